@@ -1,0 +1,1 @@
+"""Link 3: denominators, intervals and planning. Pure."""

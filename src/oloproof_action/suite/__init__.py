@@ -1,0 +1,1 @@
+"""What the user wrote: cases, config, policy, and what a pull request changed in them."""

@@ -1,0 +1,109 @@
+"""oloproof.yaml: the cases, the system and how its answers are judged."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from oloproof_action.suite.evaluators import EvaluatorSpec
+from oloproof_action.suite.model import Name, ScoreRange, Section
+from oloproof_action.suite.system import SystemSpec
+
+Source = Literal[
+    "latency_ms",
+    "input_tokens",
+    "output_tokens",
+    "total_tokens",
+    "cost_usd",
+    "agent_steps",
+    "agent_tool_calls",
+]
+SOURCES: tuple[str, ...] = get_args(Source)
+
+
+class Concurrency(Section):
+    system: int = Field(8, ge=1, le=1024)
+    """Calls in flight on each side."""
+    judge: int = Field(4, ge=1, le=1024)
+
+
+class BudgetSpec(Section):
+    """Limits on one run, for both sides and the judges together. Reaching one ends it as PARTIAL."""
+
+    calls: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    usd: PositiveFloat | None = None
+    tokens: PositiveInt | None = None
+
+
+class Price(Section):
+    """Dollars for a million tokens."""
+
+    model: Name
+    input_per_mtok: NonNegativeFloat
+    output_per_mtok: NonNegativeFloat
+
+
+class Quantile(Section):
+    id: Name
+    type: Literal["quantile"]
+    source: Source
+    quantile: float = Field(gt=0, lt=1)
+
+
+class Mean(Section):
+    id: Name
+    type: Literal["mean"]
+    source: Source
+    range: ScoreRange | None = None
+    """No case may lie outside it. Without one the mean is shown, but cannot decide."""
+
+
+class EveryCriterion(Section):
+    """Passes where all of its pass/fail criteria do."""
+
+    id: Name
+    type: Literal["every_criterion"]
+    criteria: list[Name] = Field(min_length=2)
+
+
+MetricSpec = Annotated[Quantile | Mean | EveryCriterion, Field(discriminator="type")]
+
+
+class Config(Section):
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    project: str | None = None
+    dataset: Name | list[Name] = []
+    """One file of cases, or several. Patterns such as cases/*.jsonl work."""
+    system: SystemSpec
+    evaluators: list[EvaluatorSpec] = []
+    suite_paths: list[Name] = []
+    """Code and files that grade. The head's copy judges both sides."""
+    metrics: list[MetricSpec] = []
+    replicates: int = Field(1, ge=1, le=100)
+    """Calls for each case on each side."""
+    concurrency: Concurrency = Concurrency()
+    slices: list[Name] = []
+    pricing: list[Price] = []
+    budget: BudgetSpec = BudgetSpec()
+    expire_days: PositiveFloat = 7
+    """How long a stored answer is reused."""
+
+    @property
+    def datasets(self) -> list[str]:
+        return [self.dataset] if isinstance(self.dataset, str) else self.dataset
+
+    @model_validator(mode="after")
+    def _has_a_suite(self) -> Self:
+        if self.system.results:
+            if not self.suite_paths:
+                raise ValueError("a results system needs suite_paths: the files that hold your tool's tests")
+            if self.datasets or self.evaluators:
+                raise ValueError("a results system brings its own cases: remove dataset and evaluators")
+        elif not self.datasets:
+            raise ValueError("dataset is missing: name the file of cases, such as `dataset: cases.jsonl`")
+        elif not self.evaluators:
+            raise ValueError(
+                "evaluators is missing: add one, such as {type: exact_match, criterion: correct}"
+            )
+        return self

@@ -1,0 +1,28 @@
+"""What every section of the two YAML files has in common."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+
+from oloproof_action.records import Range
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def _ascending(bounds: Range) -> Range:
+    if bounds[0] >= bounds[1]:
+        raise ValueError("a range is [lowest, highest], such as [0, 10]")
+    return bounds
+
+
+Name = Annotated[str, Field(min_length=1)]
+ScoreRange = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_ascending)]

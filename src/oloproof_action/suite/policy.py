@@ -1,0 +1,168 @@
+"""release.yaml: the rules that a change must pass, and what each decision does to the merge."""
+
+from fnmatch import fnmatchcase
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from oloproof_action.records import CRITICAL_CASES, EVIDENCE_REPLACED, SUITE_CHANGES, Case, Decision
+from oloproof_action.suite.model import Name, Section
+from oloproof_action.values import Json, as_text
+
+Kind = Literal[
+    "interval_threshold",
+    "observed_count",
+    "non_inferiority",
+    "superiority",
+    "equivalence",
+    "max_regressions",
+    "max_ratio",
+]
+NotPass = Literal["FAIL", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"]
+
+# The key that holds a rule's bar, and the kinds of rule that take it. The first kind is the default.
+BARS: dict[str, tuple[Kind, ...]] = {
+    "min": ("interval_threshold",),
+    "max": ("interval_threshold",),
+    "margin": ("non_inferiority", "equivalence"),
+    "max_failures": ("observed_count",),
+    "max_regressions": ("max_regressions", "observed_count"),
+    "max_ratio": ("max_ratio",),
+}
+
+
+class Rule(Section):
+    id: Name
+    metric: Name
+    """A criterion, the id of an entry under `metrics`, or for max_ratio a source such as cost_usd."""
+    kind: Kind | None = None
+    """Needed only for superiority and equivalence; the bar's key implies the others."""
+    min: float | None = None
+    max: float | None = None
+    margin: NonNegativeFloat | None = None
+    """The change that you can live with, in the metric's units: 0.05 is 5 points of a pass rate."""
+    max_failures: NonNegativeInt | None = None
+    max_regressions: NonNegativeInt | None = None
+    max_ratio: PositiveFloat | None = None
+    direction: Literal["min", "max"] = "min"
+    """`max` where lower is better."""
+    scope: str | None = None
+    """Only these cases, as in slice/metadata.category=refund."""
+    per: Name | None = None
+    """One rule for each value of this slice, as in metadata.category."""
+    min_support: PositiveInt | None = None
+    """Fewer observed cases than this decide nothing."""
+    max_missing_fraction: float | None = Field(None, ge=0, le=1)
+    requires_manual_review: bool = False
+
+    @property
+    def bar_key(self) -> str | None:
+        return next((key for key in BARS if getattr(self, key) is not None), None)
+
+    @property
+    def form(self) -> Kind:
+        """The rule's kind, written or implied."""
+        if self.bar_key is None:
+            return "superiority"
+        return "equivalence" if self.kind == "equivalence" else BARS[self.bar_key][0]
+
+    @property
+    def compares(self) -> bool:
+        return self.form not in ("interval_threshold", "observed_count")
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.direction == "max" or self.max is not None
+
+    @property
+    def slice(self) -> tuple[str, str] | None:
+        if self.scope in (None, "global"):
+            return None
+        key, _, value = str(self.scope).removeprefix("slice/").partition("=")
+        return key.strip(), value.strip()
+
+    @model_validator(mode="after")
+    def _has_one_bar(self) -> Self:
+        given = [key for key in BARS if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"a rule takes one bar, but this one has {' and '.join(given)}: write two rules")
+        if not given and self.kind != "superiority":
+            wanted = [key for key, kinds in BARS.items() if self.kind in (None, *kinds)]
+            raise ValueError(f"this rule has no bar: add {' or '.join(wanted)}")
+        if given and self.kind not in (None, *BARS[given[0]]):
+            raise ValueError(f"a rule of kind {self.kind} takes no {given[0]}: remove one of the two")
+        if self.slice and not all(self.slice):
+            raise ValueError("write the scope as slice/KEY=VALUE, such as slice/metadata.category=refund")
+        if self.id in (CRITICAL_CASES, SUITE_CHANGES, EVIDENCE_REPLACED):
+            raise ValueError(f"'{self.id}' is a built-in rule: choose another id")
+        return self
+
+
+class Critical(Section):
+    when: Literal["regressed", "failing"] = "regressed"
+    ids: list[Name] = []
+    """Cases whose id matches one of these patterns, such as auth-*, are critical too."""
+    metadata: dict[str, Json] = {}
+    """So are cases that have one of these values, such as {category: [authorization, privacy]}."""
+
+    @property
+    def values(self) -> list[tuple[str, str]]:
+        return [
+            (key, as_text(value))
+            for key, chosen in self.metadata.items()
+            for value in (chosen if isinstance(chosen, list) else [chosen])
+        ]
+
+    def chooses(self, case: Case) -> bool:
+        by_id = any(pattern == case.id or fnmatchcase(case.id, pattern) for pattern in self.ids)
+        return by_id or any(case.slice_value(key) == value for key, value in self.values)
+
+
+class Reruns(Section):
+    repeats: int = Field(3, ge=1, le=100)
+    error_budget: float = Field(0.005, gt=0, le=0.05)
+    """The chance of a false PASS that all reruns together may add."""
+
+
+class Approvals(Section):
+    lift: list[NotPass] = ["MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"]
+    allow_author: Literal["admin"] | bool = "admin"
+    """Whether authors may approve their own pull request."""
+
+    @property
+    def liftable(self) -> tuple[Decision, ...]:
+        return tuple(map(Decision, self.lift))
+
+
+class Policy(Section):
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    confidence_level: float = Field(0.95, ge=0.5, le=0.9999)
+    block_on: list[NotPass] = ["FAIL", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"]
+    warn_on: list[NotPass] = []
+    rules: list[Rule] = Field(min_length=1)
+    critical: Critical = Critical()
+    reruns: Reruns = Reruns()
+    approvals: Approvals = Approvals()
+    require_validated_evaluators: bool = True
+    minimum_evaluator_agreement: float = Field(0.70, ge=0, le=1)
+    """The lower bound of a judge's agreement with people must reach this."""
+    maximum_evaluator_bias: float = Field(0.35, ge=0, le=1)
+
+    @property
+    def alpha(self) -> float:
+        """The chance of error on each side of an interval."""
+        return round((1 - self.confidence_level) / 2, 12)
+
+    def alpha_at(self, look: int) -> float:
+        """Each rerun spends half of what is left of the error budget, so their sum stays within it."""
+        return min(self.alpha, self.reruns.error_budget / 2.0**look) if look else self.alpha
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if both := [decision for decision in self.warn_on if decision in self.block_on]:
+            rest = ", ".join(decision for decision in self.block_on if decision not in both)
+            raise ValueError(
+                f"{both[0]} is in both block_on and warn_on. To warn only, set block_on: [{rest}]"
+            )
+        return self

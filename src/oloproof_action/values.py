@@ -1,0 +1,32 @@
+"""JSON values: their identity, their text, and dotted paths into them."""
+
+import hashlib
+import json
+from typing import Any, Final
+
+Json = Any
+
+ABSENT: Final = object()
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def digest(value: Json) -> str:
+    """A hash that is the same for equal values, whatever the order of their keys."""
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:32]
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def dig(value: Json, path: str | None) -> Json:
+    """The part of `value` at a path such as `answer.sources.0`, or ABSENT. No path means all of it."""
+    for step in path.split(".") if path else ():
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return ABSENT
+    return value
