@@ -1,0 +1,167 @@
+"""CSV and TSV as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.suite.limits import MAX_CASE_BYTES
+from oloproof_action.suite.syntax import NUMBER, decode, number, parse_json
+from oloproof_action.values import Json, as_text
+
+_TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "no", "n", "fail", "failed", "off", "0", "0.0"), False
+)
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Table:
+    path: str
+    header: list[str]  # known columns are spelt as in `known`
+    rows: list[tuple[int, dict[str, str]]]  # the line, and every column's cell without the spaces around it
+    decimal_comma: bool = False  # semicolons separate the cells, as they do where 1,5 is one and a half
+
+    def truth(self, cell: str, column: str, line: int) -> bool | None:
+        """None for an empty cell."""
+        if cell and truth(cell) is None:
+            raise ConfigError(f"{column} is '{cell[:60]}': write true or false", self.path, line)
+        return truth(cell)
+
+    def number(self, cell: str, column: str, line: int) -> float | None:
+        """None for an empty cell."""
+        if not cell:
+            return None
+        if _THOUSANDS.fullmatch(cell) and not self.decimal_comma:
+            choices = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
+            raise ConfigError(f"{column} is '{cell}', which is ambiguous: write {choices}", self.path, line)
+        try:
+            value = float(cell.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            fix = "write a number such as 0.75, or leave it empty"
+            raise ConfigError(f"{column} is '{cell[:60]}': {fix}", self.path, line)
+        return value
+
+    def values(self, column: str) -> list[Json]:
+        """A column's cells as JSON: numbers or truth values if all of them are, and None where empty."""
+        cells = [row[column] for _, row in self.rows]
+        values = [cell_value(cell, self.decimal_comma) for cell in cells]
+        if not any(value == cell for value, cell in zip(values, cells, strict=True)):
+            return values
+        return [
+            cell if cell and not isinstance(value, dict | list) else value
+            for value, cell in zip(values, cells, strict=True)
+        ]
+
+
+def truth(cell: str) -> bool | None:
+    """None if the text is not a truth value."""
+    return _TRUTH.get(cell.strip().lower())
+
+
+def cell_value(cell: str, decimal_comma: bool = False) -> Json:
+    """What a cell would be in JSON. 007 is not a JSON number, so it stays text."""
+    digits = cell.replace(",", ".") if decimal_comma and _DECIMAL_COMMA.fullmatch(cell) else cell
+    if NUMBER.fullmatch(digits) and digits[0] != "+":
+        return number(digits)
+    if cell.lower() in ("true", "false"):
+        return truth(cell)
+    if cell.startswith(("{", "[", '"')):
+        try:
+            return parse_json(cell, "")
+        except ConfigError:
+            return cell
+    return cell or None
+
+
+def same_cell(expected: Json, output: Json) -> bool:
+    """Whether a spreadsheet would hold both as the same cell, as it does 14 and "14" but not 007 and 7."""
+    if isinstance(expected, str) == isinstance(output, str):
+        return False  # they have a type in common, so the evaluator's own comparison stands
+    text, value = (expected, output) if isinstance(expected, str) else (output, expected)
+    read = cell_value(text)
+    return bool(read == value and isinstance(read, bool) == isinstance(value, bool))
+
+
+def known_name(name: str, known: Collection[str]) -> str:
+    """`Case ID` is case_id and `Input.Question` is input.Question. Other names only lose their spaces."""
+    first, *rest = (part.strip() for part in name.split("."))
+    plain = re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", first)).lower()
+    return ".".join((plain, *rest)) if plain in known else name.strip()
+
+
+def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
+    """The header is the row that names the most `known` columns, which also tells the separator."""
+    text = decode(data, path)
+    csv.field_size_limit(MAX_CASE_BYTES)
+    count, start, separator = max(_headers(text, path, known), key=lambda found: found[0], default=(0, 0, ""))
+    if not count:
+        raise ConfigError(f"no row names the columns: add a header with {', '.join(known)}", path, 1)
+    records = _records(text, separator, path, start)
+    _, names = next(records)
+    header = [known_name(name, known) for name in names]
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise ConfigError(f"two columns are called '{twice}': rename or remove one", path, start)
+    rows = []
+    for line, cells in records:
+        if not any(cells) or cells == names:
+            continue
+        if any(cells[len(header) :]):
+            fix = f"put quotes around a cell that holds {separator!r}"
+            raise ConfigError(f"this row has more cells than the header: {fix}", path, line)
+        row = dict(zip(header, cells + [""] * (len(header) - len(cells)), strict=False))
+        row.pop("", None)  # a column without a name, such as the index that pandas writes
+        rows.append((line, row))
+    return Table(path, [name for name in header if name], rows, decimal_comma=separator == ";")
+
+
+def _headers(text: str, path: str, known: Collection[str]) -> Iterator[tuple[int, int, str]]:
+    for line, row in enumerate(islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS), 1):
+        for separator in "\t,;|" if path.lower().endswith(".tsv") else ",;\t|":
+            cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
+            yield (
+                len({known_name(cell, known).partition(".")[0] for cell in cells} & {*known}),
+                line,
+                separator,
+            )
+
+
+def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple[int, list[str]]]:
+    lines = islice(io.StringIO(text, newline=None), start - 1, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line, escaped = start, "'" in text
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if escaped:
+                cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+            yield line, cells
+            line = start + reader.line_num
+    except csv.Error as error:
+        fix = 'close every quote, and write a quote inside a cell as ""'
+        raise ConfigError(f"this row cannot be read ({error}): {fix}", path, line) from None
+
+
+def write_table(header: Sequence[str], rows: Iterable[Sequence[Json]]) -> str:
+    """CSV in which no text can act as a formula. None becomes an empty cell."""
+    out = io.StringIO()
+    # With every cell quoted, a spreadsheet that splits on semicolons cannot start a new one mid-text.
+    writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerows(map(_inert, row) for row in (header, *rows))
+    return out.getvalue()
+
+
+def _inert(value: Json) -> str:
+    if isinstance(value, str) and _FORMULA.match(value):
+        return f"'{value}"
+    return "" if value is None else as_text(value)
