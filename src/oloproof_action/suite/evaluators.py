@@ -1,15 +1,25 @@
 """The `evaluators` section of oloproof.yaml."""
 
-from typing import Annotated, Literal
+import posixpath
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from oloproof_action.records import Criterion
-from oloproof_action.suite.model import Name, Section
+from oloproof_action.suite.model import Name, ScoreRange, Section
+from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
+
+Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
 
 class Evaluator(Section):
     criterion: Name
+    """The name of the metric that this evaluator yields."""
+    requires: list[Name] = []
+    """Earlier pass/fail criteria. Where one of them fails, so does this one, without a call."""
+    on_execution_error: Literal["missing", "fail"] = "missing"
+    """What a crash or a timeout of the system counts as."""
 
     def declared(self) -> Criterion:
         """The metric that this evaluator yields, as far as the config alone tells."""
@@ -23,10 +33,264 @@ class Evaluator(Section):
         """Where its code may be, relative to the config's folder."""
         return []
 
+    def secret_names(self) -> list[str]:
+        """The environment variables that hold its keys."""
+        return []
 
-class ExactMatch(Evaluator):
-    type: Literal["exact_match"]
+
+class ReadsField(Evaluator):
     field: str | None = None
+    """A dotted path into the output, such as answer.text. The default is all of it."""
 
 
-EvaluatorSpec = Annotated[ExactMatch, Field(discriminator="type")]
+class Compares(ReadsField):
+    expected_field: str | None = None
+    """A dotted path into the case's `expected`. The default is `field`."""
+
+
+class ExactMatch(Compares):
+    type: Literal["exact_match"]
+    strip: bool = False
+    casefold: bool = False
+
+
+class Contains(Compares):
+    type: Literal["contains"]
+
+
+class Regex(ReadsField):
+    type: Literal["regex"]
+    pattern: str
+    pass_if: Literal["match", "no_match"] = "match"
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError) as error:
+            raise ValueError(f"not a regular expression ({error}): put \\ before a literal symbol") from None
+        return pattern
+
+
+class JsonSchema(ReadsField):
+    type: Literal["json_schema"]
+    json_schema: dict[str, Any] = Field(validation_alias=AliasChoices("schema", "json_schema"))
+
+
+class Facts(Compares):
+    type: Literal["facts"]
+    forbidden: list[Name] = []
+    """Statements that no answer may contain. A case adds its own in `expected.forbidden`."""
+    language: Language = "en"
+
+
+class Python(Evaluator):
+    type: Literal["python"]
+    callable: Name
+    """module:function, called with the input, the output and the expected value."""
+    range: ScoreRange | None = None
+    """The lowest and highest score, if it returns a number and not a bool."""
+    timeout_s: PositiveFloat = 60
+
+    @field_validator("callable")
+    @classmethod
+    def _names_a_function(cls, target: str) -> str:
+        if not re.fullmatch(r"[\w.-]+:[\w.]+", target):
+            raise ValueError("write it as module:function, such as checks.tone:is_polite")
+        return target
+
+    def declared(self) -> Criterion:
+        return Criterion(self.criterion, self.range, False) if self.range else Criterion(self.criterion)
+
+    def code_files(self) -> list[str]:
+        module = self.callable.partition(":")[0].replace(".", "/")
+        return [f"{root}{module}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
+
+
+class AsksModel(ReadsField):
+    provider: str
+    model: Name
+    base_url: str | None = None
+    """Needed for openai_compatible, as in http://localhost:11434/v1."""
+    api_key_env: Name | None = None
+    """The variable that holds the key: by default OPENAI_API_KEY or ANTHROPIC_API_KEY, or none."""
+    timeout_s: PositiveFloat = 60
+    """For one judgment, retries included."""
+
+    def secret_names(self) -> list[str]:
+        usual = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+        name = self.api_key_env or usual.get(self.provider)
+        return [name] if name else []
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_runners(cls, name: str | None) -> str | None:
+        # A pull request chooses both the variable and the address that its value is sent to.
+        if name and re.match(r"INPUT_|ACTIONS_|(GITHUB|GH)_(ENTERPRISE_)?TOKEN$", name.upper()):
+            raise ValueError(f"{name} belongs to the runner: keep the provider's key in a secret of its own")
+        if name and not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("give the variable's name, such as OPENAI_API_KEY, and not its value")
+        return name
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://(\[[\w:]+\]|[\w.-]+)(:\d+)?(/[^\s?#]*)?", url):
+            raise ValueError("give a plain address with no login or query, such as http://localhost:11434/v1")
+        return url
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if self.provider == "openai_compatible" and not self.base_url:
+            raise ValueError("openai_compatible needs base_url, such as http://localhost:11434/v1")
+        return self
+
+
+class SemanticMatch(AsksModel, Compares):
+    type: Literal["semantic_match"]
+    provider: Literal["openai", "openai_compatible", "local"]
+    threshold: float = Field(gt=0, le=1)
+    """The cosine similarity that passes."""
+    onnx_file: Name = "onnx/model.onnx"
+    """For `local`: the weights, within the model's folder or Hugging Face repository."""
+    language: Language = "en"
+
+    def data_files(self) -> list[str]:
+        in_folder = self.provider == "local" and self.model.startswith(("./", "../"))
+        return [posixpath.join(self.model, name) for name in (self.onnx_file, "tokenizer.json") if in_folder]
+
+
+class RubricJudge(AsksModel):
+    type: Literal["rubric_judge"]
+    provider: Literal["openai", "openai_compatible", "anthropic"]
+    rubric: Literal["groundedness"] | None = None
+    """A rubric that is built in."""
+    rubric_text: Name | None = None
+    rubric_file: Name | None = None
+    rubric_version: Name = "1"
+    """Raise it when the rubric's meaning changes. Labels count only for the version that they name."""
+    levels: list[Level] = []
+    """From worst to best. They score 0, 1, 2 and so on."""
+    not_applicable: Name = "The rubric does not apply to this case."
+    """With levels: when the case is to be left out."""
+    pass_at: Name | None = None
+    """The lowest level that passes. It makes the criterion pass/fail."""
+    labels: Name | None = None
+    """The CSV file of people's labels. The default is labels/CRITERION.csv."""
+    temperature: float | None = Field(None, ge=0)
+    max_tokens: PositiveInt | None = None
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    """What an OpenAI-compatible server calls its limit."""
+
+    @property
+    def level_names(self) -> list[str]:
+        return [level.name for level in (GROUNDEDNESS.levels if self.rubric else self.levels)]
+
+    @property
+    def labels_file(self) -> str:
+        return self.labels or "labels/" + re.sub(r"[^\w-]", "_", self.criterion) + ".csv"
+
+    @property
+    def validation_file(self) -> str:
+        return f"{posixpath.splitext(self.labels_file)[0]}.validation.json"
+
+    def declared(self) -> Criterion:
+        if self.level_names and not self.pass_at:
+            return Criterion(self.criterion, (0.0, len(self.level_names) - 1.0), pass_fail=False, judge=True)
+        return Criterion(self.criterion, judge=True)
+
+    def data_files(self) -> list[str]:
+        return [name for name in (self.rubric_file, self.labels_file, self.validation_file) if name]
+
+    @model_validator(mode="after")
+    def _has_one_rubric(self) -> Self:
+        names = self.level_names
+        if sum(source is not None for source in (self.rubric, self.rubric_text, self.rubric_file)) != 1:
+            raise ValueError("give exactly one of rubric_text, rubric_file and `rubric: groundedness`")
+        if self.rubric and (own := {"levels", "rubric_version", "not_applicable"} & self.model_fields_set):
+            raise ValueError(f"the built-in rubric has its own {min(own)}: remove it, or use rubric_text")
+        if len(names) == 1 or len({NOT_APPLICABLE, *map(str.casefold, names)}) <= len(names):
+            raise ValueError(f"give two levels or more, with different names other than {NOT_APPLICABLE}")
+        if self.pass_at and self.pass_at not in names[1:]:
+            raise ValueError(f"pass_at names a level above the worst: {', '.join(names[1:]) or 'add levels'}")
+        return self
+
+
+class ReadsArtifacts(Evaluator):
+    criterion: str = ""
+    """The name of the metric that this evaluator yields. The default is like recall_at_5."""
+
+    def usual_name(self) -> str:
+        raise NotImplementedError
+
+    def model_post_init(self, context: object) -> None:
+        self.__dict__["criterion"] = self.criterion or self.usual_name()
+
+
+class Retrieval(ReadsArtifacts):
+    type: Literal["hit_rate", "recall", "mrr", "ndcg"]
+    k: PositiveInt | None = None
+    """The ranks that count: by default 5 for hit_rate and recall, and 10 for mrr and ndcg."""
+    relevance_unit: Literal["doc", "chunk"] = "doc"
+
+    @property
+    def depth(self) -> int:
+        return self.k or (5 if self.type in ("hit_rate", "recall") else 10)
+
+    def usual_name(self) -> str:
+        return f"{self.type}_at_{self.depth}"
+
+    def declared(self) -> Criterion:
+        return Criterion(self.criterion, pass_fail=self.type == "hit_rate")
+
+
+class CitationValidity(ReadsArtifacts):
+    type: Literal["citation_validity"]
+    require_citations: bool = False
+
+    def usual_name(self) -> str:
+        return "citations_valid"
+
+
+class ToolCalled(ReadsArtifacts):
+    type: Literal["agent_tool_called"]
+    tool_name: Name
+    min_calls: PositiveInt = 1
+
+    def usual_name(self) -> str:
+        return f"agent_tool_{self.tool_name}_called"
+
+
+class ToolSequence(ReadsArtifacts):
+    type: Literal["agent_tool_sequence"]
+    ordered: bool = True
+
+    def usual_name(self) -> str:
+        return "agent_tool_sequence"
+
+
+class MaxSteps(ReadsArtifacts):
+    type: Literal["agent_max_steps"]
+    max_steps: PositiveInt
+
+    def usual_name(self) -> str:
+        return f"agent_steps_le_{self.max_steps}"
+
+
+EvaluatorSpec = Annotated[
+    ExactMatch
+    | Contains
+    | Regex
+    | JsonSchema
+    | Facts
+    | Python
+    | SemanticMatch
+    | RubricJudge
+    | Retrieval
+    | CitationValidity
+    | ToolCalled
+    | ToolSequence
+    | MaxSteps,
+    Field(discriminator="type"),
+]
