@@ -1,0 +1,45 @@
+# Every target does its own set-up in .venv. It needs Python 3.11 or later, and git.
+PYTHON ?= python3
+BIN := .venv/bin
+WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
+ACTIONS := action.yml $(wildcard .github/actions/*/action.yml)
+
+.PHONY: demo test lint pins
+
+demo: .venv/has-product
+	@$(BIN)/oloproof-action demo
+
+test: .venv/has-test
+	$(BIN)/pytest --quiet --numprocesses auto
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
+	$(BIN)/zizmor --offline --quiet --config .github/zizmor.yml $(ACTIONS) $(WORKFLOWS)
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions $(ACTIONS)
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)
+
+# Pins what the image and the composite action install. To move pins: make pins UV_FLAGS=--upgrade
+pins: $(BIN)/uv
+	printf 'hatchling\nuv\n' | $(BIN)/uv pip compile pyproject.toml - --extra embeddings $(UV_FLAGS) \
+		--universal --python-version 3.11 --fork-strategy fewest --system-certs --quiet \
+		--no-annotate --custom-compile-command 'make pins' --output-file requirements.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.txt uv
+
+# The same versions as in the image, so that the tests vouch for it.
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --python .venv --constraint requirements.txt --editable
+
+.venv/has-product: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) .
+	@touch $@
+
+.venv/has-%: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) '.[$*]'
+	@touch $@

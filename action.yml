@@ -1,0 +1,46 @@
+name: Oloproof
+description: Run an AI system's evals on a pull request's base and head, and decide whether it may merge.
+branding: {icon: check-circle, color: green}
+
+inputs:
+  github_token:
+    description: The token that posts the comment and the status. The system under test never gets it.
+    default: ${{ github.token }}
+  config:
+    description: The path of oloproof.yaml, from the repository's root.
+    default: oloproof.yaml
+  name:
+    description: The status's name and the comment's identity. Give each suite in a repository its own.
+    default: oloproof
+  check:
+    description: How to report the decision. `status`, `check-run` (needs an App's token) or `none`.
+    default: status
+  comment:
+    description: Whether to comment on the pull request.
+    default: "true"
+  mode:
+    description: >-
+      `auto` evaluates and publishes. `evaluate` only writes the evidence, and `publish` decides from it
+      without running any code of the pull request.
+    default: auto
+  store:
+    description: The folder that keeps answers and verdicts between runs. Cache it.
+    default: .oloproof-action
+  evidence:
+    description: The folder of the evidence bundle. `publish` reads it, or the shards' bundles inside it.
+  shard:
+    description: Evaluate only this share of the cases, such as `2/4`.
+
+outputs:
+  decision:
+    description: PASS, FAIL, INSUFFICIENT_EVIDENCE or MANUAL_REVIEW. Empty unless the run is COMPLETE.
+  action:
+    description: ALLOW, WARN or BLOCK.
+  run_state:
+    description: COMPLETE, PARTIAL, RUN_ERROR, CANCELLED or CONFIG_ERROR.
+  result:
+    description: The path of the JSON result.
+
+runs:
+  using: docker
+  image: Dockerfile
