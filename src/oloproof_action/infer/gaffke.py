@@ -1,0 +1,129 @@
+"""Gaffke's (2005) confidence bound for the mean of bounded values.
+
+Add the declared minimum to the sample as one more observation. The lower bound is the α-quantile of
+the average of those values under uniform Dirichlet weights. On pass/fail data it is Clopper–Pearson's.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+ROUNDING = 1e-9  # bounds move outward by this share of the range, which covers the numerical error
+_NOISE = 1e-12  # a computed probability is trusted to this much
+_TERMS = 20  # of the power series
+
+
+def lower_bound(values: ArrayLike, minimum: float, alpha: float) -> float:
+    """The true mean is below this with probability at most `alpha`."""
+    heights = np.maximum(np.append(values, minimum) - minimum, 0.0)
+    points, counts = np.unique(heights, return_counts=True)
+    if len(points) == 1 or alpha <= _NOISE:
+        return float(minimum)
+    # Pass/fail counts recur from slice to slice. Long lists of scores would only fill the memory.
+    solve = _remembered_quantile if len(points) <= 16 else _quantile
+    share = solve(tuple((points / points[-1]).tolist()), tuple(counts.tolist()), alpha - _NOISE)
+    return float(minimum + points[-1] * max(share - ROUNDING, 0.0))
+
+
+def upper_bound(values: ArrayLike, maximum: float, alpha: float) -> float:
+    return 0.0 - lower_bound(np.negative(values), -maximum, alpha)
+
+
+def chance_below(gaps: Floats, counts: Floats) -> float:
+    """The chance that a Dirichlet-weighted average of `gaps`, each taken `counts` times, is at most 0.
+
+    With gaps measured from a bar, and the minimum among them, the lower bound reaches the bar when this
+    is at most α. It inverts the characteristic function of a sum of exponentials (Imhof, 1961).
+    """
+    present = gaps[counts > 0]
+    if present.max() <= 0:
+        return 1.0
+    if present.min() >= 0:
+        return 0.0
+    gaps = gaps / math.sqrt(counts @ gaps**2)
+    if abs(drift := counts @ gaps) > 40:
+        return float(drift < 0)
+    nodes, weights = _quadrature(gaps, counts)
+    angle, decay = _characteristic(gaps, counts, nodes)
+    return float(0.5 - weights @ (np.sin(angle) * np.exp(-decay) / nodes) / math.pi)
+
+
+def _quadrature(gaps: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Gauss–Legendre panels that follow the integrand: a fixed grid fails when most gaps are equal."""
+    moments, squares = counts * gaps, gaps**2
+    edges = [0.0]
+    end, decay, speed = 1.0, 0.0, abs(moments.sum())
+    while decay < 30:
+        stretch = 1 + squares * end**2
+        speed_before, speed = speed, abs(moments @ (1 / stretch))
+        start = edges[-1]
+        panels = 1 + int((end - start) * max(speed_before, speed) / 10)
+        edges += [start + (end - start) * (i + 1) / panels for i in range(panels)]
+        end, decay = 2 * end, float(counts @ np.log(stretch)) / 2
+    nodes, weights = _legendre()
+    starts, widths = np.array(edges[:-1])[:, None], np.diff(edges)[:, None]
+    return (starts + widths * nodes).ravel(), (widths * weights).ravel()
+
+
+@lru_cache(maxsize=1)
+def _legendre() -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    return (nodes + 1) / 2, weights / 2
+
+
+def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats, Floats]:
+    """The characteristic function at each node, as its angle and minus the log of its size."""
+    # Among many gaps nearly all are small, and one power series stands for all of those.
+    small = (np.abs(gaps) * nodes[-1] < 0.5) & (len(gaps) > _TERMS)
+    products = np.outer(gaps[~small], nodes)
+    angle = counts[~small] @ np.arctan(products)
+    decay = counts[~small] @ np.log1p(products**2) / 2
+    if not small.any():
+        return angle, decay
+    scaled, powers, coefficients = gaps[small] * nodes[-1], counts[small], [0.0]
+    for order in range(1, _TERMS + 1):
+        powers = powers * scaled
+        coefficients.append(powers.sum() / order)
+    series = np.polynomial.polynomial.polyval(1j * nodes / nodes[-1], coefficients)
+    return angle + series.imag, decay - series.real
+
+
+def _quantile(points: tuple[float, ...], counts: tuple[int, ...], alpha: float) -> float:
+    """The α-quantile of the Dirichlet-weighted average of points that run from 0 to 1."""
+    values, weights = np.array(points), np.array(counts, dtype=float)
+    size = weights.sum()
+    mean = weights @ values / size
+    deviation = math.sqrt(weights @ (values - mean) ** 2 / size / (size + 1))
+
+    def depth(chance: float) -> float:
+        """Roughly a z-score, which is nearly linear in the candidate, so the secant needs few steps."""
+        return math.sqrt(-2 * math.log(min(max(chance, 1e-16), 1.0)))
+
+    def excess(candidate: float) -> float:
+        return depth(alpha) - depth(chance_below(values - candidate, weights))
+
+    guess = max(mean - (depth(alpha) - 0.75) * deviation, mean / 4)
+    return _root(excess, float(guess), float(guess + deviation / 8))
+
+
+_remembered_quantile = lru_cache(maxsize=4096)(_quantile)
+
+
+def _root(rising: Callable[[float], float], first: float, second: float) -> float:
+    """Where a rising function crosses zero in [0, 1]: secant steps, or bisection where they stray."""
+    low, high = 0.0, 1.0
+    last, last_value, point = first, rising(first), second
+    while high - low > ROUNDING / 10:
+        value = rising(point)
+        low, high = (point, high) if value < 0 else (low, point)
+        step = value * (last - point) / (value - last_value) if value != last_value else math.inf
+        if abs(step) < ROUNDING / 10 and abs(value) < 1e-4:
+            return point + step
+        last, last_value = point, value
+        point = point + step if low < point + step < high else (low + high) / 2
+    return low

@@ -1,0 +1,124 @@
+"""How many cases a rule needs. A plan never enters a decision."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oloproof_action.infer.gaffke import ROUNDING, Floats, chance_below
+from oloproof_action.records import Bar, Range
+
+POWER = 0.8  # a plan passes 4 times in 5
+_FUTURES = 4000  # simulated for each size that is tried
+# Plans are round numbers, since more digits would claim more than the assumption can give.
+_SIZES = [*range(1, 100), *(digits * 10**zeros for zeros in (1, 2, 3, 4) for digits in range(10, 100)), 10**6]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    total: int
+    assumption: str  # a clause that starts with "if"
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """The values that a case not yet written may take, and the chance of each."""
+
+    values: Floats
+    chances: Floats
+
+
+def smallest_suite(room: float, alpha: float) -> int | None:
+    """The fewest units with which a flawless result passes, or None if none does.
+
+    `room` is the distance from that result to the bar, as a share of its distance to the worst value.
+    """
+    if room <= ROUNDING:
+        return None
+    return 1 if room >= 1 else math.ceil(math.log(alpha) / math.log1p(ROUNDING - room))
+
+
+def smallest_room(units: int, alpha: float) -> float:
+    """The least room with which a flawless result on this many units passes."""
+    return min(1.0, 2 * ROUNDING - math.expm1(math.log(alpha) / units)) if units else 1.0
+
+
+def cases_needed(values: ArrayLike, span: Range, bar: Bar, alpha: float, paired: bool) -> Plan | None:
+    """The size at which the suite, keeping the observed `values`, would pass 4 times in 5."""
+    observed = np.asarray(values, dtype=float)
+    could_tie = (bar.minimum is None or bar.minimum < 0) and (bar.maximum is None or bar.maximum > 0)
+    if paired and could_tie and np.isin(observed, (0.0, *span)).all():
+        rate = (np.count_nonzero(observed) + 1) / (len(observed) + 2)
+        outlook = flips(rate, span)
+        assumption = f"if nothing really changed and {_percent(rate)} of cases keep flipping"
+    elif not len(observed):
+        return None
+    elif paired and could_tie:
+        outlook = _resembling(np.clip(observed - observed.mean(), *span))
+        assumption = "if nothing really changed and scores keep varying as they did"
+    else:
+        outlook = _resembling(observed)
+        assumption = f"if the {'change' if paired else 'result'} seen so far holds for new cases"
+    total = size_to_pass(outlook, span, bar, alpha, observed)
+    return None if total is None else Plan(total, assumption)
+
+
+def flips(rate: float, span: Range, drop: float = 0.0) -> Outlook:
+    """Paired pass/fail: a share `drop` of cases breaks, and a share `rate` flips either way by chance."""
+    broke = min(1.0, drop + rate / 2)
+    fixed = min(1 - broke, rate / 2)
+    return Outlook(np.array([span[0], 0.0, span[1]]), np.array([broke, 1 - broke - fixed, fixed]))
+
+
+def size_to_pass(
+    outlook: Outlook, span: Range, bar: Bar, alpha: float, observed: ArrayLike = ()
+) -> int | None:
+    """The total size at which `observed` and new cases pass 4 times in 5, or None if a million do not."""
+    kept, kept_counts = np.unique(np.asarray(observed, dtype=float), return_counts=True)
+    points = np.concatenate([outlook.values, kept])
+    # For each end of the bar, how far every value lies on its good side. The worst value comes last.
+    ends = [
+        sign * (np.append(points, worst) - limit)
+        for sign, worst, limit in ((1, span[0], bar.minimum), (-1, span[1], bar.maximum))
+        if limit is not None
+    ]
+    settled = np.append(kept_counts, 1.0)
+    new = len(outlook.values)
+
+    def passes(total: int) -> bool:
+        # Rank the futures by a z-score, which is cheap, and give the real test only to the one that
+        # four in five do better than. The seed is fixed so that the same evidence gets the same plan.
+        added = total - kept_counts.sum()
+        futures = np.random.default_rng(0).multinomial(added, outlook.chances, _FUTURES)
+        scores = [
+            (futures @ gaps[:new] + settled @ gaps[new:])
+            / np.sqrt(futures @ gaps[:new] ** 2 + settled @ gaps[new:] ** 2 + 1e-300)
+            for gaps in ends
+        ]
+        unlucky = futures[np.argsort(np.min(scores, axis=0))[int(_FUTURES * (1 - POWER))]]
+        counts = np.append(unlucky, settled)
+        return all(gaps[-1] >= 0 or chance_below(gaps, counts) <= alpha for gaps in ends)
+
+    sizes = [size for size in _SIZES if size > kept_counts.sum()]
+    found = bisect_left(sizes, True, key=passes)
+    return sizes[found] if found < len(sizes) else None
+
+
+def _resembling(values: Floats) -> Outlook:
+    """Resampling, on few enough points to simulate quickly."""
+    points, counts = np.unique(values, return_counts=True)
+    if len(points) <= 48:
+        return Outlook(points, counts / counts.sum())
+    # Sharing each value between its two neighbours on a grid keeps the mean, and nearly the variance.
+    steps = np.linspace(0, 1, 24)
+    grid = np.union1d(np.quantile(values, steps), points[0] + steps * (points[-1] - points[0]))
+    below, toward_next = np.divmod(np.interp(values, grid, np.arange(len(grid))), 1)
+    neighbours = np.append(below, below + 1).astype(int)
+    shares = np.bincount(neighbours, np.append(1 - toward_next, toward_next), len(grid))[: len(grid)]
+    return Outlook(grid, shares / shares.sum())
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"

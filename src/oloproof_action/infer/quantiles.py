@@ -1,0 +1,38 @@
+"""Distribution-free bounds on a quantile, from order statistics. They need no declared range."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oloproof_action.records import Interval
+
+
+def bounds(observed: ArrayLike, missing: int, q: float, alpha_lower: float, alpha_upper: float) -> Interval:
+    """A missing value counts as −∞ for the lower bound and as +∞ for the upper."""
+    values = np.sort(np.asarray(observed, dtype=float))
+    if not len(values):
+        return Interval(None, None, None)
+    size = len(values) + missing
+    from_below = _rank(size, q, alpha_lower) - missing
+    from_above = _rank(size, 1 - q, alpha_upper) - missing
+    lower = values[from_below - 1] if from_below > 0 else -math.inf
+    upper = values[-from_above] if from_above > 0 else math.inf
+    if lower == upper:
+        # Ties would make the interval a point. It opens downward, so that it still meets a `max` there.
+        lower = math.nextafter(lower, 0) if lower > 0 else -math.inf
+    estimate = np.quantile(values, q, method="inverted_cdf")
+    return Interval(*(float(value) if math.isfinite(value) else None for value in (estimate, lower, upper)))
+
+
+def smallest_sample(q: float, alpha: float) -> int:
+    """The fewest values that give the quantile an upper bound. For a lower bound, pass 1 − q."""
+    return math.ceil(math.log(alpha) / math.log(q))
+
+
+def _rank(size: int, q: float, alpha: float) -> int:
+    """The largest k with BinCDF(k − 1; size, q) ≤ α."""
+    below = np.arange(size - 1)
+    log_ratios = np.log((size - below) / (below + 1) * q / (1 - q))
+    log_chances = size * math.log1p(-q) + np.append(0.0, np.cumsum(log_ratios))
+    return int(np.searchsorted(np.cumsum(np.exp(log_chances)), alpha, side="right"))
