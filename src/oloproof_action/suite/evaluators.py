@@ -208,8 +208,8 @@ class RubricJudge(AsksModel):
         names = self.level_names
         if sum(source is not None for source in (self.rubric, self.rubric_text, self.rubric_file)) != 1:
             raise ValueError("give exactly one of rubric_text, rubric_file and `rubric: groundedness`")
-        if self.rubric and (own := {"levels", "rubric_version", "not_applicable"} & self.model_fields_set):
-            raise ValueError(f"the built-in rubric has its own {min(own)}: remove it, or use rubric_text")
+        if self.rubric and (self.levels or self.rubric_version != GROUNDEDNESS.version):
+            raise ValueError("the built-in rubric has its own levels and version: remove yours")
         if len(names) == 1 or len({NOT_APPLICABLE, *map(str.casefold, names)}) <= len(names):
             raise ValueError(f"give two levels or more, with different names other than {NOT_APPLICABLE}")
         if self.pass_at and self.pass_at not in names[1:]:
