@@ -1,0 +1,141 @@
+"""A report before it has a format. Every string is text; each format makes it inert in its own way."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class Code(str):
+    """A name or a value, to be set apart. In ordinary strings a pair of backticks does the same."""
+
+
+class Strong(str):
+    pass
+
+
+class Mark(str):
+    """A decision or a run state, to be drawn as its symbol."""
+
+
+Line = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    line: Line
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class Names:
+    """Case ids or file names, run together after a label."""
+
+    label: Line
+    names: Sequence[str]
+    holdout: int = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Line]]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    text: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    """An interval against its bar. Positions run from 0 to 1; an end without a bound is None."""
+
+    label: str
+    decision: str
+    lower: float | None
+    estimate: float | None
+    upper: float | None
+    minimum: float | None
+    maximum: float | None
+    caption: str
+
+
+@dataclass(frozen=True)
+class Plots:
+    plots: Sequence[Plot]
+
+
+@dataclass(frozen=True)
+class Card:
+    title: Line
+    fields: Sequence[tuple[str, Line]]
+
+
+@dataclass(frozen=True)
+class Cards:
+    cards: Sequence[Card]
+    total: int  # only the first few cases get a card
+
+
+Block = Paragraph | Bullets | Names | Table | Verbatim | Plots | Cards
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str  # our own words only
+    blocks: Sequence[Block]
+    open: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    outcome: str
+    consequence: str
+    first_screen: Sequence[Block]
+    sections: Sequence[Section]
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much of each list and each text a format can show."""
+
+    rows: int
+    cards: int
+    characters: int
+
+
+# Controls other than tab and newline, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def safe_to_log(text: str) -> str:
+    """A CI runner obeys `::name::` at the start of a line and `##[name]` anywhere."""
+    return _LOG_COMMAND.sub(r"\g<0> ", text)
+
+
+def clip(text: str, characters: int) -> str:
+    """Both ends stay, since a message ends with its fix and a traceback with its error."""
+    if len(text) <= characters + 40:
+        return text
+    tail = characters // 3
+    return f"{text[: characters - tail]} … [{len(text) - characters:,} more characters] … {text[-tail:]}"
+
+
+def left_out(total: int, shown: int) -> str:
+    return f"… and {total - shown:,} more, left out here." if total > shown else ""
+
+
+def unnamed(block: Names, shown: int) -> list[str]:
+    """What ends a list of names."""
+    counts = {"more": len(block.names) - shown, "in the holdout": block.holdout}
+    return [f"{number:,} {what}" for what, number in counts.items() if number > 0]

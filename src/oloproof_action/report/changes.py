@@ -1,0 +1,57 @@
+"""Which cases changed, over all criteria together."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from oloproof_action.records import CRITICAL_CASES, Metric, Result
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Case ids. `broken`, `fixed` and `failing` speak only of criteria that can block."""
+
+    deciding: Sequence[Metric]
+    advisory: Sequence[Metric]
+    compared: bool
+    broken: Sequence[str]
+    fixed: Sequence[str]
+    failing: Sequence[str]
+    flaky: Sequence[str]
+    missing: Sequence[str]
+    critical: Sequence[str]  # those of note: vetoing, broken, failing or missing, in that order
+
+    @property
+    def pass_fail(self) -> bool:
+        return all(metric.unit == "rate" for metric in self.deciding)
+
+
+def is_quality(metric: Metric) -> bool:
+    """As opposed to latency, tokens, cost and steps."""
+    return metric.unit in ("rate", "score")
+
+
+def union(lists: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(lists)))
+
+
+def changes(result: Result) -> Changes:
+    named = {rule.metric.name for rule in result.rules if rule.metric}
+    quality = [metric for metric in result.metrics.values() if is_quality(metric)]
+    deciding = [metric for metric in quality if metric.name in named] or quality
+    broken = union(metric.regressed for metric in deciding)
+    failing = union(metric.failing for metric in deciding)
+    missing = union(metric.missing for metric in quality)
+    critical = {case.id for case in result.evidence.measurements.cases if case.critical}
+    vetoes = [rule.cases for rule in result.rules if rule.id == CRITICAL_CASES]
+    return Changes(
+        deciding=deciding,
+        advisory=[metric for metric in result.metrics.values() if metric.name not in named],
+        compared=any(metric.base for metric in quality),
+        broken=broken,
+        fixed=union(metric.fixed for metric in deciding),
+        failing=failing,
+        flaky=union(metric.flaky for metric in quality),
+        missing=missing,
+        critical=union([*vetoes, filter(critical.__contains__, chain(broken, failing, missing))]),
+    )

@@ -1,0 +1,109 @@
+"""The rules as a table, and their intervals drawn against their bars."""
+
+from collections.abc import Sequence
+
+from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Result, Verdict
+from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
+from oloproof_action.report.numbers import NOTHING, Scale, count, level, scale_of
+
+_OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
+_TRACK = 33  # columns, which fit a phone
+PLOT_KEY = "● is the measurement, the line is where the truth may lie. All of the line must clear the bar."
+
+
+def table(result: Result, rules: Sequence[Verdict]) -> Table:
+    """Columns that would say nothing are left out."""
+    tested = {rule.kind in _OF_THE_CHANGE for rule in rules if rule.interval}
+    heading = "Change" if tested == {True} and all(rule.count is None for rule in rules) else "Result"
+    if tested:
+        heading += f" ({level(result.confidence)} interval)"
+    header = ["Rule", "On", "Base", "Head", heading, "Needs"]
+    rows = [_row(result, rule) for rule in rules]
+    has_base = any(rule.metric and rule.metric.base for rule in rules)
+    several = len(result.metrics) > 1 or any(rule.scope for rule in rules)
+    kept = [index for index, keep in enumerate((True, several, has_base, has_base, True, True)) if keep]
+    return Table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
+
+
+def _row(result: Result, rule: Verdict) -> list[Line]:
+    name = [Mark(rule.decision), " ", Code(rule.id)]
+    if rule.metric is None:
+        found, needs = {
+            CRITICAL_CASES: (count(len(rule.cases), "case"), "none"),
+            SUITE_CHANGES: (count(len(rule.items), "change"), "a review"),
+        }.get(rule.id, (NOTHING, NOTHING))
+        return [name, [], [], [], [found], [needs]]
+    metric, scale = rule.metric, _scale(rule)
+    found, needs = scale.interval(rule.interval), scale.bar(rule.bar)
+    if rule.kind in ("max_regressions", "observed_count"):
+        verb = "broke" if rule.kind == "max_regressions" else "failed"
+        found = NOTHING if rule.count is None else f"{rule.count:,} {verb}"
+        needs = Scale("cases", 0).bar(rule.bar)
+    elif rule.kind == "superiority":
+        needs = needs.replace("≥", ">").replace("≤", "<")
+    if rule.interval and rule.confidence and rule.confidence != result.confidence:
+        found += f" at {level(rule.confidence)}"
+    on = [Code(metric.name)]
+    scope = (
+        [" where ", Code(rule.scope.removeprefix("slice/").removeprefix("metadata."))] if rule.scope else []
+    )
+    base, head = (
+        scale_of(metric).value(side.estimate if side else None) for side in (metric.base, metric.head)
+    )
+    return [name, [*on, *scope], [base], [head], [found], [needs]]
+
+
+def _scale(rule: Verdict) -> Scale:
+    if rule.metric is None or rule.kind == "max_ratio":
+        return Scale("ratio", 2)
+    return scale_of(rule.metric, change=rule.kind in _OF_THE_CHANGE)
+
+
+def plot(rule: Verdict) -> Plot | None:
+    """The bar stands in the middle, so that a glance down the plots shows who is on which side."""
+    bars = [bar for bar in (rule.bar.minimum, rule.bar.maximum) if bar is not None]
+    if rule.interval is None or not bars or rule.interval.lower == rule.interval.upper:
+        return None
+    points = (rule.interval.lower, rule.interval.estimate, rule.interval.upper)
+    middle = sum(bars) / len(bars)
+    reach = max(abs(point - middle) for point in (*points, *bars) if point is not None) * 1.1 or 1
+
+    def place(value: float | None) -> float | None:
+        return None if value is None else 0.5 + (value - middle) / reach / 2
+
+    lower, estimate, upper = map(place, points)
+    caption = f"{_scale(rule).interval(rule.interval)}, needs {_scale(rule).bar(rule.bar)}"
+    minimum, maximum = place(rule.bar.minimum), place(rule.bar.maximum)
+    return Plot(rule.id, rule.decision, lower, estimate, upper, minimum, maximum, caption)
+
+
+def draw(plot: Plot) -> list[str]:
+    """Two lines of text: the interval, and under it the side of the bar that passes."""
+
+    def column(position: float | None, otherwise: int = 0) -> int:
+        return otherwise if position is None else round(position * (_TRACK - 1))
+
+    low, high = column(plot.minimum, -1), column(plot.maximum, _TRACK)
+    first, last = column(plot.lower), column(plot.upper, _TRACK - 1)
+    dot = column(plot.estimate, -1)
+    if plot.decision == Decision.PASS:  # rounding to columns must not contradict the decision
+        first, last = max(first, low + 1), min(last, high - 1)
+        dot = min(max(dot, first), last)
+    track = ["━" if first < index < last else " " for index in range(_TRACK)]
+    track[first] = "<" if plot.lower is None else "├"
+    track[last] = ">" if plot.upper is None else "┤"
+    for bar in (low, high):
+        if 0 <= bar < _TRACK:
+            track[bar] = "┊"
+    if plot.estimate is not None:
+        track[dot] = "●"
+    zones = [
+        f"{'fails ' if low > 5 else '':>{low}}┊" if low >= 0 else "",
+        (" passes " if high - low > 8 else "").center(max(0, high - low - 1))
+        if low >= 0 and high < _TRACK
+        else " passes"
+        if low >= 0
+        else "passes ".rjust(high),
+        "┊ fails" if high < _TRACK else "",
+    ]
+    return ["".join(track).rstrip(), "".join(zones)]

@@ -1,0 +1,207 @@
+"""What lies folded under the first screen, most urgent first."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+
+from oloproof_action.records import Factor, Metric, Result
+from oloproof_action.report import cases, provenance, sentences
+from oloproof_action.report.blocks import (
+    Block,
+    Bullets,
+    Cards,
+    Code,
+    Line,
+    Names,
+    Paragraph,
+    Section,
+    Table,
+    Verbatim,
+)
+from oloproof_action.report.changes import Changes, changes, union
+from oloproof_action.report.numbers import NOTHING, count, level, scale_of
+
+
+def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Iterator[Section]:
+    found = changes(result)
+    troubled = found.broken if found.compared else found.failing
+    yield from _case_sections(result, found, hidden, cards)
+    if blocks := list(_other_cases(result, found, hidden)):
+        counts = {"fixed": found.fixed, "flaky": found.flaky, "added": result.evidence.subject.added_cases}
+        yield Section(
+            "Other cases: " + ", ".join(f"{len(ids):,} {n}" for n, ids in counts.items() if ids), blocks
+        )
+    if troubled or result.diagnosis.factors:
+        yield Section("Where they cluster", list(_clusters(result)))
+    if found.advisory:
+        note = Paragraph(["No rule names these, so they are shown and never block."])
+        rows = [[[Code(metric.name)], *_figures(metric, found.compared)] for metric in found.advisory]
+        yield Section("Advisory metrics", [note, Table(["Metric", *_headings(result, found)], rows)])
+    if result.slices and (troubled or not brief):
+        yield Section("Slices (exploratory)", _slices(result, found))
+    denominators = list(_denominators(result, found, hidden))
+    spending = list(provenance.spending(result))
+    evidence = list(provenance.evidence(result))
+    if result.attempts:
+        yield Section(f"Earlier attempts ({len(result.attempts):,})", provenance.attempts(result))
+    if brief and not found.missing:
+        parts = {"Denominators and evidence": [*denominators, *spending, *evidence]}
+    else:
+        missing = f" ({len(found.missing):,} missing)" if found.missing else ""
+        parts = {f"Denominators{missing}": denominators, "Latency and cost": spending, "Evidence": evidence}
+    yield from (Section(title, blocks) for title, blocks in parts.items() if blocks)
+
+
+def _case_sections(result: Result, found: Changes, hidden: Set[str], cards: int) -> Iterator[Section]:
+    if not found.compared:
+        title, ids = "Failing cases", found.failing
+    else:
+        title, ids = "Broken cases" if found.pass_fail else "Cases that scored worse", found.broken
+    groups = {
+        "Critical cases": found.critical,
+        title: ids,
+        "Other cases that count against a rule": union(rule.cases for rule in result.blocking),
+        "Worse on advisory criteria only": union(metric.regressed for metric in found.advisory),
+    }
+    taken: set[str] = set()
+    for title, ids in groups.items():
+        groups[title] = [id for id in ids if id not in taken]
+        taken.update(ids)
+    shown = {title: [id for id in ids if id not in hidden] for title, ids in groups.items()}
+    views = cases.views(result, (id for ids in shown.values() for id in ids[:cards]))
+    for title, ids in shown.items():
+        blocks: list[Block] = []
+        if ids and cards:
+            blocks.append(Cards([cases.card(views[id]) for id in ids[:cards]], len(ids)))
+        elif ids:
+            blocks.append(Names([], ids))
+        if holdout := len(groups[title]) - len(ids):
+            blocks.append(
+                Paragraph(
+                    [f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."]
+                )
+            )
+        if ids and (commands := sentences.reproduce(result.evidence.subject, ids[0])):
+            blocks += [Paragraph(["To see a case in full on your machine:"]), Verbatim(commands)]
+        if blocks:
+            yield Section(f"{title} ({len(groups[title]):,})", blocks)
+
+
+def _names(label: Line, ids: Sequence[str], hidden: Set[str]) -> Iterator[Block]:
+    if ids:
+        shown = [id for id in ids if id not in hidden]
+        yield Names(label, shown, len(ids) - len(shown))
+
+
+def _other_cases(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:
+    yield from _names(["Fixed:" if found.pass_fail else "Scored better:"], found.fixed, hidden)
+    yield from _names(["Flaky, since repeats on one side disagree:"], found.flaky, hidden)
+    if added := set(result.evidence.subject.added_cases):
+        listed = [
+            case for case in result.evidence.measurements.cases if case.id in added and case.id not in hidden
+        ]
+        if listed:
+            yield Table(
+                ["Added case", "Source"], [[[Code(c.id)], [c.source or "none given"]] for c in listed]
+            )
+        if holdout := len(added & hidden):
+            yield Paragraph([f"Added and not shown: {count(holdout, 'holdout case')}."])
+
+
+def _clusters(result: Result) -> Iterator[Block]:
+    def line(factor: Factor) -> list[str]:
+        elsewhere = ", against {:,} of {:,} elsewhere".format(*factor.elsewhere) if factor.elsewhere else ""
+        kind = factor.kind.replace("_", " ").capitalize()
+        return [
+            f"{kind} ",
+            Code(factor.label),
+            f": {factor.count:,} of {factor.of:,} {factor.outcome}{elsewhere}.",
+        ]
+
+    if factors := result.diagnosis.factors:
+        yield Paragraph(["These go together with the failures. That is association, not cause."])
+        yield Bullets([[*line(factor), " ", factor.assumption] for factor in factors])
+    else:
+        yield Paragraph(["Nothing stands out: no kind of case is hit more than chance would explain."])
+    if files := result.evidence.subject.changed_files:
+        yield Names(["Files of the system that changed:"], files)
+    if breakdown := result.diagnosis.breakdown:
+        yield Paragraph(["Plain counts, which claim nothing:"])
+        yield Bullets([line(factor) for factor in breakdown])
+
+
+def _headings(result: Result, found: Changes) -> list[str]:
+    interval = f"({level(result.confidence)} interval)"
+    return (
+        ["Base", "Head", f"Change {interval}", "Worse", "Better"] if found.compared else [f"Head {interval}"]
+    )
+
+
+def _figures(metric: Metric, compared: bool) -> list[Line]:
+    scale = scale_of(metric)
+    if not compared:
+        return [[scale.interval(metric.head)]]
+    change = scale_of(metric, change=True).interval(metric.difference)
+    moved = (f"{len(ids):,}" if metric.difference else NOTHING for ids in (metric.regressed, metric.fixed))
+    sides = (scale.value(side.estimate if side else None) for side in (metric.base, metric.head))
+    return [[text] for text in (*sides, change, *moved)]
+
+
+def _slices(result: Result, found: Changes) -> list[Block]:
+    several = len({row.metric.name for row in result.slices}) > 1
+    rows: list[list[Line]] = [
+        [
+            [Code(f"{row.key.removeprefix('metadata.')}={row.value}")],
+            *([[Code(row.metric.name)]] if several else []),
+            [f"{row.metric.head.eligible:,}"],
+            *_figures(row.metric, found.compared),
+        ]
+        for row in sorted(result.slices, key=lambda row: len(row.metric.fixed) - len(row.metric.regressed))
+    ]
+    note = "These decide nothing: among many, one will look bad by chance. To gate on one, give a rule a `scope`."
+    return [
+        Paragraph([note]),
+        Table(["Slice", *["Metric"] * several, "Cases", *_headings(result, found)], rows),
+    ]
+
+
+def _denominators(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:
+    if not result.metrics:
+        return
+    measurements = result.evidence.measurements
+    rows: list[list[Line]] = [
+        [
+            [Code(metric.name), f" {side}"],
+            *([f"{n:,}"] for n in (s.total, s.eligible, s.observed, s.missing)),
+            [scale_of(metric).interval(s)],
+        ]
+        for metric in result.metrics.values()
+        for side, s in (("base", metric.base), ("head", metric.head))
+        if s
+    ]
+    value = f"Value ({level(result.confidence)} interval)"
+    yield Table(["Metric", "Total", "Eligible", "Observed", "Missing", value], rows)
+    if found.missing:
+        yield Paragraph(
+            ["A missing case is neither dropped nor failed: the interval covers its best and worst outcome."]
+        )
+        failed = dict.fromkeys(
+            (j.side, j.failure.kind, j.case_id) for j in measurements.judgments if j.failure
+        )
+        causes = Counter((side, kind) for side, kind, _ in failed)
+        yield Bullets(
+            [[Code(kind), f" on the {side}: {count(n, 'case')}"] for (side, kind), n in causes.most_common()]
+        )
+        yield from _names(["Missing:"], found.missing, hidden)
+    notes = []
+    if grouped := next((m for m in found.deciding if 0 < m.groups < m.head.eligible), None):
+        groups = count(grouped.groups, "group")
+        notes.append(f"The {grouped.head.eligible:,} cases form {groups}, and each group weighs the same.")
+    splits = Counter(case.split for case in measurements.cases)
+    if splits["dev"]:
+        notes.append(f"{count(splits['dev'], 'dev case is', 'dev cases are')} shown but not counted.")
+    if hidden:
+        notes.append(f"{count(len(hidden), 'holdout case is', 'holdout cases are')} counted but not shown.")
+    if (repeats := measurements.looks[: result.look + 1][-1]) > 1:
+        notes.append(f"Each case counts once, as the mean of its {repeats} repeats.")
+    if notes:
+        yield Paragraph([" ".join(notes)])
