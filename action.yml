@@ -4,7 +4,7 @@ branding: {icon: check-circle, color: green}
 
 inputs:
   github_token:
-    description: The token that posts the comment and the status. The system under test never gets it.
+    description: The token that posts the comment and the status. It is not passed to the system under test.
     default: ${{ github.token }}
   config:
     description: The path of oloproof.yaml, from the repository's root.
@@ -28,6 +28,7 @@ inputs:
     default: .oloproof-action
   evidence:
     description: The folder of the evidence bundle. `publish` reads it, or the shards' bundles inside it.
+    default: oloproof-evidence
   shard:
     description: Evaluate only this share of the cases, such as `2/4`.
 
