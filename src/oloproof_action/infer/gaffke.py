@@ -31,7 +31,7 @@ def lower_bound(values: ArrayLike, minimum: float, alpha: float) -> float:
 
 
 def upper_bound(values: ArrayLike, maximum: float, alpha: float) -> float:
-    return 0.0 - lower_bound(np.negative(values), -maximum, alpha)
+    return 0.0 - lower_bound(np.negative(values, dtype=float), -maximum, alpha)
 
 
 def chance_below(gaps: Floats, counts: Floats) -> float:

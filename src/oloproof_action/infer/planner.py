@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from oloproof_action.infer.gaffke import ROUNDING, Floats, chance_below
 from oloproof_action.records import Bar, Range
 
-POWER = 0.8  # a plan passes 4 times in 5
-_FUTURES = 4000  # simulated for each size that is tried
+# A plan passes 4 times in 5, so it turns on the futures around the unluckiest fifth.
+_DOUBTFUL = np.linspace(0.14, 0.26, 13)
 # Plans are round numbers, since more digits would claim more than the assumption can give.
 _SIZES = [*range(1, 100), *(digits * 10**zeros for zeros in (1, 2, 3, 4) for digits in range(10, 100)), 10**6]
 
@@ -76,48 +76,56 @@ def size_to_pass(
     outlook: Outlook, span: Range, bar: Bar, alpha: float, observed: ArrayLike = ()
 ) -> int | None:
     """The total size at which `observed` and new cases pass 4 times in 5, or None if a million do not."""
-    kept, kept_counts = np.unique(np.asarray(observed, dtype=float), return_counts=True)
-    points = np.concatenate([outlook.values, kept])
-    # For each end of the bar, how far every value lies on its good side. The worst value comes last.
+    seen = np.asarray(observed, dtype=float)
+    kept, kept_counts = _tally(seen)
+    # For each end of the bar, how far every value lies on its good side: new, kept, then the worst one.
     ends = [
-        sign * (np.append(points, worst) - limit)
+        sign * (np.concatenate([outlook.values, kept, [worst]]) - limit)
         for sign, worst, limit in ((1, span[0], bar.minimum), (-1, span[1], bar.maximum))
         if limit is not None
     ]
     settled = np.append(kept_counts, 1.0)
     new = len(outlook.values)
+    draws = max(4000, 60_000 // new)
 
-    def passes(total: int) -> bool:
-        # Rank the futures by a z-score, which is cheap, and give the real test only to the one that
-        # four in five do better than. The seed is fixed so that the same evidence gets the same plan.
-        added = total - kept_counts.sum()
-        futures = np.random.default_rng(0).multinomial(added, outlook.chances, _FUTURES)
+    def passes(future: Floats) -> bool:
+        counts = np.append(future, settled)
+        return all(gaps[-1] >= 0 or chance_below(gaps, counts) <= alpha for gaps in ends)
+
+    def is_enough(total: int) -> bool:
+        # The seed is fixed so that the same evidence gets the same plan.
+        futures = np.random.default_rng(0).multinomial(total - len(seen), outlook.chances, draws)
+        # Rank the futures by a z-score, which is cheap, and give the real test only to the doubtful ones.
         scores = [
             (futures @ gaps[:new] + settled @ gaps[new:])
             / np.sqrt(futures @ gaps[:new] ** 2 + settled @ gaps[new:] ** 2 + 1e-300)
             for gaps in ends
         ]
-        unlucky = futures[np.argsort(np.min(scores, axis=0))[int(_FUTURES * (1 - POWER))]]
-        counts = np.append(unlucky, settled)
-        return all(gaps[-1] >= 0 or chance_below(gaps, counts) <= alpha for gaps in ends)
+        doubtful = futures[np.argsort(np.min(scores, axis=0))[(_DOUBTFUL * draws).astype(int)]]
+        return sum(map(passes, doubtful)) > len(doubtful) / 2
 
-    sizes = [size for size in _SIZES if size > kept_counts.sum()]
-    found = bisect_left(sizes, True, key=passes)
+    sizes = [size for size in _SIZES if size > len(seen)]
+    found = bisect_left(sizes, True, key=is_enough)
     return sizes[found] if found < len(sizes) else None
 
 
 def _resembling(values: Floats) -> Outlook:
-    """Resampling, on few enough points to simulate quickly."""
+    points, counts = _tally(values)
+    return Outlook(points, counts / counts.sum())
+
+
+def _tally(values: Floats) -> tuple[Floats, Floats]:
+    """Values and their counts, on few enough points to simulate quickly."""
     points, counts = np.unique(values, return_counts=True)
     if len(points) <= 48:
-        return Outlook(points, counts / counts.sum())
+        return points, counts.astype(float)
     # Sharing each value between its two neighbours on a grid keeps the mean, and nearly the variance.
     steps = np.linspace(0, 1, 24)
     grid = np.union1d(np.quantile(values, steps), points[0] + steps * (points[-1] - points[0]))
     below, toward_next = np.divmod(np.interp(values, grid, np.arange(len(grid))), 1)
     neighbours = np.append(below, below + 1).astype(int)
-    shares = np.bincount(neighbours, np.append(1 - toward_next, toward_next), len(grid))[: len(grid)]
-    return Outlook(grid, shares / shares.sum())
+    shares = np.bincount(neighbours, np.append(1 - toward_next, toward_next), len(grid))
+    return grid, shares[: len(grid)].astype(float)
 
 
 def _percent(share: float) -> str:
