@@ -56,8 +56,6 @@ class Case:
     rationale: str | None = None
     file: str | None = None  # from the repository's root
     line: int | None = None
-    from_table: bool = False  # a spreadsheet has no types: its "14" may be text or a number
-    untyped: bool = False  # came from a spreadsheet, whose cells cannot tell 14 from "14"
 
     def slice_value(self, key: str) -> str | None:
         """This case's value for a slice such as `metadata.category` or `policy_version`."""
@@ -81,6 +79,7 @@ class Failure:
     kind: str  # a short class of error: `KeyError`, `timeout`, `HTTP 500`, `crash`, `truncated`
     message: str = ""
     permanent: bool = False  # points at the code, so it is not retried under the same fingerprint
+    detail: str = ""  # a traceback or a command's last output
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +135,7 @@ class Criterion:
     judge: bool = False  # a model gives the verdicts, so it must be validated before it decides
     validation: Validation | None = None
     refusal: Refusal | None = None
+    parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import Literal
@@ -13,8 +13,8 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
 from oloproof_action.suite.documents import explain
 from oloproof_action.suite.limits import MAX_CASE_BYTES, MAX_CASES, MAX_DEPTH
-from oloproof_action.suite.syntax import Written, decode, json_lines, parse_json, parse_yaml
-from oloproof_action.suite.tables import known_name, read_table, truth
+from oloproof_action.suite.syntax import as_label, decode, json_lines, parse_json, parse_yaml
+from oloproof_action.suite.tables import Table, known_name, read_table, truth
 from oloproof_action.values import Json, digest
 
 Rows = Iterator[tuple[int, Json]]
@@ -60,7 +60,7 @@ def read_cases(files: Mapping[str, bytes]) -> tuple[tuple[Case, ...], list[str]]
         if suffix not in _READERS:
             raise ConfigError(f"a dataset's name ends in {', '.join(_READERS)}: rename or export it", path)
         for line, row in _READERS[suffix](data, path):
-            case = _case(row, path, line, notices, untyped=_READERS[suffix] is _table)
+            case = _case(row, path, line, notices, from_table=_READERS[suffix] is _table)
             if (first := cases.setdefault(case.id, case)) is not case:
                 message = f"duplicate id '{case.id}', first used at {first.file}:{first.line}"
                 raise ConfigError(f"{message}: give each case its own id", path, line)
@@ -71,13 +71,13 @@ def read_cases(files: Mapping[str, bytes]) -> tuple[tuple[Case, ...], list[str]]
     return tuple(cases.values()), [notice for notice in notices.values() if notice]
 
 
-def near_miss(key: str, known: Mapping[str, None] | list[str], place: str) -> str:
+def near_miss(key: str, known: Iterable[str], place: str) -> str:
     """A notice if an unknown key looks like a slip for a known one."""
     close = get_close_matches(key.partition(".")[0].lower()[:100], known, n=1, cutoff=0.75)
     return f"{place}: '{key}' is kept as metadata. Did you mean '{close[0]}'?" if close else ""
 
 
-def _case(row: Json, path: str, line: int, notices: dict[str, str], untyped: bool) -> Case:
+def _case(row: Json, path: str, line: int, notices: dict[str, str], from_table: bool) -> Case:
     if not isinstance(row, dict):
         raise ConfigError('a case is an object, such as {"id": "a", "input": "Hello"}', path, line)
     others = {}
@@ -96,7 +96,7 @@ def _case(row: Json, path: str, line: int, notices: dict[str, str], untyped: boo
         input=valid.input,
         input_key=digest(valid.input),
         expected=valid.expected,
-        metadata={key: str(value) if type(value) is Written else value for key, value in metadata.items()},
+        metadata={key: as_label(value) for key, value in metadata.items()},
         group_id=valid.group_id or None,
         critical=bool(valid.critical),
         split=valid.split,
@@ -105,7 +105,7 @@ def _case(row: Json, path: str, line: int, notices: dict[str, str], untyped: boo
         rationale=valid.rationale or None,
         file=path,
         line=line,
-        untyped=untyped,
+        from_table=from_table,
     )
 
 
@@ -120,7 +120,7 @@ def _sorted_keys(row: Json, path: str, line: int, notices: dict[str, str]) -> tu
         else:
             others[key] = value
             if key not in notices:
-                notices[key] = near_miss(key, list(KEYS), f"{path}:{line}") if len(notices) < 1000 else ""
+                notices[key] = near_miss(key, KEYS, f"{path}:{line}") if len(notices) < 1000 else ""
     return known, others
 
 
@@ -172,10 +172,16 @@ def _listed(value: Json, path: str) -> tuple[list[Json], tuple[str, ...]]:
     return value, ()
 
 
+def _column(table: Table, name: str) -> list[Json]:
+    if name.partition(".")[0] == "expected":
+        # Only the answer can tell whether 14 is a number or text, so evaluators settle that.
+        return table.texts(name)
+    return table.values(name) if name in _NESTING or name not in KEYS else [row[name] for _, row in table.rows]
+
+
 def _table(data: bytes, path: str) -> Rows:
     table = read_table(data, path, KEYS)
-    texts = KEYS - _NESTING
-    columns = {name: table.values(name) for name in table.header if name not in texts}
+    columns = {name: _column(table, name) for name in table.header}
     for index, (line, cells) in enumerate(table.rows):
         _check_size(sum(map(len, cells.values())), path, line)
         row: Json = {}
@@ -188,7 +194,7 @@ def _table(data: bytes, path: str) -> Rows:
                 place = place.setdefault(step, {}) if isinstance(place, dict) else None
             if not isinstance(place, dict) or key in place:
                 raise ConfigError(f"{name} and another column fill the same field: keep one", path, line)
-            place[key] = cell if name in texts else columns[name][index]
+            place[key] = columns[name][index]
         yield line, row
 
 

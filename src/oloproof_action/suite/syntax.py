@@ -40,9 +40,9 @@ def decode(data: bytes, path: str, limit: int = MAX_FILE_BYTES) -> str:
     return text
 
 
-def parse_json(text: str, path: str, first_line: int = 1, *, allow_nan: bool = False) -> Json:
+def parse_json(text: str, path: str, first_line: int = 1) -> Json:
     try:
-        value = from_json(text, allow_inf_nan=allow_nan)
+        value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
         cause, line, column = re.findall(r"(.*) at line (\d+) column (\d+)", str(error))[0]
         found = text.split("\n")[int(line) - 1][max(int(column) - 2, 0) :]
@@ -59,7 +59,7 @@ def parse_json(text: str, path: str, first_line: int = 1, *, allow_nan: bool = F
         raise ConfigError(message, path, first_line + int(line) - 1) from None
     if text.count("{") + text.count("[") > MAX_DEPTH and too_deep(value):
         raise ConfigError(_TOO_DEEP, path, first_line)
-    if not allow_nan and _HUGE_EXPONENT.search(text) and not _is_finite(value):
+    if _HUGE_EXPONENT.search(text) and not _is_finite(value):
         raise ConfigError("a number here is too large for JSON: put it in quotes", path, first_line)
     return value
 
@@ -93,6 +93,11 @@ def number(text: str) -> int | float:
     written = Written(text)
     written.text = text
     return written
+
+
+def as_label(value: Json) -> Json:
+    """Metadata names things, so version 1.10 is not version 1.1."""
+    return value.text if isinstance(value, Written) else value
 
 
 def parse_yaml(text: str, path: str) -> tuple[Json, dict[Location, int]]:

@@ -53,15 +53,19 @@ class Table:
         return value
 
     def values(self, column: str) -> list[Json]:
-        """A column's cells as JSON: numbers or truth values if all of them are, and None where empty."""
+        """A column as JSON. It holds numbers and truth values only if none of its cells is plain text."""
         cells = [row[column] for _, row in self.rows]
-        values = [cell_value(cell, self.decimal_comma) for cell in cells]
-        if not any(value == cell for value, cell in zip(values, cells, strict=True)):
-            return values
-        return [
-            cell if cell and not isinstance(value, dict | list) else value
-            for value, cell in zip(values, cells, strict=True)
-        ]
+        values = {cell: cell_value(cell, self.decimal_comma) for cell in set(cells)}
+        if any(value == cell for cell, value in values.items()):
+            return self.texts(column)
+        return [values[cell] for cell in cells]
+
+    def texts(self, column: str) -> list[Json]:
+        """A column as text, apart from cells that hold a JSON list or object. Empty cells are None."""
+        cells = [row[column] for _, row in self.rows]
+        if self.decimal_comma:
+            cells = [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
+        return [cell_value(cell) if cell.startswith(("{", "[")) else cell or None for cell in cells]
 
 
 def truth(cell: str) -> bool | None:
@@ -82,15 +86,6 @@ def cell_value(cell: str, decimal_comma: bool = False) -> Json:
         except ConfigError:
             return cell
     return cell or None
-
-
-def same_cell(expected: Json, output: Json) -> bool:
-    """Whether a spreadsheet would hold both as the same cell, as it does 14 and "14" but not 007 and 7."""
-    if isinstance(expected, str) == isinstance(output, str):
-        return False  # they have a type in common, so the evaluator's own comparison stands
-    text, value = (expected, output) if isinstance(expected, str) else (output, expected)
-    read = cell_value(text)
-    return bool(read == value and isinstance(read, bool) == isinstance(value, bool))
 
 
 def known_name(name: str, known: Collection[str]) -> str:
