@@ -10,19 +10,16 @@ from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import Facts
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
+# The words that negate, and those that end a negation's reach: "no later than 14 days", "not 30 but 14 days".
 _NEGATIONS = {
-    "en": "not no never non neither nor without",
-    "pt": "não nao nunca jamais nem sem nenhum nenhuma",
-    "es": "no nunca jamás ni sin ningún ninguna",
-    "fr": "pas jamais non ni sans aucun aucune",
-    "de": "nicht nie niemals kein keine keinen ohne",
-    "it": "non mai né senza nessun nessuna",
-    "nl": "niet nooit geen zonder",
+    "en": ("not no never non neither nor without", "than but only and"),
+    "pt": ("não nao nunca jamais nem sem nenhum nenhuma", "que mas só e"),
+    "es": ("no nunca jamás ni sin ningún ninguna", "que pero sino y"),
+    "fr": ("pas jamais non ni sans aucun aucune", "que mais et"),
+    "de": ("nicht nie niemals kein keine keinen ohne", "als sondern aber nur und"),
+    "it": ("non mai né senza nessun nessuna", "che ma solo e"),
+    "nl": ("niet nooit geen zonder", "dan maar en"),
 }
-# "No later than 14 days" and "not 30 but 14 days" do not deny 14 days.
-_TURNS = frozenset(
-    "than but only and que mas só e pero sino y mais et als sondern aber und ma dan maar en".split()  # noqa: SIM905
-)
 _REACH = 4  # words: "cannot be returned within 14 days"
 
 
@@ -58,8 +55,9 @@ class FactsCheck(Check[Facts]):
                 yield said[max(index - _REACH, 0) : index]
 
     def _is_negated(self, before: list[Token]) -> bool:
-        clause = takewhile(lambda token: token not in PAUSES and token not in _TURNS, reversed(before))
-        return not set(clause).isdisjoint(_NEGATIONS[self.spec.language].split())
+        negations, turns = (set(words.split()) for words in _NEGATIONS[self.spec.language])
+        clause = takewhile(lambda token: token not in PAUSES and token not in turns, reversed(before))
+        return not negations.isdisjoint(clause)
 
 
 @lru_cache(maxsize=4096)

@@ -41,7 +41,7 @@ def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
     found: list[Token] = []
     for match in _TOKEN.finditer(alpha2digit(text, language, spelled_from)):
         token = _number(match[0], language) if match["number"] else match[0]
-        if token in _SCALES and found and isinstance(found[-1], Decimal) and text.find(match[0]) < 0:
+        if token in _SCALES and found and isinstance(found[-1], Decimal) and match[0] not in text:
             found[-1] *= Decimal(token)  # "14 million" arrives as two numbers
         else:
             found.append(token)

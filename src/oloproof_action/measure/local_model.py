@@ -1,0 +1,51 @@
+"""A sentence-embedding model in ONNX format, run on this machine."""
+
+import hashlib
+from pathlib import Path
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.suite.evaluators import SemanticMatch
+from oloproof_action.suite.suite import Suite
+from oloproof_action.values import Json
+
+
+class LocalModel:
+    def __init__(self, spec: SemanticMatch, suite: Suite) -> None:
+        try:
+            from huggingface_hub import hf_hub_download
+            from onnxruntime import InferenceSession
+            from tokenizers import Tokenizer
+        except ImportError:
+            fix = "Install oloproof-action[embeddings], or use an embeddings endpoint."
+            raise CannotRun(f"{spec.criterion} uses a local model, which needs an extra. {fix}") from None
+        files = [suite.read(name) for name in spec.data_files()]
+        try:
+            names = (spec.onnx_file, "tokenizer.json")
+            weights, vocabulary = files or [
+                Path(hf_hub_download(spec.model, name)).read_bytes() for name in names
+            ]
+            self._session = InferenceSession(weights, providers=["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_buffer(vocabulary)
+        except Exception as error:  # the three libraries share no narrower class
+            fix = f"Name a Hugging Face repository, or a folder as ./PATH, with {' and '.join(names)}."
+            raise CannotRun(f"The model {spec.model} cannot be loaded. {fix}", str(error)) from None
+        self._tokenizer.no_padding()
+        if not self._tokenizer.truncation:
+            self._tokenizer.enable_truncation(512)
+        self.fingerprint = hashlib.sha256(weights + vocabulary).hexdigest()
+
+    def embed(self, texts: list[str]) -> Json:
+        """In the shape of an embeddings endpoint's reply."""
+        return {"data": [{"embedding": self._mean_of_tokens(text)} for text in texts]}
+
+    def _mean_of_tokens(self, text: str) -> Json:
+        encoded = self._tokenizer.encode(text.encode(errors="replace").decode())
+        known = {
+            "input_ids": encoded.ids,
+            "attention_mask": encoded.attention_mask,
+            "token_type_ids": encoded.type_ids,
+        }
+        states = self._session.run(
+            None, {slot.name: [known[slot.name]] for slot in self._session.get_inputs()}
+        )
+        return states[0][0].mean(axis=0).tolist()

@@ -1,0 +1,92 @@
+"""Checks that ask a model: calls in parallel, within the budget, with their cost counted."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, TypeVar
+
+from oloproof_action.measure.check import Grade, missing
+from oloproof_action.measure.stored import Reply, StoredCheck
+from oloproof_action.observe.parallel import each
+from oloproof_action.records import UNATTEMPTED, Spending
+from oloproof_action.suite.evaluators import AsksModel
+from oloproof_action.values import Json, dig
+
+if TYPE_CHECKING:
+    from oloproof_action.observe.resources import Resources
+
+Asking = TypeVar("Asking", bound=AsksModel)
+
+
+class NoVerdict(Exception):
+    """One call gave nothing that can be scored."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class PaidCheck(StoredCheck[Asking]):
+    def open(self, resources: "Resources", stack: ExitStack) -> None:
+        super().open(resources, stack)
+        self._spent: Counter[str] = Counter()
+
+    def call(self, question: Json) -> Json:
+        """The provider's reply. This and `read` may raise NoVerdict."""
+        raise NotImplementedError
+
+    def read(self, reply: Json) -> Grade:
+        raise NotImplementedError
+
+    def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
+        resources, width = self.resources, self.suite.config.concurrency.judge
+        replies = each(list(questions), lambda key: self._ask(key, questions[key]), width, resources.stopping)
+        for done, (key, reply) in enumerate(replies, 1):
+            if reply:
+                self._spent.update(calls=1, input=reply.input_tokens, output=reply.output_tokens)
+            resources.host.progress(self.spec.criterion, done, len(questions))
+            yield (
+                key,
+                reply.grade
+                if reply
+                else missing(UNATTEMPTED, "the budget ran out before the judge was asked"),
+            )
+
+    def _ask(self, key: str, question: Json) -> Reply | None:
+        budget, redact = self.resources.budget, self.resources.redact
+        if not budget.allow("judge"):
+            return None
+        body = None
+        try:
+            grade = self.read(body := self.call(question))
+        except NoVerdict as error:
+            grade = missing(f"judge {error.kind}", redact(str(error))[:300])
+        # A reply that cannot be scored was paid for all the same.
+        taken = _tokens(body, "prompt_tokens", "input_tokens")
+        given = _tokens(body, "completion_tokens", "output_tokens")
+        budget.spend(usd=self._usd(taken, given) or 0.0, tokens=taken + given)
+        reply = Reply(grade._replace(reason=redact(grade.reason)[:2000]), taken, given)
+        self.keep(key, reply)
+        return reply
+
+    def _usd(self, taken: int, given: int) -> float | None:
+        for price in self.suite.config.pricing:
+            if price.model == self.spec.model:
+                return (taken * price.input_per_mtok + given * price.output_per_mtok) / 1e6
+        return None
+
+    def spending(self) -> Spending:
+        spent, reused = self._spent, self.reused
+        return Spending(
+            judge_calls=spent["calls"],
+            judge_input_tokens=spent["input"],
+            judge_output_tokens=spent["output"],
+            judge_usd=self._usd(spent["input"], spent["output"]),
+            judge_reused=reused["calls"],
+            judge_usd_saved=self._usd(reused["input"], reused["output"]),
+        )
+
+
+def _tokens(reply: Json, *names: str) -> int:
+    counts = (dig(reply, f"usage.{name}") for name in names)
+    return next((count for count in counts if type(count) is int and 0 <= count < 10**9), 0)

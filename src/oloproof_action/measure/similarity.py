@@ -1,0 +1,78 @@
+"""semantic_match: whether two texts mean much the same, by the cosine of their embeddings."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from oloproof_action.measure.check import Answer, Grade, expected_text, failed
+from oloproof_action.measure.paid import NoVerdict, PaidCheck
+from oloproof_action.measure.words import numbers, prose
+from oloproof_action.records import Case
+from oloproof_action.suite.evaluators import SemanticMatch
+from oloproof_action.values import Json, dig
+
+if TYPE_CHECKING:
+    from oloproof_action.observe.resources import Resources
+
+
+class SimilarityCheck(PaidCheck[SemanticMatch]):
+    def expect(self, case: Case) -> Json:
+        return expected_text(self.spec, case)
+
+    def open(self, resources: "Resources", stack: ExitStack) -> None:
+        super().open(resources, stack)
+        self._embed: Callable[[list[str]], Json]
+        if self.spec.provider == "local":
+            from oloproof_action.measure.local_model import LocalModel
+
+            model = LocalModel(self.spec, self.suite)
+            self._embed, self._origin = model.embed, model.fingerprint
+        else:
+            from oloproof_action.measure.endpoint import Endpoint
+
+            endpoint, name = Endpoint(self.spec, resources, stack), self.spec.model
+            self._embed = lambda texts: endpoint.post("/embeddings", {"model": name, "input": texts})
+            self._origin = self.spec.base_url or ""
+
+    def identity(self) -> Json:
+        return ["cosine", self.spec.provider, self.spec.model, self._origin]
+
+    def grade_all(self, answers: Sequence[Answer]) -> list[Grade]:
+        pairs = [[answer.expected, prose(answer.value)] for answer in answers]
+        early = [self._plainly_wrong(*pair) for pair in pairs]
+        # The store keeps the cosine and not the verdict, so a new threshold costs nothing.
+        cosines = iter(self.settle([pair for pair, grade in zip(pairs, early, strict=True) if not grade]))
+        return [grade or self._against_threshold(next(cosines)) for grade in early]
+
+    def _plainly_wrong(self, expected: str, said: str) -> Grade | None:
+        if not said.strip():
+            return failed("the answer is empty")
+        for least in (2, 0):  # a lone "one" may or may not be a number; either reading may match
+            wanted, given = (
+                numbers(text, self.spec.language, spelled_from=least) for text in (expected, said)
+            )
+            if wanted == given:
+                return None
+        wanted_text, given_text = (", ".join(sorted(map(str, found))) or "none" for found in (wanted, given))
+        return failed(f"the numbers differ: expected {wanted_text}, got {given_text}"[:200])
+
+    def _against_threshold(self, cosine: Grade) -> Grade:
+        if cosine.score is None:
+            return cosine
+        reason = f"similarity {cosine.score:.3f}, threshold {self.spec.threshold:g}"
+        return Grade(float(cosine.score >= self.spec.threshold), None, reason)
+
+    def call(self, question: Json) -> Json:
+        return self._embed(question)
+
+    def read(self, reply: Json) -> Grade:
+        one, other = dig(reply, "data.0.embedding"), dig(reply, "data.1.embedding")
+        try:
+            product = sum(a * b for a, b in zip(one, other, strict=True))
+            cosine = product / (math.hypot(*one) * math.hypot(*other))
+        except (TypeError, ValueError, ArithmeticError):
+            cosine = math.nan
+        if not math.isfinite(cosine):
+            raise NoVerdict("invalid reply", "the reply does not hold two embeddings of the same length")
+        return Grade(round(cosine, 9))
