@@ -176,7 +176,9 @@ def _column(table: Table, name: str) -> list[Json]:
     if name.partition(".")[0] == "expected":
         # Only the answer can tell whether 14 is a number or text, so evaluators settle that.
         return table.texts(name)
-    return table.values(name) if name in _NESTING or name not in KEYS else [row[name] for _, row in table.rows]
+    return (
+        table.values(name) if name in _NESTING or name not in KEYS else [row[name] for _, row in table.rows]
+    )
 
 
 def _table(data: bytes, path: str) -> Rows:

@@ -101,7 +101,9 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
     csv.field_size_limit(MAX_CASE_BYTES)
     count, start, separator = max(_headers(text, path, known), key=lambda found: found[0], default=(0, 0, ""))
     if not count:
-        raise ConfigError(f"no row names the columns: add a header with {', '.join(known)}", path, 1)
+        raise ConfigError(
+            f"no row names the columns: add a header, such as {','.join([*known][:2])}", path, 1
+        )
     records = _records(text, separator, path, start)
     _, names = next(records)
     header = [known_name(name, known) for name in names]
