@@ -32,7 +32,7 @@ def rows(run: Json) -> Iterator[Row]:
         tags = {"tags": test["tags"]} if test.get("tags") else {}
         metadata = tags | (test.get("metadata") or test.get("additionalMetadata") or {})
         scores: dict[str, Score] = {}
-        reasons = {}
+        reasons: dict[str, str] = {}
         for metric in test.get("metricsData") or ():
             key = re.sub(r"\W+", "_", metric["name"]).strip("_").lower()
             if metric.get("error") or metric.get("score") is None:

@@ -106,7 +106,8 @@ def _row(sample: Json) -> Row:
     if sample.get("error") or not sample.get("scores"):
         failure = failure_of(sample["error"]["message"]) if sample.get("error") else UNSCORED
         return Row(case, {OVERALL: failure}, repeat, failure=failure, call=call)
-    scores, reasons = {}, {}
+    scores: dict[str, Score] = {}
+    reasons: dict[str, str] = {}
     for scorer, score in sample["scores"].items():
         value = score["value"]
         parts = (

@@ -14,7 +14,7 @@ from oloproof_action.records import Case
 from oloproof_action.suite.documents import explain
 from oloproof_action.suite.limits import MAX_CASE_BYTES, MAX_CASES, MAX_DEPTH
 from oloproof_action.suite.syntax import as_label, decode, json_lines, parse_json, parse_yaml
-from oloproof_action.suite.tables import Table, known_name, read_table, truth
+from oloproof_action.suite.tables import known_name, read_table, truth
 from oloproof_action.values import Json, digest
 
 Rows = Iterator[tuple[int, Json]]
@@ -60,7 +60,7 @@ def read_cases(files: Mapping[str, bytes]) -> tuple[tuple[Case, ...], list[str]]
         if suffix not in _READERS:
             raise ConfigError(f"a dataset's name ends in {', '.join(_READERS)}: rename or export it", path)
         for line, row in _READERS[suffix](data, path):
-            case = _case(row, path, line, notices, from_table=_READERS[suffix] is _table)
+            case = _case(row, path, line, notices, untyped=_READERS[suffix] is _table)
             if (first := cases.setdefault(case.id, case)) is not case:
                 message = f"duplicate id '{case.id}', first used at {first.file}:{first.line}"
                 raise ConfigError(f"{message}: give each case its own id", path, line)
@@ -77,10 +77,10 @@ def near_miss(key: str, known: Iterable[str], place: str) -> str:
     return f"{place}: '{key}' is kept as metadata. Did you mean '{close[0]}'?" if close else ""
 
 
-def _case(row: Json, path: str, line: int, notices: dict[str, str], from_table: bool) -> Case:
+def _case(row: Json, path: str, line: int, notices: dict[str, str], untyped: bool) -> Case:
     if not isinstance(row, dict):
         raise ConfigError('a case is an object, such as {"id": "a", "input": "Hello"}', path, line)
-    others = {}
+    others: Json = {}
     if not row.keys() <= KEYS:
         row, others = _sorted_keys(row, path, line, notices)
     try:
@@ -105,7 +105,7 @@ def _case(row: Json, path: str, line: int, notices: dict[str, str], from_table: 
         rationale=valid.rationale or None,
         file=path,
         line=line,
-        from_table=from_table,
+        untyped=untyped,
     )
 
 
@@ -172,18 +172,9 @@ def _listed(value: Json, path: str) -> tuple[list[Json], tuple[str, ...]]:
     return value, ()
 
 
-def _column(table: Table, name: str) -> list[Json]:
-    if name.partition(".")[0] == "expected":
-        # Only the answer can tell whether 14 is a number or text, so evaluators settle that.
-        return table.texts(name)
-    return (
-        table.values(name) if name in _NESTING or name not in KEYS else [row[name] for _, row in table.rows]
-    )
-
-
 def _table(data: bytes, path: str) -> Rows:
     table = read_table(data, path, KEYS)
-    columns = {name: _column(table, name) for name in table.header}
+    columns = {name: table.values(name) for name in table.header if name in _NESTING or name not in KEYS}
     for index, (line, cells) in enumerate(table.rows):
         _check_size(sum(map(len, cells.values())), path, line)
         row: Json = {}
@@ -196,7 +187,7 @@ def _table(data: bytes, path: str) -> Rows:
                 place = place.setdefault(step, {}) if isinstance(place, dict) else None
             if not isinstance(place, dict) or key in place:
                 raise ConfigError(f"{name} and another column fill the same field: keep one", path, line)
-            place[key] = columns[name][index]
+            place[key] = columns[name][index] if name in columns else cell
         yield line, row
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.limits import MAX_CASE_BYTES
-from oloproof_action.suite.syntax import NUMBER, decode, number, parse_json
+from oloproof_action.suite.syntax import NUMBER, as_label, decode, number, parse_json
 from oloproof_action.values import Json, as_text
 
 _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True) | dict.fromkeys(
@@ -57,15 +57,8 @@ class Table:
         cells = [row[column] for _, row in self.rows]
         values = {cell: cell_value(cell, self.decimal_comma) for cell in set(cells)}
         if any(value == cell for cell, value in values.items()):
-            return self.texts(column)
+            values |= {cell: cell for cell, value in values.items() if isinstance(value, int | float)}
         return [values[cell] for cell in cells]
-
-    def texts(self, column: str) -> list[Json]:
-        """A column as text, apart from cells that hold a JSON list or object. Empty cells are None."""
-        cells = [row[column] for _, row in self.rows]
-        if self.decimal_comma:
-            cells = [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
-        return [cell_value(cell) if cell.startswith(("{", "[")) else cell or None for cell in cells]
 
 
 def truth(cell: str) -> bool | None:
@@ -86,6 +79,18 @@ def cell_value(cell: str, decimal_comma: bool = False) -> Json:
         except ConfigError:
             return cell
     return cell or None
+
+
+def same_cell(expected: Json, output: Json) -> bool:
+    """Whether a spreadsheet would hold both as the same cell, as it does 14 and "14" but not 007 and 7."""
+    if isinstance(expected, str) == isinstance(output, str):
+        return False  # the evaluator's own comparison stands
+    if isinstance(expected, bool):
+        return cell_value(output) is expected
+    if isinstance(output, str):
+        return as_text(as_label(expected)) == output
+    cell = cell_value(expected, decimal_comma=not _THOUSANDS.fullmatch(expected))
+    return cell is output if isinstance(cell, bool) or isinstance(output, bool) else bool(cell == output)
 
 
 def known_name(name: str, known: Collection[str]) -> str:
