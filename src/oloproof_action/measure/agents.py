@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from oloproof_action.measure.artifacts import ArtifactCheck, Unrecorded, identifier
+from oloproof_action.measure.artifacts import ArtifactCheck
 from oloproof_action.measure.check import PASSED, Grade, Spec, Unusable, brief, failed
 from oloproof_action.records import Case
+from oloproof_action.suite.artifacts import Unrecorded
 from oloproof_action.suite.evaluators import MaxSteps, ToolCalled, ToolSequence
 from oloproof_action.values import ABSENT, Json, dig
 
@@ -12,20 +13,8 @@ from oloproof_action.values import ABSENT, Json, dig
 class TrajectoryCheck(ArtifactCheck[Spec]):
     kinds = ("agent_trajectory",)
 
-    def steps(self, output: Json) -> list[Json]:
-        return self.listed(output, "agent_trajectory", "steps")
-
-    def tools(self, output: Json) -> list[str]:
-        called = []
-        for step in self.steps(output):
-            if not isinstance(step, dict) or not (kind := step.get("kind", step.get("type"))):
-                raise Unrecorded('a step is an object like {"kind": "tool_call", "tool_name": "search"}')
-            if kind == "tool_call":
-                called.append(identifier(step, "name" if "tool_name" not in step else "tool_name"))
-        return called
-
     def if_complete(self, output: Json, grade: Grade) -> Grade:
-        if self.detail(output, "agent_trajectory", "truncated") is True:
+        if self.artifacts.detail(output, "agent_trajectory", "truncated") is True:
             raise Unrecorded("the trajectory is truncated, and later steps could change the verdict")
         return grade
 
@@ -33,7 +22,7 @@ class TrajectoryCheck(ArtifactCheck[Spec]):
 class ToolCalledCheck(TrajectoryCheck[ToolCalled]):
     def examine(self, expected: Json, output: Json) -> Grade:
         name, needed = self.spec.tool_name, self.spec.min_calls
-        if (calls := self.tools(output).count(name)) >= needed:
+        if (calls := self.artifacts.tools(output).count(name)) >= needed:
             return PASSED
         reason = f"made {calls} of {needed} calls to {name}" if calls else f"never called {name}"
         return self.if_complete(output, failed(reason))
@@ -49,7 +38,7 @@ class ToolSequenceCheck(TrajectoryCheck[ToolSequence]):
         return tools
 
     def examine(self, expected: Json, output: Json) -> Grade:
-        called = self.tools(output)
+        called = self.artifacts.tools(output)
         on_track = (
             called == expected[: len(called)] if self.spec.ordered else Counter(called) <= Counter(expected)
         )
@@ -61,6 +50,6 @@ class ToolSequenceCheck(TrajectoryCheck[ToolSequence]):
 
 class MaxStepsCheck(TrajectoryCheck[MaxSteps]):
     def examine(self, expected: Json, output: Json) -> Grade:
-        if (steps := len(self.steps(output))) > self.spec.max_steps:
+        if (steps := len(self.artifacts.entries(output, "agent_trajectory"))) > self.spec.max_steps:
             return failed(f"took {steps} steps, over the limit of {self.spec.max_steps}")
         return self.if_complete(output, PASSED)

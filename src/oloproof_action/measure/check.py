@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
+from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case, Criterion, Failure, Spending
 from oloproof_action.suite.evaluators import Compares, Evaluator
+from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, as_text, dig
-
-if TYPE_CHECKING:
-    from oloproof_action.observe.resources import Resources
-    from oloproof_action.suite.suite import Suite
 
 Spec = TypeVar("Spec", bound=Evaluator)
 
@@ -52,7 +50,7 @@ class Unusable(Exception):
 class Check(Generic[Spec]):
     """Making one calls nothing and runs no user code; that starts with `open`."""
 
-    def __init__(self, spec: Spec, suite: "Suite") -> None:
+    def __init__(self, spec: Spec, suite: Suite) -> None:
         self.spec = spec
         self.suite = suite
 
@@ -63,7 +61,7 @@ class Check(Generic[Spec]):
         """What an answer to this case is held against, or ABSENT if the criterion does not apply."""
         return None
 
-    def open(self, resources: "Resources", stack: ExitStack) -> None:
+    def open(self, resources: Resources, stack: ExitStack) -> None:
         """Get ready to grade, or raise CannotRun."""
 
     def grade(self, answer: Answer) -> Grade:

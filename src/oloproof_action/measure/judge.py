@@ -4,21 +4,18 @@ import json
 import re
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from oloproof_action.measure import providers
 from oloproof_action.measure.check import Answer, Grade, Unusable, brief
 from oloproof_action.measure.paid import NoVerdict, PaidCheck
+from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Criterion
 from oloproof_action.suite.evaluators import RubricJudge
 from oloproof_action.suite.labels import Material, read_validation
 from oloproof_action.suite.rubrics import GROUNDEDNESS, Rubric
+from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.syntax import decode
 from oloproof_action.values import Json, digest
-
-if TYPE_CHECKING:
-    from oloproof_action.observe.resources import Resources
-    from oloproof_action.suite.suite import Suite
 
 _INSTRUCTIONS = """\
 You grade one output of an AI system by this rubric.
@@ -34,7 +31,7 @@ Reply with only this JSON object, giving your reasons in a sentence or two befor
 
 
 class Judge(PaidCheck[RubricJudge]):
-    def __init__(self, spec: RubricJudge, suite: "Suite") -> None:
+    def __init__(self, spec: RubricJudge, suite: Suite) -> None:
         super().__init__(spec, suite)
         self.rubric = self._rubric()
         names = list(self.rubric.scores)
@@ -79,7 +76,7 @@ class Judge(PaidCheck[RubricJudge]):
         validation = read_validation(self.suite, self.spec, self.rubric, self.fingerprint)
         return replace(self.spec.declared(), validation=validation)
 
-    def open(self, resources: "Resources", stack: ExitStack) -> None:
+    def open(self, resources: Resources, stack: ExitStack) -> None:
         from oloproof_action.measure.endpoint import Endpoint
 
         super().open(resources, stack)

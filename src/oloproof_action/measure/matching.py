@@ -1,7 +1,6 @@
 """Checks of an answer's form: exact_match, contains, regex and json_schema."""
 
 import re
-from typing import TYPE_CHECKING
 
 from oloproof_action.measure.check import (
     PASSED,
@@ -17,11 +16,9 @@ from oloproof_action.measure.check import (
 )
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import Contains, ExactMatch, JsonSchema, Regex
-from oloproof_action.suite.tables import same_cell
+from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.tables import cell_value
 from oloproof_action.values import Json, as_text
-
-if TYPE_CHECKING:
-    from oloproof_action.suite.suite import Suite
 
 
 class ExactMatchCheck(Check[ExactMatch]):
@@ -33,7 +30,7 @@ class ExactMatchCheck(Check[ExactMatch]):
         if isinstance(expected, str) and isinstance(value, str):
             same = expected == value or self._normal(expected) == self._normal(value)
         else:
-            same = _same(expected, value, case.untyped)
+            same = _same(expected, value, case.from_table)
         return PASSED if same else failed(f"expected {brief(expected)}, got {brief(value)}")
 
     def _normal(self, text: str) -> str:
@@ -41,16 +38,18 @@ class ExactMatchCheck(Check[ExactMatch]):
         return text.casefold() if self.spec.casefold else text
 
 
-def _same(expected: Json, value: Json, untyped: bool) -> bool:
+def _same(expected: Json, value: Json, from_table: bool) -> bool:
     """Equality in JSON, where 1 is 1.0 but, unlike in Python, is not true."""
     if isinstance(expected, dict) and isinstance(value, dict):
-        return expected.keys() == value.keys() and all(_same(expected[k], value[k], untyped) for k in value)
+        return expected.keys() == value.keys() and all(
+            _same(expected[k], value[k], from_table) for k in value
+        )
     if isinstance(expected, list) and isinstance(value, list):
         pairs = zip(expected, value, strict=False)
         return len(expected) == len(value) and all(_same(one, other, False) for one, other in pairs)
-    if expected == value:
-        return isinstance(expected, bool) == isinstance(value, bool)
-    return untyped and same_cell(expected, value)
+    if from_table and isinstance(expected, str) and not isinstance(value, str):
+        return _same(cell_value(expected), value, False)  # a cell's 14 is what the answer makes it
+    return bool(expected == value) and isinstance(expected, bool) == isinstance(value, bool)
 
 
 class ContainsCheck(Check[Contains]):
@@ -74,7 +73,7 @@ def _text(value: Json) -> str:
 
 
 class SchemaCheck(Check[JsonSchema]):
-    def __init__(self, spec: JsonSchema, suite: "Suite") -> None:
+    def __init__(self, spec: JsonSchema, suite: Suite) -> None:
         from jsonschema import Draft202012Validator, SchemaError
         from jsonschema.validators import validator_for
         from referencing import Registry, Resource

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.check import INELIGIBLE, Answer, Check, Grade, Unusable
+from oloproof_action.observe.resources import Resources
 from oloproof_action.records import UNATTEMPTED, Criterion, Execution, Judgment, Spending
 from oloproof_action.suite.documents import nearest, read_config
 from oloproof_action.suite.evaluators import ReadsField
+from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, dig
-
-if TYPE_CHECKING:
-    from oloproof_action.observe.resources import Resources
-    from oloproof_action.suite.suite import Suite
 
 # By name, so that a suite imports only the checks that it uses.
 CHECKS = {
@@ -34,7 +32,7 @@ CHECKS = {
 }
 
 
-def criteria(suite: "Suite") -> tuple[Criterion, ...]:
+def criteria(suite: Suite) -> tuple[Criterion, ...]:
     """The criteria, each judge with its validation. Raises ConfigError for what could not be graded."""
     found = checks(suite)
     for check in found:
@@ -42,7 +40,7 @@ def criteria(suite: "Suite") -> tuple[Criterion, ...]:
     return tuple(check.criterion() for check in found)
 
 
-def checks(suite: "Suite") -> list[Check[Any]]:
+def checks(suite: Suite) -> list[Check[Any]]:
     found: list[Check[Any]] = []
     for index, spec in enumerate(suite.config.evaluators):
         module, name = CHECKS[spec.type].split(".")
@@ -81,7 +79,7 @@ def _expectations(check: Check[Any]) -> dict[str, Json]:
 
 
 class Measurer:
-    def __init__(self, suite: "Suite", resources: "Resources") -> None:
+    def __init__(self, suite: Suite, resources: Resources) -> None:
         self._resources = resources
         self._cases = {case.id: case for case in suite.cases}
         self._checks = [(check, _expectations(check)) for check in checks(suite)]

@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from oloproof_action.measure.check import Grade, missing
 from oloproof_action.measure.stored import Reply, StoredCheck
 from oloproof_action.observe.parallel import each
-from oloproof_action.records import UNATTEMPTED, Spending
+from oloproof_action.observe.resources import Resources
+from oloproof_action.records import Spending
 from oloproof_action.suite.evaluators import AsksModel
 from oloproof_action.values import Json, dig
-
-if TYPE_CHECKING:
-    from oloproof_action.observe.resources import Resources
 
 Asking = TypeVar("Asking", bound=AsksModel)
 
@@ -27,7 +25,7 @@ class NoVerdict(Exception):
 
 
 class PaidCheck(StoredCheck[Asking]):
-    def open(self, resources: "Resources", stack: ExitStack) -> None:
+    def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
         self._spent: Counter[str] = Counter()
 
@@ -42,15 +40,10 @@ class PaidCheck(StoredCheck[Asking]):
         resources, width = self.resources, self.suite.config.concurrency.judge
         replies = each(list(questions), lambda key: self._ask(key, questions[key]), width, resources.stopping)
         for done, (key, reply) in enumerate(replies, 1):
+            resources.host.progress(self.spec.criterion, done, len(questions))
             if reply:
                 self._spent.update(calls=1, input=reply.input_tokens, output=reply.output_tokens)
-            resources.host.progress(self.spec.criterion, done, len(questions))
-            yield (
-                key,
-                reply.grade
-                if reply
-                else missing(UNATTEMPTED, "the budget ran out before the judge was asked"),
-            )
+                yield key, reply.grade
 
     def _ask(self, key: str, question: Json) -> Reply | None:
         budget, redact = self.resources.budget, self.resources.redact

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from math import log2
 
-from oloproof_action.measure.artifacts import ArtifactCheck, Unrecorded, identifier
+from oloproof_action.measure.artifacts import ArtifactCheck
 from oloproof_action.measure.check import PASSED, Grade, Unusable, brief, failed
 from oloproof_action.records import Case
+from oloproof_action.suite.artifacts import Unrecorded, identifier
 from oloproof_action.suite.evaluators import CitationValidity, Retrieval
 from oloproof_action.values import ABSENT, Json, dig
 
@@ -26,8 +27,8 @@ class RankingCheck(ArtifactCheck[Retrieval]):
         return {unit: grade for unit, grade in grades.items() if grade} or ABSENT
 
     def examine(self, expected: Json, output: Json) -> Grade:
-        k, depth = self.spec.depth, self.detail(output, "retrieval", "depth")
-        candidates = self.listed(output, "retrieval", "candidates")
+        k, depth = self.spec.depth, self.artifacts.detail(output, "retrieval", "depth")
+        candidates = self.artifacts.entries(output, "retrieval")
         if isinstance(depth, int) and depth < k:
             raise Unrecorded(f"the retrieval's depth is {depth}, and k is {k}: retrieve more, or lower k")
         ranks: dict[str, int] = {}  # further chunks of a document use up ranks and earn nothing
@@ -76,8 +77,8 @@ class CitationCheck(ArtifactCheck[CitationValidity]):
     kinds = ("context", "citations")
 
     def examine(self, expected: Json, output: Json) -> Grade:
-        given = {identifier(item, "doc_id") for item in self.listed(output, "context", "items")}
-        cited = [identifier(item, "doc_id") for item in self.listed(output, "citations", "ids")]
+        given = self.artifacts.documents(output, "context")
+        cited = self.artifacts.documents(output, "citations")
         if invented := [name for name in cited if name not in given]:
             return failed(f"cites {brief(invented[0])}, which was not in its context")
         return failed("cites nothing") if self.spec.require_citations and not cited else PASSED

@@ -3,24 +3,21 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from oloproof_action.measure.check import Answer, Grade, expected_text, failed
 from oloproof_action.measure.paid import NoVerdict, PaidCheck
 from oloproof_action.measure.words import numbers, prose
+from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import SemanticMatch
 from oloproof_action.values import Json, dig
-
-if TYPE_CHECKING:
-    from oloproof_action.observe.resources import Resources
 
 
 class SimilarityCheck(PaidCheck[SemanticMatch]):
     def expect(self, case: Case) -> Json:
         return expected_text(self.spec, case)
 
-    def open(self, resources: "Resources", stack: ExitStack) -> None:
+    def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
         self._embed: Callable[[list[str]], Json]
         if self.spec.provider == "local":

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from oloproof_action.measure.check import Answer, Check, Grade, Spec
+from oloproof_action.measure.check import Answer, Check, Grade, Spec, missing
+from oloproof_action.observe.resources import Resources
+from oloproof_action.records import UNATTEMPTED
 from oloproof_action.values import Json, digest
 
-if TYPE_CHECKING:
-    from oloproof_action.observe.resources import Resources
-
 FORMAT = 1  # of a stored verdict; it is part of the key
+NOT_ASKED = missing(UNATTEMPTED, "the run reached a limit before this answer was judged")
 
 
 class Reply(NamedTuple):
@@ -21,7 +21,7 @@ class Reply(NamedTuple):
 
 
 class StoredCheck(Check[Spec]):
-    def open(self, resources: "Resources", stack: ExitStack) -> None:
+    def open(self, resources: Resources, stack: ExitStack) -> None:
         self.resources = resources
         self.reused: Counter[str] = Counter()  # verdicts of earlier runs, and the tokens that they took
         self._known: dict[str, Grade] = {}
@@ -44,12 +44,13 @@ class StoredCheck(Check[Spec]):
         identity = digest([FORMAT, self.identity()])
         keys = [digest([identity, question]) for question in questions]
         unknown = {key: asked for key, asked in zip(keys, questions, strict=True) if key not in self._known}
-        for key, stored in self.resources.store.verdicts(list(unknown)).items():
+        earlier = {} if self.resources.fresh else self.resources.store.verdicts(unknown)
+        for key, stored in earlier.items():
             self._known[key] = Grade(stored["score"], None, stored["reason"])
             self.reused.update(calls=1, input=stored["input_tokens"], output=stored["output_tokens"])
             del unknown[key]
         new = dict(self.ask_all(unknown)) if unknown else {}
-        return [new.get(key) or self._known[key] for key in keys]
+        return [self._known.get(key) or new.get(key, NOT_ASKED) for key in keys]
 
     def keep(self, key: str, reply: Reply) -> Grade:
         """A missing judgment is never kept, so that the next run asks again."""

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -11,11 +11,9 @@ from oloproof_action.records import Validation
 from oloproof_action.suite.evaluators import RubricJudge
 from oloproof_action.suite.model import Section
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
+from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.tables import Table, read_table, truth
 from oloproof_action.values import digest
-
-if TYPE_CHECKING:
-    from oloproof_action.suite.suite import Suite
 
 COLUMNS = ("rubric", "input", "expected", "output", "label", "second_label", "note")
 
@@ -56,7 +54,7 @@ def rubric_name(spec: RubricJudge, rubric: Rubric) -> str:
     return f"{spec.criterion} v{rubric.version}"  # with letters, or a spreadsheet would turn 1.10 into 1.1
 
 
-def labels_table(suite: "Suite", spec: RubricJudge) -> Table | None:
+def labels_table(suite: Suite, spec: RubricJudge) -> Table | None:
     path = suite.locate(spec.labels_file)
     if not (data := suite.tree.read(path)):
         return None
@@ -99,9 +97,7 @@ def labels_digest(items: list[Labelled]) -> str:
     return digest(sorted([*item.material, *sorted(item.labels)] for item in items if item.labels))
 
 
-def read_validation(
-    suite: "Suite", spec: RubricJudge, rubric: Rubric, judge_digest: str
-) -> Validation | None:
+def read_validation(suite: Suite, spec: RubricJudge, rubric: Rubric, judge_digest: str) -> Validation | None:
     """None unless the record is about exactly this judge and these labels."""
     try:
         record = ValidationFile.model_validate_json(
