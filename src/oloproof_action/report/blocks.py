@@ -23,7 +23,6 @@ Line = Sequence[str]
 @dataclass(frozen=True)
 class Paragraph:
     line: Line
-    quiet: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,6 @@ Block = Paragraph | Bullets | Names | Table | Verbatim | Plots | Cards
 class Section:
     title: str  # our own words only
     blocks: Sequence[Block]
-    open: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ class CaseView:
     case: Case
     criteria: Sequence[Criterion]
     executions: list[Execution] = field(default_factory=list)
-    judgments: list[Judgment] = field(default_factory=list)
+    judgments: dict[tuple[str, Side], list[Judgment]] = field(default_factory=dict)  # by criterion and side
 
     @property
     def tags(self) -> list[str]:
@@ -23,11 +23,14 @@ class CaseView:
         return [tag for tag in ("critical" if self.case.critical else "", split) if tag]
 
     def judged(self, criterion: Criterion, side: Side) -> list[Judgment]:
-        return [j for j in self.judgments if j.side == side and j.criterion == criterion.name]
+        return self.judgments.get((criterion.name, side), [])
+
+    def is_eligible(self, criterion: Criterion) -> bool:
+        return any(j.score is not None or j.failure for side in SIDES for j in self.judged(criterion, side))
 
     def verdicts(self, criterion: Criterion) -> list[str]:
         """Each side's repeats in a few words, such as `pass` and `passed 1 of 4`."""
-        return [_tally(criterion, judged) for side in SIDES if (judged := self.judged(criterion, side))]
+        return [tally(criterion, judged) for side in SIDES if (judged := self.judged(criterion, side))]
 
     def reason(self, criterion: Criterion) -> str:
         """What the evaluator said of the head's lowest score."""
@@ -40,8 +43,8 @@ class CaseView:
     def output(self, side: Side) -> str | None:
         """The repeat that shows the difference: the base's best, the head's worst."""
         totals: dict[int, float] = {}
-        for judgment in self.judgments:
-            if judgment.side == side:
+        for criterion in self.criteria:
+            for judgment in self.judged(criterion, side):
                 totals[judgment.repeat] = totals.get(judgment.repeat, 0) + (judgment.score or 0)
         runs = [run for run in self.executions if run.side == side]
         pick = max if side == "base" else min
@@ -61,7 +64,9 @@ def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
             found[execution.case_id].executions.append(execution)
     for judgment in measurements.judgments:
         if judgment.case_id in found and judgment.repeat < repeats:
-            found[judgment.case_id].judgments.append(judgment)
+            found[judgment.case_id].judgments.setdefault((judgment.criterion, judgment.side), []).append(
+                judgment
+            )
     return found
 
 
@@ -71,11 +76,7 @@ def answer(execution: Execution) -> str:
     return as_text(execution.output)
 
 
-def score(criterion: Criterion, judgment: Judgment) -> str:
-    return _tally(criterion, [judgment])
-
-
-def _tally(criterion: Criterion, judgments: Sequence[Judgment]) -> str:
+def tally(criterion: Criterion, judgments: Sequence[Judgment]) -> str:
     if failure := next((j.failure for j in judgments if j.failure), None):
         return f"missing ({failure.kind})"
     scores = [j.score for j in judgments if j.score is not None]
@@ -96,10 +97,8 @@ def card(view: CaseView) -> Card:
     fields: list[tuple[str, Line]] = [(label, [Code(t)]) for label, t in texts.items() if t is not None]
     for criterion in view.criteria:
         verdicts = view.verdicts(criterion)
-        all_pass = criterion.pass_fail and all(
-            j.score == 1 for j in view.judgments if j.criterion == criterion.name
-        )
-        if not all_pass and set(verdicts) != {"not applicable"}:
+        always_passes = all(j.score == 1 for side in SIDES for j in view.judged(criterion, side))
+        if view.is_eligible(criterion) and not (criterion.pass_fail and always_passes):
             why = [": ", reason] if (reason := view.reason(criterion)) else []
             fields.append(("Judged", [Code(criterion.name), " ", Strong(" → ".join(verdicts)), *why]))
     if case.rationale:

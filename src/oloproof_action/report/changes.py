@@ -35,8 +35,26 @@ def union(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(lists)))
 
 
+def outcomes(result: Result) -> dict[tuple[str, str], list[str]]:
+    """What happened to a case under a criterion, by case id and criterion."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for m in result.metrics.values():
+        lists = {
+            "broke": m.regressed,
+            "fixed": m.fixed,
+            "failing": m.failing,
+            "flaky": m.flaky,
+            "missing": m.missing,
+        }
+        for outcome, ids in lists.items():
+            for id in ids:
+                found.setdefault((id, m.name), []).append(outcome)
+    return found
+
+
 def changes(result: Result) -> Changes:
     named = {rule.metric.name for rule in result.rules if rule.metric}
+    named.update(*(c.parts for c in result.evidence.measurements.criteria if c.name in named))
     quality = [metric for metric in result.metrics.values() if is_quality(metric)]
     deciding = [metric for metric in quality if metric.name in named] or quality
     broken = union(metric.regressed for metric in deciding)

@@ -21,8 +21,10 @@ _MOST_PLOTS = 3
 # Only code stops it, so a word that could be one of them is set as code.
 _LIVE = re.compile(r"@|#\d|gh-\d|//|www\.|\.[^\W\d_]{2}|[0-9a-f]{7}|:[\w+-]+:|\$(?!\d)", re.IGNORECASE)
 _WORD = re.compile(r"(?<!\S)(\(?)`([^`]+)`([.,;:)]*)(?!\S)|\S+")
-_MARKUP = re.compile(r"[\\`*\[\]~]|<(?! )|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=-]))")
+_MARKUP = re.compile(r"[\\`*\[\]~]|<(?!$)|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_START = re.compile(
+    r"^(\d+(?=[.)](?: |$))|(?=[#>+=/-]))"
+)  # a list, a heading, a quote or a bot command
 
 
 def marker(name: str) -> str:

@@ -28,8 +28,10 @@ class Scale:
     def value(self, value: float | None) -> str:
         if value is None:
             return NOTHING
-        in_points = self.unit == "rate" and self.change
-        return self.bare(value) + (" points" if in_points else _AFFIXES.get(self.unit, ("", ""))[1])
+        if self.unit == "rate" and self.change:
+            return f"{self.bare(value)} points"
+        shown = self.bare(value) + _AFFIXES.get(self.unit, ("", ""))[1]
+        return ">99.9%" if shown == "100.0%" and value < 1 - 1e-9 else shown
 
     def interval(self, interval: Interval | Summary | None) -> str:
         if interval is None or interval.lower is interval.upper is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Result, Verdict
+from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Result, Verdict
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
 from oloproof_action.report.numbers import NOTHING, Scale, count, level, scale_of
 
@@ -77,33 +77,26 @@ def plot(rule: Verdict) -> Plot | None:
     return Plot(rule.id, rule.decision, lower, estimate, upper, minimum, maximum, caption)
 
 
-def draw(plot: Plot) -> list[str]:
+def draw(plot: Plot) -> tuple[str, str]:
     """Two lines of text: the interval, and under it the side of the bar that passes."""
+    bars = [bar for bar in (plot.minimum, plot.maximum) if bar is not None]
+    posts = [round(bar * (_TRACK - 1)) for bar in bars]
 
-    def column(position: float | None, otherwise: int = 0) -> int:
-        return otherwise if position is None else round(position * (_TRACK - 1))
+    def column(position: float) -> int:
+        """Rounding never puts a point on the bar, or on its other side."""
+        at = round(position * (_TRACK - 1))
+        return at if at not in posts else at + (1 if position > bars[posts.index(at)] else -1)
 
-    low, high = column(plot.minimum, -1), column(plot.maximum, _TRACK)
-    first, last = column(plot.lower), column(plot.upper, _TRACK - 1)
-    dot = column(plot.estimate, -1)
-    if plot.decision == Decision.PASS:  # rounding to columns must not contradict the decision
-        first, last = max(first, low + 1), min(last, high - 1)
-        dot = min(max(dot, first), last)
-    track = ["━" if first < index < last else " " for index in range(_TRACK)]
-    track[first] = "<" if plot.lower is None else "├"
-    track[last] = ">" if plot.upper is None else "┤"
-    for bar in (low, high):
-        if 0 <= bar < _TRACK:
-            track[bar] = "┊"
+    first, last = column(plot.lower or 0), column(plot.upper or 1)
+    track = dict.fromkeys(range(first, last), "━")
+    track |= {first: "<" if plot.lower is None else "├", last: ">" if plot.upper is None else "┤"}
+    track |= dict.fromkeys(posts, "┊")
     if plot.estimate is not None:
-        track[dot] = "●"
-    zones = [
-        f"{'fails ' if low > 5 else '':>{low}}┊" if low >= 0 else "",
-        (" passes " if high - low > 8 else "").center(max(0, high - low - 1))
-        if low >= 0 and high < _TRACK
-        else " passes"
-        if low >= 0
-        else "passes ".rjust(high),
-        "┊ fails" if high < _TRACK else "",
-    ]
-    return ["".join(track).rstrip(), "".join(zones)]
+        track[column(plot.estimate)] = "●"
+    if len(posts) == 2:
+        between = posts[1] - posts[0] - 1
+        legend = f"{'':{posts[0]}}┊{'passes' if between > 6 else '':^{max(between, 0)}}┊"
+    else:
+        left, right = ("fails", "passes") if plot.maximum is None else ("passes", "fails")
+        legend = f"{left:>{posts[0] - 1}} ┊ {right}"
+    return "".join(track.get(at, " ") for at in range(_TRACK)).rstrip(), legend

@@ -107,26 +107,23 @@ def _other_cases(result: Result, found: Changes, hidden: Set[str]) -> Iterator[B
             yield Paragraph([f"Added and not shown: {count(holdout, 'holdout case')}."])
 
 
-def _clusters(result: Result) -> Iterator[Block]:
-    def line(factor: Factor) -> list[str]:
-        elsewhere = ", against {:,} of {:,} elsewhere".format(*factor.elsewhere) if factor.elsewhere else ""
-        kind = factor.kind.replace("_", " ").capitalize()
-        return [
-            f"{kind} ",
-            Code(factor.label),
-            f": {factor.count:,} of {factor.of:,} {factor.outcome}{elsewhere}.",
-        ]
+def factor_line(factor: Factor) -> Line:
+    kind = factor.kind.replace("_", " ").capitalize()
+    elsewhere = ", against {:,} of {:,} elsewhere".format(*factor.elsewhere) if factor.elsewhere else ""
+    return f"{kind} ", Code(factor.label), f": {factor.count:,} of {factor.of:,} {factor.outcome}{elsewhere}."
 
+
+def _clusters(result: Result) -> Iterator[Block]:
     if factors := result.diagnosis.factors:
         yield Paragraph(["These go together with the failures. That is association, not cause."])
-        yield Bullets([[*line(factor), " ", factor.assumption] for factor in factors])
+        yield Bullets([[*factor_line(factor), " ", factor.assumption] for factor in factors])
     else:
         yield Paragraph(["Nothing stands out: no kind of case is hit more than chance would explain."])
     if files := result.evidence.subject.changed_files:
         yield Names(["Files of the system that changed:"], files)
     if breakdown := result.diagnosis.breakdown:
         yield Paragraph(["Plain counts, which claim nothing:"])
-        yield Bullets([line(factor) for factor in breakdown])
+        yield Bullets([factor_line(factor) for factor in breakdown])
 
 
 def _headings(result: Result, found: Changes) -> list[str]:
@@ -157,7 +154,7 @@ def _slices(result: Result, found: Changes) -> list[Block]:
         ]
         for row in sorted(result.slices, key=lambda row: len(row.metric.fixed) - len(row.metric.regressed))
     ]
-    note = "These decide nothing: among many, one will look bad by chance. To gate on one, give a rule a `scope`."
+    note = "These decide nothing, and one among many will look bad by chance. A rule's `scope` gates on one."
     return [
         Paragraph([note]),
         Table(["Slice", *["Metric"] * several, "Cases", *_headings(result, found)], rows),

@@ -1,0 +1,24 @@
+"""`show`: one case of the last comparison."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument
+
+from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, RevealOption, StoreOption, local_host
+
+
+def show(
+    case_id: Annotated[str, Argument(metavar="CASE_ID", help="The case's id.")],
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Show one case of the last comparison: both sides' answers, their judgments and the rules it enters."""
+    from oloproof_action import pipeline
+    from oloproof_action.report import trace
+
+    host = local_host()
+    result = pipeline.last_result(config, store, host)
+    colour = sys.stdout.isatty() and not host.environ.get("NO_COLOR")
+    print(trace.render(result, case_id, reveal_holdout, colour), end="")

@@ -1,0 +1,166 @@
+"""The whole result as one page that needs no network. page.js filters the cases and marks differences."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Sequence, Set
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from oloproof_action.records import Result
+from oloproof_action.report import blocks, cases, rules
+from oloproof_action.report.blocks import Block, Line, Plot, clip, printable
+from oloproof_action.report.changes import changes, outcomes
+from oloproof_action.report.holdout import conceal
+from oloproof_action.report.outline import outline
+from oloproof_action.values import Json, as_text
+from oloproof_action.version import REPORT_MARK, VERSION
+
+_MOST_CHARACTERS = 20_000
+_MOST_NAMES = 200
+_MOST_PLOTS = 50
+
+
+def render(result: Result, reveal_holdout: bool = False) -> str:
+    report = outline(result, on_github=False, reveal_holdout=reveal_holdout, cards=0, whole=True)
+    template, style, script = (
+        files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8")
+        for kind in ("html", "css", "js")
+    )
+    data = json.dumps(_cases(*conceal(result, reveal_holdout)), ensure_ascii=False, separators=(",", ":"))
+    return Template(template).substitute(
+        mark=REPORT_MARK,
+        version=VERSION,
+        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}",
+        style=style,
+        script=script,
+        project=_text(result.evidence.subject.project or "Oloproof"),
+        outcome=report.outcome,
+        consequence=report.consequence,
+        first_screen=_blocks(report.first_screen),
+        sections="\n".join(
+            f"<details><summary>{section.title}</summary>\n{_blocks(section.blocks)}</details>"
+            for section in report.sections
+        ),
+        data=data.replace("<", "\\u003c"),
+    )
+
+
+def _hash(source: str) -> str:
+    """The browser runs our own style and script, and nothing else."""
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _cases(result: Result, hidden: Set[str]) -> Json:
+    """What page.js shows, most urgent first. It sets every string as text, never as markup."""
+    found, subject = changes(result), result.evidence.subject
+    everyone = [case.id for case in result.evidence.measurements.cases]
+    views = cases.views(result, (id for id in everyone if id not in hidden) if result.metrics else ())
+    urgent = (*found.critical, *found.broken, *found.missing, *found.failing, *found.fixed, *everyone)
+    happened, added = outcomes(result), set(subject.added_cases)
+    slices = subject.slices or ["metadata.category"]
+
+    def row(view: cases.CaseView) -> Json:
+        case = view.case
+        about = {"Source": case.source, "Policy version": case.policy_version, "Rationale": case.rationale}
+        return {
+            "id": _plain(case.id),
+            "tags": view.tags + ["added"] * (case.id in added),
+            "slices": [
+                _plain(f"{key.removeprefix('metadata.')}={value}")
+                for key in slices
+                if (value := case.slice_value(key)) is not None
+            ],
+            "facts": {
+                label: _plain(as_text(value))
+                for label, value in {"Input": case.input, "Expected": case.expected, **about}.items()
+                if value is not None
+            },
+            "outputs": [
+                None if (text := view.output(side)) is None else _plain(text) for side in cases.SIDES
+            ],
+            "criteria": [
+                {
+                    "name": _plain(criterion.name),
+                    "outcomes": happened.get((case.id, criterion.name), []),
+                    "verdicts": _plain(" → ".join(view.verdicts(criterion))),
+                    "reason": _plain(view.reason(criterion)),
+                }
+                for criterion in view.criteria
+                if view.is_eligible(criterion)
+            ],
+        }
+
+    return {"holdout": len(hidden), "cases": [row(views[id]) for id in dict.fromkeys(urgent) if id in views]}
+
+
+def _plain(text: str) -> str:
+    return printable(clip(text, _MOST_CHARACTERS))
+
+
+def _text(text: str) -> str:
+    return escape(_plain(text))
+
+
+def _line(line: Line) -> str:
+    def span(part: str) -> str:
+        if isinstance(part, blocks.Mark):
+            return f'<span class="badge {part}">{part}</span>'
+        if isinstance(part, blocks.Code):
+            return f"<code>{_text(part)}</code>"
+        if isinstance(part, blocks.Strong):
+            return f"<strong>{_text(part)}</strong>"
+        return re.sub("`([^`]+)`", r"<code>\1</code>", _text(part))
+
+    return "".join(map(span, line))
+
+
+def _blocks(some: Sequence[Block]) -> str:
+    return "\n".join(map(_block, some))
+
+
+def _block(block: Block) -> str:
+    match block:
+        case blocks.Paragraph(line):
+            return f"<p>{_line(line)}</p>"
+        case blocks.Bullets(items):
+            return f"<ul>{''.join(f'<li>{_line(item)}</li>' for item in items)}</ul>"
+        case blocks.Names(label, names):
+            listed = [f"<code>{_text(name)}</code>" for name in names[:_MOST_NAMES]]
+            return f"<p>{_line(label)} {', '.join(listed + blocks.unnamed(block, _MOST_NAMES))}</p>"
+        case blocks.Table(header, rows):
+            head = "".join(f"<th>{title}</th>" for title in header)
+            body = "".join(f"<tr>{''.join(f'<td>{_line(cell)}</td>' for cell in row)}</tr>\n" for row in rows)
+            return (
+                f'<div class="table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+            )
+        case blocks.Verbatim(text):
+            return f"<pre>{_text(text)}</pre>"
+        case blocks.Plots(plots):
+            more = blocks.left_out(len(plots), _MOST_PLOTS)
+            return f'{"".join(map(_plot, plots[:_MOST_PLOTS]))}<p class="quiet">{rules.PLOT_KEY} {more}</p>'
+        case blocks.Cards():
+            return ""  # the list of cases shows each of them in full
+
+
+def _plot(plot: Plot) -> str:
+    low, high = plot.minimum or 0, plot.maximum or 1
+    shapes = [f'<rect class="passes" x="{low:.2%}" width="{high - low:.2%}" height="44"/>']
+    for bar, inward in ((plot.minimum, 1), (plot.maximum, -1)):
+        if bar is not None:
+            shapes.append(f'<line class="bar" x1="{bar:.2%}" x2="{bar:.2%}" y2="44"/>')
+            for word, way in (("passes", inward), ("fails", -inward)):
+                anchor = "start" if way > 0 else "end"
+                shapes.append(
+                    f'<text x="{bar:.2%}" dx="{6 * way}" y="39" text-anchor="{anchor}">{word}</text>'
+                )
+    shapes.append(
+        f'<line class="span" x1="{plot.lower or 0:.2%}" x2="{plot.upper or 1:.2%}" y1="16" y2="16"/>'
+    )
+    if plot.estimate is not None:
+        shapes.append(f'<circle cx="{plot.estimate:.2%}" cy="16" r="7"/>')
+    caption = f"<figcaption><code>{_text(plot.label)}</code> {plot.caption}</figcaption>"
+    svg = f'<svg width="100%" height="44" aria-hidden="true">{"".join(shapes)}</svg>'
+    return f'<figure class="{plot.decision}">{caption}{svg}</figure>'
