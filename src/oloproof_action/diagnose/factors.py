@@ -1,0 +1,166 @@
+"""Factors: kinds of case that are hit more than chance would explain.
+
+Two things must hold. The hits cluster in that kind of case; and, since noise clusters too, more of those
+cases broke than were fixed. Each family of tests is corrected for its size (Bonferroni).
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+from typing import Literal
+
+from oloproof_action.diagnose import chance
+from oloproof_action.diagnose.outcomes import Outcome, Outcomes
+from oloproof_action.diagnose.stages import ANSWER, first_differences
+from oloproof_action.records import Diagnosis, Factor, Measurements, Metric, Subject
+
+_LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
+_LEANING = 0.05  # enough to say that a slice which stands out got worse, and is not merely noisy
+_SHOWN = 5  # factors, and plain counts of each kind
+
+Finding = tuple[Factor, bool]  # and whether it stands out
+
+
+def diagnose(subject: Subject, measurements: Measurements, metrics: Mapping[str, Metric]) -> Diagnosis:
+    names = {criterion.name for criterion in measurements.criteria}
+    judged = [metric for name, metric in metrics.items() if name in names]
+    if not any(metric.regressed or metric.failing or metric.missing for metric in judged):
+        return Diagnosis()
+    outcomes = Outcomes(measurements, judged)
+    slices = _slices(subject, measurements)
+    failing = list(_by_slice(outcomes, slices, outcomes.fail, "fail"))
+    # Of two factors that fit equally well, the earlier one here is nearer to the cause.
+    findings = [*_by_error(outcomes), *_by_stage(outcomes, subject)]
+    findings += _by_slice(outcomes, slices, outcomes.broke, "broke") if outcomes.compared else failing
+    findings += _by_slice(outcomes, slices, outcomes.missing, "went missing")
+    findings += [*_by_criterion(outcomes), *_by_stability(outcomes)]
+    if outcomes.compared:  # what already failed on the base is worth knowing, but is not this change's doing
+        findings += [(factor, False) for factor, stands_out in failing if stands_out]
+
+    troubled = len((outcomes.broke if outcomes.compared else outcomes.fail).hit | outcomes.lost)
+
+    def fit(factor: Factor) -> float:
+        """1 if all of its cases are in trouble and no others are. An error is trouble wherever it occurs."""
+        spared = 0 if factor.kind == "error" else factor.of - factor.count
+        return factor.count / (max(troubled, factor.count) + spared)
+
+    factors = sorted((factor for factor, stands_out in findings if stands_out), key=fit, reverse=True)
+    counts: dict[tuple[str, str], list[Factor]] = defaultdict(list)
+    for factor, stands_out in findings:
+        if not stands_out:
+            counts[factor.kind, factor.outcome].append(factor)
+    largest = (sorted(alike, key=lambda factor: -factor.count)[:_SHOWN] for alike in counts.values())
+    return Diagnosis(tuple(factors[:_SHOWN]), tuple(factor for alike in largest for factor in alike))
+
+
+def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str], set[str]]:
+    """Cases by key and value. A value that only holdout cases have is theirs to keep."""
+    members = defaultdict(set)
+    public = set()
+    for key in dict.fromkeys([*(subject.slices or ["metadata.category"]), "policy_version"]):
+        for case in measurements.cases:
+            if (value := case.slice_value(key)) is not None:
+                members[key, value].add(case.id)
+                if case.split != "holdout":
+                    public.add((key, value))
+    everyone = len(measurements.cases)
+    return {name: cases for name, cases in members.items() if name in public and len(cases) < everyone}
+
+
+def _by_slice(
+    outcomes: Outcomes,
+    slices: Mapping[tuple[str, str], Set[str]],
+    outcome: Outcome,
+    verb: Literal["broke", "fail", "went missing"],
+) -> Iterator[Finding]:
+    if not outcome.hit:
+        return
+    totals = outcomes.units(outcome.hit), outcomes.units(outcome.among)
+    assumption = "Assumes that nothing else sets these cases apart."
+    for (key, value), members in slices.items():
+        if hit := members & outcome.hit:
+            inside = members & outcome.among
+            clustering = chance.of_clustering(outcomes.units(hit), outcomes.units(inside), *totals)
+            clusters = clustering * len(slices) <= _LEVEL
+            named = key in ("metadata.category", "policy_version")
+            label = value if named else f"{key.removeprefix('metadata.')}={value}"
+            kind: Literal["policy_version", "slice"] = (
+                "policy_version" if key == "policy_version" else "slice"
+            )
+            factor = Factor(kind, label, verb, *_counts(outcome, inside), assumption)
+            yield factor, clusters and _imbalance(outcomes, outcome, members) <= _LEANING
+
+
+def _by_error(outcomes: Outcomes) -> Iterator[Finding]:
+    everyone = outcomes.missing.among
+    for kind, sides in outcomes.errors.items():
+        base, head = sides["base"] & everyone, sides["head"] & everyone
+        if not (cases := base | head):
+            continue
+        imbalance = chance.of_imbalance(outcomes.units(head - base), outcomes.units(base - head))
+        new = outcomes.compared and imbalance * len(outcomes.errors) <= _LEVEL
+        widespread = len(cases) >= max(5, len(everyone) / 10)
+        where = f"On the head {len(head):,}, on the base {len(base):,}. " if outcomes.compared else ""
+        assumption = f"{where}Assumes that errors of one class have one cause."
+        verb: Literal["went missing", "fail"] = "went missing" if cases <= outcomes.lost else "fail"
+        yield Factor("error", kind, verb, len(cases), len(everyone), None, assumption), new or widespread
+
+
+def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Finding]:
+    broke = outcomes.broke
+    if not broke.hit:
+        return
+    stages = first_differences(outcomes.measurements.executions, subject.artifacts)
+    assumption = "The first stage at which the sides differ; assumes that later differences follow from it."
+    for stage, members in stages.items():
+        if hits := len(members & broke.hit):
+            # A changed stage may touch every case, leaving none to contrast with. That an answer which
+            # broke has changed says nothing.
+            explains_most = stage != ANSWER and hits > len(broke.hit) / 2
+            stands_out = explains_most and _imbalance(outcomes, broke, members) * len(stages) <= _LEVEL
+            yield Factor("stage", stage, "broke", *_counts(broke, members), assumption), stands_out
+
+
+def _by_criterion(outcomes: Outcomes) -> Iterator[Finding]:
+    combined = {criterion.name for criterion in outcomes.measurements.criteria if criterion.parts}
+    criteria = {name: outcome for name, outcome in outcomes.by_criterion.items() if name not in combined}
+    if len(criteria) < 2 or not outcomes.broke.hit:
+        return
+    sizes = {name: (outcomes.units(o.hit), outcomes.units(o.among)) for name, o in criteria.items()}
+    totals = [sum(column) for column in zip(*sizes.values(), strict=True)]
+    assumption = "Assumes that the criteria measure different things."
+    for name, outcome in criteria.items():
+        if outcome.hit:
+            clustering = chance.of_clustering(*sizes[name], *totals)
+            stands_out = (
+                max(clustering, _imbalance(outcomes, outcome, outcome.among)) * len(criteria) <= _LEVEL
+            )
+            factor = Factor(
+                "criterion", name, "broke", len(outcome.hit), len(outcome.among), None, assumption
+            )
+            yield factor, stands_out
+
+
+def _by_stability(outcomes: Outcomes) -> Iterator[Finding]:
+    """Plain counts, since flaky cases break by their nature. One repeat cannot tell the two apart."""
+    outcome = outcomes.broke if outcomes.compared else outcomes.fail
+    if outcome.hit and (outcomes.flaky or max(outcomes.measurements.looks, default=1) > 1):
+        verb: Literal["broke", "fail"] = "broke" if outcomes.compared else "fail"
+        assumption = "A case is flaky if the repeats of one side disagree."
+        for label, members in (("consistent", outcome.among - outcomes.flaky), ("flaky", outcomes.flaky)):
+            hits, inside, _ = _counts(outcome, members)
+            if hits:
+                yield Factor("stability", label, verb, hits, inside, None, assumption), False
+
+
+def _imbalance(outcomes: Outcomes, outcome: Outcome, members: Set[str]) -> float:
+    if outcome.opposite is None:
+        return 0.0
+    return chance.of_imbalance(
+        outcomes.units(members & outcome.hit), outcomes.units(members & outcome.opposite)
+    )
+
+
+def _counts(outcome: Outcome, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:
+    hits, inside = len(members & outcome.hit), len(members & outcome.among)
+    outside = len(outcome.among) - inside
+    return hits, inside, (len(outcome.hit) - hits, outside) if outside else None

@@ -1,0 +1,63 @@
+"""What became of each case, as sets of case ids."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+from oloproof_action.infer.groups import group_labels
+from oloproof_action.records import Measurements, Metric, Side
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The cases that something happened to, those that it could have, and those that went the other way."""
+
+    hit: Set[str]
+    among: Set[str]
+    opposite: Set[str] | None = None  # None where there is no other side to compare with
+
+
+class Outcomes:
+    def __init__(self, measurements: Measurements, metrics: Sequence[Metric]) -> None:
+        self.measurements = measurements
+        self.compared = any(metric.base for metric in metrics)
+        self.flaky = _union(metric.flaky for metric in metrics)
+        # Cases by the class of their error, on each side.
+        self.errors: dict[str, dict[Side, set[str]]] = defaultdict(lambda: {"base": set(), "head": set()})
+        scored: dict[str, set[str]] = {metric.name: set() for metric in metrics}
+        for judgment in measurements.judgments:
+            if judgment.repeat >= 0 and judgment.criterion in scored:
+                if judgment.failure:
+                    self.errors[judgment.failure.kind][judgment.side].add(judgment.case_id)
+                elif judgment.score is not None:
+                    scored[judgment.criterion].add(judgment.case_id)
+        lost_on_head = _union(sides["head"] for sides in self.errors.values())
+        for execution in measurements.executions:  # under `on_execution_error: fail`, no judgment has these
+            if execution.failure and execution.repeat >= 0:
+                self.errors[execution.failure.kind][execution.side].add(execution.case_id)
+
+        self.by_criterion = {
+            m.name: Outcome(set(m.regressed), scored[m.name].difference(m.missing), set(m.fixed))
+            for m in metrics
+        }
+        each = self.by_criterion.values()
+        observed = _union(outcome.among for outcome in each)
+        self.broke = Outcome(_union(o.hit for o in each), observed, _union(m.fixed for m in metrics))
+        failing = _union(metric.failing for metric in metrics)
+        self.fail = Outcome(failing, observed | failing)
+        self.lost = _union(metric.missing for metric in metrics)
+        self.missing = Outcome(lost_on_head, observed | self.lost | lost_on_head)
+
+    def units(self, cases: Set[str]) -> int:
+        """How many independent groups these cases make. A group that moves as one is one coincidence."""
+        return len(set(map(self._groups.__getitem__, cases)))
+
+    @cached_property
+    def _groups(self) -> dict[str, int]:
+        cases = self.measurements.cases
+        return {case.id: label for case, label in zip(cases, group_labels(cases), strict=True)}
+
+
+def _union(lists: Iterable[Iterable[str]]) -> set[str]:
+    return set[str]().union(*lists)

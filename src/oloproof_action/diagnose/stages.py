@@ -1,0 +1,62 @@
+"""Where, on the way to an answer, the two sides first part."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from oloproof_action.records import Execution, Side
+from oloproof_action.suite.artifacts import Artifacts, Unrecorded
+from oloproof_action.values import Json
+
+ANSWER = "only the answer differs"
+
+# What a tool was asked and what it said. Ids and timings differ on every call.
+_TOOL_KEYS = ("tool_name", "name", "arguments", "args", "result", "output", "error", "status")
+
+Stage = Callable[[Json], Json]  # the part of an output that one stage made
+
+
+def first_differences(executions: Sequence[Execution], paths: Mapping[str, str]) -> dict[str, set[str]]:
+    """Case ids by the first stage at which the head did something that no repeat of the base did."""
+    outputs: dict[Side, dict[str, list[Json]]] = {"base": defaultdict(list), "head": defaultdict(list)}
+    for execution in executions:
+        if execution.failure is None and execution.repeat >= 0:
+            outputs[execution.side][execution.case_id].append(execution.output)
+    stages = _stages(Artifacts(paths))
+    cases = defaultdict(set)
+    for case_id, base in outputs["base"].items():
+        if new := [output for output in outputs["head"][case_id] if output not in base]:
+            differing = (name for name, stage in stages.items() if _differs(stage, base, new))
+            cases[next(differing, ANSWER)].add(case_id)
+    return cases
+
+
+def _stages(artifacts: Artifacts) -> dict[str, Stage]:
+    def tool_steps(output: Json) -> Json:
+        steps = [step for step in artifacts.entries(output, "agent_trajectory") if isinstance(step, dict)]
+        of_tools = [step for step in steps if str(step.get("kind", step.get("type"))).startswith("tool")]
+        return [[step.get(key) for key in _TOOL_KEYS] for step in of_tools]
+
+    recorded: dict[str, tuple[str, Stage]] = {
+        "retrieval": ("retrieved documents differ", lambda output: artifacts.documents(output, "retrieval")),
+        "context": ("documents in the context differ", lambda output: artifacts.documents(output, "context")),
+        "agent_trajectory": ("tool calls or their results differ", tool_steps),
+    }
+    stages = dict(stage for kind, stage in recorded.items() if kind in artifacts.paths)
+    return stages | {"output format differs": _shape}
+
+
+def _differs(stage: Stage, base: Sequence[Json], head: Sequence[Json]) -> bool:
+    try:
+        known = [stage(output) for output in base]
+        return any(stage(output) not in known for output in head)
+    except Unrecorded:  # a record that vanished shows as a change of format
+        return False
+
+
+def _shape(value: Json) -> Json:
+    """Keys and types without content. Text counts as prose, as JSON or as a fenced block."""
+    if isinstance(value, dict):
+        return {key: _shape(part) for key, part in value.items()}
+    if isinstance(value, str):
+        return next((mark for mark in ("```", "{") if value.lstrip().startswith(mark)), "text")
+    return float if type(value) is int else type(value)
