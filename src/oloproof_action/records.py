@@ -56,7 +56,6 @@ class Case:
     rationale: str | None = None
     file: str | None = None  # from the repository's root
     line: int | None = None
-    from_table: bool = False  # a spreadsheet has no types: its "14" may be text or a number
     untyped: bool = False  # came from a spreadsheet, whose cells cannot tell 14 from "14"
 
     def slice_value(self, key: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A model provider over HTTP. A fault of one call leaves a judgment missing; one of every call ends the run."""
+"""A provider over HTTP. A fault of one call leaves a judgment missing; one of all calls ends the run."""
 
 import json
 import re
@@ -95,7 +95,7 @@ class Endpoint:
             return self._fatal(f"has no such model or address ({kind}). Check model and base_url", said)
         if status == 429 and (wait := asked_wait(response) or 0) > max(self._spec.timeout_s, 120):
             return self._fatal(f"asks for a wait of {wait / 60:.0f} minutes ({kind}). Rerun after that", said)
-        # A prompt that is too long for the model's context is the fault of one case, even if a limit is named.
+        # A prompt too long for the model's context is the fault of one case, even if a limit is named.
         if status in (400, 422) and "context" not in said and (setting := _SETTINGS.search(said)):
             return self._fatal(f"does not accept {setting[0]} ({kind}). {_fix(setting[0])}", said)
         if status in (408, 429) or status >= 500:

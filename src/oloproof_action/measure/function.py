@@ -10,7 +10,6 @@ from oloproof_action.observe.functions import open_function
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import UNATTEMPTED, Failure
 from oloproof_action.suite.evaluators import Python
-from oloproof_action.suite.tables import cell_value
 from oloproof_action.values import Json
 
 
@@ -33,8 +32,7 @@ class FunctionCheck(StoredCheck[Python]):
         return [self.spec.callable, self.spec.range, self.suite.grading_files, self.suite.config.system.env]
 
     def question(self, answer: Answer) -> Json:
-        case = answer.case
-        return [case.input, answer.value, _typed(case.expected) if case.from_table else case.expected]
+        return [answer.case.input, answer.value, answer.case.expected]
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
         for key, returned in zip(questions, self._function.call_all(list(questions.values())), strict=True):
@@ -53,9 +51,3 @@ class FunctionCheck(StoredCheck[Python]):
             return Grade(float(returned))
         wanted = f"a number from {bounds[0]:g} to {bounds[1]:g}" if bounds else "a bool, or declare `range`"
         return missing("evaluator invalid result", f"{name} returned {brief(returned)}: return {wanted}")
-
-
-def _typed(cells: Json) -> Json:
-    if isinstance(cells, dict):
-        return {name: _typed(cell) for name, cell in cells.items()}
-    return cell_value(cells) if isinstance(cells, str) else cells

@@ -17,7 +17,7 @@ from oloproof_action.measure.check import (
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import Contains, ExactMatch, JsonSchema, Regex
 from oloproof_action.suite.suite import Suite
-from oloproof_action.suite.tables import cell_value
+from oloproof_action.suite.tables import same_cell
 from oloproof_action.values import Json, as_text
 
 
@@ -27,29 +27,30 @@ class ExactMatchCheck(Check[ExactMatch]):
 
     def grade(self, answer: Answer) -> Grade:
         case, expected, value = answer
-        if isinstance(expected, str) and isinstance(value, str):
-            same = expected == value or self._normal(expected) == self._normal(value)
-        else:
-            same = _same(expected, value, case.from_table)
-        return PASSED if same else failed(f"expected {brief(expected)}, got {brief(value)}")
+        if _same(self._normal(expected), self._normal(value), case.untyped):
+            return PASSED
+        return failed(f"expected {brief(expected)}, got {brief(value)}")
 
-    def _normal(self, text: str) -> str:
-        text = text.strip() if self.spec.strip else text
-        return text.casefold() if self.spec.casefold else text
+    def _normal(self, value: Json) -> Json:
+        if not isinstance(value, str):
+            return value
+        value = value.strip() if self.spec.strip else value
+        return value.casefold() if self.spec.casefold else value
 
 
-def _same(expected: Json, value: Json, from_table: bool) -> bool:
+def _same(expected: Json, value: Json, untyped: bool) -> bool:
     """Equality in JSON, where 1 is 1.0 but, unlike in Python, is not true."""
+    if isinstance(expected, str) and isinstance(value, str):
+        return expected == value
     if isinstance(expected, dict) and isinstance(value, dict):
-        return expected.keys() == value.keys() and all(
-            _same(expected[k], value[k], from_table) for k in value
-        )
+        fields = (_same(expected[key], value[key], untyped) for key in value)
+        return expected.keys() == value.keys() and all(fields)
     if isinstance(expected, list) and isinstance(value, list):
-        pairs = zip(expected, value, strict=False)
-        return len(expected) == len(value) and all(_same(one, other, False) for one, other in pairs)
-    if from_table and isinstance(expected, str) and not isinstance(value, str):
-        return _same(cell_value(expected), value, False)  # a cell's 14 is what the answer makes it
-    return bool(expected == value) and isinstance(expected, bool) == isinstance(value, bool)
+        items = (_same(one, other, False) for one, other in zip(expected, value, strict=True))
+        return len(expected) == len(value) and all(items)
+    if expected == value:
+        return isinstance(expected, bool) == isinstance(value, bool)
+    return untyped and same_cell(expected, value)
 
 
 class ContainsCheck(Check[Contains]):

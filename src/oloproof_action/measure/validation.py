@@ -94,9 +94,8 @@ class Trial:
 
     @property
     def validation(self) -> Validation:
-        return Validation(
-            len(self.rows), sum(row.agrees for row in self.rows), fmean(self.differences or [0])
-        )
+        agreed = sum(row.agrees for row in self.rows)
+        return Validation(len(self.rows), agreed, round(fmean(self.differences or [0]), 6))
 
 
 def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile]:
@@ -127,6 +126,6 @@ def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile
         labels_digest=labels_digest(labelled),
         labels=trial.validation.labels,
         agreed=trial.validation.agreed,
-        bias=round(trial.validation.bias, 6),
+        bias=trial.validation.bias,
     )
     return trial, record
