@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.suite import compat
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy
@@ -36,11 +37,15 @@ class Document(Generic[T]):
 
 
 def read_config(data: bytes, path: str) -> Document[Config]:
-    return _validated(Config, _parsed(data, path, "dataset, system and evaluators"))
+    raw = _parsed(data, path, "dataset, system and evaluators")
+    raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_config(raw.value, raw.error))
+    return _validated(Config, raw)
 
 
 def read_policy(data: bytes, path: str) -> Document[Policy]:
-    return _validated(Policy, _parsed(data, path, "rules"))
+    raw = _parsed(data, path, "rules")
+    raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_policy(raw.value, raw.error))
+    return _validated(Policy, raw)
 
 
 def nearest(name: str, names: Iterable[str]) -> str:
@@ -128,7 +133,8 @@ def _keys(model: type[BaseModel], location: Location) -> list[str]:
 
 
 def _fields(model: type[BaseModel]) -> dict[str, Any]:
-    return {info.alias or name: info for name, info in model.model_fields.items()}
+    fields = model.model_fields.items()
+    return {getattr(info.validation_alias, "choices", [name])[0]: info for name, info in fields}
 
 
 def _tags(model: type[BaseModel]) -> tuple[str, ...]:
