@@ -23,6 +23,11 @@ class PullRequest:
     lesson: str
     edits: dict[str, str]  # old text -> new text, in playbook.toml
 
+    def applied_to(self, playbook: str) -> str:
+        for old, new in self.edits.items():
+            playbook = playbook.replace(old, new)
+        return playbook
+
 
 PULL_REQUESTS = (
     PullRequest(
@@ -87,10 +92,7 @@ def _without_git_settings(host: Host, empty_home: str) -> Host:
 def _open(pull: PullRequest, branch: str, shop: Path, host: Host) -> None:
     git(shop, host.environ, "switch", "--create", branch, "main")
     playbook = shop / "playbook.toml"
-    text = playbook.read_text(encoding="utf-8")
-    for old, new in pull.edits.items():
-        text = text.replace(old, new)
-    playbook.write_text(text, encoding="utf-8")
+    playbook.write_text(pull.applied_to(playbook.read_text(encoding="utf-8")), encoding="utf-8")
     _commit(shop, host, pull.title)
 
 
