@@ -106,7 +106,6 @@ def _case(row: Json, path: str, line: int, notices: dict[str, str], untyped: boo
         file=path,
         line=line,
         untyped=untyped,
-        from_table=untyped,
     )
 
 
@@ -175,12 +174,7 @@ def _listed(value: Json, path: str) -> tuple[list[Json], tuple[str, ...]]:
 
 def _table(data: bytes, path: str) -> Rows:
     table = read_table(data, path, KEYS)
-    columns = {
-        # Only the answer can tell whether an expected 14 is a number or text, so evaluators settle that.
-        name: table.texts(name) if name.partition(".")[0] == "expected" else table.values(name)
-        for name in table.header
-        if name in _NESTING or name not in KEYS
-    }
+    columns = {name: table.values(name) for name in table.header if name in _NESTING or name not in KEYS}
     for index, (line, cells) in enumerate(table.rows):
         _check_size(sum(map(len, cells.values())), path, line)
         row: Json = {}

@@ -4,6 +4,7 @@ A key that has no effect here is dropped with a notice. A feature that we lack i
 carrying on without it could let through a change that the file's author meant to stop.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from oloproof_action.errors import ConfigError
@@ -14,69 +15,25 @@ ErrorAt = Callable[[Location, str], ConfigError]
 
 _IDLE_IN_CONFIG = ("export_key", "egress", "min_slice_support")
 _IDLE_IN_SYSTEM = ("name", "config", "code_paths", "records")
-_IDLE_IN_POLICY = [
-    "allow_approximate_methods",
-    "min_clusters",
-    "difference_method",
-    "block_on_partial_run",
-    "require_approval",
-    "early_stopping",
-    "early_stopping_seed",
-    "early_stopping_batch_size",
-    "minimum_simulated_user_realism",
-]
-_COMPUTED_SLICES = [
-    "relevant_position",
-    "context_truncated",
-    "first_tool",
-    "repeated_action",
-    "route",
-    "trajectory_length",
-    "tool_calls",
-    "confidence",
-]
-_LACKING_KEYS = [
-    "predictive",
-    "metamorphic",
-    "rag",
-    "per_step",
-    "simulated_user",
-    "media",
-    "audio",
-    "transcriber",
-    "video_frames",
-]
-# Beginnings of the types of evaluator and metric that only that package has.
-_LACKING_TYPES = [
-    "canary_absent",
-    "groundedness_judge",
-    "citation_support_judge",
-    "probability_judge",
-    "cascade",
-    "model_classifier",
-    "agent_no_",
-    "agent_constraints_",
-    "agent_route",
-    "agent_tool_permissions",
-    "agent_max_handoffs",
-    "state_",
-    "fault_recovery",
-    "metamorphic_",
-    "predictive_",
-    "episode_",
-    "off_policy_",
-    "sequential_",
-    "media_",
-    "image_",
-    "conversation_",
-    "every_turn",
-    "goal_reached",
-    "turns_to_goal",
-    "every_replicate",
-    "cost_per_accepted",
-    "ranking",
-    "human_",
-]
+_IDLE_IN_POLICY = (
+    *("allow_approximate_methods", "min_clusters", "difference_method", "families", "block_on_partial_run"),
+    *("early_stopping", "early_stopping_seed", "early_stopping_batch_size"),
+    *("minimum_simulated_user_realism", "require_approval"),
+)
+_COMPUTED_SLICE = re.compile(
+    r"relevant_position|context_truncated|first_tool|repeated_action|route"
+    r"|(trajectory_length|tool_calls|confidence):.*"
+)
+_LACKING_KEYS = (
+    *("predictive", "metamorphic", "rag", "per_step", "simulated_user"),
+    *("media", "audio", "transcriber", "video_frames"),
+)
+_LACKING_TYPE = re.compile(
+    r"canary_absent|cascade|model_classifier|fault_recovery|every_turn|goal_reached|turns_to_goal"
+    r"|(groundedness|citation_support|probability)_judge|every_replicate|cost_per_accepted|ranking"
+    r"|agent_(no_tool_loop|no_undeclared_tool|constraints_satisfied|route|tool_permissions|max_handoffs)"
+    r"|(state|metamorphic|predictive|episode|(sequential_)?off_policy|media|image|conversation|human)_\w+"
+)
 _READ_THE_ANSWER = ("exact_match", "contains", "regex", "json_schema", "rubric_judge")
 
 
@@ -91,13 +48,13 @@ def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
         _refuse_recorder(evaluators, error)
     if isinstance(system.get("paths"), list) and isinstance(system.get("code_paths"), list):
         system["paths"] += system.pop("code_paths")  # without `paths`, every file counts already
-    if "name" in system:  # which only that package asks for
-        for evaluator in evaluators.values():
-            if evaluator.get("type") == "exact_match":
-                evaluator.setdefault("strip", True)
+    is_theirs = "name" in system  # which only that package asks for
     idle = _drop(config, _IDLE_IN_CONFIG) + [f"system.{key}" for key in _drop(system, _IDLE_IN_SYSTEM)]
-    if isinstance(slices := config.get("slices"), list):
-        config["slices"] = [key for key in slices if str(key).partition(":")[0] not in _COMPUTED_SLICES]
+    for evaluator in evaluators.values():
+        if is_theirs and evaluator.get("type") == "exact_match":
+            evaluator.setdefault("strip", True)
+    if is_theirs and isinstance(slices := config.get("slices"), list):
+        config["slices"] = [key for key in slices if not _COMPUTED_SLICE.fullmatch(str(key))]
         idle += [f"the slice {key}" for key in slices if key not in config["slices"]]
     if idle:
         yield _notice(idle)
@@ -105,12 +62,10 @@ def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
 
 def adapt_policy(policy: Json, error: ErrorAt) -> Iterator[str]:
     if policy.get("require_approval"):
-        fix = (
-            "Set `requires_manual_review: true` on a rule in its place, which waits for `/oloproof approve`."
-        )
+        fix = "Set `requires_manual_review: true` on a rule instead, which waits for `/oloproof approve`."
         raise error(("require_approval",), f"{_lacking('require_approval')} {fix}")
     uncorrected = " Each rule is decided alone, without Holm's correction." if policy.get("families") else ""
-    if idle := _drop(policy, [*_IDLE_IN_POLICY, "families"]):
+    if idle := _drop(policy, _IDLE_IN_POLICY):
         yield _notice(idle) + uncorrected
 
 
@@ -124,7 +79,7 @@ def _refuse_lacking(section: Json, location: Location, error: ErrorAt) -> None:
         if section.pop(key, None):
             fix = "Remove it, or run that part with its own tool as a `results` system."
             raise error((*location, key), f"{_lacking(key)} {fix}")
-    if str(section.get("type")).startswith(tuple(_LACKING_TYPES)):
+    if _LACKING_TYPE.fullmatch(str(section.get("type"))):
         fix = "Remove it and its rules, or write the check as an evaluator of type python or rubric_judge."
         raise error((*location, "type"), f"{_lacking(section['type'])} {fix}")
 

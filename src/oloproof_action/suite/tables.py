@@ -60,13 +60,6 @@ class Table:
             values |= {cell: cell for cell, value in values.items() if isinstance(value, int | float)}
         return [values[cell] for cell in cells]
 
-    def texts(self, column: str) -> list[Json]:
-        """A column as text, apart from cells that hold a JSON list or object. Empty cells are None."""
-        cells = [row[column] for _, row in self.rows]
-        if self.decimal_comma:
-            cells = [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
-        return [cell_value(cell) if cell.startswith(("{", "[")) else cell or None for cell in cells]
-
 
 def truth(cell: str) -> bool | None:
     """None if the text is not a truth value."""
