@@ -1,6 +1,5 @@
 """What every reader yields, and how those rows become one side's measurements."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -105,16 +104,13 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: Range | Non
             executions.setdefault((case_id, repeat), execution)
         scores = dict.fromkeys(criteria, row.failure) | dict(row.scores) if row.failure else row.scores
         for criterion, score in scores.items():
-            if (case_id, repeat, criterion) in judgments:
+            if (key := (case_id, repeat, criterion)) in judgments:
                 fix = "give each case its own id, and each repeat its own number under `repeat`"
                 raise ConfigError(f"'{case_id}' has two results for '{criterion}': {fix}", name, row.line)
             if row.judge:
                 judges.setdefault(criterion, set()).add(row.judge)
-            value, failure = _split(score)
-            reason = row.reasons.get(criterion) or ""
-            judgments[case_id, repeat, criterion] = Judgment(
-                side, case_id, repeat, criterion, value, failure, as_text(reason)
-            )
+            reason = str(row.reasons.get(criterion) or "")
+            judgments[key] = Judgment(side, *key, *_split(score), reason)
     ids, found = [case.id for case in cases], list(judgments.values())
     found = complete({side: found}, ids, list(criteria), len(repeats))
     return Imported(
@@ -123,11 +119,9 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: Range | Non
 
 
 def _split(score: Score) -> tuple[float | None, Failure | None]:
-    if score is None or isinstance(score, Failure):
-        return None, score
-    return (
-        (float(score), None) if isinstance(score, int | float) and math.isfinite(score) else (None, UNSCORED)
-    )
+    if isinstance(score, (float, int)):
+        return float(score), None
+    return None, score if score is None or isinstance(score, Failure) else UNSCORED
 
 
 def _cases(rows: Sequence[Row], name: str) -> list[Case]:

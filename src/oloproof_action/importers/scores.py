@@ -1,7 +1,8 @@
 """The generic scores file: one row for each case, repeat and criterion."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import TypeVar
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import UNSCORED, Call, Row, Score, failure_of
@@ -17,6 +18,7 @@ _TEXT_TOO = ("score_min", "score_max", "judge", "judge_version", "reason", "erro
 _COLUMNS = (*_TEXT, *_TEXT_TOO, "input", "expected", "output")
 _NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
+T = TypeVar("T")
 Columns = dict[str, list[Json]]  # the values of the columns that need not be text
 
 
@@ -53,40 +55,60 @@ def rows(content: tuple[Table, Columns], notices: list[str]) -> Iterator[Row]:
     inputs, expectations, outputs = (columns.pop(key, nothing) for key in ("input", "expected", "output"))
     unused = [key for key in _TEXT if key not in table.header]
     notices += filter(None, (near_miss(key, unused, table.path) for key in columns))
-    for index, (line, cells) in enumerate(table.rows):
-        cell = cells.get
-        if not cell("case_id"):
-            raise ConfigError("this row has no case_id: add one, or remove the row", table.path, line)
-        case = Case(
-            cells["case_id"],
-            inputs[index],
-            "" if inputs[index] is None else digest(inputs[index]),
-            expectations[index],
-            {key: as_label(values[index]) for key, values in columns.items() if values[index] is not None},
-            cell("group_id") or None,
-            "critical" in cells and bool(table.truth(cells["critical"], "critical", line)),
-        )
-        criterion = cell("criterion") or "score"
-        score = _score(table, cells, line)
-        if score is UNSCORED and cell("error"):
-            score = failure_of(cells["error"])
-        yield Row(
-            case,
-            {criterion: score},
-            cell("repeat", ""),
-            line,
-            None,
-            {criterion: cells["reason"]} if "reason" in cells else {},
-            None if outputs[index] is None else Call(outputs[index]),
-            _scale(table, cells, line) if cell("score_min") or cell("score_max") else None,
-            f"{cell('judge', '')} {cell('judge_version', '')}".strip(),
-        )
+    metadata: list[dict[str, Json]] = [{} for _ in table.rows]
+    for key, values in columns.items():
+        for each, value in zip(metadata, values, strict=True):
+            if value is not None:
+                each[key] = as_label(value)
+    if nameless := [line for line, cells in table.rows if not cells.get("case_id")]:
+        raise ConfigError("this row has no case_id: add one, or remove the row", table.path, nameless[0])
+    cases = map(
+        Case,
+        _column(table, "case_id"),
+        inputs,
+        ["" if value is None else digest(value) for value in inputs],
+        expectations,
+        metadata,
+        [group or None for group in _column(table, "group_id")],
+        _parsed(table, ["critical"], lambda line, cell: bool(table.truth(cell, "critical", line))),
+    )
+    criteria = [name or "score" for name in _column(table, "criterion")]
+    scores = _parsed(table, ["score", "passed", "error"], partial(_score, table))
+    yield from map(
+        Row,
+        cases,
+        [{name: score} for name, score in zip(criteria, scores, strict=True)],
+        _column(table, "repeat"),
+        [line for line, _ in table.rows],
+        nothing,
+        _parsed(table, ["criterion", "reason"], lambda line, name, reason: {name or "score": reason}),
+        [None if output is None else Call(output) for output in outputs],
+        _parsed(table, ["score_min", "score_max"], partial(_scale, table)),
+        _parsed(table, ["judge", "judge_version"], lambda line, *cells: " ".join(cells).strip()),
+    )
 
 
-def _score(table: Table, cells: dict[str, str], line: int) -> Score:
-    score, passed = cells.get("score", ""), cells.get("passed", "")
+def _column(table: Table, name: str) -> list[str]:
+    return (
+        [cells.get(name, "") for _, cells in table.rows] if name in table.header else [""] * len(table.rows)
+    )
+
+
+def _parsed(table: Table, names: list[str], parse: Callable[..., T]) -> list[T]:
+    """`parse(line, *cells)` for each row. Scores repeat a lot, so equal cells are parsed once."""
+    keys = list(zip(*(_column(table, name) for name in names), strict=True))
+    known: dict[tuple[str, ...], T] = {}
+    for key, (line, _) in zip(keys, table.rows, strict=True):
+        if key not in known:
+            known[key] = parse(line, *key)
+    return list(map(known.__getitem__, keys))
+
+
+def _score(table: Table, line: int, score: str, passed: str, error: str) -> Score:
     if score.lower() in _NO_SCORE:
-        return UNSCORED if passed.lower() in _NO_SCORE else table.truth(passed, "passed", line)
+        if passed.lower() in _NO_SCORE:
+            return failure_of(error) if error else UNSCORED
+        return table.truth(passed, "passed", line)
     if passed:
         fix = "keep one, or give each its own row and criterion"
         raise ConfigError(f"this row has both score and passed: {fix}", table.path, line)
@@ -95,8 +117,10 @@ def _score(table: Table, cells: dict[str, str], line: int) -> Score:
     return table.number(score, "score", line)
 
 
-def _scale(table: Table, cells: dict[str, str], line: int) -> Range:
-    low, high = (table.number(cells.get(key, ""), key, line) for key in ("score_min", "score_max"))
+def _scale(table: Table, line: int, lowest: str, highest: str) -> Range | None:
+    low, high = table.number(lowest, "score_min", line), table.number(highest, "score_max", line)
+    if low is None and high is None:
+        return None
     if low is None or high is None or low >= high:
         raise ConfigError("give both score_min and score_max, the lower one first", table.path, line)
     return low, high

@@ -96,7 +96,7 @@ def _case(row: Json, path: str, line: int, notices: dict[str, str], untyped: boo
         input=valid.input,
         input_key=digest(valid.input),
         expected=valid.expected,
-        metadata={key: as_label(value) for key, value in metadata.items()},
+        metadata=metadata and {key: as_label(value) for key, value in metadata.items()},
         group_id=valid.group_id or None,
         critical=bool(valid.critical),
         split=valid.split,

@@ -16,7 +16,7 @@ from oloproof_action.values import Json
 Location = tuple[str | int, ...]
 
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
-_HUGE_EXPONENT = re.compile(r"[0-9][eE]\+?[0-9]{3,}\s*[,}\]]")
+_HUGE_EXPONENT = re.compile(r"[eE]\+?[0-9]{3,}\s*[,}\]]")
 _TOO_DEEP = f"this nests more than {MAX_DEPTH} levels deep: flatten it"
 _WORDS = {"": None, "~": None} | {
     spell(word): json.loads(word)

@@ -118,10 +118,12 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
     for line, cells in records:
         if not any(cells) or cells == names:
             continue
-        if any(cells[len(header) :]):
-            fix = f"put quotes around a cell that holds {separator!r}"
-            raise ConfigError(f"this row has more cells than the header: {fix}", path, line)
-        row = dict(zip(header, cells + [""] * (len(header) - len(cells)), strict=False))
+        if len(cells) != len(header):
+            if any(cells[len(header) :]):
+                fix = f"put quotes around a cell that holds {separator!r}"
+                raise ConfigError(f"this row has more cells than the header: {fix}", path, line)
+            cells += [""] * (len(header) - len(cells))
+        row = dict(zip(header, cells, strict=False))
         row.pop("", None)  # a column without a name, such as the index that pandas writes
         rows.append((line, row))
     return Table(path, [name for name in header if name], rows, decimal_comma=separator == ";")
@@ -144,7 +146,7 @@ def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple
     line, escaped = start, "'" in text
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            cells = list(map(str.strip, cells))
             if escaped:
                 cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
             yield line, cells

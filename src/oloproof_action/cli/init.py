@@ -1,0 +1,121 @@
+"""`init`: a suite that runs at once, its policy and the workflow. It overwrites nothing."""
+
+import os
+import posixpath
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oloproof_action.cli.bundled import example
+from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, local_host
+from oloproof_action.errors import ConfigError
+
+if TYPE_CHECKING:
+    from oloproof_action.repository import Repository
+    from oloproof_action.scaffold.survey import Survey
+
+WORKFLOW = ".github/workflows/oloproof.yml"
+
+SystemOption = Annotated[
+    str | None, typer.Option("--system", metavar="MODULE:FUNCTION", help="Your system, such as app:answer.")
+]
+
+
+def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None:
+    """Write a suite that runs at once, its policy and the workflow. Overwrites nothing."""
+    from oloproof_action.scaffold import files
+    from oloproof_action.scaffold.survey import Survey
+    from oloproof_action.suite.documents import read_config
+    from oloproof_action.suite.suite import open_repository
+
+    if system is not None and (not re.fullmatch(r"[\w.-]+:[\w.]+", system) or ".py:" in system):
+        raise ConfigError("write --system as module:function, such as app:answer for `answer` in app.py.")
+    host = local_host()
+    with open_repository(config, host) as (repository, path):
+        root, folder, branch = repository.root, posixpath.dirname(path), _main_branch(repository)
+        names = [
+            posixpath.relpath(name, folder or ".") for name in repository.working_tree().files(["."], folder)
+        ]
+    config, steps = root / path, []
+    if config.exists():
+        _write(config, "")
+    else:
+        steps = _write_suite(config, system, Survey(config.parent, names, host.environ))
+    written = read_config(config.read_bytes(), path).value
+    keys = [name for evaluator in written.evaluators for name in evaluator.secret_names()]
+    secrets = list(dict.fromkeys([*written.system.secret_names, *keys]))
+    template = example("workflows/basic.yml").read_text(encoding="utf-8")
+    _write(root / WORKFLOW, files.workflow(template, path, branch, secrets))
+    _ignore(root / ".gitignore", files.STORE)
+
+    shown = os.path.relpath(config)
+    option = "" if shown == str(DEFAULT_CONFIG) else f" --config {shlex.quote(shown)}"
+    if secrets:
+        steps.append(f"Export {', '.join(secrets)} here, and add the same to the repository's secrets.")
+    if not repository.is_git:
+        steps.append("Make this folder a git repository, and commit.")
+    steps += [
+        f"Try it: oloproof-action compare --base {shlex.quote(branch)}{option}",
+        f"In {WORKFLOW}, replace OWNER with the account that hosts this action. Commit and push.",
+        "In the branch's protection rules, require the status check `oloproof`.",
+    ]
+    typer.echo("\nNext:\n" + "\n".join(f"  {number}. {step}" for number, step in enumerate(steps, 1)))
+
+
+def _write_suite(config: Path, target: str | None, survey: "Survey") -> list[str]:
+    """Returns the steps that this kind of suite still needs."""
+    from oloproof_action.importers.rows import OVERALL
+    from oloproof_action.scaffold import files
+    from oloproof_action.suite.cases import read_cases
+    from oloproof_action.suite.suite import POLICY_FILE
+
+    existing = None if target else survey.existing()
+    if existing:
+        typer.echo(f"Found a suite for {existing.tool}, which will run on both sides.")
+        metric, count = OVERALL, existing.cases
+        steps = [f"Check the command and suite_paths in {config.name}. {existing.note}".strip()]
+    else:
+        dataset = config.with_name(files.DATASET)
+        _write(dataset, files.cases(not target, survey.input_keys(target) if target else ()))
+        cases, _ = read_cases({os.path.relpath(dataset): dataset.read_bytes()})
+        metric, count = (
+            "answers" if target else "correct",
+            len({case.group_id or case.input_key for case in cases}),
+        )
+        change = "have the evaluator check what is expected" if target else "name your own system"
+        steps = [f"Put your own cases in {dataset.name}, and {change} in {config.name}."]
+    is_real = target or existing  # the stand-in needs no packages and no keys
+    setup, secrets = (survey.setup(existing), survey.secrets()) if is_real else (None, [])
+    _write(config, files.config(config.parent.name, target, existing, setup, secrets))
+    if _write(config.with_name(POLICY_FILE), files.policy(metric, count)):
+        typer.echo(f"\n{files.reach(count)}\n")
+    return steps
+
+
+def _main_branch(repository: "Repository") -> str:
+    if not repository.is_git:
+        return "main"
+    remote = repository.git("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD")
+    usual = next((name for name in ("main", "master") if repository.find(name)), None)
+    return remote or usual or repository.git("branch", "--show-current") or "main"
+
+
+def _write(file: Path, text: str) -> bool:
+    if os.path.lexists(file):
+        typer.echo(f"Kept   {os.path.relpath(file)}, which was there already")
+        return False
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8")
+    typer.echo(f"Wrote  {os.path.relpath(file)}")
+    return True
+
+
+def _ignore(file: Path, entry: str) -> None:
+    content = file.read_bytes() if file.exists() else b""
+    if entry.strip("/").encode() not in (line.strip().strip(b"/") for line in content.splitlines()):
+        with file.open("a", encoding="utf-8") as out:
+            out.write(f"\n{entry}\n" if content and not content.endswith(b"\n") else f"{entry}\n")
+        typer.echo(f"Added  {entry} to {os.path.relpath(file)}")

@@ -1,0 +1,1 @@
+"""What `init` writes: `survey` learns what the project shows, and `files` words it."""
