@@ -1,0 +1,69 @@
+"""A review of the cases themselves: their spread, their provenance and their contradictions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oloproof_action.infer.groups import group_labels
+from oloproof_action.records import Case
+from oloproof_action.suite.suite import Suite
+from oloproof_action.values import Json
+
+_PROVENANCE = ("source", "policy_version", "rationale")
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Holdout cases are counted and never named."""
+
+    ids: Sequence[str]
+    holdout: int
+
+
+@dataclass(frozen=True)
+class Review:
+    cases: int
+    groups: int
+    critical: int
+    dev: int
+    holdout: int
+    categories: dict[str, int]  # largest first
+    lacking: dict[str, Listed]  # by the field that they lack
+    contradictions: Sequence[Listed]  # each has one input and several expectations
+
+
+def review(suite: Suite) -> Review:
+    cases = suite.cases
+    categories = [case.slice_value("metadata.category") for case in cases]
+    public = {name for name, case in zip(categories, cases, strict=True) if case.split != "holdout"}
+    shown = ("(none)" if name is None else name if name in public else "(holdout)" for name in categories)
+    lacking = {field: [case for case in cases if not getattr(case, field)] for field in _PROVENANCE}
+    by_input = defaultdict(list)
+    for case in cases:
+        if case.expected is not None:
+            by_input[case.input_key].append(case)
+    return Review(
+        cases=len(cases),
+        groups=len(set(group_labels(cases))),
+        critical=sum(case.critical or suite.policy.critical.chooses(case) for case in cases),
+        dev=sum(case.split == "dev" for case in cases),
+        holdout=sum(case.split == "holdout" for case in cases),
+        categories=dict(Counter(shown).most_common()),
+        lacking={field: _listed(found) for field, found in lacking.items() if found},
+        contradictions=[_listed(alike) for alike in by_input.values() if len(alike) > 1 and _disagree(alike)],
+    )
+
+
+def _disagree(cases: Sequence[Case]) -> bool:
+    """Objects contradict each other only on a key that they share."""
+    seen: dict[str | None, Json] = {}
+    for case in cases:
+        parts = case.expected if isinstance(case.expected, dict) else {None: case.expected}
+        if any(seen.setdefault(key, value) != value for key, value in parts.items()):
+            return True
+    return False
+
+
+def _listed(cases: Sequence[Case]) -> Listed:
+    ids = [case.id for case in cases if case.split != "holdout"]
+    return Listed(ids, len(cases) - len(ids))
