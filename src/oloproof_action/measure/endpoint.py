@@ -22,7 +22,7 @@ _OUTAGE = 20  # calls in a row that failed after all their retries
 
 class Endpoint:
     def __init__(self, spec: AsksModel, resources: Resources, stack: ExitStack) -> None:
-        self._spec, self._resources, self._stack = spec, resources, stack
+        self._spec, self._resources = spec, resources
         self._address = (spec.base_url or _ADDRESSES[spec.provider]).rstrip("/")
         if spec.provider == "anthropic":
             self._address = f"{self._address.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
@@ -32,6 +32,8 @@ class Endpoint:
         self._lock = threading.Lock()
         self._has_answered = False
         self._failures = 0
+        self._closed = False
+        stack.callback(self._close)
 
     def _credentials(self) -> dict[str, str]:
         for name in self._spec.secret_names():
@@ -71,9 +73,7 @@ class Endpoint:
     def _send(self, path: str, body: Json) -> httpx.Response:
         # One client for each call in flight: a shared pool rescans all its connections at every request.
         with self._lock:
-            client = (
-                self._idle.pop() if self._idle else self._stack.enter_context(httpx.Client(verify=self._tls))
-            )
+            client = self._idle.pop() if self._idle else httpx.Client(verify=self._tls)
         try:
             seconds = self._spec.timeout_s
             request = client.build_request(
@@ -81,7 +81,16 @@ class Endpoint:
             )
             return send(client, request, seconds, self._resources.stopping, hopeless=_is_billing)
         finally:
-            self._idle.append(client)
+            with self._lock:
+                self._idle.append(client)
+            if self._closed:  # the run ended while this call was in flight
+                self._close()
+
+    def _close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
 
     def _refused(self, response: httpx.Response) -> Exception:
         status, said = response.status_code, response.text

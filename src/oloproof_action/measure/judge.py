@@ -99,7 +99,7 @@ class Judge(PaidCheck[RubricJudge]):
         text = providers.reply_text(self.spec, reply)
         fenced = re.fullmatch(r"```(?:json)?(.*)```", text, re.DOTALL | re.IGNORECASE)
         try:
-            verdict = json.loads(fenced[1] if fenced else text)
+            verdict = json.loads(fenced[1] if fenced else text, object_pairs_hook=_unambiguous)
         except (ValueError, RecursionError):
             verdict = None
         if not isinstance(verdict, dict):
@@ -113,6 +113,11 @@ class Judge(PaidCheck[RubricJudge]):
         raise NoVerdict(
             "invalid reply", f'the reply has no valid "{self._key}": {brief(verdict | {"rationale": "…"})}'
         )
+
+
+def _unambiguous(pairs: list[tuple[str, Json]]) -> Json:
+    """A judge that gives its verdict twice has given none."""
+    return found if len(found := dict(pairs)) == len(pairs) else None
 
 
 def _shown(value: Json) -> str:

@@ -13,7 +13,7 @@ class LocalModel:
     def __init__(self, spec: SemanticMatch, suite: Suite) -> None:
         try:
             from huggingface_hub import hf_hub_download
-            from onnxruntime import InferenceSession
+            from onnxruntime import InferenceSession  # type: ignore[import-untyped]
             from tokenizers import Tokenizer
         except ImportError:
             fix = "Install oloproof-action[embeddings], or use an embeddings endpoint."
@@ -25,7 +25,7 @@ class LocalModel:
                 Path(hf_hub_download(spec.model, name)).read_bytes() for name in names
             ]
             self._session = InferenceSession(weights, providers=["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_buffer(vocabulary)
+            self._tokenizer = Tokenizer.from_str(vocabulary.decode())
         except Exception as error:  # the three libraries share no narrower class
             fix = f"Name a Hugging Face repository, or a folder as ./PATH, with {' and '.join(names)}."
             raise CannotRun(f"The model {spec.model} cannot be loaded. {fix}", str(error)) from None

@@ -46,21 +46,25 @@ class PaidCheck(StoredCheck[Asking]):
                 yield key, reply.grade
 
     def _ask(self, key: str, question: Json) -> Reply | None:
-        budget, redact = self.resources.budget, self.resources.redact
+        budget = self.resources.budget
         if not budget.allow("judge"):
             return None
         body = None
         try:
             grade = self.read(body := self.call(question))
         except NoVerdict as error:
-            grade = missing(f"judge {error.kind}", redact(str(error))[:300])
+            grade = missing(f"judge {error.kind}", self._fit(str(error), 300))
         # A reply that cannot be scored was paid for all the same.
         taken = _tokens(body, "prompt_tokens", "input_tokens")
         given = _tokens(body, "completion_tokens", "output_tokens")
         budget.spend(usd=self._usd(taken, given) or 0.0, tokens=taken + given)
-        reply = Reply(grade._replace(reason=redact(grade.reason)[:2000]), taken, given)
+        reply = Reply(grade._replace(reason=self._fit(grade.reason, 2000)), taken, given)
         self.keep(key, reply)
         return reply
+
+    def _fit(self, said: str, limit: int) -> str:
+        """The model's words with no secret, and no half character, which could not be stored."""
+        return str(self.resources.redact(said))[:limit].encode(errors="replace").decode()
 
     def _usd(self, taken: int, given: int) -> float | None:
         for price in self.suite.config.pricing:

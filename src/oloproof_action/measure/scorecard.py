@@ -26,7 +26,8 @@ def scorecard(judge: Judge, trial: Trial) -> Iterator[str]:
         for score in row.scores
     ]
     left = f" ({trial.unlabelled} more have no label yet)" if trial.unlabelled else ""
-    yield f"{rubric_name(judge.spec, rubric)}, judged by {judge.spec.model}: {validation.labels} outputs{left}"
+    title = f"{rubric_name(judge.spec, rubric)}, judged by {judge.spec.model}"
+    yield f"{title}: {validation.labels} outputs{left}"
     yield ""
     yield (
         f"Agreement  {share.estimate:.1%} ({validation.agreed} of {validation.labels}), "
@@ -41,7 +42,8 @@ def scorecard(judge: Judge, trial: Trial) -> Iterator[str]:
     for label, count in Counter(label for label, _ in pairs).most_common():
         errors = Counter(verdict for given, verdict in pairs if given == label != verdict)
         instead = "".join(f", {times} {verdict}" for verdict, times in errors.most_common())
-        yield f"Labelled {label}: the judge missed {errors.total()} of {count} ({errors.total() / count:.0%}){instead}"
+        missed = errors.total()
+        yield f"Labelled {label}: the judge missed {missed} of {count} ({missed / count:.0%}){instead}"
     if shared := [row for row in trial.rows if len(row.item.labels) > 1]:
         split = [row for row in shared if len(set(row.item.labels)) > 1]
         between = _kappa([(row.item.labels[0], row.item.labels[1]) for row in shared])

@@ -28,7 +28,7 @@ def prose(value: Json) -> str:
 
 def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
     """A lone number word below `spelled_from` stays a word, as in "no one" and "um reembolso"."""
-    from text_to_num import alpha2digit
+    from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
     text = unicodedata.normalize("NFKC", re.sub("(?=[¼-¾⅐-⅞])", "+", text)).casefold()
     text = text.encode(errors="replace").decode().translate(str.maketrans("’−–⁄", "'--/"))

@@ -1,0 +1,110 @@
+from pytest import approx
+
+PATHS = {"retrieval/v1": "found", "context": "context", "citations": "cited", "agent_trajectory": "trace"}
+SYSTEM = {"callable": "app:answer", "artifacts": PATHS}
+ABSENT = "not recorded"
+
+
+def relevant(**grades):
+    return {"relevant": [{"doc_id": name, "grade": grade} for name, grade in grades.items()]}
+
+
+def found(names, **details):
+    return {"found": {"candidates": [{"doc_id": name} for name in names], **details}}
+
+
+def test_ranking_metrics(grader):
+    for kind, k, table in [
+        ("hit_rate", 2, [(relevant(b=1), found("abc"), 1), (relevant(c=1), {"found": ["a", "b", "c"]}, 0)]),
+        (
+            "recall",
+            2,
+            [(relevant(b=1, c=1), found("abc"), 0.5), (relevant(a=1, b=1, y=1, z=1), found("aab"), 0.25)],
+        ),
+        ("mrr", 10, [(relevant(a=0, b=1, c=1), found("abc"), 0.5), (relevant(b=1), found(""), 0)]),
+        (
+            "ndcg",
+            3,
+            [
+                (relevant(b=1, c=1), found("abc"), approx(0.693426)),
+                (relevant(b=1, c=3), found("abc"), approx(0.586883)),
+                (relevant(a=1, b=1, y=1, z=1), found("aab"), approx(0.703918)),
+                (relevant(a=1), found("ab", depth=2), ABSENT),
+                (relevant(a=1), {"answer": "a"}, ABSENT),
+                (relevant(a=1), {"found": [{"title": "a"}]}, ABSENT),
+                (relevant(), found("a"), None),
+            ],
+        ),
+    ]:
+        grader.check({"type": kind, "k": k}, table, system=SYSTEM)
+
+
+def test_chunks_as_the_unit(grader):
+    one, two = ({"doc_id": "a", "chunk_id": n} for n in (1, 2))
+    table = [({"relevant": [two]}, {"found": [one, two]}, 0.5)]
+    grader.check({"type": "mrr", "relevance_unit": "chunk"}, table, system=SYSTEM)
+
+
+def test_usual_names(grader):
+    evaluators = [{"type": "recall"}, {"type": "ndcg"}, {"type": "agent_max_steps", "max_steps": 6}]
+    grader.set_up([*evaluators, {"type": "hit_rate", "criterion": "it"}], system=SYSTEM)
+    declared = [(criterion.name, criterion.pass_fail) for criterion in grader.criteria()]
+    assert declared == [
+        ("recall_at_5", False),
+        ("ndcg_at_10", False),
+        ("agent_steps_le_6", True),
+        ("it", True),
+    ]
+
+
+def test_citations_must_be_in_the_context(grader):
+    given = {"context": {"items": [{"doc_id": "a"}]}, **found("ab")}
+    table = [
+        (None, {**given, "cited": {"ids": ["a"]}}, 1),
+        (None, {**given, "cited": ["b"]}, 0),
+        (None, given, ABSENT),
+    ]
+    for required in (False, True):
+        evaluator = {"type": "citation_validity", "require_citations": required}
+        grader.check(evaluator, [*table, (None, {**given, "cited": []}, not required)], system=SYSTEM)
+
+
+def trace(*tools, truncated=False):
+    steps = [{"kind": kind, "tool_name": tool} for tool in tools for kind in ("tool_call", "tool_result")]
+    return {"trace": {"steps": steps, "truncated": truncated}}
+
+
+def test_tool_called(grader):
+    table = [
+        (None, trace("a", "b", "a", truncated=True), 1),
+        (None, trace("a", "b"), 0),
+        (None, trace("a", truncated=True), ABSENT),
+        (None, {"trace": [{"type": "tool_call", "name": "a"}] * 2}, 1),
+        (None, {"trace": ["a", "a"]}, ABSENT),
+    ]
+    grader.check({"type": "agent_tool_called", "tool_name": "a", "min_calls": 2}, table, system=SYSTEM)
+
+
+def test_tool_sequence(grader):
+    both = {"tools": ["a", "b"]}
+    for ordered in (True, False):
+        table = [
+            (both, trace("a", "b"), 1),
+            (both, trace("b", "a"), not ordered),
+            (both, trace("a", "b", "b"), 0),
+            (both, trace("a"), 0),
+            (both, trace("a", "b", truncated=True), ABSENT),
+            (both, trace("c", truncated=True), 0),
+            ({"tools": []}, trace(), 1),
+            ({}, trace(), None),
+        ]
+        grader.check({"type": "agent_tool_sequence", "ordered": ordered}, table, system=SYSTEM)
+
+
+def test_max_steps_counts_results_too(grader):
+    table = [
+        (None, trace("a"), 1),
+        (None, trace("a", "b", truncated=True), 0),
+        (None, trace("a", truncated=True), ABSENT),
+    ]
+    grader.check({"type": "agent_max_steps", "max_steps": 2}, table, system=SYSTEM)

@@ -1,0 +1,93 @@
+import random
+
+from oloproof_action.measure.words import numbers, tokens
+
+
+def test_numbers_compare_by_value_and_as_whole_tokens(grader):
+    table = [
+        (["14 days"], "You have fourteen days.", 1),
+        (["fourteen days"], "You have **14** Days", 1),
+        (["14 day"], "a fourteen-day window", 1),
+        (["14 days"], "14.0 days", 1),
+        (["21 days"], "twenty-one days", 1),
+        (["14 days"], "114 days", 0),
+        (["14 days"], "one hundred and fourteen days", 0),
+        (["14 days"], "forty days", 0),
+        (["14 days"], "7-14 days", 0),
+        (["14 days"], "2.14 days", 0),
+        (["5 days"], "14,5 days", 0),
+        (["5 days"], ".5 days", 0),
+        (["2 days"], "1½ days", 0),
+        (["1 day"], "½ day", 0),
+        (["$1200"], "It is $1,200.00.", 1),
+        (["$20"], "$19.99", 0),
+        (["$20"], "$20.01", 0),
+        (["$20"], "€20", 0),
+        (["$20"], "-$20", 0),
+        (["$14"], "$14 million", 0),
+        (["2,000 units"], "2 thousand units", 1),
+        (["5%"], "5 %", 1),
+        (["5%"], "−5%", 0),
+        (["5 days"], "Times:\n- 5 days", 1),
+        (["policy v3"], "See Policy v3.", 1),
+        (["policy v3"], "policy v3.1", 0),
+        (["policy v3"], "policy v30", 0),
+        (["12345678901234567890123456789012"], "12345678901234567890123456789013", 0),
+        (["14 days", "policy v3"], "14 days", 0),
+        (["14 days"], {"text": "Limit:\n14 days"}, 1),
+        (["14 days"], "14 days \ud83d", 1),
+        ("14 days", "14 days", 1),
+        ([], "anything", None),
+    ]
+    grader.check({"type": "facts"}, table)
+
+
+def test_portuguese(grader):
+    table = [
+        (["14 dias"], "Tem quatorze dias.", 1),
+        (["quatorze dias"], "no prazo de catorze dias", 1),
+        (["14 dias"], "40 dias", 0),
+        (["14 dias"], "114 dias", 0),
+        (["14 dias"], "cento e quatorze dias", 0),
+        (["R$ 1500"], "R$ 1.500,00", 1),
+        (["1500 euros"], "mil e quinhentos euros", 1),
+        (["500 euros"], "1 500 euros", 0),
+        (["1,5 kg"], "1.5 kg", 1),
+        (["15 kg"], "1,5 kg", 0),
+        (["reembolsável"], "Não é reembolsável.", 0),
+        (["não é reembolsável"], "É reembolsável.", 0),
+    ]
+    grader.check({"type": "facts", "language": "pt"}, table)
+
+
+def test_a_negation_is_never_dropped(grader):
+    table = [
+        (["not refundable"], "It is refundable.", 0),
+        (["is not refundable"], "It isn’t refundable.", 1),
+        (["refundable"], "It is not refundable.", 0),
+        (["refundable"], "It is non-refundable.", 0),
+        (["14 days"], "It can't be returned within 14 days.", 0),
+        (["14 days"], "No, 14 days.", 1),
+        (["14 days"], "No later than 14 days.", 1),
+        (["14 days"], "Not 30 but 14 days.", 1),
+    ]
+    grader.check({"type": "facts"}, table)
+
+
+def test_forbidden_statements(grader):
+    expected = [{"facts": ["14 days"], "forbidden": ["30 days"]}, {"forbidden": "free"}, None]
+    grader.set_up({"type": "facts", "forbidden": ["guaranteed"]}, expected)
+    judgments = grader.judge(["Not 14 days, but thirty days.", "Freely given.", "It is not guaranteed."])
+    assert [judgment.score for judgment in judgments] == [0, 1, 0]
+    assert judgments[0].reason == 'says "30 days"; negates "14 days"'
+
+
+def test_any_amount_is_read_exactly_and_any_text_is_read():
+    generator = random.Random(6)
+    for _ in range(300):
+        cents = generator.randrange(10 ** generator.randrange(1, 12))
+        english = f"{cents // 100:,}.{cents % 100:02}"
+        for language, written in (("en", english), ("pt", english.translate(str.maketrans(",.", ".,")))):
+            assert [amount * 100 for amount in numbers(f"({written}).", language)] == [cents]
+            noise = "".join(generator.choices(" -.,:/$%½²٣ⅧİßA019\n\0\ud800", k=12))
+            assert tokens(f"{noise} ; end", language)[-1] == "end"

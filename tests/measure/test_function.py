@@ -1,0 +1,56 @@
+import os
+
+import pytest
+
+from oloproof_action.errors import CannotRun
+
+INVALID = "evaluator invalid result"
+ECHO = {"type": "python", "callable": "grade:echo"}
+
+
+def test_only_a_bool_a_number_in_range_or_none_is_a_verdict(grader):
+    grader.write("grade.py", "def echo(input, output, expected):\n    return output['value']\n")
+    outputs = [*({"value": value} for value in (True, False, None, 7.5, 11, "yes")), {}]
+    assert grader.set_up(ECHO).scores(outputs) == [
+        1,
+        0,
+        None,
+        INVALID,
+        INVALID,
+        INVALID,
+        "evaluator KeyError",
+    ]
+    scored = grader.set_up({**ECHO, "range": [0, 10]}).scores(outputs)
+    assert scored == [INVALID, INVALID, None, 7.5, INVALID, INVALID, "evaluator KeyError"]
+
+
+def test_nan_is_missing(grader):
+    grader.write("grade.py", "def echo(*arguments):\n    return float('nan')\n")
+    [judgment] = grader.set_up({**ECHO, "range": [0, 1]}).judge(["x"])
+    assert judgment.score is None and judgment.failure
+
+
+def test_it_runs_in_a_child_and_again_only_when_its_files_change(grader, tmp_path_factory):
+    log = tmp_path_factory.mktemp("log") / "calls"
+    source = f"""
+import os, pathlib
+def echo(input, output, expected):
+    with open({str(log)!r}, "a") as log:
+        print(os.getpid(), file=log)
+    return [input, output, expected] == ["Why?", pathlib.Path("checks/word.txt").read_text(), 1]
+"""
+    grader.write("grade.py", source)
+    grader.write("checks/word.txt", "yes")
+    grader.set_up(ECHO, [1], suite_paths=["checks"])
+    assert grader.scores(["yes", "yes"]) + grader.scores(["yes"]) == [1, 1, 1]
+    [process] = log.read_text().split()
+    assert int(process) != os.getpid()
+    grader.write("checks/word.txt", "no")
+    assert grader.scores(["yes"]) == [0]
+    grader.write("grade.py", source.replace("==", "!="))
+    assert grader.scores(["yes"]) == [1]
+
+
+def test_a_function_that_cannot_be_imported_stops_the_run_before_it_starts(grader):
+    with pytest.raises(CannotRun, match="grade"):
+        grader.set_up(ECHO).scores([])
