@@ -46,7 +46,8 @@ class Need:
 class RulePlan:
     rule: Rule
     pass_fail: bool
-    reaches: Sequence[Reach]
+    judge_unvalidated: bool
+    reaches: Sequence[Reach]  # smallest first
     needs: Sequence[Need]
 
 
@@ -69,11 +70,13 @@ def plan_rules(suite: Suite, eligible: Mapping[str, Set[str]], drop: float | Non
     for rule in suite.policy.rules:
         metric = _metric(rule, suite)
         pass_fail = isinstance(metric, Criterion) and metric.pass_fail
-        reaches = list(_reaches(rule, suite, tables, eligible.get(rule.metric)))
+        reaches = _reaches(rule, suite, tables, eligible.get(rule.metric))
         needs: list[Need] = []
         if scale := _scale(rule, metric):
             needs += _needs(rule, scale, pass_fail, drop, suite.policy.alpha, len(reaches))
-        plans.append(RulePlan(rule, pass_fail, reaches, needs))
+        unvalidated = isinstance(metric, Criterion) and metric.judge and metric.validation is None
+        waiting = unvalidated and suite.policy.require_validated_evaluators
+        plans.append(RulePlan(rule, pass_fail, waiting, reaches, needs))
     return plans
 
 
@@ -93,7 +96,7 @@ def _scale(rule: Rule, metric: Criterion | UsageMetric) -> Range | None:
     return None if rule.form in (*_COUNTS, "max_ratio") else metric.range
 
 
-def _reaches(rule: Rule, suite: Suite, tables: Tables, eligible: Set[str] | None) -> Iterator[Reach]:
+def _reaches(rule: Rule, suite: Suite, tables: Tables, eligible: Set[str] | None) -> list[Reach]:
     metric, alpha = _metric(rule, suite), suite.policy.alpha
     scale = _scale(rule, metric)
     quantile = 0.5 if rule.form == "max_ratio" else getattr(metric, "quantile", None)
@@ -108,6 +111,7 @@ def _reaches(rule: Rule, suite: Suite, tables: Tables, eligible: Set[str] | None
     else:
         smallest = 1 if rule.form in _COUNTS else None
 
+    reaches = []
     for applied in expand([rule], suite.cases):
         within = tables.within(*applied.slices)
         chosen = within[usable[within]]
@@ -128,9 +132,8 @@ def _reaches(rule: Rule, suite: Suite, tables: Tables, eligible: Set[str] | None
             obstacle = _too_small(rule, cases, groups, smallest, tightest)
         elif cases < (rule.min_support or 0):
             obstacle = f"cannot pass: min_support is {rule.min_support:,}, and it has {cases:,}. Add cases."
-        yield Reach(
-            applied.id, cases, groups, smallest and max(smallest, rule.min_support or 0), tightest, obstacle
-        )
+        reaches.append(Reach(applied.id, cases, groups, smallest, tightest, obstacle))
+    return sorted(reaches, key=lambda reach: reach.groups)
 
 
 def _room(rule: Rule, scale: Range) -> float:

@@ -1,0 +1,50 @@
+"""`plan`: what a suite can and cannot decide."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, local_host, warn
+from oloproof_action.errors import ConfigError
+from oloproof_action.values import ABSENT
+
+DropOption = Annotated[
+    float | None,
+    Option("--drop", metavar="SIZE", help="Also plan for a head that is this much worse: 0.03 is 3 points."),
+]
+PlanOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the plan as JSON.")]
+
+
+def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: PlanOption = None) -> None:
+    """Say what this suite can and cannot decide, and review its cases. Makes no calls."""
+    from oloproof_action.decide.plan import plan_rules
+    from oloproof_action.decide.review import review
+    from oloproof_action.measure.measurer import checks, criteria
+    from oloproof_action.report.plan import as_json, as_text
+    from oloproof_action.suite.suite import working_suite
+
+    if drop is not None and not drop > 0:
+        raise ConfigError("--drop is how much worse the head is, as a number above 0: 0.03 is 3 points.")
+    with working_suite(config, local_host()) as suite:
+        suite = replace(suite, criteria=criteria(suite))  # with each judge's validation
+        eligible = {
+            check.spec.criterion: {case.id for case in suite.cases if check.expect(case) is not ABSENT}
+            for check in checks(suite)
+        }
+    rules = plan_rules(suite, eligible, drop)
+    if drop and not any(need.drop == drop for rule in rules for need in rule.needs):
+        raise ConfigError(
+            f"no rule bounds a mean that can drop by {drop:g}. For 3 points, write --drop 0.03."
+        )
+    cases = None if suite.config.system.results else review(suite)
+    for notice in suite.notices:
+        warn(notice)
+    print(as_text(rules, cases), end="")
+    if json:
+        try:
+            json.parent.mkdir(parents=True, exist_ok=True)
+            json.write_text(as_json(rules, cases), encoding="utf-8")
+        except OSError as error:
+            raise ConfigError(f"cannot write {json}: {error.strerror}. Choose another path.") from None

@@ -1,0 +1,153 @@
+"""A plan as text and as JSON: what each rule can decide, and a review of the cases."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import groupby
+
+from oloproof_action.decide.plan import Need, Reach, RulePlan
+from oloproof_action.decide.review import Listed, Review
+from oloproof_action.records import Decision
+from oloproof_action.report import terminal
+from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Room, Section, Table, printable
+from oloproof_action.report.numbers import NOTHING, count
+from oloproof_action.suite.policy import Rule
+from oloproof_action.version import REPORT_MARK
+
+FORMAT = 1
+_ROOM = Room(rows=30, cards=0, characters=500)
+_TIGHTEST = {"margin": "Smallest margin", "min": "Highest min", "max": "Lowest max"}
+
+
+def as_json(rules: Sequence[RulePlan], review: Review | None) -> str:
+    document = {
+        "format": FORMAT,
+        "kind": f"{REPORT_MARK} plan",
+        "rules": [
+            {
+                "id": plan.rule.id,
+                "kind": plan.rule.form,
+                "metric": plan.rule.metric,
+                "judge_unvalidated": plan.judge_unvalidated,
+                "reach": plan.reaches,
+                "needs": plan.needs,
+            }
+            for plan in rules
+        ],
+        "suite": review,
+    }
+    return json.dumps(document, indent=2, allow_nan=False, default=asdict) + "\n"
+
+
+def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
+    """`review` is None for a `results` system, whose cases are known only once its tool has run."""
+    stuck = sum(any(reach.obstacle for reach in plan.reaches) for plan in rules)
+    if review is None:
+        summary = "your eval tool holds the cases, so compare their number with these"
+    elif stuck:
+        summary = f"this suite is not enough for {stuck:,} of {count(len(rules), 'rule')}"
+    else:
+        summary = "this suite is large enough for a flawless result to pass every rule"
+    sections = [Section(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
+    if review:
+        sections.append(Section("The cases", list(_review(review))))
+    return terminal.write(Report("PLAN", summary, [], sections), _ROOM, colour=False)
+
+
+def _title(rule: Rule) -> str:
+    bar = f"{rule.bar_key}: {getattr(rule, rule.bar_key):g}" if rule.bar_key else "superiority"
+    kind = "equivalence, " if rule.form == "equivalence" else ""
+    return " ".join(printable(f"{rule.id} ({rule.metric}, {kind}{bar})").split())
+
+
+def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
+    rule, reaches = plan.rule, plan.reaches
+    columns = {"Slice": [reach.id.removeprefix(f"{rule.id}/") for reach in reaches]} if rule.per else {}
+    if counted:
+        columns["Cases"] = [f"{reach.cases:,}" for reach in reaches]
+    if any(reach.groups < reach.cases for reach in reaches):
+        columns["Independent groups"] = [f"{reach.groups:,}" for reach in reaches]
+    columns["Smallest suite that could pass"] = [_size(reach.smallest_suite, NOTHING) for reach in reaches]
+    if rule.bar_key and any(reach.tightest_bar is not None for reach in reaches):
+        columns[f"{_TIGHTEST[rule.bar_key]} it can pass"] = list(map(_tightest, reaches))
+    yield Table(list(columns), [[[cell] for cell in row] for row in zip(*columns.values(), strict=True)])
+    if stuck := next((reach for reach in reaches if reach.obstacle), None):
+        yield Paragraph([f"! {stuck.id} {stuck.obstacle}"])
+    if plan.judge_unvalidated:
+        yield Paragraph(
+            ["! Its judge decides nothing until validated. Start with `oloproof-action judge export`."]
+        )
+    if rule.requires_manual_review:
+        yield Paragraph(["It also asks for a person's review."])
+    if plan.needs:
+        yield from _needs(plan)
+
+
+def _needs(plan: RulePlan) -> Iterator[Block]:
+    rows = [list(row) for _, row in groupby(plan.needs, key=lambda need: need.drop)]
+    unit = "Groups" if any(reach.groups < reach.cases for reach in plan.reaches) else "Cases"
+    lead = f"{unit} needed{' in each slice' if plan.rule.per else ''} to decide 4 times in 5"
+    if not plan.rule.compares:
+        worst_case = "" if plan.pass_fail else ", if scores are all or nothing (fewer if they vary less)"
+        yield Paragraph([f"{lead}{worst_case}:"])
+        header = [unit]
+    elif plan.pass_fail:
+        yield Paragraph([f"{lead}, by the share of cases that flip between runs by chance:"])
+        header = [f"{need.noise:.0%}" for need in rows[0]]
+    else:
+        yield Paragraph([f"{lead}, by how far a case's score moves between runs by chance:"])
+        header = [f"±{need.noise:g}" for need in rows[0]]
+    cells = [
+        [_truth(plan, row[0]), row[0].decision, *(_size(need.total, "over 1M") for need in row)]
+        for row in rows
+    ]
+    yield Table(["If the head is truly", "To", *header], [[[cell] for cell in row] for row in cells])
+    if any(need.decision is Decision.FAIL for need in plan.needs):
+        yield Paragraph(
+            ["With fewer, such a drop is mostly INSUFFICIENT_EVIDENCE, which blocks by default too."]
+        )
+
+
+def _truth(plan: RulePlan, need: Need) -> str:
+    if not need.drop:
+        return "unchanged"
+    size = f"{need.drop:g}"
+    if plan.pass_fail:
+        size = f"{need.drop * 100:g} point{'' if need.drop == 0.01 else 's'}"
+    return f"{size} {'worse' if plan.rule.compares else 'short of perfect'}"
+
+
+def _size(total: int | None, otherwise: str) -> str:
+    return otherwise if total is None else f"{total:,}"
+
+
+def _tightest(reach: Reach) -> str:
+    return NOTHING if reach.tightest_bar is None else f"{reach.tightest_bar:.12g}"
+
+
+def _review(review: Review) -> Iterator[Block]:
+    groups = f" in {count(review.groups, 'independent group')}" if review.groups < review.cases else ""
+    kinds = f"{review.critical:,} critical, {review.dev:,} dev, {review.holdout:,} holdout"
+    yield Paragraph([f"{count(review.cases, 'case')}{groups}: {kinds}."])
+    if list(review.categories) == ["(none)"]:
+        yield Paragraph(
+            ["No case has a metadata.category. With one, a report can say where failures cluster."]
+        )
+    else:
+        yield Table(["Category", "Cases"], [[[name], [f"{n:,}"]] for name, n in review.categories.items()])
+    for field, cases in review.lacking.items():
+        lacking = len(cases.ids) + cases.holdout
+        if lacking == review.cases:
+            yield Paragraph([f"No case has a {field}."])
+        else:
+            yield _names(f"No {field} ({lacking:,}):", cases)
+    for cases in review.contradictions[: _ROOM.rows]:
+        yield _names("! One input, different expectations; correct or remove one of:", cases)
+    if (unlisted := len(review.contradictions) - _ROOM.rows) > 0:
+        yield Paragraph([f"… and {unlisted:,} more such inputs, which --json lists."])
+    if not review.contradictions:
+        yield Paragraph(["No identical inputs have contradictory expectations."])
+
+
+def _names(label: str, cases: Listed) -> Names:
+    return Names([label], cases.ids, cases.holdout)
