@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.demo import PULL_REQUESTS
@@ -44,7 +45,7 @@ class Origin:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
         git(self.folder, "add", "--all")
-        git(self.folder, "commit", "--message", "Change")
+        git(self.folder, "commit", "--quiet", "--message", "Change")
         return git(self.folder, "rev-parse", "HEAD")
 
 
@@ -71,7 +72,7 @@ def shop_change(decision):
 
 def this_project(folder):
     """The product's own files as they are on disk, committed to a repository of their own."""
-    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    listing = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)
     for name in listing.split("\0"):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -25,7 +25,8 @@ def need(program):
 
 
 def run(*command, exits=0, **options):
-    """A program's standard output. Any other exit code fails the test with all that it printed."""
+    """A program's standard output. All that it printed is shown if the test fails."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, **options)
-    assert done.returncode == exits, f"{command[0]} exited {done.returncode}:\n{done.stdout}\n{done.stderr}"
+    print(done.stdout, done.stderr, sep="", end="")
+    assert done.returncode == exits, f"{command[0]} exited with {done.returncode}"
     return done.stdout
