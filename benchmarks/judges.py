@@ -44,9 +44,7 @@ def main():
     url = addresses.get()
     median = statistics.median(seconds(url) for _ in range(3))
     ideal = JUDGMENTS * LATENCY_S / CONCURRENCY
-    print(
-        f"{JUDGMENTS} judgments: {median:.2f} s, the median of 3; {median / ideal:.2f}× the ideal {ideal:.2f} s"
-    )
+    print(f"{JUDGMENTS} judgments in {median:.2f} s (median of 3), {median / ideal:.2f}× the ideal")
     return median > TARGET * ideal
 
 

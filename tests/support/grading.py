@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from contextlib import contextmanager
 
 import yaml
@@ -34,6 +35,11 @@ class Grader:
         rule = {"id": "floor", "metric": evaluators[-1]["criterion"], **(rule or {"min": 0.5})}
         self.write("release.yaml", yaml.safe_dump({"rules": [rule]}))
         return self
+
+    def commit(self):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        for command in (["init"], ["add", "."], [*identity, "commit", "--message", "Change"]):
+            subprocess.run(["git", *command], cwd=self.folder, check=True, capture_output=True)
 
     @contextmanager
     def suite(self):

@@ -79,7 +79,7 @@ def expectation(spec: Compares, case: Case) -> Json:
     expected = case.expected
     if expected is None:
         return ABSENT
-    part = dig(expected, spec.expected_field or spec.field)
+    part = dig(expected, spec.field if spec.expected_field is None else spec.expected_field)
     return expected if part is ABSENT and not isinstance(expected, dict) else part
 
 

@@ -1,0 +1,151 @@
+import csv
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from oloproof_action import pipeline
+from oloproof_action.cli.judge import app
+from oloproof_action.errors import ConfigError
+from oloproof_action.host import Host
+from oloproof_action.records import Validation
+from oloproof_action.suite.tables import write_table
+from support.provider import chat, passes_good_outputs
+
+HEADER = ["rubric", "input", "output", "label", "second_label"]
+
+
+def command(grader, *arguments):
+    config = str(grader.folder / "oloproof.yaml")
+    return CliRunner().invoke(app, [*arguments, "--config", config], catch_exceptions=False)
+
+
+def compare(grader, **request):
+    request = pipeline.Request(grader.folder / "oloproof.yaml", base="HEAD", **request)
+    return pipeline.evaluate(request, Host(grader.environ))
+
+
+def label(grader, rows, rubric="it v1"):
+    """Rows of an output and its labels."""
+    grader.write("labels/it.csv", write_table(HEADER, ([rubric, "Why?", *row] for row in rows)))
+
+
+def agreeing(count):
+    return [(f"good {n}", "pass") if n % 2 else (f"poor {n}", "fail") for n in range(count)]
+
+
+def validation(grader):
+    return grader.criteria()[0].validation
+
+
+def test_a_judge_decides_only_after_export_labelling_and_validation(grader, judge, provider):
+    grader.set_up(judge, rule={"min": 0.3})
+    cases = [{"id": n, "input": f"={n},\né", "split": "holdout" if n < 5 else None} for n in range(20)]
+    grader.write("cases.jsonl", "\n".join(map(json.dumps, cases)))
+    grader.write("app.py", "def answer(question):\n    return {'says': 'poor', 'about': question}")
+    grader.commit()
+    grader.write("app.py", "def answer(question):\n    return {'says': 'good', 'about': question}")
+    assert compare(grader).rules[0].reason == "evaluator_not_validated"
+
+    assert "Added 10 outputs" in command(grader, "export", "--size", "10").output
+    assert "Added 20 outputs" in command(grader, "export").output
+    labels = grader.folder / "labels/it.csv"
+    with labels.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0]) == ["rubric", "input", "expected", "output", "label", "second_label", "note"]
+    assert sorted(row["input"] for row in rows) == sorted([f"'={n},\né" for n in range(5, 20)] * 2)
+    with labels.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows({**row, "label": "Yes" if "good" in row["output"] else "no"} for row in rows)
+
+    paid = len(provider.calls)
+    report = command(grader, "validate")
+    assert (report.exit_code, len(provider.calls)) == (0, paid)
+    assert "100.0% (30 of 30), at least 88.4%" in report.output
+    result = compare(grader)
+    assert (result.rules[0].decision, len(provider.calls)) == ("PASS", paid)
+
+
+def test_the_report_drops_no_disagreement(grader, judge, provider):
+    provider.answer = lambda call: chat("?") if "odd" in call.part("output") else passes_good_outputs(call)
+    disputed = [("good?", "pass", "fail"), ("good!", "fail", "fail"), ("odd\x1b[2J", "pass")]
+    label(grader.set_up(judge), [*agreeing(6), *disputed, ("good 1", "pass"), ("unseen", "")])
+    report = command(grader, "validate")
+    assert report.exit_code == 4
+    for line in (
+        "9 outputs (1 more have no label yet)",
+        "66.7% (6 of 9), at least 29.9%",
+        "Kappa      0.37",
+        "Labelled fail: the judge missed 3 of 6 (50%), 3 pass",
+        "Labelled pass: the judge missed 1 of 6 (17%), 1 missing",
+        'The labellers agree on 2 of 3; kappa 0.40\n  line 8, labelled pass / fail: "good?"',
+        'line 10, labelled pass: "odd\ufffd[2J"\n    judge: missing.',
+        "Not validated. The judge agrees too seldom.",
+    ):
+        assert line in report.output
+    assert validation(grader) == Validation(9, 6, 1.5 / 8)
+
+
+def test_too_few_labels_say_how_many_would_do(grader, judge):
+    label(grader.set_up(judge), agreeing(4))
+    assert "too few labels to tell; about" in command(grader, "validate").output
+
+
+def test_a_validation_is_tied_to_the_rubric_the_model_and_the_labels(grader, judge, provider):
+    judge = {**judge, "rubric_text": None, "rubric_file": "rubric.md"}
+    grader.write("rubric.md", "Be good.\nVery.\n")
+    label(grader.set_up(judge), agreeing(12))
+    assert validation(grader) is None
+    command(grader, "validate")
+    label(grader, agreeing(12)[::-1])
+    grader.write("rubric.md", "Be good.\r\nVery.\r\n")
+    assert validation(grader) == Validation(12, 12, 0)
+    for change in ({"model": "large"}, {"rubric_version": "2"}, {"field": "text"}):
+        assert validation(grader.set_up({**judge, **change})) is None
+    grader.set_up(judge)
+    record = (grader.folder / "labels/it.validation.json").read_text()
+    for name, text in [
+        ("rubric.md", "Be kind."),
+        ("labels/it.csv", write_table(HEADER, [["it v1", "Why?", row[0], "pass"] for row in agreeing(12)])),
+        ("labels/it.csv", "no header"),
+        ("labels/it.validation.json", record.replace('"format": 1', '"format": 2')),
+        ("labels/it.validation.json", record.replace(": 12,", ": 500,")),
+    ]:
+        before = (grader.folder / name).read_text()
+        grader.write(name, text)
+        assert validation(grader) is None
+        grader.write(name, before)
+    assert validation(grader) and len(provider.calls) == 12
+
+
+def test_levels_are_labelled_by_name(grader, judge, provider):
+    provider.answer = lambda call: chat({"level": call.part("output")})
+    grounded = {**judge, "rubric_text": None, "rubric": "groundedness"}
+    label(grader, [("supported", "Supported"), ("contradicted", "unsupported"), ("not_applicable", "N/A")])
+    command(grader.set_up(grounded), "validate")
+    assert validation(grader) == Validation(3, 2, -0.25)
+    command(grader.set_up({**grounded, "pass_at": "supported"}), "validate")
+    assert validation(grader) == Validation(3, 3, 0)
+
+
+def test_labels_that_cannot_be_used(grader, judge):
+    label(grader.set_up(judge), [("a", "pass"), ("b", "maybe")])
+    with pytest.raises(ConfigError, match=r"it\.csv:3: the label is 'maybe': write pass or fail"):
+        command(grader, "validate")
+    label(grader, agreeing(4), rubric="it v0")
+    with pytest.raises(ConfigError, match="no row of the rubric 'it v1' is labelled"):
+        command(grader, "validate")
+    with pytest.raises(ConfigError, match="Choose a judge with --criterion: it"):
+        command(grader, "validate", "--criterion", "other")
+
+
+def test_not_applicable_on_one_side_cannot_shrink_the_denominator(grader, judge, provider):
+    provider.answer = lambda call: chat({"level": call.part("output")})
+    grader.set_up({**judge, "rubric_text": None, "rubric": "groundedness"})
+    grader.write("app.py", "def answer(question):\n    return 'contradicted' if question else 'supported'")
+    grader.write("cases.jsonl", '{"id": "a", "input": 0}\n{"id": "b", "input": 1}')
+    grader.commit()
+    grader.write("app.py", "def answer(question):\n    return 'not_applicable' if question else 'supported'")
+    head = compare(grader).metrics["it"].head
+    assert (head.eligible, head.observed, head.missing) == (2, 1, 1)
