@@ -75,7 +75,7 @@ class FakeGitHub:
         self.comments, self.statuses = defaultdict(list), defaultdict(list)
         self.check_runs, self.reactions, self.reruns, self.calls, self.faults = [], [], [], [], []
         self.before = lambda call: None  # lets a test change the world in the middle of a job
-        self._ids = itertools.count(1001)
+        self.ids = itertools.count(1001)
         self._lock = threading.RLock()
         self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.hub = self
@@ -113,7 +113,7 @@ class FakeGitHub:
         self.commits[number] = [head_sha] if force else [*self.commits[number], head_sha]
 
     def add_run(self, head_sha, **fields):
-        run_id = next(self._ids)
+        run_id = next(self.ids)
         self.runs[run_id] = {
             "url": f"{self.url}/repos/{self.repository}/actions/runs/{run_id}",
             "id": run_id,
@@ -129,14 +129,14 @@ class FakeGitHub:
         return run_id
 
     def add_comment(self, number, body, by):
-        comment_id = next(self._ids)
+        comment_id = next(self.ids)
         url = f"{self.url}/repos/{self.repository}/issues/comments/{comment_id}"
         comment = {"url": url, "id": comment_id, "body": body, "user": user(by), "created_at": now()}
         self.comments[number].append(comment)
         return comment
 
     def add_status(self, sha, by, **fields):
-        status = {"id": next(self._ids), "creator": user(by), "created_at": now(), "target_url": None}
+        status = {"id": next(self.ids), "creator": user(by), "created_at": now(), "target_url": None}
         self.statuses[sha].append(status | fields)
         return self.statuses[sha][-1]
 
@@ -296,7 +296,7 @@ class FakeGitHub:
     @route("POST", REPO + "/issues/comments/{comment_id}/reactions", "pull-requests: write")
     def _react(self, call, comment_id):
         self.reactions.append((int(comment_id), call.body["content"]))
-        return {"id": next(self._ids), "content": call.body["content"], "user": user(self.login)}
+        return {"id": next(self.ids), "content": call.body["content"], "user": user(self.login)}
 
     @route("GET", REPO + "/commits/{ref}/statuses", "statuses: read")
     def _list_statuses(self, call, sha):
@@ -319,7 +319,7 @@ class FakeGitHub:
     @route("POST", REPO + "/check-runs", "checks: write")
     def _create_check_run(self, call):
         self._check_check_run(call.body)
-        run_id = next(self._ids)
+        run_id = next(self.ids)
         self.check_runs.append({"id": run_id, "url": f"{self.url}{call.path}/{run_id}", **call.body})
         return self.check_runs[-1]
 

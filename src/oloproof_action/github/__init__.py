@@ -1,0 +1,44 @@
+"""The action's entry point: one event in, an exit code out.
+
+A pull request goes through `gate`, which has `evaluation` decide it and `announcement` report it.
+A comment goes through `commands`. The two meet only in the `ledger`.
+"""
+
+import traceback
+from collections.abc import Mapping
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.github.cancellation import Cancellation
+from oloproof_action.github.client import Client
+from oloproof_action.github.events import NothingToDo, find_target
+from oloproof_action.github.gate import run_gate
+from oloproof_action.github.job import Job
+from oloproof_action.github.retries import ApiError
+from oloproof_action.github.runner import Runner
+from oloproof_action.github.settings import read_settings
+
+__all__ = ["main"]
+
+
+def main(environ: Mapping[str, str]) -> int:
+    runner, cancellation = Runner(environ), Cancellation()
+    try:
+        settings = read_settings(environ)
+        runner = Runner(environ, settings.token)
+        job = Job(settings, runner, Client(settings, cancellation.wait), cancellation)
+        with cancellation.listening():
+            if settings.event != "issue_comment":
+                return run_gate(job, find_target(job))
+            from oloproof_action.github.commands import answer_comment  # the gate does without its parsers
+
+            answer_comment(job)
+    except NothingToDo as reason:
+        runner.log(f"Nothing to do. {reason}")
+    except (ConfigError, ApiError) as error:
+        runner.annotate("error", str(error))
+        return 2 if isinstance(error, ConfigError) else 5
+    except Exception:  # Python's own exit code, 1, would read as FAIL
+        runner.log(traceback.format_exc())
+        runner.annotate("error", "oloproof-action itself crashed. The log has the traceback.")
+        return 5
+    return 0

@@ -1,0 +1,103 @@
+"""What the ledger records, and how an entry travels in the fragment of a status's link."""
+
+import base64
+import re
+import secrets
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from oloproof_action.github.client import Status
+from oloproof_action.records import Action, Approval, Decision
+
+State = Literal["pending", "success", "failure", "error"]
+
+FORMAT = 1
+PART_LENGTH = 800  # GitHub states no limit for a link, so a long entry is spread over several statuses
+_PART = re.compile(rf"#oloproof\.{FORMAT}\.(?P<id>\w+)\.(?P<index>\d+)\.(?P<count>\d+)\.(?P<text>[\w=-]+)$")
+
+
+class _Entry(BaseModel, frozen=True):
+    pull: int | None  # None in a merge queue
+    base: str  # the branch: a result or an approval holds for no other
+
+
+class Started(_Entry, frozen=True):
+    kind: Literal["started"] = "started"
+    run_id: int
+    run_attempt: int
+
+
+class Run(BaseModel, frozen=True):
+    """What later runs of the pull request remember of this one."""
+
+    at: float
+    commit: str
+    outcome: str
+    receipt: str = ""
+    asked_by: str | None = None
+    fresh: bool = False
+
+
+class Finished(_Entry, frozen=True):
+    kind: Literal["finished"] = "finished"
+    run_id: int
+    run_attempt: int
+    state: State
+    run: Run
+    carried: list[Run] = []  # the runs on earlier heads, so that a push loses none
+    served: list[int] = []  # the comments whose rerun this was
+    config: str
+    looks: int = 0
+    action: Action  # this and the next two are as they were before any approval
+    blocking: dict[str, Decision] = {}
+    lacked_secrets: bool = False
+
+
+class RerunAsked(_Entry, frozen=True):
+    kind: Literal["rerun"] = "rerun"
+    comment: int
+    by: str
+    fresh: bool
+    reruns: int  # the count so far, this one included
+
+
+class RerunWithdrawn(_Entry, frozen=True):
+    kind: Literal["withdrawn"] = "withdrawn"
+    comment: int
+
+
+class Approved(_Entry, frozen=True):
+    kind: Literal["approved"] = "approved"
+    approval: Approval
+    lifted: dict[str, Decision]
+
+
+Entry = Started | Finished | RerunAsked | RerunWithdrawn | Approved
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+
+
+def encode(entry: Entry) -> list[str]:
+    """One URL fragment for each status that the entry needs."""
+    text = base64.urlsafe_b64encode(zlib.compress(entry.model_dump_json().encode())).decode()
+    parts = [text[start : start + PART_LENGTH] for start in range(0, len(text), PART_LENGTH)]
+    name = f"#oloproof.{FORMAT}.{secrets.token_hex(4)}"
+    return [f"{name}.{index}.{len(parts)}.{part}" for index, part in enumerate(parts)]
+
+
+def decode(statuses: Iterable[Status]) -> list[tuple[Entry, Status]]:
+    """Each whole entry, with the status that completed it. A status that a retry doubled counts once."""
+    parts: dict[str, dict[int, str]] = {}
+    entries: dict[str, tuple[Entry, Status]] = {}
+    for status in statuses:
+        if (part := _PART.search(status.url)) and part["id"] not in entries:
+            known = parts.setdefault(part["id"], {})
+            known[int(part["index"])] = part["text"]
+            if len(known) == int(part["count"]):
+                with suppress(ValueError, zlib.error):
+                    packed = base64.urlsafe_b64decode("".join(known[index] for index in sorted(known)))
+                    entries[part["id"]] = _ENTRY.validate_json(zlib.decompress(packed)), status
+    return list(entries.values())

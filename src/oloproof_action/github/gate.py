@@ -1,0 +1,74 @@
+"""One run of the check, from the pending status to the exit code. However it ends, it is reported."""
+
+import traceback
+from contextlib import suppress
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.github.announcement import Announcement, Retargeted
+from oloproof_action.github.events import Target
+from oloproof_action.github.history import History, recall
+from oloproof_action.github.job import Job
+from oloproof_action.github.workspace import Workspace
+from oloproof_action.records import Action, Evidence, Problem, Result, RunState
+from oloproof_action.report import annotations, markdown, sentences, terminal
+
+
+def run_gate(job: Job, target: Target) -> int:
+    announcement, workspace, history = Announcement(job, target), Workspace(job.settings), History()
+    try:
+        announcement.start()
+        history = recall(job, target.pull) if target.pull else history
+        announcement.confirm_base()
+        with job.cancellation.interruptible():
+            from oloproof_action.github import evaluation  # heavy, so only once the status is pending
+
+            decided = evaluation.evaluate(job, target, history)
+        announcement.look_again()
+        announcement.confirm_base()
+        result = evaluation.with_approval(decided, target, announcement.ledger or history.ledger)
+        result = history.shown_in(result, target)
+        report = _render(job, result)
+        job.runner.set_outputs(result=workspace.write(result))
+    except (Exception, KeyboardInterrupt) as error:
+        announcement.look_again()
+        decided = result = history.shown_in(_stopped(error), target)
+        report = _render(job, result)
+        with suppress(Exception):  # writing these may be the very thing that failed
+            job.runner.set_outputs(result=workspace.write(result))
+    try:
+        announcement.finish(history, decided, result, report)
+        _tell_runner(job, result, report)
+    finally:
+        workspace.hand_back()
+    return result.exit_code
+
+
+def _stopped(error: BaseException) -> Result:
+    if isinstance(error, KeyboardInterrupt):
+        problem = Problem(RunState.CANCELLED, "cancelled", "The job was cancelled.")
+    elif isinstance(error, Retargeted):
+        problem = Problem(RunState.CANCELLED, "retargeted", str(error))
+    elif isinstance(error, ConfigError):
+        problem = Problem(RunState.CONFIG_ERROR, "bad_config", str(error))
+    else:
+        message = "oloproof-action itself crashed, which says nothing about this change. Please report it."
+        problem = Problem(RunState.RUN_ERROR, "crash", message, "".join(traceback.format_exception(error)))
+    # Not through the pipeline, which may be what failed to load.
+    return Result(Evidence(problem=problem), None, Action.BLOCK, problem)
+
+
+def _render(job: Job, result: Result) -> str:
+    return markdown.render(result, name=job.settings.name, on_github=True, run_url=job.settings.run_url)
+
+
+def _tell_runner(job: Job, result: Result, report: str) -> None:
+    runner = job.runner
+    runner.set_outputs(decision=result.decision or "", action=result.action, run_state=result.run_state)
+    runner.summarise(report)
+    runner.log(terminal.render(result))
+    if result.exit_code:
+        message = result.problem.message if result.problem else sentences.headline(result)
+        runner.annotate("error", message, title=f"{job.settings.name}: {result.outcome}")
+    for note in annotations.annotations(result):
+        level = "error" if result.exit_code == 1 else "warning"
+        runner.annotate(level, note.message, file=note.file, line=note.line, title=note.title)
