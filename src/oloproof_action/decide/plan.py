@@ -1,11 +1,11 @@
 """What a suite can and cannot decide, known before any call."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
+from oloproof_action.decide.phrases import outward
 from oloproof_action.decide.rules import bar_of, expand
 from oloproof_action.infer import quantiles
 from oloproof_action.infer.planner import Outlook, flips, size_to_pass, smallest_room, smallest_suite
@@ -149,9 +149,7 @@ def _room(rule: Rule, scale: Range) -> float:
 def _tightest_bar(rule: Rule, scale: Range, room: float) -> float | None:
     """Rounded to a number that one would write, and always toward the side that passes."""
     low, high = scale
-    distance = room * (high - low)
-    digits = 2 - math.ceil(math.log10(distance))
-    distance = math.ceil(distance * 10**digits) / 10**digits
+    distance = outward(room * (high - low), up=True)
     if rule.form == "superiority" or distance >= high - low:
         return None
     bar: float = distance if rule.compares else low + distance if rule.min is None else high - distance
