@@ -1,8 +1,10 @@
 """A report before it has a format. Every string is text; each format makes it inert in its own way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+
+from oloproof_action.records import Problem
 
 
 class Code(str):
@@ -37,6 +39,11 @@ class Names:
     label: Line
     names: Sequence[str]
     holdout: int = 0
+
+    @classmethod
+    def of(cls, label: str, ids: Sequence[str], hidden: Set[str]) -> "Names":
+        shown = [id for id in ids if id not in hidden]
+        return cls([label], shown, len(ids) - len(shown))
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,14 @@ class Room:
     rows: int
     cards: int
     characters: int
+
+
+def problem(found: Problem) -> list[Block]:
+    first, _, rest = found.message.partition("\n")
+    return [
+        Paragraph([first]),
+        *(Verbatim(text.strip("\n")) for text in (rest, found.detail) if text.strip()),
+    ]
 
 
 # Controls other than tab and newline, line separators, direction overrides and lone surrogates.

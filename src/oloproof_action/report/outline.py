@@ -3,94 +3,94 @@
 from collections.abc import Iterator, Sequence
 
 from oloproof_action.records import Action, Decision, Problem, Result, Verdict
-from oloproof_action.report import rules, sentences
-from oloproof_action.report.blocks import (
-    Block,
-    Bullets,
-    Code,
-    Line,
-    Mark,
-    Names,
-    Paragraph,
-    Plots,
-    Report,
-    Strong,
-    Verbatim,
-)
+from oloproof_action.report import blocks, rules, sentences
+from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.sections import sections
+
+# What fits the first screen. The rest goes into a section of its own.
+_RULES, _EXPLAINED, _ITEMS = 8, 4, 6
+_IN_FULL = "Rules in full"
 
 
 def outline(
     result: Result, *, on_github: bool, reveal_holdout: bool, cards: int, whole: bool = False
-) -> Report:
+) -> blocks.Report:
     """Unless the `whole` report is wanted, a PASS leaves out what only an investigation needs."""
     result, hidden = conceal(result, reveal_holdout)
     brief = result.decision is Decision.PASS and not whole
-    approval = [Paragraph(sentences.approval(result.approval))] if result.approval else []
-    story = _broken_run(result, result.problem) if result.problem else _decision(result, brief)
-    screen = [*approval, *story]
+    screen: list[Block] = [Paragraph(sentences.approval(result.approval))] if result.approval else []
+    folded = list(sections(result, hidden, cards, brief))
+    ranked = sentences.by_urgency(result)
+    listed = [rule for rule in ranked if rule.kind != "built_in" or rule.decision is not Decision.PASS]
+    noted = [rule for rule in ranked if rule.decision is not Decision.PASS or rule.items]
+    if result.problem:
+        screen += _broken_run(result, result.problem)
+    elif result.evidence.subject.nothing_changed or sentences.inherited(result):
+        screen.append(Paragraph([Strong(sentences.headline(result))]))
+        if files := result.evidence.subject.other_changed_files:
+            screen.append(Names(["Changed, but outside `system.paths`:"], files))
+    else:
+        screen += _decision(result, listed, noted, brief)
+        if listed[_RULES:] or noted[_EXPLAINED:] or any(rule.items[_ITEMS:] for rule in noted):
+            screen.append(Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."]))
+            folded.insert(0, Section(_IN_FULL, [rules.table(result, listed), *_explained(noted, None)]))
     if steps := sentences.next_step(result, on_github):
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
     if result.notices:
         screen.append(Bullets([[Strong("Note:"), " ", notice] for notice in result.notices]))
-    folded = list(sections(result, hidden, cards, brief))
-    return Report(result.outcome, sentences.consequence(result), screen, folded)
+    return blocks.Report(result.outcome, sentences.consequence(result), screen, folded)
 
 
 def _broken_run(result: Result, problem: Problem) -> Iterator[Block]:
-    yield Paragraph(
-        [Strong(sentences.headline(result)), " This says nothing about the quality of the change."]
-    )
-    first, _, rest = problem.message.partition("\n")
-    yield Paragraph([first])
-    for text in filter(None, (rest.strip("\n"), problem.detail.strip("\n"))):
-        yield Verbatim(text)
+    yield Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."])
+    yield from blocks.problem(problem)
 
 
-def _decision(result: Result, brief: bool) -> Iterator[Block]:
-    ranked = sentences.by_urgency(result)
-    open_rules = [rule for rule in ranked if rule.decision is not Decision.PASS]
-    opening = [Strong(sentences.headline(result))]
-    if result.evidence.subject.nothing_changed:
-        yield Paragraph(opening)
-        if files := result.evidence.subject.other_changed_files:
-            yield Names(["Changed, but outside `system.paths`:"], files)
-        return
-    if open_rules:
-        lead = open_rules[0]
-        meaning = sentences.MEANING.get(lead.decision)
-        which = [" ", Code(lead.id), ":"] if len(open_rules) > 1 else []
-        yield Paragraph([*opening, f" {meaning}" if meaning else "", *which, " ", lead.explanation])
-        yield from _items(lead)
+def _decision(
+    result: Result, listed: Sequence[Verdict], noted: Sequence[Verdict], brief: bool
+) -> Iterator[Block]:
+    opening: list[str] = [Strong(sentences.headline(result))]
+    if noted and (lead := noted[0]).decision is not Decision.PASS:
+        noted = noted[1:]
+        yield Paragraph([*opening, sentences.MEANING.get(lead.decision, " "), lead.explanation])
+        yield from _items(lead, _ITEMS)
     else:
-        yield Paragraph([*opening, " Every rule passes."])
-    for rule in ranked:
-        if rule.decision is Decision.PASS and rule.items:
-            yield Paragraph([Strong("Not blocking, but worth a look:")])
-            yield from _items(rule)
-    if listed := [rule for rule in ranked if rule.kind != "built_in" or rule.decision is not Decision.PASS]:
-        yield rules.table(result, listed)
-    if not brief and (plots := [plot for rule in ranked if (plot := rules.plot(rule))]):
-        yield Plots(plots)
-    yield from _other_rules(open_rules[1:])
-    if later := [rule.id for rule in ranked if rule.look]:
-        yield Names(["Pooled with reruns, and so held to a stricter level:"], later)
+        yield Paragraph([*opening, " Every rule passes." if listed else ""])
+    if listed:
+        yield rules.table(result, listed[:_RULES])
+    if not brief and (plots := [plot for rule in listed if (plot := rules.plot(rule))]):
+        yield blocks.Plots(plots)
+    if later := [rule.id for rule in listed if rule.look]:
+        yield Names(["Pooled with a rerun, and so held to a stricter level:"], later)
+    yield from _explained(noted[: _EXPLAINED - (result.decision is not Decision.PASS)], _ITEMS)
 
 
-def _items(rule: Verdict) -> Iterator[Block]:
-    if rule.items:
-        yield Bullets([[item] for item in rule.items])
-
-
-def _other_rules(others: Sequence[Verdict]) -> Iterator[Block]:
+def _explained(some: Sequence[Verdict], items: int | None) -> Iterator[Block]:
     def line(rule: Verdict) -> Line:
         effect = " (approved)" if rule.lifted else "" if rule.action is Action.BLOCK else " (does not block)"
-        return Mark(rule.decision), " ", Code(rule.id), f"{effect}: ", f"{rule.explanation} {rule.remedy}"
+        return (
+            blocks.Mark(rule.decision),
+            " ",
+            Code(rule.id),
+            f"{effect}: ",
+            rule.explanation,
+            " ",
+            rule.remedy,
+        )
 
-    for rule in others:
-        if rule.items:
+    for rule in some:
+        if rule.decision is Decision.PASS:
+            yield Paragraph(
+                [Strong("Critical cases fail,"), " though no more than on the base, so they do not block:"]
+            )
+        elif rule.items:
             yield Paragraph(line(rule))
-            yield from _items(rule)
-    if plain := [line(rule) for rule in others if not rule.items]:
+        yield from _items(rule, items)
+    if plain := [line(rule) for rule in some if not rule.items]:
         yield Bullets(plain)
+
+
+def _items(rule: Verdict, most: int | None) -> Iterator[Block]:
+    if rule.items and (len(rule.items) > 1 or rule.items[0] not in rule.explanation):
+        yield Bullets([[item] for item in rule.items[:most]])

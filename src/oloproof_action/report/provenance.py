@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from oloproof_action.records import Result
-from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table, Verbatim
+from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table
 from oloproof_action.report.numbers import age, amount, count
 from oloproof_action.report.usage import Usage, usage
 
@@ -59,10 +59,6 @@ def evidence(result: Result) -> Iterator[Block]:
             lines.append(["The judge of ", Code(criterion.name), f" {record}."])
     if lines:
         yield Bullets(lines)
-    if problem := result.evidence.base_problem:
-        yield Paragraph(["There is no baseline: ", problem.message])
-        if problem.detail:
-            yield Verbatim(problem.detail.strip("\n"))
 
 
 def _reuse(side: Usage) -> str:
@@ -79,7 +75,7 @@ def attempts(result: Result) -> list[Block]:
     rows: list[list[Line]] = []
     for attempt in reversed(result.attempts):
         rerun = "fresh rerun" if attempt.fresh else "rerun"
-        why = [f"{rerun} asked for by ", Code(attempt.asked_by)] if attempt.asked_by else ["push"]
+        why = [f"{rerun} asked for by ", Code(attempt.asked_by)] if attempt.asked_by else ["the workflow"]
         rows.append([[Code(attempt.commit[:7])], [attempt.outcome], why])
     note = (
         "Newest first. Every new commit is another chance to pass by luck, so weigh a PASS after many tries."

@@ -1,34 +1,25 @@
 """What lies folded under the first screen, most urgent first."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 
 from oloproof_action.records import Factor, Metric, Result
-from oloproof_action.report import cases, provenance, sentences
-from oloproof_action.report.blocks import (
-    Block,
-    Bullets,
-    Cards,
-    Code,
-    Line,
-    Names,
-    Paragraph,
-    Section,
-    Table,
-    Verbatim,
-)
+from oloproof_action.report import blocks, cases, provenance, sentences
+from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section, Table
 from oloproof_action.report.changes import Changes, changes, union
+from oloproof_action.report.denominators import denominators
 from oloproof_action.report.numbers import NOTHING, count, level, scale_of
 
 
 def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Iterator[Section]:
     found = changes(result)
     troubled = found.broken if found.compared else found.failing
+    if result.evidence.base_problem:
+        yield Section("Why there is no baseline", blocks.problem(result.evidence.base_problem))
     yield from _case_sections(result, found, hidden, cards)
-    if blocks := list(_other_cases(result, found, hidden)):
+    if others := list(_other_cases(result, found, hidden)):
         counts = {"fixed": found.fixed, "flaky": found.flaky, "added": result.evidence.subject.added_cases}
         yield Section(
-            "Other cases: " + ", ".join(f"{len(ids):,} {n}" for n, ids in counts.items() if ids), blocks
+            "Other cases: " + ", ".join(f"{len(ids):,} {n}" for n, ids in counts.items() if ids), others
         )
     if troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
@@ -38,17 +29,17 @@ def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Itera
         yield Section("Advisory metrics", [note, Table(["Metric", *_headings(result, found)], rows)])
     if result.slices and (troubled or not brief):
         yield Section("Slices (exploratory)", _slices(result, found))
-    denominators = list(_denominators(result, found, hidden))
+    counted = list(denominators(result, found, hidden))
     spending = list(provenance.spending(result))
     evidence = list(provenance.evidence(result))
     if result.attempts:
-        yield Section(f"Earlier attempts ({len(result.attempts):,})", provenance.attempts(result))
+        yield Section(f"Attempts ({len(result.attempts):,})", provenance.attempts(result))
     if brief and not found.missing:
-        parts = {"Denominators and evidence": [*denominators, *spending, *evidence]}
+        parts = {"Denominators and evidence": [*counted, *spending, *evidence]}
     else:
         missing = f" ({len(found.missing):,} missing)" if found.missing else ""
-        parts = {f"Denominators{missing}": denominators, "Latency and cost": spending, "Evidence": evidence}
-    yield from (Section(title, blocks) for title, blocks in parts.items() if blocks)
+        parts = {f"Denominators{missing}": counted, "Latency and cost": spending, "Evidence": evidence}
+    yield from (Section(title, part) for title, part in parts.items() if part)
 
 
 def _case_sections(result: Result, found: Changes, hidden: Set[str], cards: int) -> Iterator[Section]:
@@ -69,32 +60,28 @@ def _case_sections(result: Result, found: Changes, hidden: Set[str], cards: int)
     shown = {title: [id for id in ids if id not in hidden] for title, ids in groups.items()}
     views = cases.views(result, (id for ids in shown.values() for id in ids[:cards]))
     for title, ids in shown.items():
-        blocks: list[Block] = []
+        body: list[Block] = []
         if ids and cards:
-            blocks.append(Cards([cases.card(views[id]) for id in ids[:cards]], len(ids)))
+            body.append(Cards([cases.card(views[id]) for id in ids[:cards]], len(ids)))
         elif ids:
-            blocks.append(Names([], ids))
+            body.append(Names([], ids))
         if holdout := len(groups[title]) - len(ids):
-            blocks.append(
+            body.append(
                 Paragraph(
                     [f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."]
                 )
             )
         if ids and (commands := sentences.reproduce(result.evidence.subject, ids[0])):
-            blocks += [Paragraph(["To see a case in full on your machine:"]), Verbatim(commands)]
-        if blocks:
-            yield Section(f"{title} ({len(groups[title]):,})", blocks)
-
-
-def _names(label: Line, ids: Sequence[str], hidden: Set[str]) -> Iterator[Block]:
-    if ids:
-        shown = [id for id in ids if id not in hidden]
-        yield Names(label, shown, len(ids) - len(shown))
+            body += [Paragraph(["To see a case in full on your machine:"]), blocks.Verbatim(commands)]
+        if body:
+            yield Section(f"{title} ({len(groups[title]):,})", body)
 
 
 def _other_cases(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:
-    yield from _names(["Fixed:" if found.pass_fail else "Scored better:"], found.fixed, hidden)
-    yield from _names(["Flaky, since repeats on one side disagree:"], found.flaky, hidden)
+    if found.fixed:
+        yield Names.of("Fixed:" if found.pass_fail else "Scored better:", found.fixed, hidden)
+    if found.flaky:
+        yield Names.of("Flaky, since repeats on one side disagree:", found.flaky, hidden)
     if added := set(result.evidence.subject.added_cases):
         listed = [
             case for case in result.evidence.measurements.cases if case.id in added and case.id not in hidden
@@ -159,46 +146,3 @@ def _slices(result: Result, found: Changes) -> list[Block]:
         Paragraph([note]),
         Table(["Slice", *["Metric"] * several, "Cases", *_headings(result, found)], rows),
     ]
-
-
-def _denominators(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:
-    if not result.metrics:
-        return
-    measurements = result.evidence.measurements
-    rows: list[list[Line]] = [
-        [
-            [Code(metric.name), f" {side}"],
-            *([f"{n:,}"] for n in (s.total, s.eligible, s.observed, s.missing)),
-            [scale_of(metric).interval(s)],
-        ]
-        for metric in result.metrics.values()
-        for side, s in (("base", metric.base), ("head", metric.head))
-        if s
-    ]
-    value = f"Value ({level(result.confidence)} interval)"
-    yield Table(["Metric", "Total", "Eligible", "Observed", "Missing", value], rows)
-    if found.missing:
-        yield Paragraph(
-            ["A missing case is neither dropped nor failed: the interval covers its best and worst outcome."]
-        )
-        failed = dict.fromkeys(
-            (j.side, j.failure.kind, j.case_id) for j in measurements.judgments if j.failure
-        )
-        causes = Counter((side, kind) for side, kind, _ in failed)
-        yield Bullets(
-            [[Code(kind), f" on the {side}: {count(n, 'case')}"] for (side, kind), n in causes.most_common()]
-        )
-        yield from _names(["Missing:"], found.missing, hidden)
-    notes = []
-    if grouped := next((m for m in found.deciding if 0 < m.groups < m.head.eligible), None):
-        groups = count(grouped.groups, "group")
-        notes.append(f"The {grouped.head.eligible:,} cases form {groups}, and each group weighs the same.")
-    splits = Counter(case.split for case in measurements.cases)
-    if splits["dev"]:
-        notes.append(f"{count(splits['dev'], 'dev case is', 'dev cases are')} shown but not counted.")
-    if hidden:
-        notes.append(f"{count(len(hidden), 'holdout case is', 'holdout cases are')} counted but not shown.")
-    if (repeats := measurements.looks[: result.look + 1][-1]) > 1:
-        notes.append(f"Each case counts once, as the mean of its {repeats} repeats.")
-    if notes:
-        yield Paragraph([" ".join(notes)])

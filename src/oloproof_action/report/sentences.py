@@ -18,8 +18,8 @@ _BROKEN_RUN = {
     RunState.CANCELLED: "The evaluation was cancelled, so nothing was decided.",
 }
 MEANING = {
-    Decision.INSUFFICIENT_EVIDENCE: "This is not a failure: the evidence cannot tell yet.",
-    Decision.MANUAL_REVIEW: "A person has to decide this one.",
+    Decision.INSUFFICIENT_EVIDENCE: " This is not a failure, only undecided. ",
+    Decision.MANUAL_REVIEW: " A person has to decide. ",
 }
 
 
@@ -37,16 +37,25 @@ def approved(outcome: str) -> str:
     return "merge allowed by approval" + ("" if outcome in tuple(Decision) else ", not evaluated")
 
 
+def inherited(result: Result) -> bool:
+    """A merge group that took over its pull request's outcome has nothing of its own to show."""
+    return any(rule.reason == "inherited" for rule in result.rules)
+
+
 def headline(result: Result) -> str:
     """One sentence of counts, with none of the users' text in it."""
     subject = result.evidence.subject
     if result.problem:
         is_shard = result.problem.reason == "shard"
         return "This shard is done, and decides nothing alone." if is_shard else _BROKEN_RUN[result.run_state]
+    if inherited(result):
+        return result.rules[0].explanation
     if subject.nothing_changed:
         return "Nothing that the suite measures has changed, so nothing was run."
     if subject.system_unchanged:
         return "The system is unchanged, so no case can have broken."
+    if not result.metrics:
+        return "No case was run."
     found = changes(result)
     cases = result.evidence.measurements.cases
     missing = f"; {len(found.missing):,} could not be measured" if found.missing else ""
@@ -100,7 +109,9 @@ def next_step(result: Result, on_github: bool) -> list[str]:
     steps = [open_rules[0].remedy] if open_rules[0].remedy else []
     failed = open_rules[0].decision is Decision.FAIL
     if failed and not steps:
-        steps.append(f"Fix the cases below and {'push' if on_github else 'run this'} again.")
+        steps.append(f"Fix the change and {'push' if on_github else 'run this'} again.")
+        if (open_rules[0].cases or changes(result).broken) and result.evidence.subject.command != "scores":
+            steps.append("If the new answers are the right ones, update those cases instead.")
     if not failed and any(rule.rerun_could_help for rule in open_rules):
         reruns = max(result.look, result.evidence.reruns_asked) + 1
         command = "comment `/oloproof rerun`" if on_github else f"run this again with `--reruns {reruns}`"

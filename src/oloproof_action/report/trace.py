@@ -59,6 +59,7 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
     values = {
         case.slice_value(key) for key in (*result.evidence.subject.slices, "category", "policy_version")
     }
+    values |= {f"{k.removeprefix('metadata.')}={case.slice_value(k)}" for k in result.evidence.subject.slices}
     factors = [
         factor_line(f)
         for f in result.diagnosis.factors
