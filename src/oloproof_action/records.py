@@ -72,6 +72,9 @@ class Case:
 # A budget or an absent shard kept the call from being made. Any such call makes the run PARTIAL.
 UNATTEMPTED = "unattempted"
 
+# The numbers of the repeats that confirm a broken critical case. They enter no interval.
+CONFIRMING_REPEATS = (-1, -2, -3)
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -87,7 +90,7 @@ class Failure:
 class Execution:
     side: Side
     case_id: str
-    repeat: int  # from 0; a critical case's confirming repeats are -1, -2 and -3, and enter no interval
+    repeat: int  # from 0, or one of CONFIRMING_REPEATS
     output: Json = None
     failure: Failure | None = None
     latency_ms: float | None = None
@@ -239,6 +242,10 @@ class Evidence:
     spending: Spending = Spending()
     notices: Sequence[str] = ()
     created_at: float = 0.0
+
+    @property
+    def sides(self) -> Sequence[Side]:
+        return ("head",) if self.subject.command == "run" or self.base_problem else ("base", "head")
 
 
 # Link 3: infer

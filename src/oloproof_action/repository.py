@@ -50,6 +50,12 @@ class Tree:
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self.root, self.environ, *arguments, stdin=stdin)
 
+    @property
+    def uncommitted(self) -> bool:
+        if not self.on_disk or self.commit is None:
+            return self.on_disk
+        return bool(self.git("diff-index", "--cached", "--name-only", self.commit, "--"))
+
     def read(self, path: str) -> bytes | None:
         if self.on_disk:
             file = self.root / path

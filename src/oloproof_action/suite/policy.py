@@ -1,11 +1,20 @@
 """release.yaml: the rules that a change must pass, and what each decision does to the merge."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from oloproof_action.records import CRITICAL_CASES, EVIDENCE_REPLACED, SUITE_CHANGES, Case, Decision
+from oloproof_action.records import (
+    CRITICAL_CASES,
+    EVIDENCE_REPLACED,
+    SUITE_CHANGES,
+    Case,
+    Criterion,
+    Decision,
+)
 from oloproof_action.suite.model import Name, Section
 from oloproof_action.values import Json, as_text
 
@@ -113,7 +122,12 @@ class Critical(Section):
             for value in (chosen if isinstance(chosen, list) else [chosen])
         ]
 
-    def chooses(self, case: Case) -> bool:
+    def marked(self, cases: Sequence[Case]) -> Sequence[Case]:
+        if not self.ids and not self.metadata:
+            return cases
+        return [replace(case, critical=True) if self._chooses(case) else case for case in cases]
+
+    def _chooses(self, case: Case) -> bool:
         by_id = any(pattern == case.id or fnmatchcase(case.id, pattern) for pattern in self.ids)
         return by_id or any(case.slice_value(key) == value for key, value in self.values)
 
@@ -154,9 +168,22 @@ class Policy(Section):
         """The chance of error on each side of an interval."""
         return round((1 - self.confidence_level) / 2, 12)
 
+    def ruled(self, criteria: Sequence[Criterion]) -> list[Criterion]:
+        """Those that some rule names, itself or as a part. The others are advisory."""
+        named = {rule.metric for rule in self.rules}
+        named |= {part for criterion in criteria if criterion.name in named for part in criterion.parts}
+        return [criterion for criterion in criteria if criterion.name in named]
+
+    def lower_is_better(self, metric: str) -> bool:
+        """Only if every rule on it agrees, so that an added rule cannot turn a metric upside down."""
+        return {rule.lower_is_better for rule in self.rules if rule.metric == metric} == {True}
+
     def alpha_at(self, look: int) -> float:
         """Each rerun spends half of what is left of the error budget, so their sum stays within it."""
         return min(self.alpha, self.reruns.error_budget / 2.0**look) if look else self.alpha
+
+    def confidence_at(self, look: int) -> float:
+        return round(1 - 2 * self.alpha_at(look), 12)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -1,44 +1,94 @@
 """The `system` section of oloproof.yaml: how to call the system under test."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
-from oloproof_action.suite.model import Name, Section
+from oloproof_action.suite.model import Name, ScoreRange, Section
 
-Command = Name | list[str]
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+_CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
+
+
+def _is_function(target: str) -> str:
+    if not re.fullmatch(r"[\w.-]+:[\w.]+", target) or ".py:" in target:
+        raise ValueError("write it as module:function, such as app:answer for `answer` in app.py")
+    return target
+
+
+def _is_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError("give only the variable's name, such as OPENAI_API_KEY")
+    return name
+
+
+Command = Name | Annotated[list[str], Field(min_length=1)]
+Variable = Annotated[str, AfterValidator(_is_variable)]
 
 
 class HttpSpec(Section):
     url: Name
+    """Gets each input as its JSON body. {port} is the port that `start` was given."""
     method: Literal["POST", "GET", "PUT"] = "POST"
     output_path: str | None = None
+    """Where the answer is in the response, as a dotted path."""
     headers: dict[str, str] = {}
     start: Command | None = None
+    """Serves this side's checkout on {port}. A comparison needs it."""
     version: str | None = None
+    """Without `start`, answers are reused only while this stays the same."""
 
 
 class ResultsSpec(Section):
     command: Command
+    """Runs your eval tool, which writes its results to {output}."""
     format: str | None = None
+    """Left out, the format is recognised by the file's content."""
+    range: ScoreRange | None = None
+    """Of the scores in the file, if not 0 to 1."""
+    timeout_s: PositiveFloat = 3600
 
 
 class SystemSpec(Section):
-    callable: Name | None = None
+    callable: Annotated[str, AfterValidator(_is_function)] | None = None
+    """A Python function as module:function, sync or async."""
     command: Command | None = None
+    """A program that is started for each case: JSON in, JSON or text out."""
     http: HttpSpec | None = None
     results: ResultsSpec | None = None
     setup: Command | None = None
+    """Runs once on each side, in that side's own virtualenv."""
     paths: list[Name] = []
-    env: dict[str, str] = {}
-    secrets: list[Name] = []
-    seed_field: str | None = None
+    """The files that the system consists of, as git pathspecs. Left out, the whole repository."""
+    env: dict[Variable, str] = {}
+    """${VAR} is expanded. The values are part of the fingerprint."""
+    secrets: list[Variable] = []
+    """Variables that are passed on from outside and redacted everywhere."""
+    seed_field: Name | None = None
+    """An input key for a seed that both sides share."""
     timeout_s: PositiveFloat = 60
     version: str | None = None
+    """Change it to stop earlier answers from being reused."""
     artifacts: dict[str, str] = {}
+    """Where an output holds its retrieved documents, citations or tool calls, as dotted paths."""
+
+    @property
+    def secret_names(self) -> list[str]:
+        """The declared secrets, and the variables in headers that plainly carry a credential."""
+        headers = self.http.headers if self.http else {}
+        in_headers = (VARIABLE.findall(v) for name, v in headers.items() if _CREDENTIAL_HEADER.search(name))
+        return [*self.secrets, *(variable for found in in_headers for variable in found)]
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if sum(kind is not None for kind in (self.callable, self.command, self.http, self.results)) != 1:
             raise ValueError("give exactly one of callable, command, http and results")
+        if self.results and "{output}" not in str(self.results.command):
+            raise ValueError("results.command must write its results to {output}")
+        if self.http and not self.http.url.startswith(("http://", "https://", "${")):
+            raise ValueError("http.url must start with http:// or https://")
+        if self.http and "{port}" in self.http.url and not self.http.start:
+            raise ValueError("http.url has {port}, so http.start must give the command that serves it")
         return self

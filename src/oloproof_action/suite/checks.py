@@ -1,0 +1,82 @@
+"""Whether the policy's rules make sense for the metrics that they name."""
+
+from collections.abc import Callable, Sequence
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.records import Criterion, Range, UsageMetric
+from oloproof_action.suite.config import SOURCES, Config, EveryCriterion
+from oloproof_action.suite.documents import Document, nearest
+from oloproof_action.suite.policy import Policy, Rule
+
+ErrorAt = Callable[[tuple[str | int, ...], str], ConfigError]
+
+
+def check_metrics(config: Document[Config], criteria: Sequence[Criterion]) -> None:
+    places = [("evaluators", position, c.name) for position, c in enumerate(criteria)]
+    places += [("metrics", position, metric.id) for position, metric in enumerate(config.value.metrics)]
+    seen = set()
+    for section, position, name in places:
+        if name in seen:
+            raise config.error((section, position), f"two metrics are named '{name}'. Rename one.")
+        seen.add(name)
+    pass_fail = [criterion.name for criterion in criteria if criterion.pass_fail]
+    for position, metric in enumerate(config.value.metrics):
+        for part in metric.criteria if isinstance(metric, EveryCriterion) else ():
+            if part not in pass_fail:
+                message = f"'{part}' is not a pass/fail criterion of this suite.{nearest(part, pass_fail)}"
+                raise config.error(("metrics", position, "criteria"), message)
+
+
+def check_rules(
+    policy: Policy, criteria: Sequence[Criterion], usage: Sequence[UsageMetric], error: ErrorAt
+) -> None:
+    seen = set()
+    for position, rule in enumerate(policy.rules):
+        if rule.id in seen:
+            raise error(("rules", position, "id"), f"two rules have the id '{rule.id}'. Rename one.")
+        seen.add(rule.id)
+        if complaint := misfit(rule, criteria, usage):
+            raise error(("rules", position, "metric"), f"rule '{rule.id}': {complaint}")
+
+
+def find_metric(
+    name: str, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]
+) -> Criterion | UsageMetric | None:
+    """A source such as cost_usd needs no entry under `metrics`: it then stands for its mean."""
+    criterion = next((criterion for criterion in criteria if criterion.name == name), None)
+    declared = next((metric for metric in usage if metric.id == name), None)
+    return criterion or declared or (UsageMetric(name, name) if name in SOURCES else None)
+
+
+def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]) -> str | None:
+    """Why this rule cannot be applied to these metrics, if it cannot."""
+    metric = find_metric(rule.metric, criteria, usage)
+    if metric is None:
+        names = [criterion.name for criterion in criteria] + [metric.id for metric in usage]
+        return f"no metric is named '{rule.metric}'.{nearest(rule.metric, names)} Use one of: {', '.join(names)}."
+    if isinstance(metric, Criterion):
+        if rule.form == "max_ratio":
+            return "max_ratio is for tokens and cost. Use a margin, or a metric such as cost_usd."
+        if rule.form == "observed_count" and not metric.pass_fail:
+            return f"max_failures needs a pass/fail criterion, and '{rule.metric}' is a score. Use min."
+    elif rule.compares and metric.source == "latency_ms":
+        return "the base's latencies usually come from another day, so no rule compares them. Use max."
+    elif rule.form in ("observed_count", "max_regressions"):
+        return f"'{rule.metric}' has no failures to count. Use max or max_ratio."
+    elif metric.quantile and rule.form not in ("interval_threshold", "max_ratio"):
+        return f"'{rule.metric}' is a quantile, which takes max, min or max_ratio."
+    elif rule.margin is not None and "direction" not in rule.model_fields_set and rule.form != "equivalence":
+        return f"less {metric.source} is usually better. Say so with `direction: max`."
+    return _bar_off_scale(rule, metric.range) if metric.range else None
+
+
+def _bar_off_scale(rule: Rule, scale: Range) -> str | None:
+    """`margin: 5` for five points would let every change through."""
+    low, high = scale
+    hint = " Write a percentage as a share: 5% is 0.05." if scale == (0, 1) else ""
+    if rule.margin is not None and rule.margin >= high - low:
+        return f"a margin of {rule.margin:g} spans the metric's whole range, {low:g} to {high:g}.{hint}"
+    for bar in (rule.min, rule.max):
+        if bar is not None and not low <= bar <= high:
+            return f"{bar:g} lies outside the metric's range, {low:g} to {high:g}.{hint}"
+    return None

@@ -1,0 +1,161 @@
+"""A suite as one tree holds it: config, policy, cases and the files that grade."""
+
+import hashlib
+import os
+import posixpath
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.host import Host
+from oloproof_action.records import Case, Criterion, UsageMetric
+from oloproof_action.repository import Repository, Tree
+from oloproof_action.suite.cases import read_cases
+from oloproof_action.suite.checks import check_metrics, check_rules
+from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
+from oloproof_action.suite.documents import nearest, read_config, read_policy
+from oloproof_action.suite.policy import Policy
+from oloproof_action.values import digest
+
+POLICY_FILE = "release.yaml"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a config's files are in its tree."""
+
+    tree: Tree
+    path: str  # of the config, from the repository's root
+    config: Config
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    def locate(self, relative: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, relative.replace("\\", "/")))
+
+    def read(self, relative: str) -> bytes:
+        path = self.locate(relative)
+        if (content := self.tree.read(path)) is None:
+            advice = "Paths are relative to the config's folder, and a commit holds only committed files."
+            raise ConfigError(f"{path} does not exist.{nearest(path, self.tree.files())} {advice}", self.path)
+        return content
+
+    @cached_property
+    def dataset_files(self) -> list[str]:
+        """Relative to the config's folder, with patterns expanded."""
+        found: list[str] = []
+        for name in self.config.datasets:
+            if not any(wildcard in name for wildcard in "*?"):
+                found.append(name)
+            elif matches := self.tree.files([f":(glob){name}"], self.folder):
+                found += [posixpath.relpath(path, self.folder or ".") for path in matches]
+            else:
+                raise ConfigError(f"no file matches the dataset pattern '{name}'. Correct it.", self.path)
+        return found
+
+    @cached_property
+    def datasets(self) -> Mapping[str, bytes]:
+        return {self.locate(name): self.read(name) for name in self.dataset_files}
+
+    @cached_property
+    def own_files(self) -> set[str]:
+        """The files that hold expectations, which the system has no business reading."""
+        data = [name for evaluator in self.config.evaluators for name in evaluator.data_files()]
+        return {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files, *data])}
+
+    @cached_property
+    def grading_files(self) -> dict[str, str]:
+        """Each file that takes part in grading, with the id of its content."""
+        named = [
+            f":(literal){name}"
+            for evaluator in self.config.evaluators
+            for name in (*evaluator.data_files(), *evaluator.code_files())
+            if not self.locate(name).startswith(("../", "/"))
+        ]
+        found: dict[str, str] = {}
+        for pathspecs in filter(None, (self.config.suite_paths, named)):
+            found |= {
+                path: entry.object_id for path, entry in self.tree.files(pathspecs, self.folder).items()
+            }
+        # The config, policy and cases are compared by their meaning, even under `suite_paths: [.]`.
+        compared = {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files])}
+        return {path: content for path, content in found.items() if path not in compared}
+
+    @property
+    def combined(self) -> tuple[Criterion, ...]:
+        specs = (metric for metric in self.config.metrics if isinstance(metric, EveryCriterion))
+        return tuple(Criterion(spec.id, parts=tuple(spec.criteria)) for spec in specs)
+
+    @property
+    def usage_metrics(self) -> tuple[UsageMetric, ...]:
+        return tuple(
+            UsageMetric(spec.id, spec.source, quantile=spec.quantile)
+            if isinstance(spec, Quantile)
+            else UsageMetric(spec.id, spec.source, range=spec.range)
+            for spec in self.config.metrics
+            if isinstance(spec, Quantile | Mean)
+        )
+
+
+@dataclass(frozen=True)
+class Suite(Layout):
+    policy: Policy
+    cases: tuple[Case, ...]
+    criteria: tuple[Criterion, ...]  # one for each evaluator
+    notices: tuple[str, ...]
+
+    @cached_property
+    def hash(self) -> str:
+        grading = self.config.model_dump(
+            mode="json", include={"evaluators", "metrics", "replicates"}, exclude_defaults=True
+        )
+        datasets = [hashlib.sha256(content).hexdigest() for content in self.datasets.values()]
+        return digest([grading, datasets, self.grading_files])
+
+
+def load_suite(tree: Tree, path: str) -> Suite:
+    """Read and check everything that can be checked without a call."""
+    if (content := tree.read(path)) is None:
+        raise ConfigError(
+            f"{path} does not exist. Run `oloproof-action init`, or name the file with --config."
+        )
+    config = read_config(content, path)
+    layout = Layout(tree, path, config.value)
+    policy = read_policy(layout.read(POLICY_FILE), layout.locate(POLICY_FILE))
+    for position, pathspec in enumerate(config.value.suite_paths):
+        if not tree.files([pathspec], layout.folder):
+            raise config.error(
+                ("suite_paths", position), f"'{pathspec}' matches no file. Correct or remove it."
+            )
+    criteria = tuple(evaluator.declared() for evaluator in config.value.evaluators)
+    cases: tuple[Case, ...] = ()
+    notices: list[str] = []
+    if not config.value.system.results:  # whose criteria are known only once its tool has run
+        check_metrics(config, criteria)
+        check_rules(policy.value, (*criteria, *layout.combined), layout.usage_metrics, policy.error)
+        cases, notices = read_cases(layout.datasets)
+    all_notices = (*config.notices, *policy.notices, *notices)
+    return Suite(tree, path, config.value, policy.value, cases, criteria, all_notices)
+
+
+@contextmanager
+def open_repository(config: Path, host: Host) -> Iterator[tuple[Repository, str]]:
+    """The repository that holds a config, and the config's path in it."""
+    if config.is_dir():
+        config /= "oloproof.yaml"
+    config = config.parent.resolve() / config.name
+    with tempfile.TemporaryDirectory(prefix="oloproof-git-") as scratch:
+        repository = Repository(config.parent, Path(scratch), host.environ)
+        yield repository, Path(os.path.relpath(config, repository.root)).as_posix()
+
+
+@contextmanager
+def working_suite(config: Path, host: Host) -> Iterator[Suite]:
+    with open_repository(config, host) as (repository, path):
+        yield load_suite(repository.working_tree(), path)
