@@ -1,0 +1,1 @@
+"""Link 7: the store, bundles and their verification."""

@@ -1,0 +1,176 @@
+"""An evidence bundle: a folder with one JSONL file for each link, and a manifest that hashes them."""
+
+import hashlib
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json, to_json
+
+from oloproof_action import records
+from oloproof_action.errors import ConfigError
+from oloproof_action.records import Approval, Attempt, Evidence, Measurements, Result, Subject
+from oloproof_action.suite.limits import MAX_FILE_BYTES
+from oloproof_action.suite.policies import Policies
+from oloproof_action.values import Json, digest
+from oloproof_action.version import REPORT_MARK, VERSION
+
+FORMAT = 1
+METHOD = "gaffke@1"
+MANIFEST = "manifest.json"
+
+# What a decision is made from, and what was made of it. Only the first kind is ever read back as input.
+_INPUTS = {
+    "cases": records.Case,
+    "criteria": records.Criterion,
+    "executions": records.Execution,
+    "judgments": records.Judgment,
+}
+_CONCLUSIONS = {"metrics": records.Metric, "diagnosis": records.Factor, "decisions": records.Verdict}
+REPORTS = ("result.json", "comment.md", "report.html")
+BUNDLE_FILES = (MANIFEST, *(f"{link}.jsonl" for link in _INPUTS | _CONCLUSIONS), *REPORTS)
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Mapping[str, Json]
+    evidence: Evidence
+    policies: Policies | None
+    approval: Approval | None
+    attempts: list[Attempt]
+
+
+def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / MANIFEST).exists() and REPORT_MARK.encode() not in (folder / MANIFEST).read_bytes()[:200]:
+        raise ConfigError("this folder has another program's manifest. Choose an empty one.", str(folder))
+    if not (folder / MANIFEST).exists() and (
+        taken := [name for name in BUNDLE_FILES if name.endswith(".jsonl") and (folder / name).exists()]
+    ):
+        raise ConfigError(f"a bundle would overwrite your {taken[0]}. Choose an empty folder.", str(folder))
+    evidence, measured = result.evidence, result.evidence.measurements
+    contents = {f"{link}.jsonl": _lines(_INPUTS[link], getattr(measured, link)) for link in _INPUTS}
+    contents |= {
+        f"{link}.jsonl": _lines(_CONCLUSIONS[link], rows) for link, rows in conclusions(result).items()
+    }
+    contents |= {name: iter([text.encode()]) for name, text in reports.items()}
+    for name in BUNDLE_FILES:  # which also removes any link that was put in a file's place
+        (folder / name).unlink(missing_ok=True)
+    run = _dump(Evidence, replace(evidence, measurements=Measurements(looks=measured.looks)))
+    manifest = {
+        "format": FORMAT,
+        "generator": REPORT_MARK,
+        "versions": {"oloproof-action": VERSION, "python": platform.python_version()},
+        "method": METHOD,
+        "run_state": result.run_state,
+        "decision": result.decision,
+        "action": result.action,
+        **run.pop("subject"),
+        "run": run | {"measurements": {"looks": measured.looks}},
+        "policies": result.policies,
+        "approval": _dump(Approval, result.approval) if result.approval else None,
+        "attempts": [_dump(Attempt, attempt) for attempt in result.attempts],
+        "receipt": result.receipt,
+        "files": {name: _save(folder / name, parts) for name, parts in contents.items()},
+    }
+    manifest["seal"] = seal(from_json(to_json(manifest)))
+    (folder / MANIFEST).write_bytes(to_json(manifest, indent=2) + b"\n")
+
+
+def conclusions(result: Result) -> dict[str, Iterable[Any]]:
+    factors = (*result.diagnosis.factors, *result.diagnosis.breakdown)
+    return {"metrics": result.metrics.values(), "diagnosis": factors, "decisions": result.rules}
+
+
+def seal(manifest: Mapping[str, Json]) -> str:
+    return digest({key: value for key, value in manifest.items() if key != "seal"})
+
+
+def read(folder: Path) -> Bundle:
+    manifest = read_manifest(folder)
+    try:
+        evidence = _adapter(Evidence).validate_python({**manifest["run"], "subject": manifest})
+        policies = Policies.from_json(manifest["policies"]) if manifest["policies"] else None
+        approval = _adapter(Approval | None).validate_python(manifest["approval"])
+        attempts = _adapter(list[Attempt]).validate_python(manifest["attempts"])
+    except (KeyError, TypeError, ValidationError):
+        raise ConfigError("this manifest is damaged. Evaluate again.", str(folder / MANIFEST)) from None
+    links: dict[str, Any] = {link: read_link(folder, link) for link in _INPUTS}
+    measured = replace(evidence.measurements, **links)
+    return Bundle(folder, manifest, replace(evidence, measurements=measured), policies, approval, attempts)
+
+
+def read_subject(folder: Path) -> Subject:
+    try:
+        subject: Subject = _adapter(Subject).validate_python(read_manifest(folder))
+    except ValidationError:
+        raise ConfigError("this manifest is damaged. Evaluate again.", str(folder / MANIFEST)) from None
+    return subject
+
+
+def read_manifest(folder: Path) -> dict[str, Json]:
+    try:
+        manifest = from_json(content_of(folder / MANIFEST), allow_inf_nan=False)
+    except ValueError:
+        manifest = None
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("files"), dict):
+        raise ConfigError("this is not the manifest of an evidence bundle.", str(folder / MANIFEST))
+    if manifest.get("format") != FORMAT:
+        message = f"this bundle has format {manifest.get('format')}, which needs a newer oloproof-action."
+        raise ConfigError(message, str(folder))
+    return manifest
+
+
+def read_link(folder: Path, link: str) -> list[Any]:
+    file, parse = folder / f"{link}.jsonl", _adapter((_INPUTS | _CONCLUSIONS)[link]).validator.validate_json
+    rows: list[Any] = []
+    try:
+        for line in content_of(file).splitlines():
+            rows.append(parse(line))
+    except ValidationError:
+        raise ConfigError("this line is damaged. Evaluate again.", str(file), len(rows) + 1) from None
+    return rows
+
+
+def content_of(file: Path) -> bytes:
+    if file.is_symlink() or not file.is_file():
+        raise ConfigError(
+            "this file of the bundle is absent. Name a folder that --evidence wrote.", str(file)
+        )
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise ConfigError(f"this file is over the limit of {MAX_FILE_BYTES:,} bytes. Use shards.", str(file))
+    return file.read_bytes()
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _dump(kind: type[Record], record: Record) -> Json:
+    return _adapter(kind).dump_python(record, mode="json")
+
+
+def _lines(kind: type[Record], rows: Iterable[Record]) -> Iterator[bytes]:
+    serialise, remaining = _adapter(kind).serializer.to_json, iter(rows)
+    while chunk := [
+        serialise(row, exclude_defaults=kind in _INPUTS.values()) for row in islice(remaining, 1000)
+    ]:
+        yield b"\n".join(chunk) + b"\n"
+
+
+def _save(file: Path, parts: Iterable[bytes]) -> str:
+    content_hash = hashlib.sha256()
+    with file.open("wb") as stream:
+        for part in parts:
+            content_hash.update(part)
+            stream.write(part)
+    return content_hash.hexdigest()

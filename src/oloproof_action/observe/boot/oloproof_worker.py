@@ -1,0 +1,137 @@
+"""Calls the user's function, in the user's Python. Standard library only, for Python 3.9+.
+
+Requests `[number, arguments]` and replies `[number, milliseconds, output, failure]` are JSON lines on
+two pipes of their own, so nothing that the function prints can be taken for a reply. The first reply,
+numbered 0, says whether the function could be imported.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+# These point at the code. Retrying them would hide a change that crashes one call in three.
+CODE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, NameError, ArithmeticError, AssertionError)
+
+encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def describe(error: BaseException) -> list[Any]:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename == __file__:
+        frames = frames.tb_next
+    detail = "".join(traceback.format_exception(type(error), error, frames))
+    permanent = isinstance(error, CODE_ERRORS) and not isinstance(error, OSError)
+    return [type(error).__name__, str(error), permanent, detail]
+
+
+def load(target: str, home: str) -> Any:
+    module_name, _, attribute = target.partition(":")
+    found: Any = importlib.import_module(module_name)
+    if not os.path.realpath(found.__file__ or home).startswith(home):
+        raise ImportError(f"{module_name} was found outside this side's checkout: add it to system.paths")
+    for name in attribute.split("."):
+        found = getattr(found, name)
+    if not callable(found):
+        raise TypeError(f"{target} is not a function")
+    return found
+
+
+class Worker:
+    def __init__(self, replies: int, max_bytes: int) -> None:
+        self.replies = os.fdopen(replies, "wb")
+        self.max_bytes = max_bytes
+        self.lock = threading.Lock()
+        self.loop: Any = None
+
+    def reply(self, number: int, milliseconds: float, output: Any, failure: list[Any] | None) -> None:
+        try:
+            line = encode([number, round(milliseconds, 3), output, failure]).encode(errors="replace")
+        except (TypeError, ValueError, RecursionError) as error:
+            return self.reply(
+                number, milliseconds, None, ["not JSON", f"the answer is not JSON: {error}", True, ""]
+            )
+        if len(line) > self.max_bytes:
+            message = f"the answer has {len(line):,} bytes, and the limit is {self.max_bytes:,}"
+            return self.reply(number, milliseconds, None, ["output too large", message, True, ""])
+        with self.lock:
+            self.replies.write(line + b"\n")
+            self.replies.flush()
+        return None
+
+    def serve(self, function: Callable[..., Any], requests: queue.SimpleQueue[bytes]) -> None:
+        while True:
+            number, arguments = json.loads(requests.get())
+            output = failure = None
+            started = time.perf_counter()
+            try:
+                output = function(*arguments)
+                if hasattr(output, "__await__"):
+                    output = self.wait_for(output)
+            except BaseException as error:
+                output, failure = None, describe(error)
+            self.reply(number, (time.perf_counter() - started) * 1000, output, failure)
+
+    def wait_for(self, awaitable: Any) -> Any:
+        """All calls share one event loop, as the clients that they create expect."""
+        import asyncio
+
+        async def outcome() -> tuple[Any, BaseException | None]:
+            try:
+                return await awaitable, None
+            except BaseException as error:  # SystemExit would stop the loop for everyone
+                return None, error
+
+        with self.lock:
+            if self.loop is None:
+                self.loop = asyncio.new_event_loop()
+                threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        output, error = asyncio.run_coroutine_threadsafe(outcome(), self.loop).result()
+        if error:
+            raise error
+        return output
+
+
+def main() -> None:
+    settings = json.loads(sys.argv.pop())
+    for pipe in settings["pipes"]:
+        os.set_inheritable(pipe, False)
+    worker = Worker(settings["pipes"][1], settings["max_bytes"])
+    sys.path[:0] = settings["import_from"]
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in os.fdopen(settings["pipes"][0], "rb"):
+            if line != b"\n":
+                requests.put(line)
+            elif worker.loop:  # a ping, which a blocked event loop must not answer
+                worker.loop.call_soon_threadsafe(worker.reply, -1, 0, None, None)
+            else:
+                worker.reply(-1, 0, None, None)
+        os.killpg(0, signal.SIGKILL)  # the gate is gone, so nobody should pay for more calls
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        function = load(settings["target"], settings["home"])
+    except BaseException as error:
+        return worker.reply(0, 0, None, describe(error))
+    worker.reply(0, 0, None, None)
+    for _ in range(settings["width"] - 1):
+        threading.Thread(target=worker.serve, args=(function, requests), daemon=True).start()
+    return worker.serve(function, requests)
+
+
+if __name__ == "__main__":
+    main()

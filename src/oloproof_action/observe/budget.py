@@ -1,0 +1,46 @@
+"""What one run may spend, and what it has spent."""
+
+import threading
+import time
+from collections import Counter
+from typing import Literal
+
+from oloproof_action.records import Problem, RunState
+from oloproof_action.suite.config import BudgetSpec
+
+
+class Budget:
+    """Calls in flight finish, so minutes, dollars and tokens can overshoot by that much."""
+
+    def __init__(self, limits: BudgetSpec) -> None:
+        self.calls: Counter[str] = Counter()
+        self.exhausted: str | None = None  # the limit that was reached, as the config writes it
+        self._limits = limits.model_dump(exclude_none=True)
+        self._spent = {"calls": 0.0, "usd": 0.0, "tokens": 0.0, "minutes": 0.0}
+        self._started = time.monotonic()
+        self._lock = threading.Lock()
+
+    def allow(self, kind: Literal["system", "judge"]) -> bool:
+        """Count one call, or refuse it."""
+        with self._lock:
+            for name, limit in self._limits.items():
+                self._spent["minutes"] = (time.monotonic() - self._started) / 60
+                if self._spent[name] >= limit:
+                    self.exhausted = f"{name}: {limit:g}"
+                    return False
+            self._spent["calls"] += 1
+            self.calls[kind] += 1
+            return True
+
+    def problem(self) -> Problem | None:
+        if self.exhausted is None:
+            return None
+        message = (
+            f"The run reached its budget ({self.exhausted}). Another run goes on from here; or raise it."
+        )
+        return Problem(RunState.PARTIAL, "budget", message)
+
+    def spend(self, usd: float | None = None, tokens: int | None = None) -> None:
+        with self._lock:
+            self._spent["usd"] = round(self._spent["usd"] + (usd or 0), 12)
+            self._spent["tokens"] += tokens or 0

@@ -1,0 +1,174 @@
+"""One side's answers: from the store where it has them, and from the system where it does not."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import astuple
+from typing import NamedTuple
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.evidence.store import StoredReply
+from oloproof_action.observe.commands import Command
+from oloproof_action.observe.functions import Function
+from oloproof_action.observe.hints import with_hint
+from oloproof_action.observe.replies import TOO_DEEP, Reply, Runner
+from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.sandbox import Sandbox
+from oloproof_action.observe.systems import System
+from oloproof_action.observe.usage import NO_USAGE, usage_of
+from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure
+from oloproof_action.suite.config import Config
+from oloproof_action.suite.limits import too_deep
+from oloproof_action.values import Json, digest
+
+# A side that has never answered stops after this many calls that fail alike.
+PROBE = 20
+
+_NOT_CALLED: StoredReply = (
+    0.0,
+    False,
+    0,
+    [None, [UNATTEMPTED, "the run ended before this call"], None, *NO_USAGE],
+)
+
+
+class _Wanted(NamedTuple):
+    case: Case
+    repeat: int
+
+
+class Observer:
+    """Nothing is checked out, set up or started until a call is really needed."""
+
+    def __init__(self, system: System, config: Config, resources: Resources, whole_suite: bool) -> None:
+        self._system, self._config, self._resources = system, config, resources
+        self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
+        self._replies: dict[int, dict[str, StoredReply]] = {}  # by repeat, then by input
+        self._made: set[tuple[int, str]] = set()
+        self._has_answered = False
+        self._unstored: list[
+            tuple[int, str, StoredReply]
+        ] = []  # until then, since a RUN_ERROR keeps no errors
+        self._started: tuple[Sandbox, Runner] | None = None
+        self._given: dict[str, str] = {}
+        self._cleanup = ExitStack()
+
+    def observe(self, cases: Sequence[Case], repeats: Sequence[int]) -> list[Execution]:
+        wanted = [_Wanted(case, repeat) for repeat in repeats for case in self._unanswered(cases, repeat)]
+        try:
+            if wanted:
+                self._call(wanted)
+        except CannotRun as error:
+            raise with_hint(error, self._resources.host.environ, self._given) from None
+        return [self._execution(case, repeat) for case in cases for repeat in repeats]
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _unanswered(self, cases: Sequence[Case], repeat: int) -> list[Case]:
+        """One case for each input that has no reply that stands."""
+        if repeat not in self._replies:
+            store, system = self._resources.store, self._system
+            self._replies[repeat] = store.replies(system.fingerprint, repeat) if system.reusable else {}
+            self._has_answered |= any(reply[1] is None for *_, reply in self._replies[repeat].values())
+        replies = self._replies[repeat]
+        distinct = {case.input_key: case for case in cases}
+        return [case for key, case in distinct.items() if key not in replies or not replies[key][1]]
+
+    def _call(self, wanted: list[_Wanted]) -> None:
+        numbers = range(len(wanted))
+        probe = [] if self._has_answered else sorted({len(wanted) * i // PROBE for i in range(PROBE)})
+        self._call_each(wanted, probe, 0)
+        if not self._has_answered and len(probe) == PROBE:
+            self._stop_if_broken(only_if_alike=True)
+        self._call_each(wanted, sorted(set(numbers) - set(probe)), len(probe))
+        if not self._has_answered and self._whole_suite:
+            self._stop_if_broken(only_if_alike=False)
+
+    def _call_each(self, wanted: list[_Wanted], numbers: list[int], done: int) -> None:
+        if not numbers or self._resources.budget.exhausted:
+            return
+        sandbox, runner = self._started = self._started or self._start()
+
+        def inputs() -> Iterator[tuple[int, Json]]:
+            for number in numbers:
+                if not self._resources.budget.allow("system"):
+                    return
+                yield number, self._input(*wanted[number])
+
+        for count, (number, reply) in enumerate(runner.run(inputs()), done + 1):
+            self._keep(wanted[number], reply, sandbox)
+            self._resources.host.progress(self._system.side, count, len(wanted))
+
+    def _start(self) -> tuple[Sandbox, Runner]:
+        system, spec, width = self._system, self._system.spec, self._config.concurrency.system
+        sandbox = self._cleanup.enter_context(closing(Sandbox(spec, system.folder, self._resources)))
+        self._given = sandbox.environ
+        remote = spec.http and not spec.http.start
+        if not remote:
+            sandbox.fill((system.tree, system.files))
+        runner: Runner
+        if spec.http:
+            from oloproof_action.observe.servers import Server  # httpx is slow to import
+
+            runner = Server(sandbox, spec.http, width, spec.timeout_s)
+        elif spec.command:
+            runner = Command(sandbox, spec.command, width, spec.timeout_s)
+        else:
+            budget = self._resources.budget
+            runner = Function(
+                sandbox, str(spec.callable), width, spec.timeout_s, lambda: budget.allow("system")
+            )
+        return sandbox, self._cleanup.enter_context(closing(runner))
+
+    def _input(self, case: Case, repeat: int) -> Json:
+        field = self._system.spec.seed_field
+        if field is None or not isinstance(case.input, dict):
+            return case.input
+        return {**case.input, field: int(digest([case.input_key, repeat]), 16) % 2**31}
+
+    def _keep(self, wanted: _Wanted, reply: Reply, sandbox: Sandbox) -> None:
+        resources, key, repeat = self._resources, wanted.case.input_key, wanted.repeat
+        if resources.stopping.is_set():
+            return  # the call was cut short, which says nothing about the system
+        failure = reply.failure or (TOO_DEEP if too_deep(reply.output) else None)
+        failed_before = self._replies[repeat].get(key, _NOT_CALLED)[2]
+        if failure:
+            content = [None, astuple(sandbox.clean_failure(failure)), None, *NO_USAGE]
+        else:
+            usage = usage_of(reply.output, self._config.pricing)
+            if usage == NO_USAGE:
+                usage = usage_of(reply.envelope, self._config.pricing)
+            if usage != NO_USAGE:
+                resources.budget.spend(usage[2], (usage[0] or 0) + (usage[1] or 0))
+            content = [resources.redact(reply.output), None, reply.latency_ms, *usage]
+        final = not failure or failure.permanent
+        stored = self._replies[repeat][key] = (time.time(), final, failed_before + (not final), content)
+        self._made.add((repeat, key))
+        self._unstored.append((repeat, key, stored))
+        self._has_answered |= not failure
+        while self._has_answered and self._unstored and self._system.reusable:
+            resources.store.keep_reply(self._system.fingerprint, *self._unstored.pop())
+
+    def _stop_if_broken(self, only_if_alike: bool) -> None:
+        failures = [Failure(*reply[1]) for *_, (*_, reply) in self._unstored]
+        if not failures or self._resources.budget.exhausted:
+            return
+        if only_if_alike and len({failure.kind for failure in failures}) > 1:
+            return
+        first = failures[0]
+        what = f"{first.kind}: {first.message}".rstrip(":. ")
+        calls = "its only call" if len(failures) == 1 else f"{len(failures)} calls"
+        raise CannotRun(f"The system gave no answer in {calls} ({what}).", first.detail)
+
+    def _execution(self, case: Case, repeat: int) -> Execution:
+        made_at, final, failed, reply = self._replies[repeat].get(case.input_key, _NOT_CALLED)
+        made = (repeat, case.input_key) in self._made
+        if not (made or final):
+            made_at, _, _, reply = _NOT_CALLED
+        output, failure, latency_ms, read, written, cost = reply
+        earlier_failures = failed - (made and not final)
+        return Execution(
+            *(self._system.side, case.id, repeat, output, Failure(*failure) if failure else None),
+            *(latency_ms, read, written, cost, made_at, bool(final and not made), earlier_failures),
+        )

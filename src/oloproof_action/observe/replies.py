@@ -1,0 +1,36 @@
+"""What every kind of system hands back, and the limits on it."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol
+
+from pydantic_core import from_json
+
+from oloproof_action.records import Failure
+from oloproof_action.suite.limits import MAX_DEPTH, MAX_OUTPUT_BYTES
+from oloproof_action.values import Json
+
+TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
+TOO_DEEP = Failure("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels", True)
+
+
+class Reply(NamedTuple):
+    output: Json = None
+    failure: Failure | None = None
+    latency_ms: float | None = None
+    envelope: Json = None  # the whole response, where the output is only a part of it
+
+
+class Runner(Protocol):
+    def run(self, inputs: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Reply]]:
+        """Answer numbered inputs in any order, drawing each only when it can be called at once."""
+
+    def close(self) -> None: ...
+
+
+def timed_out(seconds: float) -> Reply:
+    return Reply(failure=Failure("timeout", f"no answer within {seconds:g} s (timeout_s)"))
+
+
+def parse(content: bytes) -> Json:
+    """Strict JSON, or a ValueError."""
+    return from_json(content, allow_inf_nan=False)

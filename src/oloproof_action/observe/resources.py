@@ -1,0 +1,50 @@
+"""What the systems and the judges of one run share."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from oloproof_action.evidence.store import Store, default_folder
+from oloproof_action.host import Host
+from oloproof_action.observe.budget import Budget
+from oloproof_action.observe.redaction import redactor
+from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.system import SystemSpec
+from oloproof_action.values import Json
+
+
+@dataclass(frozen=True)
+class Resources:
+    host: Host
+    scratch: Path
+    store: Store
+    budget: Budget
+    redact: Callable[[Json], Json]
+    fresh: bool
+    stopping: threading.Event  # set once the run is over, so that threads give up
+
+
+@contextmanager
+def open_resources(
+    suite: Suite, host: Host, store_dir: Path | None, systems: Sequence[SystemSpec] = (), fresh: bool = False
+) -> Iterator[Resources]:
+    names = [name for system in (suite.config.system, *systems) for name in system.secret_names]
+    names += [name for evaluator in suite.config.evaluators for name in evaluator.secret_names()]
+    redact = redactor(host.environ.get(name, "") for name in names)
+    folder = store_dir or default_folder(suite.tree.root / suite.path)
+    stopping = threading.Event()
+    with (
+        tempfile.TemporaryDirectory(prefix="oloproof-", ignore_cleanup_errors=True) as scratch,
+        closing(Store(folder, suite.config.expire_days)) as store,
+    ):
+        if host.sandbox_user is not None:
+            Path(scratch).chmod(0o711)  # the sandbox user may pass through to its own checkout
+        try:
+            yield Resources(
+                host, Path(scratch).resolve(), store, Budget(suite.config.budget), redact, fresh, stopping
+            )
+        finally:
+            stopping.set()

@@ -1,0 +1,85 @@
+"""What is about to be evaluated, worked out before the first call."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from oloproof_action.observe.systems import System
+from oloproof_action.records import Problem, RunState, Side, Subject
+from oloproof_action.repository import Entry
+from oloproof_action.suite.change import Change
+from oloproof_action.suite.weakenings import added_cases, weakenings
+from oloproof_action.values import digest
+
+_MANIFEST = re.compile(
+    r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*\.lock"
+    r"|package(-lock)?\.json|pnpm-lock\.yaml|environment\.ya?ml|Gemfile|go\.mod|Cargo\.toml"
+)
+
+
+def describe(
+    change: Change, systems: Mapping[Side, System], workflow: str | None, shard: tuple[int, int] | None
+) -> Subject:
+    head, base = change.head, change.base
+    commits: dict[Side, str | None] = {"base": base and base.tree.commit, "head": head.tree.commit}
+    fingerprints = {side: system.fingerprint for side, system in sorted(systems.items())}
+    inside: list[str] = []
+    outside: list[str] = []
+    if "base" in systems:
+        inside = _differing(systems["base"].files, systems["head"].files)
+        anywhere = _differing(systems["base"].everything, systems["head"].everything)
+        outside = sorted(set(anywhere) - set(inside))
+    lowered = tuple(weakenings(change, workflow))
+    added = added_cases(change)
+    same_suite = (
+        base is not None
+        and base.layout is not None
+        and (base.layout.config, base.policy) == (head.config, head.policy)
+        and base.layout.grading_files == head.grading_files
+        and not (lowered or added)
+    )
+    return Subject(
+        command="compare" if base else "run",
+        project=head.config.project,
+        config=head.path,
+        commits={side: commit for side, commit in commits.items() if commit},
+        uncommitted=head.tree.uncommitted,
+        fingerprints=fingerprints,
+        suite_hash=head.hash,
+        policy_hash=digest(change.policies.as_json()),
+        slices=tuple(head.config.slices),
+        artifacts=head.config.system.artifacts,
+        usage_metrics=head.usage_metrics,
+        changed_files=tuple(inside),
+        other_changed_files=tuple(outside),
+        weakenings=lowered,
+        added_cases=added,
+        nothing_changed=same_suite and fingerprints.get("base") == fingerprints["head"],
+        shard=shard,
+    )
+
+
+def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | None:
+    if change.base is None or "base" in systems or change.config_removed:
+        return None
+    why = change.base.unreadable.get("config", "its kind of system cannot be compared with the head's")
+    return Problem(RunState.CONFIG_ERROR, "no_baseline", f"The base's config cannot be used: {why}")
+
+
+def caveats(subject: Subject, systems: Mapping[Side, System]) -> Iterator[str]:
+    """What a reader would otherwise assume was compared, and was not."""
+    changed = (*subject.changed_files, *subject.other_changed_files)
+    manifests = [path for path in changed if _MANIFEST.fullmatch(posixpath.basename(path))]
+    head = systems["head"]
+    if manifests and not head.spec.setup:
+        yield (
+            f"{manifests[0]} changed, but both sides ran the same packages. "
+            "To compare dependencies too, install them in system.setup."
+        )
+    for pathspec in head.spec.paths:
+        if not pathspec.startswith(":") and not head.tree.files([pathspec], head.folder):
+            yield f"'{pathspec}' in system.paths matches no file. Paths are relative to the config's folder."
+
+
+def _differing(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
+    return sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))

@@ -1,0 +1,134 @@
+"""One child process that runs `boot/oloproof_worker.py`, seen from the gate."""
+
+import json
+import os
+import select
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.observe.replies import TOO_DEEP, Reply, parse
+from oloproof_action.observe.sandbox import Sandbox, ending
+from oloproof_action.records import Failure
+from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
+from oloproof_action.values import Json
+
+_READY, _PONG = 0, -1
+_IMPORT_LIMIT_S = 600  # importing may load a model
+_PING_LIMIT_S = 1
+
+
+class Call(NamedTuple):
+    key: int
+    arguments: list[Json]
+    deadline: float
+
+
+class Worker:
+    def __init__(self, sandbox: Sandbox, target: str, width: int) -> None:
+        self.calls: dict[int, Call] = {}  # in flight, oldest first
+        self.shared = False  # two calls have been in flight together since it was last idle
+        self._sandbox = sandbox
+        self._sent = 0
+        self._unsent = bytearray()
+        self._unread = b""
+        self._ping_deadline: float | None = None
+        self._log = sandbox.new_file()
+        their_requests, self._requests = os.pipe()
+        self._replies, their_replies = os.pipe()
+        folders = (sandbox.cwd, sandbox.cwd / "src", sandbox.checkout, sandbox.checkout / "src")
+        settings = {
+            "target": target,
+            "width": width,
+            "pipes": (their_requests, their_replies),
+            "home": str(sandbox.home),
+            "import_from": list(map(str, folders)),
+            "max_bytes": MAX_OUTPUT_BYTES,
+        }
+        command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_worker.py"), json.dumps(settings)]
+        self._process = sandbox.start(command, stdout=self._log, stderr=self._log, pass_fds=settings["pipes"])
+        os.close(their_requests)
+        os.close(their_replies)
+        os.set_blocking(self._requests, False)
+        self._await_import(target)
+
+    def send(self, call: Call) -> None:
+        self.shared = bool(self.calls)
+        self._sent += 1
+        self.calls[self._sent] = call
+        self._unsent += to_json([self._sent, call.arguments]) + b"\n"
+
+    def ping(self) -> None:
+        if self._ping_deadline is None:
+            self._ping_deadline = time.monotonic() + _PING_LIMIT_S
+            self._unsent += b"\n"
+
+    @property
+    def awaits_pong(self) -> bool:
+        return self._ping_deadline is not None
+
+    @property
+    def wedged(self) -> bool:
+        """Something holds the interpreter or its event loop, so no call in it can finish."""
+        return self._ping_deadline is not None and time.monotonic() > self._ping_deadline
+
+    def receive(self, seconds: float) -> list[tuple[int, Reply]] | None:
+        """The replies that arrive within the time, or None once the process has died."""
+        if (lines := self._exchange(seconds)) is None:
+            return None
+        replies = []
+        for line in lines:
+            number, reply = self._decode(line)
+            if number == _PONG:
+                self._ping_deadline = None
+            elif call := self.calls.pop(number, None):  # otherwise it came too late
+                replies.append((call.key, reply))
+        return replies
+
+    def stop(self) -> Failure:
+        """End the process, and say how it ended in case it crashed."""
+        self._sandbox.stop(self._process)
+        printed = self._sandbox.tail(self._log)
+        self._log.close()
+        os.close(self._requests)
+        os.close(self._replies)
+        return Failure("crash", f"the process {ending(self._process.returncode)}", detail=printed)
+
+    def _exchange(self, seconds: float) -> list[bytes] | None:
+        if self._unsent:
+            with suppress(BlockingIOError, BrokenPipeError):
+                del self._unsent[: os.write(self._requests, self._unsent)]
+        readable, _, _ = select.select([self._replies], [self._requests] if self._unsent else [], [], seconds)
+        if not readable:
+            # A forked child can keep the pipe open after the worker's death.
+            return [] if self._process.poll() is None else None
+        if not (received := os.read(self._replies, 1 << 16)):
+            return None
+        *lines, self._unread = (self._unread + received).split(b"\n")
+        return lines
+
+    def _decode(self, line: bytes) -> tuple[int, Reply]:
+        try:
+            number, milliseconds, output, error = parse(line)
+        except ValueError:  # the worker wrote valid JSON, so only its depth can be at fault
+            return int(line[1 : line.index(b",")]), Reply(failure=TOO_DEEP)
+        return number, Reply(output, Failure(*error) if error else None, milliseconds)
+
+    def _await_import(self, target: str) -> None:
+        deadline = time.monotonic() + _IMPORT_LIMIT_S
+        lines: list[bytes] | None = []
+        while lines == [] and time.monotonic() < deadline and not self._sandbox.resources.stopping.is_set():
+            lines = self._exchange(0.05)
+        failure = self._decode(lines[0])[1].failure if lines else None
+        if lines and not failure:
+            return
+        crash = self.stop()
+        why = f"{failure.kind}: {failure.message}" if failure else crash.message
+        advice = ""
+        if failure and failure.kind == "ModuleNotFoundError":
+            advice = " A package belongs in system.setup, and a file of your own in system.paths."
+        message = f"{target} could not be imported: {self._sandbox.clean(why)[:500].rstrip('.')}.{advice}"
+        raise CannotRun(message, self._sandbox.clean((failure or crash).detail)[-3000:])
