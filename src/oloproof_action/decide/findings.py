@@ -1,0 +1,129 @@
+"""One rule at one look: its decision and reason code, before any words."""
+
+from dataclasses import dataclass, replace
+
+from oloproof_action.decide.rules import Applied, bar_of, hold
+from oloproof_action.infer import samples
+from oloproof_action.infer.metrics import TIE
+from oloproof_action.infer.samples import Sample
+from oloproof_action.infer.scores import Positions, Table, Tables
+from oloproof_action.records import Bar, Decision, Interval, Refusal
+
+PASS, FAIL, UNDECIDED = Decision.PASS, Decision.FAIL, Decision.INSUFFICIENT_EVIDENCE
+
+# The reason codes for PASS, FAIL and INSUFFICIENT_EVIDENCE, by kind of rule and side of its bar.
+_FLOOR = ("lower_bound_meets_minimum", "upper_bound_below_minimum", "interval_overlaps_threshold")
+_CEILING = ("upper_bound_meets_maximum", "lower_bound_above_maximum", "interval_overlaps_threshold")
+_REASONS = {
+    ("interval_threshold", "min"): _FLOOR,
+    ("interval_threshold", "max"): _CEILING,
+    ("max_ratio", "max"): _CEILING,
+    ("non_inferiority", "min"): (
+        "lower_bound_above_margin",
+        "upper_bound_below_margin",
+        "interval_overlaps_margin",
+    ),
+    ("non_inferiority", "max"): (
+        "upper_bound_below_margin",
+        "lower_bound_above_margin",
+        "interval_overlaps_margin",
+    ),
+    ("superiority", "min"): ("difference_above_zero", "difference_below_zero", "interval_overlaps_zero"),
+    ("superiority", "max"): ("difference_below_zero", "difference_above_zero", "interval_overlaps_zero"),
+    ("equivalence", "min"): (
+        "interval_within_margins",
+        "interval_outside_margins",
+        "interval_overlaps_margins",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    applied: Applied
+    decision: Decision
+    reason: str
+    look: int = 0
+    table: Table | None = None
+    sample: Sample | None = None
+    interval: Interval | None = None
+    counted: tuple[str, ...] | None = None  # the cases that a count rule counts
+    unknown: tuple[str, ...] = ()  # and the missing ones that it might
+    refusal: Refusal | None = None
+
+    @property
+    def bar(self) -> Bar:
+        return bar_of(self.applied.rule)
+
+    @property
+    def repeats_could_settle(self) -> bool:
+        is_graded = self.table is not None and self.table.unit in ("rate", "score")
+        return is_graded and self.reason.startswith("interval_overlaps")
+
+
+def examine(applied: Applied, tables: Tables, table: Table, look: int, alpha: float) -> Finding:
+    rule, cases = applied.rule, tables.within(*applied.slices)
+    found = Finding(applied, UNDECIDED, "no_eligible_cases", look, table)
+    if rule.form in ("observed_count", "max_regressions"):
+        eligible = cases[table.eligible[cases]]
+        both = (
+            table.head.observed & table.base.observed if table.base and rule.compares else table.head.observed
+        )
+        size, missing = len(eligible), int((~both[eligible]).sum())
+        found = _count(found, tables, table, eligible) if size else found
+    else:
+        sample = _sample(applied, tables, table, cases)
+        size, missing = sample.cases, sample.missing
+        found = _bound(found, sample, alpha) if size else found
+    if found.decision is FAIL or not size:
+        return found
+    if missing == size:
+        return replace(found, decision=UNDECIDED, reason="no_observations")
+    if rule.max_missing_fraction is not None and missing / size > rule.max_missing_fraction:
+        return replace(found, decision=UNDECIDED, reason="missingness_exceeds_policy")
+    if rule.min_support and size - missing < rule.min_support:
+        return replace(found, decision=UNDECIDED, reason="insufficient_support")
+    return found
+
+
+def _sample(applied: Applied, tables: Tables, table: Table, cases: Positions) -> Sample:
+    if not applied.rule.compares or table.base is None:
+        return samples.one_side(tables, table, table.head, cases)
+    compare = samples.ratio if applied.rule.form == "max_ratio" else samples.difference
+    return compare(tables, table, table.base, cases)
+
+
+def _bound(found: Finding, sample: Sample, alpha: float) -> Finding:
+    bar, family = found.bar, found.applied.family
+    interval = sample.interval(alpha, alpha)
+    if family > 1 and hold(interval, bar) is not PASS:
+        # Any one of a family's rules fails the gate, so the bound that could fail it is stricter.
+        strict = alpha / family
+        interval = sample.interval(
+            alpha if bar.maximum is None else strict, alpha if bar.minimum is None else strict
+        )
+    decision = hold(interval, bar)
+    codes = _REASONS[found.applied.rule.form, "max" if bar.minimum is None else "min"]
+    reason = codes[(PASS, FAIL, UNDECIDED).index(decision)]
+    return replace(found, decision=decision, reason=reason, sample=sample, interval=interval)
+
+
+def _count(found: Finding, tables: Tables, table: Table, cases: Positions) -> Finding:
+    """A count speaks of these cases only, dev ones included, and needs no interval."""
+    rule, head, base = found.applied.rule, table.head, table.base
+    if base is None or not rule.compares:
+        noun, known, possible = "failures", head.least < 1, ~head.observed
+    elif rule.direction == "max":
+        noun, known, possible = "regressions", head.mean > base.mean + TIE, head.high > base.low + TIE
+    else:
+        noun, known, possible = "regressions", head.mean < base.mean - TIE, head.low < base.high - TIE
+    counted, unknown = tables.ids(cases[known[cases]]), tables.ids(cases[(possible & ~known)[cases]])
+    decision = hold(Interval(None, len(counted), len(counted) + len(unknown)), found.bar)
+    reason = {PASS: f"observed_{noun}_within_limit", FAIL: f"observed_{noun}_exceed_limit"}
+    return replace(
+        found,
+        decision=decision,
+        reason=reason.get(decision, "missing_could_change_outcome"),
+        counted=counted,
+        unknown=unknown,
+    )

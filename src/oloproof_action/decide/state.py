@@ -1,0 +1,46 @@
+"""Whether the evidence amounts to a complete run. A broken run is not a verdict."""
+
+from dataclasses import replace
+
+from oloproof_action.records import UNATTEMPTED, Evidence, Failure, Measurements, Problem, RunState, Side
+
+
+def assessed(evidence: Evidence) -> Evidence:
+    """The evidence, with any problem that its own gaps reveal."""
+    measured, subject = evidence.measurements, evidence.subject
+    if evidence.problem or not measured.cases:
+        return evidence
+    unattempted = {j.case_id for j in measured.judgments if j.failure and j.failure.kind == UNATTEMPTED}
+    if unattempted:
+        message = f"{len(unattempted):,} of {len(measured.cases):,} cases were not attempted."
+        return replace(evidence, problem=Problem(RunState.PARTIAL, "unattempted", message))
+    if subject.shard:
+        message = f"Shard {subject.shard[0]} of {subject.shard[1]} has its {len(measured.cases):,} cases."
+        return replace(evidence, problem=Problem(RunState.PARTIAL, "shard", message))
+    if problem := _nothing_measured(measured, "head"):
+        return replace(evidence, problem=problem)
+    if subject.command == "run" or evidence.base_problem:
+        return evidence
+    return replace(evidence, base_problem=_nothing_measured(measured, "base"))
+
+
+def _nothing_measured(measured: Measurements, side: Side) -> Problem | None:
+    executions = [e for e in measured.executions if e.side == side]
+    judgments = [j for j in measured.judgments if j.side == side]
+    if executions and all(execution.failure for execution in executions):
+        what, failed = "observed", [(e.case_id, e.failure) for e in executions if e.failure]
+    elif any(j.failure for j in judgments) and all(j.score is None for j in judgments):
+        what, failed = "judged", [(j.case_id, j.failure) for j in judgments if j.failure]
+    else:
+        return None
+    holdout = {case.id for case in measured.cases if case.split == "holdout"}
+    shown = next(
+        (failure for case_id, failure in failed if case_id not in holdout), Failure(failed[0][1].kind)
+    )
+    why = f"{shown.kind}: {shown.message}".rstrip(":. ")
+    return Problem(
+        RunState.RUN_ERROR,
+        f"nothing_{what}",
+        f"Not one case of the {side} could be {what} ({why}).",
+        shown.detail,
+    )

@@ -1,0 +1,135 @@
+"""Findings put into words, and the built-in rules beside them."""
+
+from collections.abc import Iterator
+
+from oloproof_action.decide import critical, phrases
+from oloproof_action.decide.findings import FAIL, PASS, UNDECIDED, Finding
+from oloproof_action.decide.looks import Looks
+from oloproof_action.decide.phrases import amount, many
+from oloproof_action.decide.rules import hold
+from oloproof_action.decide.undecided import Advice, advise
+from oloproof_action.infer.samples import difference
+from oloproof_action.infer.scores import Positions
+from oloproof_action.records import (
+    EVIDENCE_REPLACED,
+    SUITE_CHANGES,
+    Decision,
+    Interval,
+    RunState,
+    Subject,
+    Verdict,
+)
+from oloproof_action.suite.policies import Policies
+
+# A plan takes a moment, and nobody acts on hundreds of them.
+_PLANS = 20
+
+
+def verdicts(looks: Looks) -> list[Verdict]:
+    planned = [found.applied.id for found in looks.findings if found.decision is UNDECIDED][:_PLANS]
+    rules = [_verdict(found, looks, found.applied.id in planned) for found in looks.findings]
+    rules += filter(None, [critical.verdict(looks.evidence, looks.policy, looks.last)])
+    if looks.evidence.replaced and all(rule.decision is PASS for rule in rules):
+        rules.append(
+            Verdict(
+                *(EVIDENCE_REPLACED, "built_in", Decision.MANUAL_REVIEW, "evidence_replaced"),
+                "These same files were blocked before, on answers that have since been discarded or lost, and "
+                "drawing new ones until they pass would let any change through.",
+                "If the earlier answers were garbage, approve it.",
+            )
+        )
+    return rules + _suite_changes([*looks.subject.weakenings, *_diluted(looks)])
+
+
+def without_running(subject: Subject, policies: Policies) -> list[Verdict]:
+    """For a change that needs no call: nothing that matters changed, or the config is gone."""
+    if not subject.nothing_changed:
+        return _suite_changes(list(subject.weakenings))
+    explanation = "The system, the suite and the policy are the same as on the base."
+    return [
+        Verdict(rule.id, rule.form, PASS, "nothing_changed", explanation) for rule in policies.deciding.rules
+    ]
+
+
+def _verdict(found: Finding, looks: Looks, with_plan: bool) -> Verdict:
+    applied, rule = found.applied, found.applied.rule
+    metric = found.table and looks.metric(rule.metric, found.look, applied.slices, rule.lower_is_better)
+    decision, reason = found.decision, found.reason
+    if found.refusal:
+        base_problem = looks.evidence.base_problem
+        base_could_recover = base_problem is not None and base_problem.state is RunState.RUN_ERROR
+        cause, stop, remedy = found.refusal.sentence.rpartition(". ")
+        advice = Advice(f"{cause}.", remedy) if stop else Advice(remedy)
+        if reason == "no_baseline":
+            advice = Advice(
+                advice.cause, "If main is broken and this repairs it, approve it.", rerun=base_could_recover
+            )
+    elif decision is UNDECIDED and metric:
+        advice = advise(found, metric, looks, with_plan)
+    else:
+        advice = Advice(_settled(found))
+    if decision in (FAIL, UNDECIDED) and rule in looks.policies.relaxed:
+        cause = f"The head relaxes or removes this rule, which as the base has it would decide {decision}."
+        decision, reason, advice = Decision.MANUAL_REVIEW, "rule_relaxed", Advice(f"{cause} {advice.cause}")
+    return Verdict(
+        *(applied.id, rule.form, decision, reason, advice.cause, advice.remedy),
+        metric=metric,
+        scope=applied.scope,
+        interval=found.interval,
+        count=None if found.counted is None else len(found.counted),
+        bar=found.bar,
+        confidence=looks.policy.confidence_at(found.look) if found.interval else None,
+        look=found.look,
+        cases_needed=advice.cases_needed,
+        rerun_could_help=advice.rerun,
+        cases=found.counted or (),
+    )
+
+
+def _settled(found: Finding) -> str:
+    rule, what = found.applied.rule, phrases.subject(found)
+    if found.reason == "system_unchanged":
+        return "The system is unchanged, so it is neither better nor worse."
+    if found.counted is not None:
+        verb = "broke" if rule.compares else "failed"
+        return f"{many(len(found.counted), 'case')} {verb} on {what}, with {found.bar.maximum:g} allowed."
+    if rule.form == "superiority":
+        return f"The evidence shows that {what} got {'better' if found.decision is PASS else 'worse'}."
+    return f"The evidence {'rules out' if found.decision is PASS else 'shows'} {phrases.failure(found)} in {what}."
+
+
+def _diluted(looks: Looks) -> Iterator[str]:
+    """Easy new cases must not carry a margin that the base's own cases break."""
+    added = set(looks.subject.added_cases)
+    for found in looks.findings if added else ():
+        table, tables = found.table, looks.tables(found.look)
+        if found.decision is not PASS or found.applied.rule.margin is None or not (table and table.base):
+            continue
+        cases = tables.within(*found.applied.slices)
+        own: Positions = cases[[case_id not in added for case_id in tables.ids(cases)]]
+        values = difference(tables, table, table.base, own).values
+        change = round(float(values.mean()), 9) if len(values) else 0.0
+        if hold(Interval(change, change, change), found.bar) is not PASS:
+            yield (
+                f"added cases carry rule {found.applied.id}: on the base's own cases it "
+                f"{'fell' if change < 0 else 'rose'} by {amount(found, change)}, beyond the margin"
+            )
+
+
+def _suite_changes(items: list[str]) -> list[Verdict]:
+    if not items:
+        return []
+    more = f", and {many(len(items) - 1, 'more change')}" if items[1:] else ""
+    explanation = f"This change alters what it is judged by: {items[0]}{more}."
+    remedy = "Have a maintainer review that, or move it to a pull request of its own."
+    return [
+        Verdict(
+            SUITE_CHANGES,
+            "built_in",
+            Decision.MANUAL_REVIEW,
+            "suite_changed",
+            explanation,
+            remedy,
+            items=tuple(items),
+        )
+    ]

@@ -1,0 +1,23 @@
+"""Cases that are not independent: they share a `group_id` or an input, directly or through others."""
+
+from collections.abc import Sequence
+
+from oloproof_action.records import Case
+
+
+def group_labels(cases: Sequence[Case]) -> list[int]:
+    """For each case, the position of the first case of its group."""
+    leader = list(range(len(cases)))
+
+    def find(position: int) -> int:
+        while leader[position] != position:
+            leader[position] = position = leader[leader[position]]
+        return position
+
+    for keys in ([case.group_id for case in cases], [case.input_key for case in cases]):
+        first: dict[str, int] = {}
+        for position, key in enumerate(keys):
+            if key and (earlier := first.setdefault(key, position)) != position:
+                one, other = find(earlier), find(position)
+                leader[max(one, other)] = min(one, other)
+    return [find(position) for position in range(len(cases))]
