@@ -1,1 +1,37 @@
-"""A pull-request gate for AI systems."""
+"""A pull-request gate for AI systems. What this file exports is the whole public Python API."""
+
+import os
+from pathlib import Path
+
+from oloproof_action.host import Host
+from oloproof_action.records import Action, Decision, Result, RunState
+from oloproof_action.version import VERSION as __version__
+
+__all__ = ["Action", "Decision", "Result", "RunState", "__version__", "compare", "run"]
+
+
+def compare(
+    base: str,
+    head: str | None = None,
+    *,
+    config: str | Path = "oloproof.yaml",
+    store: str | Path | None = None,
+    reruns: int = 0,
+    fresh: bool = False,
+) -> Result:
+    """As the `compare` command. A bad config or a broken run is a Result too, not an exception."""
+    return _evaluate(config, base, head, store, reruns, fresh)
+
+
+def run(*, config: str | Path = "oloproof.yaml", store: str | Path | None = None) -> Result:
+    """As the `run` command: the working tree alone, against the rules that need no base."""
+    return _evaluate(config, None, None, store, 0, False)
+
+
+def _evaluate(
+    config: str | Path, base: str | None, head: str | None, store: str | Path | None, reruns: int, fresh: bool
+) -> Result:
+    from oloproof_action import pipeline
+
+    request = pipeline.Request(Path(config), base, head, Path(store) if store else None, reruns, fresh)
+    return pipeline.evaluate(request, Host(dict(os.environ)))

@@ -1,0 +1,3 @@
+from oloproof_action.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The `oloproof-action` command and its subcommands."""
+
+import gc
+import os
+import signal
+import sys
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from oloproof_action.cli import bundles, demo, gate, init, judge, plan, show
+from oloproof_action.cli.options import warn
+from oloproof_action.errors import CannotRun, ConfigError
+from oloproof_action.version import VERSION
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(VERSION)
+        raise Exit
+
+
+@app.callback()
+def about(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Decide whether a change to an AI system may merge: PASS, FAIL, INSUFFICIENT_EVIDENCE or MANUAL_REVIEW."""
+
+
+def github() -> None:
+    """The action's entry point. Reads GITHUB_* and INPUT_*."""
+    from oloproof_action.github import main
+
+    raise Exit(main(dict(os.environ)))
+
+
+for command in (
+    *(demo.demo, init.init, gate.run, gate.compare, gate.scores, plan.plan, show.show),
+    *(bundles.merge, bundles.verify, github),
+):
+    app.command()(command)
+app.add_typer(judge.app, name="judge")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A run makes many records and hardly any cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        app(prog_name="oloproof-action")
+    except ConfigError as error:
+        warn(f"Error: {error}")
+        sys.exit(2)
+    except CannotRun as error:
+        warn(f"Error: {error}\n{error.detail}".strip())
+        sys.exit(5)

@@ -1,0 +1,162 @@
+"""Evidence from another tool: two files of scores, or a `results` system that writes one on each side."""
+
+import time
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from oloproof_action import importers
+from oloproof_action.errors import CannotRun, ConfigError
+from oloproof_action.importers import Imported
+from oloproof_action.measure.collect import Collector
+from oloproof_action.measure.combine import with_combined
+from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.systems import System
+from oloproof_action.observe.tools import Tool
+from oloproof_action.records import Evidence, Execution, Side
+from oloproof_action.suite.checks import check_rules
+from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.suite import POLICY_FILE, Suite
+from oloproof_action.suite.weakenings import changed_cases
+
+
+def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
+    pair = importers.pair(base, head)
+    cases = policy.critical.marked(pair.measurements.cases)
+    gone = set(pair.dropped)
+    removed = changed_cases([case for case in cases if case.id in gone], ())
+    subject = replace(
+        known.subject, weakenings=(*known.subject.weakenings, *removed), added_cases=tuple(pair.added)
+    )
+    measured = replace(pair.measurements, cases=cases)
+    return replace(known, subject=subject, measurements=measured, notices=(*known.notices, *pair.notices))
+
+
+class ToolResults(Collector):
+    """A repeat is one whole run of the tool, which cannot be asked for single cases."""
+
+    def __init__(
+        self,
+        known: Evidence,
+        suite: Suite,
+        systems: Mapping[Side, System],
+        resources: Resources,
+        policy: Policy,
+    ) -> None:
+        super().__init__(known, suite, systems, resources)
+        self._policy = policy
+        self._stored_as = TypeAdapter(Imported)
+        self._runs: dict[Side, list[Imported]] = {side: [] for side in self.systems}
+        self._looks: list[int] = []
+        self._tools = {
+            s: self.cleanup.enter_context(closing(Tool(system, resources)))
+            for s, system in self.systems.items()
+        }
+
+    def look(self, repeats: int) -> None:
+        runs = range(len(self._runs["head"]), len(self._runs["head"]) + repeats)
+        for side, files in self.on_each_side(lambda side: [self._file(side, run) for run in runs]).items():
+            self._runs[side] += files
+        self._looks.append(runs.stop)
+
+    def confirm(self, case_ids: Collection[str]) -> None:
+        """Confirming one case would cost three whole runs a side, so the repeats in hand decide."""
+
+    def evidence(self) -> Evidence:
+        repeats = max(file.looks[0] for side in self.systems for file in self._runs[side])
+        head, base = _pooled(self._runs["head"], "head", repeats), None
+        if self.known.subject.system_unchanged or "base" in self.systems:
+            base = _pooled(self._runs.get("base", self._runs["head"]), "base", repeats)
+        evidence = paired(self.known, base, head, self._policy)
+        measured = replace(evidence.measurements, looks=tuple(runs * repeats for runs in self._looks))
+        measured = with_combined(measured, self.suite.combined)
+        policy_file = self.suite.locate(POLICY_FILE)
+        check_rules(
+            self.suite.policy,
+            measured.criteria,
+            self.suite.usage_metrics,
+            lambda _, why: ConfigError(why, policy_file),
+        )
+        return replace(evidence, measurements=measured, spending=self.spending())
+
+    def _file(self, side: Side, run: int) -> Imported:
+        """A stored file stands. Only a new request for a rerun runs the tool again, to fill in its gaps."""
+        store, fingerprint, asked = (
+            self.resources.store,
+            self.systems[side].fingerprint,
+            self.known.reruns_asked,
+        )
+        earlier = None
+        if stored := store.replies(fingerprint, run).get("results"):
+            _, complete, asked_then, content = stored
+            earlier = self._stored_as.validate_python(content)
+            if complete or asked <= asked_then:
+                return replace(earlier, executions=[replace(e, reused=True) for e in earlier.executions])
+        file = self._run_tool(side)
+        file = _gaps_filled(earlier, file) if earlier else file
+        complete = not any(judgment.failure and not judgment.failure.permanent for judgment in file.judgments)
+        content = self.resources.redact(self._stored_as.dump_python(file, mode="json", exclude_defaults=True))
+        store.keep_reply(
+            fingerprint, run, "results", (stored[0] if stored else time.time(), complete, asked, content)
+        )
+        return self._stored_as.validate_python(content)
+
+    def _run_tool(self, side: Side) -> Imported:
+        if not self.resources.budget.allow("system"):
+            raise CannotRun("The tool was not run as often as needed.", reason="budget")
+        tool = self._tools[side]
+        content, printed = tool.run()
+        try:
+            file = importers.read(content, f"the {side}'s results", side, tool.spec.format, tool.spec.range)
+        except ConfigError as error:
+            raise CannotRun(
+                self.resources.redact(f"The tool's file cannot be used: {error}"), printed
+            ) from None
+        if all(judgment.score is None for judgment in file.judgments):
+            raise CannotRun("The tool's file has no score for any case.", printed)
+        # Every answer gets its time, by which a receipt knows it.
+        given = {(execution.case_id, execution.repeat): execution for execution in file.executions}
+        answers = dict.fromkeys((judgment.case_id, judgment.repeat) for judgment in file.judgments)
+        now = time.time()
+        return replace(
+            file,
+            executions=[replace(given.get(key) or Execution(side, *key), created_at=now) for key in answers],
+        )
+
+
+def _gaps_filled(earlier: Imported, later: Imported) -> Imported:
+    scored = {(j.case_id, j.repeat, j.criterion): j for j in later.judgments if j.score is not None}
+    answered = {(e.case_id, e.repeat): e for e in later.executions if not e.failure}
+    return replace(
+        earlier,
+        judgments=[
+            scored.get((j.case_id, j.repeat, j.criterion), j) if j.failure else j for j in earlier.judgments
+        ],
+        executions=[answered.get((e.case_id, e.repeat), e) if e.failure else e for e in earlier.executions],
+    )
+
+
+def _pooled(runs: list[Imported], side: Side, repeats: int) -> Imported:
+    """Several runs of the tool as one file with more repeats."""
+    criteria = sorted(
+        (criterion for run in runs for criterion in run.criteria), key=lambda c: not c.pass_fail
+    )
+    return replace(
+        runs[0],
+        name=f"the {side}'s results",
+        cases=list({case.id: case for run in runs for case in run.cases}.values()),
+        criteria=list({criterion.name: criterion for criterion in criteria}.values()),
+        executions=[
+            replace(e, side=side, repeat=e.repeat + n * repeats)
+            for n, run in enumerate(runs)
+            for e in run.executions
+        ],
+        judgments=[
+            replace(j, side=side, repeat=j.repeat + n * repeats)
+            for n, run in enumerate(runs)
+            for j in run.judgments
+        ],
+        looks=((len(runs) - 1) * repeats + runs[-1].looks[0],),
+    )
