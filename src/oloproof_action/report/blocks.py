@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from oloproof_action.records import Problem
-
 
 class Code(str):
     """A name or a value, to be set apart. In ordinary strings a pair of backticks does the same."""
@@ -112,14 +110,6 @@ class Room:
     rows: int
     cards: int
     characters: int
-
-
-def problem(found: Problem) -> list[Block]:
-    first, _, rest = found.message.partition("\n")
-    return [
-        Paragraph([first]),
-        *(Verbatim(text.strip("\n")) for text in (rest, found.detail) if text.strip()),
-    ]
 
 
 # Controls other than tab and newline, line separators, direction overrides and lone surrogates.

@@ -58,12 +58,11 @@ def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
     if not wanted:
         return {}
     found = {c.id: CaseView(c, measurements.criteria) for c in measurements.cases if c.id in wanted}
-    repeats = measurements.looks[: result.look + 1][-1]
     for execution in measurements.executions:
-        if execution.case_id in found and execution.repeat < repeats:
+        if execution.case_id in found:
             found[execution.case_id].executions.append(execution)
     for judgment in measurements.judgments:
-        if judgment.case_id in found and judgment.repeat < repeats:
+        if judgment.case_id in found:
             found[judgment.case_id].judgments.setdefault((judgment.criterion, judgment.side), []).append(
                 judgment
             )

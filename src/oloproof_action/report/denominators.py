@@ -54,5 +54,5 @@ def _weights(result: Result, found: Changes, hidden: Set[str]) -> Iterator[str]:
         yield f"{count(dev, 'dev case is', 'dev cases are')} shown but not counted in any interval."
     if hidden:
         yield f"{count(len(hidden), 'holdout case is', 'holdout cases are')} counted but not shown."
-    if (repeats := measurements.looks[: result.look + 1][-1]) > 1:
+    if (repeats := max(measurements.looks, default=1)) > 1:
         yield f"Each case counts once, as the mean of its {repeats} repeats."

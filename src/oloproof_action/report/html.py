@@ -161,6 +161,6 @@ def _plot(plot: Plot) -> str:
     )
     if plot.estimate is not None:
         shapes.append(f'<circle cx="{plot.estimate:.2%}" cy="16" r="7"/>')
-    caption = f"<figcaption><code>{_text(plot.label)}</code> {plot.caption}</figcaption>"
+    caption = f"<figcaption><strong>{_text(plot.label)}:</strong> {plot.caption}</figcaption>"
     svg = f'<svg width="100%" height="44" aria-hidden="true">{"".join(shapes)}</svg>'
     return f'<figure class="{plot.decision}">{caption}{svg}</figure>'

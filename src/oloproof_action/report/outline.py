@@ -6,7 +6,7 @@ from oloproof_action.records import Action, Decision, Problem, Result, Verdict
 from oloproof_action.report import blocks, rules, sentences
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
 from oloproof_action.report.holdout import conceal
-from oloproof_action.report.sections import sections
+from oloproof_action.report.sections import factor_line, sections
 
 # What fits the first screen. The rest goes into a section of its own.
 _RULES, _EXPLAINED, _ITEMS = 8, 4, 6
@@ -25,7 +25,8 @@ def outline(
     listed = [rule for rule in ranked if rule.kind != "built_in" or rule.decision is not Decision.PASS]
     noted = [rule for rule in ranked if rule.decision is not Decision.PASS or rule.items]
     if result.problem:
-        screen += _broken_run(result, result.problem)
+        screen.append(Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."]))
+        screen += _message(result.problem)
     elif result.evidence.subject.nothing_changed or sentences.inherited(result):
         screen.append(Paragraph([Strong(sentences.headline(result))]))
         if files := result.evidence.subject.other_changed_files:
@@ -37,14 +38,22 @@ def outline(
             folded.insert(0, Section(_IN_FULL, [rules.table(result, listed), *_explained(noted, None)]))
     if steps := sentences.next_step(result, on_github):
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
+    if result.problem:
+        screen += _verbatim(result.problem.detail)
+    elif lost := result.evidence.base_problem:
+        folded.insert(0, Section("Why there is no baseline", [*_message(lost), *_verbatim(lost.detail)]))
     if result.notices:
         screen.append(Bullets([[Strong("Note:"), " ", notice] for notice in result.notices]))
     return blocks.Report(result.outcome, sentences.consequence(result), screen, folded)
 
 
-def _broken_run(result: Result, problem: Problem) -> Iterator[Block]:
-    yield Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."])
-    yield from blocks.problem(problem)
+def _message(problem: Problem) -> list[Block]:
+    first, _, rest = problem.message.partition("\n")
+    return [Paragraph([first]), *_verbatim(rest)]
+
+
+def _verbatim(text: str) -> list[Block]:
+    return [blocks.Verbatim(text.strip("\n"))] if text.strip() else []
 
 
 def _decision(
@@ -57,9 +66,14 @@ def _decision(
         yield from _items(lead, _ITEMS)
     else:
         yield Paragraph([*opening, " Every rule passes." if listed else ""])
+    if result.diagnosis.factors:
+        yield Paragraph(
+            [Strong("A pattern, not a proven cause:"), " ", *factor_line(result.diagnosis.factors[0])]
+        )
     if listed:
         yield rules.table(result, listed[:_RULES])
-    if not brief and (plots := [plot for rule in listed if (plot := rules.plot(rule))]):
+    is_clean = brief and not any(rule.metric and rule.metric.regressed for rule in listed)
+    if not is_clean and (plots := [plot for rule in listed if (plot := rules.plot(rule))]):
         yield blocks.Plots(plots)
     if later := [rule.id for rule in listed if rule.look]:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], later)

@@ -7,6 +7,7 @@ from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
 from oloproof_action.report.numbers import NOTHING, Scale, count, level, scale_of
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
+_VERBS = dict(zip(Decision, ("passes", "is undecided", "needs a review", "fails"), strict=True))
 _TRACK = 33  # columns, which fit a phone
 PLOT_KEY = "● is the measurement, the line is where the truth may lie. All of the line must clear the bar."
 
@@ -74,7 +75,9 @@ def plot(rule: Verdict) -> Plot | None:
     lower, estimate, upper = map(place, points)
     caption = f"{_scale(rule).interval(rule.interval)}, needs {_scale(rule).bar(rule.bar)}"
     minimum, maximum = place(rule.bar.minimum), place(rule.bar.maximum)
-    return Plot(rule.id, rule.decision, lower, estimate, upper, minimum, maximum, caption)
+    return Plot(
+        f"{rule.id} {_VERBS[rule.decision]}", rule.decision, lower, estimate, upper, minimum, maximum, caption
+    )
 
 
 def draw(plot: Plot) -> tuple[str, str]:

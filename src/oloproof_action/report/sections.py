@@ -9,17 +9,24 @@ from oloproof_action.report.changes import Changes, changes, union
 from oloproof_action.report.denominators import denominators
 from oloproof_action.report.numbers import NOTHING, count, level, scale_of
 
+_FACTORS = {
+    "slice": ("In ", ""),
+    "criterion": ("On ", ""),
+    "error": ("With the error ", ""),
+    "stability": ("Among ", " cases"),
+    "policy_version": ("Under policy version ", ""),
+    "stage": ("Where ", ""),
+}
+
 
 def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Iterator[Section]:
     found = changes(result)
     troubled = found.broken if found.compared else found.failing
-    if result.evidence.base_problem:
-        yield Section("Why there is no baseline", blocks.problem(result.evidence.base_problem))
     yield from _case_sections(result, found, hidden, cards)
     if others := list(_other_cases(result, found, hidden)):
         counts = {"fixed": found.fixed, "flaky": found.flaky, "added": result.evidence.subject.added_cases}
         yield Section(
-            "Other cases: " + ", ".join(f"{len(ids):,} {n}" for n, ids in counts.items() if ids), others
+            ", ".join(f"{n} cases ({len(ids):,})" for n, ids in counts.items() if ids).capitalize(), others
         )
     if troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
@@ -29,17 +36,19 @@ def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Itera
         yield Section("Advisory metrics", [note, Table(["Metric", *_headings(result, found)], rows)])
     if result.slices and (troubled or not brief):
         yield Section("Slices (exploratory)", _slices(result, found))
-    counted = list(denominators(result, found, hidden))
-    spending = list(provenance.spending(result))
-    evidence = list(provenance.evidence(result))
     if result.attempts:
         yield Section(f"Attempts ({len(result.attempts):,})", provenance.attempts(result))
-    if brief and not found.missing:
-        parts = {"Denominators and evidence": [*counted, *spending, *evidence]}
-    else:
-        missing = f" ({len(found.missing):,} missing)" if found.missing else ""
-        parts = {f"Denominators{missing}": counted, "Latency and cost": spending, "Evidence": evidence}
-    yield from (Section(title, part) for title, part in parts.items() if part)
+    counted, spending = list(denominators(result, found, hidden)), list(provenance.spending(result))
+    evidence = [*spending, *provenance.evidence(result)]
+    if counted and brief and not found.missing:
+        yield Section("Denominators and evidence", counted + evidence)
+        return
+    if counted:
+        yield Section(
+            f"Denominators ({len(found.missing):,} missing)" if found.missing else "Denominators", counted
+        )
+    if evidence:
+        yield Section("Latency, cost and evidence" if spending else "Evidence", evidence)
 
 
 def _case_sections(result: Result, found: Changes, hidden: Set[str], cards: int) -> Iterator[Section]:
@@ -47,6 +56,8 @@ def _case_sections(result: Result, found: Changes, hidden: Set[str], cards: int)
         title, ids = "Failing cases", found.failing
     else:
         title, ids = "Broken cases" if found.pass_fail else "Cases that scored worse", found.broken
+    if set(found.critical).intersection(ids):
+        title = f"Other {title.lower()}"
     groups = {
         "Critical cases": found.critical,
         title: ids,
@@ -95,9 +106,10 @@ def _other_cases(result: Result, found: Changes, hidden: Set[str]) -> Iterator[B
 
 
 def factor_line(factor: Factor) -> Line:
-    kind = factor.kind.replace("_", " ").capitalize()
+    before, after = _FACTORS[factor.kind]
     elsewhere = ", against {:,} of {:,} elsewhere".format(*factor.elsewhere) if factor.elsewhere else ""
-    return f"{kind} ", Code(factor.label), f": {factor.count:,} of {factor.of:,} {factor.outcome}{elsewhere}."
+    label = factor.label if factor.kind in ("stage", "stability") else Code(factor.label)
+    return before, label, f"{after}, {factor.count:,} of {factor.of:,} {factor.outcome}{elsewhere}."
 
 
 def _clusters(result: Result) -> Iterator[Block]:

@@ -56,22 +56,22 @@ def headline(result: Result) -> str:
         return "The system is unchanged, so no case can have broken."
     if not result.metrics:
         return "No case was run."
-    found = changes(result)
-    cases = result.evidence.measurements.cases
-    missing = f"; {len(found.missing):,} could not be measured" if found.missing else ""
+    found, cases = changes(result), result.evidence.measurements.cases
+    everyone = count(len(cases), "case")
+    missing = f"; {len(found.missing):,} of {len(cases):,} could not be measured" if found.missing else ""
     if not found.compared:
         if found.failing:
-            return f"{len(found.failing):,} of {count(len(cases), 'case')} failed{missing}."
-        return f"{count(len(cases), 'case')} ran{' and none failed' if found.pass_fail else ''}{missing}."
-    broke = "broke" if found.pass_fail else "scored worse"
-    fixed = count(len(found.fixed), "was fixed", "were fixed")
+            return f"{len(found.failing):,} of {everyone} failed{missing}."
+        return f"{everyone} ran{' and none failed' if found.pass_fail and not missing else ''}{missing}."
+    broke, fixed = "broke", count(len(found.fixed), "was fixed", "were fixed")
     if not found.pass_fail:
-        fixed = f"{len(found.fixed):,} scored better"
+        broke, fixed = "scored worse", f"{len(found.fixed):,} scored better"
     if not found.broken:
-        return f"None of {count(len(cases), 'case')} {broke}{f', {fixed}' if found.fixed else ''}{missing}."
-    parts = [f"{count(len(found.broken), 'case')} {broke}"]
-    if critical := len(set(found.critical).intersection(found.broken)):
-        parts[0] += f" ({critical:,} critical)"
+        none = "No measured case" if missing else f"None of {everyone}"
+        return f"{none} {broke}{f', {fixed}' if found.fixed else ''}{missing}."
+    critical, flaky = (len(set(ids).intersection(found.broken)) for ids in (found.critical, found.flaky))
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in (("critical", critical), ("flaky", flaky)) if n)
+    parts = [f"{count(len(found.broken), 'case')} {broke}{f' ({kinds})' if kinds else ''}"]
     if found.fixed:
         parts.append(fixed)
     if not critical and any(case.critical for case in cases):
@@ -115,7 +115,7 @@ def next_step(result: Result, on_github: bool) -> list[str]:
     if not failed and any(rule.rerun_could_help for rule in open_rules):
         reruns = max(result.look, result.evidence.reruns_asked) + 1
         command = "comment `/oloproof rerun`" if on_github else f"run this again with `--reruns {reruns}`"
-        steps.append(f"For a rerun, {command}.")
+        steps.append(f"{'To start one' if 'rerun' in ''.join(steps) else 'For a rerun'}, {command}.")
     if result.blocking and all(rule.decision in result.liftable for rule in result.blocking):
         if on_github:
             steps.append("To merge as it is, a maintainer can comment `/oloproof approve REASON`.")
@@ -139,7 +139,7 @@ def _after_problem(problem: Problem, on_github: bool) -> str:
         return (
             f"If the cause was temporary, {again}. Otherwise fix it{' and push' if on_github else ' first'}."
         )
-    return f"To finish the run, {again}. Answers that were stored are not paid for twice."
+    return f"To finish the run, {again}."
 
 
 def reproduce(subject: Subject, case_id: str) -> str | None:
