@@ -56,7 +56,10 @@ def cases_needed(values: ArrayLike, span: Range, bar: Bar, alpha: float, paired:
     elif not len(observed):
         return None
     elif paired and could_tie:
-        outlook = _resembling(np.clip(observed - observed.mean(), *span))
+        # A small sample tends to miss the rare large swing, so one more is added, half up and half down.
+        centred = observed - observed.mean()
+        swing = np.abs(centred).max()
+        outlook = _resembling(np.clip(np.concatenate([centred, centred, [-swing, swing]]), *span))
         assumption = "if nothing really changed and scores keep varying as they did"
     else:
         outlook = _resembling(observed)
