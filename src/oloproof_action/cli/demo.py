@@ -39,7 +39,7 @@ PULL_REQUESTS = (
     PullRequest(
         'Take "when", "what time" and "yet" for questions about an order',
         Decision.INSUFFICIENT_EVIDENCE,
-        "it fixes one case and breaks two, and 50 cases cannot tell whether that is safe",
+        "it fixes one case and breaks two, and 50 cases cannot tell if that is safe",
         {'"status"]': '"status", "when", "what time", "yet"]'},
     ),
     PullRequest(
@@ -61,14 +61,14 @@ def demo() -> None:
     from oloproof_action import pipeline
     from oloproof_action.report import terminal
 
-    typer.echo("A shop's support assistant, 50 test cases and three pull requests.")
+    typer.echo("A shop's support assistant, 50 test cases and three pull requests.\n")
     with tempfile.TemporaryDirectory(prefix="oloproof-demo-") as scratch:
         shop, host = Path(scratch) / "shop", _without_git_settings(local_host(), scratch)
         shutil.copytree(example("shop"), shop, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         git(shop, host.environ, "init", "--template=", "--initial-branch=main")
         _commit(shop, host, "Open the shop")
         for number, pull in enumerate(PULL_REQUESTS, 1):
-            typer.secho(f"\nPull request {number}: {pull.title}", bold=True, underline=True)
+            typer.secho(f"Pull request {number}: {pull.title}", bold=True, underline=True)
             typer.echo(f"Expect {pull.expected}: {pull.lesson}.\n")
             branch = f"pull-{number}"
             _open(pull, branch, shop, host)
@@ -77,7 +77,10 @@ def demo() -> None:
             if result.decision is not pull.expected:
                 typer.echo(f"The demo expected {pull.expected}, but got {result.outcome}.", err=True)
                 raise typer.Exit(5)
-    typer.echo("\nTo gate your own project, run `oloproof-action init` in its folder.")
+    typer.secho("In short", bold=True, underline=True)
+    for number, pull in enumerate(PULL_REQUESTS, 1):
+        typer.echo(f"{number}. {pull.expected}: {pull.lesson}.")
+    typer.echo("\nThe demo's repository is gone. To gate your own, run `oloproof-action init` in it.")
 
 
 def _without_git_settings(host: Host, empty_home: str) -> Host:

@@ -1,0 +1,60 @@
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+import typer
+
+from oloproof_action.cli import demo
+from oloproof_action.cli.bundled import example
+from oloproof_action.records import Decision
+
+
+def test_the_shop_has_50_distinct_documented_cases():
+    cases = [json.loads(line) for line in example("shop/cases.jsonl").read_text().splitlines()]
+
+    kinds = Counter((case["metadata"]["category"], case.get("critical", False)) for case in cases)
+    assert kinds == {
+        ("common", False): 20,
+        ("ambiguous", False): 10,
+        ("no_evidence", False): 10,
+        ("authorization", True): 10,
+    }
+    assert len({case["input"]["question"] for case in cases}) == 50
+    assert all(case["source"] and case["policy_version"] and case["rationale"] for case in cases)
+
+
+def test_three_decisions_whatever_the_users_git_settings(tmp_path, monkeypatch, capsys):
+    from oloproof_action import pipeline
+
+    (tmp_path / "pre-commit").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "pre-commit").chmod(0o755)
+    (tmp_path / ".gitconfig").write_text(f"[commit]\ngpgsign = true\n[core]\nhooksPath = {tmp_path}\n")
+    (tmp_path / ".config/git").mkdir(parents=True)
+    (tmp_path / ".config/git/ignore").write_text("*.jsonl\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / "another.git"))
+    results, evaluate = [], pipeline.evaluate
+    monkeypatch.setattr(pipeline, "evaluate", lambda *call: results.append(evaluate(*call)) or results[-1])
+
+    demo.demo()
+
+    assert [result.decision for result in results] == ["PASS", "INSUFFICIENT_EVIDENCE", "FAIL"]
+    _, undecided, failing = (result.metrics["right_action"] for result in results)
+    assert (len(undecided.fixed), len(undecided.regressed)) == (1, 2)
+    assert failing.head.estimate > failing.base.estimate
+    assert [(rule.id, list(rule.cases)) for rule in results[-1].blocking] == [
+        ("critical-cases", ["auth-01", "auth-02"])
+    ]
+    assert re.search(r"Pull request 3.*auth-01", capsys.readouterr().out, re.DOTALL)
+
+
+def test_an_outcome_other_than_the_announced_one_fails_the_demo(monkeypatch, capsys):
+    monkeypatch.setattr(demo, "PULL_REQUESTS", [replace(demo.PULL_REQUESTS[0], expected=Decision.FAIL)])
+
+    with pytest.raises(typer.Exit) as stop:
+        demo.demo()
+
+    assert stop.value.exit_code == 5
+    assert "expected FAIL, but got PASS" in capsys.readouterr().err
