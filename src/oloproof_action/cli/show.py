@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument
 
-from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, RevealOption, StoreOption, local_host
+from oloproof_action.cli.options import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    RevealOption,
+    StoreOption,
+    local_host,
+    wants_colour,
+)
 
 
 def show(
@@ -18,7 +25,5 @@ def show(
     from oloproof_action import pipeline
     from oloproof_action.report import trace
 
-    host = local_host()
-    result = pipeline.last_result(config, store, host)
-    colour = sys.stdout.isatty() and not host.environ.get("NO_COLOR")
-    print(trace.render(result, case_id, reveal_holdout, colour), end="")
+    result = pipeline.last_result(config, store, local_host())
+    print(trace.render(result, case_id, reveal_holdout, wants_colour(sys.stdout)), end="")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Result, Verdict
+from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Result, Verdict
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
 from oloproof_action.report.numbers import NOTHING, Scale, count, level, scale_of
 
