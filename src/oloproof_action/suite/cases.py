@@ -54,12 +54,13 @@ _NESTING = ("input", "expected", "metadata")
 def read_cases(files: Mapping[str, bytes]) -> tuple[tuple[Case, ...], list[str]]:
     """Every file's cases in order, and notices about what may be a slip."""
     cases: dict[str, Case] = {}
-    notices: dict[str, str] = {}
+    notices: dict[str, str] = {}  # by the key that they are about
+    remarks: list[str] = []
     for path, data in files.items():
         suffix, before = PurePosixPath(path).suffix.lower(), len(cases)
         if suffix not in _READERS:
             raise ConfigError(f"a dataset's name ends in {', '.join(_READERS)}: rename or export it", path)
-        for line, row in _READERS[suffix](data, path):
+        for line, row in _READERS[suffix](data, path, remarks):
             case = _case(row, path, line, notices, untyped=_READERS[suffix] is _table)
             if (first := cases.setdefault(case.id, case)) is not case:
                 message = f"duplicate id '{case.id}', first used at {first.file}:{first.line}"
@@ -68,7 +69,7 @@ def read_cases(files: Mapping[str, bytes]) -> tuple[tuple[Case, ...], list[str]]
                 raise ConfigError(f"a suite has at most {MAX_CASES:,} cases: split it in two", path, line)
         if len(cases) == before:
             raise ConfigError("this dataset is empty: add a case with an id and an input", path, 1)
-    return tuple(cases.values()), [notice for notice in notices.values() if notice]
+    return tuple(cases.values()), [*filter(None, notices.values()), *remarks]
 
 
 def near_miss(key: str, known: Iterable[str], place: str) -> str:
@@ -130,7 +131,7 @@ def _check_size(size: int, path: str, line: int) -> None:
         raise ConfigError(f"this case is over the limit of {MAX_CASE_BYTES // 10**6} MB: {fix}", path, line)
 
 
-def _jsonl(data: bytes, path: str) -> Rows:
+def _jsonl(data: bytes, path: str, remarks: list[str]) -> Rows:
     for line, text in json_lines(decode(data, path)):
         _check_size(len(text), path, line)
         if text.strip() in ("[", "{"):
@@ -138,7 +139,7 @@ def _jsonl(data: bytes, path: str) -> Rows:
         yield line, parse_json(text, path, line)
 
 
-def _json(data: bytes, path: str) -> Rows:
+def _json(data: bytes, path: str, remarks: list[str]) -> Rows:
     text = decode(data, path)
     if not text.strip():
         return
@@ -155,7 +156,7 @@ def _json(data: bytes, path: str) -> Rows:
         yield line, row
 
 
-def _yaml(data: bytes, path: str) -> Rows:
+def _yaml(data: bytes, path: str, remarks: list[str]) -> Rows:
     value, lines = parse_yaml(decode(data, path), path)
     rows, keys = _listed([] if value is None else value, path)
     for index, row in enumerate(rows):
@@ -172,10 +173,13 @@ def _listed(value: Json, path: str) -> tuple[list[Json], tuple[str, ...]]:
     return value, ()
 
 
-def _table(data: bytes, path: str) -> Rows:
+def _table(data: bytes, path: str, remarks: list[str]) -> Rows:
     table = read_table(data, path, KEYS)
     columns = {name: table.values(name) for name in table.header if name in _NESTING or name not in KEYS}
+    remarks += table.notices
     for index, (line, cells) in enumerate(table.rows):
+        if cells.get("id") == "":
+            raise ConfigError("this row has no id: add one, or remove the row", path, line)
         _check_size(sum(map(len, cells.values())), path, line)
         row: Json = {}
         for name, cell in cells.items():
@@ -191,7 +195,7 @@ def _table(data: bytes, path: str) -> Rows:
         yield line, row
 
 
-_READERS: dict[str, Callable[[bytes, str], Rows]] = {
+_READERS: dict[str, Callable[[bytes, str, list[str]], Rows]] = {
     ".jsonl": _jsonl,
     ".ndjson": _jsonl,
     ".json": _json,

@@ -72,7 +72,8 @@ def _is_finite(value: Json) -> bool:
 
 def json_lines(text: str) -> Iterator[tuple[int, str]]:
     # Not splitlines(): a JSON string may hold U+2028, which it would take for the end of a line.
-    return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line and not line.isspace())
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
 
 
 class Written(float):
@@ -110,8 +111,10 @@ def parse_yaml(text: str, path: str) -> tuple[Json, dict[Location, int]]:
         opened = error.context_mark if re.search("flow|quoted|simple key", error.context or "") else None
         mark = opened or error.problem_mark
         line = mark.line + 1 if mark else 1
-        tabs = "\t" in "".join(text.split("\n")[line - 1 : line])
-        fix = "indent with spaces, not tabs" if tabs else "check the indentation, brackets and quotes"
+        if "nesting depth" in str(error.problem):
+            raise ConfigError(_TOO_DEEP, path, line) from None
+        odd_spaces = re.search("[\t\xa0]", "".join(text.split("\n")[max(line - 2, 0) : line]))
+        fix = "replace tabs and no-break spaces with spaces" if odd_spaces else "check indentation and quotes"
         raise ConfigError(f"this is not valid YAML ({error.problem}): {fix}", path, line) from None
     except yaml.YAMLError:
         control = re.search(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)

@@ -4,8 +4,9 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from oloproof_action.errors import ConfigError
@@ -20,6 +21,7 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"),
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
 _TITLE_ROWS = 30
 
 
@@ -29,6 +31,7 @@ class Table:
     header: list[str]  # known columns are spelt as in `known`
     rows: list[tuple[int, dict[str, str]]]  # the line, and every column's cell without the spaces around it
     decimal_comma: bool = False  # semicolons separate the cells, as they do where 1,5 is one and a half
+    notices: list[str] = field(default_factory=list)
 
     def truth(self, cell: str, column: str, line: int) -> bool | None:
         """None for an empty cell."""
@@ -57,7 +60,15 @@ class Table:
         cells = [row[column] for _, row in self.rows]
         values = {cell: cell_value(cell, self.decimal_comma) for cell in set(cells)}
         if any(value == cell for cell, value in values.items()):
-            values |= {cell: cell for cell, value in values.items() if isinstance(value, int | float)}
+            numbers = {cell: cell for cell, value in values.items() if isinstance(value, int | float)}
+            values |= numbers
+            if column.startswith("input") and 2 * len(numbers) > len(values):
+                line, odd = next(
+                    (n, row[column])
+                    for n, row in self.rows
+                    if cell_value(row[column], self.decimal_comma) == row[column]
+                )
+                self.notices.append(f"{self.path}:{line}: all of {column} is text, because of '{odd[:60]}'.")
         return [values[cell] for cell in cells]
 
 
@@ -94,7 +105,7 @@ def same_cell(expected: Json, output: Json) -> bool:
 
 
 def known_name(name: str, known: Collection[str]) -> str:
-    """`Case ID` is case_id and `Input.Question` is input.Question. Other names only lose their spaces."""
+    """`Case ID` is case_id and `Input.question` is input.question. Other names only lose their spaces."""
     first, *rest = (part.strip() for part in name.split("."))
     plain = re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", first)).lower()
     return ".".join((plain, *rest)) if plain in known else name.strip()
@@ -102,16 +113,18 @@ def known_name(name: str, known: Collection[str]) -> str:
 
 def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
     """The header is the row that names the most `known` columns, which also tells the separator."""
-    text = decode(data, path)
+    text = unicodedata.normalize("NFC", decode(data, path))  # some programs save é as e and an accent
     csv.field_size_limit(MAX_CASE_BYTES)
-    count, start, separator = max(_headers(text, path, known), key=lambda found: found[0], default=(0, 0, ""))
+    count, start, separator = max(
+        _possible_headers(text, path, known), key=lambda found: found[0], default=(0, 0, "")
+    )
     if not count:
         raise ConfigError(
             f"no row names the columns: add a header, such as {','.join([*known][:2])}", path, 1
         )
     records = _records(text, separator, path, start)
     _, names = next(records)
-    header = [known_name(name, known) for name in names]
+    header = _header(names, known)
     if twice := next((name for name in header if name and header.count(name) > 1), None):
         raise ConfigError(f"two columns are called '{twice}': rename or remove one", path, start)
     rows = []
@@ -126,10 +139,24 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
         row = dict(zip(header, cells, strict=False))
         row.pop("", None)  # a column without a name, such as the index that pandas writes
         rows.append((line, row))
+    if len(rows) > 1 and _SUMMARY.fullmatch(label := next(filter(None, rows[-1][1].values()), "")):
+        raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, rows[-1][0])
     return Table(path, [name for name in header if name], rows, decimal_comma=separator == ";")
 
 
-def _headers(text: str, path: str, known: Collection[str]) -> Iterator[tuple[int, int, str]]:
+def _header(names: list[str], known: Collection[str]) -> list[str]:
+    """If the known columns are capitalised, capitals are a matter of style in the others too."""
+    header = [known_name(name, known) for name in names]
+    if not any(old[:1].isupper() and new[:1].islower() for old, new in zip(names, header, strict=True)):
+        return header
+    return [re.sub(r"[^\W_]+", lambda word: _uncapitalised(word[0]), name) for name in header]
+
+
+def _uncapitalised(word: str) -> str:
+    return word.lower() if word.isupper() or word.istitle() else word  # orderId stays
+
+
+def _possible_headers(text: str, path: str, known: Collection[str]) -> Iterator[tuple[int, int, str]]:
     for line, row in enumerate(islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS), 1):
         for separator in "\t,;|" if path.lower().endswith(".tsv") else ",;\t|":
             cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
@@ -148,7 +175,9 @@ def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple
         for cells in reader:
             cells = list(map(str.strip, cells))
             if escaped:
-                cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+                cells = [
+                    cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells
+                ]
             yield line, cells
             line = start + reader.line_num
     except csv.Error as error:

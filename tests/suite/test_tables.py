@@ -1,0 +1,65 @@
+import csv
+import io
+import random
+
+import pytest
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.suite.tables import Table, cell_value, read_table, same_cell, write_table
+
+
+def test_written_text_is_never_a_formula_and_reads_back_unchanged():
+    rng = random.Random(1)
+    pieces = ["=", "+", "-", "@", "'", '"', ",", ";", "\n", "\t", " ", "SUM(A1)", "é", "007"]
+    texts = ["".join(rng.choices(pieces, k=rng.randint(1, 5))) for _ in range(3000)]
+    written = write_table(["id", "text"], enumerate(texts))
+    cells = [cell for row in csv.reader(io.StringIO(written)) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
+    table = read_table(written.encode(), "t.csv", ["id", "text"])
+    assert [row["text"] for _, row in table.rows] == [text.strip() for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal_comma", "value"),
+    [("0.5", False, 0.5), ("0,5", False, 0.5), ("1,234", True, 1.234), ("−2", False, -2), ("", True, None)],
+)
+def test_numbers(cell, decimal_comma, value):
+    assert Table("t.csv", [], [], decimal_comma).number(cell, "score", 2) == value
+
+
+@pytest.mark.parametrize(("cell", "words"), [("1,234", "ambiguous"), ("85%", "such as"), ("inf", "such as")])
+def test_an_unclear_number_is_refused(cell, words):
+    with pytest.raises(ConfigError, match=f"t.csv:2: score is '{cell}'.*{words}"):
+        Table("t.csv", [], []).number(cell, "score", 2)
+
+
+def test_truth_values():
+    table = Table("t.csv", [], [])
+    cells = ["TRUE", "yes", "Pass", "1", "FALSE", "no", "fail", "0", ""]
+    assert [table.truth(cell, "passed", 2) for cell in cells] == [True] * 4 + [False] * 4 + [None]
+    with pytest.raises(ConfigError, match="passed is 'maybe'"):
+        table.truth("maybe", "passed", 2)
+
+
+@pytest.mark.parametrize(
+    ("cell", "output", "same"),
+    [
+        ("14", "14", True),
+        ("14", "14.0", False),
+        ("1.10", "1.10", True),
+        ("1.10", "1.1", False),
+        ("TRUE", "true", True),
+        ("TRUE", "1", False),
+        ("007", 7, False),
+    ],
+)
+def test_a_cell_of_a_typed_column_against_an_answer(cell, output, same):
+    assert same_cell(cell_value(cell), output) is same
+
+
+@pytest.mark.parametrize(
+    ("cell", "output", "same"),
+    [("14", 14, True), ("1,5", 1.5, True), ("TRUE", True, True), ("1", True, False), ("TRUE", 1, False)],
+)
+def test_a_cell_of_a_text_column_against_an_answer(cell, output, same):
+    assert same_cell(cell, output) is same
