@@ -21,5 +21,5 @@ def test_the_example_does_what_its_readme_says(grader, provider):
     result = pipeline.evaluate(pipeline.Request(config, base="HEAD"), host)
 
     broken = {name: list(metric.regressed) for name, metric in result.metrics.items() if metric.regressed}
-    assert broken == dict.fromkeys(["correct", "useful"], ["returns-1", "returns-2"])
+    assert broken == {"correct": ["returns-1", "returns-2"], "useful": ["returns-1", "returns-2"]}
     assert (result.action, result.metrics["grounded"].head.observed) == ("BLOCK", 42)

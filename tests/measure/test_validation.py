@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from oloproof_action import pipeline
 from oloproof_action.cli.judge import app
 from oloproof_action.errors import ConfigError
+from oloproof_action.evidence import last
 from oloproof_action.host import Host
 from oloproof_action.records import Validation
 from oloproof_action.suite.tables import write_table
@@ -20,9 +21,11 @@ def command(grader, *arguments):
     return CliRunner().invoke(app, [*arguments, "--config", config], catch_exceptions=False)
 
 
-def compare(grader, **request):
-    request = pipeline.Request(grader.folder / "oloproof.yaml", base="HEAD", **request)
-    return pipeline.evaluate(request, Host(grader.environ))
+def compare(grader, base="HEAD", head=None):
+    config = grader.folder / "oloproof.yaml"
+    result = pipeline.evaluate(pipeline.Request(config, base, head), Host(grader.environ))
+    last.keep(result, config, None)
+    return result
 
 
 def label(grader, rows, rubric="it v1"):
@@ -63,8 +66,10 @@ def test_a_judge_decides_only_after_export_labelling_and_validation(grader, judg
     report = command(grader, "validate")
     assert (report.exit_code, len(provider.calls)) == (0, paid)
     assert "100.0% (30 of 30), at least 88.4%" in report.output
-    result = compare(grader)
-    assert (result.rules[0].decision, len(provider.calls)) == ("PASS", paid)
+    grader.commit()
+    result = compare(grader, "HEAD~", "HEAD")
+    [floor] = (rule for rule in result.rules if rule.id == "floor")
+    assert (floor.decision, len(provider.calls)) == ("PASS", paid)
 
 
 def test_the_report_drops_no_disagreement(grader, judge, provider):
@@ -76,7 +81,7 @@ def test_the_report_drops_no_disagreement(grader, judge, provider):
     for line in (
         "9 outputs (1 more have no label yet)",
         "66.7% (6 of 9), at least 29.9%",
-        "Kappa      0.37",
+        "Kappa      0.38",
         "Labelled fail: the judge missed 3 of 6 (50%), 3 pass",
         "Labelled pass: the judge missed 1 of 6 (17%), 1 missing",
         'The labellers agree on 2 of 3; kappa 0.40\n  line 8, labelled pass / fail: "good?"',
@@ -88,8 +93,9 @@ def test_the_report_drops_no_disagreement(grader, judge, provider):
 
 
 def test_too_few_labels_say_how_many_would_do(grader, judge):
-    label(grader.set_up(judge), agreeing(4))
-    assert "too few labels to tell; about" in command(grader, "validate").output
+    label(grader.set_up(judge), agreeing(8)[1::2])
+    report = command(grader, "validate").output
+    assert "too few labels to tell; about" in report and "every output the same verdict" in report
 
 
 def test_a_validation_is_tied_to_the_rubric_the_model_and_the_labels(grader, judge, provider):

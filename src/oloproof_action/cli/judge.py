@@ -42,8 +42,8 @@ def export(
     _show(
         f"Added {added} outputs to {name}, in random order, with neither their side nor the judge's verdict.",
         f"\n{judge.rubric.wording}\n",
-        f"Fill in the label column with {' or '.join(judge.rubric.scores)}.",
-        "A second person, if there is one, fills in second_label with the first column hidden.",
+        f"Fill in the label column with {judge.rubric.choices}.",
+        "A second person, if there is one, fills in second_label without looking at label.",
         f"Then run: oloproof-action judge validate --criterion {judge.spec.criterion}",
     )
 

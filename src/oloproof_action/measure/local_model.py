@@ -14,7 +14,7 @@ class LocalModel:
         try:
             from huggingface_hub import hf_hub_download
             from onnxruntime import InferenceSession  # type: ignore[import-untyped]
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
         except ImportError:
             fix = "Install oloproof-action[embeddings], or use an embeddings endpoint."
             raise CannotRun(f"{spec.criterion} uses a local model, which needs an extra. {fix}") from None
@@ -25,13 +25,13 @@ class LocalModel:
                 Path(hf_hub_download(spec.model, name)).read_bytes() for name in names
             ]
             self._session = InferenceSession(weights, providers=["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_str(vocabulary.decode())
+            tokenizer = Tokenizer.from_str(vocabulary.decode())
         except Exception as error:  # the three libraries share no narrower class
             fix = f"Name a Hugging Face repository, or a folder as ./PATH, with {' and '.join(names)}."
             raise CannotRun(f"The model {spec.model} cannot be loaded. {fix}", str(error)) from None
-        self._tokenizer.no_padding()
-        if not self._tokenizer.truncation:
-            self._tokenizer.enable_truncation(512)
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizer.truncation or Truncation(512)
+        self._tokenizer = tokenizer.compile()
         self.fingerprint = hashlib.sha256(weights + vocabulary).hexdigest()
 
     def embed(self, texts: list[str]) -> Json:

@@ -62,8 +62,12 @@ class ContainsCheck(Check[Contains]):
 
 
 class RegexCheck(Check[Regex]):
+    def __init__(self, spec: Regex, suite: Suite) -> None:
+        super().__init__(spec, suite)
+        self._search = re.compile(spec.pattern).search
+
     def grade(self, answer: Answer) -> Grade:
-        found = re.search(self.spec.pattern, _text(answer.value))
+        found = self._search(_text(answer.value))
         if self.spec.pass_if == "match":
             return PASSED if found else failed(f"does not match {brief(self.spec.pattern)}")
         return failed(f"contains {brief(found[0])}") if found else PASSED

@@ -28,6 +28,8 @@ class PaidCheck(StoredCheck[Asking]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
         self._spent: Counter[str] = Counter()
+        if self.suite.config.budget.usd and self._usd(0, 0) is None and self.spec.provider != "local":
+            resources.host.log(f"budget.usd does not count {self.spec.model}. Add its price under `pricing`.")
 
     def call(self, question: Json) -> Json:
         """The provider's reply. This and `read` may raise NoVerdict."""

@@ -44,6 +44,8 @@ def scorecard(judge: Judge, trial: Trial) -> Iterator[str]:
         instead = "".join(f", {times} {verdict}" for verdict, times in errors.most_common())
         missed = errors.total()
         yield f"Labelled {label}: the judge missed {missed} of {count} ({missed / count:.0%}){instead}"
+    if len({verdict for verdict in verdicts if verdict != "missing"}) == 1:
+        yield "The judge gave every output the same verdict, so nothing shows that it tells good from bad."
     if shared := [row for row in trial.rows if len(row.item.labels) > 1]:
         split = [row for row in shared if len(set(row.item.labels)) > 1]
         between = _kappa([(row.item.labels[0], row.item.labels[1]) for row in shared])

@@ -105,7 +105,7 @@ def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile
     labelled = [item for item in items if item.labels]
     if not labelled:
         export_them = f"Run `oloproof-action judge export --criterion {spec.criterion}`, and fill"
-        fix = f"{'Fill' if items else export_them} in the label column with {' or '.join(rubric.scores)}."
+        fix = f"{'Fill' if items else export_them} in the label column with {rubric.choices}."
         message = f"no row of the rubric '{rubric_name(spec, rubric)}' is labelled. {fix}"
         raise ConfigError(message, judge.suite.locate(spec.labels_file))
     with ExitStack() as stack:

@@ -16,6 +16,7 @@ _TOKEN = re.compile(
 )
 PAUSES = frozenset(".,;:!?()\n—")
 _SCALES = frozenset(Decimal(10) ** power for power in (2, 3, 6, 9, 12))
+_PLAIN_SIGNS = str.maketrans("’−–⁄", "'--/")
 _CONTRACTIONS = (("cannot", "can not"), ("can't", "can not"), ("won't", "will not"), ("n't", " not"))
 
 
@@ -30,12 +31,13 @@ def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
     """A lone number word below `spelled_from` stays a word, as in "no one" and "um reembolso"."""
     from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
-    text = unicodedata.normalize("NFKC", re.sub("(?=[¼-¾⅐-⅞])", "+", text)).casefold()
-    text = text.encode(errors="replace").decode().translate(str.maketrans("’−–⁄", "'--/"))
+    text = re.sub("(?=[¼-¾⅐-⅞])", "+", text)  # or 1½ would become 11/2
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = text.encode(errors="replace").decode().translate(_PLAIN_SIGNS)
     for short, long in _CONTRACTIONS:
         text = text.replace(short, long)
     text = re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", " ", text) if language == "en" else text  # fourteen-day
-    text = re.sub(r"(?<![\w)%])-([$€£¥])(?=\d)", r"\1-", text)
+    text = re.sub(r"(?<![\w)%])-([$€£¥])(?=\d)", r"\1-", text)  # -$5
     if language != "en":
         text = re.sub(r"(?<=\d) (?=\d{3}\b)", ".", text)  # 1 500
     found: list[Token] = []

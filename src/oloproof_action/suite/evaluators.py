@@ -3,6 +3,7 @@
 import posixpath
 import re
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -136,7 +137,8 @@ class AsksModel(ReadsField):
     @field_validator("base_url")
     @classmethod
     def _is_an_address(cls, url: str | None) -> str | None:
-        if url is not None and not re.fullmatch(r"https?://(\[[\w:]+\]|[\w.-]+)(:\d+)?(/[^\s?#]*)?", url):
+        plain = r"https?://(\[[\w:]+\]|[\w-]+(\.[\w-]+)*)(:\d+)?(/[^\s?#]*)?"
+        if url is not None and (not re.fullmatch(plain, url) or urlsplit(url).port == 0):
             raise ValueError("give a plain address with no login or query, such as http://localhost:11434/v1")
         return url
 

@@ -84,7 +84,7 @@ def _verdict(cell: str, rubric: Rubric, path: str, line: int) -> str:
     spellings = {"na": NOT_APPLICABLE} if rubric.levels else {}
     spellings |= {_plain(name): name for name in rubric.scores}
     if _plain(cell) not in spellings:
-        raise ConfigError(f"the label is '{cell[:60]}': write {' or '.join(rubric.scores)}", path, line)
+        raise ConfigError(f"the label is '{cell[:60]}': write {rubric.choices}", path, line)
     return spellings[_plain(cell)]
 
 

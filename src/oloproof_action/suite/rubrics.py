@@ -32,6 +32,11 @@ class Rubric:
         return {**dict(zip(names, map(float, scores), strict=True)), NOT_APPLICABLE: None}
 
     @property
+    def choices(self) -> str:
+        *others, last = self.scores
+        return f"{', '.join(others)} or {last}"
+
+    @property
     def wording(self) -> str:
         if not self.levels:
             return self.text
