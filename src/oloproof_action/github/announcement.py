@@ -6,7 +6,7 @@ from oloproof_action.github.events import Target
 from oloproof_action.github.history import History
 from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger, read_ledger, record
-from oloproof_action.records import Action, Approval, Result
+from oloproof_action.records import Action, Approval, Decision, Result
 from oloproof_action.report.sentences import headline
 
 
@@ -61,7 +61,7 @@ class Announcement:
             run=history.this_run(self._commit, decided),
             carried=[run for run in history.runs if run.commit != self._commit and self._number],
             served=[request.comment for request in history.ledger.unserved],
-            config=job.settings.config,
+            config=decided.evidence.subject.config or job.settings.config,
             looks=decided.look,
             action=decided.action,
             blocking={rule.id: rule.decision for rule in decided.blocking},
@@ -104,7 +104,12 @@ def _describe(result: Result) -> str:
         return describe_approval(result.outcome, result.approval, evaluated=not result.problem)
     if result.problem:
         return f"{result.outcome}: {result.problem.message}"
-    return f"{result.outcome}{' (warning only)' if result.action is Action.WARN else ''}: {headline(result)}"
+    if result.blocking:
+        rules = ", ".join(rule.id for rule in result.blocking)
+        return f"{result.outcome}: {headline(result)} Blocked by {rules}."
+    return (
+        f"{result.outcome}{'' if result.decision is Decision.PASS else ', not blocking'}: {headline(result)}"
+    )
 
 
 def describe_approval(outcome: str, approval: Approval, evaluated: bool) -> str:

@@ -34,7 +34,7 @@ class Checkout:
         environ["GIT_CONFIG_COUNT"] = str(len(config))
         for index, (key, value) in enumerate(config):
             environ |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        self._repository = Repository(settings.workspace, scratch, environ)
+        self._repository = Repository((settings.workspace / settings.config).parent, scratch, environ)
         self._git = self._repository.git
         self._sha = settings.sha
         if not self._repository.is_git:
@@ -60,7 +60,7 @@ class Checkout:
         self._have(pull.base_commit)
         return self._merge(pull.base_commit, pull.head)
 
-    def of_bundle(self, pull: Pull, claimed: Commits | None, policy: str) -> Commits:
+    def of_bundle(self, pull: Pull, claimed: Commits | None, policy: Path) -> Commits:
         """A fork wrote the bundle, so git must confirm that its commits are a fair test of this head."""
         tip = self._tip(pull.base)
         self._fetch(f"refs/pull/{pull.number}/head")
@@ -72,8 +72,8 @@ class Checkout:
             self._contains(base, fork_point) and self._contains(tip, base)
         ):
             raise ConfigError(f"The bundle's base is not a recent commit of {pull.base}. Update the branch.")
-        if self._git("diff-tree", "--name-only", "-r", base, tip, "--", policy):
-            raise ConfigError(f"{policy} has changed on {pull.base} since this run. Update the branch.")
+        if self._git("diff-tree", "--name-only", "-r", base, tip, "--", str(policy)):
+            raise ConfigError(f"{policy.name} has changed on {pull.base} since this run. Update the branch.")
         merge = self._merge(base, pull.head).head
         if head != merge:
             self._have(head)

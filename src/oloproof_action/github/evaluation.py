@@ -21,6 +21,11 @@ from oloproof_action.records import Problem, Result, RunState
 from oloproof_action.suite.suite import POLICY_FILE
 
 WARMING_EVENTS = ("push", "schedule", "workflow_dispatch")
+MODES = {
+    **dict.fromkeys(("pull_request", "merge_group"), ("auto", "evaluate", "publish")),
+    **dict.fromkeys(WARMING_EVENTS, ("auto", "evaluate")),
+    "workflow_run": ("auto", "publish"),
+}
 
 
 def evaluate(job: Job, target: Target, history: History) -> Result:
@@ -69,10 +74,7 @@ def _check_set_up(job: Job) -> None:
             "Nothing is evaluated under `pull_request_target`, which would hand a fork's code your secrets. "
             "Use `on: pull_request`, and for forks a `workflow_run` job with `mode: publish`."
         )
-    modes = {"workflow_run": ("auto", "publish"), **dict.fromkeys(WARMING_EVENTS, ("auto", "evaluate"))}
-    if settings.event not in ("pull_request", "merge_group") and settings.mode not in modes.get(
-        settings.event, ()
-    ):
+    if settings.mode not in MODES.get(settings.event, ()):
         raise ConfigError(
             f"`mode: {settings.mode}` has nothing to do on the event `{settings.event}`. "
             "Evaluate on pull_request, merge_group or push, and publish on the first two or workflow_run."
@@ -91,7 +93,7 @@ def _commits(job: Job, target: Target, history: History, bundles: list[Path]) ->
             return checkout.of_pull(target.discussed, retargeted)
         named = read_subject(bundles[0]).commits
         claimed = Commits(named["base"], named["head"]) if {"base", "head"} <= named.keys() else None
-        policy = Path(settings.config).with_name(POLICY_FILE).as_posix()
+        policy = Workspace(settings).config.with_name(POLICY_FILE)
         return checkout.of_bundle(target.discussed, claimed, policy)
 
 

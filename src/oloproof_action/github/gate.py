@@ -30,10 +30,11 @@ def run_gate(job: Job, target: Target) -> int:
         report = _render(job, result)
         job.runner.set_outputs(result=workspace.write(result))
     except (Exception, KeyboardInterrupt) as error:
-        announcement.look_again()
+        with suppress(Exception):  # each of these two steps may be the very one that failed
+            announcement.look_again()
         decided = result = history.shown_in(_stopped(error), target)
         report = _render(job, result)
-        with suppress(Exception):  # writing these may be the very thing that failed
+        with suppress(Exception):
             job.runner.set_outputs(result=workspace.write(result))
     try:
         announcement.finish(history, decided, result, report)

@@ -1,21 +1,21 @@
 """The merge queue, which cannot read the pull request's store and takes no commands."""
 
-from oloproof_action import pipeline
 from oloproof_action.github.entries import Finished
 from oloproof_action.github.ledger import Ledger
 from oloproof_action.host import Host
+from oloproof_action.pipeline import Request, identify
 from oloproof_action.records import Decision, Evidence, Result, Subject, Verdict
 
 # Nobody can ask for a rerun here, so an undecided rule gets these by itself.
 QUEUE_RERUNS = 2
 
 
-def inherited(ledger: Ledger, request: pipeline.Request, host: Host) -> Result | None:
+def inherited(ledger: Ledger, request: Request, host: Host) -> Result | None:
     """The pull request's outcome, if the group would put the very same question again."""
     last = ledger.last(Finished)
     if not (last and last.run.receipt and last.run.outcome in tuple(Decision)):
         return None
-    if not last.run.receipt.startswith(pipeline.identify(request, host)):
+    if not last.run.receipt.startswith(identify(request, host)):
         return None
     decision = Decision(last.run.outcome)
     explanation = (

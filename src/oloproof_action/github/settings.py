@@ -1,6 +1,7 @@
 """The action's inputs and the runner's variables, read once."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -77,6 +78,10 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         shard, fault = None, "`mode: publish` reads every shard's bundle. Remove the input `shard`."
     token = environ.get("INPUT_GITHUB_TOKEN", "").strip() or environ.get("GITHUB_TOKEN", "")
     workflow = environ.get("GITHUB_WORKFLOW_REF", "").removeprefix(f"{repository}/").partition("@")[0]
+    workspace = Path(environ.get("GITHUB_WORKSPACE", ".")).resolve()
+    config = workspace / inputs["config"]
+    if config.suffix not in (".yaml", ".yml") and not config.is_file():  # a folder; comment jobs cannot look
+        config /= "oloproof.yaml"
     return Settings(
         token=token,
         environ={
@@ -89,12 +94,12 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         repository=repository,
         api_url=environ.get("GITHUB_API_URL", "https://api.github.com").rstrip("/"),
         server_url=environ.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
-        workspace=Path(environ.get("GITHUB_WORKSPACE", ".")).resolve(),
+        workspace=workspace,
         sha=environ.get("GITHUB_SHA", ""),
         run_id=int(environ.get("GITHUB_RUN_ID") or 0),
         run_attempt=int(environ.get("GITHUB_RUN_ATTEMPT") or 1),
         workflow=workflow or None,
-        config=inputs["config"],
+        config=os.path.relpath(config, workspace),
         name=inputs["name"],
         check=inputs["check"],
         comment=inputs["comment"].lower() == "true",

@@ -52,7 +52,8 @@ class Workspace:
         root = self.settings.workspace
         if os.geteuid() != 0 or (owner := root.stat()).st_uid == 0:
             return
-        for name in (self.settings.store, self.settings.evidence, ".git"):
+        fetched_into = [str(parent / ".git") for parent in self.config.parents]
+        for name in (self.settings.store, self.settings.evidence, *fetched_into):
             folder = Path(os.path.normpath(root / name))
             if root not in folder.parents or folder.resolve() != folder or not folder.exists():
                 continue
