@@ -1,6 +1,5 @@
 """Pull requests that end in each decision and run state, evaluated by the real pipeline."""
 
-import re
 import tempfile
 from dataclasses import replace
 from functools import cache
@@ -8,7 +7,19 @@ from pathlib import Path
 
 from oloproof_action import pipeline
 from oloproof_action.decide.release import approve
-from oloproof_action.records import Approval, Attempt, Decision, Evidence
+from oloproof_action.records import (
+    Approval,
+    Attempt,
+    Criterion,
+    Decision,
+    Evidence,
+    Execution,
+    Judgment,
+    Measurements,
+    Subject,
+)
+from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.policy import Policy
 from support.project import APP, NO_REGRESSION, Project
 
 CATEGORIES = ["refunds", "shipping", "authorization", "sizes"]
@@ -125,7 +136,9 @@ def after_a_rerun(project):
 
 @scenario
 def several_rules(project):
-    project.cases(120, lambda n: _categorised(n) | {"group_id": f"g{n // 2}", "split": "dev" if n < 2 else None})
+    project.cases(
+        120, lambda n: _categorised(n) | {"group_id": f"g{n // 2}", "split": "dev" if n < 2 else None}
+    )
     project.config(
         evaluators=[
             {"type": "exact_match", "criterion": "label", "field": "label"},
@@ -135,7 +148,12 @@ def several_rules(project):
     project.policy(
         NO_REGRESSION | {"margin": 0.15},
         {"id": "floor", "metric": "label", "min": 0.92},
-        {"id": "auth", "metric": "label", "max_regressions": 0, "scope": "slice/metadata.category=authorization"},
+        {
+            "id": "auth",
+            "metric": "label",
+            "max_regressions": 0,
+            "scope": "slice/metadata.category=authorization",
+        },
     )
     _change(project, wrong=[6, 9])
     return _compare(project)
@@ -200,3 +218,23 @@ def cancelled(project):
     _change(project)
     request = project.request(head=project.commit())
     return pipeline.evaluate(request, replace(project.host, progress=interrupt))
+
+
+def concluded(cases, outputs, broken, rules=(NO_REGRESSION,), criterion="label", errors=None, **subject):
+    """A comparison decided by the real rules from given answers, for suites too large or odd to run.
+
+    `outputs(case, side)` gives an answer. On the head the `broken` ids fail, and `errors` has no answer.
+    """
+    executions, judgments = [], []
+    for case in cases:
+        for side in ("base", "head"):
+            failure = (errors or {}).get(case.id) if side == "head" else None
+            output, fails = outputs(case, side), side == "head" and case.id in broken
+            executions.append(Execution(side, case.id, 0, output, failure))
+            score = None if failure else float(not fails)
+            judgments.append(Judgment(side, case.id, 0, criterion, score, failure, f"saw {output}" * fails))
+    measurements = Measurements(cases, [Criterion(criterion)], executions, judgments)
+    evidence = Evidence(Subject(commits={"base": "ba5e" * 10, "head": "4ead" * 10}, **subject), measurements)
+    return pipeline.conclude(
+        evidence, Policies(Policy(rules=[rule | {"metric": criterion} for rule in rules]))
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from oloproof_action.records import Case, Criterion, Execution, Judgment, Result, Side
 from oloproof_action.report.blocks import Card, Code, Line, Strong
-from oloproof_action.values import as_text
+from oloproof_action.values import Json, as_text
 
 SIDES: tuple[Side, ...] = ("base", "head")
 
@@ -67,6 +67,16 @@ def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
                 judgment
             )
     return found
+
+
+def facts(case: Case) -> dict[str, Json]:
+    about = {"Source": case.source, "Policy": case.policy_version, "Rationale": case.rationale}
+    return {"Input": case.input, "Expected": case.expected, **about}
+
+
+def slices(case: Case, result: Result) -> list[str]:
+    values = {key: case.slice_value(key) for key in result.evidence.subject.slices or ["metadata.category"]}
+    return [f"{key.removeprefix('metadata.')}={value}" for key, value in values.items() if value is not None]
 
 
 def answer(execution: Execution) -> str:

@@ -60,23 +60,15 @@ def _cases(result: Result, hidden: Set[str]) -> Json:
     views = cases.views(result, (id for id in everyone if id not in hidden) if result.metrics else ())
     urgent = (*found.critical, *found.broken, *found.missing, *found.failing, *found.fixed, *everyone)
     happened, added = outcomes(result), set(subject.added_cases)
-    slices = subject.slices or ["metadata.category"]
 
     def row(view: cases.CaseView) -> Json:
         case = view.case
-        about = {"Source": case.source, "Policy version": case.policy_version, "Rationale": case.rationale}
         return {
             "id": _plain(case.id),
             "tags": view.tags + ["added"] * (case.id in added),
-            "slices": [
-                _plain(f"{key.removeprefix('metadata.')}={value}")
-                for key in slices
-                if (value := case.slice_value(key)) is not None
-            ],
+            "slices": list(map(_plain, cases.slices(case, result))),
             "facts": {
-                label: _plain(as_text(value))
-                for label, value in {"Input": case.input, "Expected": case.expected, **about}.items()
-                if value is not None
+                key: _plain(as_text(fact)) for key, fact in cases.facts(case).items() if fact is not None
             },
             "outputs": [
                 None if (text := view.output(side)) is None else _plain(text) for side in cases.SIDES

@@ -110,7 +110,7 @@ def with_approval(comment: str, approval: Approval, outcome: str) -> str:
     paragraphs = comment.replace("\r\n", "\n").split("\n\n")
     top = paragraphs[0].replace(sentences.BLOCKED, sentences.approved(outcome), 1)
     stale = (f"**{sentences.NEXT_STEP}**", f"**{sentences.APPROVED}**")
-    kept = [paragraph for paragraph in paragraphs[1:] if not paragraph.startswith(stale)]
+    kept = [part for part in paragraphs[1:] if "\n" in part or not part.startswith(stale)]
     return "\n\n".join([top, _line(sentences.approval(approval), _ROOMS[0]), *kept])
 
 
@@ -165,6 +165,8 @@ def _block(block: Block, room: Room) -> Iterator[str]:
             yield f"<sub>{rules.PLOT_KEY}</sub>"
         case blocks.Cards(cards, total):
             for card in cards[: room.cards]:
-                fields = [f"- {label}: {_line(value, room)}" for label, value in card.fields[: room.rows + 4]]
+                most = room.rows + 4  # the input, the expectation and both outputs always fit
+                fields = [f"- {label}: {_line(value, room)}" for label, value in card.fields[:most]]
                 yield "\n".join([f"#### {_line(card.title, room)}", *fields])
+                yield left_out(len(card.fields), most)
             yield left_out(total, room.cards)

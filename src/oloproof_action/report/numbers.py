@@ -67,7 +67,8 @@ def decimals_for(size: float | None) -> int:
 
 
 def amount(value: float | None, unit: str = "") -> str:
-    return Scale(unit, 0 if isinstance(value, int) else decimals_for(value)).value(value)
+    decimals = 0 if isinstance(value, int) else min(decimals_for(value), 6 if unit == "cost_usd" else 1)
+    return Scale(unit, decimals).value(value)
 
 
 def level(confidence: float) -> str:

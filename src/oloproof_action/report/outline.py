@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from oloproof_action.records import Action, Decision, Problem, Result, Verdict
 from oloproof_action.report import blocks, rules, sentences
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
+from oloproof_action.report.changes import changes
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.sections import factor_line, sections
 
@@ -32,7 +33,7 @@ def outline(
         if files := result.evidence.subject.other_changed_files:
             screen.append(Names(["Changed, but outside `system.paths`:"], files))
     else:
-        screen += _decision(result, listed, noted, brief)
+        screen += _decision(result, listed, noted[:_EXPLAINED], whole)
         if listed[_RULES:] or noted[_EXPLAINED:] or any(rule.items[_ITEMS:] for rule in noted):
             screen.append(Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."]))
             folded.insert(0, Section(_IN_FULL, [rules.table(result, listed), *_explained(noted, None)]))
@@ -57,7 +58,7 @@ def _verbatim(text: str) -> list[Block]:
 
 
 def _decision(
-    result: Result, listed: Sequence[Verdict], noted: Sequence[Verdict], brief: bool
+    result: Result, listed: Sequence[Verdict], noted: Sequence[Verdict], whole: bool
 ) -> Iterator[Block]:
     opening: list[str] = [Strong(sentences.headline(result))]
     if noted and (lead := noted[0]).decision is not Decision.PASS:
@@ -66,37 +67,30 @@ def _decision(
         yield from _items(lead, _ITEMS)
     else:
         yield Paragraph([*opening, " Every rule passes." if listed else ""])
-    if result.diagnosis.factors:
-        yield Paragraph(
-            [Strong("A pattern, not a proven cause:"), " ", *factor_line(result.diagnosis.factors[0])]
-        )
+    for factor in result.diagnosis.factors[:1]:
+        yield Paragraph([Strong("A pattern, not a proven cause:"), " ", *factor_line(factor)])
     if listed:
         yield rules.table(result, listed[:_RULES])
-    is_clean = brief and not any(rule.metric and rule.metric.regressed for rule in listed)
-    if not is_clean and (plots := [plot for rule in listed if (plot := rules.plot(rule))]):
+    plots = [plot for rule in listed if (plot := rules.plot(rule))]
+    if not whole:  # what does not pass; otherwise one plot, unless there is no doubt to dispel
+        is_clean = result.decision is Decision.PASS and not changes(result).broken
+        plots = [plot for plot in plots if plot.decision != Decision.PASS] or ([] if is_clean else plots[:1])
+    if plots:
         yield blocks.Plots(plots)
     if later := [rule.id for rule in listed if rule.look]:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], later)
-    yield from _explained(noted[: _EXPLAINED - (result.decision is not Decision.PASS)], _ITEMS)
+    yield from _explained(noted, _ITEMS)
 
 
 def _explained(some: Sequence[Verdict], items: int | None) -> Iterator[Block]:
     def line(rule: Verdict) -> Line:
         effect = " (approved)" if rule.lifted else "" if rule.action is Action.BLOCK else " (does not block)"
-        return (
-            blocks.Mark(rule.decision),
-            " ",
-            Code(rule.id),
-            f"{effect}: ",
-            rule.explanation,
-            " ",
-            rule.remedy,
-        )
+        return blocks.Mark(rule.decision), " ", Code(rule.id), f"{effect}: {rule.explanation} {rule.remedy}"
 
     for rule in some:
         if rule.decision is Decision.PASS:
             yield Paragraph(
-                [Strong("Critical cases fail,"), " though no more than on the base, so they do not block:"]
+                [Strong("Critical cases fail,"), " but no more than on the base, so do not block:"]
             )
         elif rule.items:
             yield Paragraph(line(rule))

@@ -41,7 +41,10 @@ function sideBySide(outputs) {
   const sides = element("div", "sides");
   ["Base", "Head"].forEach((name, side) => {
     if (outputs[side] === null) return;
-    const mark = (word, at) => (changed[side][at] ? element(side ? "ins" : "del", "", word) : word);
+    const mark = (word, at) => {
+      const joinsChanges = word === " " && changed[side][at - 1] && changed[side][at + 1];
+      return changed[side][at] || joinsChanges ? element(side ? "ins" : "del", "", word) : word;
+    };
     sides.append(element("div", "", element("span", "quiet", name), element("pre", "", ...words[side].map(mark))));
   });
   return sides;

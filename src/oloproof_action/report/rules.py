@@ -9,20 +9,20 @@ from oloproof_action.report.numbers import NOTHING, Scale, count, level, scale_o
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
 _VERBS = dict(zip(Decision, ("passes", "is undecided", "needs a review", "fails"), strict=True))
 _TRACK = 33  # columns, which fit a phone
-PLOT_KEY = "● is the measurement, the line is where the truth may lie. All of the line must clear the bar."
+PLOT_KEY = "● is the measurement; the truth may lie anywhere on the line, so all of the line must pass."
 
 
 def table(result: Result, rules: Sequence[Verdict]) -> Table:
-    """Columns that would say nothing are left out."""
+    """What decides comes first, since a phone shows three columns. Those that say nothing are left out."""
     tested = {rule.kind in _OF_THE_CHANGE for rule in rules if rule.interval}
     heading = "Change" if tested == {True} and all(rule.count is None for rule in rules) else "Result"
     if tested:
         heading += f" ({level(result.confidence)} interval)"
-    header = ["Rule", "On", "Base", "Head", heading, "Needs"]
+    header = ["Rule", heading, "Needs", "Base", "Head", "Metric"]
     rows = [_row(result, rule) for rule in rules]
     has_base = any(rule.metric and rule.metric.base for rule in rules)
     several = len(result.metrics) > 1 or any(rule.scope for rule in rules)
-    kept = [index for index, keep in enumerate((True, several, has_base, has_base, True, True)) if keep]
+    kept = [index for index, keep in enumerate((True, True, True, has_base, has_base, several)) if keep]
     return Table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
 
 
@@ -30,10 +30,10 @@ def _row(result: Result, rule: Verdict) -> list[Line]:
     name = [Mark(rule.decision), " ", Code(rule.id)]
     if rule.metric is None:
         found, needs = {
-            CRITICAL_CASES: (count(len(rule.cases), "case"), "none"),
+            CRITICAL_CASES: (count(len(rule.cases), "case"), "0 cases"),
             SUITE_CHANGES: (count(len(rule.items), "change"), "a review"),
         }.get(rule.id, (NOTHING, NOTHING))
-        return [name, [], [], [], [found], [needs]]
+        return [name, [found], [needs], [], [], []]
     metric, scale = rule.metric, _scale(rule)
     found, needs = scale.interval(rule.interval), scale.bar(rule.bar)
     if rule.kind in ("max_regressions", "observed_count"):
@@ -44,14 +44,13 @@ def _row(result: Result, rule: Verdict) -> list[Line]:
         needs = needs.replace("≥", ">").replace("≤", "<")
     if rule.interval and rule.confidence and rule.confidence != result.confidence:
         found += f" at {level(rule.confidence)}"
-    on = [Code(metric.name)]
-    scope = (
-        [" where ", Code(rule.scope.removeprefix("slice/").removeprefix("metadata."))] if rule.scope else []
-    )
+    on: list[str] = [Code(metric.name)]
+    if rule.scope:
+        on += [" where ", Code(rule.scope.replace("metadata.", ""))]
     base, head = (
         scale_of(metric).value(side.estimate if side else None) for side in (metric.base, metric.head)
     )
-    return [name, [*on, *scope], [base], [head], [found], [needs]]
+    return [name, [found], [needs], [base], [head], on]
 
 
 def _scale(rule: Verdict) -> Scale:

@@ -23,13 +23,13 @@ def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Itera
     found = changes(result)
     troubled = found.broken if found.compared else found.failing
     yield from _case_sections(result, found, hidden, cards)
+    if troubled or result.diagnosis.factors:
+        yield Section("Where they cluster", list(_clusters(result)))
     if others := list(_other_cases(result, found, hidden)):
         counts = {"fixed": found.fixed, "flaky": found.flaky, "added": result.evidence.subject.added_cases}
         yield Section(
             ", ".join(f"{n} cases ({len(ids):,})" for n, ids in counts.items() if ids).capitalize(), others
         )
-    if troubled or result.diagnosis.factors:
-        yield Section("Where they cluster", list(_clusters(result)))
     if found.advisory:
         note = Paragraph(["No rule names these, so they are shown and never block."])
         rows = [[[Code(metric.name)], *_figures(metric, found.compared)] for metric in found.advisory]

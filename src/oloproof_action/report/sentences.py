@@ -111,7 +111,7 @@ def next_step(result: Result, on_github: bool) -> list[str]:
     if failed and not steps:
         steps.append(f"Fix the change and {'push' if on_github else 'run this'} again.")
         if (open_rules[0].cases or changes(result).broken) and result.evidence.subject.command != "scores":
-            steps.append("If the new answers are the right ones, update those cases instead.")
+            steps.append("If the new answers are the right ones, update those cases and ask for a review.")
     if not failed and any(rule.rerun_could_help for rule in open_rules):
         reruns = max(result.look, result.evidence.reruns_asked) + 1
         command = "comment `/oloproof rerun`" if on_github else f"run this again with `--reruns {reruns}`"

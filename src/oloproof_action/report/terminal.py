@@ -9,6 +9,7 @@ from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_
 from oloproof_action.report.outline import outline
 
 WIDTH = 100
+_SCREEN = 40
 _ROOM = Room(rows=12, cards=5, characters=500)
 _SYMBOLS = {"PASS": "✓", "FAIL": "✗", "INSUFFICIENT_EVIDENCE": "?", "MANUAL_REVIEW": "!"}
 _COLOURS = {"PASS": "32", "FAIL": "31", "INSUFFICIENT_EVIDENCE": "33", "MANUAL_REVIEW": "35"}
@@ -19,7 +20,10 @@ Styled = tuple[str, str]  # a line, and its colour codes
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
     report = outline(result, on_github=False, reveal_holdout=reveal_holdout, cards=_ROOM.cards)
-    return write(report, _ROOM, colour)
+    text = write(report, _ROOM, colour)
+    if text.count("\n") > _SCREEN:  # the decision has scrolled away
+        text += "\n" + write(Report(report.outcome, report.consequence, [], []), _ROOM, colour)
+    return text
 
 
 def write(report: Report, room: Room, colour: bool) -> str:

@@ -1,21 +1,12 @@
 """One case through every link of the chain, for `show`."""
 
+from collections.abc import Iterator, Mapping
+
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Execution, Result
+from oloproof_action.records import CRITICAL_CASES, Case, Execution, Result, Verdict
 from oloproof_action.report import cases, terminal
-from oloproof_action.report.blocks import (
-    Bullets,
-    Card,
-    Cards,
-    Code,
-    Line,
-    Mark,
-    Paragraph,
-    Report,
-    Room,
-    Section,
-)
-from oloproof_action.report.changes import outcomes
+from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Room, Section
+from oloproof_action.report.changes import outcomes, union
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.numbers import age, amount
 from oloproof_action.report.sections import factor_line
@@ -36,59 +27,55 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
         known = [case.id for case in result.evidence.measurements.cases if case.id not in hidden]
         hint = nearest(case_id, known) or " Run `oloproof-action compare` again if the case is new."
         raise ConfigError(f"the last comparison has no case '{case_id}'.{hint}")
-    case, happened = view.case, outcomes(result)
-    facts = {
-        "Input": case.input,
-        "Expected": case.expected,
-        "Metadata": dict(case.metadata) or None,
-        "Group": case.group_id,
-        "Source": case.source,
-        "Policy": case.policy_version,
-        "Rationale": case.rationale,
-    }
-    place = f"{case.file}:{case.line}" if case.file and case.line else "The case"
-    about = Card([place], [(label, [as_text(value)]) for label, value in facts.items() if value is not None])
+    happened = {name: words for (id, name), words in outcomes(result).items() if id == case_id}
     runs = sorted(view.executions, key=lambda run: (run.side, run.repeat < 0, abs(run.repeat)))
     answers = [_answer(view, run, result.evidence.created_at) for run in runs]
-    scores: list[Line] = [
-        [Code(c.name), ": ", " → ".join(view.verdicts(c))]
-        + [f" · {outcome}" for outcome in happened.get((case_id, c.name), [])]
-        + ([] if runs or not view.reason(c) else [": ", view.reason(c)])
-        for c in view.criteria
-    ]
-    values = {
-        case.slice_value(key) for key in (*result.evidence.subject.slices, "category", "policy_version")
+    lists: dict[str, list[Line]] = {
+        "What it adds to each metric": list(_scores(view, happened)),
+        "Clusters that it is in (association, not cause)": _clusters(view.case, result),
+        "Rules that it enters": [
+            [Mark(rule.decision), f" {rule.id} is {rule.decision}. {rule.explanation}"]
+            for rule in result.rules
+            if _enters(view, rule)
+        ],
     }
-    values |= {f"{k.removeprefix('metadata.')}={case.slice_value(k)}" for k in result.evidence.subject.slices}
-    factors = [
-        factor_line(f)
-        for f in result.diagnosis.factors
-        if f.kind in ("slice", "policy_version") and f.label in values
-    ]
-    rules: list[Line] = [
-        [Mark(rule.decision), " ", Code(rule.id), f" is {rule.decision}. ", rule.explanation]
-        for rule in result.rules
-        if case_id in rule.cases or (rule.metric and _is_in(view, rule.scope, rule.metric.name))
-    ]
-    sections = [
-        Section("Answers and judgments", [Cards(answers, len(answers))] if answers else []),
-        Section("What it adds to each metric", [Bullets(scores)] if scores else []),
-        Section(
-            "Clusters that it belongs to (association, not cause)", [Bullets(factors)] if factors else []
-        ),
-        Section("Rules that it enters", [Bullets(rules)] if rules else []),
-        Section("The whole run", [Paragraph([f"{result.outcome}, {result.action}."])]),
-    ]
-    summary = dict.fromkeys(o for c in view.criteria for o in happened.get((case_id, c.name), []))
-    title = ", ".join([*summary, *view.tags]) or "nothing to note"
-    report = Report(case_id, title, [Cards([about], 1)], [section for section in sections if section.blocks])
+    sections = [Section("Answers and judgments", [Cards(answers, len(answers))])] if answers else []
+    sections += [Section(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
+    title = ", ".join(union([*happened.values(), view.tags])) or "nothing to note"
+    report = Report(case_id, title, [Cards([_about(view.case)], 1)], sections)
     return terminal.write(report, _EVERYTHING, colour)
 
 
-def _is_in(view: cases.CaseView, scope: str | None, metric: str) -> bool:
-    key, _, value = (scope or "").removeprefix("slice/").partition("=")
-    in_scope = not value or view.case.slice_value(key) == value
-    return in_scope and all(view.is_eligible(c) for c in view.criteria if c.name == metric)
+def _about(case: Case) -> Card:
+    facts = cases.facts(case) | {"Metadata": dict(case.metadata) or None, "Group": case.group_id}
+    place = f"{case.file}:{case.line}" if case.file and case.line else "The case"
+    return Card([place], [(label, [as_text(value)]) for label, value in facts.items() if value is not None])
+
+
+def _scores(view: cases.CaseView, happened: Mapping[str, list[str]]) -> Iterator[Line]:
+    for criterion in view.criteria:
+        words = [" → ".join(view.verdicts(criterion)), *happened.get(criterion.name, [])]
+        if not view.executions:  # imported scores have no answer to carry the reason
+            words.append(view.reason(criterion))
+        yield Code(criterion.name), ": ", " · ".join(filter(None, words))
+
+
+def _clusters(case: Case, result: Result) -> list[Line]:
+    labels = {case.slice_value("category"), case.policy_version, *cases.slices(case, result)}
+    return [
+        factor_line(factor)
+        for factor in result.diagnosis.factors
+        if factor.kind in ("slice", "policy_version") and factor.label in labels
+    ]
+
+
+def _enters(view: cases.CaseView, rule: Verdict) -> bool:
+    if rule.metric is None:
+        return rule.id == CRITICAL_CASES and view.case.critical
+    slices = (part.partition("=") for part in rule.scope.split(" and ")) if rule.scope else ()
+    in_scope = all(view.case.slice_value(key) == value for key, _, value in slices)
+    applies = all(view.is_eligible(c) for c in view.criteria if c.name == rule.metric.name)
+    return in_scope and applies and (view.case.split != "dev" or rule.count is not None)
 
 
 def _answer(view: cases.CaseView, run: Execution, now: float) -> Card:
@@ -108,7 +95,6 @@ def _answer(view: cases.CaseView, run: Execution, now: float) -> Card:
         for judgment in view.judged(criterion, run.side):
             if judgment.repeat == run.repeat:
                 why = judgment.failure.message if judgment.failure else judgment.reason
-                fields.append(
-                    ("Judged", [criterion.name, " ", cases.tally(criterion, [judgment]), why and f": {why}"])
-                )
+                verdict = f"{criterion.name} {cases.tally(criterion, [judgment])}"
+                fields.append(("Judged", [verdict, why and f": {why}"]))
     return Card([f"{run.side.capitalize()}, {', '.join(facts)}"], fields)

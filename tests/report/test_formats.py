@@ -1,0 +1,196 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from oloproof_action import pipeline
+from oloproof_action.records import (
+    Action,
+    Case,
+    Criterion,
+    Decision,
+    Evidence,
+    Execution,
+    Failure,
+    Judgment,
+    Measurements,
+    Problem,
+    RunState,
+    Spending,
+    Subject,
+    UsageMetric,
+    Validation,
+)
+from oloproof_action.report import annotations, html, markdown, terminal
+from oloproof_action.report import json as json_report
+from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.policy import Policy
+from oloproof_action.version import REPORT_MARK
+from support.comments import Page
+from support.scenarios import SCENARIOS, concluded, result_of
+
+FORMATS = [markdown.render, terminal.render, html.render, json_report.render]
+
+
+@pytest.mark.parametrize("name", list(SCENARIOS))
+def test_every_format_gives_the_same_outcome_and_headline(name):
+    result = result_of(name)
+    document = json.loads(json_report.render(result), parse_constant=pytest.fail)
+    assert (document["decision"] or document["run_state"]) == result.outcome
+    for text in (markdown.render(result), terminal.render(result), Page(html.render(result)).text):
+        assert f"{result.outcome} · merge" in text
+        assert document["headline"] in " ".join(text.split())
+        assert "/oloproof rerun" not in text and "/oloproof approve" not in text
+    for render in (markdown.render, html.render, json_report.render):
+        assert REPORT_MARK.encode() in render(result).encode()[:200]
+
+
+def test_the_json_result_has_its_documented_fields():
+    document = json.loads(json_report.render(result_of("too_few_cases")))
+    metric, rule = document["metrics"]["label"], document["rules"][0]
+    assert (document["format"], document["action"]) == (1, "BLOCK")
+    assert document["calls"] == {"system": 100, "judge": 0}
+    assert metric["difference"] == pytest.approx(
+        {"estimate": -0.02, "lower": -0.124, "upper": 0.08}, abs=1e-3
+    )
+    assert [metric["head"][key] for key in ("total", "eligible", "observed", "missing")] == [50, 50, 50, 0]
+    assert (metric["regressed"], metric["fixed"]) == (["c7", "c9"], ["c0"])
+    assert (rule["reason"], rule["cases_needed"]) == ("interval_overlaps_margin", 310)
+    assert "310" in rule["explanation"]
+    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
+    assert [key for key in (*document, *metric, *rule) if f"`{key}`" not in manual] == []
+
+
+def test_flaky_cases_come_with_their_dispersion():
+    metric = json.loads(json_report.render(result_of("after_a_rerun")))["metrics"]["label"]
+    assert {*metric["dispersion"]["base"], *metric["dispersion"]["head"]} == set(metric["flaky"]) != set()
+
+
+@pytest.mark.parametrize("render", FORMATS)
+def test_holdout_cases_are_only_numbers_unless_revealed_or_critical(render):
+    def case(id, category, **keys):
+        return Case(id, f"{id}-input", metadata={"category": category}, file="cases.jsonl", line=1, **keys)
+
+    cases = [case(f"secret{n}", "secret-kind", split="holdout") for n in range(4)]
+    cases += [case("veto", "open", split="holdout", critical=True), case("public", "open")]
+    result = concluded(
+        cases,
+        lambda case, side: f"{case.id}-{side}",
+        {"secret0", "secret1", "veto", "public"},
+        [{"id": "none", "max_regressions": 0}],
+        errors={"secret2": Failure("KeyError", "secret2-input")},
+        added_cases=["secret3"],
+    )
+    report = render(result)
+    assert "secret" not in report
+    assert "veto" in report and "4 cases broke" in report
+    assert "secret0" in render(result, reveal_holdout=True)
+    assert [note.title for note in annotations.annotations(result)] == [
+        "Critical case veto broke",
+        "Case public broke",
+    ]
+
+
+def test_annotations_point_at_the_broken_cases_lines():
+    notes = annotations.annotations(result_of("critical_fail"))
+    assert [(note.file, note.line) for note in notes] == [
+        ("cases.jsonl", 3),
+        ("cases.jsonl", 7),
+        ("cases.jsonl", 18),
+    ]
+    assert 'Head: {"label": "no"}' in notes[0].message
+
+
+def next_step(result, on_github=True):
+    return "".join(re.findall(r"\*\*Next step:.*", markdown.render(result, on_github=on_github)))
+
+
+def test_commands_are_offered_only_where_they_can_unblock():
+    missing, failed = result_of("missing_cases"), result_of("several_rules")
+    assert "/oloproof rerun" in next_step(missing) and "/oloproof approve" in next_step(missing)
+    assert "--reruns 1" in next_step(missing, on_github=False)
+    assert "approve" not in next_step(replace(missing, liftable=()))
+    assert "rerun" not in next_step(result_of("too_few_cases"))
+    assert "/oloproof" not in next_step(failed)
+    assert "approve" not in next_step(replace(failed, liftable=[Decision.FAIL]))
+    assert "approve" in next_step(replace(failed, liftable=list(Decision)))
+
+
+@pytest.mark.parametrize("name", list(SCENARIOS))
+def test_every_block_names_a_way_forward(name):
+    result = replace(result_of(name), liftable=())
+    assert result.action is not Action.BLOCK or (next_step(result) and next_step(result, on_github=False))
+
+
+def test_an_approval_updates_a_posted_comment_as_a_new_run_would():
+    approved = result_of("approved")
+    posted = markdown.render(result_of("too_few_cases"), on_github=True)
+    once = markdown.with_approval(posted, approved.approval, approved.outcome)
+    assert once == markdown.render(approved, on_github=True)
+    assert markdown.with_approval(once, approved.approval, approved.outcome) == once
+
+
+def test_an_approved_fork_reads_as_not_evaluated():
+    fork = pipeline.stopped(Problem(RunState.RUN_ERROR, "missing_secrets", "API_KEY is not set."))
+    posted = markdown.render(fork, on_github=True)
+    assert "/oloproof approve" in posted
+    updated = markdown.with_approval(posted, result_of("approved").approval, fork.outcome)
+    assert "RUN_ERROR · merge allowed by approval, not evaluated" in updated
+
+
+def test_scores_latency_and_cost_keep_their_own_units():
+    cases = [Case(f"c{n}", n) for n in range(80)]
+    sides = {"base": 4.0, "head": 3.5}
+    executions = [
+        Execution(side, c.id, 0, "a", None, 900.0 + c.input, 100, 20, 0.002, failed_attempts=c.input == 0)
+        for side in sides
+        for c in cases
+    ]
+    judgments = [Judgment(side, c.id, 0, "style", score) for side, score in sides.items() for c in cases]
+    evidence = Evidence(
+        Subject(commits={"head": "4ead" * 10}, usage_metrics=[UsageMetric("p50", "latency_ms", 0.5)]),
+        Measurements(
+            cases, [Criterion("style", (1, 5), False, True, Validation(60, 58, 0))], executions, judgments
+        ),
+        spending=Spending(160, 100, 5_000, 900, 0.25, 60, 0.15),
+    )
+    rules = [
+        {"id": "style", "metric": "style", "margin": 0.25},
+        {"id": "quick", "metric": "p50", "max": 1000},
+        {"id": "cheap", "metric": "cost_usd", "max_ratio": 1.1},
+    ]
+    comment = markdown.render(pipeline.conclude(evidence, Policies(Policy(rules=rules))))
+    for expected in (
+        "80 cases scored worse",
+        "| −0.50 (−0.66 to −0.29) | ≥ −0.25 | 4.00 | 3.50 |",
+        "| ≤ 1,000 ms |",
+        "| 1.00× (1.00 to 1.00) | ≤ 1.10× |",
+        "| Cost | $0.160 | $0.160 |",
+        "cost $0.250. Verdicts reused: 60, saving $0.150.",
+        "agreed with 58 of 60 labels",
+        "Retried after 1 failed attempt",
+    ):
+        assert expected in comment
+
+
+def test_a_card_starts_where_long_outputs_begin_to_differ():
+    result = concluded(
+        [Case("long", 1)], lambda case, side: f"{'same ' * 500}{side}{' rest' * 500}", {"long"}
+    )
+    assert "same head rest" in re.search("- Head: .*", markdown.render(result))[0]
+
+
+def test_colour_is_all_that_colour_adds():
+    result = result_of("several_rules")
+    coloured = terminal.render(result, colour=True)
+    assert coloured != terminal.render(result) == re.sub(r"\x1b\[[\d;]+m", "", coloured)
+
+
+def test_the_reports_import_nothing_heavy():
+    heavy = "{'numpy', 'rich', 'markdown_it', 'pydantic'} & set(sys.modules)"
+    script = f"import sys; from oloproof_action.report import html, json, markdown, terminal; print({heavy})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
