@@ -161,3 +161,10 @@ def test_a_results_system_gets_sizes_without_a_count(folder):
 def test_a_drop_that_makes_no_sense_is_refused(folder, drop):
     with pytest.raises(ConfigError, match=r"0\.03"):
         folder.write({"min": 0.5}, cases(50)).plan(drop)
+
+
+def test_the_command_makes_no_call(project):
+    done = project.cli("plan", "--drop", "0.1", "--json", "plan.json")
+    assert (done.returncode, done.stderr, project.calls) == (0, "", [])
+    assert done.stdout.startswith("PLAN · this suite is large enough")
+    assert json.loads((project.root / "plan.json").read_text())["suite"]["cases"] == 100

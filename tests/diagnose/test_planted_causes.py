@@ -78,5 +78,5 @@ def test_noise_yields_no_factor(shop):
     result = evaluated(shop, "a reworded comment")
     assert len(result.metrics["label"].regressed) >= 5
     assert result.diagnosis.factors == ()
-    slices = [factor for factor in result.diagnosis.breakdown if factor.kind == "slice"]
-    assert sum(factor.count for factor in slices) == len(result.metrics["label"].regressed)
+    [stage] = [factor for factor in result.diagnosis.breakdown if factor.kind == "stage"]
+    assert (stage.label, stage.count) == ("only the answer differs", len(result.metrics["label"].regressed))

@@ -45,7 +45,7 @@ def review(suite: Suite) -> Review:
     return Review(
         cases=len(cases),
         groups=len(set(group_labels(cases))),
-        critical=sum(case.critical or suite.policy.critical.chooses(case) for case in cases),
+        critical=sum(case.critical for case in suite.policy.critical.marked(cases)),
         dev=sum(case.split == "dev" for case in cases),
         holdout=sum(case.split == "holdout" for case in cases),
         categories=dict(Counter(shown).most_common()),

@@ -15,7 +15,7 @@ from oloproof_action.records import Diagnosis, Factor, Measurements, Metric, Sub
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
 _LEANING = 0.05  # enough to say that a slice which stands out got worse, and is not merely noisy
-_SHOWN = 5  # factors, and plain counts of each kind
+_FACTORS, _COUNTS = 5, 3  # how many are shown; plain counts, of each kind
 
 Finding = tuple[Factor, bool]  # and whether it stands out
 
@@ -48,8 +48,8 @@ def diagnose(subject: Subject, measurements: Measurements, metrics: Mapping[str,
     for factor, stands_out in findings:
         if not stands_out:
             counts[factor.kind, factor.outcome].append(factor)
-    largest = (sorted(alike, key=lambda factor: -factor.count)[:_SHOWN] for alike in counts.values())
-    return Diagnosis(tuple(factors[:_SHOWN]), tuple(factor for alike in largest for factor in alike))
+    largest = (sorted(alike, key=lambda factor: -factor.count)[:_COUNTS] for alike in counts.values())
+    return Diagnosis(tuple(factors[:_FACTORS]), tuple(factor for alike in largest for factor in alike))
 
 
 def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str], set[str]]:
@@ -77,8 +77,8 @@ def _by_slice(
     totals = outcomes.units(outcome.hit), outcomes.units(outcome.among)
     assumption = "Assumes that nothing else sets these cases apart."
     for (key, value), members in slices.items():
-        if hit := members & outcome.hit:
-            inside = members & outcome.among
+        hit, inside = members & outcome.hit, members & outcome.among
+        if len(hit) * len(outcome.among) > len(outcome.hit) * len(inside):  # more than its share
             clustering = chance.of_clustering(outcomes.units(hit), outcomes.units(inside), *totals)
             clusters = clustering * len(slices) <= _LEVEL
             named = key in ("metadata.category", "policy_version")
