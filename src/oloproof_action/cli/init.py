@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import shlex
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,11 +40,12 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
         names = [
             posixpath.relpath(name, folder or ".") for name in repository.working_tree().files(["."], folder)
         ]
-    config, steps = root / path, []
+    config, reach = root / path, ""
+    steps: list[str] = []
     if config.exists():
         _write(config, "")
     else:
-        steps = _write_suite(config, system, Survey(config.parent, names, host.environ))
+        reach, steps = _write_suite(config, system, Survey(config.parent, names, host.environ))
     written = read_config(config.read_bytes(), path).value
     keys = [name for evaluator in written.evaluators for name in evaluator.secret_names()]
     secrets = list(dict.fromkeys([*written.system.secret_names, *keys]))
@@ -62,11 +64,17 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
         f"In {WORKFLOW}, replace OWNER with the account that hosts this action. Commit and push.",
         "In the branch's protection rules, require the status check `oloproof`.",
     ]
-    typer.echo("\nNext:\n" + "\n".join(f"  {number}. {step}" for number, step in enumerate(steps, 1)))
+    if reach:
+        typer.echo("\n" + textwrap.fill(f"{reach} The `plan` command tells more.", 100))
+    typer.echo("\nNext:")
+    for number, step in enumerate(steps, 1):
+        typer.echo(
+            textwrap.fill(f"  {number}. {step}", 120, subsequent_indent="     ", break_on_hyphens=False)
+        )
 
 
-def _write_suite(config: Path, target: str | None, survey: "Survey") -> list[str]:
-    """Returns the steps that this kind of suite still needs."""
+def _write_suite(config: Path, target: str | None, survey: "Survey") -> tuple[str, list[str]]:
+    """Returns what the suite can decide, and the steps that it still needs."""
     from oloproof_action.importers.rows import OVERALL
     from oloproof_action.scaffold import files
     from oloproof_action.suite.cases import read_cases
@@ -87,12 +95,10 @@ def _write_suite(config: Path, target: str | None, survey: "Survey") -> list[str
         )
         change = "have the evaluator check what is expected" if target else "name your own system"
         steps = [f"Put your own cases in {dataset.name}, and {change} in {config.name}."]
-    is_real = target or existing  # the stand-in needs no packages and no keys
-    setup, secrets = (survey.setup(existing), survey.secrets()) if is_real else (None, [])
-    _write(config, files.config(config.parent.name, target, existing, setup, secrets))
-    if _write(config.with_name(POLICY_FILE), files.policy(metric, count)):
-        typer.echo(f"\n{files.reach(count)}\n")
-    return steps
+    _write(config, files.config(survey, target, existing))
+    if _write(config.with_name(POLICY_FILE), files.policy(metric, count, floor=not existing)):
+        return files.reach(count), steps
+    return "", steps
 
 
 def _main_branch(repository: "Repository") -> str:

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from oloproof_action.infer.planner import smallest_room
-from oloproof_action.scaffold.survey import Existing
+from oloproof_action.scaffold.survey import Existing, Survey
 
 DATASET = "cases.jsonl"
 STORE = ".oloproof-action/"
@@ -53,7 +53,6 @@ _PATHS = """\
     - ":/"
     - ":/!docs" # remove this line if your system reads them
     - ":/!.github"
-    - ":(top,exclude,glob)**/.gitignore"
     - ":(top,exclude,glob)**/README*"
     - ":/!CHANGELOG*"
     - ":/!CONTRIBUTING*"
@@ -73,11 +72,12 @@ evaluators:
 """
 
 
-def config(
-    project: str, target: str | None, existing: Existing | None, setup: str | None, secrets: Sequence[str]
-) -> str:
+def config(survey: Survey, target: str | None, existing: Existing | None) -> str:
+    is_real = target or existing  # the stand-in needs no packages and no keys
+    setup, secrets = (survey.setup(existing), survey.secrets()) if is_real else (None, [])
     if existing:
         system = f"  results:\n    command: {_quoted(existing.command)}\n"
+        system += f"  env: {_quoted(survey.env())}\n" if survey.env() else ""
         suite = (
             "# The files that grade. The head's copy judges both sides, and changing one needs a review.\n"
         )
@@ -87,7 +87,7 @@ def config(
         suite = f"dataset: {DATASET}\n{_ANSWERS if target else _LABEL}"
     system += f"  setup: {_quoted(setup)}\n" if setup else "  # setup: pip install -r requirements.txt\n"
     system += f"  secrets: [{', '.join(secrets)}]\n" if secrets else "  # secrets: [OPENAI_API_KEY]\n"
-    return f"version: 1\nproject: {_quoted(project)}\nsystem:\n{system}{_PATHS}{suite}"
+    return f"version: 1\nproject: {_quoted(survey.folder.name)}\nsystem:\n{system}{_PATHS}{suite}"
 
 
 def cases(labelled: bool, input_keys: Sequence[str]) -> str:
@@ -111,7 +111,8 @@ def margin_for(count: int) -> float | None:
     return margin if margin <= _WIDEST_MARGIN else None
 
 
-def policy(metric: str, count: int) -> str:
+def policy(metric: str, count: int, floor: bool) -> str:
+    """A floor needs a pass rate, which is known only for the starter cases."""
     if margin := margin_for(count):
         rule = f"kind: non_inferiority, margin: {margin:.2f}"
         why = f"{count:,} cases can rule out a drop of {margin * 100:.0f} points."
@@ -125,7 +126,11 @@ def policy(metric: str, count: int) -> str:
             "write `margin: 0.10` (36 cases or more) or `margin: 0.05` (72 or more) in its place."
         )
     comment = textwrap.fill(why, 100, initial_indent="  # ", subsequent_indent="  # ")
-    return f"version: 1\nrules:\n{comment}\n  - {{id: no-regression, metric: {metric}, {rule}}}\n"
+    return (
+        f"version: 1\nrules:\n{comment}\n  - {{id: no-regression, metric: {metric}, {rule}}}\n"
+        "  # A bar for the head alone. `run`, which has no base, needs one.\n"
+        f"  {'' if floor else '# '}- {{id: floor, metric: {metric}, min: 0.60}}\n"
+    )
 
 
 def reach(count: int) -> str:

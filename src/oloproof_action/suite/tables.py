@@ -18,7 +18,7 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"),
     ("false", "no", "n", "fail", "failed", "off", "0", "0.0"), False
 )
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")

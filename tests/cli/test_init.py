@@ -1,0 +1,139 @@
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+from oloproof_action.cli.bundled import example
+from oloproof_action.cli.init import WORKFLOW, init
+from oloproof_action.errors import ConfigError
+from oloproof_action.infer.planner import smallest_suite
+from oloproof_action.scaffold.files import margin_for
+from oloproof_action.suite.suite import working_suite
+from support.project import rule
+from support.wrapped import bare
+
+
+@pytest.fixture
+def started(tmp_path, monkeypatch):
+    def start(files, **options):
+        project = bare(tmp_path / "project", {"README.md": "Hello", **files})
+        monkeypatch.chdir(project.root)
+        monkeypatch.setattr(os, "environ", project.environ)
+        init(**options)
+        return project
+
+    return start
+
+
+def written(project, config="oloproof.yaml"):
+    with working_suite(project.root / config, project.host) as suite:
+        return suite
+
+
+def test_the_starter_passes_at_once_and_catches_a_regression(started, capsys):
+    project = started({})
+    assert "20 cases can rule out a drop of 20 points" in capsys.readouterr().out
+    assert (project.root / WORKFLOW).read_text() == example("workflows/basic.yml").read_text()
+    assert project.compare().decision == project.run().decision == "PASS"
+    project.commit()
+    project.write("docs/guide.md", "New")
+    project.write("README.md", "Changed")
+    assert project.compare().evidence.subject.nothing_changed
+    config = project.root / "oloproof.yaml"
+    config.write_text(config.read_text().replace(".lower()", ".upper()"))
+    assert rule(project.compare()).decision == "FAIL"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def answer(text): return text.upper()",
+        "async def answer(case): return {'text': case['message'] + case.get('history')}",
+    ],
+)
+def test_the_starter_cases_fit_the_users_function(started, code):
+    assert started({"src/app.py": code}, system="app:answer").compare().decision == "PASS"
+
+
+@pytest.mark.parametrize(("target", "words"), [("app.py", "module:function"), ("ap:answer", "no ap.py")])
+def test_a_wrong_system_writes_nothing(started, tmp_path, target, words):
+    with pytest.raises(ConfigError, match=words):
+        started({"app.py": ""}, system=target)
+    assert sorted(file.name for file in (tmp_path / "project").iterdir()) == [".git", "README.md", "app.py"]
+
+
+def test_setup_secrets_and_a_config_in_a_folder(started):
+    files = {
+        "bot/app.py": "import os, openai\nKEY = os.environ['SEARCH_API_KEY']\ndef answer(text): ...",
+        "bot/requirements.txt": "openai",
+    }
+    project = started(files, system="app:answer", config=Path("bot/oloproof.yaml"))
+    system = written(project, "bot/oloproof.yaml").config.system
+    assert system.setup == "pip install -r requirements.txt"
+    assert system.secrets == ["OPENAI_API_KEY", "SEARCH_API_KEY"]
+    jobs = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]
+    ours = [step for job in jobs.values() for step in job["steps"] if "oloproof-action@" in step["uses"]]
+    assert [step["with"] for step in ours] == [{"config": "bot/oloproof.yaml"}] * 2
+    assert ours[0]["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in system.secrets}
+    assert "env" not in ours[1]
+
+
+def test_nothing_is_overwritten(started):
+    mine = {"release.yaml": "mine", WORKFLOW: "mine", "cases.jsonl": '{"id": 1, "input": 1}'}
+    project = started({**mine, ".gitignore": "build"})
+    project.commit()
+    init()
+    assert project.git("status", "--porcelain") == ""
+    assert {path: (project.root / path).read_text() for path in mine} == mine
+    assert (project.root / ".gitignore").read_text() == "build\n.oloproof-action/\n"
+
+
+PROMPTFOO = """
+prompts: [file://prompt.txt]
+providers: [openai:gpt-5]
+defaultTest: {assert: [{type: python, value: "file://checks.py:polite"}]}
+tests: file://tests.csv
+"""
+INSPECT = "from inspect_ai import task\n\n@task\ndef support():\n    return json_dataset('data.jsonl')\n"
+PYTEST = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case(n): ...\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "suite_paths", "margin"),
+    [
+        (
+            {"promptfooconfig.yaml": PROMPTFOO, "prompt.txt": "", "checks.py": "", "tests.csv": "q\n" * 41},
+            "promptfoo eval",
+            ["promptfooconfig.yaml", "tests.csv", "checks.py"],
+            0.10,
+        ),
+        (
+            {"evals/task.py": INSPECT, "evals/data.jsonl": "{}\n" * 5},
+            "inspect eval evals/task.py@support",
+            ["evals/task.py", "evals/data.jsonl"],
+            None,
+        ),
+        (
+            {"evals/test_bot.py": PYTEST, "tests/test_unit.py": "", "conftest.py": ""},
+            "pytest evals --junitxml",
+            ["evals", "conftest.py"],
+            0.05,
+        ),
+    ],
+    ids=["promptfoo", "Inspect", "pytest"],
+)
+def test_an_existing_suite_is_wrapped(started, files, command, suite_paths, margin):
+    suite = written(started(files))
+    assert command in suite.config.system.results.command
+    assert suite.config.suite_paths == suite_paths
+    (only,) = suite.policy.rules
+    assert (only.metric, only.margin, only.max_regressions) == ("pass", margin, None if margin else 0)
+
+
+def test_the_margin_is_the_tightest_round_one_that_the_suite_can_pass():
+    for count in range(13, 200):
+        margin = margin_for(count)
+        assert smallest_suite(margin, 0.025) <= count
+        assert margin == 0.05 or smallest_suite(margin - 0.05, 0.025) > count
+    assert margin_for(12) is margin_for(0) is None

@@ -1,0 +1,86 @@
+"""Real pytest and real Inspect as `results` systems, with the commands that `init` writes."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support.tools import need
+from support.wrapped import bare, result_of
+
+pytestmark = pytest.mark.heavy
+
+BOT = """
+def answer(n):
+    if n in {crash}:
+        raise RuntimeError("provider returned 503")
+    return "no" if n in {wrong} else "yes"
+"""
+PYTEST = """
+import pytest
+from bot import answer
+
+@pytest.mark.parametrize("n", range(80), ids="c{:02}".format)
+def test_case(n):
+    assert answer(n) == "yes"
+"""
+INSPECT = """
+from inspect_ai import Task, task
+from inspect_ai.dataset import json_dataset
+from inspect_ai.model import ModelOutput
+from inspect_ai.scorer import includes
+from inspect_ai.solver import solver
+from bot import answer
+
+@solver
+def ask():
+    async def solve(state, generate):
+        state.output = ModelOutput.from_content("bot", answer(int(state.input_text)))
+        return state
+    return solve
+
+@task
+def support():
+    return Task(json_dataset("data.jsonl"), solver=ask(), scorer=includes(), model="mockllm/model")
+"""
+DATA = "".join(f'{{"id": "c{n:02}", "input": "{n}", "target": "yes"}}\n' for n in range(80))
+
+
+@pytest.mark.parametrize(
+    ("tool", "files", "loosened"),
+    [
+        ("pytest", {"test_bot.py": PYTEST}, {"test_bot.py": PYTEST.replace(' == "yes"', "")}),
+        (
+            "inspect",
+            {"task.py": INSPECT, "data.jsonl": DATA},
+            {"data.jsonl": DATA.replace('"yes"', '["yes", "no"]')},
+        ),
+    ],
+    ids=["pytest", "inspect"],
+)
+def test_two_commits(tmp_path, tool, files, loosened):
+    project = bare(tmp_path / "project", {"bot.py": BOT.format(crash=[], wrong=[0]), **files})
+    if tool == "inspect":
+        project.environ["PATH"] += os.pathsep + str(Path(need(tool)).parent)
+    assert project.cli("init").returncode == 0
+    config = project.root / "oloproof.yaml"
+    config.write_text(re.sub(r"  setup: .*\n", "", config.read_text()))  # the tool is installed already
+    project.commit("Add the gate")
+
+    def compare(name, changes):
+        project.git("switch", "--create", name, "main")
+        for path, content in changes.items():
+            project.write(path, content)
+        project.commit()
+        code, result = result_of(project, "compare", "--base", "main", "--head", name)
+        metric = result["metrics"]["pass"]
+        broke, fixed = (
+            [re.search(r"c\d\d", case)[0] for case in metric[key]] for key in ("regressed", "fixed")
+        )
+        return code, broke, fixed, metric["head"]["missing"], result["calls"]["system"]
+
+    assert compare("fix", {"bot.py": BOT.format(crash=[], wrong=[])}) == (0, [], ["c00"], 0, 2)
+    worse = {"bot.py": BOT.format(crash=[79], wrong=list(range(21)))}
+    assert compare("break", worse) == (1, [f"c{n:02}" for n in range(1, 21)], [], 1, 1)
+    assert compare("loosen", loosened)[:3] == (4, [], [])
