@@ -63,7 +63,9 @@ class Case:
         if key in ("group_id", "split", "source", "policy_version", "critical"):
             value = getattr(self, key)
         else:
-            value = dig(self.metadata, key.removeprefix("metadata."))
+            path = key.removeprefix("metadata.")
+            if (value := dig(self.metadata, path)) is ABSENT:
+                value = dig(self.metadata, path.lower())  # a spreadsheet's headers are read in lower case
         return None if value is ABSENT or value is None else as_text(value)
 
 
@@ -84,6 +86,16 @@ class Failure:
     message: str = ""
     permanent: bool = False  # points at the code, so it is not retried under the same fingerprint
     detail: str = ""  # a traceback or a command's last output
+
+    @property
+    def summary(self) -> str:
+        return f"{self.kind}: {self.message}".rstrip(":. ")
+
+    @staticmethod
+    def example(failed: Sequence[tuple[Case, "Failure"]]) -> "Failure":
+        """One that may be shown. Of a holdout case's, only the kind may."""
+        visible = (failure for case, failure in failed if case.split != "holdout")
+        return next(visible, Failure(failed[0][1].kind))
 
 
 @dataclass(frozen=True, slots=True)
@@ -282,6 +294,11 @@ class Metric:
     flaky: Sequence[str] = ()  # the repeats of one side disagree
     missing: Sequence[str] = ()  # on either side
     dispersion: Mapping[Side, Mapping[str, float]] = field(default_factory=dict)  # flaky case -> its SD
+
+    @property
+    def graded(self) -> bool:
+        """By an evaluator, as against measured like latency or cost."""
+        return self.unit in ("rate", "score")
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def _print_version(asked: bool) -> None:
 def about(
     version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Decide whether a change to an AI system may merge: PASS, FAIL, INSUFFICIENT_EVIDENCE or MANUAL_REVIEW."""
+    """Decide whether a change to an AI system may merge, and how sure that is."""
 
 
 def github() -> None:

@@ -38,6 +38,4 @@ def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An --evidence f
     if faults or result is None:
         warn("\n".join(["This bundle does not hold:", *(f"- {fault}" for fault in faults)]))
         raise Exit(2)
-    print(
-        f"Verified: every file is as it was written, and the evidence gives {result.outcome} ({result.action})."
-    )
+    print(f"Verified: no file was changed, and the evidence gives {result.outcome} ({result.action}).")

@@ -142,7 +142,8 @@ def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats
         decision, reason = Decision.FAIL, "critical_case_failing"
     elif missing:
         failure = missing[0].failure
-        words = f"{criterion} is missing on the {missing[0].side} ({failure.kind if failure else 'not applicable'})"
+        why = failure.kind if failure else "not applicable"
+        words = f"{criterion} is missing on the {missing[0].side} ({why})"
         retryable = evidence.subject.command != "scores" and any(
             j.failure and not j.failure.permanent for j in missing
         )

@@ -56,6 +56,13 @@ class Finding:
         return bar_of(self.applied.rule)
 
     @property
+    def harm_is_certain(self) -> bool:
+        """The whole interval of the change lies on the bad side of zero."""
+        if self.applied.rule.form != "non_inferiority" or self.interval is None:
+            return False
+        return (self.interval.lower or 0) > 0 if self.bar.minimum is None else (self.interval.upper or 0) < 0
+
+    @property
     def repeats_could_settle(self) -> bool:
         is_graded = self.table is not None and self.table.unit in ("rate", "score")
         return is_graded and self.reason.startswith("interval_overlaps")

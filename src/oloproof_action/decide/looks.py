@@ -50,7 +50,7 @@ class Looks:
 
     def table(self, name: str, look: int) -> Table | None:
         found = find_metric(name, self.measurements.criteria, self.subject.usage_metrics)
-        return found and self.tables(look).of(found)
+        return self.tables(look).of(found) if found else None
 
     def _metric(
         self, name: str, look: int, slices: tuple[tuple[str, str], ...], lower_is_better: bool

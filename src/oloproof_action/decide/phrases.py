@@ -1,8 +1,16 @@
 """A rule's numbers as they read inside a sentence."""
 
 import math
+from typing import NamedTuple
 
 from oloproof_action.decide.findings import Finding
+
+
+class Advice(NamedTuple):
+    cause: str
+    remedy: str = ""
+    cases_needed: int | None = None
+    rerun: bool = False  # could help
 
 
 def many(number: int, noun: str) -> str:
@@ -49,7 +57,8 @@ def failure(found: Finding) -> str:
         case "superiority":
             return "no improvement"
         case _:
-            return f"a {'true value' if rule.form != 'max_ratio' else 'typical case'} {'below' if bar.minimum is not None else 'above'} {limit}"
+            what = "typical case" if rule.form == "max_ratio" else "true value"
+            return f"a {what} {'above' if bar.minimum is None else 'below'} {limit}"
 
 
 def _digits(value: float) -> str:

@@ -33,14 +33,7 @@ def _nothing_measured(measured: Measurements, side: Side) -> Problem | None:
         what, failed = "judged", [(j.case_id, j.failure) for j in judgments if j.failure]
     else:
         return None
-    holdout = {case.id for case in measured.cases if case.split == "holdout"}
-    shown = next(
-        (failure for case_id, failure in failed if case_id not in holdout), Failure(failed[0][1].kind)
-    )
-    why = f"{shown.kind}: {shown.message}".rstrip(":. ")
-    return Problem(
-        RunState.RUN_ERROR,
-        f"nothing_{what}",
-        f"Not one case of the {side} could be {what} ({why}).",
-        shown.detail,
-    )
+    cases = {case.id: case for case in measured.cases}
+    shown = Failure.example([(cases[case_id], failure) for case_id, failure in failed])
+    message = f"Not one case of the {side} could be {what} ({shown.summary})."
+    return Problem(RunState.RUN_ERROR, f"nothing_{what}", message, shown.detail)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from oloproof_action.decide import critical, phrases
 from oloproof_action.decide.findings import FAIL, PASS, UNDECIDED, Finding
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import amount, many
+from oloproof_action.decide.phrases import Advice, amount, many
 from oloproof_action.decide.rules import hold
-from oloproof_action.decide.undecided import Advice, advise
+from oloproof_action.decide.undecided import advise
 from oloproof_action.infer.samples import difference
 from oloproof_action.infer.scores import Positions
 from oloproof_action.records import (
@@ -33,8 +33,8 @@ def verdicts(looks: Looks) -> list[Verdict]:
         rules.append(
             Verdict(
                 *(EVIDENCE_REPLACED, "built_in", Decision.MANUAL_REVIEW, "evidence_replaced"),
-                "These same files were blocked before, on answers that have since been discarded or lost, and "
-                "drawing new ones until they pass would let any change through.",
+                "These same files were blocked before, on answers that have since been discarded or lost, "
+                "and drawing new ones until they pass would let any change through.",
                 "If the earlier answers were garbage, approve it.",
             )
         )
@@ -53,7 +53,9 @@ def without_running(subject: Subject, policies: Policies) -> list[Verdict]:
 
 def _verdict(found: Finding, looks: Looks, with_plan: bool) -> Verdict:
     applied, rule = found.applied, found.applied.rule
-    metric = found.table and looks.metric(rule.metric, found.look, applied.slices, rule.lower_is_better)
+    metric = None
+    if found.table:
+        metric = looks.metric(rule.metric, found.look, applied.slices, rule.lower_is_better)
     decision, reason = found.decision, found.reason
     if found.refusal:
         base_problem = looks.evidence.base_problem
@@ -95,7 +97,8 @@ def _settled(found: Finding) -> str:
         return f"{many(len(found.counted), 'case')} {verb} on {what}, with {found.bar.maximum:g} allowed."
     if rule.form == "superiority":
         return f"The evidence shows that {what} got {'better' if found.decision is PASS else 'worse'}."
-    return f"The evidence {'rules out' if found.decision is PASS else 'shows'} {phrases.failure(found)} in {what}."
+    verb = "rules out" if found.decision is PASS else "shows"
+    return f"The evidence {verb} {phrases.failure(found)} in {what}."
 
 
 def _diluted(looks: Looks) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
@@ -34,8 +34,6 @@ _INPUTS = {
 _CONCLUSIONS = {"metrics": records.Metric, "diagnosis": records.Factor, "decisions": records.Verdict}
 REPORTS = ("result.json", "comment.md", "report.html")
 BUNDLE_FILES = (MANIFEST, *(f"{link}.jsonl" for link in _INPUTS | _CONCLUSIONS), *REPORTS)
-
-Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
@@ -155,11 +153,11 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _dump(kind: type[Record], record: Record) -> Json:
+def _dump(kind: type, record: object) -> Json:
     return _adapter(kind).dump_python(record, mode="json")
 
 
-def _lines(kind: type[Record], rows: Iterable[Record]) -> Iterator[bytes]:
+def _lines(kind: type, rows: Iterable[object]) -> Iterator[bytes]:
     serialise, remaining = _adapter(kind).serializer.to_json, iter(rows)
     while chunk := [
         serialise(row, exclude_defaults=kind in _INPUTS.values()) for row in islice(remaining, 1000)

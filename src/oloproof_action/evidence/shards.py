@@ -125,7 +125,7 @@ def _check_belong_together(bundles: Sequence[Bundle]) -> None:
         ):
             if getattr(subject, key) != getattr(theirs, key):
                 raise ConfigError(
-                    f"{first.folder} and {bundle.folder} are of different {what}. Merge the shards of one run."
+                    f"{first.folder} and {bundle.folder} are of different {what}, so not of one run."
                 )
         if (subject.shard or (0, 0))[1] != (theirs.shard or (0, 0))[1] or theirs.shard in seen:
             raise ConfigError(

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Collection, Iterable
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
@@ -38,7 +38,12 @@ INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (fingerprint, re
 WHERE NOT final OR created_at < ?
 """
 
-StoredReply = tuple[float, bool, int, Json]  # when, whether it stands, failed attempts so far, the reply
+
+class StoredReply(NamedTuple):
+    created_at: float
+    final: bool  # it stands; otherwise the next run tries again
+    tries: int  # that failed so far
+    content: Json
 
 
 def default_folder(config: Path) -> Path:
@@ -82,7 +87,10 @@ class Store:
             " WHERE fingerprint = ? AND repeat = ? AND created_at >= ?",
             (fingerprint, repeat, self._oldest),
         )
-        return {key: (made, final, failed, from_json(reply)) for key, made, final, failed, reply in rows}
+        return {
+            key: StoredReply(made, bool(final), failed, from_json(reply))
+            for key, made, final, failed, reply in rows
+        }
 
     def keep_reply(self, fingerprint: str, repeat: int, input_key: str, stored: StoredReply) -> None:
         made, final, failed, reply = stored

@@ -42,8 +42,8 @@ def read_unchanged(folder: Path) -> bundle.Bundle:
 
 def disagreements(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
     for key in ("run_state", "decision", "action"):
-        if stored.manifest.get(key) != getattr(recomputed, key):
-            yield f"{bundle.MANIFEST} has the {key} {stored.manifest.get(key)}, but the judgments give {getattr(recomputed, key)}."
+        if (claimed := stored.manifest.get(key)) != (found := getattr(recomputed, key)):
+            yield f"{bundle.MANIFEST} has the {key} {claimed}, but the judgments give {found}."
     for link, fields in _COMPARED.items():
         then, now = (
             [{field: asdict(row)[field] for field in fields} for row in rows]

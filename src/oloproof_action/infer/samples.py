@@ -82,7 +82,7 @@ def ratio(tables: Tables, table: Table, base: Scores, cases: Positions) -> Sampl
 
 
 def counted(tables: Tables, table: Table, cases: Positions) -> Positions:
-    return cases[table.eligible[cases] & tables.counted[cases]]
+    return np.extract(table.eligible[cases] & tables.counted[cases], cases)
 
 
 def _by_group(

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from oloproof_action import importers
 from oloproof_action.errors import CannotRun, ConfigError
+from oloproof_action.evidence.store import StoredReply
 from oloproof_action.importers import Imported
 from oloproof_action.measure.collect import Collector
 from oloproof_action.measure.combine import with_combined
@@ -98,9 +99,8 @@ class ToolResults(Collector):
         file = _gaps_filled(earlier, file) if earlier else file
         complete = not any(judgment.failure and not judgment.failure.permanent for judgment in file.judgments)
         content = self.resources.redact(self._stored_as.dump_python(file, mode="json", exclude_defaults=True))
-        store.keep_reply(
-            fingerprint, run, "results", (stored[0] if stored else time.time(), complete, asked, content)
-        )
+        created_at = stored.created_at if stored else time.time()
+        store.keep_reply(fingerprint, run, "results", StoredReply(created_at, complete, asked, content))
         return self._stored_as.validate_python(content)
 
     def _run_tool(self, side: Side) -> Imported:

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from oloproof_action.errors import CannotRun
-from oloproof_action.repository import Entry, GitError, Tree, git
+from oloproof_action.errors import CannotRun, ConfigError
+from oloproof_action.repository import Entry, GitError, Tree
 
 _SUBMODULE = "160000"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
@@ -35,9 +35,17 @@ def check_out(tree: Tree, files: Mapping[str, Entry], destination: Path) -> None
         file = destination / path
         if entry.mode == _SUBMODULE:
             _check_out_submodule(tree, path, entry.object_id, file)
-        elif not file.is_symlink() and file.stat().st_size < _LFS_POINTER_BYTES:
-            if (content := file.read_bytes()).startswith(_LFS_POINTER):
-                _fill_lfs_file(tree, path, content, file)
+        elif _is_lfs_pointer(file):
+            _fill_lfs_file(tree, path, file)
+
+
+def check_submodules_are_committed(tree: Tree, files: Mapping[str, Entry]) -> None:
+    """A fingerprint knows a submodule only by its commit, so an edit inside it would go unseen."""
+    submodules = [f":(literal){path}" for path, entry in files.items() if entry.mode == _SUBMODULE]
+    if tree.on_disk and submodules and (edited := tree.git("diff-files", "--name-only", "--", *submodules)):
+        raise ConfigError(
+            "this submodule has uncommitted changes. Commit them there first.", os.fsdecode(edited).split()[0]
+        )
 
 
 def _check_out_submodule(tree: Tree, path: str, commit: str, destination: Path) -> None:
@@ -45,8 +53,6 @@ def _check_out_submodule(tree: Tree, path: str, commit: str, destination: Path) 
     index = f"{tree.environ['GIT_INDEX_FILE']}-{commit}"
     inner = Tree(tree.root / path, commit, False, inherited | {"GIT_INDEX_FILE": index})
     try:
-        if tree.on_disk and git(inner.root, _without_index(inherited), "status", "--porcelain", "."):
-            raise CannotRun(f"The submodule {path} has uncommitted changes. Commit them there first.")
         inner.git("read-tree", commit)
     except GitError:
         raise CannotRun(
@@ -57,12 +63,13 @@ def _check_out_submodule(tree: Tree, path: str, commit: str, destination: Path) 
     check_out(inner, inner.files(), destination)
 
 
-def _without_index(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if name != "GIT_INDEX_FILE"}
+def _is_lfs_pointer(file: Path) -> bool:
+    is_small = not file.is_symlink() and file.stat().st_size < _LFS_POINTER_BYTES
+    return is_small and file.read_bytes().startswith(_LFS_POINTER)
 
 
-def _fill_lfs_file(tree: Tree, path: str, pointer: bytes, file: Path) -> None:
-    content_id = pointer.partition(b"oid sha256:")[2][:64].decode(errors="replace")
+def _fill_lfs_file(tree: Tree, path: str, file: Path) -> None:
+    content_id = file.read_bytes().partition(b"oid sha256:")[2][:64].decode(errors="replace")
     git_folder = tree.root / os.fsdecode(tree.git("rev-parse", "--git-common-dir")).strip()
     stored = git_folder / "lfs" / "objects" / content_id[:2] / content_id[2:4] / content_id
     if not (content_id.isalnum() and stored.is_file()):

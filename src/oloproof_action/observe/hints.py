@@ -15,6 +15,6 @@ def with_hint(error: CannotRun, outside: Mapping[str, str], given: Mapping[str, 
     last_words = "\n".join([str(error), *error.detail.splitlines()[-3:]])
     for name in _VARIABLE_NAME.findall(last_words) if error.reason == "cannot_run" else ():
         if name not in given and (name in outside or about_variables):
-            hint = f"The system sees only declared variables: if it needs {name}, add it to system.secrets or system.env."
-            return CannotRun(f"{error} {hint}", error.detail)
+            hint = f"if it needs {name}, add it to system.secrets or system.env"
+            return CannotRun(f"{error} The system sees only declared variables: {hint}.", error.detail)
     return error

@@ -24,12 +24,19 @@ from oloproof_action.values import Json, digest
 # A side that has never answered stops after this many calls that fail alike.
 PROBE = 20
 
-_NOT_CALLED: StoredReply = (
-    0.0,
-    False,
-    0,
-    [None, [UNATTEMPTED, "the run ended before this call"], None, *NO_USAGE],
-)
+
+class _Content(NamedTuple):
+    """A reply as the store keeps it, in a JSON list."""
+
+    output: Json = None
+    failure: Sequence[Json] | None = None  # the fields of a Failure
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+_NOT_CALLED = StoredReply(0.0, False, 0, _Content(failure=(UNATTEMPTED, "the run ended before this call")))
 
 
 class _Wanted(NamedTuple):
@@ -70,20 +77,22 @@ class Observer:
         if repeat not in self._replies:
             store, system = self._resources.store, self._system
             self._replies[repeat] = store.replies(system.fingerprint, repeat) if system.reusable else {}
-            self._has_answered |= any(reply[1] is None for *_, reply in self._replies[repeat].values())
+            self._has_answered |= any(
+                not _Content(*r.content).failure for r in self._replies[repeat].values()
+            )
         replies = self._replies[repeat]
         distinct = {case.input_key: case for case in cases}
-        return [case for key, case in distinct.items() if key not in replies or not replies[key][1]]
+        return [case for key, case in distinct.items() if not replies.get(key, _NOT_CALLED).final]
 
     def _call(self, wanted: list[_Wanted]) -> None:
         numbers = range(len(wanted))
         probe = [] if self._has_answered else sorted({len(wanted) * i // PROBE for i in range(PROBE)})
         self._call_each(wanted, probe, 0)
         if not self._has_answered and len(probe) == PROBE:
-            self._stop_if_broken(only_if_alike=True)
+            self._stop_if_broken(wanted, only_if_alike=True)
         self._call_each(wanted, sorted(set(numbers) - set(probe)), len(probe))
         if not self._has_answered and self._whole_suite:
-            self._stop_if_broken(only_if_alike=False)
+            self._stop_if_broken(wanted, only_if_alike=False)
 
     def _call_each(self, wanted: list[_Wanted], numbers: list[int], done: int) -> None:
         if not numbers or self._resources.budget.exhausted:
@@ -128,47 +137,60 @@ class Observer:
         return {**case.input, field: int(digest([case.input_key, repeat]), 16) % 2**31}
 
     def _keep(self, wanted: _Wanted, reply: Reply, sandbox: Sandbox) -> None:
-        resources, key, repeat = self._resources, wanted.case.input_key, wanted.repeat
-        if resources.stopping.is_set():
+        key, repeat = wanted.case.input_key, wanted.repeat
+        if self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
         failure = reply.failure or (TOO_DEEP if too_deep(reply.output) else None)
-        failed_before = self._replies[repeat].get(key, _NOT_CALLED)[2]
-        if failure:
-            content = [None, astuple(sandbox.clean_failure(failure)), None, *NO_USAGE]
-        else:
-            usage = usage_of(reply.output, self._config.pricing)
-            if usage == NO_USAGE:
-                usage = usage_of(reply.envelope, self._config.pricing)
-            if usage != NO_USAGE:
-                resources.budget.spend(usage[2], (usage[0] or 0) + (usage[1] or 0))
-            content = [resources.redact(reply.output), None, reply.latency_ms, *usage]
+        content = (
+            _Content(failure=astuple(sandbox.clean_failure(failure))) if failure else self._answer(reply)
+        )
         final = not failure or failure.permanent
-        stored = self._replies[repeat][key] = (time.time(), final, failed_before + (not final), content)
+        tries = self._replies[repeat].get(key, _NOT_CALLED).tries + (not final)
+        stored = self._replies[repeat][key] = StoredReply(time.time(), final, tries, content)
         self._made.add((repeat, key))
         self._unstored.append((repeat, key, stored))
         self._has_answered |= not failure
         while self._has_answered and self._unstored and self._system.reusable:
-            resources.store.keep_reply(self._system.fingerprint, *self._unstored.pop())
+            self._resources.store.keep_reply(self._system.fingerprint, *self._unstored.pop())
 
-    def _stop_if_broken(self, only_if_alike: bool) -> None:
-        failures = [Failure(*reply[1]) for *_, (*_, reply) in self._unstored]
+    def _answer(self, reply: Reply) -> _Content:
+        usage = usage_of(reply.output, self._config.pricing)
+        if usage == NO_USAGE:
+            usage = usage_of(reply.envelope, self._config.pricing)
+        if usage != NO_USAGE:
+            read, written, cost = usage
+            self._resources.budget.spend(cost, (read or 0) + (written or 0))
+        return _Content(self._resources.redact(reply.output), None, reply.latency_ms, *usage)
+
+    def _stop_if_broken(self, wanted: list[_Wanted], only_if_alike: bool) -> None:
+        called = [each for each in wanted if (each.repeat, each.case.input_key) in self._made]
+        failures = [(each.case, self._execution(*each).failure or Failure("")) for each in called]
         if not failures or self._resources.budget.exhausted:
             return
-        if only_if_alike and len({failure.kind for failure in failures}) > 1:
+        if only_if_alike and len({failure.kind for _, failure in failures}) > 1:
             return
-        first = failures[0]
-        what = f"{first.kind}: {first.message}".rstrip(":. ")
+        shown = Failure.example(failures)
         calls = "its only call" if len(failures) == 1 else f"{len(failures)} calls"
-        raise CannotRun(f"The system gave no answer in {calls} ({what}).", first.detail)
+        raise CannotRun(f"The system gave no answer in {calls} ({shown.summary}).", shown.detail)
 
     def _execution(self, case: Case, repeat: int) -> Execution:
-        made_at, final, failed, reply = self._replies[repeat].get(case.input_key, _NOT_CALLED)
+        stored = self._replies[repeat].get(case.input_key, _NOT_CALLED)
         made = (repeat, case.input_key) in self._made
-        if not (made or final):
-            made_at, _, _, reply = _NOT_CALLED
-        output, failure, latency_ms, read, written, cost = reply
-        earlier_failures = failed - (made and not final)
+        earlier_tries = stored.tries - (made and not stored.final)
+        if not (made or stored.final):
+            stored = _NOT_CALLED
+        output, failure, latency_ms, read, written, cost = stored.content
         return Execution(
-            *(self._system.side, case.id, repeat, output, Failure(*failure) if failure else None),
-            *(latency_ms, read, written, cost, made_at, bool(final and not made), earlier_failures),
+            self._system.side,
+            case.id,
+            repeat,
+            output,
+            failure=Failure(*failure) if failure else None,
+            latency_ms=latency_ms,
+            input_tokens=read,
+            output_tokens=written,
+            cost_usd=cost,
+            created_at=stored.created_at,
+            reused=stored.final and not made,
+            failed_attempts=earlier_tries,
         )

@@ -152,8 +152,8 @@ class Sandbox:
     def _environment(self) -> dict[str, str]:
         if absent := [name for name in self._spec.secret_names if not self._outside.get(name)]:
             raise CannotRun(
-                f"The system needs the secret {', '.join(absent)}, which is not set here. Export it, or pass it "
-                "in the step's `env`. Pull requests from forks and from Dependabot do not get secrets.",
+                f"The system needs the secret {', '.join(absent)}, which is not set here. Export it, or "
+                "pass it in the step's `env`. Forks and Dependabot do not get secrets.",
                 reason="missing_secrets",
             )
         passed = {

@@ -83,7 +83,7 @@ class Server:
         while process.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.02):
             with suppress(OSError), socket.create_connection((url.host, int(port)), timeout=1):
                 return _Address(url, process)
-        message = f"http.start (`{shown(self._spec.start)}`) {ending(process.poll())} before it listened on {{port}}."
+        message = f"http.start (`{shown(self._spec.start)}`) {ending(process.poll())} and never listened."
         raise CannotRun(message, self._sandbox.tail(self._log))
 
     def _call(self, numbered: tuple[int, Json]) -> Reply:

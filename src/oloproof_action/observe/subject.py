@@ -21,7 +21,8 @@ def describe(
     change: Change, systems: Mapping[Side, System], workflow: str | None, shard: tuple[int, int] | None
 ) -> Subject:
     head, base = change.head, change.base
-    commits: dict[Side, str | None] = {"base": base and base.tree.commit, "head": head.tree.commit}
+    head_tree = change.without_config or head.tree
+    commits: dict[Side, str | None] = {"base": base.tree.commit if base else None, "head": head_tree.commit}
     fingerprints = {side: system.fingerprint for side, system in sorted(systems.items())}
     inside: list[str] = []
     outside: list[str] = []
@@ -43,7 +44,7 @@ def describe(
         project=head.config.project,
         config=head.path,
         commits={side: commit for side, commit in commits.items() if commit},
-        uncommitted=head.tree.uncommitted,
+        uncommitted=head_tree.uncommitted,
         fingerprints=fingerprints,
         suite_hash=head.hash,
         policy_hash=digest(change.policies.as_json()),

@@ -9,6 +9,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import BUNDLE_FILES
 from oloproof_action.evidence.store import FOLDER
 from oloproof_action.host import Host
+from oloproof_action.observe.checkout import check_submodules_are_committed
 from oloproof_action.records import Side
 from oloproof_action.repository import Entry, GitError, Tree
 from oloproof_action.suite.change import Change
@@ -79,6 +80,7 @@ def _locate(side: Side, layout: Layout, head: Layout, host: Host, tree: Tree | N
     }
     chosen = tree.files(spec.paths, layout.folder) if spec.paths else everything
     files = {path: entry for path, entry in chosen.items() if path in everything}
+    check_submodules_are_committed(tree, files)
     settings = [spec.model_dump(mode="json", exclude_defaults=True), _variables(spec, host)]
     fingerprint = digest([settings, layout.folder, files, head.grading_files if graders else None])
     return System(side, spec, layout.folder, tree, everything, files, graders, fingerprint)

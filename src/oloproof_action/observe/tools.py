@@ -16,7 +16,7 @@ class Tool:
         self._runs = 0
 
     def run(self) -> tuple[bytes, str]:
-        """Its file and what it printed. These tools exit non-zero whenever a case fails, so only the file counts."""
+        """Its file and what it printed. A non-zero exit may mean no more than that a case failed."""
         system = self._system
         if self._sandbox is None:
             self._sandbox = Sandbox(system.spec, system.folder, self._resources)

@@ -31,6 +31,7 @@ def usage_of(answer: Json, pricing: Sequence[Price]) -> Usage:
 
 def _amount(usage: dict[str, Json], *names: str) -> float | None:
     for name in names:
-        if type(value := usage.get(name)) in (int, float) and 0 <= value < math.inf:
+        value: Json = usage.get(name)
+        if type(value) in (int, float) and 0 <= value < math.inf:
             return float(value)
     return None

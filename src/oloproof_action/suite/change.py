@@ -1,7 +1,7 @@
 """A change under review: the head's suite, and as much of the base's as can be read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -33,7 +33,11 @@ class Base:
 class Change:
     head: Suite
     base: Base | None = None
-    config_removed: bool = False  # `head` is then the base's suite, over the head's tree
+    without_config: Tree | None = None  # a head that deleted its config; `head` is then the base's suite
+
+    @property
+    def config_removed(self) -> bool:
+        return self.without_config is not None
 
     @cached_property
     def policies(self) -> Policies:
@@ -60,7 +64,7 @@ def read_change(repository: Repository, path: str, base_ref: str | None, head_re
         return Change(load_suite(head_tree, path))
     if head_tree.read(path) is None and base_tree.read(path) is not None:
         former = load_suite(base_tree, path)
-        return Change(replace(former, tree=head_tree), Base(base_tree, path, policy=former.policy), True)
+        return Change(former, Base(base_tree, path, policy=former.policy), head_tree)
     head = load_suite(head_tree, path)
     return Change(head, _read_base(base_tree, head))
 

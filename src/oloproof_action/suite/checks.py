@@ -53,7 +53,8 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
     metric = find_metric(rule.metric, criteria, usage)
     if metric is None:
         names = [criterion.name for criterion in criteria] + [metric.id for metric in usage]
-        return f"no metric is named '{rule.metric}'.{nearest(rule.metric, names)} Use one of: {', '.join(names)}."
+        known = ", ".join(names)
+        return f"no metric is named '{rule.metric}'.{nearest(rule.metric, names)} Use one of: {known}."
     if isinstance(metric, Criterion):
         if rule.form == "max_ratio":
             return "max_ratio is for tokens and cost. Use a margin, or a metric such as cost_usd."

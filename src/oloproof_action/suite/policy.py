@@ -125,9 +125,9 @@ class Critical(Section):
     def marked(self, cases: Sequence[Case]) -> Sequence[Case]:
         if not self.ids and not self.metadata:
             return cases
-        return [replace(case, critical=True) if self._chooses(case) else case for case in cases]
+        return [replace(case, critical=True) if self.chooses(case) else case for case in cases]
 
-    def _chooses(self, case: Case) -> bool:
+    def chooses(self, case: Case) -> bool:
         by_id = any(pattern == case.id or fnmatchcase(case.id, pattern) for pattern in self.ids)
         return by_id or any(case.slice_value(key) == value for key, value in self.values)
 

@@ -99,6 +99,7 @@ def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
     old, new = base.config.system.paths, head.config.system.paths
     if old == new:
         return
-    if lost := sorted(head.tree.files(old, head.folder).keys() - head.tree.files(new, head.folder).keys()):
+    before, after = (head.tree.files(paths, head.folder).keys() for paths in (old, new))
+    if lost := sorted(before - after - (head.own_files - set(map(head.locate, old)))):
         more = f" and {len(lost) - 3} more" if len(lost) > 3 else ""
         yield f"system.paths no longer covers {', '.join(lost[:3])}{more}"

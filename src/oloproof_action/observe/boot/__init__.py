@@ -1,0 +1,1 @@
+"""Files that are copied beside a checkout and run in the user's Python, never in ours."""

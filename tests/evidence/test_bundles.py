@@ -1,0 +1,138 @@
+import hashlib
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from oloproof_action import outputs, pipeline
+from oloproof_action.decide.release import approve
+from oloproof_action.evidence import bundle
+from oloproof_action.records import Action, Approval, Decision, RunState
+from support.project import NO_REGRESSION, rule
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+@pytest.fixture
+def project(project):
+    project.cases(
+        60, lambda n: {"group_id": f"g{n // 2}", "critical": n == 0, "metadata": {"category": n % 3}}
+    )
+    project.behave(wrong=[9], coin=[20, 21])
+    project.commit()
+    project.behave(wrong=[0, 5], crash=[7], coin=[20, 21])
+    return project
+
+
+def written(result, folder):
+    outputs.write(result, evidence=folder)
+    return folder
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def reseal(folder):
+    manifest = bundle.read_manifest(folder)
+    manifest["files"] = {
+        name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in manifest["files"]
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"seal": bundle.seal(manifest)}))
+
+
+def test_a_bundle_holds_the_whole_evidence(project, tmp_path):
+    result = project.compare(reruns=1)
+    recomputed, faults = pipeline.verify(written(result, tmp_path / "evidence"))
+    assert (faults, recomputed.rules, recomputed.metrics) == ([], result.rules, result.metrics)
+    assert list(recomputed.evidence.measurements.executions) == list(result.evidence.measurements.executions)
+
+
+def test_a_format_1_bundle_still_verifies(project):
+    done = project.cli("verify", FORMAT_1)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "FAIL" in done.stdout
+
+
+@pytest.mark.parametrize("name", bundle.BUNDLE_FILES)
+def test_verify_names_any_file_that_was_changed(tmp_path, name):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "copy")
+    if name == "manifest.json":
+        edit(folder / name, '"margin": 0.05', '"margin": 0.5')
+    else:
+        with (folder / name).open("a") as file:
+            file.write("\n")
+    assert pipeline.verify(folder)[1][0].startswith(f"{name} was ")
+
+
+def test_verify_recomputes_even_if_the_hashes_were_renewed(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "copy")
+    edit(folder / "judgments.jsonl", '"score":0.0', '"score":1.0')
+    reseal(folder)
+    assert "metrics.jsonl does not follow from the judgments." in pipeline.verify(folder)[1]
+
+
+def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
+    project.behave(wrong=[5])
+    result = project.compare()
+    approved = approve(result, Approval("someone", "fine", "abc"), {"no-regression": result.decision})
+    assert approved.action is Action.ALLOW
+    for number, each in enumerate([approved, project.compare("absent"), project.compare(head="main")]):
+        recomputed, faults = pipeline.verify(written(each, tmp_path / str(number)))
+        assert (faults, recomputed.exit_code) == ([], each.exit_code)
+
+
+def test_a_bundle_never_overwrites_the_users_files(project):
+    before = (project.root / "cases.jsonl").read_text()
+    done = project.cli("compare", "--base", "main", "--evidence", ".")
+    assert (done.returncode, (project.root / "cases.jsonl").read_text()) == (2, before)
+
+
+def shards(project, folder, **options):
+    results = [project.compare(shard=(n, 3), store=folder / f"store{n}", **options) for n in (1, 2, 3)]
+    assert [(result.decision, result.exit_code) for result in results] == [(None, 0)] * 3
+    return [written(result, folder / f"shard{n}") for n, result in enumerate(results)]
+
+
+def test_merged_shards_give_exactly_the_unsharded_result(project, tmp_path):
+    folders, whole = shards(project, tmp_path, reruns=1), project.compare(reruns=1)
+    merged = pipeline.merge(folders[::-1])
+    assert replace(merged, evidence=None) == replace(whole, evidence=None, receipt="")
+    assert merged.evidence.spending == whole.evidence.spending
+    for folder in folders:
+        numbers = {int(j.case_id[1:]) for j in bundle.read_link(folder, "judgments")}
+        assert numbers and numbers == {n ^ 1 for n in numbers}  # groups stay together
+
+    partial = pipeline.merge(folders[:2])
+    assert (partial.run_state, partial.decision, partial.exit_code) == (RunState.PARTIAL, None, 5)
+    assert "repeats a shard" in pipeline.merge([*folders, folders[0]]).problem.message
+    project.commit()
+    other = written(project.compare("HEAD~", shard=(3, 3)), tmp_path / "other")
+    assert "different commits" in pipeline.merge([*folders[:2], other]).problem.message
+
+
+def test_a_publisher_takes_cases_and_policy_from_git_and_runs_nothing(project, tmp_path):
+    project.behave(wrong=range(1, 40))
+    project.commit()
+    folder = written(project.compare("HEAD~", head="HEAD"), tmp_path / "evidence")
+    calls, request = len(project.calls), project.request("HEAD~", head="HEAD")
+    edit(folder / "manifest.json", '"margin": 0.05', '"margin": 0.99')
+    reseal(folder)
+    published = pipeline.publish([folder], request, project.host)
+    assert (rule(published).decision, len(project.calls)) == (Decision.FAIL, calls)
+
+    judgments = folder / "judgments.jsonl"
+    judgments.write_text(
+        "".join(line for line in judgments.read_text().splitlines(True) if '"score":0.0' not in line)
+    )
+    reseal(folder)
+    assert pipeline.publish([folder], request, project.host).run_state is RunState.PARTIAL
+    project.policy(NO_REGRESSION | {"margin": 0.04})
+    project.commit()
+    assert (
+        "other commits"
+        in pipeline.publish([folder], project.request("HEAD~2", head="HEAD"), project.host).problem.message
+    )

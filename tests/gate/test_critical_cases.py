@@ -1,0 +1,82 @@
+import pytest
+
+from oloproof_action.records import Action, Decision
+from support.project import NO_REGRESSION, rule
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+
+
+@pytest.fixture
+def project(project):
+    project.cases(200, lambda n: {"critical": n < 2})
+    return project
+
+
+def critical(project, before, after):
+    project.behave(**before)
+    project.commit()
+    project.behave(**after, touched=[1])
+    result = project.compare()
+    return result, rule(result, "critical-cases")
+
+
+def test_a_better_average_does_not_hide_a_broken_critical_case(project):
+    result, veto = critical(project, {"wrong": range(10, 18)}, {"wrong": [0, 1, 50]})
+    assert (rule(result).decision, veto.decision, veto.cases, result.exit_code) == (
+        PASS,
+        FAIL,
+        ("c0", "c1"),
+        1,
+    )
+    assert [project.calls.count(n) for n in (0, 1, 50)] == [8, 8, 2]
+    difference = result.metrics["label"].difference  # the confirming repeats are not in it
+    assert (difference.lower, difference.upper) == pytest.approx((-0.012866, 0.065592), abs=1e-6)
+
+
+def test_one_that_breaks_only_sometimes_needs_a_person(project):
+    project.commit()
+    once = 'def answer(case):\n    first = case["n"] == 0 and not seen\n    seen.extend([0] * first)\n'
+    project.write("app.py", f'seen = []\n{once}    return {{"label": "no" if first else "yes"}}')
+    veto = rule(project.compare(), "critical-cases")
+    assert (veto.decision, veto.items) == (
+        REVIEW,
+        ("c0: fails label 1 of 4 times on the head, 0 of 4 on the base",),
+    )
+
+
+def test_one_that_already_failed_is_shown_and_does_not_block(project):
+    result, veto = critical(project, {"wrong": [0]}, {"wrong": [0]})
+    assert (result.decision, len(veto.items), project.calls.count(0)) == (PASS, 1, 2)
+
+
+def test_when_failing_vetoes_any_failure(project):
+    project.policy(critical={"when": "failing"})
+    assert critical(project, {"wrong": [0]}, {"wrong": [0]})[1].decision is FAIL
+
+
+def test_a_missing_one_blocks_even_under_a_lenient_policy(project):
+    project.policy(block_on=["FAIL"])
+    result, veto = critical(project, {}, {"crash": [0]})
+    assert (veto.decision, result.action) == (UNDECIDED, Action.BLOCK)
+
+
+def test_one_that_nothing_judges_is_undecided(project):
+    project.cases(200, lambda n: {"critical": True, "expected": None} if n == 0 else {})
+    assert critical(project, {}, {})[1].reason == "critical_case_unjudged"
+
+
+def test_the_policy_can_choose_them_and_they_veto_in_any_split(project):
+    project.cases(200, lambda n: {"split": "dev" if n == 5 else "holdout", "metadata": {"kind": n}})
+    project.policy(critical={"ids": ["c5*"], "metadata": {"kind": [7]}})
+    assert critical(project, {}, {"wrong": [5, 6, 7]})[1].cases == ("c5", "c7")
+
+
+def test_with_no_base_any_failure_vetoes(project):
+    project.policy(NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5})
+    project.behave(wrong=[1])
+    result = project.run()
+    assert [(found.id, found.decision) for found in result.rules] == [
+        ("floor", PASS),
+        ("critical-cases", FAIL),
+    ]
+    assert result.metrics["label"].base is None

@@ -1,0 +1,307 @@
+"""Rules, run states and the release action, through real repositories and child processes."""
+
+import pytest
+
+from oloproof_action.decide.release import approve
+from oloproof_action.records import Action, Approval, Decision, RunState
+from support.project import NO_REGRESSION, rule
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+
+
+def changed(project, before=None, **after):
+    project.behave(**(before or {}))
+    project.commit()
+    project.behave(**after, touched=[1])
+    return project.compare()
+
+
+@pytest.mark.parametrize(
+    ("after", "outcome", "exit_code"),
+    [
+        ({}, PASS, 0),
+        ({"wrong": range(3)}, UNDECIDED, 3),
+        ({"wrong": range(30)}, FAIL, 1),
+        ({"crash": range(100)}, RunState.RUN_ERROR, 5),
+    ],
+)
+def test_each_outcome_has_its_exit_code_and_only_pass_merges(project, after, outcome, exit_code):
+    result = changed(project, **after)
+    assert (result.outcome, result.exit_code) == (outcome, exit_code)
+    assert (result.action is Action.ALLOW) == (outcome is PASS)
+
+
+def test_the_worked_example(project):
+    project.cases(50)
+    result = changed(project, {"wrong": range(5)}, wrong=[0, 1, 2, 3, 10, 11])
+    metric = result.metrics["label"]
+    assert (metric.base.estimate, metric.head.estimate, metric.difference.estimate) == (0.9, 0.88, -0.02)
+    assert (metric.difference.lower, metric.difference.upper) == pytest.approx(
+        (-0.123640, 0.079592), abs=1e-6
+    )
+    assert (metric.regressed, metric.fixed) == (("c10", "c11"), ("c4",))
+    assert rule(result).reason == "interval_overlaps_margin"
+    assert 280 <= rule(result).cases_needed <= 340
+    assert not rule(result).rerun_could_help
+    assert "margin: 0.13" in rule(result).remedy
+
+
+def test_a_missing_case_is_bounded_and_never_a_regression(project):
+    project.cases(200)
+    metric = changed(project, crash=range(3)).metrics["label"]
+    assert (metric.head.total, metric.head.eligible, metric.head.observed, metric.head.missing) == (
+        200,
+        200,
+        197,
+        3,
+    )
+    assert (metric.difference.lower, metric.difference.upper) == pytest.approx(
+        (-0.043208, 0.018275), abs=1e-6
+    )
+    assert metric.regressed == ()
+
+
+def test_crashing_on_the_hard_cases_claims_no_gain(project):
+    project.cases(50)
+    project.policy(
+        {"id": "better", "metric": "label", "kind": "superiority"},
+        {"id": "floor", "metric": "label", "min": 0.9},
+    )
+    result = changed(project, {"wrong": range(10)}, crash=range(10))
+    assert result.metrics["label"].difference.estimate == 0
+    assert {found.decision for found in result.rules} == {UNDECIDED}
+
+
+def test_a_case_without_an_expectation_is_not_eligible(project):
+    project.cases(100, lambda n: {"expected": None} if n < 10 else {})
+    head = changed(project, crash=[0]).metrics["label"].head
+    assert (head.total, head.eligible, head.observed, head.missing) == (100, 90, 90, 0)
+
+
+def test_nothing_passes_vacuously(project):
+    project.policy(
+        NO_REGRESSION | {"scope": "slice/metadata.category=none"},
+        {"id": "count", "metric": "label", "max_regressions": 0, "scope": "slice/metadata.category=none"},
+        {"id": "each", "metric": "label", "min": 0.0, "per": "metadata.categry"},
+    )
+    assert [(found.decision, found.reason) for found in changed(project).rules] == [
+        (UNDECIDED, "no_eligible_cases")
+    ] * 3
+
+
+def test_every_kind_of_rule_on_one_change(project):
+    expected = {
+        "floor": ({"min": 0.8}, PASS),
+        "high-floor": ({"min": 0.999}, FAIL),
+        "near-floor": ({"min": 0.95}, UNDECIDED),
+        "ceiling": ({"max": 0.5}, FAIL),
+        "failures": ({"max_failures": 2}, PASS),
+        "fewer-failures": ({"max_failures": 1}, FAIL),
+        "regressions": ({"max_regressions": 0}, FAIL),
+        "better": ({"kind": "superiority"}, PASS),
+        "lower": ({"kind": "superiority", "direction": "max"}, FAIL),
+        "same": ({"kind": "equivalence", "margin": 0.4}, PASS),
+        "not-same": ({"kind": "equivalence", "margin": 0.02}, FAIL),
+        "no-rise": ({"margin": 0.05, "direction": "max"}, FAIL),
+        "support": ({"min": 0.8, "min_support": 101}, UNDECIDED),
+        "review": ({"min": 0.8, "requires_manual_review": True}, REVIEW),
+        "review-fails": ({"min": 0.999, "requires_manual_review": True}, FAIL),
+    }
+    project.policy(*({"id": name, "metric": "label", **keys} for name, (keys, _) in expected.items()))
+    result = changed(project, {"wrong": range(20)}, wrong=[0, 50])
+    assert {found.id: found.decision for found in result.rules} == {
+        name: d for name, (_, d) in expected.items()
+    }
+
+
+def test_missing_cases_leave_a_count_open_only_where_they_could_change_it(project):
+    project.policy(
+        {"id": "failures", "metric": "label", "max_failures": 1},
+        {"id": "roomy", "metric": "label", "max_failures": 2},
+        {"id": "regressions", "metric": "label", "max_regressions": 0},
+        {"id": "strict", "metric": "label", "min": 0.5, "max_missing_fraction": 0.01},
+    )
+    result = changed(project, {"wrong": [0, 1]}, crash=[0, 1])
+    assert [found.reason for found in result.rules] == [
+        "missing_could_change_outcome",
+        "observed_failures_within_limit",
+        "observed_regressions_within_limit",
+        "missingness_exceeds_policy",
+    ]
+
+
+def test_groups_are_the_units_and_weigh_the_same(project):
+    project.cases(100, lambda n: {"group_id": "big"} if n < 91 else {})
+    result = changed(project, wrong=[99])
+    assert result.metrics["label"].groups == 10
+    assert result.metrics["label"].difference.estimate == -0.1
+    assert "10 groups" in rule(result).explanation
+
+
+def test_identical_inputs_are_one_group_and_one_call(project):
+    project.cases(100, lambda n: {"input": {"n": n % 5}})
+    result = changed(project)
+    assert (result.decision, result.metrics["label"].groups, len(project.calls)) == (UNDECIDED, 5, 10)
+
+
+def test_dev_cases_are_shown_but_enter_no_interval(project):
+    project.cases(120, lambda n: {"split": "dev"} if n < 20 else {})
+    result = changed(project, wrong=range(20))
+    assert result.decision is PASS
+    assert (len(result.metrics["label"].regressed), result.metrics["label"].head.eligible) == (20, 100)
+
+
+def test_a_rule_per_slice_shares_the_chance_of_a_false_fail(project):
+    project.cases(200, lambda n: {"metadata": {"category": f"k{n // 20}"}})
+    scoped = NO_REGRESSION | {"id": "one", "scope": "slice/metadata.category=k0"}
+    project.policy(NO_REGRESSION | {"per": "metadata.category"}, scoped)
+    result = changed(project, wrong=[*range(8), *range(20, 35)])
+    assert rule(result, "one").decision is FAIL
+    assert rule(result, "no-regression/k0").decision is UNDECIDED
+    assert rule(result, "no-regression/k1").decision is FAIL
+    assert [(row.value, len(row.metric.regressed)) for row in result.slices[:3]] == [
+        ("k0", 8),
+        ("k1", 15),
+        ("k2", 0),
+    ]
+
+
+def test_repeats_tell_flaky_from_broken_and_do_not_add_cases(project):
+    project.config(replicates=8)
+    project.cases(10)
+    metric = changed(project, wrong=[0], coin=[1, 2, 3]).metrics["label"]
+    assert metric.head.observed == 10
+    assert set(metric.flaky) == set(metric.dispersion["head"]) <= {"c1", "c2", "c3"}
+    assert metric.flaky and "c0" in metric.regressed
+
+
+@pytest.mark.parametrize(
+    ("keys", "after", "action"),
+    [
+        ({"block_on": ["FAIL"], "warn_on": ["INSUFFICIENT_EVIDENCE"]}, {"wrong": range(3)}, Action.WARN),
+        ({"block_on": ["FAIL"]}, {"wrong": range(3)}, Action.ALLOW),
+        ({"block_on": ["FAIL"]}, {"crash": range(10)}, Action.ALLOW),
+        ({"block_on": ["FAIL"]}, {"crash": range(11)}, Action.BLOCK),
+        ({"block_on": []}, {"crash": range(11)}, Action.ALLOW),
+    ],
+)
+def test_the_policy_changes_the_action_and_not_the_decision(project, keys, after, action):
+    project.policy(**keys)
+    result = changed(project, **after)
+    assert (result.decision, result.action) == (UNDECIDED, action)
+
+
+def test_an_approval_lifts_only_what_it_was_given_for(project):
+    project.policy(NO_REGRESSION, {"id": "count", "metric": "label", "max_regressions": 0})
+    result, approval = changed(project, wrong=range(3)), Approval("someone", "why not", "abc")
+    approved = approve(result, approval, {"no-regression": UNDECIDED, "count": FAIL})
+    assert (rule(approved).lifted, approved.decision, approved.exit_code) == (True, FAIL, 1)
+    assert approve(result, approval, {"no-regression": REVIEW}) == result
+
+
+def test_every_criterion_passes_only_where_all_parts_do(project):
+    short = {"type": "regex", "criterion": "short", "field": "label", "pattern": "^no$"}
+    label = {"type": "exact_match", "criterion": "label", "field": "label"}
+    project.config(
+        evaluators=[label, short],
+        metrics=[{"id": "all", "type": "every_criterion", "criteria": ["label", "short"]}],
+    )
+    project.cases(10, lambda n: {"expected": {"label": "no" if n < 4 else "yes"}})
+    project.policy({"id": "all", "metric": "all", "max_failures": 0})
+    project.behave(wrong=range(1, 6), crash=[9])
+    head = project.run().metrics["all"].head
+    assert (head.observed, head.missing, head.estimate) == (9, 1, pytest.approx(3 / 9))
+
+
+USAGE_APP = """
+def answer(case):
+    tokens = FACTOR * (100 + case["n"])
+    return {"label": "yes", "model": "m", "usage": {"prompt_tokens": tokens, "completion_tokens": tokens}}
+FACTOR = %s
+"""
+
+
+def test_rules_on_latency_tokens_and_cost(project):
+    metrics = [
+        {"id": "p90", "type": "quantile", "source": "latency_ms", "quantile": 0.9},
+        {"id": "p99", "type": "quantile", "source": "latency_ms", "quantile": 0.99},
+        {"id": "capped", "type": "mean", "source": "total_tokens", "range": [0, 1000]},
+        {"id": "overrun", "type": "mean", "source": "total_tokens", "range": [0, 500]},
+    ]
+    project.config(metrics=metrics, pricing=[{"model": "m", "input_per_mtok": 1, "output_per_mtok": 3}])
+    expected = {
+        "fast": ({"metric": "p90", "max": 30_000}, "upper_bound_meets_maximum"),
+        "tail": ({"metric": "p99", "max": 30_000}, "interval_overlaps_threshold"),
+        "dearer": ({"metric": "cost_usd", "max_ratio": 1.5}, "lower_bound_above_maximum"),
+        "not-much-dearer": ({"metric": "total_tokens", "max_ratio": 2.5}, "upper_bound_meets_maximum"),
+        "mean": ({"metric": "capped", "max": 700}, "upper_bound_meets_maximum"),
+        "no-cap": ({"metric": "cost_usd", "max": 1}, "no_declared_range"),
+        "past-cap": ({"metric": "overrun", "max": 500}, "score_out_of_range"),
+    }
+    project.policy(*({"id": name, **keys} for name, (keys, _) in expected.items()))
+    project.write("app.py", USAGE_APP % 1)
+    project.commit()
+    project.write("app.py", USAGE_APP % 2)
+    result = project.compare()
+    assert {found.id: found.reason for found in result.rules} == {
+        name: r for name, (_, r) in expected.items()
+    }
+    assert rule(result, "tail").cases_needed >= 368
+    assert result.metrics["cost_usd"].head.estimate == pytest.approx(299 * 4e-6)
+    project.cases(100, lambda n: {"group_id": f"g{n // 2}"})
+    assert rule(project.compare(), "fast").reason == "unsupported_dependence_structure"
+
+
+@pytest.mark.parametrize(
+    ("cases", "before", "after", "cause", "remedy"),
+    [
+        (
+            50,
+            {},
+            {},
+            "No case changed, but 50 cases cannot rule out a drop of more than 5 points",
+            "Add cases",
+        ),
+        (200, {}, {"wrong": range(9)}, "is certain, but its size is not: between", "Add cases"),
+        (40, {}, {"wrong": range(3)}, "The evidence points to a drop", "probably show a FAIL"),
+        (
+            100,
+            {},
+            {"crash": range(4)},
+            "4 cases are missing (KeyError), and recovering them would",
+            "not retried",
+        ),
+        (100, {}, {"outage": range(4)}, "4 cases are missing (ConnectionError)", "A rerun tries them again"),
+        (30, {}, {"crash": [0]}, "recovering the 1 missing case would probably not be enough", "Add cases"),
+        (
+            150,
+            {"wrong": range(9)},
+            {"wrong": range(9, 18)},
+            "150 cases cannot rule out",
+            "a rerun adds repeats",
+        ),
+    ],
+)
+def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(
+    project, cases, before, after, cause, remedy
+):
+    project.cases(cases)
+    project.outage(True)
+    found = rule(changed(project, before, **after))
+    assert found.decision is UNDECIDED
+    assert cause in found.explanation and remedy in found.remedy
+    assert found.rerun_could_help == ("rerun" in remedy)
+    assert len(f"{found.explanation} {found.remedy}".split(". ")) <= 3
+
+
+def test_a_run_warns_before_its_calls_about_a_rule_that_cannot_pass(project):
+    project.cases(20)
+    changed(project)
+    assert any("72" in line for line in project.logged)
+
+
+@pytest.mark.parametrize("cases", [1, 2])
+def test_the_smallest_suites_have_wide_intervals(project, cases):
+    project.cases(cases)
+    difference = changed(project).metrics["label"].difference
+    assert -1 <= difference.lower < -0.8 and 0.8 < difference.upper <= 1

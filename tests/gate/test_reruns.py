@@ -1,0 +1,85 @@
+"""Nobody rolls the dice on the same files until they win."""
+
+import shutil
+
+import pytest
+
+from oloproof_action.records import Decision
+from support.project import NO_REGRESSION, rule
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+
+
+@pytest.fixture
+def noisy(project):
+    """Undecided at first, and settled by the first rerun. The coins are seeded."""
+    project.cases(200)
+    project.behave(coin=range(30))
+    project.commit()
+    project.behave(coin=range(30), touched=[4])
+    return project
+
+
+def test_a_rerun_pools_repeats_at_a_stricter_level_and_stops_once_settled(noisy):
+    first = noisy.compare()
+    assert (first.decision, rule(first).rerun_could_help) == (UNDECIDED, True)
+    assert noisy.compare().evidence.spending.system_calls == 0
+    second = noisy.compare(reruns=3)
+    assert (second.decision, rule(second).look, rule(second).confidence) == (PASS, 1, 0.995)
+    assert (second.evidence.spending.system_calls, second.metrics["label"].head.observed) == (1200, 200)
+
+    noisy.commit("An empty commit changes nothing")
+    again = noisy.compare("HEAD~")
+    assert (again.rules, again.evidence.spending.system_calls) == (second.rules, 0)
+    assert any("--fresh" in notice for notice in noisy.compare("HEAD~", reruns=4).notices)
+
+
+def test_a_settled_rule_is_frozen(noisy):
+    noisy.policy(NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5})
+    result = noisy.compare(reruns=1)
+    assert (rule(result, "floor").look, rule(result, "floor").confidence, rule(result).look) == (0, 0.95, 1)
+
+
+def test_the_next_run_retries_outages_but_not_errors_in_the_code(project):
+    project.cases(200)
+    project.commit()
+    project.behave(outage=range(1, 11), crash=[0])
+    project.outage(True)
+    assert project.compare().decision is UNDECIDED
+    project.outage(False)
+    result = project.compare()
+    assert (result.decision, result.look, result.evidence.spending.system_calls) == (PASS, 0, 10)
+    assert result.metrics["label"].missing == ("c0",)
+    assert sum(execution.failed_attempts for execution in result.evidence.measurements.executions) == 10
+
+
+@pytest.fixture
+def garbage(project):
+    """A head that failed, on answers that its files do not explain."""
+    project.commit()
+    served = '"no" if os.path.exists(os.environ["CALLS"] + ".outage") else "yes"'
+    project.write("app.py", f'import os\nanswer = lambda case: {{"label": {served}}}')
+    project.outage(True)
+    project.failed = project.compare()
+    assert project.failed.decision is FAIL
+    project.outage(False)
+    return project
+
+
+def test_fresh_evidence_cannot_turn_a_block_into_a_pass(garbage):
+    assert garbage.compare().decision is FAIL
+    fresh = garbage.compare(fresh=True)
+    assert (fresh.decision, fresh.evidence.spending.system_calls) == (REVIEW, 200)
+    assert rule(fresh, "evidence-replaced").reason == "evidence_replaced"
+    assert garbage.compare().decision is REVIEW
+
+
+def test_nor_can_a_lost_store_if_the_receipt_is_kept(garbage):
+    shutil.rmtree(garbage.root / ".oloproof-action")
+    assert garbage.compare(receipts=["junk", garbage.failed.receipt]).decision is REVIEW
+
+
+def test_fresh_evidence_after_a_pass_still_passes(project):
+    project.commit()
+    project.behave(touched=[1])
+    assert project.compare().decision is project.compare(fresh=True).decision is PASS

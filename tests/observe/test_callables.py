@@ -1,0 +1,204 @@
+import json
+import sys
+
+import pytest
+
+from oloproof_action.records import Decision, RunState
+from support.answers import FLOOR, failures, outputs
+
+
+@pytest.fixture
+def project(project):
+    project.policy(FLOOR)
+    project.cases(30)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "expected"),
+    [
+        ("def", "time.sleep(600)", "timeout"),
+        ("def", "re.match('(a+)+$', 'a' * 99 + 'b')", "timeout"),  # holds the interpreter
+        ("async def", "await asyncio.sleep(600)", "timeout"),
+        ("async def", "time.sleep(600)", "timeout"),  # blocks the event loop
+        ("def", "ctypes.string_at(0)", "crash"),
+        ("def", "os._exit(0)", "crash"),
+        ("async def", "sys.exit(1)", "SystemExit"),
+        ("def", "return {'label': float('nan')}", "not JSON"),
+        ("def", "return 'x' * 11_000_000", "output too large"),
+        ("def", "return json.loads('[' * 300 + ']' * 300)", "output too deep"),
+    ],
+)
+def test_a_bad_call_costs_only_its_own_case(project, kind, fault, expected):
+    imports = "import asyncio, ctypes, json, os, re, sys, time"
+    project.write(
+        "app.py",
+        f"{imports}\n{kind} answer(case):\n  if case['n'] == 3: {fault}\n  return {{'label': 'yes'}}",
+    )
+    project.config({"timeout_s": 1.5 if expected == "timeout" else 60})
+    assert failures(project.run()) == {"c3": expected}
+
+
+def test_what_the_system_prints_or_reads_cannot_corrupt_the_protocol(project):
+    project.write(
+        "app.py",
+        """
+        import os, sys
+        print("[0,0,null,null]")
+        def answer(case):
+            os.write(1, b'[1,0,"forged",null]\\n\\xff' * 5000)
+            return {"label": "yes", "read": sys.stdin.read(), "text": "ação\\n\\u2028"}
+        """,
+    )
+    assert outputs(project.run()) == [{"label": "yes", "read": "", "text": "ação\n\u2028"}] * 30
+
+
+def test_calls_and_sides_run_at_the_same_time(project):
+    project.cases(4)
+    project.config({"timeout_s": 20}, concurrency={"system": 4})
+    project.write(
+        "app.py",
+        """
+        import os, time
+        def answer(case):
+            with open(os.environ["CALLS"], "a") as calls:
+                calls.write("1")
+            while os.path.getsize(os.environ["CALLS"]) < 8:
+                time.sleep(0.01)
+            return {"label": "yes"}
+        """,
+    )
+    project.commit()
+    project.behave(touched=[1])
+    assert failures(project.compare()) == {}
+
+
+def test_the_child_gets_only_what_was_declared(project):
+    project.environ |= {"INPUT_GITHUB_TOKEN": "token", "OTHER": "x", "KEY": "sk-very/secret", "SIZE": "small"}
+    project.config({"env": {"MODEL": "${SIZE}-v2"}, "secrets": ["KEY"]})
+    project.write(
+        "app.py",
+        """
+        import os
+        def answer(case):
+            if case["n"] == 1:
+                raise OSError(f"bad key {os.environ['KEY']!r}")
+            return {"case": case, "files": sorted(os.listdir()), "env": dict(os.environ), "pid": os.getpid()}
+        """,
+    )
+    evidence = project.root.parent / "evidence"
+    done = project.cli("run", "--evidence", evidence)
+    seen = json.loads((evidence / "executions.jsonl").read_text().splitlines()[0])["output"]
+    assert set(seen["case"]) == {"n", "seed"}
+    assert set(seen["files"]) - {"__pycache__"} == {"app.py", "behaviour.json"}
+    assert (seen["env"]["MODEL"], seen["env"]["KEY"]) == ("small-v2", "[redacted]")
+    assert not {"INPUT_GITHUB_TOKEN", "OTHER", "SIZE"} & seen["env"].keys()
+    written = [
+        file for folder in (evidence, project.root / ".oloproof-action") for file in folder.rglob("*.*")
+    ]
+    assert not any(b"sk-very" in file.read_bytes() for file in written)
+    assert "sk-very" not in done.stdout + done.stderr
+
+
+def test_both_sides_get_one_seed_for_each_input_and_repeat(project):
+    project.config(replicates=2)
+    project.write("app.py", "answer = lambda case: case['seed']")
+    project.commit()
+    project.behave(touched=[1])
+    result = project.compare()
+    assert outputs(result, "base") == outputs(result) and len(set(outputs(result))) == 60
+
+
+def test_a_broken_system_stops_after_twenty_spread_calls_with_a_hint_and_keeps_no_errors(project):
+    project.cases(1000)
+    project.environ["PROVIDER_KEY"] = "outside"
+    project.write(
+        "app.py",
+        (project.root / "app.py")
+        .read_text()
+        .replace("    if n in", "    os.environ['PROVIDER_KEY']\n    if n in", 1),
+    )
+    problem = project.run().problem
+    assert (problem.state, sorted(project.calls)) == (RunState.RUN_ERROR, list(range(0, 1000, 50)))
+    assert "if it needs PROVIDER_KEY, add it to system.secrets" in problem.message
+    assert 'File "app.py"' in problem.detail
+    assert project.run().evidence.spending.system_calls == 20
+
+
+def test_failures_at_the_start_of_the_dataset_do_not_stop_a_run(project):
+    project.cases(100)
+    project.behave(crash=range(40))
+    assert len(failures(project.run())) == 40
+
+
+@pytest.mark.parametrize(
+    ("system", "words"),
+    [
+        ({"callable": "absent:answer"}, "system.setup"),
+        ({"callable": "app:absent"}, "has no attribute 'absent'"),
+        ({"callable": "json:dumps"}, "outside this side's checkout"),
+        ({"secrets": ["UNSET_KEY"]}, "needs the secret UNSET_KEY"),
+        ({"env": {"MODEL": "${UNSET}"}}, "${UNSET}, which is not set"),
+    ],
+)
+def test_a_system_that_cannot_start_is_a_run_error(project, system, words):
+    project.config(system)
+    result = project.run()
+    assert (result.run_state, result.decision, result.exit_code) == (RunState.RUN_ERROR, None, 5)
+    assert words in result.problem.message
+
+
+EDITABLE_FINDER = """
+import importlib.util, sys
+class Finder:
+    def find_spec(self, name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, %r) if name == "helper" else None
+sys.meta_path.append(Finder())
+"""
+
+
+@pytest.mark.parametrize("how", ["path", "finder"])
+def test_an_editable_install_never_stands_in_for_the_checkout(project, how):
+    helper = project.write("lib/helper.py", "LABEL = 'yes'")
+    install = (
+        EDITABLE_FINDER % str(helper)
+        if how == "finder"
+        else f"import sys; sys.path.append({str(helper.parent)!r})"
+    )
+    project.write("app.py", f"{install}\nimport helper\nanswer = lambda case: {{'label': helper.LABEL}}")
+    project.commit()
+    helper.write_text("LABEL = 'no'")
+    assert len(project.compare().metrics["label"].regressed) == 30
+    project.config({"paths": ["app.py"]})
+    assert "lib/helper.py is not in this side's checkout" in project.compare().problem.message
+
+
+def test_setup_gives_each_side_its_own_packages_and_is_skipped_when_cached(project):
+    site = f"$VIRTUAL_ENV/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+    project.config({"setup": f'cp requirements.txt "{site}/dependency.py" && echo 1 >> "$CALLS"'})
+    project.write("app.py", "import dependency\nanswer = lambda case: {'label': dependency.LABEL}")
+    project.write("requirements.txt", "LABEL = 'yes'")
+    project.commit()
+    project.write("requirements.txt", "LABEL = 'no'")
+    result = project.compare()
+    assert (len(result.metrics["label"].regressed), result.notices) == (30, ())
+    assert (project.compare().decision, project.calls) == (Decision.FAIL, [1, 1])
+
+
+def test_a_changed_manifest_without_setup_is_pointed_out(project):
+    project.commit()
+    project.write("requirements.txt", "openai==9")
+    assert "both sides ran the same packages" in project.compare().notices[0]
+
+
+@pytest.mark.parametrize(
+    ("budget", "calls"), [({"calls": 12}, 12), ({"usd": 0.5}, 5), ({"minutes": 1e-9}, 0)]
+)
+def test_a_budget_ends_the_run_as_partial_and_the_next_goes_on(project, budget, calls):
+    project.write("app.py", "answer = lambda case: {'label': 'yes', 'usage': {'cost_usd': 0.1}}")
+    project.config(budget=budget, concurrency={"system": 1})
+    result = project.run()
+    assert (result.run_state, result.decision, result.exit_code) == (RunState.PARTIAL, None, 5)
+    assert result.evidence.spending.system_calls == calls
+    project.config()
+    assert project.run().evidence.spending.system_calls == 30 - calls

@@ -1,0 +1,136 @@
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from oloproof_action.records import Decision, RunState
+from support.answers import FLOOR, failures, outputs
+
+PROGRAM = """
+read case
+case "$case" in
+  *'"n": 0'*) echo '{"label": "yes"}' ;;
+  *'"n": 1'*) echo 'plain text' ;;
+  *'"n": 2'*) echo 'quota' >&2; exit 7 ;;
+  *'"n": 3'*) sleep 600 ;;
+  *'"n": 4'*) kill -SEGV $$ ;;
+  *'"n": 5'*) yes ;;
+  *'"n": 6'*) python -c '{}["key"]' ;;
+esac
+"""
+
+SERVER = """
+import json, os, sys
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+BEHAVIOUR, tried = json.load(open("behaviour.json")), set()
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        n = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["n"]
+        with open(os.environ["CALLS"], "a") as calls:
+            calls.write(f"{n}\\n")
+        if n in BEHAVIOUR.get("crash", ()):
+            os._exit(1)
+        status = next((int(code) for code in ("404", "500") if n in BEHAVIOUR.get(code, ())), 200)
+        if n in BEHAVIOUR.get("429", ()) and n not in tried:
+            status = 429
+        tried.add(n)
+        label = "no" if n in BEHAVIOUR.get("wrong", ()) else "yes"
+        result = {"label": label, "pid": os.getpid(), "key": self.headers["Authorization"]}
+        self.send_response(status)
+        self.send_header("Retry-After", "86400" if status == 500 else "0.01")
+        self.end_headers()
+        self.wfile.write(json.dumps({"result": result, "usage": {"input_tokens": 3}}).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+ThreadingHTTPServer.request_queue_size = 64
+server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler)
+print("listening", flush=True)
+server.serve_forever()
+"""
+HTTP = {"url": "http://127.0.0.1:{port}/", "start": "python server.py {port}", "output_path": "result"}
+
+
+@pytest.fixture
+def project(project):
+    project.policy(FLOOR)
+    project.cases(30)
+    project.write("server.py", SERVER)
+    project.config({"callable": None, "http": HTTP})
+    return project
+
+
+def test_a_command_answers_in_json_or_text_and_each_fault_is_one_case(project):
+    project.cases(7)
+    project.write("answer.sh", PROGRAM)
+    project.config({"callable": None, "command": ["sh", "answer.sh"], "timeout_s": 2})
+    result = project.run()
+    assert outputs(result)[:2] == [{"label": "yes"}, "plain text"]
+    assert failures(result) == {
+        "c2": "exit 7",
+        "c3": "timeout",
+        "c4": "crash",
+        "c5": "output too large",
+        "c6": "KeyError",
+    }
+    assert result.evidence.measurements.executions[6].failure.permanent
+
+
+def test_each_side_gets_its_own_server_which_is_stopped_afterwards(project):
+    project.environ["API_KEY"] = "sk-secret"
+    project.config({"callable": None, "http": HTTP | {"headers": {"Authorization": "Bearer ${API_KEY}"}}})
+    project.commit()
+    project.behave(wrong=[1], crash=[2], **{"429": [3], "404": [4], "500": [5]})
+    result = project.compare()
+    assert result.metrics["label"].regressed == ("c1",)
+    assert failures(result) == {"c2": "crash", "c4": "HTTP 404", "c5": "HTTP 500"}
+    answer = outputs(result, "base")[0]
+    assert (answer["key"], result.evidence.measurements.executions[0].input_tokens) == (
+        "Bearer [redacted]",
+        3,
+    )
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(answer["pid"])], capture_output=True, text=True
+    ).stdout
+    assert state.strip()[:1] in ("", "Z")
+
+
+def test_errors_on_every_case_are_no_verdict(project):
+    project.commit()
+    project.behave(**{"500": range(30)})
+    result = project.compare()
+    assert (result.run_state, result.decision) == (RunState.RUN_ERROR, None)
+    assert "HTTP 500" in result.problem.message
+
+
+def test_a_server_that_does_not_start_says_why(project):
+    project.write("server.py", "raise SystemExit('no database')")
+    problem = project.run().problem
+    assert "exited with code 1" in problem.message and problem.detail == "no database"
+
+
+def test_a_server_that_is_already_up_serves_run_alone_and_is_reused_only_under_a_version(project):
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        port = reserved.getsockname()[1]
+    command, environ = (
+        [sys.executable, "server.py", str(port)],
+        os.environ | {"CALLS": str(project.calls_file)},
+    )
+    with subprocess.Popen(command, cwd=project.root, env=environ, stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            for version, calls in ((None, [30, 30]), ("v1", [30, 0])):
+                http = {"url": f"http://127.0.0.1:{port}/", "output_path": "result", "version": version}
+                project.config({"callable": None, "http": http})
+                results = [project.run(), project.run()]
+                assert [result.evidence.spending.system_calls for result in results] == calls
+                assert results[1].decision is Decision.PASS
+        finally:
+            server.kill()
+    project.commit()
+    assert "needs system.http.start" in project.compare().problem.message
