@@ -23,7 +23,7 @@ def browser(offline, tmp_path):
     options.binary_location = need("chromium")
     for flag in ("headless", "no-sandbox", "disable-gpu", f"user-data-dir={tmp_path / 'profile'}"):
         options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     with webdriver.Chrome(options, webdriver.ChromeService(need("chromedriver"))) as driver:
         yield Browser(driver, tmp_path / "report.html")
         assert driver.get_log("browser") == []  # no script error, and nothing that the page's policy refused

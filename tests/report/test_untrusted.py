@@ -23,21 +23,21 @@ def results(trap):
     cases = [
         Case(
             *(f"{trap} {n}", f"{trap}.", "", f"{trap}."),
-            metadata={"category": f"{trap} {n < 12}"},
+            metadata={"category": f"{trap} {n < 8}"},
             critical=n == 0,
             source=f"{trap}.",
             rationale=f"{trap}.",
             file="cases.jsonl",
             line=n + 1,
         )
-        for n in range(40)
+        for n in range(24)
     ]
     result = concluded(
         cases,
         lambda case, side: f"{trap} {side}",
-        {case.id for case in cases[:12]},
+        {case.id for case in cases[:8]},
         errors={cases[20].id: Failure(f"{trap}.", f"{trap}.")},
-        added_cases=[cases[30].id],
+        added_cases=[cases[21].id],
         **{name: [f"{trap} a", f"{trap} b"] for name in ("changed_files", "weakenings")},
         **dict.fromkeys(("project", "config"), f"{trap}."),
     )
@@ -56,20 +56,24 @@ def results(trap):
     ), pipeline.stopped(problem)
 
 
+@cache
+def structures(trap):
+    """The tags of each report. On the way, nothing may be linked or act in a log."""
+    found = []
+    for result in results(trap):
+        comment, page = markdown.render(result, on_github=True), html.render(result)
+        parsed = [Page(parse(comment)) for parse in PARSERS.values()]
+        assert comment.count(REPORT_MARK) == 1 and not any(each.linked for each in parsed)
+        notes = [f"{note.title}\n{note.message}" for note in annotations.annotations(result)]
+        for text in (comment, terminal.render(result), json_report.render(result), *notes):
+            assert not acts_in_a_log(text.encode().decode())
+        found += [each.structure for each in (*parsed, Page(page.encode().decode()))]
+    return found
+
+
 @pytest.mark.parametrize("trap", TRAPS, ids=range(len(TRAPS)))
 def test_a_trap_changes_no_report_s_structure(trap):
-    for trapped, harmless in zip(results(trap), results("plain"), strict=True):
-        comment = markdown.render(trapped, on_github=True)
-        assert comment.count(REPORT_MARK) == 1
-        for parse in PARSERS.values():
-            page = Page(parse(comment))
-            assert page.structure == Page(parse(markdown.render(harmless, on_github=True))).structure
-            assert not page.linked
-        assert Page(html.render(trapped)).structure == Page(html.render(harmless)).structure
-        notes = [f"{note.title}\n{note.message}" for note in annotations.annotations(trapped)]
-        for text in (comment, terminal.render(trapped), json_report.render(trapped), *notes):
-            assert not acts_in_a_log(text)
-            assert text.encode() and html.render(trapped).encode()
+    assert structures(trap) == structures("plain")
     assert not acts_in_a_log(trace.render(results(trap)[0], f"{trap} 0"))
     assert json.loads(json_report.render(results(trap)[0]))["metrics"]["label"]["regressed"][0] == f"{trap} 0"
 

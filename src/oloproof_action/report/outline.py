@@ -63,7 +63,9 @@ def _decision(
     opening: list[str] = [Strong(sentences.headline(result))]
     if noted and (lead := noted[0]).decision is not Decision.PASS:
         noted = noted[1:]
-        yield Paragraph([*opening, sentences.MEANING.get(lead.decision, " "), lead.explanation])
+        one_of_several = lead.metric and any(rule.decision is not Decision.PASS for rule in noted)
+        name = [Code(lead.id), ": "] if one_of_several else []
+        yield Paragraph([*opening, sentences.MEANING.get(lead.decision, " "), *name, lead.explanation])
         yield from _items(lead, _ITEMS)
     else:
         yield Paragraph([*opening, " Every rule passes." if listed else ""])

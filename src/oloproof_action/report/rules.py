@@ -42,7 +42,9 @@ def _row(result: Result, rule: Verdict) -> list[Line]:
         needs = Scale("cases", 0).bar(rule.bar)
     elif rule.kind == "superiority":
         needs = needs.replace("≥", ">").replace("≤", "<")
-    if rule.interval and rule.confidence and rule.confidence != result.confidence:
+    if rule.reason == "system_unchanged":
+        found = "unchanged"
+    elif rule.interval and rule.confidence and rule.confidence != result.confidence:
         found += f" at {level(rule.confidence)}"
     on: list[str] = [Code(metric.name)]
     if rule.scope:

@@ -80,13 +80,14 @@ def headline(result: Result) -> str:
 
 
 def by_urgency(result: Result) -> list[Verdict]:
-    """Blocking before warning, then the most severe; a veto or a weakening before an average."""
+    """Blocking before warning, then by severity, a veto before an average, and the most harmed first."""
     return sorted(
         result.rules,
         key=lambda rule: (
             rule.action is not Action.BLOCK and not rule.lifted,
             -rule.decision.severity,
             rule.kind != "built_in",
+            len(rule.metric.fixed) - len(rule.metric.regressed) if rule.metric else 0,
         ),
     )
 
@@ -108,7 +109,9 @@ def next_step(result: Result, on_github: bool) -> list[str]:
         return []
     steps = [open_rules[0].remedy] if open_rules[0].remedy else []
     failed = open_rules[0].decision is Decision.FAIL
-    if failed and not steps:
+    if failed and not result.blocking and result.evidence.subject.system_unchanged:
+        steps.append("This change did not cause that. Fix the system in another one.")
+    elif failed and not steps:
         steps.append(f"Fix the change and {'push' if on_github else 'run this'} again.")
         if (open_rules[0].cases or changes(result).broken) and result.evidence.subject.command != "scores":
             steps.append("If the new answers are the right ones, update those cases and ask for a review.")
