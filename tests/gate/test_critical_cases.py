@@ -40,7 +40,7 @@ def test_one_that_breaks_only_sometimes_needs_a_person(project):
     veto = rule(project.compare(), "critical-cases")
     assert (veto.decision, veto.items) == (
         REVIEW,
-        ("c0: fails label 1 of 4 times on the head, 0 of 4 on the base",),
+        ("c0: fails label 1 of 4 times on the head, 0 of 4 times on the base",),
     )
 
 

@@ -37,6 +37,12 @@ class _Tally:
     observed: int
     missing: list[Judgment]
 
+    @property
+    def how_often(self) -> str:
+        if self.observed == 1:
+            return "once" if self.failed else "never"
+        return f"{self.failed} of {self.observed} times"
+
     def worse_than(self, other: "_Tally") -> bool:
         return self.failed * other.observed > other.failed * self.observed
 
@@ -133,9 +139,7 @@ def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats
     suspect = compares and head.worse_than(base)
     if suspect:
         base, head = tally("base", min(CONFIRMING_REPEATS)), tally("head", min(CONFIRMING_REPEATS))
-    words = f"fails {criterion} {head.failed} of {head.observed} times on the head"
-    if compares:
-        words += f", {base.failed} of {base.observed} on the base"
+    words = f"fails {criterion} {head.how_often} on the head" + (f", {base.how_often} on the base" * compares)
     # A head that always passes cannot be worse, whatever became of the base.
     missing = head.missing + (base.missing if head.failed and compares else [])
     if head.failed and not compares:

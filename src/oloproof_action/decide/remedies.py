@@ -70,7 +70,7 @@ def supported_bar(found: Finding, sample: Sample, interval: Interval) -> str:
         value = outward(max(map(abs, bounds)), up=True)
     if sample.span and not sample.span[0] < value < sample.span[1]:
         return ""  # such a bar would ask for nothing
-    return f"Or accept what the data does support: `{rule.bar_key}: {value:g}`."
+    return f"Or have a maintainer accept the bar that the data does support, `{rule.bar_key}: {value:g}`."
 
 
 def _plan(found: Finding, sample: Sample, alpha: float) -> planner.Plan | None:

@@ -15,7 +15,9 @@ def assessed(evidence: Evidence) -> Evidence:
         message = f"{len(unattempted):,} of {len(measured.cases):,} cases were not attempted."
         return replace(evidence, problem=Problem(RunState.PARTIAL, "unattempted", message))
     if subject.shard:
-        message = f"Shard {subject.shard[0]} of {subject.shard[1]} has its {len(measured.cases):,} cases."
+        judged = len({judgment.case_id for judgment in measured.judgments})
+        number, count = subject.shard
+        message = f"Shard {number} of {count} has its {judged:,} of {len(measured.cases):,} cases."
         return replace(evidence, problem=Problem(RunState.PARTIAL, "shard", message))
     if problem := _nothing_measured(measured, "head"):
         return replace(evidence, problem=problem)

@@ -1,7 +1,5 @@
 """Why a rule is undecided, and the cheapest way to settle it. Cause and remedy fit in three sentences."""
 
-import math
-
 from oloproof_action.decide import phrases, remedies
 from oloproof_action.decide.findings import PASS, Finding
 from oloproof_action.decide.gaps import about_missing
@@ -71,8 +69,11 @@ def _cause(found: Finding, sample: Sample, interval: Interval, metric: Metric, l
         return f"No case changed, but {units} cannot rule out {failure}"
     if _on_the_wrong_side(found, interval):
         return f"The evidence points to {failure} in {what}, but {units} cannot confirm it"
-    if sample.units < (remedies.fewest_units(found, sample, looks.policy.alpha) or math.inf):
-        return f"Even a flawless result on {units} could not rule out {failure} in {what}"
+    fewest = remedies.fewest_units(found, sample, looks.policy.alpha)
+    if fewest is None or sample.units < fewest:
+        even = "no case changes" if rule.margin is not None else "every case is flawless"
+        takes = f", which takes {fewest:,} even when {even}" if fewest and rule.form != "superiority" else ""
+        return f"{units} cannot rule out {failure} in {what}{takes}"
     if not rule.compares:
         measured = amount(found, interval.estimate or 0)
         return f"At {measured}, {what} is too close to its bar for {units} to decide"

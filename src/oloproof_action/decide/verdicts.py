@@ -35,7 +35,7 @@ def verdicts(looks: Looks) -> list[Verdict]:
                 *(EVIDENCE_REPLACED, "built_in", Decision.MANUAL_REVIEW, "evidence_replaced"),
                 "These same files were blocked before, on answers that have since been discarded or lost, "
                 "and drawing new ones until they pass would let any change through.",
-                "If the earlier answers were garbage, approve it.",
+                "Check that the earlier answers really were garbage.",
             )
         )
     return rules + _suite_changes([*looks.subject.weakenings, *_diluted(looks)])
@@ -64,7 +64,7 @@ def _verdict(found: Finding, looks: Looks, with_plan: bool) -> Verdict:
         advice = Advice(f"{cause}.", remedy) if stop else Advice(remedy)
         if reason == "no_baseline":
             advice = Advice(
-                advice.cause, "If main is broken and this repairs it, approve it.", rerun=base_could_recover
+                advice.cause, "Check that this change repairs the base.", rerun=base_could_recover
             )
     elif decision is UNDECIDED and metric:
         advice = advise(found, metric, looks, with_plan)
@@ -97,6 +97,9 @@ def _settled(found: Finding) -> str:
         return f"{many(len(found.counted), 'case')} {verb} on {what}, with {found.bar.maximum:g} allowed."
     if rule.form == "superiority":
         return f"The evidence shows that {what} got {'better' if found.decision is PASS else 'worse'}."
+    if rule.form == "interval_threshold" and found.decision is FAIL:
+        side, limit = ("above", rule.max) if rule.min is None else ("below", rule.min)
+        return f"The evidence shows that {what} is {side} {amount(found, limit or 0)}."
     verb = "rules out" if found.decision is PASS else "shows"
     return f"The evidence {verb} {phrases.failure(found)} in {what}."
 
@@ -124,7 +127,7 @@ def _suite_changes(items: list[str]) -> list[Verdict]:
         return []
     more = f", and {many(len(items) - 1, 'more change')}" if items[1:] else ""
     explanation = f"This change alters what it is judged by: {items[0]}{more}."
-    remedy = "Have a maintainer review that, or move it to a pull request of its own."
+    remedy = "Undo that, or have a maintainer review it."
     return [
         Verdict(
             SUITE_CHANGES,

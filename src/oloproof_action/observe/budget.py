@@ -35,9 +35,7 @@ class Budget:
     def problem(self) -> Problem | None:
         if self.exhausted is None:
             return None
-        message = (
-            f"The run reached its budget ({self.exhausted}). Another run goes on from here; or raise it."
-        )
+        message = f"The run reached its budget ({self.exhausted}). Raise `budget`, or go on from here."
         return Problem(RunState.PARTIAL, "budget", message)
 
     def spend(self, usd: float | None = None, tokens: int | None = None) -> None:

@@ -30,7 +30,8 @@ encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", 
 
 def describe(error: BaseException) -> list[Any]:
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename == __file__:
+    ours = (__file__, importlib.__file__, "<frozen importlib")
+    while frames and frames.tb_frame.f_code.co_filename.startswith(ours):
         frames = frames.tb_next
     detail = "".join(traceback.format_exception(type(error), error, frames))
     permanent = isinstance(error, CODE_ERRORS) and not isinstance(error, OSError)
