@@ -137,3 +137,8 @@ def test_the_margin_is_the_tightest_round_one_that_the_suite_can_pass():
         assert smallest_suite(margin, 0.025) <= count
         assert margin == 0.05 or smallest_suite(margin - 0.05, 0.025) > count
     assert margin_for(12) is margin_for(0) is None
+
+
+def test_a_place_that_cannot_be_written_is_named(started):
+    with pytest.raises(ConfigError, match=r"cannot write .*oloproof\.yml"):
+        started({".github": "a file, not a folder"})

@@ -113,15 +113,22 @@ def _write(file: Path, text: str) -> bool:
     if os.path.lexists(file):
         typer.echo(f"Kept   {os.path.relpath(file)}, which was there already")
         return False
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, encoding="utf-8")
+    _append(file, text)
     typer.echo(f"Wrote  {os.path.relpath(file)}")
     return True
 
 
 def _ignore(file: Path, entry: str) -> None:
-    content = file.read_bytes() if file.exists() else b""
+    content = file.read_bytes() if file.is_file() else b""
     if entry.strip("/").encode() not in (line.strip().strip(b"/") for line in content.splitlines()):
-        with file.open("a", encoding="utf-8") as out:
-            out.write(f"\n{entry}\n" if content and not content.endswith(b"\n") else f"{entry}\n")
+        _append(file, f"\n{entry}\n" if content and not content.endswith(b"\n") else f"{entry}\n")
         typer.echo(f"Added  {entry} to {os.path.relpath(file)}")
+
+
+def _append(file: Path, text: str) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("a", encoding="utf-8") as out:
+            out.write(text)
+    except OSError as error:
+        raise ConfigError(f"cannot write {file}: {error.strerror}. Fix that and run init again.") from None

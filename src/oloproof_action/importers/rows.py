@@ -109,19 +109,17 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: Range | Non
                 raise ConfigError(f"'{case_id}' has two results for '{criterion}': {fix}", name, row.line)
             if row.judge:
                 judges.setdefault(criterion, set()).add(row.judge)
-            reason = str(row.reasons.get(criterion) or "")
-            judgments[key] = Judgment(side, *key, *_split(score), reason)
+            reason = str(row.reasons.get(criterion) or "") if row.reasons else ""
+            if isinstance(score, (float, int)):
+                judgments[key] = Judgment(side, case_id, repeat, criterion, float(score), None, reason)
+            else:
+                failure = score if score is None or isinstance(score, Failure) else UNSCORED
+                judgments[key] = Judgment(side, case_id, repeat, criterion, None, failure, reason)
     ids, found = [case.id for case in cases], list(judgments.values())
     found = complete({side: found}, ids, list(criteria), len(repeats))
     return Imported(
         cases, list(criteria.values()), list(executions.values()), found, (len(repeats),), name, (), judges
     )
-
-
-def _split(score: Score) -> tuple[float | None, Failure | None]:
-    if isinstance(score, (float, int)):
-        return float(score), None
-    return None, score if score is None or isinstance(score, Failure) else UNSCORED
 
 
 def _cases(rows: Sequence[Row], name: str) -> list[Case]:

@@ -1,7 +1,7 @@
 """The generic scores file: one row for each case, repeat and criterion."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
 from oloproof_action.errors import ConfigError
@@ -11,7 +11,7 @@ from oloproof_action.suite.cases import near_miss
 from oloproof_action.suite.documents import nearest
 from oloproof_action.suite.syntax import as_label
 from oloproof_action.suite.tables import Table, known_name, read_table, truth
-from oloproof_action.values import Json, as_text, digest
+from oloproof_action.values import Json, digest
 
 _TEXT = ("case_id", "score", "passed", "criterion", "repeat", "group_id", "critical")
 _TEXT_TOO = ("score_min", "score_max", "judge", "judge_version", "reason", "error")
@@ -28,16 +28,24 @@ def from_csv(data: bytes, name: str) -> tuple[Table, Columns]:
 
 
 def from_json(records: list[tuple[int, Json]], name: str) -> tuple[Table, Columns]:
-    spelt, texts = cache(lambda key: known_name(key, _COLUMNS)), {*_TEXT, *_TEXT_TOO}
-    rows = []
-    for line, record in records:
-        if not isinstance(record, dict):
-            raise ConfigError('each result is an object, such as {"case_id": "a", "score": 1}', name, line)
-        rows.append((line, {spelt(key): value for key, value in record.items() if value is not None}))
-    header = list(dict.fromkeys(spelt(key) for _, record in records for key in record))
-    columns = {key: [row.get(key) for _, row in rows] for key in header if key not in texts}
-    cells = [(line, {key: as_text(row[key]).strip() for key in row if key in texts}) for line, row in rows]
-    return Table(name, header, cells), columns
+    if odd := [line for line, record in records if not isinstance(record, dict)]:
+        raise ConfigError('each result is an object, such as {"case_id": "a", "score": 1}', name, odd[0])
+    keys = dict.fromkeys(key for _, record in records for key in record)
+    spelt = {key: known_name(key, _COLUMNS) for key in keys}
+    texts = {key: column for key, column in spelt.items() if column in (*_TEXT, *_TEXT_TOO)}
+    columns = {spelt[key]: [record.get(key) for _, record in records] for key in keys if key not in texts}
+    cells = [
+        (
+            line,
+            {
+                texts[key]: str(value).strip()
+                for key, value in record.items()
+                if key in texts and value is not None
+            },
+        )
+        for line, record in records
+    ]
+    return Table(name, list(spelt.values()), cells), columns
 
 
 def rows(content: tuple[Table, Columns], notices: list[str]) -> Iterator[Row]:
@@ -55,7 +63,7 @@ def rows(content: tuple[Table, Columns], notices: list[str]) -> Iterator[Row]:
     inputs, expectations, outputs = (columns.pop(key, nothing) for key in ("input", "expected", "output"))
     unused = [key for key in _TEXT if key not in table.header]
     notices += filter(None, (near_miss(key, unused, table.path) for key in columns))
-    metadata: list[dict[str, Json]] = [{} for _ in table.rows]
+    metadata: list[dict[str, Json]] = [{} for _ in table.rows] if columns else [{}] * len(table.rows)
     for key, values in columns.items():
         for each, value in zip(metadata, values, strict=True):
             if value is not None:
@@ -72,16 +80,20 @@ def rows(content: tuple[Table, Columns], notices: list[str]) -> Iterator[Row]:
         [group or None for group in _column(table, "group_id")],
         _parsed(table, ["critical"], lambda line, cell: bool(table.truth(cell, "critical", line))),
     )
-    criteria = [name or "score" for name in _column(table, "criterion")]
-    scores = _parsed(table, ["score", "passed", "error"], partial(_score, table))
     yield from map(
         Row,
         cases,
-        [{name: score} for name, score in zip(criteria, scores, strict=True)],
+        _parsed(
+            table,
+            ["criterion", "score", "passed", "error"],
+            lambda line, name, *cells: {name or "score": _score(table, line, *cells)},
+        ),
         _column(table, "repeat"),
         [line for line, _ in table.rows],
         nothing,
-        _parsed(table, ["criterion", "reason"], lambda line, name, reason: {name or "score": reason}),
+        _parsed(
+            table, ["criterion", "reason"], lambda line, name, why: {name or "score": why} if why else {}
+        ),
         [None if output is None else Call(output) for output in outputs],
         _parsed(table, ["score_min", "score_max"], partial(_scale, table)),
         _parsed(table, ["judge", "judge_version"], lambda line, *cells: " ".join(cells).strip()),
@@ -96,6 +108,8 @@ def _column(table: Table, name: str) -> list[str]:
 
 def _parsed(table: Table, names: list[str], parse: Callable[..., T]) -> list[T]:
     """`parse(line, *cells)` for each row. Scores repeat a lot, so equal cells are parsed once."""
+    if not any(name in table.header for name in names):
+        return [parse(1, *[""] * len(names))] * len(table.rows)
     keys = list(zip(*(_column(table, name) for name in names), strict=True))
     known: dict[tuple[str, ...], T] = {}
     for key, (line, _) in zip(keys, table.rows, strict=True):

@@ -163,8 +163,9 @@ class Survey:
         """Only pytest can count parametrised tests."""
         python = shutil.which("python", path=self.environ.get("PATH")) or "python3"
         command = [python, "-B", "-m", "pytest", "--collect-only", "-p", "no:cacheprovider", *tests]
+        environ = {**self.environ, **self.env()}
         with suppress(OSError, subprocess.TimeoutExpired):
-            done = subprocess.run(command, cwd=self.folder, env=self.environ, capture_output=True, timeout=30)
+            done = subprocess.run(command, cwd=self.folder, env=environ, capture_output=True, timeout=30)
             if found := re.search(rb"(\d+)(?:/\d+)? tests? collected", done.stdout):
                 return int(found[1])
         return 0
