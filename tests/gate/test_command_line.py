@@ -40,6 +40,12 @@ def test_bad_input_exits_2_with_its_line_and_no_traceback(project):
     assert "cases.jsonl:2" in done.stderr and "Traceback" not in done.stderr
 
 
+def test_an_ascii_locale_does_not_change_the_exit_code(project):
+    project.policy(FLOOR)
+    project.environ |= {"PYTHONIOENCODING": "ascii"}
+    assert project.cli("run").returncode == 0
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "oloproof_action", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

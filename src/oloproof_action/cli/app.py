@@ -1,6 +1,7 @@
 """The `oloproof-action` command and its subcommands."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -48,6 +49,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A run makes many records and hardly any cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a narrow locale must not turn a decision into a crash
     try:
         app(prog_name="oloproof-action")
     except ConfigError as error:
