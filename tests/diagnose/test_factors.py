@@ -132,3 +132,8 @@ def test_holdout_cases_count_but_lend_no_label():
 def test_noise_rarely_yields_a_factor(passing, most):
     rng = np.random.default_rng(1)
     assert sum(bool(diagnosis(*(rng.random((2, 200)) < passing)).factors) for _ in range(100)) <= most
+
+
+def test_an_answer_differs_when_it_only_became_more_frequent():
+    found = diagnosis(np.tile([1.0, 1.0, 0.0], (4, 1)), np.tile([1.0, 0.0, 0.0], (4, 1)))
+    assert ("only the answer differs", 4, 4, "broke") in told(found.breakdown)

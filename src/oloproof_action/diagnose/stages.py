@@ -16,7 +16,10 @@ Stage = Callable[[Json], Json]  # the part of an output that one stage made
 
 
 def first_differences(executions: Sequence[Execution], paths: Mapping[str, str]) -> dict[str, set[str]]:
-    """Case ids by the first stage at which the head did something that no repeat of the base did."""
+    """Case ids by the first stage at which the head did something that no repeat of the base did.
+
+    If it only gave the same outputs in other repeats, that counts as a difference in the answer.
+    """
     outputs: dict[Side, dict[str, list[Json]]] = {"base": defaultdict(list), "head": defaultdict(list)}
     for execution in executions:
         if execution.failure is None and execution.repeat >= 0:
@@ -24,8 +27,8 @@ def first_differences(executions: Sequence[Execution], paths: Mapping[str, str])
     stages = _stages(Artifacts(paths))
     cases = defaultdict(set)
     for case_id, base in outputs["base"].items():
-        if new := [output for output in outputs["head"][case_id] if output not in base]:
-            differing = (name for name, stage in stages.items() if _differs(stage, base, new))
+        if (head := outputs["head"][case_id]) and head != base:
+            differing = (name for name, stage in stages.items() if _differs(stage, base, head))
             cases[next(differing, ANSWER)].add(case_id)
     return cases
 
