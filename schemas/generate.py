@@ -1,21 +1,24 @@
-"""Write the JSON Schemas of the two config files from their models: `python schemas/generate.py`."""
+"""Write the JSON Schemas of the two config files from their models: `python schemas/generate.py [DIR]`."""
 
 import json
+import sys
 from pathlib import Path
 
-from oloproof_action.suite.config import Config
-from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.model import Section
+
+# Pydantic parses each model's source to find these, which would slow the start of every run.
+Section.model_config["use_attribute_docstrings"] = True
 
 
-def schemas() -> dict[str, str]:
+def write(folder):
+    from oloproof_action.suite.config import Config
+    from oloproof_action.suite.policy import Policy
+
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {
-        f"{name}.json": json.dumps(dialect | model.model_json_schema() | {"title": f"{name}.yaml"}, indent=2)
-        + "\n"
-        for name, model in (("oloproof", Config), ("release", Policy))
-    }
+    for name, model in (("oloproof", Config), ("release", Policy)):
+        schema = dialect | model.model_json_schema() | {"title": f"{name}.yaml"}
+        (folder / f"{name}.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    for name, text in schemas().items():
-        Path(__file__).with_name(name).write_text(text, encoding="utf-8")
+    write(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)

@@ -1,5 +1,6 @@
 import json
-import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,11 @@ from jsonschema import Draft202012Validator
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_schemas_are_current():
-    for name, text in runpy.run_path(str(ROOT / "schemas/generate.py"))["schemas"]().items():
-        stored = json.loads((ROOT / "schemas" / name).read_text())
-        assert stored == json.loads(text), "run `python schemas/generate.py`"
+def test_the_schemas_are_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "schemas/generate.py", tmp_path], check=True)
+    for name in ("oloproof.json", "release.json"):
+        stored, current = (json.loads((folder / name).read_text()) for folder in (ROOT / "schemas", tmp_path))
+        assert stored == current, "run `python schemas/generate.py`"
 
 
 @pytest.mark.parametrize("name", ["oloproof", "release"])

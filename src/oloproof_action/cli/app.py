@@ -49,6 +49,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A run makes many records and hardly any cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 50, 100)
+    # Our arrays are small, so NumPy's pool of threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a narrow locale must not turn a decision into a crash

@@ -25,17 +25,11 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS replies (
     fingerprint TEXT, repeat INTEGER, input TEXT, created_at REAL, expires_at REAL,
-    final INTEGER, failed_attempts INTEGER, reply BLOB, UNIQUE (fingerprint, repeat, input));
+    final INTEGER, tries INTEGER, content BLOB);
+CREATE INDEX IF NOT EXISTS replies_by_system ON replies (fingerprint, repeat);
 CREATE TABLE IF NOT EXISTS notes (kind TEXT, key TEXT, expires_at REAL, value BLOB, UNIQUE (kind, key));
 PRAGMA user_version = {FORMAT};
 COMMIT;
-"""
-# Of two runs that make the same call, the first to finish stands.
-_KEEP_REPLY = """
-INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (fingerprint, repeat, input) DO UPDATE SET
-    created_at = excluded.created_at, expires_at = excluded.expires_at, final = excluded.final,
-    failed_attempts = excluded.failed_attempts, reply = excluded.reply
-WHERE NOT final OR created_at < ?
 """
 
 
@@ -81,21 +75,22 @@ class Store:
         self._writer.start()
 
     def replies(self, fingerprint: str, repeat: int) -> dict[str, StoredReply]:
-        """By input."""
+        """By input. Rows are only ever added, and of two runs' final replies the first stands."""
         rows = self._read(
-            "SELECT input, created_at, final, failed_attempts, reply FROM replies"
-            " WHERE fingerprint = ? AND repeat = ? AND created_at >= ?",
+            "SELECT input, created_at, final, tries, content FROM replies"
+            " WHERE fingerprint = ? AND repeat = ? AND created_at >= ? ORDER BY rowid",
             (fingerprint, repeat, self._oldest),
         )
-        return {
-            key: StoredReply(made, bool(final), failed, from_json(reply))
-            for key, made, final, failed, reply in rows
-        }
+        found: dict[str, StoredReply] = {}
+        for key, created_at, final, tries, content in rows:
+            if key not in found or not found[key].final:
+                found[key] = StoredReply(created_at, bool(final), tries, from_json(content))
+        return found
 
     def keep_reply(self, fingerprint: str, repeat: int, input_key: str, stored: StoredReply) -> None:
-        made, final, failed, reply = stored
-        row = (fingerprint, repeat, input_key, made, made + self._lifetime, final, failed, to_json(reply))
-        self._unwritten.append((_KEEP_REPLY, (*row, self._oldest)))
+        made, final, tries, content = stored
+        row = (fingerprint, repeat, input_key, made, made + self._lifetime, final, tries, to_json(content))
+        self._unwritten.append(("INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row))
 
     def discard_replies(self, fingerprint: str) -> None:
         self._unwritten.append(("DELETE FROM replies WHERE fingerprint = ?", (fingerprint,)))

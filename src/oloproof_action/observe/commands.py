@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from oloproof_action.observe.boot.oloproof_worker import CODE_ERRORS
 from oloproof_action.observe.parallel import each
-from oloproof_action.observe.replies import TOO_DEEP, TOO_LARGE, Reply, parse, timed_out
+from oloproof_action.observe.replies import TOO_DEEP, TOO_LARGE, Reply, TooDeep, parse, timed_out
 from oloproof_action.observe.sandbox import Sandbox, ending
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
@@ -48,9 +48,9 @@ class Command:
             printed = os.pread(stdout.fileno(), MAX_OUTPUT_BYTES, 0)
         try:
             return Reply(parse(printed), None, latency_ms)
-        except ValueError as error:
-            if "recursion limit" in str(error):
-                return Reply(failure=TOO_DEEP)
+        except TooDeep:
+            return Reply(failure=TOO_DEEP)
+        except ValueError:
             return Reply(printed.decode(errors="replace").rstrip("\r\n"), None, latency_ms)
 
 

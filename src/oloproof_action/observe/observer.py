@@ -11,14 +11,13 @@ from oloproof_action.evidence.store import StoredReply
 from oloproof_action.observe.commands import Command
 from oloproof_action.observe.functions import Function
 from oloproof_action.observe.hints import with_hint
-from oloproof_action.observe.replies import TOO_DEEP, Reply, Runner
+from oloproof_action.observe.replies import Reply, Runner
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox import Sandbox
 from oloproof_action.observe.systems import System
 from oloproof_action.observe.usage import NO_USAGE, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure
 from oloproof_action.suite.config import Config
-from oloproof_action.suite.limits import too_deep
 from oloproof_action.values import Json, digest
 
 # A side that has never answered stops after this many calls that fail alike.
@@ -53,9 +52,8 @@ class Observer:
         self._replies: dict[int, dict[str, StoredReply]] = {}  # by repeat, then by input
         self._made: set[tuple[int, str]] = set()
         self._has_answered = False
-        self._unstored: list[
-            tuple[int, str, StoredReply]
-        ] = []  # until then, since a RUN_ERROR keeps no errors
+        # Errors wait here until the side has answered once, since a RUN_ERROR keeps none.
+        self._unstored: list[tuple[int, str, StoredReply]] = []
         self._started: tuple[Sandbox, Runner] | None = None
         self._given: dict[str, str] = {}
         self._cleanup = ExitStack()
@@ -140,7 +138,7 @@ class Observer:
         key, repeat = wanted.case.input_key, wanted.repeat
         if self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
-        failure = reply.failure or (TOO_DEEP if too_deep(reply.output) else None)
+        failure = reply.failure
         content = (
             _Content(failure=astuple(sandbox.clean_failure(failure))) if failure else self._answer(reply)
         )
@@ -155,9 +153,9 @@ class Observer:
 
     def _answer(self, reply: Reply) -> _Content:
         usage = usage_of(reply.output, self._config.pricing)
-        if usage == NO_USAGE:
+        if usage is NO_USAGE and reply.envelope:
             usage = usage_of(reply.envelope, self._config.pricing)
-        if usage != NO_USAGE:
+        if usage is not NO_USAGE:
             read, written, cost = usage
             self._resources.budget.spend(cost, (read or 0) + (written or 0))
         return _Content(self._resources.redact(reply.output), None, reply.latency_ms, *usage)

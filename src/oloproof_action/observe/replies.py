@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from pydantic_core import from_json
 
 from oloproof_action.records import Failure
-from oloproof_action.suite.limits import MAX_DEPTH, MAX_OUTPUT_BYTES
+from oloproof_action.suite.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, too_deep
 from oloproof_action.values import Json
 
 TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
@@ -31,6 +31,17 @@ def timed_out(seconds: float) -> Reply:
     return Reply(failure=Failure("timeout", f"no answer within {seconds:g} s (timeout_s)"))
 
 
+class TooDeep(ValueError):
+    pass
+
+
 def parse(content: bytes) -> Json:
     """Strict JSON, or a ValueError."""
-    return from_json(content, allow_inf_nan=False)
+    try:
+        value = from_json(content, allow_inf_nan=False)
+    except ValueError as error:
+        raise TooDeep if "recursion limit" in str(error) else error from None
+    # Counting brackets spares nearly every answer the walk.
+    if content.count(b"[") + content.count(b"{") > MAX_DEPTH and too_deep(value):
+        raise TooDeep
+    return value

@@ -12,7 +12,7 @@ import httpx
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.parallel import each
-from oloproof_action.observe.replies import TOO_LARGE, Reply, parse, timed_out
+from oloproof_action.observe.replies import TOO_DEEP, TOO_LARGE, Reply, TooDeep, parse, timed_out
 from oloproof_action.observe.retry import send
 from oloproof_action.observe.sandbox import Process, Sandbox, ending, filled, shown
 from oloproof_action.records import Failure
@@ -126,6 +126,8 @@ class Server:
             return Reply(failure=failure)
         try:
             whole = parse(body)
+        except TooDeep:
+            return Reply(failure=TOO_DEEP)
         except ValueError as error:
             return Reply(failure=Failure("not JSON", f"the response is not JSON: {error}"))
         if (output := dig(whole, self._spec.output_path)) is ABSENT:

@@ -9,6 +9,7 @@ from oloproof_action.values import Json
 Usage = tuple[int | None, int | None, float | None]  # input tokens, output tokens, dollars
 
 NO_USAGE: Usage = (None, None, None)
+_KEYS = {"input_tokens", "prompt_tokens", "output_tokens", "completion_tokens", "cost_usd"}
 
 
 def usage_of(answer: Json, pricing: Sequence[Price]) -> Usage:
@@ -17,6 +18,8 @@ def usage_of(answer: Json, pricing: Sequence[Price]) -> Usage:
     usage = answer.get("usage")
     if not isinstance(usage, dict):
         usage = answer
+    if _KEYS.isdisjoint(usage) and "cost_usd" not in answer:
+        return NO_USAGE
     read = _amount(usage, "input_tokens", "prompt_tokens")
     written = _amount(usage, "output_tokens", "completion_tokens")
     cost = _amount(usage, "cost_usd")

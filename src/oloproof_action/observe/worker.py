@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.observe.replies import TOO_DEEP, Reply, parse
+from oloproof_action.observe.replies import TOO_DEEP, Reply, TooDeep, parse
 from oloproof_action.observe.sandbox import Sandbox, ending
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
@@ -30,11 +30,11 @@ class Call(NamedTuple):
 class Worker:
     def __init__(self, sandbox: Sandbox, target: str, width: int) -> None:
         self.calls: dict[int, Call] = {}  # in flight, oldest first
-        self.shared = False  # two calls have been in flight together since it was last idle
+        self.shared = False  # the newest call had company, so a crash may be another call's doing
         self._sandbox = sandbox
         self._sent = 0
         self._unsent = bytearray()
-        self._unread = b""
+        self._unread: list[bytes] = []
         self._ping_deadline: float | None = None
         self._log = sandbox.new_file()
         their_requests, self._requests = os.pipe()
@@ -107,15 +107,22 @@ class Worker:
             return [] if self._process.poll() is None else None
         if not (received := os.read(self._replies, 1 << 16)):
             return None
-        *lines, self._unread = (self._unread + received).split(b"\n")
+        self._unread.append(received)
+        if b"\n" not in received:
+            return []
+        *lines, rest = b"".join(self._unread).split(b"\n")
+        self._unread = [rest]
         return lines
 
     def _decode(self, line: bytes) -> tuple[int, Reply]:
+        number, milliseconds, kind, content = line.split(b" ", 3)
         try:
-            number, milliseconds, output, error = parse(line)
-        except ValueError:  # the worker wrote valid JSON, so only its depth can be at fault
-            return int(line[1 : line.index(b",")]), Reply(failure=TOO_DEEP)
-        return number, Reply(output, Failure(*error) if error else None, milliseconds)
+            value = parse(content)
+        except TooDeep:
+            return int(number), Reply(failure=TOO_DEEP)
+        if kind == b"failure":
+            return int(number), Reply(failure=Failure(*value))
+        return int(number), Reply(value, None, float(milliseconds))
 
     def _await_import(self, target: str) -> None:
         deadline = time.monotonic() + _IMPORT_LIMIT_S

@@ -8,12 +8,12 @@ from oloproof_action.records import Range
 
 
 class Section(BaseModel):
+    # The text under a field is its help in an editor; schemas/generate.py collects it.
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 

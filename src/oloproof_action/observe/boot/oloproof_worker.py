@@ -1,8 +1,8 @@
 """Calls the user's function, in the user's Python. Standard library only, for Python 3.9+.
 
-Requests `[number, arguments]` and replies `[number, milliseconds, output, failure]` are JSON lines on
-two pipes of their own, so nothing that the function prints can be taken for a reply. The first reply,
-numbered 0, says whether the function could be imported.
+A request is the line `[number, arguments]`, and its reply `number milliseconds output|failure JSON`. They
+travel on pipes of their own, so nothing that the function prints can be taken for a reply. Reply 0 says
+whether the function could be imported, and reply -1 answers a ping.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ class Worker:
 
     def reply(self, number: int, milliseconds: float, output: Any, failure: list[Any] | None) -> None:
         try:
-            line = encode([number, round(milliseconds, 3), output, failure]).encode(errors="replace")
+            line = encode(failure or output).encode(errors="replace")
         except (TypeError, ValueError, RecursionError) as error:
             return self.reply(
                 number, milliseconds, None, ["not JSON", f"the answer is not JSON: {error}", True, ""]
@@ -67,8 +67,9 @@ class Worker:
         if len(line) > self.max_bytes:
             message = f"the answer has {len(line):,} bytes, and the limit is {self.max_bytes:,}"
             return self.reply(number, milliseconds, None, ["output too large", message, True, ""])
+        kind = b"failure" if failure else b"output"
         with self.lock:
-            self.replies.write(line + b"\n")
+            self.replies.write(b"%d %.3f %s %s\n" % (number, milliseconds, kind, line))
             self.replies.flush()
         return None
 
