@@ -5,6 +5,7 @@ import pytest
 
 from oloproof_action.records import Decision, RunState
 from support.answers import FLOOR, failures, outputs
+from support.tools import TOOLS, require
 
 
 @pytest.fixture
@@ -192,7 +193,7 @@ def test_a_changed_manifest_without_setup_is_pointed_out(project):
 
 
 @pytest.mark.parametrize(
-    ("budget", "calls"), [({"calls": 12}, 12), ({"usd": 0.5}, 5), ({"minutes": 1e-9}, 0)]
+    ("budget", "calls"), [({"calls": 12}, 12), ({"dollars": 0.5}, 5), ({"minutes": 1e-9}, 0)]
 )
 def test_a_budget_ends_the_run_as_partial_and_the_next_goes_on(project, budget, calls):
     project.write("app.py", "answer = lambda case: {'label': 'yes', 'usage': {'cost_usd': 0.1}}")
@@ -202,3 +203,15 @@ def test_a_budget_ends_the_run_as_partial_and_the_next_goes_on(project, budget, 
     assert result.evidence.spending.system_calls == calls
     project.config()
     assert project.run().evidence.spending.system_calls == 30 - calls
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("setup", [None, "python -m pip --version"])
+def test_a_system_runs_in_python_3_9_without_our_packages(project, setup):
+    programs = TOOLS / "python3.9" / "bin"
+    require(programs.is_dir(), "Python 3.9")
+    project.environ["PATH"] = f"{programs}:{project.environ['PATH']}"
+    project.config({"setup": setup})
+    project.write("app.py", "import sys\nasync def answer(case): return [1 / case['n'], sys.version[:4]][1]")
+    result = project.run()
+    assert (failures(result), set(outputs(result)[1:])) == ({"c0": "ZeroDivisionError"}, {"3.9."})

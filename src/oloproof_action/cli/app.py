@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -61,4 +62,7 @@ def main() -> None:
         sys.exit(2)
     except CannotRun as error:
         warn(f"Error: {error}\n{error.detail}".strip())
+        sys.exit(5)
+    except Exception:  # Python would exit with 1, which means FAIL
+        warn(f"{traceback.format_exc()}oloproof-action itself failed. This says nothing about the change.")
         sys.exit(5)

@@ -1,6 +1,9 @@
 """An `http` system: a server that we start from the side's checkout, or one that is already up."""
 
+import os
+import signal
 import socket
+import subprocess
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -21,12 +24,26 @@ from oloproof_action.suite.system import HttpSpec
 from oloproof_action.values import ABSENT, Json, dig
 
 _START_LIMIT_S = 120
+_STOP_LIMIT_S = 1
+
+_ports_given: set[int] = set()
+_port_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class _Address:
     url: httpx.URL
     process: Process | None = None
+
+
+def _free_port() -> str:
+    """Never one that was given out before, or one side could find the other's server on it."""
+    with _port_lock:
+        while True:
+            with socket.create_server(("127.0.0.1", 0)) as reserved:
+                if (port := reserved.getsockname()[1]) not in _ports_given:
+                    _ports_given.add(port)
+                    return str(port)
 
 
 class Server:
@@ -56,6 +73,11 @@ class Server:
         yield from ((key, reply) for (key, _), reply in each(allowed, self._call, 1, self._stopping))
 
     def close(self) -> None:
+        if self._address and (process := self._address.process) and process.poll() is None:
+            # It may have containers or files of its own to clear away.
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait(_STOP_LIMIT_S)
         self._sandbox.close()
         self._log.close()
         while not self._idle.empty():
@@ -68,8 +90,7 @@ class Server:
             return self._address
 
     def _start(self) -> _Address:
-        with socket.create_server(("127.0.0.1", 0)) as reserved:
-            port = str(reserved.getsockname()[1])
+        port = _free_port()
         try:
             url = httpx.URL(self._sandbox.expand(self._spec.url).replace("{port}", port))
         except httpx.InvalidURL as error:

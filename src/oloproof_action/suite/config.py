@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import AliasChoices, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from oloproof_action.suite.evaluators import EvaluatorSpec
 from oloproof_action.suite.model import Name, ScoreRange, Section
@@ -31,7 +31,7 @@ class BudgetSpec(Section):
 
     calls: PositiveInt | None = None
     minutes: PositiveFloat | None = None
-    usd: PositiveFloat | None = None
+    usd: PositiveFloat | None = Field(None, validation_alias=AliasChoices("usd", "dollars"))
     tokens: PositiveInt | None = None
 
 
