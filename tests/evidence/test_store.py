@@ -3,10 +3,12 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from oloproof_action import outputs as reports
+from oloproof_action.evidence.store import Store
 from oloproof_action.records import Decision
 from support.answers import FLOOR, outputs
 
@@ -103,3 +105,13 @@ def test_two_runs_can_share_a_store(project):
         done = list(threads.map(lambda _: project.cli("run"), range(2)))
     assert [(run.returncode, run.stderr) for run in done] == [(0, "")] * 2
     assert calls(project) == 0
+
+
+def test_a_format_1_store_still_opens_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
+        db.executescript(Path(__file__).with_name("store_format_1.sql").read_text())
+    with closing(Store(tmp_path, expire_days=36_500)) as store:
+        replies = store.replies("fingerprint", 0)
+        assert replies["answered"][1:] == (True, 1, [{"label": "yes"}, None, 412.5, 10, 2, 0.001])
+        assert not replies["failed"].final
+        assert (store.notes("looks", ["systems"]), store.notices) == ({"systems": 2}, [])
