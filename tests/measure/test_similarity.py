@@ -3,7 +3,7 @@ from support.provider import Reply
 VECTORS = {
     "near": [4, 3],
     "far": [0, 1],
-    "zero": [0, 0],
+    "null": [0, 0],
     "short": [1],
     "nan": [float("nan"), 1],
     "text": "ab",
@@ -32,6 +32,11 @@ def test_differing_numbers_fail_whatever_the_similarity(grader, provider):
         ("in 14 days", "in fourteen days", 1),
         ("in 1 day", "in one day", 1),
         ("nobody may", "no one may", 1),
+        ("in 14 days", "1. Wait a second.\n2. It takes 14 days.", 1),
+        ("the first floor", "the second floor", 0),
+        ("one item", "zero items", 0),
+        ("in 21 days", "in twenty days", 0),
+        ("$20", "$20k", 0),
         ("in 14 days", "in 40 days", 0),
         ("in one day", "in two days", 0),
         ("in 14 days", "soon", 0),
@@ -39,9 +44,9 @@ def test_differing_numbers_fail_whatever_the_similarity(grader, provider):
         ("soon", " ", 0),
     ]
     grader.check(evaluator(provider, 0.5), table)
-    assert len(provider.calls) == 3
+    assert len(provider.calls) == 4
 
 
 def test_a_bad_embedding_is_missing(grader, provider):
-    table = [("a", name, "judge invalid reply") for name in ("zero", "short", "nan", "text")]
+    table = [("a", name, "judge invalid reply") for name in ("null", "short", "nan", "text")]
     grader.check(evaluator(provider, 0.5), table)

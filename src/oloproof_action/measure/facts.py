@@ -10,17 +10,23 @@ from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import Facts
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
-# The words that negate, and those that end a negation's reach: "no later than 14 days", "not 30 but 14 days".
-_NEGATIONS = {
-    "en": ("not no never non neither nor without", "than but only and"),
-    "pt": ("não nao nunca jamais nem sem nenhum nenhuma", "que mas só e"),
-    "es": ("no nunca jamás ni sin ningún ninguna", "que pero sino y"),
-    "fr": ("pas jamais non ni sans aucun aucune", "que mais et"),
-    "de": ("nicht nie niemals kein keine keinen ohne", "als sondern aber nur und"),
-    "it": ("non mai né senza nessun nessuna", "che ma solo e"),
-    "nl": ("niet nooit geen zonder", "dan maar en"),
+# For each language, with | between them:
+# - words that negate a verb, and so their whole clause: "you cannot return the item within 14 days";
+# - words that negate only the next few, unless they come first: "non-refundable", "without a fee";
+# - words that start a new clause: "no later than 14 days", "not 30 but 14 days";
+# - modals, which show that a verb is over: "items that were not opened can be returned within 14 days".
+_GRAMMAR = {
+    "en": "not never none nothing nobody neither nor unable | no non without"
+    "| than but only and so because | can may will must",
+    "pt": "não nao nunca jamais nem nada ninguém nenhum nenhuma | sem"
+    "| que mas só e pois porque então | pode podem poderá deve devem",
+    "es": "no nunca jamás ni nada nadie ningún ninguna | sin | que pero sino y porque | puede pueden debe",
+    "fr": "pas jamais ni rien aucun aucune | non sans | que mais et car | peut peuvent pouvez doit",
+    "de": "nicht nie niemals nichts | kein keine keinen ohne | als sondern aber nur und | kann können muss",
+    "it": "non mai né niente nessun nessuna | senza | che ma solo e perché | può possono deve",
+    "nl": "niet nooit niets | geen zonder | dan maar en want | kan kunt kunnen moet",
 }
-_REACH = 4  # words: "cannot be returned within 14 days"
+_FEW = 4
 
 
 class FactsCheck(Check[Facts]):
@@ -46,18 +52,21 @@ class FactsCheck(Check[Facts]):
         return failed("; ".join(faults)) if faults else PASSED
 
     def _places(self, statement: str, said: list[Token]) -> Iterator[list[Token]]:
-        """For each time that the statement is made, the tokens just before it."""
+        """For each time that the statement is made, the words since the last pause, nearest first."""
         wanted = _words(statement, self.spec.language)
         at = [index for index, token in enumerate(said) if token not in PAUSES]
         words = [said[index] for index in at]
         for start, index in enumerate(at):
             if words[start : start + len(wanted)] == wanted:
-                yield said[max(index - _REACH, 0) : index]
+                yield [*takewhile(lambda token: token not in PAUSES, reversed(said[:index]))]
 
     def _is_negated(self, before: list[Token]) -> bool:
-        negations, turns = (set(words.split()) for words in _NEGATIONS[self.spec.language])
-        clause = takewhile(lambda token: token not in PAUSES and token not in turns, reversed(before))
-        return not negations.isdisjoint(clause)
+        far, near, turns, modals = (set(words.split()) for words in _GRAMMAR[self.spec.language].split("|"))
+        clause = [*takewhile(lambda word: word not in turns, before)]
+        if not (far | near).isdisjoint(clause[:_FEW] + (before[-1:] if clause == before else [])):
+            return True
+        # A modal right after the negation is the very verb that it denies, as in "não pode".
+        return any(word in far and modals.isdisjoint(clause[: at - 1]) for at, word in enumerate(clause))
 
 
 @lru_cache(maxsize=4096)

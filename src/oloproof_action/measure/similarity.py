@@ -1,16 +1,20 @@
 """semantic_match: whether two texts mean much the same, by the cosine of their embeddings."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from oloproof_action.measure.check import Answer, Grade, expected_text, failed
 from oloproof_action.measure.paid import NoVerdict, PaidCheck
-from oloproof_action.measure.words import numbers, prose
+from oloproof_action.measure.words import Token, numbers, prose
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import SemanticMatch
 from oloproof_action.values import Json, dig
+
+_LIST_MARK = re.compile(r"^ *\d\d?[.)] +(?=\S)", re.MULTILINE)
+_SECOND = re.compile(r"\b(second[eo]?|segundo)\b", re.IGNORECASE)  # also a moment, and "according to"
 
 
 class SimilarityCheck(PaidCheck[SemanticMatch]):
@@ -45,14 +49,19 @@ class SimilarityCheck(PaidCheck[SemanticMatch]):
     def _plainly_wrong(self, expected: str, said: str) -> Grade | None:
         if not said.strip():
             return failed("the answer is empty")
-        for least in (2, 0):  # a lone "one" may or may not be a number; either reading may match
-            wanted, given = (
-                numbers(text, self.spec.language, spelled_from=least) for text in (expected, said)
-            )
-            if wanted == given:
-                return None
+        (wanted, maybe_wanted), (given, maybe_given) = self._numbers(expected), self._numbers(said)
+        lacking, extra = wanted - given, given - wanted
+        if not (lacking and extra) and lacking <= maybe_wanted and extra <= maybe_given:
+            return None
         wanted_text, given_text = (", ".join(sorted(map(str, found))) or "none" for found in (wanted, given))
         return failed(f"the numbers differ: expected {wanted_text}, got {given_text}"[:200])
+
+    def _numbers(self, text: str) -> tuple[set[Token], set[Token]]:
+        """All of them, and those that may be mere words, as in "no one" and "segundo a política"."""
+        text, language = _LIST_MARK.sub("", text), self.spec.language
+        found = numbers(text, language)
+        certain = numbers(_SECOND.sub("", text), language, spelled_from=2)
+        return found, {number for number in found - certain if number in (1, 2)}
 
     def _against_threshold(self, cosine: Grade) -> Grade:
         if cosine.score is None:

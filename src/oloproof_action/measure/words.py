@@ -11,13 +11,22 @@ Token = str | Decimal
 _TOKEN = re.compile(
     r"""(?P<number> (?:(?<![\w)%])-)? (?:(?<![\w.])\.)? \d+ (?:[-.,:/]\d+)* )  # also 7-14, 3.1.2 and 9:30
       | [^\W\d_] (?:[^\W_] | (?<=\d)\.(?=\d))*                                 # a word, or v3.1
-      | [.,;:!?()\n—%$€£¥<>≤≥]""",
+      | [.,;:!?()\n—%$¢£¥₠-₿<>≤≥]""",
     re.VERBOSE,
 )
 PAUSES = frozenset(".,;:!?()\n—")
+_CURRENCY = re.compile("[$£¥₠-₿]")
 _SCALES = frozenset(Decimal(10) ** power for power in (2, 3, 6, 9, 12))
-_PLAIN_SIGNS = str.maketrans("’−–⁄", "'--/")
-_CONTRACTIONS = (("cannot", "can not"), ("can't", "can not"), ("won't", "will not"), ("n't", " not"))
+_SHORT_SCALES = (
+    {"k": 10**3} | dict.fromkeys(("m", "mn", "mi"), 10**6) | dict.fromkeys(("b", "bn", "bi"), 10**9)
+)
+_VERSION = frozenset(("v", "version", "versão", "versión", "versione", "versie"))
+_PERCENT = re.compile(r"\b(per ?cento?|por ci?ento|pour cent|pro[zc]ent)\b")
+_PLAIN_SIGNS = str.maketrans("’‘ʼ−–⁄ºª", "'''--/oa")
+_NEGATIVES = (
+    *(("cannot", "can not"), ("can't", "can not"), ("won't", "will not")),
+    *(("n't", " not"), ("no longer", "not"), ("não se ", "não "), ("no se ", "no ")),
+)
 
 
 def prose(value: Json) -> str:
@@ -31,23 +40,35 @@ def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
     """A lone number word below `spelled_from` stays a word, as in "no one" and "um reembolso"."""
     from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
-    text = re.sub("(?=[¼-¾⅐-⅞])", "+", text)  # or 1½ would become 11/2
-    text = unicodedata.normalize("NFKC", text).casefold()
-    text = text.encode(errors="replace").decode().translate(_PLAIN_SIGNS)
-    for short, long in _CONTRACTIONS:
-        text = text.replace(short, long)
-    text = re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", " ", text) if language == "en" else text  # fourteen-day
-    text = re.sub(r"(?<![\w)%])-([$€£¥])(?=\d)", r"\1-", text)  # -$5
-    if language != "en":
-        text = re.sub(r"(?<=\d) (?=\d{3}\b)", ".", text)  # 1 500
     found: list[Token] = []
-    for match in _TOKEN.finditer(alpha2digit(text, language, spelled_from)):
+    text = alpha2digit(_plain(text, language), language, spelled_from).translate(_PLAIN_SIGNS)
+    for match in _TOKEN.finditer(text):
         token = _number(match[0], language) if match["number"] else match[0]
-        if token in _SCALES and found and isinstance(found[-1], Decimal) and match[0] not in text:
-            found[-1] *= Decimal(token)  # "14 million" arrives as two numbers
+        sign, last = ["", "", *found[-2:]][-2:]
+        if isinstance(last, Decimal) and token in _SCALES and text[match.start() - 1] == " ":
+            found[-1] = last * Decimal(token)  # "14 million" arrives as two numbers
+        elif isinstance(last, Decimal) and match[0] in _SHORT_SCALES and _CURRENCY.match(str(sign)):
+            found[-1] = last * _SHORT_SCALES[match[0]]  # $20k
+        elif last in _VERSION and re.fullmatch(r"\d+\.\d*[1-9]0+", match[0]):
+            found.append(match[0])  # version 1.10 is not version 1.1
         else:
             found.append(token)
     return found
+
+
+def _plain(text: str, language: str) -> str:
+    text = re.sub(r"(?=[¼-¾⅐-⅞])|(?<=\d)(?=[¹²³⁰-⁹])", "+", text)  # or 1½ would become 11/2, and 10² 102
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = _PERCENT.sub("%", text.encode(errors="replace").decode().translate(_PLAIN_SIGNS))
+    for short, long in _NEGATIVES:
+        text = text.replace(short, long)
+    text = re.sub(rf"(?<![\w)%])-({_CURRENCY.pattern})(?=\d)", r"\1-", text)  # -$5
+    if language == "en":
+        text = re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", " ", text)  # fourteen-day
+    else:
+        text = re.sub(r"\b\d{1,3}( \d{3}\b)+", lambda found: found[0].replace(" ", "."), text)  # 1 500
+    # From here on a space before digits shows that they were spelled out, which tells 2 thousand from 2 1000.
+    return re.sub(r" (?=\d)", "\t", text)
 
 
 def _number(digits: str, language: str) -> Token:
@@ -56,6 +77,8 @@ def _number(digits: str, language: str) -> Token:
     if re.fullmatch(rf"-?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d+)?", digits):
         digits = digits.replace(group, "")
     digits = digits.replace(point, ".")
+    if "/" in digits or ":" in digits:
+        return re.sub(r"(^|/)0(?=\d)", r"\1", digits)  # 03/04/2026 and 09:30
     return Decimal(digits) if re.fullmatch(r"-?\d*\.?\d+", digits) else digits
 
 
