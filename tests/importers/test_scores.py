@@ -6,6 +6,7 @@ import pytest
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers import pair, read
+from oloproof_action.measure.scores import from_files
 
 CLEAN = "case_id,score,critical,category\n007,0.5,true,São Paulo\nb,1,false,x\nc,,false,x\n"
 
@@ -127,3 +128,29 @@ def test_inputs_and_outputs_are_kept_and_an_edit_is_noticed():
 def test_a_fault_names_its_line_and_fix(text, message):
     with pytest.raises(ConfigError, match=message):
         paired("case_id,score\na,1\n", text)
+
+
+def test_a_changed_expectation_cannot_pose_as_a_fix(tmp_path):
+    files = {"base": "a,0,refund\nb,1,14\nc,1,x", "head": "a,1,other\nb,1,14\nc,1,"}
+    for side, rows in files.items():
+        (tmp_path / side).write_text(f"case_id,score,expected\n{rows}")
+    evidence, _ = from_files(tmp_path / "base", tmp_path / "head", None, 0.05, None)
+    assert evidence.subject.weakenings == ("case a edited (expected)",)
+
+
+def test_a_rerun_of_a_tool_cannot_hide_an_error_in_the_code(project):
+    tool = """
+    import os, sys
+    print("case_id,score,error", "a,1,", sep="\\n")
+    print(*("b,,KeyError: 1", "c,,Timeout") if os.path.exists(sys.argv[1]) else ("b,1,", "c,1,"), sep="\\n")
+    """
+    project.write("tool.py", tool)
+    results = {"command": f"python tool.py {project.calls_file}.outage > {{output}}"}
+    project.config(
+        {"callable": None, "results": results}, dataset=None, evaluators=None, suite_paths=["tool.py"]
+    )
+    project.policy({"id": "all", "metric": "score", "max_failures": 0})
+    project.outage(True)
+    assert project.run().metrics["score"].head.missing == 2
+    project.outage(False)
+    assert project.run(reruns=1).metrics["score"].head.missing == 1

@@ -14,7 +14,7 @@ from oloproof_action.importers.rows import (
     Score,
     amount,
     case_of,
-    failure_of,
+    crash_of,
     lowest,
     tokens,
 )
@@ -104,7 +104,7 @@ def _row(sample: Json) -> Row:
     )
     repeat = str(sample["epoch"])
     if sample.get("error") or not sample.get("scores"):
-        failure = failure_of(sample["error"]["message"]) if sample.get("error") else UNSCORED
+        failure = crash_of(sample["error"]["message"]) if sample.get("error") else UNSCORED
         return Row(case, {OVERALL: failure}, repeat, failure=failure, call=call)
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}

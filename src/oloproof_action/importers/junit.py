@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers.rows import OVERALL, Call, Row, Score, case_of, failure_of, lowest
+from oloproof_action.importers.rows import OVERALL, Call, Row, Score, case_of, crash_of, lowest
 from oloproof_action.records import Failure
 
 _EXCEPTION = re.compile(r"[\w.]+\.[A-Z]\w*|[A-Z]\w*(Error|Exception|Timeout)")
@@ -46,7 +46,7 @@ def _outcome(test: Element) -> tuple[Score, str]:
     if (error := test.find("{*}error")) is not None:
         # pytest's message may be only "collection failure"; the cause is on the last line marked E.
         causes = re.findall(r"^E\s+(\w.*)", error.text or "", re.MULTILINE)
-        return failure_of(causes[-1] if causes else error.get("message") or error.text or "error"), ""
+        return crash_of(causes[-1] if causes else error.get("message") or error.text or "error"), ""
     if (failure := test.find("{*}failure")) is not None:
         message = failure.get("message") or failure.text or ""
         return _crash(failure, message) or False, message
@@ -62,4 +62,4 @@ def _crash(failure: Element, message: str) -> Failure | None:
     raised = failure.get("type") or message.partition(":")[0].strip()
     kind = raised.rpartition(".")[2]
     is_exception = _EXCEPTION.fullmatch(raised) or (failure.text or "").rstrip().endswith(f": {kind}")
-    return Failure(kind, message[:2000]) if is_exception and not _ASSERTION.search(kind) else None
+    return crash_of(message, kind) if is_exception and not _ASSERTION.search(kind) else None

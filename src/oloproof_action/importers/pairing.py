@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import Imported, check_size, complete, united
 from oloproof_action.records import Criterion, Measurements, Refusal, Side
+from oloproof_action.values import Json, as_text
 
 # How Inspect, pydantic-evals and DeepEval name a case that the user left unnamed.
 _POSITION = re.compile(r"(Case |(conversational_)?test_case_)?[0-9]+")
@@ -19,6 +20,7 @@ class Paired:
     dropped: list[str]  # only the base has them
     added: list[str]
     notices: list[str]
+    expected_before: dict[str, Json]  # the base's expectations, where the head has others
 
 
 def pair(base: Imported | None, head: Imported) -> Paired:
@@ -48,7 +50,15 @@ def pair(base: Imported | None, head: Imported) -> Paired:
     )
     notices = [notice for file in files for notice in file.notices]
     notices += _differences(files[0], head, dropped, added) if base else []
-    return Paired(measurements, dropped, added, list(dict.fromkeys(notices)))
+    edited = {
+        case.id: old
+        for case in head.cases
+        if case.expected is not None
+        and (old := before.get(case.id, case).expected) is not None
+        and old != case.expected
+        and as_text(old) != as_text(case.expected)  # a table cannot tell 14 from "14"
+    }
+    return Paired(measurements, dropped, added, list(dict.fromkeys(notices)), edited)
 
 
 def _renumbered(base: Imported, head: Imported) -> Imported:

@@ -13,6 +13,7 @@ from oloproof_action.importers.rows import (
     Score,
     amount,
     case_of,
+    crash_of,
     failure_of,
     name_of,
     tokens,
@@ -57,7 +58,7 @@ def _vars(result: Json) -> Json:
 def _failure(result: Json) -> Failure | None:
     # `error` also holds the reason for an ordinary failure.
     errored = result.get("failureReason") == 2 or (result.get("error") and not result.get("gradingResult"))
-    return failure_of(result.get("error") or "error") if errored else None
+    return crash_of(result.get("error") or "error") if errored else None
 
 
 def _scores(result: Json) -> tuple[dict[str, Score], dict[str, str]]:

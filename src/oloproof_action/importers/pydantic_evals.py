@@ -10,6 +10,7 @@ from oloproof_action.importers.rows import (
     Score,
     amount,
     case_of,
+    crash_of,
     failure_of,
     lowest,
     tokens,
@@ -24,7 +25,7 @@ def rows(report: Json) -> Iterator[Row]:
         repeat = result["name"].removeprefix(name)
         case = case_of(name, result["inputs"], result.get("expected_output"), result.get("metadata"))
         if "error_message" in result:
-            failure = failure_of(result["error_message"])
+            failure = crash_of(result["error_message"])
             yield Row(case, {OVERALL: failure}, repeat, failure=failure, call=Call())
             continue
         results = {**result["scores"], **result["assertions"]}

@@ -1,5 +1,6 @@
 """What every reader yields, and how those rows become one side's measurements."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,6 +13,10 @@ from oloproof_action.values import Json, as_text, digest
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case
 UNSCORED = Failure("unscored", "The file has no score for it.")
+_CODE_ERROR = re.compile(
+    "(Lookup|Key|Index|Type|Value|JSONDecode|Unicode(En|De)code|Attribute|Name|UnboundLocal"
+    "|Arithmetic|ZeroDivision|Overflow|Assertion)Error"
+)
 
 # A bool is a verdict, a Failure is missing, and None means that the criterion does not apply.
 Score = bool | float | Failure | None
@@ -70,6 +75,13 @@ def failure_of(message: Json) -> Failure:
     text = as_text(message).strip()
     kind = text.partition(":")[0].partition("(")[0].rpartition(".")[2]
     return Failure(kind if kind.isidentifier() else "error", text[:2000])
+
+
+def crash_of(message: Json, kind: str = "") -> Failure:
+    """The system's own failure. If it points at the code, a retry would only hide it."""
+    failure = failure_of(message)
+    kind = kind or failure.kind
+    return replace(failure, kind=kind, permanent=bool(_CODE_ERROR.fullmatch(kind)))
 
 
 def lowest(scores: Iterable[Score]) -> Score:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers.rows import UNSCORED, Call, Row, Score, failure_of
+from oloproof_action.importers.rows import UNSCORED, Call, Row, Score, crash_of
 from oloproof_action.records import Case, Range
 from oloproof_action.suite.cases import near_miss
 from oloproof_action.suite.documents import nearest
@@ -121,7 +121,7 @@ def _parsed(table: Table, names: list[str], parse: Callable[..., T]) -> list[T]:
 def _score(table: Table, line: int, score: str, passed: str, error: str) -> Score:
     if score.lower() in _NO_SCORE:
         if passed.lower() in _NO_SCORE:
-            return failure_of(error) if error else UNSCORED
+            return crash_of(error) if error else UNSCORED
         return table.truth(passed, "passed", line)
     if passed:
         fix = "keep one, or give each its own row and criterion"

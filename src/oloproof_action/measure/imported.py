@@ -16,7 +16,7 @@ from oloproof_action.measure.combine import with_combined
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.systems import System
 from oloproof_action.observe.tools import Tool
-from oloproof_action.records import Evidence, Execution, Side
+from oloproof_action.records import Evidence, Execution, Judgment, Side
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import POLICY_FILE, Suite
@@ -26,10 +26,17 @@ from oloproof_action.suite.weakenings import changed_cases
 def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
     pair = importers.pair(base, head)
     cases = policy.critical.marked(pair.measurements.cases)
-    gone = set(pair.dropped)
-    removed = changed_cases([case for case in cases if case.id in gone], ())
+    gone, edited = set(pair.dropped), pair.expected_before
+    changed = changed_cases(
+        [
+            replace(case, expected=edited.get(case.id, case.expected))
+            for case in cases
+            if case.id in gone or case.id in edited
+        ],
+        [case for case in cases if case.id in edited],
+    )
     subject = replace(
-        known.subject, weakenings=(*known.subject.weakenings, *removed), added_cases=tuple(pair.added)
+        known.subject, weakenings=(*known.subject.weakenings, *changed), added_cases=tuple(pair.added)
     )
     measured = replace(pair.measurements, cases=cases)
     return replace(known, subject=subject, measurements=measured, notices=(*known.notices, *pair.notices))
@@ -97,7 +104,7 @@ class ToolResults(Collector):
                 return replace(earlier, executions=[replace(e, reused=True) for e in earlier.executions])
         file = self._run_tool(side)
         file = _gaps_filled(earlier, file) if earlier else file
-        complete = not any(judgment.failure and not judgment.failure.permanent for judgment in file.judgments)
+        complete = not any(map(_is_gap, file.judgments))
         content = self.resources.redact(self._stored_as.dump_python(file, mode="json", exclude_defaults=True))
         created_at = stored.created_at if stored else time.time()
         store.keep_reply(fingerprint, run, "results", StoredReply(created_at, complete, asked, content))
@@ -127,15 +134,23 @@ class ToolResults(Collector):
 
 
 def _gaps_filled(earlier: Imported, later: Imported) -> Imported:
-    scored = {(j.case_id, j.repeat, j.criterion): j for j in later.judgments if j.score is not None}
-    answered = {(e.case_id, e.repeat): e for e in later.executions if not e.failure}
+    scored = {
+        (j.case_id, j.repeat, j.criterion): j
+        for j in later.judgments
+        if (j.failure or j.score is not None) and not _is_gap(j)
+    }
+    answered = {(e.case_id, e.repeat): e for e in later.executions if not _is_gap(e)}
     return replace(
         earlier,
         judgments=[
-            scored.get((j.case_id, j.repeat, j.criterion), j) if j.failure else j for j in earlier.judgments
+            scored.get((j.case_id, j.repeat, j.criterion), j) if _is_gap(j) else j for j in earlier.judgments
         ],
-        executions=[answered.get((e.case_id, e.repeat), e) if e.failure else e for e in earlier.executions],
+        executions=[answered.get((e.case_id, e.repeat), e) if _is_gap(e) else e for e in earlier.executions],
     )
+
+
+def _is_gap(record: Judgment | Execution) -> bool:
+    return record.failure is not None and not record.failure.permanent
 
 
 def _pooled(runs: list[Imported], side: Side, repeats: int) -> Imported:
