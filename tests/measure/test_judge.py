@@ -124,6 +124,8 @@ def test_a_rate_limit_is_waited_out(grader, judge, provider):
     [
         (error(401, message="Incorrect API key provided: sk-test-123"), "refused the key .* Check JUDGE_KEY"),
         (error(404, code="model_not_found"), "no such model"),
+        (error(400, message="API key not valid. Please pass a valid API key."), "refused the key"),
+        (error(400, message="invalid model ID"), "no such model"),
         (error(429, type="insufficient_quota"), "billing"),
         (error(429, details={"error_code": "enforced_spend_limit_reached"}), "billing"),
         (error(400, message="Your credit balance is too low"), "billing"),

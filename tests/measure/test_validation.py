@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from oloproof_action import pipeline
 from oloproof_action.cli.judge import app
-from oloproof_action.errors import ConfigError
+from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.host import Host
 from oloproof_action.records import Validation
@@ -96,6 +96,17 @@ def test_too_few_labels_say_how_many_would_do(grader, judge):
     label(grader.set_up(judge), agreeing(8)[1::2])
     report = command(grader, "validate").output
     assert "too few labels to tell; about" in report and "every output the same verdict" in report
+
+
+def test_a_budget_or_a_bad_moment_is_not_blamed_on_the_rubric(grader, judge, provider):
+    label(grader.set_up(judge, budget={"calls": 8}), agreeing(12))
+    with pytest.raises(CannotRun, match="reached its budget"):
+        command(grader, "validate")
+    assert validation(grader) is None
+    provider.answer = lambda call: chat("?")
+    assert "no verdict on 4 of the outputs" in command(grader, "validate").output
+    provider.answer = passes_good_outputs
+    assert command(grader, "validate").exit_code == 0
 
 
 def test_a_validation_is_tied_to_the_rubric_the_model_and_the_labels(grader, judge, provider):

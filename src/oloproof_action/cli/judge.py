@@ -65,7 +65,7 @@ def validate(
             trial, record = try_judge(judge, resources)
     path = suite.tree.root / suite.locate(judge.spec.validation_file)
     name = _write(path, record.model_dump_json(indent=2) + "\n", "utf-8")
-    problem = shortfall(trial.validation, suite.policy)
+    problem = shortfall(trial, suite.policy)
     done = f"The judge clears the policy's bar. Commit {name} with the labels beside it."
     _show(*scorecard(judge, trial), "", f"Not validated. {problem}" if problem else done)
     raise Exit(4 if problem else 0)

@@ -16,6 +16,9 @@ from oloproof_action.values import Json
 
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage)_limit_(exceeded|reached)")
+# Some servers answer 400 where most answer 401 or 404.
+_BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key|valid api key", re.I)
+_BAD_MODEL = re.compile(r"invalid.model|model.not.found|not a valid model", re.I)
 _SETTINGS = re.compile(r"temperature|max_tokens|max_completion_tokens|response_format|output_config")
 _OUTAGE = 20  # calls in a row that failed after all their retries
 
@@ -97,10 +100,10 @@ class Endpoint:
         kind = f"HTTP {status}"
         if _is_billing(response):
             return self._fatal(f"reports no credit or quota left ({kind}). Check the account's billing", said)
-        if status in (401, 403):
+        if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
             variable = "".join(self._spec.secret_names()) or "api_key_env"
             return self._fatal(f"refused the key ({kind}). Check {variable}", said)
-        if status in (404, 405) or response.is_redirect:
+        if status in (404, 405) or response.is_redirect or (status == 400 and _BAD_MODEL.search(said)):
             return self._fatal(f"has no such model or address ({kind}). Check model and base_url", said)
         if status == 429 and (wait := asked_wait(response) or 0) > max(self._spec.timeout_s, 120):
             return self._fatal(f"asks for a wait of {wait / 60:.0f} minutes ({kind}). Rerun after that", said)

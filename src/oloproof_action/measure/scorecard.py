@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from oloproof_action.infer.agreement import agreement, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
 from oloproof_action.measure.check import brief
 from oloproof_action.measure.judge import Judge
 from oloproof_action.measure.validation import Compared, Trial
-from oloproof_action.records import Validation
 from oloproof_action.suite.labels import rubric_name
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
@@ -59,14 +59,19 @@ def scorecard(judge: Judge, trial: Trial) -> Iterator[str]:
             yield f"  {_place(row)}\n    judge: {verdict}. {' '.join(why.split())[:300]}"
 
 
-def shortfall(validation: Validation, policy: Policy) -> str | None:
+def shortfall(trial: Trial, policy: Policy) -> str | None:
     """Why the judge may not decide yet, and the way forward."""
-    minimum = policy.minimum_evaluator_agreement
+    validation, minimum = trial.validation, policy.minimum_evaluator_agreement
     improve = "Read the disagreements above, then improve the rubric or choose another model."
     if abs(validation.bias) > policy.maximum_evaluator_bias:
         return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {improve}"
     if (agreement(validation, policy.alpha).lower or 0) >= minimum:
         return None
+    if failures := [row.grade.failure for row in trial.rows if row.grade.failure]:
+        rest = replace(validation, agreed=validation.agreed + len(failures))
+        if (agreement(rest, policy.alpha).lower or 0) >= minimum:
+            cause = f"The judge gave no verdict on {len(failures)} of the outputs ({failures[0].kind})."
+            return f"{cause} Run this again to ask about those only."
     if total := labels_needed(validation, minimum, policy.alpha):
         return f"There are too few labels to tell; about {total} in all should do. `judge export` adds rows."
     return f"The judge agrees too seldom. {improve}"

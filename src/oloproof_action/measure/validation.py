@@ -111,6 +111,8 @@ def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile
     with ExitStack() as stack:
         judge.open(resources, stack)
         grades = judge.settle([item.material for item in labelled])
+    if problem := resources.budget.problem():  # which says nothing about the judge
+        raise CannotRun(f"{problem.message} The verdicts so far are stored, and the record is unchanged.")
     failures = [grade.failure for grade in grades if grade.failure]
     if len(failures) == len(grades):
         raise CannotRun(f"The judge gave no verdict at all ({failures[0].kind}): {failures[0].message}")
