@@ -68,7 +68,7 @@ def test_setup_secrets_and_a_config_in_a_folder(started):
         "bot/app.py": "import os, openai\nKEY = os.environ['SEARCH_API_KEY']\ndef answer(text): ...",
         "bot/requirements.txt": "openai",
     }
-    project = started(files, system="app:answer", config=Path("bot/oloproof.yaml"))
+    project = started(files, system="app:answer", config=Path("bot"))
     system = written(project, "bot/oloproof.yaml").config.system
     assert system.setup == "pip install -r requirements.txt"
     assert system.secrets == ["OPENAI_API_KEY", "SEARCH_API_KEY"]
@@ -77,6 +77,13 @@ def test_setup_secrets_and_a_config_in_a_folder(started):
     assert [step["with"] for step in ours] == [{"config": "bot/oloproof.yaml"}] * 2
     assert ours[0]["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in system.secrets}
     assert "env" not in ours[1]
+
+
+def test_a_new_folder_in_a_repository_without_commits(project, monkeypatch, capsys):
+    monkeypatch.chdir(project.root)
+    init(config=Path("evals"))
+    assert "Make a first commit." in capsys.readouterr().out
+    assert len(written(project, "evals/oloproof.yaml").cases) == 20
 
 
 def test_nothing_is_overwritten(started):

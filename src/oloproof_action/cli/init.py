@@ -34,9 +34,12 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
 
     if system is not None and (not re.fullmatch(r"[\w.-]+:[\w.]+", system) or ".py:" in system):
         raise ConfigError("write --system as module:function, such as app:answer for `answer` in app.py.")
+    if config.suffix not in (".yaml", ".yml") and not config.is_file():
+        config /= DEFAULT_CONFIG  # a folder, which need not exist yet
     host = local_host()
     with open_repository(config, host) as (repository, path):
         root, folder, branch = repository.root, posixpath.dirname(path), _main_branch(repository)
+        has_base = repository.is_git and repository.find("HEAD")
         names = [
             posixpath.relpath(name, folder or ".") for name in repository.working_tree().files(["."], folder)
         ]
@@ -57,8 +60,8 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
     option = "" if shown == str(DEFAULT_CONFIG) else f" --config {shlex.quote(shown)}"
     if secrets:
         steps.append(f"Export {', '.join(secrets)} here, and add the same to the repository's secrets.")
-    if not repository.is_git:
-        steps.append("Make this folder a git repository, and commit.")
+    if not has_base:
+        steps.append("Make a first commit." if repository.is_git else "Run `git init` here, and commit.")
     steps += [
         f"Try it: oloproof-action compare --base {shlex.quote(branch)}{option}",
         f"In {WORKFLOW}, replace OWNER with the account that hosts this action. Commit and push.",
