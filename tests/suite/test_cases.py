@@ -147,6 +147,13 @@ def test_one_odd_cell_makes_an_input_column_text_and_says_so():
     assert notices == ["c.csv:3: all of input.amount is text, because of '1,300.25'."]
 
 
+def test_numbers_in_another_convention_get_a_notice():
+    _, notices = read("c.tsv", "id\tinput\na\t12,5\nb\t0,75\n")
+    assert notices == ["c.tsv:2: all of input is text, because of '12,5'."]
+    cases, [notice] = read("c.csv", "id;input;expected\na;x;2,5\nb;y;1.200\n")
+    assert cases[1].expected == 1.2 and notice.startswith("c.csv:3: expected is '1.200', which is read as")
+
+
 def test_a_version_in_metadata_keeps_its_spelling():
     cases, _ = read("c.csv", "id,input,release\na,x,1.10\nb,y,1.1\n")
     assert [case.slice_value("metadata.release") for case in cases] == ["1.10", "1.1"]

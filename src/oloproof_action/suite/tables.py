@@ -21,6 +21,7 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"),
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_THOUSANDS_POINT = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
 _TITLE_ROWS = 30
 
@@ -59,17 +60,24 @@ class Table:
         """A column as JSON. It holds numbers and truth values only if none of its cells is plain text."""
         cells = [row[column] for _, row in self.rows]
         values = {cell: cell_value(cell, self.decimal_comma) for cell in set(cells)}
-        if any(value == cell for cell, value in values.items()):
-            numbers = {cell: cell for cell, value in values.items() if isinstance(value, int | float)}
-            values |= numbers
-            if column.startswith("input") and 2 * len(numbers) > len(values):
-                line, odd = next(
-                    (n, row[column])
-                    for n, row in self.rows
-                    if cell_value(row[column], self.decimal_comma) == row[column]
-                )
-                self.notices.append(f"{self.path}:{line}: all of {column} is text, because of '{odd[:60]}'.")
+        texts = {cell for cell, value in values.items() if value == cell}
+        numbers = {cell for cell, value in values.items() if isinstance(value, int | float)}
+        if texts:
+            values |= {cell: cell for cell in numbers}
+            commas = sum(1 for cell in texts if _DECIMAL_COMMA.fullmatch(cell))
+            if column.startswith("input") and 2 * (len(numbers) + commas) > len(values):
+                self._remark(column, texts, "all of {column} is text, because of '{cell}'.")
+        elif self.decimal_comma and column.startswith(("input", "expected")):
+            doubt = (
+                "{column} is '{cell}', which is read as a decimal. If it means thousands, remove the point."
+            )
+            self._remark(column, set(filter(_THOUSANDS_POINT.fullmatch, numbers)), doubt)
         return [values[cell] for cell in cells]
+
+    def _remark(self, column: str, cells: Collection[str], notice: str) -> None:
+        """About the first row that has one of these cells."""
+        for line, cell in islice(((n, row[column]) for n, row in self.rows if row[column] in cells), 1):
+            self.notices.append(f"{self.path}:{line}: {notice.format(column=column, cell=cell[:60])}")
 
 
 def truth(cell: str) -> bool | None:
