@@ -80,3 +80,15 @@ def test_with_no_base_any_failure_vetoes(project):
         ("critical-cases", FAIL),
     ]
     assert result.metrics["label"].base is None
+
+
+def test_a_choice_that_matches_no_case_does_not_pass(project):
+    project.cases(2)
+    project.policy(critical={"ids": ["auht-*"]})
+    assert critical(project, {}, {})[1].decision is UNDECIDED
+
+
+def test_an_equivalence_rule_does_not_turn_lower_is_better_round(project):
+    same = {"id": "same", "metric": "label", "kind": "equivalence", "margin": 0.2}
+    project.policy({"id": "rare", "metric": "label", "max": 0.2}, same)
+    assert critical(project, {"wrong": range(200)}, {"wrong": range(1, 200)})[1].decision is FAIL

@@ -97,6 +97,7 @@ def test_every_kind_of_rule_on_one_change(project):
         "ceiling": ({"max": 0.5}, FAIL),
         "failures": ({"max_failures": 2}, PASS),
         "fewer-failures": ({"max_failures": 1}, FAIL),
+        "no-hits": ({"max_failures": 2, "direction": "max"}, FAIL),
         "regressions": ({"max_regressions": 0}, FAIL),
         "better": ({"kind": "superiority"}, PASS),
         "lower": ({"kind": "superiority", "direction": "max"}, FAIL),
@@ -146,8 +147,9 @@ def test_identical_inputs_are_one_group_and_one_call(project):
 
 def test_dev_cases_are_shown_but_enter_no_interval(project):
     project.cases(120, lambda n: {"split": "dev"} if n < 20 else {})
+    project.policy(NO_REGRESSION, {"id": "count", "metric": "label", "max_regressions": 0, "per": "split"})
     result = changed(project, wrong=range(20))
-    assert result.decision is PASS
+    assert (rule(result).decision, rule(result, "count/dev").count) == (PASS, 20)
     assert (len(result.metrics["label"].regressed), result.metrics["label"].head.eligible) == (20, 100)
 
 
@@ -272,6 +274,9 @@ def test_rules_on_latency_tokens_and_cost(project):
             "not retried",
         ),
         (100, {}, {"outage": range(4)}, "4 cases are missing (ConnectionError)", "A rerun tries them again"),
+        (100, {}, {"crash": range(3), "outage": [9]}, "(mostly KeyError)", "a rerun tries only 1 of them"),
+        (100, {"crash": range(4)}, {"wrong": range(4)}, "4 cases are missing", "The base's own code fails"),
+        (50, {}, {"wrong": range(6), "outage": range(6, 30)}, "would probably fail this rule", "A rerun"),
         (30, {}, {"crash": [0]}, "recovering the 1 missing case would probably not be enough", "Add cases"),
         (
             150,

@@ -25,6 +25,7 @@ _SUMMARIES = {
     "critical_case_missing": ("could not be checked", "an answer or a verdict is missing"),
     "critical_case_unjudged": ("could not be checked", "no pass/fail criterion that a rule names applies"),
 }
+_RETRY = "A rerun tries them again."
 _REMEDIES = {
     "critical_case_unstable": "Read the head's answers: a critical case should not depend on luck.",
     "critical_case_unjudged": "Give each one the expectation that such a criterion needs.",
@@ -53,7 +54,7 @@ class _Note(NamedTuple):
     reason: str
     words: str
     suspect: bool = False  # worse before any confirming repeat
-    retryable: bool = False
+    remedy: str = ""
 
 
 def suspects(evidence: Evidence, policy: Policy) -> set[str]:
@@ -63,7 +64,13 @@ def suspects(evidence: Evidence, policy: Policy) -> set[str]:
 
 def verdict(evidence: Evidence, policy: Policy, last_look: int) -> Verdict | None:
     if not any(case.critical for case in evidence.measurements.cases):
-        return None
+        if not (policy.critical.ids or policy.critical.metadata):
+            return None
+        return Verdict(
+            *(CRITICAL_CASES, "built_in", Decision.INSUFFICIENT_EVIDENCE, "no_eligible_cases"),
+            "The policy chooses critical cases, but no case matches.",
+            "Correct `critical` in the policy, or add those cases.",
+        )
     # A later look can bring a break to light, but it cannot take one back.
     worst: dict[str, _Note] = {}
     for note in _notes(evidence, policy, evidence.measurements.looks[: last_look + 1]):
@@ -87,12 +94,10 @@ def verdict(evidence: Evidence, policy: Policy, last_look: int) -> Verdict | Non
         f" and {len(alike) - 3} more" if alike[3:] else ""
     )
     what, why = _SUMMARIES[first.reason]
-    retryable = first.decision is Decision.INSUFFICIENT_EVIDENCE and any(note.retryable for note in vetoes)
-    remedy = _REMEDIES.get(first.reason, "")
-    if first.reason == "critical_case_missing":
-        remedy = (
-            "A rerun tries them again." if retryable else "Fix the error that keeps the answer from coming."
-        )
+    retryable = first.decision is Decision.INSUFFICIENT_EVIDENCE and any(n.remedy == _RETRY for n in vetoes)
+    # A rerun alone would not settle it while one case needs more.
+    own = (note.remedy for note in vetoes if note.reason == first.reason and note.remedy != _RETRY)
+    remedy = _REMEDIES.get(first.reason) or next(own, _RETRY)
     return Verdict(
         *(CRITICAL_CASES, "built_in", first.decision, first.reason),
         explanation=f"Critical case{'s' if alike[1:] else ''} {named} {what}: {why}.",
@@ -148,12 +153,8 @@ def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats
         failure = missing[0].failure
         why = failure.kind if failure else "not applicable"
         words = f"{criterion} is missing on the {missing[0].side} ({why})"
-        retryable = evidence.subject.command != "scores" and any(
-            j.failure and not j.failure.permanent for j in missing
-        )
-        return _Note(
-            case_id, Decision.INSUFFICIENT_EVIDENCE, "critical_case_missing", words, suspect, retryable
-        )
+        remedy = _recovery(evidence, missing)
+        return _Note(case_id, Decision.INSUFFICIENT_EVIDENCE, "critical_case_missing", words, suspect, remedy)
     elif not head.failed:
         return None
     elif not head.worse_than(base):
@@ -165,3 +166,16 @@ def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats
     if refusals.of_criterion(criterion, evidence.measurements.criteria, policy):
         decision, reason = Decision.MANUAL_REVIEW, "evaluator_not_validated"
     return _Note(case_id, decision, reason, words, suspect)
+
+
+def _recovery(evidence: Evidence, missing: list[Judgment]) -> str:
+    if evidence.subject.command == "scores":
+        return "Score them on both sides and compare again."
+    stuck = [judgment for judgment in missing if not judgment.failure or judgment.failure.permanent]
+    if not stuck:
+        return _RETRY
+    if stuck[0].side == "base":
+        return "The base has no verdict to compare with, so make the head pass them."
+    if stuck[0].failure:
+        return "Fix the error that keeps the answer from coming."
+    return "Have the head give an answer that the criterion applies to."

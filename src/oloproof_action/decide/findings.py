@@ -48,7 +48,7 @@ class Finding:
     sample: Sample | None = None
     interval: Interval | None = None
     counted: tuple[str, ...] | None = None  # the cases that a count rule counts
-    unknown: tuple[str, ...] = ()  # and the missing ones that it might
+    missing: tuple[str, ...] = ()  # those that keep the rule open, on a side that it reads
     refusal: Refusal | None = None
 
     @property
@@ -64,36 +64,36 @@ class Finding:
 
     @property
     def repeats_could_settle(self) -> bool:
-        is_graded = self.table is not None and self.table.unit in ("rate", "score")
-        return is_graded and self.reason.startswith("interval_overlaps")
+        return self.table is not None and self.table.graded and self.reason.startswith("interval_overlaps")
 
 
 def examine(applied: Applied, tables: Tables, table: Table, look: int, alpha: float) -> Finding:
     rule, cases = applied.rule, tables.within(*applied.slices)
+    cases = cases[table.eligible[cases]] if rule.counts else samples.counted(tables, table, cases)
     found = Finding(applied, UNDECIDED, "no_eligible_cases", look, table)
-    if rule.form in ("observed_count", "max_regressions"):
-        eligible = cases[table.eligible[cases]]
-        both = (
-            table.head.observed & table.base.observed if table.base and rule.compares else table.head.observed
-        )
-        size, missing = len(eligible), int((~both[eligible]).sum())
-        found = _count(found, tables, table, eligible) if size else found
-    else:
-        sample = _sample(applied, tables, table, cases)
-        size, missing = sample.cases, sample.missing
-        found = _bound(found, sample, alpha) if size else found
-    if found.decision is FAIL or not size:
+    if not (size := len(cases)):
         return found
-    if missing == size:
-        return replace(found, decision=UNDECIDED, reason="no_observations")
-    if rule.max_missing_fraction is not None and missing / size > rule.max_missing_fraction:
-        return replace(found, decision=UNDECIDED, reason="missingness_exceeds_policy")
-    if rule.min_support and size - missing < rule.min_support:
-        return replace(found, decision=UNDECIDED, reason="insufficient_support")
-    return found
+    seen = table.head.observed & table.base.observed if table.base and rule.compares else table.head.observed
+    missing = tables.ids(cases[~seen[cases]])
+    found = replace(found, missing=missing)
+    if rule.counts:
+        found = _count(found, tables, table, cases)
+    else:
+        found = _bound(found, sample_of(applied, tables, table, cases), alpha)
+    if found.decision is FAIL:
+        return found
+    if len(missing) == size:
+        reason = "no_observations"
+    elif rule.max_missing_fraction is not None and len(missing) / size > rule.max_missing_fraction:
+        reason = "missingness_exceeds_policy"
+    elif rule.min_support and size - len(missing) < rule.min_support:
+        reason, missing = "insufficient_support", missing if size >= rule.min_support else ()
+    else:
+        return found
+    return replace(found, decision=UNDECIDED, reason=reason, missing=missing)
 
 
-def _sample(applied: Applied, tables: Tables, table: Table, cases: Positions) -> Sample:
+def sample_of(applied: Applied, tables: Tables, table: Table, cases: Positions) -> Sample:
     if not applied.rule.compares or table.base is None:
         return samples.one_side(tables, table, table.head, cases)
     compare = samples.ratio if applied.rule.form == "max_ratio" else samples.difference
@@ -116,10 +116,9 @@ def _bound(found: Finding, sample: Sample, alpha: float) -> Finding:
 
 
 def _count(found: Finding, tables: Tables, table: Table, cases: Positions) -> Finding:
-    """A count speaks of these cases only, dev ones included, and needs no interval."""
     rule, head, base = found.applied.rule, table.head, table.base
     if base is None or not rule.compares:
-        noun, known, possible = "failures", head.least < 1, ~head.observed
+        noun, known, possible = "failures", table.failing(rule.lower_is_better), ~head.observed
     elif rule.direction == "max":
         noun, known, possible = "regressions", head.mean > base.mean + TIE, head.high > base.low + TIE
     else:
@@ -132,5 +131,5 @@ def _count(found: Finding, tables: Tables, table: Table, cases: Positions) -> Fi
         decision=decision,
         reason=reason.get(decision, "missing_could_change_outcome"),
         counted=counted,
-        unknown=unknown,
+        missing=unknown if decision is UNDECIDED else found.missing,
     )

@@ -6,38 +6,54 @@ from collections.abc import Sequence
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.looks import Looks
 from oloproof_action.decide.phrases import Advice, many
-from oloproof_action.records import Execution, Failure, Judgment, Metric
+from oloproof_action.infer.scores import Table
+from oloproof_action.records import Execution, Failure, Judgment, Side
 
 
-def about_missing(found: Finding, metric: Metric, looks: Looks, consequence: str) -> Advice:
-    missing = set(found.unknown or metric.missing)
-    number = found.sample.missing if found.sample else len(missing)
-    failures = _failures(found, metric, looks, missing)
-    kinds = Counter(sorted(failure.kind for failure in failures))
+def about_missing(found: Finding, looks: Looks, consequence: str) -> Advice:
+    assert found.table is not None
+    number, failures = len(found.missing), _failures(found, found.table, looks)
+    kinds = Counter(sorted(failure.kind for _, failure in failures))
+    stuck = [side for side, failure in failures if failure.permanent]
     rerun = False
-    if not failures and metric.graded:
+    if len(failures) * 2 < number:
         why, remedy = "not applicable on one side only", "Make the criterion apply to both sides."
-    elif not failures:
-        why, remedy = f"the answers do not report {metric.unit}", "Have the system report it."
+        if not found.table.graded:
+            why, remedy = f"the answers do not report {found.table.unit}", "Have the system report it."
+        why = f"mostly {why}" if failures else why
     else:
-        kind = kinds.most_common(1)[0][0]
-        why = f"mostly {kind}" if len(kinds) > 1 else kind
+        kind, alike = kinds.most_common(1)[0]
+        why = f"mostly {kind}" if alike < number else kind
         if looks.subject.command == "scores" or kind == "absent":
             remedy = "Score them on both sides and compare again."
-        elif all(failure.permanent for failure in failures):
+        elif not stuck:
+            remedy, rerun = "A rerun tries them again.", True
+        elif "head" not in stuck:
+            remedy = (
+                f"The base's own code fails on {len(stuck):,}, which no rerun recovers. "
+                "Check the head's answers to those, then have a maintainer review it."
+            )
+            rerun = len(stuck) < len(failures)
+        elif len(stuck) == len(failures):
             remedy = "Fix that error: one that points at the code is not retried."
         else:
-            remedy, rerun = "A rerun tries them again.", True
+            retried = len(failures) - len(stuck)
+            remedy, rerun = f"Fix the errors in the code: a rerun tries only {retried:,} of them again.", True
     cause = f"{many(number, 'case')} {'is' if number == 1 else 'are'} missing ({why}), {consequence}."
     return Advice(cause, remedy, rerun=rerun)
 
 
-def _failures(found: Finding, metric: Metric, looks: Looks, missing: set[str]) -> list[Failure]:
-    """One for each case that has any."""
+def _failures(found: Finding, table: Table, looks: Looks) -> list[tuple[Side, Failure]]:
+    """For each case that has any, the one that is most in the way: permanent, and then on the head."""
     sides = looks.sides if found.applied.rule.compares else ("head",)
-    repeats = looks.tables(found.look).repeats
+    missing, repeats = set(found.missing), looks.tables(found.look).repeats
     records: Sequence[Judgment | Execution] = looks.measurements.executions
-    if metric.graded:
-        records = [judgment for judgment in looks.measurements.judgments if judgment.criterion == metric.name]
-    failed = (r for r in records if r.case_id in missing and r.side in sides and 0 <= r.repeat < repeats)
-    return list({record.case_id: record.failure for record in failed if record.failure}.values())
+    if table.graded:
+        records = [judgment for judgment in looks.measurements.judgments if judgment.criterion == table.name]
+    failed = [
+        (r.case_id, (r.side, r.failure))
+        for r in records
+        if r.failure and r.case_id in missing and r.side in sides and 0 <= r.repeat < repeats
+    ]
+    failed.sort(key=lambda each: (each[1][1].permanent, each[1][0] == "head"))
+    return list(dict(failed).values())

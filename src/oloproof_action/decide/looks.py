@@ -75,7 +75,10 @@ class Looks:
         blank = Finding(applied, PASS, "", self.last)
         if table is None or misfit(rule, criteria, self.subject.usage_metrics):
             refusal = refusals.of_criterion(rule.metric, criteria, self.policy)
-            sentence = f"The head no longer measures `{rule.metric}` as this rule of the base's policy needs."
+            sentence = (
+                f"The head no longer measures `{rule.metric}` as this rule of the base's policy needs. "
+                "Restore the metric, or have a maintainer review its removal."
+            )
             return _declined(blank, refusal or Refusal("metric_removed", sentence))
         blank = replace(blank, table=table)
         if rule.compares and self.evidence.base_problem:

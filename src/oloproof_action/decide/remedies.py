@@ -36,12 +36,10 @@ def repeats_could_help(found: Finding, sample: Sample, metric: Metric, looks: Lo
 
 def more_cases(found: Finding, sample: Sample, looks: Looks) -> tuple[int | None, str]:
     """The suite's size in all, and a sentence."""
-    plan = _plan(found, sample, looks.policy.alpha)
-    if plan is None and fewest_units(found, sample, looks.policy.alpha) is None:
-        counting = "max_regressions" if found.applied.rule.compares else "max_failures"
-        return None, f"More cases cannot prove perfection; `{counting}: 0` demands it of these cases only."
+    # After a rerun the values pool its repeats, and so would be held to its stricter level.
+    plan = _plan(found, sample, looks.policy.alpha_at(found.look))
     if plan is None:
-        return None, "No suite of a practical size would settle it."
+        return None, _without_a_plan(found, sample, looks.policy.alpha)
     more = max(plan.total - sample.units, 1)
     size = len(looks.measurements.cases)
     total = size + math.ceil(more * sample.cases / sample.units)
@@ -51,7 +49,8 @@ def more_cases(found: Finding, sample: Sample, looks: Looks) -> tuple[int | None
         what = f"Add cases that count toward it: about {more:,} more ({total:,} in all)"
     else:
         what = f"Add cases: about {total:,} in all"
-    return total, f"{what} would pass 4 times in 5, {plan.assumption}."
+    recovered = ", once none is missing" if sample.missing else ""
+    return total, f"{what} would pass 4 times in 5, {plan.assumption}{recovered}."
 
 
 def supported_bar(found: Finding, sample: Sample, interval: Interval) -> str:
@@ -71,6 +70,18 @@ def supported_bar(found: Finding, sample: Sample, interval: Interval) -> str:
     if sample.span and not sample.span[0] < value < sample.span[1]:
         return ""  # such a bar would ask for nothing
     return f"Or have a maintainer accept the bar that the data does support, `{rule.bar_key}: {value:g}`."
+
+
+def _without_a_plan(found: Finding, sample: Sample, alpha: float) -> str:
+    rule, table = found.applied.rule, found.table
+    if rule.form == "superiority":
+        return "More cases like these would not help: add cases that the change improves."
+    can_count = table is not None and (table.graded if rule.compares else table.pass_fail)
+    if fewest_units(found, sample, alpha) is not None or not can_count:
+        return "No suite of a practical size would settle it."
+    count = f"max_{'regressions' if rule.compares else 'failures'}: 0"
+    direction = ", direction: max" if rule.lower_is_better else ""
+    return f"More cases cannot prove perfection; `{count}{direction}` demands it of these cases only."
 
 
 def _plan(found: Finding, sample: Sample, alpha: float) -> planner.Plan | None:

@@ -28,7 +28,8 @@ def expand(rules: Iterable[Rule], cases: Sequence[Case]) -> Iterator[Applied]:
         if rule.per is None:
             yield whole
             continue
-        found = {case.slice_value(rule.per) for case in cases if case.split != "dev" and whole.covers(case)}
+        counted = (case for case in cases if rule.counts or case.split != "dev")
+        found = {case.slice_value(rule.per) for case in counted if whole.covers(case)}
         values = sorted(value for value in found if value is not None)
         for value in values:
             yield Applied(f"{rule.id}/{value}", rule, (*whole.slices, (rule.per, value)), len(values))

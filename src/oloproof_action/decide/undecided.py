@@ -1,7 +1,7 @@
 """Why a rule is undecided, and the cheapest way to settle it. Cause and remedy fit in three sentences."""
 
 from oloproof_action.decide import phrases, remedies
-from oloproof_action.decide.findings import PASS, Finding
+from oloproof_action.decide.findings import FAIL, PASS, Finding
 from oloproof_action.decide.gaps import about_missing
 from oloproof_action.decide.looks import Looks
 from oloproof_action.decide.phrases import Advice, amount, many, outward
@@ -19,15 +19,19 @@ _ALL_ABOUT_MISSING = {
 def advise(found: Finding, metric: Metric, looks: Looks, with_plan: bool) -> Advice:
     sample, interval, what = found.sample, found.interval, phrases.subject(found)
     if found.reason in _ALL_ABOUT_MISSING:
-        return about_missing(found, metric, looks, _ALL_ABOUT_MISSING[found.reason])
+        return about_missing(found, looks, _ALL_ABOUT_MISSING[found.reason])
     if found.reason == "insufficient_support":
         asked = many(found.applied.rule.min_support or 0, "observed case")
+        if found.missing:
+            return about_missing(found, looks, f"and the rule asks for {asked}")
         return Advice(f"The rule asks for {asked}, and {what} has fewer.", "Add cases.")
     if sample is None or interval is None:
         return Advice(f"No case counts toward {what}.", "Add cases that it applies to, or correct the rule.")
     alpha = looks.policy.alpha_at(found.look)
-    if sample.missing and hold(sample.recovered().interval(alpha, alpha), found.bar) is PASS:
-        return about_missing(found, metric, looks, "and recovering them would probably pass this rule")
+    recovered = hold(sample.recovered().interval(alpha, alpha), found.bar) if sample.missing else None
+    if recovered in (PASS, FAIL):
+        outcome = "pass" if recovered is PASS else "fail"
+        return about_missing(found, looks, f"and recovering them would probably {outcome} this rule")
 
     cause = _cause(found, sample, interval, metric, looks)
     if sample.missing:
@@ -72,7 +76,10 @@ def _cause(found: Finding, sample: Sample, interval: Interval, metric: Metric, l
     fewest = remedies.fewest_units(found, sample, looks.policy.alpha)
     if fewest is None or sample.units < fewest:
         even = "no case changes" if rule.margin is not None else "every case is flawless"
-        takes = f", which takes {fewest:,} even when {even}" if fewest and rule.form != "superiority" else ""
+        # A head that is ahead may need fewer than one that changed nothing.
+        gain = (interval.estimate or 0) * (-1 if rule.lower_is_better else 1)
+        worth_saying = fewest and rule.form != "superiority" and (rule.form != "non_inferiority" or gain <= 0)
+        takes = f", which takes {fewest:,} even when {even}" if worth_saying else ""
         return f"{units} cannot rule out {failure} in {what}{takes}"
     if not rule.compares:
         measured = amount(found, interval.estimate or 0)

@@ -24,7 +24,7 @@ def summarise(
         return Summary(interval.estimate, interval.lower, interval.upper, *counts)
 
     sides: dict[Side, Scores] = {"base": base, "head": head} if base else {"head": head}
-    is_usage = table.unit not in ("rate", "score")  # whose every case differs a little from every other
+    is_usage = not table.graded  # whose every case differs a little from every other
     change, gain = None, np.zeros(0)
     if base and table.quantile is None and table.unit != "latency_ms":
         change = (
@@ -45,9 +45,7 @@ def summarise(
         groups=len(np.unique(tables.groups[counted(tables, table, cases)])),
         regressed=() if is_usage or not base else tables.ids(eligible[gain < -TIE]),
         fixed=() if is_usage or not base else tables.ids(eligible[gain > TIE]),
-        failing=tables.ids(eligible[head.least[eligible] < 1])
-        if table.pass_fail and not lower_is_better
-        else (),
+        failing=tables.ids(eligible[table.failing(lower_is_better)[eligible]]) if table.pass_fail else (),
         flaky=tables.ids(np.unique(np.concatenate([eligible[:0], *varying.values()]))),
         missing=tables.ids(
             eligible[~np.all([scores.observed[eligible] for scores in sides.values()], axis=0)]

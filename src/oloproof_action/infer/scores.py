@@ -29,6 +29,7 @@ class Scores:
     high: Floats  # and at the top
     spread: Floats  # the standard deviation of the observed repeats
     least: Floats  # the lowest observed repeat
+    most: Floats  # and the highest
     applies: Flags
 
     @cached_property
@@ -54,6 +55,14 @@ class Table:
     @property
     def pass_fail(self) -> bool:
         return self.unit == "rate"
+
+    @property
+    def graded(self) -> bool:
+        return self.unit in ("rate", "score")
+
+    def failing(self, lower_is_better: bool) -> Flags:
+        """Of a pass/fail criterion: the cases that had the bad outcome in any repeat on the head."""
+        return self.head.most > 0 if lower_is_better else self.head.least < 1
 
 
 class Tables:
@@ -163,5 +172,6 @@ def _tally(rows: list[_Row], cases: int, bottom: float, top: float) -> Scores:
         high=(summed + missing * np.where(missing > 0, top, 0)) / repeats,
         spread=np.where(most > least, np.sqrt(squares / np.maximum(observed - 1, 1)), 0),
         least=least,
+        most=most,
         applies=total(columns[:, 2]) > 0,
     )

@@ -62,11 +62,11 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
             return f"max_failures needs a pass/fail criterion, and '{rule.metric}' is a score. Use min."
     elif rule.compares and metric.source == "latency_ms":
         return "the base's latencies usually come from another day, so no rule compares them. Use max."
-    elif rule.form in ("observed_count", "max_regressions"):
+    elif rule.counts:
         return f"'{rule.metric}' has no failures to count. Use max or max_ratio."
     elif metric.quantile and rule.form not in ("interval_threshold", "max_ratio"):
         return f"'{rule.metric}' is a quantile, which takes max, min or max_ratio."
-    elif rule.margin is not None and "direction" not in rule.model_fields_set and rule.form != "equivalence":
+    elif rule.form in ("non_inferiority", "superiority") and "direction" not in rule.model_fields_set:
         return f"less {metric.source} is usually better. Say so with `direction: max`."
     return _bar_off_scale(rule, metric.range) if metric.range else None
 

@@ -80,6 +80,11 @@ class Rule(Section):
         return self.form not in ("interval_threshold", "observed_count")
 
     @property
+    def counts(self) -> bool:
+        """It speaks of these cases only, dev ones included, and needs no interval."""
+        return self.form in ("observed_count", "max_regressions")
+
+    @property
     def lower_is_better(self) -> bool:
         return self.direction == "max" or self.max is not None
 
@@ -175,8 +180,9 @@ class Policy(Section):
         return [criterion for criterion in criteria if criterion.name in named]
 
     def lower_is_better(self, metric: str) -> bool:
-        """Only if every rule on it agrees, so that an added rule cannot turn a metric upside down."""
-        return {rule.lower_is_better for rule in self.rules if rule.metric == metric} == {True}
+        """Only if every rule on it that takes a side agrees."""
+        sided = (rule for rule in self.rules if rule.lower_is_better or rule.form != "equivalence")
+        return {rule.lower_is_better for rule in sided if rule.metric == metric} == {True}
 
     def alpha_at(self, look: int) -> float:
         """Each rerun spends half of what is left of the error budget, so their sum stays within it."""
