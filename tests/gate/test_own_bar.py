@@ -71,14 +71,81 @@ def test_added_and_tightened_rules_decide_and_added_cases_run_on_both_sides(proj
     assert (result.evidence.subject.added_cases, project.calls.count(100)) == (("c100",), 2)
 
 
-def test_easy_cases_cannot_dilute_a_regression(project):
-    project.cases(50)
+def retold(n):
+    """The added cases repeat the first inputs, all in one group."""
+    return {"input": {"n": n - 100}, "group_id": "bugs"} if n >= 100 else {}
+
+
+@pytest.mark.parametrize(
+    ("after", "cases", "block_on", "diluted", "words"),
+    [
+        ({"wrong": range(6)}, (400,), ["INSUFFICIENT_EVIDENCE"], PASS, "fell by 6 points"),
+        ({"crash": range(6)}, (400,), ["INSUFFICIENT_EVIDENCE"], PASS, "could hide a drop of 6 points"),
+        ({"wrong": range(13)}, (200,), [], UNDECIDED, "on the base's own cases it fails"),
+        ({"wrong": range(13)}, (113, retold), [], UNDECIDED, "100 groups → 88"),
+    ],
+)
+def test_added_cases_cannot_dilute_a_regression(project, after, cases, block_on, diluted, words):
+    project.policy(block_on=["FAIL", *block_on])
     project.commit()
-    project.behave(wrong=range(5))
-    project.cases(400)
+    project.behave(**after)
+    project.cases(*cases)
     result = project.compare()
-    assert (rule(result).decision, result.decision) == (PASS, REVIEW)
-    assert "fell by 10 points" in rule(result, "suite-changes").items[0]
+    assert (rule(result).decision, result.exit_code) == (diluted, 4)
+    assert words in rule(result, "suite-changes").items[0]
+
+
+def test_what_only_looks_stricter_or_harmless_is_listed_too(project):
+    ceiling = {"id": "rare", "metric": "label", "max": 0.2}
+    cheap = {"id": "cheap", "metric": "cost_usd", "max_ratio": 1.2}
+    price = {"model": "m", "input_per_mtok": 1, "output_per_mtok": 3}
+    project.cases(2)
+    project.write("checks/rules.txt", "strict")
+    project.config({"artifacts": {"retrieval": "found"}}, suite_paths=["checks"], pricing=[price])
+    project.write("checks/more.txt", "strict")
+    project.policy(ceiling, cheap, block_on=["FAIL"])
+    project.write("flows/old.yml", "uses: oloproof-action")
+    project.commit()
+    project.config(
+        {"artifacts": {"retrieval": "cited"}},
+        suite_paths=["checks", ":!checks/more.txt"],
+        pricing=[price | {"output_per_mtok": 1}],
+    )
+    floor = {"id": "floor", "metric": "label", "min": 0}
+    project.policy(
+        ceiling, cheap | {"requires_manual_review": True}, floor, block_on=["FAIL"], confidence_level=0.99
+    )
+    project.git("mv", "flows/old.yml", "flows/new.yml")
+    assert rule(project.compare(workflow="flows/new.yml"), "suite-changes").items == (
+        "an added rule changes which way is better for label",
+        "confidence_level 0.95 → 0.99 can turn a block into INSUFFICIENT_EVIDENCE, which block_on allows",
+        "rule cheap: requires_manual_review can turn a block into MANUAL_REVIEW, which block_on allows",
+        "system.artifacts.retrieval changed",
+        "the price of m changed",
+        "suite_paths no longer covers checks/more.txt",
+        "workflow flows/old.yml replaced by flows/new.yml",
+    )
+
+
+def test_a_tools_suite_paths_cannot_take_in_the_system(project):
+    project.write("checks/scores.csv", "case_id,score\nc0,1\n")
+    tool = {"callable": None, "results": {"command": "cp checks/scores.csv {output}"}}
+    project.config(tool, dataset=None, evaluators=None, suite_paths=["checks"])
+    project.policy(NO_REGRESSION | {"metric": "score"})
+    project.commit()
+    project.behave(wrong=[0])
+    project.config(tool, dataset=None, evaluators=None, suite_paths=["checks", "behaviour.json"])
+    items = rule(project.compare(), "suite-changes").items
+    assert items == ("suite_paths takes behaviour.json out of the comparison",)
+
+
+@pytest.mark.parametrize(("step", "exit_code"), [("uses: oloproof-action", 4), ("run: make test", 0)])
+def test_the_workflow_cannot_be_pointed_at_a_copy_of_the_config(project, step, exit_code):
+    project.write("flow.yml", step)
+    project.commit()
+    project.write("copy.yaml", (project.root / "oloproof.yaml").read_text())
+    project.write("flow.yml", "{uses: oloproof-action, with: {config: copy.yaml}}")
+    assert project.compare(config="copy.yaml", workflow="flow.yml").exit_code == exit_code
 
 
 def test_deleting_the_config_needs_a_review_and_no_call(project):
@@ -161,6 +228,8 @@ def test_when_nothing_changed_nothing_runs(project):
     result = project.compare()
     assert (result.decision, rule(result).reason, project.calls) == (PASS, "nothing_changed", [])
     assert result.evidence.subject.other_changed_files == ("README.md",)
+    project.cases(100, lambda n: {"critical": n == 0})
+    assert rule(project.compare()).reason == "system_unchanged"
 
 
 @pytest.mark.parametrize(
@@ -176,6 +245,7 @@ def test_when_nothing_changed_nothing_runs(project):
         ([{"id": "x", "metric": "label"}], "has no bar"),
         ([{"id": "x", "metric": "label", "min": 0.5, "margin": 0.1}], "write two rules"),
         ([{"id": "x", "metric": "latency_ms", "max_ratio": 2}], "no rule compares them"),
+        ([{"id": "x", "metric": "cost_usd", "kind": "superiority"}], "`direction: max`"),
         ([NO_REGRESSION | {"scope": "refunds"}], "slice/KEY=VALUE"),
     ],
 )

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from oloproof_action import outputs, pipeline
 from oloproof_action.records import Decision
 from support.project import NO_REGRESSION, rule
 
@@ -72,6 +73,26 @@ def test_fresh_evidence_cannot_turn_a_block_into_a_pass(garbage):
     assert (fresh.decision, fresh.evidence.spending.system_calls) == (REVIEW, 200)
     assert rule(fresh, "evidence-replaced").reason == "evidence_replaced"
     assert garbage.compare().decision is REVIEW
+
+
+def test_nor_can_fresh_shards(garbage, tmp_path):
+    outputs.write(garbage.compare(fresh=True, shard=(1, 1)), evidence=tmp_path / "shard")
+    assert pipeline.merge([tmp_path / "shard"]).decision is REVIEW
+
+
+def test_nor_into_an_undecided_run_that_the_policy_allows(garbage):
+    garbage.policy(NO_REGRESSION | {"margin": 0.01}, block_on=["FAIL"])
+    garbage.git("commit", "--quiet", "--message", "A lenient main", "release.yaml")
+    fresh = garbage.compare(fresh=True)
+    assert (rule(fresh).decision, fresh.exit_code) == (UNDECIDED, 4)
+
+
+def test_discarded_reruns_are_not_drawn_again_unasked(project):
+    project.cases(10)
+    project.commit()
+    project.behave(touched=[1])
+    assert (project.compare(reruns=1).look, project.compare(fresh=True).look) == (1, 0)
+    assert project.compare().evidence.spending.system_calls == 0
 
 
 def test_nor_can_a_lost_store_if_the_receipt_is_kept(garbage):

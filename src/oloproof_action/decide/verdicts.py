@@ -1,20 +1,17 @@
 """Findings put into words, and the built-in rules beside them."""
 
-from collections.abc import Iterator
-
 from oloproof_action.decide import critical, phrases
+from oloproof_action.decide.dilution import dilutions
 from oloproof_action.decide.findings import FAIL, PASS, UNDECIDED, Finding
 from oloproof_action.decide.looks import Looks
 from oloproof_action.decide.phrases import Advice, amount, many
-from oloproof_action.decide.rules import hold
+from oloproof_action.decide.release import released
 from oloproof_action.decide.undecided import advise
-from oloproof_action.infer.samples import difference
-from oloproof_action.infer.scores import Positions
 from oloproof_action.records import (
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
+    Action,
     Decision,
-    Interval,
     RunState,
     Subject,
     Verdict,
@@ -29,7 +26,8 @@ def verdicts(looks: Looks) -> list[Verdict]:
     planned = [found.applied.id for found in looks.findings if found.decision is UNDECIDED][:_PLANS]
     rules = [_verdict(found, looks, found.applied.id in planned) for found in looks.findings]
     rules += filter(None, [critical.verdict(looks.evidence, looks.policy, looks.last)])
-    if looks.evidence.replaced and all(rule.decision is PASS for rule in rules):
+    actions = (released(rule, looks.policy, looks.subject).action for rule in rules)
+    if looks.evidence.replaced and Action.BLOCK not in actions:
         rules.append(
             Verdict(
                 *(EVIDENCE_REPLACED, "built_in", Decision.MANUAL_REVIEW, "evidence_replaced"),
@@ -38,7 +36,7 @@ def verdicts(looks: Looks) -> list[Verdict]:
                 "Check that the earlier answers really were garbage.",
             )
         )
-    return rules + _suite_changes([*looks.subject.weakenings, *_diluted(looks)])
+    return rules + _suite_changes([*looks.subject.weakenings, *dilutions(looks)])
 
 
 def without_running(subject: Subject, policies: Policies) -> list[Verdict]:
@@ -72,7 +70,10 @@ def _verdict(found: Finding, looks: Looks, with_plan: bool) -> Verdict:
         advice = Advice(_settled(found))
     if decision in (FAIL, UNDECIDED) and rule in looks.policies.relaxed:
         cause = f"The head relaxes or removes this rule, which as the base has it would decide {decision}."
-        decision, reason, advice = Decision.MANUAL_REVIEW, "rule_relaxed", Advice(f"{cause} {advice.cause}")
+        advice = Advice(
+            f"{cause} {advice.cause}", "Restore the rule, or have a maintainer review the new bar."
+        )
+        decision, reason = Decision.MANUAL_REVIEW, "rule_relaxed"
     return Verdict(
         *(applied.id, rule.form, decision, reason, advice.cause, advice.remedy),
         metric=metric,
@@ -102,24 +103,6 @@ def _settled(found: Finding) -> str:
         return f"The evidence shows that {what} is {side} {amount(found, limit or 0)}."
     verb = "rules out" if found.decision is PASS else "shows"
     return f"The evidence {verb} {phrases.failure(found)} in {what}."
-
-
-def _diluted(looks: Looks) -> Iterator[str]:
-    """Easy new cases must not carry a margin that the base's own cases break."""
-    added = set(looks.subject.added_cases)
-    for found in looks.findings if added else ():
-        table, tables = found.table, looks.tables(found.look)
-        if found.decision is not PASS or found.applied.rule.margin is None or not (table and table.base):
-            continue
-        cases = tables.within(*found.applied.slices)
-        own: Positions = cases[[case_id not in added for case_id in tables.ids(cases)]]
-        values = difference(tables, table, table.base, own).values
-        change = round(float(values.mean()), 9) if len(values) else 0.0
-        if hold(Interval(change, change, change), found.bar) is not PASS:
-            yield (
-                f"added cases carry rule {found.applied.id}: on the base's own cases it "
-                f"{'fell' if change < 0 else 'rose'} by {amount(found, change)}, beyond the margin"
-            )
 
 
 def _suite_changes(items: list[str]) -> list[Verdict]:

@@ -19,7 +19,6 @@ _RECEIPT = re.compile(r"([0-9a-f]{12})[0-9a-f]{6}([pb])([0-9a-f]+)\.(\d+)\.(\d+)
 
 
 class Receipt(NamedTuple):
-    text: str
     blocked: bool
     until_ms: int
     look: int
@@ -48,7 +47,11 @@ class History:
             self._store.keep_note("looks", self._systems, look)
 
     def replaced(self, evidence: Evidence) -> bool:
-        return not self._subject.shard and replaced(self._earlier, evidence.measurements)
+        earlier, measured = self._earlier, evidence.measurements
+        if earlier and self._subject.shard:
+            # The receipt counts the whole suite, so a shard can only tell that none of its answers is left.
+            earlier = earlier._replace(answers=(min(earlier.answers[0], len(measured.executions), 1), 0))
+        return replaced(earlier, measured)
 
     def record(self, result: Result) -> Result:
         receipt = issue(result, self._earlier) if self._reusable else ""
@@ -70,7 +73,7 @@ def latest(subject: Subject, texts: Iterable[str]) -> Receipt | None:
     found = [
         match for text in texts if (match := _RECEIPT.fullmatch(text)) and match[1] == evidence_key(subject)
     ]
-    receipts = [Receipt(m[0], m[2] == "b", int(m[3], 16), int(m[4]), (int(m[5]), int(m[6]))) for m in found]
+    receipts = [Receipt(m[2] == "b", int(m[3], 16), int(m[4]), (int(m[5]), int(m[6]))) for m in found]
     return max(reversed(receipts), key=lambda receipt: receipt.until_ms, default=None)
 
 
@@ -93,7 +96,8 @@ def issue(result: Result, earlier: Receipt | None) -> str:
         and result.evidence.replaced
         and (blocked or any(r.id == EVIDENCE_REPLACED for r in result.rules))
     ):
-        return identity(subject) + earlier.text[len(identity(subject)) :]  # the loss is not forgotten
+        lost = max(earlier.answers)  # the loss is not forgotten, but its looks are not drawn again unasked
+        return f"{identity(subject)}b{earlier.until_ms:x}.{result.look}.{lost}.{lost}"
     until_ms = math.ceil(max((execution.created_at for execution in measured.executions), default=0) * 1000)
     first, last = (_answers(measured, look, until_ms) for look in (0, result.look))
     return f"{identity(subject)}{'b' if blocked else 'p'}{until_ms:x}.{result.look}.{first}.{last}"

@@ -38,6 +38,8 @@ def describe(
         and (base.layout.config, base.policy) == (head.config, head.policy)
         and base.layout.grading_files == head.grading_files
         and not (lowered or added)
+        and sum(case.critical for case in base.cases or ()) == sum(case.critical for case in head.cases)
+        and (workflow is None or base.tree.read(workflow) == head.tree.read(workflow))
     )
     return Subject(
         command="compare" if base else "run",

@@ -67,6 +67,7 @@ class Policies:
             changes = ", ".join(_loosened(old, by_id[old.id])) if old.id in by_id else None
             yield f"rule {old.id}: {changes}" if changes else f"rule {old.id} removed"
         yield from _loosened_settings(self.base, self.head)
+        yield from _sidestepped(self.base, self.deciding)
 
 
 def _as_strict(new: Rule, old: Rule) -> bool:
@@ -102,6 +103,28 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
     yield from (f"approvals.lift gains {d}" for d in new.approvals.lift if d not in old.approvals.lift)
     if _openness(new.approvals) > _openness(old.approvals):
         yield _arrow("approvals.allow_author", old.approvals.allow_author, new.approvals.allow_author)
+
+
+def _sidestepped(old: Policy, new: Policy) -> Iterator[str]:
+    """What looks stricter, and can still let through what the base would block."""
+    for metric in dict.fromkeys(rule.metric for rule in old.rules):
+        if old.lower_is_better(metric) != new.lower_is_better(metric):
+            yield f"an added rule changes which way is better for {metric}"
+    leads_to = {
+        _arrow(key, getattr(old, key), getattr(new, key)): (
+            "INSUFFICIENT_EVIDENCE" if key == "confidence_level" else "MANUAL_REVIEW"
+        )
+        for key in (*_HIGHER, *_LOWER)
+        if getattr(old, key) != getattr(new, key)
+    }
+    for rule in old.rules:
+        if not rule.requires_manual_review and all(
+            kept.requires_manual_review for kept in new.rules if _as_strict(kept, rule)
+        ):
+            leads_to[f"rule {rule.id}: requires_manual_review"] = "MANUAL_REVIEW"
+    for change, decision in leads_to.items():
+        if new.block_on and decision not in new.block_on:
+            yield f"{change} can turn a block into {decision}, which block_on allows"
 
 
 def _openness(approvals: Approvals) -> int:

@@ -1,21 +1,31 @@
 """Every way in which a head lowers its own bar, in words. `suite-changes` lists them."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from oloproof_action.records import Case
+from oloproof_action.records import Case, UsageMetric
+from oloproof_action.repository import Tree
 from oloproof_action.suite.change import Change
+from oloproof_action.suite.checks import find_metric
+from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout
 from oloproof_action.values import digest
 
 _CASE_FIELDS = ("input", "expected", "metadata", "group_id", "split", "source", "policy_version", "rationale")
 
+# By which a workflow that already runs the gate is known.
+_GATE = b"oloproof"
+
 
 def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
     base, head = change.base, change.head
-    if base is None or base.path is None:
-        return  # the first pull request with a config has no bar to lower
+    if base is None:
+        return
+    if base.path is None:
+        # The first config has no bar to lower, unless the workflow was pointed at it from another.
+        yield from _workflow(base.tree, head.tree, workflow, has_config=False)
+        return
     if change.config_removed:
         yield f"{head.path} removed; if it moved, point the workflow's `config` input at its new place"
         return
@@ -26,11 +36,11 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
     yield from change.policies.weakenings()
     if base.layout:
         yield from _grading(base.layout, head)
+        yield from _measuring(base.layout, head, change.policies.deciding)
         yield from _narrowed_paths(base.layout, head)
     if base.cases is not None and base.cases is not head.cases:
         yield from changed_cases(base.cases, head.cases)
-    if workflow and base.tree.read(workflow) not in (None, head.tree.read(workflow)):
-        yield f"workflow {workflow} edited"
+    yield from _workflow(base.tree, head.tree, workflow, has_config=True)
 
 
 def added_cases(change: Change) -> tuple[str, ...]:
@@ -79,13 +89,12 @@ def _grading(base: Layout, head: Layout) -> Iterator[str]:
                 yield f"{noun} {name} changed ({', '.join(keys)})"
     if new.replicates < old.replicates:
         yield f"replicates {old.replicates} → {new.replicates}"
-    yield from (f"suite_paths no longer has {p}" for p in old.suite_paths if p not in new.suite_paths)
 
     # What the base's evaluators would read in the head's tree. An added evaluator's files are welcome.
     was_graded_by = _relative(base, base.grading_files)
     is_graded_by = _relative(head, replace(base, tree=head.tree, path=head.path).grading_files)
-    labels = {posixpath.normpath(name) for evaluator in old.evaluators for name in evaluator.data_files()}
-    for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & labels)):
+    named = {posixpath.normpath(name) for e in old.evaluators for name in (*e.data_files(), *e.code_files())}
+    for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & named)):
         if was_graded_by.get(name) != is_graded_by.get(name):
             what = "removed" if name not in is_graded_by else "edited" if name in was_graded_by else "added"
             yield f"grading file {base.locate(name)} {what}"
@@ -95,11 +104,49 @@ def _relative(layout: Layout, files: dict[str, str]) -> dict[str, str]:
     return {posixpath.relpath(path, layout.folder or "."): content for path, content in files.items()}
 
 
+def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
+    """Settings of the head's by which both sides' answers are read."""
+    old, new = base.config, head.config
+    for kind, path in old.system.artifacts.items():
+        if new.system.artifacts.get(kind) != path:
+            yield f"system.artifacts.{kind} changed"
+    ruled = (find_metric(rule.metric, (), head.usage_metrics) for rule in policy.rules)
+    if any(isinstance(metric, UsageMetric) and metric.source == "cost_usd" for metric in ruled):
+        yield from (
+            f"the price of {price.model} changed" for price in old.pricing if price not in new.pricing
+        )
+
+
 def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
-    old, new = base.config.system.paths, head.config.system.paths
-    if old == new:
+    old, new = base.config, head.config
+    if old.system.paths != new.system.paths:
+        before, after = (head.tree.files(each.system.paths, head.folder).keys() for each in (old, new))
+        if lost := before - after - (head.own_files - set(map(head.locate, old.system.paths))):
+            yield f"system.paths no longer covers {_some(lost)}"
+    if old.suite_paths != new.suite_paths:
+        if lost := _suite_files(head, old.suite_paths) - _suite_files(head, new.suite_paths):
+            yield f"suite_paths no longer covers {_some(lost)}"
+        # A tool runs the head's copy of these on both sides, so a change to one is no longer compared.
+        taken = _suite_files(base, new.suite_paths) - _suite_files(base, old.suite_paths)
+        if new.system.results and taken:
+            yield f"suite_paths takes {_some(taken)} out of the comparison"
+
+
+def _suite_files(layout: Layout, pathspecs: Sequence[str]) -> set[str]:
+    return layout.tree.files(pathspecs, layout.folder).keys() - layout.own_files if pathspecs else set()
+
+
+def _some(paths: Collection[str]) -> str:
+    return ", ".join(sorted(paths)[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+
+
+def _workflow(base: Tree, head: Tree, path: str | None, has_config: bool) -> Iterator[str]:
+    if path is None or (before := base.read(path)) == head.read(path):
         return
-    before, after = (head.tree.files(paths, head.folder).keys() for paths in (old, new))
-    if lost := sorted(before - after - (head.own_files - set(map(head.locate, old)))):
-        more = f" and {len(lost) - 3} more" if len(lost) > 3 else ""
-        yield f"system.paths no longer covers {', '.join(lost[:3])}{more}"
+    if before is None:
+        folder = [f":(literal){posixpath.dirname(path) or '.'}"]
+        for gone in sorted(base.files(folder).keys() - head.files(folder).keys()):
+            if _GATE in (base.read(gone) or b""):
+                yield f"workflow {gone} replaced by {path}"
+    elif has_config or _GATE in before:
+        yield f"workflow {path} edited"
