@@ -17,6 +17,7 @@ _MERGER = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in {"NAME": "oloproof", "EMAIL": "oloproof@invalid", "DATE": "@0 +0000"}.items()
 }
+_RECENT = 256  # commits to fetch when looking for an ancestor
 
 
 class Commits(NamedTuple):
@@ -40,7 +41,7 @@ class Checkout:
         if not self._repository.is_git:
             raise ConfigError("The workspace has no checkout. Add actions/checkout before this step.")
 
-    def of_pull(self, pull: Pull, retargeted: bool) -> Commits:
+    def of_pull(self, pull: Pull, pushed: bool) -> Commits:
         """The test merge and its first parent, so that the base branch's own changes count for both."""
         checked_out = self._repository.resolve("HEAD")
         if checked_out != pull.head and not self._merges(checked_out, pull):
@@ -48,17 +49,34 @@ class Checkout:
                 f"The checkout, {checked_out[:7]}, is not the merge of this pull request's head, "
                 f"{pull.head[:7]}. Remove `ref:` from actions/checkout. If it has none, update the branch."
             )
-        if retargeted:  # GitHub may keep its merge with the old base until the next push
-            return self._merge(self._tip(pull.base), pull.head)
         merge = checked_out
-        if checked_out == pull.head:
+        if checked_out == pull.head and self._sha:
             with suppress(ConfigError):
                 self._have(self._sha)
             merge = self._sha
-        if self._merges(merge, pull):
-            return self.connect(self._parents(merge)[0], merge)
-        self._have(pull.base_commit)
-        return self._merge(pull.base_commit, pull.head)
+        tested = self._parents(merge)[0] if self._merges(merge, pull) else None
+        base = tested or pull.base_commit or self._tip(pull.base)
+        if not pushed and pull.base:
+            base = self._on_base_branch(base, pull)
+        if base == tested:
+            return self._connect(base, merge)
+        self._have(base)
+        return self._merge(base, pull.head)
+
+    def _on_base_branch(self, commit: str, pull: Pull) -> str:
+        """GitHub keeps its merge with an old base branch until the next push, and no later event says so."""
+        named = pull.base_commit or commit
+        try:
+            tip = self._tip(pull.base, _RECENT)
+        except ConfigError:
+            return named
+        # The event's commits come before the tip, which may move between the jobs of one run.
+        newest = commit if self._contains(commit, named) else named
+        return next((each for each in (newest, named) if self._contains(tip, each)), tip)
+
+    def of_group(self, head: str, base: str | None) -> Commits:
+        self._have(head)
+        return self._connect(base or self._parents(head)[0], head)
 
     def of_bundle(self, pull: Pull, claimed: Commits | None, policy: Path) -> Commits:
         """A fork wrote the bundle, so git must confirm that its commits are a fair test of this head."""
@@ -84,9 +102,9 @@ class Checkout:
                 raise ConfigError("The bundle is not about this pull request's head. Update the branch.")
         return claimed
 
-    def connect(self, base: str, head: str) -> Commits:
+    def _connect(self, base: str, head: str) -> Commits:
         """Deepens the checkout until `base` is found below `head`."""
-        for depth in (2, 256):
+        for depth in (2, _RECENT):
             if not self._contains(head, base):
                 self._fetch(head, depth)
         return Commits(base, head)
@@ -108,8 +126,8 @@ class Checkout:
             base, self._git("commit-tree", "--no-gpg-sign", "-p", base, "-p", head, "-m", "Test merge", tree)
         )
 
-    def _tip(self, branch: str) -> str:
-        self._fetch(f"refs/heads/{branch}")
+    def _tip(self, branch: str, depth: int | None = None) -> str:
+        self._fetch(f"refs/heads/{branch}", depth)
         return self._repository.resolve("FETCH_HEAD")
 
     def _have(self, commit: str) -> None:

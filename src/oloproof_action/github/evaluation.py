@@ -41,7 +41,7 @@ def evaluate(job: Job, target: Target, history: History) -> Result:
     bundles = sorted(file.parent for file in manifests) if settings.publishes_bundles else []
     if settings.event == "workflow_run" and not bundles:
         return _no_bundle(job)
-    commits = _commits(job, target, history, bundles)
+    commits = _commits(job, target, bundles)
     request = replace(request, base=commits.base, head=commits.head)
     if target.queued:
         if outcome := inherited(history.ledger, request, host):
@@ -81,16 +81,15 @@ def _check_set_up(job: Job) -> None:
         )
 
 
-def _commits(job: Job, target: Target, history: History, bundles: list[Path]) -> Commits:
+def _commits(job: Job, target: Target, bundles: list[Path]) -> Commits:
     settings = job.settings
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Checkout(settings, Path(scratch))
         if not target.discussed:
-            group = settings.payload["merge_group"]
-            return checkout.connect(group["base_sha"], group["head_sha"])
+            return checkout.of_group(str(target.commit), settings.payload["merge_group"].get("base_sha"))
         if settings.event != "workflow_run":
-            retargeted = history.ledger.retargeted or "base" in (settings.payload.get("changes") or {})
-            return checkout.of_pull(target.discussed, retargeted)
+            pushed = settings.payload.get("action") in (None, "opened", "synchronize")
+            return checkout.of_pull(target.discussed, pushed)
         named = read_subject(bundles[0]).commits
         claimed = Commits(named["base"], named["head"]) if {"base", "head"} <= named.keys() else None
         policy = Workspace(settings).config.with_name(POLICY_FILE)
