@@ -43,6 +43,14 @@ def test_the_bases_policy_says_which_decisions_can_be_lifted(scene, hub):
     assert scene.shown() == ("success", "FAIL")
 
 
+def test_a_command_job_without_the_gates_config_does_not_use_another_suites_policy(scene):
+    strict = SUITE | {"release.yaml": POLICY + "approvals: {lift: []}\n"}
+    scene.commit({f"search/{name}": content for name, content in strict.items()})
+    scene.open({"search/app.py": UNDECIDED["app.py"]}).gate(config="search")
+    scene.say("/oloproof approve please")
+    assert scene.shown()[0] == "failure" and "allows nothing" in scene.replies[0]
+
+
 def test_authors_approve_their_own_pull_request_as_the_policy_allows(scene, hub):
     scene.open(UNDECIDED).gate()
     posted = len(hub.statuses[scene.head])

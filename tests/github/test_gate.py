@@ -62,6 +62,13 @@ def test_suites_keep_their_own_comment_and_status(scene, hub):
     assert len(scene.reports) == 2
 
 
+def test_a_suite_that_shares_anothers_name_does_not_paint_over_its_failure(scene):
+    scene.commit({f"search/{name}": content for name, content in SUITE.items()})
+    assert scene.open(FAILING).gate().code == 1
+    assert scene.gate(check_out=False, config="search/oloproof.yaml").code == 2
+    assert scene.shown() == ("error", "CONFIG_ERROR") and "its own `name`" in scene.reports[0]
+
+
 def test_the_comment_is_found_on_a_later_page_and_a_copy_is_left_alone(scene, hub):
     hub.page_size = 2
     scene.open({})

@@ -85,3 +85,38 @@ def test_an_approval_given_during_a_run_is_not_lost(scene, hub, meanwhile):
     approval = hub.statuses[scene.head].pop()
     meanwhile(lambda: hub.statuses[scene.head].append(approval))
     assert scene.gate().code == 0
+
+
+def test_an_edit_after_an_unseen_change_of_base_does_not_use_the_old_test_merge(scene):
+    stacked_on_a_branch_that_breaks_main(scene, FAILING)
+    scene.retarget("main")
+    del scene.event["changes"]  # the edit of the title cancelled both earlier runs before their first status
+    assert (scene.gate().code, scene.shown()) == (1, ("failure", "FAIL"))
+
+
+def test_an_edit_keeps_a_test_merge_that_is_newer_than_the_events_base(scene):
+    scene.open({"notes.md": "docs"})
+    scene.commit(FAILING)
+    scene.push()
+    scene.event["action"] = "edited"
+    assert scene.gate().result["commits"]["head"] == scene.merge
+
+
+def test_an_approval_does_not_land_on_an_earlier_head_that_was_pushed_back(scene, hub):
+    earlier = scene.open(UNDECIDED).head
+    scene.gate()
+    scene.push({"notes.md": "what the maintainer read"})
+    scene.gate()
+    event = hub.comment_event(1, "/oloproof approve looks fine")
+    hub.push(1, earlier, force=True)
+    scene.answer(event)
+    assert scene.shown(commit=earlier)[0] == "failure" and scene.head[:7] in scene.replies[0]
+
+
+def test_a_refused_rerun_does_not_bring_back_a_pass_that_a_later_run_set_aside(scene, hub):
+    scene.open({}).gate()
+    scene.gate()
+    hub.statuses[scene.head].pop()  # its runner died
+    hub.denied.add("actions: write")
+    scene.say("/oloproof rerun")
+    assert scene.shown() == ("error", "RUN_ERROR")

@@ -25,6 +25,14 @@ def test_failed_and_lost_replies_double_nothing(scene, hub, status, applied):
     assert [attempt["asked_by"] for attempt in scene.gate().result["attempts"]] == [None, "maintainer"]
 
 
+def test_an_outage_that_ends_after_the_comment_leaves_nothing_pending(scene, hub):
+    hub.before = lambda call: (
+        hub.statuses[scene.head] and not hub.faults and hub.fail("POST", "/statuses/", times=4)
+    )
+    scene.open({}).gate()
+    assert (hub.faults[0].times, scene.shown()) == (0, ("success", "PASS"))
+
+
 def test_rate_limits_are_waited_out_as_github_asks(scene, hub, waits):
     scene.open({})
     exhausted = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 100}
@@ -63,6 +71,7 @@ def test_a_read_only_token_leaves_the_summary_and_the_exit_code(scene, hub, caps
     assert (job.code, scene.shown(), scene.reports) == (1, None, []) and "FAIL" in job.summary
     log = capsys.readouterr().out
     assert log.count("`statuses: write`") == log.count("`pull-requests: write`") == 1
+    assert "forks-publish.yml" in log
 
 
 def test_a_ledger_that_cannot_be_read_is_mentioned(scene, hub):
@@ -73,6 +82,7 @@ def test_a_ledger_that_cannot_be_read_is_mentioned(scene, hub):
 
 
 def test_a_result_whose_link_is_refused_is_posted_without_it(scene, hub):
-    hub.fail("POST", "/statuses/", 422, times=2)
+    hub.longest_link = 70
     scene.open({}).gate()
+    assert [status["state"] for status in hub.statuses[scene.head]] == ["pending", "success"]
     assert scene.shown() == ("success", "PASS") and "#" not in hub.status(scene.head)["target_url"]

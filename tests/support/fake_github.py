@@ -69,7 +69,8 @@ class FakeGitHub:
         self.login = ACTIONS_BOT  # whom the token acts as
         self.denied = set()  # permissions that the token lacks, such as "statuses: write"
         self.people = {"admin": "admin", "maintainer": "write", "author": "write"}
-        self.page_size = 100
+        self.page_size, self.longest_link = 100, 1024
+        self.reshape = lambda reply: reply  # for a forge that answers with less; None is an empty body
         self.pulls, self.runs, self.files = {}, {}, {}
         self.commits = defaultdict(list)  # pull request -> its commits, oldest first
         self.comments, self.statuses = defaultdict(list), defaultdict(list)
@@ -142,6 +143,14 @@ class FakeGitHub:
 
     def read_only(self):
         self.denied |= {f"{scope}: write" for scope in ("statuses", "pull-requests", "checks", "actions")}
+
+    def omit(self, *names):
+        def without(value):
+            if isinstance(value, dict):
+                return {name: without(part) for name, part in value.items() if name not in names}
+            return [*map(without, value)] if isinstance(value, list) else value
+
+        self.reshape = without
 
     def fail(self, method, pattern, status=502, times=1, applied=False, message="Server Error", headers=None):
         self.faults.append(Fault(method, pattern, status, times, applied, message, headers or {}))
@@ -267,7 +276,9 @@ class FakeGitHub:
             return f"{head['repo']['full_name'].split('/')[0]}:{head['ref']}"
 
         pulls = [pull for pull in self.pulls.values() if pull["state"] == call.query.get("state", "open")]
-        return self._page(call, [pull for pull in pulls if label(pull["head"]) == call.query["head"]])
+        return self._page(
+            call, [pull for pull in pulls if call.query.get("head") in (None, label(pull["head"]))]
+        )
 
     @route("GET", REPO + "/pulls/{pull_number}", "pull-requests: read")
     def _pull(self, call, number):
@@ -307,7 +318,7 @@ class FakeGitHub:
         description = call.body.get("description", "")
         self._require(len(description) <= 140, "description is too long (maximum is 140 characters)")
         self._require(max(description, default="") <= "\uffff", "description doesn't accept 4-byte Unicode")
-        self._require(len(call.body.get("target_url", "")) <= 1024, "target_url is too long")
+        self._require(len(call.body.get("target_url", "")) <= self.longest_link, "target_url is too long")
         return self.add_status(sha, self.login, **call.body)
 
     @route("GET", REPO + "/commits/{ref}/check-runs", "checks: read")
@@ -358,13 +369,12 @@ class _Handler(BaseHTTPRequestHandler):
         hub, url = self.server.hub, urlsplit(self.path)
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         path = url.path.removeprefix(hub.prefix) if url.path.startswith(hub.prefix) else "/unknown"
-        if self.command == "GET":  # GitHub keeps this older address of a commit's statuses
-            path = re.sub(r"/statuses/(\w+)$", r"/commits/\1/statuses", path)
         call = Call(self.command, path, dict(parse_qsl(url.query)), body)
         status, reply, headers = hub.answer(call, self.headers.get("Authorization", ""))
         if status is None:
             return
-        content = json.dumps(reply).encode()
+        reply = hub.reshape(reply)
+        content = b"" if reply is None else json.dumps(reply).encode()
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",

@@ -1,13 +1,22 @@
 """What one run posts on GitHub, and when it keeps quiet because it is out of date."""
 
+from functools import partial
+
+from oloproof_action.errors import ConfigError
 from oloproof_action.github.comment import post_report
 from oloproof_action.github.entries import Finished, Started, State
 from oloproof_action.github.events import Target
 from oloproof_action.github.history import History
 from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger, read_ledger, record
+from oloproof_action.github.retries import ApiError
 from oloproof_action.records import Action, Approval, Decision, Result
 from oloproof_action.report.sentences import headline
+
+_FORK = (
+    "A fork's token is usually read-only, whatever `permissions` says. Its status and comment then come from "
+    "a `workflow_run` job with `mode: publish`, as in the example forks-publish.yml."
+)
 
 
 class Retargeted(Exception):
@@ -27,6 +36,8 @@ class Announcement:
 
     def start(self) -> None:
         self._look_at_pull()
+        if self._commit and self._now and self._now.fork and not self._job.settings.publishes_bundles:
+            self._job.runner.annotate("notice", _FORK)
         if self._commit and not self._retargeted:
             with self._job.best_effort():
                 record(self._job, self._commit, self._started, "pending", "RUNNING: evaluating this change.")
@@ -43,6 +54,18 @@ class Announcement:
                 f"This run is about the base branch {self._target.base}, but the pull request now targets "
                 f"{self._now.base}. If no new run has started, push a commit or close and reopen it."
             )
+
+    def confirm_name(self, decided: Result) -> None:
+        """Under one name, a suite's PASS would replace the FAIL of another suite in the same run."""
+        run, config = (self._target.run_id, self._target.run_attempt), decided.evidence.subject.config
+        if not (self.ledger and self._target.run_id and decided.decision):
+            return
+        for other in self.ledger.all(Finished):
+            if (other.run_id, other.run_attempt) == run and other.config != config:
+                raise ConfigError(
+                    f"{other.config} and {config} both report as `{self._job.settings.name}`. "
+                    "Give each suite's step its own `name`, and require each of those statuses."
+                )
 
     def finish(self, history: History, decided: Result, result: Result, report: str) -> None:
         """`decided` is `result` as it was before any approval."""
@@ -62,16 +85,25 @@ class Announcement:
             carried=[run for run in history.runs if run.commit != self._commit and self._number],
             served=[request.comment for request in history.ledger.unserved],
             config=decided.evidence.subject.config or job.settings.config,
+            approvals=decided.policies.get("base", {}).get("approvals", {}),
             looks=decided.look,
             action=decided.action,
             blocking={rule.id: rule.decision for rule in decided.blocking},
             lacked_secrets=decided.problem is not None and decided.problem.reason == "missing_secrets",
         )
-        with job.best_effort():
-            record(job, self._commit, entry, entry.state, _describe(result), report)
+        set_check = partial(record, job, self._commit, entry, entry.state, _describe(result), report)
+        outage = False
+        try:
+            set_check()
+        except ApiError as error:
+            job.runner.annotate("warning", str(error))
+            outage = error.status is None or error.status >= 500
         if job.settings.comment and self._now and self._now.head == self._commit:
             with job.best_effort():
                 post_report(job, self._now, report)
+        if outage:  # it may be over, and a check left pending blocks until someone asks for a rerun
+            with job.best_effort():
+                set_check()
 
     def _look_at_pull(self) -> None:
         if self._now:
@@ -80,7 +112,8 @@ class Announcement:
 
     @property
     def _retargeted(self) -> bool:
-        return self._now is not None and self._now.base != self._target.base
+        base = self._target.base
+        return bool(base and self._now and self._now.base not in ("", base))
 
     @property
     def _superseded(self) -> bool:

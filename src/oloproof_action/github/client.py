@@ -1,18 +1,19 @@
 """The few things that we ask of GitHub, through PyGithub. Every method may raise ApiError."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from github import Auth, Github
-from github.NamedUser import NamedUser
-from github.Organization import Organization
+from github import Auth, Github, GithubException
+from github.CommitStatus import CommitStatus
+from github.GithubObject import GithubObject, NotSet
+from github.PaginatedList import PaginatedList
 
 from oloproof_action.github.retries import ApiError, T, retrying
 from oloproof_action.github.settings import Settings, without_token
-from oloproof_action.values import Json, dig
+from oloproof_action.values import ABSENT, Json, dig
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,18 @@ class Pull:
 
     @classmethod
     def parse(cls, data: Json, repository: str) -> Self:
+        """Only the number and the head must be there. Other text is empty where a forge leaves it out."""
+        base, head = data.get("base") or {}, data["head"]
+        deleted_fork = dig(head, "repo") is None
         return cls(
             number=data["number"],
-            author=data["user"]["login"],
-            head=data["head"]["sha"],
-            base=data["base"]["ref"],
-            base_commit=data["base"]["sha"],
+            author=(data.get("user") or {}).get("login", ""),
+            head=head["sha"],
+            base=base.get("ref", ""),
+            base_commit=base.get("sha", ""),
             is_open=data.get("state") != "closed",
             conflicts=data.get("mergeable") is False,
-            fork=dig(data, "head.repo.full_name") != repository,
+            fork=deleted_fork or dig(head, "repo.full_name") not in (repository, ABSENT),
         )
 
     @property
@@ -53,15 +57,15 @@ class Status(NamedTuple):
     id: int
     description: str
     url: str
-    posted: datetime
+    posted: datetime | None
 
 
 class WorkflowRun(NamedTuple):
     id: int
     attempt: int
     finished: bool
-    created: datetime
-    started: datetime  # its latest attempt
+    created: datetime | None
+    started: datetime | None  # its latest attempt
 
 
 class Client:
@@ -78,10 +82,14 @@ class Client:
             seconds_between_writes=None,
         )
         self._repo = self._github.get_repo(settings.repository)
+        self._root = f"/repos/{settings.repository}"
         self._writes_as: str | None = None
 
     def _call(self, task: str, permission: str, call: Callable[[], T]) -> T:
         return retrying(call, task, permission, self._wait)
+
+    def _post(self, path: str, body: Json = None) -> Json:
+        return self._github.requester.requestJsonAndCheck("POST", self._root + path, input=body)[1]
 
     @cached_property
     def _token_owner(self) -> str | None:
@@ -92,13 +100,17 @@ class Client:
                 raise
             return None  # GITHUB_TOKEN and App tokens may not ask
 
-    def _is_us(self, author: NamedUser | Organization | None) -> bool:
+    def _is_us(self, author: Json) -> bool:
         """A reply to a write names us. Until then, all that is known of an App is that it is a bot."""
-        us = self._writes_as or self._token_owner
-        return author is not None and (author.login == us if us else author.login.endswith("[bot]"))
+        if not (author and author.get("login")):
+            return True  # a forge that names no authors
+        if us := self._writes_as or self._token_owner:
+            return bool(author["login"] == us)
+        return bool(author["login"].endswith("[bot]") or author.get("type") == "Bot")
 
-    def _learn(self, author: NamedUser | Organization | None) -> None:
-        self._writes_as = author.login if author else self._writes_as
+    def _learn(self, reply: Json, author: str) -> None:
+        if isinstance(login := dig(reply, f"{author}.login"), str):
+            self._writes_as = login
 
     def _clean(self, text: str) -> str:
         return without_token(text, self._settings.token)
@@ -106,16 +118,19 @@ class Client:
     # Pull requests
 
     def pull(self, number: int) -> Pull:
-        data = self._call(
-            "read the pull request", "pull-requests: read", lambda: self._repo.get_pull(number).raw_data
-        )
-        return Pull.parse(data, self._settings.repository)
+        def read() -> Pull:
+            return Pull.parse(self._repo.get_pull(number).raw_data, self._settings.repository)
 
-    def pulls_from(self, owner: str, branch: str) -> list[Pull]:
-        def find() -> list[int]:
-            return [pull.number for pull in self._repo.get_pulls(state="open", head=f"{owner}:{branch}")]
+        return self._call("read the pull request", "pull-requests: read", read)
 
-        return [self.pull(n) for n in self._call("find the pull request", "pull-requests: read", find)]
+    def open_pulls(self, label: str | None) -> list[Pull]:
+        """Those from `OWNER:BRANCH`, or all."""
+
+        def find() -> list[Pull]:
+            pulls = self._repo.get_pulls(state="open", head=label or NotSet)
+            return [Pull.parse(_sent(pull), self._settings.repository) for pull in pulls]
+
+        return self._call("find the pull request", "pull-requests: read", find)
 
     def commits(self, number: int) -> list[str]:
         def read() -> list[str]:
@@ -145,9 +160,10 @@ class Client:
         return self._call("read the comments", "pull-requests: read", lambda: self._find(number, marker))
 
     def _find(self, number: int, marker: str) -> Comment | None:
-        comments = self._repo.get_issue(number).get_comments()
-        ours = (each for each in comments if each.body.startswith(marker) and self._is_us(each.user))
-        return next((Comment(each.id, each.body) for each in ours), None)
+        for each in map(_sent, _if_listed(self._repo.get_issue(number).get_comments())):
+            if (each.get("body") or "").startswith(marker) and self._is_us(each.get("user")):
+                return Comment(each["id"], each["body"])
+        return None
 
     def put_comment(self, number: int, marker: str, body: str) -> None:
         """Edits our comment that starts with `marker`, or creates it. Each try looks for it again."""
@@ -156,33 +172,44 @@ class Client:
             if found := self._find(number, marker):
                 self._repo.get_issue(number).get_comment(found.id).edit(self._clean(body))
             else:
-                self._learn(self._repo.get_issue(number).create_comment(self._clean(body)).user)
+                self._learn(self._post(f"/issues/{number}/comments", {"body": self._clean(body)}), "user")
 
         self._call("post the comment", "pull-requests: write", put)
 
-    def react(self, number: int, comment_id: int) -> None:
-        comment = self._repo.get_issue(number).get_comment(comment_id)
-        task = "acknowledge the command"
-        self._learn(self._call(task, "pull-requests: write", lambda: comment.create_reaction("eyes")).user)
+    def react(self, comment_id: int) -> None:
+        def post() -> None:
+            self._learn(self._post(f"/issues/comments/{comment_id}/reactions", {"content": "eyes"}), "user")
+
+        self._call("acknowledge the command", "pull-requests: write", post)
 
     # Statuses and check runs
 
     def statuses(self, commit: str, context: str) -> list[Status]:
         """Our own, oldest first."""
-        found = self._call(
-            "read earlier statuses", "statuses: read", lambda: [*self._repo.get_commit(commit).get_statuses()]
-        )
-        return sorted(
-            Status(each.id, each.description or "", each.target_url or "", each.created_at)
-            for each in found
-            if each.context == context and self._is_us(each.creator)
-        )
+
+        def read() -> list[Status]:
+            url = f"{self._root}/commits/{commit}/statuses"  # Commit.get_statuses() uses a legacy address
+            found = [
+                Status(each.id or 0, each.description or "", each.target_url or "", each.created_at)
+                for each in PaginatedList(CommitStatus, self._github.requester, url, None)
+                if each.context == context and self._is_us(_sent(each).get("creator"))
+            ]
+            found.reverse()  # for a forge that gives no ids
+            return sorted(found, key=lambda status: status.id)
+
+        return self._call("read earlier statuses", "statuses: read", read)
 
     def post_status(self, commit: str, context: str, state: str, description: str, url: str) -> None:
-        target, text = self._repo.get_commit(commit), self._clean(description)
+        body = {
+            "state": state,
+            "context": context,
+            "description": self._clean(description),
+            "target_url": url,
+        }
         task = "set the commit status"
-        posted = self._call(task, "statuses: write", lambda: target.create_status(state, url, text, context))
-        self._learn(posted.creator)
+        self._learn(
+            self._call(task, "statuses: write", lambda: self._post(f"/statuses/{commit}", body)), "creator"
+        )
 
     def put_check_run(self, commit: str, name: str, conclusion: str | None, title: str, summary: str) -> None:
         """Updates the unfinished check run of this name, or creates one: a finished one is never edited."""
@@ -195,7 +222,7 @@ class Client:
         }
 
         def put() -> None:
-            runs = self._repo.get_commit(commit).get_check_runs(check_name=name)
+            runs = _if_listed(self._repo.get_commit(commit).get_check_runs(check_name=name))
             if unfinished := next((run for run in runs if run.status != "completed"), None):
                 unfinished.edit(**fields)
             else:
@@ -208,21 +235,39 @@ class Client:
     def run(self, run_id: int) -> WorkflowRun:
         def read() -> WorkflowRun:
             run = self._repo.get_workflow_run(run_id)
-            return WorkflowRun(
-                run_id, run.run_attempt, run.status == "completed", run.created_at, run.run_started_at
-            )
+            finished = run.status == "completed"
+            return WorkflowRun(run_id, run.run_attempt or 1, finished, run.created_at, run.run_started_at)
 
         return self._call("read the workflow run", "actions: write", read)
 
     def latest_run(self, commit: str, workflow: str | None) -> int | None:
+        """Of this workflow file. Where files are not named, only a commit's sole run will do."""
+
         def find() -> int | None:
-            runs = self._repo.get_workflow_runs(event="pull_request", head_sha=commit)
-            return max((run.id for run in runs if run.path.partition("@")[0] == workflow), default=None)
+            runs = map(_sent, self._repo.get_workflow_runs(event="pull_request", head_sha=commit))
+            files = {run["id"]: run.get("path", "").partition("@")[0] for run in runs}
+            if workflow and any(files.values()):
+                return max((run_id for run_id, file in files.items() if file == workflow), default=None)
+            return next(iter(files)) if len(files) == 1 else None
 
         return self._call("find the workflow run", "actions: write", find)
 
     def rerun(self, run_id: int) -> None:
         # WorkflowRun.rerun() would hide why GitHub refused.
-        url = f"/repos/{self._settings.repository}/actions/runs/{run_id}/rerun"
-        request = self._github.requester.requestJsonAndCheck
-        self._call("re-run the workflow", "actions: write", lambda: request("POST", url))
+        self._call(
+            "re-run the workflow", "actions: write", lambda: self._post(f"/actions/runs/{run_id}/rerun")
+        )
+
+
+def _if_listed(items: Iterable[T]) -> Iterator[T]:
+    """A forge that has no such list still gets the post that it would have been searched for."""
+    try:
+        yield from items
+    except GithubException as error:
+        if error.status != 404:
+            raise
+
+
+def _sent(item: GithubObject) -> Json:
+    """A listed item as it came. Its attributes, and `raw_data`, would request whatever the list left out."""
+    return GithubObject.raw_data.__get__(item)

@@ -1,13 +1,14 @@
 """A writer's command, as `rerun` and `approve` receive it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Self
 
 from oloproof_action.github.client import Pull
 from oloproof_action.values import Json
 
 PREFIX = "/oloproof"
+ADMINS = ("admin", "owner")  # Gitea has `owner`
 
 
 class Refused(Exception):
@@ -25,5 +26,7 @@ class Command:
 
     @classmethod
     def parse(cls, comment: Json, pull: Pull, permission: str, argument: str) -> Self:
-        written = datetime.fromisoformat(comment["created_at"])
-        return cls(comment["id"], comment["user"]["login"], permission != "write", written, argument, pull)
+        written = (
+            datetime.fromisoformat(comment["created_at"]) if "created_at" in comment else datetime.now(UTC)
+        )
+        return cls(comment["id"], comment["user"]["login"], permission in ADMINS, written, argument, pull)

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.github.approve import approve
-from oloproof_action.github.command import PREFIX, Command, Refused
+from oloproof_action.github.command import ADMINS, PREFIX, Command, Refused
 from oloproof_action.github.comment import reply
 from oloproof_action.github.events import NothingToDo
 from oloproof_action.github.job import Job
@@ -23,7 +23,7 @@ HELP = f"""These commands need write permission, and go at the start of a line i
 | `{PREFIX} approve REASON` | Lets this commit merge although it is blocked. The decision stays on record. |
 | `{PREFIX} help` | Shows this list. |"""
 
-WRITERS = ("write", "admin", "owner")  # `write` includes maintain; Gitea has `owner`
+WRITERS = ("write", "maintain", *ADMINS)
 
 # Only the rules that tell prose from quotes, code and HTML comments: the rest stays as it was typed.
 _MARKDOWN = MarkdownIt("zero", {"html": True}).enable(
@@ -50,7 +50,7 @@ def find_command(body: str) -> tuple[str, str] | None:
 
 def answer_comment(job: Job) -> None:
     payload = job.settings.payload
-    if payload["action"] != "created" or not payload["issue"].get("pull_request"):
+    if payload.get("action", "created") != "created" or payload["issue"].get("pull_request") is None:
         raise NothingToDo("Commands are read only from new comments on pull requests.")
     comment, number = payload["comment"], payload["issue"]["number"]
     found, login = find_command(comment["body"]), comment["user"]["login"]
@@ -60,7 +60,7 @@ def answer_comment(job: Job) -> None:
     if permission not in WRITERS:  # no reply, or anyone could make the bot post
         raise NothingToDo(f"Commands need write permission, which {login} does not have.")
     with job.best_effort():
-        job.client.react(number, comment["id"])
+        job.client.react(comment["id"])
     try:
         command = Command.parse(comment, job.client.pull(number), permission, argument=found[1])
         answer = _obey(job, found[0], command)

@@ -12,11 +12,12 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from oloproof_action.github.client import Status
 from oloproof_action.records import Action, Approval, Decision
+from oloproof_action.values import Json
 
 State = Literal["pending", "success", "failure", "error"]
 
 FORMAT = 1
-PART_LENGTH = 800  # GitHub states no limit for a link, so a long entry is spread over several statuses
+LONGEST_FRAGMENT = 830  # GitHub states no limit for a link, so a long entry is spread over several statuses
 _PART = re.compile(rf"#oloproof\.{FORMAT}\.(?P<id>\w+)\.(?P<index>\d+)\.(?P<count>\d+)\.(?P<text>[\w=-]+)$")
 
 
@@ -51,6 +52,7 @@ class Finished(_Entry, frozen=True):
     carried: list[Run] = []  # the runs on earlier heads, so that a push loses none
     served: list[int] = []  # the comments whose rerun this was
     config: str
+    approvals: Json = {}  # that section of the base's policy
     looks: int = 0
     action: Action  # this and the next two are as they were before any approval
     blocking: dict[str, Decision] = {}
@@ -80,10 +82,11 @@ Entry = Started | Finished | RerunAsked | RerunWithdrawn | Approved
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
 
 
-def encode(entry: Entry) -> list[str]:
-    """One URL fragment for each status that the entry needs."""
+def encode(entry: Entry, room: int = LONGEST_FRAGMENT) -> list[str]:
+    """One URL fragment of at most `room` characters for each status that the entry needs."""
     text = base64.urlsafe_b64encode(zlib.compress(entry.model_dump_json().encode())).decode()
-    parts = [text[start : start + PART_LENGTH] for start in range(0, len(text), PART_LENGTH)]
+    length = max(room - 30, 30)  # the rest is the part's name
+    parts = [text[start : start + length] for start in range(0, len(text), length)]
     name = f"#oloproof.{FORMAT}.{secrets.token_hex(4)}"
     return [f"{name}.{index}.{len(parts)}.{part}" for index, part in enumerate(parts)]
 

@@ -25,6 +25,7 @@ def run_gate(job: Job, target: Target) -> int:
             decided = evaluation.evaluate(job, target, history)
         announcement.look_again()
         announcement.confirm_base()
+        announcement.confirm_name(decided)
         result = evaluation.with_approval(decided, target, announcement.ledger or history.ledger)
         result = history.shown_in(result, target)
         report = _render(job, result)

@@ -25,6 +25,7 @@ from oloproof_action.github.retries import ApiError
 
 E = TypeVar("E", bound=Entry)
 
+SHORT_LINK = 255  # for a forge that refuses longer ones
 _CONCLUSIONS = {"pending": None, "success": "success", "failure": "failure", "error": "failure"}
 
 
@@ -83,12 +84,14 @@ class Ledger:
 
     @property
     def shown(self) -> tuple[State, str]:
-        """What the check said when it last was not pending."""
+        """What the check says, unless a rerun is awaited. A run that started sets earlier results aside."""
         for entry in reversed(self.current):
+            if isinstance(entry, Started):
+                break
             if isinstance(entry, Finished | Approved):
                 state = entry.state if isinstance(entry, Finished) else "success"
                 return state, self.status_of(entry).description
-        return "error", "RUN_ERROR: no run has reported a result for this commit."
+        return "error", "RUN_ERROR: the last run on this commit reported no result."
 
 
 def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
@@ -105,13 +108,23 @@ def record(job: Job, commit: str, entry: Entry, state: State, description: str, 
         state = "success"  # the check run decides; its ledger must never block or look unfinished
     if check == "none":
         return
-    try:
-        for fragment in encode(entry):
-            job.client.post_status(commit, _context(job), state, description, job.settings.run_url + fragment)
-    except ApiError as error:
-        if error.status == 422 and isinstance(entry, Finished):  # better a result without history than none
-            job.client.post_status(commit, _context(job), state, description, job.settings.run_url)
-        raise
+
+    def post(fragments: list[str]) -> ApiError | None:
+        """Returns the refusal, if it may be about the link."""
+        try:
+            for fragment in fragments:
+                job.client.post_status(commit, _context(job), state, description, link + fragment)
+        except ApiError as error:
+            if error.status != 422:
+                raise
+            return error
+        return None
+
+    link = job.settings.run_url
+    if refusal := post(encode(entry)) and post(encode(entry, SHORT_LINK - len(link))):
+        if isinstance(entry, Started | Finished):  # better a check without history than none
+            post([""])
+        raise refusal
 
 
 def _context(job: Job) -> str:

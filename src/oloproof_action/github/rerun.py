@@ -29,12 +29,12 @@ def rerun(job: Job, command: Command) -> str | None:
         return None  # this comment's own job was re-run
     last, run = ledger.last(Finished), _find_run(job, command, ledger)
     # Several suites may share the run. If another one's job has just restarted it, this one joins in.
-    restarted = run.attempt > 1 and run.started >= command.written
+    restarted = run.attempt > 1 and run.started and run.started >= command.written
     if not run.finished and not (
         restarted and last and last.run_attempt < run.attempt and not ledger.running
     ):
         raise Refused("A run is in progress on this commit. Wait for its result, then ask again.")
-    if command.written - run.created > OLDEST_RUN:
+    if run.created and command.written - run.created > OLDEST_RUN:
         raise Refused(f"The run is more than {OLDEST_RUN.days} days old, too old to re-run. {_NEW_RUN}")
     if run.attempt > MOST_RERUNS:
         raise Refused(f"GitHub re-runs a run only {MOST_RERUNS} times. {_NEW_RUN}")
@@ -64,13 +64,20 @@ def rerun(job: Job, command: Command) -> str | None:
 
 def _find_run(job: Job, command: Command, ledger: Ledger) -> WorkflowRun:
     runs = [entry.run_id for entry in ledger.current if isinstance(entry, Started | Finished)]
-    if runs:
-        return job.client.run(runs[-1])
+    run_id = runs[-1] if runs else None
     # A run that died before our step left no entry. One for another base branch is of no use.
-    usable = not ledger.retargeted and not command.pull.gets_no_secrets
-    if usable and (run_id := job.client.latest_run(command.pull.head, job.settings.workflow)):
+    if not (run_id or ledger.retargeted or command.pull.gets_no_secrets):
+        run_id = job.client.latest_run(command.pull.head, job.settings.workflow)
+    if not run_id:
+        raise Refused(
+            f"No run has reported on this commit and base branch. Wait, if one is starting. {_NEW_RUN}"
+        )
+    try:
         return job.client.run(run_id)
-    raise Refused(f"No run has reported on this commit and base branch. Wait, if one is starting. {_NEW_RUN}")
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        raise Refused(f"The workflow run is gone. {_NEW_RUN}") from None
 
 
 def _restart(job: Job, run: WorkflowRun) -> None:

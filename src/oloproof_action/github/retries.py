@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from github import GithubException, RateLimitExceededException
+from github import BadAttributeException, GithubException, RateLimitExceededException
 
 from oloproof_action.values import dig
 
@@ -17,7 +17,7 @@ LONGEST_WAIT_S = 120
 class ApiError(Exception):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
-        self.status = status  # None: no reply came
+        self.status = status  # None: no reply came, or none that could be read
 
 
 def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[float], None]) -> T:
@@ -33,6 +33,8 @@ def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[
             if pause is None or pause > LONGEST_WAIT_S:
                 raise _explain(error, task, permission) from None
             wait(pause)
+        except (ValueError, TypeError, LookupError, AttributeError, BadAttributeException) as error:
+            raise ApiError(f"Asked to {task}, GitHub gave a reply that cannot be read: {error!r}.") from None
 
 
 def _pause_after(error: GithubException, backoff: float) -> float | None:
@@ -40,8 +42,8 @@ def _pause_after(error: GithubException, backoff: float) -> float | None:
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
     if error.status == 429 or isinstance(error, RateLimitExceededException):
-        exhausted = headers.get("x-ratelimit-remaining") == "0"
-        return float(headers["x-ratelimit-reset"]) - time.time() + 1 if exhausted else 60
+        reset = headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset")
+        return float(reset) - time.time() + 1 if reset else 60
     return backoff if error.status >= 500 else None
 
 

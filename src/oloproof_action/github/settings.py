@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.values import Json
+from oloproof_action.values import ABSENT, Json, dig
 
 _PATH = r".+", "a path"
 # Each input's default, the pattern of its values, and that pattern in words.
@@ -21,6 +21,14 @@ INPUTS = {
     "store": (".oloproof-action", *_PATH),
     "evidence": ("oloproof-evidence", *_PATH),
     "shard": ("", r"[1-9]\d*/[1-9]\d*", "I/N with I from 1 to N, such as 2/4"),
+}
+# All else in an event is optional.
+_NEEDED = {
+    "pull_request": ["pull_request.head.sha"],
+    "pull_request_target": ["pull_request.head.sha"],
+    "merge_group": ["merge_group.head_sha"],
+    "workflow_run": ["workflow_run.id", "workflow_run.head_sha"],
+    "issue_comment": ["issue.number", "comment.id", "comment.body", "comment.user.login"],
 }
 # What would let users' code speak for this job: inputs, the runner's own tokens and its command files.
 _PRIVATE = re.compile(r"INPUT_.*|ACTIONS_.*|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)")
@@ -60,15 +68,18 @@ class Settings:
 
 
 def read_settings(environ: Mapping[str, str]) -> Settings:
+    given = {name: value for name, value in environ.items() if value}
     try:
-        event, repository = environ["GITHUB_EVENT_NAME"], environ["GITHUB_REPOSITORY"]
-        payload = json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+        event, repository = given["GITHUB_EVENT_NAME"], given["GITHUB_REPOSITORY"]
+        payload = json.loads(Path(given["GITHUB_EVENT_PATH"]).read_bytes())
     except KeyError as error:
         raise ConfigError(
             f"{error.args[0]} is not set. `github` runs inside GitHub Actions; elsewhere, use `compare`."
         ) from None
     except (OSError, ValueError) as error:
         raise ConfigError(f"The event at GITHUB_EVENT_PATH cannot be read: {error}") from None
+    if absent := [path for path in _NEEDED.get(event, ()) if dig(payload, path) in (ABSENT, None)]:
+        raise ConfigError(f"The `{event}` event has no `{absent[0]}`. Check the file at GITHUB_EVENT_PATH.")
     inputs, fault = _read_inputs(environ)
     index, _, count = inputs["shard"].partition("/")
     shard = (int(index), int(count)) if count else None
@@ -76,9 +87,9 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         shard, fault = None, f"The input `shard` is {inputs['shard']}, but there are only {count} shards."
     if shard and inputs["mode"] == "publish":
         shard, fault = None, "`mode: publish` reads every shard's bundle. Remove the input `shard`."
-    token = environ.get("INPUT_GITHUB_TOKEN", "").strip() or environ.get("GITHUB_TOKEN", "")
-    workflow = environ.get("GITHUB_WORKFLOW_REF", "").removeprefix(f"{repository}/").partition("@")[0]
-    workspace = Path(environ.get("GITHUB_WORKSPACE", ".")).resolve()
+    token = environ.get("INPUT_GITHUB_TOKEN", "").strip() or given.get("GITHUB_TOKEN", "")
+    workflow = given.get("GITHUB_WORKFLOW_REF", "").removeprefix(f"{repository}/").partition("@")[0]
+    workspace = Path(given.get("GITHUB_WORKSPACE", ".")).resolve()
     config = workspace / inputs["config"]
     if config.suffix not in (".yaml", ".yml") and not config.is_file():  # a folder; comment jobs cannot look
         config /= "oloproof.yaml"
@@ -92,12 +103,12 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         event=event,
         payload=payload,
         repository=repository,
-        api_url=environ.get("GITHUB_API_URL", "https://api.github.com").rstrip("/"),
-        server_url=environ.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
+        api_url=given.get("GITHUB_API_URL", "https://api.github.com").rstrip("/"),
+        server_url=given.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
         workspace=workspace,
-        sha=environ.get("GITHUB_SHA", ""),
-        run_id=int(environ.get("GITHUB_RUN_ID") or 0),
-        run_attempt=int(environ.get("GITHUB_RUN_ATTEMPT") or 1),
+        sha=given.get("GITHUB_SHA", ""),
+        run_id=int(given.get("GITHUB_RUN_ID", 0)),
+        run_attempt=int(given.get("GITHUB_RUN_ATTEMPT", 1)),
         workflow=workflow or None,
         config=os.path.relpath(config, workspace),
         name=inputs["name"],
