@@ -80,6 +80,12 @@ def test_with_no_base_any_failure_vetoes(project):
         ("critical-cases", FAIL),
     ]
     assert result.metrics["label"].base is None
+    sound = (project.root / "app.py").read_text()
+    project.write("app.py", "not (valid")
+    project.commit()
+    project.write("app.py", sound)
+    veto = rule(project.compare(), "critical-cases")
+    assert veto.decision is FAIL and "the base could not be evaluated" in veto.explanation
 
 
 def test_a_choice_that_matches_no_case_does_not_pass(project):

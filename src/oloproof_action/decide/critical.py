@@ -98,6 +98,13 @@ def verdict(evidence: Evidence, policy: Policy, last_look: int) -> Verdict | Non
     # A rerun alone would not settle it while one case needs more.
     own = (note.remedy for note in vetoes if note.reason == first.reason and note.remedy != _RETRY)
     remedy = _REMEDIES.get(first.reason) or next(own, _RETRY)
+    if (
+        first.reason == "critical_case_failing"
+        and evidence.base_problem
+        and policy.critical.when != "failing"
+    ):
+        why = "the base could not be evaluated, so even a failure that it shares counts"
+        remedy = "Make each one pass, or run again if the base was only out of reach."
     return Verdict(
         *(CRITICAL_CASES, "built_in", first.decision, first.reason),
         explanation=f"Critical case{'s' if alike[1:] else ''} {named} {what}: {why}.",
