@@ -40,6 +40,8 @@ class RunState(StrEnum):
 
 # The suite
 
+CATEGORY = "metadata.category"  # the slice that reports use unless the config names others
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
@@ -141,6 +143,7 @@ class Validation:
     labels: int
     agreed: int
     bias: float  # mean of judge − person, as a share of the range
+    blind: bool = False  # it gave every output one verdict, where people told them apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,7 +219,7 @@ class Subject:
     fingerprints: Mapping[Side, str] = field(default_factory=dict)
     suite_hash: str = ""
     policy_hash: str = ""
-    slices: Sequence[str] = ()
+    slices: Sequence[str] = (CATEGORY,)
     artifacts: Mapping[str, str] = field(default_factory=dict)  # kind -> dotted path into an output
     usage_metrics: Sequence[UsageMetric] = ()
     changed_files: Sequence[str] = ()  # inside the system's paths

@@ -6,10 +6,12 @@ from typer.testing import CliRunner
 
 from oloproof_action import pipeline
 from oloproof_action.cli.judge import app
+from oloproof_action.decide.refusals import of_criterion
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.host import Host
-from oloproof_action.records import Validation
+from oloproof_action.records import Criterion, Validation
+from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.tables import write_table
 from support.provider import chat, passes_good_outputs
 
@@ -96,6 +98,15 @@ def test_too_few_labels_say_how_many_would_do(grader, judge):
     label(grader.set_up(judge), agreeing(8)[1::2])
     report = command(grader, "validate").output
     assert "too few labels to tell; about" in report and "every output the same verdict" in report
+
+
+def test_a_judge_that_passes_everything_is_refused_however_often_it_agrees(grader, judge):
+    label(grader.set_up(judge), [(f"good {n}", "pass" if n else "fail") for n in range(30)])
+    assert command(grader, "validate").exit_code == 4
+    assert (validation(grader).agreed, validation(grader).blind) == (29, True)
+    criterion = Criterion("it", judge=True, validation=validation(grader))
+    policy = Policy(rules=[{"id": "floor", "metric": "it", "min": 0.5}])
+    assert of_criterion("it", [criterion], policy).reason == "evaluator_not_validated"
 
 
 def test_a_budget_or_a_bad_moment_is_not_blamed_on_the_rubric(grader, judge, provider):

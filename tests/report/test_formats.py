@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from oloproof_action import pipeline
+from oloproof_action import pipeline, stops
 from oloproof_action.records import (
     Action,
     Case,
@@ -135,7 +135,7 @@ def test_an_approval_updates_a_posted_comment_as_a_new_run_would():
 
 
 def test_an_approved_fork_reads_as_not_evaluated():
-    fork = pipeline.stopped(Problem(RunState.RUN_ERROR, "missing_secrets", "API_KEY is not set."))
+    fork = stops.stopped(Problem(RunState.RUN_ERROR, "missing_secrets", "API_KEY is not set."))
     posted = markdown.render(fork, on_github=True)
     assert "/oloproof approve" in posted
     updated = markdown.with_approval(posted, result_of("approved").approval, fork.outcome)

@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from oloproof_action import pipeline
+from oloproof_action import stops
 from oloproof_action.records import Approval, Attempt, Case, Failure, Problem, RunState, Subject
 from oloproof_action.report import annotations, html, markdown, sentences, terminal, trace
 from oloproof_action.report import json as json_report
@@ -53,7 +53,7 @@ def results(trap):
         notices=[f"{trap}."],
         approval=Approval(f"{trap}.", f"{trap}.", "4ead" * 10),
         attempts=[Attempt("4ead" * 10, "FAIL", f"{trap}.")],
-    ), pipeline.stopped(problem)
+    ), stops.stopped(problem)
 
 
 @cache

@@ -25,16 +25,16 @@ def merge(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Decide from the bundles of all shards."""
-    from oloproof_action import pipeline
+    from oloproof_action import replay
 
-    finish(pipeline.merge(folders), json, markdown, html, evidence, reveal_holdout)
+    finish(replay.merge(folders), json, markdown, html, evidence, reveal_holdout)
 
 
 def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An --evidence folder.")]) -> None:
     """Check a bundle's hashes and recompute its decision. Exits 0 if it holds, whatever it decided."""
-    from oloproof_action import pipeline
+    from oloproof_action import replay
 
-    result, faults = pipeline.verify(folder)
+    result, faults = replay.verify(folder)
     if faults or result is None:
         warn("\n".join(["This bundle does not hold:", *(f"- {fault}" for fault in faults)]))
         raise Exit(2)

@@ -25,14 +25,14 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Add a random, blind sample of the last comparison's outputs to the CSV that people label."""
-    from oloproof_action import pipeline
+    from oloproof_action import replay
     from oloproof_action.measure import validation
     from oloproof_action.suite.suite import working_suite
 
     host = local_host()
     with working_suite(config, host) as suite:
         judge = validation.find_judge(suite, criterion)
-        measured = pipeline.last_result(config, store, host).evidence.measurements
+        measured = replay.last_result(config, store).evidence.measurements
         table, added = validation.export(judge, measured, size, seed)
         path = suite.tree.root / suite.locate(judge.spec.labels_file)
     if not added:

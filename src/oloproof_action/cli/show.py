@@ -10,7 +10,6 @@ from oloproof_action.cli.options import (
     ConfigOption,
     RevealOption,
     StoreOption,
-    local_host,
     wants_colour,
 )
 
@@ -22,8 +21,8 @@ def show(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Show one case of the last comparison: both sides' answers, their judgments and the rules it enters."""
-    from oloproof_action import pipeline
+    from oloproof_action import replay
     from oloproof_action.report import trace
 
-    result = pipeline.last_result(config, store, local_host())
+    result = replay.last_result(config, store)
     print(trace.render(result, case_id, reveal_holdout, wants_colour(sys.stdout)), end="")

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from oloproof_action.decide.looks import Looks
 from oloproof_action.records import Metric, Slice
 
-DEFAULT_SLICE = "metadata.category"
-
 # Beyond this a slice is more like an id. Only its largest values are shown.
 _SLICE_VALUES = 30
 
@@ -19,7 +17,7 @@ def metrics(looks: Looks) -> dict[str, Metric]:
 
 
 def slices(looks: Looks) -> Iterator[Slice]:
-    for key in looks.subject.slices or [DEFAULT_SLICE]:
+    for key in looks.subject.slices:
         members = looks.tables(looks.last).slice(key)
         largest = sorted(members, key=lambda value: -len(members[value]))[:_SLICE_VALUES]
         for criterion in looks.ruled_criteria or looks.measurements.criteria:

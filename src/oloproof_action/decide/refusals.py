@@ -56,6 +56,8 @@ def _unvalidated(criterion: Criterion, policy: Policy) -> Refusal | None:
     checked, needed = criterion.validation, policy.minimum_evaluator_agreement
     if checked is None:
         why = "has not been measured against people's labels"
+    elif checked.blind:
+        why = "gave every labelled output the same verdict, where people did not"
     elif (lower := agreement(checked, policy.alpha).lower or 0) < needed:
         why = (
             f"matched {checked.agreed} of {checked.labels} labels, which shows {lower:.1%} agreement "

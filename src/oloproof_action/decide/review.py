@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.records import Case
+from oloproof_action.records import CATEGORY, Case
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import Json
 
@@ -34,7 +34,7 @@ class Review:
 
 def review(suite: Suite) -> Review:
     cases = suite.cases
-    categories = [case.slice_value("metadata.category") for case in cases]
+    categories = [case.slice_value(CATEGORY) for case in cases]
     public = {name for name, case in zip(categories, cases, strict=True) if case.split != "holdout"}
     shown = ("(none)" if name is None else name if name in public else "(holdout)" for name in categories)
     lacking = {field: [case for case in cases if not getattr(case, field)] for field in _PROVENANCE}

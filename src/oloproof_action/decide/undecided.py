@@ -71,6 +71,8 @@ def _cause(found: Finding, sample: Sample, interval: Interval, metric: Metric, l
         if rule.form == "superiority":
             return "No case changed, so nothing shows an improvement"
         return f"No case changed, but {units} cannot rule out {failure}"
+    if rule.form == "superiority" and not _on_the_wrong_side(found, interval):
+        return f"{units} cannot show that {what} really got better"
     if _on_the_wrong_side(found, interval):
         return f"The evidence points to {failure} in {what}, but {units} cannot confirm it"
     fewest = remedies.fewest_units(found, sample, looks.policy.alpha)
@@ -78,7 +80,7 @@ def _cause(found: Finding, sample: Sample, interval: Interval, metric: Metric, l
         even = "no case changes" if rule.margin is not None else "every case is flawless"
         # A head that is ahead may need fewer than one that changed nothing.
         gain = (interval.estimate or 0) * (-1 if rule.lower_is_better else 1)
-        worth_saying = fewest and rule.form != "superiority" and (rule.form != "non_inferiority" or gain <= 0)
+        worth_saying = fewest and (rule.form != "non_inferiority" or gain <= 0)
         takes = f", which takes {fewest:,} even when {even}" if worth_saying else ""
         return f"{units} cannot rule out {failure} in {what}{takes}"
     if not rule.compares:

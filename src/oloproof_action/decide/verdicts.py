@@ -110,7 +110,7 @@ def _suite_changes(items: list[str]) -> list[Verdict]:
         return []
     more = f", and {many(len(items) - 1, 'more change')}" if items[1:] else ""
     explanation = f"This change alters what it is judged by: {items[0]}{more}."
-    remedy = "Undo that, or have a maintainer review it."
+    remedy = "A maintainer has to review that, unless it was a slip that you can undo."
     return [
         Verdict(
             SUITE_CHANGES,

@@ -11,7 +11,7 @@ from typing import Literal
 from oloproof_action.diagnose import chance
 from oloproof_action.diagnose.outcomes import Outcome, Outcomes
 from oloproof_action.diagnose.stages import ANSWER, first_differences
-from oloproof_action.records import Diagnosis, Factor, Measurements, Metric, Subject
+from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
 _LEANING = 0.05  # enough to say that a slice which stands out got worse, and is not merely noisy
@@ -56,7 +56,7 @@ def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str
     """Cases by key and value. A value that only holdout cases have is theirs to keep."""
     members = defaultdict(set)
     public = set()
-    for key in dict.fromkeys([*(subject.slices or ["metadata.category"]), "policy_version"]):
+    for key in dict.fromkeys([*subject.slices, "policy_version"]):
         for case in measurements.cases:
             if (value := case.slice_value(key)) is not None:
                 members[key, value].add(case.id)
@@ -81,7 +81,7 @@ def _by_slice(
         if len(hit) * len(outcome.among) > len(outcome.hit) * len(inside):  # more than its share
             clustering = chance.of_clustering(outcomes.units(hit), outcomes.units(inside), *totals)
             clusters = clustering * len(slices) <= _LEVEL
-            named = key in ("metadata.category", "policy_version")
+            named = key in (CATEGORY, "policy_version")
             label = value if named else f"{key.removeprefix('metadata.')}={value}"
             kind: Literal["policy_version", "slice"] = (
                 "policy_version" if key == "policy_version" else "slice"

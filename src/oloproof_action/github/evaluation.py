@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from oloproof_action import pipeline
+from oloproof_action import pipeline, replay, stops
 from oloproof_action.decide.release import approve
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import MANIFEST, read_subject
@@ -52,7 +52,7 @@ def evaluate(job: Job, target: Target, history: History) -> Result:
         request = replace(request, reruns=history.ledger.reruns, fresh=history.fresh, receipts=receipts)
     if not settings.publishes_bundles:
         return pipeline.evaluate(request, host)
-    return pipeline.publish(bundles, request, host) if bundles else _no_bundle(job)
+    return replay.publish(bundles, request, host) if bundles else _no_bundle(job)
 
 
 def with_approval(result: Result, target: Target, ledger: Ledger) -> Result:
@@ -98,9 +98,9 @@ def _commits(job: Job, target: Target, bundles: list[Path]) -> Commits:
 
 def _no_bundle(job: Job) -> Result:
     if job.settings.payload.get("workflow_run", {}).get("conclusion") == "cancelled":
-        return pipeline.stopped(Problem(RunState.CANCELLED, "cancelled", "The evaluating job was cancelled."))
+        return stops.stopped(Problem(RunState.CANCELLED, "cancelled", "The evaluating job was cancelled."))
     message = (
         f"There is no evidence bundle in {job.settings.evidence}. See why the evaluating job ended early, "
         "and check that its artifact is downloaded to that folder."
     )
-    return pipeline.stopped(Problem(RunState.RUN_ERROR, "no_bundle", message))
+    return stops.stopped(Problem(RunState.RUN_ERROR, "no_bundle", message))

@@ -1,16 +1,15 @@
 """One run of the check, from the pending status to the exit code. However it ends, it is reported."""
 
-import traceback
 from contextlib import suppress
 
-from oloproof_action.errors import ConfigError
 from oloproof_action.github.announcement import Announcement, Retargeted
 from oloproof_action.github.events import Target
 from oloproof_action.github.history import History, recall
 from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
-from oloproof_action.records import Action, Evidence, Problem, Result, RunState
+from oloproof_action.records import Problem, Result, RunState
 from oloproof_action.report import annotations, markdown, sentences, terminal
+from oloproof_action.stops import problem_of, stopped
 
 
 def run_gate(job: Job, target: Target) -> int:
@@ -46,17 +45,9 @@ def run_gate(job: Job, target: Target) -> int:
 
 
 def _stopped(error: BaseException) -> Result:
-    if isinstance(error, KeyboardInterrupt):
-        problem = Problem(RunState.CANCELLED, "cancelled", "The job was cancelled.")
-    elif isinstance(error, Retargeted):
-        problem = Problem(RunState.CANCELLED, "retargeted", str(error))
-    elif isinstance(error, ConfigError):
-        problem = Problem(RunState.CONFIG_ERROR, "bad_config", str(error))
-    else:
-        message = "oloproof-action itself crashed, which says nothing about this change. Please report it."
-        problem = Problem(RunState.RUN_ERROR, "crash", message, "".join(traceback.format_exception(error)))
-    # Not through the pipeline, which may be what failed to load.
-    return Result(Evidence(problem=problem), None, Action.BLOCK, problem)
+    if isinstance(error, Retargeted):
+        return stopped(Problem(RunState.CANCELLED, "retargeted", str(error)))
+    return stopped(problem_of(error))
 
 
 def _render(job: Job, result: Result) -> str:

@@ -63,6 +63,8 @@ def shortfall(trial: Trial, policy: Policy) -> str | None:
     """Why the judge may not decide yet, and the way forward."""
     validation, minimum = trial.validation, policy.minimum_evaluator_agreement
     improve = "Read the disagreements above, then improve the rubric or choose another model."
+    if validation.blind:
+        return f"A judge with one verdict for everything could never show a regression. {improve}"
     if abs(validation.bias) > policy.maximum_evaluator_bias:
         return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {improve}"
     if (agreement(validation, policy.alpha).lower or 0) >= minimum:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import fmean
 
 from oloproof_action.errors import CannotRun, ConfigError
@@ -95,7 +95,9 @@ class Trial:
     @property
     def validation(self) -> Validation:
         agreed = sum(row.agrees for row in self.rows)
-        return Validation(len(self.rows), agreed, round(fmean(self.differences or [0]), 6))
+        verdicts = {row.grade.score for row in self.rows if not row.grade.failure}
+        blind = len(verdicts) == 1 < len({score for row in self.rows for score in row.scores})
+        return Validation(len(self.rows), agreed, round(fmean(self.differences or [0]), 6), blind)
 
 
 def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile]:
@@ -126,8 +128,6 @@ def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile
         rubric_version=rubric.version,
         judge_digest=judge.fingerprint,
         labels_digest=labels_digest(labelled),
-        labels=trial.validation.labels,
-        agreed=trial.validation.agreed,
-        bias=trial.validation.bias,
+        **asdict(trial.validation),
     )
     return trial, record

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from oloproof_action.observe.systems import System
-from oloproof_action.records import Problem, RunState, Side, Subject
+from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject
 from oloproof_action.repository import Entry
 from oloproof_action.suite.change import Change
 from oloproof_action.suite.weakenings import added_cases, weakenings
@@ -50,7 +50,7 @@ def describe(
         fingerprints=fingerprints,
         suite_hash=head.hash,
         policy_hash=digest(change.policies.as_json()),
-        slices=tuple(head.config.slices),
+        slices=tuple(head.config.slices or [CATEGORY]),
         artifacts=head.config.system.artifacts,
         usage_metrics=head.usage_metrics,
         changed_files=tuple(inside),

@@ -75,7 +75,7 @@ def facts(case: Case) -> dict[str, Json]:
 
 
 def slices(case: Case, result: Result) -> list[str]:
-    values = {key: case.slice_value(key) for key in result.evidence.subject.slices or ["metadata.category"]}
+    values = {key: case.slice_value(key) for key in result.evidence.subject.slices}
     return [f"{key.removeprefix('metadata.')}={value}" for key, value in values.items() if value is not None]
 
 

@@ -42,6 +42,7 @@ class ValidationFile(Section):
     labels: int = Field(ge=1, le=1_000_000)
     agreed: int = Field(ge=0)
     bias: float = Field(ge=-1, le=1)
+    blind: bool = False
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
@@ -113,4 +114,4 @@ def read_validation(suite: Suite, spec: RubricJudge, rubric: Rubric, judge_diges
         len(items),
     ):
         return None
-    return Validation(record.labels, record.agreed, record.bias)
+    return Validation(record.labels, record.agreed, record.bias, record.blind)
