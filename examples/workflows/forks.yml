@@ -15,7 +15,7 @@ jobs:
     if: github.event_name != 'issue_comment'
     runs-on: ubuntu-latest
     permissions: {contents: read, pull-requests: write, statuses: write}
-    concurrency: {group: "oloproof-${{ github.ref }}", cancel-in-progress: true}
+    concurrency: {group: "oloproof-${{ github.event.number || github.ref }}", cancel-in-progress: true}
     steps:
       - uses: actions/checkout@v7
         with: {fetch-depth: 2, persist-credentials: false}

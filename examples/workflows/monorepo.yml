@@ -15,7 +15,7 @@ jobs:
     if: github.event_name != 'issue_comment'
     runs-on: ubuntu-latest
     permissions: {contents: read, pull-requests: write, statuses: write}
-    concurrency: {group: "oloproof-${{ matrix.suite }}-${{ github.ref }}", cancel-in-progress: true}
+    concurrency: {group: "oloproof-${{ matrix.suite }}-${{ github.event.number || github.ref }}", cancel-in-progress: true}
     strategy:
       fail-fast: false
       matrix:
