@@ -48,6 +48,9 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if folder.name == FOLDER or not any(folder.iterdir()):
         (folder / ".gitignore").write_text("*\n")
+    elif not any((folder / name).exists() for name in (".gitignore", ".git")):
+        # Unignored, the store would enter the fingerprint, and no answer would ever be reused.
+        (folder / ".gitignore").write_text("/.gitignore\n/store*.sqlite*\n/last-result/\n")
 
 
 class _Unusable(Exception):
