@@ -63,12 +63,24 @@ def test_repeats_are_distinct_calls_and_all_are_reused(project):
     assert (second.evidence.spending.system_calls, second.metrics["label"].head.observed) == (0, 10)
 
 
+def test_stored_answers_are_priced_at_todays_prices(project):
+    project.write("app.py", "answer = lambda case: {'model': 'm', 'input_tokens': 10**6, 'output_tokens': 0}")
+    calls(project)
+    project.config(pricing=[{"model": "m", "input_per_mtok": 5, "output_per_mtok": 1}])
+    assert {(e.reused, e.cost_usd) for e in project.run().evidence.measurements.executions} == {(True, 5)}
+
+
 def test_our_own_reports_never_enter_a_fingerprint(project):
     root = project.root
     reports.write(project.run(), root / "out.json", root / "out.md", root / "out", root / "evidence")
     assert calls(project) == 0
     project.commit()
     assert calls(project) == 0
+
+
+def test_a_store_among_other_files_never_enters_a_fingerprint(project):
+    folder = project.write("cache/other.txt", "").parent
+    assert [project.run(store=folder).evidence.spending.system_calls for _ in range(2)] == [10, 0]
 
 
 def test_answers_expire_and_are_pruned(project):

@@ -149,6 +149,41 @@ def test_a_system_that_cannot_start_is_a_run_error(project, system, words):
     assert words in result.problem.message
 
 
+def test_an_async_function_gets_the_thread_and_the_loop_that_its_module_was_imported_on(project):
+    project.write(
+        "app.py",
+        """
+        import asyncio, sqlite3
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+        db = sqlite3.connect(":memory:")
+        async def answer(case):
+            return [asyncio.get_running_loop() is loop, *db.execute("SELECT 1").fetchone()]
+        """,
+    )
+    assert outputs(project.run()) == [[True, 1]] * 30
+
+
+def test_an_error_that_our_threads_caused_names_its_cure_and_is_not_kept(project):
+    project.write(
+        "app.py",
+        "import signal, time\nanswer = lambda case: time.sleep(0.01) or case['n'] and signal.signal(14, 0)",
+    )
+    failed = [e.failure for e in project.run().evidence.measurements.executions if e.failure]
+    assert "set concurrency.system to 1" in failed[0].message
+    project.config(concurrency={"system": 1})
+    assert failures(project.run()) == {}
+
+
+@pytest.mark.parametrize("target", ["app", "src.app"])
+def test_a_file_named_like_a_standard_module_hides_it_only_where_python_would(project, target):
+    project.write("queue.py", "WORD = 'mine'")
+    project.write("app.py", "from queue import WORD\nanswer = lambda case: WORD")
+    project.write("src/string.py", "from string import capwords\nWORD = capwords('mine').lower()")
+    project.write("src/app.py", "from src.string import WORD\nanswer = lambda case: WORD")
+    project.config({"callable": f"{target}:answer"})
+    assert outputs(project.run()) == ["mine"] * 30
+
+
 EDITABLE_FINDER = """
 import importlib.util, sys
 class Finder:

@@ -1,4 +1,6 @@
 import hashlib
+import json
+import shutil
 
 import pytest
 
@@ -19,30 +21,89 @@ def project(project):
 def test_a_submodule_is_checked_out_at_each_sides_commit(project, tmp_path):
     inner = Project(tmp_path / "inner")
     inner.write("prompt.txt", "old")
+    inner.cases(1)
     inner.commit()
     project.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", str(inner.root), "model")
+    project.config(dataset="model/cases.jsonl")
     project.commit()
     project.write("model/prompt.txt", "new")
     project.git("-C", "model", "commit", "--quiet", "--all", "--message", "New")
     result = project.compare()
     assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
+    assert result.evidence.subject.weakenings == ()
+    project.config()
+    project.commit()
 
     project.write("model/prompt.txt", "newer")
+    project.git("config", "submodule.model.ignore", "dirty")
     assert "uncommitted changes" in project.compare().problem.message
+    project.write("touched.txt", "")
     project.commit()
     project.git("submodule", "--quiet", "deinit", "--force", "model")
     assert "git submodule update" in project.compare("HEAD~", head="HEAD", fresh=True).problem.message
 
 
 def test_an_lfs_file_is_filled_in_or_named(project):
-    content_id = hashlib.sha256(b"weights").hexdigest()
-    project.write(
-        "model/prompt.txt", f"version https://git-lfs.github.com/spec/v1\noid sha256:{content_id}\nsize 7\n"
-    )
+    def move_to_lfs(path):
+        content = (project.root / path).read_text()
+        oid = hashlib.sha256(content.encode()).hexdigest()
+        project.write(path, f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 7\n")
+        return project.write(f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}", content)
+
+    project.write("model/prompt.txt", "weights")
+    move_to_lfs("cases.jsonl")
+    weights = move_to_lfs("model/prompt.txt")
     project.commit()
-    assert "git lfs fetch" in project.run().problem.message
-    project.write(f".git/lfs/objects/{content_id[:2]}/{content_id[2:4]}/{content_id}", "weights")
-    assert outputs(project.run()) == ["weights"]
+    assert outputs(project.run(head="HEAD")) == ["weights"]
+    weights.unlink()
+    assert "git lfs fetch" in project.run(fresh=True).problem.message
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_compared(project, flag):
+    project.write("model/prompt.txt", "old")
+    project.commit()
+    project.git("update-index", flag, "model/prompt.txt")
+    project.write("model/prompt.txt", "newer")
+    assert outputs(project.compare()) == ["newer"]
+
+
+def test_no_link_variable_or_path_leads_both_sides_to_the_working_tree(project):
+    project.environ |= {"PWD": str(project.root), "PATH": f"{project.root}/bin:{project.environ['PATH']}"}
+    project.config({"callable": None, "command": ["answer"], "env": {"MODEL": "${PWD}/model/"}})
+    (project.root / "current").symlink_to(project.root / "model" / "prompt.txt")
+    for word in ("old", "new"):
+        project.commit()
+        project.write("model/prompt.txt", word)
+        script = f'#!/bin/sh\necho {word} $(cat current) $(cat "${{MODEL}}prompt.txt")'
+        project.write("bin/answer", script).chmod(0o755)
+    result = project.compare()
+    assert (outputs(result, "base"), outputs(result)) == (["old old old"], ["new new new"])
+
+
+@pytest.mark.parametrize("editable", [True, False])
+def test_a_package_installed_from_any_working_tree_is_each_sides_own(tmp_path, editable):
+    project = Project(tmp_path / "my-packages" / "né: w")
+    project.cases(1)
+    package = project.write("libs/core/src/core/__init__.py", "WORD = 'installed'")
+    site = tmp_path / "site-packages"
+    (site / "core-1.dist-info").mkdir(parents=True)
+    if not editable:
+        shutil.copytree(package.parent, site / "core")
+        source = {"url": (project.root / "libs/core").as_uri(), "dir_info": {}}
+        (site / "core-1.dist-info/direct_url.json").write_text(json.dumps(source))
+        (site / "core-1.dist-info/RECORD").write_text("core/__init__.py,,")
+    found_in = package.parent.parent if editable else site
+    project.write("app.py", f"import sys; sys.path.append({str(found_in)!r}); import core; print(core.WORD)")
+    project.config({"callable": None, "command": "PYTHONPATH=. python app.py"})
+    project.commit()
+    project.git("worktree", "add", "--quiet", "-b", "feature", str(tmp_path / "linked"))
+    project.root = tmp_path / "linked"
+    for word in ("old", "new"):
+        project.commit()
+        project.write("libs/core/src/core/__init__.py", f"WORD = {word!r}")
+    result = project.compare("HEAD")
+    assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
 
 
 def test_the_working_tree_is_what_is_on_disk_less_ignored_files(project):

@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -22,7 +23,7 @@ esac
 """
 
 SERVER = """
-import json, os, sys
+import json, os, sys, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 BEHAVIOUR, tried = json.load(open("behaviour.json")), set()
@@ -37,6 +38,10 @@ class Handler(BaseHTTPRequestHandler):
         status = next((int(code) for code in ("404", "500") if n in BEHAVIOUR.get(code, ())), 200)
         if n in BEHAVIOUR.get("429", ()) and n not in tried:
             status = 429
+        if len(tried) < sum(BEHAVIOUR.get("loading", ())):
+            status, n = 503, -1 - len(tried)
+        if n in BEHAVIOUR.get("hang", ()):
+            time.sleep(600)
         tried.add(n)
         label = "no" if n in BEHAVIOUR.get("wrong", ()) else "yes"
         result = {"label": label, "pid": os.getpid(), "key": self.headers["Authorization"]}
@@ -50,6 +55,8 @@ class Handler(BaseHTTPRequestHandler):
 
 ThreadingHTTPServer.request_queue_size = 64
 server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler)
+if "hang" in BEHAVIOUR:
+    server.process_request = server.process_request_thread  # one call at a time
 print("listening", flush=True)
 server.serve_forever()
 """
@@ -63,6 +70,11 @@ def project(project):
     project.write("server.py", SERVER)
     project.config({"callable": None, "http": HTTP})
     return project
+
+
+def is_gone(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] in ("", "Z")
 
 
 def test_a_command_answers_in_json_or_text_and_each_fault_is_one_case(project):
@@ -94,10 +106,31 @@ def test_each_side_gets_its_own_server_which_is_stopped_afterwards(project):
         "Bearer [redacted]",
         3,
     )
-    state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(answer["pid"])], capture_output=True, text=True
-    ).stdout
-    assert state.strip()[:1] in ("", "Z")
+    assert is_gone(answer["pid"])
+
+
+def test_a_hang_that_freezes_the_server_costs_only_its_own_case(project):
+    project.cases(3)
+    project.config({"callable": None, "http": HTTP, "timeout_s": 0.5})
+    project.behave(hang=[0])
+    assert failures(project.run()) == {"c0": "timeout"}
+
+
+def test_a_server_may_answer_503_while_it_loads(project):
+    project.cases(1)
+    project.behave(loading=[25])  # more refusals than one call's retries outlast
+    assert failures(project.run()) == {}
+
+
+def test_a_killed_gate_leaves_no_program_running(project):
+    project.cases(1)
+    project.config({"callable": None, "command": 'sleep 0.1; echo $$ > "$CALLS"; exec sleep 60'})
+    command = [sys.executable, "-m", "oloproof_action", "run"]
+    with subprocess.Popen(command, cwd=project.root, env=project.environ) as gate:
+        while not project.calls and gate.poll() is None:
+            time.sleep(0.02)
+        gate.kill()
+    assert any(is_gone(project.calls[0]) or time.sleep(0.05) for _ in range(200))
 
 
 def test_errors_on_every_case_are_no_verdict(project):

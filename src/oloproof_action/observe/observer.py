@@ -15,7 +15,7 @@ from oloproof_action.observe.replies import Reply, Runner
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox import Sandbox
 from oloproof_action.observe.systems import System
-from oloproof_action.observe.usage import NO_USAGE, usage_of
+from oloproof_action.observe.usage import NO_USAGE, cost_of, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure
 from oloproof_action.suite.config import Config
 from oloproof_action.values import Json, digest
@@ -32,7 +32,8 @@ class _Content(NamedTuple):
     latency_ms: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    cost_usd: float | None = None
+    cost_usd: float | None = None  # as the answer reported it
+    model: Json = None
 
 
 _NOT_CALLED = StoredReply(0.0, False, 0, _Content(failure=(UNATTEMPTED, "the run ended before this call")))
@@ -136,7 +137,7 @@ class Observer:
 
     def _keep(self, wanted: _Wanted, reply: Reply, sandbox: Sandbox) -> None:
         key, repeat = wanted.case.input_key, wanted.repeat
-        if self._resources.stopping.is_set():
+        if reply.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
         failure = reply.failure
         content = (
@@ -152,12 +153,13 @@ class Observer:
             self._resources.store.keep_reply(self._system.fingerprint, *self._unstored.pop())
 
     def _answer(self, reply: Reply) -> _Content:
-        usage = usage_of(reply.output, self._config.pricing)
+        usage = usage_of(reply.output)
         if usage is NO_USAGE and reply.envelope:
-            usage = usage_of(reply.envelope, self._config.pricing)
+            usage = usage_of(reply.envelope)
         if usage is not NO_USAGE:
-            read, written, cost = usage
-            self._resources.budget.spend(cost, (read or 0) + (written or 0))
+            read, written, cost, model = usage
+            self._resources.budget.spend(cost_of(usage, self._config.pricing), (read or 0) + (written or 0))
+            usage = read, written, cost, self._resources.redact(model)
         return _Content(self._resources.redact(reply.output), None, reply.latency_ms, *usage)
 
     def _stop_if_broken(self, wanted: list[_Wanted], only_if_alike: bool) -> None:
@@ -177,7 +179,7 @@ class Observer:
         earlier_tries = stored.tries - (made and not stored.final)
         if not (made or stored.final):
             stored = _NOT_CALLED
-        output, failure, latency_ms, read, written, cost = stored.content
+        output, failure, latency_ms, read, written, cost, model = _Content(*stored.content)
         return Execution(
             self._system.side,
             case.id,
@@ -187,7 +189,7 @@ class Observer:
             latency_ms=latency_ms,
             input_tokens=read,
             output_tokens=written,
-            cost_usd=cost,
+            cost_usd=cost if read is None else cost_of((read, written, cost, model), self._config.pricing),
             created_at=stored.created_at,
             reused=stored.final and not made,
             failed_attempts=earlier_tries,

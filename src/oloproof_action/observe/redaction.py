@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterable
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from oloproof_action.values import Json
 
@@ -40,6 +40,8 @@ def _spellings(secret: str) -> set[str]:
         secret.strip() or secret,
         repr(secret)[1:-1],
         json.dumps(secret)[1:-1],
+        quote(secret),
         quote(secret, safe=""),
+        quote_plus(secret),
         encoded,
     }

@@ -19,6 +19,7 @@ def send(
     stopping: threading.Event,
     hopeless: Callable[[httpx.Response], bool] = lambda response: False,
     stream: bool = False,
+    gone: Callable[[], bool] = lambda: False,
 ) -> httpx.Response:
     """The first response that is not worth retrying, or the last one that time allows."""
     deadline = time.monotonic() + seconds
@@ -35,7 +36,7 @@ def send(
             response = client.send(request, stream=stream)
         except (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError):
             # Not a read timeout: the server may still be working, and would be paid twice.
-            if not waited(attempt):
+            if not waited(attempt) or gone():
                 raise
         else:
             transient = response.status_code in (408, 429) or response.status_code >= 500

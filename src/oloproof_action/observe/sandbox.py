@@ -1,6 +1,7 @@
 """Where a side's code runs: its own checkout, virtualenv, environment and, in the container, user."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -14,10 +15,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.observe.checkout import check_out
+from oloproof_action.observe.checkout import check_out, path_in_tree
 from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.watchdog import Watchdog
 from oloproof_action.records import Failure
-from oloproof_action.repository import Entry, Tree
+from oloproof_action.repository import SYMLINK, Entry, Tree
 from oloproof_action.suite.system import VARIABLE, SystemSpec
 
 Process = subprocess.Popen[bytes]
@@ -29,6 +31,7 @@ _MINIMAL = (
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
 _INSTALLER_SETTINGS = ("PIP_", "UV_", "NPM_CONFIG_", "npm_config_")
+_INSTALL_ELSEWHERE = ("PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_PYTHON", "UV_SYSTEM_PYTHON")
 _RUNNER_CREDENTIALS = ("INPUT_", "ACTIONS_", "GITHUB_TOKEN", "GH_TOKEN")
 _SETUP_LIMIT_S = 1800
 _LOG_TAIL_BYTES = 100_000
@@ -49,18 +52,14 @@ class Sandbox:
         self.checkout = self.home / "checkout"
         self.cwd = self.checkout / folder
         self.environ = self._environment()
+        self._watchdog = Watchdog(self.home)
 
     def fill(self, *sources: tuple[Tree, Mapping[str, Entry]]) -> None:
         """Check the files out and run `setup`."""
         for tree, files in sources:
             check_out(tree, files, self.checkout)
         self.cwd.mkdir(parents=True, exist_ok=True)
-        boot = shutil.copytree(Path(__file__).with_name("boot"), self.home / "boot")
-        self.environ |= {
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(boot), self.environ.get("PYTHONPATH")])),
-            "OLOPROOF_WORKING_TREE": str(sources[0][0].root.resolve()),
-            "OLOPROOF_CHECKOUT": str(self.checkout),
-        }
+        self._keep_out_of_working_trees(*sources[0])
         if self._user is not None:
             self.environ |= {"HOME": str(self.home), "TMPDIR": str(self.home), "USER": "sandbox"}
             for path in (self.home, *self.home.rglob("*")):
@@ -84,11 +83,13 @@ class Sandbox:
 
     def start(self, command: str | list[str], extra: Mapping[str, str] = {}, **streams: Any) -> Process:
         """A text goes to the shell. Each process leads a group, so that stopping it stops its children."""
+        if isinstance(command, str):  # `PYTHONPATH=src python app.py` must not shed our sitecustomize
+            command = ["/bin/sh", "-c", re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$OLOPROOF_BOOT:", command)]
         if self._user is not None:
             streams |= {"user": self._user, "group": self._user, "extra_groups": []}
         try:
             process = subprocess.Popen(
-                ["/bin/sh", "-c", command] if isinstance(command, str) else command,
+                command,
                 cwd=self.cwd,
                 env={**extra, **self.environ},
                 start_new_session=True,
@@ -97,6 +98,7 @@ class Sandbox:
         except OSError as error:
             raise CannotRun(f"`{shown(command)}` could not be started: {error.strerror}.") from None
         self._running.add(process)
+        self._watchdog.watch(self._running)
         return process
 
     def wait(
@@ -119,6 +121,7 @@ class Sandbox:
         with suppress(KeyError, ProcessLookupError, PermissionError):
             self._running.remove(process)
             os.killpg(process.pid, signal.SIGKILL)
+        self._watchdog.watch(self._running)
         process.wait()
 
     def run(
@@ -130,7 +133,11 @@ class Sandbox:
             return code, self.tail(log)
 
     def new_file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(dir=self.resources.scratch)
+        try:
+            return tempfile.TemporaryFile(dir=self.resources.scratch)
+        except OSError as error:
+            advice = "Lower concurrency.system, raise `ulimit -n`, or free some disk space."
+            raise CannotRun(f"A temporary file could not be made: {error.strerror}. {advice}") from None
 
     def tail(self, log: IO[bytes]) -> str:
         start = max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL_BYTES)
@@ -148,6 +155,7 @@ class Sandbox:
     def close(self) -> None:
         for process in list(self._running):
             self.stop(process)
+        self._watchdog.close()
 
     def _environment(self) -> dict[str, str]:
         if absent := [name for name in self._spec.secret_names if not self._outside.get(name)]:
@@ -162,6 +170,28 @@ class Sandbox:
         declared = {name: self.expand(value) for name, value in self._spec.env.items()}
         return {"PYTHONUTF8": "1", "PYTHONFAULTHANDLER": "1", **passed, **declared}
 
+    def _keep_out_of_working_trees(self, tree: Tree, files: Mapping[str, Entry]) -> None:
+        """A variable, a link or an installed package that led there would give both sides the same files."""
+        roots = tree.working_trees()
+
+        def twin(text: str) -> str:
+            path = path_in_tree(text, tree, roots)
+            return text if path is None else str(self.checkout / path) + "/" * text.endswith("/")
+
+        for name in self.environ.keys() & {"PATH", "LD_LIBRARY_PATH", *self._spec.env}:
+            self.environ[name] = os.pathsep.join(map(twin, self.environ[name].split(os.pathsep)))
+        for link in (self.checkout / path for path, entry in files.items() if entry.mode == SYMLINK):
+            if link.is_symlink() and (target := link.readlink()).is_absolute():
+                link.unlink()
+                link.symlink_to(twin(str(target)))
+        boot = str(shutil.copytree(Path(__file__).with_name("boot"), self.home / "boot"))
+        self.environ |= {
+            "PYTHONPATH": os.pathsep.join(filter(None, [boot, self.environ.get("PYTHONPATH")])),
+            "OLOPROOF_BOOT": boot,
+            "OLOPROOF_WORKING_TREES": "\n".join(map(str, roots)),
+            "OLOPROOF_CHECKOUT": str(self.checkout),
+        }
+
     def _set_up(self, setup: str | list[str]) -> None:
         venv = self.home / "venv"
         create = [self.python, "-m", "venv", str(venv)]
@@ -171,7 +201,9 @@ class Sandbox:
             "PATH": f"{venv / 'bin'}{os.pathsep}{self.environ.get('PATH', os.defpath)}",
         }
         settings = {
-            name: value for name, value in self._outside.items() if name.startswith(_INSTALLER_SETTINGS)
+            name: value
+            for name, value in self._outside.items()
+            if name.startswith(_INSTALLER_SETTINGS) and name not in _INSTALL_ELSEWHERE
         }
         for command, name in ((create, "Making the virtualenv"), (setup, f"system.setup (`{shown(setup)}`)")):
             code, printed = self.run(command, _SETUP_LIMIT_S, settings)

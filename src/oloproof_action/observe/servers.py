@@ -25,15 +25,22 @@ from oloproof_action.values import ABSENT, Json, dig
 
 _START_LIMIT_S = 120
 _STOP_LIMIT_S = 1
+_PING_LIMIT_S = 1
 
 _ports_given: set[int] = set()
 _port_lock = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Address:
     url: httpx.URL
-    process: Process | None = None
+    process: Process | None = None  # if we started it
+    loading_until: float = 0  # many a server listens at once, and answers 503 until its model is loaded
+    frozen: bool = False
+
+    @property
+    def down(self) -> bool:
+        return self.frozen or (self.process is not None and self.process.poll() is not None)
 
 
 def _free_port() -> str:
@@ -46,8 +53,17 @@ def _free_port() -> str:
                     return str(port)
 
 
+def _is_frozen(client: httpx.Client, url: httpx.URL) -> bool:
+    """One hung call stops a server that has one thread or a blocked event loop. Any reaction shows life."""
+    try:
+        client.options(url.join("/"), timeout=_PING_LIMIT_S)
+    except httpx.RequestError as error:
+        return isinstance(error, httpx.TimeoutException)
+    return False
+
+
 class Server:
-    """If a server that we started dies, it is started again and its calls in flight are made again, alone."""
+    """If our server dies or freezes, it is started again and each call in flight is made again, alone."""
 
     def __init__(self, sandbox: Sandbox, spec: HttpSpec, width: int, timeout_s: float) -> None:
         if spec.start and "{port}" not in spec.url:
@@ -64,13 +80,13 @@ class Server:
     def run(self, inputs: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Reply]]:
         self._running()
         suspects = []
-        for numbered, reply in each(inputs, self._call, self._width, self._stopping):
-            if reply.failure and reply.failure.kind == "crash" and self._width > 1:
+        for numbered, (reply, went_down) in each(inputs, self._call, self._width, self._stopping):
+            if went_down and self._width > 1:
                 suspects.append(numbered)
             else:
                 yield numbered[0], reply
         allowed = (numbered for numbered in suspects if self._sandbox.resources.budget.allow("system"))
-        yield from ((key, reply) for (key, _), reply in each(allowed, self._call, 1, self._stopping))
+        yield from ((key, reply) for (key, _), (reply, _) in each(allowed, self._call, 1, self._stopping))
 
     def close(self) -> None:
         if self._address and (process := self._address.process) and process.poll() is None:
@@ -85,7 +101,7 @@ class Server:
 
     def _running(self) -> _Address:
         with self._starting:
-            if self._address is None or (self._address.process and self._address.process.poll() is not None):
+            if self._address is None or self._address.down:
                 self._address = self._start()
             return self._address
 
@@ -103,11 +119,12 @@ class Server:
         deadline = time.monotonic() + _START_LIMIT_S
         while process.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.02):
             with suppress(OSError), socket.create_connection((url.host, int(port)), timeout=1):
-                return _Address(url, process)
+                return _Address(url, process, time.monotonic() + self._timeout_s)
         message = f"http.start (`{shown(self._spec.start)}`) {ending(process.poll())} and never listened."
         raise CannotRun(message, self._sandbox.tail(self._log))
 
-    def _call(self, numbered: tuple[int, Json]) -> Reply:
+    def _call(self, numbered: tuple[int, Json]) -> tuple[Reply, bool]:
+        """The reply, and whether it failed because the server went down."""
         address = self._running()
         try:
             client = self._idle.get_nowait()
@@ -117,24 +134,37 @@ class Server:
                 verify=self._tls, timeout=self._timeout_s, trust_env=address.process is None
             )
         try:
-            return self._ask(client, address.url, numbered[1])
+            reply = self._ask_once_loaded(client, address, numbered[1])
         except httpx.TimeoutException:
-            return timed_out(self._timeout_s)
+            reply = timed_out(self._timeout_s)
+            if address.process and _is_frozen(client, address.url):
+                address.frozen = True
+                self._sandbox.stop(address.process)
+            return reply, address.down
         except httpx.RequestError as error:
-            if address.process and (code := address.process.poll()) is not None:
-                return Reply(
-                    failure=Failure(
-                        "crash", f"the server {ending(code)}", detail=self._sandbox.tail(self._log)
-                    )
-                )
-            return Reply(failure=Failure("connection", str(error)))
+            if address.process and address.down:
+                why = f"the server {ending(address.process.wait())}"
+                return Reply(failure=Failure("crash", why, detail=self._sandbox.tail(self._log))), True
+            return Reply(failure=Failure("connection", str(error))), False
         finally:
             self._idle.put(client)
+        return reply, False
 
-    def _ask(self, client: httpx.Client, url: httpx.URL, value: Json) -> Reply:
-        request = client.build_request(self._spec.method, url, json=value, headers=self._headers)
-        body = b""
-        with closing(send(client, request, self._timeout_s, self._stopping, stream=True)) as response:
+    def _ask_once_loaded(self, client: httpx.Client, address: _Address, value: Json) -> Reply:
+        while True:
+            reply = self._ask(client, address, value)
+            if not (reply.failure and reply.failure.kind == "HTTP 503"):
+                address.loading_until = 0
+            if time.monotonic() > address.loading_until or self._stopping.wait(0.25):
+                return reply
+
+    def _ask(self, client: httpx.Client, address: _Address, value: Json) -> Reply:
+        request = client.build_request(self._spec.method, address.url, json=value, headers=self._headers)
+        body = bytearray()
+        response = send(
+            client, request, self._timeout_s, self._stopping, stream=True, gone=lambda: address.down
+        )
+        with closing(response):
             deadline = time.monotonic() + self._timeout_s
             for part in response.iter_bytes():
                 body += part
@@ -146,7 +176,7 @@ class Server:
             failure = Failure(f"HTTP {response.status_code}", body.decode(errors="replace"))
             return Reply(failure=failure)
         try:
-            whole = parse(body)
+            whole = parse(bytes(body))
         except TooDeep:
             return Reply(failure=TOO_DEEP)
         except ValueError as error:

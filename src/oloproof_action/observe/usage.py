@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from oloproof_action.suite.config import Price
 from oloproof_action.values import Json
 
-Usage = tuple[int | None, int | None, float | None]  # input tokens, output tokens, dollars
+Usage = tuple[int | None, int | None, float | None, Json]  # input tokens, output tokens, dollars, model
 
-NO_USAGE: Usage = (None, None, None)
+NO_USAGE: Usage = (None, None, None, None)
 _KEYS = {"input_tokens", "prompt_tokens", "output_tokens", "completion_tokens", "cost_usd"}
 
 
-def usage_of(answer: Json, pricing: Sequence[Price]) -> Usage:
+def usage_of(answer: Json) -> Usage:
     if not isinstance(answer, dict):
         return NO_USAGE
     usage = answer.get("usage")
@@ -25,11 +25,18 @@ def usage_of(answer: Json, pricing: Sequence[Price]) -> Usage:
     cost = _amount(usage, "cost_usd")
     if cost is None:
         cost = _amount(answer, "cost_usd")
+    model = usage.get("model", answer.get("model"))
+    return (None if read is None else int(read), None if written is None else int(written), cost, model)
+
+
+def cost_of(usage: Usage, pricing: Sequence[Price]) -> float | None:
+    """At today's prices, so that a stored answer and a new one can be compared."""
+    read, written, cost, model = usage
     if cost is None and read is not None and written is not None:
-        model = usage.get("model", answer.get("model"))
-        if price := next((price for price in pricing if price.model == model), None):
-            cost = (read * price.input_per_mtok + written * price.output_per_mtok) / 1e6
-    return (None if read is None else int(read), None if written is None else int(written), cost)
+        for price in pricing:
+            if price.model == model:
+                return (read * price.input_per_mtok + written * price.output_per_mtok) / 1e6
+    return cost
 
 
 def _amount(usage: dict[str, Json], *names: str) -> float | None:

@@ -39,13 +39,17 @@ class Worker:
         self._log = sandbox.new_file()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
-        folders = (sandbox.cwd, sandbox.cwd / "src", sandbox.checkout, sandbox.checkout / "src")
+        # A `src` that is itself a package comes last, or its logging.py would hide the real one.
+        sources = [sandbox.cwd / "src", sandbox.checkout / "src"]
+        packages = [src for src in sources if target.startswith("src.") or (src / "__init__.py").exists()]
+        folders = [sandbox.cwd, sources[0], sandbox.checkout, sources[1]]
         settings = {
             "target": target,
             "width": width,
             "pipes": (their_requests, their_replies),
             "home": str(sandbox.home),
-            "import_from": list(map(str, folders)),
+            "import_from": [str(folder) for folder in folders if folder not in packages],
+            "import_last": list(map(str, packages)),
             "max_bytes": MAX_OUTPUT_BYTES,
         }
         command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_worker.py"), json.dumps(settings)]

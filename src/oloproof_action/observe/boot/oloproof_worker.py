@@ -11,7 +11,6 @@ import importlib
 import json
 import os
 import queue
-import signal
 import sys
 import threading
 import time
@@ -25,6 +24,10 @@ if TYPE_CHECKING:
 # These point at the code. Retrying them would hide a change that crashes one call in three.
 CODE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, NameError, ArithmeticError, AssertionError)
 
+# These point at the threads that we call it on.
+THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
+CO_COROUTINE = 0x80  # as in `inspect`, which is slow to import
+
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -34,12 +37,18 @@ def describe(error: BaseException) -> list[Any]:
     while frames and frames.tb_frame.f_code.co_filename.startswith(ours):
         frames = frames.tb_next
     detail = "".join(traceback.format_exception(type(error), error, frames))
+    if any(words in str(error) for words in THREAD_ERRORS):
+        advice = "to be called on the main thread, set concurrency.system to 1"
+        return [type(error).__name__, f"{str(error).rstrip('.')}; {advice}", False, detail]
     permanent = isinstance(error, CODE_ERRORS) and not isinstance(error, OSError)
     return [type(error).__name__, str(error), permanent, detail]
 
 
 def load(target: str, home: str) -> Any:
     module_name, _, attribute = target.partition(":")
+    for name in ("json", "queue", "traceback"):  # ours must not hide a file of the user's
+        if os.access(f"{name}.py", os.R_OK) and os.access(f"{module_name}.py", os.R_OK):
+            del sys.modules[name]
     found: Any = importlib.import_module(module_name)
     if not os.path.realpath(found.__file__ or home).startswith(home):
         raise ImportError(f"{module_name} was found outside this side's checkout: add it to system.paths")
@@ -60,7 +69,7 @@ class Worker:
     def reply(self, number: int, milliseconds: float, output: Any, failure: list[Any] | None) -> None:
         try:
             line = encode(failure or output).encode(errors="replace")
-        except (TypeError, ValueError, RecursionError) as error:
+        except Exception as error:
             return self.reply(
                 number, milliseconds, None, ["not JSON", f"the answer is not JSON: {error}", True, ""]
             )
@@ -85,6 +94,17 @@ class Worker:
             except BaseException as error:
                 output, failure = None, describe(error)
             self.reply(number, (time.perf_counter() - started) * 1000, output, failure)
+
+    def adopt_loop(self) -> None:
+        """The main thread's, to which anything that the module made on import is bound."""
+        import asyncio
+
+        try:
+            loop = asyncio.get_event_loop()
+        except (RuntimeError, DeprecationWarning):
+            loop = None
+        self.loop = loop if loop and not loop.is_closed() else asyncio.new_event_loop()
+        asyncio.set_event_loop(self.loop)
 
     def wait_for(self, awaitable: Any) -> Any:
         """All calls share one event loop, as the clients that they create expect."""
@@ -111,7 +131,7 @@ def main() -> None:
     for pipe in settings["pipes"]:
         os.set_inheritable(pipe, False)
     worker = Worker(settings["pipes"][1], settings["max_bytes"])
-    sys.path[:0] = settings["import_from"]
+    sys.path[:] = [*settings["import_from"], *sys.path, *settings["import_last"]]
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -122,16 +142,21 @@ def main() -> None:
                 worker.loop.call_soon_threadsafe(worker.reply, -1, 0, None, None)
             else:
                 worker.reply(-1, 0, None, None)
-        os.killpg(0, signal.SIGKILL)  # the gate is gone, so nobody should pay for more calls
 
     threading.Thread(target=listen, daemon=True).start()
     try:
         function = load(settings["target"], settings["home"])
     except BaseException as error:
         return worker.reply(0, 0, None, describe(error))
+    is_async = bool(getattr(getattr(function, "__code__", None), "co_flags", 0) & CO_COROUTINE)
+    if is_async:
+        worker.adopt_loop()
     worker.reply(0, 0, None, None)
-    for _ in range(settings["width"] - 1):
+    for _ in range(settings["width"] - (not is_async)):
         threading.Thread(target=worker.serve, args=(function, requests), daemon=True).start()
+    if is_async:
+        worker.loop.run_forever()
+        return None
     return worker.serve(function, requests)
 
 

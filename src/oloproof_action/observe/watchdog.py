@@ -1,0 +1,37 @@
+"""Clears a sandbox away if the gate is killed, so that no server stays up and no call is paid for."""
+
+import subprocess
+import threading
+from collections.abc import Set
+from contextlib import suppress
+from pathlib import Path
+
+# Each line names the process groups that are running. The pipe ends only when the gate does.
+_SCRIPT = """
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+command -p rm -rf "$0"
+"""
+
+
+class Watchdog:
+    def __init__(self, home: Path) -> None:
+        self._lock = threading.Lock()
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", _SCRIPT, home],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={},
+            start_new_session=True,
+        )
+
+    def watch(self, leaders: Set[subprocess.Popen[bytes]]) -> None:
+        assert self._process.stdin
+        with self._lock, suppress(BrokenPipeError, ValueError):  # a cancelled call may end after `close`
+            self._process.stdin.write(b" ".join(b"%d" % leader.pid for leader in list(leaders)) + b"\n")
+
+    def close(self) -> None:
+        with self._lock, self._process:
+            self._process.kill()
