@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.project import NO_REGRESSION, Project
 
-RUNS = 3
+RUNS = 5
 QUIET = {"DO_NOT_TRACK": "1", "OLOPROOF_TELEMETRY": "0", "OLOPROOF_NO_UPDATE_CHECK": "1"}
 OURS = [str(Path(sys.executable).with_name("oloproof-action"))]
 COMPARE = [*OURS, "compare", "--base", "main", "--markdown", "../comment.md", "--json", "../result.json"]
@@ -61,9 +62,13 @@ def timed(project, command):
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, printed)
 
 
-def median(measure):
-    costs = [measure() for _ in range(RUNS)]
-    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+def medians(*measures):
+    """The rivals take turns, so that a slow spell of the machine hits them all."""
+    rounds = [[measure() for measure in measures] for _ in range(RUNS)]
+    return [
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
 
 
 def suite(folder, cases, app, rules=(NO_REGRESSION,), concurrency=8):
@@ -103,19 +108,23 @@ def their_comparison(project, oloproof):
 
 def comparisons(folder, oloproof):
     rules = NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5}
-    ours = {}
     for cases, factor in ((1000, 8), (10_000, 15)):
         project = suite(folder, cases, INSTANT % 0, rules)
-        theirs = median(lambda: cold(project, lambda: their_comparison(project, oloproof)))
-        ours[cases] = first = median(lambda: cold(project, lambda: our_comparison(project, 2 * cases)))
-        again = median(lambda: our_comparison(project, 0))
+        theirs, first, again = medians(
+            lambda: cold(project, lambda: their_comparison(project, oloproof)),
+            lambda: cold(project, lambda: our_comparison(project, 2 * cases)),
+            lambda: our_comparison(project, 0),
+        )
         ratio = theirs.seconds / first.seconds
         figures = f"{shown(first)}; oloproof {shown(theirs)}; {ratio:.1f}× faster"
         yield f"{cases:,} cases, cold", figures, ratio >= factor and first.megabytes < 200
         yield f"{cases:,} cases, warm", f"{shown(again)}, no calls", again.seconds < first.seconds
-    project = suite(folder, 100_000, INSTANT % 0, rules)
-    large = median(lambda: cold(project, lambda: our_comparison(project, 200_000)))
-    growth = large.seconds / ours[10_000].seconds
+    larger = suite(folder, 100_000, INSTANT % 0, rules)
+    small, large = medians(
+        lambda: cold(project, lambda: our_comparison(project, 20_000)),
+        lambda: cold(larger, lambda: our_comparison(larger, 200_000)),
+    )
+    growth = large.seconds / small.seconds
     yield (
         "100,000 cases, cold",
         f"{shown(large)}; {growth:.1f}× the time of 10,000",
@@ -126,9 +135,8 @@ def comparisons(folder, oloproof):
 def sleeping(folder, peers):
     project = suite(folder, 1000, SLEEPS, [{"id": "floor", "metric": "label", "min": 0.5}], concurrency=32)
     commands = [*OURS, "run"], [peers / "oloproof", "run"], [peers / "python", "-c", PYDANTIC_EVALS]
-    ours, *theirs = (
-        median(lambda: cold(project, lambda: timed(project, command))).seconds for command in commands
-    )
+    rivals = (partial(cold, project, partial(timed, project, command)) for command in commands)
+    ours, *theirs = (cost.seconds for cost in medians(*rivals))
     ideal = 1000 * 0.1 / 32
     figures = f"{ours:.2f} s, {ours / ideal:.2f}× ideal"
     figures += f"; oloproof {theirs[0]:.2f} s; pydantic-evals {theirs[1]:.2f} s"
@@ -140,7 +148,7 @@ def scores(folder):
     for side in ("base", "head"):
         rows = "".join(f"c{n},{int(coin.random() < 0.9)}\n" for n in range(100_000))
         project.write(f"{side}.csv", f"case_id,score\n{rows}")
-    cost = median(
+    [cost] = medians(
         lambda: timed(project, [*OURS, "scores", "base.csv", "head.csv", "--markdown", "comment.md"])
     )
     yield "`scores`, two files of 100,000 rows", shown(cost), cost.seconds < 5

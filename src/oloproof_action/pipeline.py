@@ -1,13 +1,13 @@
 """The chain, from a request to a result: observe, measure, infer, diagnose, decide, release, keep."""
 
 import re
+import threading
 from contextlib import closing
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
-from oloproof_action.decide import critical, overview, plan, refusals, release, state, verdicts
-from oloproof_action.decide.looks import Looks
-from oloproof_action.diagnose import diagnose
+from oloproof_action.decide.reach import hopeless
 from oloproof_action.evidence import receipts, shards
 from oloproof_action.host import Host
 from oloproof_action.measure.collect import Answers, Collector
@@ -29,7 +29,7 @@ def evaluate(request: Request, host: Host) -> Result:
             if not prepared.needs_calls:
                 return conclude(known, change.policies)
             suite = replace(change.head, policy=change.policies.deciding)
-            for warning in plan.hopeless(suite, comparing=change.base is not None):
+            for warning in hopeless(suite, comparing=change.base is not None):
                 host.log(f"Warning: {warning}")
             specs = [system.spec for system in prepared.systems.values()]
             with open_resources(change.head, host, request.store, specs, request.fresh) as resources:
@@ -66,9 +66,16 @@ def _decide(request: Request, prepared: Prepared, resources: Resources) -> Resul
 
 def _gather(collector: Collector, policies: Policies, reruns: int, history: receipts.History) -> Evidence:
     """Links 1 and 2: the first look, then one more for each rerun while a rule is unsettled."""
+    threading.Thread(target=_load_the_later_links).start()
+    collector.look(collector.suite.config.replicates)
+
+    from oloproof_action.decide import critical, state
+    from oloproof_action.decide.looks import Looks
+
     for look in range(reruns + 1):
-        history.note_look(look)
-        collector.look(policies.deciding.reruns.repeats if look else collector.suite.config.replicates)
+        if look:
+            history.note_look(look)
+            collector.look(policies.deciding.reruns.repeats)
         evidence = collector.evidence()
         if suspects := critical.suspects(evidence, policies.deciding):
             collector.confirm(suspects)
@@ -83,6 +90,10 @@ def _gather(collector: Collector, policies: Policies, reruns: int, history: rece
 
 def conclude(evidence: Evidence, policies: Policies) -> Result:
     """Links 3 to 6. Pure, so a bundle gives the same result as the run that wrote it."""
+    from oloproof_action.decide import overview, refusals, release, state, verdicts
+    from oloproof_action.decide.looks import Looks
+    from oloproof_action.diagnose import diagnose
+
     evidence, policy, subject = state.assessed(evidence), policies.deciding, evidence.subject
     result = Result(
         evidence,
@@ -131,6 +142,19 @@ def identify(request: Request, host: Host) -> str:
     """What a receipt of this change would begin with."""
     with prepare(request, host) as prepared:
         return receipts.identity(prepared.known.subject)
+
+
+def _load_the_later_links() -> None:
+    """With NumPy they take a third of a second, which can pass while the calls are out."""
+    for name in (
+        "decide.verdicts",
+        "decide.overview",
+        "diagnose",
+        "report.json",
+        "report.markdown",
+        "report.terminal",
+    ):
+        import_module(f"oloproof_action.{name}")
 
 
 def _collector(prepared: Prepared, resources: Resources) -> Collector:

@@ -3,12 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, TypeVar, dataclass_transform
 
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
 Side = Literal["base", "head"]
 Range = tuple[float, float]
+Record = TypeVar("Record")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _numerous(record: type[Record]) -> type[Record]:
+    """Frozen for mypy only: a run makes these by the million, and a run-time freeze triples their cost."""
+    return dataclass(slots=True)(record)
 
 
 class Decision(StrEnum):
@@ -43,7 +50,7 @@ class RunState(StrEnum):
 CATEGORY = "metadata.category"  # the slice that reports use unless the config names others
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Case:
     id: str
     input: Json = None
@@ -100,7 +107,7 @@ class Failure:
         return next(visible, Failure(failed[0][1].kind))
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Execution:
     side: Side
     case_id: str
@@ -157,7 +164,7 @@ class Criterion:
     parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Judgment:
     """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
 

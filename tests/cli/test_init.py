@@ -7,7 +7,7 @@ import yaml
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.init import WORKFLOW, init
 from oloproof_action.errors import ConfigError
-from oloproof_action.infer.planner import smallest_suite
+from oloproof_action.infer.minimums import smallest_suite
 from oloproof_action.scaffold.files import margin_for
 from oloproof_action.suite.suite import working_suite
 from support.project import rule

@@ -6,7 +6,7 @@ import yaml
 
 from oloproof_action.cli.plan import plan
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.plan import hopeless
+from oloproof_action.decide.reach import hopeless
 from oloproof_action.errors import ConfigError
 from oloproof_action.host import Host
 from oloproof_action.records import Decision, Evidence, Judgment, Measurements

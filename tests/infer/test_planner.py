@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from oloproof_action.infer.gaffke import lower_bound
-from oloproof_action.infer.planner import Plan, cases_needed, smallest_room, smallest_suite
+from oloproof_action.infer.minimums import smallest_room, smallest_suite
+from oloproof_action.infer.planner import Plan, cases_needed
 from oloproof_action.records import Bar
 
 ALPHA = 0.025

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from oloproof_action.infer.quantiles import bounds, smallest_sample
+from oloproof_action.infer.minimums import smallest_sample
+from oloproof_action.infer.quantiles import bounds
 from oloproof_action.records import Interval
 
 ALPHA = 0.025

@@ -1,5 +1,6 @@
 """The `oloproof-action` command and its subcommands."""
 
+import atexit
 import gc
 import io
 import os
@@ -46,12 +47,18 @@ for command in (
 app.add_typer(judge.app, name="judge")
 
 
+def _shorten_the_run() -> None:
+    # A run makes many records and hardly any cycles, so collecting often, or at exit, only costs time.
+    gc.set_threshold(1_000_000, 50, 100)
+    atexit.register(gc.freeze)
+    # Our small arrays need none of NumPy's threads, and our models none of pydantic's plugins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A run makes many records and hardly any cycles, so frequent collections only cost time.
-    gc.set_threshold(200_000, 50, 100)
-    # Our arrays are small, so NumPy's pool of threads would only slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _shorten_the_run()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a narrow locale must not turn a decision into a crash

@@ -20,7 +20,7 @@ def dilutions(looks: Looks) -> Iterator[str]:
     is_own = np.array([case.id not in added for case in cases])
     # A group weighs as much as one case, so tying broken cases together hides all but one of them.
     before = len(set(group_labels([case for case in cases if case.id not in added])))
-    if (after := len(np.unique(looks.tables(0).groups[is_own]))) < before:
+    if (after := looks.tables(0).count_groups(np.flatnonzero(is_own))) < before:
         yield f"added cases tie the base's together, by input or group_id: {before:,} groups → {after:,}"
     policy = looks.policy
     for found in looks.findings:

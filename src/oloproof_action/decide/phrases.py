@@ -1,6 +1,5 @@
 """A rule's numbers as they read inside a sentence."""
 
-import math
 from typing import NamedTuple
 
 from oloproof_action.decide.findings import Finding
@@ -28,12 +27,6 @@ def amount(found: Finding, value: float) -> str:
         return f"{_digits(value * 100)}%"
     points = _digits(abs(value) * 100)
     return f"{points} point{'' if points == '1' else 's'}"
-
-
-def outward(value: float, up: bool) -> float:
-    """Rounded to two digits, on the side where the claim stays true."""
-    step = 10.0 ** (math.floor(math.log10(abs(value))) - 1) if value else 1
-    return float(f"{(math.ceil if up else math.floor)(value / step) * step:.2g}")
 
 
 def subject(found: Finding) -> str:

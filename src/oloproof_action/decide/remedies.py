@@ -4,24 +4,20 @@ import math
 
 import numpy as np
 
+from oloproof_action.decide import reach
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import many, outward
-from oloproof_action.infer import planner, quantiles
+from oloproof_action.decide.phrases import many
+from oloproof_action.infer import planner
+from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Bar, Interval, Metric
 
 
 def fewest_units(found: Finding, sample: Sample, alpha: float) -> int | None:
-    """With which a flawless result passes. For a margin, flawless means that nothing changed."""
-    bar, margin = found.bar, found.applied.rule.margin
-    if sample.quantile is not None:
-        return quantiles.smallest_sample(_share_within(sample.quantile, bar), alpha)
-    low, high = sample.span or (0.0, 1.0)
-    if margin is not None:
-        return planner.smallest_suite(margin / high, alpha)
-    room = (bar.maximum or 0) - low if bar.minimum is None else high - bar.minimum
-    return planner.smallest_suite(room / (high - low), alpha)
+    return reach.fewest_units(
+        found.applied.rule, found.table.range if found.table else None, sample.quantile, alpha
+    )
 
 
 def repeats_could_help(found: Finding, sample: Sample, metric: Metric, looks: Looks) -> bool:

@@ -4,8 +4,9 @@ from oloproof_action.decide import phrases, remedies
 from oloproof_action.decide.findings import FAIL, PASS, Finding
 from oloproof_action.decide.gaps import about_missing
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import Advice, amount, many, outward
+from oloproof_action.decide.phrases import Advice, amount, many
 from oloproof_action.decide.rules import hold
+from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Interval, Metric
 

@@ -2,15 +2,15 @@
 
 import hashlib
 import platform
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json, to_json, to_jsonable_python
 
 from oloproof_action import records
 from oloproof_action.errors import ConfigError
@@ -62,7 +62,7 @@ def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None
     contents |= {name: iter([text.encode()]) for name, text in reports.items()}
     for name in BUNDLE_FILES:  # which also removes any link that was put in a file's place
         (folder / name).unlink(missing_ok=True)
-    run = _dump(Evidence, replace(evidence, measurements=Measurements(looks=measured.looks)))
+    run = to_jsonable_python(replace(evidence, measurements=Measurements(looks=measured.looks)))
     manifest = {
         "format": FORMAT,
         "generator": REPORT_MARK,
@@ -74,8 +74,8 @@ def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None
         **run.pop("subject"),
         "run": run | {"measurements": {"looks": measured.looks}},
         "policies": result.policies,
-        "approval": _dump(Approval, result.approval) if result.approval else None,
-        "attempts": [_dump(Attempt, attempt) for attempt in result.attempts],
+        "approval": result.approval,
+        "attempts": result.attempts,
         "receipt": result.receipt,
         "files": {name: _save(folder / name, parts) for name, parts in contents.items()},
     }
@@ -153,15 +153,13 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _dump(kind: type, record: object) -> Json:
-    return _adapter(kind).dump_python(record, mode="json")
-
-
 def _lines(kind: type, rows: Iterable[object]) -> Iterator[bytes]:
-    serialise, remaining = _adapter(kind).serializer.to_json, iter(rows)
-    while chunk := [
-        serialise(row, exclude_defaults=kind in _INPUTS.values()) for row in islice(remaining, 1000)
-    ]:
+    """The many rows of an input leave out their defaults, which takes a schema. The few others need none."""
+    serialise: Callable[[object], bytes] = to_json
+    if kind in _INPUTS.values():
+        serialise = partial(_adapter(kind).serializer.to_json, exclude_defaults=True)
+    remaining = iter(rows)
+    while chunk := list(map(serialise, islice(remaining, 1000))):
         yield b"\n".join(chunk) + b"\n"
 
 

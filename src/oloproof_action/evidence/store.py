@@ -19,6 +19,7 @@ FOLDER = ".oloproof-action"
 
 _DAY = 86_400
 _NOTES_KEPT_DAYS = 30  # since their last use
+_ROWS_A_STATEMENT = 100
 _WRITE_EVERY_S = 0.05  # a killed run loses at most this much
 
 _SCHEMA = f"""
@@ -93,7 +94,7 @@ class Store:
     def keep_reply(self, fingerprint: str, repeat: int, input_key: str, stored: StoredReply) -> None:
         made, final, tries, content = stored
         row = (fingerprint, repeat, input_key, made, made + self._lifetime, final, tries, to_json(content))
-        self._unwritten.append(("INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row))
+        self._unwritten.append(("INSERT INTO replies VALUES", row))
 
     def discard_replies(self, fingerprint: str) -> None:
         self._unwritten.append(("DELETE FROM replies WHERE fingerprint = ?", (fingerprint,)))
@@ -115,7 +116,7 @@ class Store:
 
     def keep_note(self, kind: str, key: str, value: Json) -> None:
         row = (kind, key, self._note_expiry, to_json(value))
-        self._unwritten.append(("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", row))
+        self._unwritten.append(("INSERT OR REPLACE INTO notes VALUES", row))
 
     def close(self) -> None:
         self._closing.set()
@@ -153,11 +154,22 @@ class Store:
             try:
                 with self._db:
                     for statement, rows in groupby(batch, key=lambda write: write[0]):
-                        self._db.executemany(statement, [row for _, row in rows])
+                        _execute(self._db, statement, [row for _, row in rows])
             except sqlite3.Error as error:  # a full disk must not cost the run its decision
                 notice = f"Some answers could not be stored ({error}), so the next run will call them again."
                 if notice not in self.notices:
                     self.notices.append(notice)
+
+
+def _execute(db: sqlite3.Connection, statement: str, rows: list[tuple[Any, ...]]) -> None:
+    if not statement.endswith("VALUES"):
+        db.executemany(statement, rows)
+        return
+    # Row by row, SQLite would fight the calling threads for the interpreter's lock after every one.
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[start : start + _ROWS_A_STATEMENT]
+        places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        db.execute(f"{statement} {places}", [value for row in some for value in row])
 
 
 def _open(file: Path) -> sqlite3.Connection:

@@ -11,9 +11,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from oloproof_action.infer.minimums import ROUNDING
+
 Floats = NDArray[np.float64]
 
-ROUNDING = 1e-9  # bounds move outward by this share of the range, which covers the numerical error
+
 _NOISE = 1e-12  # a computed probability is trusted to this much
 _TERMS = 20  # of the power series
 

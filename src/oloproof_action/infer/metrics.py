@@ -1,5 +1,7 @@
 """A table as the numbers that people read: denominators, intervals, and the cases that changed."""
 
+from itertools import chain
+
 import numpy as np
 
 from oloproof_action.infer.samples import counted, difference, one_side
@@ -42,11 +44,11 @@ def summarise(
         unit=table.unit,
         range=table.range,
         lower_is_better=lower_is_better or is_usage,
-        groups=len(np.unique(tables.groups[counted(tables, table, cases)])),
+        groups=tables.count_groups(counted(tables, table, cases)),
         regressed=() if is_usage or not base else tables.ids(eligible[gain < -TIE]),
         fixed=() if is_usage or not base else tables.ids(eligible[gain > TIE]),
         failing=tables.ids(eligible[table.failing(lower_is_better)[eligible]]) if table.pass_fail else (),
-        flaky=tables.ids(np.unique(np.concatenate([eligible[:0], *varying.values()]))),
+        flaky=tables.ids(np.array(sorted({*chain(*varying.values())}), dtype=np.intp)),
         missing=tables.ids(
             eligible[~np.all([scores.observed[eligible] for scores in sides.values()], axis=0)]
         ),

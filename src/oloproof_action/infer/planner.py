@@ -1,13 +1,12 @@
 """How many cases a rule needs. A plan never enters a decision."""
 
-import math
 from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oloproof_action.infer.gaffke import ROUNDING, Floats, chance_below
+from oloproof_action.infer.gaffke import Floats, chance_below
 from oloproof_action.records import Bar, Range
 
 # A plan passes 4 times in 5, so it turns on the futures around the unluckiest fifth.
@@ -28,21 +27,6 @@ class Outlook:
 
     values: Floats
     chances: Floats
-
-
-def smallest_suite(room: float, alpha: float) -> int | None:
-    """The fewest units with which a flawless result passes, or None if none does.
-
-    `room` is the distance from that result to the bar, as a share of its distance to the worst value.
-    """
-    if room <= ROUNDING:
-        return None
-    return 1 if room >= 1 else math.ceil(math.log(alpha) / math.log1p(ROUNDING - room))
-
-
-def smallest_room(units: int, alpha: float) -> float:
-    """The least room with which a flawless result on this many units passes."""
-    return min(1.0, 2 * ROUNDING - math.expm1(math.log(alpha) / units)) if units else 1.0
 
 
 def cases_needed(values: ArrayLike, span: Range, bar: Bar, alpha: float, paired: bool) -> Plan | None:

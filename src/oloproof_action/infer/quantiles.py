@@ -25,11 +25,6 @@ def bounds(observed: ArrayLike, missing: int, q: float, alpha_lower: float, alph
     return Interval(*(float(value) if math.isfinite(value) else None for value in (estimate, lower, upper)))
 
 
-def smallest_sample(q: float, alpha: float) -> int:
-    """The fewest values that give the quantile an upper bound. For a lower bound, pass 1 − q."""
-    return math.ceil(math.log(alpha) / math.log(q))
-
-
 def _rank(size: int, q: float, alpha: float) -> int:
     """The largest k with BinCDF(k − 1; size, q) ≤ α."""
     below = np.arange(size - 1)

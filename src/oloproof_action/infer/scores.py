@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oloproof_action.infer.gaffke import Floats
-from oloproof_action.infer.groups import group_labels
+from oloproof_action.infer.groups import group_labels, slice_members
 from oloproof_action.records import Criterion, Execution, Measurements, Range, Side, Subject, UsageMetric
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 
@@ -100,11 +100,8 @@ class Tables:
     def slice(self, key: str) -> Mapping[str, Positions]:
         """The cases for each value of a slice."""
         if key not in self._slices:
-            found = defaultdict(list)
-            for position, case in enumerate(self.cases):
-                if (value := case.slice_value(key)) is not None:
-                    found[value].append(position)
-            self._slices[key] = {value: np.array(found[value]) for value in sorted(found)}
+            found = slice_members(self.cases, key)
+            self._slices[key] = {value: np.array(positions) for value, positions in found.items()}
         return self._slices[key]
 
     def within(self, *slices: tuple[str, str]) -> Positions:
@@ -113,6 +110,9 @@ class Tables:
             members = self.slice(key).get(value, chosen[:0])
             chosen = np.intersect1d(chosen, members) if number else members
         return chosen
+
+    def count_groups(self, positions: Positions) -> int:
+        return len(set(self.groups[positions].tolist()))
 
     def ids(self, positions: Positions) -> tuple[str, ...]:
         return tuple(self.cases[position].id for position in positions.tolist())

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
-from oloproof_action.decide.plan import Need, Reach, RulePlan
+from oloproof_action.decide.plan import Need, RulePlan
+from oloproof_action.decide.reach import Reach
 from oloproof_action.decide.review import Listed, Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal

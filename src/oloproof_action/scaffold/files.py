@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-from oloproof_action.infer.planner import smallest_room
+from oloproof_action.infer.minimums import smallest_room
 from oloproof_action.scaffold.survey import Existing, Survey
 
 DATASET = "cases.jsonl"
