@@ -66,7 +66,7 @@ def _decide(request: Request, prepared: Prepared, resources: Resources) -> Resul
 
 def _gather(collector: Collector, policies: Policies, reruns: int, history: receipts.History) -> Evidence:
     """Links 1 and 2: the first look, then one more for each rerun while a rule is unsettled."""
-    threading.Thread(target=_load_the_later_links).start()
+    threading.Timer(0.03, _load_the_later_links).start()  # not at once, or it would slow the checkouts
     collector.look(collector.suite.config.replicates)
 
     from oloproof_action.decide import critical, state
