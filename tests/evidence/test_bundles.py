@@ -8,6 +8,7 @@ import pytest
 
 from oloproof_action import outputs, replay
 from oloproof_action.decide.release import approve
+from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Action, Approval, Decision, RunState
 from support.project import NO_REGRESSION, rule
@@ -85,10 +86,12 @@ def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
         assert (faults, recomputed.exit_code) == ([], each.exit_code)
 
 
-def test_a_bundle_never_overwrites_the_users_files(project):
-    before = (project.root / "cases.jsonl").read_text()
-    done = project.cli("compare", "--base", "main", "--evidence", ".")
-    assert (done.returncode, (project.root / "cases.jsonl").read_text()) == (2, before)
+@pytest.mark.parametrize("name", ["cases.jsonl", "manifest.json", "report.html"])
+def test_a_bundle_never_overwrites_the_users_files(project, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ConfigError, match=f"overwrite your {name}"):
+        written(project.compare(head="main"), tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
 
 
 def shards(project, folder, **options):

@@ -9,6 +9,7 @@ import pytest
 
 from oloproof_action import outputs as reports
 from oloproof_action.evidence.store import Store
+from oloproof_action.observe.sandbox import Sandbox
 from oloproof_action.records import Decision
 from support.answers import FLOOR, outputs
 
@@ -127,3 +128,13 @@ def test_a_format_1_store_still_opens_whole(tmp_path):
         assert replies["answered"][1:] == (True, 1, [{"label": "yes"}, None, 412.5, 10, 2, 0.001])
         assert not replies["failed"].final
         assert (store.notes("looks", ["systems"]), store.notices) == ({"systems": 2}, [])
+
+
+def test_stored_answers_and_verdicts_need_no_setup(project, monkeypatch):
+    set_up = []
+    monkeypatch.setattr(Sandbox, "_set_up", lambda sandbox, command: set_up.append(command))
+    project.write("check.py", "same = lambda input, output, expected: output == expected")
+    evaluator = {"type": "python", "criterion": "label", "callable": "check:same"}
+    project.config({"setup": "install"}, evaluators=[evaluator])
+    assert project.run().decision is project.run().decision is Decision.PASS
+    assert set_up == ["install", "install"]  # for the system and for the evaluator, in the first run only

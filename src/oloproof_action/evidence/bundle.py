@@ -48,12 +48,12 @@ class Bundle:
 
 def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    if (folder / MANIFEST).exists() and REPORT_MARK.encode() not in (folder / MANIFEST).read_bytes()[:200]:
-        raise ConfigError("this folder has another program's manifest. Choose an empty one.", str(folder))
-    if not (folder / MANIFEST).exists() and (
-        taken := [name for name in BUNDLE_FILES if name.endswith(".jsonl") and (folder / name).exists()]
-    ):
-        raise ConfigError(f"a bundle would overwrite your {taken[0]}. Choose an empty folder.", str(folder))
+    if not _is_ours(folder / MANIFEST):
+        for file in (folder / name for name in BUNDLE_FILES):
+            if file.exists() and not _is_ours(file):
+                raise ConfigError(
+                    f"a bundle would overwrite your {file.name}. Choose an empty folder.", str(folder)
+                )
     evidence, measured = result.evidence, result.evidence.measurements
     contents = {f"{link}.jsonl": _lines(_INPUTS[link], getattr(measured, link)) for link in _INPUTS}
     contents |= {
@@ -146,6 +146,10 @@ def content_of(file: Path) -> bytes:
     if file.stat().st_size > MAX_FILE_BYTES:
         raise ConfigError(f"this file is over the limit of {MAX_FILE_BYTES:,} bytes. Use shards.", str(file))
     return file.read_bytes()
+
+
+def _is_ours(file: Path) -> bool:
+    return file.is_file() and REPORT_MARK.encode() in file.read_bytes()[:200]
 
 
 @cache

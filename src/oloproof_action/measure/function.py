@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from oloproof_action.measure.check import INELIGIBLE, PASSED, Answer, Grade, brief, failed, missing
 from oloproof_action.measure.stored import Reply, StoredCheck
-from oloproof_action.observe.functions import open_function
+from oloproof_action.observe.functions import Function, open_function
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import UNATTEMPTED, Failure
 from oloproof_action.suite.evaluators import Python
@@ -16,17 +16,26 @@ from oloproof_action.values import Json
 class FunctionCheck(StoredCheck[Python]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
+        self._stack = stack
+        self._function: Function | None = None
+        # An import error should come before any call, but not at the price of a `setup` that may be needless.
+        if not self.suite.config.system.setup:
+            self._started()
+
+    def _started(self) -> Function:
         suite, config = self.suite, self.suite.config
-        function = open_function(
-            suite.tree,
-            suite.folder,
-            self.spec.callable,
-            resources,
-            width=config.concurrency.judge,
-            timeout_s=self.spec.timeout_s,
-            system=config.system,
+        self._function = self._function or self._stack.enter_context(
+            open_function(
+                suite.tree,
+                suite.folder,
+                self.spec.callable,
+                self.resources,
+                width=config.concurrency.judge,
+                timeout_s=self.spec.timeout_s,
+                system=config.system,
+            )
         )
-        self._function = stack.enter_context(function)
+        return self._function
 
     def identity(self) -> Json:
         return [self.spec.callable, self.spec.range, self.suite.grading_files, self.suite.config.system.env]
@@ -35,7 +44,7 @@ class FunctionCheck(StoredCheck[Python]):
         return [answer.case.input, answer.value, answer.case.expected]
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
-        for key, returned in zip(questions, self._function.call_all(list(questions.values())), strict=True):
+        for key, returned in zip(questions, self._started().call_all(list(questions.values())), strict=True):
             yield key, self.keep(key, Reply(self._read(returned)))
 
     def _read(self, returned: Json) -> Grade:
