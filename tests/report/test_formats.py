@@ -194,3 +194,27 @@ def test_the_reports_import_nothing_heavy():
     heavy = "{'numpy', 'rich', 'markdown_it', 'pydantic'} & set(sys.modules)"
     script = f"import sys; from oloproof_action.report import html, json, markdown, terminal; print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("reason", "detail", "step"),
+    [
+        ("cannot_run", "  def (\nSyntaxError: invalid syntax\n", "Fix that error and run the same"),
+        ("cannot_run", "ImportError: no x\n\nConnectionError: refused", "If the cause was temporary"),
+        ("crash", "NameError: name 'ours' is not defined", "To try once more"),
+    ],
+)
+def test_a_broken_run_is_called_temporary_only_if_it_may_be(reason, detail, step):
+    broken = stops.stopped(Problem(RunState.RUN_ERROR, reason, "It stopped.", detail))
+    assert f"Next step: {step}" in terminal.render(broken)
+
+
+def test_the_rules_that_scores_makes_are_named_by_their_metrics(tmp_path):
+    files = [tmp_path / "base.csv", tmp_path / "head.csv"]
+    for broken, file in enumerate(files):
+        rows = (f"c{n},{name},{int(n >= broken)}\n" for n in range(20) for name in ("pass", "tone"))
+        file.write_text("case_id,criterion,score\n" + "".join(rows))
+    result = pipeline.scores(*files, None, 0.05, None)
+    shown = terminal.render(result)
+    assert "change in tone is undecided" in shown and "no-regression" not in shown
+    assert [rule.id for rule in result.rules] == ["no-regression/pass", "no-regression/tone"]

@@ -52,7 +52,9 @@ def test_a_bar_keeps_the_digits_that_the_policy_gave_it(scale, bar, shown):
     ],
 )
 def test_a_drawing_never_contradicts_its_decision(decision, interval, bar, order, words):
-    track, legend = rules.draw(rules.plot(Verdict("r", "", decision, "", "", interval=interval, bar=bar)))
+    track, legend = rules.draw(
+        rules.plot(Verdict("r", "", decision, "", "", interval=interval, bar=bar), ["r"])
+    )
     assert track.replace("━", "").replace(" ", "") == order
     assert " ".join(legend.split()) == words
     assert track.index("┊") == legend.index("┊")

@@ -47,7 +47,7 @@ def run(
     evidence: EvidenceOption = None,
     reveal_holdout: RevealOption = False,
 ) -> None:
-    """Evaluate the working tree alone, against the rules that need no base."""
+    """Evaluate the working tree alone. Only the rules that need no base apply."""
     from oloproof_action.pipeline import Request
 
     result = _evaluate(Request(config, store=store, reruns=reruns, fresh=fresh))

@@ -64,8 +64,8 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
         steps.append("Make a first commit." if repository.is_git else "Run `git init` here, and commit.")
     steps += [
         f"Try it: oloproof-action compare --base {shlex.quote(branch)}{option}",
-        f"In {WORKFLOW}, replace OWNER with the account that hosts this action. Commit and push.",
-        "In the branch's protection rules, require the status check `oloproof`.",
+        f"In {WORKFLOW}, replace OWNER with the account that hosts this action. Commit and merge.",
+        "On GitHub, in Settings > Rules, require the status check `oloproof` for merging.",
     ]
     if reach:
         typer.echo("\n" + textwrap.fill(f"{reach} The `plan` command tells more.", 100))
@@ -96,8 +96,11 @@ def _write_suite(config: Path, target: str | None, survey: "Survey") -> tuple[st
             "answers" if target else "correct",
             len({case.group_id or case.input_key for case in cases}),
         )
-        change = "have the evaluator check what is expected" if target else "name your own system"
-        steps = [f"Put your own cases in {dataset.name}, and {change} in {config.name}."]
+        change = "choose how answers are checked" if target else "name your own system"
+        steps = [
+            f"Put your own cases in {dataset.name}, and {change} in {config.name}. "
+            "Do that before you merge these files: after that, removing a case needs a review."
+        ]
     _write(config, files.config(survey, target, existing))
     if _write(config.with_name(POLICY_FILE), files.policy(metric, count, floor=not existing)):
         return files.reach(count), steps

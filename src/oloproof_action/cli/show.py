@@ -20,7 +20,7 @@ def show(
     store: StoreOption = None,
     reveal_holdout: RevealOption = False,
 ) -> None:
-    """Show one case of the last comparison: both sides' answers, their judgments and the rules it enters."""
+    """Show one case of the last comparison. Gives both answers, their judgments and its rules."""
     from oloproof_action import replay
     from oloproof_action.report import trace
 

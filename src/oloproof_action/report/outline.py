@@ -36,7 +36,9 @@ def outline(
         screen += _decision(result, listed, noted[:_EXPLAINED], whole)
         if listed[_RULES:] or noted[_EXPLAINED:] or any(rule.items[_ITEMS:] for rule in noted):
             screen.append(Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."]))
-            folded.insert(0, Section(_IN_FULL, [rules.table(result, listed), *_explained(noted, None)]))
+            folded.insert(
+                0, Section(_IN_FULL, [rules.table(result, listed), *_explained(result, noted, None)])
+            )
     if steps := sentences.next_step(result, on_github):
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
     if result.problem:
@@ -64,7 +66,7 @@ def _decision(
     if noted and (lead := noted[0]).decision is not Decision.PASS:
         noted = noted[1:]
         one_of_several = lead.metric and any(rule.decision is not Decision.PASS for rule in noted)
-        name = [Code(lead.id), ": "] if one_of_several else []
+        name = [Code(lead.id), ": "] if one_of_several and not rules.unnamed(result, lead) else []
         yield Paragraph([*opening, sentences.MEANING.get(lead.decision, " "), *name, lead.explanation])
         yield from _items(lead, _ITEMS)
     else:
@@ -73,7 +75,7 @@ def _decision(
         yield Paragraph([Strong("A pattern, not a proven cause:"), " ", *factor_line(factor)])
     if listed:
         yield rules.table(result, listed[:_RULES])
-    plots = [plot for rule in listed if (plot := rules.plot(rule))]
+    plots = [plot for rule in listed if (plot := rules.plot(rule, rules.name(result, rule)))]
     if not whole:  # what does not pass; otherwise one plot, unless there is no doubt to dispel
         is_clean = result.decision is Decision.PASS and not changes(result).broken
         plots = [plot for plot in plots if plot.decision != Decision.PASS] or ([] if is_clean else plots[:1])
@@ -81,13 +83,14 @@ def _decision(
         yield blocks.Plots(plots)
     if later := [rule.id for rule in listed if rule.look]:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], later)
-    yield from _explained(noted, _ITEMS)
+    yield from _explained(result, noted, _ITEMS)
 
 
-def _explained(some: Sequence[Verdict], items: int | None) -> Iterator[Block]:
+def _explained(result: Result, some: Sequence[Verdict], items: int | None) -> Iterator[Block]:
     def line(rule: Verdict) -> Line:
         effect = " (approved)" if rule.lifted else "" if rule.action is Action.BLOCK else " (does not block)"
-        return blocks.Mark(rule.decision), " ", Code(rule.id), f"{effect}: {rule.explanation} {rule.remedy}"
+        words = f"{effect}: {rule.explanation} {rule.remedy}"
+        return blocks.Mark(rule.decision), " ", *rules.name(result, rule), words
 
     for rule in some:
         if rule.decision is Decision.PASS:

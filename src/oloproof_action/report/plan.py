@@ -139,7 +139,7 @@ def _review(review: Review) -> Iterator[Block]:
     for field, cases in review.lacking.items():
         lacking = len(cases.ids) + cases.holdout
         if lacking == review.cases:
-            yield Paragraph([f"No case has a {field}."])
+            yield Paragraph([f"No case has a {field}, which is optional."])
         else:
             yield _names(f"No {field} ({lacking:,}):", cases)
     for cases in review.contradictions[: _ROOM.rows]:

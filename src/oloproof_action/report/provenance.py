@@ -46,8 +46,8 @@ def evidence(result: Result) -> Iterator[Block]:
                 [side.capitalize(), *named, f"{edits}.", _reuse(sides[side]) if side in sides else ""]
             )
     if lines and subject.command != "scores":
-        judges = f" and {count(spent.judge_calls, 'judge call')}" if spent.judge_calls else ""
-        lines.append([f"This run made {count(spent.system_calls, 'system call')}{judges}."])
+        judges = f" and {spent.judge_calls:,} to judges" if spent.judge_calls else ""
+        lines.append([f"This run made {count(spent.system_calls, 'call')} to the system{judges}."])
     for criterion in result.evidence.measurements.criteria:
         if criterion.judge:
             checked = criterion.validation

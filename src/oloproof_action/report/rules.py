@@ -12,6 +12,18 @@ _TRACK = 33  # columns, which fit a phone
 PLOT_KEY = "● is the measurement; the truth may lie anywhere on the line, so all of the line must pass."
 
 
+def unnamed(result: Result, rule: Verdict) -> bool:
+    """`scores --margin` makes a rule for each metric, under an id that the reader never wrote."""
+    made_up = rule.metric is not None and rule.id == f"no-regression/{rule.metric.name}"
+    return made_up and result.evidence.subject.command == "scores"
+
+
+def name(result: Result, rule: Verdict) -> Line:
+    return (
+        ["change in ", Code(rule.metric.name)] if rule.metric and unnamed(result, rule) else [Code(rule.id)]
+    )
+
+
 def table(result: Result, rules: Sequence[Verdict]) -> Table:
     """What decides comes first, since a phone shows three columns. Those that say nothing are left out."""
     tested = {rule.kind in _OF_THE_CHANGE for rule in rules if rule.interval}
@@ -22,18 +34,19 @@ def table(result: Result, rules: Sequence[Verdict]) -> Table:
     rows = [_row(result, rule) for rule in rules]
     has_base = any(rule.metric and rule.metric.base for rule in rules)
     several = len(result.metrics) > 1 or any(rule.scope for rule in rules)
+    several = several and not all(unnamed(result, rule) for rule in rules if rule.metric)
     kept = [index for index, keep in enumerate((True, True, True, has_base, has_base, several)) if keep]
     return Table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
 
 
 def _row(result: Result, rule: Verdict) -> list[Line]:
-    name = [Mark(rule.decision), " ", Code(rule.id)]
+    title = [Mark(rule.decision), " ", *name(result, rule)]
     if rule.metric is None:
         found, needs = {
             CRITICAL_CASES: (count(len(rule.cases), "case"), "0 cases"),
             SUITE_CHANGES: (count(len(rule.items), "change"), "a review"),
         }.get(rule.id, (NOTHING, NOTHING))
-        return [name, [found], [needs], [], [], []]
+        return [title, [found], [needs], [], [], []]
     metric, scale = rule.metric, _scale(rule)
     found, needs = scale.interval(rule.interval), scale.bar(rule.bar)
     if rule.kind in ("max_regressions", "observed_count"):
@@ -52,7 +65,7 @@ def _row(result: Result, rule: Verdict) -> list[Line]:
     base, head = (
         scale_of(metric).value(side.estimate if side else None) for side in (metric.base, metric.head)
     )
-    return [name, [found], [needs], [base], [head], on]
+    return [title, [found], [needs], [base], [head], on]
 
 
 def _scale(rule: Verdict) -> Scale:
@@ -61,7 +74,7 @@ def _scale(rule: Verdict) -> Scale:
     return scale_of(rule.metric, change=rule.kind in _OF_THE_CHANGE)
 
 
-def plot(rule: Verdict) -> Plot | None:
+def plot(rule: Verdict, title: Line) -> Plot | None:
     """The bar stands in the middle, so that a glance down the plots shows who is on which side."""
     bars = [bar for bar in (rule.bar.minimum, rule.bar.maximum) if bar is not None]
     if rule.interval is None or not bars or rule.interval.lower == rule.interval.upper:
@@ -76,9 +89,8 @@ def plot(rule: Verdict) -> Plot | None:
     lower, estimate, upper = map(place, points)
     caption = f"{_scale(rule).interval(rule.interval)}, needs {_scale(rule).bar(rule.bar)}"
     minimum, maximum = place(rule.bar.minimum), place(rule.bar.maximum)
-    return Plot(
-        f"{rule.id} {_VERBS[rule.decision]}", rule.decision, lower, estimate, upper, minimum, maximum, caption
-    )
+    label = f"{''.join(title)} {_VERBS[rule.decision]}"
+    return Plot(label, rule.decision, lower, estimate, upper, minimum, maximum, caption)
 
 
 def draw(plot: Plot) -> tuple[str, str]:

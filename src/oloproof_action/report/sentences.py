@@ -1,5 +1,6 @@
 """What happened and what to do, in plain words."""
 
+import re
 import shlex
 
 from oloproof_action.records import Action, Approval, Decision, Problem, Result, RunState, Subject, Verdict
@@ -17,6 +18,8 @@ _BROKEN_RUN = {
     RunState.PARTIAL: "The evaluation stopped before every case was tried, so nothing was decided.",
     RunState.CANCELLED: "The evaluation was cancelled, so nothing was decided.",
 }
+# The end of a traceback that the same files will give again.
+_FAULT_IN_THE_CODE = re.compile(r"^(Syntax|Indentation|Tab|Import|ModuleNotFound|Name)Error\b.*\s*\Z", re.M)
 MEANING = {
     Decision.INSUFFICIENT_EVIDENCE: " This is not a failure, only undecided. ",
     Decision.MANUAL_REVIEW: " A person has to decide. ",
@@ -138,6 +141,10 @@ def _after_problem(problem: Problem, on_github: bool) -> str:
     if problem.reason == "missing_secrets":
         fork = " A fork gets no secrets: a maintainer can let it through with `/oloproof approve REASON`."
         return f"Set the secret and {again}.{fork if on_github else ''}"
+    if problem.reason == "crash":
+        return f"To try once more, {again}."
+    if _FAULT_IN_THE_CODE.search(problem.detail):
+        return f"Fix that error and {'push' if on_github else again}."
     if problem.state is RunState.RUN_ERROR:
         return (
             f"If the cause was temporary, {again}. Otherwise fix it{' and push' if on_github else ' first'}."

@@ -61,14 +61,14 @@ _PATHS = """\
 _LABEL = """\
 evaluators:
   - {type: exact_match, criterion: correct}
-slices: [metadata.topic]
 """
 _ANSWERS = """\
 evaluators:
-  # This only checks that there is an answer. Give your cases an `expected`, enable the second line,
-  # and name `correct` in release.yaml.
+  # This only checks that there is an answer. Give your cases an `expected`, enable one of the
+  # lines below it, and write `correct` in place of `answers` in release.yaml.
   - {type: regex, criterion: answers, pattern: '\\S'}
-  # - {type: contains, criterion: correct}
+  # - {type: exact_match, criterion: correct} # the answer equals `expected`
+  # - {type: contains, criterion: correct} # `expected` is a text that the answer must hold
 """
 
 
@@ -96,7 +96,7 @@ def cases(labelled: bool, input_keys: Sequence[str]) -> str:
             "id": f"{topic}-{number}",
             "input": dict.fromkeys(input_keys, question) or question,
             **({"expected": topic} if labelled else {}),
-            "metadata": {"topic": topic},
+            "metadata": {"category": topic},
             "source": "model-written starter",
         }
         for topic, questions in _QUESTIONS.items()
@@ -139,8 +139,9 @@ def reach(count: int) -> str:
         size = f"With {count} cases" if count else "As the cases could not be counted"
         return f"{size}, the policy sets no margin: any case that the change breaks is a FAIL."
     return (
-        f"{count:,} cases can rule out a drop of {margin * 100:.0f} points, so a change that breaks nothing "
-        "passes. A smaller drop can slip through, and a few broken cases may leave it undecided."
+        f"{count:,} cases can rule out a drop of {margin * 100:.0f} points in the pass rate (as from 100% "
+        f"to {1 - margin:.0%}), so a change that breaks nothing passes. A smaller drop can slip through, "
+        "and a few broken cases may leave it undecided."
     )
 
 
