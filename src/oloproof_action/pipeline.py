@@ -29,7 +29,8 @@ def evaluate(request: Request, host: Host) -> Result:
             if not prepared.needs_calls:
                 return conclude(known, change.policies)
             suite = replace(change.head, policy=change.policies.deciding)
-            for warning in hopeless(suite, comparing=change.base is not None):
+            comparing = change.base is not None and not known.subject.system_unchanged
+            for warning in hopeless(suite, comparing):
                 host.log(f"Warning: {warning}")
             specs = [system.spec for system in prepared.systems.values()]
             with open_resources(change.head, host, request.store, specs, request.fresh) as resources:

@@ -187,9 +187,8 @@ class Repository:
         index = self._new_index()
         objects = index.with_name("objects")
         (objects / "info").mkdir(parents=True)
-        own_index, own_objects = (
-            self.root / self.git("rev-parse", "--git-path", name) for name in ("index", "objects")
-        )
+        paths = self.git("rev-parse", "--git-path", "index", "--git-path", "objects").splitlines()
+        own_index, own_objects = (self.root / path for path in paths)
         if own_index.exists():
             shutil.copy2(own_index, index)  # its timestamps spare git from hashing unchanged files
         (objects / "info" / "alternates").write_bytes(os.fsencode(own_objects))

@@ -310,3 +310,16 @@ def test_the_smallest_suites_have_wide_intervals(project, cases):
     project.cases(cases)
     difference = changed(project).metrics["label"].difference
     assert -1 <= difference.lower < -0.8 and 0.8 < difference.upper <= 1
+
+
+def test_a_tiny_suite_is_not_offered_a_useless_margin(project):
+    project.cases(5)
+    remedy = rule(changed(project)).remedy
+    assert remedy.startswith("Add cases") and "margin" not in remedy
+
+
+def test_an_unchanged_system_gets_no_warning_about_its_comparisons(project):
+    project.cases(20)
+    project.commit()
+    project.cases(21)
+    assert (project.compare().decision, project.logged) == (PASS, [])

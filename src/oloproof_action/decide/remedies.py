@@ -65,6 +65,9 @@ def supported_bar(found: Finding, sample: Sample, interval: Interval) -> str:
         value = outward(max(map(abs, bounds)), up=True)
     if sample.span and not sample.span[0] < value < sample.span[1]:
         return ""  # such a bar would ask for nothing
+    scale = found.table.range if found.table and not sample.quantile else None
+    if scale and abs(value - getattr(rule, str(rule.bar_key))) > (scale[1] - scale[0]) / 4:
+        return ""  # or for far less than its owner wanted
     return f"Or have a maintainer accept the bar that the data does support, `{rule.bar_key}: {value:g}`."
 
 

@@ -1,7 +1,7 @@
 """An evidence bundle: a folder with one JSONL file for each link, and a manifest that hashes them."""
 
 import hashlib
-import platform
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -66,7 +66,7 @@ def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None
     manifest = {
         "format": FORMAT,
         "generator": REPORT_MARK,
-        "versions": {"oloproof-action": VERSION, "python": platform.python_version()},
+        "versions": {"oloproof-action": VERSION, "python": sys.version.split()[0]},
         "method": METHOD,
         "run_state": result.run_state,
         "decision": result.decision,
