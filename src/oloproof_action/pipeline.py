@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from oloproof_action.decide.reach import hopeless
-from oloproof_action.evidence import receipts, shards
+from oloproof_action.evidence import bundle, receipts, shards
 from oloproof_action.host import Host
 from oloproof_action.measure.collect import Answers, Collector
 from oloproof_action.observe.resources import Resources, open_resources
@@ -156,6 +156,7 @@ def _load_the_later_links() -> None:
         "report.terminal",
     ):
         import_module(f"oloproof_action.{name}")
+    bundle.load_schemas()
 
 
 def _collector(prepared: Prepared, resources: Resources) -> Collector:

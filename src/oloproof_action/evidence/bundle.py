@@ -148,6 +148,12 @@ def content_of(file: Path) -> bytes:
     return file.read_bytes()
 
 
+def load_schemas() -> None:
+    """Ahead of the first write, which would otherwise wait for them."""
+    for kind in _INPUTS.values():
+        _adapter(kind)
+
+
 def _is_ours(file: Path) -> bool:
     return file.is_file() and REPORT_MARK.encode() in file.read_bytes()[:200]
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial.legendre import leggauss
+from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike, NDArray
 
 from oloproof_action.infer.minimums import ROUNDING
@@ -74,7 +76,7 @@ def _quadrature(gaps: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=1)
 def _legendre() -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.legendre.leggauss(16)
+    nodes, weights = leggauss(16)
     return (nodes + 1) / 2, weights / 2
 
 
@@ -91,7 +93,7 @@ def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats
     for order in range(1, _TERMS + 1):
         powers = powers * scaled
         coefficients.append(powers.sum() / order)
-    series = np.polynomial.polynomial.polyval(1j * nodes / nodes[-1], coefficients)
+    series = polyval(1j * nodes / nodes[-1], coefficients)
     return angle + series.imag, decay - series.real
 
 

@@ -19,6 +19,7 @@ from oloproof_action.values import Json
 _READY, _PONG = 0, -1
 _IMPORT_LIMIT_S = 600  # importing may load a model
 _PING_LIMIT_S = 1
+_AT_ONCE = 8  # replies handed on before their places are refilled, so that none stands idle for long
 
 
 class Call(NamedTuple):
@@ -34,6 +35,7 @@ class Worker:
         self._sandbox = sandbox
         self._sent = 0
         self._unsent = bytearray()
+        self._lines: list[bytes] = []  # received, and not yet handed on
         self._unread: list[bytes] = []
         self._ping_deadline: float | None = None
         self._log = sandbox.new_file()
@@ -81,9 +83,14 @@ class Worker:
 
     def receive(self, seconds: float) -> list[tuple[int, Reply]] | None:
         """The replies that arrive within the time, or None once the process has died."""
-        if (lines := self._exchange(seconds)) is None:
+        if self._lines:
+            self._flush()
+        elif (lines := self._exchange(seconds)) is None:
             return None
+        else:
+            self._lines = lines
         replies = []
+        lines, self._lines = self._lines[:_AT_ONCE], self._lines[_AT_ONCE:]
         for line in lines:
             number, reply = self._decode(line)
             if number == _PONG:
@@ -101,10 +108,13 @@ class Worker:
         os.close(self._replies)
         return Failure("crash", f"the process {ending(self._process.returncode)}", detail=printed)
 
-    def _exchange(self, seconds: float) -> list[bytes] | None:
+    def _flush(self) -> None:
         if self._unsent:
             with suppress(BlockingIOError, BrokenPipeError):
                 del self._unsent[: os.write(self._requests, self._unsent)]
+
+    def _exchange(self, seconds: float) -> list[bytes] | None:
+        self._flush()
         readable, _, _ = select.select([self._replies], [self._requests] if self._unsent else [], [], seconds)
         if not readable:
             # A forked child can keep the pipe open after the worker's death.
