@@ -1,7 +1,7 @@
 """Times whole commands beside their peers, and exits 1 if a target is missed.
 
-python -m venv /tmp/peers && /tmp/peers/bin/pip install oloproof==0.1.0a20 pydantic-evals
-python benchmarks/speed.py /tmp/peers
+python -m venv ../peers && ../peers/bin/pip install oloproof==0.1.0a20 pydantic-evals
+python benchmarks/speed.py ../peers
 """
 
 import json

@@ -71,6 +71,8 @@ class Case:
         """This case's value for a slice such as `metadata.category` or `policy_version`."""
         if key in ("group_id", "split", "source", "policy_version", "critical"):
             value = getattr(self, key)
+        elif not self.metadata:
+            return None
         else:
             path = key.removeprefix("metadata.")
             if (value := dig(self.metadata, path)) is ABSENT:

@@ -72,7 +72,7 @@ def _by_slice(
     outcome: Outcome,
     verb: Literal["broke", "fail", "went missing"],
 ) -> Iterator[Finding]:
-    if not outcome.hit:
+    if not outcome.hit or not slices:
         return
     totals = outcomes.units(outcome.hit), outcomes.units(outcome.among)
     assumption = "Assumes that nothing else sets these cases apart."
