@@ -202,6 +202,13 @@ class Spending:
     judge_reused: int = 0
     judge_usd_saved: float | None = None
 
+    @staticmethod
+    def total(parts: Sequence["Spending"]) -> "Spending":
+        """An amount that no part knows stays None."""
+        amounts = {name: [getattr(part, name) for part in parts] for name in vars(Spending())}
+        known = {name: [each for each in found if each is not None] for name, found in amounts.items()}
+        return Spending(**{name: sum(found) for name, found in known.items() if found})
+
 
 # What the links need to know about the change
 

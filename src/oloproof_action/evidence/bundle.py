@@ -18,7 +18,7 @@ from oloproof_action.records import Approval, Attempt, Evidence, Measurements, R
 from oloproof_action.suite.limits import MAX_FILE_BYTES
 from oloproof_action.suite.policies import Policies
 from oloproof_action.values import Json, digest
-from oloproof_action.version import REPORT_MARK, VERSION
+from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
 FORMAT = 1
 METHOD = "gaffke@1"
@@ -155,7 +155,7 @@ def load_schemas() -> None:
 
 
 def _is_ours(file: Path) -> bool:
-    return file.is_file() and REPORT_MARK.encode() in file.read_bytes()[:200]
+    return file.is_file() and is_report(file.read_bytes())
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import product
 
 from oloproof_action.errors import ConfigError
@@ -51,16 +51,12 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
         judgments=[j for part in parts for j in part.measurements.judgments if j.side in sides],
         looks=min((part.measurements.looks for part in parts), key=len),
     )
-    spent = {
-        f.name: [n for part in parts if (n := getattr(part.spending, f.name)) is not None]
-        for f in fields(Spending)
-    }
     return replace(
         _whole(first, problem),
         measurements=measured,
         base_problem=base_problem,
         replaced=any(part.replaced for part in parts),
-        spending=Spending(**{name: sum(amounts) for name, amounts in spent.items() if amounts}),
+        spending=Spending.total([part.spending for part in parts]),
         notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
     )
 

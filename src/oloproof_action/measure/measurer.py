@@ -137,9 +137,7 @@ class Measurer:
 
     @property
     def spending(self) -> Spending:
-        parts = [vars(check.spending()) for check, _ in self._checks]
-        known = {name: [part[name] for part in parts if part[name] is not None] for name in vars(Spending())}
-        return Spending(**{name: sum(amounts) for name, amounts in known.items() if amounts})
+        return Spending.total([check.spending() for check, _ in self._checks])
 
 
 def _unmet(required: dict[str, list[Grade]], index: int, lowest: float) -> Grade | None:

@@ -9,6 +9,7 @@ from oloproof_action.measure.check import Grade, missing
 from oloproof_action.measure.stored import Reply, StoredCheck
 from oloproof_action.observe.parallel import each
 from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.usage import cost_of
 from oloproof_action.records import Spending
 from oloproof_action.suite.evaluators import AsksModel
 from oloproof_action.values import Json, dig
@@ -69,10 +70,7 @@ class PaidCheck(StoredCheck[Asking]):
         return str(self.resources.redact(said))[:limit].encode(errors="replace").decode()
 
     def _usd(self, taken: int, given: int) -> float | None:
-        for price in self.suite.config.pricing:
-            if price.model == self.spec.model:
-                return (taken * price.input_per_mtok + given * price.output_per_mtok) / 1e6
-        return None
+        return cost_of((taken, given, None, self.spec.model), self.suite.config.pricing)
 
     def spending(self) -> Spending:
         spent, reused = self._spent, self.reused

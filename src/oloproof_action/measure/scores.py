@@ -1,7 +1,6 @@
 """`scores`: evidence and a policy from two files that another tool wrote."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from oloproof_action import importers
@@ -34,7 +33,7 @@ def from_files(
     evidence = paired(known, base, head, policies.head)
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
     check_rules(policies.head, evidence.measurements.criteria, (), error)
-    return replace(evidence, notices=tuple(evidence.notices)), policies
+    return evidence, policies
 
 
 def _content(file: Path) -> bytes:

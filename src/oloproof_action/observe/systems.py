@@ -16,7 +16,7 @@ from oloproof_action.suite.change import Change
 from oloproof_action.suite.suite import Layout
 from oloproof_action.suite.system import VARIABLE, SystemSpec
 from oloproof_action.values import digest
-from oloproof_action.version import REPORT_MARK
+from oloproof_action.version import REPORT_MARK, is_report
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,6 @@ def _reports(tree: Tree) -> set[str]:
     except GitError:
         return set()  # git grep fails when it finds nothing
     candidates = map(os.fsdecode, filter(None, found.split(b"\0")))
-    reports = {path for path in candidates if REPORT_MARK.encode() in (tree.read(path) or b"")[:200]}
+    reports = {path for path in candidates if is_report(tree.read(path) or b"")}
     bundles = [posixpath.dirname(path) for path in reports if posixpath.basename(path) == "manifest.json"]
     return reports | {posixpath.join(folder, name) for folder in bundles for name in BUNDLE_FILES}
