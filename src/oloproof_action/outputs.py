@@ -1,5 +1,7 @@
 """A result as the files that an entry point was asked for."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
@@ -21,15 +23,27 @@ def write(
     reports = {
         name: _render(result, name, reveal_holdout) for name, file in wanted.items() if file or evidence
     }
-    try:
-        if evidence:
+    if evidence:
+        with _writing():
             bundle.write(result, evidence, reports)
-        for name, file in wanted.items():
-            if file:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(reports[name], encoding="utf-8")
+    for name, file in wanted.items():
+        if file:
+            save(file, reports[name])
+
+
+def save(file: Path, text: str, encoding: str = "utf-8") -> None:
+    with _writing():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text.encode(encoding, errors="replace"))
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise ConfigError(f"{error.filename} cannot be written: {error.strerror}.") from None
+        fix = "Close it if another program has it open, or choose another path."
+        raise ConfigError(f"{error.filename} cannot be written: {error.strerror}. {fix}") from None
 
 
 def _render(result: Result, name: str, reveal_holdout: bool) -> str:

@@ -133,7 +133,7 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
 
 def scores(base: Path, head: Path, policy: Path | None, margin: float, score_range: Range | None) -> Result:
     """Two files of another tool take the place of links 1 and 2."""
-    from oloproof_action.measure.scores import from_files
+    from oloproof_action.importers.files import from_files
 
     known = Evidence(Subject("scores"))
     return guarded(lambda: conclude(*from_files(base, head, policy, margin, score_range)), known)
@@ -162,7 +162,7 @@ def _load_the_later_links() -> None:
 def _collector(prepared: Prepared, resources: Resources) -> Collector:
     suite, known, systems = prepared.change.head, prepared.known, prepared.systems
     if suite.config.system.results:
-        from oloproof_action.measure.imported import ToolResults
+        from oloproof_action.measure.tool_results import ToolResults
 
         return ToolResults(known, suite, systems, resources, prepared.change.policies.deciding)
     return Answers(known, suite, systems, resources, shards.share(suite.cases, known.subject.shard))

@@ -10,7 +10,7 @@ from oloproof_action import measure
 from oloproof_action.host import Host
 from oloproof_action.observe.subject import caveats, describe, unusable_base
 from oloproof_action.observe.systems import System, locate_systems
-from oloproof_action.records import Evidence, Measurements, Side
+from oloproof_action.records import Evidence, Measurements, Shard, Side
 from oloproof_action.suite.change import Change, read_change
 from oloproof_action.suite.suite import open_repository
 
@@ -23,7 +23,7 @@ class Request:
     store: Path | None = None
     reruns: int = 0  # asked for so far
     fresh: bool = False
-    shard: tuple[int, int] | None = None
+    shard: Shard | None = None
     workflow: str | None = None  # the running workflow's file, which a change may not edit unseen
     receipts: Sequence[str] = ()  # of earlier runs, whose store may be lost
     warm: bool = False  # only fill the store, so no rule need apply

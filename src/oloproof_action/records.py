@@ -1,14 +1,17 @@
 """The frozen records that the links hand on, in the order in which they are made."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeVar, dataclass_transform
 
+from oloproof_action.errors import ConfigError
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
 Side = Literal["base", "head"]
 Range = tuple[float, float]
+Shard = tuple[int, int]  # I of N, from 1
 Record = TypeVar("Record")
 
 
@@ -223,6 +226,17 @@ class UsageMetric:
     range: Range | None = None
 
 
+def parse_shard(text: str, setting: str) -> Shard | None:
+    """None for no text. An error names the `setting` that gave it."""
+    if not text:
+        return None
+    if not (match := re.fullmatch(r"([1-9]\d{0,3})/([1-9]\d{0,3})", text.strip())):
+        raise ConfigError(f"{setting} takes I/N with I from 1 to N, such as 2/4.")
+    if int(match[1]) > int(match[2]):
+        raise ConfigError(f"{setting} is {text}, but there are only {match[2]} shards.")
+    return int(match[1]), int(match[2])
+
+
 @dataclass(frozen=True)
 class Subject:
     """What was evaluated. All of it is known before the first call."""
@@ -243,7 +257,7 @@ class Subject:
     weakenings: Sequence[str] = ()  # how the head lowers the bar, in words
     added_cases: Sequence[str] = ()
     nothing_changed: bool = False
-    shard: tuple[int, int] | None = None
+    shard: Shard | None = None
 
     @property
     def system_unchanged(self) -> bool:
@@ -439,6 +453,11 @@ class Result:
     @property
     def blocking(self) -> list[Verdict]:
         return [rule for rule in self.rules if rule.action is Action.BLOCK]
+
+    @property
+    def inherited(self) -> bool:
+        """A merge group that took over its pull request's outcome has no evidence of its own."""
+        return any(rule.reason == "inherited" for rule in self.rules)
 
     @property
     def exit_code(self) -> int:

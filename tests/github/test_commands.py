@@ -2,7 +2,7 @@
 
 import pytest
 
-from oloproof_action.github.commands import find_command
+from oloproof_action.github.bot import find_command
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ import random
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers import pair, read
-from oloproof_action.measure.scores import from_files
+from oloproof_action.importers.files import from_files
+from oloproof_action.importers.formats import read
+from oloproof_action.importers.pairing import pair
 
 CLEAN = "case_id,score,critical,category\n007,0.5,true,São Paulo\nb,1,false,x\nc,,false,x\n"
 

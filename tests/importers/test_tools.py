@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers import pair, read
+from oloproof_action.importers.formats import read
+from oloproof_action.importers.pairing import pair
 
 EXPORTS = Path(__file__).with_name("exports")
 FILES = {

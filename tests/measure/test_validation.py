@@ -87,7 +87,7 @@ def test_the_report_drops_no_disagreement(grader, judge, provider):
         "Labelled fail: the judge missed 3 of 6 (50%), 3 pass",
         "Labelled pass: the judge missed 1 of 6 (17%), 1 missing",
         'The labellers agree on 2 of 3; kappa 0.40\n  line 8, labelled pass / fail: "good?"',
-        'line 10, labelled pass: "odd\ufffd[2J"\n    judge: missing.',
+        'line 10, labelled pass: "odd\\x1b[2J"\n    judge: missing.',
         "Not validated. The judge agrees too seldom.",
     ):
         assert line in report.output

@@ -250,3 +250,11 @@ def test_a_system_runs_in_python_3_9_without_our_packages(project, setup):
     project.write("app.py", "import sys\nasync def answer(case): return [1 / case['n'], sys.version[:4]][1]")
     result = project.run()
     assert (failures(result), set(outputs(result)[1:])) == ({"c0": "ZeroDivisionError"}, {"3.9."})
+
+
+def test_an_absurd_count_of_tokens_is_ignored(project):
+    project.write("app.py", "def answer(case):\n    return {'label': 'yes', 'input_tokens': 10**400}\n")
+    project.policy({"id": "floor", "metric": "label", "min": 0.5})
+    result = project.run()
+    assert result.decision == "PASS"
+    assert {execution.input_tokens for execution in result.evidence.measurements.executions} == {None}

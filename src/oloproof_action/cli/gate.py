@@ -1,7 +1,6 @@
 """`run`, `compare` and `scores`: the commands that reach a decision."""
 
 import math
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +20,7 @@ from oloproof_action.cli.options import (
 )
 from oloproof_action.cli.progress import with_progress
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Result, RunState
+from oloproof_action.records import Result, RunState, parse_shard
 
 if TYPE_CHECKING:
     from oloproof_action.pipeline import Request
@@ -73,7 +72,8 @@ def compare(
 
     if not base or head == "":
         raise ConfigError("--base and --head each take a branch, tag or commit, and one of them is empty.")
-    result = _evaluate(Request(config, base, head, store, reruns, fresh, _shard(shard) if shard else None))
+    share = parse_shard(shard or "", "--shard")
+    result = _evaluate(Request(config, base, head, store, reruns, fresh, share))
     finish(result, json, markdown, html, evidence, reveal_holdout)
 
 
@@ -118,10 +118,3 @@ def _evaluate(request: "Request") -> Result:
     if result.run_state in (RunState.COMPLETE, RunState.PARTIAL):
         last.keep(result, request.config, request.store)
     return result
-
-
-def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise ConfigError("--shard takes I/N with I from 1 to N, such as 1/4.")
-    return int(match[1]), int(match[2])

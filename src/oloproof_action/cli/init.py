@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 import shlex
 import textwrap
 from pathlib import Path
@@ -29,11 +28,12 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
     """Write a suite that runs at once, its policy and the workflow. Overwrites nothing."""
     from oloproof_action.scaffold import files
     from oloproof_action.scaffold.survey import Survey
+    from oloproof_action.suite import targets
     from oloproof_action.suite.documents import read_config
     from oloproof_action.suite.suite import open_repository
 
-    if system is not None and (not re.fullmatch(r"[\w.-]+:[\w.]+", system) or ".py:" in system):
-        raise ConfigError("write --system as module:function, such as app:answer for `answer` in app.py.")
+    if system is not None and not targets.is_target(system):
+        raise ConfigError(f"write --system {targets.HOW}.")
     if config.suffix not in (".yaml", ".yml") and not config.is_file():
         config /= DEFAULT_CONFIG  # a folder, which need not exist yet
     host = local_host()

@@ -1,13 +1,13 @@
 """`judge export` and `judge validate`: measure a judge against people's labels."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, StoreOption, local_host
 from oloproof_action.errors import ConfigError
+from oloproof_action.wording import inert
 
 app = Typer(help="Measure a judge against people's labels.", no_args_is_help=True)
 
@@ -25,7 +25,7 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Add a random, blind sample of the last comparison's outputs to the CSV that people label."""
-    from oloproof_action import replay
+    from oloproof_action import outputs, replay
     from oloproof_action.measure import validation
     from oloproof_action.suite.suite import working_suite
 
@@ -38,7 +38,8 @@ def export(
     if not added:
         fix = "Holdout cases are never exported. Add cases, or compare another change, and export again."
         raise ConfigError(f"The last comparison has no output left to label. {fix}")
-    name = _write(path, table, "utf-8-sig")  # without the mark, Excel garbles accents
+    outputs.save(path, table, "utf-8-sig")  # without the mark, Excel garbles accents
+    name = os.path.relpath(path)
     _show(
         f"Added {added} outputs to {name}, in random order, with neither their side nor the judge's verdict.",
         f"\n{judge.rubric.wording}\n",
@@ -53,7 +54,8 @@ def validate(
     criterion: CriterionOption = None, config: ConfigOption = DEFAULT_CONFIG, store: StoreOption = None
 ) -> None:
     """Judge the labelled outputs and record the agreement. Exits 4 if it is below the policy's bar."""
-    from oloproof_action.measure.scorecard import scorecard, shortfall
+    from oloproof_action import outputs
+    from oloproof_action.cli.scorecard import scorecard, shortfall
     from oloproof_action.measure.validation import find_judge, try_judge
     from oloproof_action.observe.resources import open_resources
     from oloproof_action.suite.suite import working_suite
@@ -64,23 +66,13 @@ def validate(
         with open_resources(suite, host, store) as resources:
             trial, record = try_judge(judge, resources)
     path = suite.tree.root / suite.locate(judge.spec.validation_file)
-    name = _write(path, record.model_dump_json(indent=2) + "\n", "utf-8")
+    outputs.save(path, record.model_dump_json(indent=2) + "\n")
+    name = os.path.relpath(path)
     problem = shortfall(trial, suite.policy)
     done = f"The judge clears the policy's bar. Commit {name} with the labels beside it."
     _show(*scorecard(judge, trial), "", f"Not validated. {problem}" if problem else done)
     raise Exit(4 if problem else 0)
 
 
-def _write(path: Path, text: str, encoding: str) -> str:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode(encoding, errors="replace"))
-    except OSError as error:
-        fix = "Close it in your spreadsheet, or choose another `labels` path."
-        raise ConfigError(f"this cannot be written ({error.strerror}). {fix}", str(path)) from None
-    return os.path.relpath(path)
-
-
 def _show(*lines: str) -> None:
-    """Outputs and rationales are a model's text, which must not steer the terminal."""
-    print("".join(char if char.isprintable() or char == "\n" else "\ufffd" for char in "\n".join(lines)))
+    print(inert("\n".join(lines)))  # outputs and rationales are a model's text

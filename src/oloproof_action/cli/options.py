@@ -1,7 +1,6 @@
 """Options that several commands share, and the local machine as a Host."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -9,6 +8,7 @@ from typing import Annotated, TextIO
 from typer import Option
 
 from oloproof_action.host import Host
+from oloproof_action.wording import inert
 
 DEFAULT_CONFIG = Path("oloproof.yaml")
 
@@ -33,4 +33,4 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def warn(message: str) -> None:
-    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", message), file=sys.stderr)
+    print(inert(message), file=sys.stderr)

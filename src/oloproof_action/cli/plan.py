@@ -19,6 +19,7 @@ PlanOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write
 
 def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: PlanOption = None) -> None:
     """Say what this suite can and cannot decide, and review its cases. Makes no calls."""
+    from oloproof_action import outputs
     from oloproof_action.decide.plan import plan_rules
     from oloproof_action.decide.review import review
     from oloproof_action.measure.measurer import checks, criteria
@@ -43,8 +44,4 @@ def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: P
         warn(notice)
     print(as_text(rules, cases), end="")
     if json:
-        try:
-            json.parent.mkdir(parents=True, exist_ok=True)
-            json.write_text(as_json(rules, cases), encoding="utf-8")
-        except OSError as error:
-            raise ConfigError(f"cannot write {json}: {error.strerror}. Choose another path.") from None
+        outputs.save(json, as_json(rules, cases))

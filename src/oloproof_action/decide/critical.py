@@ -16,6 +16,7 @@ from oloproof_action.records import (
     Verdict,
 )
 from oloproof_action.suite.policy import Policy
+from oloproof_action.wording import some
 
 _SUMMARIES = {
     "critical_case_regressed": ("broke", "always passed on the base, never on the head"),
@@ -90,9 +91,7 @@ def verdict(evidence: Evidence, policy: Policy, last_look: int) -> Verdict | Non
         )
     first = vetoes[0]
     alike = [note.case_id for note in vetoes if note.reason == first.reason]
-    named = ", ".join(f"`{case_id}`" for case_id in alike[:3]) + (
-        f" and {len(alike) - 3} more" if alike[3:] else ""
-    )
+    named = some([f"`{case_id}`" for case_id in alike])
     what, why = _SUMMARIES[first.reason]
     retryable = first.decision is Decision.INSUFFICIENT_EVIDENCE and any(n.remedy == _RETRY for n in vetoes)
     # A rerun alone would not settle it while one case needs more.

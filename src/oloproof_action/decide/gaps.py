@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import Advice, many
+from oloproof_action.decide.phrases import Advice
 from oloproof_action.infer.scores import Table
 from oloproof_action.records import Execution, Failure, Judgment, Side
+from oloproof_action.wording import count
 
 
 def about_missing(found: Finding, looks: Looks, consequence: str) -> Advice:
@@ -39,7 +40,7 @@ def about_missing(found: Finding, looks: Looks, consequence: str) -> Advice:
         else:
             retried = len(failures) - len(stuck)
             remedy, rerun = f"Fix the errors in the code: a rerun tries only {retried:,} of them again.", True
-    cause = f"{many(number, 'case')} {'is' if number == 1 else 'are'} missing ({why}), {consequence}."
+    cause = f"{count(number, 'case')} {'is' if number == 1 else 'are'} missing ({why}), {consequence}."
     return Advice(cause, remedy, rerun=rerun)
 
 

@@ -12,10 +12,6 @@ class Advice(NamedTuple):
     rerun: bool = False  # could help
 
 
-def many(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def amount(found: Finding, value: float) -> str:
     """A value on the rule's own scale. A change is given without its sign."""
     rule, is_rate = found.applied.rule, found.table is not None and found.table.pass_fail

@@ -12,8 +12,6 @@ from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
 
-_COUNTS = ("observed_count", "max_regressions")
-
 
 @dataclass(frozen=True)
 class Reach:
@@ -44,7 +42,7 @@ def fewest_units(rule: Rule, scale: Range | None, quantile: float | None, alpha:
         return smallest_sample(quantile if rule.min is None else 1 - quantile, alpha)
     if scale:
         return smallest_suite(room_of(rule, scale), alpha)
-    return 1 if rule.form in _COUNTS else None
+    return 1 if rule.counts else None
 
 
 def metric_of(rule: Rule, suite: Suite) -> Criterion | UsageMetric:
@@ -55,7 +53,7 @@ def metric_of(rule: Rule, suite: Suite) -> Criterion | UsageMetric:
 
 def scale_of(rule: Rule, metric: Criterion | UsageMetric) -> Range | None:
     """The metric's declared range, if the rule bounds its mean."""
-    return None if rule.form in (*_COUNTS, "max_ratio") else metric.range
+    return None if rule.counts or rule.form == "max_ratio" else metric.range
 
 
 def reaches_of(rule: Rule, suite: Suite, labels: Sequence[int], eligible: Set[str] | None) -> list[Reach]:
@@ -90,11 +88,10 @@ def reaches_of(rule: Rule, suite: Suite, labels: Sequence[int], eligible: Set[st
 def _counted(
     rule: Rule, cases: Sequence[Case], eligible: Set[str] | None
 ) -> Iterator[tuple[Applied, set[int]]]:
-    counts_dev = rule.form in _COUNTS
     usable = {
         position
         for position, case in enumerate(cases)
-        if (counts_dev or case.split != "dev") and (eligible is None or case.id in eligible)
+        if (rule.counts or case.split != "dev") and (eligible is None or case.id in eligible)
     }
     members = cache(partial(slice_members, cases))
     for applied in expand([rule], cases):

@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Sequence
+from typing import Literal
 
 from oloproof_action.decide.findings import Finding
 from oloproof_action.infer.agreement import agreement
-from oloproof_action.records import Criterion, Refusal
+from oloproof_action.records import Criterion, Refusal, Validation
 from oloproof_action.suite.policy import Policy
 
 
@@ -50,23 +51,33 @@ def waivers(criteria: Sequence[Criterion], policy: Policy) -> list[str]:
     ]
 
 
+def flaw(checked: Validation, policy: Policy) -> Literal["blind", "bias", "agreement"] | None:
+    """What keeps a measured judge below the policy's bar."""
+    if checked.blind:
+        return "blind"
+    if abs(checked.bias) > policy.maximum_evaluator_bias:
+        return "bias"
+    shown = agreement(checked, policy.alpha).lower or 0
+    return "agreement" if shown < policy.minimum_evaluator_agreement else None
+
+
 def _unvalidated(criterion: Criterion, policy: Policy) -> Refusal | None:
     if not criterion.judge:
         return None
-    checked, needed = criterion.validation, policy.minimum_evaluator_agreement
-    if checked is None:
+    if (checked := criterion.validation) is None:
         why = "has not been measured against people's labels"
-    elif checked.blind:
+    elif (found := flaw(checked, policy)) is None:
+        return None
+    elif found == "blind":
         why = "gave every labelled output the same verdict, where people did not"
-    elif (lower := agreement(checked, policy.alpha).lower or 0) < needed:
-        why = (
-            f"matched {checked.agreed} of {checked.labels} labels, which shows {lower:.1%} agreement "
-            f"where the policy needs {needed:.0%}"
-        )
-    elif abs(checked.bias) > policy.maximum_evaluator_bias:
+    elif found == "bias":
         why = f"has a bias of {checked.bias:+.2f}, beyond the policy's {policy.maximum_evaluator_bias:g}"
     else:
-        return None
+        shown, needed = agreement(checked, policy.alpha).lower or 0, policy.minimum_evaluator_agreement
+        why = (
+            f"matched {checked.agreed} of {checked.labels} labels, which shows {shown:.1%} agreement "
+            f"where the policy needs {needed:.0%}"
+        )
     return Refusal(
         "evaluator_not_validated",
         f"The judge of `{criterion.name}` {why}. Run `oloproof-action judge export --criterion "

@@ -7,11 +7,11 @@ import numpy as np
 from oloproof_action.decide import reach
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import many
 from oloproof_action.infer import planner
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Bar, Interval, Metric
+from oloproof_action.wording import count
 
 
 def fewest_units(found: Finding, sample: Sample, alpha: float) -> int | None:
@@ -40,7 +40,7 @@ def more_cases(found: Finding, sample: Sample, looks: Looks) -> tuple[int | None
     size = len(looks.measurements.cases)
     total = size + math.ceil(more * sample.cases / sample.units)
     if sample.grouped:
-        what = f"Add groups: about {many(sample.units + more, 'group')} ({many(total, 'case')}) in all"
+        what = f"Add groups: about {count(sample.units + more, 'group')} ({count(total, 'case')}) in all"
     elif sample.cases < size:
         what = f"Add cases that count toward it: about {more:,} more ({total:,} in all)"
     else:
@@ -78,9 +78,9 @@ def _without_a_plan(found: Finding, sample: Sample, alpha: float) -> str:
     can_count = table is not None and (table.graded if rule.compares else table.pass_fail)
     if fewest_units(found, sample, alpha) is not None or not can_count:
         return "No suite of a practical size would settle it."
-    count = f"max_{'regressions' if rule.compares else 'failures'}: 0"
+    key = f"max_{'regressions' if rule.compares else 'failures'}: 0"
     direction = ", direction: max" if rule.lower_is_better else ""
-    return f"More cases cannot prove perfection; `{count}{direction}` demands it of these cases only."
+    return f"More cases cannot prove perfection; `{key}{direction}` demands it of these cases only."
 
 
 def _plan(found: Finding, sample: Sample, alpha: float) -> planner.Plan | None:

@@ -4,11 +4,12 @@ from oloproof_action.decide import phrases, remedies
 from oloproof_action.decide.findings import FAIL, PASS, Finding
 from oloproof_action.decide.gaps import about_missing
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import Advice, amount, many
+from oloproof_action.decide.phrases import Advice, amount
 from oloproof_action.decide.rules import hold
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Interval, Metric
+from oloproof_action.wording import count
 
 _ALL_ABOUT_MISSING = {
     "missingness_exceeds_policy": "more than the rule's max_missing_fraction allows",
@@ -22,7 +23,7 @@ def advise(found: Finding, metric: Metric, looks: Looks, with_plan: bool) -> Adv
     if found.reason in _ALL_ABOUT_MISSING:
         return about_missing(found, looks, _ALL_ABOUT_MISSING[found.reason])
     if found.reason == "insufficient_support":
-        asked = many(found.applied.rule.min_support or 0, "observed case")
+        asked = count(found.applied.rule.min_support or 0, "observed case")
         if found.missing:
             return about_missing(found, looks, f"and the rule asks for {asked}")
         return Advice(f"The rule asks for {asked}, and {what} has fewer.", "Add cases.")
@@ -36,7 +37,7 @@ def advise(found: Finding, metric: Metric, looks: Looks, with_plan: bool) -> Adv
 
     cause = _cause(found, sample, interval, metric, looks)
     if sample.missing:
-        cause += f"; recovering the {many(sample.missing, 'missing case')} would probably not be enough"
+        cause += f"; recovering the {count(sample.missing, 'missing case')} would probably not be enough"
     rerun = remedies.repeats_could_help(found, sample, metric, looks)
     if _on_the_wrong_side(found, interval):
         remedy = "More cases would probably show a FAIL, so improve the change first."
@@ -57,9 +58,9 @@ def _on_the_wrong_side(found: Finding, interval: Interval) -> bool:
 
 def _cause(found: Finding, sample: Sample, interval: Interval, metric: Metric, looks: Looks) -> str:
     rule, what, failure = found.applied.rule, phrases.subject(found), phrases.failure(found)
-    units = many(sample.cases, "case")
+    units = count(sample.cases, "case")
     if sample.grouped:
-        units = f"{many(sample.units, 'group')} ({units})"
+        units = f"{count(sample.units, 'group')} ({units})"
     if found.harm_is_certain:
         least, most = sorted((abs(interval.lower or 0), abs(interval.upper or 0)))
         size = (
@@ -87,5 +88,5 @@ def _cause(found: Finding, sample: Sample, interval: Interval, metric: Metric, l
     if not rule.compares:
         measured = amount(found, interval.estimate or 0)
         return f"At {measured}, {what} is too close to its bar for {units} to decide"
-    noise = f", with {many(len(metric.flaky), 'case')} varying between repeats" if metric.flaky else ""
+    noise = f", with {count(len(metric.flaky), 'case')} varying between repeats" if metric.flaky else ""
     return f"{units} cannot rule out {failure} in {what}{noise}"

@@ -4,7 +4,7 @@ from oloproof_action.decide import critical, phrases
 from oloproof_action.decide.dilution import dilutions
 from oloproof_action.decide.findings import FAIL, PASS, UNDECIDED, Finding
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.phrases import Advice, amount, many
+from oloproof_action.decide.phrases import Advice, amount
 from oloproof_action.decide.release import released
 from oloproof_action.decide.undecided import advise
 from oloproof_action.records import (
@@ -17,6 +17,7 @@ from oloproof_action.records import (
     Verdict,
 )
 from oloproof_action.suite.policies import Policies
+from oloproof_action.wording import count
 
 # A plan takes a moment, and nobody acts on hundreds of them.
 _PLANS = 20
@@ -95,7 +96,7 @@ def _settled(found: Finding) -> str:
         return "The system is unchanged, so it is neither better nor worse."
     if found.counted is not None:
         verb = "broke" if rule.compares else "failed"
-        return f"{many(len(found.counted), 'case')} {verb} on {what}, with {found.bar.maximum:g} allowed."
+        return f"{count(len(found.counted), 'case')} {verb} on {what}, with {found.bar.maximum:g} allowed."
     if rule.form == "superiority":
         return f"The evidence shows that {what} got {'better' if found.decision is PASS else 'worse'}."
     if rule.form == "interval_threshold" and found.decision is FAIL:
@@ -108,7 +109,7 @@ def _settled(found: Finding) -> str:
 def _suite_changes(items: list[str]) -> list[Verdict]:
     if not items:
         return []
-    more = f", and {many(len(items) - 1, 'more change')}" if items[1:] else ""
+    more = f", and {count(len(items) - 1, 'more change')}" if items[1:] else ""
     explanation = f"This change alters what it is judged by: {items[0]}{more}."
     remedy = "A maintainer has to review that, unless it was a slip that you can undo."
     return [

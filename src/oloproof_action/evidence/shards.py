@@ -8,10 +8,10 @@ from itertools import product
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import Bundle
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.records import Case, Evidence, Problem, RunState, Spending
+from oloproof_action.records import Case, Evidence, Problem, RunState, Shard, Spending
 
 
-def share(cases: Sequence[Case], shard: tuple[int, int] | None) -> Sequence[Case]:
+def share(cases: Sequence[Case], shard: Shard | None) -> Sequence[Case]:
     """One shard's cases. A group stays together, and stays put when other cases come and go."""
     if shard is None:
         return cases

@@ -1,7 +1,7 @@
 """The action's entry point: one event in, an exit code out.
 
 A pull request goes through `gate`, which has `evaluation` decide it and `announcement` report it.
-A comment goes through `commands`. The two meet only in the `ledger`.
+A comment goes through `bot`. The two meet only in the `ledger`.
 """
 
 import traceback
@@ -29,7 +29,7 @@ def main(environ: Mapping[str, str]) -> int:
         with cancellation.listening():
             if settings.event != "issue_comment":
                 return run_gate(job, find_target(job))
-            from oloproof_action.github.commands import answer_comment  # the gate does without its parsers
+            from oloproof_action.github.bot import answer_comment  # the gate does without its parsers
 
             answer_comment(job)
     except NothingToDo as reason:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.records import Shard, parse_shard
 from oloproof_action.values import ABSENT, Json, dig
 
 _PATH = r".+", "a path"
@@ -20,7 +21,7 @@ INPUTS = {
     "mode": ("auto", "auto|evaluate|publish", "auto, evaluate or publish"),
     "store": (".oloproof-action", *_PATH),
     "evidence": ("oloproof-evidence", *_PATH),
-    "shard": ("", r"[1-9]\d*/[1-9]\d*", "I/N with I from 1 to N, such as 2/4"),
+    "shard": ("", ".+", "I/N"),
 }
 # All else in an event is optional.
 _NEEDED = {
@@ -55,7 +56,7 @@ class Settings:
     mode: str
     store: str
     evidence: str
-    shard: tuple[int, int] | None
+    shard: Shard | None
     fault: str | None  # a bad input falls back to its default, so that the job can still report it
 
     @property
@@ -81,10 +82,10 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
     if absent := [path for path in _NEEDED.get(event, ()) if dig(payload, path) in (ABSENT, None)]:
         raise ConfigError(f"The `{event}` event has no `{absent[0]}`. Check the file at GITHUB_EVENT_PATH.")
     inputs, fault = _read_inputs(environ)
-    index, _, count = inputs["shard"].partition("/")
-    shard = (int(index), int(count)) if count else None
-    if shard and shard[0] > shard[1]:
-        shard, fault = None, f"The input `shard` is {inputs['shard']}, but there are only {count} shards."
+    try:
+        shard = parse_shard(inputs["shard"], "The input `shard`")
+    except ConfigError as error:
+        shard, fault = None, str(error)
     if shard and inputs["mode"] == "publish":
         shard, fault = None, "`mode: publish` reads every shard's bundle. Remove the input `shard`."
     token = environ.get("INPUT_GITHUB_TOKEN", "").strip() or given.get("GITHUB_TOKEN", "")

@@ -31,8 +31,7 @@ class Workspace:
         from oloproof_action import outputs
 
         file = self.store / (re.sub(r"[^\w.-]", "_", self.settings.name) + ".result.json")
-        inherited = any(rule.reason == "inherited" for rule in result.rules)
-        evidence = None if self.settings.publishes_bundles or inherited else self.evidence
+        evidence = None if self.settings.publishes_bundles or result.inherited else self.evidence
         outputs.write(result, json=file, evidence=evidence)
         return os.path.relpath(file, self.settings.workspace)
 

@@ -9,6 +9,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import Imported, check_size, complete, united
 from oloproof_action.records import Criterion, Measurements, Refusal, Side
 from oloproof_action.values import Json, as_text
+from oloproof_action.wording import some
 
 # How Inspect, pydantic-evals and DeepEval name a case that the user left unnamed.
 _POSITION = re.compile(r"(Case |(conversational_)?test_case_)?[0-9]+")
@@ -34,7 +35,7 @@ def pair(base: Imported | None, head: Imported) -> Paired:
     if len(added) == len(cases) and all(any(j.score is not None for j in file.judgments) for file in files):
         raise ConfigError(
             f"no case id is also in {files[0].name}, so nothing can be compared. This file has "
-            f"{_some(added)}; that one has {_some(dropped)}. Give each case an id that stays the same.",
+            f"{_quoted(added)}; that one has {_quoted(dropped)}. Give each case an id that stays the same.",
             head.name,
         )
     cases |= {case_id: before[case_id] for case_id in dropped}
@@ -121,10 +122,10 @@ def _differences(base: Imported, head: Imported, dropped: list[str], added: list
         ("head", "base", added, head, base),
     ):
         if ids:
-            yield f"Only the {side} has {_some(ids)}, which the {other} counts as missing."
+            yield f"Only the {side} has {_quoted(ids)}, which the {other} counts as missing."
         known = {criterion.name for criterion in lacks.criteria}
         if names := [criterion.name for criterion in has.criteria if criterion.name not in known]:
-            yield f"Only the {side} has scores for {_some(names)}, which the {other} counts as missing."
+            yield f"Only the {side} has scores for {_quoted(names)}, which the {other} counts as missing."
     if base.looks != head.looks:
         yield (
             f"Repeats differ: {base.looks[0]} on the base and {head.looks[0]} on the head. "
@@ -133,9 +134,8 @@ def _differences(base: Imported, head: Imported, dropped: list[str], added: list
     before = {case.id: (case.input_key, case.expected) for case in base.cases if case.input_key}
     asked = [(case.id, (case.input_key, case.expected)) for case in head.cases if case.input_key]
     if edited := [case_id for case_id, now in asked if before.get(case_id, now) != now]:
-        yield f"The input or expectation of {_some(edited)} differs between the base and the head."
+        yield f"The input or expectation of {_quoted(edited)} differs between the base and the head."
 
 
-def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(f"'{name[:80]}'" for name in names[:5])
-    return f"{shown} and {len(names) - 5:,} more" if len(names) > 5 else shown
+def _quoted(names: Sequence[str]) -> str:
+    return some([f"'{name[:80]}'" for name in names], 5)

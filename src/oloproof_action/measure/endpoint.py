@@ -3,14 +3,14 @@
 import json
 import re
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import httpx
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.measure.paid import NoVerdict
+from oloproof_action.observe.http import Clients, asked_wait, send
 from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.retry import asked_wait, send
 from oloproof_action.suite.evaluators import AsksModel
 from oloproof_action.values import Json
 
@@ -30,13 +30,10 @@ class Endpoint:
         if spec.provider == "anthropic":
             self._address = f"{self._address.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
         self._headers = {"content-type": "application/json", **self._credentials()}
-        self._tls = httpx.create_ssl_context()
-        self._idle: list[httpx.Client] = []
+        self._clients = stack.enter_context(closing(Clients(spec.timeout_s)))
         self._lock = threading.Lock()
         self._has_answered = False
         self._failures = 0
-        self._closed = False
-        stack.callback(self._close)
 
     def _credentials(self) -> dict[str, str]:
         for name in self._spec.secret_names():
@@ -74,26 +71,11 @@ class Endpoint:
             raise NoVerdict("invalid reply", "the provider's reply is not JSON") from None
 
     def _send(self, path: str, body: Json) -> httpx.Response:
-        # One client for each call in flight: a shared pool rescans all its connections at every request.
-        with self._lock:
-            client = self._idle.pop() if self._idle else httpx.Client(verify=self._tls)
-        try:
-            seconds = self._spec.timeout_s
+        with self._clients.borrow() as client:
             request = client.build_request(
-                "POST", self._address + path, content=json.dumps(body), headers=self._headers, timeout=seconds
+                "POST", self._address + path, content=json.dumps(body), headers=self._headers
             )
-            return send(client, request, seconds, self._resources.stopping, hopeless=_is_billing)
-        finally:
-            with self._lock:
-                self._idle.append(client)
-            if self._closed:  # the run ended while this call was in flight
-                self._close()
-
-    def _close(self) -> None:
-        with self._lock:
-            self._closed = True
-            while self._idle:
-                self._idle.pop().close()
+            return send(client, request, self._spec.timeout_s, self._resources.stopping, hopeless=_is_billing)
 
     def _refused(self, response: httpx.Response) -> Exception:
         status, said = response.status_code, response.text

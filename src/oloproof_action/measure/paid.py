@@ -9,10 +9,10 @@ from oloproof_action.measure.check import Grade, missing
 from oloproof_action.measure.stored import Reply, StoredCheck
 from oloproof_action.observe.parallel import each
 from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.usage import cost_of
+from oloproof_action.observe.usage import cost_of, usage_of
 from oloproof_action.records import Spending
 from oloproof_action.suite.evaluators import AsksModel
-from oloproof_action.values import Json, dig
+from oloproof_action.values import Json
 
 Asking = TypeVar("Asking", bound=AsksModel)
 
@@ -58,8 +58,7 @@ class PaidCheck(StoredCheck[Asking]):
         except NoVerdict as error:
             grade = missing(f"judge {error.kind}", self._fit(str(error), 300))
         # A reply that cannot be scored was paid for all the same.
-        taken = _tokens(body, "prompt_tokens", "input_tokens")
-        given = _tokens(body, "completion_tokens", "output_tokens")
+        taken, given = (tokens or 0 for tokens in usage_of(body)[:2])
         budget.spend(usd=self._usd(taken, given) or 0.0, tokens=taken + given)
         reply = Reply(grade._replace(reason=self._fit(grade.reason, 2000)), taken, given)
         self.keep(key, reply)
@@ -82,8 +81,3 @@ class PaidCheck(StoredCheck[Asking]):
             judge_reused=reused["calls"],
             judge_usd_saved=self._usd(reused["input"], reused["output"]),
         )
-
-
-def _tokens(reply: Json, *names: str) -> int:
-    counts = (dig(reply, f"usage.{name}") for name in names)
-    return next((count for count in counts if type(count) is int and 0 <= count < 10**9), 0)

@@ -9,14 +9,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
 
 import httpx
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.observe.http import Clients, send
 from oloproof_action.observe.parallel import each
 from oloproof_action.observe.replies import TOO_DEEP, TOO_LARGE, Reply, TooDeep, parse, timed_out
-from oloproof_action.observe.retry import send
 from oloproof_action.observe.sandbox import Process, Sandbox, ending, filled, shown
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
@@ -71,8 +70,7 @@ class Server:
         self._sandbox, self._spec, self._width, self._timeout_s = sandbox, spec, width, timeout_s
         self._stopping = sandbox.resources.stopping
         self._headers = {name: sandbox.expand(value) for name, value in spec.headers.items()}
-        self._tls = httpx.create_ssl_context()
-        self._idle: SimpleQueue[httpx.Client] = SimpleQueue()  # one client's pool is slow under many threads
+        self._clients = Clients(timeout_s, use_proxy=not spec.start)  # a proxy cannot reach our loopback
         self._log = sandbox.new_file()
         self._starting = threading.Lock()
         self._address: _Address | None = None
@@ -96,8 +94,7 @@ class Server:
                 process.wait(_STOP_LIMIT_S)
         self._sandbox.close()
         self._log.close()
-        while not self._idle.empty():
-            self._idle.get().close()
+        self._clients.close()
 
     def _running(self) -> _Address:
         with self._starting:
@@ -126,29 +123,19 @@ class Server:
     def _call(self, numbered: tuple[int, Json]) -> tuple[Reply, bool]:
         """The reply, and whether it failed because the server went down."""
         address = self._running()
-        try:
-            client = self._idle.get_nowait()
-        except Empty:
-            # A proxy cannot reach a server on our own loopback.
-            client = httpx.Client(
-                verify=self._tls, timeout=self._timeout_s, trust_env=address.process is None
-            )
-        try:
-            reply = self._ask_once_loaded(client, address, numbered[1])
-        except httpx.TimeoutException:
-            reply = timed_out(self._timeout_s)
-            if address.process and _is_frozen(client, address.url):
-                address.frozen = True
-                self._sandbox.stop(address.process)
-            return reply, address.down
-        except httpx.RequestError as error:
-            if address.process and address.down:
-                why = f"the server {ending(address.process.wait())}"
-                return Reply(failure=Failure("crash", why, detail=self._sandbox.tail(self._log))), True
-            return Reply(failure=Failure("connection", str(error))), False
-        finally:
-            self._idle.put(client)
-        return reply, False
+        with self._clients.borrow() as client:
+            try:
+                return self._ask_once_loaded(client, address, numbered[1]), False
+            except httpx.TimeoutException:
+                if address.process and _is_frozen(client, address.url):
+                    address.frozen = True
+                    self._sandbox.stop(address.process)
+                return timed_out(self._timeout_s), address.down
+            except httpx.RequestError as error:
+                if address.process and address.down:
+                    why = f"the server {ending(address.process.wait())}"
+                    return Reply(failure=Failure("crash", why, detail=self._sandbox.tail(self._log))), True
+                return Reply(failure=Failure("connection", str(error))), False
 
     def _ask_once_loaded(self, client: httpx.Client, address: _Address, value: Json) -> Reply:
         while True:

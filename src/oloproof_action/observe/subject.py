@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from oloproof_action.observe.systems import System
-from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject
+from oloproof_action.records import CATEGORY, Problem, RunState, Shard, Side, Subject
 from oloproof_action.repository import Entry
 from oloproof_action.suite.change import Change
 from oloproof_action.suite.weakenings import added_cases, weakenings
@@ -18,7 +18,7 @@ _MANIFEST = re.compile(
 
 
 def describe(
-    change: Change, systems: Mapping[Side, System], workflow: str | None, shard: tuple[int, int] | None
+    change: Change, systems: Mapping[Side, System], workflow: str | None, shard: Shard | None
 ) -> Subject:
     head, base = change.head, change.base
     head_tree = change.without_config or head.tree

@@ -1,6 +1,5 @@
 """Tokens and cost, where an answer reports them under `usage`."""
 
-import math
 from collections.abc import Sequence
 
 from oloproof_action.suite.config import Price
@@ -9,6 +8,7 @@ from oloproof_action.values import Json
 Usage = tuple[int | None, int | None, float | None, Json]  # input tokens, output tokens, dollars, model
 
 NO_USAGE: Usage = (None, None, None, None)
+_ABSURD = 10**9  # tokens or dollars, for one answer
 _KEYS = {"input_tokens", "prompt_tokens", "output_tokens", "completion_tokens", "cost_usd"}
 
 
@@ -42,6 +42,6 @@ def cost_of(usage: Usage, pricing: Sequence[Price]) -> float | None:
 def _amount(usage: dict[str, Json], *names: str) -> float | None:
     for name in names:
         value: Json = usage.get(name)
-        if type(value) in (int, float) and 0 <= value < math.inf:
+        if type(value) in (int, float) and 0 <= value < _ABSURD:
             return float(value)
     return None

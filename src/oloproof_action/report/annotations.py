@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from oloproof_action.records import Result
 from oloproof_action.report import cases
-from oloproof_action.report.blocks import clip, printable, safe_to_log
+from oloproof_action.report.blocks import clip
 from oloproof_action.report.changes import changes, union
 from oloproof_action.report.holdout import conceal
+from oloproof_action.wording import printable, safe_to_log
 
 MOST = 50  # what GitHub takes in one request, and shows for one job
 

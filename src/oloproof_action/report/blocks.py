@@ -1,6 +1,5 @@
 """A report before it has a format. Every string is text; each format makes it inert in its own way."""
 
-import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
@@ -110,20 +109,6 @@ class Room:
     rows: int
     cards: int
     characters: int
-
-
-# Controls other than tab and newline, line separators, direction overrides and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_LOG_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def safe_to_log(text: str) -> str:
-    """A CI runner obeys `::name::` at the start of a line and `##[name]` anywhere."""
-    return _LOG_COMMAND.sub(r"\g<0> ", text)
 
 
 def clip(text: str, characters: int) -> str:

@@ -26,11 +26,6 @@ class Changes:
         return all(metric.unit == "rate" for metric in self.deciding)
 
 
-def is_quality(metric: Metric) -> bool:
-    """As opposed to latency, tokens, cost and steps."""
-    return metric.unit in ("rate", "score")
-
-
 def union(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(lists)))
 
@@ -55,7 +50,7 @@ def outcomes(result: Result) -> dict[tuple[str, str], list[str]]:
 def changes(result: Result) -> Changes:
     named = {rule.metric.name for rule in result.rules if rule.metric}
     named.update(*(c.parts for c in result.evidence.measurements.criteria if c.name in named))
-    quality = [metric for metric in result.metrics.values() if is_quality(metric)]
+    quality = [metric for metric in result.metrics.values() if metric.graded]
     deciding = [metric for metric in quality if metric.name in named] or quality
     broken = union(metric.regressed for metric in deciding)
     failing = union(metric.failing for metric in deciding)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Set
 from oloproof_action.records import Result
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Table
 from oloproof_action.report.changes import Changes
-from oloproof_action.report.numbers import count, level, scale_of
+from oloproof_action.report.numbers import level, scale_of
+from oloproof_action.wording import count
 
 
 def denominators(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:

@@ -11,12 +11,13 @@ from string import Template
 
 from oloproof_action.records import Result
 from oloproof_action.report import blocks, cases, rules
-from oloproof_action.report.blocks import Block, Line, Plot, clip, printable
+from oloproof_action.report.blocks import Block, Line, Plot, clip
 from oloproof_action.report.changes import changes, outcomes
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
 from oloproof_action.values import Json, as_text
 from oloproof_action.version import REPORT_MARK, VERSION
+from oloproof_action.wording import printable
 
 _MOST_CHARACTERS = 20_000
 _MOST_NAMES = 200

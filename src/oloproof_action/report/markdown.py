@@ -6,9 +6,10 @@ from urllib.parse import quote
 
 from oloproof_action.records import Approval, Result
 from oloproof_action.report import blocks, rules, sentences
-from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_out, printable, safe_to_log
+from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_out
 from oloproof_action.report.outline import outline
 from oloproof_action.version import REPORT_MARK, VERSION
+from oloproof_action.wording import inert
 
 SYMBOLS = {"PASS": "✅", "FAIL": "❌", "INSUFFICIENT_EVIDENCE": "🟡", "MANUAL_REVIEW": "🔍"}
 NO_DECISION = "⚠️"
@@ -60,7 +61,7 @@ def _prose(value: str) -> str:
 
 
 def _defused(value: str) -> str:
-    value = safe_to_log(printable(value)).replace(REPORT_MARK, REPORT_MARK.replace(":", ": "))
+    value = inert(value).replace(REPORT_MARK, REPORT_MARK.replace(":", ": "))
     return re.sub("`{30}(?=`)", r"\g<0> ", value)  # GitHub's parser gives up on very long delimiters
 
 

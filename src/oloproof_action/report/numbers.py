@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from oloproof_action.records import Bar, Interval, Metric, Summary
+from oloproof_action.wording import count
 
 NOTHING = "–"
 
@@ -73,10 +74,6 @@ def amount(value: float | None, unit: str = "") -> str:
 
 def level(confidence: float) -> str:
     return f"{confidence * 100:.10g}%"
-
-
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def age(seconds: float) -> str:

@@ -28,7 +28,7 @@ def outline(
     if result.problem:
         screen.append(Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."]))
         screen += _message(result.problem)
-    elif result.evidence.subject.nothing_changed or sentences.inherited(result):
+    elif result.evidence.subject.nothing_changed or result.inherited:
         screen.append(Paragraph([Strong(sentences.headline(result))]))
         if files := result.evidence.subject.other_changed_files:
             screen.append(Names(["Changed, but outside `system.paths`:"], files))

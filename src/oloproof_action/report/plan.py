@@ -10,10 +10,11 @@ from oloproof_action.decide.reach import Reach
 from oloproof_action.decide.review import Listed, Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
-from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Room, Section, Table, printable
-from oloproof_action.report.numbers import NOTHING, count
+from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Room, Section, Table
+from oloproof_action.report.numbers import NOTHING
 from oloproof_action.suite.policy import Rule
 from oloproof_action.version import REPORT_MARK
+from oloproof_action.wording import count, printable
 
 FORMAT = 1
 _ROOM = Room(rows=30, cards=0, characters=500)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from oloproof_action.records import Result
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table
-from oloproof_action.report.numbers import age, amount, count
+from oloproof_action.report.numbers import age, amount
 from oloproof_action.report.usage import Usage, usage
+from oloproof_action.wording import count
 
 _FIGURES = {
     "Median latency": ("median_latency_ms", "latency_ms"),

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Result, Verdict
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
-from oloproof_action.report.numbers import NOTHING, Scale, count, level, scale_of
+from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of
+from oloproof_action.wording import count
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
 _VERBS = dict(zip(Decision, ("passes", "is undecided", "needs a review", "fails"), strict=True))

@@ -7,7 +7,8 @@ from oloproof_action.report import blocks, cases, provenance, sentences
 from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section, Table
 from oloproof_action.report.changes import Changes, changes, union
 from oloproof_action.report.denominators import denominators
-from oloproof_action.report.numbers import NOTHING, count, level, scale_of
+from oloproof_action.report.numbers import NOTHING, level, scale_of
+from oloproof_action.wording import count
 
 _FACTORS = {
     "slice": ("In ", ""),

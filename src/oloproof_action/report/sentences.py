@@ -6,7 +6,7 @@ import shlex
 from oloproof_action.records import Action, Approval, Decision, Problem, Result, RunState, Subject, Verdict
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import changes
-from oloproof_action.report.numbers import count
+from oloproof_action.wording import count
 
 BLOCKED = "merge blocked"
 NEXT_STEP = "Next step:"
@@ -40,18 +40,13 @@ def approved(outcome: str) -> str:
     return "merge allowed by approval" + ("" if outcome in tuple(Decision) else ", not evaluated")
 
 
-def inherited(result: Result) -> bool:
-    """A merge group that took over its pull request's outcome has nothing of its own to show."""
-    return any(rule.reason == "inherited" for rule in result.rules)
-
-
 def headline(result: Result) -> str:
     """One sentence of counts, with none of the users' text in it."""
     subject = result.evidence.subject
     if result.problem:
         is_shard = result.problem.reason == "shard"
         return "This shard is done, and decides nothing alone." if is_shard else _BROKEN_RUN[result.run_state]
-    if inherited(result):
+    if result.inherited:
         return result.rules[0].explanation
     if subject.nothing_changed:
         return "Nothing that the suite measures has changed, so nothing was run."

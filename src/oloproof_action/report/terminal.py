@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from oloproof_action.records import Result
 from oloproof_action.report import blocks, rules
-from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_out, printable, safe_to_log
+from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_out
 from oloproof_action.report.outline import outline
+from oloproof_action.wording import printable, safe_to_log
 
 WIDTH = 100
 _SCREEN = 40

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.syntax import parse_yaml
+from oloproof_action.suite.targets import module_files
 from oloproof_action.values import as_text
 
 _READS_A_KEY = re.compile(r"(?:environ|getenv|env\.)[^\n]{0,8}?\b([A-Z][A-Z0-9_]*_API_KEY)\b")
@@ -85,11 +86,10 @@ class Survey:
     def input_keys(self, target: str) -> list[str]:
         """The keys that a function reads from its argument; none if it seems to take text."""
         module, _, name = target.partition(":")
-        stem = module.replace(".", "/")
-        places = [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
+        places = module_files(module)
         if not (place := next((place for place in places if (self.folder / place).is_file()), None)):
             raise ConfigError(
-                f"--system names the module {module}, but there is no {stem}.py here or in src/."
+                f"--system names the module {module}, but there is no {places[0]} here or in src/."
             )
         with suppress(SyntaxError, ValueError):
             for node in ast.parse(self.text(place)).body:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Case
+from oloproof_action.records import Case, Shard
 from oloproof_action.repository import Repository, Tree
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.documents import read_config, read_policy
@@ -43,7 +43,7 @@ class Change:
     def policies(self) -> Policies:
         return Policies(self.head.policy, self.base.policy if self.base else None)
 
-    def check_applies(self, warm: bool, shard: tuple[int, int] | None) -> None:
+    def check_applies(self, warm: bool, shard: Shard | None) -> None:
         head = self.head
         if self.base is None and not warm and all(rule.compares for rule in head.policy.rules):
             raise ConfigError(

@@ -10,6 +10,7 @@ from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_vali
 from oloproof_action.records import Criterion
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
+from oloproof_action.suite.targets import Target, module_files
 
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
@@ -88,25 +89,17 @@ class Facts(Compares):
 
 class Python(Evaluator):
     type: Literal["python"]
-    callable: Name
+    callable: Target
     """module:function, called with the input, the output and the expected value."""
     range: ScoreRange | None = None
     """The lowest and highest score, if it returns a number and not a bool."""
     timeout_s: PositiveFloat = 60
 
-    @field_validator("callable")
-    @classmethod
-    def _names_a_function(cls, target: str) -> str:
-        if not re.fullmatch(r"[\w.-]+:[\w.]+", target):
-            raise ValueError("write it as module:function, such as checks.tone:is_polite")
-        return target
-
     def declared(self) -> Criterion:
         return Criterion(self.criterion, self.range, False) if self.range else Criterion(self.criterion)
 
     def code_files(self) -> list[str]:
-        module = self.callable.partition(":")[0].replace(".", "/")
-        return [f"{root}{module}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
+        return module_files(self.callable.partition(":")[0])
 
 
 class AsksModel(ReadsField):

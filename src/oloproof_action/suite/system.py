@@ -6,16 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from oloproof_action.suite.model import Name, ScoreRange, Section
+from oloproof_action.suite.targets import Target
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 _CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
-
-
-def _is_function(target: str) -> str:
-    if not re.fullmatch(r"[\w.-]+:[\w.]+", target) or ".py:" in target:
-        raise ValueError("write it as module:function, such as app:answer for `answer` in app.py")
-    return target
 
 
 def _is_variable(name: str) -> str:
@@ -52,7 +47,7 @@ class ResultsSpec(Section):
 
 
 class SystemSpec(Section):
-    callable: Annotated[str, AfterValidator(_is_function)] | None = None
+    callable: Target | None = None
     """A Python function as module:function, sync or async."""
     command: Command | None = None
     """A program that is started for each case: JSON in, JSON or text out."""

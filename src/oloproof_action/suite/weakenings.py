@@ -1,7 +1,7 @@
 """Every way in which a head lowers its own bar, in words. `suite-changes` lists them."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from oloproof_action.records import Case, UsageMetric
@@ -11,6 +11,7 @@ from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout
 from oloproof_action.values import digest
+from oloproof_action.wording import some
 
 _CASE_FIELDS = ("input", "expected", "metadata", "group_id", "split", "source", "policy_version", "rationale")
 
@@ -122,22 +123,18 @@ def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
     if old.system.paths != new.system.paths:
         before, after = (head.tree.files(each.system.paths, head.folder).keys() for each in (old, new))
         if lost := before - after - (head.own_files - set(map(head.locate, old.system.paths))):
-            yield f"system.paths no longer covers {_some(lost)}"
+            yield f"system.paths no longer covers {some(sorted(lost))}"
     if old.suite_paths != new.suite_paths:
         if lost := _suite_files(head, old.suite_paths) - _suite_files(head, new.suite_paths):
-            yield f"suite_paths no longer covers {_some(lost)}"
+            yield f"suite_paths no longer covers {some(sorted(lost))}"
         # A tool runs the head's copy of these on both sides, so a change to one is no longer compared.
         taken = _suite_files(base, new.suite_paths) - _suite_files(base, old.suite_paths)
         if new.system.results and taken:
-            yield f"suite_paths takes {_some(taken)} out of the comparison"
+            yield f"suite_paths takes {some(sorted(taken))} out of the comparison"
 
 
 def _suite_files(layout: Layout, pathspecs: Sequence[str]) -> set[str]:
     return layout.tree.files(pathspecs, layout.folder).keys() - layout.own_files if pathspecs else set()
-
-
-def _some(paths: Collection[str]) -> str:
-    return ", ".join(sorted(paths)[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
 
 
 def _workflow(base: Tree, head: Tree, path: str | None, has_config: bool) -> Iterator[str]:

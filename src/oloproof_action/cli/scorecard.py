@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from oloproof_action.decide.refusals import flaw
 from oloproof_action.infer.agreement import agreement, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
 from oloproof_action.measure.check import brief
@@ -63,15 +64,15 @@ def shortfall(trial: Trial, policy: Policy) -> str | None:
     """Why the judge may not decide yet, and the way forward."""
     validation, minimum = trial.validation, policy.minimum_evaluator_agreement
     improve = "Read the disagreements above, then improve the rubric or choose another model."
-    if validation.blind:
-        return f"A judge with one verdict for everything could never show a regression. {improve}"
-    if abs(validation.bias) > policy.maximum_evaluator_bias:
-        return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {improve}"
-    if (agreement(validation, policy.alpha).lower or 0) >= minimum:
+    if (found := flaw(validation, policy)) is None:
         return None
+    if found == "blind":
+        return f"A judge with one verdict for everything could never show a regression. {improve}"
+    if found == "bias":
+        return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {improve}"
     if failures := [row.grade.failure for row in trial.rows if row.grade.failure]:
         rest = replace(validation, agreed=validation.agreed + len(failures))
-        if (agreement(rest, policy.alpha).lower or 0) >= minimum:
+        if not flaw(rest, policy):
             cause = f"The judge gave no verdict on {len(failures)} of the outputs ({failures[0].kind})."
             return f"{cause} Run this again to ask about those only."
     if total := labels_needed(validation, minimum, policy.alpha):

@@ -1,17 +1,20 @@
-"""`scores`: evidence and a policy from two files that another tool wrote."""
+"""Two sides' files as evidence, in place of links 1 and 2."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
-from oloproof_action import importers
 from oloproof_action.errors import ConfigError
-from oloproof_action.measure.imported import paired
+from oloproof_action.importers.formats import read
+from oloproof_action.importers.pairing import pair
+from oloproof_action.importers.rows import Imported
 from oloproof_action.records import Evidence, Range, Subject
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.documents import read_policy
 from oloproof_action.suite.limits import MAX_FILE_BYTES
 from oloproof_action.suite.policies import Policies
 from oloproof_action.suite.policy import Policy, Rule
+from oloproof_action.suite.weakenings import changed_cases
 from oloproof_action.values import digest
 
 
@@ -20,8 +23,8 @@ def from_files(
 ) -> tuple[Evidence, Policies]:
     """Without a policy, every criterion gets the margin."""
     written = read_policy(_content(policy_file), str(policy_file)) if policy_file else None
-    base = importers.read(_content(base_file), str(base_file), "base", score_range=score_range)
-    head = importers.read(_content(head_file), str(head_file), "head", score_range=score_range)
+    base = read(_content(base_file), str(base_file), "base", score_range=score_range)
+    head = read(_content(head_file), str(head_file), "head", score_range=score_range)
     names = list(dict.fromkeys(criterion.name for criterion in (*head.criteria, *base.criteria)))
     rules = [
         Rule(id=f"no-regression/{name}" if names[1:] else "no-regression", metric=name, margin=margin)
@@ -34,6 +37,25 @@ def from_files(
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
     check_rules(policies.head, evidence.measurements.criteria, (), error)
     return evidence, policies
+
+
+def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
+    found = pair(base, head)
+    cases = policy.critical.marked(found.measurements.cases)
+    gone, edited = set(found.dropped), found.expected_before
+    changed = changed_cases(
+        [
+            replace(case, expected=edited.get(case.id, case.expected))
+            for case in cases
+            if case.id in gone or case.id in edited
+        ],
+        [case for case in cases if case.id in edited],
+    )
+    subject = replace(
+        known.subject, weakenings=(*known.subject.weakenings, *changed), added_cases=tuple(found.added)
+    )
+    measured = replace(found.measurements, cases=cases)
+    return replace(known, subject=subject, measurements=measured, notices=(*known.notices, *found.notices))
 
 
 def _content(file: Path) -> bytes:

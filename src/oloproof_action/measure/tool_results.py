@@ -1,4 +1,4 @@
-"""Evidence from another tool: two files of scores, or a `results` system that writes one on each side."""
+"""A `results` system's file on each side: from the store where it has one, and else from the team's tool."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from oloproof_action import importers
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.evidence.store import StoredReply
-from oloproof_action.importers import Imported
+from oloproof_action.importers import formats
+from oloproof_action.importers.files import paired
+from oloproof_action.importers.rows import Imported
 from oloproof_action.measure.collect import Collector
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.observe.resources import Resources
@@ -20,26 +21,6 @@ from oloproof_action.records import Evidence, Execution, Judgment, Side
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import POLICY_FILE, Suite
-from oloproof_action.suite.weakenings import changed_cases
-
-
-def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
-    pair = importers.pair(base, head)
-    cases = policy.critical.marked(pair.measurements.cases)
-    gone, edited = set(pair.dropped), pair.expected_before
-    changed = changed_cases(
-        [
-            replace(case, expected=edited.get(case.id, case.expected))
-            for case in cases
-            if case.id in gone or case.id in edited
-        ],
-        [case for case in cases if case.id in edited],
-    )
-    subject = replace(
-        known.subject, weakenings=(*known.subject.weakenings, *changed), added_cases=tuple(pair.added)
-    )
-    measured = replace(pair.measurements, cases=cases)
-    return replace(known, subject=subject, measurements=measured, notices=(*known.notices, *pair.notices))
 
 
 class ToolResults(Collector):
@@ -116,7 +97,7 @@ class ToolResults(Collector):
         tool = self._tools[side]
         content, printed = tool.run()
         try:
-            file = importers.read(content, f"the {side}'s results", side, tool.spec.format, tool.spec.range)
+            file = formats.read(content, f"the {side}'s results", side, tool.spec.format, tool.spec.range)
         except ConfigError as error:
             raise CannotRun(
                 self.resources.redact(f"The tool's file cannot be used: {error}"), printed

@@ -1,15 +1,47 @@
-"""HTTP requests that outlast a rate limit or a blip, within a time limit."""
+"""HTTP from many threads, with requests that outlast a rate limit or a blip, within a time limit."""
 
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
+from functools import partial
 
 import httpx
 
 _ATTEMPTS = 5
 _FIRST_WAIT_S = 0.25
+
+
+class Clients:
+    """One client for each call in flight: a shared one rescans all its connections at every request."""
+
+    def __init__(self, timeout_s: float, use_proxy: bool = True) -> None:
+        self._new = partial(
+            httpx.Client, verify=httpx.create_ssl_context(), timeout=timeout_s, trust_env=use_proxy
+        )
+        self._idle: list[httpx.Client] = []
+        self._lock = threading.Lock()
+        self._closed = False
+
+    @contextmanager
+    def borrow(self) -> Iterator[httpx.Client]:
+        with self._lock:
+            client = self._idle.pop() if self._idle else self._new()
+        try:
+            yield client
+        finally:
+            with self._lock:
+                self._idle.append(client)
+            if self._closed:  # the run ended while this call was in flight
+                self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
 
 
 def send(
