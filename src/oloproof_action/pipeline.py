@@ -112,7 +112,8 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
         looks = Looks(evidence, policies)
         metrics, pooled = overview.metrics(looks), looks.pooled()
         ruled = {c.name: metrics[c.name] for c in looks.ruled_criteria or pooled.criteria}
-        notices = (*refusals.waivers(looks.ruled_criteria, policy), *overview.idle_rerun(looks))
+        waivers = refusals.waivers(looks.ruled_criteria, policy)
+        notices = (*waivers, *overview.unguarded(looks), *overview.idle_rerun(looks))
         result = replace(
             result,
             evidence=replace(evidence, measurements=pooled),

@@ -131,7 +131,10 @@ PYTEST = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case
     ids=["promptfoo", "Inspect", "pytest"],
 )
 def test_an_existing_suite_is_wrapped(started, files, command, suite_paths, margin):
-    suite = written(started(files))
+    project = started(files)
+    suite = written(project)
+    on_the_runner = (project.root / WORKFLOW).read_text().count("/.github/actions/runner@")
+    assert on_the_runner == ("promptfoo" in command)  # the image has no Node.js
     assert command in suite.config.system.results.command
     assert suite.config.suite_paths == suite_paths
     (only,) = suite.policy.rules

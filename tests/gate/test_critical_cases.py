@@ -98,3 +98,11 @@ def test_an_equivalence_rule_does_not_turn_lower_is_better_round(project):
     same = {"id": "same", "metric": "label", "kind": "equivalence", "margin": 0.2}
     project.policy({"id": "rare", "metric": "label", "max": 0.2}, same)
     assert critical(project, {"wrong": range(200)}, {"wrong": range(1, 200)})[1].decision is FAIL
+
+
+def test_a_pattern_that_matches_no_case_is_named_beside_one_that_does(project):
+    project.policy(critical={"ids": ["c1*", "atuh-*"], "metadata": {"category": "privcy"}})
+    project.commit()
+    project.behave(wrong=[50])
+    [notice] = project.compare().notices
+    assert "no case matches atuh-*, category=privcy." in notice

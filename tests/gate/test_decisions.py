@@ -323,3 +323,17 @@ def test_an_unchanged_system_gets_no_warning_about_its_comparisons(project):
     project.commit()
     project.cases(21)
     assert (project.compare().decision, project.logged) == (PASS, [])
+
+
+def test_cases_that_a_per_rule_leaves_out_are_counted(project):
+    project.cases(30, lambda n: {"metadata": {"shop": n % 2, **({"category": n % 3} if n >= 10 else {})}})
+    each = {"metric": "label", "max_failures": 0, "per": "metadata.category"}
+    project.policy(
+        {"id": "all", **each},
+        {"id": "one-shop", **each, "scope": "slice/metadata.shop=0"},
+        {"id": "by-shop", **each, "per": "metadata.shop"},
+    )
+    assert project.run().notices == (
+        "Rule `all` leaves out 10 cases with no metadata.category.",
+        "Rule `one-shop` leaves out 5 cases with no metadata.category.",
+    )

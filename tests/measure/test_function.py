@@ -54,3 +54,34 @@ def echo(input, output, expected):
 def test_a_function_that_cannot_be_imported_stops_the_run_before_it_starts(grader):
     with pytest.raises(CannotRun, match="grade"):
         grader.set_up(ECHO).scores([])
+
+
+@pytest.mark.parametrize(
+    ("statement", "helper"),
+    [
+        ("from words import WORD", "words.py"),
+        ("from words import WORD", "src/words.py"),
+        ("import lib.words; WORD = lib.words.WORD", "lib/words.py"),
+        ("from lib import words; WORD = words.WORD", "lib/words/__init__.py"),
+        ("from relay.first import WORD", "relay/second.py"),
+    ],
+)
+def test_a_verdict_is_not_reused_once_an_imported_helper_has_changed(grader, statement, helper):
+    grader.write("grade.py", f"{statement}\ndef echo(input, output, expected):\n    return output == WORD\n")
+    grader.write("relay/first.py", "from .second import WORD")
+    grader.write(helper, "WORD = 'yes'")
+    assert grader.set_up(ECHO).scores(["yes"]) == [1]
+    grader.write(helper, "WORD = 'no'")
+    assert grader.scores(["yes"]) == [0]
+
+
+def test_a_loosened_helper_is_named_and_once_listed_needs_a_review(project):
+    project.write("grade.py", "from words import GOOD\necho = lambda _, output, __: output['label'] in GOOD")
+    for listed, decision in (([], "PASS"), (["words.py"], "MANUAL_REVIEW")):
+        project.config(evaluators=[{**ECHO, "criterion": "label"}], suite_paths=listed)
+        project.write("words.py", "GOOD = ['yes']")
+        project.commit()
+        project.write("words.py", "GOOD = ['yes', 'no']")
+        result = project.compare()
+        assert result.decision == decision
+        assert any("imports words.py, which changed" in notice for notice in result.notices) == (not listed)

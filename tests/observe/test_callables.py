@@ -258,3 +258,11 @@ def test_an_absurd_count_of_tokens_is_ignored(project):
     result = project.run()
     assert result.decision == "PASS"
     assert {execution.input_tokens for execution in result.evidence.measurements.executions} == {None}
+
+
+def test_an_input_with_no_place_for_a_seed_is_noted(project):
+    project.write("app.py", "def answer(case):\n    return {'label': 'yes'}\n")
+    project.cases(3, lambda n: {"input": f"question {n}"})
+    project.policy({"id": "none", "metric": "label", "max_failures": 0})
+    [notice] = project.run().notices
+    assert "got no seed" in notice

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 import textwrap
 from pathlib import Path
@@ -53,7 +54,8 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
     keys = [name for evaluator in written.evaluators for name in evaluator.secret_names()]
     secrets = list(dict.fromkeys([*written.system.secret_names, *keys]))
     template = example("workflows/basic.yml").read_text(encoding="utf-8")
-    _write(root / WORKFLOW, files.workflow(template, path, branch, secrets))
+    needs_node = re.search(r"\b(node|npm|npx)\b", f"{written.system.setup} {written.system.results}")
+    _write(root / WORKFLOW, files.workflow(template, path, branch, secrets, bool(needs_node)))
     _ignore(root / ".gitignore", files.STORE)
 
     shown = os.path.relpath(config)

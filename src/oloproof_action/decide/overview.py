@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from oloproof_action.decide.looks import Looks
 from oloproof_action.records import Metric, Slice
+from oloproof_action.wording import count, some
 
 # Beyond this a slice is more like an id. Only its largest values are shown.
 _SLICE_VALUES = 30
@@ -23,6 +24,18 @@ def slices(looks: Looks) -> Iterator[Slice]:
         for criterion in looks.ruled_criteria or looks.measurements.criteria:
             for value in sorted(largest):
                 yield Slice(key, value, _metric(looks, criterion.name, (key, value)))
+
+
+def unguarded(looks: Looks) -> Iterator[str]:
+    """Cases that the policy seems to cover, and that a slip in it or in the dataset leaves out."""
+    cases, critical = looks.measurements.cases, looks.policy.critical
+    if any(case.critical for case in cases) and (idle := critical.unmatched(cases)):
+        yield f"In the policy's `critical`, no case matches {some(idle)}. Check the spelling."
+    for applied in {found.applied.rule.id: found.applied for found in looks.findings}.values():
+        if (per := applied.rule.per) and len(values := looks.tables(0).slice(per)):
+            within = looks.tables(0).within(*applied.slices[:-1]).tolist()
+            if outside := set(within).difference(*(members.tolist() for members in values.values())):
+                yield f"Rule `{applied.rule.id}` leaves out {count(len(outside), 'case')} with no {per}."
 
 
 def idle_rerun(looks: Looks) -> Iterator[str]:

@@ -49,7 +49,7 @@ def more_cases(found: Finding, sample: Sample, looks: Looks) -> tuple[int | None
     return total, f"{what} would pass 4 times in 5, {plan.assumption}{recovered}."
 
 
-def supported_bar(found: Finding, sample: Sample, interval: Interval) -> str:
+def supported_bar(found: Finding, sample: Sample, interval: Interval, looks: Looks) -> str:
     rule, bar = found.applied.rule, found.bar
     ends = [
         end
@@ -68,7 +68,8 @@ def supported_bar(found: Finding, sample: Sample, interval: Interval) -> str:
     scale = found.table.range if found.table and not sample.quantile else None
     if scale and abs(value - getattr(rule, str(rule.bar_key))) > (scale[1] - scale[0]) / 4:
         return ""  # or for far less than its owner wanted
-    return f"Or have a maintainer accept the bar that the data does support, `{rule.bar_key}: {value:g}`."
+    accept = "accept" if looks.subject.command == "scores" else "have a maintainer accept"
+    return f"Or {accept} the bar that the data does support, `{rule.bar_key}: {value:g}`."
 
 
 def _without_a_plan(found: Finding, sample: Sample, alpha: float) -> str:

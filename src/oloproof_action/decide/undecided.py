@@ -46,9 +46,8 @@ def advise(found: Finding, metric: Metric, looks: Looks, with_plan: bool) -> Adv
     if rerun:
         opening = "A rerun" if metric.flaky else "If answers vary from run to run, a rerun"
         return Advice(f"{cause}.", f"{opening} adds repeats that may settle it. {more_cases}", needed, True)
-    return Advice(
-        f"{cause}.", f"{more_cases} {remedies.supported_bar(found, sample, interval)}".strip(), needed
-    )
+    easier = remedies.supported_bar(found, sample, interval, looks)
+    return Advice(f"{cause}.", f"{more_cases} {easier}".strip(), needed)
 
 
 def _on_the_wrong_side(found: Finding, interval: Interval) -> bool:

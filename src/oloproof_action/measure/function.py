@@ -38,7 +38,8 @@ class FunctionCheck(StoredCheck[Python]):
         return self._function
 
     def identity(self) -> Json:
-        return [self.spec.callable, self.spec.range, self.suite.grading_files, self.suite.config.system.env]
+        files = self.suite.grading_files | self.suite.unlisted_helpers
+        return [self.spec.callable, self.spec.range, files, self.suite.config.system.env]
 
     def question(self, answer: Answer) -> Json:
         return [answer.case.input, answer.value, answer.case.expected]

@@ -8,8 +8,10 @@ from oloproof_action.observe.systems import System
 from oloproof_action.records import CATEGORY, Problem, RunState, Shard, Side, Subject
 from oloproof_action.repository import Entry
 from oloproof_action.suite.change import Change
+from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.weakenings import added_cases, weakenings
 from oloproof_action.values import digest
+from oloproof_action.wording import some
 
 _MANIFEST = re.compile(
     r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*\.lock"
@@ -69,16 +71,22 @@ def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | N
     return Problem(RunState.CONFIG_ERROR, "no_baseline", f"The base's config cannot be used: {why}")
 
 
-def caveats(subject: Subject, systems: Mapping[Side, System]) -> Iterator[str]:
+def caveats(subject: Subject, suite: Suite, head: System) -> Iterator[str]:
     """What a reader would otherwise assume was compared, and was not."""
     changed = (*subject.changed_files, *subject.other_changed_files)
     manifests = [path for path in changed if _MANIFEST.fullmatch(posixpath.basename(path))]
-    head = systems["head"]
     if manifests and not head.spec.setup:
         yield (
             f"{manifests[0]} changed, but both sides ran the same packages. "
             "To compare dependencies too, install them in system.setup."
         )
+    if helpers := [path for path in changed if path in suite.unlisted_helpers]:
+        yield (
+            f"A python evaluator imports {some(helpers)}, which changed, and the head's copy graded both "
+            "sides. If it decides what passes, add it to suite_paths, so that a change to it needs a review."
+        )
+    if head.spec.seed_field and not all(isinstance(case.input, dict) for case in suite.cases):
+        yield "Inputs that are not objects got no seed, since they have no place for system.seed_field."
     for pathspec in head.spec.paths:
         if not pathspec.startswith(":") and not head.tree.files([pathspec], head.folder):
             yield f"'{pathspec}' in system.paths matches no file. Paths are relative to the config's folder."

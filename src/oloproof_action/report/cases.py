@@ -108,8 +108,8 @@ def card(view: CaseView) -> Card:
         verdicts = view.verdicts(criterion)
         always_passes = all(j.score == 1 for side in SIDES for j in view.judged(criterion, side))
         if view.is_eligible(criterion) and not (criterion.pass_fail and always_passes):
-            why = [": ", reason] if (reason := view.reason(criterion)) else []
-            fields.append(("Judged", [Code(criterion.name), " ", Strong(" → ".join(verdicts)), *why]))
+            why = [" · ", reason] if (reason := view.reason(criterion)) else []
+            fields.append(("Judged", [Code(criterion.name), ": ", Strong(" → ".join(verdicts)), *why]))
     if case.rationale:
         fields.append(("Rationale", [case.rationale]))
     return Card([Code(case.id), *(f" · {tag}" for tag in view.tags)], fields)

@@ -95,6 +95,6 @@ def _answer(view: cases.CaseView, run: Execution, now: float) -> Card:
         for judgment in view.judged(criterion, run.side):
             if judgment.repeat == run.repeat:
                 why = judgment.failure.message if judgment.failure else judgment.reason
-                verdict = f"{criterion.name} {cases.tally(criterion, [judgment])}"
-                fields.append(("Judged", [verdict, why and f": {why}"]))
+                verdict = f"{criterion.name}: {cases.tally(criterion, [judgment])}"
+                fields.append(("Judged", [verdict, why and f" · {why}"]))
     return Card([f"{run.side.capitalize()}, {', '.join(facts)}"], fields)

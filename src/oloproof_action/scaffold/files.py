@@ -145,7 +145,9 @@ def reach(count: int) -> str:
     )
 
 
-def workflow(template: str, config_path: str, branch: str, secrets: Sequence[str]) -> str:
+def workflow(template: str, config_path: str, branch: str, secrets: Sequence[str], needs_node: bool) -> str:
+    if needs_node:  # only the first job, which evaluates
+        template = template.replace("/oloproof-action@", "/oloproof-action/.github/actions/runner@", 1)
     if branch != "main":
         template = template.replace("branches: [main]", f"branches: [{_quoted(branch)}]")
     lines = []
@@ -155,7 +157,7 @@ def workflow(template: str, config_path: str, branch: str, secrets: Sequence[str
             lines += [f"{indent}env:", *(f"{indent}  {name}: ${{{{ secrets.{name} }}}}" for name in secrets)]
         else:
             lines.append(line)
-        if "/oloproof-action@" in line and config_path != "oloproof.yaml":
+        if "uses: OWNER/" in line and config_path != "oloproof.yaml":
             lines.append(f"{indent}  with: {{config: {_quoted(config_path)}}}")
     return "\n".join([*lines, ""])
 

@@ -133,8 +133,17 @@ class Critical(Section):
         return [replace(case, critical=True) if self.chooses(case) else case for case in cases]
 
     def chooses(self, case: Case) -> bool:
-        by_id = any(pattern == case.id or fnmatchcase(case.id, pattern) for pattern in self.ids)
+        by_id = any(_matches(case, pattern) for pattern in self.ids)
         return by_id or any(case.slice_value(key) == value for key, value in self.values)
+
+    def unmatched(self, cases: Sequence[Case]) -> list[str]:
+        idle = [pattern for pattern in self.ids if not any(_matches(case, pattern) for case in cases)]
+        idle += [f"{k}={v}" for k, v in self.values if not any(case.slice_value(k) == v for case in cases)]
+        return list(dict.fromkeys(idle))
+
+
+def _matches(case: Case, pattern: str) -> bool:
+    return pattern == case.id or fnmatchcase(case.id, pattern)
 
 
 class Reruns(Section):

@@ -19,6 +19,7 @@ from oloproof_action.suite.checks import check_metrics, check_rules
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
 from oloproof_action.suite.documents import nearest, read_config, read_policy
 from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.targets import with_imports
 from oloproof_action.values import digest
 
 POLICY_FILE = "release.yaml"
@@ -86,6 +87,13 @@ class Layout:
         # The config, policy and cases are compared by their meaning, even under `suite_paths: [.]`.
         compared = {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files])}
         return {path: content for path, content in found.items() if path not in compared}
+
+    @cached_property
+    def unlisted_helpers(self) -> dict[str, str]:
+        """What the evaluators' code imports from outside `suite_paths`. It may be the system's own code."""
+        code = [self.locate(name) for evaluator in self.config.evaluators for name in evaluator.code_files()]
+        imported = with_imports(code, self.tree, self.folder) if code else {}
+        return {path: content for path, content in imported.items() if path not in self.grading_files}
 
     @property
     def combined(self) -> tuple[Criterion, ...]:

@@ -1,9 +1,16 @@
-"""A user's Python function, named as module:function."""
+"""A user's Python function, named as module:function, and the files that it is made of."""
 
+import ast
+import posixpath
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import accumulate
 from typing import Annotated
 
 from pydantic import AfterValidator
+
+from oloproof_action.repository import Tree
 
 HOW = "as module:function, such as app:answer for `answer` in app.py"
 
@@ -25,3 +32,29 @@ def _checked(text: str) -> str:
 
 
 Target = Annotated[str, AfterValidator(_checked)]
+
+
+def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str]:
+    """These files and all of the tree's own that they import, each with the id of its content."""
+    modules = tree.files(["*.py"])
+    found: dict[str, str] = {}
+    waiting = list(files)
+    while waiting:
+        if (path := posixpath.normpath(waiting.pop())) in modules and path not in found:
+            found[path] = modules[path].object_id
+            with suppress(SyntaxError, ValueError):  # which importing it will report
+                waiting += _imported_by(path, ast.parse(tree.read(path) or b""), folder)
+    return found
+
+
+def _imported_by(path: str, code: ast.Module, folder: str) -> Iterator[str]:
+    for node in ast.walk(code):
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        package, level = (node.module, node.level) if isinstance(node, ast.ImportFrom) else (None, 0)
+        roots = [posixpath.join(path, *[".."] * level)] if level else [folder, ""]
+        for alias in node.names:
+            # `from a.b import c` runs a, then a.b, and c too if that is a module.
+            parts = ".".join(filter(None, [package, alias.name])).split(".")
+            for module in accumulate(parts, "{}.{}".format):
+                yield from (posixpath.join(root, file) for root in roots for file in module_files(module))
