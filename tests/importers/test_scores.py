@@ -8,6 +8,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.files import from_files
 from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
+from support.wrapped import result_of
 
 CLEAN = "case_id,score,critical,category\n007,0.5,true,São Paulo\nb,1,false,x\nc,,false,x\n"
 
@@ -137,6 +138,14 @@ def test_a_changed_expectation_cannot_pose_as_a_fix(tmp_path):
         (tmp_path / side).write_text(f"case_id,score,expected\n{rows}")
     evidence, _ = from_files(tmp_path / "base", tmp_path / "head", None, 0.05, None)
     assert evidence.subject.weakenings == ("case a edited (expected)",)
+
+
+def test_two_files_have_no_maintainer_to_ask(project):
+    for side in ("base", "head"):
+        project.write(f"{side}.csv", "case_id,score\n" + "".join(f"c{n},1\n" for n in range(50)))
+    _, result = result_of(project, "scores", "base.csv", "head.csv")
+    [rule] = result["rules"]  # 1 - 0.025 ** (1 / 50) is 0.0711
+    assert "Or accept the bar that the data does support, `margin: 0.072`." in rule["explanation"]
 
 
 def test_a_rerun_of_a_tool_cannot_hide_an_error_in_the_code(project):

@@ -17,18 +17,8 @@ _NO_LFS = ("-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c", "filte
 def check_out(tree: Tree, files: Mapping[str, Entry], destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
     plain = [path for path, entry in files.items() if entry.mode != SUBMODULE]
-    tree.git(
-        *_NO_LFS,
-        *(
-            "checkout-index",
-            "--force",
-            "--ignore-skip-worktree-bits",
-            f"--prefix={destination}/",
-            "-z",
-            "--stdin",
-        ),
-        stdin=b"\0".join(map(os.fsencode, plain)),
-    )
+    options = ("--force", "--ignore-skip-worktree-bits", f"--prefix={destination}/", "-z", "--stdin")
+    tree.git(*_NO_LFS, "checkout-index", *options, stdin=b"\0".join(map(os.fsencode, plain)))
     for path, entry in files.items():
         file = destination / path
         if entry.mode == SUBMODULE:

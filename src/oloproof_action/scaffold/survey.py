@@ -103,11 +103,8 @@ class Survey:
         return self._promptfoo() or self._inspect() or self._pytest()
 
     def _promptfoo(self) -> Existing | None:
-        if not (
-            name := next(
-                (name for name in self.code if re.fullmatch(r"promptfooconfig\.(ya?ml|json)", name)), None
-            )
-        ):
+        configs = (name for name in self.code if re.fullmatch(r"promptfooconfig\.(ya?ml|json)", name))
+        if not (name := next(configs, None)):
             return None
         config, _ = parse_yaml(self.code[name], name)
         config = config if isinstance(config, dict) else {}
