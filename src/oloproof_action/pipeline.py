@@ -110,6 +110,8 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
         return result
     if evidence.measurements.cases:
         looks = Looks(evidence, policies)
+        if looks.outage:
+            return conclude(replace(evidence, problem=looks.outage), policies)
         metrics, pooled = overview.metrics(looks), looks.pooled()
         ruled = {c.name: metrics[c.name] for c in looks.ruled_criteria or pooled.criteria}
         waivers = refusals.waivers(looks.ruled_criteria, policy)
@@ -162,8 +164,9 @@ def _load_the_later_links() -> None:
 
 def _collector(prepared: Prepared, resources: Resources) -> Collector:
     suite, known, systems = prepared.change.head, prepared.known, prepared.systems
+    policy = prepared.change.policies.deciding
     if suite.config.system.results:
         from oloproof_action.measure.tool_results import ToolResults
 
-        return ToolResults(known, suite, systems, resources, prepared.change.policies.deciding)
-    return Answers(known, suite, systems, resources, shards.share(suite.cases, known.subject.shard))
+        return ToolResults(known, suite, systems, resources, policy)
+    return Answers(known, suite, systems, resources, shards.share(suite.cases, known.subject.shard), policy)

@@ -9,11 +9,17 @@ Json = Any
 ABSENT: Final = object()
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_as_written = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def digest(value: Json) -> str:
     """A hash that is the same for equal values, whatever the order of their keys."""
     return hashlib.sha256(_canonical(value).encode()).hexdigest()[:32]
+
+
+def exact_digest(value: Json) -> str:
+    """Tells orders of keys apart, as a prompt that is built from the value does."""
+    return hashlib.sha256(_as_written(value).encode()).hexdigest()[:32]
 
 
 def as_text(value: Json) -> str:

@@ -115,3 +115,11 @@ def test_a_cancelled_run_has_no_decision_and_keeps_its_answers(project):
 def test_a_killed_run_resumes_without_repeating_stored_calls(project):
     assert interrupted(project, signal.SIGKILL) == -signal.SIGKILL
     assert project.run().evidence.spending.system_calls == 1
+
+
+def test_a_changed_file_whose_name_is_not_utf8_is_listed(project, tmp_path):
+    project.commit()
+    project.write("caf\udce9.txt", "menu")
+    done = project.cli("compare", "--base", "main", "--evidence", tmp_path / "evidence")
+    assert done.returncode == project.cli("verify", tmp_path / "evidence").returncode == 0
+    assert "caf?.txt" in (tmp_path / "evidence" / "manifest.json").read_text()

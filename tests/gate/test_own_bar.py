@@ -267,3 +267,14 @@ def test_other_bad_requests_are_refused_before_any_call(project):
     project.config({"paths": ["src"]})
     assert "system.paths matches no file" in project.compare().problem.message
     assert project.calls == []
+
+
+def test_added_cases_cannot_carry_a_floor(project):
+    project.policy({"id": "floor", "metric": "label", "min": 0.9})
+    project.commit()
+    project.cases(600)
+    assert project.compare().decision is Decision.PASS
+    project.behave(wrong=range(20))
+    assert rule(project.compare(), "suite-changes").items == (
+        "added cases carry rule floor: on the base's own cases it is 80%, below its bar",
+    )

@@ -104,3 +104,54 @@ def test_fresh_evidence_after_a_pass_still_passes(project):
     project.commit()
     project.behave(touched=[1])
     assert project.compare().decision is project.compare(fresh=True).decision is PASS
+
+
+def test_a_failure_that_is_scored_is_not_drawn_again(project):
+    project.config(
+        evaluators=[
+            {"type": "exact_match", "criterion": "label", "field": "label", "on_execution_error": "fail"}
+        ]
+    )
+    project.commit()
+    project.behave(outage=range(1, 31))
+    project.outage(True)
+    assert project.compare().decision is FAIL
+    project.outage(False)
+    again = project.compare()
+    assert (again.decision, again.evidence.spending.system_calls) == (FAIL, 0)
+    assert project.compare(fresh=True).decision is REVIEW
+
+
+def test_a_call_that_timed_out_stays_slow_when_a_retry_answers_it(project):
+    project.config(
+        {"timeout_s": 1},
+        metrics=[{"id": "p95", "type": "quantile", "source": "latency_ms", "quantile": 0.95}],
+    )
+    project.policy({"id": "speed", "metric": "p95", "max": 900})
+    project.write(
+        "app.py",
+        """
+        import asyncio, os
+        async def answer(case):
+            await asyncio.sleep(60 * (0 < case["n"] < 5 and os.path.exists(os.environ["CALLS"] + ".outage")))
+            return {"label": "yes"}
+        """,
+    )
+    project.outage(True)
+    assert project.run().decision is UNDECIDED
+    project.outage(False)
+    retried = project.run()
+    assert (retried.metrics["label"].missing, retried.decision) == ((), UNDECIDED)
+    assert rule(retried, "speed").interval.upper == 1000
+
+
+def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project):
+    project.commit()
+    project.behave(wrong=range(3), outage=range(100))
+    assert project.compare().decision is UNDECIDED
+    project.outage(True)
+    down = project.compare(reruns=2)
+    assert (down.run_state, down.decision, down.evidence.spending.system_calls) == ("RUN_ERROR", None, 600)
+    project.outage(False)
+    back = project.compare()
+    assert (back.metrics["label"].regressed, back.evidence.spending.system_calls) == (("c0", "c1", "c2"), 300)

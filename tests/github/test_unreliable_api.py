@@ -81,6 +81,14 @@ def test_a_ledger_that_cannot_be_read_is_mentioned(scene, hub):
     assert "Earlier attempts, reruns and approvals are unknown" in job.summary
 
 
+def test_an_outage_that_hides_the_ledger_is_no_pass(scene, hub):
+    scene.open({})
+    hub.fail("GET", "/statuses", 502, times=4)
+    job = scene.gate()
+    assert (job.code, scene.shown()) == (5, ("error", "RUN_ERROR")) and "Re-run this job" in job.summary
+    assert scene.gate().code == 0
+
+
 def test_a_result_whose_link_is_refused_is_posted_without_it(scene, hub):
     hub.longest_link = 70
     scene.open({}).gate()

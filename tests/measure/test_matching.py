@@ -177,3 +177,11 @@ def test_an_unusable_expectation_is_refused_on_its_line(grader, kind, expected):
     system = {"callable": "app:answer", "artifacts": {"retrieval": "found", "agent_trajectory": "steps"}}
     with pytest.raises(ConfigError, match=r"^cases\.jsonl:2: in case 'c1', it needs"):
         grader.set_up({"type": kind}, [None, expected], system=system).criteria()
+
+
+def test_an_answer_without_the_field_gets_the_score_that_its_rule_counts_as_worst(grader):
+    leak = {"type": "regex", "pattern": "sk-", "field": "text"}
+    assert grader.set_up(leak, rule={"min": 0.9}).scores([{}]) == [0]
+    assert grader.set_up(leak, rule={"max": 0.1}).scores([{}]) == [1]
+    grader.write("release.yaml", "rules: [{id: a, metric: it, min: 0.1}, {id: b, metric: it, max: 0.9}]")
+    assert grader.scores([{}]) == ["no such field"]

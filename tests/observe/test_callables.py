@@ -92,7 +92,7 @@ def test_the_child_gets_only_what_was_declared(project):
     seen = json.loads((evidence / "executions.jsonl").read_text().splitlines()[0])["output"]
     assert set(seen["case"]) == {"n", "seed"}
     assert set(seen["files"]) - {"__pycache__"} == {"app.py", "behaviour.json"}
-    assert (seen["env"]["MODEL"], seen["env"]["KEY"]) == ("small-v2", "[redacted]")
+    assert (seen["env"]["MODEL"], seen["env"]["KEY"]) == ("small-v2", "[redacted:KEY]")
     assert not {"INPUT_GITHUB_TOKEN", "OTHER", "SIZE"} & seen["env"].keys()
     written = [
         file for folder in (evidence, project.root / ".oloproof-action") for file in folder.rglob("*.*")
@@ -266,3 +266,30 @@ def test_an_input_with_no_place_for_a_seed_is_noted(project):
     project.policy({"id": "none", "metric": "label", "max_failures": 0})
     [notice] = project.run().notices
     assert "got no seed" in notice
+
+
+def test_inputs_that_differ_in_the_order_of_their_keys_get_their_own_answers(project):
+    project.cases(2, lambda n: {"input": [{"a": 1, "b": 2}, {"b": 2, "a": 1}][n]})
+    project.write("app.py", "answer = lambda case: next(iter(case))")
+    for _ in range(2):  # called, then reused
+        assert [e.output for e in project.run().evidence.measurements.executions] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "evaluator", "score"),
+    [
+        ("sk-very-secret", "Use sk-very-secret", {"type": "regex", "pattern": "^(?!.*sk-)"}, 0),
+        ("sk-very-secret", "x" * 70 + "sk-very-secret", {"type": "exact_match"}, 0),
+        ("test", "the latest", {"type": "exact_match"}, 1),
+    ],
+)
+def test_an_answer_is_graded_with_the_secret_that_it_held(project, key, answer, evaluator, score):
+    project.environ["KEY"] = key
+    project.cases(1, lambda n: {"expected": "the latest"})
+    project.config({"secrets": ["KEY"]}, evaluators=[{"criterion": "label", **evaluator}])
+    project.write("app.py", f"answer = lambda case: {answer!r}")
+    for calls in (1, 0):
+        evidence = project.run().evidence
+        (execution,), (judgment,) = evidence.measurements.executions, evidence.measurements.judgments
+        assert (judgment.score, evidence.spending.system_calls) == (score, calls)
+        assert execution.output == answer.replace(key, "[redacted:KEY]") and "sk-v" not in judgment.reason

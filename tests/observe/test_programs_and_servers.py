@@ -103,7 +103,7 @@ def test_each_side_gets_its_own_server_which_is_stopped_afterwards(project):
     assert failures(result) == {"c2": "crash", "c4": "HTTP 404", "c5": "HTTP 500"}
     answer = outputs(result, "base")[0]
     assert (answer["key"], result.evidence.measurements.executions[0].input_tokens) == (
-        "Bearer [redacted]",
+        "Bearer [redacted:API_KEY]",
         3,
     )
     assert is_gone(answer["pid"])

@@ -24,7 +24,7 @@ def dilutions(looks: Looks) -> Iterator[str]:
         yield f"added cases tie the base's together, by input or group_id: {before:,} groups → {after:,}"
     policy = looks.policy
     for found in looks.findings:
-        if not (found.applied.rule.compares and found.sample and found.table) or found.decision is FAIL:
+        if not (found.sample and found.table) or found.decision is FAIL or looks.subject.system_unchanged:
             continue
         tables, alpha = looks.tables(found.look), policy.alpha_at(found.look)
         within = tables.within(*found.applied.slices)
@@ -43,11 +43,15 @@ def dilutions(looks: Looks) -> Iterator[str]:
 
 def _harm(found: Finding, own: Sample) -> str | None:
     """How the estimate lies beyond the bar, if it does with missing cases at their worst."""
-    bar = found.bar
+    bar, compares = found.bar, found.applied.rule.compares
     if own.quantile is not None:
-        typical = float(np.median(np.nan_to_num(own.observed, nan=np.inf)))
+        ceiling = bar.minimum is None
+        worst = np.nan_to_num(own.observed, nan=np.inf if ceiling else -np.inf)
+        typical = float(np.quantile(worst, own.quantile, method="higher" if ceiling else "lower"))
         if hold(Interval(None, typical, typical), bar) is PASS:
             return None
+        if not compares:
+            return f"it {'may miss' if own.missing else 'misses'} its bar"
         return (
             f"the typical one {'may use' if own.missing else 'uses'} over {amount(found, bar.maximum or 0)}"
         )
@@ -56,6 +60,8 @@ def _harm(found: Finding, own: Sample) -> str | None:
         return None
     fell = bar.minimum is not None and low < bar.minimum
     size = amount(found, low if fell else high)
+    if not compares:
+        return f"it {'may be' if own.missing else 'is'} {size}, {'below' if fell else 'above'} its bar"
     if own.missing:
         return f"{own.missing:,} went missing, which could hide a {'drop' if fell else 'rise'} of {size}"
     return f"it {'fell' if fell else 'rose'} by {size}, beyond the margin"

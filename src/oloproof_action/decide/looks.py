@@ -6,9 +6,19 @@ from functools import cache
 from oloproof_action.decide import refusals
 from oloproof_action.decide.findings import FAIL, PASS, Finding, examine
 from oloproof_action.decide.rules import Applied, expand
+from oloproof_action.decide.state import outage_in_rerun
 from oloproof_action.infer.metrics import summarise
 from oloproof_action.infer.scores import Table, Tables
-from oloproof_action.records import Criterion, Decision, Evidence, Interval, Measurements, Metric, Refusal
+from oloproof_action.records import (
+    Criterion,
+    Decision,
+    Evidence,
+    Interval,
+    Measurements,
+    Metric,
+    Problem,
+    Refusal,
+)
 from oloproof_action.suite.checks import find_metric, misfit
 from oloproof_action.suite.policies import Policies
 
@@ -23,14 +33,16 @@ class Looks:
         rules = [rule for rule in self.policy.rules if self.subject.command != "run" or not rule.compares]
         self.last = 0
         self.findings = [self._find(applied) for applied in expand(rules, self.measurements.cases)]
+        self.outage: Problem | None = None
         while self.unsettled and self.last + 1 < len(self.measurements.looks):
             self.last += 1
+            self.outage = outage_in_rerun(evidence, self.last)
             self.findings = [self._find(f.applied) if f.repeats_could_settle else f for f in self.findings]
 
     @property
     def unsettled(self) -> bool:
         """Whether a rerun has anything to draw repeats for. With an unchanged system nothing blocks."""
-        if self.evidence.problem or self.subject.system_unchanged:
+        if self.evidence.problem or self.outage or self.subject.system_unchanged:
             return False
         return any(f.repeats_could_settle for f in self.findings)
 

@@ -26,6 +26,23 @@ def assessed(evidence: Evidence) -> Evidence:
     return replace(evidence, base_problem=_nothing_measured(measured, "base"))
 
 
+def outage_in_rerun(evidence: Evidence, look: int) -> Problem | None:
+    """A side with no new answer leaves every case missing, which would hide what earlier looks found."""
+    measured = evidence.measurements
+    if not look:
+        return None
+    repeats = range(measured.looks[look - 1], measured.looks[look])
+    drawn = replace(
+        measured,
+        executions=[execution for execution in measured.executions if execution.repeat in repeats],
+        judgments=[judgment for judgment in measured.judgments if judgment.repeat in repeats],
+    )
+    problem = next(filter(None, (_nothing_measured(drawn, side) for side in evidence.sides)), None)
+    return problem and replace(
+        problem, message=f"The rerun failed. {problem.message} Earlier answers are kept for the next run."
+    )
+
+
 def _nothing_measured(measured: Measurements, side: Side) -> Problem | None:
     executions = [e for e in measured.executions if e.side == side]
     judgments = [j for j in measured.judgments if j.side == side]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from oloproof_action.errors import CannotRun
 from oloproof_action.github.client import Pull
 from oloproof_action.github.comment import read_report
 from oloproof_action.github.entries import Run
@@ -11,7 +12,7 @@ from oloproof_action.github.events import Target
 from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger, read_ledger
 from oloproof_action.github.retries import ApiError
-from oloproof_action.records import Attempt, Result
+from oloproof_action.records import Attempt, Decision, Result
 
 KEPT_RUNS = 30
 SEARCHED_COMMITS = 5
@@ -47,20 +48,36 @@ class History:
 
 
 def recall(job: Job, pull: Pull) -> History:
+    """An outage could hide an earlier block, so it ends the run. A token that may not read does not."""
+    history = History()
     try:
         ledger = read_ledger(job, pull)
+        history = History(ledger, _recent(ledger.runs))
+        if job.settings.check != "none" and job.settings.payload.get("action") != "opened":
+            history = History(ledger, _recent(ledger.runs | _earlier_runs(job, pull)))
     except ApiError as error:
-        return History(notices=[f"Earlier attempts, reruns and approvals are unknown. {error}"])
-    runs, seen = ledger.runs, {pull.head, None}
-    if job.settings.check != "none" and job.settings.payload.get("action") != "opened":
-        with job.best_effort():
-            # Each result carries the runs before it, so the last evaluated head has them all.
-            for commit in _earlier_heads(job, pull):
-                if commit not in seen and (found := read_ledger(job, pull, commit).runs):
-                    runs |= found
-                    break
-                seen.add(commit)
-    return History(ledger, sorted(runs, key=lambda run: run.at)[-KEPT_RUNS:])
+        unknown = f"Earlier attempts, reruns and approvals are unknown. {error}"
+        if error.outage:
+            raise CannotRun(f"{unknown} Re-run this job once GitHub answers again.") from None
+        return replace(history, notices=[unknown])
+    return history
+
+
+def _recent(runs: set[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: run.at)[-KEPT_RUNS:]
+
+
+def _earlier_runs(job: Job, pull: Pull) -> set[Run]:
+    """Each decision carries the runs before it, so the last head that got one has them all."""
+    runs: set[Run] = set()
+    seen = {pull.head, None}
+    for commit in _earlier_heads(job, pull):
+        if commit not in seen:
+            runs |= read_ledger(job, pull, commit).runs
+            if any(run.outcome in tuple(Decision) for run in runs):
+                break
+        seen.add(commit)
+    return runs
 
 
 def _earlier_heads(job: Job, pull: Pull) -> Iterator[str | None]:

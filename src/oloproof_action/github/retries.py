@@ -18,6 +18,7 @@ class ApiError(Exception):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status  # None: no reply came, or none that could be read
+        self.outage = False  # the same call may well succeed later
 
 
 def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[float], None]) -> T:
@@ -31,7 +32,9 @@ def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[
             if pause is not None and isinstance(error, GithubException):
                 pause = _pause_after(error, pause)
             if pause is None or pause > LONGEST_WAIT_S:
-                raise _explain(error, task, permission) from None
+                failed = _explain(error, task, permission)
+                failed.outage = isinstance(error, OSError) or _pause_after(error, 0) is not None
+                raise failed from None
             wait(pause)
         except (ValueError, TypeError, LookupError, AttributeError, BadAttributeException) as error:
             raise ApiError(f"Asked to {task}, GitHub gave a reply that cannot be read: {error!r}.") from None

@@ -24,6 +24,7 @@ from oloproof_action.records import (
     Side,
     Spending,
 )
+from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 
 Outcome = TypeVar("Outcome")
@@ -86,6 +87,7 @@ class Answers(Collector):
         systems: Mapping[Side, System],
         resources: Resources,
         cases: Sequence[Case],
+        policy: Policy,
     ) -> None:
         super().__init__(known, suite, systems, resources)
         self._cases = cases
@@ -93,10 +95,14 @@ class Answers(Collector):
         self._judgments: list[Judgment] = []
         self._looks: list[int] = []
         self._confirmed: set[str] = set()
-        self._measurer = self.cleanup.enter_context(Measurer(suite, resources))
+        self._measurer = self.cleanup.enter_context(Measurer(suite, resources, policy))
         whole_suite = known.subject.shard is None
+        ruled = {criterion.name for criterion in policy.ruled((*suite.criteria, *suite.combined))}
+        scored = any(e.criterion in ruled and e.on_execution_error == "fail" for e in suite.config.evaluators)
         self._observers = {
-            side: self.cleanup.enter_context(closing(Observer(system, suite.config, resources, whole_suite)))
+            side: self.cleanup.enter_context(
+                closing(Observer(system, suite.config, resources, whole_suite, failures_stand=scored))
+            )
             for side, system in self.systems.items()
         }
 

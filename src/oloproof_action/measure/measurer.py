@@ -7,10 +7,12 @@ from typing import Any, Self
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.check import INELIGIBLE, Answer, Check, Grade, Unusable
+from oloproof_action.observe.redaction import restorer
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import UNATTEMPTED, Criterion, Execution, Judgment, Spending
+from oloproof_action.records import UNATTEMPTED, Criterion, Execution, Failure, Judgment, Spending
 from oloproof_action.suite.documents import nearest, read_config
-from oloproof_action.suite.evaluators import ReadsField
+from oloproof_action.suite.evaluators import AsksModel, ReadsField
+from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, dig
 
@@ -79,8 +81,10 @@ def _expectations(check: Check[Any]) -> dict[str, Json]:
 
 
 class Measurer:
-    def __init__(self, suite: Suite, resources: Resources) -> None:
-        self._resources = resources
+    def __init__(self, suite: Suite, resources: Resources, policy: Policy | None = None) -> None:
+        self._resources, self._policy = resources, policy or suite.policy
+        given = {name: resources.host.environ.get(name, "") for name in suite.config.system.secret_names}
+        self._restore = restorer(given)
         self._cases = {case.id: case for case in suite.cases}
         self._checks = [(check, _expectations(check)) for check in checks(suite)]
 
@@ -115,6 +119,7 @@ class Measurer:
         spec = check.spec
         field = spec.field if isinstance(spec, ReadsField) else None
         lowest = spec.declared().range[0]
+        no_field = self._no_field(check, field)
         early: list[Grade | None] = []  # None where only the check itself can tell
         answers = []
         for index, execution in enumerate(executions):
@@ -128,16 +133,42 @@ class Measurer:
             elif required and (unmet := _unmet(required, index, lowest)):
                 grade = unmet
             elif (value := dig(execution.output, field)) is ABSENT:
-                grade = Grade(lowest, None, f"the answer has no {field}")
+                grade = no_field
             else:
                 answers.append(Answer(self._cases[execution.case_id], expected, value))
             early.append(grade)
-        graded = iter(check.grade_all(answers))
+        # A model is never sent a secret.
+        graded = iter(
+            check.grade_all(answers) if isinstance(spec, AsksModel) else self._as_given(check, answers)
+        )
         return [grade or next(graded) for grade in early]
+
+    def _no_field(self, check: Check[Any], field: str | None) -> Grade:
+        """The worst score. Where rules disagree on which that is, missing is the worst for each."""
+        why, name = f"the answer has no {field}", check.spec.criterion
+        if self._policy.lower_is_better(name):
+            return Grade(check.spec.declared().range[1], None, why)
+        if any(rule.metric == name and rule.lower_is_better for rule in self._policy.rules):
+            return Grade(None, Failure("no such field", why, permanent=True))
+        return Grade(check.spec.declared().range[0], None, why)
+
+    def _as_given(self, check: Check[Any], answers: list[Answer]) -> list[Grade]:
+        """Grades answers with their secrets put back. A reason might quote part of one, so it is withheld."""
+        values = [self._restore(answer.value) for answer in answers]
+        secret = [value != answer.value for answer, value in zip(answers, values, strict=True)]
+        if not any(secret):
+            return check.grade_all(answers)
+        grades = check.grade_all([a._replace(value=value) for a, value in zip(answers, values, strict=True)])
+        return [_withheld(grade) if holds else grade for grade, holds in zip(grades, secret, strict=True)]
 
     @property
     def spending(self) -> Spending:
         return Spending.total([check.spending() for check, _ in self._checks])
+
+
+def _withheld(grade: Grade) -> Grade:
+    why = "the answer holds the value of a secret"
+    return Grade(grade.score, grade.failure and Failure(grade.failure.kind, why), grade.reason and why)
 
 
 def _unmet(required: dict[str, list[Grade]], index: int, lowest: float) -> Grade | None:

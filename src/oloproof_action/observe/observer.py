@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 from oloproof_action.errors import CannotRun
@@ -18,7 +18,7 @@ from oloproof_action.observe.systems import System
 from oloproof_action.observe.usage import NO_USAGE, cost_of, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure
 from oloproof_action.suite.config import Config
-from oloproof_action.values import Json, digest
+from oloproof_action.values import Json, digest, exact_digest
 
 # A side that has never answered stops after this many calls that fail alike.
 PROBE = 20
@@ -47,9 +47,13 @@ class _Wanted(NamedTuple):
 class Observer:
     """Nothing is checked out, set up or started until a call is really needed."""
 
-    def __init__(self, system: System, config: Config, resources: Resources, whole_suite: bool) -> None:
+    def __init__(
+        self, system: System, config: Config, resources: Resources, whole_suite: bool, failures_stand: bool
+    ) -> None:
         self._system, self._config, self._resources = system, config, resources
         self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
+        self._failures_stand = failures_stand  # they are scored, so a retry would redraw only bad results
+        self._keys: dict[str, str] = {}  # each case's input, as the store knows it
         self._replies: dict[int, dict[str, StoredReply]] = {}  # by repeat, then by input
         self._made: set[tuple[int, str]] = set()
         self._has_answered = False
@@ -60,6 +64,7 @@ class Observer:
         self._cleanup = ExitStack()
 
     def observe(self, cases: Sequence[Case], repeats: Sequence[int]) -> list[Execution]:
+        self._keys |= {case.id: exact_digest(case.input) for case in cases if case.id not in self._keys}
         wanted = [_Wanted(case, repeat) for repeat in repeats for case in self._unanswered(cases, repeat)]
         try:
             if wanted:
@@ -80,8 +85,11 @@ class Observer:
                 not _Content(*r.content).failure for r in self._replies[repeat].values()
             )
         replies = self._replies[repeat]
-        distinct = {case.input_key: case for case in cases}
-        return [case for key, case in distinct.items() if not replies.get(key, _NOT_CALLED).final]
+        distinct = {self._keys[case.id]: case for case in cases}
+        return [case for key, case in distinct.items() if not self._stands(replies.get(key, _NOT_CALLED))]
+
+    def _stands(self, stored: StoredReply) -> bool:
+        return stored.final or (self._failures_stand and stored is not _NOT_CALLED)
 
     def _call(self, wanted: list[_Wanted]) -> None:
         numbers = range(len(wanted))
@@ -136,15 +144,19 @@ class Observer:
         return {**case.input, field: int(digest([case.input_key, repeat]), 16) % 2**31}
 
     def _keep(self, wanted: _Wanted, reply: Reply, sandbox: Sandbox) -> None:
-        key, repeat = wanted.case.input_key, wanted.repeat
+        key, repeat = self._keys[wanted.case.id], wanted.repeat
         if reply.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
-        failure = reply.failure
-        content = (
-            _Content(failure=astuple(sandbox.clean_failure(failure))) if failure else self._answer(reply)
-        )
+        failure, earlier = reply.failure, self._replies[repeat].get(key, _NOT_CALLED)
+        # A call that once timed out keeps that latency, or retries would drop the slowest calls.
+        waited = _Content(*earlier.content).latency_ms
+        if failure:
+            waited = self._system.spec.timeout_s * 1000 if failure.kind == "timeout" else waited
+            content = _Content(None, astuple(sandbox.clean_failure(failure)), waited)
+        else:
+            content = self._answer(reply._replace(latency_ms=waited) if waited else reply)
         final = not failure or failure.permanent
-        tries = self._replies[repeat].get(key, _NOT_CALLED).tries + (not final)
+        tries = earlier.tries + (not final)
         stored = self._replies[repeat][key] = StoredReply(time.time(), final, tries, content)
         self._made.add((repeat, key))
         self._unstored.append((repeat, key, stored))
@@ -163,7 +175,7 @@ class Observer:
         return _Content(self._resources.redact(reply.output), None, reply.latency_ms, *usage)
 
     def _stop_if_broken(self, wanted: list[_Wanted], only_if_alike: bool) -> None:
-        called = [each for each in wanted if (each.repeat, each.case.input_key) in self._made]
+        called = [each for each in wanted if (each.repeat, self._keys[each.case.id]) in self._made]
         failures = [(each.case, self._execution(*each).failure or Failure("")) for each in called]
         if not failures or self._resources.budget.exhausted:
             return
@@ -174,10 +186,10 @@ class Observer:
         raise CannotRun(f"The system gave no answer in {calls} ({shown.summary}).", shown.detail)
 
     def _execution(self, case: Case, repeat: int) -> Execution:
-        stored = self._replies[repeat].get(case.input_key, _NOT_CALLED)
-        made = (repeat, case.input_key) in self._made
-        earlier_tries = stored.tries - (made and not stored.final)
-        if not (made or stored.final):
+        stored = self._replies[repeat].get(self._keys[case.id], _NOT_CALLED)
+        made, stands = (repeat, self._keys[case.id]) in self._made, self._stands(stored)
+        earlier_tries = stored.tries - ((made or stands) and not stored.final)
+        if not (made or stands):
             stored = _NOT_CALLED
         output, failure, latency_ms, read, written, cost, model = _Content(*stored.content)
         return Execution(
@@ -185,12 +197,12 @@ class Observer:
             case.id,
             repeat,
             output,
-            failure=Failure(*failure) if failure else None,
-            latency_ms=latency_ms,
+            failure=replace(Failure(*failure), permanent=stands) if failure else None,
+            latency_ms=None if failure else latency_ms,
             input_tokens=read,
             output_tokens=written,
             cost_usd=cost if read is None else cost_of((read, written, cost, model), self._config.pricing),
             created_at=stored.created_at,
-            reused=stored.final and not made,
+            reused=stands and not made,
             failed_attempts=earlier_tries,
         )

@@ -3,33 +3,50 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from urllib.parse import quote, quote_plus
 
 from oloproof_action.values import Json
-
-REDACTED = "[redacted]"
 
 # A shorter value is no secret, and blanking it everywhere would garble answers.
 _SHORTEST = 4
 
 
-def redactor(secrets: Iterable[str]) -> Callable[[Json], Json]:
-    spellings = {form for secret in secrets for form in _spellings(secret) if len(secret) >= _SHORTEST}
-    if not spellings:
+def redactor(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
+    """Puts each secret's name in the place of its value."""
+    return _replacer({form: _marker(name) for name, value in _long(secrets) for form in _spellings(value)})
+
+
+def restorer(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
+    """Puts the values back, so that a check for leaks can fail, and a key such as `test` garbles no word."""
+    return _replacer({_marker(name): value for name, value in _long(secrets)})
+
+
+def _long(secrets: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in secrets.items() if len(value) >= _SHORTEST]
+
+
+def _marker(name: str) -> str:
+    return f"[redacted:{name}]"
+
+
+def _replacer(replacements: Mapping[str, str]) -> Callable[[Json], Json]:
+    if not replacements:
         return lambda value: value
-    pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+    # A marker that is already there maps to itself, so redacting twice changes nothing.
+    table = {new: new for new in replacements.values()} | dict(replacements)
+    pattern = re.compile("|".join(map(re.escape, sorted(table, key=len, reverse=True))))
 
-    def redact(value: Json) -> Json:
+    def replace(value: Json) -> Json:
         if isinstance(value, str):
-            return pattern.sub(REDACTED, value)
+            return pattern.sub(lambda found: table[found[0]], value)
         if isinstance(value, dict):
-            return {redact(key): redact(item) for key, item in value.items()}
+            return {replace(key): replace(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [redact(item) for item in value]
-        return REDACTED if isinstance(value, int) and str(value) in spellings else value
+            return [replace(item) for item in value]
+        return replacements.get(str(value), value) if isinstance(value, int) else value
 
-    return redact
+    return replace
 
 
 def _spellings(secret: str) -> set[str]:

@@ -33,7 +33,7 @@ def open_resources(
 ) -> Iterator[Resources]:
     names = [name for system in (suite.config.system, *systems) for name in system.secret_names]
     names += [name for evaluator in suite.config.evaluators for name in evaluator.secret_names()]
-    redact = redactor(host.environ.get(name, "") for name in names)
+    redact = redactor({name: host.environ.get(name, "") for name in names})
     folder = store_dir or default_folder(suite.tree.root / suite.path)
     stopping = threading.Event()
     with (

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from oloproof_action.observe.systems import System
 from oloproof_action.records import CATEGORY, Problem, RunState, Shard, Side, Subject
@@ -32,7 +32,7 @@ def describe(
         inside = _differing(systems["base"].files, systems["head"].files)
         anywhere = _differing(systems["base"].everything, systems["head"].everything)
         outside = sorted(set(anywhere) - set(inside))
-    lowered = tuple(weakenings(change, workflow))
+    lowered = _legible(weakenings(change, workflow))
     added = added_cases(change)
     same_suite = (
         base is not None
@@ -55,8 +55,8 @@ def describe(
         slices=tuple(head.config.slices or [CATEGORY]),
         artifacts=head.config.system.artifacts,
         usage_metrics=head.usage_metrics,
-        changed_files=tuple(inside),
-        other_changed_files=tuple(outside),
+        changed_files=_legible(inside),
+        other_changed_files=_legible(outside),
         weakenings=lowered,
         added_cases=added,
         nothing_changed=same_suite and fingerprints.get("base") == fingerprints["head"],
@@ -94,3 +94,8 @@ def caveats(subject: Subject, suite: Suite, head: System) -> Iterator[str]:
 
 def _differing(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
     return sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+
+
+def _legible(texts: Iterable[str]) -> tuple[str, ...]:
+    """A file's name need not be UTF-8, but a report must be."""
+    return tuple(text.encode(errors="replace").decode() for text in texts)
