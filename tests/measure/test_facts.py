@@ -1,5 +1,8 @@
 import random
 
+import pytest
+
+from oloproof_action.errors import ConfigError
 from oloproof_action.measure.words import numbers, tokens
 
 
@@ -96,6 +99,50 @@ def test_a_negation_is_never_dropped(grader):
         (["14 days"], "Not 30 but 14 days.", 1),
     ]
     grader.check({"type": "facts"}, table)
+
+
+def test_a_negation_reaches_over_punctuation_that_ends_no_clause(grader):
+    table = [
+        (["refundable"], "It is not, however, refundable.", 0),
+        (["cheques"], "We do not take cash, cheques, or cards.", 0),
+        (["cards"], "We do not take cash, cheques or cards.", 0),
+        (["free shipping"], "We do not give U.S. customers free shipping.", 0),
+        (["14 days"], "You cannot return it within\n14 days.", 0),
+        (["refundable"], "It isnt refundable.", 0),
+        (["14 days"], "You get 30 days instead of 14 days.", 0),
+        (["14 days"], "Instead of 30 days you get 14 days.", 1),
+        (["cards"], "We take cash, cheques or cards.", 1),
+        (["email us"], "If it has not come, call or email us.", 1),
+        (["14 days"], "It is not free, it takes 14 days.", 1),
+        (["14 days"], {"fee": "not known", "window": "14 days"}, 1),
+    ]
+    grader.check({"type": "facts"}, table)
+
+
+def test_an_amount_is_not_found_in_another(grader):
+    table = [
+        (["$20"], "R$ 20", 0),
+        (["$20"], "US$20", 1),
+        (["R$ 20"], "R$20", 1),
+        (["5 degrees"], "Store at minus 5 degrees.", 0),
+        (["$2"], "$2½", 0),
+        (["2.5 days"], "two and a half days", 1),
+    ]
+    grader.check({"type": "facts"}, table)
+    grader.check({"type": "facts", "language": "pt"}, [(1.234, "1,234", 1), (1.234, "1.234", 0)])
+
+
+@pytest.mark.parametrize(
+    ("expected", "cause"),
+    [
+        ({"facts": ["a"], "forbiden": ["b"]}, "Did you mean 'forbidden'"),
+        ({"forbidden": "free; 30 days"}, "one statement or several"),
+        ({"forbidden": "['free']"}, "Write them as"),
+    ],
+)
+def test_a_slip_that_would_forbid_nothing_is_refused(grader, expected, cause):
+    with pytest.raises(ConfigError, match=cause):
+        grader.set_up({"type": "facts"}, [expected]).criteria()
 
 
 def test_forbidden_statements(grader):

@@ -185,3 +185,10 @@ def test_an_answer_without_the_field_gets_the_score_that_its_rule_counts_as_wors
     assert grader.set_up(leak, rule={"max": 0.1}).scores([{}]) == [1]
     grader.write("release.yaml", "rules: [{id: a, metric: it, min: 0.1}, {id: b, metric: it, max: 0.9}]")
     assert grader.scores([{}]) == ["no such field"]
+
+
+@pytest.mark.parametrize("kind", ["exact_match", "contains"])
+def test_a_cell_that_looks_like_a_number_keeps_its_spelling(grader, kind):
+    grader.set_up({"type": kind}, dataset="cases.csv")
+    grader.write("cases.csv", "id;input;expected\na;x;19,90\n")
+    assert grader.scores(["19,90", "19.90", "19.95"]) == [1, 1, 0]

@@ -33,6 +33,7 @@ def test_differing_numbers_fail_whatever_the_similarity(grader, provider):
         ("in 1 day", "in one day", 1),
         ("nobody may", "no one may", 1),
         ("in 14 days", "1. Wait a second.\n2. It takes 14 days.", 1),
+        ("14. That is the limit.", "30. That is the limit.", 0),
         ("the first floor", "the second floor", 0),
         ("one item", "zero items", 0),
         ("in 21 days", "in twenty days", 0),

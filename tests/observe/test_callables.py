@@ -293,3 +293,8 @@ def test_an_answer_is_graded_with_the_secret_that_it_held(project, key, answer, 
         (execution,), (judgment,) = evidence.measurements.executions, evidence.measurements.judgments
         assert (judgment.score, evidence.spending.system_calls) == (score, calls)
         assert execution.output == answer.replace(key, "[redacted:KEY]") and "sk-v" not in judgment.reason
+
+
+def test_numpy_values_are_answers(project):
+    project.write("app.py", "import numpy\nanswer = lambda case: [numpy.True_, numpy.arange(2)]")
+    assert project.run().evidence.measurements.executions[0].output == [True, [0, 1]]

@@ -63,3 +63,9 @@ def test_a_cell_of_a_typed_column_against_an_answer(cell, output, same):
 )
 def test_a_cell_of_a_text_column_against_an_answer(cell, output, same):
     assert same_cell(cell, output) is same
+
+
+def test_stray_quotes_cannot_swallow_rows():
+    with pytest.raises(ConfigError, match=r"t\.csv:2: a quote here"):
+        read_table(b'id,input,expected\nq1,"big,yes\nq2,small,no\nq3,size 7",yes\n', "t.csv", ["id"])
+    assert len(read_table(b'id,input,expected\nq1,"Hi,\nwell, yes",no\n', "t.csv", ["id"]).rows) == 1

@@ -8,6 +8,7 @@ from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case, Criterion, Failure, Spending
 from oloproof_action.suite.evaluators import Compares, Evaluator
 from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.syntax import spellings
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
 Spec = TypeVar("Spec", bound=Evaluator)
@@ -90,7 +91,7 @@ def expected_text(spec: Compares, case: Case) -> Json:
             f"needs one piece of text, but got {brief(expected)}. "
             "Point expected_field at the text, or use `facts` for a list."
         )
-    return ABSENT if expected in (ABSENT, None, "") else as_text(expected)
+    return ABSENT if expected in (ABSENT, None, "") else spellings(expected)[0]
 
 
 def brief(value: Json) -> str:

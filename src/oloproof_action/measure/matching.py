@@ -17,8 +17,9 @@ from oloproof_action.measure.check import (
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import Contains, ExactMatch, JsonSchema, Regex
 from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.syntax import spellings
 from oloproof_action.suite.tables import same_cell
-from oloproof_action.values import Json, as_text
+from oloproof_action.values import ABSENT, Json, as_text
 
 
 class ExactMatchCheck(Check[ExactMatch]):
@@ -55,10 +56,12 @@ def _same(expected: Json, value: Json, untyped: bool) -> bool:
 
 class ContainsCheck(Check[Contains]):
     def expect(self, case: Case) -> Json:
-        return expected_text(self.spec, case)
+        return ABSENT if expected_text(self.spec, case) is ABSENT else spellings(expectation(self.spec, case))
 
     def grade(self, answer: Answer) -> Grade:
-        return PASSED if answer.expected in _text(answer.value) else failed(f"lacks {brief(answer.expected)}")
+        if any(map(_text(answer.value).__contains__, answer.expected)):
+            return PASSED
+        return failed(f"lacks {brief(answer.expected[0])}")
 
 
 class RegexCheck(Check[Regex]):

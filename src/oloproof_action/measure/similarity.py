@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from itertools import pairwise
 
 from oloproof_action.measure.check import Answer, Grade, expected_text, failed
 from oloproof_action.measure.paid import NoVerdict, PaidCheck
@@ -13,7 +14,7 @@ from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import SemanticMatch
 from oloproof_action.values import Json, dig
 
-_LIST_MARK = re.compile(r"^ *\d\d?[.)] +(?=\S)", re.MULTILINE)
+_LIST_MARK = re.compile(r"^ *(\d\d?)[.)] +(?=\S)", re.MULTILINE)
 _SECOND = re.compile(r"\b(second[eo]?|segundo)\b", re.IGNORECASE)  # also a moment, and "according to"
 
 
@@ -58,7 +59,10 @@ class SimilarityCheck(PaidCheck[SemanticMatch]):
 
     def _numbers(self, text: str) -> tuple[set[Token], set[Token]]:
         """All of them, and those that may be mere words, as in "no one" and "segundo a política"."""
-        text, language = _LIST_MARK.sub("", text), self.spec.language
+        marks, language = [int(mark) for mark in _LIST_MARK.findall(text)], self.spec.language
+        # "14. That is the limit." is an answer, not a list.
+        if marks[1:] and all(mark in (1, last + 1) for last, mark in pairwise([0, *marks])):
+            text = _LIST_MARK.sub("", text)
         found = numbers(text, language)
         certain = numbers(_SECOND.sub("", text), language, spelled_from=2)
         return found, {number for number in found - certain if number in (1, 2)}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from oloproof_action.values import Json, as_text
@@ -10,12 +11,15 @@ Token = str | Decimal
 
 _TOKEN = re.compile(
     r"""(?P<number> (?:(?<![\w)%])-)? (?:(?<![\w.])\.)? \d+ (?:[-.,:/]\d+)* )  # also 7-14, 3.1.2 and 9:30
+      | [a-z]{1,2}\$                                                           # R$ is not $
       | [^\W\d_] (?:[^\W_] | (?<=\d)\.(?=\d))*                                 # a word, or v3.1
       | [.,;:!?()\n—%$¢£¥₠-₿<>≤≥]""",
     re.VERBOSE,
 )
 PAUSES = frozenset(".,;:!?()\n—")
-_CURRENCY = re.compile("[$£¥₠-₿]")
+INSTEAD = "insteadof"
+_CURRENCY = re.compile(r"(?:[a-z]{0,2}\$|[£¥₠-₿])")
+_FRACTION = re.compile("1/[2348]|2/3|3/4|[357]/8")
 _SCALES = frozenset(Decimal(10) ** power for power in (2, 3, 6, 9, 12))
 _SHORT_SCALES = (
     {"k": 10**3} | dict.fromkeys(("m", "mn", "mi"), 10**6) | dict.fromkeys(("b", "bn", "bi"), 10**9)
@@ -27,12 +31,24 @@ _NEGATIVES = (
     *(("cannot", "can not"), ("can't", "can not"), ("won't", "will not")),
     *(("n't", " not"), ("no longer", "not"), ("não se ", "não "), ("no se ", "no ")),
 )
+_REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
+    (r"\b(is|are|was|were|do|does|did|has|have|had|could|should|would)nt\b", r"\1 not"),
+    (r"\bcant\b", "can not"),
+    (r"\bwont\b", "will not"),
+    (r"\b(instead of|rather than|e[mn] vez d[eoa]|au lieu de|anstatt|invece di|in plaats van)\b", INSTEAD),
+    (r"\b(?:[a-z]\.){2,}|\b(?:mrs?|ms|dra?|sra?|vs|approx|incl)\.", lambda dots: dots[0].replace(".", " ")),
+    (r"\bus\$", "$"),
+    (r"\b(at|is|was|to) minus (?=\d)", r"\1 -"),
+    (r" (and a half|e mei[oa])\b", "+1/2"),
+)
+# A line that stops in the middle of its sentence.
+_WRAPPED = re.compile(r"(?<=[^\W\d_]) *\r?\n *(?=[a-zà-ÿ]|\d+ )")
 
 
 def prose(value: Json) -> str:
     """All that a JSON value says, without its keys and quotes."""
     if isinstance(value, dict | list):
-        return "\n".join(map(prose, value.values() if isinstance(value, dict) else value))
+        return "\n\n".join(map(prose, value.values() if isinstance(value, dict) else value))
     return "" if value is None else as_text(value)
 
 
@@ -49,6 +65,8 @@ def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
             found[-1] = last * Decimal(token)  # "14 million" arrives as two numbers
         elif isinstance(last, Decimal) and match[0] in _SHORT_SCALES and _CURRENCY.match(str(sign)):
             found[-1] = last * _SHORT_SCALES[match[0]]  # $20k
+        elif isinstance(last, Decimal) and _FRACTION.fullmatch(match[0]):
+            found[-1] = last + (Decimal(match[0][0]) / Decimal(match[0][2])).copy_sign(last)  # 2½
         elif last in _VERSION and re.fullmatch(r"\d+\.\d*[1-9]0+", match[0]):
             found.append(match[0])  # version 1.10 is not version 1.1
         else:
@@ -58,10 +76,12 @@ def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
 
 def _plain(text: str, language: str) -> str:
     text = re.sub(r"(?=[¼-¾⅐-⅞])|(?<=\d)(?=[¹²³⁰-⁹])", "+", text)  # or 1½ would become 11/2, and 10² 102
-    text = unicodedata.normalize("NFKC", text).casefold()
+    text = unicodedata.normalize("NFKC", _WRAPPED.sub(" ", text)).casefold()
     text = _PERCENT.sub("%", text.encode(errors="replace").decode().translate(_PLAIN_SIGNS))
     for short, long in _NEGATIVES:
         text = text.replace(short, long)
+    for pattern, plain in _REWRITES:
+        text = re.sub(pattern, plain, text)
     text = re.sub(rf"(?<![\w)%])-({_CURRENCY.pattern})(?=\d)", r"\1-", text)  # -$5
     if language == "en":
         text = re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", " ", text)  # fourteen-day

@@ -1,11 +1,15 @@
 """What a system records beside its answer, read from the paths that `system.artifacts` gives."""
 
+import re
 from collections.abc import Mapping
 
 from oloproof_action.values import Json, as_text, dig
 
 # An artifact is a list, or an object that holds the list under this key.
 _LISTS = {"retrieval": "candidates", "context": "items", "citations": "ids", "agent_trajectory": "steps"}
+
+_CALLS = ("tool_call", "tool_use", "function_call")  # ours, Anthropic's and OpenAI's
+_LIKE_A_CALL = re.compile(r"(tool|function)[-_ ]?(calls?|use|invocation)?$|^(call|action)$", re.IGNORECASE)
 
 
 class Unrecorded(Exception):
@@ -39,8 +43,10 @@ class Artifacts:
         for step in self.entries(output, "agent_trajectory"):
             if not isinstance(step, dict) or not (kind := step.get("kind", step.get("type"))):
                 raise Unrecorded('a step is an object like {"kind": "tool_call", "tool_name": "search"}')
-            if kind == "tool_call":
+            if kind in _CALLS:
                 called.append(identifier(step.get("tool_name", step.get("name")), "tool_name"))
+            elif _LIKE_A_CALL.search(as_text(kind)):  # passing over it would count too few
+                raise Unrecorded(f"the kind '{kind}' is unknown: record a tool's call as tool_call")
         return called
 
 

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.limits import MAX_ALIASED_BYTES, MAX_DEPTH, MAX_FILE_BYTES, too_deep
-from oloproof_action.values import Json
+from oloproof_action.values import Json, as_text
 
 Location = tuple[str | int, ...]
 
@@ -86,19 +86,27 @@ class Written(float):
 
 
 def number(text: str) -> int | float:
-    """The value of text that matches NUMBER."""
+    """The value of text that matches NUMBER, or would with a point for its comma."""
     if text.lstrip("+-").isdigit():
         return int(text)
-    if repr(float(text)) == text:
-        return float(text)
-    written = Written(text)
+    if repr(value := float(text.replace(",", "."))) == text:
+        return value
+    written = Written(value)
     written.text = text
     return written
 
 
 def as_label(value: Json) -> Json:
     """Metadata names things, so version 1.10 is not version 1.1."""
-    return value.text if isinstance(value, Written) else value
+    if not isinstance(value, Written):
+        return value
+    text = value.text.replace(",", ".")
+    return float(value) if text == repr(float(value)) else text
+
+
+def spellings(value: Json) -> list[str]:
+    """As it was written, and with a decimal point if it had a comma."""
+    return [value.text, value.text.replace(",", ".")] if isinstance(value, Written) else [as_text(value)]
 
 
 def parse_yaml(text: str, path: str) -> tuple[Json, dict[Location, int]]:

@@ -11,7 +11,7 @@ from itertools import islice
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.limits import MAX_CASE_BYTES
-from oloproof_action.suite.syntax import NUMBER, as_label, decode, number, parse_json
+from oloproof_action.suite.syntax import NUMBER, decode, number, parse_json, spellings
 from oloproof_action.values import Json, as_text
 
 _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True) | dict.fromkeys(
@@ -23,6 +23,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _THOUSANDS_POINT = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
+_ID = re.compile(r"[\w./-]{0,60}\d\w{0,9}")
 _TITLE_ROWS = 30
 
 
@@ -89,7 +90,7 @@ def cell_value(cell: str, decimal_comma: bool = False) -> Json:
     """What a cell would be in JSON. 007 is not a JSON number, so it stays text."""
     digits = cell.replace(",", ".") if decimal_comma and _DECIMAL_COMMA.fullmatch(cell) else cell
     if NUMBER.fullmatch(digits) and digits[0] != "+":
-        return number(digits)
+        return number(cell)
     if cell.lower() in ("true", "false"):
         return truth(cell)
     if cell.startswith(("{", "[", '"')):
@@ -107,7 +108,7 @@ def same_cell(expected: Json, output: Json) -> bool:
     if isinstance(expected, bool):
         return cell_value(output) is expected
     if isinstance(output, str):
-        return as_text(as_label(expected)) == output
+        return output in spellings(expected)
     cell = cell_value(expected, decimal_comma=not _THOUSANDS.fullmatch(expected))
     return cell is output if isinstance(cell, bool) or isinstance(output, bool) else bool(cell == output)
 
@@ -139,6 +140,9 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
     for line, cells in records:
         if not any(cells) or cells == names:
             continue
+        if _swallows_rows(separator.join(cells), separator, len(header)):
+            fix = 'write a quote that belongs to the text as "", inside a quoted cell'
+            raise ConfigError(f"a quote here seems to swallow the rows below it: {fix}", path, line)
         if len(cells) != len(header):
             if any(cells[len(header) :]):
                 fix = f"put quotes around a cell that holds {separator!r}"
@@ -150,6 +154,14 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
     if len(rows) > 1 and _SUMMARY.fullmatch(label := next(filter(None, rows[-1][1].values()), "")):
         raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, rows[-1][0])
     return Table(path, [name for name in header if name], rows, decimal_comma=separator == ";")
+
+
+def _swallows_rows(record: str, separator: str, width: int) -> bool:
+    """Two stray quotes make one cell of the rows between them, and the file still parses."""
+    if "\n" not in record or width < 3:
+        return False
+    lines = [line.split(separator) for line in record.split("\n")]
+    return all(len(cells) == width and _ID.fullmatch(cells[0]) for cells in lines)
 
 
 def _header(names: list[str], known: Collection[str]) -> list[str]:

@@ -28,7 +28,13 @@ CODE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, NameError, Ar
 THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
 CO_COROUTINE = 0x80  # as in `inspect`, which is slow to import
 
-encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers, truth values and arrays as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else json.JSONEncoder().default(value)
+
+
+encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain).encode
 
 
 def describe(error: BaseException) -> list[Any]:
