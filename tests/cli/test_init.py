@@ -127,8 +127,17 @@ PYTEST = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case
             ["evals", "conftest.py"],
             0.05,
         ),
+        (
+            {
+                "test_bot.py": f"import bot, grading\nDATA = 'golden.json', 'prompts.yaml'\n{PYTEST}",
+                **dict.fromkeys(("bot.py", "grading.py", "data/golden.json", "prompts.yaml"), ""),
+            },
+            "--maxfail=0",
+            ["test_bot.py", "data/golden.json", "grading.py"],
+            0.05,
+        ),
     ],
-    ids=["promptfoo", "Inspect", "pytest"],
+    ids=["promptfoo", "Inspect", "pytest", "data and graders elsewhere"],
 )
 def test_an_existing_suite_is_wrapped(started, files, command, suite_paths, margin):
     project = started(files)
@@ -152,3 +161,16 @@ def test_the_margin_is_the_tightest_round_one_that_the_suite_can_pass():
 def test_a_place_that_cannot_be_written_is_named(started):
     with pytest.raises(ConfigError, match=r"cannot write .*oloproof\.yml"):
         started({".github": "a file, not a folder"})
+
+
+def test_a_config_without_a_policy_gets_one(started):
+    config = "dataset: q.jsonl\nsystem: {callable: 'app:f'}\nevaluators: [{type: exact_match, criterion: it}]"
+    cases = "".join(f'{{"id": "q{n}", "input": {n}, "expected": 1}}\n' for n in range(40))
+    (only,) = written(started({"oloproof.yaml": config, "q.jsonl": cases})).policy.rules
+    assert (only.metric, only.margin) == ("it", 0.10)
+
+
+def test_a_few_cases_get_a_floor_that_they_can_pass(started):
+    assert (
+        started({"cases.jsonl": '{"id": "a", "input": "refund", "expected": "refund"}'}).run().exit_code == 0
+    )

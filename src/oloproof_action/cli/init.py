@@ -48,6 +48,7 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
     steps: list[str] = []
     if config.exists():
         _write(config, "")
+        reach = _complete_suite(config)
     else:
         reach, steps = _write_suite(config, system, Survey(config.parent, names, host.environ))
     written = read_config(config.read_bytes(), path).value
@@ -89,7 +90,8 @@ def _write_suite(config: Path, target: str | None, survey: "Survey") -> tuple[st
     if existing:
         typer.echo(f"Found a suite for {existing.tool}, which will run on both sides.")
         metric, count = OVERALL, existing.cases
-        steps = [f"Check the command and suite_paths in {config.name}. {existing.note}".strip()]
+        check = f"Check the command in {config.name}, and that suite_paths has every file that grades."
+        steps = [f"{check} All other files count as the system. {existing.note}".strip()]
     else:
         dataset = config.with_name(files.DATASET)
         _write(dataset, files.cases(not target, survey.input_keys(target) if target else ()))
@@ -107,6 +109,25 @@ def _write_suite(config: Path, target: str | None, survey: "Survey") -> tuple[st
     if _write(config.with_name(POLICY_FILE), files.policy(metric, count, floor=not existing)):
         return files.reach(count), steps
     return "", steps
+
+
+def _complete_suite(config: Path) -> str:
+    """Gives a config that was there already a policy, if it has none. Returns what that can decide."""
+    from oloproof_action.importers.rows import OVERALL
+    from oloproof_action.infer.groups import group_labels
+    from oloproof_action.scaffold import files
+    from oloproof_action.suite.cases import read_cases
+    from oloproof_action.suite.documents import read_config
+    from oloproof_action.suite.suite import POLICY_FILE, Layout, open_repository
+
+    if os.path.lexists(policy := config.with_name(POLICY_FILE)):
+        return ""
+    with open_repository(config, local_host()) as (repository, path):
+        layout = Layout(repository.working_tree(), path, read_config(config.read_bytes(), path).value)
+        count = len(set(group_labels(read_cases(layout.datasets)[0])))
+    criteria = sorted((e.declared() for e in layout.config.evaluators), key=lambda c: not c.pass_fail)
+    _write(policy, files.policy(criteria[0].name if criteria else OVERALL, count, floor=False))
+    return files.reach(count)
 
 
 def _main_branch(repository: "Repository") -> str:

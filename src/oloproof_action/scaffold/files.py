@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 
+from oloproof_action import wording
 from oloproof_action.infer.minimums import smallest_room
 from oloproof_action.scaffold.survey import Existing, Survey
 
@@ -125,18 +126,19 @@ def policy(metric: str, count: int, floor: bool) -> str:
             "No case that passes on the base may fail on the head. If your answers vary between runs, "
             "write `margin: 0.10` (36 cases or more) or `margin: 0.05` (72 or more) in its place."
         )
+    bar = "min: 0.60" if count and smallest_room(count, _ALPHA) <= 0.4 else "max_failures: 0"
     comment = textwrap.fill(why, 100, initial_indent="  # ", subsequent_indent="  # ")
     return (
         f"version: 1\nrules:\n{comment}\n  - {{id: no-regression, metric: {metric}, {rule}}}\n"
         "  # A bar for the head alone. `run`, which has no base, needs one.\n"
-        f"  {'' if floor else '# '}- {{id: floor, metric: {metric}, min: 0.60}}\n"
+        f"  {'' if floor else '# '}- {{id: floor, metric: {metric}, {bar}}}\n"
     )
 
 
 def reach(count: int) -> str:
     """What the policy written for this many cases can decide."""
     if not (margin := margin_for(count)):
-        size = f"With {count} cases" if count else "As the cases could not be counted"
+        size = f"With {wording.count(count, 'case')}" if count else "As the cases could not be counted"
         return f"{size}, the policy sets no margin: any case that the change breaks is a FAIL."
     return (
         f"{count:,} cases can rule out a drop of {margin * 100:.0f} points in the pass rate (as from 100% "

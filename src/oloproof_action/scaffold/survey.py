@@ -10,11 +10,12 @@ import subprocess
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.scaffold.graders import with_graders
 from oloproof_action.suite.syntax import parse_yaml
 from oloproof_action.suite.targets import module_files
 from oloproof_action.values import as_text
@@ -100,7 +101,8 @@ class Survey:
         return []
 
     def existing(self) -> Existing | None:
-        return self._promptfoo() or self._inspect() or self._pytest()
+        found = self._promptfoo() or self._inspect() or self._pytest()
+        return found and replace(found, suite_paths=with_graders(found.suite_paths, self.files, self.text))
 
     def _promptfoo(self) -> Existing | None:
         configs = (name for name in self.code if re.fullmatch(r"promptfooconfig\.(ya?ml|json)", name))
@@ -152,7 +154,7 @@ class Survey:
         inside = [name for name in every if any(name.startswith(f"{path}/") for path in paths)]
         chosen = paths if set(inside) <= set(tests) else tests
         settings = [name for name in ("conftest.py", "pytest.ini") if name in self.files]
-        command = f"python -m pytest {shlex.join(chosen)} --junitxml {{output}}"
+        command = f"python -m pytest {shlex.join(chosen)} --junitxml {{output}} --maxfail=0"
         return Existing("pytest", command, [*paths, *settings], self._collected(chosen))
 
     def _collected(self, tests: list[str]) -> int:

@@ -4,7 +4,6 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import accumulate
 from typing import Annotated
 
@@ -42,12 +41,16 @@ def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str
     while waiting:
         if (path := posixpath.normpath(waiting.pop())) in modules and path not in found:
             found[path] = modules[path].object_id
-            with suppress(SyntaxError, ValueError):  # which importing it will report
-                waiting += _imported_by(path, ast.parse(tree.read(path) or b""), folder)
+            waiting += imported_by(path, tree.read(path) or b"", folder)
     return found
 
 
-def _imported_by(path: str, code: ast.Module, folder: str) -> Iterator[str]:
+def imported_by(path: str, source: str | bytes, folder: str) -> Iterator[str]:
+    """Every place where a module that this file imports may be."""
+    try:
+        code = ast.parse(source)
+    except (SyntaxError, ValueError):  # which importing it will report
+        return
     for node in ast.walk(code):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
