@@ -52,7 +52,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             Measurements(cases, criteria) if needs_calls else Measurements(),
             base_problem=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*change.head.notices, *caveats(subject, change.head, systems["head"])),
+            notices=(*change.head.notices, *caveats(subject, change.head, systems)),
             created_at=time.time(),
         )
         yield Prepared(change, systems, known, needs_calls)

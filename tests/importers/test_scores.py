@@ -164,3 +164,9 @@ def test_a_rerun_of_a_tool_cannot_hide_an_error_in_the_code(project):
     assert project.run().metrics["score"].head.missing == 2
     project.outage(False)
     assert project.run(reruns=1).metrics["score"].head.missing == 1
+
+
+def test_a_report_never_overwrites_an_input(project):
+    files = [project.write(name, CLEAN) for name in ("base.csv", "head.csv")]
+    done = project.cli("scores", *files, "--json", "head.csv")
+    assert (done.returncode, files[1].read_text()) == (2, CLEAN) and "is an input" in done.stderr

@@ -230,3 +230,10 @@ def test_a_mangled_export_never_crashes(tool):
         except ConfigError:
             outcomes["refused"] += 1
     assert outcomes["read"] and outcomes["refused"]
+
+
+def test_two_deepeval_metrics_with_one_name_both_count():
+    metrics = [{"name": "Pattern Match", "score": score, "success": bool(score)} for score in (0, 1)]
+    file = imported({"testCases": [{"name": "a", "input": "x", "metricsData": metrics}]})
+    found = [verdicts(file, criterion=name)["a"] for name in ("pass", "pattern_match", "pattern_match_2")]
+    assert found == [[0], [0], [1]]

@@ -68,3 +68,45 @@ def test_a_tool_that_writes_nothing_is_a_run_error(project):
     project.write("app.py", "import absent")
     result = project.compare()
     assert result.run_state is RunState.RUN_ERROR and "No module named 'absent'" in result.problem.detail
+
+
+STOPS = """
+import app, sys
+with open(sys.argv[1], "w") as file:
+    print("case_id,score", file=file)
+    for n in range(100):
+        print(f"c{n},{int(app.answer({'n': n})['label'] == 'yes')}", file=file)
+"""
+
+
+def test_cases_that_a_crashed_tool_never_reached_are_missing_until_a_rerun(project):
+    project.write("checks/tool.py", f"import sys; sys.path.insert(0, '.'){STOPS}")
+    project.commit()
+    project.behave(outage=[80])
+    project.outage(True)
+    result = project.compare()
+    assert [(each.id, each.rerun_could_help) for each in result.rules] == [("no-regression", True)]
+    assert "20 cases are missing (tool stopped early)" in rule(result).explanation
+    project.outage(False)
+    result = project.compare(reruns=1)
+    assert (result.decision, result.evidence.spending.system_calls) == (Decision.PASS, 1)
+
+
+def test_a_tool_that_gives_up_on_both_sides_cannot_pass(project):
+    test = "import app, pytest\n@pytest.mark.parametrize('n', range(100))\ndef test_case(n):\n"
+    project.write("checks/test_all.py", f"{test}    assert app.answer({{'n': n}})['label'] == 'yes'")
+    system = {"callable": None, "results": {"command": "python -m pytest checks -x --junitxml {output}"}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["checks"])
+    project.policy(NO_REGRESSION | {"metric": "pass"})
+    project.behave(wrong=[79])
+    project.commit()
+    project.behave(wrong=range(79, 100))
+    result = project.compare()
+    assert (result.decision, rule(result).reason) == (Decision.MANUAL_REVIEW, "tool_stopped_early")
+
+
+def test_a_changed_command_is_pointed_out(project):
+    project.commit()
+    system = {"callable": None, "results": {"command": "python checks/tool.py {output} --lenient"}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["checks"])
+    assert any("command changed" in notice for notice in project.compare().notices)

@@ -105,6 +105,9 @@ def scores(
         raise ConfigError("--margin is the drop that you can live with, such as 0.05.")
     if score_range and not -math.inf < score_range[0] < score_range[1] < math.inf:
         raise ConfigError("--range takes the lowest score and then the highest, such as 0 10.")
+    given = {file.resolve() for file in (base_file, head_file, policy) if file}
+    if clash := next((file for file in (json, markdown, html) if file and file.resolve() in given), None):
+        raise ConfigError(f"{clash} is an input, and a report would overwrite it. Choose another name.")
     result = pipeline.scores(base_file, head_file, policy, 0.05 if margin is None else margin, score_range)
     finish(result, json, markdown, html, evidence, reveal_holdout)
 

@@ -25,7 +25,9 @@ def keep(result: Result, config: Path, store: Path | None) -> None:
 def read(config: Path, store: Path | None) -> bundle.Bundle:
     folder = _folder(config, store)
     if not folder.is_dir():
-        raise ConfigError("nothing has been evaluated here yet. Use `compare` or `run` first.")
+        raise ConfigError(
+            "nothing has been evaluated here yet. Use `compare` or `run` first, or `scores --html`."
+        )
     return bundle.read(folder)
 
 

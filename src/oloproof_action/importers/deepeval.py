@@ -33,8 +33,11 @@ def rows(run: Json) -> Iterator[Row]:
         metadata = tags | (test.get("metadata") or test.get("additionalMetadata") or {})
         scores: dict[str, Score] = {}
         reasons: dict[str, str] = {}
+        times: Counter[str] = Counter()
         for metric in test.get("metricsData") or ():
             key = re.sub(r"\W+", "_", metric["name"]).strip("_").lower()
+            times[key] += 1
+            key = f"{key}_{times[key]}" if times[key] > 1 else key  # two metrics of one class share a name
             if metric.get("error") or metric.get("score") is None:
                 failure = failure_of(metric["error"]) if metric.get("error") else UNSCORED
                 scores |= dict.fromkeys((key, f"{key}_passed"), failure)

@@ -18,7 +18,7 @@ _POSITION = re.compile(r"(Case |(conversational_)?test_case_)?[0-9]+")
 @dataclass(frozen=True)
 class Paired:
     measurements: Measurements
-    dropped: list[str]  # only the base has them
+    dropped: list[str]  # the head left them out
     added: list[str]
     notices: list[str]
     expected_before: dict[str, Json]  # the base's expectations, where the head has others
@@ -42,14 +42,18 @@ def pair(base: Imported | None, head: Imported) -> Paired:
     names = list(dict.fromkeys(criterion.name for file in reversed(files) for criterion in file.criteria))
     repeats = max(file.looks[0] for file in files)
     check_size(len(cases), len(names), repeats, head.name)
+    stopped = {side: file.stopped for side, file in sides.items()}
     measurements = Measurements(
         cases=list(cases.values()),
         criteria=[_criterion(name, files) for name in names],
         executions=[execution for file in files for execution in file.executions],
-        judgments=complete({side: file.judgments for side, file in sides.items()}, [*cases], names, repeats),
+        judgments=complete(
+            {side: file.judgments for side, file in sides.items()}, [*cases], names, repeats, stopped
+        ),
         looks=(repeats,),
     )
     notices = [notice for file in files for notice in file.notices]
+    notices += [f"The {side}'s tool stopped early ({why.message})." for side, why in stopped.items() if why]
     notices += _differences(files[0], head, dropped, added) if base else []
     edited = {
         case.id: old
@@ -59,7 +63,7 @@ def pair(base: Imported | None, head: Imported) -> Paired:
         and old != case.expected
         and as_text(old) != as_text(case.expected)  # a table cannot tell 14 from "14"
     }
-    return Paired(measurements, dropped, added, list(dict.fromkeys(notices)), edited)
+    return Paired(measurements, [] if head.stopped else dropped, added, list(dict.fromkeys(notices)), edited)
 
 
 def _renumbered(base: Imported, head: Imported) -> Imported:
@@ -113,6 +117,12 @@ def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
     if judges[0] != judges[-1]:
         sentence = f"'{name}' was judged by {judges[0]} on the base and by {judges[-1]} on the head."
         refusal = Refusal("judges_differ", f"{sentence} Score both with the same judge.")
+    if all(file.stopped for file in files):
+        sentence = (
+            "The tool never ran to its end, so nobody knows what it left out. "
+            "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback."
+        )
+        refusal = Refusal("tool_stopped_early", sentence)
     return Criterion(name, span, all(criterion.pass_fail for criterion in declared), refusal=refusal)
 
 

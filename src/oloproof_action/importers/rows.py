@@ -47,6 +47,7 @@ class Imported(Measurements):
     name: str = ""
     notices: Sequence[str] = ()
     judges: Mapping[str, set[str]] = field(default_factory=dict)  # by criterion, where the file names them
+    stopped: Failure | None = None  # the tool broke off, so a case that is not here was never reached
 
 
 def case_of(name: Json, input: Json, expected: Json, metadata: Json) -> Case:
@@ -194,7 +195,11 @@ def check_size(cases: int, criteria: int, repeats: int, name: str) -> None:
 
 
 def complete(
-    sides: Mapping[Side, Sequence[Judgment]], ids: Sequence[str], criteria: Sequence[str], repeats: int
+    sides: Mapping[Side, Sequence[Judgment]],
+    ids: Sequence[str],
+    criteria: Sequence[str],
+    repeats: int,
+    stopped: Mapping[Side, Failure | None] = {},
 ) -> list[Judgment]:
     """One judgment for each side, case, repeat and criterion.
 
@@ -207,7 +212,10 @@ def complete(
         return given
     applies = {(judgment.case_id, judgment.criterion) for judgment in given}
     found = {(each.side, each.case_id, each.repeat, each.criterion): each for each in given}
-    absent = {side: Failure("absent", f"The {side}'s results skip it or leave it out.") for side in sides}
+    absent = {
+        side: stopped.get(side) or Failure("absent", f"The {side}'s results skip it or leave it out.")
+        for side in sides
+    }
     return [
         found.get((side, case_id, repeat, name))
         or Judgment(side, case_id, repeat, name, None, absent[side] if (case_id, name) in applies else None)

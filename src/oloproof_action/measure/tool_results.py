@@ -17,7 +17,7 @@ from oloproof_action.measure.combine import with_combined
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.systems import System
 from oloproof_action.observe.tools import Tool
-from oloproof_action.records import Evidence, Execution, Judgment, Side
+from oloproof_action.records import Criterion, Evidence, Execution, Judgment, Side
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import POLICY_FILE, Suite
@@ -85,7 +85,7 @@ class ToolResults(Collector):
                 return replace(earlier, executions=[replace(e, reused=True) for e in earlier.executions])
         file = self._run_tool(side)
         file = _gaps_filled(earlier, file) if earlier else file
-        complete = not any(map(_is_gap, file.judgments))
+        complete = not any(map(_is_gap, file.judgments)) and (not file.stopped or file.stopped.permanent)
         content = self.resources.redact(self._stored_as.dump_python(file, mode="json", exclude_defaults=True))
         created_at = stored.created_at if stored else time.time()
         store.keep_reply(fingerprint, run, "results", StoredReply(created_at, complete, asked, content))
@@ -95,7 +95,7 @@ class ToolResults(Collector):
         if not self.resources.budget.allow("system"):
             raise CannotRun("The tool was not run as often as needed.", reason="budget")
         tool = self._tools[side]
-        content, printed = tool.run()
+        content, printed, stopped = tool.run()
         try:
             file = formats.read(content, f"the {side}'s results", side, tool.spec.format, tool.spec.range)
         except ConfigError as error:
@@ -110,11 +110,14 @@ class ToolResults(Collector):
         now = time.time()
         return replace(
             file,
+            stopped=stopped,
             executions=[replace(given.get(key) or Execution(side, *key), created_at=now) for key in answers],
         )
 
 
 def _gaps_filled(earlier: Imported, later: Imported) -> Imported:
+    if earlier.stopped:
+        earlier = _extended(earlier, later)
     scored = {
         (j.case_id, j.repeat, j.criterion): j
         for j in later.judgments
@@ -130,20 +133,37 @@ def _gaps_filled(earlier: Imported, later: Imported) -> Imported:
     )
 
 
+def _extended(earlier: Imported, later: Imported) -> Imported:
+    """With the cases that only the later run reached."""
+    reached = {case.id for case in earlier.cases}
+    return replace(
+        earlier,
+        stopped=later.stopped,
+        cases=[*earlier.cases, *(case for case in later.cases if case.id not in reached)],
+        criteria=_criteria([earlier, later]),
+        judgments=[*earlier.judgments, *(j for j in later.judgments if j.case_id not in reached)],
+        executions=[*earlier.executions, *(e for e in later.executions if e.case_id not in reached)],
+    )
+
+
+def _criteria(runs: list[Imported]) -> list[Criterion]:
+    """One run with a fractional score shows that a criterion is not pass/fail."""
+    found = sorted((criterion for run in runs for criterion in run.criteria), key=lambda c: not c.pass_fail)
+    return list({criterion.name: criterion for criterion in found}.values())
+
+
 def _is_gap(record: Judgment | Execution) -> bool:
     return record.failure is not None and not record.failure.permanent
 
 
 def _pooled(runs: list[Imported], side: Side, repeats: int) -> Imported:
     """Several runs of the tool as one file with more repeats."""
-    criteria = sorted(
-        (criterion for run in runs for criterion in run.criteria), key=lambda c: not c.pass_fail
-    )
     return replace(
         runs[0],
         name=f"the {side}'s results",
         cases=list({case.id: case for run in runs for case in run.cases}.values()),
-        criteria=list({criterion.name: criterion for criterion in criteria}.values()),
+        criteria=_criteria(runs),
+        stopped=runs[0].stopped if all(run.stopped for run in runs) else None,
         executions=[
             replace(e, side=side, repeat=e.repeat + n * repeats)
             for n, run in enumerate(runs)

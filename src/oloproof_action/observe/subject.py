@@ -71,8 +71,15 @@ def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | N
     return Problem(RunState.CONFIG_ERROR, "no_baseline", f"The base's config cannot be used: {why}")
 
 
-def caveats(subject: Subject, suite: Suite, head: System) -> Iterator[str]:
+def caveats(subject: Subject, suite: Suite, systems: Mapping[Side, System]) -> Iterator[str]:
     """What a reader would otherwise assume was compared, and was not."""
+    head = systems["head"]
+    before, after = systems.get("base", head).spec.results, head.spec.results
+    if before and after and before.command != after.command:
+        yield (
+            "system.results.command changed, and each side ran its own. "
+            "Check that the change is to the system, and not to which tests run or how they grade."
+        )
     changed = (*subject.changed_files, *subject.other_changed_files)
     manifests = [path for path in changed if _MANIFEST.fullmatch(posixpath.basename(path))]
     if manifests and not head.spec.setup:

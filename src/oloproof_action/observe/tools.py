@@ -1,10 +1,16 @@
 """A `results` system: the team's own eval tool, run on one side's checkout with the head's tests."""
 
+import re
+
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.hints import with_hint
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox import Sandbox, ending, filled, shown
 from oloproof_action.observe.systems import System
+from oloproof_action.records import Failure
+
+_PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
+_TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)
 
 
 class Tool:
@@ -15,8 +21,8 @@ class Tool:
         self._sandbox: Sandbox | None = None
         self._runs = 0
 
-    def run(self) -> tuple[bytes, str]:
-        """Its file and what it printed. A non-zero exit may mean no more than that a case failed."""
+    def run(self) -> tuple[bytes, str, Failure | None]:
+        """Its file, what it printed, and why it stopped early, if it did."""
         system = self._system
         if self._sandbox is None:
             self._sandbox = Sandbox(system.spec, system.folder, self._resources)
@@ -37,8 +43,17 @@ class Tool:
             )
             error = CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
             raise with_hint(error, self._resources.host.environ, self._sandbox.environ)
-        return files[0].read_bytes(), printed
+        return files[0].read_bytes(), printed, _early_stop(printed) if code else None
 
     def close(self) -> None:
         if self._sandbox:
             self._sandbox.close()
+
+
+def _early_stop(printed: str) -> Failure | None:
+    """A non-zero exit may mean no more than that a case failed, so only the last words can tell."""
+    if found := _PYTEST_GAVE_UP.search(printed):
+        return Failure("tool stopped early", found[1], permanent=True)
+    if (found := _TRACEBACK.search(printed)) and found[1] != "AssertionError":
+        return Failure("tool stopped early", found[0].rpartition("\n")[2])
+    return None

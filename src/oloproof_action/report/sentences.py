@@ -60,7 +60,9 @@ def headline(result: Result) -> str:
     if not found.compared:
         if found.failing:
             return f"{len(found.failing):,} of {everyone} failed{missing}."
-        return f"{everyone} ran{' and none failed' if found.pass_fail and not missing else ''}{missing}."
+        graded = any(metric.head.observed for metric in found.deciding)
+        clean = " and none failed" if graded and found.pass_fail and not missing else ""
+        return f"{everyone} ran{clean}{missing}."
     broke, fixed = "broke", count(len(found.fixed), "was fixed", "were fixed")
     if not found.pass_fail:
         broke, fixed = "scored worse", f"{len(found.fixed):,} scored better"
