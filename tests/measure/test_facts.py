@@ -119,6 +119,25 @@ def test_a_negation_reaches_over_punctuation_that_ends_no_clause(grader):
     grader.check({"type": "facts"}, table)
 
 
+def test_a_negation_stops_where_its_clause_does(grader):
+    table = [
+        (["call us"], "Don't worry, call us or send an email.", 1),
+        (["call us"], "Do not hesitate to call us.", 1),
+        (["refund"], "For items not yet shipped, a refund or exchange is available.", 1),
+        (["call us"], "In case it does not arrive, email or call us.", 1),
+        (["call us"], "If it is damaged, or does not fit, email or call us.", 1),
+        (["cards"], "If it is late, we do not take cash, cheques or cards at the door.", 0),
+        (["14 days"], "If not, please note, returns are accepted within 14 days.", 1),
+        (["store credit"], "Instead of cash we offer store credit.", 1),
+        (["refund"], "You get credit instead of a full refund.", 0),
+        (["14 days"], "We do not ship outside the U.S. Returns are accepted within 14 days.", 1),
+        (["5 pm"], "We do not open before 9 a.m. We close at 5 pm.", 1),
+        (["14 days"], "No receipt needed\n14 days to return", 1),
+        (["free shipping"], "no minimum order\nfree shipping", 1),
+    ]
+    grader.check({"type": "facts"}, table)
+
+
 def test_an_amount_is_not_found_in_another(grader):
     table = [
         (["$20"], "R$ 20", 0),

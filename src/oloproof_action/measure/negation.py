@@ -15,22 +15,25 @@ class _Grammar(NamedTuple):
     modals: frozenset[str]  # show that a verb is over: "items that were not opened can be returned"
     ors: frozenset[str]  # carry a negation over the commas of a list: "not cash, cheques or cards"
     ifs: frozenset[str]  # keep a negation to their own clause: "if it has not come, call or write"
+    verbs: frozenset[str]  # show that what looks like a list is a clause: "a refund or credit is due"
 
 
 _WORDS = {
     "en": "not never none nothing nobody neither nor unable | no non without"
-    "| than but only and so because | can may will must | or nor | if when unless",
+    "| than but only and so because | can may will must | or nor | if when unless case | is are",
     "pt": "não nao nunca jamais nem nada ninguém nenhum nenhuma | sem"
-    "| que mas só e pois porque então | pode podem poderá deve devem | ou nem | se caso quando",
+    "| que mas só e pois porque então | pode podem poderá deve devem "
+    "| ou nem | se caso quando | é são está estão",
     "es": "no nunca jamás ni nada nadie ningún ninguna | sin | que pero sino y porque | puede pueden debe"
-    "| o ni | si cuando",
+    "| o ni | si cuando | es son está están",
     "fr": "pas jamais ni rien aucun aucune | non sans | que mais et car | peut peuvent pouvez doit"
-    "| ou ni | si quand",
+    "| ou ni | si quand | est sont",
     "de": "nicht nie niemals nichts | kein keine keinen ohne | als sondern aber nur und | kann können muss"
-    "| oder noch | wenn falls",
+    "| oder noch | wenn falls | ist sind",
     "it": "non mai né niente nessun nessuna | senza | che ma solo e perché | può possono deve"
-    "| o né | se quando",
-    "nl": "niet nooit niets | geen zonder | dan maar en want | kan kunt kunnen moet | of noch | als wanneer",
+    "| o né | se quando | è sono",
+    "nl": "niet nooit niets | geen zonder | dan maar en want | kan kunt kunnen moet "
+    "| of noch | als wanneer | is zijn",
 }
 _FEW = 4
 
@@ -45,7 +48,7 @@ def is_negated(said: Sequence[Token], place: int, language: str) -> bool:
     before = _clause_before(said, place, grammar)
     clause = [*takewhile(lambda word: word not in grammar.turns, before)]
     opening = before[-1:] if clause == before else []
-    if INSTEAD in clause[:_FEW] or not (grammar.far | grammar.near).isdisjoint(clause[:_FEW] + opening):
+    if INSTEAD in clause[:3] or not (grammar.far | grammar.near).isdisjoint(clause[:_FEW] + opening):
         return True
     # A modal right after the negation is the very verb that it denies, as in "não pode".
     return any(
@@ -59,16 +62,29 @@ def _clause_before(said: Sequence[Token], place: int, grammar: _Grammar) -> list
     start = place - len(own)
     earlier = _phrases(said[: start - 1][::-1]) if start and said[start - 1] == "," else []
     if earlier[1:] and len(earlier[0]) < _FEW and grammar.far.intersection(earlier[1][:1]):
-        return own + earlier[1]  # "not, however, refundable"
-    items = [*takewhile(lambda phrase: len(phrase) <= _FEW, _phrases(said[start:])[:-1])]
-    last = _phrases(said[start:])[len(items)][:_FEW]
-    if not grammar.ors.isdisjoint(word for phrase in (*items, last) for word in phrase):
+        return own + _carried(earlier[1], grammar)  # "not, however, refundable"
+    if _ends_a_list(_phrases(said[start:]), grammar):
         for phrase in earlier:
             if not grammar.far.isdisjoint(phrase):
-                return own + phrase if grammar.ifs.isdisjoint(phrase) else own
+                return own + _carried(phrase, grammar)
             if len(phrase) > _FEW:
                 break
     return own
+
+
+def _ends_a_list(phrases: list[list[Token]], grammar: _Grammar) -> bool:
+    for phrase in phrases:
+        if not grammar.ors.isdisjoint(phrase[:_FEW]):
+            return (grammar.verbs | grammar.modals).isdisjoint(phrase)
+        if len(phrase) > _FEW:
+            break
+    return False
+
+
+def _carried(phrase: list[Token], grammar: _Grammar) -> list[Token]:
+    """A negated phrase, nearest word first, unless it is a condition: "if it is late, or does not fit"."""
+    is_condition = not grammar.ifs.isdisjoint(phrase) or phrase[-1] in grammar.ors - grammar.far
+    return [] if is_condition else phrase
 
 
 def _until_pause(words: Sequence[Token]) -> list[Token]:

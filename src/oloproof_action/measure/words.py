@@ -33,6 +33,7 @@ _NEGATIVES = (
 )
 _REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
     (r"\b(is|are|was|were|do|does|did|has|have|had|could|should|would)nt\b", r"\1 not"),
+    (r"\bdo not (?=worry|hesitate|forget)", "donot "),  # which denies nothing that follows
     (r"\bcant\b", "can not"),
     (r"\bwont\b", "will not"),
     (r"\b(instead of|rather than|e[mn] vez d[eoa]|au lieu de|anstatt|invece di|in plaats van)\b", INSTEAD),
@@ -41,8 +42,9 @@ _REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
     (r"\b(at|is|was|to) minus (?=\d)", r"\1 -"),
     (r" (and a half|e mei[oa])\b", "+1/2"),
 )
-# A line that stops in the middle of its sentence.
-_WRAPPED = re.compile(r"(?<=[^\W\d_]) *\r?\n *(?=[a-zà-ÿ]|\d+ )")
+# A line that stops in the middle of its sentence. The items of a list are short and have no punctuation.
+_WRAPPED = re.compile(r"(?<=[^\W\d_]) *\r?\n *(?=[a-zà-ÿ]|\d+ )(?=.{0,50}[.,!?]|.{50})")
+_ABBREVIATION_AT_END = re.compile(r"(?<=\.[a-zA-Z]\.)(?= [A-Z][a-z])")
 
 
 def prose(value: Json) -> str:
@@ -76,7 +78,8 @@ def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
 
 def _plain(text: str, language: str) -> str:
     text = re.sub(r"(?=[¼-¾⅐-⅞])|(?<=\d)(?=[¹²³⁰-⁹])", "+", text)  # or 1½ would become 11/2, and 10² 102
-    text = unicodedata.normalize("NFKC", _WRAPPED.sub(" ", text)).casefold()
+    text = _ABBREVIATION_AT_END.sub(";", _WRAPPED.sub(" ", text))
+    text = unicodedata.normalize("NFKC", text).casefold()
     text = _PERCENT.sub("%", text.encode(errors="replace").decode().translate(_PLAIN_SIGNS))
     for short, long in _NEGATIVES:
         text = text.replace(short, long)
