@@ -129,8 +129,10 @@ PYTEST = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case
         ),
         (
             {
-                "test_bot.py": f"import bot, grading\nDATA = 'golden.json', 'prompts.yaml'\n{PYTEST}",
-                **dict.fromkeys(("bot.py", "grading.py", "data/golden.json", "prompts.yaml"), ""),
+                "test_bot.py": f"import bot, checkout, grading\nX = 'golden.json', 'prompts.yaml'\n{PYTEST}",
+                **dict.fromkeys(
+                    ("bot.py", "checkout.py", "grading.py", "data/golden.json", "prompts.yaml"), ""
+                ),
             },
             "--maxfail=0",
             ["test_bot.py", "data/golden.json", "grading.py"],

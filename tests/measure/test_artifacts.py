@@ -82,6 +82,8 @@ def test_tool_called(grader):
         (None, {"trace": [{"type": "tool_call", "name": "a"}] * 2}, 1),
         (None, {"trace": [{"type": kind, "name": "a"} for kind in ("tool_use", "function_call")]}, 1),
         (None, {"trace": [{"type": "ToolCall", "name": "a"}]}, ABSENT),
+        (None, {"trace": [{"type": kind, "name": "a"} for kind in ("mcp_tool_use", "tool") * 2]}, 1),
+        (None, {"trace": [{"type": "tool", "name": "a"}] * 2}, ABSENT),
         (None, {"trace": ["a", "a"]}, ABSENT),
     ]
     grader.check({"type": "agent_tool_called", "tool_name": "a", "min_calls": 2}, table, system=SYSTEM)

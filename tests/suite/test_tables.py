@@ -69,3 +69,4 @@ def test_stray_quotes_cannot_swallow_rows():
     with pytest.raises(ConfigError, match=r"t\.csv:2: a quote here"):
         read_table(b'id,input,expected\nq1,"big,yes\nq2,small,no\nq3,size 7",yes\n', "t.csv", ["id"])
     assert len(read_table(b'id,input,expected\nq1,"Hi,\nwell, yes",no\n', "t.csv", ["id"]).rows) == 1
+    assert len(read_table(b'id,input,expected\nq1,"sku,count\nA1,3",3\n', "t.csv", ["id"]).rows) == 1

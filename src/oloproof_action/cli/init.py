@@ -85,13 +85,17 @@ def _write_suite(config: Path, target: str | None, survey: "Survey") -> tuple[st
     from oloproof_action.scaffold import files
     from oloproof_action.suite.cases import read_cases
     from oloproof_action.suite.suite import POLICY_FILE
+    from oloproof_action.wording import some
 
     existing = None if target else survey.existing()
     if existing:
         typer.echo(f"Found a suite for {existing.tool}, which will run on both sides.")
         metric, count = OVERALL, existing.cases
-        check = f"Check the command in {config.name}, and that suite_paths has every file that grades."
-        steps = [f"{check} All other files count as the system. {existing.note}".strip()]
+        check = (
+            f"Check the command in {config.name}. Its suite_paths ({some(existing.suite_paths, 8)}) must "
+            "have every file that grades and none of the system's: both sides get the head's copy of them."
+        )
+        steps = [f"{check} {existing.note}".strip()]
     else:
         dataset = config.with_name(files.DATASET)
         _write(dataset, files.cases(not target, survey.input_keys(target) if target else ()))

@@ -9,7 +9,10 @@ from oloproof_action.suite.targets import imported_by
 _DATA = re.compile(r"[\w./-]+\.(?:jsonl?|csv|tsv|ya?ml)\b")
 _REFERENCE = re.compile(r"file://([\w./-]+\.\w+)")
 _THE_SYSTEMS = re.compile("prompt|config|setting|provider", re.IGNORECASE)
-_GRADER = re.compile(r"(?<![a-z])(scor|grad|metric|judge|assert|check|eval|rubric)", re.IGNORECASE)
+_GRADER = re.compile(
+    r"(?<![a-z])(scor|grad|metric|judg|assert|check|eval(uat)?|rubric)(e|er|or|ing|ion)?s?(?![a-z])",
+    re.IGNORECASE,
+)
 _SCORES = re.compile(r"^@(scorer|metric)\b", re.MULTILINE)
 
 

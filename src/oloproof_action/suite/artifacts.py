@@ -8,8 +8,9 @@ from oloproof_action.values import Json, as_text, dig
 # An artifact is a list, or an object that holds the list under this key.
 _LISTS = {"retrieval": "candidates", "context": "items", "citations": "ids", "agent_trajectory": "steps"}
 
-_CALLS = ("tool_call", "tool_use", "function_call")  # ours, Anthropic's and OpenAI's
-_LIKE_A_CALL = re.compile(r"(tool|function)[-_ ]?(calls?|use|invocation)?$|^(call|action)$", re.IGNORECASE)
+_CALL = re.compile(r"tool_call|(\w+_)?tool_use|function_call")  # ours, Anthropic's and OpenAI's
+_LIKE_A_CALL = re.compile(r"(tool|function)[-_ ]?(calls?|use|invocation)$|^call$", re.IGNORECASE)
+_CALL_OR_RESULT = re.compile(r"(tool|function|^action)$", re.IGNORECASE)
 
 
 class Unrecorded(Exception):
@@ -39,13 +40,16 @@ class Artifacts:
         return [identifier(entry, "doc_id") for entry in self.entries(output, kind)]
 
     def tools(self, output: Json) -> list[str]:
-        called = []
+        called, others = [], []
         for step in self.entries(output, "agent_trajectory"):
             if not isinstance(step, dict) or not (kind := step.get("kind", step.get("type"))):
                 raise Unrecorded('a step is an object like {"kind": "tool_call", "tool_name": "search"}')
-            if kind in _CALLS:
+            if _CALL.fullmatch(as_text(kind)):
                 called.append(identifier(step.get("tool_name", step.get("name")), "tool_name"))
-            elif _LIKE_A_CALL.search(as_text(kind)):  # passing over it would count too few
+            else:
+                others.append(as_text(kind))
+        for kind in others:  # passing over a call would count too few
+            if _LIKE_A_CALL.search(kind) or (not called and _CALL_OR_RESULT.search(kind)):
                 raise Unrecorded(f"the kind '{kind}' is unknown: record a tool's call as tool_call")
         return called
 

@@ -161,7 +161,10 @@ def _swallows_rows(record: str, separator: str, width: int) -> bool:
     if "\n" not in record or width < 3:
         return False
     lines = [line.split(separator) for line in record.split("\n")]
-    return all(len(cells) == width and _ID.fullmatch(cells[0]) for cells in lines)
+    if not all(len(cells) == width and _ID.fullmatch(cells[0]) for cells in lines):
+        return False
+    own, *below = (re.split(r"\d", cells[0])[0] for cells in lines)
+    return own in below  # a quoted table of its own has other ids
 
 
 def _header(names: list[str], known: Collection[str]) -> list[str]:
