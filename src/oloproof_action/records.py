@@ -112,6 +112,17 @@ class Failure:
         return next(visible, Failure(failed[0][1].kind))
 
 
+_CODE_ERROR = re.compile(
+    "(Lookup|Key|Index|Type|Value|JSONDecode|Unicode(En|De)code|Attribute|Name|UnboundLocal"
+    "|Arithmetic|ZeroDivision|Overflow|Assertion)Error"
+)
+
+
+def points_at_code(exception: str) -> bool:
+    """By the exception's name, for one that another tool reports."""
+    return bool(_CODE_ERROR.fullmatch(exception.rpartition(".")[2]))
+
+
 @_numerous
 class Execution:
     side: Side

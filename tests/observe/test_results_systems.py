@@ -92,6 +92,22 @@ def test_cases_that_a_crashed_tool_never_reached_are_missing_until_a_rerun(proje
     assert (result.decision, result.evidence.spending.system_calls) == (Decision.PASS, 1)
 
 
+def test_a_tool_that_a_code_error_stopped_is_not_run_again(project):
+    project.write("checks/tool.py", f"import sys; sys.path.insert(0, '.'){STOPS}")
+    project.commit()
+    project.behave(crash=[80])
+    assert not rule(project.compare()).rerun_could_help
+
+
+def test_what_broke_before_both_sides_stopped_still_fails(project):
+    project.write("checks/tool.py", f"import sys; sys.path.insert(0, '.'){STOPS}")
+    project.policy(NO_REGRESSION | {"metric": "score"}, critical={"ids": ["c0"]})
+    project.behave(crash=[80])
+    project.commit()
+    project.behave(crash=[80], wrong=range(40))
+    assert [each.decision for each in project.compare().rules] == [Decision.FAIL] * 2
+
+
 def test_a_tool_that_gives_up_on_both_sides_cannot_pass(project):
     test = "import app, pytest\n@pytest.mark.parametrize('n', range(100))\ndef test_case(n):\n"
     project.write("checks/test_all.py", f"{test}    assert app.answer({{'n': n}})['label'] == 'yes'")

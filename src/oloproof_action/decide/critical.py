@@ -169,7 +169,8 @@ def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats
         decision, reason = Decision.FAIL, "critical_case_regressed"
     else:
         decision, reason = Decision.MANUAL_REVIEW, "critical_case_unstable"
-    if refusals.of_criterion(criterion, evidence.measurements.criteria, policy):
+    refusal = refusals.of_criterion(criterion, evidence.measurements.criteria, policy)
+    if refusal and refusals.overrides(refusal, decision):
         decision, reason = Decision.MANUAL_REVIEW, "evaluator_not_validated"
     return _Note(case_id, decision, reason, words, suspect)
 

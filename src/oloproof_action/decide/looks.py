@@ -100,7 +100,7 @@ class Looks:
         if rule.compares and self.subject.system_unchanged:
             return _unchanged(blank)
         refusal = refusals.of_criterion(rule.metric, criteria, self.policy) or refusals.of_sample(found)
-        return _declined(found, refusal) if refusal else found
+        return _declined(found, refusal) if refusal and refusals.overrides(refusal, found.decision) else found
 
 
 def _declined(found: Finding, refusal: Refusal) -> Finding:

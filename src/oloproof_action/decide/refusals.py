@@ -6,7 +6,7 @@ from typing import Literal
 
 from oloproof_action.decide.findings import Finding
 from oloproof_action.infer.agreement import agreement
-from oloproof_action.records import Criterion, Refusal, Validation
+from oloproof_action.records import Criterion, Decision, Refusal, Validation
 from oloproof_action.suite.policy import Policy
 
 
@@ -40,6 +40,11 @@ def of_sample(found: Finding) -> Refusal | None:
         sentence = f"A value of `{table.name}` lies outside its range, {low:g} to {high:g}. Widen the range."
         return Refusal("score_out_of_range", sentence)
     return None
+
+
+def overrides(refusal: Refusal, decision: Decision) -> bool:
+    """A tool that stopped early leaves a PASS in doubt. What it saw break is still broken."""
+    return refusal.reason != "tool_stopped_early" or decision is not Decision.FAIL
 
 
 def waivers(criteria: Sequence[Criterion], policy: Policy) -> list[str]:

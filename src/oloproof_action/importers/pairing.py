@@ -117,7 +117,7 @@ def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
     if judges[0] != judges[-1]:
         sentence = f"'{name}' was judged by {judges[0]} on the base and by {judges[-1]} on the head."
         refusal = Refusal("judges_differ", f"{sentence} Score both with the same judge.")
-    if all(file.stopped for file in files):
+    elif all(file.stopped for file in files):
         sentence = (
             "The tool never ran to its end, so nobody knows what it left out. "
             "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback."

@@ -1,22 +1,27 @@
 """What every reader yields, and how those rows become one side's measurements."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Measurements, Range, Side
+from oloproof_action.records import (
+    Case,
+    Criterion,
+    Execution,
+    Failure,
+    Judgment,
+    Measurements,
+    Range,
+    Side,
+    points_at_code,
+)
 from oloproof_action.suite.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
 from oloproof_action.suite.tables import truth
 from oloproof_action.values import Json, as_text, digest
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case
 UNSCORED = Failure("unscored", "The file has no score for it.")
-_CODE_ERROR = re.compile(
-    "(Lookup|Key|Index|Type|Value|JSONDecode|Unicode(En|De)code|Attribute|Name|UnboundLocal"
-    "|Arithmetic|ZeroDivision|Overflow|Assertion)Error"
-)
 
 # A bool is a verdict, a Failure is missing, and None means that the criterion does not apply.
 Score = bool | float | Failure | None
@@ -82,7 +87,7 @@ def crash_of(message: Json, kind: str = "") -> Failure:
     """The system's own failure. If it points at the code, a retry would only hide it."""
     failure = failure_of(message)
     kind = kind or failure.kind
-    return replace(failure, kind=kind, permanent=bool(_CODE_ERROR.fullmatch(kind)))
+    return replace(failure, kind=kind, permanent=points_at_code(kind))
 
 
 def lowest(scores: Iterable[Score]) -> Score:

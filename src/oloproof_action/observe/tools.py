@@ -7,7 +7,7 @@ from oloproof_action.observe.hints import with_hint
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox import Sandbox, ending, filled, shown
 from oloproof_action.observe.systems import System
-from oloproof_action.records import Failure
+from oloproof_action.records import Failure, points_at_code
 
 _PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
 _TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)
@@ -55,5 +55,5 @@ def _early_stop(printed: str) -> Failure | None:
     if found := _PYTEST_GAVE_UP.search(printed):
         return Failure("tool stopped early", found[1], permanent=True)
     if (found := _TRACEBACK.search(printed)) and found[1] != "AssertionError":
-        return Failure("tool stopped early", found[0].rpartition("\n")[2])
+        return Failure("tool stopped early", found[0].rpartition("\n")[2], points_at_code(found[1]))
     return None
