@@ -106,12 +106,24 @@ def test_fresh_evidence_after_a_pass_still_passes(project):
     assert project.compare().decision is project.compare(fresh=True).decision is PASS
 
 
+SCORES_FAILURES = [
+    {"type": "exact_match", "criterion": "label", "field": "label", "on_execution_error": "fail"}
+]
+
+
+def test_an_outage_does_not_lower_the_base_for_good(project):
+    project.config(evaluators=SCORES_FAILURES)
+    project.behave(outage=range(1, 31))
+    project.commit()
+    project.outage(True)
+    project.run()
+    project.outage(False)
+    project.behave(wrong=range(1, 31))
+    assert project.compare().decision is FAIL
+
+
 def test_a_failure_that_is_scored_is_not_drawn_again(project):
-    project.config(
-        evaluators=[
-            {"type": "exact_match", "criterion": "label", "field": "label", "on_execution_error": "fail"}
-        ]
-    )
+    project.config(evaluators=SCORES_FAILURES)
     project.commit()
     project.behave(outage=range(1, 31))
     project.outage(True)
@@ -145,7 +157,9 @@ def test_a_call_that_timed_out_stays_slow_when_a_retry_answers_it(project):
     assert rule(retried, "speed").interval.upper == 1000
 
 
-def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project):
+@pytest.mark.parametrize("config", [{}, {"evaluators": SCORES_FAILURES}])
+def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project, config):
+    project.config(**config)
     project.commit()
     project.behave(wrong=range(3), outage=range(100))
     assert project.compare().decision is UNDECIDED

@@ -298,3 +298,17 @@ def test_an_answer_is_graded_with_the_secret_that_it_held(project, key, answer, 
 def test_numpy_values_are_answers(project):
     project.write("app.py", "import numpy\nanswer = lambda case: [numpy.True_, numpy.arange(2)]")
     assert project.run().evidence.measurements.executions[0].output == [True, [0, 1]]
+
+
+def test_a_renamed_secret_is_put_back_on_both_sides(project):
+    project.environ |= {"OLD": "test", "NEW": "test"}
+    project.cases(1, lambda n: {"expected": {"label": "latest"}})
+    project.write("app.py", "answer = lambda case: {'label': 'latest'}")
+    project.config({"secrets": ["OLD"]})
+    project.commit()
+    project.run()
+    project.config({"secrets": ["NEW"]})
+    project.behave(touched=[1])
+    measured = project.compare().evidence.measurements
+    assert [judgment.score for judgment in measured.judgments] == [1, 1]
+    assert [e.output["label"] for e in measured.executions] == ["la[redacted:OLD]", "la[redacted:NEW]"]

@@ -101,7 +101,7 @@ class Answers(Collector):
         scored = any(e.criterion in ruled and e.on_execution_error == "fail" for e in suite.config.evaluators)
         self._observers = {
             side: self.cleanup.enter_context(
-                closing(Observer(system, suite.config, resources, whole_suite, failures_stand=scored))
+                closing(Observer(system, suite.config, resources, whole_suite, failures_scored=scored))
             )
             for side, system in self.systems.items()
         }

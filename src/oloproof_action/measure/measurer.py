@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.check import INELIGIBLE, Answer, Check, Grade, Unusable
-from oloproof_action.observe.redaction import restorer
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import UNATTEMPTED, Criterion, Execution, Failure, Judgment, Spending
 from oloproof_action.suite.documents import nearest, read_config
@@ -83,8 +82,6 @@ def _expectations(check: Check[Any]) -> dict[str, Json]:
 class Measurer:
     def __init__(self, suite: Suite, resources: Resources, policy: Policy | None = None) -> None:
         self._resources, self._policy = resources, policy or suite.policy
-        given = {name: resources.host.environ.get(name, "") for name in suite.config.system.secret_names}
-        self._restore = restorer(given)
         self._cases = {case.id: case for case in suite.cases}
         self._checks = [(check, _expectations(check)) for check in checks(suite)]
 
@@ -154,7 +151,7 @@ class Measurer:
 
     def _as_given(self, check: Check[Any], answers: list[Answer]) -> list[Grade]:
         """Grades answers with their secrets put back. A reason might quote part of one, so it is withheld."""
-        values = [self._restore(answer.value) for answer in answers]
+        values = [self._resources.restore(answer.value) for answer in answers]
         secret = [value != answer.value for answer, value in zip(answers, values, strict=True)]
         if not any(secret):
             return check.grade_all(answers)

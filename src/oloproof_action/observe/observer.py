@@ -16,7 +16,7 @@ from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox import Sandbox
 from oloproof_action.observe.systems import System
 from oloproof_action.observe.usage import NO_USAGE, cost_of, usage_of
-from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure
+from oloproof_action.records import CONFIRMING_REPEATS, UNATTEMPTED, Case, Execution, Failure
 from oloproof_action.suite.config import Config
 from oloproof_action.values import Json, digest, exact_digest
 
@@ -48,17 +48,19 @@ class Observer:
     """Nothing is checked out, set up or started until a call is really needed."""
 
     def __init__(
-        self, system: System, config: Config, resources: Resources, whole_suite: bool, failures_stand: bool
+        self, system: System, config: Config, resources: Resources, whole_suite: bool, failures_scored: bool
     ) -> None:
         self._system, self._config, self._resources = system, config, resources
         self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
-        self._failures_stand = failures_stand  # they are scored, so a retry would redraw only bad results
+        # Where failures are scored, a retry redraws only bad results, which must not favour the head.
+        self._failures_stand = failures_scored and system.side == "head"
         self._keys: dict[str, str] = {}  # each case's input, as the store knows it
         self._replies: dict[int, dict[str, StoredReply]] = {}  # by repeat, then by input
         self._made: set[tuple[int, str]] = set()
-        self._has_answered = False
-        # Errors wait here until the side has answered once, since a RUN_ERROR keeps none.
+        self._answered: set[int] = set()  # the repeats that have an answer, stored or new
+        # Errors wait here until their look has an answer, since a RUN_ERROR keeps none.
         self._unstored: list[tuple[int, str, StoredReply]] = []
+        self._storing = False
         self._started: tuple[Sandbox, Runner] | None = None
         self._given: dict[str, str] = {}
         self._cleanup = ExitStack()
@@ -66,6 +68,8 @@ class Observer:
     def observe(self, cases: Sequence[Case], repeats: Sequence[int]) -> list[Execution]:
         self._keys |= {case.id: exact_digest(case.input) for case in cases if case.id not in self._keys}
         wanted = [_Wanted(case, repeat) for repeat in repeats for case in self._unanswered(cases, repeat)]
+        self._unstored.clear()
+        self._storing = any(repeat in self._answered or repeat in CONFIRMING_REPEATS for repeat in repeats)
         try:
             if wanted:
                 self._call(wanted)
@@ -81,9 +85,8 @@ class Observer:
         if repeat not in self._replies:
             store, system = self._resources.store, self._system
             self._replies[repeat] = store.replies(system.fingerprint, repeat) if system.reusable else {}
-            self._has_answered |= any(
-                not _Content(*r.content).failure for r in self._replies[repeat].values()
-            )
+            if any(not _Content(*stored.content).failure for stored in self._replies[repeat].values()):
+                self._answered.add(repeat)
         replies = self._replies[repeat]
         distinct = {self._keys[case.id]: case for case in cases}
         return [case for key, case in distinct.items() if not self._stands(replies.get(key, _NOT_CALLED))]
@@ -93,12 +96,12 @@ class Observer:
 
     def _call(self, wanted: list[_Wanted]) -> None:
         numbers = range(len(wanted))
-        probe = [] if self._has_answered else sorted({len(wanted) * i // PROBE for i in range(PROBE)})
+        probe = [] if self._answered else sorted({len(wanted) * i // PROBE for i in range(PROBE)})
         self._call_each(wanted, probe, 0)
-        if not self._has_answered and len(probe) == PROBE:
+        if not self._answered and len(probe) == PROBE:
             self._stop_if_broken(wanted, only_if_alike=True)
         self._call_each(wanted, sorted(set(numbers) - set(probe)), len(probe))
-        if not self._has_answered and self._whole_suite:
+        if not self._answered and self._whole_suite:
             self._stop_if_broken(wanted, only_if_alike=False)
 
     def _call_each(self, wanted: list[_Wanted], numbers: list[int], done: int) -> None:
@@ -160,8 +163,10 @@ class Observer:
         stored = self._replies[repeat][key] = StoredReply(time.time(), final, tries, content)
         self._made.add((repeat, key))
         self._unstored.append((repeat, key, stored))
-        self._has_answered |= not failure
-        while self._has_answered and self._unstored and self._system.reusable:
+        if not failure:
+            self._answered.add(repeat)
+            self._storing = True
+        while self._storing and self._unstored and self._system.reusable:
             self._resources.store.keep_reply(self._system.fingerprint, *self._unstored.pop())
 
     def _answer(self, reply: Reply) -> _Content:

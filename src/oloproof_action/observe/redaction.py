@@ -13,8 +13,9 @@ _SHORTEST = 4
 
 
 def redactor(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
-    """Puts each secret's name in the place of its value."""
-    return _replacer({form: _marker(name) for name, value in _long(secrets) for form in _spellings(value)})
+    """Puts each secret's name in the place of its value. Of two names for one value, the first is used."""
+    last_first = reversed(_long(secrets))
+    return _replacer({form: _marker(name) for name, value in last_first for form in _spellings(value)})
 
 
 def restorer(secrets: Mapping[str, str]) -> Callable[[Json], Json]:

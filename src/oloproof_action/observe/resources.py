@@ -10,7 +10,7 @@ from pathlib import Path
 from oloproof_action.evidence.store import Store, default_folder
 from oloproof_action.host import Host
 from oloproof_action.observe.budget import Budget
-from oloproof_action.observe.redaction import redactor
+from oloproof_action.observe.redaction import redactor, restorer
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import Json
@@ -23,6 +23,7 @@ class Resources:
     store: Store
     budget: Budget
     redact: Callable[[Json], Json]
+    restore: Callable[[Json], Json]
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
 
@@ -31,9 +32,11 @@ class Resources:
 def open_resources(
     suite: Suite, host: Host, store_dir: Path | None, systems: Sequence[SystemSpec] = (), fresh: bool = False
 ) -> Iterator[Resources]:
+    # The head's names come first, since they are the ones that later runs will know.
     names = [name for system in (suite.config.system, *systems) for name in system.secret_names]
     names += [name for evaluator in suite.config.evaluators for name in evaluator.secret_names()]
-    redact = redactor({name: host.environ.get(name, "") for name in names})
+    secrets = {name: host.environ.get(name, "") for name in names}
+    redact, restore = redactor(secrets), restorer(secrets)
     folder = store_dir or default_folder(suite.tree.root / suite.path)
     stopping = threading.Event()
     with (
@@ -43,8 +46,7 @@ def open_resources(
         if host.sandbox_user is not None:
             Path(scratch).chmod(0o711)  # the sandbox user may pass through to its own checkout
         try:
-            yield Resources(
-                host, Path(scratch).resolve(), store, Budget(suite.config.budget), redact, fresh, stopping
-            )
+            budget = Budget(suite.config.budget)
+            yield Resources(host, Path(scratch).resolve(), store, budget, redact, restore, fresh, stopping)
         finally:
             stopping.set()
