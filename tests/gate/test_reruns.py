@@ -116,9 +116,9 @@ def test_an_outage_does_not_lower_the_base_for_good(project):
     project.behave(outage=range(1, 31))
     project.commit()
     project.outage(True)
-    project.run()
-    project.outage(False)
     project.behave(wrong=range(1, 31))
+    assert project.compare().evidence.spending.system_calls == 200
+    project.outage(False)
     assert project.compare().decision is FAIL
 
 
