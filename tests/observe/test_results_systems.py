@@ -71,7 +71,9 @@ def test_a_tool_that_writes_nothing_is_a_run_error(project):
 
 
 STOPS = """
-import app, sys
+import sys
+sys.path.insert(0, ".")
+import app
 with open(sys.argv[1], "w") as file:
     print("case_id,score", file=file)
     for n in range(100):
@@ -80,7 +82,7 @@ with open(sys.argv[1], "w") as file:
 
 
 def test_cases_that_a_crashed_tool_never_reached_are_missing_until_a_rerun(project):
-    project.write("checks/tool.py", f"import sys; sys.path.insert(0, '.'){STOPS}")
+    project.write("checks/tool.py", STOPS)
     project.commit()
     project.behave(outage=[80])
     project.outage(True)
@@ -93,14 +95,14 @@ def test_cases_that_a_crashed_tool_never_reached_are_missing_until_a_rerun(proje
 
 
 def test_a_tool_that_a_code_error_stopped_is_not_run_again(project):
-    project.write("checks/tool.py", f"import sys; sys.path.insert(0, '.'){STOPS}")
+    project.write("checks/tool.py", STOPS)
     project.commit()
     project.behave(crash=[80])
     assert not rule(project.compare()).rerun_could_help
 
 
 def test_what_broke_before_both_sides_stopped_still_fails(project):
-    project.write("checks/tool.py", f"import sys; sys.path.insert(0, '.'){STOPS}")
+    project.write("checks/tool.py", STOPS)
     project.policy(NO_REGRESSION | {"metric": "score"}, critical={"ids": ["c0"]})
     project.behave(crash=[80])
     project.commit()

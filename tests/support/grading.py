@@ -55,7 +55,7 @@ class Grader:
         with (
             self.suite() as suite,
             open_resources(suite, Host(self.environ), None, fresh=fresh) as resources,
-            measure.Measurer(suite, resources) as measurer,
+            measure.Measurer(suite, resources, suite.policy) as measurer,
         ):
             executions = []
             for n, output in enumerate(outputs):

@@ -44,13 +44,13 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
         names = [
             posixpath.relpath(name, folder or ".") for name in repository.working_tree().files(["."], folder)
         ]
-    config, reach = root / path, ""
-    steps: list[str] = []
-    if config.exists():
-        _write(config, "")
-        reach = _complete_suite(config)
-    else:
-        reach, steps = _write_suite(config, system, Survey(config.parent, names, host.environ))
+        config = root / path
+        steps: list[str] = []
+        if config.exists():
+            _write(config, "")
+            reach = _complete_suite(repository, path)
+        else:
+            reach, steps = _write_suite(config, system, Survey(config.parent, names, host.environ))
     written = read_config(config.read_bytes(), path).value
     keys = [name for evaluator in written.evaluators for name in evaluator.secret_names()]
     secrets = list(dict.fromkeys([*written.system.secret_names, *keys]))
@@ -115,20 +115,20 @@ def _write_suite(config: Path, target: str | None, survey: "Survey") -> tuple[st
     return "", steps
 
 
-def _complete_suite(config: Path) -> str:
+def _complete_suite(repository: "Repository", path: str) -> str:
     """Gives a config that was there already a policy, if it has none. Returns what that can decide."""
     from oloproof_action.importers.rows import OVERALL
     from oloproof_action.infer.groups import group_labels
     from oloproof_action.scaffold import files
     from oloproof_action.suite.cases import read_cases
     from oloproof_action.suite.documents import read_config
-    from oloproof_action.suite.suite import POLICY_FILE, Layout, open_repository
+    from oloproof_action.suite.suite import POLICY_FILE, Layout
 
+    config = repository.root / path
     if os.path.lexists(policy := config.with_name(POLICY_FILE)):
         return ""
-    with open_repository(config, local_host()) as (repository, path):
-        layout = Layout(repository.working_tree(), path, read_config(config.read_bytes(), path).value)
-        count = len(set(group_labels(read_cases(layout.datasets)[0])))
+    layout = Layout(repository.working_tree(), path, read_config(config.read_bytes(), path).value)
+    count = len(set(group_labels(read_cases(layout.datasets)[0])))
     criteria = sorted((e.declared() for e in layout.config.evaluators), key=lambda c: not c.pass_fail)
     _write(policy, files.policy(criteria[0].name if criteria else OVERALL, count, floor=False))
     return files.reach(count)

@@ -29,8 +29,6 @@ def assessed(evidence: Evidence) -> Evidence:
 def outage_in_rerun(evidence: Evidence, look: int) -> Problem | None:
     """A side with no new answer leaves every case missing, which would hide what earlier looks found."""
     measured = evidence.measurements
-    if not look:
-        return None
     repeats = range(measured.looks[look - 1], measured.looks[look])
     drawn = replace(
         measured,

@@ -80,8 +80,8 @@ def _expectations(check: Check[Any]) -> dict[str, Json]:
 
 
 class Measurer:
-    def __init__(self, suite: Suite, resources: Resources, policy: Policy | None = None) -> None:
-        self._resources, self._policy = resources, policy or suite.policy
+    def __init__(self, suite: Suite, resources: Resources, policy: Policy) -> None:
+        self._resources, self._policy = resources, policy
         self._cases = {case.id: case for case in suite.cases}
         self._checks = [(check, _expectations(check)) for check in checks(suite)]
 

@@ -63,7 +63,7 @@ def _clause_before(said: Sequence[Token], place: int, grammar: _Grammar) -> list
     earlier = _phrases(said[: start - 1][::-1]) if start and said[start - 1] == "," else []
     if earlier[1:] and len(earlier[0]) < _FEW and grammar.far.intersection(earlier[1][:1]):
         return own + _carried(earlier[1], grammar)  # "not, however, refundable"
-    if _ends_a_list(_phrases(said[start:]), grammar):
+    if earlier and _ends_a_list(_phrases(said[start:]), grammar):
         for phrase in earlier:
             if not grammar.far.isdisjoint(phrase):
                 return own + _carried(phrase, grammar)

@@ -27,15 +27,14 @@ _SHORT_SCALES = (
 _VERSION = frozenset(("v", "version", "versão", "versión", "versione", "versie"))
 _PERCENT = re.compile(r"\b(per ?cento?|por ci?ento|pour cent|pro[zc]ent)\b")
 _PLAIN_SIGNS = str.maketrans("’‘ʼ−–⁄ºª", "'''--/oa")
-_NEGATIVES = (
-    *(("cannot", "can not"), ("can't", "can not"), ("won't", "will not")),
-    *(("n't", " not"), ("no longer", "not"), ("não se ", "não "), ("no se ", "no ")),
-)
 _REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
+    (r"cannot|can't|\bcant\b", "can not"),
+    (r"won't|\bwont\b", "will not"),
+    ("n't", " not"),
+    ("no longer", "not"),
+    ("(não|no) se ", r"\1 "),
     (r"\b(is|are|was|were|do|does|did|has|have|had|could|should|would)nt\b", r"\1 not"),
     (r"\bdo not (?=worry|hesitate|forget)", "donot "),  # which denies nothing that follows
-    (r"\bcant\b", "can not"),
-    (r"\bwont\b", "will not"),
     (r"\b(instead of|rather than|e[mn] vez d[eoa]|au lieu de|anstatt|invece di|in plaats van)\b", INSTEAD),
     (r"\b(?:[a-z]\.){2,}|\b(?:mrs?|ms|dra?|sra?|vs|approx|incl)\.", lambda dots: dots[0].replace(".", " ")),
     (r"\bus\$", "$"),
@@ -81,8 +80,6 @@ def _plain(text: str, language: str) -> str:
     text = _ABBREVIATION_AT_END.sub(";", _WRAPPED.sub(" ", text))
     text = unicodedata.normalize("NFKC", text).casefold()
     text = _PERCENT.sub("%", text.encode(errors="replace").decode().translate(_PLAIN_SIGNS))
-    for short, long in _NEGATIVES:
-        text = text.replace(short, long)
     for pattern, plain in _REWRITES:
         text = re.sub(pattern, plain, text)
     text = re.sub(rf"(?<![\w)%])-({_CURRENCY.pattern})(?=\d)", r"\1-", text)  # -$5
