@@ -27,7 +27,7 @@ from oloproof_action.records import (
     Judgment,
     Measurements,
 )
-from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 ALPHA = 0.025

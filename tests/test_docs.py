@@ -10,7 +10,7 @@ import yaml
 from oloproof_action.cli.app import app
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.config import Config
-from oloproof_action.suite.documents import read_config, read_policy
+from oloproof_action.suite.formats.documents import read_config, read_policy
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]

@@ -7,15 +7,15 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from oloproof_action.decide.reach import hopeless
 from oloproof_action.evidence import bundle, receipts, shards
 from oloproof_action.host import Host
-from oloproof_action.measure.collect import Answers, Collector
 from oloproof_action.observe.resources import Resources, open_resources
-from oloproof_action.preparation import Prepared, Request, prepare
+from oloproof_action.plan.feasibility import hopeless
 from oloproof_action.records import Action, Evidence, Range, Result, Side, Subject
-from oloproof_action.stops import guarded
-from oloproof_action.suite.policies import Policies
+from oloproof_action.runs.answer_source import Answers, Collector
+from oloproof_action.runs.preparation import Prepared, Request, prepare
+from oloproof_action.runs.stops import guarded
+from oloproof_action.suite.change.policies import Policies
 
 __all__ = ["Request", "conclude", "evaluate", "identify", "scores"]
 
@@ -166,7 +166,7 @@ def _collector(prepared: Prepared, resources: Resources) -> Collector:
     suite, known, systems = prepared.change.head, prepared.known, prepared.systems
     policy = prepared.change.policies.deciding
     if suite.config.system.results:
-        from oloproof_action.measure.tool_results import ToolResults
+        from oloproof_action.runs.tool_source import ToolResults
 
         return ToolResults(known, suite, systems, resources, policy)
     return Answers(known, suite, systems, resources, shards.share(suite.cases, known.subject.shard), policy)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal, TypeVar, dataclass_transform
+from typing import Literal
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.values import ABSENT, Json, as_text, dig
@@ -12,13 +12,6 @@ from oloproof_action.values import ABSENT, Json, as_text, dig
 Side = Literal["base", "head"]
 Range = tuple[float, float]
 Shard = tuple[int, int]  # I of N, from 1
-Record = TypeVar("Record")
-
-
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def _numerous(record: type[Record]) -> type[Record]:
-    """Frozen for mypy only: a run makes these by the million, and a run-time freeze triples their cost."""
-    return dataclass(slots=True)(record)
 
 
 class Decision(StrEnum):
@@ -53,7 +46,7 @@ class RunState(StrEnum):
 CATEGORY = "metadata.category"  # the slice that reports use unless the config names others
 
 
-@_numerous
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     input: Json = None
@@ -88,8 +81,21 @@ class Case:
 # A budget or an absent shard kept the call from being made. Any such call makes the run PARTIAL.
 UNATTEMPTED = "unattempted"
 
-# The numbers of the repeats that confirm a broken critical case. They enter no interval.
-CONFIRMING_REPEATS = (-1, -2, -3)
+
+class Purpose(StrEnum):
+    """Why a call was made. Each purpose numbers its own repeats from 0."""
+
+    LOOK = "look"  # one of the repeats that intervals pool
+    CONFIRMATION = "confirmation"  # a fresh try of a critical case, which enters no interval
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A request for more evidence: these repeats of these cases, on both sides."""
+
+    cases: Sequence[Case]
+    repeats: range
+    purpose: Purpose = Purpose.LOOK
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,11 +129,11 @@ def points_at_code(exception: str) -> bool:
     return bool(_CODE_ERROR.fullmatch(exception.rpartition(".")[2]))
 
 
-@_numerous
+@dataclass(frozen=True, slots=True)
 class Execution:
     side: Side
     case_id: str
-    repeat: int  # from 0, or one of CONFIRMING_REPEATS
+    repeat: int
     output: Json = None
     failure: Failure | None = None
     latency_ms: float | None = None
@@ -137,6 +143,7 @@ class Execution:
     created_at: float = 0.0  # when the call was made, in seconds since 1970
     reused: bool = False  # came from the store
     failed_attempts: int = 0  # earlier runs in which this call failed
+    purpose: Purpose = Purpose.LOOK
 
 
 # Link 2: measure
@@ -180,7 +187,7 @@ class Criterion:
     parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
 
 
-@_numerous
+@dataclass(frozen=True, slots=True)
 class Judgment:
     """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
 
@@ -191,6 +198,7 @@ class Judgment:
     score: float | None = None  # pass is 1 and fail is 0
     failure: Failure | None = None
     reason: str = ""
+    purpose: Purpose = Purpose.LOOK
 
 
 @dataclass(frozen=True)

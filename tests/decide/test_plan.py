@@ -6,11 +6,11 @@ import yaml
 
 from oloproof_action.cli.plan import plan
 from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.reach import hopeless
 from oloproof_action.errors import ConfigError
 from oloproof_action.host import Host
+from oloproof_action.plan.feasibility import hopeless
 from oloproof_action.records import Decision, Evidence, Judgment, Measurements
-from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import working_suite
 

@@ -16,7 +16,7 @@ from oloproof_action.records import (
     Measurements,
     Subject,
 )
-from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 LOST = np.nan

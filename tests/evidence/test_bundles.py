@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from oloproof_action import outputs, replay
+from oloproof_action import bundles, outputs
 from oloproof_action.decide.release import approve
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
@@ -47,7 +47,7 @@ def reseal(folder):
 
 def test_a_bundle_holds_the_whole_evidence(project, tmp_path):
     result = project.compare(reruns=1)
-    recomputed, faults = replay.verify(written(result, tmp_path / "evidence"))
+    recomputed, faults = bundles.verify(written(result, tmp_path / "evidence"))
     assert (faults, recomputed.rules, recomputed.metrics) == ([], result.rules, result.metrics)
     assert list(recomputed.evidence.measurements.executions) == list(result.evidence.measurements.executions)
 
@@ -66,14 +66,14 @@ def test_verify_names_any_file_that_was_changed(tmp_path, name):
     else:
         with (folder / name).open("a") as file:
             file.write("\n")
-    assert replay.verify(folder)[1][0].startswith(f"{name} was ")
+    assert bundles.verify(folder)[1][0].startswith(f"{name} was ")
 
 
 def test_verify_recomputes_even_if_the_hashes_were_renewed(tmp_path):
     folder = shutil.copytree(FORMAT_1, tmp_path / "copy")
     edit(folder / "judgments.jsonl", '"score":0.0', '"score":1.0')
     reseal(folder)
-    assert "metrics.jsonl does not follow from the judgments." in replay.verify(folder)[1]
+    assert "metrics.jsonl does not follow from the judgments." in bundles.verify(folder)[1]
 
 
 def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
@@ -82,7 +82,7 @@ def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
     approved = approve(result, Approval("someone", "fine", "abc"), {"no-regression": result.decision})
     assert approved.action is Action.ALLOW
     for number, each in enumerate([approved, project.compare("absent"), project.compare(head="main")]):
-        recomputed, faults = replay.verify(written(each, tmp_path / str(number)))
+        recomputed, faults = bundles.verify(written(each, tmp_path / str(number)))
         assert (faults, recomputed.exit_code) == ([], each.exit_code)
 
 
@@ -102,19 +102,19 @@ def shards(project, folder, **options):
 
 def test_merged_shards_give_exactly_the_unsharded_result(project, tmp_path):
     folders, whole = shards(project, tmp_path, reruns=1), project.compare(reruns=1)
-    merged = replay.merge(folders[::-1])
+    merged = bundles.merge(folders[::-1])
     assert replace(merged, evidence=None) == replace(whole, evidence=None, receipt="")
     assert merged.evidence.spending == whole.evidence.spending
     for folder in folders:
         numbers = {int(j.case_id[1:]) for j in bundle.read_link(folder, "judgments")}
         assert numbers and numbers == {n ^ 1 for n in numbers}  # groups stay together
 
-    partial = replay.merge(folders[:2])
+    partial = bundles.merge(folders[:2])
     assert (partial.run_state, partial.decision, partial.exit_code) == (RunState.PARTIAL, None, 5)
-    assert "repeats a shard" in replay.merge([*folders, folders[0]]).problem.message
+    assert "repeats a shard" in bundles.merge([*folders, folders[0]]).problem.message
     project.commit()
     other = written(project.compare("HEAD~", shard=(3, 3)), tmp_path / "other")
-    assert "different commits" in replay.merge([*folders[:2], other]).problem.message
+    assert "different commits" in bundles.merge([*folders[:2], other]).problem.message
 
 
 def test_a_publisher_takes_cases_and_policy_from_git_and_runs_nothing(project, tmp_path):
@@ -124,7 +124,7 @@ def test_a_publisher_takes_cases_and_policy_from_git_and_runs_nothing(project, t
     calls, request = len(project.calls), project.request("HEAD~", head="HEAD")
     edit(folder / "manifest.json", '"margin": 0.05', '"margin": 0.99')
     reseal(folder)
-    published = replay.publish([folder], request, project.host)
+    published = bundles.publish([folder], request, project.host)
     assert (rule(published).decision, len(project.calls)) == (Decision.FAIL, calls)
 
     judgments = folder / "judgments.jsonl"
@@ -132,10 +132,10 @@ def test_a_publisher_takes_cases_and_policy_from_git_and_runs_nothing(project, t
         "".join(line for line in judgments.read_text().splitlines(True) if '"score":0.0' not in line)
     )
     reseal(folder)
-    assert replay.publish([folder], request, project.host).run_state is RunState.PARTIAL
+    assert bundles.publish([folder], request, project.host).run_state is RunState.PARTIAL
     project.policy(NO_REGRESSION | {"margin": 0.04})
     project.commit()
     assert (
         "other commits"
-        in replay.publish([folder], project.request("HEAD~2", head="HEAD"), project.host).problem.message
+        in bundles.publish([folder], project.request("HEAD~2", head="HEAD"), project.host).problem.message
     )

@@ -9,7 +9,7 @@ import pytest
 
 from oloproof_action import outputs as reports
 from oloproof_action.evidence.store import Store
-from oloproof_action.observe.sandbox import Sandbox
+from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.records import Decision
 from support.answers import FLOOR, outputs
 

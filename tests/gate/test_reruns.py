@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from oloproof_action import outputs, replay
+from oloproof_action import bundles, outputs
 from oloproof_action.records import Decision
 from support.project import NO_REGRESSION, rule
 
@@ -77,7 +77,7 @@ def test_fresh_evidence_cannot_turn_a_block_into_a_pass(garbage):
 
 def test_nor_can_fresh_shards(garbage, tmp_path):
     outputs.write(garbage.compare(fresh=True, shard=(1, 1)), evidence=tmp_path / "shard")
-    assert replay.merge([tmp_path / "shard"]).decision is REVIEW
+    assert bundles.merge([tmp_path / "shard"]).decision is REVIEW
 
 
 def test_nor_into_an_undecided_run_that_the_policy_allows(garbage):

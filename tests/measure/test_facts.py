@@ -3,7 +3,7 @@ import random
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.measure.words import numbers, tokens
+from oloproof_action.measure.evaluators.words import numbers, tokens
 
 
 def test_numbers_compare_by_value_and_as_whole_tokens(grader):

@@ -11,8 +11,8 @@ from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.host import Host
 from oloproof_action.records import Criterion, Validation
+from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.policy import Policy
-from oloproof_action.suite.tables import write_table
 from support.provider import chat, passes_good_outputs
 
 HEADER = ["rubric", "input", "output", "label", "second_label"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from oloproof_action import pipeline, stops
+from oloproof_action import pipeline
 from oloproof_action.records import (
     Action,
     Case,
@@ -27,7 +27,8 @@ from oloproof_action.records import (
 )
 from oloproof_action.report import annotations, html, markdown, terminal
 from oloproof_action.report import json as json_report
-from oloproof_action.suite.policies import Policies
+from oloproof_action.runs import stops
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.version import REPORT_MARK
 from support.comments import Page

@@ -1,7 +1,7 @@
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.documents import read_config, read_policy
+from oloproof_action.suite.formats.documents import read_config, read_policy
 
 THEIRS = """\
 version: 1

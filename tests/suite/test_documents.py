@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.documents import read_config, read_policy
-from oloproof_action.suite.syntax import parse_yaml
+from oloproof_action.suite.formats.documents import read_config, read_policy
+from oloproof_action.suite.formats.syntax import parse_yaml
 
 CONFIG = """\
 dataset: cases.jsonl

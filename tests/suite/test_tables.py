@@ -5,7 +5,7 @@ import random
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.tables import Table, cell_value, read_table, same_cell, write_table
+from oloproof_action.suite.formats.tables import Table, cell_value, read_table, same_cell, write_table
 
 
 def test_written_text_is_never_a_formula_and_reads_back_unchanged():

@@ -18,7 +18,7 @@ from oloproof_action.records import (
     Measurements,
     Subject,
 )
-from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from support.project import APP, NO_REGRESSION, Project
 

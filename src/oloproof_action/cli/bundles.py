@@ -25,16 +25,16 @@ def merge(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Decide from the bundles of all shards."""
-    from oloproof_action import replay
+    from oloproof_action import bundles
 
-    finish(replay.merge(folders), json, markdown, html, evidence, reveal_holdout)
+    finish(bundles.merge(folders), json, markdown, html, evidence, reveal_holdout)
 
 
 def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An --evidence folder.")]) -> None:
     """Check a bundle's hashes and recompute its decision. Exits 0 if it holds, whatever it decided."""
-    from oloproof_action import replay
+    from oloproof_action import bundles
 
-    result, faults = replay.verify(folder)
+    result, faults = bundles.verify(folder)
     if faults or result is None:
         warn("\n".join(["This bundle does not hold:", *(f"- {fault}" for fault in faults)]))
         raise Exit(2)

@@ -11,9 +11,9 @@ import typer
 
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import local_host
+from oloproof_action.git import git
 from oloproof_action.host import Host
 from oloproof_action.records import Decision
-from oloproof_action.repository import git
 
 
 @dataclass(frozen=True)

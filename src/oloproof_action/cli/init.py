@@ -15,7 +15,7 @@ from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, local_host
 from oloproof_action.errors import ConfigError
 
 if TYPE_CHECKING:
-    from oloproof_action.repository import Repository
+    from oloproof_action.git import Repository
     from oloproof_action.scaffold.survey import Survey
 
 WORKFLOW = ".github/workflows/oloproof.yml"
@@ -30,7 +30,7 @@ def init(system: SystemOption = None, config: ConfigOption = DEFAULT_CONFIG) -> 
     from oloproof_action.scaffold import files
     from oloproof_action.scaffold.survey import Survey
     from oloproof_action.suite import targets
-    from oloproof_action.suite.documents import read_config
+    from oloproof_action.suite.formats.documents import read_config
     from oloproof_action.suite.suite import open_repository
 
     if system is not None and not targets.is_target(system):
@@ -121,7 +121,7 @@ def _complete_suite(repository: "Repository", path: str) -> str:
     from oloproof_action.infer.groups import group_labels
     from oloproof_action.scaffold import files
     from oloproof_action.suite.cases import read_cases
-    from oloproof_action.suite.documents import read_config
+    from oloproof_action.suite.formats.documents import read_config
     from oloproof_action.suite.suite import POLICY_FILE, Layout
 
     config = repository.root / path

@@ -25,14 +25,14 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Add a random, blind sample of the last comparison's outputs to the CSV that people label."""
-    from oloproof_action import outputs, replay
-    from oloproof_action.measure import validation
+    from oloproof_action import bundles, outputs
+    from oloproof_action.measure.judge import validation
     from oloproof_action.suite.suite import working_suite
 
     host = local_host()
     with working_suite(config, host) as suite:
         judge = validation.find_judge(suite, criterion)
-        measured = replay.last_result(config, store).evidence.measurements
+        measured = bundles.last_result(config, store).evidence.measurements
         table, added = validation.export(judge, measured, size, seed)
         path = suite.tree.root / suite.locate(judge.spec.labels_file)
     if not added:
@@ -56,7 +56,7 @@ def validate(
     """Judge the labelled outputs and record the agreement. Exits 4 if it is below the policy's bar."""
     from oloproof_action import outputs
     from oloproof_action.cli.scorecard import scorecard, shortfall
-    from oloproof_action.measure.validation import find_judge, try_judge
+    from oloproof_action.measure.judge.validation import find_judge, try_judge
     from oloproof_action.observe.resources import open_resources
     from oloproof_action.suite.suite import working_suite
 

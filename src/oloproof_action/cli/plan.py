@@ -20,9 +20,9 @@ PlanOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write
 def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: PlanOption = None) -> None:
     """Say what this suite can and cannot decide, and review its cases. Makes no calls."""
     from oloproof_action import outputs
-    from oloproof_action.decide.plan import plan_rules
-    from oloproof_action.decide.review import review
     from oloproof_action.measure.measurer import checks, criteria
+    from oloproof_action.plan.needs import plan_rules
+    from oloproof_action.plan.review import review
     from oloproof_action.report.plan import as_json, as_text
     from oloproof_action.suite.suite import working_suite
 

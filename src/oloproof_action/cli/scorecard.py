@@ -8,8 +8,8 @@ from oloproof_action.decide.refusals import flaw
 from oloproof_action.infer.agreement import agreement, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
 from oloproof_action.measure.check import brief
-from oloproof_action.measure.judge import Judge
-from oloproof_action.measure.validation import Compared, Trial
+from oloproof_action.measure.judge.rubric_judge import Judge
+from oloproof_action.measure.judge.validation import Compared, Trial
 from oloproof_action.suite.labels import rubric_name
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric

@@ -21,8 +21,8 @@ def show(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Show one case of the last comparison. Gives both answers, their judgments and its rules."""
-    from oloproof_action import replay
+    from oloproof_action import bundles
     from oloproof_action.report import trace
 
-    result = replay.last_result(config, store)
+    result = bundles.last_result(config, store)
     print(trace.render(result, case_id, reveal_holdout, wants_colour(sys.stdout)), end="")

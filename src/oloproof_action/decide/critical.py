@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from oloproof_action.decide import refusals
 from oloproof_action.records import (
-    CONFIRMING_REPEATS,
     CRITICAL_CASES,
     Decision,
     Evidence,
     Judgment,
+    Purpose,
     Side,
     Verdict,
 )
@@ -141,15 +141,19 @@ def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats
     compares = _compares(evidence, policy)
     bad_score = 1 if policy.lower_is_better(criterion) else 0
 
-    def tally(side: Side, first: int) -> _Tally:
-        own = [j for j in judgments if j.side == side and first <= j.repeat < repeats]
+    def tally(side: Side, confirmed: bool) -> _Tally:
+        own = [
+            j
+            for j in judgments
+            if j.side == side and (j.repeat < repeats if j.purpose is Purpose.LOOK else confirmed)
+        ]
         missing = [j for j in own if j.score is None]
         return _Tally(sum(j.score == bad_score for j in own), len(own) - len(missing), missing)
 
-    base, head = tally("base", 0), tally("head", 0)
+    base, head = tally("base", False), tally("head", False)
     suspect = compares and head.worse_than(base)
     if suspect:
-        base, head = tally("base", min(CONFIRMING_REPEATS)), tally("head", min(CONFIRMING_REPEATS))
+        base, head = tally("base", True), tally("head", True)
     words = f"fails {criterion} {head.how_often} on the head" + (f", {base.how_often} on the base" * compares)
     # A head that always passes cannot be worse, whatever became of the base.
     missing = head.missing + (base.missing if head.failed and compares else [])

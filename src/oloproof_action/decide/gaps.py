@@ -7,7 +7,7 @@ from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.looks import Looks
 from oloproof_action.decide.phrases import Advice
 from oloproof_action.infer.scores import Table
-from oloproof_action.records import Execution, Failure, Judgment, Side
+from oloproof_action.records import Execution, Failure, Judgment, Purpose, Side
 from oloproof_action.wording import count
 
 
@@ -54,7 +54,11 @@ def _failures(found: Finding, table: Table, looks: Looks) -> list[tuple[Side, Fa
     failed = [
         (r.case_id, (r.side, r.failure))
         for r in records
-        if r.failure and r.case_id in missing and r.side in sides and 0 <= r.repeat < repeats
+        if r.failure
+        and r.case_id in missing
+        and r.side in sides
+        and r.purpose is Purpose.LOOK
+        and r.repeat < repeats
     ]
     failed.sort(key=lambda each: (each[1][1].permanent, each[1][0] == "head"))
     return list(dict(failed).values())

@@ -17,10 +17,11 @@ from oloproof_action.records import (
     Measurements,
     Metric,
     Problem,
+    Purpose,
     Refusal,
 )
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.checks import find_metric, misfit
-from oloproof_action.suite.policies import Policies
 
 
 class Looks:
@@ -55,8 +56,10 @@ class Looks:
         measured, repeats = self.measurements, self.measurements.looks[self.last]
         return replace(
             measured,
-            executions=[execution for execution in measured.executions if execution.repeat < repeats],
-            judgments=[judgment for judgment in measured.judgments if judgment.repeat < repeats],
+            executions=[
+                e for e in measured.executions if e.purpose is not Purpose.LOOK or e.repeat < repeats
+            ],
+            judgments=[j for j in measured.judgments if j.purpose is not Purpose.LOOK or j.repeat < repeats],
             looks=measured.looks[: self.last + 1],
         )
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from oloproof_action.decide import reach
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.looks import Looks
 from oloproof_action.infer import planner
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
+from oloproof_action.plan import feasibility as reach
 from oloproof_action.records import Bar, Interval, Metric
 from oloproof_action.wording import count
 

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from oloproof_action.records import UNATTEMPTED, Evidence, Failure, Measurements, Problem, RunState, Side
+from oloproof_action.records import (
+    UNATTEMPTED,
+    Evidence,
+    Failure,
+    Measurements,
+    Problem,
+    Purpose,
+    RunState,
+    Side,
+)
 
 
 def assessed(evidence: Evidence) -> Evidence:
@@ -15,7 +24,7 @@ def assessed(evidence: Evidence) -> Evidence:
         message = f"{len(unattempted):,} of {len(measured.cases):,} cases were not attempted."
         return replace(evidence, problem=Problem(RunState.PARTIAL, "unattempted", message))
     if subject.shard:
-        judged = len({judgment.case_id for judgment in measured.judgments})
+        judged = len({j.case_id for j in measured.judgments})
         number, count = subject.shard
         message = f"Shard {number} of {count} has its {judged:,} of {len(measured.cases):,} cases."
         return replace(evidence, problem=Problem(RunState.PARTIAL, "shard", message))
@@ -32,8 +41,8 @@ def outage_in_rerun(evidence: Evidence, look: int) -> Problem | None:
     repeats = range(measured.looks[look - 1], measured.looks[look])
     drawn = replace(
         measured,
-        executions=[execution for execution in measured.executions if execution.repeat in repeats],
-        judgments=[judgment for judgment in measured.judgments if judgment.repeat in repeats],
+        executions=[e for e in measured.executions if e.purpose is Purpose.LOOK and e.repeat in repeats],
+        judgments=[j for j in measured.judgments if j.purpose is Purpose.LOOK and j.repeat in repeats],
     )
     problem = next(filter(None, (_nothing_measured(drawn, side) for side in evidence.sides)), None)
     return problem and replace(
@@ -44,7 +53,7 @@ def outage_in_rerun(evidence: Evidence, look: int) -> Problem | None:
 def _nothing_measured(measured: Measurements, side: Side) -> Problem | None:
     executions = [e for e in measured.executions if e.side == side]
     judgments = [j for j in measured.judgments if j.side == side]
-    if executions and all(execution.failure for execution in executions):
+    if executions and all(e.failure for e in executions):
         what, failed = "observed", [(e.case_id, e.failure) for e in executions if e.failure]
     elif any(j.failure for j in judgments) and all(j.score is None for j in judgments):
         what, failed = "judged", [(j.case_id, j.failure) for j in judgments if j.failure]

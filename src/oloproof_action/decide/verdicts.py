@@ -16,7 +16,7 @@ from oloproof_action.records import (
     Subject,
     Verdict,
 )
-from oloproof_action.suite.policies import Policies
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.wording import count
 
 # A plan takes a moment, and nobody acts on hundreds of them.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.records import Measurements, Metric, Side
+from oloproof_action.records import Measurements, Metric, Purpose, Side
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Outcomes:
         self.errors: dict[str, dict[Side, set[str]]] = defaultdict(lambda: {"base": set(), "head": set()})
         scored: dict[str, set[str]] = {metric.name: set() for metric in metrics}
         for judgment in measurements.judgments:
-            if judgment.repeat >= 0 and judgment.criterion in scored:
+            if judgment.purpose is Purpose.LOOK and judgment.criterion in scored:
                 if judgment.failure:
                     self.errors[judgment.failure.kind][judgment.side].add(judgment.case_id)
                 elif judgment.score is not None:
                     scored[judgment.criterion].add(judgment.case_id)
         lost_on_head = _union(sides["head"] for sides in self.errors.values())
         for execution in measurements.executions:  # under `on_execution_error: fail`, no judgment has these
-            if execution.failure and execution.repeat >= 0:
+            if execution.failure and execution.purpose is Purpose.LOOK:
                 self.errors[execution.failure.kind][execution.side].add(execution.case_id)
 
         self.by_criterion = {

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from oloproof_action.records import Execution, Side
+from oloproof_action.records import Execution, Purpose, Side
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 from oloproof_action.values import Json
 
@@ -22,7 +22,7 @@ def first_differences(executions: Sequence[Execution], paths: Mapping[str, str])
     """
     outputs: dict[Side, dict[str, list[Json]]] = {"base": defaultdict(list), "head": defaultdict(list)}
     for execution in executions:
-        if execution.failure is None and execution.repeat >= 0:
+        if execution.failure is None and execution.purpose is Purpose.LOOK:
             outputs[execution.side][execution.case_id].append(execution.output)
     stages = _stages(Artifacts(paths))
     cases = defaultdict(set)

@@ -14,9 +14,10 @@ from pydantic_core import from_json, to_json, to_jsonable_python
 
 from oloproof_action import records
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Approval, Attempt, Evidence, Measurements, Result, Subject
+from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
+from oloproof_action.records import Approval, Attempt, Evidence, Measurements, Purpose, Result, Subject
+from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.limits import MAX_FILE_BYTES
-from oloproof_action.suite.policies import Policies
 from oloproof_action.values import Json, digest
 from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
@@ -55,7 +56,9 @@ def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None
                     f"a bundle would overwrite your {file.name}. Choose an empty folder.", str(folder)
                 )
     evidence, measured = result.evidence, result.evidence.measurements
-    contents = {f"{link}.jsonl": _lines(_INPUTS[link], getattr(measured, link)) for link in _INPUTS}
+    contents = {
+        f"{link}.jsonl": _lines(_INPUTS[link], map(_as_stored, getattr(measured, link))) for link in _INPUTS
+    }
     contents |= {
         f"{link}.jsonl": _lines(_CONCLUSIONS[link], rows) for link, rows in conclusions(result).items()
     }
@@ -132,7 +135,7 @@ def read_link(folder: Path, link: str) -> list[Any]:
     rows: list[Any] = []
     try:
         for line in content_of(file).splitlines():
-            rows.append(parse(line))
+            rows.append(_as_read(parse(line)))
     except ValidationError:
         raise ConfigError("this line is damaged. Evaluate again.", str(file), len(rows) + 1) from None
     return rows
@@ -152,6 +155,19 @@ def load_schemas() -> None:
     """Ahead of the first write, which would otherwise wait for them."""
     for kind in _INPUTS.values():
         _adapter(kind)
+
+
+def _as_stored(row: Any) -> Any:
+    if getattr(row, "purpose", Purpose.LOOK) is Purpose.LOOK:
+        return row
+    return replace(row, repeat=stored_number(row.purpose, row.repeat), purpose=Purpose.LOOK)
+
+
+def _as_read(row: Any) -> Any:
+    if getattr(row, "repeat", 0) >= 0:
+        return row
+    purpose, repeat = purpose_and_repeat(row.repeat)
+    return replace(row, repeat=repeat, purpose=purpose)
 
 
 def _is_ours(file: Path) -> bool:

@@ -11,7 +11,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from oloproof_action.evidence.store import Store
-from oloproof_action.records import EVIDENCE_REPLACED, SUITE_CHANGES, Evidence, Measurements, Result, Subject
+from oloproof_action.records import (
+    EVIDENCE_REPLACED,
+    SUITE_CHANGES,
+    Evidence,
+    Measurements,
+    Purpose,
+    Result,
+    Subject,
+)
 from oloproof_action.values import digest
 
 # Identity (fingerprints and suite, then policy), passed or blocked, time, look, answers at first and at last.
@@ -106,7 +114,8 @@ def issue(result: Result, earlier: Receipt | None) -> str:
 def _answers(measured: Measurements, look: int, until_ms: int) -> int:
     """Those that were in by then and would not be asked for again."""
     return sum(
-        0 <= e.repeat < measured.looks[look]
+        e.purpose is Purpose.LOOK
+        and e.repeat < measured.looks[look]
         and e.created_at * 1000 <= until_ms
         and (not e.failure or e.failure.permanent)
         for e in measured.executions

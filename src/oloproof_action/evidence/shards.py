@@ -8,7 +8,7 @@ from itertools import product
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import Bundle
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.records import Case, Evidence, Problem, RunState, Shard, Spending
+from oloproof_action.records import Case, Evidence, Problem, Purpose, RunState, Shard, Spending
 
 
 def share(cases: Sequence[Case], shard: Shard | None) -> Sequence[Case]:
@@ -91,7 +91,9 @@ def is_whole(evidence: Evidence) -> bool:
     sides = evidence.sides
     ids, repeats = {case.id for case in measured.cases}, max(measured.looks)
     found = Counter(
-        (j.side, j.case_id, j.criterion, j.repeat) for j in measured.judgments if 0 <= j.repeat < repeats
+        (j.side, j.case_id, j.criterion, j.repeat)
+        for j in measured.judgments
+        if j.purpose is Purpose.LOOK and j.repeat < repeats
     )
     names = [criterion.name for criterion in measured.criteria]
     return (

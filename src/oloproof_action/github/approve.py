@@ -13,7 +13,7 @@ from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger, read_ledger, record
 from oloproof_action.records import Action, Approval, Decision
 from oloproof_action.report.markdown import code
-from oloproof_action.suite.documents import read_policy
+from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.policy import Approvals
 from oloproof_action.suite.suite import POLICY_FILE
 

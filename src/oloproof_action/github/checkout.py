@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.git import GitError, Repository
 from oloproof_action.github.client import Pull
 from oloproof_action.github.settings import Settings
-from oloproof_action.repository import GitError, Repository
 
 # A fixed author and date give every job of a run the same merge commit.
 _MERGER = {

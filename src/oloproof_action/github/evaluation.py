@@ -4,7 +4,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from oloproof_action import pipeline, replay, stops
+from oloproof_action import pipeline
+from oloproof_action.bundles import publish
 from oloproof_action.decide.release import approve
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import MANIFEST, read_subject
@@ -18,6 +19,7 @@ from oloproof_action.github.queue import QUEUE_RERUNS, inherited
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.host import Host
 from oloproof_action.records import Problem, Result, RunState
+from oloproof_action.runs import stops
 from oloproof_action.suite.suite import POLICY_FILE
 
 WARMING_EVENTS = ("push", "schedule", "workflow_dispatch")
@@ -52,7 +54,7 @@ def evaluate(job: Job, target: Target, history: History) -> Result:
         request = replace(request, reruns=history.ledger.reruns, fresh=history.fresh, receipts=receipts)
     if not settings.publishes_bundles:
         return pipeline.evaluate(request, host)
-    return replay.publish(bundles, request, host) if bundles else _no_bundle(job)
+    return publish(bundles, request, host) if bundles else _no_bundle(job)
 
 
 def with_approval(result: Result, target: Target, ledger: Ledger) -> Result:

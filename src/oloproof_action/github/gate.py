@@ -9,7 +9,7 @@ from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.records import Problem, Result, RunState
 from oloproof_action.report import annotations, markdown, sentences, terminal
-from oloproof_action.stops import problem_of, stopped
+from oloproof_action.runs.stops import problem_of, stopped
 
 
 def run_gate(job: Job, target: Target) -> int:

@@ -9,12 +9,12 @@ from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.records import Evidence, Range, Subject
+from oloproof_action.suite.change.policies import Policies
+from oloproof_action.suite.change.weakenings import changed_cases
 from oloproof_action.suite.checks import check_rules
-from oloproof_action.suite.documents import read_policy
+from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.limits import MAX_FILE_BYTES
-from oloproof_action.suite.policies import Policies
 from oloproof_action.suite.policy import Policy, Rule
-from oloproof_action.suite.weakenings import changed_cases
 from oloproof_action.values import digest
 
 

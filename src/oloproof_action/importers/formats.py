@@ -8,8 +8,8 @@ from oloproof_action.importers import deepeval, inspect, junit, promptfoo, pydan
 from oloproof_action.importers.rows import Imported, Row, collect
 from oloproof_action.importers.tool_json import tool_json
 from oloproof_action.records import Range, Side
-from oloproof_action.suite.documents import nearest
-from oloproof_action.suite.syntax import decode, json_lines
+from oloproof_action.suite.formats.documents import nearest
+from oloproof_action.suite.formats.syntax import decode, json_lines
 from oloproof_action.values import Json
 
 FORMATS = ("scores", "promptfoo", "inspect", "pydantic-evals", "deepeval", "junit")

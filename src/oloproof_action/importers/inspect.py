@@ -20,9 +20,9 @@ from oloproof_action.importers.rows import (
 )
 from oloproof_action.importers.tool_json import tool_json
 from oloproof_action.records import Case, Failure
+from oloproof_action.suite.formats.syntax import NUMBER, decode
+from oloproof_action.suite.formats.tables import truth
 from oloproof_action.suite.limits import MAX_FILE_BYTES, MAX_REPEATS
-from oloproof_action.suite.syntax import NUMBER, decode
-from oloproof_action.suite.tables import truth
 from oloproof_action.values import Json, as_text
 
 _GRADES: dict[str, Score] = {"C": True, "I": False, "N": False, "P": 0.5}

@@ -16,8 +16,8 @@ from oloproof_action.records import (
     Side,
     points_at_code,
 )
+from oloproof_action.suite.formats.tables import truth
 from oloproof_action.suite.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
-from oloproof_action.suite.tables import truth
 from oloproof_action.values import Json, as_text, digest
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case

@@ -8,9 +8,9 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import UNSCORED, Call, Row, Score, crash_of
 from oloproof_action.records import Case, Range
 from oloproof_action.suite.cases import near_miss
-from oloproof_action.suite.documents import nearest
-from oloproof_action.suite.syntax import as_label
-from oloproof_action.suite.tables import Table, known_name, read_table, truth
+from oloproof_action.suite.formats.documents import nearest
+from oloproof_action.suite.formats.syntax import as_label
+from oloproof_action.suite.formats.tables import Table, known_name, read_table, truth
 from oloproof_action.values import Json, digest
 
 _TEXT = ("case_id", "score", "passed", "criterion", "repeat", "group_id", "critical")

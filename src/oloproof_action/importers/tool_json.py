@@ -4,8 +4,8 @@ import json
 import math
 import re
 
+from oloproof_action.suite.formats.syntax import parse_json
 from oloproof_action.suite.limits import MAX_DEPTH, too_deep
-from oloproof_action.suite.syntax import parse_json
 from oloproof_action.values import Json
 
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)

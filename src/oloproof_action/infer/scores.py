@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from oloproof_action.infer.gaffke import Floats
 from oloproof_action.infer.groups import group_labels, slice_members
-from oloproof_action.records import Criterion, Execution, Measurements, Range, Side, Subject, UsageMetric
+from oloproof_action.records import (
+    Criterion,
+    Execution,
+    Measurements,
+    Purpose,
+    Range,
+    Side,
+    Subject,
+    UsageMetric,
+)
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 
 Positions = NDArray[np.intp]  # of cases in the suite
@@ -121,7 +130,7 @@ class Tables:
     def _judged(self) -> Mapping[tuple[str, Side], list[_Row]]:
         rows = defaultdict(list)
         for j in self._measurements.judgments:
-            if 0 <= j.repeat < self.repeats:
+            if j.purpose is Purpose.LOOK and j.repeat < self.repeats:
                 score = np.nan if j.score is None else j.score
                 applies = j.score is not None or j.failure is not None
                 rows[j.criterion, j.side].append((self._position[j.case_id], score, applies))
@@ -130,7 +139,11 @@ class Tables:
     def _used(self, source: str, side: Side) -> Iterator[_Row]:
         artifacts = Artifacts(self._subject.artifacts)
         for execution in self._measurements.executions:
-            if execution.side == side and 0 <= execution.repeat < self.repeats:
+            if (
+                execution.side == side
+                and execution.purpose is Purpose.LOOK
+                and execution.repeat < self.repeats
+            ):
                 amount = None if execution.failure else _amount(execution, source, artifacts)
                 yield self._position[execution.case_id], np.nan if amount is None else amount, True
 

@@ -7,8 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case, Criterion, Failure, Spending
 from oloproof_action.suite.evaluators import Compares, Evaluator
+from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.suite import Suite
-from oloproof_action.suite.syntax import spellings
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
 Spec = TypeVar("Spec", bound=Evaluator)

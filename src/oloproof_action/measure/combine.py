@@ -23,12 +23,12 @@ def _combine(judgments: Sequence[Judgment], criterion: Criterion) -> Iterator[Ju
     applies = {(part.case_id, part.criterion) for part in parts if part.score is not None or part.failure}
     by_answer = defaultdict(list)
     for part in parts:
-        by_answer[part.side, part.case_id, part.repeat].append(part)
-    for answer, found in by_answer.items():
+        by_answer[(part.side, part.case_id, part.repeat), part.purpose].append(part)
+    for (answer, purpose), found in by_answer.items():
         counted = [part for part in found if (part.case_id, part.criterion) in applies]
         if failed := [part.criterion for part in counted if part.score == 0]:
-            yield Judgment(*answer, criterion.name, 0.0, reason=f"fails {', '.join(failed)}")
+            yield Judgment(*answer, criterion.name, 0.0, reason=f"fails {', '.join(failed)}", purpose=purpose)
         elif missing := [part.failure or _ONE_SIDED for part in counted if part.score is None]:
-            yield Judgment(*answer, criterion.name, failure=missing[0])
+            yield Judgment(*answer, criterion.name, failure=missing[0], purpose=purpose)
         else:
-            yield Judgment(*answer, criterion.name, 1.0 if counted else None)
+            yield Judgment(*answer, criterion.name, 1.0 if counted else None, purpose=purpose)

@@ -9,27 +9,27 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.measure.check import INELIGIBLE, Answer, Check, Grade, Unusable
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import UNATTEMPTED, Criterion, Execution, Failure, Judgment, Spending
-from oloproof_action.suite.documents import nearest, read_config
 from oloproof_action.suite.evaluators import AsksModel, ReadsField
+from oloproof_action.suite.formats.documents import nearest, read_config
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, dig
 
 # By name, so that a suite imports only the checks that it uses.
 CHECKS = {
-    "exact_match": "matching.ExactMatchCheck",
-    "contains": "matching.ContainsCheck",
-    "regex": "matching.RegexCheck",
-    "json_schema": "matching.SchemaCheck",
-    "facts": "facts.FactsCheck",
-    "python": "function.FunctionCheck",
-    "semantic_match": "similarity.SimilarityCheck",
-    "rubric_judge": "judge.Judge",
-    **dict.fromkeys(("hit_rate", "recall", "mrr", "ndcg"), "retrieval.RankingCheck"),
-    "citation_validity": "retrieval.CitationCheck",
-    "agent_tool_called": "agents.ToolCalledCheck",
-    "agent_tool_sequence": "agents.ToolSequenceCheck",
-    "agent_max_steps": "agents.MaxStepsCheck",
+    "exact_match": "evaluators.matching.ExactMatchCheck",
+    "contains": "evaluators.matching.ContainsCheck",
+    "regex": "evaluators.matching.RegexCheck",
+    "json_schema": "evaluators.matching.SchemaCheck",
+    "facts": "evaluators.facts.FactsCheck",
+    "python": "evaluators.function.FunctionCheck",
+    "semantic_match": "evaluators.similarity.SimilarityCheck",
+    "rubric_judge": "judge.rubric_judge.Judge",
+    **dict.fromkeys(("hit_rate", "recall", "mrr", "ndcg"), "evaluators.retrieval.RankingCheck"),
+    "citation_validity": "evaluators.retrieval.CitationCheck",
+    "agent_tool_called": "evaluators.agents.ToolCalledCheck",
+    "agent_tool_sequence": "evaluators.agents.ToolSequenceCheck",
+    "agent_max_steps": "evaluators.agents.MaxStepsCheck",
 }
 
 
@@ -44,7 +44,7 @@ def criteria(suite: Suite) -> tuple[Criterion, ...]:
 def checks(suite: Suite) -> list[Check[Any]]:
     found: list[Check[Any]] = []
     for index, spec in enumerate(suite.config.evaluators):
-        module, name = CHECKS[spec.type].split(".")
+        module, name = CHECKS[spec.type].rsplit(".", 1)
         try:
             found.append(getattr(import_module(f"{__package__}.{module}"), name)(spec, suite))
             _check_requirements(found)
@@ -101,7 +101,7 @@ class Measurer:
             required = {name: grades[name] for name in check.spec.requires}
             grades[check.spec.criterion] = self._grade(check, expectations, executions, required)
         return [
-            Judgment(execution.side, execution.case_id, execution.repeat, name, *grade)
+            Judgment(execution.side, execution.case_id, execution.repeat, name, *grade, execution.purpose)
             for name, column in grades.items()
             for execution, grade in zip(executions, column, strict=True)
         ]

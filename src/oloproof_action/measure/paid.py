@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import TypeVar
 
+from oloproof_action.calls.parallel import each
+from oloproof_action.calls.usage import cost_of, usage_of
 from oloproof_action.measure.check import Grade, missing
 from oloproof_action.measure.stored import Reply, StoredCheck
-from oloproof_action.observe.parallel import each
 from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.usage import cost_of, usage_of
 from oloproof_action.records import Spending
 from oloproof_action.suite.evaluators import AsksModel
 from oloproof_action.values import Json

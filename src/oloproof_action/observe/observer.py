@@ -6,17 +6,18 @@ from contextlib import ExitStack, closing
 from dataclasses import astuple, replace
 from typing import NamedTuple
 
+from oloproof_action.calls.usage import NO_USAGE, cost_of, usage_of
 from oloproof_action.errors import CannotRun
+from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.evidence.store import StoredReply
-from oloproof_action.observe.commands import Command
-from oloproof_action.observe.functions import Function
-from oloproof_action.observe.hints import with_hint
-from oloproof_action.observe.replies import Reply, Runner
 from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.sandbox import Sandbox
+from oloproof_action.observe.runners.commands import Command
+from oloproof_action.observe.runners.functions import Function
+from oloproof_action.observe.runners.replies import Reply, Runner
+from oloproof_action.observe.sandbox.hints import with_hint
+from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.observe.systems import System
-from oloproof_action.observe.usage import NO_USAGE, cost_of, usage_of
-from oloproof_action.records import CONFIRMING_REPEATS, UNATTEMPTED, Case, Execution, Failure
+from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
 from oloproof_action.suite.config import Config
 from oloproof_action.values import Json, digest, exact_digest
 
@@ -65,11 +66,14 @@ class Observer:
         self._given: dict[str, str] = {}
         self._cleanup = ExitStack()
 
-    def observe(self, cases: Sequence[Case], repeats: Sequence[int]) -> list[Execution]:
+    def observe(self, draw: Draw) -> list[Execution]:
+        cases, repeats = draw.cases, [stored_number(draw.purpose, repeat) for repeat in draw.repeats]
         self._keys |= {case.id: exact_digest(case.input) for case in cases if case.id not in self._keys}
         wanted = [_Wanted(case, repeat) for repeat in repeats for case in self._unanswered(cases, repeat)]
         self._unstored.clear()
-        self._storing = any(repeat in self._answered or repeat in CONFIRMING_REPEATS for repeat in repeats)
+        self._storing = draw.purpose is not Purpose.LOOK or any(
+            repeat in self._answered for repeat in repeats
+        )
         try:
             if wanted:
                 self._call(wanted)
@@ -128,7 +132,7 @@ class Observer:
             sandbox.fill((system.tree, system.files))
         runner: Runner
         if spec.http:
-            from oloproof_action.observe.servers import Server  # httpx is slow to import
+            from oloproof_action.observe.runners.servers import Server  # httpx is slow to import
 
             runner = Server(sandbox, spec.http, width, spec.timeout_s)
         elif spec.command:
@@ -197,10 +201,11 @@ class Observer:
         if not (made or stands):
             stored = _NOT_CALLED
         output, failure, latency_ms, read, written, cost, model = _Content(*stored.content)
+        purpose, number = purpose_and_repeat(repeat)
         return Execution(
             self._system.side,
             case.id,
-            repeat,
+            number,
             output,
             failure=replace(Failure(*failure), permanent=stands) if failure else None,
             latency_ms=None if failure else latency_ms,
@@ -210,4 +215,5 @@ class Observer:
             created_at=stored.created_at,
             reused=stands and not made,
             failed_attempts=earlier_tries,
+            purpose=purpose,
         )

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from oloproof_action.calls.budget import Budget
+from oloproof_action.calls.redaction import redactor, restorer
 from oloproof_action.evidence.store import Store, default_folder
 from oloproof_action.host import Host
-from oloproof_action.observe.budget import Budget
-from oloproof_action.observe.redaction import redactor, restorer
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import Json

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import BUNDLE_FILES
 from oloproof_action.evidence.store import FOLDER
+from oloproof_action.git import Entry, GitError, Tree
 from oloproof_action.host import Host
-from oloproof_action.observe.checkout import check_submodules_are_committed
+from oloproof_action.observe.sandbox.checkout import check_submodules_are_committed
 from oloproof_action.records import Side
-from oloproof_action.repository import Entry, GitError, Tree
-from oloproof_action.suite.change import Change
+from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.suite import Layout
 from oloproof_action.suite.system import VARIABLE, SystemSpec
 from oloproof_action.values import digest

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from oloproof_action.records import Case, Criterion, Execution, Judgment, Result, Side
+from oloproof_action.records import Case, Criterion, Execution, Judgment, Purpose, Result, Side
 from oloproof_action.report.blocks import Card, Code, Line, Strong
 from oloproof_action.values import Json, as_text
 
@@ -42,13 +42,14 @@ class CaseView:
 
     def output(self, side: Side) -> str | None:
         """The repeat that shows the difference: the base's best, the head's worst."""
-        totals: dict[int, float] = {}
+        totals: dict[tuple[Purpose, int], float] = {}
         for criterion in self.criteria:
             for judgment in self.judged(criterion, side):
-                totals[judgment.repeat] = totals.get(judgment.repeat, 0) + (judgment.score or 0)
+                key = judgment.purpose, judgment.repeat
+                totals[key] = totals.get(key, 0) + (judgment.score or 0)
         runs = [run for run in self.executions if run.side == side]
         pick = max if side == "base" else min
-        return answer(pick(runs, key=lambda run: totals.get(run.repeat, 0))) if runs else None
+        return answer(pick(runs, key=lambda run: totals.get((run.purpose, run.repeat), 0))) if runs else None
 
 
 def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:

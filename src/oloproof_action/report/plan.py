@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
-from oloproof_action.decide.plan import Need, RulePlan
-from oloproof_action.decide.reach import Reach
-from oloproof_action.decide.review import Listed, Review
+from oloproof_action.plan.feasibility import Reach
+from oloproof_action.plan.needs import Need, RulePlan
+from oloproof_action.plan.review import Listed, Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
 from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Room, Section, Table

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import CRITICAL_CASES, Case, Execution, Result, Verdict
+from oloproof_action.records import CRITICAL_CASES, Case, Execution, Purpose, Result, Verdict
 from oloproof_action.report import cases, terminal
 from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Room, Section
 from oloproof_action.report.changes import outcomes, union
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.numbers import age, amount
 from oloproof_action.report.sections import factor_line
-from oloproof_action.suite.documents import nearest
+from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 from oloproof_action.values import as_text
 
@@ -28,7 +28,7 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
         hint = nearest(case_id, known) or " Run `oloproof-action compare` again if the case is new."
         raise ConfigError(f"the last comparison has no case '{case_id}'.{hint}")
     happened = {name: words for (id, name), words in outcomes(result).items() if id == case_id}
-    runs = sorted(view.executions, key=lambda run: (run.side, run.repeat < 0, abs(run.repeat)))
+    runs = sorted(view.executions, key=lambda run: (run.side, run.purpose is not Purpose.LOOK, run.repeat))
     answers = [_answer(view, run, result.evidence.created_at) for run in runs]
     lists: dict[str, list[Line]] = {
         "What it adds to each metric": list(_scores(view, happened)),
@@ -79,7 +79,9 @@ def _enters(view: cases.CaseView, rule: Verdict) -> bool:
 
 
 def _answer(view: cases.CaseView, run: Execution, now: float) -> Card:
-    facts = [f"confirming repeat {-run.repeat}" if run.repeat < 0 else f"repeat {run.repeat + 1}"]
+    facts = [
+        f"repeat {run.repeat + 1}" if run.purpose is Purpose.LOOK else f"confirming repeat {run.repeat + 1}"
+    ]
     if run.latency_ms is not None:
         facts.append(amount(run.latency_ms, "latency_ms"))
     if tokens := (run.input_tokens or 0) + (run.output_tokens or 0):
@@ -93,7 +95,7 @@ def _answer(view: cases.CaseView, run: Execution, now: float) -> Card:
         fields.append(("Detail", [run.failure.detail]))
     for criterion in [] if run.failure else view.criteria:
         for judgment in view.judged(criterion, run.side):
-            if judgment.repeat == run.repeat:
+            if (judgment.purpose, judgment.repeat) == (run.purpose, run.repeat):
                 why = judgment.failure.message if judgment.failure else judgment.reason
                 verdict = f"{criterion.name}: {cases.tally(criterion, [judgment])}"
                 fields.append(("Judged", [verdict, why and f" · {why}"]))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.scaffold.graders import with_graders
-from oloproof_action.suite.syntax import parse_yaml
+from oloproof_action.suite.formats.syntax import parse_yaml
 from oloproof_action.suite.targets import module_files
 from oloproof_action.values import as_text
 

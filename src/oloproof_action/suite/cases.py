@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
-from oloproof_action.suite.documents import explain
+from oloproof_action.suite.formats.documents import explain
+from oloproof_action.suite.formats.syntax import as_label, decode, json_lines, parse_json, parse_yaml
+from oloproof_action.suite.formats.tables import known_name, read_table, truth
 from oloproof_action.suite.limits import MAX_CASE_BYTES, MAX_CASES, MAX_DEPTH
-from oloproof_action.suite.syntax import as_label, decode, json_lines, parse_json, parse_yaml
-from oloproof_action.suite.tables import known_name, read_table, truth
 from oloproof_action.values import Json, digest
 
 Rows = Iterator[tuple[int, Json]]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Criterion, Range, UsageMetric
 from oloproof_action.suite.config import SOURCES, Config, EveryCriterion
-from oloproof_action.suite.documents import Document, nearest
+from oloproof_action.suite.formats.documents import Document, nearest
 from oloproof_action.suite.policy import Policy, Rule
 
 ErrorAt = Callable[[tuple[str | int, ...], str], ConfigError]

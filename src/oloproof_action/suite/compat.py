@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.syntax import Location
+from oloproof_action.suite.formats.syntax import Location
 from oloproof_action.values import Json
 
 ErrorAt = Callable[[Location, str], ConfigError]

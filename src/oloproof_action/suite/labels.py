@@ -9,10 +9,10 @@ from pydantic import Field, ValidationError, model_validator
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Validation
 from oloproof_action.suite.evaluators import RubricJudge
+from oloproof_action.suite.formats.tables import Table, read_table, truth
 from oloproof_action.suite.model import Section
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
 from oloproof_action.suite.suite import Suite
-from oloproof_action.suite.tables import Table, read_table, truth
 from oloproof_action.values import digest
 
 COLUMNS = ("rubric", "input", "expected", "output", "label", "second_label", "note")

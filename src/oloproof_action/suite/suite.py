@@ -11,13 +11,13 @@ from functools import cached_property
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.git import Repository, Tree
 from oloproof_action.host import Host
 from oloproof_action.records import Case, Criterion, UsageMetric
-from oloproof_action.repository import Repository, Tree
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.checks import check_metrics, check_rules
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
-from oloproof_action.suite.documents import nearest, read_config, read_policy
+from oloproof_action.suite.formats.documents import nearest, read_config, read_policy
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.targets import with_imports
 from oloproof_action.values import digest

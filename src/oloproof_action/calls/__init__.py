@@ -1,0 +1,1 @@
+"""What calls to systems and to judges share: HTTP, the budget, pricing and redaction."""

@@ -1,0 +1,63 @@
+"""python: the user's own function, run in a child process in a checkout of the head."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+
+from oloproof_action.measure.check import INELIGIBLE, PASSED, Answer, Grade, brief, failed, missing
+from oloproof_action.measure.stored import Reply, StoredCheck
+from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.runners.functions import Function, open_function
+from oloproof_action.records import UNATTEMPTED, Failure
+from oloproof_action.suite.evaluators import Python
+from oloproof_action.values import Json
+
+
+class FunctionCheck(StoredCheck[Python]):
+    def open(self, resources: Resources, stack: ExitStack) -> None:
+        super().open(resources, stack)
+        self._stack = stack
+        self._function: Function | None = None
+        # An import error should come before any call, but not at the price of a `setup` that may be needless.
+        if not self.suite.config.system.setup:
+            self._started()
+
+    def _started(self) -> Function:
+        suite, config = self.suite, self.suite.config
+        self._function = self._function or self._stack.enter_context(
+            open_function(
+                suite.tree,
+                suite.folder,
+                self.spec.callable,
+                self.resources,
+                width=config.concurrency.judge,
+                timeout_s=self.spec.timeout_s,
+                system=config.system,
+            )
+        )
+        return self._function
+
+    def identity(self) -> Json:
+        files = self.suite.grading_files | self.suite.unlisted_helpers
+        return [self.spec.callable, self.spec.range, files, self.suite.config.system.env]
+
+    def question(self, answer: Answer) -> Json:
+        return [answer.case.input, answer.value, answer.case.expected]
+
+    def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
+        for key, returned in zip(questions, self._started().call_all(list(questions.values())), strict=True):
+            yield key, self.keep(key, Reply(self._read(returned)))
+
+    def _read(self, returned: Json) -> Grade:
+        name, bounds = self.spec.callable, self.spec.range
+        if returned is None:
+            return INELIGIBLE
+        if isinstance(returned, Failure):
+            own = returned.kind == UNATTEMPTED
+            return Grade(failure=returned if own else replace(returned, kind=f"evaluator {returned.kind}"))
+        if isinstance(returned, bool) and bounds in (None, (0, 1)):
+            return PASSED if returned else failed(f"{name} returned False")
+        if bounds and type(returned) in (int, float) and bounds[0] <= returned <= bounds[1]:
+            return Grade(float(returned))
+        wanted = f"a number from {bounds[0]:g} to {bounds[1]:g}" if bounds else "a bool, or declare `range`"
+        return missing("evaluator invalid result", f"{name} returned {brief(returned)}: return {wanted}")

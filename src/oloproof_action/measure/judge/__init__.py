@@ -1,0 +1,1 @@
+"""Judges: their prompts, their providers, and their validation against people's labels."""

@@ -1,0 +1,1 @@
+"""One runner for each kind of system: a function, a command, a server, or another eval tool."""

@@ -1,0 +1,59 @@
+"""A `results` system: the team's own eval tool, run on one side's checkout with the head's tests."""
+
+import re
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.sandbox.hints import with_hint
+from oloproof_action.observe.sandbox.sandbox import Sandbox, ending, filled, shown
+from oloproof_action.observe.systems import System
+from oloproof_action.records import Failure, points_at_code
+
+_PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
+_TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)
+
+
+class Tool:
+    def __init__(self, system: System, resources: Resources) -> None:
+        assert system.spec.results
+        self.spec = system.spec.results
+        self._system, self._resources = system, resources
+        self._sandbox: Sandbox | None = None
+        self._runs = 0
+
+    def run(self) -> tuple[bytes, str, Failure | None]:
+        """Its file, what it printed, and why it stopped early, if it did."""
+        system = self._system
+        if self._sandbox is None:
+            self._sandbox = Sandbox(system.spec, system.folder, self._resources)
+            self._sandbox.fill((system.tree, system.files), *filter(None, [system.graders]))
+        self._runs += 1
+        # Some tools choose their format by the name's ending.
+        output = self._sandbox.home / f"results-{self._runs}.json"
+        code, printed = self._sandbox.run(
+            filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s
+        )
+        # Others take a folder, and name the file in it themselves.
+        files = [path for path in (output, *output.glob("*")) if path.is_file() and not path.is_symlink()]
+        if code is None or code < 0 or len(files) != 1:
+            wrote = (
+                f"wrote {len(files)} files to {{output}}, where one is needed"
+                if files
+                else "wrote no {output}"
+            )
+            error = CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
+            raise with_hint(error, self._resources.host.environ, self._sandbox.environ)
+        return files[0].read_bytes(), printed, _early_stop(printed) if code else None
+
+    def close(self) -> None:
+        if self._sandbox:
+            self._sandbox.close()
+
+
+def _early_stop(printed: str) -> Failure | None:
+    """A non-zero exit may mean no more than that a case failed, so only the last words can tell."""
+    if found := _PYTEST_GAVE_UP.search(printed):
+        return Failure("tool stopped early", found[1], permanent=True)
+    if (found := _TRACEBACK.search(printed)) and found[1] != "AssertionError":
+        return Failure("tool stopped early", found[0].rpartition("\n")[2], points_at_code(found[1]))
+    return None

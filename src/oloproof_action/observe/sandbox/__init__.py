@@ -1,0 +1,1 @@
+"""Where a side's code runs: its private checkout, its environment and its processes."""

@@ -1,0 +1,1 @@
+"""One run: preparing it, choosing what to draw next, the sources of evidence, and how it stops."""

@@ -1,0 +1,108 @@
+"""What is about to be evaluated, worked out before the first call."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from oloproof_action.git import Entry
+from oloproof_action.observe.systems import System
+from oloproof_action.records import CATEGORY, Problem, RunState, Shard, Side, Subject
+from oloproof_action.suite.change.change import Change
+from oloproof_action.suite.change.weakenings import added_cases, weakenings
+from oloproof_action.suite.suite import Suite
+from oloproof_action.values import digest
+from oloproof_action.wording import some
+
+_MANIFEST = re.compile(
+    r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*\.lock"
+    r"|package(-lock)?\.json|pnpm-lock\.yaml|environment\.ya?ml|Gemfile|go\.mod|Cargo\.toml"
+)
+
+
+def describe(
+    change: Change, systems: Mapping[Side, System], workflow: str | None, shard: Shard | None
+) -> Subject:
+    head, base = change.head, change.base
+    head_tree = change.without_config or head.tree
+    commits: dict[Side, str | None] = {"base": base.tree.commit if base else None, "head": head_tree.commit}
+    fingerprints = {side: system.fingerprint for side, system in sorted(systems.items())}
+    inside: list[str] = []
+    outside: list[str] = []
+    if "base" in systems:
+        inside = _differing(systems["base"].files, systems["head"].files)
+        anywhere = _differing(systems["base"].everything, systems["head"].everything)
+        outside = sorted(set(anywhere) - set(inside))
+    lowered = _legible(weakenings(change, workflow))
+    added = added_cases(change)
+    same_suite = (
+        base is not None
+        and base.layout is not None
+        and (base.layout.config, base.policy) == (head.config, head.policy)
+        and base.layout.grading_files == head.grading_files
+        and not (lowered or added)
+        and sum(case.critical for case in base.cases or ()) == sum(case.critical for case in head.cases)
+        and (workflow is None or base.tree.read(workflow) == head.tree.read(workflow))
+    )
+    return Subject(
+        command="compare" if base else "run",
+        project=head.config.project,
+        config=head.path,
+        commits={side: commit for side, commit in commits.items() if commit},
+        uncommitted=head_tree.uncommitted,
+        fingerprints=fingerprints,
+        suite_hash=head.hash,
+        policy_hash=digest(change.policies.as_json()),
+        slices=tuple(head.config.slices or [CATEGORY]),
+        artifacts=head.config.system.artifacts,
+        usage_metrics=head.usage_metrics,
+        changed_files=_legible(inside),
+        other_changed_files=_legible(outside),
+        weakenings=lowered,
+        added_cases=added,
+        nothing_changed=same_suite and fingerprints.get("base") == fingerprints["head"],
+        shard=shard,
+    )
+
+
+def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | None:
+    if change.base is None or "base" in systems or change.config_removed:
+        return None
+    why = change.base.unreadable.get("config", "its kind of system cannot be compared with the head's")
+    return Problem(RunState.CONFIG_ERROR, "no_baseline", f"The base's config cannot be used: {why}")
+
+
+def caveats(subject: Subject, suite: Suite, systems: Mapping[Side, System]) -> Iterator[str]:
+    """What a reader would otherwise assume was compared, and was not."""
+    head = systems["head"]
+    before, after = systems.get("base", head).spec.results, head.spec.results
+    if before and after and before.command != after.command:
+        yield (
+            "system.results.command changed, and each side ran its own. "
+            "Check that the change is to the system, and not to which tests run or how they grade."
+        )
+    changed = (*subject.changed_files, *subject.other_changed_files)
+    manifests = [path for path in changed if _MANIFEST.fullmatch(posixpath.basename(path))]
+    if manifests and not head.spec.setup:
+        yield (
+            f"{manifests[0]} changed, but both sides ran the same packages. "
+            "To compare dependencies too, install them in system.setup."
+        )
+    if helpers := [path for path in changed if path in suite.unlisted_helpers]:
+        yield (
+            f"A python evaluator imports {some(helpers)}, which changed, and the head's copy graded both "
+            "sides. If it decides what passes, add it to suite_paths, so that a change to it needs a review."
+        )
+    if head.spec.seed_field and not all(isinstance(case.input, dict) for case in suite.cases):
+        yield "Inputs that are not objects got no seed, since they have no place for system.seed_field."
+    for pathspec in head.spec.paths:
+        if not pathspec.startswith(":") and not head.tree.files([pathspec], head.folder):
+            yield f"'{pathspec}' in system.paths matches no file. Paths are relative to the config's folder."
+
+
+def _differing(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
+    return sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+
+
+def _legible(texts: Iterable[str]) -> tuple[str, ...]:
+    """A file's name need not be UTF-8, but a report must be."""
+    return tuple(text.encode(errors="replace").decode() for text in texts)

@@ -1,0 +1,1 @@
+"""The formats that users write: YAML, JSON and tables."""

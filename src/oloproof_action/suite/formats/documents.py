@@ -1,0 +1,147 @@
+"""The two YAML files as validated models that still know the line of each key."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
+from typing import Any, Generic, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.suite import compat
+from oloproof_action.suite.config import Config
+from oloproof_action.suite.formats.syntax import Location, decode, parse_yaml
+from oloproof_action.suite.limits import MAX_CONFIG_BYTES
+from oloproof_action.suite.policy import Policy
+from oloproof_action.values import Json, as_text
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Document(Generic[T]):
+    value: T
+    path: str
+    lines: Mapping[Location, int] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+    def error(self, location: Location, message: str) -> ConfigError:
+        """An error on the line of this key or, if it is not written, of the nearest key around it."""
+        while location and location not in self.lines:
+            location = location[:-1]
+        return ConfigError(message, self.path, self.lines.get(location, 1))
+
+
+def read_config(data: bytes, path: str) -> Document[Config]:
+    raw = _parsed(data, path, "dataset, system and evaluators")
+    raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_config(raw.value, raw.error))
+    return _validated(Config, raw)
+
+
+def read_policy(data: bytes, path: str) -> Document[Policy]:
+    raw = _parsed(data, path, "rules")
+    raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_policy(raw.value, raw.error))
+    return _validated(Policy, raw)
+
+
+def nearest(name: str, names: Iterable[str]) -> str:
+    spellings = {known.lower(): known for known in names}
+    close = get_close_matches(name.strip().lower()[:100], spellings, n=1)
+    return f" Did you mean '{spellings[close[0]]}'?" if close else ""
+
+
+def _parsed(data: bytes, path: str, needed: str) -> Document[Json]:
+    value, lines = parse_yaml(decode(data, path, MAX_CONFIG_BYTES), path)
+    if not isinstance(value, dict):
+        raise ConfigError(f"this file needs {needed}, as `key: value`. `init` writes an example.", path, 1)
+    return Document(value, path, lines)
+
+
+def _validated(model: type[Model], raw: Document[Json]) -> Document[Model]:
+    try:
+        return Document(model.model_validate(raw.value), raw.path, raw.lines, raw.notices)
+    except ValidationError as error:
+        faults = error.errors()
+    # `env: {DEBUG: true}` means the text "true".
+    words = [fault for fault in faults if fault["type"] == "string_type" and isinstance(fault["input"], bool)]
+    for fault in words:
+        *around, key = _written(fault, raw.value)
+        reduce(getitem, around, raw.value)[key] = as_text(fault["input"])
+    if words:
+        return _validated(model, raw)
+    raise raw.error(*explain(model, raw.value, faults))
+
+
+def explain(model: type[BaseModel], value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
+    """The most telling of pydantic's complaints: where it is, and what to do about it."""
+    # A misspelt key also makes the right one missing; and of a union's branches, the deepest came closest.
+    fault = max(faults, key=lambda fault: (fault["type"] == "extra_forbidden", len(_written(fault, value))))
+    location, context = _written(fault, value), fault.get("ctx", {})
+    name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+    within, given = f"{name}: " if name else "", as_text(fault["input"])[:60]
+    match fault["type"]:
+        case "extra_forbidden":
+            keys = _keys(model, fault["loc"][:-1])
+            hint = nearest(str(location[-1]), keys) or f" The keys here are {', '.join(keys)}."
+            return location, f"unknown key '{name}'.{hint}"
+        case "missing" if isinstance(fault["loc"][-1], str):
+            return location, f"{within}'{fault['loc'][-1]}' is missing: add it"
+        case "union_tag_not_found":
+            return location, f"{within}'type' is missing: add it"
+        case "union_tag_invalid":
+            types = context["expected_tags"].replace("'", "")
+            hint = nearest(context["tag"], types.split(", "))
+            return (*location, "type"), f"unknown type '{context['tag']}'.{hint} The types are {types}."
+        case "value_error":
+            return location, f"{within}{context['error']}"
+        case "too_short" | "string_too_short" if context["min_length"] == 1:
+            return location, f"{name} is empty: fill it in"
+        case "model_type" | "dict_type" | "model_attributes_type":
+            return location, f"{name} should hold `key: value` pairs, not '{given}'"
+        case "list_type":
+            return location, f"{name} should be a list, such as [a, b], not '{given}'"
+        case "float_parsing":
+            return location, f"{name} should be a number written like 0.05, not '{given}'"
+    return location, f"{name} {fault['msg'].removeprefix('Input ')}, not '{given}'"
+
+
+def _written(fault: ErrorDetails, value: Json) -> Location:
+    """The fault's location without the steps that pydantic adds for a union's branches."""
+    location: Location = ()
+    is_tag = False
+    for step in fault["loc"]:
+        # An evaluator's type can also be the name of one of its keys.
+        is_tag = not is_tag and isinstance(value, dict) and value.get("type") == step
+        places = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+        if step in places and not is_tag:
+            location, value = (*location, step), value[step]
+    return location
+
+
+def _keys(model: type[BaseModel], location: Location) -> list[str]:
+    """The keys that the section at one of pydantic's locations takes."""
+    models = [model]
+    for step in location:
+        tagged = [m for m in models if "type" in m.model_fields and step in _tags(m)]
+        inner = [_models(f.annotation) for m in models for key, f in _fields(m).items() if key == step]
+        models = tagged if tagged and len(models) > 1 else next(iter(inner), models)
+    return list(_fields(models[0])) if models else []
+
+
+def _fields(model: type[BaseModel]) -> dict[str, Any]:
+    fields = model.model_fields.items()
+    return {getattr(info.validation_alias, "choices", [name])[0]: info for name, info in fields}
+
+
+def _tags(model: type[BaseModel]) -> tuple[str, ...]:
+    return get_args(model.model_fields["type"].annotation)
+
+
+def _models(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for part in get_args(annotation) for model in _models(part)]
