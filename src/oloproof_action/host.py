@@ -1,10 +1,27 @@
 """The machine that a run happens on, as an entry point found it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 # The Dockerfile sets this to the uid of the account that users' code runs as.
 SANDBOX_USER_VARIABLE = "OLOPROOF_SANDBOX_UID"
+
+# What would let users' code speak for a job on GitHub.
+_RUNNER_CREDENTIAL = re.compile(
+    r"""
+    (INPUT_)?(GITHUB|GH)_(ENTERPRISE_)?TOKEN               # the job's token, and our input that holds it
+    | ACTIONS_\w*TOKEN\w*                                  # the tokens for caches, artifacts and OIDC
+    | ACTIONS_(RUNTIME|CACHE|RESULTS|RUNNER)_\w+           # their services, and the runner's registration
+    | GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)          # the files that take a step's commands
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_runner_credential(name: str) -> bool:
+    """Whether a variable belongs to GitHub's runner. No system, evaluator or judge is given one."""
+    return _RUNNER_CREDENTIAL.fullmatch(name) is not None
 
 
 @dataclass(frozen=True)
@@ -17,5 +34,8 @@ class Host:
 
     @property
     def sandbox_user(self) -> int | None:
+        """The uid that users' code runs as in the container. Elsewhere it runs as we do."""
         uid = self.environ.get(SANDBOX_USER_VARIABLE)
-        return int(uid) if uid else None
+        if not uid:
+            return None
+        return int(uid)

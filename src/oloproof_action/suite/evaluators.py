@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from oloproof_action.records import Criterion
+from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
 from oloproof_action.suite.targets import Target, module_files
@@ -121,7 +122,7 @@ class AsksModel(ReadsField):
     @classmethod
     def _is_not_the_runners(cls, name: str | None) -> str | None:
         # A pull request chooses both the variable and the address that its value is sent to.
-        if name and re.match(r"INPUT_|ACTIONS_|(GITHUB|GH)_(ENTERPRISE_)?TOKEN$", name.upper()):
+        if name and is_runner_credential(name):
             raise ValueError(f"{name} belongs to the runner: keep the provider's key in a secret of its own")
         if name and not re.fullmatch(r"[A-Za-z_]\w*", name):
             raise ValueError("give the variable's name, such as OPENAI_API_KEY, and not its value")
