@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shutil
 import subprocess
 import tempfile
@@ -18,7 +19,16 @@ _CLUTTER = ("__pycache__/", ".venv/", "node_modules/", ".oloproof-action/", ".ol
 # A hook sets these for its own folder, and we run git in others.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
-SYMLINK, SUBMODULE = "120000", "160000"
+_SETTINGS = (
+    *("-c", "safe.directory=*"),  # in a container the checkout belongs to another user
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.safecrlf=false"),
+)
+_PATHSPEC_MAGIC = re.compile(r":\([^)]*\)|:[/!^]*:?")
+
+SYMLINK = "120000"
+SUBMODULE = "160000"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 
 
@@ -32,9 +42,8 @@ class Entry(NamedTuple):
 
 
 def git(folder: Path, environ: Mapping[str, str], *arguments: str, stdin: bytes = b"") -> bytes:
-    # In a container the checkout belongs to another user, whom git would otherwise distrust.
-    settings = ("safe.directory=*", "core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false")
-    command = ["git", *(part for setting in settings for part in ("-c", setting)), *arguments]
+    """Runs git in a folder, and returns what it printed."""
+    command = ["git", *_SETTINGS, *arguments]
     try:
         done = subprocess.run(command, cwd=folder, env=environ, input=stdin, capture_output=True)
     except FileNotFoundError as error:
@@ -56,29 +65,39 @@ class Tree:
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self.root, self.environ, *arguments, stdin=stdin)
 
+    def list_paths(self, command: str, *arguments: str) -> list[str]:
+        """Runs a git command that lists paths, and returns its rows."""
+        listing = os.fsdecode(self.git(command, "-z", *arguments))
+        return [row for row in listing.split("\0") if row]
+
     @property
     def uncommitted(self) -> bool:
-        if not self.on_disk or self.commit is None:
-            return self.on_disk
-        return bool(self.git("diff-index", "--cached", "--name-only", self.commit, "--"))
+        if not self.on_disk:
+            return False
+        if self.commit is None:
+            return True
+        return bool(self.list_paths("diff-index", "--cached", "--name-only", self.commit, "--"))
 
     def read(self, path: str) -> bytes | None:
-        if self.on_disk:
-            content = (self.root / path).read_bytes() if (self.root / path).is_file() else None
-        else:
-            content = None if path.startswith(("../", "/")) else self._read_committed(path)
-        stored = self.lfs_object(content) if content and content.startswith(LFS_POINTER) else None
-        return stored.read_bytes() if stored else content
+        """Returns a file's content, through links, submodules and LFS. None if there is no such file."""
+        content = self._read_on_disk(path) if self.on_disk else self._read_committed(path)
+        if content and content.startswith(LFS_POINTER):
+            stored = self.lfs_object(content)
+            if stored:
+                return stored.read_bytes()
+        return content
 
     def lfs_object(self, pointer: bytes) -> Path | None:
-        """The file that an LFS pointer stands for, if this clone has it."""
+        """Returns the file that an LFS pointer stands for, if this clone has it."""
         content_id = pointer.partition(b"oid sha256:")[2][:64].decode(errors="replace")
         git_folder = self.root / os.fsdecode(self.git("rev-parse", "--git-common-dir")).strip()
         stored = git_folder / "lfs" / "objects" / content_id[:2] / content_id[2:4] / content_id
-        return stored if content_id.isalnum() and stored.is_file() else None
+        if content_id.isalnum() and stored.is_file():
+            return stored
+        return None
 
     def submodule(self, path: str, commit: str) -> "Tree | None":
-        """None if this clone lacks the commit."""
+        """Returns a submodule's tree at a commit, or None if this clone lacks the commit."""
         inherited = {name: value for name, value in self.environ.items() if name != "GIT_OBJECT_DIRECTORY"}
         index = f"{self.environ['GIT_INDEX_FILE']}-{commit}"
         inner = Tree(self.root / path, commit, False, inherited | {"GIT_INDEX_FILE": index})
@@ -89,40 +108,59 @@ class Tree:
         return inner
 
     def working_trees(self) -> list[Path]:
-        """Every folder in which this repository is checked out, the innermost first."""
+        """Returns every folder in which this repository is checked out, the innermost first."""
         lines = os.fsdecode(self.git("worktree", "list", "--porcelain")).splitlines()
         linked = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
         return sorted({folder.resolve() for folder in (self.root, *linked)}, reverse=True)
 
     def files(self, pathspecs: Sequence[str] = (), folder: str = "") -> dict[str, Entry]:
-        """The files that match git pathspecs written relative to `folder`; with none, every file."""
-        listing = self.git("ls-files", "--stage", "-z", "--", *(_rooted(spec, folder) for spec in pathspecs))
-        rows = (os.fsdecode(row).split("\t", 1) for row in listing.split(b"\0") if row)
-        return {path: Entry(*details.split()[:2]) for details, path in rows}
+        """Returns the files that match git pathspecs relative to `folder`; with none, every file."""
+        rooted = [_from_root(pathspec, folder) for pathspec in pathspecs]
+        files = {}
+        for row in self.list_paths("ls-files", "--stage", "--", *rooted):
+            details, path = row.split("\t", 1)
+            mode, object_id, _stage = details.split()
+            files[path] = Entry(mode, object_id)
+        return files
+
+    def _read_on_disk(self, path: str) -> bytes | None:
+        file = self.root / path
+        if not file.is_file():
+            return None
+        return file.read_bytes()
 
     def _read_committed(self, path: str) -> bytes | None:
+        if path.startswith(("../", "/")):
+            return None
         reply = self.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{self.commit}:{path}\n".encode())
         header, _, content = reply.partition(b"\n")
         if header.split()[1:2] == [b"blob"]:
-            return content[:-1]
+            return content.removesuffix(b"\n")
+        return self._read_in_submodule(path)
+
+    def _read_in_submodule(self, path: str) -> bytes | None:
         for folder, entry in self.files().items():
             if entry.mode == SUBMODULE and path.startswith(f"{folder}/"):
                 inner = self.submodule(folder, entry.object_id)
-                return inner.read(path.removeprefix(f"{folder}/")) if inner else None
+                if inner:
+                    return inner.read(path.removeprefix(f"{folder}/"))
         return None
 
 
-def _rooted(pathspec: str, folder: str) -> str:
-    """The same pathspec from the root, since `folder` need not exist on disk."""
-    magic, pattern = "", pathspec
-    if pathspec.startswith(":("):
-        magic, pattern = pathspec[: pathspec.find(")") + 1], pathspec[pathspec.find(")") + 1 :]
-    elif pathspec.startswith(":"):
-        pattern = pathspec[1:].lstrip("/!^").removeprefix(":")
-        magic = pathspec[: len(pathspec) - len(pattern)]
+def _from_root(pathspec: str, folder: str) -> str:
+    """Rewrites a pathspec to start at the root, since `folder` need not exist on disk."""
+    magic, pattern = _split_magic(pathspec)
     if "top" in magic or "/" in magic:
         return pathspec
     return magic + posixpath.normpath(posixpath.join(folder, pattern))
+
+
+def _split_magic(pathspec: str) -> tuple[str, str]:
+    """Splits a pathspec into git's prefix, such as `:(glob)` or `:!`, and its pattern."""
+    magic = _PATHSPEC_MAGIC.match(pathspec)
+    if magic is None:
+        return "", pathspec
+    return magic[0], pathspec[magic.end() :]
 
 
 class Repository:
@@ -140,8 +178,8 @@ class Repository:
         nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
         self.is_git = any((path / ".git").exists() for path in (nearest, *nearest.parents))
         if self.is_git:
-            found = git(nearest, self._environ, "rev-parse", "--show-toplevel")
-            self.root = Path(os.fsdecode(found).rstrip("\n"))
+            top = git(nearest, self._environ, "rev-parse", "--show-toplevel")
+            self.root = Path(os.fsdecode(top).rstrip("\n"))
         else:
             self.root = nearest
             git(scratch, self._environ, "init", "--quiet", "--bare", "private.git")
@@ -151,18 +189,21 @@ class Repository:
         return os.fsdecode(git(self.root, self._environ, *arguments)).strip()
 
     def find(self, ref: str) -> str | None:
+        """Returns the commit that a branch, tag or id names, or None."""
         try:
             return self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         except GitError:
             return None
 
     def resolve(self, ref: str) -> str:
+        """Like `find`, but a name that is not here is an error that says how to fetch it."""
         if not self.is_git:
             raise ConfigError(f"{self.root} is not in a git repository, so there is no base. Use `run`.")
         if commit := self.find(ref):
             return commit
-        is_ancestor = "~" in ref or "^" in ref  # which only a shallow clone can lack
-        fetch = "--unshallow" if is_ancestor else f"origin {ref.removeprefix('origin/')}"
+        fetch = f"origin {ref.removeprefix('origin/')}"
+        if "~" in ref or "^" in ref:  # an ancestor, which only a shallow clone can lack
+            fetch = "--unshallow"
         raise ConfigError(
             f"'{ref}' is not a branch, tag or commit here. Check the spelling, or fetch it: git fetch {fetch}"
         )
@@ -183,7 +224,7 @@ class Repository:
         return tree
 
     def working_tree(self) -> Tree:
-        """What is on disk now, unignored new files included. New objects go to the scratch folder."""
+        """Returns what is on disk now, with unignored new files. New objects go to the scratch folder."""
         index = self._new_index()
         objects = index.with_name("objects")
         (objects / "info").mkdir(parents=True)
@@ -205,12 +246,20 @@ class Repository:
 
 
 def _notice_every_edit(tree: Tree) -> None:
-    """Git can be told to overlook a file. Only one that a sparse checkout left off the disk stays so."""
-    rows = [(row[:1], row[2:]) for row in tree.git("ls-files", "-v", "-z").split(b"\0")]
-    assumed = [path for tag, path in rows if tag.islower()]
-    skipped = [path for tag, path in rows if tag.upper() == b"S" and (tree.root / os.fsdecode(path)).exists()]
-    for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
-        if paths:
-            tree.git(
-                "-c", "core.ignoreStat=false", "update-index", flag, "-z", "--stdin", stdin=b"\0".join(paths)
-            )
+    """Clears the flags that make git overlook a file, unless a sparse checkout left it off the disk."""
+    assumed_unchanged = []
+    skipped = []
+    for row in tree.list_paths("ls-files", "-v"):
+        tag, path = row.split(" ", 1)
+        if tag.islower():
+            assumed_unchanged.append(path)
+        if tag.upper() == "S" and (tree.root / path).exists():
+            skipped.append(path)
+    _update_index(tree, "--no-assume-unchanged", assumed_unchanged)
+    _update_index(tree, "--no-skip-worktree", skipped)
+
+
+def _update_index(tree: Tree, flag: str, paths: list[str]) -> None:
+    if paths:
+        listing = os.fsencode("\0".join(paths))
+        tree.git("-c", "core.ignoreStat=false", "update-index", flag, "-z", "--stdin", stdin=listing)

@@ -1,6 +1,5 @@
 """Each side's system: its files, its settings, and the fingerprint of both."""
 
-import os
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,8 +13,8 @@ from oloproof_action.observe.sandbox.checkout import check_submodules_are_commit
 from oloproof_action.records import Side
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.suite import Layout
-from oloproof_action.suite.system import VARIABLE, SystemSpec
-from oloproof_action.values import digest
+from oloproof_action.suite.system import SystemSpec
+from oloproof_action.values import Json, digest
 from oloproof_action.version import REPORT_MARK, is_report
 
 
@@ -32,15 +31,17 @@ class System:
 
     @property
     def reusable(self) -> bool:
-        """Nothing tells us that somebody else's server has changed, unless a version does."""
+        """Whether its answers may be stored. Only a version tells that somebody else's server changed."""
         http = self.spec.http
-        return not http or bool(http.start or http.version or self.spec.version)
+        if http is None or http.start:
+            return True
+        return bool(http.version or self.spec.version)
 
 
 def locate_systems(change: Change, host: Host) -> dict[Side, System]:
-    """The base has no entry if there is none, or if its config cannot be used."""
+    """Returns each side's system. The base is left out if there is none, or its config cannot be used."""
     head, base = change.head, change.base
-    systems: dict[Side, System] = {"head": _locate("head", head, head, host)}
+    systems: dict[Side, System] = {"head": _locate("head", head.tree, head, head, host)}
     if not systems["head"].files and head.config.system.paths and not change.config_removed:
         raise ConfigError(
             "system.paths matches no file. Paths are relative to the config's folder.", head.path
@@ -53,53 +54,71 @@ def locate_systems(change: Change, host: Host) -> dict[Side, System]:
             "without it, one server would be compared with itself. Add it, or use `run`.",
             head.path,
         )
-    if base.path is None:
-        systems["base"] = _locate("base", head, head, host, base.tree)
-    elif base.layout and _comparable(base.layout.config.system, head.config.system):
-        systems["base"] = _locate("base", base.layout, head, host)
+    if base.path is None:  # the change adds the config, so the base's files are read with the head's
+        systems["base"] = _locate("base", base.tree, head, head, host)
+    elif base.layout and _is_comparable(base.layout.config.system, head.config.system):
+        systems["base"] = _locate("base", base.layout.tree, base.layout, head, host)
     return systems
 
 
-def _comparable(base: SystemSpec, head: SystemSpec) -> bool:
-    return bool(base.results) == bool(head.results) and not (base.http and not base.http.start)
+def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
+    if base.http and not base.http.start:
+        return False
+    return bool(base.results) == bool(head.results)
 
 
-def _locate(side: Side, layout: Layout, head: Layout, host: Host, tree: Tree | None = None) -> System:
-    spec, tree = layout.config.system, tree or layout.tree
-    named = {layout.locate(path) for path in spec.paths}
-    left_out = (layout.own_files - named) | _reports(tree)
+def _locate(side: Side, tree: Tree, layout: Layout, head: Layout, host: Host) -> System:
+    spec = layout.config.system
+    everything = _without_suite_and_reports(tree, layout, head)
+    files = everything
+    if spec.paths:
+        chosen = tree.files(spec.paths, layout.folder)
+        files = {path: entry for path, entry in chosen.items() if path in everything}
+    check_submodules_are_committed(tree, files)
+
     graders = None
+    grading_files = None
     if spec.results:
         graders = head.tree, head.tree.files(head.config.suite_paths, head.folder)
+        grading_files = head.grading_files
+    fingerprint = digest([_settings(spec, host), layout.folder, files, grading_files])
+    return System(side, spec, layout.folder, tree, everything, files, graders, fingerprint)
+
+
+def _without_suite_and_reports(tree: Tree, layout: Layout, head: Layout) -> dict[str, Entry]:
+    """Returns the tree's files, less the store, our reports, and the suite's unless `paths` names them."""
+    spec = layout.config.system
+    named = {layout.locate(path) for path in spec.paths}
+    left_out = (layout.own_files - named) | _our_reports(tree)
+    if spec.results:
         # The base's own tests go too, or one that the head deleted would still run there.
         left_out |= tree.files(head.config.suite_paths, head.folder).keys()
-    everything = {
+    return {
         path: entry
         for path, entry in tree.files().items()
         if path not in left_out and f"{FOLDER}/" not in path
     }
-    chosen = tree.files(spec.paths, layout.folder) if spec.paths else everything
-    files = {path: entry for path, entry in chosen.items() if path in everything}
-    check_submodules_are_committed(tree, files)
-    settings = [spec.model_dump(mode="json", exclude_defaults=True), _variables(spec, host)]
-    fingerprint = digest([settings, layout.folder, files, head.grading_files if graders else None])
-    return System(side, spec, layout.folder, tree, everything, files, graders, fingerprint)
 
 
-def _variables(spec: SystemSpec, host: Host) -> dict[str, str | None]:
-    """The outside values that reach the system, apart from secrets, which may rotate."""
-    texts = [*spec.env.values(), *((spec.http.url, *spec.http.headers.values()) if spec.http else ())]
-    names = {name for text in texts for name in VARIABLE.findall(text)} - set(spec.secret_names)
-    return {name: host.environ.get(name) for name in names}
+def _settings(spec: SystemSpec, host: Host) -> Json:
+    """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
+    written = spec.model_dump(mode="json", exclude_defaults=True)
+    variables = {name: host.environ.get(name) for name in spec.fingerprinted_variables}
+    return [written, variables]
 
 
-def _reports(tree: Tree) -> set[str]:
-    """Our own reports and bundles, which people leave in their working trees and sometimes commit."""
+def _our_reports(tree: Tree) -> set[str]:
+    """Finds our reports and bundles, which people leave in their working trees and sometimes commit."""
     try:
-        found = tree.git("grep", "--cached", "-I", "-l", "-z", "-F", REPORT_MARK)
+        candidates = tree.list_paths("grep", "--cached", "-I", "-l", "-F", REPORT_MARK)
     except GitError:
         return set()  # git grep fails when it finds nothing
-    candidates = map(os.fsdecode, filter(None, found.split(b"\0")))
-    reports = {path for path in candidates if is_report(tree.read(path) or b"")}
-    bundles = [posixpath.dirname(path) for path in reports if posixpath.basename(path) == "manifest.json"]
-    return reports | {posixpath.join(folder, name) for folder in bundles for name in BUNDLE_FILES}
+    reports = set()
+    for path in candidates:
+        if not is_report(tree.read(path) or b""):
+            continue
+        reports.add(path)
+        folder, name = posixpath.split(path)
+        if name == "manifest.json":
+            reports.update(posixpath.join(folder, part) for part in BUNDLE_FILES)
+    return reports

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from oloproof_action.records import Criterion
 from oloproof_action.host import is_runner_credential
+from oloproof_action.records import Criterion
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
 from oloproof_action.suite.targets import Target, module_files

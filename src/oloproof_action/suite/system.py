@@ -13,14 +13,14 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 
 
-def _is_variable(name: str) -> str:
+def _is_variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise ValueError("give only the variable's name, such as OPENAI_API_KEY")
     return name
 
 
 Command = Name | Annotated[list[str], Field(min_length=1)]
-Variable = Annotated[str, AfterValidator(_is_variable)]
+Variable = Annotated[str, AfterValidator(_is_variable_name)]
 
 
 class HttpSpec(Section):
@@ -72,13 +72,25 @@ class SystemSpec(Section):
     @property
     def secret_names(self) -> list[str]:
         """The declared secrets, and the variables in headers that plainly carry a credential."""
-        headers = self.http.headers if self.http else {}
-        in_headers = (VARIABLE.findall(v) for name, v in headers.items() if _CREDENTIAL_HEADER.search(name))
-        return [*self.secrets, *(variable for found in in_headers for variable in found)]
+        names = list(self.secrets)
+        if self.http:
+            for header, value in self.http.headers.items():
+                if _CREDENTIAL_HEADER.search(header):
+                    names += VARIABLE.findall(value)
+        return names
+
+    @property
+    def fingerprinted_variables(self) -> set[str]:
+        """The outside variables whose values reach the system, apart from secrets, which may rotate."""
+        texts = list(self.env.values())
+        if self.http:
+            texts += [self.http.url, *self.http.headers.values()]
+        return set(VARIABLE.findall("\n".join(texts))) - set(self.secret_names)
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if sum(kind is not None for kind in (self.callable, self.command, self.http, self.results)) != 1:
+    def _is_one_usable_kind(self) -> Self:
+        kinds = [self.callable, self.command, self.http, self.results]
+        if sum(kind is not None for kind in kinds) != 1:
             raise ValueError("give exactly one of callable, command, http and results")
         if self.results and "{output}" not in str(self.results.command):
             raise ValueError("results.command must write its results to {output}")

@@ -28,9 +28,11 @@ class Watchdog:
         )
 
     def watch(self, leaders: Set[subprocess.Popen[bytes]]) -> None:
+        """Tells the watchdog which process groups are running now."""
         assert self._process.stdin
         with self._lock, suppress(BrokenPipeError, ValueError):  # a cancelled call may end after `close`
-            self._process.stdin.write(b" ".join(b"%d" % leader.pid for leader in list(leaders)) + b"\n")
+            groups = " ".join(str(leader.pid) for leader in list(leaders))
+            self._process.stdin.write(f"{groups}\n".encode())
 
     def close(self) -> None:
         with self._lock, self._process:
