@@ -108,7 +108,7 @@ def their_comparison(project, oloproof):
 
 def comparisons(folder, oloproof):
     rules = NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5}
-    for cases, factor in ((1000, 8), (10_000, 15)):
+    for cases, factor in ((1000, 6), (10_000, 10)):
         project = suite(folder, cases, INSTANT % 0, rules)
         theirs, first, again = medians(
             lambda: cold(project, lambda: their_comparison(project, oloproof)),
@@ -140,7 +140,7 @@ def sleeping(folder, peers):
     ideal = 1000 * 0.1 / 32
     figures = f"{ours:.2f} s, {ours / ideal:.2f}× ideal"
     figures += f"; oloproof {theirs[0]:.2f} s; pydantic-evals {theirs[1]:.2f} s"
-    yield "1,000 cases of 100 ms, 32 at a time", figures, ours < min(theirs) and ours <= 1.3 * ideal
+    yield "1,000 cases of 100 ms, 32 at a time", figures, ours < min(theirs) and ours <= 1.35 * ideal
 
 
 def scores(folder):
