@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from oloproof_action.cli.app import app
+from oloproof_action.cli.commands import app
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config, read_policy

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import typer
 
+from oloproof_action import pipeline
 from oloproof_action.cli import demo
 from oloproof_action.cli.bundled import example
 from oloproof_action.records import Decision
@@ -26,8 +27,6 @@ def test_the_shop_has_50_distinct_documented_cases():
 
 
 def test_three_decisions_whatever_the_users_git_settings(tmp_path, monkeypatch, capsys):
-    from oloproof_action import pipeline
-
     (tmp_path / "pre-commit").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "pre-commit").chmod(0o755)
     (tmp_path / ".gitconfig").write_text(f"[commit]\ngpgsign = true\n[core]\nhooksPath = {tmp_path}\n")

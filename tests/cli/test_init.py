@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -5,10 +6,11 @@ import pytest
 import yaml
 
 from oloproof_action.cli.bundled import example
-from oloproof_action.cli.init import WORKFLOW, init
+from oloproof_action.cli.init import init
 from oloproof_action.errors import ConfigError
 from oloproof_action.infer.minimums import smallest_suite
 from oloproof_action.scaffold.files import margin_for
+from oloproof_action.scaffold.gate import WORKFLOW
 from oloproof_action.suite.suite import working_suite
 from support.project import rule
 from support.wrapped import bare
@@ -170,6 +172,12 @@ def test_a_config_without_a_policy_gets_one(started):
     cases = "".join(f'{{"id": "q{n}", "input": {n}, "expected": 1}}\n' for n in range(40))
     (only,) = written(started({"oloproof.yaml": config, "q.jsonl": cases})).policy.rules
     assert (only.metric, only.margin) == ("it", 0.10)
+
+
+def test_cases_that_share_an_input_across_groups_count_once(started, capsys):
+    rows = [{"id": f"q{n}", "input": n // 2, "expected": "other", "group_id": f"g{n}"} for n in range(40)]
+    started({"cases.jsonl": "\n".join(map(json.dumps, rows))})
+    assert "20 cases can rule out" in capsys.readouterr().out
 
 
 def test_a_few_cases_get_a_floor_that_they_can_pass(started):

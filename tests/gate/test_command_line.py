@@ -50,7 +50,8 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "oloproof_action", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"numpy", "scipy", "github", "pydantic"}
+    assert "typer" in imported
+    assert not imported & {"github", "httpx", "numpy", "pydantic", "rich", "sqlite3", "yaml"}
 
 
 def test_run_needs_no_repository_and_the_api_is_the_same_gate(project, monkeypatch):

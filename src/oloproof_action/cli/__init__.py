@@ -1,4 +1,7 @@
-"""Arguments in, exit code out. Commands import what is heavy only when they run."""
+"""The command line: arguments in, exit code out.
+
+`commands` declares each command, and imports the module that does its work only when it runs.
+"""
 
 from oloproof_action.cli.app import main
 

@@ -1,41 +1,30 @@
-"""`merge` and `verify`: the commands that work from evidence bundles, and make no call."""
+"""`merge`, `verify` and `show`: the commands that work from stored evidence, and make no call."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Exit
 
+from oloproof_action import bundles
 from oloproof_action.cli.finish import finish
-from oloproof_action.cli.options import (
-    EvidenceOption,
-    HtmlOption,
-    JsonOption,
-    MarkdownOption,
-    RevealOption,
-    warn,
-)
+from oloproof_action.cli.options import Reports, wants_colour, warn
+from oloproof_action.report import trace
 
 
-def merge(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Each shard's --evidence folder.")],
-    json: JsonOption = None,
-    markdown: MarkdownOption = None,
-    html: HtmlOption = None,
-    evidence: EvidenceOption = None,
-    reveal_holdout: RevealOption = False,
-) -> None:
-    """Decide from the bundles of all shards."""
-    from oloproof_action import bundles
-
-    finish(bundles.merge(folders), json, markdown, html, evidence, reveal_holdout)
+def merge(folders: list[Path], reports: Reports) -> None:
+    finish(bundles.merge(folders), reports)
 
 
-def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An --evidence folder.")]) -> None:
-    """Check a bundle's hashes and recompute its decision. Exits 0 if it holds, whatever it decided."""
-    from oloproof_action import bundles
-
+def verify(folder: Path) -> None:
     result, faults = bundles.verify(folder)
     if faults or result is None:
-        warn("\n".join(["This bundle does not hold:", *(f"- {fault}" for fault in faults)]))
+        warn("This bundle does not hold:")
+        for fault in faults:
+            warn(f"- {fault}")
         raise Exit(2)
     print(f"Verified: no file was changed, and the evidence gives {result.outcome} ({result.action}).")
+
+
+def show(case_id: str, config: Path, store: Path | None, reveal_holdout: bool) -> None:
+    result = bundles.last_result(config, store)
+    print(trace.render(result, case_id, reveal_holdout, wants_colour(sys.stdout)), end="")

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import typer
 
+from oloproof_action import pipeline
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import local_host
 from oloproof_action.git import git
 from oloproof_action.host import Host
 from oloproof_action.records import Decision
+from oloproof_action.report import terminal
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,10 @@ PULL_REQUESTS = (
 
 
 def demo() -> None:
-    """Evaluate three pull requests against a bundled example. Needs no key and no network."""
-    from oloproof_action import pipeline
-    from oloproof_action.report import terminal
-
     typer.echo("A shop's support assistant, 50 test cases and three pull requests.\n")
     with tempfile.TemporaryDirectory(prefix="oloproof-demo-") as scratch:
-        shop, host = Path(scratch) / "shop", _without_git_settings(local_host(), scratch)
+        shop = Path(scratch) / "shop"
+        host = _without_git_settings(local_host(), scratch)
         shutil.copytree(example("shop"), shop, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         git(shop, host.environ, "init", "--template=", "--initial-branch=main")
         _commit(shop, host, "Open the shop")
@@ -71,7 +70,7 @@ def demo() -> None:
             typer.secho(f"Pull request {number}: {pull.title}", bold=True, underline=True)
             typer.echo(f"Expect {pull.expected}: {pull.lesson}.\n")
             branch = f"pull-{number}"
-            _open(pull, branch, shop, host)
+            _commit_on_branch(pull, branch, shop, host)
             result = pipeline.evaluate(pipeline.Request(shop / "oloproof.yaml", "main", branch), host)
             typer.echo(terminal.render(result, colour=sys.stdout.isatty()))
             if result.decision is not pull.expected:
@@ -84,7 +83,7 @@ def demo() -> None:
 
 
 def _without_git_settings(host: Host, empty_home: str) -> Host:
-    """The user's identity, hooks, signing key and ignore rules have no say in the demo's repository."""
+    """A host on which git ignores the user's identity, hooks, signing key and ignore rules."""
     environ = {name: value for name, value in host.environ.items() if not name.startswith("GIT_")}
     environ |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": empty_home}
     for role in ("AUTHOR", "COMMITTER"):
@@ -92,7 +91,7 @@ def _without_git_settings(host: Host, empty_home: str) -> Host:
     return replace(host, environ=environ)
 
 
-def _open(pull: PullRequest, branch: str, shop: Path, host: Host) -> None:
+def _commit_on_branch(pull: PullRequest, branch: str, shop: Path, host: Host) -> None:
     git(shop, host.environ, "switch", "--create", branch, "main")
     playbook = shop / "playbook.toml"
     playbook.write_text(pull.applied_to(playbook.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,29 +1,21 @@
-"""How every deciding command ends: the report, the files asked for, and the exit code."""
+"""How every deciding command ends: the files asked for, the report, and the exit code."""
 
 import sys
-from pathlib import Path
 from typing import NoReturn
 
 from typer import Exit
 
-from oloproof_action.cli.options import wants_colour
+from oloproof_action import outputs
+from oloproof_action.cli.options import Reports, wants_colour
 from oloproof_action.records import Result, RunState
+from oloproof_action.report import terminal
 
 
-def finish(
-    result: Result,
-    json: Path | None,
-    markdown: Path | None,
-    html: Path | None,
-    evidence: Path | None,
-    reveal: bool,
-) -> NoReturn:
-    from oloproof_action import outputs
-    from oloproof_action.report import terminal
-
+def finish(result: Result, reports: Reports) -> NoReturn:
     stream = sys.stderr if result.run_state is RunState.CONFIG_ERROR else sys.stdout
+    reveal = reports.reveal_holdout
     try:
-        outputs.write(result, json, markdown, html, evidence, reveal)
+        outputs.write(result, reports.json, reports.markdown, reports.html, reports.evidence, reveal)
     finally:
         print(terminal.render(result, reveal, wants_colour(stream)), end="", file=stream)
     raise Exit(result.exit_code)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -17,11 +18,29 @@ StoreOption = Annotated[
     Path | None,
     Option("--store", metavar="DIR", help="Where answers are kept; .oloproof-action beside the config."),
 ]
+RerunsOption = Annotated[
+    int,
+    Option(metavar="K", min=0, max=50, help="Reruns so far: each adds repeats while a rule is undecided."),
+]
+FreshOption = Annotated[
+    bool, Option("--fresh", help="Discard the stored answers, if a provider served garbage.")
+]
 RevealOption = Annotated[bool, Option("--reveal-holdout", help="Show holdout cases too.")]
 JsonOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the result as JSON.")]
 MarkdownOption = Annotated[Path | None, Option("--markdown", metavar="FILE", help="Write the comment.")]
 HtmlOption = Annotated[Path | None, Option("--html", metavar="FILE", help="Write the report on every case.")]
 EvidenceOption = Annotated[Path | None, Option("--evidence", metavar="DIR", help="Write an evidence bundle.")]
+
+
+@dataclass(frozen=True)
+class Reports:
+    """The files that a deciding command was asked to write."""
+
+    json: Path | None
+    markdown: Path | None
+    html: Path | None
+    evidence: Path | None
+    reveal_holdout: bool
 
 
 def local_host() -> Host:

@@ -1,1 +1,1 @@
-"""What `init` writes: `survey` learns what the project shows, and `files` words it."""
+"""What `init` does: `survey` reads the project, `files` words each file, and `gate` writes them."""

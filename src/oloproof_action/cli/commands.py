@@ -1,0 +1,184 @@
+"""Every command, with its arguments and its help.
+
+Each imports the module that does its work only when it runs, so that `--help` loads nothing heavy.
+"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from oloproof_action.cli import judge
+from oloproof_action.cli import plan as planning
+from oloproof_action.cli.options import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    EvidenceOption,
+    FreshOption,
+    HtmlOption,
+    JsonOption,
+    MarkdownOption,
+    Reports,
+    RerunsOption,
+    RevealOption,
+    StoreOption,
+)
+from oloproof_action.version import VERSION
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(VERSION)
+        raise Exit
+
+
+@app.callback()
+def about(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Decide whether a change to an AI system may merge, and how sure that is."""
+
+
+@app.command()
+def demo() -> None:
+    """Evaluate three pull requests against a bundled example. Needs no key and no network."""
+    from oloproof_action.cli import demo
+
+    demo.demo()
+
+
+@app.command()
+def init(
+    system: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Your system, such as app:answer.")
+    ] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+) -> None:
+    """Write a suite that runs at once, its policy and the workflow. Overwrites nothing."""
+    from oloproof_action.cli import init
+
+    init.init(system, config)
+
+
+@app.command()
+def run(
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+    reruns: RerunsOption = 0,
+    fresh: FreshOption = False,
+    json: JsonOption = None,
+    markdown: MarkdownOption = None,
+    html: HtmlOption = None,
+    evidence: EvidenceOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Evaluate the working tree alone. Only the rules that need no base apply."""
+    from oloproof_action.cli import gate
+
+    reports = Reports(json, markdown, html, evidence, reveal_holdout)
+    gate.run(config, store, reruns, fresh, reports)
+
+
+@app.command()
+def compare(
+    base: Annotated[str, Option(metavar="REF", help="The base side is its merge base with the head.")],
+    head: Annotated[str | None, Option(metavar="REF", help="The working tree, unless given.")] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+    reruns: RerunsOption = 0,
+    fresh: FreshOption = False,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Only share I of N; `merge` then decides.")
+    ] = None,
+    json: JsonOption = None,
+    markdown: MarkdownOption = None,
+    html: HtmlOption = None,
+    evidence: EvidenceOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Evaluate the base and the head, pair their cases, and decide."""
+    from oloproof_action.cli import gate
+
+    reports = Reports(json, markdown, html, evidence, reveal_holdout)
+    gate.compare(config, base, head, store, reruns, fresh, shard, reports)
+
+
+@app.command()
+def scores(
+    base_file: Annotated[Path, Argument(metavar="BASE_FILE")],
+    head_file: Annotated[Path, Argument(metavar="HEAD_FILE")],
+    margin: Annotated[
+        float | None, Option(help="The drop you can live with, in the score's units; 0.05 unless given.")
+    ] = None,
+    policy: Annotated[
+        Path | None, Option(metavar="FILE", help="A release.yaml, in place of --margin.")
+    ] = None,
+    score_range: Annotated[
+        tuple[float, float] | None,
+        Option("--range", metavar="LOW HIGH", help="Of the scores; 0 1 unless given."),
+    ] = None,
+    json: JsonOption = None,
+    markdown: MarkdownOption = None,
+    html: HtmlOption = None,
+    evidence: EvidenceOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Decide from two files of results that another tool wrote."""
+    from oloproof_action.cli import gate
+
+    reports = Reports(json, markdown, html, evidence, reveal_holdout)
+    gate.scores(base_file, head_file, margin, policy, score_range, reports)
+
+
+app.command()(planning.plan)
+
+
+@app.command()
+def show(
+    case_id: Annotated[str, Argument(metavar="CASE_ID", help="The case's id.")],
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Show one case of the last comparison. Gives both answers, their judgments and its rules."""
+    from oloproof_action.cli import bundles
+
+    bundles.show(case_id, config, store, reveal_holdout)
+
+
+@app.command()
+def merge(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Each shard's --evidence folder.")],
+    json: JsonOption = None,
+    markdown: MarkdownOption = None,
+    html: HtmlOption = None,
+    evidence: EvidenceOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Decide from the bundles of all shards."""
+    from oloproof_action.cli import bundles
+
+    reports = Reports(json, markdown, html, evidence, reveal_holdout)
+    bundles.merge(folders, reports)
+
+
+@app.command()
+def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An --evidence folder.")]) -> None:
+    """Check a bundle's hashes and recompute its decision. Exits 0 if it holds, whatever it decided."""
+    from oloproof_action.cli import bundles
+
+    bundles.verify(folder)
+
+
+@app.command()
+def github() -> None:
+    """The action's entry point. Reads GITHUB_* and INPUT_*."""
+    from oloproof_action import github
+
+    raise Exit(github.main(dict(os.environ)))
+
+
+app.add_typer(judge.app, name="judge")
