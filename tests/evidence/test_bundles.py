@@ -13,7 +13,7 @@ from oloproof_action.evidence import bundle
 from oloproof_action.records import Action, Approval, Decision, RunState
 from support.project import NO_REGRESSION, rule
 
-FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_1 = Path(__file__).parents[1] / "released" / "early_bundle"
 
 
 @pytest.fixture

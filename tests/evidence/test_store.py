@@ -122,7 +122,7 @@ def test_two_runs_can_share_a_store(project):
 
 def test_a_format_1_store_still_opens_whole(tmp_path):
     with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
-        db.executescript(Path(__file__).with_name("store_format_1.sql").read_text())
+        db.executescript((Path(__file__).parents[1] / "released" / "early_store.sql").read_text())
     with closing(Store(tmp_path, expire_days=36_500)) as store:
         replies = store.replies("fingerprint", 0)
         assert replies["answered"][1:] == (True, 1, [{"label": "yes"}, None, 412.5, 10, 2, 0.001])

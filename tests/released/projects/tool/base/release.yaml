@@ -1,0 +1,2 @@
+rules:
+  - {id: no-regression, metric: score, margin: 0.05}

@@ -1,0 +1,123 @@
+"""What commit 5389186 stored and printed still opens, whole. Never make these fixtures again to pass."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+
+from oloproof_action.github.client import Status
+from oloproof_action.github.entries import decode
+from oloproof_action.report import json as json_report
+from support.provider import Provider
+from support.released import CONFIGS, RELEASED, change_of, configured, judge
+from support.scenarios import result_of
+
+# These must be there, but a release may word them anew.
+SENTENCES = {"version", "headline", "explanation", "notices", "message", "detail", "items"}
+# By fixture, the paths of the values that were wrong as released, each with a comment that says why.
+CORRECTED = {}
+IDENTITY = ("fingerprints", "suite_hash", "policy_hash")
+
+
+def load(name):
+    return json.loads((RELEASED / name).read_text())
+
+
+def as_json(result):
+    return json.loads(json_report.render(result))
+
+
+def pick(document, *keys):
+    return {key: document[key] for key in keys}
+
+
+def lost(released, today, path=""):
+    """The paths at which a released value is gone or different. Added fields are fine."""
+    if isinstance(released, dict) and isinstance(today, dict):
+        for key, value in released.items():
+            if key not in today:
+                yield f"{path}/{key}"
+            elif key not in SENTENCES:
+                yield from lost(value, today[key], f"{path}/{key}")
+    elif isinstance(released, list) and isinstance(today, list) and len(released) == len(today):
+        for index, (old, new) in enumerate(zip(released, today, strict=True)):
+            yield from lost(old, new, f"{path}/{index}")
+    elif today != (pytest.approx(released) if isinstance(released, float) else released):
+        yield path
+
+
+def assert_kept(name, released, today):
+    assert [path for path in lost(released, today) if not path.startswith(CORRECTED.get(name, ()))] == []
+
+
+@pytest.fixture
+def provider():
+    with Provider(judge) as provider:
+        yield provider
+
+
+def with_store(name, tmp_path, provider=None):
+    project = change_of(name, tmp_path / name, provider)
+    shutil.copytree(RELEASED / "stores" / name, project.root / ".oloproof-action")
+    return project
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_a_released_config_keeps_its_fingerprint_and_hashes(name, tmp_path):
+    today = as_json(configured(name, tmp_path / "project").compare("HEAD", head="HEAD"))
+    assert pick(today, *IDENTITY) == load("hashes.json")[name]
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in (RELEASED / "results").iterdir()))
+def test_every_released_field_of_the_json_result_keeps_its_value(name):
+    assert_kept(name, load(f"results/{name}.json"), as_json(result_of(name)))
+
+
+def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, provider):
+    released = load("bundles/rerun/result.json")
+    today = as_json(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD"))
+    assert (today["calls"]["system"], provider.calls) == (2, [])  # the head's c8, in both looks
+    assert not (tmp_path / "graded").exists()  # by the python evaluator
+    # The judge's validation still counts, or its rule would be MANUAL_REVIEW.
+    assert {rule["id"]: rule["decision"] for rule in today["rules"]}["helpful"] == "PASS"
+    assert pick(today, *IDENTITY, "reruns", "decision") == pick(released, *IDENTITY, "reruns", "decision")
+    assert today["metrics"]["label"]["regressed"] == ["c0", "c5"]
+
+
+def test_a_released_receipt_still_notices_replaced_answers(tmp_path):
+    tool = with_store("tool", tmp_path)
+    assert tool.compare("HEAD~", head="HEAD", fresh=True).evidence.replaced
+
+
+def test_a_tools_released_files_are_not_made_again(tmp_path):
+    today = as_json(with_store("tool", tmp_path).compare("HEAD~", head="HEAD"))
+    assert today["calls"]["system"] == 0
+    kept = (*IDENTITY, "metrics", "rules", "exit_code")
+    assert_kept("tool", pick(load("bundles/tool/result.json"), *kept), today)
+
+
+def test_show_reads_a_released_last_result(tmp_path):
+    done = with_store("shop", tmp_path).cli("show", "c5")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "A good réponse to question 5" in done.stdout and "A bad réponse to question 5" in done.stdout
+
+
+def test_released_shards_merge_to_the_same_result(project, tmp_path):
+    shards = [RELEASED / "bundles" / f"shard_{n}" for n in (1, 2)]
+    assert project.cli("merge", *shards, "--json", tmp_path / "merged.json").returncode == 1
+    assert_kept("merged", load("merged.json"), json.loads((tmp_path / "merged.json").read_text()))
+
+
+@pytest.mark.parametrize("name", ["shard_1", "rerun", "approved"])
+def test_a_released_bundle_verifies(name, project):
+    done = project.cli("verify", RELEASED / "bundles" / name)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("stored", load("ledger.json"), ids=lambda stored: stored["entry"]["kind"])
+def test_a_released_ledger_entry_reads_whole(stored):
+    now = datetime.now(UTC)
+    statuses = [Status(n, "", f"https://host/run{link}", now) for n, link in enumerate(stored["links"])]
+    [(entry, _)] = decode(statuses)
+    assert_kept("ledger", stored["entry"], entry.model_dump(mode="json"))
