@@ -102,7 +102,7 @@ def _without_suite_and_reports(tree: Tree, layout: Layout, head: Layout) -> dict
 
 def _settings(spec: SystemSpec, host: Host) -> Json:
     """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
-    written = spec.model_dump(mode="json", exclude_defaults=True)
+    written = spec.identity()
     variables = {name: host.environ.get(name) for name in spec.fingerprinted_variables}
     return [written, variables]
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 
 from oloproof_action.records import Range
+from oloproof_action.values import Json
 
 
 class Section(BaseModel):
@@ -16,6 +17,13 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         defer_build=True,
     )
+
+    def identity(self, keys: set[str] | None = None) -> Json:
+        """What a fingerprint or a hash covers of this section, or of these keys of it.
+
+        Keys at their default are left out, so that adding a key to the format discards nothing stored.
+        """
+        return self.model_dump(mode="json", include=keys, exclude_defaults=True)
 
 
 def _ascending(bounds: Range) -> Range:

@@ -120,9 +120,7 @@ class Suite(Layout):
 
     @cached_property
     def hash(self) -> str:
-        grading = self.config.model_dump(
-            mode="json", include={"evaluators", "metrics", "replicates"}, exclude_defaults=True
-        )
+        grading = self.config.identity({"evaluators", "metrics", "replicates"})
         datasets = [hashlib.sha256(content).hexdigest() for content in self.datasets.values()]
         return digest([grading, datasets, self.grading_files])
 
