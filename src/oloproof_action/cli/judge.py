@@ -55,7 +55,7 @@ def validate(
 ) -> None:
     """Judge the labelled outputs and record the agreement. Exits 4 if it is below the policy's bar."""
     from oloproof_action import outputs
-    from oloproof_action.cli.scorecard import scorecard, shortfall
+    from oloproof_action.measure.judge.scorecard import scorecard, shortfall
     from oloproof_action.measure.judge.validation import find_judge, try_judge
     from oloproof_action.observe.resources import open_resources
     from oloproof_action.suite.suite import working_suite

@@ -8,7 +8,6 @@ from typer import Option
 
 from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, local_host, warn
 from oloproof_action.errors import ConfigError
-from oloproof_action.values import ABSENT
 
 DropOption = Annotated[
     float | None,
@@ -20,7 +19,7 @@ PlanOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write
 def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: PlanOption = None) -> None:
     """Say what this suite can and cannot decide, and review its cases. Makes no calls."""
     from oloproof_action import outputs
-    from oloproof_action.measure.measurer import checks, criteria
+    from oloproof_action.measure import criteria, eligible_cases
     from oloproof_action.plan.needs import plan_rules
     from oloproof_action.plan.review import review
     from oloproof_action.report.plan import as_json, as_text
@@ -30,10 +29,7 @@ def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: P
         raise ConfigError("--drop is how much worse the head is, as a number above 0: 0.03 is 3 points.")
     with working_suite(config, local_host()) as suite:
         suite = replace(suite, criteria=criteria(suite))  # with each judge's validation
-        eligible = {
-            check.spec.criterion: {case.id for case in suite.cases if check.expect(case) is not ABSENT}
-            for check in checks(suite)
-        }
+        eligible = eligible_cases(suite)
     rules = plan_rules(suite, eligible, drop)
     if drop and not any(need.drop == drop for rule in rules for need in rule.needs):
         raise ConfigError(

@@ -10,25 +10,35 @@ _ONE_SIDED = Failure("not applicable on one side", permanent=True)
 
 
 def with_combined(measured: Measurements, combined: Sequence[Criterion]) -> Measurements:
+    """The measurements, with the combined criteria and their judgments added."""
     if not combined:
         return measured
-    added = [judgment for criterion in combined for judgment in _combine(measured.judgments, criterion)]
-    return replace(
-        measured, criteria=(*measured.criteria, *combined), judgments=[*measured.judgments, *added]
-    )
+    judgments = list(measured.judgments)
+    for criterion in combined:
+        judgments.extend(_combine(measured.judgments, criterion))
+    return replace(measured, criteria=(*measured.criteria, *combined), judgments=judgments)
 
 
 def _combine(judgments: Sequence[Judgment], criterion: Criterion) -> Iterator[Judgment]:
+    """One judgment for each execution. A part counts for a case if it applies to any of its executions."""
     parts = [judgment for judgment in judgments if judgment.criterion in criterion.parts]
-    applies = {(part.case_id, part.criterion) for part in parts if part.score is not None or part.failure}
-    by_answer = defaultdict(list)
+    applicable = {(part.case_id, part.criterion) for part in parts if part.score is not None or part.failure}
+    by_execution = defaultdict(list)
     for part in parts:
-        by_answer[(part.side, part.case_id, part.repeat), part.purpose].append(part)
-    for (answer, purpose), found in by_answer.items():
-        counted = [part for part in found if (part.case_id, part.criterion) in applies]
-        if failed := [part.criterion for part in counted if part.score == 0]:
-            yield Judgment(*answer, criterion.name, 0.0, reason=f"fails {', '.join(failed)}", purpose=purpose)
-        elif missing := [part.failure or _ONE_SIDED for part in counted if part.score is None]:
-            yield Judgment(*answer, criterion.name, failure=missing[0], purpose=purpose)
-        else:
-            yield Judgment(*answer, criterion.name, 1.0 if counted else None, purpose=purpose)
+        by_execution[part.side, part.case_id, part.repeat, part.purpose].append(part)
+    for (side, case_id, repeat, purpose), own_parts in by_execution.items():
+        counted = [part for part in own_parts if (case_id, part.criterion) in applicable]
+        yield _from_parts(Judgment(side, case_id, repeat, criterion.name, purpose=purpose), counted)
+
+
+def _from_parts(blank: Judgment, parts: Sequence[Judgment]) -> Judgment:
+    """Fill in a judgment: failed if any part failed, else missing if any has no score, else passed."""
+    if not parts:
+        return blank
+    failed = [part.criterion for part in parts if part.score == 0]
+    if failed:
+        return replace(blank, score=0.0, reason=f"fails {', '.join(failed)}")
+    for part in parts:
+        if part.score is None:
+            return replace(blank, failure=part.failure or _ONE_SIDED)
+    return replace(blank, score=1.0)

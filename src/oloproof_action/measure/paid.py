@@ -1,20 +1,22 @@
-"""Checks that ask a model: calls in parallel, within the budget, with their cost counted."""
+"""The base of evaluators that ask a model: calls in parallel, within the budget, with their cost counted."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TypeVar
 
 from oloproof_action.calls.parallel import each
 from oloproof_action.calls.usage import cost_of, usage_of
-from oloproof_action.measure.check import Grade, missing
-from oloproof_action.measure.stored import Reply, StoredCheck
+from oloproof_action.measure.grades import Grade, missing
+from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Spending
 from oloproof_action.suite.evaluators import AsksModel
 from oloproof_action.values import Json
 
-Asking = TypeVar("Asking", bound=AsksModel)
+ModelSpec = TypeVar("ModelSpec", bound=AsksModel)
+
+_MESSAGE_CHARACTERS = 300
+_REASON_CHARACTERS = 2000
 
 
 class NoVerdict(Exception):
@@ -25,59 +27,69 @@ class NoVerdict(Exception):
         self.kind = kind
 
 
-class PaidCheck(StoredCheck[Asking]):
+class PaidEvaluator(StoringEvaluator[ModelSpec]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
-        self._spent: Counter[str] = Counter()
-        if self.suite.config.budget.usd and self._usd(0, 0) is None and self.spec.provider != "local":
+        self._paid: list[GradeWithUsage] = []
+        unpriced = self.spec.provider != "local" and self._usd([]) is None
+        if unpriced and self.suite.config.budget.usd:
             resources.host.log(f"budget.usd does not count {self.spec.model}. Add its price under `pricing`.")
 
     def call(self, question: Json) -> Json:
-        """The provider's reply. This and `read` may raise NoVerdict."""
+        """Put the question to the provider, and return its reply. May raise NoVerdict."""
         raise NotImplementedError
 
     def read(self, reply: Json) -> Grade:
+        """The grade in a provider's reply. May raise NoVerdict."""
         raise NotImplementedError
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
-        resources, width = self.resources, self.suite.config.concurrency.judge
-        replies = each(list(questions), lambda key: self._ask(key, questions[key]), width, resources.stopping)
-        for done, (key, reply) in enumerate(replies, 1):
-            resources.host.progress(self.spec.criterion, done, len(questions))
-            if reply:
-                self._spent.update(calls=1, input=reply.input_tokens, output=reply.output_tokens)
-                yield key, reply.grade
+        def ask(key: str) -> GradeWithUsage | None:
+            return self._ask(key, questions[key])
 
-    def _ask(self, key: str, question: Json) -> Reply | None:
-        budget = self.resources.budget
-        if not budget.allow("judge"):
-            return None
-        body = None
-        try:
-            grade = self.read(body := self.call(question))
-        except NoVerdict as error:
-            grade = missing(f"judge {error.kind}", self._fit(str(error), 300))
-        # A reply that cannot be scored was paid for all the same.
-        taken, given = (tokens or 0 for tokens in usage_of(body)[:2])
-        budget.spend(usd=self._usd(taken, given) or 0.0, tokens=taken + given)
-        reply = Reply(grade._replace(reason=self._fit(grade.reason, 2000)), taken, given)
-        self.keep(key, reply)
-        return reply
-
-    def _fit(self, said: str, limit: int) -> str:
-        """The model's words with no secret, and no half character, which could not be stored."""
-        return str(self.resources.redact(said))[:limit].encode(errors="replace").decode()
-
-    def _usd(self, taken: int, given: int) -> float | None:
-        return cost_of((taken, given, None, self.spec.model), self.suite.config.pricing)
+        outcomes = each(list(questions), ask, self.suite.config.concurrency.judge, self.resources.stopping)
+        for done, (key, graded) in enumerate(outcomes, 1):
+            self.resources.host.progress(self.spec.criterion, done, len(questions))
+            if graded:
+                self._paid.append(graded)
+                yield key, graded.grade
 
     def spending(self) -> Spending:
-        spent, reused = self._spent, self.reused
         return Spending(
-            judge_calls=spent["calls"],
-            judge_input_tokens=spent["input"],
-            judge_output_tokens=spent["output"],
-            judge_usd=self._usd(spent["input"], spent["output"]),
-            judge_reused=reused["calls"],
-            judge_usd_saved=self._usd(reused["input"], reused["output"]),
+            judge_calls=len(self._paid),
+            judge_input_tokens=sum(call.input_tokens for call in self._paid),
+            judge_output_tokens=sum(call.output_tokens for call in self._paid),
+            judge_usd=self._usd(self._paid),
+            judge_reused=len(self.reused),
+            judge_usd_saved=self._usd(self.reused),
         )
+
+    def _ask(self, key: str, question: Json) -> GradeWithUsage | None:
+        """Make one call, charge it to the budget and store its grade. None if the budget forbids it."""
+        if not self.resources.budget.allow("judge"):
+            return None
+        reply = None
+        try:
+            reply = self.call(question)
+            grade = self.read(reply)
+            grade = grade._replace(reason=self._storable(grade.reason, _REASON_CHARACTERS))
+        except NoVerdict as error:
+            grade = missing(f"judge {error.kind}", self._storable(str(error), _MESSAGE_CHARACTERS))
+        # A reply that cannot be scored was paid for all the same.
+        input_tokens, output_tokens, *_ = usage_of(reply)
+        graded = GradeWithUsage(grade, input_tokens or 0, output_tokens or 0)
+        tokens = graded.input_tokens + graded.output_tokens
+        self.resources.budget.spend(usd=self._usd([graded]) or 0.0, tokens=tokens)
+        self.keep(key, graded)
+        return graded
+
+    def _storable(self, words: str, limit: int) -> str:
+        """The model's words, cut to `limit`, with no secret and no lone surrogate."""
+        redacted = str(self.resources.redact(words))
+        return redacted[:limit].encode(errors="replace").decode()
+
+    def _usd(self, calls: Sequence[GradeWithUsage]) -> float | None:
+        """What these calls cost, or None if the model has no price."""
+        input_tokens = sum(call.input_tokens for call in calls)
+        output_tokens = sum(call.output_tokens for call in calls)
+        return cost_of((input_tokens, output_tokens, None, self.spec.model), self.suite.config.pricing)

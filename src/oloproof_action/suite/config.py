@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AliasChoices, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from oloproof_action.suite.evaluators import EvaluatorSpec
+from oloproof_action.suite.evaluators import AnyEvaluatorSpec
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.system import SystemSpec
 
@@ -76,7 +76,7 @@ class Config(Section):
     dataset: Name | list[Name] = []
     """One file of cases, or several. Patterns such as cases/*.jsonl work."""
     system: SystemSpec
-    evaluators: list[EvaluatorSpec] = []
+    evaluators: list[AnyEvaluatorSpec] = []
     suite_paths: list[Name] = []
     """Code and files that grade. The head's copy judges both sides."""
     metrics: list[MetricSpec] = []

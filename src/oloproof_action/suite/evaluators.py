@@ -1,22 +1,27 @@
-"""The `evaluators` section of oloproof.yaml."""
+"""The `evaluators` section of oloproof.yaml. measure/catalog.py pairs each spec with its evaluator."""
 
 import posixpath
 import re
-from typing import Annotated, Any, Literal, Self
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from oloproof_action.host import is_runner_credential
-from oloproof_action.records import Criterion
+from oloproof_action.records import Criterion, Range
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
 from oloproof_action.suite.targets import Target, module_files
 
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
+# Each spec below that declares a `type` enters itself here, and so can be written in a config.
+TYPED_SPECS: list[type["EvaluatorSpec"]] = []
 
-class Evaluator(Section):
+
+class EvaluatorSpec(Section):
     criterion: Name
     """The name of the metric that this evaluator yields."""
     requires: list[Name] = []
@@ -24,9 +29,18 @@ class Evaluator(Section):
     on_execution_error: Literal["missing", "fail"] = "missing"
     """What a crash or a timeout of the system counts as."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "type" in cls.model_fields:
+            TYPED_SPECS.append(cls)
+
     def declared(self) -> Criterion:
         """The metric that this evaluator yields, as far as the config alone tells."""
         return Criterion(self.criterion)
+
+    @property
+    def score_range(self) -> Range:
+        return self.declared().range or (0.0, 1.0)
 
     def data_files(self) -> list[str]:
         """Its rubric and labels, relative to the config's folder. The system never sees them."""
@@ -41,7 +55,7 @@ class Evaluator(Section):
         return []
 
 
-class ReadsField(Evaluator):
+class ReadsField(EvaluatorSpec):
     field: str | None = None
     """A dotted path into the output, such as answer.text. The default is all of it."""
 
@@ -51,17 +65,17 @@ class Compares(ReadsField):
     """A dotted path into the case's `expected`. The default is `field`."""
 
 
-class ExactMatch(Compares):
+class ExactMatchSpec(Compares):
     type: Literal["exact_match"]
     strip: bool = False
     casefold: bool = False
 
 
-class Contains(Compares):
+class ContainsSpec(Compares):
     type: Literal["contains"]
 
 
-class Regex(ReadsField):
+class RegexSpec(ReadsField):
     type: Literal["regex"]
     pattern: str
     pass_if: Literal["match", "no_match"] = "match"
@@ -76,19 +90,19 @@ class Regex(ReadsField):
         return pattern
 
 
-class JsonSchema(ReadsField):
+class JsonSchemaSpec(ReadsField):
     type: Literal["json_schema"]
     json_schema: dict[str, Any] = Field(validation_alias=AliasChoices("schema", "json_schema"))
 
 
-class Facts(Compares):
+class FactsSpec(Compares):
     type: Literal["facts"]
     forbidden: list[Name] = []
     """Statements that no answer may contain. A case adds its own in `expected.forbidden`."""
     language: Language = "en"
 
 
-class Python(Evaluator):
+class PythonSpec(EvaluatorSpec):
     type: Literal["python"]
     callable: Target
     """module:function, called with the input, the output and the expected value."""
@@ -97,7 +111,9 @@ class Python(Evaluator):
     timeout_s: PositiveFloat = 60
 
     def declared(self) -> Criterion:
-        return Criterion(self.criterion, self.range, False) if self.range else Criterion(self.criterion)
+        if self.range:
+            return Criterion(self.criterion, self.range, pass_fail=False)
+        return Criterion(self.criterion)
 
     def code_files(self) -> list[str]:
         return module_files(self.callable.partition(":")[0])
@@ -143,7 +159,7 @@ class AsksModel(ReadsField):
         return self
 
 
-class SemanticMatch(AsksModel, Compares):
+class SemanticMatchSpec(AsksModel, Compares):
     type: Literal["semantic_match"]
     provider: Literal["openai", "openai_compatible", "local"]
     threshold: float = Field(gt=0, le=1)
@@ -153,11 +169,12 @@ class SemanticMatch(AsksModel, Compares):
     language: Language = "en"
 
     def data_files(self) -> list[str]:
-        in_folder = self.provider == "local" and self.model.startswith(("./", "../"))
-        return [posixpath.join(self.model, name) for name in (self.onnx_file, "tokenizer.json") if in_folder]
+        if self.provider == "local" and self.model.startswith(("./", "../")):
+            return [posixpath.join(self.model, name) for name in (self.onnx_file, "tokenizer.json")]
+        return []
 
 
-class RubricJudge(AsksModel):
+class RubricJudgeSpec(AsksModel):
     type: Literal["rubric_judge"]
     provider: Literal["openai", "openai_compatible", "anthropic"]
     rubric: Literal["groundedness"] | None = None
@@ -213,7 +230,7 @@ class RubricJudge(AsksModel):
         return self
 
 
-class ReadsArtifacts(Evaluator):
+class ReadsArtifacts(EvaluatorSpec):
     criterion: str = ""
     """The name of the metric that this evaluator yields. The default is like recall_at_5."""
 
@@ -224,7 +241,7 @@ class ReadsArtifacts(Evaluator):
         self.__dict__["criterion"] = self.criterion or self.usual_name()
 
 
-class Retrieval(ReadsArtifacts):
+class RetrievalSpec(ReadsArtifacts):
     type: Literal["hit_rate", "recall", "mrr", "ndcg"]
     k: PositiveInt | None = None
     """The ranks that count: by default 5 for hit_rate and recall, and 10 for mrr and ndcg."""
@@ -241,7 +258,7 @@ class Retrieval(ReadsArtifacts):
         return Criterion(self.criterion, pass_fail=self.type == "hit_rate")
 
 
-class CitationValidity(ReadsArtifacts):
+class CitationValiditySpec(ReadsArtifacts):
     type: Literal["citation_validity"]
     require_citations: bool = False
 
@@ -249,7 +266,7 @@ class CitationValidity(ReadsArtifacts):
         return "citations_valid"
 
 
-class ToolCalled(ReadsArtifacts):
+class ToolCalledSpec(ReadsArtifacts):
     type: Literal["agent_tool_called"]
     tool_name: Name
     min_calls: PositiveInt = 1
@@ -258,7 +275,7 @@ class ToolCalled(ReadsArtifacts):
         return f"agent_tool_{self.tool_name}_called"
 
 
-class ToolSequence(ReadsArtifacts):
+class ToolSequenceSpec(ReadsArtifacts):
     type: Literal["agent_tool_sequence"]
     ordered: bool = True
 
@@ -266,7 +283,7 @@ class ToolSequence(ReadsArtifacts):
         return "agent_tool_sequence"
 
 
-class MaxSteps(ReadsArtifacts):
+class MaxStepsSpec(ReadsArtifacts):
     type: Literal["agent_max_steps"]
     max_steps: PositiveInt
 
@@ -274,19 +291,7 @@ class MaxSteps(ReadsArtifacts):
         return f"agent_steps_le_{self.max_steps}"
 
 
-EvaluatorSpec = Annotated[
-    ExactMatch
-    | Contains
-    | Regex
-    | JsonSchema
-    | Facts
-    | Python
-    | SemanticMatch
-    | RubricJudge
-    | Retrieval
-    | CitationValidity
-    | ToolCalled
-    | ToolSequence
-    | MaxSteps,
-    Field(discriminator="type"),
-]
+if TYPE_CHECKING:
+    AnyEvaluatorSpec = EvaluatorSpec
+else:
+    AnyEvaluatorSpec = Annotated[reduce(or_, TYPED_SPECS), Field(discriminator="type")]

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Validation
-from oloproof_action.suite.evaluators import RubricJudge
+from oloproof_action.suite.evaluators import RubricJudgeSpec
 from oloproof_action.suite.formats.tables import Table, read_table, truth
 from oloproof_action.suite.model import Section
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
@@ -51,11 +51,11 @@ class ValidationFile(Section):
         return self
 
 
-def rubric_name(spec: RubricJudge, rubric: Rubric) -> str:
+def rubric_name(spec: RubricJudgeSpec, rubric: Rubric) -> str:
     return f"{spec.criterion} v{rubric.version}"  # with letters, or a spreadsheet would turn 1.10 into 1.1
 
 
-def labels_table(suite: Suite, spec: RubricJudge) -> Table | None:
+def labels_table(suite: Suite, spec: RubricJudgeSpec) -> Table | None:
     path = suite.locate(spec.labels_file)
     if not (data := suite.tree.read(path)):
         return None
@@ -65,7 +65,7 @@ def labels_table(suite: Suite, spec: RubricJudge) -> Table | None:
     return table
 
 
-def read_labels(table: Table, spec: RubricJudge, rubric: Rubric) -> list[Labelled]:
+def read_labels(table: Table, spec: RubricJudgeSpec, rubric: Rubric) -> list[Labelled]:
     """The rows of this rubric's version. Rows that repeat some material count once, with all their labels."""
     found: dict[Material, Labelled] = {}
     for line, row in table.rows:
@@ -98,7 +98,9 @@ def labels_digest(items: list[Labelled]) -> str:
     return digest(sorted([*item.material, *sorted(item.labels)] for item in items if item.labels))
 
 
-def read_validation(suite: Suite, spec: RubricJudge, rubric: Rubric, judge_digest: str) -> Validation | None:
+def read_validation(
+    suite: Suite, spec: RubricJudgeSpec, rubric: Rubric, judge_digest: str
+) -> Validation | None:
     """None unless the record is about exactly this judge and these labels."""
     try:
         record = ValidationFile.model_validate_json(

@@ -1,15 +1,16 @@
-"""Checks of what a system recorded beside its answer. Where it recorded nothing, the judgment is missing."""
+"""The base of evaluators that grade what a system recorded beside its answer."""
 
 from typing import ClassVar
 
-from oloproof_action.measure.check import Answer, Check, Grade, Spec, Unusable, missing
+from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, Spec
+from oloproof_action.measure.grades import Grade, missing
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import Json
 
 
-class ArtifactCheck(Check[Spec]):
-    kinds: ClassVar[tuple[str, ...]]
+class ArtifactEvaluator(Evaluator[Spec]):
+    kinds: ClassVar[tuple[str, ...]]  # the artifacts that it reads
 
     def __init__(self, spec: Spec, suite: Suite) -> None:
         super().__init__(spec, suite)
@@ -17,13 +18,14 @@ class ArtifactCheck(Check[Spec]):
         for kind in self.kinds:
             if kind not in self.artifacts.paths:
                 fix = f"Say where it is in the output: add `artifacts: {{{kind}: PATH}}` to system."
-                raise Unusable(f"{spec.criterion} reads the system's {kind}. {fix}", "type")
+                raise CannotGrade(f"{spec.criterion} reads the system's {kind}. {fix}", "type")
 
     def grade(self, answer: Answer) -> Grade:
         try:
-            return self.examine(answer.expected, answer.value)
+            return self.grade_artifacts(answer.expected, answer.value)
         except Unrecorded as error:
             return missing("not recorded", str(error))
 
-    def examine(self, expected: Json, output: Json) -> Grade:
+    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
+        """Grade the output's artifacts. Raising Unrecorded leaves the judgment missing."""
         raise NotImplementedError

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 
-from oloproof_action.measure.check import PASSED, Answer, Check, Grade, Unusable, brief, expectation, failed
+from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, expectation
 from oloproof_action.measure.evaluators.negation import is_negated
 from oloproof_action.measure.evaluators.words import PAUSES, Token, prose, tokens
+from oloproof_action.measure.grades import PASSED, Grade, brief, failed
 from oloproof_action.records import Case
-from oloproof_action.suite.evaluators import Facts
+from oloproof_action.suite.evaluators import FactsSpec
 from oloproof_action.values import ABSENT, Json, as_text, dig
 
 _AS_A_LIST = 'Write them as ["14 days", "policy v3"], or point expected_field at such a list.'
@@ -17,7 +18,7 @@ _AS_A_LIST = 'Write them as ["14 days", "policy v3"], or point expected_field at
 _BRACKETED, _SEPARATED = re.compile(r"\s*\["), re.compile(r"[;|]|, ")
 
 
-class FactsCheck(Check[Facts]):
+class Facts(Evaluator[FactsSpec]):
     def expect(self, case: Case) -> Json:
         wanted = ABSENT if self.spec.expected_field else dig(case.expected, "facts")
         if wanted is ABSENT:
@@ -51,7 +52,7 @@ class FactsCheck(Check[Facts]):
         for item in listed:
             worded = isinstance(item, str | int | float) and any(map(str.isalnum, str(item)))
             if not worded or (isinstance(value, str) and _BRACKETED.match(value)):
-                raise Unusable(f"needs statements in words, but got {brief(item)}. {_AS_A_LIST}")
+                raise CannotGrade(f"needs statements in words, but got {brief(item)}. {_AS_A_LIST}")
         point = "." if self.spec.language == "en" else ","
         return [
             as_text(item).replace(".", point) if isinstance(item, float) else as_text(item) for item in listed
@@ -62,9 +63,9 @@ class FactsCheck(Check[Facts]):
         written = dig(case.expected, "forbidden")
         keys = [key for key in case.expected if key != "forbidden"] if isinstance(case.expected, dict) else []
         if slips := [key for key in keys if get_close_matches(key.lower(), ["forbidden"], cutoff=0.8)]:
-            raise Unusable(f"does not know the key '{slips[0]}'. Did you mean 'forbidden'?")
+            raise CannotGrade(f"does not know the key '{slips[0]}'. Did you mean 'forbidden'?")
         if isinstance(written, str) and _SEPARATED.search(written):
-            raise Unusable(f"cannot tell if {brief(written)} is one statement or several. {_AS_A_LIST}")
+            raise CannotGrade(f"cannot tell if {brief(written)} is one statement or several. {_AS_A_LIST}")
         return self._statements(written)
 
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
-from oloproof_action.measure.check import INELIGIBLE, PASSED, Answer, Grade, brief, failed, missing
-from oloproof_action.measure.stored import Reply, StoredCheck
+from oloproof_action.measure.evaluator import Answer
+from oloproof_action.measure.grades import INAPPLICABLE, PASSED, Grade, brief, failed, missing
+from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.runners.functions import Function, open_function
 from oloproof_action.records import UNATTEMPTED, Failure
-from oloproof_action.suite.evaluators import Python
+from oloproof_action.suite.evaluators import PythonSpec
 from oloproof_action.values import Json
 
 
-class FunctionCheck(StoredCheck[Python]):
+class Python(StoringEvaluator[PythonSpec]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
         self._stack = stack
@@ -46,15 +47,18 @@ class FunctionCheck(StoredCheck[Python]):
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
         for key, returned in zip(questions, self._started().call_all(list(questions.values())), strict=True):
-            yield key, self.keep(key, Reply(self._read(returned)))
+            grade = self._read(returned)
+            self.keep(key, GradeWithUsage(grade))
+            yield key, grade
 
     def _read(self, returned: Json) -> Grade:
         name, bounds = self.spec.callable, self.spec.range
         if returned is None:
-            return INELIGIBLE
+            return INAPPLICABLE
         if isinstance(returned, Failure):
-            own = returned.kind == UNATTEMPTED
-            return Grade(failure=returned if own else replace(returned, kind=f"evaluator {returned.kind}"))
+            if returned.kind == UNATTEMPTED:
+                return Grade(failure=returned)
+            return Grade(failure=replace(returned, kind=f"evaluator {returned.kind}"))
         if isinstance(returned, bool) and bounds in (None, (0, 1)):
             return PASSED if returned else failed(f"{name} returned False")
         if bounds and type(returned) in (int, float) and bounds[0] <= returned <= bounds[1]:

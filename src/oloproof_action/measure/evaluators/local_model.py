@@ -4,26 +4,26 @@ import hashlib
 from pathlib import Path
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.suite.evaluators import SemanticMatch
+from oloproof_action.suite.evaluators import SemanticMatchSpec
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import Json
 
 
 class LocalModel:
-    def __init__(self, spec: SemanticMatch, suite: Suite) -> None:
-        try:
+    def __init__(self, spec: SemanticMatchSpec, suite: Suite) -> None:
+        try:  # an optional extra
             from huggingface_hub import hf_hub_download
             from onnxruntime import InferenceSession  # type: ignore[import-untyped]
             from tokenizers import Tokenizer, Truncation
         except ImportError:
             fix = "Install oloproof-action[embeddings], or use an embeddings endpoint."
             raise CannotRun(f"{spec.criterion} uses a local model, which needs an extra. {fix}") from None
+        names = (spec.onnx_file, "tokenizer.json")
         files = [suite.read(name) for name in spec.data_files()]
         try:
-            names = (spec.onnx_file, "tokenizer.json")
-            weights, vocabulary = files or [
-                Path(hf_hub_download(spec.model, name)).read_bytes() for name in names
-            ]
+            if not files:
+                files = [Path(hf_hub_download(spec.model, name)).read_bytes() for name in names]
+            weights, vocabulary = files
             self._session = InferenceSession(weights, providers=["CPUExecutionProvider"])
             tokenizer = Tokenizer.from_str(vocabulary.decode())
         except Exception as error:  # the three libraries share no narrower class
@@ -35,17 +35,16 @@ class LocalModel:
         self.fingerprint = hashlib.sha256(weights + vocabulary).hexdigest()
 
     def embed(self, texts: list[str]) -> Json:
-        """In the shape of an embeddings endpoint's reply."""
+        """The texts' embeddings, in the shape of an embeddings endpoint's reply."""
         return {"data": [{"embedding": self._mean_of_tokens(text)} for text in texts]}
 
     def _mean_of_tokens(self, text: str) -> Json:
         encoded = self._tokenizer.encode(text.encode(errors="replace").decode())
-        known = {
+        inputs = {
             "input_ids": encoded.ids,
             "attention_mask": encoded.attention_mask,
             "token_type_ids": encoded.type_ids,
         }
-        states = self._session.run(
-            None, {slot.name: [known[slot.name]] for slot in self._session.get_inputs()}
-        )
+        batch = {slot.name: [inputs[slot.name]] for slot in self._session.get_inputs()}
+        states = self._session.run(None, batch)
         return states[0][0].mean(axis=0).tolist()

@@ -1,28 +1,24 @@
-"""Checks of an answer's form: exact_match, contains, regex and json_schema."""
+"""Evaluators of an answer's form: exact_match, contains, regex and json_schema."""
 
 import re
 
-from oloproof_action.measure.check import (
-    PASSED,
-    Answer,
-    Check,
-    Grade,
-    Unusable,
-    brief,
-    expectation,
-    expected_text,
-    failed,
-    missing,
-)
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, expectation, expected_text
+from oloproof_action.measure.grades import PASSED, Grade, brief, failed, missing
 from oloproof_action.records import Case
-from oloproof_action.suite.evaluators import Contains, ExactMatch, JsonSchema, Regex
+from oloproof_action.suite.evaluators import ContainsSpec, ExactMatchSpec, JsonSchemaSpec, RegexSpec
 from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.formats.tables import same_cell
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, as_text
 
 
-class ExactMatchCheck(Check[ExactMatch]):
+class ExactMatch(Evaluator[ExactMatchSpec]):
     def expect(self, case: Case) -> Json:
         return expectation(self.spec, case)
 
@@ -35,12 +31,15 @@ class ExactMatchCheck(Check[ExactMatch]):
     def _normal(self, value: Json) -> Json:
         if not isinstance(value, str):
             return value
-        value = value.strip() if self.spec.strip else value
-        return value.casefold() if self.spec.casefold else value
+        if self.spec.strip:
+            value = value.strip()
+        if self.spec.casefold:
+            value = value.casefold()
+        return value
 
 
 def _same(expected: Json, value: Json, untyped: bool) -> bool:
-    """Equality in JSON, where 1 is 1.0 but, unlike in Python, is not true."""
+    """Whether two values are equal in JSON, where 1 is 1.0 but, unlike in Python, is not true."""
     if isinstance(expected, str) and isinstance(value, str):
         return expected == value
     if isinstance(expected, dict) and isinstance(value, dict):
@@ -54,18 +53,21 @@ def _same(expected: Json, value: Json, untyped: bool) -> bool:
     return untyped and same_cell(expected, value)
 
 
-class ContainsCheck(Check[Contains]):
+class Contains(Evaluator[ContainsSpec]):
     def expect(self, case: Case) -> Json:
-        return ABSENT if expected_text(self.spec, case) is ABSENT else spellings(expectation(self.spec, case))
+        if expected_text(self.spec, case) is ABSENT:
+            return ABSENT
+        return spellings(expectation(self.spec, case))
 
     def grade(self, answer: Answer) -> Grade:
-        if any(map(_text(answer.value).__contains__, answer.expected)):
+        text = _text(answer.value)
+        if any(spelling in text for spelling in answer.expected):
             return PASSED
         return failed(f"lacks {brief(answer.expected[0])}")
 
 
-class RegexCheck(Check[Regex]):
-    def __init__(self, spec: Regex, suite: Suite) -> None:
+class Regex(Evaluator[RegexSpec]):
+    def __init__(self, spec: RegexSpec, suite: Suite) -> None:
         super().__init__(spec, suite)
         self._search = re.compile(spec.pattern).search
 
@@ -80,13 +82,8 @@ def _text(value: Json) -> str:
     return "" if value is None else as_text(value)
 
 
-class SchemaCheck(Check[JsonSchema]):
-    def __init__(self, spec: JsonSchema, suite: Suite) -> None:
-        from jsonschema import Draft202012Validator, SchemaError
-        from jsonschema.validators import validator_for
-        from referencing import Registry, Resource
-        from referencing.jsonschema import DRAFT202012
-
+class JsonSchema(Evaluator[JsonSchemaSpec]):
+    def __init__(self, spec: JsonSchemaSpec, suite: Suite) -> None:
         super().__init__(spec, suite)
         schema = spec.json_schema
         dialect = validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
@@ -94,7 +91,7 @@ class SchemaCheck(Check[JsonSchema]):
             dialect.check_schema(schema)
         except SchemaError as error:
             fault = f"at {error.json_path}, {error.message[:200]}"
-            raise Unusable(f"this is not a valid JSON Schema: {fault}. Correct it.", "schema") from None
+            raise CannotGrade(f"this is not a valid JSON Schema: {fault}. Correct it.", "schema") from None
         registry: Registry[Json] = Registry()  # empty, so that no $ref is ever fetched
         root = Resource.from_contents(schema, DRAFT202012)
         _resolve_references(root, registry.resolver_with_root(root))
@@ -113,14 +110,12 @@ class SchemaCheck(Check[JsonSchema]):
 
 
 def _resolve_references(schema: Json, resolver: Json) -> None:
-    from referencing.exceptions import Unresolvable
-
     for keyword in ("$ref", "$dynamicRef"):
         if isinstance(schema.contents, dict) and (target := schema.contents.get(keyword)):
             try:
                 resolver.lookup(target)
             except Unresolvable:
                 fix = "Nothing is fetched: copy it under $defs, and refer to #/$defs/NAME."
-                raise Unusable(f"{keyword} {target} is not in this schema. {fix}", "schema") from None
+                raise CannotGrade(f"{keyword} {target} is not in this schema. {fix}", "schema") from None
     for part in schema.subresources():
         _resolve_references(part, resolver.in_subresource(part))

@@ -6,19 +6,22 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 
-from oloproof_action.measure.check import Answer, Grade, expected_text, failed
+from oloproof_action.measure.endpoint import Endpoint
+from oloproof_action.measure.evaluator import Answer, expected_text
+from oloproof_action.measure.evaluators.local_model import LocalModel
 from oloproof_action.measure.evaluators.words import Token, numbers, prose
-from oloproof_action.measure.paid import NoVerdict, PaidCheck
+from oloproof_action.measure.grades import Grade, failed
+from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case
-from oloproof_action.suite.evaluators import SemanticMatch
+from oloproof_action.suite.evaluators import SemanticMatchSpec
 from oloproof_action.values import Json, dig
 
 _LIST_MARK = re.compile(r"^ *(\d\d?)[.)] +(?=\S)", re.MULTILINE)
 _SECOND = re.compile(r"\b(second[eo]?|segundo)\b", re.IGNORECASE)  # also a moment, and "according to"
 
 
-class SimilarityCheck(PaidCheck[SemanticMatch]):
+class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
     def expect(self, case: Case) -> Json:
         return expected_text(self.spec, case)
 
@@ -26,13 +29,9 @@ class SimilarityCheck(PaidCheck[SemanticMatch]):
         super().open(resources, stack)
         self._embed: Callable[[list[str]], Json]
         if self.spec.provider == "local":
-            from oloproof_action.measure.evaluators.local_model import LocalModel
-
             model = LocalModel(self.spec, self.suite)
             self._embed, self._origin = model.embed, model.fingerprint
         else:
-            from oloproof_action.measure.judge.endpoint import Endpoint
-
             endpoint, name = Endpoint(self.spec, resources, stack), self.spec.model
             self._embed = lambda texts: endpoint.post("/embeddings", {"model": name, "input": texts})
             self._origin = self.spec.base_url or ""
@@ -40,32 +39,35 @@ class SimilarityCheck(PaidCheck[SemanticMatch]):
     def identity(self) -> Json:
         return ["cosine", self.spec.provider, self.spec.model, self._origin]
 
-    def grade_all(self, answers: Sequence[Answer]) -> list[Grade]:
-        pairs = [[answer.expected, prose(answer.value)] for answer in answers]
-        early = [self._plainly_wrong(*pair) for pair in pairs]
-        # The store keeps the cosine and not the verdict, so a new threshold costs nothing.
-        cosines = iter(self.settle([pair for pair, grade in zip(pairs, early, strict=True) if not grade]))
-        return [grade or self._against_threshold(next(cosines)) for grade in early]
+    def question(self, answer: Answer) -> Json:
+        return [answer.expected, prose(answer.value)]
 
-    def _plainly_wrong(self, expected: str, said: str) -> Grade | None:
+    def grade_all(self, answers: Sequence[Answer]) -> list[Grade]:
+        pairs = [self.question(answer) for answer in answers]
+        failures = [self._plain_failure(expected, said) for expected, said in pairs]
+        to_embed = [pair for pair, failure in zip(pairs, failures, strict=True) if not failure]
+        # The store keeps the cosine and not the verdict, so a new threshold costs nothing.
+        cosines = iter(self.look_up_or_ask(to_embed))
+        return [failure or self._against_threshold(next(cosines)) for failure in failures]
+
+    def _plain_failure(self, expected: str, said: str) -> Grade | None:
+        """A failing grade for an answer that is empty or has other numbers, which embeddings hardly see."""
         if not said.strip():
             return failed("the answer is empty")
-        (wanted, maybe_wanted), (given, maybe_given) = self._numbers(expected), self._numbers(said)
+        wanted, wanted_doubtful = self._numbers(expected)
+        given, given_doubtful = self._numbers(said)
         lacking, extra = wanted - given, given - wanted
-        if not (lacking and extra) and lacking <= maybe_wanted and extra <= maybe_given:
+        only_doubtful = lacking <= wanted_doubtful and extra <= given_doubtful
+        if only_doubtful and not (lacking and extra):
             return None
-        wanted_text, given_text = (", ".join(sorted(map(str, found))) or "none" for found in (wanted, given))
-        return failed(f"the numbers differ: expected {wanted_text}, got {given_text}"[:200])
+        return failed(f"the numbers differ: expected {_listed(wanted)}, got {_listed(given)}"[:200])
 
     def _numbers(self, text: str) -> tuple[set[Token], set[Token]]:
-        """All of them, and those that may be mere words, as in "no one" and "segundo a política"."""
-        marks, language = [int(mark) for mark in _LIST_MARK.findall(text)], self.spec.language
-        # "14. That is the limit." is an answer, not a list.
-        if marks[1:] and all(mark in (1, last + 1) for last, mark in pairwise([0, *marks])):
-            text = _LIST_MARK.sub("", text)
-        found = numbers(text, language)
-        certain = numbers(_SECOND.sub("", text), language, spelled_from=2)
-        return found, {number for number in found - certain if number in (1, 2)}
+        """The text's numbers, and those that may be mere words, as in "no one" and "segundo a política"."""
+        text = _without_list_marks(text)
+        every = numbers(text, self.spec.language)
+        certain = numbers(_SECOND.sub("", text), self.spec.language, spelled_from=2)
+        return every, {number for number in every - certain if number in (1, 2)}
 
     def _against_threshold(self, cosine: Grade) -> Grade:
         if cosine.score is None:
@@ -86,3 +88,16 @@ class SimilarityCheck(PaidCheck[SemanticMatch]):
         if not math.isfinite(cosine):
             raise NoVerdict("invalid reply", "the reply does not hold two embeddings of the same length")
         return Grade(round(cosine, 9))
+
+
+def _without_list_marks(text: str) -> str:
+    """The text without the numbers of a numbered list. "14. That is the limit." is an answer, not a list."""
+    marks = [int(mark) for mark in _LIST_MARK.findall(text)]
+    count_up = all(mark in (1, previous + 1) for previous, mark in pairwise([0, *marks]))
+    if len(marks) > 1 and count_up:
+        return _LIST_MARK.sub("", text)
+    return text
+
+
+def _listed(amounts: set[Token]) -> str:
+    return ", ".join(sorted(map(str, amounts))) or "none"

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
+from text_to_num import alpha2digit  # type: ignore[import-untyped]
+
 from oloproof_action.values import Json, as_text
 
 Token = str | Decimal
@@ -55,8 +57,6 @@ def prose(value: Json) -> str:
 
 def tokens(text: str, language: str, *, spelled_from: int = 0) -> list[Token]:
     """A lone number word below `spelled_from` stays a word, as in "no one" and "um reembolso"."""
-    from text_to_num import alpha2digit  # type: ignore[import-untyped]
-
     found: list[Token] = []
     text = alpha2digit(_plain(text, language), language, spelled_from).translate(_PLAIN_SIGNS)
     for match in _TOKEN.finditer(text):

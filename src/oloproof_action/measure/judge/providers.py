@@ -1,13 +1,13 @@
 """The two chat protocols: how to ask for a JSON object, and where the reply's text is."""
 
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.suite.evaluators import RubricJudge
+from oloproof_action.suite.evaluators import RubricJudgeSpec
 from oloproof_action.values import Json, dig
 
 _ANTHROPIC_LIMIT = 4096  # its API requires one
 
 
-def request(spec: RubricJudge, instructions: str, material: str, schema: Json) -> tuple[str, Json]:
+def request(spec: RubricJudgeSpec, instructions: str, material: str, schema: Json) -> tuple[str, Json]:
     """The path and the body. A setting is sent only if configured, since reasoning models refuse most."""
     message = {"role": "user", "content": material}
     body: Json = {"model": spec.model}
@@ -30,7 +30,7 @@ def request(spec: RubricJudge, instructions: str, material: str, schema: Json) -
     }
 
 
-def reply_text(spec: RubricJudge, reply: Json) -> str:
+def reply_text(spec: RubricJudgeSpec, reply: Json) -> str:
     if spec.provider == "anthropic":
         stop, refusal, blocks = dig(reply, "stop_reason"), None, dig(reply, "content")
         texts = [dig(block, "text") for block in blocks] if isinstance(blocks, list) else []

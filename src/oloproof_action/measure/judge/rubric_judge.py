@@ -5,12 +5,14 @@ import re
 from contextlib import ExitStack
 from dataclasses import replace
 
-from oloproof_action.measure.check import Answer, Grade, Unusable, brief
+from oloproof_action.measure.endpoint import Endpoint
+from oloproof_action.measure.evaluator import Answer, CannotGrade
+from oloproof_action.measure.grades import Grade, brief
 from oloproof_action.measure.judge import providers
-from oloproof_action.measure.paid import NoVerdict, PaidCheck
+from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Criterion
-from oloproof_action.suite.evaluators import RubricJudge
+from oloproof_action.suite.evaluators import RubricJudgeSpec
 from oloproof_action.suite.formats.syntax import decode
 from oloproof_action.suite.labels import Material, read_validation
 from oloproof_action.suite.rubrics import GROUNDEDNESS, Rubric
@@ -30,8 +32,8 @@ Reply with only this JSON object, giving your reasons in a sentence or two befor
 {{"rationale": "...", {verdict}}}"""
 
 
-class Judge(PaidCheck[RubricJudge]):
-    def __init__(self, spec: RubricJudge, suite: Suite) -> None:
+class RubricJudge(PaidEvaluator[RubricJudgeSpec]):
+    def __init__(self, spec: RubricJudgeSpec, suite: Suite) -> None:
         super().__init__(spec, suite)
         self.rubric = self._rubric()
         names = list(self.rubric.scores)
@@ -58,7 +60,7 @@ class Judge(PaidCheck[RubricJudge]):
             path = self.suite.locate(spec.rubric_file)
             text = decode(self.suite.tree.read(path) or b"", path).replace("\r\n", "\n")
             if not text.strip():
-                raise Unusable(
+                raise CannotGrade(
                     f"{path} is absent or empty. Write the rubric there, and commit it.", "rubric_file"
                 )
         return Rubric(
@@ -67,7 +69,7 @@ class Judge(PaidCheck[RubricJudge]):
 
     @property
     def fingerprint(self) -> str:
-        """What a validation vouches for. It outlives a change of address or key."""
+        """A digest of the judge that a validation is about. It outlives a change of address or key."""
         spec = self.spec
         rubric = [self.rubric.version, self._instructions, spec.pass_at]
         return digest([rubric, spec.provider, spec.model, spec.temperature, spec.field])
@@ -77,8 +79,6 @@ class Judge(PaidCheck[RubricJudge]):
         return replace(self.spec.declared(), validation=validation)
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
-        from oloproof_action.measure.judge.endpoint import Endpoint
-
         super().open(resources, stack)
         self._endpoint = Endpoint(self.spec, resources, stack)
 

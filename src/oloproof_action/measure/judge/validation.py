@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 
 from oloproof_action.errors import CannotRun, ConfigError
-from oloproof_action.measure.check import Answer, Grade
-from oloproof_action.measure.judge.rubric_judge import Judge
-from oloproof_action.measure.measurer import checks
+from oloproof_action.measure.catalog import build_evaluators
+from oloproof_action.measure.evaluator import Answer
+from oloproof_action.measure.grades import Grade
+from oloproof_action.measure.judge.rubric_judge import RubricJudge
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Measurements, Validation
 from oloproof_action.suite.formats.documents import nearest
@@ -27,8 +28,9 @@ from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, dig
 
 
-def find_judge(suite: Suite, criterion: str | None) -> Judge:
-    judges = {check.spec.criterion: check for check in checks(suite) if isinstance(check, Judge)}
+def find_judge(suite: Suite, criterion: str | None) -> RubricJudge:
+    """The judge of this criterion or, if none is named, the suite's only judge."""
+    judges = {each.spec.criterion: each for each in build_evaluators(suite) if isinstance(each, RubricJudge)}
     if not judges:
         raise ConfigError("this suite has no rubric_judge, so there is nothing to validate.", suite.path)
     if criterion is None and len(judges) == 1:
@@ -39,7 +41,7 @@ def find_judge(suite: Suite, criterion: str | None) -> Judge:
     return judges[criterion]
 
 
-def export(judge: Judge, measured: Measurements, size: int, seed: int | None) -> tuple[str, int]:
+def export(judge: RubricJudge, measured: Measurements, size: int, seed: int | None) -> tuple[str, int]:
     """The labels file with up to `size` new rows after those that it has, and the number added."""
     spec, table = judge.spec, labels_table(judge.suite, judge.spec)
     # The suite's present word on what is held out counts as well as the comparison's.
@@ -88,7 +90,7 @@ class Trial:
 
     @property
     def differences(self) -> list[float]:
-        """Judge − people as a share of the range, wherever both gave a score."""
+        """RubricJudge − people as a share of the range, wherever both gave a score."""
         pairs = ((row.grade.score, [score for score in row.scores if score is not None]) for row in self.rows)
         return [(own - fmean(theirs)) / self.top for own, theirs in pairs if own is not None and theirs]
 
@@ -100,7 +102,7 @@ class Trial:
         return Validation(len(self.rows), agreed, round(fmean(self.differences or [0]), 6), blind)
 
 
-def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile]:
+def try_judge(judge: RubricJudge, resources: Resources) -> tuple[Trial, ValidationFile]:
     spec, rubric = judge.spec, judge.rubric
     table = labels_table(judge.suite, spec)
     items = read_labels(table, spec, rubric) if table else []
@@ -112,7 +114,7 @@ def try_judge(judge: Judge, resources: Resources) -> tuple[Trial, ValidationFile
         raise ConfigError(message, judge.suite.locate(spec.labels_file))
     with ExitStack() as stack:
         judge.open(resources, stack)
-        grades = judge.settle([item.material for item in labelled])
+        grades = judge.look_up_or_ask([item.material for item in labelled])
     if problem := resources.budget.problem():  # which says nothing about the judge
         raise CannotRun(f"{problem.message} The verdicts so far are stored, and the record is unchanged.")
     failures = [grade.failure for grade in grades if grade.failure]

@@ -7,15 +7,15 @@ from dataclasses import replace
 from oloproof_action.decide.refusals import flaw
 from oloproof_action.infer.agreement import agreement, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
-from oloproof_action.measure.check import brief
-from oloproof_action.measure.judge.rubric_judge import Judge
+from oloproof_action.measure.grades import brief
+from oloproof_action.measure.judge.rubric_judge import RubricJudge
 from oloproof_action.measure.judge.validation import Compared, Trial
 from oloproof_action.suite.labels import rubric_name
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
 
 
-def scorecard(judge: Judge, trial: Trial) -> Iterator[str]:
+def scorecard(judge: RubricJudge, trial: Trial) -> Iterator[str]:
     policy, rubric, validation = judge.suite.policy, judge.rubric, trial.validation
     share, differences = agreement(validation, policy.alpha), trial.differences
     low, high = lower_bound(differences, -1, policy.alpha), upper_bound(differences, 1, policy.alpha)

@@ -1,0 +1,84 @@
+"""The base class of evaluators, which grade answers against what a case expects."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Generic, NamedTuple, TypeVar
+
+from oloproof_action.measure.grades import Grade, brief
+from oloproof_action.observe.resources import Resources
+from oloproof_action.records import Case, Criterion, Spending
+from oloproof_action.suite.evaluators import Compares, EvaluatorSpec
+from oloproof_action.suite.formats.syntax import spellings
+from oloproof_action.suite.suite import Suite
+from oloproof_action.values import ABSENT, Json, dig
+
+Spec = TypeVar("Spec", bound=EvaluatorSpec)
+
+
+class Answer(NamedTuple):
+    """One thing to grade."""
+
+    case: Case
+    expected: Json  # what the evaluator's `expect` returned for the case
+    value: Json  # the output, or its `field`
+
+
+class CannotGrade(Exception):
+    """An evaluator cannot work with a case's expectation, or with this `key` of its own config."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Evaluator(Generic[Spec]):
+    """Grades answers for one criterion. `Spec` is its config, from suite/evaluators.py.
+
+    Most evaluators define only `grade`, and `expect` if they read the case. Making one calls nothing and
+    runs no user code: that starts with `open`.
+    """
+
+    def __init__(self, spec: Spec, suite: Suite) -> None:
+        self.spec = spec
+        self.suite = suite
+
+    def criterion(self) -> Criterion:
+        return self.spec.declared()
+
+    def expect(self, case: Case) -> Json:
+        """What answers to this case are compared with, or ABSENT if the criterion does not apply to it."""
+        return None
+
+    def open(self, resources: Resources, stack: ExitStack) -> None:
+        """Get ready to grade, or raise CannotRun."""
+
+    def grade(self, answer: Answer) -> Grade:
+        raise NotImplementedError
+
+    def grade_all(self, answers: Sequence[Answer]) -> list[Grade]:
+        return [self.grade(answer) for answer in answers]
+
+    def spending(self) -> Spending:
+        return Spending()
+
+
+def expectation(spec: Compares, case: Case) -> Json:
+    """The part of the case's `expected` that the evaluator names, or ABSENT."""
+    if case.expected is None:
+        return ABSENT
+    path = spec.field if spec.expected_field is None else spec.expected_field
+    part = dig(case.expected, path)
+    if part is ABSENT and not isinstance(case.expected, dict):
+        return case.expected  # a bare value stands for whichever field is graded
+    return part
+
+
+def expected_text(spec: Compares, case: Case) -> Json:
+    """The expectation as one piece of text, or ABSENT."""
+    expected = expectation(spec, case)
+    if isinstance(expected, dict | list):
+        fix = "Point expected_field at the text, or use `facts` for a list."
+        raise CannotGrade(f"needs one piece of text, but got {brief(expected)}. {fix}")
+    if expected in (ABSENT, None, ""):
+        return ABSENT
+    return spellings(expected)[0]
