@@ -1,9 +1,10 @@
-"""Write the JSON Schemas of the two config files from their models: `python schemas/generate.py [DIR]`."""
+"""Write the JSON Schemas of the config files and the JSON result: `python schemas/generate.py [DIR]`."""
 
 import json
 import sys
 from pathlib import Path
 
+from oloproof_action.report.json_models import JsonResult
 from oloproof_action.suite.model import Section
 
 # Pydantic parses each model's source to find these, which would slow the start of every run.
@@ -15,9 +16,11 @@ def write(folder):
     from oloproof_action.suite.policy import Policy
 
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    for name, model in (("oloproof", Config), ("release", Policy)):
-        schema = dialect | model.model_json_schema() | {"title": f"{name}.yaml"}
-        (folder / f"{name}.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
+    for title, model in {"oloproof.yaml": Config, "release.yaml": Policy, "result.json": JsonResult}.items():
+        schema = dialect | model.model_json_schema() | {"title": title}
+        (folder / title).with_suffix(".json").write_text(
+            json.dumps(schema, indent=2) + "\n", encoding="utf-8"
+        )
 
 
 if __name__ == "__main__":

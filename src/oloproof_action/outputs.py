@@ -1,4 +1,4 @@
-"""A result as the files that an entry point was asked for."""
+"""Writes a result to the files that an entry point was asked for."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from pathlib import Path
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Result
+from oloproof_action.report import html as html_report
 from oloproof_action.report import json as json_report
 from oloproof_action.report import markdown as markdown_report
 
@@ -19,14 +20,17 @@ def write(
     evidence: Path | None = None,
     reveal_holdout: bool = False,
 ) -> None:
-    wanted = dict(zip(bundle.REPORTS, (json, markdown, html), strict=True))
-    reports = {
-        name: _render(result, name, reveal_holdout) for name, file in wanted.items() if file or evidence
-    }
+    """Writes each report that has a path. An evidence folder gets all three."""
+    files = (json, markdown, html)
+    renderers = (json_report.render, markdown_report.render, html_report.render)
+    reports = {}
+    for name, file, render in zip(bundle.REPORTS, files, renderers, strict=True):
+        if file or evidence:
+            reports[name] = render(result, reveal_holdout=reveal_holdout)
     if evidence:
         with _writing():
             bundle.write(result, evidence, reports)
-    for name, file in wanted.items():
+    for name, file in zip(bundle.REPORTS, files, strict=True):
         if file:
             save(file, reports[name])
 
@@ -44,12 +48,3 @@ def _writing() -> Iterator[None]:
     except OSError as error:
         fix = "Close it if another program has it open, or choose another path."
         raise ConfigError(f"{error.filename} cannot be written: {error.strerror}. {fix}") from None
-
-
-def _render(result: Result, name: str, reveal_holdout: bool) -> str:
-    if name.endswith(".html"):
-        from oloproof_action.report import html as html_report
-
-        return html_report.render(result, reveal_holdout=reveal_holdout)
-    render = json_report.render if name.endswith(".json") else markdown_report.render
-    return render(result, reveal_holdout=reveal_holdout)

@@ -1,11 +1,10 @@
 import json
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from oloproof_action import pipeline
 from oloproof_action.records import (
@@ -25,7 +24,7 @@ from oloproof_action.records import (
     UsageMetric,
     Validation,
 )
-from oloproof_action.report import annotations, html, markdown, terminal
+from oloproof_action.report import annotations, blocks, html, markdown, terminal
 from oloproof_action.report import json as json_report
 from oloproof_action.runs import stops
 from oloproof_action.suite.change.policies import Policies
@@ -64,6 +63,15 @@ def test_the_json_result_has_its_documented_fields():
     assert "310" in rule["explanation"]
     manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
     assert [key for key in (*document, *metric, *rule) if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", list(SCENARIOS))
+def test_the_json_result_keeps_to_its_published_schema(name):
+    schema = json.loads((Path(__file__).parents[2] / "schemas" / "result.json").read_text(encoding="utf-8"))
+    validator, document = Draft202012Validator(schema), json.loads(json_report.render(result_of(name)))
+    validator.validate(document)
+    assert list(document) == list(schema["properties"])
+    assert not validator.is_valid(document | {"decision": "MAYBE"})
 
 
 def test_flaky_cases_come_with_their_dispersion():
@@ -191,10 +199,24 @@ def test_colour_is_all_that_colour_adds():
     assert coloured != terminal.render(result) == re.sub(r"\x1b\[[\d;]+m", "", coloured)
 
 
-def test_the_reports_import_nothing_heavy():
-    heavy = "{'numpy', 'rich', 'markdown_it', 'pydantic'} & set(sys.modules)"
-    script = f"import sys; from oloproof_action.report import html, json, markdown, terminal; print({heavy})"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+def test_the_terminal_report_reads_the_same_in_any_environment(monkeypatch):
+    result = result_of("several_rules")
+    usual = terminal.render(result), terminal.render(result, colour=True)
+    for name, value in {"COLUMNS": "30", "TERM": "dumb", "FORCE_COLOR": "1", "NO_COLOR": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert (terminal.render(result), terminal.render(result, colour=True)) == usual
+
+
+def test_terminal_columns_line_up_under_wide_characters_and_brackets_stay_text():
+    table = blocks.Table(["Slice", "Cases"], [[["返品"], ["1"]], [["[bold]a"], ["2"]]])
+    text = terminal.write(blocks.Report("PLAN", "x", [table], []), blocks.SizeLimits(5, 0, 99), colour=False)
+    assert text.splitlines()[2:] == ["  Slice    Cases", "  返品     1", "  [bold]a  2"]
+
+
+def test_the_terminal_never_breaks_a_long_path():
+    path = "/very-long" * 15
+    broken = stops.stopped(Problem(RunState.CONFIG_ERROR, "bad_config", f"There is no {path} here."))
+    assert path in terminal.render(broken)
 
 
 @pytest.mark.parametrize(

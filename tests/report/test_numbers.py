@@ -1,7 +1,7 @@
 import pytest
 
 from oloproof_action.records import Bar, Decision, Interval, Verdict
-from oloproof_action.report import rules
+from oloproof_action.report import plots, rules
 from oloproof_action.report.numbers import Scale, decimals_for
 
 POINTS = Scale("rate", 1, change=True)
@@ -52,7 +52,7 @@ def test_a_bar_keeps_the_digits_that_the_policy_gave_it(scale, bar, shown):
     ],
 )
 def test_a_drawing_never_contradicts_its_decision(decision, interval, bar, order, words):
-    track, legend = rules.draw(
+    track, legend = plots.draw(
         rules.plot(Verdict("r", "", decision, "", "", interval=interval, bar=bar), ["r"])
     )
     assert track.replace("━", "").replace(" ", "") == order

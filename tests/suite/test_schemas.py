@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_schemas_are_current(tmp_path):
     subprocess.run([sys.executable, ROOT / "schemas/generate.py", tmp_path], check=True)
-    for name in ("oloproof.json", "release.json"):
+    for name in ("oloproof.json", "release.json", "result.json"):
         stored, current = (json.loads((folder / name).read_text()) for folder in (ROOT / "schemas", tmp_path))
         assert stored == current, "run `python schemas/generate.py`"
 

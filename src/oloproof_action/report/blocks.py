@@ -1,4 +1,7 @@
-"""A report before it has a format. Every string is text; each format makes it inert in its own way."""
+"""The parts of a report, before it has a format.
+
+Every string is plain text, which each format escapes in its own way.
+"""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
@@ -9,11 +12,11 @@ class Code(str):
 
 
 class Strong(str):
-    pass
+    """Words to be set in bold."""
 
 
 class Mark(str):
-    """A decision or a run state, to be drawn as its symbol."""
+    """A decision, to be drawn as its symbol."""
 
 
 Line = Sequence[str]
@@ -42,6 +45,15 @@ class Names:
         shown = [id for id in ids if id not in hidden]
         return cls([label], shown, len(ids) - len(shown))
 
+    def remainder(self, shown: int) -> list[str]:
+        """Counts of what is not named, to end a list of the first `shown` names."""
+        counts = []
+        if len(self.names) > shown:
+            counts.append(f"{len(self.names) - shown:,} more")
+        if self.holdout:
+            counts.append(f"{self.holdout:,} in the holdout")
+        return counts
+
 
 @dataclass(frozen=True)
 class Table:
@@ -51,6 +63,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Verbatim:
+    """Text whose lines stay as they are, such as a traceback or a command."""
+
     text: str
 
 
@@ -75,6 +89,8 @@ class Plots:
 
 @dataclass(frozen=True)
 class Card:
+    """One case, or one answer, as labelled fields under a title."""
+
     title: Line
     fields: Sequence[tuple[str, Line]]
 
@@ -103,8 +119,8 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Room:
-    """How much of each list and each text a format can show."""
+class SizeLimits:
+    """How much of each list and each text a format shows."""
 
     rows: int
     cards: int
@@ -112,7 +128,10 @@ class Room:
 
 
 def clip(text: str, characters: int) -> str:
-    """Both ends stay, since a message ends with its fix and a traceback with its error."""
+    """Shortens a text by leaving out its middle.
+
+    Both ends stay, since a message ends with its fix and a traceback with its error.
+    """
     if len(text) <= characters + 40:
         return text
     tail = characters // 3
@@ -120,10 +139,7 @@ def clip(text: str, characters: int) -> str:
 
 
 def left_out(total: int, shown: int) -> str:
-    return f"… and {total - shown:,} more, left out here." if total > shown else ""
-
-
-def unnamed(block: Names, shown: int) -> list[str]:
-    """What ends a list of names."""
-    counts = {"more": len(block.names) - shown, "in the holdout": block.holdout}
-    return [f"{number:,} {what}" for what, number in counts.items() if number > 0]
+    """The sentence that ends a shortened list, or nothing if the list is whole."""
+    if total <= shown:
+        return ""
+    return f"… and {total - shown:,} more, left out here."

@@ -10,7 +10,7 @@ from importlib.resources import files
 from string import Template
 
 from oloproof_action.records import Result
-from oloproof_action.report import blocks, cases, rules
+from oloproof_action.report import blocks, cases, plots
 from oloproof_action.report.blocks import Block, Line, Plot, clip
 from oloproof_action.report.changes import changes, outcomes
 from oloproof_action.report.holdout import conceal
@@ -122,7 +122,7 @@ def _block(block: Block) -> str:
             return f"<ul>{''.join(f'<li>{_line(item)}</li>' for item in items)}</ul>"
         case blocks.Names(label, names):
             listed = [f"<code>{_text(name)}</code>" for name in names[:_MOST_NAMES]]
-            return f"<p>{_line(label)} {', '.join(listed + blocks.unnamed(block, _MOST_NAMES))}</p>"
+            return f"<p>{_line(label)} {', '.join(listed + block.remainder(_MOST_NAMES))}</p>"
         case blocks.Table(header, rows):
             head = "".join(f"<th>{title}</th>" for title in header)
             body = "".join(f"<tr>{''.join(f'<td>{_line(cell)}</td>' for cell in row)}</tr>\n" for row in rows)
@@ -131,9 +131,9 @@ def _block(block: Block) -> str:
             )
         case blocks.Verbatim(text):
             return f"<pre>{_text(text)}</pre>"
-        case blocks.Plots(plots):
-            more = blocks.left_out(len(plots), _MOST_PLOTS)
-            return f'{"".join(map(_plot, plots[:_MOST_PLOTS]))}<p class="quiet">{rules.PLOT_KEY} {more}</p>'
+        case blocks.Plots(drawn):
+            more = blocks.left_out(len(drawn), _MOST_PLOTS)
+            return f'{"".join(map(_plot, drawn[:_MOST_PLOTS]))}<p class="quiet">{plots.KEY} {more}</p>'
         case blocks.Cards():
             return ""  # the list of cases shows each of them in full
 

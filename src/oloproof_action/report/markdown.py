@@ -1,72 +1,34 @@
 """The pull request's comment, in GitHub's Markdown."""
 
-import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from oloproof_action.records import Approval, Result
-from oloproof_action.report import blocks, rules, sentences
-from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_out
+from oloproof_action.report import blocks, plots, sentences
+from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
+from oloproof_action.report.escaping import code, fenced, opening, prose, text
 from oloproof_action.report.outline import outline
 from oloproof_action.version import REPORT_MARK, VERSION
-from oloproof_action.wording import inert
 
-SYMBOLS = {"PASS": "✅", "FAIL": "❌", "INSUFFICIENT_EVIDENCE": "🟡", "MANUAL_REVIEW": "🔍"}
-NO_DECISION = "⚠️"
+__all__ = ["code", "marker", "render", "text", "with_approval"]
+
+_SYMBOLS = {"PASS": "✅", "FAIL": "❌", "INSUFFICIENT_EVIDENCE": "🟡", "MANUAL_REVIEW": "🔍"}
+_NO_DECISION = "⚠️"
 
 # Tried in turn until the comment fits.
-_ROOMS = (Room(40, 20, 600), Room(20, 10, 400), Room(10, 4, 300), Room(4, 2, 120), Room(2, 1, 40))
+_LIMITS = (
+    SizeLimits(rows=40, cards=20, characters=600),
+    SizeLimits(rows=20, cards=10, characters=400),
+    SizeLimits(rows=10, cards=4, characters=300),
+    SizeLimits(rows=4, cards=2, characters=120),
+    SizeLimits(rows=2, cards=1, characters=40),
+)
 _MOST_PLOTS = 3
-
-# GitHub finds mentions, references, links, emoji and formulas after it has removed backslashes.
-# Only code stops it, so a word that could be one of them is set as code.
-_LIVE = re.compile(r"@|#\d|gh-\d|//|www\.|\.[^\W\d_]{2}|[0-9a-f]{7}|:[\w+-]+:|\$(?!\d)", re.IGNORECASE)
-_WORD = re.compile(r"(?<!\S)(\(?)`([^`]+)`([.,;:)]*)(?!\S)|\S+")
-_MARKUP = re.compile(r"[\\`*\[\]~]|<(?!$)|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(
-    r"^(\d+(?=[.)](?: |$))|(?=[#>+=/-]))"
-)  # a list, a heading, a quote or a bot command
 
 
 def marker(name: str) -> str:
+    """The hidden first line by which the bot finds a suite's comment again."""
     return f"<!-- {REPORT_MARK} {quote(name, safe=' /()', errors='replace')} -->"
-
-
-def code(value: str) -> str:
-    """Users' text as inline code, on one line."""
-    value = _defused(value).replace("\n", " ↵ ")
-    if not value.strip():
-        return "*(empty)*"
-    ticks = _longer_than_backticks_in(value, 1)
-    padding = " " if value[0] in "` " or value[-1] in "` " else ""
-    return f"{ticks}{padding}{value}{padding}{ticks}"
-
-
-def text(value: str) -> str:
-    """Users' text as prose, on one line."""
-    return _BLOCK_START.sub(r"\1\\", _prose(value).strip())
-
-
-def _prose(value: str) -> str:
-    def word(match: re.Match[str]) -> str:
-        if match[2]:
-            return match[1] + code(match[2]) + match[3]
-        if not _LIVE.search(match[0]):
-            return _MARKUP.sub(r"\\\g<0>", match[0])
-        core = match[0].lstrip("('\"").rstrip(".,;:)'\"")
-        before, _, after = match[0].partition(core)
-        return before + code(core) + after
-
-    return _WORD.sub(word, re.sub(r"\s+", " ", _defused(value)))
-
-
-def _defused(value: str) -> str:
-    value = inert(value).replace(REPORT_MARK, REPORT_MARK.replace(":", ": "))
-    return re.sub("`{30}(?=`)", r"\g<0> ", value)  # GitHub's parser gives up on very long delimiters
-
-
-def _longer_than_backticks_in(value: str, at_least: int) -> str:
-    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", value))])
 
 
 def render(
@@ -78,96 +40,117 @@ def render(
     reveal_holdout: bool = False,
     limit: int = 60_000,
 ) -> str:
-    """At most `limit` bytes of UTF-8. The marker and the decision stay whatever the limit."""
-    report = outline(result, on_github=on_github, reveal_holdout=reveal_holdout, cards=_ROOMS[0].cards)
-    suite = "" if name == "oloproof" else f" · {code(clip(name, 60))}"
-    symbol = SYMBOLS.get(report.outcome, NO_DECISION)
-    top = f"{marker(name)}\n## {symbol} {report.outcome} · {report.consequence}{suite}"
-    link = f" · [Run and full report]({quote(run_url, safe=':/?=&%#')})" if run_url else ""
-    footer = f"<sub>oloproof-action {VERSION}{link}</sub>"
-    for body in _ever_shorter(report, sentences.headline(result)):
-        comment = "\n\n".join([top, *body, footer]) + "\n"
+    """Returns the comment in at most `limit` bytes. The marker and the decision stay whatever the limit."""
+    report = outline(result, on_github=on_github, reveal_holdout=reveal_holdout, cards=_LIMITS[0].cards)
+    heading = _heading(report, name)
+    for body in _ever_shorter_bodies(report, sentences.headline(result)):
+        comment = "\n\n".join([heading, *body, _footer(run_url)]) + "\n"
         if len(comment.encode()) <= limit:
             return comment
-    return top + "\n"
-
-
-def _ever_shorter(report: Report, headline: str) -> Iterator[list[str]]:
-    for room in _ROOMS:
-        folded = [
-            f"<details><summary>{section.title}</summary>\n\n"
-            + "\n\n".join(_blocks(section.blocks, room))
-            + "\n\n</details>"
-            for section in report.sections
-        ]
-        yield [*_blocks(report.first_screen, room), *(["\n".join(folded)] if folded else [])]
-    titles = "; ".join(section.title for section in report.sections)
-    yield [*_blocks(report.first_screen, _ROOMS[-1]), f"Left out for lack of room: {titles}."]
-    yield [f"**{headline}** The rest is left out for lack of room."]
+    return heading + "\n"
 
 
 def with_approval(comment: str, approval: Approval, outcome: str) -> str:
-    """A posted comment as it reads once approved: the same decision, and no next step."""
-    paragraphs = comment.replace("\r\n", "\n").split("\n\n")
-    top = paragraphs[0].replace(sentences.BLOCKED, sentences.approved(outcome), 1)
-    stale = (f"**{sentences.NEXT_STEP}**", f"**{sentences.APPROVED}**")
-    kept = [part for part in paragraphs[1:] if "\n" in part or not part.startswith(stale)]
-    return "\n\n".join([top, _line(sentences.approval(approval), _ROOMS[0]), *kept])
+    """Returns a posted comment as it reads once approved: the same decision, and no next step."""
+    heading, *paragraphs = comment.replace("\r\n", "\n").split("\n\n")
+    heading = heading.replace(sentences.BLOCKED, sentences.approved(outcome), 1)
+    outdated = (f"**{sentences.NEXT_STEP}**", f"**{sentences.APPROVED}**")
+    kept = [part for part in paragraphs if "\n" in part or not part.startswith(outdated)]
+    return "\n\n".join([heading, _line(sentences.approval(approval), _LIMITS[0]), *kept])
 
 
-def _line(line: Line, room: Room) -> str:
-    def span(part: str) -> str:
-        if isinstance(part, blocks.Mark):
-            return SYMBOLS[part]
-        short = clip(part, room.characters)
-        if isinstance(part, blocks.Code):
-            return code(short)
-        return f"**{_prose(short).strip()}**" if isinstance(part, blocks.Strong) else _prose(short)
-
-    return "".join(map(span, line)).strip()
+def _heading(report: Report, name: str) -> str:
+    symbol = _SYMBOLS.get(report.outcome, _NO_DECISION)
+    title = f"## {symbol} {report.outcome} · {report.consequence}"
+    if name != "oloproof":
+        title += f" · {code(clip(name, 60))}"
+    return f"{marker(name)}\n{title}"
 
 
-def _start(line: Line, room: Room) -> str:
-    """A line that opens a paragraph or a list item, where it could pass for a heading or a list."""
-    return _BLOCK_START.sub(r"\1\\", _line(line, room))
+def _footer(run_url: str | None) -> str:
+    footer = f"oloproof-action {VERSION}"
+    if run_url:
+        footer += f" · [Run and full report]({quote(run_url, safe=':/?=&%#')})"
+    return f"<sub>{footer}</sub>"
 
 
-def _fenced(value: str) -> str:
-    value = _defused(value)
-    fence = _longer_than_backticks_in(value, 3)
-    return f"{fence}text\n{value}\n{fence}"
+def _ever_shorter_bodies(report: Report, headline: str) -> Iterator[list[str]]:
+    for limits in _LIMITS:
+        body = _paragraphs(report.first_screen, limits)
+        if report.sections:
+            body.append("\n".join(_folded(section, limits) for section in report.sections))
+        yield body
+    titles = "; ".join(section.title for section in report.sections)
+    yield [*_paragraphs(report.first_screen, _LIMITS[-1]), f"Left out for lack of room: {titles}."]
+    yield [f"**{headline}** The rest is left out for lack of room."]
 
 
-def _blocks(some: Sequence[Block], room: Room) -> list[str]:
-    return [part for block in some for part in _block(block, room) if part]
+def _folded(section: blocks.Section, limits: SizeLimits) -> str:
+    summary = f"<details><summary>{section.title}</summary>"
+    return "\n\n".join([summary, *_paragraphs(section.blocks, limits), "</details>"])
 
 
-def _block(block: Block, room: Room) -> Iterator[str]:
+def _paragraphs(content: Sequence[Block], limits: SizeLimits) -> list[str]:
+    paragraphs: list[str] = []
+    for block in content:
+        paragraphs += filter(None, _block(block, limits))
+    return paragraphs
+
+
+def _block(block: Block, limits: SizeLimits) -> Iterator[str]:
     match block:
         case blocks.Paragraph(line):
-            yield _start(line, room)
+            yield opening(_line(line, limits))
         case blocks.Bullets(items):
-            yield "\n".join(f"- {_start(item, room)}" for item in items[: room.rows])
-            yield left_out(len(items), room.rows)
+            yield "\n".join(f"- {opening(_line(item, limits))}" for item in items[: limits.rows])
+            yield left_out(len(items), limits.rows)
         case blocks.Names(label, names):
-            listed = [code(clip(name, room.characters // 4)) for name in names[: room.rows]]
-            yield f"{_line(label, room)} {', '.join(listed + blocks.unnamed(block, room.rows))}"
-        case blocks.Table(header, rows):
-            cells = [[_line(cell, room).replace("|", "\\|") for cell in row] for row in rows[: room.rows]]
-            yield "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))
-            yield left_out(len(rows), room.rows)
+            listed = [code(clip(name, limits.characters // 4)) for name in names[: limits.rows]]
+            listed += block.remainder(limits.rows)
+            yield f"{_line(label, limits)} {', '.join(listed)}"
+        case blocks.Table():
+            yield _table(block, limits)
+            yield left_out(len(block.rows), limits.rows)
         case blocks.Verbatim(value):
-            yield _fenced(clip(value, room.characters * 5))
-        case blocks.Plots(plots):
-            drawn = [
-                "\n".join([" ".join(clip(p.label, 40).split()), *rules.draw(p)]) for p in plots[:_MOST_PLOTS]
-            ]
-            yield _fenced("\n".join(drawn))
-            yield f"<sub>{rules.PLOT_KEY}</sub>"
+            yield fenced(clip(value, limits.characters * 5))
+        case blocks.Plots():
+            yield fenced("\n".join(map(_plot, block.plots[:_MOST_PLOTS])))
+            yield f"<sub>{plots.KEY}</sub>"
         case blocks.Cards(cards, total):
-            for card in cards[: room.cards]:
-                most = room.rows + 4  # the input, the expectation and both outputs always fit
-                fields = [f"- {label}: {_line(value, room)}" for label, value in card.fields[:most]]
-                yield "\n".join([f"#### {_line(card.title, room)}", *fields])
-                yield left_out(len(card.fields), most)
-            yield left_out(total, room.cards)
+            for card in cards[: limits.cards]:
+                yield from _card(card, limits)
+            yield left_out(total, limits.cards)
+
+
+def _table(table: blocks.Table, limits: SizeLimits) -> str:
+    rows = [table.header, ["---"] * len(table.header)]
+    for row in table.rows[: limits.rows]:
+        rows.append([_line(cell, limits).replace("|", "\\|") for cell in row])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def _plot(plot: blocks.Plot) -> str:
+    label = " ".join(clip(plot.label, 40).split())
+    return "\n".join([label, *plots.draw(plot)])
+
+
+def _card(card: blocks.Card, limits: SizeLimits) -> Iterator[str]:
+    most = limits.rows + 4  # the input, the expectation and both outputs always fit
+    fields = [f"- {label}: {_line(value, limits)}" for label, value in card.fields[:most]]
+    yield "\n".join([f"#### {_line(card.title, limits)}", *fields])
+    yield left_out(len(card.fields), most)
+
+
+def _line(line: Line, limits: SizeLimits) -> str:
+    return "".join(_span(part, limits) for part in line).strip()
+
+
+def _span(part: str, limits: SizeLimits) -> str:
+    if isinstance(part, blocks.Mark):
+        return _SYMBOLS[part]
+    shortened = clip(part, limits.characters)
+    if isinstance(part, blocks.Code):
+        return code(shortened)
+    if isinstance(part, blocks.Strong):
+        return f"**{prose(shortened).strip()}**"
+    return prose(shortened)

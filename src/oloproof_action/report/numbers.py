@@ -2,57 +2,75 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oloproof_action.records import Bar, Interval, Metric, Summary
 from oloproof_action.wording import count
 
 NOTHING = "–"
 
-_AFFIXES = {"rate": ("", "%"), "ratio": ("", "×"), "latency_ms": ("", " ms"), "cost_usd": ("$", "")}
+_PREFIXES = {"cost_usd": "$"}
+_SUFFIXES = {"rate": "%", "ratio": "×", "latency_ms": " ms"}
+_SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
 @dataclass(frozen=True)
 class Scale:
+    """How the figures of one metric are written."""
+
     unit: str
     decimals: int
     change: bool = False  # a difference between the sides, so it is signed
-
-    def bare(self, value: float, rounding: Callable[[float], int] = round) -> str:
-        shifted = value * (100 if self.unit == "rate" else 1) * 10**self.decimals
-        # Bounds arrive widened by 1e-9 of their range, which must not cost a whole displayed digit.
-        steps = rounding(round(shifted, 4))
-        sign = "−" if steps < 0 else "+" if self.change and steps else ""
-        prefix = _AFFIXES.get(self.unit, ("", ""))[0]
-        return f"{sign}{prefix}{abs(steps) / 10**self.decimals:,.{self.decimals}f}"
 
     def value(self, value: float | None) -> str:
         if value is None:
             return NOTHING
         if self.unit == "rate" and self.change:
-            return f"{self.bare(value)} points"
-        shown = self.bare(value) + _AFFIXES.get(self.unit, ("", ""))[1]
-        return ">99.9%" if shown == "100.0%" and value < 1 - 1e-9 else shown
+            return f"{self._digits(value)} points"
+        shown = self._digits(value) + _SUFFIXES.get(self.unit, "")
+        if shown == "100.0%" and value < 1 - 1e-9:
+            return ">99.9%"
+        return shown
 
     def interval(self, interval: Interval | Summary | None) -> str:
-        if interval is None or interval.lower is interval.upper is None:
-            return self.value(interval.estimate if interval else None)
-        lower = "−∞" if interval.lower is None else self.bare(interval.lower, math.floor)
-        upper = "∞" if interval.upper is None else self.bare(interval.upper, math.ceil)
-        return f"{self.value(interval.estimate)} ({lower} to {upper})"
+        if interval is None:
+            return NOTHING
+        estimate = self.value(interval.estimate)
+        if interval.lower is None and interval.upper is None:
+            return estimate
+        lower = "−∞" if interval.lower is None else self._digits(interval.lower, math.floor)
+        upper = "∞" if interval.upper is None else self._digits(interval.upper, math.ceil)
+        return f"{estimate} ({lower} to {upper})"
 
     def bar(self, bar: Bar) -> str:
         if bar.minimum is not None and bar.maximum is not None:
             return f"{self._exact(bar.minimum)} to {self._exact(bar.maximum)}"
         if bar.minimum is not None:
             return f"≥ {self._exact(bar.minimum)}"
-        return NOTHING if bar.maximum is None else f"≤ {self._exact(bar.maximum)}"
+        if bar.maximum is not None:
+            return f"≤ {self._exact(bar.maximum)}"
+        return NOTHING
+
+    def _digits(self, value: float, rounding: Callable[[float], int] = round) -> str:
+        """The figure with its sign, and without its suffix."""
+        shifted = self._in_shown_units(value) * 10**self.decimals
+        # Bounds arrive widened by 1e-9 of their range, which must not cost a whole displayed digit.
+        rounded = rounding(round(shifted, 4)) / 10**self.decimals
+        digits = f"{_PREFIXES.get(self.unit, '')}{abs(rounded):,.{self.decimals}f}"
+        if rounded < 0:
+            return f"−{digits}"
+        if rounded > 0 and self.change:
+            return f"+{digits}"
+        return digits
 
     def _exact(self, value: float) -> str:
-        """A bar is the user's own number, so it keeps its digits."""
-        digits = f"{value * (100 if self.unit == 'rate' else 1):.8f}".rstrip("0").partition(".")[2]
-        finer = Scale(self.unit, max(self.decimals, len(digits)), self.change)
-        return finer.bare(value) if self.change else finer.value(value)
+        """The figure with all of its decimals, for a bar, which is the user's own number."""
+        decimals = f"{self._in_shown_units(value):.8f}".rstrip("0").partition(".")[2]
+        finer = replace(self, decimals=max(self.decimals, len(decimals)))
+        return finer._digits(value) if self.change else finer.value(value)
+
+    def _in_shown_units(self, value: float) -> float:
+        return value * 100 if self.unit == "rate" else value
 
 
 def scale_of(metric: Metric, change: bool = False) -> Scale:
@@ -63,13 +81,19 @@ def scale_of(metric: Metric, change: bool = False) -> Scale:
 
 
 def decimals_for(size: float | None) -> int:
-    """Enough for three significant digits of a quantity this large."""
-    return min(8, max(0, 3 - math.ceil(math.log10(abs(size))))) if size else 2
+    """How many decimals give three significant digits of a quantity this large."""
+    if not size:
+        return 2
+    whole_digits = math.ceil(math.log10(abs(size)))
+    return min(8, max(0, 3 - whole_digits))
 
 
 def amount(value: float | None, unit: str = "") -> str:
-    decimals = 0 if isinstance(value, int) else min(decimals_for(value), 6 if unit == "cost_usd" else 1)
-    return Scale(unit, decimals).value(value)
+    """A figure that belongs to no metric, such as a total of tokens or dollars."""
+    if isinstance(value, int):
+        return Scale(unit, 0).value(value)
+    most_decimals = 6 if unit == "cost_usd" else 1
+    return Scale(unit, min(decimals_for(value), most_decimals)).value(value)
 
 
 def level(confidence: float) -> str:
@@ -77,7 +101,7 @@ def level(confidence: float) -> str:
 
 
 def age(seconds: float) -> str:
-    for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+    for unit, length in _SECONDS.items():
         if seconds >= length:
             return count(int(seconds // length), unit)
     return "under a minute"

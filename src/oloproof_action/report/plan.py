@@ -10,14 +10,14 @@ from oloproof_action.plan.needs import Need, RulePlan
 from oloproof_action.plan.review import Listed, Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
-from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Room, Section, Table
+from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Section, SizeLimits, Table
 from oloproof_action.report.numbers import NOTHING
 from oloproof_action.suite.policy import Rule
 from oloproof_action.version import REPORT_MARK
 from oloproof_action.wording import count, printable
 
 FORMAT = 1
-_ROOM = Room(rows=30, cards=0, characters=500)
+_LIMITS = SizeLimits(rows=30, cards=0, characters=500)
 _TIGHTEST = {"margin": "Smallest margin", "min": "Highest min", "max": "Lowest max"}
 
 
@@ -53,7 +53,7 @@ def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
     sections = [Section(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
     if review:
         sections.append(Section("The cases", list(_review(review))))
-    return terminal.write(Report("PLAN", summary, [], sections), _ROOM, colour=False)
+    return terminal.write(Report("PLAN", summary, [], sections), _LIMITS, colour=False)
 
 
 def _title(rule: Rule) -> str:
@@ -143,9 +143,9 @@ def _review(review: Review) -> Iterator[Block]:
             yield Paragraph([f"No case has a {field}, which is optional."])
         else:
             yield _names(f"No {field} ({lacking:,}):", cases)
-    for cases in review.contradictions[: _ROOM.rows]:
+    for cases in review.contradictions[: _LIMITS.rows]:
         yield _names("! One input, different expectations; correct or remove one of:", cases)
-    if (unlisted := len(review.contradictions) - _ROOM.rows) > 0:
+    if (unlisted := len(review.contradictions) - _LIMITS.rows) > 0:
         yield Paragraph([f"… and {unlisted:,} more such inputs, which --json lists."])
     if not review.contradictions:
         yield Paragraph(["No identical inputs have contradictory expectations."])

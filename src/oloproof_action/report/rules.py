@@ -9,8 +9,6 @@ from oloproof_action.wording import count
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
 _VERBS = dict(zip(Decision, ("passes", "is undecided", "needs a review", "fails"), strict=True))
-_TRACK = 33  # columns, which fit a phone
-PLOT_KEY = "● is the measurement; the truth may lie anywhere on the line, so all of the line must pass."
 
 
 def unnamed(result: Result, rule: Verdict) -> bool:
@@ -92,28 +90,3 @@ def plot(rule: Verdict, title: Line) -> Plot | None:
     minimum, maximum = place(rule.bar.minimum), place(rule.bar.maximum)
     label = f"{''.join(title)} {_VERBS[rule.decision]}"
     return Plot(label, rule.decision, lower, estimate, upper, minimum, maximum, caption)
-
-
-def draw(plot: Plot) -> tuple[str, str]:
-    """Two lines of text: the interval, and under it the side of the bar that passes."""
-    bars = [bar for bar in (plot.minimum, plot.maximum) if bar is not None]
-    posts = [round(bar * (_TRACK - 1)) for bar in bars]
-
-    def column(position: float) -> int:
-        """Rounding never puts a point on the bar, or on its other side."""
-        at = round(position * (_TRACK - 1))
-        return at if at not in posts else at + (1 if position > bars[posts.index(at)] else -1)
-
-    first, last = column(plot.lower or 0), column(plot.upper or 1)
-    track = dict.fromkeys(range(first, last), "━")
-    track |= {first: "<" if plot.lower is None else "├", last: ">" if plot.upper is None else "┤"}
-    track |= dict.fromkeys(posts, "┊")
-    if plot.estimate is not None:
-        track[column(plot.estimate)] = "●"
-    if len(posts) == 2:
-        between = posts[1] - posts[0] - 1
-        legend = f"{'':{posts[0]}}┊{'passes' if between > 6 else '':^{max(between, 0)}}┊"
-    else:
-        left, right = ("fails", "passes") if plot.maximum is None else ("passes", "fails")
-        legend = f"{left:>{posts[0] - 1}} ┊ {right}"
-    return "".join(track.get(at, " ") for at in range(_TRACK)).rstrip(), legend

@@ -1,98 +1,157 @@
-"""The report for a terminal or a CI log."""
+"""The report for a terminal or a CI log, laid out by Rich."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from io import StringIO
+
+import rich.table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from oloproof_action.records import Result
-from oloproof_action.report import blocks, rules
-from oloproof_action.report.blocks import Block, Line, Report, Room, clip, left_out
+from oloproof_action.report import blocks, plots
+from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.outline import outline
 from oloproof_action.wording import printable, safe_to_log
 
-WIDTH = 100
-_SCREEN = 40
-_ROOM = Room(rows=12, cards=5, characters=500)
+_PROSE_WIDTH = 100
+_TABLE_WIDTH = 200  # a row is easier to read, and to search a log for, on one line
+_SCREEN_HEIGHT = 40
+_LIMITS = SizeLimits(rows=12, cards=5, characters=500)
 _SYMBOLS = {"PASS": "✓", "FAIL": "✗", "INSUFFICIENT_EVIDENCE": "?", "MANUAL_REVIEW": "!"}
-_COLOURS = {"PASS": "32", "FAIL": "31", "INSUFFICIENT_EVIDENCE": "33", "MANUAL_REVIEW": "35"}
-_BOLD, _DIM = "1", "2"
-
-Styled = tuple[str, str]  # a line, and its colour codes
+_COLOURS = {"PASS": "green", "FAIL": "red", "INSUFFICIENT_EVIDENCE": "yellow", "MANUAL_REVIEW": "magenta"}
 
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
-    report = outline(result, on_github=False, reveal_holdout=reveal_holdout, cards=_ROOM.cards)
-    text = write(report, _ROOM, colour)
-    if text.count("\n") > _SCREEN:  # the decision has scrolled away
-        text += "\n" + write(Report(report.outcome, report.consequence, [], []), _ROOM, colour)
+    report = outline(result, on_github=False, reveal_holdout=reveal_holdout, cards=_LIMITS.cards)
+    text = write(report, _LIMITS, colour)
+    if text.count("\n") > _SCREEN_HEIGHT:  # the decision has scrolled away
+        heading = Report(report.outcome, report.consequence, [], [])
+        text += "\n" + write(heading, _LIMITS, colour)
     return text
 
 
-def write(report: Report, room: Room, colour: bool) -> str:
-    tint = _COLOURS.get(report.outcome, "36")
-    lines = [(_line([report.outcome, " · ", report.consequence], room), f"{_BOLD};{tint}")]
-    lines += _blocks(report.first_screen, room)
-    for section in report.sections:
-        lines += [("", ""), (f"── {section.title} ".ljust(WIDTH // 2, "─"), _BOLD)]
-        lines += _blocks(section.blocks, room)[1:]
-    safe = ((safe_to_log(line).rstrip(), style) for line, style in lines)
-    return "".join(
-        f"\x1b[{style}m{line}\x1b[0m\n" if colour and style else f"{line}\n" for line, style in safe
+def write(report: Report, limits: SizeLimits, colour: bool) -> str:
+    """Returns any report as lines that a CI runner cannot take for commands."""
+    output = StringIO()
+    # All that Rich would take from the environment is given, so a report reads the same everywhere.
+    console = Console(
+        file=output,
+        width=_TABLE_WIDTH,
+        height=_SCREEN_HEIGHT,
+        color_system="standard" if colour else None,
+        no_color=False,
+        force_jupyter=False,
+        legacy_windows=False,
     )
+    _Printer(console, limits).report(report)
+    lines = output.getvalue().removesuffix("\n").split("\n")
+    return "".join(safe_to_log(line).rstrip() + "\n" for line in lines)
 
 
-def _line(line: Line, room: Room, newline: str = " ") -> str:
-    parts = (_SYMBOLS[p] if isinstance(p, blocks.Mark) else printable(clip(p, room.characters)) for p in line)
-    return "".join(parts).replace("\n", newline).expandtabs(4).strip()
+class _Printer:
+    """Prints blocks. Rich is given only Text objects, in which it looks for no markup."""
+
+    def __init__(self, console: Console, limits: SizeLimits) -> None:
+        self.console = console
+        self.limits = limits
+
+    def report(self, report: Report) -> None:
+        tint = _COLOURS.get(report.outcome, "cyan")
+        self._unwrapped(self._text([report.outcome, " · ", report.consequence], f"bold {tint}"))
+        for block in report.first_screen:
+            self.console.line()
+            self._block(block)
+        for section in report.sections:
+            self.console.line()
+            self._unwrapped(Text(f"── {section.title} ".ljust(_PROSE_WIDTH // 2, "─"), "bold"))
+            for index, block in enumerate(section.blocks):
+                if index:
+                    self.console.line()
+                self._block(block)
+
+    def _block(self, block: Block) -> None:
+        match block:
+            case blocks.Paragraph(line):
+                self._wrapped(self._text(line))
+            case blocks.Bullets(items):
+                for item in items[: self.limits.rows]:
+                    self._wrapped(self._text(item), prefix="  - ")
+                self._left_out(len(items), self.limits.rows)
+            case blocks.Names():
+                self._names(block)
+            case blocks.Table():
+                self._table(block)
+            case blocks.Verbatim(text):
+                for text_line in printable(clip(text, self.limits.characters * 8)).split("\n"):
+                    self._unwrapped(Text(f"  {text_line}"))
+            case blocks.Plots():
+                self._plots(block.plots[: self.limits.cards])
+            case blocks.Cards(cards, total):
+                for card in cards[: self.limits.cards]:
+                    self._card(card)
+                self._left_out(total, self.limits.cards)
+
+    def _names(self, block: blocks.Names) -> None:
+        names = [self._text([name]).plain for name in block.names[: self.limits.rows]]
+        listed = ", ".join(names + block.remainder(self.limits.rows))
+        self._wrapped(self._text(block.label) + f" {listed}")
+
+    def _table(self, block: blocks.Table) -> None:
+        table = rich.table.Table(box=None, padding=(0, 0, 0, 2), header_style=None)
+        for heading in block.header:
+            table.add_column(self._text([heading], "dim"), overflow="fold")
+        for row in block.rows[: self.limits.rows]:
+            colour = _colour_of(row[0])
+            table.add_row(*(self._text(cell, colour) for cell in row))
+        self.console.print(table)
+        self._left_out(len(block.rows), self.limits.rows)
+
+    def _plots(self, shown: Sequence[blocks.Plot]) -> None:
+        table = rich.table.Table(box=None, padding=(0, 0, 0, 2), show_header=False)
+        table.add_column(overflow="fold", max_width=_PROSE_WIDTH)
+        for plot in shown:
+            track, legend = plots.draw(plot)
+            colour = _COLOURS[plot.decision]
+            drawing = Text.assemble((track, colour), "\n", (legend, "dim"))
+            table.add_row(self._text([plot.label], colour), drawing)
+        self.console.print(table)
+        self._unwrapped(Text(f"  {plots.KEY}", "dim"))
+
+    def _card(self, card: blocks.Card) -> None:
+        self._unwrapped(self._text(card.title, "bold"))
+        for label, value in card.fields:
+            self._wrapped(self._text(value, newline="\n"), prefix=f"  {label:<10} ")
+
+    def _left_out(self, total: int, shown: int) -> None:
+        if total > shown:
+            self._unwrapped(Text(left_out(total, shown), "dim"))
+
+    def _text(self, line: Line, style: str = "", newline: str = " ") -> Text:
+        parts = [self._span(part) for part in line]
+        plain = "".join(parts).replace("\n", newline).expandtabs(4).strip()
+        return Text.assemble((plain, style))
+
+    def _span(self, part: str) -> str:
+        if isinstance(part, blocks.Mark):
+            return _SYMBOLS[part]
+        return printable(clip(part, self.limits.characters))
+
+    def _wrapped(self, text: Text, prefix: str = "") -> None:
+        """Prints prose under a hanging prefix. A long word, such as a path to copy, stays whole."""
+        longest_word = max(map(cell_len, text.plain.split()), default=0)
+        for line in text.wrap(self.console, max(_PROSE_WIDTH - len(prefix), longest_word)):
+            line.rstrip()
+            self._unwrapped(Text(prefix) + line)
+            prefix = " " * len(prefix)
+
+    def _unwrapped(self, text: Text) -> None:
+        self.console.print(text, soft_wrap=True)
 
 
-def _wrapped(text: str, first: str = "", style: str = "") -> Iterator[Styled]:
-    indent = " " * len(first)
-    for paragraph in text.split("\n"):
-        pieces = textwrap.wrap(paragraph, WIDTH - len(indent), break_long_words=False, break_on_hyphens=False)
-        for piece in pieces or [""]:
-            yield first + piece, style
-            first = indent
-
-
-def _blocks(some: Sequence[Block], room: Room) -> list[Styled]:
-    return [line for block in some for line in (("", ""), *_block(block, room))]
-
-
-def _more(total: int, shown: int) -> list[Styled]:
-    return [(left_out(total, shown), _DIM)] if total > shown else []
-
-
-def _block(block: Block, room: Room) -> Iterator[Styled]:
-    match block:
-        case blocks.Paragraph(line):
-            yield from _wrapped(_line(line, room))
-        case blocks.Bullets(items):
-            for item in items[: room.rows]:
-                yield from _wrapped(_line(item, room), "  - ")
-            yield from _more(len(items), room.rows)
-        case blocks.Names(label, names):
-            listed = [_line([name], room) for name in names[: room.rows]] + blocks.unnamed(block, room.rows)
-            yield from _wrapped(f"{_line(label, room)} {', '.join(listed)}")
-        case blocks.Table(header, rows):
-            cells = [header, *([_line(cell, room) for cell in row] for row in rows[: room.rows])]
-            widths = [min(50, max(map(len, column))) for column in zip(*cells, strict=True)]
-            marks = [next((p for p in row[0] if isinstance(p, blocks.Mark)), "") for row in rows[: room.rows]]
-            for row, style in zip(cells, [_DIM, *(_COLOURS.get(mark, "") for mark in marks)], strict=True):
-                yield "  " + "  ".join(map(str.ljust, row, widths)), style
-            yield from _more(len(rows), room.rows)
-        case blocks.Verbatim(text):
-            yield from ((f"  {line}", "") for line in printable(clip(text, room.characters * 8)).split("\n"))
-        case blocks.Plots(plots):
-            labels = [_line([plot.label], room) for plot in plots[: room.cards]]
-            width = min(50, max(map(len, labels)))
-            for label, plot in zip(labels, plots, strict=False):
-                track, sides = rules.draw(plot)
-                yield f"  {label:{width}}  {track}", _COLOURS[plot.decision]
-                yield f"  {'':{width}}  {sides}", _DIM
-            yield f"  {rules.PLOT_KEY}", _DIM
-        case blocks.Cards(cards, total):
-            for card in cards[: room.cards]:
-                yield _line(card.title, room), _BOLD
-                for label, value in card.fields:
-                    yield from _wrapped(_line(value, room, newline="\n"), f"  {label:<10} ")
-            yield from _more(total, room.cards)
+def _colour_of(cell: Line) -> str:
+    """The colour of the decision that a cell holds, if any."""
+    for part in cell:
+        if isinstance(part, blocks.Mark):
+            return _COLOURS[part]
+    return ""

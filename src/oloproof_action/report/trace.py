@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import CRITICAL_CASES, Case, Execution, Purpose, Result, Verdict
 from oloproof_action.report import cases, terminal
-from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Room, Section
+from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Section, SizeLimits
 from oloproof_action.report.changes import outcomes, union
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.numbers import age, amount
@@ -14,7 +14,7 @@ from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 from oloproof_action.values import as_text
 
-_EVERYTHING = Room(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
+_EVERYTHING = SizeLimits(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
 
 
 def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: bool = False) -> str:

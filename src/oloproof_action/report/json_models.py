@@ -1,0 +1,236 @@
+"""The fields of the JSON result, from which schemas/result.json is generated.
+
+These are public, so they are declared apart from the records that they are filled from. A field may be
+added, but none may be renamed or removed.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from oloproof_action.records import Action, Decision, RunState, Side
+
+
+class JsonModel(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        from_attributes=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class JsonProblem(JsonModel):
+    """Why a run, or its base side, has no result."""
+
+    state: RunState
+    reason: str
+    """A stable code."""
+    message: str
+    """The cause and the fix."""
+    detail: str
+    """A traceback, or a command's last output."""
+
+
+class JsonInterval(JsonModel):
+    """An infinite bound is null, and so is an estimate with nothing observed."""
+
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+
+
+class JsonSummary(JsonInterval):
+    """One side's mean or quantile. The counts leave out dev cases; eligible = observed + missing."""
+
+    total: int
+    eligible: int
+    observed: int
+    missing: int
+
+
+class JsonMetric(JsonModel):
+    """Rates are fractions. The lists hold case ids, without holdout cases."""
+
+    base: JsonSummary | None
+    head: JsonSummary
+    difference: JsonInterval | None
+    """The head minus the base."""
+    unit: str
+    """`rate`, `score`, or a source such as `latency_ms`."""
+    range: tuple[float, float] | None
+    lower_is_better: bool
+    groups: int
+    """How many independent units the cases make."""
+    regressed: list[str]
+    fixed: list[str]
+    failing: list[str]
+    flaky: list[str]
+    missing: list[str]
+    counts: dict[str, int]
+    """The size of each list, with holdout cases."""
+    dispersion: dict[Side, dict[str, float]]
+    """Each flaky case's standard deviation over its repeats."""
+
+
+class JsonSliceName(JsonModel):
+    key: str
+    value: str
+    metric: str
+
+
+class JsonSlice(JsonMetric, JsonSliceName):
+    """A metric over the cases that share a value. It decides nothing."""
+
+
+class JsonBar(JsonModel):
+    """Where an interval, or a count, must lie for its rule to pass."""
+
+    minimum: int | float | None
+    maximum: int | float | None
+
+
+class JsonRule(JsonModel):
+    """What one rule decided."""
+
+    id: str
+    kind: str
+    decision: Decision
+    action: Action
+    reason: str
+    """A stable code."""
+    explanation: str
+    """The cause and the remedy, in words."""
+    cases_needed: int | None
+    """The total size of a suite that would probably settle the rule."""
+    rerun_could_help: bool
+    metric: str | None
+    scope: str | None
+    interval: JsonInterval | None
+    count: int | None
+    bar: JsonBar
+    confidence: float | None
+    look: int
+    """The rerun that settled the rule, or 0."""
+    cases: list[str]
+    """The cases that the rule counts or vetoes, without holdout cases."""
+    items: list[str]
+    """A line for each weakening, or for each critical case of note."""
+    lifted: bool
+    """An approval turned the rule's BLOCK into ALLOW."""
+
+
+class JsonFactor(JsonModel):
+    """Something that failures have in common. It is an association, not a cause."""
+
+    kind: str
+    label: str
+    outcome: str
+    count: int
+    of: int
+    elsewhere: tuple[int, int] | None
+    """The same two counts for all other cases."""
+    assumption: str
+
+
+class JsonDiagnosis(JsonModel):
+    factors: list[JsonFactor]
+    """Those that stand out, most concentrated first."""
+    breakdown: list[JsonFactor]
+    """Plain counts that claim nothing."""
+
+
+class JsonCalls(JsonModel):
+    """The calls that this run made."""
+
+    system: int
+    judge: int
+
+
+class JsonSpending(JsonModel):
+    """What this run paid for, and what stored verdicts saved. Dollars are null without a price."""
+
+    system_calls: int
+    judge_calls: int
+    judge_input_tokens: int
+    judge_output_tokens: int
+    judge_usd: float | None
+    judge_reused: int
+    judge_usd_saved: float | None
+
+
+class JsonUsage(JsonModel):
+    """One side's answers, reused ones included. A figure is null where the system does not report it."""
+
+    answers: int
+    reused: int
+    oldest_reused_s: float | None
+    failed_attempts: int
+    median_latency_ms: float | None
+    input_tokens: int | float | None
+    output_tokens: int | float | None
+    cost_usd: float | None
+
+
+class JsonApproval(JsonModel):
+    by: str
+    reason: str
+    commit: str
+    own_pull_request: bool
+
+
+class JsonAttempt(JsonModel):
+    """An earlier run on this pull request, or a request for one."""
+
+    commit: str
+    outcome: str
+    """A decision or a run state."""
+    asked_by: str | None
+    fresh: bool
+
+
+class JsonResult(JsonModel):
+    """The result of one run of oloproof-action. Later versions may add fields."""
+
+    format: Literal[1]
+    kind: str
+    """Always `oloproof-action:report`."""
+    version: str
+    """The version that wrote this file."""
+    run_state: RunState
+    decision: Decision | None
+    """Null unless the run is COMPLETE."""
+    action: Action
+    exit_code: int
+    headline: str
+    problem: JsonProblem | None
+    base_problem: JsonProblem | None
+    command: str
+    project: str | None
+    commits: dict[Side, str]
+    uncommitted: bool
+    """The head is a working tree that differs from its commit."""
+    fingerprints: dict[Side, str]
+    suite_hash: str
+    policy_hash: str
+    nothing_changed: bool
+    changed_files: list[str]
+    """Inside `system.paths`."""
+    other_changed_files: list[str]
+    added_cases: list[str]
+    """Ids that the base's dataset lacks, without holdout cases."""
+    confidence: float
+    """The level of the metrics' intervals."""
+    reruns: int
+    """How many reruns are pooled into the metrics."""
+    metrics: dict[str, JsonMetric]
+    rules: list[JsonRule]
+    slices: list[JsonSlice]
+    diagnosis: JsonDiagnosis
+    calls: JsonCalls
+    spending: JsonSpending
+    usage: dict[Side, JsonUsage]
+    approval: JsonApproval | None
+    attempts: list[JsonAttempt]
+    notices: list[str]
