@@ -1,6 +1,6 @@
 """Writes a result to the files that an entry point was asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from oloproof_action.records import Result
 from oloproof_action.report import html as html_report
 from oloproof_action.report import json as json_report
 from oloproof_action.report import markdown as markdown_report
+
+_RENDERERS: tuple[Callable[..., str], ...] = (json_report.render, markdown_report.render, html_report.render)
 
 
 def write(
@@ -22,9 +24,8 @@ def write(
 ) -> None:
     """Writes each report that has a path. An evidence folder gets all three."""
     files = (json, markdown, html)
-    renderers = (json_report.render, markdown_report.render, html_report.render)
     reports = {}
-    for name, file, render in zip(bundle.REPORTS, files, renderers, strict=True):
+    for name, file, render in zip(bundle.REPORTS, files, _RENDERERS, strict=True):
         if file or evidence:
             reports[name] = render(result, reveal_holdout=reveal_holdout)
     if evidence:
