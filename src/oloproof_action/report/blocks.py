@@ -69,6 +69,15 @@ class Verbatim:
 
 
 @dataclass(frozen=True)
+class Diff:
+    """Two whole texts, of which a format shows what differs. `diffs.comparable` makes them from JSON."""
+
+    caption: str  # what is compared, such as `answer: base → head`
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Plot:
     """An interval against its bar. Positions run from 0 to 1; an end without a bound is None."""
 
@@ -101,7 +110,7 @@ class Cards:
     total: int  # only the first few cases get a card
 
 
-Block = Paragraph | Bullets | Names | Table | Verbatim | Plots | Cards
+Block = Paragraph | Bullets | Names | Table | Verbatim | Diff | Plots | Cards
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from importlib.resources import files
 from string import Template
 
 from oloproof_action.records import Result
-from oloproof_action.report import blocks, cases, plots
+from oloproof_action.report import blocks, cases, diffs, plots
 from oloproof_action.report.blocks import Block, Line, Plot, clip
 from oloproof_action.report.changes import changes, outcomes
 from oloproof_action.report.holdout import conceal
@@ -134,8 +134,19 @@ def _block(block: Block) -> str:
         case blocks.Plots(drawn):
             more = blocks.left_out(len(drawn), _MOST_PLOTS)
             return f'{"".join(map(_plot, drawn[:_MOST_PLOTS]))}<p class="quiet">{plots.KEY} {more}</p>'
+        case blocks.Diff(caption, before, after):
+            return f"<figure><figcaption>{_text(caption)}</figcaption>{_diff(before, after)}</figure>"
         case blocks.Cards():
             return ""  # the list of cases shows each of them in full
+
+
+def _diff(before: str, after: str) -> str:
+    tags = {"-": "del", "+": "ins", " ": "span"}
+    rows = []
+    for line in diffs.by_line(before, after):
+        tag = tags[line.sign]
+        rows.append(f"<{tag}>{line.sign} {_text(line.text)}</{tag}>")
+    return "<pre>" + "\n".join(rows) + "</pre>"
 
 
 def _plot(plot: Plot) -> str:

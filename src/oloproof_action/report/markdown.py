@@ -1,10 +1,11 @@
 """The pull request's comment, in GitHub's Markdown."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from oloproof_action.records import Approval, Result
-from oloproof_action.report import blocks, plots, sentences
+from oloproof_action.report import blocks, diffs, plots, sentences
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.escaping import code, fenced, opening, prose, text
 from oloproof_action.report.outline import outline
@@ -24,6 +25,7 @@ _LIMITS = (
     SizeLimits(rows=2, cards=1, characters=40),
 )
 _MOST_PLOTS = 3
+_DIFF_WIDTH = 96  # GitHub scrolls a longer line of code out of view
 
 
 def marker(name: str) -> str:
@@ -113,6 +115,8 @@ def _block(block: Block, limits: SizeLimits) -> Iterator[str]:
             yield left_out(len(block.rows), limits.rows)
         case blocks.Verbatim(value):
             yield fenced(clip(value, limits.characters * 5))
+        case blocks.Diff():
+            yield _diff(block, limits)
         case blocks.Plots():
             yield fenced("\n".join(map(_plot, block.plots[:_MOST_PLOTS])))
             yield f"<sub>{plots.KEY}</sub>"
@@ -127,6 +131,15 @@ def _table(table: blocks.Table, limits: SizeLimits) -> str:
     for row in table.rows[: limits.rows]:
         rows.append([_line(cell, limits).replace("|", "\\|") for cell in row])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def _diff(diff: blocks.Diff, limits: SizeLimits) -> str:
+    caption = " ".join(clip(diff.caption, limits.characters).split())
+    rows = [f"@@ {caption} @@"]
+    for line in diffs.excerpt(diff, limits):
+        for piece in textwrap.wrap(line.text, _DIFF_WIDTH, break_on_hyphens=False) or [""]:
+            rows.append(f"{line.sign} {piece}")
+    return fenced("\n".join(rows), "diff")
 
 
 def _plot(plot: blocks.Plot) -> str:

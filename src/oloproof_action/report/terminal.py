@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from oloproof_action.records import Result
-from oloproof_action.report import blocks, plots
+from oloproof_action.report import blocks, diffs, plots
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.outline import outline
 from oloproof_action.wording import printable, safe_to_log
@@ -20,6 +20,7 @@ _SCREEN_HEIGHT = 40
 _LIMITS = SizeLimits(rows=12, cards=5, characters=500)
 _SYMBOLS = {"PASS": "✓", "FAIL": "✗", "INSUFFICIENT_EVIDENCE": "?", "MANUAL_REVIEW": "!"}
 _COLOURS = {"PASS": "green", "FAIL": "red", "INSUFFICIENT_EVIDENCE": "yellow", "MANUAL_REVIEW": "magenta"}
+_DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
@@ -85,6 +86,8 @@ class _Printer:
             case blocks.Verbatim(text):
                 for text_line in printable(clip(text, self.limits.characters * 8)).split("\n"):
                     self._unwrapped(Text(f"  {text_line}"))
+            case blocks.Diff():
+                self._diff(block)
             case blocks.Plots():
                 self._plots(block.plots[: self.limits.cards])
             case blocks.Cards(cards, total):
@@ -106,6 +109,12 @@ class _Printer:
             table.add_row(*(self._text(cell, colour) for cell in row))
         self.console.print(table)
         self._left_out(len(block.rows), self.limits.rows)
+
+    def _diff(self, block: blocks.Diff) -> None:
+        self._wrapped(self._text([f"@@ {block.caption} @@"], "dim"), prefix="  ")
+        for line in diffs.excerpt(block, self.limits):
+            text = Text.assemble((printable(line.text), _DIFF_COLOURS[line.sign]))
+            self._wrapped(text, prefix=f"  {line.sign} ")
 
     def _plots(self, shown: Sequence[blocks.Plot]) -> None:
         table = rich.table.Table(box=None, padding=(0, 0, 0, 2), show_header=False)
