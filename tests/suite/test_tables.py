@@ -5,7 +5,7 @@ import random
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.formats.tables import Table, cell_value, read_table, same_cell, write_table
+from oloproof_action.suite.formats.tables import Sheet, cell_value, read_table, same_cell, write_table
 
 
 def test_written_text_is_never_a_formula_and_reads_back_unchanged():
@@ -24,17 +24,17 @@ def test_written_text_is_never_a_formula_and_reads_back_unchanged():
     [("0.5", False, 0.5), ("0,5", False, 0.5), ("1,234", True, 1.234), ("−2", False, -2), ("", True, None)],
 )
 def test_numbers(cell, decimal_comma, value):
-    assert Table("t.csv", [], [], decimal_comma).number(cell, "score", 2) == value
+    assert Sheet("t.csv", [], [], decimal_comma).number(cell, "score", 2) == value
 
 
 @pytest.mark.parametrize(("cell", "words"), [("1,234", "ambiguous"), ("85%", "such as"), ("inf", "such as")])
 def test_an_unclear_number_is_refused(cell, words):
     with pytest.raises(ConfigError, match=f"t.csv:2: score is '{cell}'.*{words}"):
-        Table("t.csv", [], []).number(cell, "score", 2)
+        Sheet("t.csv", [], []).number(cell, "score", 2)
 
 
 def test_truth_values():
-    table = Table("t.csv", [], [])
+    table = Sheet("t.csv", [], [])
     cells = ["TRUE", "yes", "Pass", "1", "FALSE", "no", "fail", "0", ""]
     assert [table.truth(cell, "passed", 2) for cell in cells] == [True] * 4 + [False] * 4 + [None]
     with pytest.raises(ConfigError, match="passed is 'maybe'"):

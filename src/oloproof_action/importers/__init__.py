@@ -1,1 +1,5 @@
-"""Other tools' result files as judgments: `formats` reads one side's file, and `pairing` joins the two."""
+"""Other tools' result files as judgments.
+
+An importer turns one tool's file into rows, `formats` chooses the importer, `collecting` makes one side's
+measurements of the rows, and `pairing` joins the two sides.
+"""

@@ -1,87 +1,95 @@
-"""Telling by its content which tool wrote a file."""
+"""Which importer reads a file: the one that `format` names, or else the one that its content shows."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import ValidationError
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers import deepeval, inspect, junit, promptfoo, pydantic_evals, scores
-from oloproof_action.importers.rows import Imported, Row, collect
-from oloproof_action.importers.tool_json import tool_json
+from oloproof_action.importers.collecting import ABSENT_KIND, collect
+from oloproof_action.importers.result_file import ResultFile
+from oloproof_action.importers.rows import Imported, Row
 from oloproof_action.records import Range, Side
 from oloproof_action.suite.formats.documents import nearest
-from oloproof_action.suite.formats.syntax import decode, json_lines
-from oloproof_action.values import Json
 
-FORMATS = ("scores", "promptfoo", "inspect", "pydantic-evals", "deepeval", "junit")
 
-# The keys that tell a tool's JSON, or the first line of its JSONL, from the others'.
-_MARKS = {
-    "promptfoo": ({"results", "config"}, {"results", "evalId"}, {"testCase", "success"}, {"vars", "success"}),
-    "inspect": ({"eval", "status"},),
-    "pydantic-evals": ({"cases", "failures"},),
-    "deepeval": ({"testCases"}, {"testRunData"}),
-}
-_READERS: dict[str, Callable[[Json], Iterable[Row]]] = {
-    "promptfoo": promptfoo.rows,
-    "inspect": inspect.rows,
-    "pydantic-evals": pydantic_evals.rows,
-    "deepeval": deepeval.rows,
+@dataclass(frozen=True)
+class Importer:
+    rows: Callable[[ResultFile], Iterable[Row]]
+    syntaxes: Sequence[str] = ("json",)
+    marks: Sequence[set[str]] = ()  # each set of keys tells its JSON, or a line of its JSONL, from others'
+
+
+IMPORTERS = {
+    "scores": Importer(scores.rows, syntaxes=("table", "json")),
+    "promptfoo": Importer(promptfoo.rows, marks=promptfoo.MARKS),
+    "inspect": Importer(inspect.rows, syntaxes=("archive", "json"), marks=inspect.MARKS),
+    "pydantic-evals": Importer(pydantic_evals.rows, marks=pydantic_evals.MARKS),
+    "deepeval": Importer(deepeval.rows, marks=deepeval.MARKS),
+    "junit": Importer(junit.rows, syntaxes=("xml",)),
 }
 
 
 def read(
     data: bytes, name: str, side: Side, format: str | None = None, score_range: Range | None = None
 ) -> Imported:
-    """One side's results. `format`, if given, must be the one that the content shows."""
-    if format and format not in FORMATS:
-        raise ConfigError(f"unknown format '{format}'.{nearest(format, FORMATS)} Use {', '.join(FORMATS)}.")
-    notices: list[str] = []
-    found, content = _recognised(data, name, notices)
-    if format and format != found:
-        raise ConfigError(f"this is a {found} file, not a {format} one: correct or remove `format`", name)
-    try:
-        rows = list(content)
-        if not rows:
-            raise ConfigError(f"this {found} file holds no results: check that the tool ran its cases", name)
-        imported = collect(rows, name, side, score_range)
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
-        cause = f"it lacks the key {error}" if isinstance(error, KeyError) else error
-        fix = "export it again, or convert it to a CSV of case_id and score"
-        raise ConfigError(f"this is not laid out as a {found} file is ({cause}): {fix}", name) from None
-    if skipped := len(
-        {each.case_id for each in imported.judgments if each.failure and each.failure.kind == "absent"}
-    ):
-        notices.append(
-            f"{name}: {skipped:,} of the cases lack a repeat that others have, so they count as missing."
-        )
-    return replace(imported, notices=notices)
-
-
-def _recognised(data: bytes, name: str, notices: list[str]) -> tuple[str, Iterable[Row]]:
-    if data.startswith(b"PK\x03\x04"):
-        return "inspect", inspect.rows(inspect.unpacked(data, name))
-    start = data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
-    if start == b"<":
-        return "junit", junit.rows(data, name, notices)
+    """Read one side's results."""
+    if format and format not in IMPORTERS:
+        hint = nearest(format, IMPORTERS)
+        raise ConfigError(f"unknown format '{format}'.{hint} Use {', '.join(IMPORTERS)}.")
     if not data.strip():
         raise ConfigError("this file is empty: check that the tool ran and wrote its results", name)
-    if start not in (b"{", b"["):
-        return "scores", scores.rows(scores.from_csv(data, name), notices)
-    text = decode(data, name)
-    lines = list(json_lines(text))
-    if len(lines) > 1 and lines[0][1].strip().endswith("}") and start == b"{":
-        records = [(line, tool_json(record, name, line)) for line, record in lines]
-    else:
-        value = tool_json(text, name)
-        records = [(0, record) for record in (value if isinstance(value, list) else [value])]
-    keys = records[0][1].keys() if records and isinstance(records[0][1], dict) else set()
-    for format, marks in _MARKS.items():
-        if any(mark <= keys for mark in marks) and "case_id" not in keys:
-            return format, (row for file in _files(records) for row in _READERS[format](file))
-    return "scores", scores.rows(scores.from_json(records, name), notices)
+    file = ResultFile(data, name)
+    format = format or _recognised(file)
+    try:
+        rows = _rows(file, format)
+        imported = collect(rows, name, side, score_range)
+    except OverflowError:
+        raise ConfigError("a number here is too large: correct it", name) from None
+    return replace(imported, notices=[*file.notices, *_uneven_repeats(imported)])
 
 
-def _files(records: list[tuple[int, Json]]) -> list[Json]:
-    """promptfoo's JSONL has a result on each line; any other list holds whole files."""
-    values = [value for _, value in records]
-    return [{"results": values}] if "success" in values[0] else values
+def _recognised(file: ResultFile) -> str:
+    """The format that a file's content shows. Without a tool's mark, its syntax decides."""
+    first = file.records[0][1] if file.syntax == "json" and file.records else None
+    if isinstance(first, dict) and "case_id" not in first:
+        for format, importer in IMPORTERS.items():
+            if any(mark <= first.keys() for mark in importer.marks):
+                return format
+    return next(format for format, importer in IMPORTERS.items() if file.syntax in importer.syntaxes)
+
+
+def _rows(file: ResultFile, format: str) -> list[Row]:
+    importer = IMPORTERS[format]
+    if file.syntax not in importer.syntaxes:
+        raise _other_format(file, format)
+    try:
+        rows = list(importer.rows(file))
+    except ValidationError as error:
+        if _recognised(file) not in (format, "scores"):
+            raise _other_format(file, format) from None
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "at the top"
+        fix = "export it again, or convert it to a CSV of case_id and score"
+        message = f"this is not laid out as a {format} file is ({place}: {fault['msg']}): {fix}"
+        raise ConfigError(message, file.name) from None
+    if not rows:
+        raise ConfigError(f"this {format} file holds no results: check that the tool ran its cases", file.name)
+    return rows
+
+
+def _other_format(file: ResultFile, format: str) -> ConfigError:
+    message = f"this is a {_recognised(file)} file, not a {format} one: correct or remove `format`"
+    return ConfigError(message, file.name)
+
+
+def _uneven_repeats(imported: Imported) -> list[str]:
+    """A notice if some cases have fewer repeats than others."""
+    short = {each.case_id for each in imported.judgments if each.failure and each.failure.kind == ABSENT_KIND}
+    if not short:
+        return []
+    return [
+        f"{imported.name}: {len(short):,} of the cases lack a repeat that others have, "
+        "so they count as missing."
+    ]

@@ -6,117 +6,176 @@ import zlib
 from collections.abc import Iterator
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel, tool_json
 from oloproof_action.importers.rows import (
     OVERALL,
     UNSCORED,
-    Call,
+    ImportedAnswer,
     Row,
     Score,
-    amount,
-    case_of,
-    crash_of,
+    imported_case,
     lowest,
-    tokens,
+    milliseconds,
+    system_failure,
+    with_overall,
 )
-from oloproof_action.importers.tool_json import tool_json
 from oloproof_action.records import Case, Failure
 from oloproof_action.suite.formats.syntax import NUMBER, decode
 from oloproof_action.suite.formats.tables import truth
 from oloproof_action.suite.limits import MAX_FILE_BYTES, MAX_REPEATS
 from oloproof_action.values import Json, as_text
 
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+MARKS = ({"eval", "status"},)
+
 _GRADES: dict[str, Score] = {"C": True, "I": False, "N": False, "P": 0.5}
-_KEPT = (
-    "id",
-    "epoch",
-    "input",
-    "target",
-    "metadata",
-    "output",
-    "scores",
-    "error",
-    "model_usage",
-    "total_time",
-)
+_HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only its journal
+_DAMAGE = (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError, ValueError)
 
 
-def unpacked(data: bytes, name: str) -> Json:
-    """An archive's content, laid out as the JSON log is."""
-    if sys.version_info >= (3, 14):
-        import zipfile
+class _Message(ToolModel):
+    """A chat message without its id, which is new on every run."""
 
-        from compression.zstd import ZstdError
-    else:
-        from backports.zstd import ZstdError, zipfile
+    role: str
+    content: Json = None
 
+
+class _Output(ToolModel):
+    completion: Json = None
+
+
+class _Grade(ToolModel):
+    value: Json = None
+    explanation: Text = ""
+
+
+class _Error(ToolModel):
+    message: Text
+
+
+class _Usage(ToolModel):
+    input_tokens: Tokens = None
+    output_tokens: Tokens = None
+    total_cost: Amount = None
+
+
+class _Sample(ToolModel):
+    id: Text
+    epoch: int
+    input: str | list[_Message]
+    target: Json = None
+    metadata: Json = None
+    output: _Output = _Output()
+    scores: dict[str, _Grade] = {}
+    error: _Error | None = None
+    model_usage: dict[str, _Usage] = {}
+    total_time: Amount = None
+
+
+class _Dataset(ToolModel):
+    sample_ids: list[Text] = []
+
+
+class _Settings(ToolModel):
+    epochs: int = 1
+
+
+class _Task(ToolModel):
+    dataset: _Dataset = _Dataset()
+    config: _Settings = _Settings()
+
+
+class _Log(ToolModel):
+    eval: _Task
+    status: Text = "unknown"
+    samples: list[_Sample] = []
+
+
+def rows(file: ResultFile) -> Iterator[Row]:
+    logs = [_unpacked(file)] if file.syntax == "archive" else file.parsed(_Log)
+    for log in logs:
+        yield from _log_rows(log)
+
+
+def _unpacked(file: ResultFile) -> _Log:
+    """The log in an archive. Samples are parsed one by one, so their transcripts never add up in memory."""
+    parts = _archived_parts(file)
+    header = _Log.model_validate(next(parts))
+    return header.model_copy(update={"samples": [_Sample.model_validate(part) for part in parts]})
+
+
+def _archived_parts(file: ResultFile) -> Iterator[Json]:
+    """The header, and then each sample."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
             names = dict.fromkeys(archive.namelist())  # a sample that was retried is there twice
-            # A run that was killed has only its journal.
-            header = next((each for each in ("header.json", "_journal/start.json") if each in names), None)
-            if not header:
-                raise ConfigError("this archive is not an Inspect log. Save a workbook as CSV UTF-8.", name)
-            wanted = [header, *(each for each in names if each.startswith("samples/") and each[-1] != "/")]
-            if sum(archive.getinfo(each).file_size for each in wanted) > MAX_FILE_BYTES:
+            headers = [name for name in _HEADERS if name in names]
+            if not headers:
+                message = "this archive is not an Inspect log. Save a workbook as CSV UTF-8."
+                raise ConfigError(message, file.name)
+            samples = [name for name in names if name.startswith("samples/") and not name.endswith("/")]
+            wanted = [headers[0], *samples]
+            if sum(archive.getinfo(name).file_size for name in wanted) > MAX_FILE_BYTES:
                 limit = f"{MAX_FILE_BYTES // 10**6:,} MB"
-                raise ConfigError(f"this log unpacks to over {limit}: run with --no-log-images", name)
-            parts = (tool_json(decode(archive.read(each), name), f"{name}/{each}") for each in wanted)
-            return {**next(parts), "samples": [{key: part.get(key) for key in _KEPT} for part in parts]}
-    except (
-        zipfile.BadZipFile,
-        ZstdError,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        ValueError,
-        TypeError,
-        AttributeError,
-    ) as error:
-        raise ConfigError(f"this archive is damaged ({error}): export it again", name) from None
+                raise ConfigError(f"this log unpacks to over {limit}: run with --no-log-images", file.name)
+            for name in wanted:
+                yield tool_json(decode(archive.read(name), file.name), f"{file.name}/{name}")
+    except _DAMAGE as error:
+        raise ConfigError(f"this archive is damaged ({error}): export it again", file.name) from None
 
 
-def rows(log: Json) -> Iterator[Row]:
-    samples = {(as_text(sample["id"]), sample["epoch"]): sample for sample in log.get("samples") or ()}
-    planned = [as_text(each) for each in log["eval"].get("dataset", {}).get("sample_ids") or ()]
+def _log_rows(log: _Log) -> Iterator[Row]:
+    samples = {(sample.id, sample.epoch): sample for sample in log.samples}
+    planned = log.eval.dataset.sample_ids
     order = {case_id: index for index, case_id in enumerate(planned)}
-    for key in sorted(samples, key=lambda key: (order.get(key[0], 0), key)):
-        yield _row(samples[key])
+    for sample in sorted(samples.values(), key=lambda each: (order.get(each.id, 0), each.id, each.epoch)):
+        yield _row(sample)
     # A run that stops early logs only the samples that it reached.
-    unreached = Failure("not run", f"Inspect did not log it. The run's status is {log.get('status')}.")
+    unreached = Failure("not run", f"Inspect did not log it. The run's status is {log.status}.")
+    epochs = min(log.eval.config.epochs or 1, MAX_REPEATS + 1)  # one too many is enough to be refused
     for case_id in planned:
-        for epoch in range(1, min(log["eval"].get("config", {}).get("epochs") or 1, MAX_REPEATS + 1) + 1):
+        for epoch in range(1, epochs + 1):
             if (case_id, epoch) not in samples:
                 yield Row(Case(case_id), {OVERALL: unreached}, str(epoch), failure=unreached)
 
 
-def _row(sample: Json) -> Row:
-    asked = sample["input"]
-    if isinstance(asked, list):  # chat messages get a new id on every run
-        asked = [{"role": message["role"], "content": message["content"]} for message in asked]
-    case = case_of(sample["id"], asked, sample.get("target") or None, sample.get("metadata"))
-    usage = (sample.get("model_usage") or {}).values()
-    call = Call(
-        (sample.get("output") or {}).get("completion"),
-        amount(sample.get("total_time"), 1000),
-        tokens(sum(model.get("input_tokens") or 0 for model in usage)),
-        tokens(sum(model.get("output_tokens") or 0 for model in usage)),
-        sum(model.get("total_cost") or 0 for model in usage) or None,
-    )
-    repeat = str(sample["epoch"])
-    if sample.get("error") or not sample.get("scores"):
-        failure = crash_of(sample["error"]["message"]) if sample.get("error") else UNSCORED
-        return Row(case, {OVERALL: failure}, repeat, failure=failure, call=call)
+def _row(sample: _Sample) -> Row:
+    asked = sample.model_dump(include={"input"})["input"]
+    case = imported_case(sample.id, asked, sample.target or None, sample.metadata)
+    repeat, answer = str(sample.epoch), _answer(sample)
+    if sample.error or not sample.scores:
+        failure = system_failure(sample.error.message) if sample.error else UNSCORED
+        return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=answer)
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
-    for scorer, score in sample["scores"].items():
-        value = score["value"]
-        parts = (
-            {f"{scorer}.{key}": value[key] for key in value} if isinstance(value, dict) else {scorer: value}
-        )
-        scores |= {name: _score(part) for name, part in parts.items()}
-        reasons |= dict.fromkeys(parts, score.get("explanation") or "")
-    overall = {OVERALL: lowest(scores.values())}
-    return Row(case, overall | scores | overall, repeat, reasons=reasons, call=call)
+    for scorer, grade in sample.scores.items():
+        for criterion, value in _by_criterion(scorer, grade.value).items():
+            scores[criterion] = _score(value)
+            reasons[criterion] = grade.explanation
+    return Row(case, with_overall(lowest(scores.values()), scores), repeat, reasons=reasons, answer=answer)
+
+
+def _answer(sample: _Sample) -> ImportedAnswer:
+    models = sample.model_usage.values()
+    return ImportedAnswer(
+        output=sample.output.completion,
+        latency_ms=milliseconds(sample.total_time),
+        input_tokens=sum(model.input_tokens or 0 for model in models) or None,
+        output_tokens=sum(model.output_tokens or 0 for model in models) or None,
+        cost_usd=sum(model.total_cost or 0 for model in models) or None,
+    )
+
+
+def _by_criterion(scorer: str, value: Json) -> dict[str, Json]:
+    if isinstance(value, dict):
+        return {f"{scorer}.{key}": part for key, part in value.items()}
+    return {scorer: value}
 
 
 def _score(value: Json) -> Score:
@@ -127,4 +186,6 @@ def _score(value: Json) -> Score:
         return _GRADES[text]
     if NUMBER.fullmatch(text):
         return float(text)
-    return Failure("unscored", f"The score is {text[:60]}.") if truth(text) is None else truth(text)
+    if truth(text) is not None:
+        return truth(text)
+    return Failure("unscored", f"The score is {text[:60]}.")

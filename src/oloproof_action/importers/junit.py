@@ -1,65 +1,99 @@
 """JUnit XML, as pytest and most other test runners write it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers.rows import OVERALL, Call, Row, Score, case_of, crash_of, lowest
+from oloproof_action.importers.result_file import ResultFile
+from oloproof_action.importers.rows import (
+    OVERALL,
+    ImportedAnswer,
+    Row,
+    Score,
+    imported_case,
+    lowest,
+    system_failure,
+)
 from oloproof_action.records import Failure
 
 _EXCEPTION = re.compile(r"[\w.]+\.[A-Z]\w*|[A-Z]\w*(Error|Exception|Timeout)")
 _ASSERTION = re.compile(r"Assert|Expectation|Comparison(Failure)?$|^Failed$")
 
 
-def rows(data: bytes, name: str, notices: list[str]) -> Iterator[Row]:
-    try:
-        root = fromstring(data.lstrip())  # expat refuses runaway entities and fetches no external ones
-    except ParseError as error:
-        raise ConfigError(
-            f"this is not valid XML ({error}): export it again", name, error.position[0]
-        ) from None
-    # pytest lists a test twice if its teardown fails as well.
-    tests: dict[str, list[Element]] = {}
-    for test in root.iterfind(".//{*}testcase"):
-        tests.setdefault("::".join(filter(None, (test.get("classname"), test.attrib["name"]))), []).append(
-            test
-        )
+def rows(file: ResultFile) -> Iterator[Row]:
+    tests = _tests(_root(file))
     skipped = 0
     for case_id, entries in tests.items():
-        outcomes = [_outcome(entry) for entry in entries]
-        verdict = lowest(score for score, _ in outcomes)
-        skipped += verdict is None
-        noted = {each.get("name"): each.get("value") for each in entries[0].iterfind(".//{*}property")}
-        asked, expected, output = (noted.pop(key, None) for key in ("input", "expected", "output"))
-        yield Row(
-            case_of(case_id, asked, expected, {key: value for key, value in noted.items() if key}),
-            {OVERALL: verdict},
-            reasons={OVERALL: max(reason for _, reason in outcomes)[:2000]},
-            call=None if output is None else Call(output),
-        )
+        row = _row(case_id, entries)
+        if row.scores[OVERALL] is None:
+            skipped += 1
+        yield row
     if skipped:
-        notices.append(f"{name}: {skipped:,} of {len(tests):,} tests were skipped.")
+        file.notices.append(f"{file.name}: {skipped:,} of {len(tests):,} tests were skipped.")
 
 
-def _outcome(test: Element) -> tuple[Score, str]:
-    if (error := test.find("{*}error")) is not None:
-        # pytest's message may be only "collection failure"; the cause is on the last line marked E.
-        causes = re.findall(r"^E\s+(\w.*)", error.text or "", re.MULTILINE)
-        return crash_of(causes[-1] if causes else error.get("message") or error.text or "error"), ""
-    if (failure := test.find("{*}failure")) is not None:
+def _root(file: ResultFile) -> Element:
+    try:
+        return fromstring(file.data.lstrip())  # expat refuses runaway entities and fetches no external ones
+    except ParseError as error:
+        line, _ = error.position
+        raise ConfigError(f"this is not valid XML ({error}): export it again", file.name, line) from None
+
+
+def _tests(root: Element) -> dict[str, list[Element]]:
+    """Each test's entries by its id. pytest lists a test twice if its teardown fails as well."""
+    tests = defaultdict(list)
+    for entry in root.iterfind(".//{*}testcase"):
+        parts = filter(None, (entry.get("classname"), entry.get("name")))
+        tests["::".join(parts)].append(entry)
+    return tests
+
+
+def _row(case_id: str, entries: list[Element]) -> Row:
+    properties = {each.get("name"): each.get("value") for each in entries[0].iterfind(".//{*}property[@name]")}
+    asked = properties.pop("input", None)
+    expected = properties.pop("expected", None)
+    output = properties.pop("output", None)
+    scores, reasons = zip(*map(_score_and_reason, entries), strict=True)
+    return Row(
+        imported_case(case_id, asked, expected, properties),
+        {OVERALL: lowest(scores)},
+        reasons={OVERALL: max(reasons)[:2000]},
+        answer=None if output is None else ImportedAnswer(output),
+    )
+
+
+def _score_and_reason(entry: Element) -> tuple[Score, str]:
+    error, failure, skipped = (entry.find(f"{{*}}{tag}") for tag in ("error", "failure", "skipped"))
+    if error is not None:
+        return system_failure(_cause(error)), ""
+    if failure is not None:
         message = failure.get("message") or failure.text or ""
         return _crash(failure, message) or False, message
-    if (skipped := test.find("{*}skipped")) is not None:
-        return False if skipped.get("type") == "pytest.xfail" else None, skipped.get("message", "")
-    return True, ""
+    if skipped is None:
+        return True, ""
+    if skipped.get("type") == "pytest.xfail":
+        return False, skipped.get("message", "")
+    return None, skipped.get("message", "")
+
+
+def _cause(error: Element) -> str:
+    """What an error says. pytest's message may be only "collection failure", above a last line marked E."""
+    marked: list[str] = re.findall(r"^E\s+(\w.*)", error.text or "", re.MULTILINE)
+    if marked:
+        return marked[-1]
+    return error.get("message") or error.text or "error"
 
 
 def _crash(failure: Element, message: str) -> Failure | None:
-    """pytest files every exception under `failure`. Only an assertion says that the answer was wrong."""
+    """The exception behind a `failure`, unless it is an assertion, which says that the answer was wrong."""
     if message.startswith("Failed: Timeout"):
         return Failure("timeout", message)
     raised = failure.get("type") or message.partition(":")[0].strip()
     kind = raised.rpartition(".")[2]
     is_exception = _EXCEPTION.fullmatch(raised) or (failure.text or "").rstrip().endswith(f": {kind}")
-    return crash_of(message, kind) if is_exception and not _ASSERTION.search(kind) else None
+    if is_exception and not _ASSERTION.search(kind):
+        return system_failure(message, kind)
+    return None

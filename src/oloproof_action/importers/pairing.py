@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers.rows import Imported, check_size, complete, united
-from oloproof_action.records import Criterion, Measurements, Refusal, Side
+from oloproof_action.importers.collecting import check_size, complete, merged_case
+from oloproof_action.importers.rows import Imported
+from oloproof_action.records import Criterion, Measurements, Range, Refusal, Side
 from oloproof_action.values import Json, as_text
 from oloproof_action.wording import some
 
@@ -25,126 +26,177 @@ class Paired:
 
 
 def pair(base: Imported | None, head: Imported) -> Paired:
-    sides: dict[Side, Imported] = {"base": _renumbered(base, head), "head": head} if base else {"head": head}
-    files = list(sides.values())
-    before = {case.id: case for case in files[0].cases}
-    cases = {case.id: united(case, before.get(case.id, case)) for case in head.cases}
-    dropped = [case_id for case_id in before if case_id not in cases]
-    added = [case_id for case_id in cases if case_id not in before]
+    """Join the two sides by their cases' ids. Whatever one side lacks is missing there."""
+    if base is None:
+        sides: dict[Side, Imported] = {"head": head}
+        return Paired(_joined(sides), [], [], _notices(sides), {})
+    base = _renumbered(base, head)
+    dropped, added = _only_in(base, head), _only_in(head, base)
     # A side with no score at all is a run that broke, which the caller reports as such.
-    if len(added) == len(cases) and all(any(j.score is not None for j in file.judgments) for file in files):
+    if len(added) == len(head.cases) and _has_scores(base) and _has_scores(head):
         raise ConfigError(
-            f"no case id is also in {files[0].name}, so nothing can be compared. This file has "
+            f"no case id is also in {base.name}, so nothing can be compared. This file has "
             f"{_quoted(added)}; that one has {_quoted(dropped)}. Give each case an id that stays the same.",
             head.name,
         )
-    cases |= {case_id: before[case_id] for case_id in dropped}
-    names = list(dict.fromkeys(criterion.name for file in reversed(files) for criterion in file.criteria))
+    sides = {"base": base, "head": head}
+    return Paired(
+        _joined(sides),
+        dropped=[] if head.stopped else dropped,
+        added=added,
+        notices=[*_notices(sides), *_differences(base, head)],
+        expected_before=_edited_expectations(base, head),
+    )
+
+
+def _only_in(file: Imported, other: Imported) -> list[str]:
+    shared = {case.id for case in other.cases}
+    return [case.id for case in file.cases if case.id not in shared]
+
+
+def _has_scores(file: Imported) -> bool:
+    return any(judgment.score is not None for judgment in file.judgments)
+
+
+def _joined(sides: dict[Side, Imported]) -> Measurements:
+    files, head = list(sides.values()), sides["head"]
+    cases = {case.id: case for case in head.cases}
+    if "base" in sides:
+        for case in sides["base"].cases:
+            cases[case.id] = merged_case(cases.get(case.id, case), case)
+    names = list(dict.fromkeys(criterion.name for criterion in (*head.criteria, *files[0].criteria)))
     repeats = max(file.looks[0] for file in files)
     check_size(len(cases), len(names), repeats, head.name)
+    judgments = {side: file.judgments for side, file in sides.items()}
     stopped = {side: file.stopped for side, file in sides.items()}
-    measurements = Measurements(
+    return Measurements(
         cases=list(cases.values()),
         criteria=[_criterion(name, files) for name in names],
         executions=[execution for file in files for execution in file.executions],
-        judgments=complete(
-            {side: file.judgments for side, file in sides.items()}, [*cases], names, repeats, stopped
-        ),
+        judgments=complete(judgments, list(cases), names, repeats, stopped),
         looks=(repeats,),
     )
-    notices = [notice for file in files for notice in file.notices]
-    notices += [f"The {side}'s tool stopped early ({why.message})." for side, why in stopped.items() if why]
-    notices += _differences(files[0], head, dropped, added) if base else []
-    edited = {
-        case.id: old
-        for case in head.cases
-        if case.expected is not None
-        and (old := before.get(case.id, case).expected) is not None
-        and old != case.expected
-        and as_text(old) != as_text(case.expected)  # a table cannot tell 14 from "14"
-    }
-    return Paired(measurements, [] if head.stopped else dropped, added, list(dict.fromkeys(notices)), edited)
+
+
+def _edited_expectations(base: Imported, head: Imported) -> dict[str, Json]:
+    before = {case.id: case.expected for case in base.cases if case.expected is not None}
+    edited = {}
+    for case in head.cases:
+        old, new = before.get(case.id, case.expected), case.expected
+        if new is not None and old != new and as_text(old) != as_text(new):  # a table's 14 is also "14"
+            edited[case.id] = old
+    return edited
 
 
 def _renumbered(base: Imported, head: Imported) -> Imported:
-    """Where ids are only positions and cases have moved, the base's take the ids of the same inputs."""
-    there, here = _by_input(head), _by_input(base)
-    moved = {here[key]: there[key] for key in here.keys() & there.keys()}
-    if all(old == new for old, new in moved.items()):
+    """The base with the head's ids for the same inputs, where ids are only positions and cases have moved."""
+    base_ids, head_ids = _positions_by_input(base), _positions_by_input(head)
+    new_ids = {base_ids[key]: head_ids[key] for key in base_ids.keys() & head_ids.keys()}
+    if all(old == new for old, new in new_ids.items()):
         return base
-    inputs, taken = {case.id: case.input_key for case in head.cases}, set(moved.values())
+    head_inputs = {case.id: case.input_key for case in head.cases}
+    taken = set(new_ids.values())
     for case in base.cases:
-        if case.id not in moved and (
-            case.id in taken or inputs.get(case.id, case.input_key) != case.input_key
-        ):
-            moved[case.id] = f"{case.id} (base)"
+        names_another = case.id in taken or head_inputs.get(case.id, case.input_key) != case.input_key
+        new_ids.setdefault(case.id, f"{case.id} (base)" if names_another else case.id)
     return replace(
         base,
-        cases=[replace(case, id=moved.get(case.id, case.id)) for case in base.cases],
-        executions=[replace(each, case_id=moved.get(each.case_id, each.case_id)) for each in base.executions],
-        judgments=[replace(each, case_id=moved.get(each.case_id, each.case_id)) for each in base.judgments],
+        cases=[replace(case, id=new_ids[case.id]) for case in base.cases],
+        executions=[replace(each, case_id=new_ids[each.case_id]) for each in base.executions],
+        judgments=[replace(each, case_id=new_ids[each.case_id]) for each in base.judgments],
         notices=[*base.notices, "The cases are numbered and some have moved, so they were paired by input."],
     )
 
 
-def _by_input(file: Imported) -> dict[str, str]:
+def _positions_by_input(file: Imported) -> dict[str, str]:
     numbered = [case for case in file.cases if case.input_key and _POSITION.fullmatch(case.id)]
     counts = Counter(case.input_key for case in numbered)
     return {case.input_key: case.id for case in numbered if counts[case.input_key] == 1}
 
 
 def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
-    scored = [
-        (file, [j.score for j in file.judgments if j.criterion == name and j.score is not None])
-        for file in files
-    ]
-    # A side without scores knows nothing about the scale.
-    telling = [file for file, scores in scored if scores] or files
-    declared = [criterion for file in telling for criterion in file.criteria if criterion.name == name]
-    low, high = span = declared[-1].range or (0.0, 1.0)
-    if any(criterion.range != span for criterion in declared):
-        sentence = f"The base and the head score '{name}' on different scales. Score both on the same one."
-        return Criterion(name, None, False, refusal=Refusal("scales_differ", sentence))
-    for file, scores in scored:
-        if outside := [score for score in scores if not low <= score <= high]:
-            sentence = (
-                f"{file.name} has a score of {outside[0]:g} for '{name}', outside its range of {low:g} to "
-                f"{high:g}. Declare the real range, with --range LOW HIGH or `range` under system.results."
-            )
-            return Criterion(name, None, False, refusal=Refusal("score_out_of_range", sentence))
-    judges = [", ".join(sorted(file.judges.get(name, ()))) or "an unnamed judge" for file in telling]
-    refusal = None
-    if judges[0] != judges[-1]:
-        sentence = f"'{name}' was judged by {judges[0]} on the base and by {judges[-1]} on the head."
-        refusal = Refusal("judges_differ", f"{sentence} Score both with the same judge.")
-    elif all(file.stopped for file in files):
-        sentence = (
-            "The tool never ran to its end, so nobody knows what it left out. "
-            "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback."
-        )
-        refusal = Refusal("tool_stopped_early", sentence)
-    return Criterion(name, span, all(criterion.pass_fail for criterion in declared), refusal=refusal)
+    """A criterion as both sides declare it, with a refusal if their scores cannot be compared."""
+    scored = [file for file in files if _scores(file, name)] or files  # the others know no scale
+    declared = [criterion for file in scored for criterion in file.criteria if criterion.name == name]
+    scale = declared[-1].range or (0.0, 1.0)
+    if refusal := _scales_differ(declared) or _out_of_range(name, scale, scored):
+        return Criterion(name, None, pass_fail=False, refusal=refusal)
+    pass_fail = all(criterion.pass_fail for criterion in declared)
+    return Criterion(name, scale, pass_fail, refusal=_judges_differ(name, scored) or _never_finished(files))
 
 
-def _differences(base: Imported, head: Imported, dropped: list[str], added: list[str]) -> Iterator[str]:
-    for side, other, ids, has, lacks in (
-        ("base", "head", dropped, base, head),
-        ("head", "base", added, head, base),
-    ):
-        if ids:
-            yield f"Only the {side} has {_quoted(ids)}, which the {other} counts as missing."
-        known = {criterion.name for criterion in lacks.criteria}
-        if names := [criterion.name for criterion in has.criteria if criterion.name not in known]:
-            yield f"Only the {side} has scores for {_quoted(names)}, which the {other} counts as missing."
+def _scores(file: Imported, name: str) -> list[float]:
+    return [each.score for each in file.judgments if each.criterion == name and each.score is not None]
+
+
+def _scales_differ(declared: Sequence[Criterion]) -> Refusal | None:
+    base, head = declared[0], declared[-1]
+    if base.range == head.range:
+        return None
+    sentence = f"The base and the head score '{head.name}' on different scales. Score both on the same one."
+    return Refusal("scales_differ", sentence)
+
+
+def _out_of_range(name: str, scale: Range, files: Sequence[Imported]) -> Refusal | None:
+    low, high = scale
+    for file in files:
+        for score in _scores(file, name):
+            if not low <= score <= high:
+                sentence = (
+                    f"{file.name} has a score of {score:g} for '{name}', outside its range of {low:g} to "
+                    f"{high:g}. Declare the real range, with --range LOW HIGH or `range` under system.results."
+                )
+                return Refusal("score_out_of_range", sentence)
+    return None
+
+
+def _judges_differ(name: str, files: Sequence[Imported]) -> Refusal | None:
+    judges = [", ".join(sorted(file.judges.get(name, ()))) or "an unnamed judge" for file in files]
+    if judges[0] == judges[-1]:
+        return None
+    sentence = f"'{name}' was judged by {judges[0]} on the base and by {judges[-1]} on the head."
+    return Refusal("judges_differ", f"{sentence} Score both with the same judge.")
+
+
+def _never_finished(files: Sequence[Imported]) -> Refusal | None:
+    if not all(file.stopped for file in files):
+        return None
+    sentence = (
+        "The tool never ran to its end, so nobody knows what it left out. "
+        "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback."
+    )
+    return Refusal("tool_stopped_early", sentence)
+
+
+def _notices(sides: dict[Side, Imported]) -> list[str]:
+    notices = [notice for file in sides.values() for notice in file.notices]
+    for side, file in sides.items():
+        if file.stopped:
+            notices.append(f"The {side}'s tool stopped early ({file.stopped.message}).")
+    return list(dict.fromkeys(notices))
+
+
+def _differences(base: Imported, head: Imported) -> Iterator[str]:
+    """Notices about what the two sides do not share."""
+    yield from _one_sided("base", base, "head", head)
+    yield from _one_sided("head", head, "base", base)
     if base.looks != head.looks:
         yield (
             f"Repeats differ: {base.looks[0]} on the base and {head.looks[0]} on the head. "
             "The absent ones count as missing, so run both sides equally often."
         )
     before = {case.id: (case.input_key, case.expected) for case in base.cases if case.input_key}
-    asked = [(case.id, (case.input_key, case.expected)) for case in head.cases if case.input_key]
-    if edited := [case_id for case_id, now in asked if before.get(case_id, now) != now]:
+    after = {case.id: (case.input_key, case.expected) for case in head.cases if case.input_key}
+    if edited := [case_id for case_id, now in after.items() if before.get(case_id, now) != now]:
         yield f"The input or expectation of {_quoted(edited)} differs between the base and the head."
+
+
+def _one_sided(side: Side, file: Imported, other_side: Side, other: Imported) -> Iterator[str]:
+    if ids := _only_in(file, other):
+        yield f"Only the {side} has {_quoted(ids)}, which the {other_side} counts as missing."
+    shared = {criterion.name for criterion in other.criteria}
+    if names := [criterion.name for criterion in file.criteria if criterion.name not in shared]:
+        yield f"Only the {side} has scores for {_quoted(names)}, which the {other_side} counts as missing."
 
 
 def _quoted(names: Sequence[str]) -> str:

@@ -2,48 +2,102 @@
 
 from collections.abc import Iterator
 
+from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel
 from oloproof_action.importers.rows import (
     OVERALL,
     UNSCORED,
-    Call,
+    ImportedAnswer,
     Row,
     Score,
-    amount,
-    case_of,
-    crash_of,
-    failure_of,
+    failure_from,
+    imported_case,
     lowest,
-    tokens,
+    milliseconds,
+    system_failure,
+    with_overall,
 )
+from oloproof_action.records import Case
 from oloproof_action.values import Json
 
+MARKS = ({"cases", "failures"},)
 
-def rows(report: Json) -> Iterator[Row]:
-    for result in *report["cases"], *report["failures"]:
-        # With repeats the name is "refund-01 [2/3]".
-        name = result.get("source_case_name") or result["name"]
-        repeat = result["name"].removeprefix(name)
-        case = case_of(name, result["inputs"], result.get("expected_output"), result.get("metadata"))
-        if "error_message" in result:
-            failure = crash_of(result["error_message"])
-            yield Row(case, {OVERALL: failure}, repeat, failure=failure, call=Call())
-            continue
-        results = {**result["scores"], **result["assertions"]}
-        scores: dict[str, Score] = {
-            key: UNSCORED if each["value"] is None else each["value"] for key, each in results.items()
-        }
-        crashes = {
-            each["name"]: failure_of(each["error_message"]) for each in result.get("evaluator_failures", ())
-        }
-        deciding = [scores[key] for key in result["assertions"] or result["scores"]]
-        overall = {OVERALL: lowest([*deciding, *crashes.values()])}
-        used = result.get("metrics") or {}
-        call = Call(
-            result["output"],
-            amount(result.get("task_duration"), 1000),
-            tokens(used.get("input_tokens")),
-            tokens(used.get("output_tokens")),
-            amount(used.get("cost")),
-        )
-        reasons = {key: each.get("reason") for key, each in results.items()}
-        yield Row(case, overall | crashes | scores | overall, repeat, reasons=reasons, call=call)
+
+class _Evaluation(ToolModel):
+    value: bool | float | None = None
+    reason: Text = ""
+
+    @property
+    def score(self) -> Score:
+        return UNSCORED if self.value is None else self.value
+
+
+class _EvaluatorFailure(ToolModel):
+    name: str
+    error_message: Text
+
+
+class _Usage(ToolModel):
+    input_tokens: Tokens = None
+    output_tokens: Tokens = None
+    cost: Amount = None
+
+
+class _Attempt(ToolModel):
+    name: Text  # with repeats, "refund-01 [2/3]"
+    source_case_name: Text = ""
+    inputs: Json = None
+    expected_output: Json = None
+    metadata: Json = None
+
+    @property
+    def case(self) -> Case:
+        name = self.source_case_name or self.name
+        return imported_case(name, self.inputs, self.expected_output, self.metadata)
+
+    @property
+    def repeat(self) -> str:
+        return self.name.removeprefix(self.source_case_name or self.name)
+
+
+class _Answered(_Attempt):
+    output: Json = None
+    scores: dict[str, _Evaluation]
+    assertions: dict[str, _Evaluation]
+    evaluator_failures: list[_EvaluatorFailure] = []
+    task_duration: Amount = None
+    metrics: _Usage = _Usage()
+
+
+class _Crashed(_Attempt):
+    error_message: Text
+
+
+class _Report(ToolModel):
+    cases: list[_Answered]
+    failures: list[_Crashed] = []
+
+
+def rows(file: ResultFile) -> Iterator[Row]:
+    for report in file.parsed(_Report):
+        yield from map(_answered_row, report.cases)
+        yield from map(_crashed_row, report.failures)
+
+
+def _answered_row(attempt: _Answered) -> Row:
+    evaluations = attempt.scores | attempt.assertions
+    scores = {name: evaluation.score for name, evaluation in evaluations.items()}
+    reasons = {name: evaluation.reason for name, evaluation in evaluations.items()}
+    crashes = {each.name: failure_from(each.error_message) for each in attempt.evaluator_failures}
+    deciding = [scores[name] for name in attempt.assertions or attempt.scores]
+    verdict = lowest([*deciding, *crashes.values()])
+    usage = attempt.metrics
+    answer = ImportedAnswer(
+        attempt.output, milliseconds(attempt.task_duration), usage.input_tokens, usage.output_tokens, usage.cost
+    )
+    all_scores = with_overall(verdict, {**crashes, **scores})
+    return Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer)
+
+
+def _crashed_row(attempt: _Crashed) -> Row:
+    failure = system_failure(attempt.error_message)
+    return Row(attempt.case, {OVERALL: failure}, attempt.repeat, failure=failure, answer=ImportedAnswer())

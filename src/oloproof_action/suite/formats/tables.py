@@ -28,7 +28,7 @@ _TITLE_ROWS = 30
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     path: str
     header: list[str]  # known columns are spelt as in `known`
     rows: list[tuple[int, dict[str, str]]]  # the line, and every column's cell without the spaces around it
@@ -120,7 +120,7 @@ def known_name(name: str, known: Collection[str]) -> str:
     return ".".join((plain, *rest)) if plain in known else name.strip()
 
 
-def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
+def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
     """The header is the row that names the most `known` columns, which also tells the separator."""
     text = unicodedata.normalize("NFC", decode(data, path))  # some programs save é as e and an accent
     csv.field_size_limit(MAX_CASE_BYTES)
@@ -153,7 +153,7 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Table:
         rows.append((line, row))
     if len(rows) > 1 and _SUMMARY.fullmatch(label := next(filter(None, rows[-1][1].values()), "")):
         raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, rows[-1][0])
-    return Table(path, [name for name in header if name], rows, decimal_comma=separator == ";")
+    return Sheet(path, [name for name in header if name], rows, decimal_comma=separator == ";")
 
 
 def _swallows_rows(record: str, separator: str, width: int) -> bool:
