@@ -205,7 +205,17 @@ def test_a_broken_file_is_named(data, words):
         read(data, "results", "head")
 
 
-def test_a_declared_format_must_fit():
+def test_a_declared_format_chooses_the_importer():
+    unmarked = json.dumps({"results": load("promptfoo")["results"]}).encode()
+    assert len(read(unmarked, "f", "head", "promptfoo").cases) == 12
+    lookalike = b'{"case_id": "a", "score": 1, "vars": {}, "success": true}'
+    assert read(lookalike, "f", "head", "promptfoo").criteria[0].name == "pass"
+    assert read(lookalike, "f", "head", "scores").criteria[0].name == "score"
+
+
+def test_a_declared_format_that_does_not_fit_is_named():
+    with pytest.raises(ConfigError, match="a deepeval file, not a promptfoo one"):
+        read((EXPORTS / "deepeval.base.json").read_bytes(), "f", "head", "promptfoo")
     with pytest.raises(ConfigError, match="a junit file, not a promptfoo one"):
         read(b"<testsuites/>", "f", "head", "promptfoo")
     with pytest.raises(ConfigError, match="Did you mean 'promptfoo'"):

@@ -75,7 +75,9 @@ def _rows(file: ResultFile, format: str) -> list[Row]:
         message = f"this is not laid out as a {format} file is ({place}: {fault['msg']}): {fix}"
         raise ConfigError(message, file.name) from None
     if not rows:
-        raise ConfigError(f"this {format} file holds no results: check that the tool ran its cases", file.name)
+        raise ConfigError(
+            f"this {format} file holds no results: check that the tool ran its cases", file.name
+        )
     return rows
 
 

@@ -52,7 +52,9 @@ def _tests(root: Element) -> dict[str, list[Element]]:
 
 
 def _row(case_id: str, entries: list[Element]) -> Row:
-    properties = {each.get("name"): each.get("value") for each in entries[0].iterfind(".//{*}property[@name]")}
+    properties = {
+        each.get("name"): each.get("value") for each in entries[0].iterfind(".//{*}property[@name]")
+    }
     asked = properties.pop("input", None)
     expected = properties.pop("expected", None)
     output = properties.pop("output", None)

@@ -144,7 +144,8 @@ def _out_of_range(name: str, scale: Range, files: Sequence[Imported]) -> Refusal
             if not low <= score <= high:
                 sentence = (
                     f"{file.name} has a score of {score:g} for '{name}', outside its range of {low:g} to "
-                    f"{high:g}. Declare the real range, with --range LOW HIGH or `range` under system.results."
+                    f"{high:g}. Declare the real range, with --range LOW HIGH or `range` under "
+                    "system.results."
                 )
                 return Refusal("score_out_of_range", sentence)
     return None

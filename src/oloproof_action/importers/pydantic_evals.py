@@ -92,7 +92,11 @@ def _answered_row(attempt: _Answered) -> Row:
     verdict = lowest([*deciding, *crashes.values()])
     usage = attempt.metrics
     answer = ImportedAnswer(
-        attempt.output, milliseconds(attempt.task_duration), usage.input_tokens, usage.output_tokens, usage.cost
+        attempt.output,
+        milliseconds(attempt.task_duration),
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cost,
     )
     all_scores = with_overall(verdict, {**crashes, **scores})
     return Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer)

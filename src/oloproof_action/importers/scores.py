@@ -48,7 +48,9 @@ def _from_json(file: ResultFile) -> _Scores:
     keys: dict[str, None] = {}
     for line, record in file.records:
         if not isinstance(record, dict):
-            raise ConfigError('each result is an object, such as {"case_id": "a", "score": 1}', file.name, line)
+            raise ConfigError(
+                'each result is an object, such as {"case_id": "a", "score": 1}', file.name, line
+            )
         keys |= dict.fromkeys(record)
     columns = {key: known_name(key, _COLUMNS) for key in keys}
     texts = []

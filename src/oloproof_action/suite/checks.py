@@ -42,10 +42,14 @@ def check_rules(
 def find_metric(
     name: str, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]
 ) -> Criterion | UsageMetric | None:
-    """A source such as cost_usd needs no entry under `metrics`: it then stands for its mean."""
-    criterion = next((criterion for criterion in criteria if criterion.name == name), None)
-    declared = next((metric for metric in usage if metric.id == name), None)
-    return criterion or declared or (UsageMetric(name, name) if name in SOURCES else None)
+    """The metric of this name. A source such as cost_usd stands for its mean, without being declared."""
+    for criterion in criteria:
+        if criterion.name == name:
+            return criterion
+    for metric in usage:
+        if metric.id == name:
+            return metric
+    return UsageMetric(name, name) if name in SOURCES else None
 
 
 def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]) -> str | None:

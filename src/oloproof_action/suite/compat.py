@@ -38,8 +38,10 @@ _READ_THE_ANSWER = ("exact_match", "contains", "regex", "json_schema", "rubric_j
 
 
 def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
+    """Reword a config in place, and yield a notice about what was dropped."""
     system = config["system"] if isinstance(config.get("system"), dict) else {}
-    evaluators, metrics = (_sections(config, key) for key in ("evaluators", "metrics"))
+    evaluators = _sections(config, "evaluators")
+    metrics = _sections(config, "metrics")
     for location, section in {(): config, ("system",): system, **evaluators, **metrics}.items():
         _refuse_lacking(section, location, error)
     if isinstance(system.get("http"), dict):
@@ -53,7 +55,8 @@ def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
     for evaluator in evaluators.values():
         if is_theirs and evaluator.get("type") == "exact_match":
             evaluator.setdefault("strip", True)
-    if is_theirs and isinstance(slices := config.get("slices"), list):
+    slices = config.get("slices")
+    if is_theirs and isinstance(slices, list):
         config["slices"] = [key for key in slices if not _COMPUTED_SLICE.fullmatch(str(key))]
         idle += [f"the slice {key}" for key in slices if key not in config["slices"]]
     if idle:
@@ -64,9 +67,12 @@ def adapt_policy(policy: Json, error: ErrorAt) -> Iterator[str]:
     if policy.get("require_approval"):
         fix = "Set `requires_manual_review: true` on a rule instead, which waits for `/oloproof approve`."
         raise error(("require_approval",), f"{_lacking('require_approval')} {fix}")
-    uncorrected = " Each rule is decided alone, without Holm's correction." if policy.get("families") else ""
-    if idle := _drop(policy, _IDLE_IN_POLICY):
-        yield _notice(idle) + uncorrected
+    has_families = bool(policy.get("families"))
+    idle = _drop(policy, _IDLE_IN_POLICY)
+    if has_families:
+        yield f"{_notice(idle)} Each rule is decided alone, without Holm's correction."
+    elif idle:
+        yield _notice(idle)
 
 
 def _sections(config: Json, key: str) -> dict[Location, Json]:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Validation
 from oloproof_action.suite.evaluators import RubricJudgeSpec
-from oloproof_action.suite.formats.tables import Table, read_table, truth
+from oloproof_action.suite.formats.tables import Sheet, read_table, truth
 from oloproof_action.suite.model import Section
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
 from oloproof_action.suite.suite import Suite
@@ -55,7 +55,7 @@ def rubric_name(spec: RubricJudgeSpec, rubric: Rubric) -> str:
     return f"{spec.criterion} v{rubric.version}"  # with letters, or a spreadsheet would turn 1.10 into 1.1
 
 
-def labels_table(suite: Suite, spec: RubricJudgeSpec) -> Table | None:
+def labels_table(suite: Suite, spec: RubricJudgeSpec) -> Sheet | None:
     path = suite.locate(spec.labels_file)
     if not (data := suite.tree.read(path)):
         return None
@@ -65,7 +65,7 @@ def labels_table(suite: Suite, spec: RubricJudgeSpec) -> Table | None:
     return table
 
 
-def read_labels(table: Table, spec: RubricJudgeSpec, rubric: Rubric) -> list[Labelled]:
+def read_labels(table: Sheet, spec: RubricJudgeSpec, rubric: Rubric) -> list[Labelled]:
     """The rows of this rubric's version. Rows that repeat some material count once, with all their labels."""
     found: dict[Material, Labelled] = {}
     for line, row in table.rows:

@@ -1,4 +1,4 @@
-"""How much is too much. Each limit lies well above real use, so that only accidents meet it."""
+"""The limits on what we read. Each lies well above real use, so that only accidents meet it."""
 
 from oloproof_action.values import Json
 
@@ -20,5 +20,7 @@ def too_deep(value: Json) -> bool:
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return False
-        level = [part for item in containers for part in (item.values() if isinstance(item, dict) else item)]
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
     return True

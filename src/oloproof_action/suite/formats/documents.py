@@ -7,7 +7,8 @@ from functools import reduce
 from operator import getitem
 from typing import Any, Generic, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from oloproof_action.errors import ConfigError
@@ -49,6 +50,7 @@ def read_policy(data: bytes, path: str) -> Document[Policy]:
 
 
 def nearest(name: str, names: Iterable[str]) -> str:
+    """A sentence that suggests the closest of `names`, with a space before it; or nothing."""
     spellings = {known.lower(): known for known in names}
     close = get_close_matches(name.strip().lower()[:100], spellings, n=1)
     return f" Did you mean '{spellings[close[0]]}'?" if close else ""
@@ -78,11 +80,12 @@ def _validated(model: type[Model], raw: Document[Json]) -> Document[Model]:
 
 def explain(model: type[BaseModel], value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
     """The most telling of pydantic's complaints: where it is, and what to do about it."""
-    # A misspelt key also makes the right one missing; and of a union's branches, the deepest came closest.
-    fault = max(faults, key=lambda fault: (fault["type"] == "extra_forbidden", len(_written(fault, value))))
-    location, context = _written(fault, value), fault.get("ctx", {})
-    name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
-    within, given = f"{name}: " if name else "", as_text(fault["input"])[:60]
+    fault = max(faults, key=lambda fault: _telling(fault, value))
+    location = _written(fault, value)
+    context = fault.get("ctx", {})
+    name = _dotted(location)
+    within = f"{name}: " if name else ""
+    given = as_text(fault["input"])[:60]
     match fault["type"]:
         case "extra_forbidden":
             keys = _keys(model, fault["loc"][:-1])
@@ -109,6 +112,16 @@ def explain(model: type[BaseModel], value: Json, faults: list[ErrorDetails]) -> 
     return location, f"{name} {fault['msg'].removeprefix('Input ')}, not '{given}'"
 
 
+def _telling(fault: ErrorDetails, value: Json) -> tuple[bool, int]:
+    """Rank a fault: a misspelt key also makes the right one missing; the deepest branch came closest."""
+    return fault["type"] == "extra_forbidden", len(_written(fault, value))
+
+
+def _dotted(location: Location) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+    return "".join(steps).lstrip(".")
+
+
 def _written(fault: ErrorDetails, value: Json) -> Location:
     """The fault's location without the steps that pydantic adds for a union's branches."""
     location: Location = ()
@@ -116,25 +129,45 @@ def _written(fault: ErrorDetails, value: Json) -> Location:
     for step in fault["loc"]:
         # An evaluator's type can also be the name of one of its keys.
         is_tag = not is_tag and isinstance(value, dict) and value.get("type") == step
-        places = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-        if step in places and not is_tag:
-            location, value = (*location, step), value[step]
+        if _holds(value, step) and not is_tag:
+            location = (*location, step)
+            value = value[step]
     return location
+
+
+def _holds(value: Json, step: str | int) -> bool:
+    if isinstance(value, list):
+        return step in range(len(value))
+    return isinstance(value, dict) and step in value
 
 
 def _keys(model: type[BaseModel], location: Location) -> list[str]:
     """The keys that the section at one of pydantic's locations takes."""
     models = [model]
     for step in location:
-        tagged = [m for m in models if "type" in m.model_fields and step in _tags(m)]
-        inner = [_models(f.annotation) for m in models for key, f in _fields(m).items() if key == step]
-        models = tagged if tagged and len(models) > 1 else next(iter(inner), models)
+        models = _step_into(models, step)
     return list(_fields(models[0])) if models else []
 
 
-def _fields(model: type[BaseModel]) -> dict[str, Any]:
-    fields = model.model_fields.items()
-    return {getattr(info.validation_alias, "choices", [name])[0]: info for name, info in fields}
+def _step_into(models: list[type[BaseModel]], step: str | int) -> list[type[BaseModel]]:
+    """The models that a step leads to. It may be a union's tag, a key, or a place in a list."""
+    tagged = [model for model in models if "type" in model.model_fields and step in _tags(model)]
+    if tagged and len(models) > 1:
+        return tagged
+    for model in models:
+        if info := _fields(model).get(str(step)):
+            return _models(info.annotation)
+    return models
+
+
+def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    """A model's fields by the keys that users write."""
+    fields = {}
+    for name, info in model.model_fields.items():
+        alias = info.validation_alias
+        key = alias.choices[0] if isinstance(alias, AliasChoices) else name
+        fields[str(key)] = info
+    return fields
 
 
 def _tags(model: type[BaseModel]) -> tuple[str, ...]:

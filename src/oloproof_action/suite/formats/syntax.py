@@ -1,6 +1,5 @@
 """JSON and YAML as plain values, with the line of every fault."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -18,11 +17,13 @@ Location = tuple[str | int, ...]
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _HUGE_EXPONENT = re.compile(r"[eE]\+?[0-9]{3,}\s*[,}\]]")
 _TOO_DEEP = f"this nests more than {MAX_DEPTH} levels deep: flatten it"
-_WORDS = {"": None, "~": None} | {
-    spell(word): json.loads(word)
-    for word in ("null", "true", "false")
-    for spell in (str, str.title, str.upper)
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL"), None),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+_JSON_TAGS = (":str", ":seq", ":map", ":int", ":float", ":bool", ":null")
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
 def decode(data: bytes, path: str, limit: int = MAX_FILE_BYTES) -> str:
@@ -44,19 +45,7 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
     try:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
-        cause, line, column = re.findall(r"(.*) at line (\d+) column (\d+)", str(error))[0]
-        found = text.split("\n")[int(line) - 1][max(int(column) - 2, 0) :]
-        if "recursion" in cause:
-            message = _TOO_DEEP
-        elif re.match(r".?(NaN|Infinity)", found):
-            message = "JSON has no NaN or Infinity: write null, or put it in quotes"
-        elif "hex escape" in cause or "surrogate" in cause:
-            message = f"the \\u escape before column {column} is half of a character: complete or remove it"
-        else:
-            message = (
-                f"this is not valid JSON ({cause}, column {column}): check its quotes, commas and brackets"
-            )
-        raise ConfigError(message, path, first_line + int(line) - 1) from None
+        raise _json_error(str(error), text, path, first_line) from None
     if text.count("{") + text.count("[") > MAX_DEPTH and too_deep(value):
         raise ConfigError(_TOO_DEEP, path, first_line)
     if _HUGE_EXPONENT.search(text) and not _is_finite(value):
@@ -64,13 +53,32 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
     return value
 
 
+def _json_error(complaint: str, text: str, path: str, first_line: int) -> ConfigError:
+    """The parser's complaint, reworded as a cause and a fix."""
+    cause, line, column = re.findall(r"(.*) at line (\d+) column (\d+)", complaint)[0]
+    faulty_line = text.split("\n")[int(line) - 1]
+    at_fault = faulty_line[max(int(column) - 2, 0) :]
+    if "recursion" in cause:
+        message = _TOO_DEEP
+    elif re.match(r".?(NaN|Infinity)", at_fault):
+        message = "JSON has no NaN or Infinity: write null, or put it in quotes"
+    elif "hex escape" in cause or "surrogate" in cause:
+        message = f"the \\u escape before column {column} is half of a character: complete or remove it"
+    else:
+        message = f"this is not valid JSON ({cause}, column {column}): check its quotes, commas and brackets"
+    return ConfigError(message, path, first_line + int(line) - 1)
+
+
 def _is_finite(value: Json) -> bool:
-    if isinstance(value, dict | list):
-        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, dict):
+        return all(map(_is_finite, value.values()))
+    if isinstance(value, list):
+        return all(map(_is_finite, value))
     return not isinstance(value, float) or math.isfinite(value)
 
 
 def json_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number."""
     # Not splitlines(): a JSON string may hold U+2028, which it would take for the end of a line.
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
@@ -89,7 +97,8 @@ def number(text: str) -> int | float:
     """The value of text that matches NUMBER, or would with a point for its comma."""
     if text.lstrip("+-").isdigit():
         return int(text)
-    if repr(value := float(text.replace(",", "."))) == text:
+    value = float(text.replace(",", "."))
+    if repr(value) == text:
         return value
     written = Written(value)
     written.text = text
@@ -97,7 +106,7 @@ def number(text: str) -> int | float:
 
 
 def as_label(value: Json) -> Json:
-    """Metadata names things, so version 1.10 is not version 1.1."""
+    """A value as metadata keeps it: a number such as version 1.10 becomes text, so that it is not 1.1."""
     if not isinstance(value, Written):
         return value
     text = value.text.replace(",", ".")
@@ -105,8 +114,10 @@ def as_label(value: Json) -> Json:
 
 
 def spellings(value: Json) -> list[str]:
-    """As it was written, and with a decimal point if it had a comma."""
-    return [value.text, value.text.replace(",", ".")] if isinstance(value, Written) else [as_text(value)]
+    """A value's text as it was written, and with a decimal point if it had a comma."""
+    if isinstance(value, Written):
+        return [value.text, value.text.replace(",", ".")]
+    return [as_text(value)]
 
 
 def parse_yaml(text: str, path: str) -> tuple[Json, dict[Location, int]]:
@@ -115,24 +126,32 @@ def parse_yaml(text: str, path: str) -> tuple[Json, dict[Location, int]]:
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or bracket is noticed only later, so point at where it opened.
-        opened = error.context_mark if re.search("flow|quoted|simple key", error.context or "") else None
-        mark = opened or error.problem_mark
-        line = mark.line + 1 if mark else 1
-        if "nesting depth" in str(error.problem):
-            raise ConfigError(_TOO_DEEP, path, line) from None
-        odd_spaces = re.search("[\t\xa0]", "".join(text.split("\n")[max(line - 2, 0) : line]))
-        fix = "replace tabs and no-break spaces with spaces" if odd_spaces else "check indentation and quotes"
-        raise ConfigError(f"this is not valid YAML ({error.problem}): {fix}", path, line) from None
+        raise _yaml_error(error, text, path) from None
     except yaml.YAMLError:
-        control = re.search(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
-        line = text.count("\n", 0, control.start() if control else 0) + 1
+        control = _CONTROL.search(text)
+        line = text.count("\n", 0, control.start()) + 1 if control else 1
         raise ConfigError("YAML allows no control characters: remove the one here", path, line) from None
+
+
+def _yaml_error(error: yaml.MarkedYAMLError, text: str, path: str) -> ConfigError:
+    """The parser's complaint, reworded as a cause and a fix."""
+    mark = error.problem_mark
+    # An unclosed quote or bracket is noticed only later, so point at where it opened.
+    if error.context_mark and re.search("flow|quoted|simple key", error.context or ""):
+        mark = error.context_mark
+    line = mark.line + 1 if mark else 1
+    if "nesting depth" in str(error.problem):
+        return ConfigError(_TOO_DEEP, path, line)
+    last_two_lines = "".join(text.split("\n")[max(line - 2, 0) : line])
+    fix = "check indentation and quotes"
+    if re.search("[\t\xa0]", last_two_lines):
+        fix = "replace tabs and no-break spaces with spaces"
+    return ConfigError(f"this is not valid YAML ({error.problem}): {fix}", path, line)
 
 
 @dataclass
 class _Builder:
-    """Builds from the parser's events, since PyYAML's own loader keeps no lines and has no limits."""
+    """Builds values from the events of `yaml.parse`. PyYAML's loader keeps no lines and has no limits."""
 
     path: str
     events: Iterator[yaml.Event]
@@ -144,10 +163,12 @@ class _Builder:
     def document(self) -> Json:
         document = None
         for event in self.events:
-            if isinstance(event, yaml.NodeEvent) and (value := self.value(event, ())) is not None:
-                if document is not None:
-                    raise self.error("a second YAML document starts here: remove the `---` above it", event)
-                document = value
+            value = self.value(event, ()) if isinstance(event, yaml.NodeEvent) else None
+            if value is None:
+                continue
+            if document is not None:
+                raise self.error("a second YAML document starts here: remove the `---` above it", event)
+            document = value
         if self.aliased and too_deep(document):
             raise ConfigError(_TOO_DEEP, self.path)
         return document
@@ -157,16 +178,15 @@ class _Builder:
         self.lines.setdefault(at, _line(event))
         if isinstance(event, yaml.AliasEvent):
             return self.alias(event)
-        tag, before = getattr(event, "tag", None), self.size
-        if tag and not tag.endswith((":str", ":seq", ":map", ":int", ":float", ":bool", ":null")):
-            raise self.error(f"YAML reads {tag} as a tag: put the value in quotes", event)
+        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
+        size_before = self.size
+        if event.tag and not event.tag.endswith(_JSON_TAGS):
+            raise self.error(f"YAML reads {event.tag} as a tag: put the value in quotes", event)
         self.size += 8
         value: Json
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value
-            self.size += len(value)
-            if not (tag.endswith(":str") if tag else event.style):
-                value = number(value) if NUMBER.fullmatch(value) else _WORDS.get(value, value)
+            value = _scalar(event)
+            self.size += len(event.value)
         elif len(at) >= MAX_DEPTH:
             raise self.error(_TOO_DEEP, event)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -174,7 +194,7 @@ class _Builder:
         else:
             value = self.mapping(at)
         if event.anchor:
-            self.anchors[event.anchor] = value, self.size - before
+            self.anchors[event.anchor] = value, self.size - size_before
         return value
 
     def children(self) -> Iterator[yaml.Event]:
@@ -211,6 +231,15 @@ class _Builder:
 
     def error(self, message: str, event: yaml.Event) -> ConfigError:
         return ConfigError(message, self.path, _line(event))
+
+
+def _scalar(event: yaml.ScalarEvent) -> Json:
+    is_text = event.tag.endswith(":str") if event.tag else bool(event.style)  # a style is quotes or a block
+    if is_text:
+        return event.value
+    if NUMBER.fullmatch(event.value):
+        return number(event.value)
+    return _WORDS.get(event.value, event.value)
 
 
 def _line(event: yaml.Event) -> int:

@@ -5,9 +5,11 @@ import io
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
+from typing import NamedTuple
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.syntax import NUMBER, decode, number, parse_json, spellings
@@ -29,6 +31,8 @@ _TITLE_ROWS = 30
 
 @dataclass(frozen=True)
 class Sheet:
+    """The rows of a CSV or TSV file, as text."""
+
     path: str
     header: list[str]  # known columns are spelt as in `known`
     rows: list[tuple[int, dict[str, str]]]  # the line, and every column's cell without the spaces around it
@@ -36,13 +40,13 @@ class Sheet:
     notices: list[str] = field(default_factory=list)
 
     def truth(self, cell: str, column: str, line: int) -> bool | None:
-        """None for an empty cell."""
+        """The cell as a truth value, or None if it is empty."""
         if cell and truth(cell) is None:
             raise ConfigError(f"{column} is '{cell[:60]}': write true or false", self.path, line)
         return truth(cell)
 
     def number(self, cell: str, column: str, line: int) -> float | None:
-        """None for an empty cell."""
+        """The cell as a number, or None if it is empty."""
         if not cell:
             return None
         if _THOUSANDS.fullmatch(cell) and not self.decimal_comma:
@@ -65,24 +69,28 @@ class Sheet:
         numbers = {cell for cell, value in values.items() if isinstance(value, int | float)}
         if texts:
             values |= {cell: cell for cell in numbers}
-            commas = sum(1 for cell in texts if _DECIMAL_COMMA.fullmatch(cell))
-            if column.startswith("input") and 2 * (len(numbers) + commas) > len(values):
-                self._remark(column, texts, "all of {column} is text, because of '{cell}'.")
+            commas = {cell for cell in texts if _DECIMAL_COMMA.fullmatch(cell)}
+            mostly_numbers = 2 * (len(numbers) + len(commas)) > len(values)
+            if mostly_numbers and column.startswith("input"):
+                self._add_notice(column, texts, "all of {column} is text, because of '{cell}'.")
         elif self.decimal_comma and column.startswith(("input", "expected")):
             doubt = (
                 "{column} is '{cell}', which is read as a decimal. If it means thousands, remove the point."
             )
-            self._remark(column, set(filter(_THOUSANDS_POINT.fullmatch, numbers)), doubt)
+            self._add_notice(column, set(filter(_THOUSANDS_POINT.fullmatch, numbers)), doubt)
         return [values[cell] for cell in cells]
 
-    def _remark(self, column: str, cells: Collection[str], notice: str) -> None:
-        """About the first row that has one of these cells."""
-        for line, cell in islice(((n, row[column]) for n, row in self.rows if row[column] in cells), 1):
-            self.notices.append(f"{self.path}:{line}: {notice.format(column=column, cell=cell[:60])}")
+    def _add_notice(self, column: str, cells: Collection[str], notice: str) -> None:
+        """Add a notice about the first row that has one of these cells."""
+        for line, row in self.rows:
+            if row[column] in cells:
+                text = notice.format(column=column, cell=row[column][:60])
+                self.notices.append(f"{self.path}:{line}: {text}")
+                return
 
 
 def truth(cell: str) -> bool | None:
-    """None if the text is not a truth value."""
+    """The truth value that a text stands for, or None if it is not one."""
     return _TRUTH.get(cell.strip().lower())
 
 
@@ -110,54 +118,67 @@ def same_cell(expected: Json, output: Json) -> bool:
     if isinstance(output, str):
         return output in spellings(expected)
     cell = cell_value(expected, decimal_comma=not _THOUSANDS.fullmatch(expected))
-    return cell is output if isinstance(cell, bool) or isinstance(output, bool) else bool(cell == output)
+    if isinstance(cell, bool) or isinstance(output, bool):
+        return cell is output
+    return bool(cell == output)
 
 
 def known_name(name: str, known: Collection[str]) -> str:
-    """`Case ID` is case_id and `Input.question` is input.question. Other names only lose their spaces."""
+    """A column's name as `known` spells it: `Case ID` is case_id. Other names only lose their spaces."""
     first, *rest = (part.strip() for part in name.split("."))
-    plain = re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", first)).lower()
-    return ".".join((plain, *rest)) if plain in known else name.strip()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", first)
+    snake_case = re.sub(r"[\s-]+", "_", words).lower()
+    if snake_case in known:
+        return ".".join((snake_case, *rest))
+    return name.strip()
+
+
+class _HeaderRow(NamedTuple):
+    known_columns: int
+    line: int
+    separator: str
 
 
 def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
-    """The header is the row that names the most `known` columns, which also tells the separator."""
+    """Read CSV or TSV. The header is the row that names the most `known` columns."""
     text = unicodedata.normalize("NFC", decode(data, path))  # some programs save é as e and an accent
     csv.field_size_limit(MAX_CASE_BYTES)
-    count, start, separator = max(
-        _possible_headers(text, path, known), key=lambda found: found[0], default=(0, 0, "")
-    )
-    if not count:
-        raise ConfigError(
-            f"no row names the columns: add a header, such as {','.join([*known][:2])}", path, 1
-        )
-    records = _records(text, separator, path, start)
+    _, header_line, separator = _find_header(text, path, known)
+    records = _records(text, separator, path, header_line)
     _, names = next(records)
     header = _header(names, known)
-    if twice := next((name for name in header if name and header.count(name) > 1), None):
-        raise ConfigError(f"two columns are called '{twice}': rename or remove one", path, start)
+    for name, uses in Counter(header).items():
+        if name and uses > 1:
+            raise ConfigError(f"two columns are called '{name}': rename or remove one", path, header_line)
     rows = []
     for line, cells in records:
-        if not any(cells) or cells == names:
-            continue
-        if _swallows_rows(separator.join(cells), separator, len(header)):
-            fix = 'write a quote that belongs to the text as "", inside a quoted cell'
-            raise ConfigError(f"a quote here seems to swallow the rows below it: {fix}", path, line)
-        if len(cells) != len(header):
-            if any(cells[len(header) :]):
-                fix = f"put quotes around a cell that holds {separator!r}"
-                raise ConfigError(f"this row has more cells than the header: {fix}", path, line)
-            cells += [""] * (len(header) - len(cells))
-        row = dict(zip(header, cells, strict=False))
-        row.pop("", None)  # a column without a name, such as the index that pandas writes
-        rows.append((line, row))
-    if len(rows) > 1 and _SUMMARY.fullmatch(label := next(filter(None, rows[-1][1].values()), "")):
-        raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, rows[-1][0])
+        if any(cells) and cells != names:
+            rows.append((line, _named_cells(cells, header, separator, path, line)))
+    if len(rows) > 1:
+        _refuse_summary(*rows[-1], path)
     return Sheet(path, [name for name in header if name], rows, decimal_comma=separator == ";")
 
 
+def _named_cells(cells: list[str], header: list[str], separator: str, path: str, line: int) -> dict[str, str]:
+    if _swallows_rows(separator.join(cells), separator, len(header)):
+        fix = 'write a quote that belongs to the text as "", inside a quoted cell'
+        raise ConfigError(f"a quote here seems to swallow the rows below it: {fix}", path, line)
+    if any(cells[len(header) :]):
+        fix = f"put quotes around a cell that holds {separator!r}"
+        raise ConfigError(f"this row has more cells than the header: {fix}", path, line)
+    row = dict(zip_longest(header, cells, fillvalue=""))
+    row.pop("", None)  # a column without a name, such as the index that pandas writes
+    return row
+
+
+def _refuse_summary(line: int, row: dict[str, str], path: str) -> None:
+    label = next(filter(None, row.values()), "")
+    if _SUMMARY.fullmatch(label):
+        raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, line)
+
+
 def _swallows_rows(record: str, separator: str, width: int) -> bool:
-    """Two stray quotes make one cell of the rows between them, and the file still parses."""
+    """Whether two stray quotes have made one cell of the rows between them. Such a file still parses."""
     if "\n" not in record or width < 3:
         return False
     lines = [line.split(separator) for line in record.split("\n")]
@@ -168,44 +189,55 @@ def _swallows_rows(record: str, separator: str, width: int) -> bool:
 
 
 def _header(names: list[str], known: Collection[str]) -> list[str]:
-    """If the known columns are capitalised, capitals are a matter of style in the others too."""
+    """The columns' names. If the known ones are capitalised, capitals are mere style in the others too."""
     header = [known_name(name, known) for name in names]
-    if not any(old[:1].isupper() and new[:1].islower() for old, new in zip(names, header, strict=True)):
-        return header
-    return [re.sub(r"[^\W_]+", lambda word: _uncapitalised(word[0]), name) for name in header]
+    if any(old[:1].isupper() and new[:1].islower() for old, new in zip(names, header, strict=True)):
+        return [re.sub(r"[^\W_]+", _uncapitalised, name) for name in header]
+    return header
 
 
-def _uncapitalised(word: str) -> str:
+def _uncapitalised(match: re.Match[str]) -> str:
+    word = match[0]
     return word.lower() if word.isupper() or word.istitle() else word  # orderId stays
 
 
-def _possible_headers(text: str, path: str, known: Collection[str]) -> Iterator[tuple[int, int, str]]:
-    for line, row in enumerate(islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS), 1):
-        for separator in "\t,;|" if path.lower().endswith(".tsv") else ",;\t|":
+def _find_header(text: str, path: str, known: Collection[str]) -> _HeaderRow:
+    """The row, and the separator, that give the most `known` columns."""
+    separators = "\t,;|" if path.lower().endswith(".tsv") else ",;\t|"
+    opening = islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS)
+    best = _HeaderRow(0, 0, "")
+    for line, row in enumerate(opening, 1):
+        for separator in separators:
             cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
-            yield (
-                len({known_name(cell, known).partition(".")[0] for cell in cells} & {*known}),
-                line,
-                separator,
-            )
+            columns = {known_name(cell, known).partition(".")[0] for cell in cells}
+            known_columns = len(columns.intersection(known))
+            if known_columns > best.known_columns:
+                best = _HeaderRow(known_columns, line, separator)
+    if not best.known_columns:
+        example = ",".join(islice(known, 2))
+        raise ConfigError(f"no row names the columns: add a header, such as {example}", path, 1)
+    return best
 
 
 def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple[int, list[str]]]:
+    """Each row from line `start` on, with the line on which it begins."""
     lines = islice(io.StringIO(text, newline=None), start - 1, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line, escaped = start, "'" in text
+    line = start
     try:
         for cells in reader:
-            cells = list(map(str.strip, cells))
-            if escaped:
-                cells = [
-                    cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells
-                ]
-            yield line, cells
+            yield line, [_unescaped(cell.strip()) for cell in cells]
             line = start + reader.line_num
     except csv.Error as error:
         fix = 'close every quote, and write a quote inside a cell as ""'
         raise ConfigError(f"this row cannot be read ({error}): {fix}", path, line) from None
+
+
+def _unescaped(cell: str) -> str:
+    """A cell without the apostrophe that `write_table` puts before a formula."""
+    if cell.startswith("'") and _FORMULA.match(cell):
+        return cell[1:].strip()
+    return cell
 
 
 def write_table(header: Sequence[str], rows: Iterable[Sequence[Json]]) -> str:
