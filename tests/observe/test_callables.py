@@ -120,7 +120,8 @@ def test_a_broken_system_stops_after_twenty_spread_calls_with_a_hint_and_keeps_n
         .replace("    if n in", "    os.environ['PROVIDER_KEY']\n    if n in", 1),
     )
     problem = project.run().problem
-    assert (problem.state, sorted(project.calls)) == (RunState.RUN_ERROR, list(range(0, 1000, 50)))
+    assert problem.state is RunState.RUN_ERROR
+    assert sorted(n // 50 for n in project.calls) == list(range(20))
     assert "if it needs PROVIDER_KEY, add it to system.secrets" in problem.message
     assert 'File "app.py"' in problem.detail
     assert project.run().evidence.spending.system_calls == 20

@@ -23,14 +23,20 @@ class Budget:
     def allow(self, kind: Literal["system", "judge"]) -> bool:
         """Count one call, or refuse it."""
         with self._lock:
+            self._spent["minutes"] = (time.monotonic() - self._started) / 60
             for name, limit in self._limits.items():
-                self._spent["minutes"] = (time.monotonic() - self._started) / 60
                 if self._spent[name] >= limit:
                     self.exhausted = f"{name}: {limit:g}"
                     return False
             self._spent["calls"] += 1
             self.calls[kind] += 1
             return True
+
+    def refund(self, kind: Literal["system", "judge"], calls: int) -> None:
+        """Take back calls that were counted, and turned out to have reached nothing."""
+        with self._lock:
+            self._spent["calls"] -= calls
+            self.calls[kind] -= calls
 
     def problem(self) -> Problem | None:
         if self.exhausted is None:

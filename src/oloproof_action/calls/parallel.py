@@ -7,17 +7,17 @@ from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 
 def each(
-    items: Iterable[Item], work: Callable[[Item], Outcome], width: int, stopping: threading.Event
-) -> Iterator[tuple[Item, Outcome]]:
-    """Yield each item with its outcome, as they finish. An item is drawn only when a place is free.
+    items: Iterable[Item], work: Callable[[Item], Returned], width: int, stopping: threading.Event
+) -> Iterator[tuple[Item, Returned]]:
+    """Yield each item with what `work` returned, as they finish. An item is drawn only when a place is free.
 
     The threads are daemons, unlike an executor's, so a cancelled run need not wait for a slow call.
     """
-    finished: queue.SimpleQueue[tuple[Item, Outcome] | BaseException] = queue.SimpleQueue()
+    finished: queue.SimpleQueue[tuple[Item, Returned] | BaseException] = queue.SimpleQueue()
 
     def run(item: Item) -> None:
         try:
@@ -25,7 +25,8 @@ def each(
         except BaseException as error:
             finished.put(error)
 
-    waiting, running = iter(items), 0
+    waiting = iter(items)
+    running = 0
     while not stopping.is_set():
         for item in islice(waiting, width - running):
             threading.Thread(target=run, args=(item,), daemon=True).start()

@@ -1,13 +1,13 @@
 """A provider over HTTP. A fault of one call leaves a judgment missing; one of all calls ends the run."""
 
-import json
 import re
 import threading
 from contextlib import ExitStack, closing
 
 import httpx
 
-from oloproof_action.calls.http import Clients, asked_wait, send
+from oloproof_action.calls.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
+from oloproof_action.calls.rate_limits import LONGEST_PAUSE_S, asked_wait
 from oloproof_action.errors import CannotRun
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.observe.resources import Resources
@@ -30,7 +30,8 @@ class Endpoint:
         if spec.provider == "anthropic":
             self._address = f"{self._address.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
         self._headers = {"content-type": "application/json", **self._credentials()}
-        self._clients = stack.enter_context(closing(Clients(spec.timeout_s)))
+        client = HttpClient(spec.timeout_s, resources.stopping, resources.rate_limits)
+        self._client = stack.enter_context(closing(client))
         self._lock = threading.Lock()
         self._has_answered = False
         self._failures = 0
@@ -71,11 +72,11 @@ class Endpoint:
             raise NoVerdict("invalid reply", "the provider's reply is not JSON") from None
 
     def _send(self, path: str, body: Json) -> httpx.Response:
-        with self._clients.borrow() as client:
-            request = client.build_request(
-                "POST", self._address + path, content=json.dumps(body), headers=self._headers
-            )
-            return send(client, request, self._spec.timeout_s, self._resources.stopping, hopeless=_is_billing)
+        request = JsonRequest(self._address + path, body, self._headers)
+        exchange = self._client.send(request, lambda: self._resources.budget.allow("judge"), _is_temporary)
+        if isinstance(exchange.received, httpx.RequestError):
+            raise exchange.received
+        return exchange.received
 
     def _refused(self, response: httpx.Response) -> Exception:
         status, said = response.status_code, response.text
@@ -87,7 +88,7 @@ class Endpoint:
             return self._fatal(f"refused the key ({kind}). Check {variable}", said)
         if status in (404, 405) or response.is_redirect or (status == 400 and _BAD_MODEL.search(said)):
             return self._fatal(f"has no such model or address ({kind}). Check model and base_url", said)
-        if status == 429 and (wait := asked_wait(response) or 0) > max(self._spec.timeout_s, 120):
+        if status == 429 and (wait := asked_wait(response) or 0) > LONGEST_PAUSE_S:
             return self._fatal(f"asks for a wait of {wait / 60:.0f} minutes ({kind}). Rerun after that", said)
         # A prompt too long for the model's context is the fault of one case, even if a limit is named.
         if status in (400, 422) and "context" not in said and (setting := _SETTINGS.search(said)):
@@ -108,6 +109,12 @@ class Endpoint:
             f"The model behind {self._spec.criterion} ({self._spec.model} at {self._address}) {problem}."
         )
         return CannotRun(message, self._resources.redact(said)[:2000])
+
+
+def _is_temporary(received: ResponseOrError) -> bool:
+    if isinstance(received, httpx.Response) and _is_billing(received):
+        return False
+    return is_temporary(received)
 
 
 def _is_billing(response: httpx.Response) -> bool:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from oloproof_action.calls.parallel import each
-from oloproof_action.calls.usage import cost_of, usage_of
+from oloproof_action.calls.usage import Usage, cost_of, usage_of
 from oloproof_action.measure.grades import Grade, missing
 from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
 from oloproof_action.observe.resources import Resources
@@ -92,4 +92,4 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         """What these calls cost, or None if the model has no price."""
         input_tokens = sum(call.input_tokens for call in calls)
         output_tokens = sum(call.output_tokens for call in calls)
-        return cost_of((input_tokens, output_tokens, None, self.spec.model), self.suite.config.pricing)
+        return cost_of(Usage(input_tokens, output_tokens, None, self.spec.model), self.suite.config.pricing)

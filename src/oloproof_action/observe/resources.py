@@ -4,10 +4,11 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from oloproof_action.calls.budget import Budget
+from oloproof_action.calls.rate_limits import RateLimits
 from oloproof_action.calls.redaction import redactor, restorer
 from oloproof_action.evidence.store import Store, default_folder
 from oloproof_action.host import Host
@@ -26,6 +27,7 @@ class Resources:
     restore: Callable[[Json], Json]
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
+    rate_limits: RateLimits = field(default_factory=RateLimits)
 
 
 @contextmanager

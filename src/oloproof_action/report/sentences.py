@@ -1,8 +1,8 @@
 """What happened and what to do, in plain words."""
 
-import re
 import shlex
 
+from oloproof_action.code_errors import shows_code_error
 from oloproof_action.records import Action, Approval, Decision, Problem, Result, RunState, Subject, Verdict
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import changes
@@ -18,8 +18,6 @@ _BROKEN_RUN = {
     RunState.PARTIAL: "The evaluation stopped before every case was tried, so nothing was decided.",
     RunState.CANCELLED: "The evaluation was cancelled, so nothing was decided.",
 }
-# The end of a traceback that the same files will give again.
-_FAULT_IN_THE_CODE = re.compile(r"^(Syntax|Indentation|Tab|Import|ModuleNotFound|Name)Error\b.*\s*\Z", re.M)
 MEANING = {
     Decision.INSUFFICIENT_EVIDENCE: " This is not a failure, only undecided. ",
     Decision.MANUAL_REVIEW: " A person has to decide. ",
@@ -140,7 +138,7 @@ def _after_problem(problem: Problem, on_github: bool) -> str:
         return f"Set the secret and {again}.{fork if on_github else ''}"
     if problem.reason == "crash":
         return f"To try once more, {again}."
-    if _FAULT_IN_THE_CODE.search(problem.detail):
+    if shows_code_error(problem.detail):
         return f"Fix that error and {'push' if on_github else again}."
     if problem.state is RunState.RUN_ERROR:
         return (

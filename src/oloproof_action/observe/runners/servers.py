@@ -7,169 +7,218 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import httpx
 
-from oloproof_action.calls.http import Clients, send
+from oloproof_action.calls.http import (
+    Exchange,
+    HttpClient,
+    JsonRequest,
+    ResponseOrError,
+    ResponseTooLarge,
+    is_temporary,
+)
 from oloproof_action.calls.parallel import each
 from oloproof_action.errors import CannotRun
-from oloproof_action.observe.runners.replies import TOO_DEEP, TOO_LARGE, Reply, TooDeep, parse, timed_out
+from oloproof_action.observe.retries import is_servers_own_fault
+from oloproof_action.observe.runners.runner import (
+    CRASH,
+    DROPPED,
+    TOO_LARGE,
+    Call,
+    CallResult,
+    OverLimit,
+    parse_json,
+    timed_out,
+)
 from oloproof_action.observe.sandbox.sandbox import Process, Sandbox, ending, filled, shown
 from oloproof_action.records import Failure
-from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 from oloproof_action.suite.system import HttpSpec
-from oloproof_action.values import ABSENT, Json, dig
+from oloproof_action.values import ABSENT, dig
 
 _START_LIMIT_S = 120
 _STOP_LIMIT_S = 1
 _PING_LIMIT_S = 1
+_DYING_LIMIT_S = 0.5  # its connections close a moment before its exit can be seen
+_LOADING_WAIT_S = 0.25
 
 _ports_given: set[int] = set()
 _port_lock = threading.Lock()
 
 
 @dataclass
-class _Address:
+class _Server:
     url: httpx.URL
     process: Process | None = None  # if we started it
     loading_until: float = 0  # many a server listens at once, and answers 503 until its model is loaded
-    frozen: bool = False
+    is_frozen: bool = False
 
     @property
-    def down(self) -> bool:
-        return self.frozen or (self.process is not None and self.process.poll() is not None)
+    def is_loading(self) -> bool:
+        return time.monotonic() < self.loading_until
+
+    @property
+    def is_down(self) -> bool:
+        has_exited = self.process is not None and self.process.poll() is not None
+        return self.is_frozen or has_exited
+
+    def is_worth_retrying(self, received: ResponseOrError) -> bool:
+        if self.process is None:
+            return is_temporary(received)
+        if isinstance(received, httpx.NetworkError | httpx.RemoteProtocolError):
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_DYING_LIMIT_S)
+            if self.is_down:
+                return False
+        return is_temporary(received) and not is_servers_own_fault(_kind_of(received))
 
 
-def _free_port() -> str:
-    """Never one that was given out before, or one side could find the other's server on it."""
-    with _port_lock:
-        while True:
-            with socket.create_server(("127.0.0.1", 0)) as reserved:
-                if (port := reserved.getsockname()[1]) not in _ports_given:
-                    _ports_given.add(port)
-                    return str(port)
+class ServerRunner:
+    """If our server dies or freezes, it is started again. For the calls in flight, see culprits.py."""
 
-
-def _is_frozen(client: httpx.Client, url: httpx.URL) -> bool:
-    """One hung call stops a server that has one thread or a blocked event loop. Any reaction shows life."""
-    try:
-        client.options(url.join("/"), timeout=_PING_LIMIT_S)
-    except httpx.RequestError as error:
-        return isinstance(error, httpx.TimeoutException)
-    return False
-
-
-class Server:
-    """If our server dies or freezes, it is started again and each call in flight is made again, alone."""
-
-    def __init__(self, sandbox: Sandbox, spec: HttpSpec, width: int, timeout_s: float) -> None:
+    def __init__(self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float) -> None:
         if spec.start and "{port}" not in spec.url:
             raise CannotRun("http.url needs {port}, or both sides would call the same server.")
-        self._sandbox, self._spec, self._width, self._timeout_s = sandbox, spec, width, timeout_s
-        self._stopping = sandbox.resources.stopping
+        resources = sandbox.resources
+        self._sandbox = sandbox
+        self._spec = spec
+        self._timeout_s = timeout_s
+        self._stopping = resources.stopping
+        self._budget = resources.budget
         self._headers = {name: sandbox.expand(value) for name, value in spec.headers.items()}
-        self._clients = Clients(timeout_s, use_proxy=not spec.start)  # a proxy cannot reach our loopback
+        if spec.start:
+            # An idle connection that the server closes would look like a request that it dropped.
+            self._headers["connection"] = "close"
+        use_proxy = not spec.start  # a proxy cannot reach our loopback
+        self._client = HttpClient(timeout_s, resources.stopping, resources.rate_limits, use_proxy)
         self._log = sandbox.new_file()
         self._starting = threading.Lock()
-        self._address: _Address | None = None
+        self._server: _Server | None = None
 
-    def run(self, inputs: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Reply]]:
-        self._running()
-        suspects = []
-        for numbered, (reply, went_down) in each(inputs, self._call, self._width, self._stopping):
-            if went_down and self._width > 1:
-                suspects.append(numbered)
-            else:
-                yield numbered[0], reply
-        allowed = (numbered for numbered in suspects if self._sandbox.resources.budget.allow("system"))
-        yield from ((key, reply) for (key, _), (reply, _) in each(allowed, self._call, 1, self._stopping))
+    def run(self, calls: Iterable[Call], width: int) -> Iterator[tuple[Call, CallResult]]:
+        self._running_server()
+        for call, result in each(calls, self._call, width, self._stopping):
+            if width == 1:
+                result = replace(result, lost_process=None)
+            yield call, result
 
     def close(self) -> None:
-        if self._address and (process := self._address.process) and process.poll() is None:
+        if self._server and self._server.process and not self._server.is_down:
             # It may have containers or files of its own to clear away.
             with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, signal.SIGTERM)
-                process.wait(_STOP_LIMIT_S)
+                os.killpg(self._server.process.pid, signal.SIGTERM)
+                self._server.process.wait(_STOP_LIMIT_S)
         self._sandbox.close()
         self._log.close()
-        self._clients.close()
+        self._client.close()
 
-    def _running(self) -> _Address:
+    def _running_server(self) -> _Server:
         with self._starting:
-            if self._address is None or self._address.down:
-                self._address = self._start()
-            return self._address
+            if self._server is None or self._server.is_down:
+                self._server = self._start()
+            return self._server
 
-    def _start(self) -> _Address:
+    def _start(self) -> _Server:
         port = _free_port()
         try:
             url = httpx.URL(self._sandbox.expand(self._spec.url).replace("{port}", port))
         except httpx.InvalidURL as error:
             raise CannotRun(f"http.url is not a valid address: {self._sandbox.clean(str(error))}") from None
         if not self._spec.start:
-            return _Address(url)
-        process = self._sandbox.start(
-            filled(self._spec.start, "{port}", port), stdout=self._log, stderr=self._log
-        )
+            return _Server(url)
+        command = filled(self._spec.start, "{port}", port)
+        process = self._sandbox.start(command, stdout=self._log, stderr=self._log)
         deadline = time.monotonic() + _START_LIMIT_S
         while process.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.02):
             with suppress(OSError), socket.create_connection((url.host, int(port)), timeout=1):
-                return _Address(url, process, time.monotonic() + self._timeout_s)
+                return _Server(url, process, loading_until=time.monotonic() + self._timeout_s)
         message = f"http.start (`{shown(self._spec.start)}`) {ending(process.poll())} and never listened."
         raise CannotRun(message, self._sandbox.tail(self._log))
 
-    def _call(self, numbered: tuple[int, Json]) -> tuple[Reply, bool]:
-        """The reply, and whether it failed because the server went down."""
-        address = self._running()
-        with self._clients.borrow() as client:
-            try:
-                return self._ask_once_loaded(client, address, numbered[1]), False
-            except httpx.TimeoutException:
-                if address.process and _is_frozen(client, address.url):
-                    address.frozen = True
-                    self._sandbox.stop(address.process)
-                return timed_out(self._timeout_s), address.down
-            except httpx.RequestError as error:
-                if address.process and address.down:
-                    why = f"the server {ending(address.process.wait())}"
-                    return Reply(failure=Failure("crash", why, detail=self._sandbox.tail(self._log))), True
-                return Reply(failure=Failure("connection", str(error))), False
+    def _call(self, call: Call) -> CallResult:
+        server = self._running_server()
+        was_loading = server.is_loading
+        exchange = self._send_once_loaded(server, call)
+        if isinstance(exchange.received, httpx.Response):
+            result = self._read(exchange.received)
+        else:
+            result = self._explain(server, exchange.received)
+        seconds = exchange.trying_s
+        if not was_loading:
+            seconds += exchange.waiting_s
+        return replace(result, latency_ms=seconds * 1000, retries=exchange.retries)
 
-    def _ask_once_loaded(self, client: httpx.Client, address: _Address, value: Json) -> Reply:
+    def _send_once_loaded(self, server: _Server, call: Call) -> Exchange:
+        request = JsonRequest(server.url, call.input, self._headers, self._spec.method)
         while True:
-            reply = self._ask(client, address, value)
-            if not (reply.failure and reply.failure.kind == "HTTP 503"):
-                address.loading_until = 0
-            if time.monotonic() > address.loading_until or self._stopping.wait(0.25):
-                return reply
+            exchange = self._client.send(request, self._may_retry, server.is_worth_retrying)
+            if _kind_of(exchange.received) != "HTTP 503":
+                server.loading_until = 0
+            if not server.is_loading or self._stopping.wait(_LOADING_WAIT_S):
+                return exchange
+            self._budget.refund("system", exchange.retries)  # waiting for a server to start is not calling it
 
-    def _ask(self, client: httpx.Client, address: _Address, value: Json) -> Reply:
-        request = client.build_request(self._spec.method, address.url, json=value, headers=self._headers)
-        body = bytearray()
-        response = send(
-            client, request, self._timeout_s, self._stopping, stream=True, gone=lambda: address.down
-        )
-        with closing(response):
-            deadline = time.monotonic() + self._timeout_s
-            for part in response.iter_bytes():
-                body += part
-                if len(body) > MAX_OUTPUT_BYTES:
-                    return Reply(failure=TOO_LARGE)
-                if time.monotonic() > deadline:
-                    return timed_out(self._timeout_s)
+    def _may_retry(self) -> bool:
+        return self._budget.allow("system")
+
+    def _read(self, response: httpx.Response) -> CallResult:
         if not response.is_success:
-            failure = Failure(f"HTTP {response.status_code}", body.decode(errors="replace"))
-            return Reply(failure=failure)
+            return CallResult(failure=Failure(_kind_of(response), response.content.decode(errors="replace")))
         try:
-            whole = parse(bytes(body))
-        except TooDeep:
-            return Reply(failure=TOO_DEEP)
+            envelope = parse_json(response.content)
+        except OverLimit as over:
+            return CallResult(failure=over.failure)
         except ValueError as error:
-            return Reply(failure=Failure("not JSON", f"the response is not JSON: {error}"))
-        if (output := dig(whole, self._spec.output_path)) is ABSENT:
-            return Reply(
-                failure=Failure("no output", f"the response has nothing at {self._spec.output_path}")
-            )
-        return Reply(output, None, response.elapsed.total_seconds() * 1000, whole)
+            return CallResult(failure=Failure("not JSON", f"the response is not JSON: {error}"))
+        output = dig(envelope, self._spec.output_path)
+        if output is ABSENT:
+            failure = Failure("no output", f"the response has nothing at {self._spec.output_path}")
+            return CallResult(failure=failure, envelope=envelope)
+        return CallResult(output, envelope=envelope)
+
+    def _explain(self, server: _Server, error: httpx.RequestError) -> CallResult:
+        """Return the failure of a call that got no response."""
+        if isinstance(error, ResponseTooLarge):
+            return CallResult(failure=TOO_LARGE)
+        is_timeout = isinstance(error, httpx.TimeoutException)
+        if is_timeout:
+            self._stop_if_frozen(server)
+        if server.process and server.is_frozen:
+            return CallResult(failure=timed_out(self._timeout_s), lost_process=server.process.pid)
+        if server.process and server.is_down:
+            message = f"the server {ending(server.process.wait())}"
+            failure = Failure(CRASH, message, detail=self._sandbox.tail(self._log))
+            return CallResult(failure=failure, lost_process=server.process.pid)
+        if is_timeout:
+            return CallResult(failure=timed_out(self._timeout_s))
+        return CallResult(failure=Failure(_kind_of(error), str(error), detail=self._sandbox.tail(self._log)))
+
+    def _stop_if_frozen(self, server: _Server) -> None:
+        """Stop our server if it does not react. One hung call blocks a single thread or an event loop."""
+        if server.process is None:
+            return
+        ping = JsonRequest(server.url.join("/"), None, {"connection": "close"}, "OPTIONS")
+        if isinstance(self._client.send_once(ping, _PING_LIMIT_S), httpx.TimeoutException):
+            server.is_frozen = True
+            self._sandbox.stop(server.process)
+
+
+def _kind_of(received: ResponseOrError) -> str:
+    if isinstance(received, httpx.Response):
+        return f"HTTP {received.status_code}"
+    if isinstance(received, httpx.RemoteProtocolError):
+        return DROPPED
+    return "connection"
+
+
+def _free_port() -> str:
+    """Return a port that was never given out before, or one side could find the other's server on it."""
+    with _port_lock:
+        while True:
+            with socket.create_server(("127.0.0.1", 0)) as reserved:
+                port = reserved.getsockname()[1]
+            if port not in _ports_given:
+                _ports_given.add(port)
+                return str(port)

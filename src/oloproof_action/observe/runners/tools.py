@@ -2,12 +2,13 @@
 
 import re
 
+from oloproof_action.code_errors import points_at_code
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox.hints import with_hint
 from oloproof_action.observe.sandbox.sandbox import Sandbox, ending, filled, shown
 from oloproof_action.observe.systems import System
-from oloproof_action.records import Failure, points_at_code
+from oloproof_action.records import Failure
 
 _PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
 _TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)

@@ -5,67 +5,78 @@ import os
 import select
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from enum import StrEnum
 
 from pydantic_core import to_json
 
+from oloproof_action.code_errors import points_at_code
 from oloproof_action.errors import CannotRun
-from oloproof_action.observe.runners.replies import TOO_DEEP, Reply, TooDeep, parse
+from oloproof_action.observe.runners.runner import CRASH, Call, CallResult, OverLimit, parse_json
 from oloproof_action.observe.sandbox.sandbox import Sandbox, ending
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
-from oloproof_action.values import Json
 
-_READY, _PONG = 0, -1
+_PONG = -1
 _IMPORT_LIMIT_S = 600  # importing may load a model
 _PING_LIMIT_S = 1
-_AT_ONCE = 8  # replies handed on before their places are refilled, so that none stands idle for long
+_AT_ONCE = 8  # results handed on before their places are refilled, so that none stands idle for long
+# These point at the threads that we call the function on, and not at its code.
+_THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
 
 
-class Call(NamedTuple):
-    key: int
-    arguments: list[Json]
-    deadline: float
+class Role(StrEnum):
+    SYSTEM = "system"  # it is given a case's input
+    GRADER = "grader"  # it is given a list of arguments
+
+
+@dataclass(frozen=True, slots=True)
+class SentCall:
+    call: Call
+    sent_at: float
 
 
 class Worker:
-    def __init__(self, sandbox: Sandbox, target: str, width: int) -> None:
-        self.calls: dict[int, Call] = {}  # in flight, oldest first
-        self.shared = False  # the newest call had company, so a crash may be another call's doing
+    def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int) -> None:
+        self.in_flight: dict[int, SentCall] = {}  # by ticket, which no two calls to this process share
+        self.is_shared = False  # the newest call had company, so a crash may be another call's doing
         self._sandbox = sandbox
-        self._sent = 0
+        self._last_ticket = 0
         self._unsent = bytearray()
         self._lines: list[bytes] = []  # received, and not yet handed on
-        self._unread: list[bytes] = []
+        self._partial_line: list[bytes] = []
         self._ping_deadline: float | None = None
         self._log = sandbox.new_file()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
-        # A `src` that is itself a package comes last, or its logging.py would hide the real one.
-        sources = [sandbox.cwd / "src", sandbox.checkout / "src"]
-        packages = [src for src in sources if target.startswith("src.") or (src / "__init__.py").exists()]
-        folders = [sandbox.cwd, sources[0], sandbox.checkout, sources[1]]
+        pipes = (their_requests, their_replies)
+        import_first, import_last = _import_folders(sandbox, target)
         settings = {
             "target": target,
-            "width": width,
-            "pipes": (their_requests, their_replies),
+            "role": role,
+            "threads": threads,
+            "pipes": pipes,
             "home": str(sandbox.home),
-            "import_from": [str(folder) for folder in folders if folder not in packages],
-            "import_last": list(map(str, packages)),
+            "import_first": import_first,
+            "import_last": import_last,
             "max_bytes": MAX_OUTPUT_BYTES,
         }
         command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_worker.py"), json.dumps(settings)]
-        self._process = sandbox.start(command, stdout=self._log, stderr=self._log, pass_fds=settings["pipes"])
+        self._process = sandbox.start(command, stdout=self._log, stderr=self._log, pass_fds=pipes)
         os.close(their_requests)
         os.close(their_replies)
         os.set_blocking(self._requests, False)
         self._await_import(target)
 
     def send(self, call: Call) -> None:
-        self.shared = bool(self.calls)
-        self._sent += 1
-        self.calls[self._sent] = call
-        self._unsent += to_json([self._sent, call.arguments]) + b"\n"
+        self.is_shared = bool(self.in_flight)
+        self._last_ticket += 1
+        self.in_flight[self._last_ticket] = SentCall(call, time.monotonic())
+        self._unsent += to_json([self._last_ticket, call.input]) + b"\n"
+
+    def sent_before(self, moment: float) -> list[int]:
+        """Return the tickets of the calls that have been in flight since before then."""
+        return [ticket for ticket, sent in self.in_flight.items() if sent.sent_at < moment]
 
     def ping(self) -> None:
         if self._ping_deadline is None:
@@ -77,27 +88,36 @@ class Worker:
         return self._ping_deadline is not None
 
     @property
-    def wedged(self) -> bool:
-        """Something holds the interpreter or its event loop, so no call in it can finish."""
+    def is_frozen(self) -> bool:
+        """Whether something holds the interpreter or its event loop, so that no call in it can finish."""
         return self._ping_deadline is not None and time.monotonic() > self._ping_deadline
 
-    def receive(self, seconds: float) -> list[tuple[int, Reply]] | None:
-        """The replies that arrive within the time, or None once the process has died."""
-        if self._lines:
-            self._flush()
-        elif (lines := self._exchange(seconds)) is None:
-            return None
-        else:
+    def receive(self, seconds: float) -> list[tuple[Call, CallResult]] | None:
+        """Return the calls that finish within the time, or None once the process has died."""
+        self._flush()
+        if not self._lines:
+            lines = self._read_lines(seconds)
+            if lines is None:
+                return None
             self._lines = lines
-        replies = []
-        lines, self._lines = self._lines[:_AT_ONCE], self._lines[_AT_ONCE:]
-        for line in lines:
-            number, reply = self._decode(line)
-            if number == _PONG:
+        finished = []
+        for line in self._lines[:_AT_ONCE]:
+            ticket, result = _decode(line)
+            if ticket == _PONG:
                 self._ping_deadline = None
-            elif call := self.calls.pop(number, None):  # otherwise it came too late
-                replies.append((call.key, reply))
-        return replies
+            elif ticket in self.in_flight:  # otherwise it came too late
+                finished.append((self.in_flight.pop(ticket).call, result))
+        del self._lines[:_AT_ONCE]
+        return finished
+
+    def fail_all(self, failure: Failure) -> list[tuple[Call, CallResult]]:
+        """Return the calls that were in flight when the process went down."""
+        lost_process = self._process.pid if self.is_shared else None
+        failed = []
+        for sent in self.in_flight.values():
+            latency_ms = (time.monotonic() - sent.sent_at) * 1000
+            failed.append((sent.call, CallResult(None, failure, latency_ms, lost_process=lost_process)))
+        return failed
 
     def stop(self) -> Failure:
         """End the process, and say how it ended in case it crashed."""
@@ -106,50 +126,82 @@ class Worker:
         self._log.close()
         os.close(self._requests)
         os.close(self._replies)
-        return Failure("crash", f"the process {ending(self._process.returncode)}", detail=printed)
+        return Failure(CRASH, f"the process {ending(self._process.returncode)}", detail=printed)
 
     def _flush(self) -> None:
         if self._unsent:
             with suppress(BlockingIOError, BrokenPipeError):
-                del self._unsent[: os.write(self._requests, self._unsent)]
+                written = os.write(self._requests, self._unsent)
+                del self._unsent[:written]
 
-    def _exchange(self, seconds: float) -> list[bytes] | None:
-        self._flush()
-        readable, _, _ = select.select([self._replies], [self._requests] if self._unsent else [], [], seconds)
+    def _read_lines(self, seconds: float) -> list[bytes] | None:
+        """Return the lines that are completed within the time, or None once the process has died."""
+        to_write = [self._requests] if self._unsent else []
+        readable, _, _ = select.select([self._replies], to_write, [], seconds)
         if not readable:
             # A forked child can keep the pipe open after the worker's death.
             return [] if self._process.poll() is None else None
-        if not (received := os.read(self._replies, 1 << 16)):
+        received = os.read(self._replies, 1 << 16)
+        if not received:
             return None
-        self._unread.append(received)
+        self._partial_line.append(received)
         if b"\n" not in received:
             return []
-        *lines, rest = b"".join(self._unread).split(b"\n")
-        self._unread = [rest]
+        *lines, rest = b"".join(self._partial_line).split(b"\n")
+        self._partial_line = [rest]
         return lines
-
-    def _decode(self, line: bytes) -> tuple[int, Reply]:
-        number, milliseconds, kind, content = line.split(b" ", 3)
-        try:
-            value = parse(content)
-        except TooDeep:
-            return int(number), Reply(failure=TOO_DEEP)
-        if kind == b"failure":
-            return int(number), Reply(failure=Failure(*value))
-        return int(number), Reply(value, None, float(milliseconds))
 
     def _await_import(self, target: str) -> None:
         deadline = time.monotonic() + _IMPORT_LIMIT_S
+        stopping = self._sandbox.resources.stopping
         lines: list[bytes] | None = []
-        while lines == [] and time.monotonic() < deadline and not self._sandbox.resources.stopping.is_set():
-            lines = self._exchange(0.05)
-        failure = self._decode(lines[0])[1].failure if lines else None
-        if lines and not failure:
-            return
-        crash = self.stop()
-        why = f"{failure.kind}: {failure.message}" if failure else crash.message
-        advice = ""
-        if failure and failure.kind == "ModuleNotFoundError":
-            advice = " A package belongs in system.setup, and a file of your own in system.paths."
-        message = f"{target} could not be imported: {self._sandbox.clean(why)[:500].rstrip('.')}.{advice}"
-        raise CannotRun(message, self._sandbox.clean((failure or crash).detail)[-3000:])
+        while lines == [] and time.monotonic() < deadline and not stopping.is_set():
+            lines = self._read_lines(0.05)
+        if not lines:
+            crash = self.stop()
+            raise self._import_error(target, crash.message, crash)
+        _, result = _decode(lines[0])
+        if result.failure:
+            self.stop()
+            raise self._import_error(target, result.failure.summary, result.failure)
+
+    def _import_error(self, target: str, cause: str, failure: Failure) -> CannotRun:
+        cause = self._sandbox.clean(cause)[:500].rstrip(".")
+        message = f"{target} could not be imported: {cause}."
+        if failure.kind == "ModuleNotFoundError":
+            message += " A package belongs in system.setup, and a file of your own in system.paths."
+        return CannotRun(message, self._sandbox.clean_failure(failure).detail)
+
+
+def _import_folders(sandbox: Sandbox, target: str) -> tuple[list[str], list[str]]:
+    """Return the folders that go before Python's own on the import path, and those that go after."""
+    first, last = [], []
+    for folder in (sandbox.cwd, sandbox.checkout):
+        first.append(str(folder))
+        source = folder / "src"
+        # A `src` that is itself a package comes last, or its logging.py would hide the real one.
+        if target.startswith("src.") or (source / "__init__.py").exists():
+            last.append(str(source))
+        else:
+            first.append(str(source))
+    return first, last
+
+
+def _decode(line: bytes) -> tuple[int, CallResult]:
+    ticket, milliseconds, kind, content = line.split(b" ", 3)
+    try:
+        value = parse_json(content)
+    except OverLimit as over:
+        return int(ticket), CallResult(failure=over.failure)
+    if kind == b"raised":
+        return int(ticket), CallResult(failure=_raised(**value))
+    if kind == b"unusable":
+        return int(ticket), CallResult(failure=Failure(value["kind"], value["message"], permanent=True))
+    return int(ticket), CallResult(value, latency_ms=float(milliseconds))
+
+
+def _raised(name: str, ancestors: list[str], message: str, traceback: str) -> Failure:
+    if any(words in message for words in _THREAD_ERRORS):
+        advice = "to be called on the main thread, set concurrency.system to 1"
+        return Failure(name, f"{message.rstrip('.')}; {advice}", detail=traceback)
+    return Failure(name, message, points_at_code(name, ancestors=ancestors), traceback)

@@ -1,13 +1,16 @@
 """Calls the user's function, in the user's Python. Standard library only, for Python 3.9+.
 
-A request is the line `[number, arguments]`, and its reply `number milliseconds output|failure JSON`. They
-travel on pipes of their own, so nothing that the function prints can be taken for a reply. Reply 0 says
-whether the function could be imported, and reply -1 answers a ping.
+A request is the line `[ticket, input]`, and its reply `ticket milliseconds output|raised|unusable JSON`.
+They travel on pipes of their own, so nothing that the function prints can be taken for a reply. Reply 0
+says whether the function could be imported, and reply -1 answers a ping.
+
+asyncio is imported only for a function that needs it: its many modules would hide the user's own.
 """
 
 from __future__ import annotations
 
 import importlib
+import inspect
 import json
 import os
 import queue
@@ -15,140 +18,210 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+    from .oloproof_answers import StreamedText, UnusableAnswer, plain
+else:
+    from oloproof_answers import StreamedText, UnusableAnswer, plain
 
-# These point at the code. Retrying them would hide a change that crashes one call in three.
-CODE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, NameError, ArithmeticError, AssertionError)
+IMPORTED = 0
+PONG = -1
+OUR_IMPORTS = ("inspect", "json", "queue", "traceback")
+LONGEST_TEXT = 200_000  # of an exception; the gate cuts it further, once it has taken secrets out
 
-# These point at the threads that we call it on.
-THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
-CO_COROUTINE = 0x80  # as in `inspect`, which is slow to import
-
-
-def plain(value: Any) -> Any:
-    """NumPy's numbers, truth values and arrays as Python's own."""
-    return value.tolist() if hasattr(value, "tolist") else json.JSONEncoder().default(value)
+encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
-encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain).encode
-
-
-def describe(error: BaseException) -> list[Any]:
+def describe(error: BaseException) -> dict[str, Any]:
+    """Return an exception's facts. Whether it points at the code is for the gate to say."""
     frames = error.__traceback__
     ours = (__file__, importlib.__file__, "<frozen importlib")
     while frames and frames.tb_frame.f_code.co_filename.startswith(ours):
         frames = frames.tb_next
-    detail = "".join(traceback.format_exception(type(error), error, frames))
-    if any(words in str(error) for words in THREAD_ERRORS):
-        advice = "to be called on the main thread, set concurrency.system to 1"
-        return [type(error).__name__, f"{str(error).rstrip('.')}; {advice}", False, detail]
-    permanent = isinstance(error, CODE_ERRORS) and not isinstance(error, OSError)
-    return [type(error).__name__, str(error), permanent, detail]
+    return {
+        "name": type(error).__name__,
+        "ancestors": ancestors(error),
+        "message": str(error)[:LONGEST_TEXT],
+        "traceback": "".join(traceback.format_exception(type(error), error, frames))[-LONGEST_TEXT:],
+    }
+
+
+def ancestors(error: BaseException) -> list[str]:
+    """Return the names of the built-in classes of an exception, or of the first one in a group."""
+    names = [kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins"]
+    if "BaseExceptionGroup" in names:
+        return ancestors(error.exceptions[0])  # type: ignore[attr-defined]
+    return names
 
 
 def load(target: str, home: str) -> Any:
     module_name, _, attribute = target.partition(":")
-    for name in ("json", "queue", "traceback"):  # ours must not hide a file of the user's
+    for name in OUR_IMPORTS:  # they must not hide a file of the user's
         if os.access(f"{name}.py", os.R_OK) and os.access(f"{module_name}.py", os.R_OK):
             del sys.modules[name]
-    found: Any = importlib.import_module(module_name)
-    if not os.path.realpath(found.__file__ or home).startswith(home):
+    function: Any = importlib.import_module(module_name)
+    if not os.path.realpath(function.__file__ or home).startswith(home):
         raise ImportError(f"{module_name} was found outside this side's checkout: add it to system.paths")
     for name in attribute.split("."):
-        found = getattr(found, name)
-    if not callable(found):
+        function = getattr(function, name)
+    if not callable(function):
         raise TypeError(f"{target} is not a function")
-    return found
+    return function
+
+
+def input_taker(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Return a way to call the function with a case's input: whole, or an object's keys as arguments."""
+    try:
+        declared = inspect.signature(function)
+        outermost = inspect.signature(function, follow_wrapped=False)  # a decorator may supply arguments
+    except (TypeError, ValueError):  # one that is written in C may have none
+        return function
+    names = list(declared.parameters)
+    takes_whole = fits(outermost, (None,), {})
+    if takes_whole and len(names) < 2:
+        return function
+
+    def call(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return function(value)
+        if not takes_whole or (names[0] in value and fits(declared, (), value)):
+            return function(**value)
+        return function(value)
+
+    return call
+
+
+def fits(signature: inspect.Signature, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+class Replies:
+    def __init__(self, pipe: int, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
+        self.unsent: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self.keep_writing, args=(pipe,), daemon=True).start()
+
+    def keep_writing(self, pipe: int) -> None:
+        """Write replies that are ready together in one go, which halves the cost of a quick call."""
+        with os.fdopen(pipe, "wb") as stream:
+            while True:
+                stream.write(self.unsent.get())
+                if self.unsent.empty():
+                    stream.flush()
+
+    def send_output(self, ticket: int, output: Any = None, seconds: float = 0) -> None:
+        try:
+            content = encode(plain(output)).encode(errors="replace")
+        except Exception as error:
+            self.send_error(ticket, UnusableAnswer("not JSON", f"the answer is not JSON: {error}"))
+            return
+        if len(content) > self.max_bytes:
+            message = f"the answer has {len(content):,} bytes, and the limit is {self.max_bytes:,}"
+            self.send_error(ticket, UnusableAnswer("output too large", message))
+            return
+        self.unsent.put(b"%d %.3f output %s\n" % (ticket, seconds * 1000, content))
+
+    def send_error(self, ticket: int, error: BaseException) -> None:
+        if isinstance(error, UnusableAnswer):
+            kind, facts = b"unusable", {"kind": error.kind, "message": str(error)}
+        else:
+            kind, facts = b"raised", describe(error)
+        self.unsent.put(b"%d 0 %s %s\n" % (ticket, kind, encode(facts).encode(errors="replace")))
 
 
 class Worker:
-    def __init__(self, replies: int, max_bytes: int) -> None:
-        self.unsent: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self.max_bytes = max_bytes
+    def __init__(self, replies: Replies) -> None:
+        self.replies = replies
+        self.requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.lock = threading.Lock()
         self.loop: Any = None
-        threading.Thread(target=self.send, args=(replies,), daemon=True).start()
 
-    def send(self, pipe: int) -> None:
-        """Replies that are ready together go in one write, which halves the cost of a quick call."""
-        with os.fdopen(pipe, "wb") as replies:
-            while True:
-                replies.write(self.unsent.get())
-                if self.unsent.empty():
-                    replies.flush()
+    def listen(self, pipe: int) -> None:
+        for line in os.fdopen(pipe, "rb"):
+            if line != b"\n":
+                self.requests.put(line)
+            elif self.loop:  # a ping, which a blocked event loop must not answer
+                self.loop.call_soon_threadsafe(self.replies.send_output, PONG)
+            else:
+                self.replies.send_output(PONG)
 
-    def reply(self, number: int, milliseconds: float, output: Any, failure: list[Any] | None) -> None:
-        try:
-            line = encode(failure or output).encode(errors="replace")
-        except Exception as error:
-            return self.reply(
-                number, milliseconds, None, ["not JSON", f"the answer is not JSON: {error}", True, ""]
-            )
-        if len(line) > self.max_bytes:
-            message = f"the answer has {len(line):,} bytes, and the limit is {self.max_bytes:,}"
-            return self.reply(number, milliseconds, None, ["output too large", message, True, ""])
-        kind = b"failure" if failure else b"output"
-        self.unsent.put(b"%d %.3f %s %s\n" % (number, milliseconds, kind, line))
-        return None
-
-    def serve(self, function: Callable[..., Any], requests: queue.SimpleQueue[bytes]) -> None:
+    def serve(self, call: Callable[[Any], Any]) -> None:
         while True:
-            number, arguments = json.loads(requests.get())
-            output = failure = None
+            ticket, value = json.loads(self.requests.get())
             started = time.perf_counter()
             try:
-                output = function(*arguments)
-                if hasattr(output, "__await__"):
+                output = call(value)
+                if isinstance(output, (Awaitable, AsyncIterator)):
                     output = self.wait_for(output)
+                elif isinstance(output, Iterator):
+                    output = StreamedText(self.replies.max_bytes).read(output)
             except BaseException as error:
-                output, failure = None, describe(error)
-            self.reply(number, (time.perf_counter() - started) * 1000, output, failure)
+                self.replies.send_error(ticket, error)
+            else:
+                self.replies.send_output(ticket, output, time.perf_counter() - started)
 
-    def serve_async(self, function: Callable[..., Any], requests: queue.SimpleQueue[bytes]) -> None:
-        """On the main thread's loop, to which anything that the module made on import is bound."""
+    def serve_async(self, call: Callable[[Any], Any]) -> None:
+        """Serve on the main thread's loop, to which anything that the module made on import is bound."""
         import asyncio
 
         try:
             loop = asyncio.get_event_loop()
         except (RuntimeError, DeprecationWarning):
-            loop = None
-        self.loop = loop if loop and not loop.is_closed() else asyncio.new_event_loop()
-        asyncio.set_event_loop(self.loop)
+            loop = asyncio.new_event_loop()
+        if loop.is_closed():
+            loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
+        self.loop = loop
         running: set[Any] = set()  # the loop itself holds its tasks only weakly
 
-        async def call(number: int, arguments: list[Any]) -> None:
-            output = failure = None
+        async def answer(ticket: int, value: Any) -> None:
             started = time.perf_counter()
             try:
-                output = await function(*arguments)
+                output = await self.finish(call(value))
             except BaseException as error:
-                failure = describe(error)
-            self.reply(number, (time.perf_counter() - started) * 1000, output, failure)
+                self.replies.send_error(ticket, error)
+            else:
+                self.replies.send_output(ticket, output, time.perf_counter() - started)
 
         def start(waiting: list[bytes]) -> None:
             for request in waiting:
-                running.add(task := self.loop.create_task(call(*json.loads(request))))
+                task = loop.create_task(answer(*json.loads(request)))
+                running.add(task)
                 task.add_done_callback(running.discard)
 
         def hand_over() -> None:
             while True:
-                waiting = [requests.get(), *(requests.get() for _ in range(requests.qsize()))]
-                self.loop.call_soon_threadsafe(start, waiting)
+                waiting = [self.requests.get()]
+                while not self.requests.empty():
+                    waiting.append(self.requests.get())
+                loop.call_soon_threadsafe(start, waiting)
 
         threading.Thread(target=hand_over, daemon=True).start()
-        self.loop.run_forever()
+        loop.run_forever()
 
-    def wait_for(self, awaitable: Any) -> Any:
-        """For a plain function that wraps an async one. All calls share one loop, as their clients expect."""
+    async def finish(self, output: Any) -> Any:
+        """Return the answer that a coroutine or a generator stands for."""
+        if isinstance(output, Awaitable):
+            output = await output
+        if isinstance(output, AsyncIterator):
+            return await StreamedText(self.replies.max_bytes).read_async(output)
+        if isinstance(output, Iterator):
+            return StreamedText(self.replies.max_bytes).read(output)
+        return output
+
+    def wait_for(self, pending: Any) -> Any:
+        """Finish what a plain function began. All calls share one loop, as their clients expect."""
         import asyncio
 
-        async def outcome() -> tuple[Any, BaseException | None]:
+        async def output_or_error() -> tuple[Any, BaseException | None]:
             try:
-                return await awaitable, None
+                return await self.finish(pending), None
             except BaseException as error:  # SystemExit would stop the loop for everyone
                 return None, error
 
@@ -156,7 +229,7 @@ class Worker:
             if self.loop is None:
                 self.loop = asyncio.new_event_loop()
                 threading.Thread(target=self.loop.run_forever, daemon=True).start()
-        output, error = asyncio.run_coroutine_threadsafe(outcome(), self.loop).result()
+        output, error = asyncio.run_coroutine_threadsafe(output_or_error(), self.loop).result()
         if error:
             raise error
         return output
@@ -164,35 +237,32 @@ class Worker:
 
 def main() -> None:
     settings = json.loads(sys.argv.pop())
-    for pipe in settings["pipes"]:
-        os.set_inheritable(pipe, False)
-    worker = Worker(settings["pipes"][1], settings["max_bytes"])
-    sys.path[:] = [*settings["import_from"], *sys.path, *settings["import_last"]]
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        for line in os.fdopen(settings["pipes"][0], "rb"):
-            if line != b"\n":
-                requests.put(line)
-            elif worker.loop:  # a ping, which a blocked event loop must not answer
-                worker.loop.call_soon_threadsafe(worker.reply, -1, 0, None, None)
-            else:
-                worker.reply(-1, 0, None, None)
-
-    listener = threading.Thread(target=listen, daemon=True)
+    request_pipe, reply_pipe = settings["pipes"]
+    os.set_inheritable(request_pipe, False)
+    os.set_inheritable(reply_pipe, False)
+    replies = Replies(reply_pipe, settings["max_bytes"])
+    worker = Worker(replies)
+    sys.path[:] = [*settings["import_first"], *sys.path, *settings["import_last"]]
+    listener = threading.Thread(target=worker.listen, args=(request_pipe,), daemon=True)
     listener.start()
     try:
         function = load(settings["target"], settings["home"])
     except BaseException as error:
-        worker.reply(0, 0, None, describe(error))
+        replies.send_error(IMPORTED, error)
         listener.join()  # until the gate has read that
-        return None
-    worker.reply(0, 0, None, None)
-    if getattr(getattr(function, "__code__", None), "co_flags", 0) & CO_COROUTINE:
-        return worker.serve_async(function, requests)
-    for _ in range(settings["width"] - 1):
-        threading.Thread(target=worker.serve, args=(function, requests), daemon=True).start()
-    return worker.serve(function, requests)
+        return
+    replies.send_output(IMPORTED)
+
+    def grade(arguments: list[Any]) -> Any:
+        return function(*arguments)
+
+    call = grade if settings["role"] == "grader" else input_taker(function)
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        worker.serve_async(call)
+        return
+    for _ in range(settings["threads"] - 1):
+        threading.Thread(target=worker.serve, args=(call,), daemon=True).start()
+    worker.serve(call)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,37 @@
+"""The retry rule: which failed calls a later run makes again.
+
+A retry redraws only bad results. That is fair after an outage, and hides a fault of the system's own.
+On the base it can only raise the bar, so there we retry whatever may go away.
+"""
+
+from dataclasses import dataclass
+
+from oloproof_action.observe.runners.runner import CRASH, DROPPED
+from oloproof_action.records import Failure, Side
+
+# A server passes its provider's outage on with these. 529 is Anthropic's "overloaded".
+_OUTAGE_STATUSES = ("HTTP 502", "HTTP 503", "HTTP 504", "HTTP 529")
+
+
+@dataclass(frozen=True)
+class RetryRule:
+    side: Side
+    own_server: bool = False  # we start the system's server from this side's checkout
+    failures_scored: bool = False  # a rule reads a criterion with `on_execution_error: fail`
+
+    def keeps(self, failure: Failure) -> bool:
+        """Return whether the failure stays until the system changes."""
+        if failure.permanent:
+            return True
+        if self.side == "base":
+            return False
+        if self.failures_scored or failure.kind == CRASH:
+            return True
+        return self.own_server and is_servers_own_fault(failure.kind)
+
+
+def is_servers_own_fault(kind: str) -> bool:
+    """Return whether this kind of failure is how a server shows that its handler crashed."""
+    if kind == DROPPED:
+        return True
+    return kind.startswith("HTTP 5") and kind not in _OUTAGE_STATUSES

@@ -1,0 +1,29 @@
+"""Checks a side's system out, and starts the runner for its kind."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from oloproof_action.observe.runners.commands import CommandRunner
+from oloproof_action.observe.runners.functions import FunctionRunner
+from oloproof_action.observe.runners.runner import SystemRunner
+from oloproof_action.observe.runners.servers import ServerRunner
+from oloproof_action.observe.runners.worker import Role
+from oloproof_action.observe.sandbox.sandbox import Sandbox
+from oloproof_action.observe.systems import System
+
+
+@contextmanager
+def launch(system: System, sandbox: Sandbox, width: int) -> Iterator[SystemRunner]:
+    spec = system.spec
+    is_remote = spec.http and not spec.http.start
+    if not is_remote:
+        sandbox.fill((system.tree, system.files))
+    runner: SystemRunner
+    if spec.http:
+        runner = ServerRunner(sandbox, spec.http, spec.timeout_s)
+    elif spec.command:
+        runner = CommandRunner(sandbox, spec.command, spec.timeout_s)
+    else:
+        runner = FunctionRunner(sandbox, str(spec.callable), Role.SYSTEM, width, spec.timeout_s)
+    with closing(runner):
+        yield runner

@@ -1,0 +1,105 @@
+"""Which failures a later run tries again, and which errors point at the code."""
+
+import pytest
+
+from oloproof_action.code_errors import last_error, points_at_code
+from oloproof_action.errors import CannotRun
+from oloproof_action.observe import outages
+from oloproof_action.observe.retries import RetryRule
+from oloproof_action.observe.runners.commands import failure_of_exit
+from oloproof_action.records import Case, Failure
+
+RULES = {
+    "base": RetryRule("base", own_server=True, failures_scored=True),
+    "head": RetryRule("head"),
+    "head's server": RetryRule("head", own_server=True),
+    "scored head": RetryRule("head", failures_scored=True),
+}
+
+
+@pytest.mark.parametrize(
+    ("failure", "kept_by"),
+    [
+        (Failure("KeyError", permanent=True), ["base", "head", "head's server", "scored head"]),
+        (Failure("crash"), ["head", "head's server", "scored head"]),
+        (Failure("HTTP 500"), ["head's server", "scored head"]),
+        (Failure("HTTP 501"), ["head's server", "scored head"]),
+        (Failure("connection dropped"), ["head's server", "scored head"]),
+        (Failure("HTTP 429"), ["scored head"]),
+        (Failure("HTTP 502"), ["scored head"]),
+        (Failure("HTTP 503"), ["scored head"]),
+        (Failure("HTTP 504"), ["scored head"]),
+        (Failure("timeout"), ["scored head"]),
+        (Failure("ConnectionError"), ["scored head"]),
+    ],
+    ids=lambda value: getattr(value, "kind", ""),
+)
+def test_a_failure_is_kept_where_a_retry_could_favour_the_head(failure, kept_by):
+    assert [name for name, rule in RULES.items() if rule.keeps(failure)] == kept_by
+
+
+@pytest.mark.parametrize(
+    ("name", "ancestors", "expected"),
+    [
+        ("KeyError", [], True),
+        ("json.decoder.JSONDecodeError", [], True),
+        ("pydantic_core._pydantic_core.ValidationError", [], True),
+        ("BadLabel", ["ValueError", "Exception"], True),
+        ("ModuleNotFoundError", [], True),
+        ("RuntimeError", [], False),
+        ("openai.RateLimitError", [], False),
+        ("JSONDecodeError", ["OSError", "ValueError"], False),
+        ("requests.exceptions.JSONDecodeError", [], False),
+    ],
+)
+def test_an_error_points_at_the_code_by_its_name_or_its_ancestors(name, ancestors, expected):
+    assert points_at_code(name, ancestors=ancestors) is expected
+
+
+def python_traceback(last_line):
+    return f'Traceback (most recent call last):\n  File "app.py", line 1, in <module>\n    f()\n{last_line}'
+
+
+def node_stack(first_line):
+    return f"/app.js:1\nf()\n^\n\n{first_line}\n    at main (/app.js:1:1)\n\nNode.js v22.1.0"
+
+
+@pytest.mark.parametrize(
+    ("code", "printed", "kind", "permanent"),
+    [
+        (1, python_traceback("json.decoder.JSONDecodeError: bad"), "json.decoder.JSONDecodeError", True),
+        (1, python_traceback("AssertionError"), "AssertionError", True),
+        (1, python_traceback("ConnectionError: down"), "ConnectionError", False),
+        (1, python_traceback("KeyError: 1\n\nand then\n") + python_traceback("OSError: x"), "OSError", False),
+        (1, node_stack("TypeError: Cannot read properties of undefined"), "TypeError", True),
+        (1, node_stack("TypeError: fetch failed"), "TypeError", False),
+        (1, node_stack("RateLimitError: 429"), "RateLimitError", False),
+        (7, "the provider is down", "exit 7", False),
+        (1, "", "crash", False),
+        (-11, "", "crash", False),
+        (139, "Segmentation fault", "crash", False),
+        (2, "panic: runtime error: index out of range", "crash", False),
+    ],
+)
+def test_a_command_fails_as_a_function_would(code, printed, kind, permanent):
+    failure = failure_of_exit(code, printed)
+    assert (failure.kind, failure.permanent) == (kind, permanent)
+
+
+def test_output_without_an_exception_names_none():
+    assert last_error("Loading...\nDone: 3 of 4") is None
+
+
+@pytest.mark.parametrize("cycle", [2, 3, 4, 5, 10])
+def test_the_probe_never_sees_only_one_category_of_a_cycle(cycle):
+    for count in range(21, 2000):
+        probe = outages.choose_probe(count)
+        assert len(set(probe)) == 20 and len({number % cycle for number in probe}) > 1
+
+
+def test_only_a_whole_probe_that_fails_alike_ends_the_run():
+    alike = [(Case("c"), Failure("KeyError"))] * 19
+    outages.stop_if_probe_failed_alike(alike)
+    outages.stop_if_probe_failed_alike([*alike, (Case("c"), Failure("timeout"))])
+    with pytest.raises(CannotRun, match="no answer in 20 calls"):
+        outages.stop_if_probe_failed_alike([*alike, alike[0]])
