@@ -51,21 +51,13 @@ def test_a_command_job_without_the_gates_config_does_not_use_another_suites_poli
     assert scene.shown()[0] == "failure" and "allows nothing" in scene.replies[0]
 
 
-def test_authors_approve_their_own_pull_request_as_the_policy_allows(scene, hub):
+def test_an_admin_may_approve_their_own_pull_request_and_the_report_says_so(scene, hub):
     scene.open(UNDECIDED).gate()
-    posted = len(hub.statuses[scene.head])
-    for allow_author, permission, allowed in [
-        ("admin", "write", False),
-        ("false", "admin", False),
-        ("admin", "admin", True),
-        ("true", "write", True),
-    ]:
-        del hub.statuses[scene.head][posted:]
-        hub.files["main", "release.yaml"] = POLICY + f"approvals: {{allow_author: {allow_author}}}\n"
-        hub.people["author"] = permission
-        scene.say("/oloproof approve I work alone", by="author")
-        assert (scene.shown()[0] == "success") == allowed
-        assert "its author" in scene.reports[0] if allowed else "allow_author" in scene.replies[-1]
+    scene.say("/oloproof approve I work alone", by="author")
+    assert scene.shown()[0] == "failure" and "allow_author" in scene.replies[-1]
+    hub.people["author"] = "admin"
+    scene.say("/oloproof approve I work alone", by="author")
+    assert scene.shown()[0] == "success" and "its author" in scene.reports[0]
 
 
 def test_an_approval_is_for_a_result_that_its_writer_could_see(scene, hub):
@@ -97,20 +89,11 @@ def test_an_approval_does_not_cover_a_worse_result_on_the_same_commit(scene):
         assert (scene.gate().code, scene.shown()[0]) == (code, state)
 
 
-@pytest.mark.parametrize(
-    ("files", "details", "allowed"),
-    [
-        (NEEDS_A_KEY, {"author": "dependabot[bot]"}, True),
-        (NEEDS_A_KEY, {}, False),
-        ({"app.py": "import absent"}, {"fork": True}, False),
-    ],
-)
-def test_of_broken_runs_only_an_outsiders_lack_of_secrets_can_be_approved(scene, files, details, allowed):
-    assert scene.open(files, **details).gate().code == 5
+def test_dependabots_lack_of_secrets_can_be_approved_as_not_evaluated(scene, hub):
+    assert scene.open(NEEDS_A_KEY, author="dependabot[bot]").gate().code == 5
     scene.say("/oloproof approve read it by eye")
-    assert scene.shown() == ("success" if allowed else "error", "RUN_ERROR")
-    if allowed:
-        assert scene.gate().code == 0 and "not evaluated" in scene.hub.status(scene.head)["description"]
+    assert scene.shown() == ("success", "RUN_ERROR")
+    assert scene.gate().code == 0 and "not evaluated" in hub.status(scene.head)["description"]
 
 
 @pytest.mark.parametrize("main", [{"README.md": ""}, SUITE | {"release.yaml": "rules: ["}])

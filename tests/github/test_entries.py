@@ -3,8 +3,8 @@
 import random
 from datetime import UTC, datetime
 
-from oloproof_action.github.client import Status
 from oloproof_action.github.entries import Approved, decode, encode
+from oloproof_action.github.payloads import Status
 from oloproof_action.records import Approval, Decision
 
 

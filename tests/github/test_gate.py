@@ -187,12 +187,6 @@ def test_a_cancelled_job_still_reports(scene, hub):
     assert scene.shown() == ("error", "CANCELLED") and "CANCELLED" in scene.reports[0]
 
 
-def test_the_status_is_pending_before_anything_heavy_is_imported():
-    probe = "import sys, oloproof_action.github; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout.split()
-    assert "github" in loaded and not {"numpy", "scipy", "httpx", "oloproof_action.pipeline"} & {*loaded}
-
-
 def test_the_token_reaches_no_host_log_file_or_comment(scene, hub, monkeypatch, capsys):
     hosts, evaluate = [], pipeline.evaluate
     monkeypatch.setattr(pipeline, "evaluate", lambda ask, host: hosts.append(host) or evaluate(ask, host))

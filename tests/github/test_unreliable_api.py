@@ -25,9 +25,10 @@ def test_failed_and_lost_replies_double_nothing(scene, hub, status, applied):
     assert [attempt["asked_by"] for attempt in scene.gate().result["attempts"]] == [None, "maintainer"]
 
 
-def test_an_outage_that_ends_after_the_comment_leaves_nothing_pending(scene, hub):
+@pytest.mark.parametrize("status", [502, 429])
+def test_an_outage_that_ends_after_the_comment_leaves_nothing_pending(scene, hub, status):
     hub.before = lambda call: (
-        hub.statuses[scene.head] and not hub.faults and hub.fail("POST", "/statuses/", times=4)
+        hub.statuses[scene.head] and not hub.faults and hub.fail("POST", "/statuses/", status, times=4)
     )
     scene.open({}).gate()
     assert (hub.faults[0].times, scene.shown()) == (0, ("success", "PASS"))

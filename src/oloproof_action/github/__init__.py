@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Mapping
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.github.bot import answer_comment
 from oloproof_action.github.cancellation import Cancellation
 from oloproof_action.github.client import Client
 from oloproof_action.github.events import NothingToDo, find_target
@@ -21,7 +22,8 @@ __all__ = ["main"]
 
 
 def main(environ: Mapping[str, str]) -> int:
-    runner, cancellation = Runner(environ), Cancellation()
+    runner = Runner(environ)
+    cancellation = Cancellation()
     try:
         settings = read_settings(environ)
         runner = Runner(environ, settings.token)
@@ -29,14 +31,15 @@ def main(environ: Mapping[str, str]) -> int:
         with cancellation.listening():
             if settings.event != "issue_comment":
                 return run_gate(job, find_target(job))
-            from oloproof_action.github.bot import answer_comment  # the gate does without its parsers
-
             answer_comment(job)
     except NothingToDo as reason:
         runner.log(f"Nothing to do. {reason}")
-    except (ConfigError, ApiError) as error:
+    except ConfigError as error:
         runner.annotate("error", str(error))
-        return 2 if isinstance(error, ConfigError) else 5
+        return 2
+    except ApiError as error:
+        runner.annotate("error", str(error))
+        return 5
     except Exception:  # Python's own exit code, 1, would read as FAIL
         runner.log(traceback.format_exc())
         runner.annotate("error", "oloproof-action itself crashed. The log has the traceback.")

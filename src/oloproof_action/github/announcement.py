@@ -3,12 +3,13 @@
 from functools import partial
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.github.check import read_ledger, record
 from oloproof_action.github.comment import post_report
 from oloproof_action.github.entries import Finished, Started, State
 from oloproof_action.github.events import Target
 from oloproof_action.github.history import History
 from oloproof_action.github.job import Job
-from oloproof_action.github.ledger import Ledger, read_ledger, record
+from oloproof_action.github.ledger import Ledger, is_retargeted
 from oloproof_action.github.retries import ApiError
 from oloproof_action.records import Action, Approval, Decision, Result
 from oloproof_action.report.sentences import headline
@@ -97,7 +98,7 @@ class Announcement:
             set_check()
         except ApiError as error:
             job.runner.annotate("warning", str(error))
-            outage = error.status is None or error.status >= 500
+            outage = error.outage
         if job.settings.comment and self._now and self._now.head == self._commit:
             with job.best_effort():
                 post_report(job, self._now, report)
@@ -112,18 +113,13 @@ class Announcement:
 
     @property
     def _retargeted(self) -> bool:
-        base = self._target.base
-        return bool(base and self._now and self._now.base not in ("", base))
+        return self._now is not None and is_retargeted(self._target.base, self._now.base)
 
     @property
     def _superseded(self) -> bool:
-        """Of the runs on one commit, the last to start on the current base owns the check."""
-        if not (self._now and self.ledger and self.ledger.lines):
+        if not (self._now and self.ledger):
             return False
-        if self._retargeted:
-            return self.ledger.lines[-1][0].base == self._now.base
-        started = self.ledger.all(Started)
-        return self._started in started and started[-1] != self._started
+        return self.ledger.supersedes(self._started, self._now.base)
 
 
 def _state(result: Result) -> State:

@@ -1,4 +1,4 @@
-"""A cancelled job gets SIGINT, SIGTERM 7.5 s later, and 2.5 s more. It must report within that time."""
+"""Lets a cancelled job report. It has little time: SIGINT, SIGTERM 7.5 s later, and then 2.5 s more."""
 
 import signal
 import time
@@ -35,8 +35,8 @@ class Cancellation:
     def wait(self, seconds: float) -> None:
         """Sleeps, but only for a moment once the job is cancelled."""
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            time.sleep(min(left, 0.1))
+        while time.monotonic() < end:
+            time.sleep(0.1)
             if self.requested:
                 return
 

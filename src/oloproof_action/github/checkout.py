@@ -2,27 +2,40 @@
 
 import base64
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.git import GitError, Repository
-from oloproof_action.github.client import Pull
+from oloproof_action.github.payloads import Pull
 from oloproof_action.github.settings import Settings
 
 # A fixed author and date give every job of a run the same merge commit.
 _MERGER = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "oloproof", "EMAIL": "oloproof@invalid", "DATE": "@0 +0000"}.items()
+    "GIT_AUTHOR_NAME": "oloproof",
+    "GIT_AUTHOR_EMAIL": "oloproof@invalid",
+    "GIT_AUTHOR_DATE": "@0 +0000",
+    "GIT_COMMITTER_NAME": "oloproof",
+    "GIT_COMMITTER_EMAIL": "oloproof@invalid",
+    "GIT_COMMITTER_DATE": "@0 +0000",
 }
+_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _RECENT = 256  # commits to fetch when looking for an ancestor
 
 
 class Commits(NamedTuple):
     base: str
     head: str
+
+
+def is_recent_base(base: str, fork_point: str, tip: str, contains: Callable[[str, str], bool]) -> bool:
+    """Whether `base` lies on the base branch, between where the pull request left it and its tip.
+
+    A base before the fork point would credit the change with what the branch has gained since.
+    """
+    return contains(base, fork_point) and contains(tip, base)
 
 
 class Checkout:
@@ -42,7 +55,7 @@ class Checkout:
             raise ConfigError("The workspace has no checkout. Add actions/checkout before this step.")
 
     def of_pull(self, pull: Pull, pushed: bool) -> Commits:
-        """The test merge and its first parent, so that the base branch's own changes count for both."""
+        """Returns the test merge and its first parent, so that the base branch's changes count for both."""
         checked_out = self._repository.resolve("HEAD")
         if checked_out != pull.head and not self._merges(checked_out, pull):
             raise ConfigError(
@@ -54,7 +67,9 @@ class Checkout:
             with suppress(ConfigError):
                 self._have(self._sha)
             merge = self._sha
-        tested = self._parents(merge)[0] if self._merges(merge, pull) else None
+        tested = None
+        if self._merges(merge, pull):
+            tested = self._parents(merge)[0]
         base = tested or pull.base_commit or self._tip(pull.base)
         if not pushed and pull.base:
             base = self._on_base_branch(base, pull)
@@ -64,41 +79,43 @@ class Checkout:
         return self._merge(base, pull.head)
 
     def _on_base_branch(self, commit: str, pull: Pull) -> str:
-        """GitHub keeps its merge with an old base branch until the next push, and no later event says so."""
+        """Returns `commit` if it is on the base branch, or else a commit that is.
+
+        GitHub keeps its merge with an old base branch until the next push, and no later event says so.
+        """
         named = pull.base_commit or commit
         try:
             tip = self._tip(pull.base, _RECENT)
         except ConfigError:
             return named
         # The event's commits come before the tip, which may move between the jobs of one run.
-        newest = commit if self._contains(commit, named) else named
-        return next((each for each in (newest, named) if self._contains(tip, each)), tip)
+        if self._contains(commit, named) and self._contains(tip, commit):
+            return commit
+        if self._contains(tip, named):
+            return named
+        return tip
 
     def of_group(self, head: str, base: str | None) -> Commits:
         self._have(head)
         return self._connect(base or self._parents(head)[0], head)
 
     def of_bundle(self, pull: Pull, claimed: Commits | None, policy: Path) -> Commits:
-        """A fork wrote the bundle, so git must confirm that its commits are a fair test of this head."""
+        """Returns the commits that a fork's bundle names, once git confirms that they test this head."""
         tip = self._tip(pull.base)
         self._fetch(f"refs/pull/{pull.number}/head")
         if claimed is None:
             return self._merge(tip, pull.head)
         base, head = claimed
         fork_point = self._repository.merge_base(tip, pull.head)
-        if not all(re.fullmatch(r"[0-9a-f]{40,64}", commit) for commit in claimed) or not (
-            self._contains(base, fork_point) and self._contains(tip, base)
-        ):
+        are_ids = all(_COMMIT_ID.fullmatch(commit) for commit in claimed)
+        if not (are_ids and is_recent_base(base, fork_point, tip, self._contains)):
             raise ConfigError(f"The bundle's base is not a recent commit of {pull.base}. Update the branch.")
         if self._git("diff-tree", "--name-only", "-r", base, tip, "--", str(policy)):
             raise ConfigError(f"{policy.name} has changed on {pull.base} since this run. Update the branch.")
         merge = self._merge(base, pull.head).head
         if head != merge:
             self._have(head)
-            same_files = self._git("rev-parse", f"{head}^{{tree}}") == self._git(
-                "rev-parse", f"{merge}^{{tree}}"
-            )
-            if not same_files or self._parents(head) != [base, pull.head]:
+            if self._tree(head) != self._tree(merge) or self._parents(head) != [base, pull.head]:
                 raise ConfigError("The bundle is not about this pull request's head. Update the branch.")
         return claimed
 
@@ -110,7 +127,7 @@ class Checkout:
         return Commits(base, head)
 
     def _merge(self, base: str, head: str) -> Commits:
-        """The test merge, for forges and workflows that provide none. No branch or file is touched."""
+        """Makes the test merge, for forges and workflows that provide none. No branch or file is touched."""
         if not self._contains(head, base) and self._is_shallow():
             self._fetch(head)
         if self._contains(head, base):
@@ -122,9 +139,8 @@ class Checkout:
                 "The pull request cannot be merged with its base. Resolve the conflicts and push. "
                 "If there are none, check out with `fetch-depth: 0` and use git 2.38 or later."
             ) from None
-        return Commits(
-            base, self._git("commit-tree", "--no-gpg-sign", "-p", base, "-p", head, "-m", "Test merge", tree)
-        )
+        merge = self._git("commit-tree", "--no-gpg-sign", "-p", base, "-p", head, "-m", "Test merge", tree)
+        return Commits(base, merge)
 
     def _tip(self, branch: str, depth: int | None = None) -> str:
         self._fetch(f"refs/heads/{branch}", depth)
@@ -135,8 +151,13 @@ class Checkout:
             self._fetch(commit)
 
     def _fetch(self, ref: str, depth: int | None = None) -> None:
-        """With no depth, all of the history."""
-        how_deep = [f"--depth={depth}" if depth else "--unshallow"] if self._is_shallow() else []
+        """Fetches `depth` commits of `ref` or, with no depth, all of its history."""
+        if not self._is_shallow():
+            how_deep = []
+        elif depth:
+            how_deep = [f"--depth={depth}"]
+        else:
+            how_deep = ["--unshallow"]
         try:
             self._git(
                 "fetch", "--no-tags", "--no-recurse-submodules", "--refmap=", *how_deep, "origin", "--", ref
@@ -161,7 +182,10 @@ class Checkout:
     def _merges(self, commit: str, pull: Pull) -> bool:
         return self._repository.find(commit) is not None and self._parents(commit)[1:] == [pull.head]
 
+    def _tree(self, commit: str) -> str:
+        return self._git("rev-parse", f"{commit}^{{tree}}")
+
     def _parents(self, commit: str) -> list[str]:
-        """Read from the commit itself, since a shallow clone hides them from other commands."""
+        """Reads the parents from the commit itself, since a shallow clone hides them from other commands."""
         header = self._git("cat-file", "commit", commit).partition("\n\n")[0]
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)

@@ -1,82 +1,30 @@
 """The few things that we ask of GitHub, through PyGithub. Every method may raise ApiError."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from itertools import count
+from typing import Any
 
 from github import Auth, Github, GithubException
-from github.CommitStatus import CommitStatus
-from github.GithubObject import GithubObject, NotSet
-from github.PaginatedList import PaginatedList
 
+from oloproof_action.github.payloads import Comment, Pull, Status, WorkflowRun, workflow_file
 from oloproof_action.github.retries import ApiError, T, retrying
 from oloproof_action.github.settings import Settings, without_token
-from oloproof_action.values import ABSENT, Json, dig
+from oloproof_action.values import Json, dig
 
-
-@dataclass(frozen=True)
-class Pull:
-    number: int
-    author: str
-    head: str
-    base: str  # the branch
-    base_commit: str  # may lag behind the branch
-    is_open: bool
-    conflicts: bool
-    fork: bool
-
-    @classmethod
-    def parse(cls, data: Json, repository: str) -> Self:
-        """Only the number and the head must be there. Other text is empty where a forge leaves it out."""
-        base, head = data.get("base") or {}, data["head"]
-        deleted_fork = dig(head, "repo") is None
-        return cls(
-            number=data["number"],
-            author=(data.get("user") or {}).get("login", ""),
-            head=head["sha"],
-            base=base.get("ref", ""),
-            base_commit=base.get("sha", ""),
-            is_open=data.get("state") != "closed",
-            conflicts=data.get("mergeable") is False,
-            fork=deleted_fork or dig(head, "repo.full_name") not in (repository, ABSENT),
-        )
-
-    @property
-    def gets_no_secrets(self) -> bool:
-        return self.fork or self.author == "dependabot[bot]"
-
-
-class Comment(NamedTuple):
-    id: int
-    body: str
-
-
-class Status(NamedTuple):
-    id: int
-    description: str
-    url: str
-    posted: datetime | None
-
-
-class WorkflowRun(NamedTuple):
-    id: int
-    attempt: int
-    finished: bool
-    created: datetime | None
-    started: datetime | None  # its latest attempt
+PAGE_SIZE = 100
 
 
 class Client:
     def __init__(self, settings: Settings, wait: Callable[[float], None]) -> None:
-        self._settings, self._wait = settings, wait
+        self._settings = settings
+        self._wait = wait
         self._github = Github(
             auth=Auth.Token(settings.token) if settings.token else None,
             base_url=settings.api_url,
             api_version="2022-11-28",
             lazy=True,
-            per_page=100,
+            per_page=PAGE_SIZE,
             retry=None,  # PyGithub's own retries would post a comment twice
             seconds_between_requests=None,
             seconds_between_writes=None,
@@ -89,7 +37,22 @@ class Client:
         return retrying(call, task, permission, self._wait)
 
     def _post(self, path: str, body: Json = None) -> Json:
-        return self._github.requester.requestJsonAndCheck("POST", self._root + path, input=body)[1]
+        _, reply = self._github.requester.requestJsonAndCheck("POST", self._root + path, input=body)
+        return reply
+
+    def _list(self, path: str, key: str | None = None, **filters: str) -> Iterator[Json]:
+        """Yields the items of every page as they came, from under `key` if the reply is an object.
+
+        PyGithub's own objects would make one more request for each field that a forge leaves out.
+        """
+        for page in count(1):
+            query = {**filters, "per_page": PAGE_SIZE, "page": page}
+            headers, reply = self._github.requester.requestJsonAndCheck("GET", self._root + path, query)
+            if not reply:
+                return
+            yield from dig(reply, key)
+            if 'rel="next"' not in headers.get("link", ""):
+                return
 
     @cached_property
     def _token_owner(self) -> str | None:
@@ -101,15 +64,21 @@ class Client:
             return None  # GITHUB_TOKEN and App tokens may not ask
 
     def _is_us(self, author: Json) -> bool:
-        """A reply to a write names us. Until then, all that is known of an App is that it is a bot."""
+        """Whether this account is the one that we write as.
+
+        A reply to a write names us. Until then, all that is known of an App is that it is a bot.
+        """
         if not (author and author.get("login")):
             return True  # a forge that names no authors
-        if us := self._writes_as or self._token_owner:
-            return bool(author["login"] == us)
+        our_login = self._writes_as or self._token_owner
+        if our_login:
+            return bool(author["login"] == our_login)
         return bool(author["login"].endswith("[bot]") or author.get("type") == "Bot")
 
     def _learn(self, reply: Json, author: str) -> None:
-        if isinstance(login := dig(reply, f"{author}.login"), str):
+        """Notes whom we write as, from the field `author` of the reply to a write."""
+        login = dig(reply, f"{author}.login")
+        if isinstance(login, str):
             self._writes_as = login
 
     def _clean(self, text: str) -> str:
@@ -124,11 +93,13 @@ class Client:
         return self._call("read the pull request", "pull-requests: read", read)
 
     def open_pulls(self, label: str | None) -> list[Pull]:
-        """Those from `OWNER:BRANCH`, or all."""
+        """Returns the open pull requests from `OWNER:BRANCH`, or all of them."""
+        filters = {"state": "open"}
+        if label:
+            filters["head"] = label
 
         def find() -> list[Pull]:
-            pulls = self._repo.get_pulls(state="open", head=label or NotSet)
-            return [Pull.parse(_sent(pull), self._settings.repository) for pull in pulls]
+            return [Pull.parse(pull, self._settings.repository) for pull in self._list("/pulls", **filters)]
 
         return self._call("find the pull request", "pull-requests: read", find)
 
@@ -151,8 +122,10 @@ class Client:
             return None
 
     def _content(self, path: str, branch: str) -> bytes | None:
-        found = self._repo.get_contents(path, ref=branch)
-        return None if isinstance(found, list) else found.decoded_content
+        contents = self._repo.get_contents(path, ref=branch)
+        if isinstance(contents, list):  # a folder
+            return None
+        return contents.decoded_content
 
     # Comments
 
@@ -160,42 +133,45 @@ class Client:
         return self._call("read the comments", "pull-requests: read", lambda: self._find(number, marker))
 
     def _find(self, number: int, marker: str) -> Comment | None:
-        for each in map(_sent, _if_listed(self._repo.get_issue(number).get_comments())):
-            if (each.get("body") or "").startswith(marker) and self._is_us(each.get("user")):
-                return Comment(each["id"], each["body"])
+        for comment in _if_listed(self._list(f"/issues/{number}/comments")):
+            body = comment.get("body") or ""
+            if body.startswith(marker) and self._is_us(comment.get("user")):
+                return Comment(comment["id"], body)
         return None
 
     def put_comment(self, number: int, marker: str, body: str) -> None:
         """Edits our comment that starts with `marker`, or creates it. Each try looks for it again."""
 
         def put() -> None:
-            if found := self._find(number, marker):
-                self._repo.get_issue(number).get_comment(found.id).edit(self._clean(body))
+            comment = self._find(number, marker)
+            if comment:
+                self._repo.get_issue(number).get_comment(comment.id).edit(self._clean(body))
             else:
-                self._learn(self._post(f"/issues/{number}/comments", {"body": self._clean(body)}), "user")
+                reply = self._post(f"/issues/{number}/comments", {"body": self._clean(body)})
+                self._learn(reply, "user")
 
         self._call("post the comment", "pull-requests: write", put)
 
     def react(self, comment_id: int) -> None:
         def post() -> None:
-            self._learn(self._post(f"/issues/comments/{comment_id}/reactions", {"content": "eyes"}), "user")
+            reply = self._post(f"/issues/comments/{comment_id}/reactions", {"content": "eyes"})
+            self._learn(reply, "user")
 
         self._call("acknowledge the command", "pull-requests: write", post)
 
     # Statuses and check runs
 
     def statuses(self, commit: str, context: str) -> list[Status]:
-        """Our own, oldest first."""
+        """Returns the statuses that we posted under this context, oldest first."""
 
         def read() -> list[Status]:
-            url = f"{self._root}/commits/{commit}/statuses"  # Commit.get_statuses() uses a legacy address
-            found = [
-                Status(each.id or 0, each.description or "", each.target_url or "", each.created_at)
-                for each in PaginatedList(CommitStatus, self._github.requester, url, None)
-                if each.context == context and self._is_us(_sent(each).get("creator"))
+            ours = [
+                Status.parse(status)
+                for status in self._list(f"/commits/{commit}/statuses")
+                if status.get("context") == context and self._is_us(status.get("creator"))
             ]
-            found.reverse()  # for a forge that gives no ids
-            return sorted(found, key=lambda status: status.id)
+            ours.reverse()  # for a forge that gives no ids
+            return sorted(ours, key=lambda status: status.id)
 
         return self._call("read earlier statuses", "statuses: read", read)
 
@@ -206,24 +182,24 @@ class Client:
             "description": self._clean(description),
             "target_url": url,
         }
-        task = "set the commit status"
-        self._learn(
-            self._call(task, "statuses: write", lambda: self._post(f"/statuses/{commit}", body)), "creator"
-        )
+        path = f"/statuses/{commit}"
+        reply = self._call("set the commit status", "statuses: write", lambda: self._post(path, body))
+        self._learn(reply, "creator")
 
     def put_check_run(self, commit: str, name: str, conclusion: str | None, title: str, summary: str) -> None:
         """Updates the unfinished check run of this name, or creates one: a finished one is never edited."""
         fields: dict[str, Any] = {
             "details_url": self._settings.run_url,
             "output": {"title": self._clean(title), "summary": self._clean(summary)},
-            **(
-                {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
-            ),
+            "status": "in_progress",
         }
+        if conclusion:
+            fields.update(status="completed", conclusion=conclusion)
 
         def put() -> None:
             runs = _if_listed(self._repo.get_commit(commit).get_check_runs(check_name=name))
-            if unfinished := next((run for run in runs if run.status != "completed"), None):
+            unfinished = next((run for run in runs if run.status != "completed"), None)
+            if unfinished:
                 unfinished.edit(**fields)
             else:
                 self._repo.create_check_run(name, commit, **fields)
@@ -241,14 +217,16 @@ class Client:
         return self._call("read the workflow run", "actions: write", read)
 
     def latest_run(self, commit: str, workflow: str | None) -> int | None:
-        """Of this workflow file. Where files are not named, only a commit's sole run will do."""
+        """Returns the id of this workflow's newest run. Where no file is named, only a sole run will do."""
 
         def find() -> int | None:
-            runs = map(_sent, self._repo.get_workflow_runs(event="pull_request", head_sha=commit))
-            files = {run["id"]: run.get("path", "").partition("@")[0] for run in runs}
+            runs = self._list("/actions/runs", "workflow_runs", event="pull_request", head_sha=commit)
+            files: dict[int, str] = {run["id"]: workflow_file(run.get("path", "")) for run in runs}
             if workflow and any(files.values()):
                 return max((run_id for run_id, file in files.items() if file == workflow), default=None)
-            return next(iter(files)) if len(files) == 1 else None
+            if len(files) == 1:
+                return next(iter(files))
+            return None
 
         return self._call("find the workflow run", "actions: write", find)
 
@@ -260,14 +238,9 @@ class Client:
 
 
 def _if_listed(items: Iterable[T]) -> Iterator[T]:
-    """A forge that has no such list still gets the post that it would have been searched for."""
+    """Yields the items, or none on a forge that has no such list, so that we can still post there."""
     try:
         yield from items
     except GithubException as error:
         if error.status != 404:
             raise
-
-
-def _sent(item: GithubObject) -> Json:
-    """A listed item as it came. Its attributes, and `raw_data`, would request whatever the list left out."""
-    return GithubObject.raw_data.__get__(item)

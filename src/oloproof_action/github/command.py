@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from oloproof_action.github.client import Pull
+from oloproof_action.github.payloads import Pull, parse_time
 from oloproof_action.values import Json
 
 PREFIX = "/oloproof"
@@ -12,7 +12,7 @@ ADMINS = ("admin", "owner")  # Gitea has `owner`
 
 
 class Refused(Exception):
-    """Its text is Markdown: why the command was not obeyed, and what to do instead."""
+    """The command is not obeyed. The text, in Markdown, says why and what to do instead."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Command:
 
     @classmethod
     def parse(cls, comment: Json, pull: Pull, permission: str, argument: str) -> Self:
-        written = (
-            datetime.fromisoformat(comment["created_at"]) if "created_at" in comment else datetime.now(UTC)
-        )
+        written = parse_time(comment.get("created_at")) or datetime.now(UTC)
         return cls(comment["id"], comment["user"]["login"], permission in ADMINS, written, argument, pull)
+
+    @property
+    def is_by_author(self) -> bool:
+        return self.by.lower() == self.pull.author.lower()

@@ -6,11 +6,11 @@ import secrets
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from oloproof_action.github.client import Status
+from oloproof_action.github.payloads import Status
 from oloproof_action.records import Action, Approval, Decision
 from oloproof_action.values import Json
 
@@ -41,6 +41,11 @@ class Run(BaseModel, frozen=True):
     receipt: str = ""
     asked_by: str | None = None
     fresh: bool = False
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether it reached a decision, as opposed to breaking."""
+        return self.outcome in tuple(Decision)
 
 
 class Finished(_Entry, frozen=True):
@@ -82,25 +87,38 @@ Entry = Started | Finished | RerunAsked | RerunWithdrawn | Approved
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
 
 
+class Line(NamedTuple):
+    entry: Entry
+    status: Status  # the one that completed it
+
+
 def encode(entry: Entry, room: int = LONGEST_FRAGMENT) -> list[str]:
-    """One URL fragment of at most `room` characters for each status that the entry needs."""
-    text = base64.urlsafe_b64encode(zlib.compress(entry.model_dump_json().encode())).decode()
+    """Returns one URL fragment of at most `room` characters for each status that the entry needs."""
+    packed = zlib.compress(entry.model_dump_json().encode())
+    text = base64.urlsafe_b64encode(packed).decode()
     length = max(room - 30, 30)  # the rest is the part's name
     parts = [text[start : start + length] for start in range(0, len(text), length)]
     name = f"#oloproof.{FORMAT}.{secrets.token_hex(4)}"
     return [f"{name}.{index}.{len(parts)}.{part}" for index, part in enumerate(parts)]
 
 
-def decode(statuses: Iterable[Status]) -> list[tuple[Entry, Status]]:
-    """Each whole entry, with the status that completed it. A status that a retry doubled counts once."""
+def decode(statuses: Iterable[Status]) -> list[Line]:
+    """Returns each entry that the statuses hold whole. A status that a retry doubled counts once."""
     parts: dict[str, dict[int, str]] = {}
-    entries: dict[str, tuple[Entry, Status]] = {}
+    lines: dict[str, Line] = {}
     for status in statuses:
-        if (part := _PART.search(status.url)) and part["id"] not in entries:
-            known = parts.setdefault(part["id"], {})
-            known[int(part["index"])] = part["text"]
-            if len(known) == int(part["count"]):
-                with suppress(ValueError, zlib.error):
-                    packed = base64.urlsafe_b64decode("".join(known[index] for index in sorted(known)))
-                    entries[part["id"]] = _ENTRY.validate_json(zlib.decompress(packed)), status
-    return list(entries.values())
+        part = _PART.search(status.url)
+        if part is None or part["id"] in lines:
+            continue
+        received = parts.setdefault(part["id"], {})
+        received[int(part["index"])] = part["text"]
+        if len(received) == int(part["count"]):
+            with suppress(ValueError, zlib.error):
+                lines[part["id"]] = Line(_unpack(received), status)
+    return list(lines.values())
+
+
+def _unpack(parts: dict[int, str]) -> Entry:
+    text = "".join(parts[index] for index in sorted(parts))
+    packed = base64.urlsafe_b64decode(text)
+    return _ENTRY.validate_json(zlib.decompress(packed))

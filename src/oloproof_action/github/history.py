@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.github.client import Pull
+from oloproof_action.github.check import read_ledger
 from oloproof_action.github.comment import read_report
 from oloproof_action.github.entries import Run
 from oloproof_action.github.events import Target
 from oloproof_action.github.job import Job
-from oloproof_action.github.ledger import Ledger, read_ledger
+from oloproof_action.github.ledger import Ledger
+from oloproof_action.github.payloads import Pull
 from oloproof_action.github.retries import ApiError
-from oloproof_action.records import Attempt, Decision, Result
+from oloproof_action.records import Attempt, Result
 
 KEPT_RUNS = 30
 SEARCHED_COMMITS = 5
@@ -74,7 +75,7 @@ def _earlier_runs(job: Job, pull: Pull) -> set[Run]:
     for commit in _earlier_heads(job, pull):
         if commit not in seen:
             runs |= read_ledger(job, pull, commit).runs
-            if any(run.outcome in tuple(Decision) for run in runs):
+            if any(run.is_decided for run in runs):
                 break
         seen.add(commit)
     return runs
@@ -83,5 +84,7 @@ def _earlier_runs(job: Job, pull: Pull) -> set[Run]:
 def _earlier_heads(job: Job, pull: Pull) -> Iterator[str | None]:
     yield job.settings.payload.get("before")
     # Only a hint at where to look. It survives a rebase whose own run never started.
-    yield read_report(job, pull)[1]
+    report = read_report(job, pull)
+    if report:
+        yield report.head
     yield from job.client.commits(pull.number)[::-1][: SEARCHED_COMMITS + 1]

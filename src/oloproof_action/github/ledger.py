@@ -1,44 +1,43 @@
-"""The required check, and the history behind it.
+"""What the entries on a commit say about its runs, reruns and approvals. Nothing here calls GitHub."""
 
-Statuses are append-only and GitHub shows only a context's latest. So each status that we post is both
-the check and an entry in a ledger of runs, reruns and approvals, and the checks list keeps one line.
-"""
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
 
-from dataclasses import dataclass, field
-from typing import TypeVar
-
-from oloproof_action.github.client import Pull, Status
 from oloproof_action.github.entries import (
     Approved,
     Entry,
     Finished,
+    Line,
     RerunAsked,
     RerunWithdrawn,
     Run,
     Started,
     State,
     decode,
-    encode,
 )
-from oloproof_action.github.job import Job
-from oloproof_action.github.retries import ApiError
+from oloproof_action.github.payloads import Pull, Status
 
 E = TypeVar("E", bound=Entry)
-
-SHORT_LINK = 255  # for a forge that refuses longer ones
-_CONCLUSIONS = {"pending": None, "success": "success", "failure": "failure", "error": "failure"}
 
 
 @dataclass(frozen=True)
 class Ledger:
     """One suite's entries for one pull request on one commit, oldest first."""
 
-    base: str = ""
-    lines: list[tuple[Entry, Status]] = field(default_factory=list)
+    base: str = ""  # the branch that the pull request targets
+    lines: Sequence[Line] = ()
+
+    @classmethod
+    def of(cls, pull: Pull, statuses: Iterable[Status]) -> Self:
+        """Reads this pull request's entries. Others that have the same head share the commit's statuses."""
+        lines = [line for line in decode(statuses) if line.entry.pull == pull.number]
+        return cls(pull.base, lines)
 
     @property
     def current(self) -> list[Entry]:
-        return [entry for entry, _ in self.lines if entry.base == self.base]
+        """The entries about the present base branch."""
+        return [line.entry for line in self.lines if line.entry.base == self.base]
 
     def all(self, kind: type[E]) -> list[E]:
         return [entry for entry in self.current if isinstance(entry, kind)]
@@ -46,41 +45,79 @@ class Ledger:
     def last(self, kind: type[E]) -> E | None:
         return next(reversed(self.all(kind)), None)
 
-    def status_of(self, wanted: Entry) -> Status:
-        return next(status for entry, status in self.lines if entry is wanted)
+    def status_of(self, entry: Entry) -> Status:
+        return next(line.status for line in self.lines if line.entry is entry)
 
     @property
     def retargeted(self) -> bool:
-        return len(self.current) < len(self.lines)
+        """Whether any entry is about another base branch."""
+        return any(line.entry.base != self.base for line in self.lines)
+
+    # Runs
+
+    @property
+    def last_of_a_run(self) -> Started | Finished | None:
+        """The latest entry that a run wrote, as opposed to a command."""
+        entries = [entry for entry in self.current if isinstance(entry, Started | Finished)]
+        return next(reversed(entries), None)
 
     @property
     def running(self) -> bool:
-        runs = [entry for entry in self.current if isinstance(entry, Started | Finished)]
-        return bool(runs) and isinstance(runs[-1], Started)
+        return isinstance(self.last_of_a_run, Started)
 
     @property
     def runs(self) -> set[Run]:
-        finished = (entry for entry, _ in self.lines if isinstance(entry, Finished))
-        return {run for entry in finished for run in (*entry.carried, entry.run)}
+        """Every finished run that is on record here, on any head or base branch."""
+        runs = set()
+        for line in self.lines:
+            if isinstance(line.entry, Finished):
+                runs.add(line.entry.run)
+                runs.update(line.entry.carried)
+        return runs
+
+    def results_of(self, run_id: int, run_attempt: int) -> list[Finished]:
+        """Returns the results that one attempt of a workflow run has posted."""
+        finished = self.all(Finished)
+        return [entry for entry in finished if entry.run_id == run_id and entry.run_attempt == run_attempt]
+
+    def supersedes(self, started: Started, present_base: str) -> bool:
+        """Whether a later run owns the check: the last to start on the branch now targeted does."""
+        if not self.lines:
+            return False
+        if is_retargeted(started.base, present_base):
+            return self.lines[-1].entry.base == present_base
+        starts = self.all(Started)
+        return started in starts and starts[-1] != started
+
+    # Reruns
 
     @property
     def requests(self) -> list[RerunAsked]:
-        standing: dict[int, RerunAsked] = {}
+        """The reruns that were asked for and not withdrawn, one for each comment."""
+        by_comment: dict[int, RerunAsked] = {}
         for entry in self.current:
             if isinstance(entry, RerunAsked):
-                standing[entry.comment] = entry
+                by_comment[entry.comment] = entry
             elif isinstance(entry, RerunWithdrawn):
-                standing.pop(entry.comment, None)
-        return list(standing.values())
+                by_comment.pop(entry.comment, None)
+        return list(by_comment.values())
 
     @property
     def unserved(self) -> list[RerunAsked]:
-        served = {comment for entry in self.all(Finished) for comment in entry.served}
+        """The requests that no finished run has answered."""
+        served = set()
+        for entry in self.all(Finished):
+            served.update(entry.served)
         return [request for request in self.requests if request.comment not in served]
 
     @property
     def reruns(self) -> int:
-        return self.requests[-1].reruns if self.requests else 0
+        """How many reruns count towards this commit's looks."""
+        if not self.requests:
+            return 0
+        return self.requests[-1].reruns
+
+    # The check
 
     @property
     def shown(self) -> tuple[State, str]:
@@ -88,50 +125,13 @@ class Ledger:
         for entry in reversed(self.current):
             if isinstance(entry, Started):
                 break
-            if isinstance(entry, Finished | Approved):
-                state = entry.state if isinstance(entry, Finished) else "success"
-                return state, self.status_of(entry).description
+            if isinstance(entry, Finished):
+                return entry.state, self.status_of(entry).description
+            if isinstance(entry, Approved):
+                return "success", self.status_of(entry).description
         return "error", "RUN_ERROR: the last run on this commit reported no result."
 
 
-def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
-    statuses = [] if job.settings.check == "none" else job.client.statuses(commit or pull.head, _context(job))
-    return Ledger(pull.base, [line for line in decode(statuses) if line[0].pull == pull.number])
-
-
-def record(job: Job, commit: str, entry: Entry, state: State, description: str, report: str = "") -> None:
-    """Sets the check on `commit`, and appends `entry` to its ledger."""
-    check, description = job.settings.check, _fitted(description)
-    if check == "check-run":
-        name = job.settings.name
-        job.client.put_check_run(commit, name, _CONCLUSIONS[state], description, report or description)
-        state = "success"  # the check run decides; its ledger must never block or look unfinished
-    if check == "none":
-        return
-
-    def post(fragments: list[str]) -> ApiError | None:
-        """Returns the refusal, if it may be about the link."""
-        try:
-            for fragment in fragments:
-                job.client.post_status(commit, _context(job), state, description, link + fragment)
-        except ApiError as error:
-            if error.status != 422:
-                raise
-            return error
-        return None
-
-    link = job.settings.run_url
-    if refusal := post(encode(entry)) and post(encode(entry, SHORT_LINK - len(link))):
-        if isinstance(entry, Started | Finished):  # better a check without history than none
-            post([""])
-        raise refusal
-
-
-def _context(job: Job) -> str:
-    return job.settings.name + ("/ledger" if job.settings.check == "check-run" else "")
-
-
-def _fitted(description: str) -> str:
-    """GitHub takes 140 characters, and none that needs four bytes."""
-    words = "".join(c for c in " ".join(description.split()) if c.isprintable() and c <= "\uffff")
-    return words if len(words) <= 140 else words[:139] + "…"
+def is_retargeted(run_base: str, present_base: str) -> bool:
+    """Whether a run is about another branch than is now targeted. A forge may name neither."""
+    return bool(run_base and present_base) and run_base != present_base

@@ -1,24 +1,20 @@
 """`/oloproof rerun`: notes the request in the ledger, then re-runs the pull request's own workflow run."""
 
-from datetime import timedelta
-
-from oloproof_action.github.client import WorkflowRun
+from oloproof_action.github.check import read_ledger, record
 from oloproof_action.github.command import PREFIX, Command, Refused
-from oloproof_action.github.entries import Finished, RerunAsked, RerunWithdrawn, Started
+from oloproof_action.github.entries import RerunAsked, RerunWithdrawn, State
 from oloproof_action.github.job import Job
-from oloproof_action.github.ledger import Ledger, read_ledger, record
+from oloproof_action.github.ledger import Ledger
+from oloproof_action.github.payloads import Pull, WorkflowRun
+from oloproof_action.github.rerun_rules import START_A_NEW_RUN, check_can_rerun, request_for
 from oloproof_action.github.retries import ApiError
 from oloproof_action.report.markdown import code
 
-# GitHub's limits on re-running one workflow run.
-OLDEST_RUN = timedelta(days=30)
-MOST_RERUNS = 50
-_NEW_RUN = "Push a commit, even an empty one, to start a new run."
-
 
 def rerun(job: Job, command: Command) -> str | None:
-    pull, fresh = command.pull, command.argument == "--fresh"
-    if command.argument and not fresh:
+    """Starts a rerun if the rules allow it. Returns a reply if the check cannot show that."""
+    pull = command.pull
+    if command.argument not in ("", "--fresh"):
         raise Refused(
             f"Write `{PREFIX} rerun` or `{PREFIX} rerun --fresh`, not {code(command.argument[:40])}."
         )
@@ -27,27 +23,12 @@ def rerun(job: Job, command: Command) -> str | None:
     ledger = read_ledger(job, pull)
     if any(request.comment == command.comment for request in ledger.requests):
         return None  # this comment's own job was re-run
-    last, run = ledger.last(Finished), _find_run(job, command, ledger)
-    # Several suites may share the run. If another one's job has just restarted it, this one joins in.
-    restarted = run.attempt > 1 and run.started and run.started >= command.written
-    if not run.finished and not (
-        restarted and last and last.run_attempt < run.attempt and not ledger.running
-    ):
-        raise Refused("A run is in progress on this commit. Wait for its result, then ask again.")
-    if run.created and command.written - run.created > OLDEST_RUN:
-        raise Refused(f"The run is more than {OLDEST_RUN.days} days old, too old to re-run. {_NEW_RUN}")
-    if run.attempt > MOST_RERUNS:
-        raise Refused(f"GitHub re-runs a run only {MOST_RERUNS} times. {_NEW_RUN}")
+    run = _find_run(job, pull, ledger)
+    check_can_rerun(command, ledger, run)
 
-    reruns = 0 if fresh else max(ledger.reruns, last.looks if last else 0) + 1
-    request = RerunAsked(
-        pull=pull.number, base=pull.base, comment=command.comment, by=command.by, fresh=fresh, reruns=reruns
-    )
-    # A fork's run cannot post, and one that we restart may wake no publisher: pending could stay for good.
-    waiting = f"RUNNING: {'a fresh' if fresh else 'a'} rerun was asked for by {command.by}."
-    state, description = ledger.shown if pull.gets_no_secrets else ("pending", waiting)
+    request = request_for(command, ledger, fresh=command.argument == "--fresh")
     try:
-        record(job, pull.head, request, state, description)
+        record(job, pull.head, request, *_shown_meanwhile(pull, ledger, request))
         if run.finished:
             _restart(job, run)
     except ApiError:
@@ -55,29 +36,40 @@ def rerun(job: Job, command: Command) -> str | None:
             withdrawal = RerunWithdrawn(pull=pull.number, base=pull.base, comment=command.comment)
             record(job, pull.head, withdrawal, *ledger.shown)
         raise
-    if pull.gets_no_secrets:
+    if pull.is_restricted:
         return (
             "The rerun has started. If it ends and the check is unchanged, press **Re-run all jobs** on it."
         )
     return None
 
 
-def _find_run(job: Job, command: Command, ledger: Ledger) -> WorkflowRun:
-    runs = [entry.run_id for entry in ledger.current if isinstance(entry, Started | Finished)]
-    run_id = runs[-1] if runs else None
+def _shown_meanwhile(pull: Pull, ledger: Ledger, request: RerunAsked) -> tuple[State, str]:
+    """Returns what the check says until the rerun reports."""
+    if pull.is_restricted:
+        # Its run may be unable to post, and one that we restart may wake no publisher: pending could stay.
+        return ledger.shown
+    if request.fresh:
+        return "pending", f"RUNNING: a fresh rerun was asked for by {request.by}."
+    return "pending", f"RUNNING: a rerun was asked for by {request.by}."
+
+
+def _find_run(job: Job, pull: Pull, ledger: Ledger) -> WorkflowRun:
+    run_id = None
+    if ledger.last_of_a_run:
+        run_id = ledger.last_of_a_run.run_id
     # A run that died before our step left no entry. One for another base branch is of no use.
-    if not (run_id or ledger.retargeted or command.pull.gets_no_secrets):
-        run_id = job.client.latest_run(command.pull.head, job.settings.workflow)
+    if not (run_id or ledger.retargeted or pull.is_restricted):
+        run_id = job.client.latest_run(pull.head, job.settings.workflow)
     if not run_id:
         raise Refused(
-            f"No run has reported on this commit and base branch. Wait, if one is starting. {_NEW_RUN}"
+            f"No run has reported on this commit and base branch. Wait, if one is starting. {START_A_NEW_RUN}"
         )
     try:
         return job.client.run(run_id)
     except ApiError as error:
         if error.status != 404:
             raise
-        raise Refused(f"The workflow run is gone. {_NEW_RUN}") from None
+        raise Refused(f"The workflow run is gone. {START_A_NEW_RUN}") from None
 
 
 def _restart(job: Job, run: WorkflowRun) -> None:

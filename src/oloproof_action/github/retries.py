@@ -5,59 +5,91 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from github import BadAttributeException, GithubException, RateLimitExceededException
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from oloproof_action.values import dig
 
 T = TypeVar("T")
 
-BACKOFF_S = (0.5, 2.0, 8.0)  # one wait for each further try
+MOST_TRIES = 4
 LONGEST_WAIT_S = 120
+RATE_LIMIT_WAIT_S = 60  # what GitHub advises when a reply names no time
+_BACKOFF = wait_exponential(multiplier=0.5, exp_base=4)  # 0.5 s, 2 s, 8 s
 
 
 class ApiError(Exception):
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, outage: bool = False) -> None:
         super().__init__(message)
         self.status = status  # None: no reply came, or none that could be read
-        self.outage = False  # the same call may well succeed later
+        self.outage = outage
 
 
 def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[float], None]) -> T:
-    """`call` must be safe to repeat, since a request whose reply was lost may have taken effect."""
-    backoff = iter(BACKOFF_S)
-    while True:
-        try:
-            return call()
-        except (GithubException, OSError) as error:
-            pause = next(backoff, None)
-            if pause is not None and isinstance(error, GithubException):
-                pause = _pause_after(error, pause)
-            if pause is None or pause > LONGEST_WAIT_S:
-                failed = _explain(error, task, permission)
-                failed.outage = isinstance(error, OSError) or _pause_after(error, 0) is not None
-                raise failed from None
-            wait(pause)
-        except (ValueError, TypeError, LookupError, AttributeError, BadAttributeException) as error:
-            raise ApiError(f"Asked to {task}, GitHub gave a reply that cannot be read: {error!r}.") from None
+    """Returns what `call` returns, trying again during an outage, or raises ApiError.
+
+    `call` must be safe to repeat, since a request whose reply was lost may have taken effect.
+    """
+    with_retries = Retrying(
+        retry=retry_if_exception(_is_worth_retrying),
+        stop=stop_after_attempt(MOST_TRIES),
+        wait=_pause,
+        sleep=wait,
+        reraise=True,
+    )
+    try:
+        return with_retries(call)
+    except (GithubException, OSError) as error:
+        raise _explain(error, task, permission) from None
+    except (ValueError, TypeError, LookupError, AttributeError, BadAttributeException) as error:
+        raise ApiError(f"Asked to {task}, GitHub gave a reply that cannot be read: {error!r}.") from None
 
 
-def _pause_after(error: GithubException, backoff: float) -> float | None:
+def _is_outage(error: BaseException) -> bool:
+    """Whether the same call may well succeed later: no reply, a server's error or a rate limit."""
+    if isinstance(error, GithubException):
+        return error.status >= 500 or _asked_wait(error) is not None
+    return isinstance(error, OSError)
+
+
+def _is_worth_retrying(error: BaseException) -> bool:
+    asked = _asked_wait(error) or 0
+    return _is_outage(error) and asked <= LONGEST_WAIT_S
+
+
+def _pause(state: RetryCallState) -> float:
+    assert state.outcome
+    asked = _asked_wait(state.outcome.exception())
+    if asked is None:
+        return _BACKOFF(state)
+    return asked
+
+
+def _asked_wait(error: BaseException | None) -> float | None:
+    """Returns the seconds that GitHub asks us to wait, if it does."""
+    if not isinstance(error, GithubException):
+        return None
     headers = error.headers or {}
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
-    if error.status == 429 or isinstance(error, RateLimitExceededException):
-        reset = headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset")
-        return float(reset) - time.time() + 1 if reset else 60
-    return backoff if error.status >= 500 else None
+    if error.status != 429 and not isinstance(error, RateLimitExceededException):
+        return None
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return float(reset) - time.time() + 1
+    return RATE_LIMIT_WAIT_S
 
 
 def _explain(error: GithubException | OSError, task: str, permission: str) -> ApiError:
+    outage = _is_outage(error)
     if not isinstance(error, GithubException):
-        return ApiError(f"Could not {task}: GitHub did not answer ({type(error).__name__}).")
+        return ApiError(f"Could not {task}: GitHub did not answer ({type(error).__name__}).", outage=outage)
+    answer = str(error.status)
     said = dig(error.data, "message")
-    message = f"Could not {task}: GitHub answered {error.status}"
-    message += f" ({said})." if isinstance(said, str) else "."
+    if isinstance(said, str):
+        answer += f" ({said})"
+    message = f"Could not {task}: GitHub answered {answer}."
     if error.status == 401:
         message += " Check the input `github_token`."
-    elif error.status == 403 and not isinstance(error, RateLimitExceededException):
+    elif error.status == 403 and not outage:
         message += f" The token needs the permission `{permission}`."
-    return ApiError(message, error.status)
+    return ApiError(message, error.status, outage)

@@ -2,27 +2,17 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Shard, parse_shard
+from oloproof_action.github.inputs import Check, Mode, read_inputs
+from oloproof_action.github.payloads import workflow_file
+from oloproof_action.host import is_runner_credential
+from oloproof_action.records import Shard
 from oloproof_action.values import ABSENT, Json, dig
 
-_PATH = r".+", "a path"
-# Each input's default, the pattern of its values, and that pattern in words.
-INPUTS = {
-    "config": ("oloproof.yaml", *_PATH),
-    "name": ("oloproof", r"(?!.*--)\w[\w ./:()-]{0,79}", "up to 80 letters, digits, spaces and . / : ( ) -"),
-    "check": ("status", "status|check-run|none", "status, check-run or none"),
-    "comment": ("true", "(?i:true|false)", "true or false"),
-    "mode": ("auto", "auto|evaluate|publish", "auto, evaluate or publish"),
-    "store": (".oloproof-action", *_PATH),
-    "evidence": ("oloproof-evidence", *_PATH),
-    "shard": ("", ".+", "I/N"),
-}
 # All else in an event is optional.
 _NEEDED = {
     "pull_request": ["pull_request.head.sha"],
@@ -31,8 +21,6 @@ _NEEDED = {
     "workflow_run": ["workflow_run.id", "workflow_run.head_sha"],
     "issue_comment": ["issue.number", "comment.id", "comment.body", "comment.user.login"],
 }
-# What would let users' code speak for this job: inputs, the runner's own tokens and its command files.
-_PRIVATE = re.compile(r"INPUT_.*|ACTIONS_.*|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)")
 
 
 @dataclass(frozen=True)
@@ -51,13 +39,13 @@ class Settings:
     workflow: str | None  # the running workflow's file, from the repository's root
     config: str
     name: str
-    check: str
+    check: Check
     comment: bool
-    mode: str
+    mode: Mode
     store: str
     evidence: str
     shard: Shard | None
-    fault: str | None  # a bad input falls back to its default, so that the job can still report it
+    fault: str  # what is wrong with the inputs, if anything
 
     @property
     def publishes_bundles(self) -> bool:
@@ -70,36 +58,30 @@ class Settings:
 
 def read_settings(environ: Mapping[str, str]) -> Settings:
     given = {name: value for name, value in environ.items() if value}
-    try:
-        event, repository = given["GITHUB_EVENT_NAME"], given["GITHUB_REPOSITORY"]
-        payload = json.loads(Path(given["GITHUB_EVENT_PATH"]).read_bytes())
-    except KeyError as error:
-        raise ConfigError(
-            f"{error.args[0]} is not set. `github` runs inside GitHub Actions; elsewhere, use `compare`."
-        ) from None
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"The event at GITHUB_EVENT_PATH cannot be read: {error}") from None
-    if absent := [path for path in _NEEDED.get(event, ()) if dig(payload, path) in (ABSENT, None)]:
-        raise ConfigError(f"The `{event}` event has no `{absent[0]}`. Check the file at GITHUB_EVENT_PATH.")
-    inputs, fault = _read_inputs(environ)
-    try:
-        shard = parse_shard(inputs["shard"], "The input `shard`")
-    except ConfigError as error:
-        shard, fault = None, str(error)
-    if shard and inputs["mode"] == "publish":
-        shard, fault = None, "`mode: publish` reads every shard's bundle. Remove the input `shard`."
-    token = environ.get("INPUT_GITHUB_TOKEN", "").strip() or given.get("GITHUB_TOKEN", "")
-    workflow = given.get("GITHUB_WORKFLOW_REF", "").removeprefix(f"{repository}/").partition("@")[0]
+    for name in ("GITHUB_EVENT_NAME", "GITHUB_REPOSITORY", "GITHUB_EVENT_PATH"):
+        if name not in given:
+            raise ConfigError(
+                f"{name} is not set. `github` runs inside GitHub Actions; elsewhere, use `compare`."
+            )
+    event = given["GITHUB_EVENT_NAME"]
+    payload = _read_payload(event, Path(given["GITHUB_EVENT_PATH"]))
+    repository = given["GITHUB_REPOSITORY"]
+    workflow = workflow_file(given.get("GITHUB_WORKFLOW_REF", "").removeprefix(f"{repository}/"))
     workspace = Path(given.get("GITHUB_WORKSPACE", ".")).resolve()
-    config = workspace / inputs["config"]
-    if config.suffix not in (".yaml", ".yml") and not config.is_file():  # a folder; comment jobs cannot look
-        config /= "oloproof.yaml"
+    token = given.get("INPUT_GITHUB_TOKEN", "").strip() or given.get("GITHUB_TOKEN", "")
+
+    inputs, errors = read_inputs(environ)
+    try:
+        shard = inputs.parse_shard()
+    except ConfigError as error:
+        shard = None
+        errors.append(str(error))
     return Settings(
         token=token,
         environ={
             name: value
             for name, value in environ.items()
-            if not _PRIVATE.fullmatch(name) and without_token(value, token) == value
+            if not is_runner_credential(name) and without_token(value, token) == value
         },
         event=event,
         payload=payload,
@@ -111,29 +93,42 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         run_id=int(given.get("GITHUB_RUN_ID", 0)),
         run_attempt=int(given.get("GITHUB_RUN_ATTEMPT", 1)),
         workflow=workflow or None,
-        config=os.path.relpath(config, workspace),
-        name=inputs["name"],
-        check=inputs["check"],
-        comment=inputs["comment"].lower() == "true",
-        mode="evaluate" if shard else inputs["mode"],
-        store=inputs["store"],
-        evidence=inputs["evidence"],
+        config=_config_file(workspace, inputs.config),
+        name=inputs.name,
+        check=inputs.check,
+        comment=inputs.comment,
+        mode="evaluate" if shard else inputs.mode,
+        store=inputs.store,
+        evidence=inputs.evidence,
         shard=shard,
-        fault=fault,
+        fault=" ".join(errors),
     )
 
 
-def _read_inputs(environ: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
-    inputs, faults = {}, []
-    for name, (default, pattern, wanted) in INPUTS.items():
-        value = environ.get(f"INPUT_{name.upper()}", "").strip()
-        if value and not re.fullmatch(pattern, value):
-            faults.append(f"The input `{name}` is '{value}'. Set it to {wanted}.")
-            value = ""
-        inputs[name] = value or default
-    return inputs, " ".join(faults) or None
+def _read_payload(event: str, file: Path) -> Json:
+    try:
+        payload = json.loads(file.read_bytes())
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"The event at GITHUB_EVENT_PATH cannot be read: {error}") from None
+    for path in _NEEDED.get(event, ()):
+        if dig(payload, path) in (ABSENT, None):
+            raise ConfigError(f"The `{event}` event has no `{path}`. Check the file at GITHUB_EVENT_PATH.")
+    return payload
+
+
+def _config_file(workspace: Path, config: str) -> str:
+    """Returns the config's path from the workspace. The input may name its folder."""
+    path = workspace / config
+    # A comment's job has no checkout, so there the suffix alone tells a file from a folder.
+    if path.suffix not in (".yaml", ".yml") and not path.is_file():
+        path /= "oloproof.yaml"
+    return os.path.relpath(path, workspace)
 
 
 def without_token(text: str, token: str) -> str:
+    """Returns the text with the token masked."""
     # A stand-in such as `x` or `dummy`, given to a local workflow engine, also occurs in ordinary text.
-    return text.replace(token, "***") if len(token) >= 8 or text == token != "" else text
+    is_stand_in = len(token) < 8
+    if not token or (is_stand_in and text != token):
+        return text
+    return text.replace(token, "***")

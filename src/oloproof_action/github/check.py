@@ -1,0 +1,73 @@
+"""Sets the required check, and reads the ledger behind it.
+
+Statuses are append-only and GitHub shows only a context's latest. So each status that we post is both
+the check and an entry in a ledger of runs, reruns and approvals, and the checks list keeps one line.
+"""
+
+from oloproof_action.github.entries import Entry, Finished, Started, State, encode
+from oloproof_action.github.job import Job
+from oloproof_action.github.ledger import Ledger
+from oloproof_action.github.payloads import Pull
+from oloproof_action.github.retries import ApiError
+
+SHORT_LINK = 255  # for a forge that refuses longer ones
+LONGEST_DESCRIPTION = 140
+_CONCLUSIONS = {"pending": None, "success": "success", "failure": "failure", "error": "failure"}
+
+
+def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
+    """Returns the pull request's ledger on `commit`, or on its head."""
+    if job.settings.check == "none":
+        return Ledger(pull.base)
+    return Ledger.of(pull, job.client.statuses(commit or pull.head, _context(job)))
+
+
+def record(job: Job, commit: str, entry: Entry, state: State, description: str, report: str = "") -> None:
+    """Sets the check on `commit`, and appends `entry` to its ledger."""
+    description = _fitted(description)
+    if job.settings.check == "status":
+        _append(job, commit, entry, state, description)
+    elif job.settings.check == "check-run":
+        summary = report or description
+        job.client.put_check_run(commit, job.settings.name, _CONCLUSIONS[state], description, summary)
+        # The check run decides, so its ledger must never block or look unfinished.
+        _append(job, commit, entry, "success", description)
+
+
+def _append(job: Job, commit: str, entry: Entry, state: State, description: str) -> None:
+    """Posts the statuses that carry `entry`, with shorter links if the forge refuses long ones."""
+    link = job.settings.run_url
+
+    def post(fragments: list[str]) -> ApiError | None:
+        """Returns the refusal, if it may be about the link."""
+        try:
+            for fragment in fragments:
+                job.client.post_status(commit, _context(job), state, description, link + fragment)
+        except ApiError as error:
+            if error.status != 422:
+                raise
+            return error
+        return None
+
+    refusal = post(encode(entry))
+    if refusal:
+        refusal = post(encode(entry, SHORT_LINK - len(link)))
+    if refusal:
+        if isinstance(entry, Started | Finished):  # better a check without its entry than none
+            post([""])
+        raise refusal
+
+
+def _context(job: Job) -> str:
+    if job.settings.check == "check-run":
+        return f"{job.settings.name}/ledger"
+    return job.settings.name
+
+
+def _fitted(description: str) -> str:
+    """Shortens a description to what GitHub takes: one line, and no character that needs four bytes."""
+    line = " ".join(description.split())
+    line = "".join(character for character in line if character.isprintable() and character <= "\uffff")
+    if len(line) <= LONGEST_DESCRIPTION:
+        return line
+    return line[: LONGEST_DESCRIPTION - 1] + "…"
