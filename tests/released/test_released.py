@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oloproof_action.github.client import Status
 from oloproof_action.github.entries import decode
+from oloproof_action.github.payloads import Status
 from oloproof_action.report import json as json_report
 from support.provider import Provider
 from support.released import CONFIGS, RELEASED, change_of, configured, judge
