@@ -1,4 +1,4 @@
-"""The SQLite store, which keeps every paid-for answer and verdict for the next run."""
+"""The SQLite store, which keeps every paid-for answer, verdict and model reply for the next run."""
 
 import sqlite3
 import threading
@@ -11,27 +11,19 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from oloproof_action.errors import ConfigError
+from oloproof_action.evidence.store_file import FOLDER, checksum, make_folder, open_store_file
 from oloproof_action.values import Json
 
-FORMAT = 1
-FOLDER = ".oloproof-action"
+__all__ = ["FOLDER", "Store", "StoredRecording", "StoredReply", "default_folder", "make_folder"]
 
 _DAY = 86_400
 _NOTES_KEPT_DAYS = 30  # since their last use
 _ROWS_A_STATEMENT = 100
 _WRITE_EVERY_S = 0.05  # a killed run loses at most this much
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS replies (
-    fingerprint TEXT, repeat INTEGER, input TEXT, created_at REAL, expires_at REAL,
-    final INTEGER, tries INTEGER, content BLOB);
-CREATE INDEX IF NOT EXISTS replies_by_system ON replies (fingerprint, repeat);
-CREATE TABLE IF NOT EXISTS notes (kind TEXT, key TEXT, expires_at REAL, value BLOB, UNIQUE (kind, key));
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+_DAMAGED = (
+    "Something in the store was damaged. It was dropped, and what this run needed of it was made again."
+)
 
 
 class StoredReply(NamedTuple):
@@ -41,25 +33,27 @@ class StoredReply(NamedTuple):
     content: Json
 
 
+class StoredRecording(NamedTuple):
+    """One row of what replay keeps. Its content is opaque here."""
+
+    kind: str
+    key: str
+    owner: str
+    created_at: float
+    content: bytes
+
+
 def default_folder(config: Path) -> Path:
-    return (config if config.is_dir() else config.parent) / FOLDER
-
-
-def make_folder(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if folder.name == FOLDER or not any(folder.iterdir()):
-        (folder / ".gitignore").write_text("*\n")
-    elif not any((folder / name).exists() for name in (".gitignore", ".git")):
-        # Unignored, the store would enter the fingerprint, and no answer would ever be reused.
-        (folder / ".gitignore").write_text("/.gitignore\n/store*.sqlite*\n/last-result/\n")
-
-
-class _Unusable(Exception):
-    pass
+    if config.is_dir():
+        return config / FOLDER
+    return config.parent / FOLDER
 
 
 class Store:
-    """Safe to share between threads and between runs. Writes are batched on a thread of their own."""
+    """Safe to share between threads and between runs. Writes are batched on a thread of their own.
+
+    Every row has a checksum. One that does not match is dropped with a notice, as if it had never been there.
+    """
 
     def __init__(self, folder: Path, expire_days: float) -> None:
         self.notices: list[str] = []
@@ -68,33 +62,32 @@ class Store:
         self._lock = threading.Lock()
         self._unwritten: deque[tuple[str, tuple[Any, ...]]] = deque()
         self._closing = threading.Event()
-        try:
-            make_folder(folder)
-            self._db = self._open_or_set_aside(folder / "store.sqlite")
-        except (OSError, sqlite3.OperationalError) as error:
-            raise ConfigError(
-                f"the store cannot be opened ({error}). Choose another --store.", str(folder)
-            ) from None
+        self._db = open_store_file(folder, self.notices)
         self._writer = threading.Thread(target=self._keep_writing, daemon=True)
         self._writer.start()
 
     def replies(self, fingerprint: str, repeat: int) -> dict[str, StoredReply]:
-        """By input. Rows are only ever added, and of two runs' final replies the first stands."""
+        """Returns them by input. Rows are only ever added; of two runs' final replies the first stands."""
         rows = self._read(
-            "SELECT input, created_at, final, tries, content FROM replies"
-            " WHERE fingerprint = ? AND repeat = ? AND created_at >= ? ORDER BY rowid",
-            (fingerprint, repeat, self._oldest),
+            "SELECT rowid, checksum, CAST(content AS BLOB), input, final, tries, created_at FROM replies"
+            " WHERE fingerprint = ? AND repeat = ? AND created_at BETWEEN ? AND ? ORDER BY rowid",
+            (fingerprint, repeat, *self._usable_times),
         )
-        found: dict[str, StoredReply] = {}
-        for key, created_at, final, tries, content in rows:
-            if key not in found or not found[key].final:
-                found[key] = StoredReply(created_at, bool(final), tries, from_json(content))
-        return found
+        replies: dict[str, StoredReply] = {}
+        for rowid, written, content, key, final, tries, created_at in rows:
+            if written != checksum(content, key, final, tries):
+                self._drop("replies", rowid)
+            elif key not in replies or not replies[key].final:
+                replies[key] = StoredReply(created_at, bool(final), tries, from_json(content))
+        return replies
 
     def keep_reply(self, fingerprint: str, repeat: int, input_key: str, stored: StoredReply) -> None:
-        made, final, tries, content = stored
-        row = (fingerprint, repeat, input_key, made, made + self._lifetime, final, tries, to_json(content))
-        self._unwritten.append(("INSERT INTO replies VALUES", row))
+        content, final, tries = to_json(stored.content), int(stored.final), int(stored.tries)
+        times = stored.created_at, stored.created_at + self._lifetime
+        row = (fingerprint, repeat, input_key, *times, final, tries, content)
+        self._unwritten.append(
+            ("INSERT INTO replies VALUES", (*row, checksum(content, input_key, final, tries)))
+        )
 
     def discard_replies(self, fingerprint: str) -> None:
         self._unwritten.append(("DELETE FROM replies WHERE fingerprint = ?", (fingerprint,)))
@@ -106,17 +99,51 @@ class Store:
         self.keep_note("verdict", key, verdict)
 
     def notes(self, kind: str, keys: Iterable[str]) -> dict[str, Json]:
+        """Returns those of these notes that exist, and keeps them for longer."""
         chosen = "kind = ? AND key IN (SELECT value FROM json_each(?))"
         arguments = (kind, to_json(list(keys)).decode())
-        rows = self._read(f"SELECT key, value FROM notes WHERE {chosen}", arguments)
-        self._unwritten.append(
-            (f"UPDATE notes SET expires_at = ? WHERE {chosen}", (self._note_expiry, *arguments))
+        rows = self._read(
+            f"SELECT rowid, checksum, CAST(value AS BLOB), key FROM notes WHERE {chosen}", arguments
         )
-        return {key: from_json(value) for key, value in rows}
+        renewal = f"UPDATE notes SET expires_at = ? WHERE {chosen}"
+        self._unwritten.append((renewal, (self._note_expiry, *arguments)))
+        notes = {}
+        for rowid, written, content, key in rows:
+            if written == checksum(content, key):
+                notes[key] = from_json(content)
+            else:
+                self._drop("notes", rowid)
+        return notes
 
     def keep_note(self, kind: str, key: str, value: Json) -> None:
-        row = (kind, key, self._note_expiry, to_json(value))
+        content = to_json(value)
+        row = (kind, key, self._note_expiry, content, checksum(content, key))
         self._unwritten.append(("INSERT OR REPLACE INTO notes VALUES", row))
+
+    def recordings_by_key(self, config: str, kind: str, key: str) -> list[StoredRecording]:
+        """Returns every owner's, newest first."""
+        return self._recordings("key = ?", (config, kind, key))
+
+    def recordings_by_owner(self, config: str, kind: str, owner: str) -> list[StoredRecording]:
+        return self._recordings("owner = ?", (config, kind, owner))
+
+    def recording_owners(self, config: str, kind: str, limit: int) -> list[str]:
+        """Returns the owners that wrote last, the latest first."""
+        rows = self._read(
+            "SELECT owner FROM recordings WHERE config = ? AND kind = ?"
+            " GROUP BY owner ORDER BY max(rowid) DESC LIMIT ?",
+            (config, kind, limit),
+        )
+        return [owner for (owner,) in rows]
+
+    def keep_recording(self, config: str, recording: StoredRecording) -> None:
+        kind, key, owner, created_at, content = recording
+        row = (config, kind, key, owner, created_at, created_at + self._lifetime, content)
+        statement = "INSERT OR REPLACE INTO recordings VALUES"
+        self._unwritten.append((statement, (*row, checksum(content, key, owner))))
+
+    def discard_recordings(self, config: str) -> None:
+        self._unwritten.append(("DELETE FROM recordings WHERE config = ?", (config,)))
 
     def close(self) -> None:
         self._closing.set()
@@ -128,21 +155,42 @@ class Store:
     def _note_expiry(self) -> float:
         return time.time() + max(self._lifetime, _NOTES_KEPT_DAYS * _DAY)
 
-    def _open_or_set_aside(self, file: Path) -> sqlite3.Connection:
-        try:
-            return _open(file)
-        except _Unusable as why:
-            aside = file.with_name(f"store.set-aside-{time.time_ns()}.sqlite")
-            for suffix in ("", "-journal"):
-                if (part := Path(f"{file}{suffix}")).exists():
-                    part.rename(f"{aside}{suffix}")
-            self.notices.append(f"The store {why}, so it was set aside as {aside.name} and a new one begun.")
-            return _open(file)
+    @property
+    def _usable_times(self) -> tuple[float, float]:
+        """A row from the far future would never expire. A day allows for another machine's clock."""
+        return self._oldest, time.time() + _DAY
+
+    def _recordings(self, condition: str, arguments: tuple[str, str, str]) -> list[StoredRecording]:
+        rows = self._read(
+            "SELECT rowid, checksum, kind, key, owner, created_at, CAST(content AS BLOB) FROM recordings"
+            f" WHERE config = ? AND kind = ? AND {condition} AND created_at BETWEEN ? AND ?",
+            (*arguments, *self._usable_times),
+        )
+        recordings = []
+        for rowid, written, *fields in sorted(rows, reverse=True):
+            recording = StoredRecording(*fields)
+            if written == checksum(recording.content, recording.key, recording.owner):
+                recordings.append(recording)
+            else:
+                self._drop("recordings", rowid)
+        return recordings
+
+    def _drop(self, table: str, rowid: int) -> None:
+        self._unwritten.append((f"DELETE FROM {table} WHERE rowid = ?", (rowid,)))
+        self._notify(_DAMAGED)
+
+    def _notify(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
 
     def _read(self, query: str, arguments: tuple[Any, ...]) -> list[Any]:
         self._write()
         with self._lock:
-            return self._db.execute(query, arguments).fetchall()
+            try:
+                return self._db.execute(query, arguments).fetchall()
+            except sqlite3.DatabaseError as error:
+                self._notify(f"Part of the store could not be read ({error}), so it was made again.")
+                return []
 
     def _keep_writing(self) -> None:
         while not self._closing.wait(_WRITE_EVERY_S):
@@ -156,9 +204,9 @@ class Store:
                     for statement, rows in groupby(batch, key=lambda write: write[0]):
                         _execute(self._db, statement, [row for _, row in rows])
             except sqlite3.Error as error:  # a full disk must not cost the run its decision
-                notice = f"Some answers could not be stored ({error}), so the next run will call them again."
-                if notice not in self.notices:
-                    self.notices.append(notice)
+                self._notify(
+                    f"Some answers could not be stored ({error}), so the next run will call them again."
+                )
 
 
 def _execute(db: sqlite3.Connection, statement: str, rows: list[tuple[Any, ...]]) -> None:
@@ -170,24 +218,3 @@ def _execute(db: sqlite3.Connection, statement: str, rows: list[tuple[Any, ...]]
         some = rows[start : start + _ROWS_A_STATEMENT]
         places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
         db.execute(f"{statement} {places}", [value for row in some for value in row])
-
-
-def _open(file: Path) -> sqlite3.Connection:
-    """Open the store, check it, and prune what has expired."""
-    db = sqlite3.connect(file, timeout=60, check_same_thread=False, isolation_level="IMMEDIATE")
-    try:
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-            raise _Unusable(f"has format {found}, from a newer release")
-        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise _Unusable("is corrupt")
-        # A killed process loses nothing without fsync, and after a power cut the check above stands guard.
-        db.executescript(f"PRAGMA synchronous = OFF; PRAGMA auto_vacuum = FULL; {_SCHEMA}")
-        with db:
-            for table in ("replies", "notes"):
-                db.execute(f"DELETE FROM {table} WHERE expires_at < ?", (time.time(),))
-    except (sqlite3.DatabaseError, _Unusable) as error:
-        db.close()
-        if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.OperationalError):
-            raise _Unusable("is corrupt") from None
-        raise
-    return db
