@@ -8,7 +8,7 @@ from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import Answer, Evaluator
 from oloproof_action.measure.grades import INAPPLICABLE, Grade
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import UNATTEMPTED, Execution, Failure, Judgment, Spending
+from oloproof_action.records import UNATTEMPTED, Execution, Failure, Judgment, Side, Spending
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
@@ -79,7 +79,7 @@ class Measurer:
         if expected is ABSENT:
             return INAPPLICABLE
         if execution.failure:
-            return _without_answer(spec, execution.failure)
+            return _without_answer(spec, execution.side, execution.failure)
         unmet = _unmet_requirement(spec, required)
         if unmet:
             return unmet
@@ -128,8 +128,10 @@ def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:
     )
 
 
-def _without_answer(spec: EvaluatorSpec, failure: Failure) -> Grade:
-    if spec.on_execution_error == "fail" and failure.kind != UNATTEMPTED:
+def _without_answer(spec: EvaluatorSpec, side: Side, failure: Failure) -> Grade:
+    # Scoring what may be only an outage on the base would lower the bar for the head.
+    will_be_retried = side == "base" and not failure.permanent
+    if spec.on_execution_error == "fail" and failure.kind != UNATTEMPTED and not will_be_retried:
         return Grade(spec.score_range[0], reason=f"the system gave no answer ({failure.kind})")
     return Grade(failure=failure)
 
