@@ -51,7 +51,8 @@ _TOTAL_COUNTS = ("total_tokens", "total_token_count")
 # Counts that are part of the input or the output already.
 _INCLUDED_COUNTS = (
     *("cached_tokens", "cached_input_tokens", "cached_content_token_count", "reasoning_tokens"),
-    *("cache_read_tokens", "cache_write_tokens", "prompt_cache_hit_tokens", "prompt_cache_miss_tokens"),
+    *("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens"),
+    *("prompt_cache_hit_tokens", "prompt_cache_miss_tokens"),
     *("input_audio_tokens", "cache_audio_read_tokens", "output_audio_tokens", "output_reasoning_tokens"),
 )
 _KNOWN_COUNTS = {*_INPUT_COUNTS, *_OUTPUT_COUNTS, *_TOTAL_COUNTS, *_INCLUDED_COUNTS}.union(
@@ -64,7 +65,7 @@ _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d|\d{4}|00\d)$")
 def usage_of(answer: Json) -> Usage:
     """Return what an answer says that it used, or NO_USAGE itself if it says nothing."""
     if isinstance(answer, list):
-        return _total([_own_usage(message) for message in answer])
+        return _total([_own_usage(_unwrapped(message)) for message in answer])
     usage = _own_usage(answer)
     if usage is NO_USAGE and isinstance(answer, dict) and isinstance(answer.get("messages"), list):
         return usage_of(answer["messages"])
@@ -91,6 +92,13 @@ def _price_of(model: Json, pricing: Sequence[Price]) -> Price | None:
             if price.model == name:
                 return price
     return None
+
+
+def _unwrapped(message: Json) -> Json:
+    """Return a message without the wrapping of LangChain's messages_to_dict."""
+    if isinstance(message, dict) and message.keys() == {"type", "data"}:
+        return message["data"]
+    return message
 
 
 def _own_usage(answer: Json) -> Usage:

@@ -1,20 +1,13 @@
 """What a system records beside its answer, read from the paths that `system.artifacts` gives."""
 
-import re
 from collections.abc import Mapping
 
+from oloproof_action.suite.tool_calls import ToolCall, is_message, read_tool_calls
+from oloproof_action.suite.tool_calls import Unrecorded as Unrecorded
 from oloproof_action.values import Json, as_text, dig
 
 # An artifact is a list, or an object that holds the list under this key.
 _LISTS = {"retrieval": "candidates", "context": "items", "citations": "ids", "agent_trajectory": "steps"}
-
-_CALL = re.compile(r"tool_call|(\w+_)?tool_use|function_call")  # ours, Anthropic's and OpenAI's
-_LIKE_A_CALL = re.compile(r"(tool|function)[-_ ]?(calls?|use|invocation)$|^call$", re.IGNORECASE)
-_CALL_OR_RESULT = re.compile(r"(tool|function|^action)$", re.IGNORECASE)
-
-
-class Unrecorded(Exception):
-    """The record is absent, malformed or cut short, so it shows neither success nor failure."""
 
 
 class Artifacts:
@@ -26,6 +19,8 @@ class Artifacts:
             raise Unrecorded(f"system.artifacts does not name {kind}")
         path, key = self.paths[kind], _LISTS[kind]
         record = dig(output, path)
+        if kind == "agent_trajectory" and is_message(record) and key not in record:
+            return [record]
         entries = record.get(key) if isinstance(record, dict) else record
         if not isinstance(entries, list):
             raise Unrecorded(f"the output has no list at {path} or {path}.{key}")
@@ -39,19 +34,12 @@ class Artifacts:
         """The ids of the documents that were retrieved, put in the context or cited."""
         return [identifier(entry, "doc_id") for entry in self.entries(output, kind)]
 
+    def tool_calls(self, output: Json) -> list[ToolCall]:
+        return read_tool_calls(self.entries(output, "agent_trajectory"))
+
     def tools(self, output: Json) -> list[str]:
-        called, others = [], []
-        for step in self.entries(output, "agent_trajectory"):
-            if not isinstance(step, dict) or not (kind := step.get("kind", step.get("type"))):
-                raise Unrecorded('a step is an object like {"kind": "tool_call", "tool_name": "search"}')
-            if _CALL.fullmatch(as_text(kind)):
-                called.append(identifier(step.get("tool_name", step.get("name")), "tool_name"))
-            else:
-                others.append(as_text(kind))
-        for kind in others:  # passing over a call would count too few
-            if _LIKE_A_CALL.search(kind) or (not called and _CALL_OR_RESULT.search(kind)):
-                raise Unrecorded(f"the kind '{kind}' is unknown: record a tool's call as tool_call")
-        return called
+        """The names of the tools that were called, in order."""
+        return [call.name for call in self.tool_calls(output)]
 
 
 def identifier(entry: Json, key: str) -> str:
