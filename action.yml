@@ -26,6 +26,9 @@ inputs:
   store:
     description: The folder that keeps answers and verdicts between runs. Cache it.
     default: .oloproof-action
+  main_store:
+    description: The folder of main's newest store, if the workflow restores one. It is merged into `store`.
+    default: .oloproof-main
   evidence:
     description: The folder of the evidence bundle. `publish` reads it, or the shards' bundles inside it.
     default: oloproof-evidence

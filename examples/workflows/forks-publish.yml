@@ -10,6 +10,7 @@ jobs:
   publish:
     if: >-
       github.event.workflow_run.event == 'pull_request' &&
+      github.event.workflow_run.conclusion != 'skipped' &&
       github.event.workflow_run.head_repository.full_name != github.repository
     runs-on: ubuntu-latest
     permissions: {actions: read, contents: read, pull-requests: write, statuses: write}

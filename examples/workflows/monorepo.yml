@@ -4,7 +4,7 @@
 name: Oloproof
 on:
   pull_request:
-    types: [opened, synchronize, reopened, edited] # edited: a new base branch needs a new decision
+    types: [opened, synchronize, reopened, edited]
   push:
     branches: [main] # stores main's answers, so that pull requests pay only for their own
   issue_comment: # zizmor: ignore[dangerous-triggers] its job runs no code of the pull request
@@ -12,7 +12,9 @@ on:
 permissions: {}
 jobs:
   evaluate:
-    if: github.event_name != 'issue_comment'
+    if: >- # an edit counts only if it changes the base branch
+      github.event_name != 'issue_comment' &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     permissions: {contents: read, pull-requests: write, statuses: write}
     concurrency: {group: "oloproof-${{ matrix.suite }}-${{ github.event.number || github.ref }}", cancel-in-progress: true}
@@ -23,11 +25,25 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with: {fetch-depth: 2, persist-credentials: false}
-      - uses: actions/cache/restore@v6
+      - uses: actions/cache@v6 # what `setup` downloads
+        with:
+          path: .oloproof-downloads
+          key: downloads/oloproof-${{ matrix.suite }}/${{ hashFiles('**/*.lock', '**/*-lock.*', '**/requirements*.txt', '**/pyproject.toml', '**/oloproof.yaml') }}
+          restore-keys: downloads/oloproof-${{ matrix.suite }}/
+      - uses: actions/cache/restore@v6 # main's newest store
+        id: main
+        if: github.event.number
         with:
           path: .oloproof-action
-          key: oloproof/${{ matrix.suite }}/${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: oloproof/${{ matrix.suite }}/
+          key: oloproof-${{ matrix.suite }}/main/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: oloproof-${{ matrix.suite }}/main/
+      - run: mv .oloproof-action .oloproof-main # the action merges it into the next one
+        if: steps.main.outputs.cache-matched-key
+      - uses: actions/cache/restore@v6 # this pull request's own store
+        with:
+          path: .oloproof-action
+          key: oloproof-${{ matrix.suite }}/${{ github.event.number || 'main' }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: oloproof-${{ matrix.suite }}/${{ github.event.number || 'main' }}/
       - uses: OWNER/oloproof-action@v1
         with:
           name: oloproof-${{ matrix.suite }}
@@ -37,7 +53,7 @@ jobs:
         if: always()
         with:
           path: .oloproof-action
-          key: oloproof/${{ matrix.suite }}/${{ github.run_id }}-${{ github.run_attempt }}
+          key: oloproof-${{ matrix.suite }}/${{ github.event.number || 'main' }}/${{ github.run_id }}-${{ github.run_attempt }}
   command:
     if: github.event.issue.pull_request && contains(github.event.comment.body, '/oloproof')
     runs-on: ubuntu-latest

@@ -3,18 +3,23 @@
 name: Oloproof
 on:
   pull_request:
-    types: [opened, synchronize, reopened, edited] # edited: a new base branch needs a new decision
+    types: [opened, synchronize, reopened, edited]
   push:
     branches: [main] # stores main's answers, so that pull requests pay only for their own
   issue_comment: # zizmor: ignore[dangerous-triggers] its job runs no code of the pull request
     types: [created]
 permissions: {}
-concurrency: # a comment gets a group of its own, so that it cancels nothing
-  group: oloproof-${{ github.event_name == 'issue_comment' && github.run_id || github.ref }}
+concurrency: # a comment or an edit of the title gets a group of its own, so that it cancels nothing
+  group: >-
+    oloproof-${{ github.event_name != 'issue_comment' &&
+    (github.event.action != 'edited' || github.event.changes.base) &&
+    github.ref || github.run_id }}
   cancel-in-progress: true
 jobs:
   evaluate:
-    if: github.event_name != 'issue_comment'
+    if: >- # an edit counts only if it changes the base branch
+      github.event_name != 'issue_comment' &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     permissions: {contents: read, pull-requests: read, statuses: read}
     strategy:
@@ -26,11 +31,25 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with: {fetch-depth: 2, persist-credentials: false}
-      - uses: actions/cache/restore@v6
+      - uses: actions/cache@v6 # what `setup` downloads
+        with:
+          path: .oloproof-downloads
+          key: downloads/oloproof/shard-${{ env.SHARD }}/${{ hashFiles('**/*.lock', '**/*-lock.*', '**/requirements*.txt', '**/pyproject.toml', '**/oloproof.yaml') }}
+          restore-keys: downloads/oloproof/shard-${{ env.SHARD }}/
+      - uses: actions/cache/restore@v6 # main's newest store
+        id: main
+        if: github.event.number
         with:
           path: .oloproof-action
-          key: oloproof/${{ env.SHARD }}/${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: oloproof/${{ env.SHARD }}/
+          key: oloproof/shard-${{ env.SHARD }}/main/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: oloproof/shard-${{ env.SHARD }}/main/
+      - run: mv .oloproof-action .oloproof-main # the action merges it into the next one
+        if: steps.main.outputs.cache-matched-key
+      - uses: actions/cache/restore@v6 # this pull request's own store
+        with:
+          path: .oloproof-action
+          key: oloproof/shard-${{ env.SHARD }}/${{ github.event.number || 'main' }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: oloproof/shard-${{ env.SHARD }}/${{ github.event.number || 'main' }}/
       - uses: OWNER/oloproof-action@v1
         with: {mode: evaluate, shard: "${{ env.SHARD }}"}
         # env: {OPENAI_API_KEY: "${{ secrets.OPENAI_API_KEY }}"}
@@ -38,7 +57,7 @@ jobs:
         if: always()
         with:
           path: .oloproof-action
-          key: oloproof/${{ env.SHARD }}/${{ github.run_id }}-${{ github.run_attempt }}
+          key: oloproof/shard-${{ env.SHARD }}/${{ github.event.number || 'main' }}/${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v7
         if: always()
         with:
@@ -48,7 +67,9 @@ jobs:
           overwrite: true
   publish:
     needs: evaluate
-    if: always() && github.event_name == 'pull_request'
+    if: >-
+      always() && github.event_name == 'pull_request' &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     permissions: {contents: read, pull-requests: write, statuses: write}
     steps:

@@ -1,4 +1,4 @@
-VERSION = "0.1.0"
+VERSION = "1.0.0"
 
 # Every report carries this within its first 200 bytes, which is how fingerprints leave reports out.
 REPORT_MARK = "oloproof-action:report"

@@ -27,6 +27,9 @@ inputs:
   store:
     description: The folder that keeps answers and verdicts between runs. Cache it.
     default: .oloproof-action
+  main_store:
+    description: The folder of main's newest store, if the workflow restores one. It is merged into `store`.
+    default: .oloproof-main
   evidence:
     description: The folder of the evidence bundle. `publish` reads it, or the shards' bundles inside it.
     default: oloproof-evidence
@@ -66,5 +69,6 @@ runs:
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_STORE: ${{ inputs.store }}
+        INPUT_MAIN_STORE: ${{ inputs.main_store }}
         INPUT_EVIDENCE: ${{ inputs.evidence }}
         INPUT_SHARD: ${{ inputs.shard }}

@@ -26,8 +26,9 @@ class Inputs(BaseModel, frozen=True, regex_engine="python-re"):
     comment: bool = Field(default=True, description="true or false")
     mode: Mode = Field(default="auto", description="auto, evaluate or publish")
     store: _Path = ".oloproof-action"
+    main_store: _Path = ".oloproof-main"
     evidence: _Path = "oloproof-evidence"
-    shard: str = Field(default="", pattern=r"^.+$", description="I/N")
+    shard: str = Field(default="", pattern=r"^.*$", description="I/N")
 
     def parse_shard(self) -> Shard | None:
         shard = parse_shard(self.shard, "The input `shard`")

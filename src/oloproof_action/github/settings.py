@@ -43,6 +43,7 @@ class Settings:
     comment: bool
     mode: Mode
     store: str
+    main_store: str
     evidence: str
     shard: Shard | None
     fault: str  # what is wrong with the inputs, if anything
@@ -99,6 +100,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         comment=inputs.comment,
         mode="evaluate" if shard else inputs.mode,
         store=inputs.store,
+        main_store=inputs.main_store,
         evidence=inputs.evidence,
         shard=shard,
         fault=" ".join(errors),
