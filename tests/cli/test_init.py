@@ -75,7 +75,9 @@ def test_setup_secrets_and_a_config_in_a_folder(started):
     assert system.setup == "pip install -r requirements.txt"
     assert system.secrets == ["OPENAI_API_KEY", "SEARCH_API_KEY"]
     jobs = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]
-    ours = [step for job in jobs.values() for step in job["steps"] if "oloproof-action@" in step["uses"]]
+    ours = [
+        step for job in jobs.values() for step in job["steps"] if "oloproof-action@" in step.get("uses", "")
+    ]
     assert [step["with"] for step in ours] == [{"config": "bot/oloproof.yaml"}] * 2
     assert ours[0]["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in system.secrets}
     assert "env" not in ours[1]
