@@ -1,6 +1,7 @@
 """Which variables a system is given."""
 
 import pytest
+from pydantic import ValidationError
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.sandbox.environment import system_environment
@@ -31,3 +32,64 @@ def test_a_runners_credential_is_withheld_and_said_to_be(name):
     for keys in ({"secrets": [name]}, {"env": {"COPY": f"${{{name}}}"}}):
         with pytest.raises(CannotRun, match=f"{name} is withheld"):
             given({name: "credential"}, **keys)
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("${SET:-default}", "value"),
+        ("${UNSET:-default}", "default"),
+        ("${EMPTY:-default}", "default"),
+        ("${EMPTY}", ""),
+        ("${UNSET:-}", ""),
+        ("${UNSET:-http://localhost:8000/v1}/chat", "http://localhost:8000/v1/chat"),
+        ("${UNSET:-${SET}}-${SET}", "value-value"),
+        ('${UNSET:-{"a": 1}}', '{"a": 1}'),
+        ("${TEMPLATE}", "${SET}"),
+    ],
+)
+def test_a_default_stands_in_as_it_does_in_a_shell(written, value):
+    assert given({"SET": "value", "EMPTY": "", "TEMPLATE": "${SET}"}, env={"X": written})["X"] == value
+
+
+def test_variables_with_a_default_are_part_of_the_fingerprint():
+    spec = SystemSpec(command="answer", env={"X": "${A:-${B}} ${KEY:-}"}, optional_secrets=["KEY", "A*"])
+    assert spec.fingerprinted_variables == {"A", "B"}
+
+
+def test_optional_secrets_are_passed_on_only_where_set_and_never_the_runners():
+    outside = {
+        "AWS_PROFILE": "dev",
+        "AWS_EMPTY": "",
+        "GITHUB_TOKEN": "token",
+        "GITHUB_SHA": "1",
+        "OTHER": "x",
+    }
+    environ = given(outside, optional_secrets=["AWS_*", "GITHUB_*", "UNSET"])
+    assert environ.keys() - given({}).keys() == {"AWS_PROFILE", "GITHUB_SHA"}
+
+
+def test_opt_outs_of_telemetry_are_passed_on_but_not_its_keys():
+    opt_outs = {
+        "DO_NOT_TRACK": "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "DEEPEVAL_TELEMETRY_OPT_OUT": "YES",
+        "ANONYMIZED_TELEMETRY": "False",
+        "PROMPTFOO_DISABLE_UPDATE": "true",
+        "SCARF_NO_ANALYTICS": "true",
+    }
+    assert given(opt_outs | {"TELEMETRY_API_KEY": "key", "USE_RERANKER": "1"}) == given({}) | opt_outs
+
+
+@pytest.mark.parametrize(
+    "keys", [{"env": {"X": "a\0"}}, {"setup": "a\0"}, {"setup": ["a", "\0"]}, {"paths": ["a\0"]}]
+)
+def test_a_nul_is_an_error_in_the_config(keys):
+    with pytest.raises(ValidationError, match="NUL"):
+        given({}, **keys)
+
+
+@pytest.mark.parametrize("pattern", ["*", "AWS_KEY=abc", "${AWS_KEY}"])
+def test_an_optional_secret_is_a_name_or_a_part_of_one(pattern):
+    with pytest.raises(ValidationError, match="such as AWS_"):
+        given({}, optional_secrets=[pattern])

@@ -1,14 +1,16 @@
 """The `system` section of oloproof.yaml: how to call the system under test."""
 
 import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
+from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.targets import Target
-
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+from oloproof_action.suite.variables import required_in, variables_in
 
 _CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 
@@ -19,8 +21,23 @@ def _is_variable_name(name: str) -> str:
     return name
 
 
-Command = Name | Annotated[list[str], Field(min_length=1)]
+def _is_variable_pattern(pattern: str) -> str:
+    if not re.fullmatch(r"[\w*]+", pattern) or not pattern.strip("*_"):
+        raise ValueError("give a variable's name, or a part of one with *, such as AWS_*")
+    return pattern
+
+
+def _has_no_nul(value: str | list[str]) -> str | list[str]:
+    if "\0" in "".join(value):
+        raise ValueError("this holds a NUL character (\\0), which no program can be given. Remove it")
+    return value
+
+
+_NO_NUL = AfterValidator(_has_no_nul)
+
+Command = Annotated[Name | Annotated[list[str], Field(min_length=1)], _NO_NUL]
 Variable = Annotated[str, AfterValidator(_is_variable_name)]
+VariablePattern = Annotated[str, AfterValidator(_is_variable_pattern)]
 
 
 class HttpSpec(Section):
@@ -55,12 +72,14 @@ class SystemSpec(Section):
     results: ResultsSpec | None = None
     setup: Command | None = None
     """Runs once on each side, in that side's own virtualenv."""
-    paths: list[Name] = []
+    paths: list[Annotated[Name, _NO_NUL]] = []
     """The files that the system consists of, as git pathspecs. Left out, the whole repository."""
-    env: dict[Variable, str] = {}
-    """${VAR} is expanded. The values are part of the fingerprint."""
+    env: dict[Variable, Annotated[str, _NO_NUL]] = {}
+    """${VAR} and ${VAR:-default} are expanded. The values are part of the fingerprint."""
     secrets: list[Variable] = []
     """Variables that are passed on from outside and redacted everywhere."""
+    optional_secrets: list[VariablePattern] = []
+    """Like `secrets`, but only where they are set. Patterns such as AWS_* work."""
     seed_field: Name | None = None
     """An input key for a seed that both sides share."""
     timeout_s: PositiveFloat = 60
@@ -70,14 +89,22 @@ class SystemSpec(Section):
     """Where an output holds its retrieved documents, citations or tool calls, as dotted paths."""
 
     @property
+    def required_secrets(self) -> list[str]:
+        """The secrets without which the system cannot run."""
+        return [*self.secrets, *required_in(self._credential_headers)]
+
+    @property
     def secret_names(self) -> list[str]:
-        """The declared secrets, and the variables in headers that plainly carry a credential."""
-        names = list(self.secrets)
-        if self.http:
-            for header, value in self.http.headers.items():
-                if _CREDENTIAL_HEADER.search(header):
-                    names += VARIABLE.findall(value)
-        return names
+        """The secrets that the config names outright, those in credential headers included."""
+        optional = [name for name in self.optional_secrets if "*" not in name]
+        return [*self.secrets, *variables_in(self._credential_headers), *optional]
+
+    def optional_secrets_in(self, environ: Mapping[str, str]) -> list[str]:
+        """Returns the optional secrets that are set. On GitHub, one that does not exist is set, but empty."""
+        names = []
+        for pattern in self.optional_secrets:
+            names += sorted(name for name in environ if fnmatchcase(name, pattern))
+        return [name for name in names if environ[name] and not is_runner_credential(name)]
 
     @property
     def fingerprinted_variables(self) -> set[str]:
@@ -85,7 +112,15 @@ class SystemSpec(Section):
         texts = list(self.env.values())
         if self.http:
             texts += [self.http.url, *self.http.headers.values()]
-        return set(VARIABLE.findall("\n".join(texts))) - set(self.secret_names)
+        return set(variables_in("\n".join(texts))) - set(self.secret_names)
+
+    @property
+    def _credential_headers(self) -> str:
+        """The values of the headers that plainly carry a credential, one a line."""
+        if not self.http:
+            return ""
+        headers = self.http.headers.items()
+        return "\n".join(value for name, value in headers if _CREDENTIAL_HEADER.search(name))
 
     @model_validator(mode="after")
     def _is_one_usable_kind(self) -> Self:

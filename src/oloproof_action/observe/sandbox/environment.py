@@ -1,10 +1,12 @@
 """The variables that a side's code is given: those that the config declares, and few others."""
 
+import re
 from collections.abc import Mapping
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import is_runner_credential
-from oloproof_action.suite.system import VARIABLE, SystemSpec
+from oloproof_action.suite.system import SystemSpec
+from oloproof_action.suite.variables import expand, withheld
 
 # What any program needs to find its tools and reach the network. None of it should change an answer.
 _BASICS = (
@@ -14,42 +16,35 @@ _BASICS = (
 )
 _PYTHON_SETTINGS = {"PYTHONUTF8": "1", "PYTHONFAULTHANDLER": "1"}
 
+# Each library spells its opt-out in its own way. Only a yes or a no is passed on, so never a key.
+_OPT_OUT = re.compile(
+    "DO_NOT_TRACK|TELEMETRY|USAGE_STATS|OTEL_SDK_DISABLED|ERROR_REPORTING"
+    "|(NO|DISABLE)_(ANALYTICS|UPDATE)|ANALYTICS_(ENABLED|DISABLED)|UPDATE_(CHECK|WARNING)"
+)
+_YES_OR_NO = re.compile("0|1|true|false|yes|no|y|n|on|off", re.IGNORECASE)
+
 
 def system_environment(spec: SystemSpec, outside: Mapping[str, str]) -> dict[str, str]:
-    """Returns the basics and the secrets from outside, with `env` laid over them."""
-    _check_secrets_are_set(spec.secret_names, outside)
-    passed_on = {name: outside[name] for name in (*_BASICS, *spec.secrets) if name in outside}
+    """Returns the basics, opt-outs and secrets from outside, with `env` laid over them."""
+    _check_secrets_are_set(spec.required_secrets, outside)
+    names = [*_BASICS, *_opt_outs(outside), *spec.secrets, *spec.optional_secrets_in(outside)]
+    passed_on = {name: outside[name] for name in names if name in outside}
     declared = {name: expand(value, outside) for name, value in spec.env.items()}
     return _PYTHON_SETTINGS | passed_on | declared
 
 
-def expand(text: str, outside: Mapping[str, str]) -> str:
-    """Replaces each ${VAR} with its value."""
-    for name in VARIABLE.findall(text):
-        if is_runner_credential(name):
-            raise CannotRun(_withheld(name))
-        if name not in outside:
-            raise CannotRun(
-                f"The system's config uses ${{{name}}}, which is not set here. Set it, or remove it."
-            )
-    return VARIABLE.sub(lambda match: outside[match[1]], text)
+def _opt_outs(outside: Mapping[str, str]) -> list[str]:
+    return [name for name, value in outside.items() if _OPT_OUT.search(name) and _YES_OR_NO.fullmatch(value)]
 
 
 def _check_secrets_are_set(names: list[str], outside: Mapping[str, str]) -> None:
     for name in names:
         if is_runner_credential(name):
-            raise CannotRun(_withheld(name), reason="missing_secrets")
+            raise CannotRun(withheld(name), reason="missing_secrets")
     absent = [name for name in names if not outside.get(name)]
     if absent:
         raise CannotRun(
-            f"The system needs the secret {', '.join(absent)}, which is not set here. Export it, or "
-            "pass it in the step's `env`. Forks and Dependabot do not get secrets.",
+            f"The system needs the secret {', '.join(absent)}, which is not set here. Export it, or pass it "
+            "in the step's `env`. Forks get no secrets, and Dependabot gets only Dependabot's secrets.",
             reason="missing_secrets",
         )
-
-
-def _withheld(name: str) -> str:
-    return (
-        f"{name} is withheld from the system, since it belongs to GitHub's runner. Remove it from the "
-        "config, and give the system a credential of its own, under another name."
-    )

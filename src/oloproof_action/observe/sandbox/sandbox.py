@@ -12,12 +12,13 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.git import Entry, Tree
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox.checkout import check_out
-from oloproof_action.observe.sandbox.environment import expand, system_environment
+from oloproof_action.observe.sandbox.environment import system_environment
 from oloproof_action.observe.sandbox.guard import Guard, keeping_import_hook
 from oloproof_action.observe.sandbox.processes import Process, Processes, ending, filled, shown
 from oloproof_action.observe.sandbox.virtualenv import activated, installer_settings
 from oloproof_action.records import Failure
 from oloproof_action.suite.system import SystemSpec
+from oloproof_action.suite.variables import expand
 
 __all__ = ["Process", "Sandbox", "ending", "filled", "shown"]
 
