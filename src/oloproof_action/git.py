@@ -1,5 +1,7 @@
 """Commits and the working tree as read-only trees. Nothing here writes to the user's repository."""
 
+import errno
+import io
 import os
 import posixpath
 import re
@@ -25,6 +27,10 @@ _SETTINGS = (
     *("-c", "core.fsmonitor=false"),
     *("-c", "core.safecrlf=false"),
 )
+# Git does not always pass on the system's own words.
+_DISK_FULL = re.compile(
+    rb"No space left|quota exceeded|Out of diskspace|unable to write (file|new.index|loose object)"
+)
 _PATHSPEC_MAGIC = re.compile(r":\([^)]*\)|:[/!^]*:?")
 
 SYMLINK = "120000"
@@ -48,6 +54,8 @@ def git(folder: Path, environ: Mapping[str, str], *arguments: str, stdin: bytes 
         done = subprocess.run(command, cwd=folder, env=environ, input=stdin, capture_output=True)
     except FileNotFoundError as error:
         raise GitError(f"{error.filename} was not found. Git must be installed and on PATH.") from None
+    if done.returncode and _DISK_FULL.search(done.stderr):
+        raise OSError(errno.ENOSPC, done.stderr.decode(errors="replace").strip().splitlines()[0])
     if done.returncode:
         raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
@@ -87,6 +95,21 @@ class Tree:
                 return stored.read_bytes()
         return content
 
+    def read_all(self, files: Mapping[str, Entry]) -> dict[str, bytes]:
+        """Returns what git holds for each of these files, with one call of git."""
+        files = {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
+        if not files:
+            return {}
+        object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
+        reply = io.BytesIO(self.git("cat-file", "--batch", stdin=object_ids.encode()))
+        contents = {}
+        for path in files:
+            size = reply.readline().split()[-1]
+            if size.isdigit():  # otherwise it reads "missing"
+                contents[path] = reply.read(int(size))
+                reply.readline()
+        return contents
+
     def lfs_object(self, pointer: bytes) -> Path | None:
         """Returns the file that an LFS pointer stands for, if this clone has it."""
         content_id = pointer.partition(b"oid sha256:")[2][:64].decode(errors="replace")
@@ -122,6 +145,13 @@ class Tree:
             mode, object_id, _stage = details.split()
             files[path] = Entry(mode, object_id)
         return files
+
+    def included_by(self, pathspec: str, folder: str) -> str | None:
+        """Returns a pathspec's pattern from the root, or None if it excludes files."""
+        magic, pattern = _split_magic(_from_root(pathspec, folder))
+        if re.search("exclude|[!^]", magic):
+            return None
+        return pattern
 
     def _read_on_disk(self, path: str) -> bytes | None:
         file = self.root / path

@@ -132,7 +132,7 @@ def test_a_format_1_store_still_opens_whole(tmp_path):
 
 def test_stored_answers_and_verdicts_need_no_setup(project, monkeypatch):
     set_up = []
-    monkeypatch.setattr(Sandbox, "_set_up", lambda sandbox, command: set_up.append(command))
+    monkeypatch.setattr(Sandbox, "_set_up", lambda sandbox, command, sources: set_up.append(command))
     project.write("check.py", "same = lambda input, output, expected: output == expected")
     evaluator = {"type": "python", "criterion": "label", "callable": "check:same"}
     project.config({"setup": "install"}, evaluators=[evaluator])

@@ -18,7 +18,7 @@ RUNNER_CREDENTIALS = [
 
 
 def given(outside, **keys):
-    return system_environment(SystemSpec(command="answer", **keys), outside)
+    return system_environment(SystemSpec(command="answer", **keys), outside, "head")
 
 
 @pytest.mark.parametrize("name", ["INPUT_DIR", "ACTIONS_FILE", "GITHUB_SHA"])

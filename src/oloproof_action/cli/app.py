@@ -13,6 +13,8 @@ from oloproof_action.errors import CannotRun, ConfigError
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     gc.set_threshold(1_000_000)  # a large suite makes millions of records, and hardly any cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -15,7 +15,8 @@ class Cancellation:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        earlier = {number: signal.signal(number, self._hear) for number in (signal.SIGINT, signal.SIGTERM)}
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        earlier = {number: signal.signal(number, self._hear) for number in numbers}
         try:
             yield
         finally:

@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from oloproof_action.calls.usage import NO_USAGE, Usage, cost_of, usage_of
-from oloproof_action.errors import CannotRun
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.observe import outages
 from oloproof_action.observe.answers import AnswerCache, CallRecord
@@ -15,9 +14,8 @@ from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.runners.culprits import run_and_find_culprits
 from oloproof_action.observe.runners.launch import launch
 from oloproof_action.observe.runners.runner import TIMEOUT, Call, CallResult, SystemRunner
-from oloproof_action.observe.sandbox.hints import with_hint
-from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.observe.systems import System
+from oloproof_action.observe.turns import Turns
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
 from oloproof_action.suite.config import Config
 from oloproof_action.values import Json, digest, exact_digest
@@ -47,7 +45,7 @@ class Observer:
         own_server = bool(system.spec.http and system.spec.http.start)
         rule = RetryRule(system.side, own_server, failures_scored)
         self._cache = AnswerCache(system, resources.store, rule)
-        self._sandbox: Sandbox | None = None
+        self._turns = Turns(system, resources)
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
 
@@ -59,14 +57,25 @@ class Observer:
         for case in draw.cases:
             key = exact_digest(case.input)
             slots += [_Slot(case, repeat, key) for repeat in repeats]
-        try:
-            self._call_guarded(self._unanswered(slots))
-        except CannotRun as error:
-            given = self._sandbox.environ if self._sandbox else {}
-            raise with_hint(error, self._resources.host.environ, given) from None
+        unanswered = self._unanswered(slots)
+        if unanswered:
+            self._take_turn(unanswered)
         return [self._execution(slot) for slot in slots]
 
     def close(self) -> None:
+        self._stop_runner()
+        self._turns.close()
+
+    def _take_turn(self, slots: Sequence[_Slot]) -> None:
+        with self._turns.turn():
+            try:
+                self._call_guarded(slots)
+            finally:
+                if self._system.spec.exclusive:
+                    self._stop_runner()
+
+    def _stop_runner(self) -> None:
+        self._runner = None
         self._cleanup.close()
 
     def _unanswered(self, slots: Sequence[_Slot]) -> list[_Slot]:
@@ -114,10 +123,7 @@ class Observer:
 
     def _start(self) -> SystemRunner:
         if self._runner is None:
-            system = self._system
-            self._sandbox = Sandbox(system.spec, system.folder, self._resources)
-            self._cleanup.enter_context(closing(self._sandbox))
-            launched = launch(system, self._sandbox, self._config.concurrency.system)
+            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
             self._runner = self._cleanup.enter_context(launched)
         return self._runner
 
@@ -152,8 +158,7 @@ class Observer:
         if result.failure and result.failure.kind == TIMEOUT:
             timed_out_ms = self._system.spec.timeout_s * 1000
         if result.failure:
-            assert self._sandbox
-            failure = self._sandbox.clean_failure(result.failure)
+            failure = self._turns.sandbox().clean_failure(result.failure)
             record = CallRecord(time.time(), None, failure, timed_out_ms, NO_USAGE, failed_attempts)
         else:
             output = self._resources.redact(result.output)

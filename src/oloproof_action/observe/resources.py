@@ -28,6 +28,7 @@ class Resources:
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
     rate_limits: RateLimits = field(default_factory=RateLimits)
+    exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
 
 
 @contextmanager
@@ -35,7 +36,9 @@ def open_resources(
     suite: Suite, host: Host, store_dir: Path | None, systems: Sequence[SystemSpec] = (), fresh: bool = False
 ) -> Iterator[Resources]:
     # The head's names come first, since they are the ones that later runs will know.
-    names = [name for system in (suite.config.system, *systems) for name in system.secret_names]
+    names = []
+    for system in (suite.config.system, *systems):
+        names += [*system.secret_names, *system.optional_secrets_in(host.environ)]
     names += [name for evaluator in suite.config.evaluators for name in evaluator.secret_names()]
     secrets = {name: host.environ.get(name, "") for name in names}
     redact, restore = redactor(secrets), restorer(secrets)
@@ -45,8 +48,6 @@ def open_resources(
         tempfile.TemporaryDirectory(prefix="oloproof-", ignore_cleanup_errors=True) as scratch,
         closing(Store(folder, suite.config.expire_days)) as store,
     ):
-        if host.sandbox_user is not None:
-            Path(scratch).chmod(0o711)  # the sandbox user may pass through to its own checkout
         try:
             budget = Budget(suite.config.budget)
             yield Resources(host, Path(scratch).resolve(), store, budget, redact, restore, fresh, stopping)

@@ -2,16 +2,17 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import BUNDLE_FILES
 from oloproof_action.evidence.store import FOLDER
 from oloproof_action.git import Entry, GitError, Tree
 from oloproof_action.host import Host
-from oloproof_action.observe.sandbox.checkout import check_submodules_are_committed
+from oloproof_action.observe.sandbox.checkout import Sources, check_submodules_are_committed
 from oloproof_action.records import Side
 from oloproof_action.suite.change.change import Change
+from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Layout
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import Json, digest
@@ -28,6 +29,14 @@ class System:
     files: Mapping[str, Entry]  # those of them in `paths`
     graders: tuple[Tree, Mapping[str, Entry]] | None  # for `results`, the head's `suite_paths`
     fingerprint: str
+    other_tree: Tree | None = None  # the other side's
+
+    @property
+    def sources(self) -> Sources:
+        """What its checkout is made of."""
+        if self.graders:
+            return [(self.tree, self.files), self.graders]
+        return [(self.tree, self.files)]
 
     @property
     def reusable(self) -> bool:
@@ -40,14 +49,27 @@ class System:
 
 def locate_systems(change: Change, host: Host) -> dict[Side, System]:
     """Returns each side's system. The base is left out if there is none, or its config cannot be used."""
-    head, base = change.head, change.base
-    systems: dict[Side, System] = {"head": _locate("head", head.tree, head, head, host)}
+    head = change.head
+    base = _base_layout(change)
+    base_tree = change.base.tree if change.base else None
+    # One side alone cannot take turns, and answers from before they did are not to be trusted.
+    exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
+    systems: dict[Side, System] = {"head": _locate("head", head.tree, head, head, exclusive, host)}
     if not systems["head"].files and head.config.system.paths and not change.config_removed:
         raise ConfigError(
             "system.paths matches no file. Paths are relative to the config's folder.", head.path
         )
+    if base and base_tree:
+        system = _locate("base", base_tree, base, head, exclusive, host)
+        systems["base"] = replace(system, other_tree=head.tree)
+        systems["head"] = replace(systems["head"], other_tree=base_tree)
+    return systems
+
+
+def _base_layout(change: Change) -> Layout | None:
+    head, base = change.head, change.base
     if base is None or change.config_removed:
-        return systems
+        return None
     if head.config.system.http and not head.config.system.http.start:
         raise ConfigError(
             "a comparison needs system.http.start, a command that serves each side's checkout on {port}: "
@@ -55,10 +77,10 @@ def locate_systems(change: Change, host: Host) -> dict[Side, System]:
             head.path,
         )
     if base.path is None:  # the change adds the config, so the base's files are read with the head's
-        systems["base"] = _locate("base", base.tree, head, head, host)
-    elif base.layout and _is_comparable(base.layout.config.system, head.config.system):
-        systems["base"] = _locate("base", base.layout.tree, base.layout, head, host)
-    return systems
+        return head
+    if base.layout and _is_comparable(base.layout.config.system, head.config.system):
+        return base.layout
+    return None
 
 
 def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
@@ -67,12 +89,12 @@ def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
     return bool(base.results) == bool(head.results)
 
 
-def _locate(side: Side, tree: Tree, layout: Layout, head: Layout, host: Host) -> System:
-    spec = layout.config.system
+def _locate(side: Side, tree: Tree, layout: Layout, head: Layout, exclusive: bool, host: Host) -> System:
+    spec = layout.config.system.model_copy(update={"exclusive": exclusive})
     everything = _without_suite_and_reports(tree, layout, head)
     files = everything
     if spec.paths:
-        chosen = tree.files(spec.paths, layout.folder)
+        chosen = files_in_paths(tree, spec.paths, layout.folder)
         files = {path: entry for path, entry in chosen.items() if path in everything}
     check_submodules_are_committed(tree, files)
 

@@ -12,6 +12,8 @@ from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.targets import Target
 from oloproof_action.suite.variables import required_in, variables_in
 
+SIDE = re.compile(r"(?<!\$)\{side\}")
+
 _CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 
 
@@ -72,10 +74,14 @@ class SystemSpec(Section):
     results: ResultsSpec | None = None
     setup: Command | None = None
     """Runs once on each side, in that side's own virtualenv."""
+    prepare: Command | None = None
+    """Loads a side's state, such as a database, before its calls. {side} is `base` or `head`."""
+    exclusive: bool = False
+    """The sides take turns, and `prepare` and `http.start` run again at each."""
     paths: list[Annotated[Name, _NO_NUL]] = []
     """The files that the system consists of, as git pathspecs. Left out, the whole repository."""
     env: dict[Variable, Annotated[str, _NO_NUL]] = {}
-    """${VAR} and ${VAR:-default} are expanded. The values are part of the fingerprint."""
+    """${VAR} and ${VAR:-default} are expanded, and {side}. The values are part of the fingerprint."""
     secrets: list[Variable] = []
     """Variables that are passed on from outside and redacted everywhere."""
     optional_secrets: list[VariablePattern] = []
@@ -87,6 +93,16 @@ class SystemSpec(Section):
     """Change it to stop earlier answers from being reused."""
     artifacts: dict[str, str] = {}
     """Where an output holds its retrieved documents, citations or tool calls, as dotted paths."""
+
+    @property
+    def commands(self) -> list[str | list[str]]:
+        """Every command that is run for a side."""
+        commands = [self.setup, self.prepare, self.command]
+        if self.http:
+            commands.append(self.http.start)
+        if self.results:
+            commands.append(self.results.command)
+        return [command for command in commands if command]
 
     @property
     def required_secrets(self) -> list[str]:

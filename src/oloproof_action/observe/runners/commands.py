@@ -19,7 +19,8 @@ from oloproof_action.observe.runners.runner import (
     parse_json,
     timed_out,
 )
-from oloproof_action.observe.sandbox.sandbox import Process, Sandbox, ending
+from oloproof_action.observe.sandbox.processes import Process, ending
+from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 
@@ -41,7 +42,7 @@ class CommandRunner:
         return each(calls, self._call, width, self._stopping)
 
     def close(self) -> None:
-        self._sandbox.close()
+        self._sandbox.stop_all()
 
     def _call(self, call: Call) -> CallResult:
         started = time.monotonic()

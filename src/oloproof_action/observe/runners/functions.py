@@ -132,6 +132,7 @@ def open_function(
 ) -> Iterator[Function]:
     """Start a function that grades. It gets the whole tree and the system's `setup`."""
     with closing(Sandbox(system, folder, resources)) as sandbox:
-        sandbox.fill((tree, tree.files()))
+        with resources.exclusive_turn:  # `setup` may load state, which must not happen in a side's turn
+            sandbox.fill((tree, tree.files()))
         with closing(FunctionRunner(sandbox, target, Role.GRADER, width, timeout_s)) as runner:
             yield Function(sandbox, runner, width)

@@ -1,4 +1,4 @@
-"""Checks a side's system out, and starts the runner for its kind."""
+"""Starts the runner for a system's kind."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,9 +15,6 @@ from oloproof_action.observe.systems import System
 @contextmanager
 def launch(system: System, sandbox: Sandbox, width: int) -> Iterator[SystemRunner]:
     spec = system.spec
-    is_remote = spec.http and not spec.http.start
-    if not is_remote:
-        sandbox.fill((system.tree, system.files))
     runner: SystemRunner
     if spec.http:
         runner = ServerRunner(sandbox, spec.http, spec.timeout_s)

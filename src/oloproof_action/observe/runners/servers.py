@@ -33,7 +33,8 @@ from oloproof_action.observe.runners.runner import (
     parse_json,
     timed_out,
 )
-from oloproof_action.observe.sandbox.sandbox import Process, Sandbox, ending, filled, shown
+from oloproof_action.observe.sandbox.processes import Process, ending, filled, shown
+from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.records import Failure
 from oloproof_action.suite.system import HttpSpec
 from oloproof_action.values import ABSENT, dig
@@ -110,7 +111,7 @@ class ServerRunner:
             with suppress(ProcessLookupError, subprocess.TimeoutExpired):
                 os.killpg(self._server.process.pid, signal.SIGTERM)
                 self._server.process.wait(_STOP_LIMIT_S)
-        self._sandbox.close()
+        self._sandbox.stop_all()
         self._log.close()
         self._client.close()
 
@@ -128,7 +129,7 @@ class ServerRunner:
             raise CannotRun(f"http.url is not a valid address: {self._sandbox.clean(str(error))}") from None
         if not self._spec.start:
             return _Server(url)
-        command = filled(self._spec.start, "{port}", port)
+        command = filled(self._sandbox.for_side(self._spec.start), "{port}", port)
         process = self._sandbox.start(command, stdout=self._log, stderr=self._log)
         deadline = time.monotonic() + _START_LIMIT_S
         while process.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.02):

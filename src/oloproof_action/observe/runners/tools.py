@@ -5,9 +5,10 @@ import re
 from oloproof_action.code_errors import points_at_code
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.sandbox.hints import with_hint
-from oloproof_action.observe.sandbox.sandbox import Sandbox, ending, filled, shown
+from oloproof_action.observe.sandbox.processes import ending, filled, shown
+from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.observe.systems import System
+from oloproof_action.observe.turns import Turns
 from oloproof_action.records import Failure
 
 _PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
@@ -18,22 +19,22 @@ class Tool:
     def __init__(self, system: System, resources: Resources) -> None:
         assert system.spec.results
         self.spec = system.spec.results
-        self._system, self._resources = system, resources
-        self._sandbox: Sandbox | None = None
+        self._turns = Turns(system, resources)
         self._runs = 0
 
     def run(self) -> tuple[bytes, str, Failure | None]:
         """Its file, what it printed, and why it stopped early, if it did."""
-        system = self._system
-        if self._sandbox is None:
-            self._sandbox = Sandbox(system.spec, system.folder, self._resources)
-            self._sandbox.fill((system.tree, system.files), *filter(None, [system.graders]))
+        with self._turns.turn():
+            return self._run_in(self._turns.sandbox())
+
+    def close(self) -> None:
+        self._turns.close()
+
+    def _run_in(self, sandbox: Sandbox) -> tuple[bytes, str, Failure | None]:
         self._runs += 1
         # Some tools choose their format by the name's ending.
-        output = self._sandbox.home / f"results-{self._runs}.json"
-        code, printed = self._sandbox.run(
-            filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s
-        )
+        output = sandbox.home / f"results-{self._runs}.json"
+        code, printed = sandbox.run(filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s)
         # Others take a folder, and name the file in it themselves.
         files = [path for path in (output, *output.glob("*")) if path.is_file() and not path.is_symlink()]
         if code is None or code < 0 or len(files) != 1:
@@ -42,13 +43,8 @@ class Tool:
                 if files
                 else "wrote no {output}"
             )
-            error = CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
-            raise with_hint(error, self._resources.host.environ, self._sandbox.environ)
+            raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
         return files[0].read_bytes(), printed, _early_stop(printed) if code else None
-
-    def close(self) -> None:
-        if self._sandbox:
-            self._sandbox.close()
 
 
 def _early_stop(printed: str) -> Failure | None:

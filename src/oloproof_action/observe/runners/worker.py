@@ -13,7 +13,8 @@ from pydantic_core import to_json
 from oloproof_action.code_errors import points_at_code
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.runners.runner import CRASH, Call, CallResult, OverLimit, parse_json
-from oloproof_action.observe.sandbox.sandbox import Sandbox, ending
+from oloproof_action.observe.sandbox.processes import ending
+from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 

@@ -2,11 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.git import LFS_POINTER, SUBMODULE, Entry, Tree
+
+# What a checkout is made of: chosen files of one tree after another.
+Sources = Sequence[tuple[Tree, Mapping[str, Entry]]]
 
 _LFS_POINTER_BYTES = 200
 

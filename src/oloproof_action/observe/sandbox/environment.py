@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import is_runner_credential
-from oloproof_action.suite.system import SystemSpec
+from oloproof_action.records import Side
+from oloproof_action.suite.system import SIDE, SystemSpec
 from oloproof_action.suite.variables import expand, withheld
 
 # What any program needs to find its tools and reach the network. None of it should change an answer.
@@ -24,13 +25,23 @@ _OPT_OUT = re.compile(
 _YES_OR_NO = re.compile("0|1|true|false|yes|no|y|n|on|off", re.IGNORECASE)
 
 
-def system_environment(spec: SystemSpec, outside: Mapping[str, str]) -> dict[str, str]:
+def system_environment(spec: SystemSpec, outside: Mapping[str, str], side: Side) -> dict[str, str]:
     """Returns the basics, opt-outs and secrets from outside, with `env` laid over them."""
     _check_secrets_are_set(spec.required_secrets, outside)
     names = [*_BASICS, *_opt_outs(outside), *spec.secrets, *spec.optional_secrets_in(outside)]
     passed_on = {name: outside[name] for name in names if name in outside}
-    declared = {name: expand(value, outside) for name, value in spec.env.items()}
-    return _PYTHON_SETTINGS | passed_on | declared
+    return _PYTHON_SETTINGS | passed_on | declared_variables(spec, outside, side)
+
+
+def declared_variables(spec: SystemSpec, outside: Mapping[str, str], side: Side) -> dict[str, str]:
+    """Returns `env`, expanded."""
+    declared = {}
+    for name, written in spec.env.items():
+        value = expand(SIDE.sub(side, written), outside)
+        # NAME: ${NAME:-} hands a variable on if it is set. An SDK would take an empty one for an address.
+        if value or written != f"${{{name}:-}}":
+            declared[name] = value
+    return declared
 
 
 def _opt_outs(outside: Mapping[str, str]) -> list[str]:

@@ -1,79 +1,124 @@
 """Keeps a side out of the user's working trees, which would give both sides the same files.
 
-Variables and links are dealt with here, and Python's imports in `boot/sitecustomize.py`.
+What leads there is turned to the side's own checkout, or refused. Variables, commands and links are
+dealt with here, and the imports of Python and Node by the hooks in `boot/`.
 """
 
+import json
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import unquote
 
-from oloproof_action.git import SYMLINK, Entry, Tree
+from oloproof_action.errors import CannotRun
+from oloproof_action.git import SYMLINK, Entry
+from oloproof_action.observe.sandbox.packages import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
+from oloproof_action.observe.sandbox.working_trees import Reference, WorkingTrees
 
 
 class Guard:
-    def __init__(self, tree: Tree, checkout: Path) -> None:
-        self._tree = tree
+    def __init__(self, working_trees: WorkingTrees, checkout: Path) -> None:
+        self._working_trees = working_trees
         self._checkout = checkout
-        self._working_trees = tree.working_trees()
+        self._home = checkout.parent
 
-    def redirect_variables(self, environ: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
-        """Returns the named variables, with each path into a working tree turned to the checkout."""
-        redirected = {}
-        for name in environ.keys() & set(names):
-            paths = environ[name].split(os.pathsep)
-            redirected[name] = os.pathsep.join(map(self._in_checkout, paths))
-        return redirected
+    def redirect(self, text: str, where: str) -> str:
+        """Returns the text with each path into a working tree turned to the checkout."""
+        for reference in reversed(self._to_turn(text)):
+            twin = self._checkout / reference.inside
+            text = f"{text[: reference.start]}{twin}{text[reference.end :]}"
+        decoded = unquote(text).replace("\\/", "/")
+        if decoded != text and self._to_turn(decoded):
+            raise CannotRun(
+                f"{where} holds an encoded path into your working tree, so both sides would read the same "
+                "files. Write the path plainly, or relative to the config's folder."
+            )
+        return text
 
     def redirect_links(self, files: Mapping[str, Entry]) -> None:
-        """Turns each absolute link into a working tree to the checkout."""
+        """Turns each of the checkout's links that leads into a working tree."""
         for path, entry in files.items():
             link = self._checkout / path
             if entry.mode != SYMLINK or not link.is_symlink():
                 continue
-            target = link.readlink()
-            if target.is_absolute():
+            target = os.path.normpath(link.parent / link.readlink())
+            twin = self.redirect(target, path)
+            if twin != target:
                 link.unlink()
-                link.symlink_to(self._in_checkout(str(target)))
+                link.symlink_to(twin)
 
-    def install_import_hook(self, boot: Path, environ: Mapping[str, str]) -> dict[str, str]:
-        """Copies our start-up code to `boot`, and returns the variables that make Python load it."""
+    def redirect_programs(self, search_path: str) -> str:
+        """Returns PATH with a stand-in before each link into a working tree, as `npm link` makes them."""
+        folders = []
+        for number, folder in enumerate(search_path.split(os.pathsep)):
+            stand_ins = self._home / "linked" / str(number)
+            for name, twin in self._linked_programs(folder).items():
+                if twin.is_file():
+                    twin.chmod(0o755)  # an installer did that to the working tree's copy
+                write_script(stand_ins / name, f'exec {shlex.quote(str(twin))} "$@"')
+            if stand_ins.exists():
+                folders.append(str(stand_ins))
+            folders.append(folder)
+        return os.pathsep.join(folders)
+
+    def install_import_hooks(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """Copies `boot/` beside the checkout, and returns the variables that make Python and Node load it."""
+        boot = self._home / "boot"
         shutil.copytree(Path(__file__).with_name("boot"), boot)
+        for language, manifests in (("python", PYTHON_MANIFESTS), ("node", NODE_MANIFESTS)):
+            packages = own_packages(self._working_trees.sides, manifests)
+            rows = "".join(f"{name}\t{folder}\n" for name, folder in packages.items())
+            (boot / f"{language}-packages.tsv").write_bytes(os.fsencode(rows))
         python_path = [str(boot), environ.get("PYTHONPATH")]
+        node_hook = f"--require {json.dumps(str(boot / 'node_hook.cjs'), ensure_ascii=False)}"
         return {
             "PYTHONPATH": os.pathsep.join(filter(None, python_path)),
+            "NODE_OPTIONS": f"{node_hook} {environ.get('NODE_OPTIONS', '')}".strip(),
             "OLOPROOF_BOOT": str(boot),
-            "OLOPROOF_WORKING_TREES": "\n".join(map(str, self._working_trees)),
+            "OLOPROOF_NODE_HOOK": node_hook,
+            "OLOPROOF_WORKING_TREES": "\n".join(map(str, self._working_trees.roots)),
             "OLOPROOF_CHECKOUT": str(self._checkout),
         }
 
-    def _in_checkout(self, text: str) -> str:
-        inside = self._path_in_tree(text)
-        if inside is None:
-            return text
-        if text.endswith("/"):
-            return f"{self._checkout / inside}/"
-        return str(self._checkout / inside)
+    def _to_turn(self, text: str) -> list[Reference]:
+        """Returns the paths to the repository's files, and to ignored ones that this side has built."""
+        references = []
+        for reference in self._working_trees.references(text):
+            if text.startswith(str(self._home), reference.start):
+                continue  # the temporary folder may be inside a working tree
+            if reference.is_compared or (self._checkout / reference.inside).exists():
+                references.append(reference)
+        return references
 
-    def _path_in_tree(self, text: str) -> Path | None:
-        """Returns the path from the root, if the text is an absolute path to the tree's own files."""
-        if not text.startswith("/") or text.startswith("//"):  # the second is the rest of a URL
-            return None
-        path = Path(os.path.normpath(text))
-        for folder in (path, *path.parents):
-            if Path(os.path.realpath(folder)) not in self._working_trees:
+    def _linked_programs(self, folder: str) -> dict[str, Path]:
+        """Returns the name and the twin of each link in a folder that leads to the repository's files."""
+        try:
+            links = [entry for entry in os.scandir(folder) if entry.is_symlink()]
+        except OSError:
+            return {}  # PATH may name folders that do not exist
+        roots = tuple(f"{root}/" for root in self._working_trees.roots)
+        twins = {}
+        for link in links:
+            target = os.path.realpath(link)
+            if not target.startswith(roots):
                 continue
-            inside = path.relative_to(folder)
-            if self._has(inside) and not self._has(inside.parent / "pyvenv.cfg"):
-                return inside
-            return None
-        return None
-
-    def _has(self, path: Path) -> bool:
-        return bool(self._tree.files([f":(literal){path}"]))
+            twin = self.redirect(target, "PATH")
+            if twin != target:
+                twins[link.name] = Path(twin)
+        return twins
 
 
-def keeping_import_hook(shell_command: str) -> str:
-    """Rewrites `PYTHONPATH=src python app.py` so that it still loads our start-up code."""
-    return re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$OLOPROOF_BOOT:", shell_command)
+def keeping_import_hooks(shell_command: str) -> str:
+    """Rewrites a command such as `PYTHONPATH=src python app.py` so that it still loads our hooks."""
+    with_python = re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$OLOPROOF_BOOT:", shell_command)
+    return re.sub(r"(?<![\w\"'])NODE_OPTIONS=", 'NODE_OPTIONS="$OLOPROOF_NODE_HOOK "', with_python)
+
+
+def write_script(path: Path, body: str) -> None:
+    """Writes a shell script that stands in for a program."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(os.fsencode(f"#!/bin/sh\n{body}\n"))
+    path.chmod(0o755)

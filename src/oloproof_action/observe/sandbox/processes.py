@@ -16,6 +16,9 @@ from oloproof_action.observe.sandbox.watchdog import Watchdog
 
 Process = subprocess.Popen[bytes]
 
+_FIRST_REPORT_S = 4.0
+_REPORT_EVERY_S = 30
+
 
 class Processes:
     """The running processes of one sandbox. Each leads a group, so that stopping it stops its children."""
@@ -50,6 +53,21 @@ class Processes:
         self.stop(process)
         return code
 
+    def wait_aloud(self, process: Process, seconds: float, report: Callable[[float], None]) -> int | None:
+        """Like `wait`, and reports the time that has passed: soon at first, and then twice a minute."""
+        started = time.monotonic()
+        next_report = _FIRST_REPORT_S
+
+        def report_if_due() -> bool:
+            nonlocal next_report
+            elapsed = time.monotonic() - started
+            if elapsed >= next_report:
+                report(elapsed)
+                next_report += min(next_report, _REPORT_EVERY_S)
+            return False
+
+        return self.wait(process, seconds, report_if_due)
+
     def stop(self, process: Process) -> None:
         # A process that was stopped before is not signalled again: its id may be another's by now.
         with suppress(KeyError, ProcessLookupError, PermissionError):
@@ -58,9 +76,12 @@ class Processes:
         self._watchdog.watch(self._running)
         process.wait()
 
-    def close(self) -> None:
+    def stop_all(self) -> None:
         for process in list(self._running):
             self.stop(process)
+
+    def close(self) -> None:
+        self.stop_all()
         self._watchdog.close()
 
 

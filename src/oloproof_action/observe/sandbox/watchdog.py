@@ -1,4 +1,4 @@
-"""Clears a sandbox away if the gate is killed, so that no server stays up and no call is paid for."""
+"""Clears a sandbox away, even if the gate is killed, so that no server stays up and no call is paid for."""
 
 import subprocess
 import threading
@@ -6,12 +6,13 @@ from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
-# Each line names the process groups that are running. The pipe ends only when the gate does.
+# Each line names the process groups that are running. The pipe ends when the sandbox or the gate does.
 _SCRIPT = """
 while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done
-command -p rm -rf "$0"
+command -p rm -rf "$0" || { command -p chmod -R u+rwX "$0"; command -p rm -rf "$0"; }
 """
+_REMOVAL_WAIT_S = 1
 
 
 class Watchdog:
@@ -35,5 +36,12 @@ class Watchdog:
             self._process.stdin.write(f"{groups}\n".encode())
 
     def close(self) -> None:
-        with self._lock, self._process:
-            self._process.kill()
+        """Has the sandbox removed. The verdict does not wait for a large one, such as node_modules."""
+        assert self._process.stdin
+        with self._lock:
+            if self._process.stdin.closed:
+                return
+            self._process.stdin.close()
+        removal = threading.Thread(target=self._process.wait, daemon=True)
+        removal.start()
+        removal.join(_REMOVAL_WAIT_S)

@@ -8,6 +8,7 @@ from oloproof_action.git import Tree
 from oloproof_action.records import Case, UsageMetric
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.checks import find_metric
+from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout
 from oloproof_action.values import digest
@@ -121,7 +122,9 @@ def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
 def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
     old, new = base.config, head.config
     if old.system.paths != new.system.paths:
-        before, after = (head.tree.files(each.system.paths, head.folder).keys() for each in (old, new))
+        before, after = (
+            files_in_paths(head.tree, each.system.paths, head.folder).keys() for each in (old, new)
+        )
         if lost := before - after - (head.own_files - set(map(head.locate, old.system.paths))):
             yield f"system.paths no longer covers {some(sorted(lost))}"
     if old.suite_paths != new.suite_paths:

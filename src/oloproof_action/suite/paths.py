@@ -1,0 +1,74 @@
+"""Which of a tree's files `system.paths` stands for, and which a command names."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from oloproof_action.git import SUBMODULE, SYMLINK, Entry, Tree
+
+_WORD = re.compile(r"[\w./@+-]+")
+
+
+def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[str, Entry]:
+    """Returns the files that match, and whatever they are reached through or lead to.
+
+    Git stops at a link and at a submodule. A system does not, so a change behind one is a change to it.
+    """
+    files = tree.files(pathspecs, folder)
+    if not pathspecs:
+        return files
+    everything = tree.files()
+    for pathspec in pathspecs:
+        path = tree.included_by(pathspec, folder)
+        if path:
+            files |= _on_the_way_to(path, everything)
+    followed: set[str] = set()
+    while links := {path: files[path] for path in files.keys() - followed if files[path].mode == SYMLINK}:
+        followed.update(links)
+        for target in _targets(tree, links):
+            files |= _on_the_way_to(target, everything)
+            files |= tree.files([f":(literal){target}"])
+    return files
+
+
+def named_in(text: str, files: Collection[str], folder: str) -> list[str]:
+    """Returns those of the files that a command or a script names, relative to `folder` or to the root."""
+    paths = []
+    for word in _WORD.findall(text):
+        paths += [posixpath.normpath(posixpath.join(folder, word)), posixpath.normpath(word)]
+    return [path for path in dict.fromkeys(paths) if path in files]
+
+
+def _on_the_way_to(path: str, everything: Mapping[str, Entry]) -> dict[str, Entry]:
+    """Returns the link or the submodule that a path passes through, if any."""
+    for parent in map(str, Path(path).parents):
+        entry = everything.get(parent)
+        if entry and entry.mode in (SYMLINK, SUBMODULE):
+            return {parent: entry}
+    return {}
+
+
+def _targets(tree: Tree, links: Mapping[str, Entry]) -> list[str]:
+    """Returns where the links lead, from the root. Those that leave the repository are left out."""
+    targets = []
+    for path, content in tree.read_all(links).items():
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(content)))
+        if posixpath.isabs(target):
+            located = locate_in(tree.working_trees(), target)
+            if located:
+                targets.append(located[1])
+        elif target.split("/")[0] != "..":
+            targets.append(target)
+    return targets
+
+
+def locate_in(working_trees: Collection[Path], path: str) -> tuple[Path, str] | None:
+    """Returns the working tree that holds an absolute path, and the path from there."""
+    # As it is written comes first, since a link inside the tree may lead elsewhere on each side.
+    for spelling in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
+        for folder in (spelling, *spelling.parents):
+            if Path(os.path.realpath(folder)) in working_trees:
+                return folder, spelling.relative_to(folder).as_posix()
+    return None
