@@ -22,17 +22,24 @@ class Runner:
         self._tenths: dict[str, int] = {}
 
     def log(self, text: str) -> None:
-        """The runner obeys commands that it finds in a log, so it is told to ignore this text."""
-        resume = secrets.token_hex(16)
-        self._print(f"::stop-commands::{resume}\n{text}\n::{resume}::")
+        """Prints text, and has the runner ignore anything in it that could be a command.
+
+        The runner echoes each `stop-commands` into the log, so plain text goes without one.
+        """
+        if "::" in text or "##[" in text:
+            resume = secrets.token_hex(16)
+            text = f"::stop-commands::{resume}\n{text}\n::{resume}::"
+        self._print(text)
 
     def progress(self, task: str, done: int, total: int) -> None:
+        """Logs each tenth of a task."""
         tenth = 10 * done // max(total, 1)
         if tenth != self._tenths.get(task, 0):
             self._tenths[task] = tenth
             self.log(f"{task}: {done} of {total}")
 
     def annotate(self, level: str, message: str, **place: str | int | None) -> None:
+        """Adds an annotation, unless the same one is there already."""
         properties = (f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in place.items() if value)
         command = f"{level} {','.join(properties)}".rstrip()
         # `##[` starts an older form of command, anywhere in a line.
@@ -42,7 +49,7 @@ class Runner:
             self._print(line)
 
     def set_outputs(self, **outputs: str) -> None:
-        """No output can hold a line break: they are fixed words, and a path made of one-line inputs."""
+        """Sets the step's outputs. None holds a line break: each is a fixed word or a one-line path."""
         self._append(self._outputs, "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
     def summarise(self, markdown: str) -> None:
