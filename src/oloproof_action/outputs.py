@@ -37,9 +37,13 @@ def write(
 
 
 def save(file: Path, text: str, encoding: str = "utf-8") -> None:
+    save_bytes(file, text.encode(encoding, errors="replace"))
+
+
+def save_bytes(file: Path, content: bytes) -> None:
     with _writing():
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(text.encode(encoding, errors="replace"))
+        file.write_bytes(content)
 
 
 @contextmanager

@@ -32,6 +32,7 @@ def test_ranking_metrics(grader):
                 (relevant(a=1), found("ab", depth=2), ABSENT),
                 (relevant(a=1), {"answer": "a"}, ABSENT),
                 (relevant(a=1), {"found": [{"title": "a"}]}, ABSENT),
+                ({"relevant": ["b", "c"]}, found("abc"), approx(0.693426)),
                 (relevant(), found("a"), None),
             ],
         ),
@@ -112,3 +113,36 @@ def test_max_steps_counts_results_too(grader):
         (None, trace("a", truncated=True), ABSENT),
     ]
     grader.check({"type": "agent_max_steps", "max_steps": 2}, table, system=SYSTEM)
+
+
+def calls(*arguments):
+    return {"trace": [{"kind": "tool_call", "tool_name": "refund", "arguments": each} for each in arguments]}
+
+
+def refund(**arguments):
+    return {"name": "refund", "arguments": arguments}
+
+
+def test_an_expected_calls_arguments_must_be_among_the_actual_ones(grader):
+    table = [
+        ({"tools": [refund(order=7)]}, calls({"order": 7.0, "note": "x"}), 1),
+        ({"tools": [{"tool_name": "refund", "args": {"order": 7}}]}, calls('{"order": 7}'), 1),
+        ({"tools": [refund(order=7)]}, calls({"order": 8}), 0),
+        ({"tools": [refund(order=1)]}, calls({"order": True}), 0),
+        ({"tools": [refund(order=None)]}, calls({}), 0),
+        ({"tools": [refund(order=7)]}, calls(None), ABSENT),
+        ({"tools": [refund(order=7), "mail"]}, calls(None), 0),
+        ({"tools": ["refund", refund(order=7)]}, calls({"order": 7}, {"order": 8}), 1),
+        ({"tools": [refund(order=7), refund(order=7)]}, calls({"order": 7}, {"order": 8}), 0),
+    ]
+    grader.check({"type": "agent_tool_sequence", "ordered": False}, table, system=SYSTEM)
+    assert (
+        grader.judge([calls({"order": 8})])[0].reason == 'expected refund with {"order": 7}, got {"order": 8}'
+    )
+    grader.check({"type": "agent_tool_sequence"}, [(*table[7][:2], 0), *table[:7]], system=SYSTEM)
+
+
+def test_a_required_call_may_name_its_arguments(grader):
+    table = [(None, calls({"order": 8}, {"order": 7}), 1), (None, calls({}), 0), (None, calls(None), ABSENT)]
+    evaluator = {"type": "agent_tool_called", "tool_name": "refund", "arguments": {"order": 7}}
+    grader.check(evaluator, table, system=SYSTEM)

@@ -1,8 +1,10 @@
 import os
+import signal
 
 import pytest
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.measure.catalog import build_evaluators
 
 INVALID = "evaluator invalid result"
 ECHO = {"type": "python", "callable": "grade:echo"}
@@ -49,6 +51,61 @@ def echo(input, output, expected):
     assert grader.scores(["yes"]) == [0]
     grader.write("grade.py", source.replace("==", "!="))
     assert grader.scores(["yes"]) == [1]
+
+
+def test_a_verdict_is_not_reused_once_a_variable_in_env_has_changed(grader):
+    grader.write("grade.py", "import os\necho = lambda _, output, __: output <= int(os.environ['LIMIT'])")
+    grader.set_up(ECHO, system={"callable": "app:answer", "env": {"LIMIT": "${LIMIT}"}})
+    for limit, score in (("9", 1), ("3", 0)):
+        grader.environ["LIMIT"] = limit
+        assert grader.scores([5]) == [score]
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_stale"),
+    [
+        ("requirements.txt", True),
+        ("sub/uv.lock", True),
+        ("ci/install.sh", True),
+        ("deps/eval.txt", True),
+        ("deps/base.txt", True),
+        ("lib/metric.py", True),
+        ("app.py", False),
+    ],
+)
+def test_verdicts_depend_on_what_setup_installs_and_not_on_the_system(grader, changed, is_stale):
+    def identity(setup):
+        with grader.set_up(ECHO, system={"callable": "app:answer", "setup": setup}).suite() as suite:
+            return build_evaluators(suite)[0].identity()
+
+    grader.write("ci/install.sh", "pip install . -r deps/eval.txt")
+    grader.write("deps/eval.txt", "-r base.txt\n-e ./lib")
+    before = identity("sh ci/install.sh")
+    assert identity("sh ci/install.sh && pip install rouge") != before
+    grader.write(changed, "changed")
+    assert (identity("sh ci/install.sh") != before) == is_stale
+
+
+def test_an_interrupted_run_keeps_the_verdicts_that_it_got(grader, tmp_path_factory):
+    log = tmp_path_factory.mktemp("log") / "calls"
+    source = f"""
+import os, signal, time
+def echo(input, output, expected):
+    with open({str(log)!r}, "a") as log:
+        log.write(output)
+    if open({str(log)!r}).read() == "abc":
+        os.kill({os.getpid()}, signal.SIGUSR1)
+        time.sleep(5)
+    return True
+"""
+    grader.write("grade.py", source)
+    grader.set_up(ECHO, concurrency={"judge": 1})
+    handler = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        grader.scores("abcd")
+    signal.signal(signal.SIGUSR1, handler)
+    assert grader.scores("abcd") == [1, 1, 1, 1]
+    assert log.read_text() == "abccd"
 
 
 def test_a_function_that_cannot_be_imported_stops_the_run_before_it_starts(grader):

@@ -129,6 +129,11 @@ def test_a_rate_limit_is_waited_out(grader, judge, provider):
         (error(429, type="insufficient_quota"), "billing"),
         (error(429, details={"error_code": "enforced_spend_limit_reached"}), "billing"),
         (error(400, message="Your credit balance is too low"), "billing"),
+        (error(400, message="You have reached your specified API usage limits."), "billing"),
+        (error(400, message="anthropic-workspace-id is required"), "headers: {anthropic-workspace-id: ID}"),
+        (error(403, message="Forbidden"), "refused the key"),
+        (error(200, code=402, message="Add funds."), "billing"),
+        (error(200, type="authentication_error"), "refused the key"),
         (error(429, {"retry-after": 86_400}), "a wait of 1440 minutes"),
     ],
 )
@@ -153,7 +158,7 @@ def test_an_outage_ends_the_run_and_keeps_what_was_paid_for(grader, judge, provi
 
 
 def test_a_server_that_is_not_running_ends_the_run(grader, judge):
-    with socket.socket() as deaf, pytest.raises(CannotRun, match="cannot be reached"):
+    with socket.socket() as deaf, pytest.raises(CannotRun, match=r"cannot be reached.*`services:`"):
         deaf.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         grader.set_up({**judge, "base_url": address, "timeout_s": 0.2}).scores(["good"])

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.measure.evaluators import patterns
 from oloproof_action.records import UNATTEMPTED, Failure
 from support.provider import chat
 
@@ -69,6 +70,47 @@ def test_contains(grader):
         ("", "x", None),
     ]
     grader.check({"type": "contains"}, table)
+
+
+def test_any_of_accepts_each_answer_of_a_list(grader):
+    table = [(["grey", "gray"], "Gray", 1), (["grey", "gray"], "pink", 0), ("grey", "grey", 1), ([1], [1], 0)]
+    grader.check({"type": "exact_match", "any_of": True, "casefold": True}, table)
+    table = [(["two weeks", 14], "in 14 days", 1), (["two weeks", 14], "a month", 0), (None, "x", None)]
+    grader.check({"type": "contains", "any_of": True}, table)
+    assert grader.judge(["a month"])[0].reason == 'lacks any of ["two weeks", "14"]'
+
+
+@pytest.mark.parametrize("accepted", [[], ["a", ""], ["a", ["b"]], "['a', 'b']"])
+def test_any_of_refuses_a_list_that_would_pass_everything_or_nothing(grader, accepted):
+    with pytest.raises(ConfigError, match="in case 'c0'"):
+        grader.set_up({"type": "contains", "any_of": True}, [accepted]).criteria()
+
+
+BACKTRACKS = r"^(\w+\s?)+$"
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "wrap"),
+    [
+        ({"type": "regex", "pattern": BACKTRACKS}, str),
+        ({"type": "json_schema", "schema": {"allOf": [{"pattern": "."}, {"pattern": BACKTRACKS}]}}, str),
+        (
+            {"type": "json_schema", "schema": {"patternProperties": {BACKTRACKS: {"const": 1}}}},
+            lambda text: {text: 1},
+        ),
+    ],
+)
+def test_a_pattern_that_stalls_costs_only_its_answer_and_is_named(grader, monkeypatch, evaluator, wrap):
+    monkeypatch.setattr(patterns, "_SECONDS", 0.1)
+    before, stalled, after = grader.set_up(evaluator).judge(map(wrap, ["one", "a" * 60 + "!", "two"]))
+    assert (before.score, stalled.score, after.score) == (1, None, 1)
+    assert BACKTRACKS in stalled.failure.message
+
+
+def test_stalling_patterns_stop_at_the_budget(grader, monkeypatch):
+    monkeypatch.setattr(patterns, "_SECONDS", 0.1)
+    grader.set_up({"type": "regex", "pattern": BACKTRACKS}, budget={"minutes": 0.001})
+    assert grader.scores(["a" * 60 + "!", "a" * 60 + "?"]) == ["evaluator timeout", UNATTEMPTED]
 
 
 def test_regex(grader):
@@ -168,9 +210,10 @@ def test_failures_cannot_earn_the_best_score(grader):
         ("contains", ["a", "b"]),
         ("facts", {"label": "a"}),
         ("facts", ["14 days", "?"]),
-        ("recall", {"relevant": ["doc-1"]}),
+        ("recall", {"relevant": "doc-1, doc-2"}),
         ("recall", {"relevant": [{"doc_id": "a", "grade": "high"}]}),
         ("agent_tool_sequence", {"tools": "search"}),
+        ("agent_tool_sequence", {"tools": [{"name": "search", "argumnets": {"q": 1}}]}),
     ],
 )
 def test_an_unusable_expectation_is_refused_on_its_line(grader, kind, expected):

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from oloproof_action import pipeline
-from oloproof_action.cli.judge import app
+from oloproof_action.cli.commands import judge_app
 from oloproof_action.decide.refusals import of_criterion
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.evidence import last
@@ -20,7 +20,7 @@ HEADER = ["rubric", "input", "output", "label", "second_label"]
 
 def command(grader, *arguments):
     config = str(grader.folder / "oloproof.yaml")
-    return CliRunner().invoke(app, [*arguments, "--config", config], catch_exceptions=False)
+    return CliRunner().invoke(judge_app, [*arguments, "--config", config], catch_exceptions=False)
 
 
 def compare(grader, base="HEAD", head=None):

@@ -32,6 +32,14 @@ class Budget:
             self.calls[kind] += 1
             return True
 
+    def is_out_of_time(self) -> bool:
+        """Return whether `minutes` have passed, for work that is slow without making a call."""
+        limit = self._limits.get("minutes")
+        if limit is None or time.monotonic() - self._started < limit * 60:
+            return False
+        self.exhausted = f"minutes: {limit:g}"
+        return True
+
     def refund(self, kind: Literal["system", "judge"], calls: int) -> None:
         """Take back calls that were counted, and turned out to have reached nothing."""
         with self._lock:

@@ -9,7 +9,6 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from oloproof_action.cli import judge
 from oloproof_action.cli import plan as planning
 from oloproof_action.cli.options import (
     DEFAULT_CONFIG,
@@ -181,4 +180,33 @@ def github() -> None:
     raise Exit(github.main(dict(os.environ)))
 
 
-app.add_typer(judge.app, name="judge")
+judge_app = Typer(help="Measure a judge against people's labels.", no_args_is_help=True)
+app.add_typer(judge_app, name="judge")
+
+CriterionOption = Annotated[
+    str | None, Option("--criterion", metavar="NAME", help="Which judge, if the suite has several.")
+]
+
+
+@judge_app.command()
+def export(
+    criterion: CriterionOption = None,
+    size: Annotated[int, Option(min=1, help="How many outputs to add.")] = 100,
+    seed: Annotated[int | None, Option(help="Makes the sample repeatable.")] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+) -> None:
+    """Add a blind sample of the last comparison's outputs to the CSV that people label."""
+    from oloproof_action.cli import judge
+
+    judge.export(criterion, size, seed, config, store)
+
+
+@judge_app.command()
+def validate(
+    criterion: CriterionOption = None, config: ConfigOption = DEFAULT_CONFIG, store: StoreOption = None
+) -> None:
+    """Judge the labelled outputs and record the agreement. Exits 4 if it is below the policy's bar."""
+    from oloproof_action.cli import judge
+
+    judge.validate(criterion, config, store)

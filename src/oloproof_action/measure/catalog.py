@@ -5,7 +5,15 @@ from typing import Any
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.evaluator import CannotGrade, Evaluator
-from oloproof_action.measure.evaluators import agents, facts, function, matching, retrieval, similarity
+from oloproof_action.measure.evaluators import (
+    agents,
+    facts,
+    function,
+    matching,
+    patterns,
+    retrieval,
+    similarity,
+)
 from oloproof_action.measure.judge import rubric_judge
 from oloproof_action.records import Criterion
 from oloproof_action.suite import evaluators as specs
@@ -17,8 +25,8 @@ from oloproof_action.values import ABSENT, Json
 EVALUATORS: dict[type[specs.EvaluatorSpec], type[Evaluator[Any]]] = {
     specs.ExactMatchSpec: matching.ExactMatch,
     specs.ContainsSpec: matching.Contains,
-    specs.RegexSpec: matching.Regex,
-    specs.JsonSchemaSpec: matching.JsonSchema,
+    specs.RegexSpec: patterns.Regex,
+    specs.JsonSchemaSpec: patterns.JsonSchema,
     specs.FactsSpec: facts.Facts,
     specs.PythonSpec: function.Python,
     specs.SemanticMatchSpec: similarity.SemanticMatch,

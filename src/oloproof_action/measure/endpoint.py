@@ -9,119 +9,203 @@ import httpx
 from oloproof_action.calls.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
 from oloproof_action.calls.rate_limits import LONGEST_PAUSE_S, asked_wait
 from oloproof_action.errors import CannotRun
+from oloproof_action.measure.gateways import read_reply
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.observe.resources import Resources
-from oloproof_action.suite.evaluators import AsksModel
+from oloproof_action.suite.evaluators import AsksModel, is_plain_address
+from oloproof_action.suite.headers import credentials_in, is_credential_header
+from oloproof_action.suite.variables import expand, required_in
 from oloproof_action.values import Json
 
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
-_BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage)_limit_(exceeded|reached)")
-# Some servers answer 400 where most answer 401 or 404.
-_BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key|valid api key", re.I)
-_BAD_MODEL = re.compile(r"invalid.model|model.not.found|not a valid model", re.I)
-_SETTINGS = re.compile(r"temperature|max_tokens|max_completion_tokens|response_format|output_config")
+_LOOPBACK = {"localhost", "127.0.0.1", "::1", "0.0.0.0"}
 _OUTAGE = 20  # calls in a row that failed after all their retries
+
+# What providers say, where the status alone does not tell. Some answer 400 where most answer 401 or 404.
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit.balance|(spend|usage)_limit_(exceeded|reached)|API usage limit"
+    r"|key limit exceeded|budget.(has.been.)?exceeded",
+    re.IGNORECASE,
+)
+_FLAGGED = re.compile(r"flagged|moderation|content.(policy|filter)|guardrail", re.IGNORECASE)
+_BAD_KEY = re.compile(
+    r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key|valid api key|authentication_error",
+    re.IGNORECASE,
+)
+_BAD_MODEL = re.compile(r"invalid.model|model.not.found|not a valid model", re.IGNORECASE)
+_BAD_FORMAT = re.compile(
+    r"response.?(format|schema)|output_(config|format)|json.?(schema|object|mode)|structured.output",
+    re.IGNORECASE,
+)
+_BAD_SETTING = re.compile(r"temperature|max_tokens|max_completion_tokens")
+_WORKSPACE_HEADER = "anthropic-workspace-id"
+
+
+class FormatRefused(NoVerdict):
+    """The provider does not offer the way in which the request asked for JSON."""
 
 
 class Endpoint:
     def __init__(self, spec: AsksModel, resources: Resources, stack: ExitStack) -> None:
-        self._spec, self._resources = spec, resources
-        self._address = (spec.base_url or _ADDRESSES[spec.provider]).rstrip("/")
+        self._spec = spec
+        self._resources = resources
+        self._base_url = self._expanded_base_url()
+        self._address = (self._base_url or _ADDRESSES[spec.provider]).rstrip("/")
         if spec.provider == "anthropic":
             self._address = f"{self._address.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
-        self._headers = {"content-type": "application/json", **self._credentials()}
+        self._check_secrets_are_set()
+        self._extra_headers = {name.lower(): self._header(name) for name in spec.headers}
+        self._headers = self._key_headers() | self._extra_headers
         client = HttpClient(spec.timeout_s, resources.stopping, resources.rate_limits)
         self._client = stack.enter_context(closing(client))
         self._lock = threading.Lock()
-        self._has_answered = False
-        self._failures = 0
+        self._was_reached = False
+        self._has_succeeded = False
+        self._failures_in_a_row = 0
 
-    def _credentials(self) -> dict[str, str]:
-        for name in self._spec.secret_names():
-            key = self._resources.host.environ.get(name, "").strip()
-            if not key:
-                fix = "Set it; in a workflow, pass the secret under the step's `env`."
-                message = f"{self._spec.criterion} needs the variable {name}, which is not set. {fix}"
-                raise CannotRun(message, reason="missing_secrets")
-            if not (key.isascii() and key.isprintable()):
-                raise CannotRun(
-                    f"{name} holds a line break or another character that no key has. Set it again."
-                )
-            if self._spec.provider == "anthropic":
-                return {"x-api-key": key, "anthropic-version": "2023-06-01"}
-            return {"authorization": f"Bearer {key}"}
-        return {}
+    @property
+    def route(self) -> list[Json]:
+        """What decides, beside its name, which model answers. A gateway may choose it by a header."""
+        headers = {name: text for name, text in self._extra_headers.items() if not is_credential_header(name)}
+        if headers:
+            return [self._base_url, headers]
+        return [self._base_url]
+
+    def may_try_again(self) -> bool:
+        """Count a further try against the budget, or refuse it."""
+        return self._resources.budget.allow("judge")
 
     def post(self, path: str, body: Json) -> Json:
+        """The provider's reply. Raises NoVerdict for a fault of this call, and CannotRun for one of all."""
+        request = JsonRequest(self._address + path, body, self._headers, read_body=read_reply)
+        received = self._client.send(request, self.may_try_again, _is_temporary).received
+        if isinstance(received, httpx.RequestError):
+            raise self._connection_fault(received)
+        self._was_reached = True
+        if not received.is_success:
+            raise self._status_fault(received)
+        self._has_succeeded = True
+        self._failures_in_a_row = 0
         try:
-            response = self._send(path, body)
-        except httpx.RequestError as error:
-            if isinstance(error, httpx.ConnectError) and not self._has_answered:
-                raise self._fatal(
-                    "cannot be reached. Check base_url, and that it is running", str(error)
-                ) from None
-            kind = "timeout" if isinstance(error, httpx.TimeoutException) else "connection error"
-            raise self._unavailable(kind, str(error) or f"no reply in {self._spec.timeout_s:g} s") from None
-        self._has_answered = True
-        if not response.is_success:
-            raise self._refused(response)
-        self._failures = 0
-        try:
-            return response.json()
+            return received.json()
         except (ValueError, RecursionError):
             raise NoVerdict("invalid reply", "the provider's reply is not JSON") from None
 
-    def _send(self, path: str, body: Json) -> httpx.Response:
-        request = JsonRequest(self._address + path, body, self._headers)
-        exchange = self._client.send(request, lambda: self._resources.budget.allow("judge"), _is_temporary)
-        if isinstance(exchange.received, httpx.RequestError):
-            raise exchange.received
-        return exchange.received
+    def _expanded_base_url(self) -> str | None:
+        written = self._spec.base_url
+        if written is None:
+            return None
+        url = expand(written, self._resources.host.environ).strip()
+        if not is_plain_address(url):
+            problem = f"The base_url of {self._spec.criterion}, {written}, is empty or not a plain address"
+            raise CannotRun(f"{problem}. Set its variable to one such as http://localhost:11434/v1.")
+        return url
 
-    def _refused(self, response: httpx.Response) -> Exception:
+    def _check_secrets_are_set(self) -> None:
+        in_headers = required_in(credentials_in(self._spec.headers))
+        for name in filter(None, [self._spec.key_variable, *in_headers]):
+            if not self._resources.host.environ.get(name, "").strip():
+                fix = "Set it; in a workflow, pass the secret under the step's `env`."
+                message = f"{self._spec.criterion} needs the variable {name}, which is not set. {fix}"
+                raise CannotRun(message, reason="missing_secrets")
+
+    def _key_headers(self) -> dict[str, str]:
+        variable = self._spec.key_variable
+        if not variable:
+            return {}
+        key = _header_value(self._resources.host.environ[variable], variable)
+        if self._spec.provider == "anthropic":
+            return {"x-api-key": key, "anthropic-version": "2023-06-01"}
+        return {"authorization": f"Bearer {key}"}
+
+    def _header(self, name: str) -> str:
+        value = expand(self._spec.headers[name], self._resources.host.environ)
+        return _header_value(value, f"The header {name} of {self._spec.criterion}")
+
+    def _connection_fault(self, error: httpx.RequestError) -> Exception:
+        if isinstance(error, httpx.ConnectError) and not self._was_reached:
+            problem = "cannot be reached. Check base_url, and that it is running"
+            if httpx.URL(self._address).host in _LOOPBACK:
+                problem += (
+                    ". In the action, localhost is the action's own container: run the server under the "
+                    "job's `services:`, and put the service's name in base_url"
+                )
+            return self._fatal(problem, str(error))
+        kind = "timeout" if isinstance(error, httpx.TimeoutException) else "connection error"
+        return self._unavailable(kind, str(error) or f"no reply in {self._spec.timeout_s:g} s")
+
+    def _status_fault(self, response: httpx.Response) -> Exception:
         status, said = response.status_code, response.text
         kind = f"HTTP {status}"
-        if _is_billing(response):
-            return self._fatal(f"reports no credit or quota left ({kind}). Check the account's billing", said)
-        if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
-            variable = "".join(self._spec.secret_names()) or "api_key_env"
-            return self._fatal(f"refused the key ({kind}). Check {variable}", said)
-        if status in (404, 405) or response.is_redirect or (status == 400 and _BAD_MODEL.search(said)):
-            return self._fatal(f"has no such model or address ({kind}). Check model and base_url", said)
-        if status == 429 and (wait := asked_wait(response) or 0) > LONGEST_PAUSE_S:
-            return self._fatal(f"asks for a wait of {wait / 60:.0f} minutes ({kind}). Rerun after that", said)
-        # A prompt too long for the model's context is the fault of one case, even if a limit is named.
-        if status in (400, 422) and "context" not in said and (setting := _SETTINGS.search(said)):
-            return self._fatal(f"does not accept {setting[0]} ({kind}). {_fix(setting[0])}", said)
-        if status in (408, 429) or status >= 500:
+        if status in (400, 403) and _FLAGGED.search(said):  # first, since it may quote any words of the case
+            return NoVerdict("refusal", f"the provider flagged this case ({kind}): {said}")
+        if status in (400, 404, 422, 500, 501) and _BAD_FORMAT.search(said):
+            return FormatRefused(kind, said)
+        problem = self._fault_of_every_call(response)
+        if problem:
+            cause, fix = problem
+            return self._fatal(f"{cause} ({kind}). {fix}", said)
+        if status in (403, 408, 429) or response.is_server_error:
             return self._unavailable(kind, said)
         return NoVerdict(kind, said)
 
+    def _fault_of_every_call(self, response: httpx.Response) -> tuple[str, str] | None:
+        """The cause and the fix, if this response shows that no other call would fare better."""
+        status, said = response.status_code, response.text
+        if _has_no_credit(response):
+            return "reports no credit or quota left", "Check the account's billing"
+        if response.is_client_error and _WORKSPACE_HEADER in said:
+            return (
+                "needs a workspace for this key",
+                f"Add `headers: {{{_WORKSPACE_HEADER}: ID}}` to the evaluator",
+            )
+        # Once the key has worked, a 403 is more likely a firewall's objection to one case.
+        if status == 401 or (status == 403 and not self._has_succeeded) or _says(response, _BAD_KEY):
+            return "refused the key", f"Check {' and '.join(self._spec.secret_names()) or 'api_key_env'}"
+        if status in (404, 405) or response.is_redirect or _says(response, _BAD_MODEL):
+            return "has no such model or address", "Check model and base_url"
+        wait = asked_wait(response) or 0
+        if status == 429 and wait > LONGEST_PAUSE_S:
+            return f"asks for a wait of {wait / 60:.0f} minutes", "Rerun after that"
+        setting = _BAD_SETTING.search(said)
+        # A prompt too long for the model's context is the fault of one case, even if a limit is named.
+        if status in (400, 422) and setting and "context" not in said:
+            other_fix = ", or change max_tokens_field" if "tokens" in setting[0] else ""
+            return f"does not accept {setting[0]}", f"Remove it from the evaluator{other_fix}"
+        return None
+
     def _unavailable(self, kind: str, said: str) -> Exception:
         with self._lock:
-            self._failures += 1
-        if self._failures >= _OUTAGE:
+            self._failures_in_a_row += 1
+        if self._failures_in_a_row >= _OUTAGE:
             return self._fatal(f"failed {_OUTAGE} calls in a row ({kind}). Rerun when it is back", said)
         return NoVerdict(kind, said)
 
     def _fatal(self, problem: str, said: str) -> CannotRun:
-        message = (
-            f"The model behind {self._spec.criterion} ({self._spec.model} at {self._address}) {problem}."
-        )
-        return CannotRun(message, self._resources.redact(said)[:2000])
+        address = self._spec.base_url or self._address  # as written, since a variable's value may be private
+        model = f"The model behind {self._spec.criterion} ({self._spec.model} at {address})"
+        return CannotRun(f"{model} {problem}.", self._resources.redact(said)[:2000])
+
+
+def _header_value(text: str, source: str) -> str:
+    value = text.strip()
+    if not (value.isascii() and value.isprintable()):
+        raise CannotRun(f"{source} holds a line break or another character that no key has. Set it again.")
+    return value
 
 
 def _is_temporary(received: ResponseOrError) -> bool:
-    if isinstance(received, httpx.Response) and _is_billing(received):
+    if isinstance(received, httpx.Response) and _has_no_credit(received):
         return False
     return is_temporary(received)
 
 
-def _is_billing(response: httpx.Response) -> bool:
-    return response.status_code == 402 or (response.is_client_error and bool(_BILLING.search(response.text)))
+def _has_no_credit(response: httpx.Response) -> bool:
+    return response.status_code == 402 or (
+        response.is_client_error and bool(_NO_CREDIT.search(response.text))
+    )
 
 
-def _fix(setting: str) -> str:
-    if setting in ("response_format", "output_config"):
-        return "Choose a model with structured output"
-    return "Remove it from the evaluator" + (", or change max_tokens_field" if "tokens" in setting else "")
+def _says(response: httpx.Response, words: re.Pattern[str]) -> bool:
+    """Whether this is a 400 with these words."""
+    return response.status_code == 400 and bool(words.search(response.text))

@@ -10,7 +10,7 @@ from oloproof_action.records import Case, Criterion, Spending
 from oloproof_action.suite.evaluators import Compares, EvaluatorSpec
 from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import ABSENT, Json, dig
+from oloproof_action.values import ABSENT, Json, as_text, dig
 
 Spec = TypeVar("Spec", bound=EvaluatorSpec)
 
@@ -60,6 +60,11 @@ class Evaluator(Generic[Spec]):
 
     def spending(self) -> Spending:
         return Spending()
+
+
+def answer_text(answer: Answer) -> str:
+    """The answer as text: JSON for anything but a string, and nothing for null."""
+    return "" if answer.value is None else as_text(answer.value)
 
 
 def expectation(spec: Compares, case: Case) -> Json:

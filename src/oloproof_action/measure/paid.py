@@ -7,7 +7,7 @@ from typing import TypeVar
 from oloproof_action.calls.parallel import each
 from oloproof_action.calls.usage import Usage, cost_of, usage_of
 from oloproof_action.measure.grades import Grade, missing
-from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
+from oloproof_action.measure.stored import NOT_ASKED, GradeWithUsage, StoringEvaluator
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Spending
 from oloproof_action.suite.evaluators import AsksModel
@@ -15,6 +15,7 @@ from oloproof_action.values import Json
 
 ModelSpec = TypeVar("ModelSpec", bound=AsksModel)
 
+_MOST_ASKS = 2
 _MESSAGE_CHARACTERS = 300
 _REASON_CHARACTERS = 2000
 
@@ -22,8 +23,9 @@ _REASON_CHARACTERS = 2000
 class NoVerdict(Exception):
     """One call gave nothing that can be scored."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: str, message: str, ask_again: bool = False) -> None:
         super().__init__(message)
+        self.ask_again = ask_again  # the provider says that the same request may well do better
         self.kind = kind
 
 
@@ -39,20 +41,18 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         """Put the question to the provider, and return its reply. May raise NoVerdict."""
         raise NotImplementedError
 
-    def read(self, reply: Json) -> Grade:
-        """The grade in a provider's reply. May raise NoVerdict."""
+    def read(self, question: Json, reply: Json) -> Grade:
+        """The grade in a provider's reply to the question. May raise NoVerdict."""
         raise NotImplementedError
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
-        def ask(key: str) -> GradeWithUsage | None:
+        def ask(key: str) -> Grade:
             return self._ask(key, questions[key])
 
         outcomes = each(list(questions), ask, self.suite.config.concurrency.judge, self.resources.stopping)
-        for done, (key, graded) in enumerate(outcomes, 1):
+        for done, (key, grade) in enumerate(outcomes, 1):
             self.resources.host.progress(self.spec.criterion, done, len(questions))
-            if graded:
-                self._paid.append(graded)
-                yield key, graded.grade
+            yield key, grade
 
     def spending(self) -> Spending:
         return Spending(
@@ -64,23 +64,32 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
             judge_usd_saved=self._usd(self.reused),
         )
 
-    def _ask(self, key: str, question: Json) -> GradeWithUsage | None:
-        """Make one call, charge it to the budget and store its grade. None if the budget forbids it."""
-        if not self.resources.budget.allow("judge"):
-            return None
-        reply = None
-        try:
-            reply = self.call(question)
-            grade = self.read(reply)
-            grade = grade._replace(reason=self._storable(grade.reason, _REASON_CHARACTERS))
-        except NoVerdict as error:
-            grade = missing(f"judge {error.kind}", self._storable(str(error), _MESSAGE_CHARACTERS))
-        # A reply that cannot be scored was paid for all the same.
+    def _ask(self, key: str, question: Json) -> Grade:
+        """Ask one question, if the budget allows, and store its grade."""
+        grade = NOT_ASKED
+        for _ in range(_MOST_ASKS):
+            if not self.resources.budget.allow("judge"):
+                break
+            reply, ask_again = None, False
+            try:
+                reply = self.call(question)
+                grade = self.read(question, reply)
+                grade = grade._replace(reason=self._storable(grade.reason, _REASON_CHARACTERS))
+            except NoVerdict as error:
+                grade = missing(f"judge {error.kind}", self._storable(str(error), _MESSAGE_CHARACTERS))
+                ask_again = error.ask_again
+            self.keep(key, self._charge(grade, reply))
+            if not ask_again:
+                break
+        return grade
+
+    def _charge(self, grade: Grade, reply: Json) -> GradeWithUsage:
+        """Count what a reply cost. One that cannot be scored was paid for all the same."""
         input_tokens, output_tokens, *_ = usage_of(reply)
         graded = GradeWithUsage(grade, input_tokens or 0, output_tokens or 0)
+        self._paid.append(graded)
         tokens = graded.input_tokens + graded.output_tokens
         self.resources.budget.spend(usd=self._usd([graded]) or 0.0, tokens=tokens)
-        self.keep(key, graded)
         return graded
 
     def _storable(self, words: str, limit: int) -> str:

@@ -4,16 +4,17 @@ import posixpath
 import re
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from oloproof_action.host import is_runner_credential
 from oloproof_action.records import Criterion, Range
+from oloproof_action.suite.headers import credentials_in
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
 from oloproof_action.suite.targets import Target, module_files
+from oloproof_action.suite.variables import variables_in
 
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
@@ -65,13 +66,18 @@ class Compares(ReadsField):
     """A dotted path into the case's `expected`. The default is `field`."""
 
 
-class ExactMatchSpec(Compares):
+class AcceptsSeveral(Compares):
+    any_of: bool = False
+    """The expectation may be a list of accepted answers."""
+
+
+class ExactMatchSpec(AcceptsSeveral):
     type: Literal["exact_match"]
     strip: bool = False
     casefold: bool = False
 
 
-class ContainsSpec(Compares):
+class ContainsSpec(AcceptsSeveral):
     type: Literal["contains"]
 
 
@@ -119,20 +125,41 @@ class PythonSpec(EvaluatorSpec):
         return module_files(self.callable.partition(":")[0])
 
 
+def is_plain_address(url: str) -> bool:
+    match = re.fullmatch(r"https?://(\[[\w:]+\]|[\w-]+(\.[\w-]+)*)(:(?P<port>\d{1,5}))?(/[^\s?#]*)?", url)
+    return match is not None and 0 < int(match["port"] or 80) < 2**16
+
+
 class AsksModel(ReadsField):
     provider: str
     model: Name
     base_url: str | None = None
-    """Needed for openai_compatible, as in http://localhost:11434/v1."""
+    """Needed for openai_compatible, as in http://localhost:11434/v1. ${VAR} is expanded."""
     api_key_env: Name | None = None
     """The variable that holds the key: by default OPENAI_API_KEY or ANTHROPIC_API_KEY, or none."""
+    headers: dict[str, str] = {}
+    """Sent with every request. ${VAR} is expanded."""
     timeout_s: PositiveFloat = 60
     """For one judgment, retries included."""
 
-    def secret_names(self) -> list[str]:
+    @property
+    def key_variable(self) -> str | None:
         usual = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-        name = self.api_key_env or usual.get(self.provider)
-        return [name] if name else []
+        return self.api_key_env or usual.get(self.provider)
+
+    def secret_names(self) -> list[str]:
+        names = [self.key_variable] if self.key_variable else []
+        return names + variables_in(credentials_in(self.headers))
+
+    @field_validator("headers")
+    @classmethod
+    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name in headers:
+            if not re.fullmatch(r"[A-Za-z0-9_.-]+", name):
+                raise ValueError(f"'{name}' is not a header's name: write each header as `name: value`")
+            if name.lower() in ("content-length", "transfer-encoding"):
+                raise ValueError(f"{name} is set for each request: remove it")
+        return headers
 
     @field_validator("api_key_env")
     @classmethod
@@ -147,8 +174,7 @@ class AsksModel(ReadsField):
     @field_validator("base_url")
     @classmethod
     def _is_an_address(cls, url: str | None) -> str | None:
-        plain = r"https?://(\[[\w:]+\]|[\w-]+(\.[\w-]+)*)(:\d+)?(/[^\s?#]*)?"
-        if url is not None and (not re.fullmatch(plain, url) or urlsplit(url).port == 0):
+        if url is not None and not variables_in(url) and not is_plain_address(url):
             raise ValueError("give a plain address with no login or query, such as http://localhost:11434/v1")
         return url
 
@@ -174,31 +200,22 @@ class SemanticMatchSpec(AsksModel, Compares):
         return []
 
 
-class RubricJudgeSpec(AsksModel):
-    type: Literal["rubric_judge"]
+class JudgeSpec(AsksModel):
+    """The keys that every kind of judge has."""
+
+    parts: ClassVar[tuple[str, ...]]  # of its material: the tags in its prompt, and its labels file's columns
+
     provider: Literal["openai", "openai_compatible", "anthropic"]
-    rubric: Literal["groundedness"] | None = None
-    """A rubric that is built in."""
     rubric_text: Name | None = None
     rubric_file: Name | None = None
     rubric_version: Name = "1"
     """Raise it when the rubric's meaning changes. Labels count only for the version that they name."""
-    levels: list[Level] = []
-    """From worst to best. They score 0, 1, 2 and so on."""
-    not_applicable: Name = "The rubric does not apply to this case."
-    """With levels: when the case is to be left out."""
-    pass_at: Name | None = None
-    """The lowest level that passes. It makes the criterion pass/fail."""
     labels: Name | None = None
     """The CSV file of people's labels. The default is labels/CRITERION.csv."""
     temperature: float | None = Field(None, ge=0)
     max_tokens: PositiveInt | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     """What an OpenAI-compatible server calls its limit."""
-
-    @property
-    def level_names(self) -> list[str]:
-        return [level.name for level in (GROUNDEDNESS.levels if self.rubric else self.levels)]
 
     @property
     def labels_file(self) -> str:
@@ -208,13 +225,31 @@ class RubricJudgeSpec(AsksModel):
     def validation_file(self) -> str:
         return f"{posixpath.splitext(self.labels_file)[0]}.validation.json"
 
+    def data_files(self) -> list[str]:
+        return [name for name in (self.rubric_file, self.labels_file, self.validation_file) if name]
+
+
+class RubricJudgeSpec(JudgeSpec):
+    parts = ("input", "expected", "output")
+
+    type: Literal["rubric_judge"]
+    rubric: Literal["groundedness"] | None = None
+    """A rubric that is built in."""
+    levels: list[Level] = []
+    """From worst to best. They score 0, 1, 2 and so on."""
+    not_applicable: Name = "The rubric does not apply to this case."
+    """With levels: when the case is to be left out."""
+    pass_at: Name | None = None
+    """The lowest level that passes. It makes the criterion pass/fail."""
+
+    @property
+    def level_names(self) -> list[str]:
+        return [level.name for level in (GROUNDEDNESS.levels if self.rubric else self.levels)]
+
     def declared(self) -> Criterion:
         if self.level_names and not self.pass_at:
             return Criterion(self.criterion, (0.0, len(self.level_names) - 1.0), pass_fail=False, judge=True)
         return Criterion(self.criterion, judge=True)
-
-    def data_files(self) -> list[str]:
-        return [name for name in (self.rubric_file, self.labels_file, self.validation_file) if name]
 
     @model_validator(mode="after")
     def _has_one_rubric(self) -> Self:
@@ -270,6 +305,8 @@ class ToolCalledSpec(ReadsArtifacts):
     type: Literal["agent_tool_called"]
     tool_name: Name
     min_calls: PositiveInt = 1
+    arguments: dict[str, Any] = {}
+    """A call counts only if these are among its arguments."""
 
     def usual_name(self) -> str:
         return f"agent_tool_{self.tool_name}_called"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from oloproof_action.records import Range
 from oloproof_action.suite.model import Name, Section
 
 NOT_APPLICABLE = "not_applicable"
@@ -26,10 +27,29 @@ class Rubric:
         """Each verdict that can be given, and its score."""
         if not self.levels:
             return {"pass": 1.0, "fail": 0.0}
-        names = [level.name for level in self.levels]
-        ranks = range(len(names))
-        scores = [rank >= names.index(self.pass_at) for rank in ranks] if self.pass_at else list(ranks)
-        return {**dict(zip(names, map(float, scores), strict=True)), NOT_APPLICABLE: None}
+        scores = {level.name: float(rank) for rank, level in enumerate(self.levels)}
+        if self.pass_at:
+            lowest_pass = scores[self.pass_at]
+            scores = {name: float(rank >= lowest_pass) for name, rank in scores.items()}
+        return {**scores, NOT_APPLICABLE: None}
+
+    @property
+    def range(self) -> Range:
+        scores = [score for score in self.scores.values() if score is not None]
+        return min(scores), max(scores)
+
+    def name_of(self, score: float | None) -> str:
+        """What a score is called. Under `pass_at` several levels share one, which is "pass" or "fail"."""
+        if self.pass_at and score is not None:
+            return "pass" if score else "fail"
+        return next(name for name, value in self.scores.items() if value == score)
+
+    def is_low(self, score: float | None) -> bool:
+        """Whether a score is no higher than the middle of the range."""
+        return score is not None and score <= sum(self.range) / 2
+
+    def is_high(self, score: float | None) -> bool:
+        return score is not None and score >= sum(self.range) / 2
 
     @property
     def choices(self) -> str:

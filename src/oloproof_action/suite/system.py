@@ -8,13 +8,12 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from oloproof_action.host import is_runner_credential
+from oloproof_action.suite.headers import credentials_in
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.targets import Target
 from oloproof_action.suite.variables import required_in, variables_in
 
 SIDE = re.compile(r"(?<!\$)\{side\}")
-
-_CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 
 
 def _is_variable_name(name: str) -> str:
@@ -133,10 +132,7 @@ class SystemSpec(Section):
     @property
     def _credential_headers(self) -> str:
         """The values of the headers that plainly carry a credential, one a line."""
-        if not self.http:
-            return ""
-        headers = self.http.headers.items()
-        return "\n".join(value for name, value in headers if _CREDENTIAL_HEADER.search(name))
+        return credentials_in(self.http.headers) if self.http else ""
 
     @model_validator(mode="after")
     def _is_one_usable_kind(self) -> Self:

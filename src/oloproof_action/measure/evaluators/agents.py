@@ -1,14 +1,43 @@
 """Which tools an agent called, and in how many steps. A truncated record decides only what is certain."""
 
-from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from oloproof_action.measure.evaluator import CannotGrade, Spec
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
+from oloproof_action.measure.evaluators.matching import is_same
 from oloproof_action.measure.grades import PASSED, Grade, brief, failed
 from oloproof_action.records import Case
 from oloproof_action.suite.artifacts import Unrecorded
 from oloproof_action.suite.evaluators import MaxStepsSpec, ToolCalledSpec, ToolSequenceSpec
-from oloproof_action.values import ABSENT, Json, dig
+from oloproof_action.suite.tool_calls import ToolCall
+from oloproof_action.values import ABSENT, Json, as_text, dig
+
+_NO_ARGUMENTS = "a call's arguments were not recorded, and they could change the verdict"
+_KEY_SPELLINGS = {"tool_name": "name", "tool": "name", "args": "arguments", "input": "arguments"}
+
+
+@dataclass(frozen=True)
+class ExpectedCall:
+    name: str
+    arguments: dict[str, Json]  # these must be among the actual ones
+
+    def is_met_by(self, call: ToolCall) -> bool:
+        actual = call.arguments or {}
+        agree = (
+            is_same(value, actual.get(key, ABSENT), untyped=False) for key, value in self.arguments.items()
+        )
+        return call.name == self.name and all(agree)
+
+    def may_be_met_by(self, call: ToolCall) -> bool:
+        """Whether it is met, or might be if the call's arguments had been recorded."""
+        return self.is_met_by(call) or (call.name == self.name and call.arguments is None)
+
+    def __str__(self) -> str:
+        return f"{self.name} with {as_text(self.arguments)}" if self.arguments else self.name
+
+
+Meets = Callable[[ExpectedCall, ToolCall], bool]
 
 
 class TrajectoryEvaluator(ArtifactEvaluator[Spec]):
@@ -23,11 +52,14 @@ class TrajectoryEvaluator(ArtifactEvaluator[Spec]):
 
 class ToolCalled(TrajectoryEvaluator[ToolCalledSpec]):
     def grade_artifacts(self, expected: Json, output: Json) -> Grade:
-        name, needed = self.spec.tool_name, self.spec.min_calls
-        calls = self.artifacts.tools(output).count(name)
-        if calls >= needed:
+        wanted, needed = ExpectedCall(self.spec.tool_name, self.spec.arguments), self.spec.min_calls
+        calls = self.artifacts.tool_calls(output)
+        count = sum(wanted.is_met_by(call) for call in calls)
+        if count >= needed:
             return PASSED
-        reason = f"made {calls} of {needed} calls to {name}" if calls else f"never called {name}"
+        if sum(wanted.may_be_met_by(call) for call in calls) >= needed:
+            raise Unrecorded(_NO_ARGUMENTS)
+        reason = f"made {count} of {needed} calls to {wanted}" if count else f"never called {wanted}"
         return self.if_complete(output, failed(reason))
 
 
@@ -36,20 +68,30 @@ class ToolSequence(TrajectoryEvaluator[ToolSequenceSpec]):
         tools = dig(case.expected, "tools")
         if tools in (ABSENT, None):
             return ABSENT
-        if not isinstance(tools, list) or not all(isinstance(tool, str) for tool in tools):
-            raise CannotGrade(f'needs expected.tools like ["search", "refund"], but got {brief(tools)}.')
-        return tools
+        if not isinstance(tools, list):
+            raise _bad_expectation(tools)
+        return [_expected_call(tool) for tool in tools]
 
     def grade_artifacts(self, expected: Json, output: Json) -> Grade:
-        called = self.artifacts.tools(output)
-        if self.spec.ordered:
-            on_track = called == expected[: len(called)]
-        else:
-            on_track = Counter(called) <= Counter(expected)
-        wrong = failed(f"expected the tools {brief(expected)}, got {brief(called)}")
-        if not on_track:
+        calls = self.artifacts.tool_calls(output)
+        wrong = failed(_difference(expected, calls))
+        if not self._are_expected(calls, expected, ExpectedCall.may_be_met_by):
             return wrong
-        return self.if_complete(output, PASSED if len(called) == len(expected) else wrong)
+        if len(calls) < len(expected):
+            return self.if_complete(output, wrong)
+        if not self._are_expected(calls, expected, ExpectedCall.is_met_by):
+            raise Unrecorded(_NO_ARGUMENTS)
+        return self.if_complete(output, PASSED)
+
+    def _are_expected(
+        self, calls: Sequence[ToolCall], expected: Sequence[ExpectedCall], meets: Meets
+    ) -> bool:
+        """Whether each call meets an expected call of its own."""
+        if len(calls) > len(expected):
+            return False
+        if self.spec.ordered:
+            return all(map(meets, expected, calls))
+        return _can_be_paired(calls, expected, meets)
 
 
 class MaxSteps(TrajectoryEvaluator[MaxStepsSpec]):
@@ -58,3 +100,54 @@ class MaxSteps(TrajectoryEvaluator[MaxStepsSpec]):
         if steps > self.spec.max_steps:
             return failed(f"took {steps} steps, over the limit of {self.spec.max_steps}")
         return self.if_complete(output, PASSED)
+
+
+def _expected_call(written: Json) -> ExpectedCall:
+    """Read a tool's name, or an object with its name and arguments. A stray key would check nothing."""
+    if isinstance(written, str):
+        return ExpectedCall(written, {})
+    if not isinstance(written, dict):
+        raise _bad_expectation(written)
+    keys = {_KEY_SPELLINGS.get(key, key): value for key, value in written.items()}
+    name, arguments = keys.get("name"), keys.get("arguments", {})
+    has_stray_key = len(keys) < len(written) or not keys.keys() <= {"name", "arguments"}
+    if has_stray_key or not isinstance(name, str) or not isinstance(arguments, dict):
+        raise _bad_expectation(written)
+    return ExpectedCall(name, arguments)
+
+
+def _bad_expectation(written: Json) -> CannotGrade:
+    example = '["search", {"name": "refund", "arguments": {"order": 7}}]'
+    return CannotGrade(f"needs expected.tools like {example}, but got {brief(written)}.")
+
+
+def _can_be_paired(calls: Sequence[ToolCall], expected: Sequence[ExpectedCall], meets: Meets) -> bool:
+    """Whether every call can have an expected call to itself, by Kuhn's augmenting paths.
+
+    Taking the first that fits would not do: a bare name could take the call that arguments need.
+    """
+    partners: dict[int, ToolCall] = {}
+
+    def pair(call: ToolCall, tried: set[int]) -> bool:
+        fitting = [position for position, wanted in enumerate(expected) if meets(wanted, call)]
+        for position in sorted(fitting, key=partners.__contains__):  # free ones first
+            if position in tried:
+                continue
+            tried.add(position)
+            if position not in partners or pair(partners[position], tried):
+                partners[position] = call
+                return True
+        return False
+
+    return all(pair(call, set()) for call in calls)
+
+
+def _difference(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall]) -> str:
+    """Why these calls are not the expected ones: their arguments, or else their names."""
+    for wanted in expected:
+        namesakes = [call for call in calls if call.name == wanted.name]
+        if namesakes and not any(map(wanted.may_be_met_by, namesakes)):
+            arguments = f"{brief(wanted.arguments)}, got {brief(namesakes[0].arguments)}"
+            return f"expected {wanted.name} with {arguments}"
+    names = brief([str(wanted) for wanted in expected])
+    return f"expected the tools {names}, got {brief([call.name for call in calls])}"

@@ -9,8 +9,10 @@ from oloproof_action.measure.grades import INAPPLICABLE, PASSED, Grade, brief, f
 from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.runners.functions import Function, open_function
-from oloproof_action.records import UNATTEMPTED, Failure
+from oloproof_action.records import Failure
 from oloproof_action.suite.evaluators import PythonSpec
+from oloproof_action.suite.manifests import setup_files
+from oloproof_action.suite.variables import variables_in
 from oloproof_action.values import Json
 
 
@@ -39,25 +41,32 @@ class Python(StoringEvaluator[PythonSpec]):
         return self._function
 
     def identity(self) -> Json:
-        files = self.suite.grading_files | self.suite.unlisted_helpers
-        return [self.spec.callable, self.spec.range, files, self.suite.config.system.env]
+        suite, system = self.suite, self.suite.config.system
+        files = suite.grading_files | suite.unlisted_helpers
+        identity: list[Json] = [self.spec.callable, self.spec.range, files, system.env]
+        # What follows is added only where it is in use, so that other verdicts keep their keys.
+        variables = set(variables_in("\n".join(system.env.values()))) - set(system.secret_names)
+        if variables:
+            identity.append({name: self.resources.host.environ.get(name) for name in variables})
+        if system.setup:
+            identity.append([system.setup, setup_files(system.setup, suite.tree, suite.folder)])
+        return identity
 
     def question(self, answer: Answer) -> Json:
         return [answer.case.input, answer.value, answer.case.expected]
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
-        for key, returned in zip(questions, self._started().call_all(list(questions.values())), strict=True):
+        keys = list(questions)
+        for position, returned in self._started().call_each(list(questions.values())):
             grade = self._read(returned)
-            self.keep(key, GradeWithUsage(grade))
-            yield key, grade
+            self.keep(keys[position], GradeWithUsage(grade))
+            yield keys[position], grade
 
     def _read(self, returned: Json) -> Grade:
         name, bounds = self.spec.callable, self.spec.range
         if returned is None:
             return INAPPLICABLE
         if isinstance(returned, Failure):
-            if returned.kind == UNATTEMPTED:
-                return Grade(failure=returned)
             return Grade(failure=replace(returned, kind=f"evaluator {returned.kind}"))
         if isinstance(returned, bool) and bounds in (None, (0, 1)):
             return PASSED if returned else failed(f"{name} returned False")

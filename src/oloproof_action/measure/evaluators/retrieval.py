@@ -21,10 +21,8 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
         if relevant in (ABSENT, None):
             return ABSENT
         if not isinstance(relevant, list) or not all(map(self._is_label, relevant)):
-            chunk = ', "chunk_id": "3"' if self.spec.relevance_unit == "chunk" else ""
-            wanted = f'expected.relevant like [{{"doc_id": "returns"{chunk}, "grade": 1}}]'
-            raise CannotGrade(f"needs {wanted}, where grade is optional, but got {brief(relevant)}.")
-        grades = {self._unit(label): label.get("grade", 1) for label in relevant}
+            raise CannotGrade(f"needs expected.relevant like {self._example}, but got {brief(relevant)}.")
+        grades = {self._unit(label): _as_object(label).get("grade", 1) for label in relevant}
         return {unit: grade for unit, grade in grades.items() if grade} or ABSENT
 
     def grade_artifacts(self, expected: Json, output: Json) -> Grade:
@@ -74,17 +72,26 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
     def _keys(self) -> tuple[str, ...]:
         return ("doc_id", "chunk_id") if self.spec.relevance_unit == "chunk" else ("doc_id",)
 
+    @property
+    def _example(self) -> str:
+        if self.spec.relevance_unit == "chunk":
+            return '[{"doc_id": "returns", "chunk_id": "3"}]'
+        return '["returns"] or [{"doc_id": "returns", "grade": 2}]'
+
     def _unit(self, item: Json) -> str:
         """The id of a document, or of a chunk as DOCUMENT#CHUNK."""
-        entry = item if isinstance(item, dict) else {"doc_id": item}
-        return "#".join(identifier(entry, key) for key in self._keys)
+        return "#".join(identifier(_as_object(item), key) for key in self._keys)
 
     def _is_label(self, label: Json) -> bool:
-        if not isinstance(label, dict):
-            return False
+        label = _as_object(label)
         has_ids = all(isinstance(label.get(key), str | int) for key in self._keys)
         grade = label.get("grade", 1)
         return has_ids and isinstance(grade, int | float) and grade >= 0
+
+
+def _as_object(entry: Json) -> Json:
+    """A ranked candidate or a relevance label as an object, where it is a plain id."""
+    return entry if isinstance(entry, dict) else {"doc_id": entry}
 
 
 def _discounted_gain(ranked_grades: Iterable[tuple[int, float]]) -> float:

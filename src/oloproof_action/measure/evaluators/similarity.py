@@ -30,14 +30,14 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
         self._embed: Callable[[list[str]], Json]
         if self.spec.provider == "local":
             model = LocalModel(self.spec, self.suite)
-            self._embed, self._origin = model.embed, model.fingerprint
+            self._embed, self._origin = model.embed, [model.fingerprint]
         else:
             endpoint, name = Endpoint(self.spec, resources, stack), self.spec.model
             self._embed = lambda texts: endpoint.post("/embeddings", {"model": name, "input": texts})
-            self._origin = self.spec.base_url or ""
+            self._origin = [part or "" for part in endpoint.route]
 
     def identity(self) -> Json:
-        return ["cosine", self.spec.provider, self.spec.model, self._origin]
+        return ["cosine", self.spec.provider, self.spec.model, *self._origin]
 
     def question(self, answer: Answer) -> Json:
         return [answer.expected, prose(answer.value)]
@@ -78,7 +78,7 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
     def call(self, question: Json) -> Json:
         return self._embed(question)
 
-    def read(self, reply: Json) -> Grade:
+    def read(self, question: Json, reply: Json) -> Grade:
         one, other = dig(reply, "data.0.embedding"), dig(reply, "data.1.embedding")
         try:
             product = sum(a * b for a, b in zip(one, other, strict=True))

@@ -1,49 +1,157 @@
-"""The two chat protocols: how to ask for a JSON object, and where the reply's text is."""
+"""The two chat protocols, OpenAI's and Anthropic's: how to ask for a JSON object, and where the text is."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from oloproof_action.measure.endpoint import Endpoint, FormatRefused
+from oloproof_action.measure.judge.images import Image
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.suite.evaluators import RubricJudgeSpec
+from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.values import Json, dig
 
-_ANTHROPIC_LIMIT = 4096  # its API requires one
+Format = Literal["json_schema", "json_object", "text"]
+
+_ANTHROPIC_MAX_TOKENS = 4096  # its API requires a limit
 
 
-def request(spec: RubricJudgeSpec, instructions: str, material: str, schema: Json) -> tuple[str, Json]:
-    """The path and the body. A setting is sent only if configured, since reasoning models refuse most."""
-    message = {"role": "user", "content": material}
-    body: Json = {"model": spec.model}
-    if spec.temperature is not None:
-        body["temperature"] = spec.temperature
-    if spec.provider == "anthropic":
-        return "/messages", body | {
-            "system": instructions,
-            "messages": [message],
-            "max_tokens": spec.max_tokens or _ANTHROPIC_LIMIT,
-            "output_config": {"format": {"type": "json_schema", "schema": schema}},
-        }
-    if spec.max_tokens:
-        usual = "max_completion_tokens" if spec.provider == "openai" else "max_tokens"
-        body[spec.max_tokens_field or usual] = spec.max_tokens
-    shape = {"name": "verdict", "strict": True, "schema": schema}
-    return "/chat/completions", body | {
-        "messages": [{"role": "system", "content": instructions}, message],
-        "response_format": {"type": "json_schema", "json_schema": shape},
-    }
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str
+    message: str
+    images: Sequence[Image]
+    schema: Json  # of the reply. The instructions describe it too, for servers that take no schema.
 
 
-def reply_text(spec: RubricJudgeSpec, reply: Json) -> str:
-    if spec.provider == "anthropic":
-        stop, refusal, blocks = dig(reply, "stop_reason"), None, dig(reply, "content")
-        texts = [dig(block, "text") for block in blocks] if isinstance(blocks, list) else []
-    else:
-        stop, refusal = dig(reply, "choices.0.finish_reason"), dig(reply, "choices.0.message.refusal")
-        texts = [dig(reply, "choices.0.message.content")]
-    if stop in ("length", "max_tokens", "model_context_window_exceeded"):
-        limit = f"max_tokens ({spec.max_tokens})" if spec.max_tokens else "the model's token limit"
-        raise NoVerdict("truncated", f"the reply was cut off at {limit}: raise max_tokens")
-    if isinstance(refusal, str) and refusal:
-        raise NoVerdict("refusal", f"the model declined to judge: {refusal}")
-    if stop in ("content_filter", "refusal"):
-        raise NoVerdict("refusal", f"the model declined to judge ({stop})")
-    if text := "".join(text for text in texts if isinstance(text, str)).strip():
+class Chat:
+    """One protocol. A setting is sent only if it is configured, since reasoning models refuse most."""
+
+    path: str
+    formats: Sequence[Format]  # the ways to ask for JSON, the strictest first
+
+    def __init__(self, spec: JudgeSpec, endpoint: Endpoint) -> None:
+        self.spec = spec
+        self._endpoint = endpoint
+
+    def ask(self, prompt: Prompt) -> Json:
+        """The provider's reply, to the strictest format that it takes."""
+        formats = self.formats
+        while True:
+            body = self.body(prompt, formats[0])
+            if self.spec.temperature is not None:
+                body["temperature"] = self.spec.temperature
+            try:
+                reply = self._endpoint.post(self.path, body)
+            except FormatRefused:
+                formats = formats[1:]
+                if not formats or not self._endpoint.may_try_again():
+                    raise
+            else:
+                self.formats = min(self.formats, formats, key=len)  # later calls start with what worked
+                return reply
+
+    def text(self, reply: Json) -> str:
+        """What the model said, without the thoughts that the provider sets apart. Raises NoVerdict."""
+        stop, refusal, content = self.unpack(reply)
+        if stop in ("length", "max_tokens", "model_context_window_exceeded"):
+            raise NoVerdict("truncated", f"the reply was cut off at {self._limit}: raise max_tokens")
+        if isinstance(refusal, str) and refusal:
+            raise NoVerdict("refusal", f"the model declined to judge: {refusal}")
+        if stop in ("content_filter", "refusal"):
+            raise NoVerdict("refusal", f"the model declined to judge ({stop})")
+        if stop == "schema_enforcement_failed":
+            raise NoVerdict("invalid reply", f"the reply did not keep to its schema ({stop})", ask_again=True)
+        text = _spoken(content).strip()
+        if not text:
+            raise NoVerdict("invalid reply", "the reply has no text")
         return text
-    raise NoVerdict("invalid reply", "the reply has no text")
+
+    def body(self, prompt: Prompt, format: Format) -> Json:
+        raise NotImplementedError
+
+    def image_block(self, image: Image) -> Json:
+        raise NotImplementedError
+
+    def unpack(self, reply: Json) -> tuple[Json, Json, Json]:
+        """Why the model stopped, its refusal if it gave one, and its content."""
+        raise NotImplementedError
+
+    def user_message(self, prompt: Prompt) -> Json:
+        if not prompt.images:
+            return {"role": "user", "content": prompt.message}
+        blocks = [{"type": "text", "text": prompt.message}]
+        for image in prompt.images:
+            blocks += [{"type": "text", "text": f"{image.marker} is this one:"}, self.image_block(image)]
+        return {"role": "user", "content": blocks}
+
+    @property
+    def _limit(self) -> str:
+        return f"max_tokens ({self.spec.max_tokens})" if self.spec.max_tokens else "the model's token limit"
+
+
+class OpenAiChat(Chat):
+    path = "/chat/completions"
+    formats = ("json_schema", "json_object", "text")
+
+    def body(self, prompt: Prompt, format: Format) -> Json:
+        messages = [{"role": "system", "content": prompt.instructions}, self.user_message(prompt)]
+        body: Json = {"model": self.spec.model, "messages": messages}
+        if self.spec.max_tokens:
+            usual = "max_completion_tokens" if self.spec.provider == "openai" else "max_tokens"
+            body[self.spec.max_tokens_field or usual] = self.spec.max_tokens
+        if format == "json_schema":
+            shape = {"name": "verdict", "strict": True, "schema": prompt.schema}
+            body["response_format"] = {"type": format, "json_schema": shape}
+        elif format == "json_object":
+            body["response_format"] = {"type": format}
+        return body
+
+    def image_block(self, image: Image) -> Json:
+        url = f"data:{image.media_type};base64,{image.encoded}" if image.content else image.name
+        return {"type": "image_url", "image_url": {"url": url}}
+
+    def unpack(self, reply: Json) -> tuple[Json, Json, Json]:
+        choice = dig(reply, "choices.0")
+        return dig(choice, "finish_reason"), dig(choice, "message.refusal"), dig(choice, "message.content")
+
+
+class AnthropicChat(Chat):
+    path = "/messages"
+    formats = ("json_schema", "text")
+
+    def body(self, prompt: Prompt, format: Format) -> Json:
+        body: Json = {
+            "model": self.spec.model,
+            "system": prompt.instructions,
+            "messages": [self.user_message(prompt)],
+            "max_tokens": self.spec.max_tokens or _ANTHROPIC_MAX_TOKENS,
+        }
+        if format == "json_schema":
+            body["output_config"] = {"format": {"type": format, "schema": prompt.schema}}
+        return body
+
+    def image_block(self, image: Image) -> Json:
+        if not image.content:
+            return {"type": "image", "source": {"type": "url", "url": image.name}}
+        source = {"type": "base64", "media_type": image.media_type, "data": image.encoded}
+        return {"type": "image", "source": source}
+
+    def unpack(self, reply: Json) -> tuple[Json, Json, Json]:
+        return dig(reply, "stop_reason"), None, dig(reply, "content")
+
+
+def open_chat(spec: JudgeSpec, endpoint: Endpoint) -> Chat:
+    protocol = AnthropicChat if spec.provider == "anthropic" else OpenAiChat
+    return protocol(spec, endpoint)
+
+
+def _spoken(content: Json) -> str:
+    """The text in a message's content, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "".join(map(_spoken, content))
+    if not isinstance(content, dict) or content.get("thought"):
+        return ""
+    is_text = content.get("type", "text") in ("text", "output_text")
+    return _spoken(content.get("text")) if is_text else ""

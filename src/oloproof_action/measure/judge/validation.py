@@ -1,36 +1,67 @@
-"""Measuring a judge: a blind sample for people to label, and the judge's agreement with their labels."""
+"""`judge validate`: how far a judge agrees with people's labels."""
 
-import random
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import fmean
 
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.measure.catalog import build_evaluators
-from oloproof_action.measure.evaluator import Answer
 from oloproof_action.measure.grades import Grade
-from oloproof_action.measure.judge.rubric_judge import RubricJudge
+from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import Measurements, Validation
 from oloproof_action.suite.formats.documents import nearest
-from oloproof_action.suite.formats.tables import write_table
-from oloproof_action.suite.labels import (
-    COLUMNS,
-    Labelled,
-    ValidationFile,
-    labels_digest,
-    labels_table,
-    read_labels,
-    rubric_name,
-)
+from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels, rubric_name
+from oloproof_action.suite.rubrics import Rubric
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import ABSENT, dig
+from oloproof_action.suite.validation import ValidationFile
+from oloproof_action.values import Json
 
 
-def find_judge(suite: Suite, criterion: str | None) -> RubricJudge:
+@dataclass(frozen=True)
+class JudgedRow:
+    """One labelled row beside the judge's grade of it. A score of None is "not applicable"."""
+
+    row: LabelRow
+    scores: list[float | None]  # each person's
+    grade: Grade
+
+    @property
+    def agrees(self) -> bool:
+        """Whether the judge matches everyone. A missing verdict, or a split between people, does not."""
+        return not self.grade.failure and all(score == self.grade.score for score in self.scores)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A judge's grades of all the labelled rows."""
+
+    rubric: Rubric
+    rows: Sequence[JudgedRow]
+    unlabelled: int
+
+    @property
+    def differences(self) -> list[float]:
+        """Judge − people as a share of the range, wherever both gave a score."""
+        lowest, highest = self.rubric.range
+        differences = []
+        for judged in self.rows:
+            theirs = [score for score in judged.scores if score is not None]
+            if theirs and judged.grade.score is not None:
+                differences.append((judged.grade.score - fmean(theirs)) / (highest - lowest))
+        return differences
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the judge gave one verdict throughout, where people told the outputs apart."""
+        verdicts = {judged.grade.score for judged in self.rows if not judged.grade.failure}
+        labels = {score for judged in self.rows for score in judged.scores}
+        return len(verdicts) == 1 and len(labels) > 1
+
+
+def find_judge(suite: Suite, criterion: str | None) -> Judge[Json]:
     """The judge of this criterion or, if none is named, the suite's only judge."""
-    judges = {each.spec.criterion: each for each in build_evaluators(suite) if isinstance(each, RubricJudge)}
+    judges = {each.spec.criterion: each for each in build_evaluators(suite) if isinstance(each, Judge)}
     if not judges:
         raise ConfigError("this suite has no rubric_judge, so there is nothing to validate.", suite.path)
     if criterion is None and len(judges) == 1:
@@ -41,95 +72,45 @@ def find_judge(suite: Suite, criterion: str | None) -> RubricJudge:
     return judges[criterion]
 
 
-def export(judge: RubricJudge, measured: Measurements, size: int, seed: int | None) -> tuple[str, int]:
-    """The labels file with up to `size` new rows after those that it has, and the number added."""
-    spec, table = judge.spec, labels_table(judge.suite, judge.spec)
-    # The suite's present word on what is held out counts as well as the comparison's.
-    held_out = {case.id for case in (*measured.cases, *judge.suite.cases) if case.split == "holdout"}
-    cases = {case.id: case for case in measured.cases if case.id not in held_out}
-    never_judged = {
-        (judgment.side, judgment.case_id, judgment.repeat)
-        for judgment in measured.judgments
-        if judgment.criterion in spec.requires and judgment.score == 0
-    }
-    pool = {
-        judge.question(Answer(cases[run.case_id], None, value))
-        for run in measured.executions
-        if run.case_id in cases
-        and not run.failure
-        and (run.side, run.case_id, run.repeat) not in never_judged
-        and (value := dig(run.output, spec.field)) is not ABSENT
-    }
-    pool -= {item.material for item in read_labels(table, spec, judge.rubric)} if table else set()
-    drawn = random.Random(seed).sample(sorted(pool), min(size, len(pool)))
-    rows = [row for _, row in table.rows] if table else []
-    rows += [{"rubric": rubric_name(spec, judge.rubric), **material._asdict()} for material in drawn]
-    header = list(dict.fromkeys([*(table.header if table else ()), *COLUMNS]))
-    return write_table(header, ([row.get(name) for name in header] for row in rows)), len(drawn)
-
-
-@dataclass(frozen=True)
-class Compared:
-    """One labelled output. A score of None is "not applicable"."""
-
-    item: Labelled
-    scores: list[float | None]  # each person's
-    grade: Grade
-
-    @property
-    def agrees(self) -> bool:
-        """With everyone who labelled it: a missing verdict or a split between people is a disagreement."""
-        return not self.grade.failure and all(score == self.grade.score for score in self.scores)
-
-
-@dataclass(frozen=True)
-class Trial:
-    rows: Sequence[Compared]
-    top: float  # the highest score
-    unlabelled: int
-
-    @property
-    def differences(self) -> list[float]:
-        """RubricJudge − people as a share of the range, wherever both gave a score."""
-        pairs = ((row.grade.score, [score for score in row.scores if score is not None]) for row in self.rows)
-        return [(own - fmean(theirs)) / self.top for own, theirs in pairs if own is not None and theirs]
-
-    @property
-    def validation(self) -> Validation:
-        agreed = sum(row.agrees for row in self.rows)
-        verdicts = {row.grade.score for row in self.rows if not row.grade.failure}
-        blind = len(verdicts) == 1 < len({score for row in self.rows for score in row.scores})
-        return Validation(len(self.rows), agreed, round(fmean(self.differences or [0]), 6), blind)
-
-
-def try_judge(judge: RubricJudge, resources: Resources) -> tuple[Trial, ValidationFile]:
-    spec, rubric = judge.spec, judge.rubric
-    table = labels_table(judge.suite, spec)
-    items = read_labels(table, spec, rubric) if table else []
-    labelled = [item for item in items if item.labels]
+def try_judge(judge: Judge[Json], resources: Resources) -> Trial:
+    """Have the judge grade every labelled row."""
+    rows = read_labels(labels_table(judge.suite, judge.spec), judge.spec, judge.rubric)
+    labelled = [row for row in rows if row.labels]
     if not labelled:
-        export_them = f"Run `oloproof-action judge export --criterion {spec.criterion}`, and fill"
-        fix = f"{'Fill' if items else export_them} in the label column with {rubric.choices}."
-        message = f"no row of the rubric '{rubric_name(spec, rubric)}' is labelled. {fix}"
-        raise ConfigError(message, judge.suite.locate(spec.labels_file))
+        raise _nothing_labelled(judge, was_exported=bool(rows))
     with ExitStack() as stack:
         judge.open(resources, stack)
-        grades = judge.look_up_or_ask([item.material for item in labelled])
-    if problem := resources.budget.problem():  # which says nothing about the judge
+        grades = judge.grade_material([row.material for row in labelled])
+    problem = resources.budget.problem()
+    if problem:  # which says nothing about the judge
         raise CannotRun(f"{problem.message} The verdicts so far are stored, and the record is unchanged.")
     failures = [grade.failure for grade in grades if grade.failure]
     if len(failures) == len(grades):
         raise CannotRun(f"The judge gave no verdict at all ({failures[0].kind}): {failures[0].message}")
-    rows = [
-        Compared(item, [rubric.scores[label] for label in item.labels], grade)
-        for item, grade in zip(labelled, grades, strict=True)
-    ]
-    trial = Trial(rows, max(score or 0 for score in rubric.scores.values()), len(items) - len(labelled))
-    record = ValidationFile(
-        model=spec.model,
-        rubric_version=rubric.version,
+    judged = []
+    for row, grade in zip(labelled, grades, strict=True):
+        judged.append(JudgedRow(row, [judge.rubric.scores[label] for label in row.labels], grade))
+    return Trial(judge.rubric, judged, unlabelled=len(rows) - len(labelled))
+
+
+def record_of(judge: Judge[Json], trial: Trial) -> ValidationFile:
+    """The record to commit."""
+    return ValidationFile(
+        model=judge.spec.model,
+        rubric_version=judge.rubric.version,
         judge_digest=judge.fingerprint,
-        labels_digest=labels_digest(labelled),
-        **asdict(trial.validation),
+        labels_digest=labels_digest([judged.row for judged in trial.rows]),
+        labels=len(trial.rows),
+        agreed=sum(judged.agrees for judged in trial.rows),
+        bias=round(fmean(trial.differences or [0]), 6),
+        blind=trial.is_blind,
     )
-    return trial, record
+
+
+def _nothing_labelled(judge: Judge[Json], was_exported: bool) -> ConfigError:
+    spec, rubric = judge.spec, judge.rubric
+    fix = f"Fill in the label column with {rubric.choices}."
+    if not was_exported:
+        fix = f"Run `oloproof-action judge export --criterion {spec.criterion}`. {fix}"
+    message = f"no row of the rubric '{rubric_name(spec, rubric)}' is labelled. {fix}"
+    return ConfigError(message, judge.suite.locate(spec.labels_file))

@@ -11,7 +11,7 @@ from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.runners.runner import Call, CallResult, timed_out
 from oloproof_action.observe.runners.worker import Role, Worker
 from oloproof_action.observe.sandbox.sandbox import Sandbox
-from oloproof_action.records import UNATTEMPTED, Failure
+from oloproof_action.records import Failure
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import Json
 
@@ -109,10 +109,6 @@ class Function:
                 suspects.append(call)
         for call, result in self._runner.run(suspects, 1):
             yield call.number, self._returned(result)
-
-    def call_all(self, argument_lists: Sequence[Sequence[Json]]) -> list[Json | Failure]:
-        returned = dict(self.call_each(argument_lists))
-        return [returned.get(index, Failure(UNATTEMPTED)) for index in range(len(argument_lists))]
 
     def _returned(self, result: CallResult) -> Json | Failure:
         if result.failure:

@@ -1,0 +1,119 @@
+"""`judge export`: a blind sample of a comparison's outputs, for people to label."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from oloproof_action.measure.judge.judge import Judge
+from oloproof_action.records import Case, Execution, Judgment, Measurements, Range
+from oloproof_action.suite.evaluators import JudgeSpec
+from oloproof_action.suite.formats.tables import write_table
+from oloproof_action.suite.labels import Material, columns, labels_table, read_labels, rubric_name
+from oloproof_action.values import ABSENT, Json, dig
+
+
+@dataclass(frozen=True)
+class LabelSample:
+    table: str  # the labels file, with the new rows after those that it had
+    added: int
+    suspects: int  # how many of the new rows were chosen as likely failures
+    images: Mapping[str, bytes]  # those that the new rows name, by their path from the repository's root
+
+
+def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int | None) -> LabelSample:
+    """Add up to `size` rows to the labels file. Up to half are likely failures, since those are rare."""
+    spec = judge.spec
+    table = labels_table(judge.suite, spec)
+    pool = _pool(judge, measured)
+    for row in read_labels(table, spec, judge.rubric):
+        pool.pop(row.material, None)
+    drawn, suspects = _draw(pool, size, random.Random(seed))
+
+    rows = [cells for _, cells in table.rows] if table else []
+    for material in drawn:
+        rows.append(
+            {"rubric": rubric_name(spec, judge.rubric), **dict(zip(spec.parts, material, strict=True))}
+        )
+    header = list(dict.fromkeys([*(table.header if table else ()), *columns(spec)]))
+    text = write_table(header, ([row.get(name) for name in header] for row in rows))
+    return LabelSample(text, len(drawn), suspects, _images(judge, drawn))
+
+
+def exportable_cases(judge: Judge[Json], measured: Measurements) -> dict[str, Case]:
+    """The comparison's cases by id, less those that it, or the suite as it is now, holds out."""
+    held_out = {case.id for case in (*measured.cases, *judge.suite.cases) if case.split == "holdout"}
+    return {case.id: case for case in measured.cases if case.id not in held_out}
+
+
+def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
+    """The material of each output that the judge grades, with the number of signs that it is a failure."""
+    cases = exportable_cases(judge, measured)
+    failing = _failing_scores(judge, measured)
+    signs: Counter[tuple[Json, ...]] = Counter()
+    never_judged = set()
+    for judgment in measured.judgments:
+        if judgment.criterion in judge.spec.requires and judgment.score == 0:
+            never_judged.add(_key(judgment))
+        if judgment.criterion in failing and judgment.score is not None:
+            lowest, highest = failing[judgment.criterion]
+            signs[_key(judgment)] += lowest <= judgment.score <= highest
+    pool = {}
+    for execution in measured.executions:
+        if execution.case_id not in cases or execution.failure or _key(execution) in never_judged:
+            continue
+        value = dig(execution.output, judge.spec.field)
+        if value is not ABSENT:
+            material = judge.material(cases[execution.case_id], value)
+            pool[material] = signs[_key(execution)] + _lacks_the_expectation(material)
+    return pool
+
+
+def _key(record: Execution | Judgment) -> tuple[Json, ...]:
+    return record.side, record.case_id, record.repeat, record.purpose
+
+
+def _failing_scores(judge: Judge[Json], measured: Measurements) -> dict[str, Range]:
+    """The worse half of the range of each criterion that owes nothing to the judge's model.
+
+    Failures that the judge itself picked would all be ones that it catches.
+    """
+    independent: set[str] = set()
+    for spec in judge.suite.config.evaluators:
+        is_same_model = isinstance(spec, JudgeSpec) and spec.model == judge.spec.model
+        if not is_same_model and independent.issuperset(spec.requires):
+            independent.add(spec.criterion)
+    halves = {}
+    for criterion in measured.criteria:
+        if criterion.name in independent and criterion.range:
+            lowest, highest = criterion.range
+            middle = (lowest + highest) / 2
+            lower_is_better = judge.suite.policy.lower_is_better(criterion.name)
+            halves[criterion.name] = (middle, highest) if lower_is_better else (lowest, middle)
+    return halves
+
+
+def _lacks_the_expectation(material: Material) -> bool:
+    _, expected, output = material
+    return expected.casefold() not in output.casefold()
+
+
+def _draw(pool: Mapping[Material, int], size: int, generator: random.Random) -> tuple[list[Material], int]:
+    """A sample in random order, and how many of it were taken for their signs of failure."""
+    shuffled = generator.sample(sorted(pool), len(pool))
+    if size >= len(pool):
+        return shuffled, 0
+    # A sign that every output shows tells nothing.
+    fewest_signs = min(pool.values())
+    suspects = [material for material in shuffled if pool[material] > fewest_signs]
+    suspects.sort(key=pool.__getitem__, reverse=True)
+    chosen = suspects[: size // 2]
+    others = sorted(set(pool) - set(chosen))
+    drawn = chosen + generator.sample(others, size - len(chosen))
+    generator.shuffle(drawn)
+    return drawn, len(chosen)
+
+
+def _images(judge: Judge[Json], drawn: Sequence[Material]) -> dict[str, bytes]:
+    images = judge.images.known_in(cell for material in drawn for cell in material)
+    return {judge.beside_labels(name): content for name, content in images.items()}

@@ -1,0 +1,124 @@
+"""The base of judges: a model reads a rubric and some material, and replies with a reason and a verdict."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TypeVar
+
+from oloproof_action.measure.endpoint import Endpoint
+from oloproof_action.measure.evaluator import CannotGrade
+from oloproof_action.measure.grades import Grade, brief
+from oloproof_action.measure.judge.images import Images
+from oloproof_action.measure.judge.material import as_cell, tagged
+from oloproof_action.measure.judge.providers import Prompt, open_chat
+from oloproof_action.measure.judge.verdicts import find_verdict
+from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
+from oloproof_action.observe.resources import Resources
+from oloproof_action.records import Case, Criterion
+from oloproof_action.suite.evaluators import JudgeSpec
+from oloproof_action.suite.formats.syntax import decode
+from oloproof_action.suite.labels import Material
+from oloproof_action.suite.rubrics import Rubric
+from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.validation import read_validation
+from oloproof_action.values import Json, digest
+
+Judging = TypeVar("Judging", bound=JudgeSpec)
+
+
+class Judge(PaidEvaluator[Judging]):
+    """Its questions are Material. A kind of judge sets the four attributes below, and defines `score`."""
+
+    rubric: Rubric
+    instructions: str  # the system prompt. It is part of every verdict's key, and of the validation's.
+    verdict_key: str  # of the reply's object, beside "rationale"
+    verdict_choices: Sequence[str]  # none if the verdict is true or false
+
+    def __init__(self, spec: Judging, suite: Suite) -> None:
+        super().__init__(spec, suite)
+        self.images = Images(lambda name: suite.tree.read(self.beside_labels(name)))
+
+    def score(self, verdict: str | bool, rationale: str) -> Grade:
+        """The grade for a valid verdict."""
+        raise NotImplementedError
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the judge that a validation is about. It outlives a change of address or key."""
+        spec = self.spec
+        rubric = [self.rubric.version, self.instructions, self.rubric.pass_at]
+        return digest([rubric, spec.provider, spec.model, spec.temperature, spec.field])
+
+    def criterion(self) -> Criterion:
+        validation = read_validation(self.suite, self.spec, self.rubric, self.fingerprint)
+        return replace(self.spec.declared(), validation=validation)
+
+    def rubric_text(self) -> str:
+        """The rubric as the user wrote it, in the config or in its file."""
+        if not self.spec.rubric_file:
+            return (self.spec.rubric_text or "").strip()
+        path = self.suite.locate(self.spec.rubric_file)
+        text = decode(self.suite.tree.read(path) or b"", path).replace("\r\n", "\n").strip()
+        if not text:
+            fix = "Write the rubric there, and commit it."
+            raise CannotGrade(f"{path} is absent or empty. {fix}", "rubric_file")
+        return text
+
+    def material(self, case: Case, *outputs: Json) -> Material:
+        """The case's input and expectation, then these outputs, each as text with markers for its images."""
+        expected = "" if case.expected is None else case.expected
+        return tuple(self.images.with_markers(as_cell(part)) for part in (case.input, expected, *outputs))
+
+    def grade_material(self, materials: Sequence[Material]) -> list[Grade]:
+        """Grade rows of the labels file. One that a person added may hold an image as base64."""
+        return self.look_up_or_ask([tuple(map(self.images.with_markers, cells)) for cells in materials])
+
+    def beside_labels(self, name: str) -> str:
+        """The path, from the repository's root, of a file in the labels file's folder."""
+        return self.suite.locate(posixpath.join(posixpath.dirname(self.spec.labels_file), name))
+
+    def open(self, resources: Resources, stack: ExitStack) -> None:
+        super().open(resources, stack)
+        self._endpoint = Endpoint(self.spec, resources, stack)
+        self._chat = open_chat(self.spec, self._endpoint)
+
+    def identity(self) -> Json:
+        return [self.fingerprint, *self._endpoint.route]
+
+    def call(self, question: Material) -> Json:
+        try:
+            images = self.images.named_in(question)
+        except FileNotFoundError as name:
+            raise NoVerdict("lacks an image", f"{self.beside_labels(str(name))} does not exist") from None
+        message = tagged(self.spec.parts, question)
+        return self._chat.ask(Prompt(self.instructions, message, images, self._reply_schema()))
+
+    def read(self, question: Material, reply: Json) -> Grade:
+        said = find_verdict(self._chat.text(reply), self.verdict_key, question)
+        verdict = self._valid_verdict(said.get(self.verdict_key))
+        if verdict is None:
+            shown = brief(said | {"rationale": "…"})
+            raise NoVerdict("invalid reply", f'the reply has no valid "{self.verdict_key}": {shown}')
+        rationale = said.get("rationale")
+        return self.score(verdict, rationale if isinstance(rationale, str) else "")
+
+    def _valid_verdict(self, given: Json) -> str | bool | None:
+        """The verdict as we spell it, or None. Claude may change the capitals of an enum's value."""
+        if not self.verdict_choices:
+            return given if isinstance(given, bool) else None
+        if not isinstance(given, str):
+            return None
+        choices = {choice.casefold(): choice for choice in self.verdict_choices}
+        return choices.get(given.casefold())
+
+    def _reply_schema(self) -> Json:
+        verdict: Json = {"type": "boolean"}
+        if self.verdict_choices:
+            verdict = {"type": "string", "enum": list(self.verdict_choices)}
+        return {
+            "type": "object",
+            "properties": {"rationale": {"type": "string"}, self.verdict_key: verdict},
+            "required": ["rationale", self.verdict_key],
+            "additionalProperties": False,
+        }

@@ -1,0 +1,73 @@
+"""Finds a judge's verdict, a JSON object, in the text of its reply. In doubt there is none."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from oloproof_action.measure.grades import brief
+from oloproof_action.measure.paid import NoVerdict
+from oloproof_action.values import Json
+
+_THOUGHT = r"think|thinking|thought|reasoning"
+_THOUGHT_START = re.compile(rf"<(?:{_THOUGHT})>|\[think\]|<\|channel\|>analysis", re.IGNORECASE)
+_THOUGHT_END = re.compile(rf"</(?:{_THOUGHT})>|\[/think\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_TRIES = 50  # of places where a verdict might start, so that a long reply is read in linear time
+
+
+def find_verdict(text: str, key: str, material: Sequence[str]) -> dict[str, Json]:
+    """The object with which the judge answered. `key` holds its verdict. Raises NoVerdict."""
+    # Some servers send only the tag that ends a thought, and a rationale may quote one.
+    starts = [0, *(match.end() for match in _THOUGHT_END.finditer(text))]
+    for start in starts[:_MOST_TRIES]:
+        verdict = _sole_object(text[start:])
+        if verdict is not None:
+            return verdict
+    verdict = _object_among_words(text[starts[-1] :], key, material)
+    if verdict is None:
+        raise NoVerdict("invalid reply", f"the reply is not a JSON object: {brief(text)}")
+    return verdict
+
+
+def _sole_object(text: str) -> dict[str, Json] | None:
+    """The object that the text consists of, with or without a code fence."""
+    fenced = _FENCED.fullmatch(text.strip())
+    try:
+        value = _DECODER.decode(fenced[1] if fenced else text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[str, Json] | None:
+    """The verdict that opens or closes some prose, if it is complete, the only one, and the judge's own."""
+    if _THOUGHT_START.search(text) or len(re.findall(rf'"{key}"\s*:', text)) != 1:
+        return None
+    for opening in list(_OBJECT_START.finditer(text))[:_MOST_TRIES]:
+        try:
+            value, end = _DECODER.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        if not isinstance(value, dict) or not {key, "rationale"} <= value.keys():
+            continue
+        before, after = text[: opening.start()].strip("`\n\r\t "), text[end:].strip("`\n\r\t ")
+        is_at_an_end = before.lower() in ("", "json") or not after
+        is_nested = before.endswith(("[", '":')) or after.startswith(("]", "}", ","))
+        if is_at_an_end and not is_nested and not _is_quotation(value, key, material):
+            return value
+    return None
+
+
+def _is_quotation(verdict: dict[str, Json], key: str, material: Sequence[str]) -> bool:
+    """Whether the graded text holds this verdict, which the judge may then merely be citing."""
+    return any(key in part and "rationale" in part and str(verdict["rationale"]) in part for part in material)
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Json]]) -> Json:
+    """The object, or None if a key comes twice: a judge that gives two verdicts has given none."""
+    members = dict(pairs)
+    return members if len(members) == len(pairs) else None
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeated_keys)

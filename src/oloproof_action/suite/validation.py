@@ -1,0 +1,50 @@
+"""The committed record of how a judge compared with people's labels."""
+
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.records import Validation
+from oloproof_action.suite.evaluators import JudgeSpec
+from oloproof_action.suite.labels import labels_digest, labels_table, read_labels
+from oloproof_action.suite.model import Section
+from oloproof_action.suite.rubrics import Rubric
+from oloproof_action.suite.suite import Suite
+
+
+class ValidationFile(Section):
+    format: Literal[1] = 1
+    model: str
+    rubric_version: str
+    judge_digest: str
+    labels_digest: str
+    labels: int = Field(ge=1, le=1_000_000)
+    agreed: int = Field(ge=0)
+    bias: float = Field(ge=-1, le=1)
+    blind: bool = False
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if self.agreed > self.labels:
+            raise ValueError("agreed exceeds labels")
+        return self
+
+
+def read_validation(suite: Suite, spec: JudgeSpec, rubric: Rubric, judge_digest: str) -> Validation | None:
+    """The judge's validation, or None unless its record is about exactly this judge and these labels."""
+    content = suite.tree.read(suite.locate(spec.validation_file)) or b""
+    try:
+        record = ValidationFile.model_validate_json(content)
+        rows = read_labels(labels_table(suite, spec), spec, rubric)
+    except (ValidationError, ConfigError):
+        return None  # `judge validate` says what is wrong; a comparison need not stop for it
+    labelled = [row for row in rows if row.labels]
+    same_labels = record.labels_digest == labels_digest(labelled) and record.labels == len(labelled)
+    if record.judge_digest != judge_digest or not same_labels:
+        return None
+    return validation_of(record)
+
+
+def validation_of(record: ValidationFile) -> Validation:
+    return Validation(record.labels, record.agreed, record.bias, record.blind)
