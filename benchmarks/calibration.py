@@ -12,9 +12,10 @@ from functools import cache
 import numpy as np
 from scipy.stats import binom, binomtest
 
-from oloproof_action.decide.looks import Looks
-from oloproof_action.decide.rules import hold
+from oloproof_action.decide.bars import decide_interval
+from oloproof_action.decide.looks import decide_rules
 from oloproof_action.infer.gaffke import chance_below, lower_bound, upper_bound
+from oloproof_action.infer.inference import infer
 from oloproof_action.infer.planner import cases_needed
 from oloproof_action.records import (
     Bar,
@@ -27,7 +28,6 @@ from oloproof_action.records import (
     Judgment,
     Measurements,
 )
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 ALPHA = 0.025
@@ -124,7 +124,7 @@ def decision(base, head, margin, top=1, group=None, category=None, looks=(1,)):
     ]
     measured = Measurements(cases, [Criterion("it", (0, top), top == 1)], (), judgments, looks)
     rule = {"id": "gate", "metric": "it", "margin": margin, "per": category and "metadata.category"}
-    findings = Looks(Evidence(measurements=measured), Policies(Policy(rules=[rule]))).findings
+    findings = decide_rules(infer(Evidence(measurements=measured)), Policy(rules=[rule]))
     return max((finding.decision for finding in findings), key=lambda found: found.severity)
 
 
@@ -251,14 +251,14 @@ def delivered(name, pilots, futures):
     def decide(values):
         lower = None if bar.minimum is None else lower_bound(values, span[0], ALPHA)
         upper = None if bar.maximum is None else upper_bound(values, span[1], ALPHA)
-        return hold(Interval(None, lower, upper), bar)
+        return decide_interval(Interval(None, lower, upper), bar)
 
     plan_for = cache(lambda values: cases_needed(values, span, bar, ALPHA, paired))
     passed = []
     while len(passed) < pilots * futures:
         pilot = np.sort(draw(rng, 50))
         # The product plans only while the estimate is on the right side of the bar.
-        promising = hold(Interval(None, pilot.mean(), pilot.mean()), bar) is Decision.PASS
+        promising = decide_interval(Interval(None, pilot.mean(), pilot.mean()), bar) is Decision.PASS
         if promising and decide(pilot) is not Decision.PASS and (plan := plan_for(tuple(pilot))):
             sources = as_assumed(pilot, paired), draw
             for _ in range(futures):

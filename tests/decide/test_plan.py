@@ -5,12 +5,12 @@ import pytest
 import yaml
 
 from oloproof_action.cli.plan import plan
-from oloproof_action.decide.looks import Looks
+from oloproof_action.decide.looks import decide_rules
 from oloproof_action.errors import ConfigError
 from oloproof_action.host import Host
-from oloproof_action.plan.feasibility import hopeless
+from oloproof_action.infer.inference import infer
+from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decision, Evidence, Judgment, Measurements
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import working_suite
 
@@ -94,12 +94,12 @@ def by_tens(n):
     ],
 )
 def test_a_run_is_warned_of_a_rule_that_cannot_pass(folder, rule, rows, warning):
-    found = hopeless(folder.write(rule, rows).suite(), comparing=True)
+    found = rules_that_cannot_pass(folder.write(rule, rows).suite(), comparing=True)
     assert [warning in text for text in found] == ([True] if warning else []), found
 
 
 def test_a_run_without_a_base_is_not_warned_of_comparisons(folder):
-    assert hopeless(folder.write({"margin": 0.05}, cases(5)).suite(), comparing=False) == []
+    assert rules_that_cannot_pass(folder.write({"margin": 0.05}, cases(5)).suite(), comparing=False) == []
 
 
 @pytest.mark.parametrize(("key", "bar", "tighter"), [("margin", 0.01, -0.01), ("min", 0.99, 0.01)])
@@ -110,7 +110,7 @@ def test_the_tightest_bar_is_one_that_the_gate_really_passes(folder, key, bar, t
     flawless = [Judgment(side, case.id, 0, "label", 1) for side in ("base", "head") for case in suite.cases]
     evidence = Evidence(measurements=Measurements(suite.cases, suite.criteria, (), flawless))
     rules = [{"id": str(bar), "metric": "label", key: bar} for bar in (tightest, tightest + tighter)]
-    decisions = [found.decision for found in Looks(evidence, Policies(Policy(rules=rules))).findings]
+    decisions = [found.decision for found in decide_rules(infer(evidence), Policy(rules=rules))]
     assert decisions == [Decision.PASS, Decision.INSUFFICIENT_EVIDENCE]
 
 
@@ -153,7 +153,7 @@ def test_the_review_names_gaps_and_contradictions_but_no_holdout_case(folder):
 def test_a_results_system_gets_sizes_without_a_count(folder):
     config = {"system": {"results": {"command": "false {output}"}}, "suite_paths": ["cases.jsonl"]}
     folder.write({"margin": 0.05}, [], config)
-    assert hopeless(folder.suite(), comparing=True) == []
+    assert rules_that_cannot_pass(folder.suite(), comparing=True) == []
     assert "Smallest suite that could pass 72" in folder.plan()[0]
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import binom, hypergeom
 
-from oloproof_action.decide import overview
-from oloproof_action.decide.looks import Looks
 from oloproof_action.diagnose import chance, diagnose
+from oloproof_action.infer.inference import infer
+from oloproof_action.infer.metrics import overview
 from oloproof_action.records import (
     Case,
     Criterion,
@@ -13,14 +13,14 @@ from oloproof_action.records import (
     Execution,
     Failure,
     Judgment,
+    Look,
     Measurements,
     Subject,
 )
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 LOST = np.nan
-POLICIES = Policies(Policy(rules=[{"id": "count", "metric": "label", "max_failures": 0}]))
+POLICY = Policy(rules=[{"id": "count", "metric": "label", "max_failures": 0}])
 
 
 def diagnosis(base, head, extra=lambda n: {}, other=None, **subject):
@@ -39,7 +39,12 @@ def diagnosis(base, head, extra=lambda n: {}, other=None, **subject):
     criteria = [Criterion("label"), *([Criterion("format")] if other else [])]
     measured = Measurements(cases, criteria, executions, judgments, (np.size(head) // len(cases),))
     evidence = Evidence(Subject("run" if base is None else "compare", **subject), measured)
-    return diagnose(evidence.subject, measured, overview.metrics(Looks(evidence, POLICIES)))
+    return diagnose(
+        evidence.subject,
+        measured,
+        overview(infer(evidence), POLICY, Look(measured.looks[0], 0.025), ()).metrics,
+        POLICY,
+    )
 
 
 def told(factors):

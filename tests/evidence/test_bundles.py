@@ -27,6 +27,11 @@ def project(project):
     return project
 
 
+def verified(folder):
+    verification = bundles.verify(folder)
+    return verification.result, verification.faults
+
+
 def written(result, folder):
     outputs.write(result, evidence=folder)
     return folder
@@ -47,7 +52,7 @@ def reseal(folder):
 
 def test_a_bundle_holds_the_whole_evidence(project, tmp_path):
     result = project.compare(reruns=1)
-    recomputed, faults = bundles.verify(written(result, tmp_path / "evidence"))
+    recomputed, faults = verified(written(result, tmp_path / "evidence"))
     assert (faults, recomputed.rules, recomputed.metrics) == ([], result.rules, result.metrics)
     assert list(recomputed.evidence.measurements.executions) == list(result.evidence.measurements.executions)
 
@@ -66,14 +71,14 @@ def test_verify_names_any_file_that_was_changed(tmp_path, name):
     else:
         with (folder / name).open("a") as file:
             file.write("\n")
-    assert bundles.verify(folder)[1][0].startswith(f"{name} was ")
+    assert bundles.verify(folder).faults[0].startswith(f"{name} was ")
 
 
 def test_verify_recomputes_even_if_the_hashes_were_renewed(tmp_path):
     folder = shutil.copytree(FORMAT_1, tmp_path / "copy")
     edit(folder / "judgments.jsonl", '"score":0.0', '"score":1.0')
     reseal(folder)
-    assert "metrics.jsonl does not follow from the judgments." in bundles.verify(folder)[1]
+    assert "metrics.jsonl does not follow from the judgments." in bundles.verify(folder).faults
 
 
 def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
@@ -82,7 +87,7 @@ def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
     approved = approve(result, Approval("someone", "fine", "abc"), {"no-regression": result.decision})
     assert approved.action is Action.ALLOW
     for number, each in enumerate([approved, project.compare("absent"), project.compare(head="main")]):
-        recomputed, faults = bundles.verify(written(each, tmp_path / str(number)))
+        recomputed, faults = verified(written(each, tmp_path / str(number)))
         assert (faults, recomputed.exit_code) == ([], each.exit_code)
 
 

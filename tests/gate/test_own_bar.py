@@ -68,7 +68,7 @@ def test_added_and_tightened_rules_decide_and_added_cases_run_on_both_sides(proj
     )
     result = project.compare()
     assert [(found.id, found.decision) for found in result.rules] == [("renamed", UNDECIDED), ("floor", PASS)]
-    assert (result.evidence.subject.added_cases, project.calls.count(100)) == (("c100",), 2)
+    assert (result.evidence.suite_changes.added_cases, project.calls.count(100)) == (("c100",), 2)
 
 
 def retold(n):

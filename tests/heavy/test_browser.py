@@ -9,7 +9,7 @@ import pytest
 from oloproof_action.records import Case
 from oloproof_action.report import html
 from support.comments import TRAPS
-from support.scenarios import concluded, result_of
+from support.scenarios import concluded, result_of, with_ending
 from support.tools import need, require
 
 pytestmark = pytest.mark.heavy
@@ -72,7 +72,7 @@ def test_a_reader_narrows_ten_thousand_cases_to_one(browser):
 def test_the_outcome_filter_follows_the_criterion(browser):
     result = result_of("several_rules")
     metrics = {**result.metrics, "polite": replace(result.metrics["polite"], regressed=["c9"])}
-    browser.open(replace(result, metrics=metrics))
+    browser.open(with_ending(result, overview=replace(result.overview, metrics=metrics)))
     browser.choose("outcome", "broke")
     assert browser.texts(".id") == ["c6", "c9"]
     browser.choose("criterion", "polite")

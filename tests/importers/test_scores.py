@@ -137,7 +137,7 @@ def test_a_changed_expectation_cannot_pose_as_a_fix(tmp_path):
     for side, rows in files.items():
         (tmp_path / side).write_text(f"case_id,score,expected\n{rows}")
     evidence, _ = from_files(tmp_path / "base", tmp_path / "head", None, 0.05, None)
-    assert evidence.subject.weakenings == ("case a edited (expected)",)
+    assert evidence.suite_changes.weakenings == ("case a edited (expected)",)
 
 
 def test_two_files_have_no_maintainer_to_ask(project):

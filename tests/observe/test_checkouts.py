@@ -30,7 +30,7 @@ def test_a_submodule_is_checked_out_at_each_sides_commit(project, tmp_path):
     project.git("-C", "model", "commit", "--quiet", "--all", "--message", "New")
     result = project.compare()
     assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
-    assert result.evidence.subject.weakenings == ()
+    assert result.evidence.suite_changes.weakenings == ()
     project.config()
     project.commit()
 

@@ -1,12 +1,12 @@
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from oloproof_action import pipeline
+from oloproof_action.errors import Cause
 from oloproof_action.records import (
     Action,
     Case,
@@ -31,7 +31,7 @@ from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.version import REPORT_MARK
 from support.comments import Page
-from support.scenarios import SCENARIOS, concluded, result_of
+from support.scenarios import SCENARIOS, concluded, result_of, with_ending
 
 FORMATS = [markdown.render, terminal.render, html.render, json_report.render]
 
@@ -122,16 +122,16 @@ def test_commands_are_offered_only_where_they_can_unblock():
     missing, failed = result_of("missing_cases"), result_of("several_rules")
     assert "/oloproof rerun" in next_step(missing) and "/oloproof approve" in next_step(missing)
     assert "--reruns 1" in next_step(missing, on_github=False)
-    assert "approve" not in next_step(replace(missing, liftable=()))
+    assert "approve" not in next_step(with_ending(missing, liftable=()))
     assert "rerun" not in next_step(result_of("too_few_cases"))
     assert "/oloproof" not in next_step(failed)
-    assert "approve" not in next_step(replace(failed, liftable=[Decision.FAIL]))
-    assert "approve" in next_step(replace(failed, liftable=list(Decision)))
+    assert "approve" not in next_step(with_ending(failed, liftable=[Decision.FAIL]))
+    assert "approve" in next_step(with_ending(failed, liftable=list(Decision)))
 
 
 @pytest.mark.parametrize("name", list(SCENARIOS))
 def test_every_block_names_a_way_forward(name):
-    result = replace(result_of(name), liftable=())
+    result = with_ending(result_of(name), liftable=())
     assert result.action is not Action.BLOCK or (next_step(result) and next_step(result, on_github=False))
 
 
@@ -144,7 +144,7 @@ def test_an_approval_updates_a_posted_comment_as_a_new_run_would():
 
 
 def test_an_approved_fork_reads_as_not_evaluated():
-    fork = stops.stopped(Problem(RunState.RUN_ERROR, "missing_secrets", "API_KEY is not set."))
+    fork = stops.stopped(Problem(RunState.RUN_ERROR, Cause.MISSING_SECRETS, "API_KEY is not set."))
     posted = markdown.render(fork, on_github=True)
     assert "/oloproof approve" in posted
     updated = markdown.with_approval(posted, result_of("approved").approval, fork.outcome)
@@ -228,7 +228,7 @@ def test_the_terminal_never_breaks_a_long_path():
     ],
 )
 def test_a_broken_run_is_called_temporary_only_if_it_may_be(reason, detail, step):
-    broken = stops.stopped(Problem(RunState.RUN_ERROR, reason, "It stopped.", detail))
+    broken = stops.stopped(Problem(RunState.RUN_ERROR, Cause(reason), "It stopped.", detail))
     assert f"Next step: {step}" in terminal.render(broken)
 
 

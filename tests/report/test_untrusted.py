@@ -14,7 +14,7 @@ from oloproof_action.runs import stops
 from oloproof_action.version import REPORT_MARK
 from support.comments import PARSERS, TRAPS, Page, acts_in_a_log
 from support.project import NO_REGRESSION
-from support.scenarios import concluded
+from support.scenarios import concluded, with_ending
 
 
 @cache
@@ -46,10 +46,8 @@ def results(trap):
     rules = [replace(rule, **words, id=f"{trap}." if rule.metric else rule.id) for rule in result.rules]
     problem = Problem(RunState.RUN_ERROR, "cannot_run", f"first {trap}. \n{trap} rest", f"{trap} detail")
     return replace(
-        result,
-        evidence=replace(result.evidence, base_problem=problem),
-        metrics=named,
-        rules=rules,
+        with_ending(result, overview=replace(result.overview, metrics=named), rules=rules),
+        evidence=replace(result.evidence, base_stop=problem),
         notices=[f"{trap}."],
         approval=Approval(f"{trap}.", f"{trap}.", "4ead" * 10),
         attempts=[Attempt("4ead" * 10, "FAIL", f"{trap}.")],

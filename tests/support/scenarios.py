@@ -16,7 +16,9 @@ from oloproof_action.records import (
     Execution,
     Judgment,
     Measurements,
+    Stopped,
     Subject,
+    SuiteChanges,
 )
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
@@ -51,8 +53,8 @@ def _steady(result):
     evidence = replace(evidence, subject=subject, measurements=measurements, created_at=7_500.0)
     if problem := result.problem:
         problem = replace(problem, detail="\n".join(problem.detail.splitlines()[-2:]))
-        evidence = Evidence(subject)
-    return replace(result, evidence=evidence, problem=problem)
+        return replace(result, evidence=Evidence(subject), ending=Stopped(problem))
+    return replace(result, evidence=evidence)
 
 
 def _change(project, before=None, **after):
@@ -220,6 +222,10 @@ def cancelled(project):
     return pipeline.evaluate(request, replace(project.host, progress=interrupt))
 
 
+def with_ending(result, **changes):
+    return replace(result, ending=replace(result.ending, **changes))
+
+
 def concluded(cases, outputs, broken, rules=(NO_REGRESSION,), criterion="label", errors=None, **subject):
     """A comparison decided by the real rules from given answers, for suites too large or odd to run.
 
@@ -234,7 +240,9 @@ def concluded(cases, outputs, broken, rules=(NO_REGRESSION,), criterion="label",
             score = None if failure else float(not fails)
             judgments.append(Judgment(side, case.id, 0, criterion, score, failure, f"saw {output}" * fails))
     measurements = Measurements(cases, [Criterion(criterion)], executions, judgments)
-    evidence = Evidence(Subject(commits={"base": "ba5e" * 10, "head": "4ead" * 10}, **subject), measurements)
+    changes = SuiteChanges(subject.pop("weakenings", ()), subject.pop("added_cases", ()))
+    commits = {"base": "ba5e" * 10, "head": "4ead" * 10}
+    evidence = Evidence(Subject(commits=commits, **subject), measurements, changes)
     return pipeline.conclude(
         evidence, Policies(Policy(rules=[rule | {"metric": criterion} for rule in rules]))
     )

@@ -9,6 +9,7 @@ from oloproof_action import bundles
 from oloproof_action.cli.finish import finish
 from oloproof_action.cli.options import Reports, wants_colour, warn
 from oloproof_action.report import trace
+from oloproof_action.wording import inert
 
 
 def merge(folders: list[Path], reports: Reports) -> None:
@@ -16,13 +17,21 @@ def merge(folders: list[Path], reports: Reports) -> None:
 
 
 def verify(folder: Path) -> None:
-    result, faults = bundles.verify(folder)
-    if faults or result is None:
+    verification = bundles.verify(folder)
+    result = verification.result
+    if verification.faults or result is None:
         warn("This bundle does not hold:")
-        for fault in faults:
+        for fault in verification.faults:
             warn(f"- {fault}")
         raise Exit(2)
-    print(f"Verified: no file was changed, and the evidence gives {result.outcome} ({result.action}).")
+    outcome = f"{result.outcome} ({result.action})"
+    if not verification.corrections:
+        print(f"Verified: no file was changed, and the evidence gives {outcome}.")
+        return
+    print("Verified: no file was changed, and the bundle is sound.")
+    print(f"An earlier release wrote it, and this one would correct its decision, to {outcome}:")
+    for correction in verification.corrections:
+        print(inert(f"- {correction}"))
 
 
 def show(case_id: str, config: Path, store: Path | None, reveal_holdout: bool) -> None:

@@ -1,192 +1,166 @@
-"""`critical-cases`: a better average never hides a broken critical case."""
+"""The built-in rule `critical-cases`: a better average never hides a broken critical case."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-from oloproof_action.decide import refusals
+from oloproof_action.decide import trust
+from oloproof_action.decide.findings import Finding
+from oloproof_action.infer.inference import Samples
 from oloproof_action.records import (
     CRITICAL_CASES,
     Decision,
     Evidence,
     Judgment,
     Purpose,
+    Reason,
     Side,
-    Verdict,
+    pooled,
 )
 from oloproof_action.suite.policy import Policy
-from oloproof_action.wording import some
-
-_SUMMARIES = {
-    "critical_case_regressed": ("broke", "always passed on the base, never on the head"),
-    "critical_case_failing": ("failed", "a critical case may never fail here"),
-    "critical_case_unstable": ("did worse on the head", "not every time, so it may be chance"),
-    "evaluator_not_validated": ("did worse on the head", "by a grading that cannot be relied on yet"),
-    "critical_case_missing": ("could not be checked", "an answer or a verdict is missing"),
-    "critical_case_unjudged": ("could not be checked", "no pass/fail criterion that a rule names applies"),
-}
-_RETRY = "A rerun tries them again."
-_REMEDIES = {
-    "critical_case_unstable": "Read the head's answers: a critical case should not depend on luck.",
-    "critical_case_unjudged": "Give each one the expectation that such a criterion needs.",
-}
 
 
 @dataclass(frozen=True)
-class _Tally:
-    failed: int
-    observed: int
-    missing: list[Judgment]
+class Tally:
+    """How one side did on one case, under one criterion."""
 
-    @property
-    def how_often(self) -> str:
-        if self.observed == 1:
-            return "once" if self.failed else "never"
-        return f"{self.failed} of {self.observed} times"
+    failed: int = 0
+    observed: int = 0
+    missing: tuple[Judgment, ...] = ()
 
-    def worse_than(self, other: "_Tally") -> bool:
+    def worse_than(self, other: "Tally") -> bool:
         return self.failed * other.observed > other.failed * self.observed
 
 
-class _Note(NamedTuple):
+@dataclass(frozen=True)
+class CriticalCase:
+    """A critical case that failed at least once, or could not be checked."""
+
     case_id: str
     decision: Decision
-    reason: str
-    words: str
-    suspect: bool = False  # worse before any confirming repeat
-    remedy: str = ""
+    reason: Reason
+    criterion: str = ""
+    base: Tally = Tally()
+    head: Tally = Tally()
+    missing: tuple[Judgment, ...] = ()  # those that keep it from being decided
 
 
-def suspects(evidence: Evidence, policy: Policy) -> set[str]:
-    """The critical cases that do worse on the head, and so get confirming repeats."""
-    return {note.case_id for note in _notes(evidence, policy, evidence.measurements.looks) if note.suspect}
+@dataclass(frozen=True)
+class CriticalFinding(Finding):
+    cases: Sequence[CriticalCase] = ()  # the most severe first
+    compared: bool = False  # with the base; otherwise any failure counts
 
 
-def verdict(evidence: Evidence, policy: Policy, last_look: int) -> Verdict | None:
+def decide_critical_cases(samples: Samples, policy: Policy, last_rerun: int) -> CriticalFinding | None:
+    """Give the rule the decision of its worst case. Without critical cases there is no such rule."""
+    evidence = samples.evidence
     if not any(case.critical for case in evidence.measurements.cases):
-        if not (policy.critical.ids or policy.critical.metadata):
-            return None
-        return Verdict(
-            *(CRITICAL_CASES, "built_in", Decision.INSUFFICIENT_EVIDENCE, "no_eligible_cases"),
-            "The policy chooses critical cases, but no case matches.",
-            "Correct `critical` in the policy, or add those cases.",
-        )
+        if policy.critical.ids or policy.critical.metadata:
+            return CriticalFinding(CRITICAL_CASES, Decision.INSUFFICIENT_EVIDENCE, Reason.NO_ELIGIBLE_CASES)
+        return None
+
     # A later look can bring a break to light, but it cannot take one back.
-    worst: dict[str, _Note] = {}
-    for note in _notes(evidence, policy, evidence.measurements.looks[: last_look + 1]):
-        if note.decision.severity >= worst.setdefault(note.case_id, note).decision.severity:
-            worst[note.case_id] = note
-    notes = sorted(worst.values(), key=lambda note: -note.decision.severity)
-    vetoes = [note for note in notes if note.decision is not Decision.PASS]
-    items = tuple(f"{note.case_id}: {note.words}" for note in notes)
-    if not vetoes:
-        explanation = (
-            "No critical case does worse than on the base."
-            if _compares(evidence, policy)
-            else "No critical case fails."
-        )
-        return Verdict(
-            CRITICAL_CASES, "built_in", Decision.PASS, "critical_cases_hold", explanation, items=items
-        )
-    first = vetoes[0]
-    alike = [note.case_id for note in vetoes if note.reason == first.reason]
-    named = some([f"`{case_id}`" for case_id in alike])
-    what, why = _SUMMARIES[first.reason]
-    retryable = first.decision is Decision.INSUFFICIENT_EVIDENCE and any(n.remedy == _RETRY for n in vetoes)
-    # A rerun alone would not settle it while one case needs more.
-    own = (note.remedy for note in vetoes if note.reason == first.reason and note.remedy != _RETRY)
-    remedy = _REMEDIES.get(first.reason) or next(own, _RETRY)
-    if (
-        first.reason == "critical_case_failing"
-        and evidence.base_problem
-        and policy.critical.when != "failing"
-    ):
-        why = "the base could not be evaluated, so even a failure that it shares counts"
-        remedy = "Make each one pass, or run again if the base was only out of reach."
-    return Verdict(
-        *(CRITICAL_CASES, "built_in", first.decision, first.reason),
-        explanation=f"Critical case{'s' if alike[1:] else ''} {named} {what}: {why}.",
-        remedy=remedy,
-        rerun_could_help=retryable,
-        cases=tuple(note.case_id for note in vetoes),
-        items=items,
-    )
+    worst: dict[str, CriticalCase] = {}
+    for case in _cases_of_note(samples, policy, evidence.measurements.looks[: last_rerun + 1]):
+        if case.decision.severity >= worst.get(case.case_id, case).decision.severity:
+            worst[case.case_id] = case
+    cases = sorted(worst.values(), key=lambda case: -case.decision.severity)
+    compared = _compares(evidence, policy)
+    if not cases:
+        return CriticalFinding(CRITICAL_CASES, Decision.PASS, Reason.CRITICAL_CASES_HOLD, cases, compared)
+    return CriticalFinding(CRITICAL_CASES, cases[0].decision, cases[0].reason, cases, compared)
+
+
+def to_confirm(samples: Samples, policy: Policy) -> set[str]:
+    """Return the ids of the critical cases that need confirming repeats and do not have them yet."""
+    evidence = samples.evidence
+    if not _compares(evidence, policy):
+        return set()
+    suspects = set()
+    for case_id, by_criterion in _judgments(samples, policy).items():
+        for judgments in by_criterion:
+            if any(judgment.purpose is Purpose.CONFIRMATION for judgment in judgments):
+                continue
+            for repeats in evidence.measurements.looks:
+                base, head = _tallies(list(pooled(judgments, range(repeats))), policy)
+                if head.worse_than(base):
+                    suspects.add(case_id)
+    return suspects
 
 
 def _compares(evidence: Evidence, policy: Policy) -> bool:
     return "base" in evidence.sides and policy.critical.when == "regressed"
 
 
-def _notes(evidence: Evidence, policy: Policy, pooled: Sequence[int]) -> Iterator[_Note]:
-    judged: dict[str, dict[str, list[Judgment]]]
-    judged = {case.id: defaultdict(list) for case in evidence.measurements.cases if case.critical}
-    criteria = {
-        criterion.name for criterion in policy.ruled(evidence.measurements.criteria) if criterion.pass_fail
-    }
-    for judgment in evidence.measurements.judgments if judged else ():
-        if judgment.case_id in judged and judgment.criterion in criteria:
-            judged[judgment.case_id][judgment.criterion].append(judgment)
-    for case_id, by_criterion in judged.items():
-        applicable = [js for js in by_criterion.values() if any(j.score is not None or j.failure for j in js)]
-        if not applicable:
-            words = "no pass/fail criterion that a rule names applies to it"
-            yield _Note(case_id, Decision.INSUFFICIENT_EVIDENCE, "critical_case_unjudged", words)
-        for judgments in applicable:
-            yield from filter(None, (_note(evidence, policy, judgments, repeats) for repeats in pooled))
+def _judgments(samples: Samples, policy: Policy) -> dict[str, list[Sequence[Judgment]]]:
+    """Return each critical case's judgments, under each pass/fail criterion that a rule names."""
+    measured = samples.evidence.measurements
+    names = {criterion.name for criterion in policy.ruled(measured.criteria) if criterion.pass_fail}
+    by_case: dict[str, list[Sequence[Judgment]]] = {case.id: [] for case in measured.cases if case.critical}
+    for (case_id, criterion), judgments in samples.judgments_of(by_case).items():
+        if criterion in names and any(judgment.applies for judgment in judgments):
+            by_case[case_id].append(judgments)
+    return by_case
 
 
-def _note(evidence: Evidence, policy: Policy, judgments: list[Judgment], repeats: int) -> _Note | None:
-    case_id, criterion = judgments[0].case_id, judgments[0].criterion
-    compares = _compares(evidence, policy)
-    bad_score = 1 if policy.lower_is_better(criterion) else 0
+def _cases_of_note(samples: Samples, policy: Policy, looks: Sequence[int]) -> Iterator[CriticalCase]:
+    evidence = samples.evidence
+    for case_id, by_criterion in _judgments(samples, policy).items():
+        if not by_criterion:
+            yield CriticalCase(case_id, Decision.INSUFFICIENT_EVIDENCE, Reason.CRITICAL_CASE_UNJUDGED)
+        for judgments in by_criterion:
+            for repeats in looks:
+                if case := _decide_case(judgments, repeats, _compares(evidence, policy), policy):
+                    yield _if_trusted(case, evidence, policy)
 
-    def tally(side: Side, confirmed: bool) -> _Tally:
-        own = [
-            j
-            for j in judgments
-            if j.side == side and (j.repeat < repeats if j.purpose is Purpose.LOOK else confirmed)
-        ]
-        missing = [j for j in own if j.score is None]
-        return _Tally(sum(j.score == bad_score for j in own), len(own) - len(missing), missing)
 
-    base, head = tally("base", False), tally("head", False)
-    suspect = compares and head.worse_than(base)
-    if suspect:
-        base, head = tally("base", True), tally("head", True)
-    words = f"fails {criterion} {head.how_often} on the head" + (f", {base.how_often} on the base" * compares)
-    # A head that always passes cannot be worse, whatever became of the base.
-    missing = head.missing + (base.missing if head.failed and compares else [])
-    if head.failed and not compares:
-        decision, reason = Decision.FAIL, "critical_case_failing"
+def _decide_case(
+    judgments: Sequence[Judgment], repeats: int, compared: bool, policy: Policy
+) -> CriticalCase | None:
+    """Decide one case under one criterion at one look. None means that the head always passed it."""
+    counted = list(pooled(judgments, range(repeats)))
+    base, head = _tallies(counted, policy)
+    if compared and head.worse_than(base):
+        counted += [judgment for judgment in judgments if judgment.purpose is Purpose.CONFIRMATION]
+        base, head = _tallies(counted, policy)
+
+    missing = head.missing
+    if compared and head.failed:  # a head that always passes cannot be worse, whatever became of the base
+        missing += base.missing
+
+    if head.failed and not compared:
+        decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_FAILING
     elif missing:
-        failure = missing[0].failure
-        why = failure.kind if failure else "not applicable"
-        words = f"{criterion} is missing on the {missing[0].side} ({why})"
-        remedy = _recovery(evidence, missing)
-        return _Note(case_id, Decision.INSUFFICIENT_EVIDENCE, "critical_case_missing", words, suspect, remedy)
+        decision, reason = Decision.INSUFFICIENT_EVIDENCE, Reason.CRITICAL_CASE_MISSING
     elif not head.failed:
         return None
     elif not head.worse_than(base):
-        return _Note(case_id, Decision.PASS, "", words, suspect)
+        decision, reason = Decision.PASS, Reason.CRITICAL_CASES_HOLD
     elif base.failed == 0 and head.failed == head.observed:
-        decision, reason = Decision.FAIL, "critical_case_regressed"
+        decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_REGRESSED
     else:
-        decision, reason = Decision.MANUAL_REVIEW, "critical_case_unstable"
-    refusal = refusals.of_criterion(criterion, evidence.measurements.criteria, policy)
-    if refusal and refusals.overrides(refusal, decision):
-        decision, reason = Decision.MANUAL_REVIEW, "evaluator_not_validated"
-    return _Note(case_id, decision, reason, words, suspect)
+        decision, reason = Decision.MANUAL_REVIEW, Reason.CRITICAL_CASE_UNSTABLE
+    return CriticalCase(judgments[0].case_id, decision, reason, judgments[0].criterion, base, head, missing)
 
 
-def _recovery(evidence: Evidence, missing: list[Judgment]) -> str:
-    if evidence.subject.command == "scores":
-        return "Score them on both sides and compare again."
-    stuck = [judgment for judgment in missing if not judgment.failure or judgment.failure.permanent]
-    if not stuck:
-        return _RETRY
-    if stuck[0].side == "base":
-        return "The base has no verdict to compare with, so make the head pass them."
-    if stuck[0].failure:
-        return "Fix the error that keeps the answer from coming."
-    return "Have the head give an answer that the criterion applies to."
+def _tallies(judgments: Sequence[Judgment], policy: Policy) -> tuple[Tally, Tally]:
+    def tally(side: Side) -> Tally:
+        own = [judgment for judgment in judgments if judgment.side == side]
+        missing = tuple(judgment for judgment in own if judgment.score is None)
+        failed = sum(judgment.score == _failing_score(judgment, policy) for judgment in own)
+        return Tally(failed, len(own) - len(missing), missing)
+
+    return tally("base"), tally("head")
+
+
+def _failing_score(judgment: Judgment, policy: Policy) -> int:
+    return 1 if policy.lower_is_better(judgment.criterion) else 0
+
+
+def _if_trusted(case: CriticalCase, evidence: Evidence, policy: Policy) -> CriticalCase:
+    """Turn a veto into a review if the grading behind it cannot be relied on."""
+    if case.decision not in (Decision.FAIL, Decision.MANUAL_REVIEW):
+        return case
+    distrust = trust.distrust(case.criterion, evidence.measurements.criteria, policy)
+    if distrust and distrust.overrides(case.decision):
+        return replace(case, decision=Decision.MANUAL_REVIEW, reason=Reason.EVALUATOR_NOT_VALIDATED)
+    return case

@@ -1,58 +1,69 @@
 """Link 6: what a decision does to the merge. Policy and approvals change the action, never the decision."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from oloproof_action.records import CRITICAL_CASES, Action, Approval, Decision, Result, Subject, Verdict
+from oloproof_action.decide.findings import Finding, RuleFinding
+from oloproof_action.errors import Cause
+from oloproof_action.records import (
+    CRITICAL_CASES,
+    Action,
+    Approval,
+    Decided,
+    Decision,
+    Inherited,
+    Result,
+    Stopped,
+    Subject,
+    Verdict,
+)
 from oloproof_action.suite.policy import Policy
 
-_MOSTLY_OBSERVED = 0.9
-_ABOUT_THE_HEAD = ("interval_threshold", "observed_count")
+_TOLERATED_MISSING = 0.1  # of the head's cases, by a lenient `block_on`
 
 
-def released(rule: Verdict, policy: Policy, subject: Subject) -> Verdict:
-    action = _action(rule, policy)
-    head_only = rule.kind in _ABOUT_THE_HEAD or rule.id == CRITICAL_CASES
-    if action is Action.BLOCK and head_only and subject.system_unchanged:
-        action = Action.WARN  # this change cannot have caused the result
-    return replace(rule, action=action)
-
-
-def overall_decision(rules: Sequence[Verdict]) -> Decision | None:
-    return max((rule.decision for rule in rules), key=lambda decision: decision.severity, default=None)
-
-
-def overall_action(rules: Sequence[Verdict]) -> Action:
-    return max((rule.action for rule in rules), key=list(Action).index, default=Action.ALLOW)
-
-
-def approve(result: Result, approval: Approval, lifted: Mapping[str, Decision]) -> Result:
-    """Lift each blocking rule that still has the decision for which it was approved."""
-    if result.problem:
-        if result.problem.reason != "missing_secrets":
-            return result
-        return replace(result, action=Action.ALLOW, approval=approval)
-    rules = [
-        replace(rule, action=Action.ALLOW, lifted=True)
-        if rule.action is Action.BLOCK
-        and lifted.get(rule.id) == rule.decision
-        and rule.decision in result.liftable
-        else rule
-        for rule in result.rules
-    ]
-    if not any(rule.lifted for rule in rules):
-        return result
-    return replace(result, rules=tuple(rules), action=overall_action(rules), approval=approval)
-
-
-def _action(rule: Verdict, policy: Policy) -> Action:
-    if rule.decision is Decision.PASS:
+def release(finding: Finding, policy: Policy, subject: Subject) -> Action:
+    """Return what one rule's decision does to the merge."""
+    if finding.decision is Decision.PASS:
         return Action.ALLOW
-    head = rule.metric.head if rule.metric else None
+    if not _blocks(finding, policy):
+        return Action.WARN if finding.decision in policy.warn_on else Action.ALLOW
+    if subject.system_unchanged and _is_about_the_head_alone(finding):
+        return Action.WARN  # this change cannot have caused the result
+    return Action.BLOCK
+
+
+def approve(result: Result, approval: Approval, approved: Mapping[str, Decision]) -> Result:
+    """Lift each blocking rule that still has the decision for which it was approved."""
+    match result.ending:
+        case Stopped(problem) if problem.reason is Cause.MISSING_SECRETS:
+            return replace(result, approval=approval)
+        case Decided() | Inherited() as ending:
+            rules = tuple(_lifted(rule, approved, result) for rule in ending.rules)
+            if any(rule.lifted for rule in rules):
+                return replace(result, ending=replace(ending, rules=rules), approval=approval)
+    return result
+
+
+def _blocks(finding: Finding, policy: Policy) -> bool:
+    if finding.decision in policy.block_on:
+        return True
+    if not policy.block_on:
+        return False
     # A lenient block_on must not wave through a veto, a lowered bar, or a system that crashes often.
-    insists = rule.kind == "built_in" or (
-        head is not None and head.observed < _MOSTLY_OBSERVED * head.eligible - 1e-9
-    )
-    if rule.decision in policy.block_on or (insists and policy.block_on):
-        return Action.BLOCK
-    return Action.WARN if rule.decision in policy.warn_on else Action.ALLOW
+    if isinstance(finding, RuleFinding):
+        return finding.share_missing_on_head > _TOLERATED_MISSING
+    return True
+
+
+def _is_about_the_head_alone(finding: Finding) -> bool:
+    if isinstance(finding, RuleFinding):
+        return not finding.rule.compares
+    return finding.id == CRITICAL_CASES
+
+
+def _lifted(rule: Verdict, approved: Mapping[str, Decision], result: Result) -> Verdict:
+    as_approved = approved.get(rule.id) == rule.decision
+    if rule.action is Action.BLOCK and as_approved and rule.decision in result.liftable:
+        return replace(rule, action=Action.ALLOW, lifted=True)
+    return rule

@@ -1,62 +1,131 @@
-"""A policy's rules as they are applied: one for each value of a `per:` slice, each with its bar."""
+"""One rule of the policy at one look: what it decides, or why it declines."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from oloproof_action.records import Bar, Case, Decision, Interval
-from oloproof_action.suite.policy import Rule
-
-
-@dataclass(frozen=True)
-class Applied:
-    id: str
-    rule: Rule
-    slices: tuple[tuple[str, str], ...]  # (key, value); its cases are those in all of them
-    family: int = 1  # how many rules its `per:` made, which share the chance of a false FAIL
-
-    @property
-    def scope(self) -> str | None:
-        return " and ".join(f"{key}={value}" for key, value in self.slices) or None
-
-    def covers(self, case: Case) -> bool:
-        return all(case.slice_value(key) == value for key, value in self.slices)
+from oloproof_action.decide import trust
+from oloproof_action.decide.bars import decide_interval, within_bar
+from oloproof_action.decide.findings import RuleFinding
+from oloproof_action.decide.reasons import reason_for
+from oloproof_action.decide.scopes import ScopedRule
+from oloproof_action.infer.inference import Samples
+from oloproof_action.infer.samples import Count, Sample
+from oloproof_action.records import Decision, Interval, Look, Measure, Reason
+from oloproof_action.suite.checks import misfit
+from oloproof_action.suite.policy import Policy
 
 
-def expand(rules: Iterable[Rule], cases: Sequence[Case]) -> Iterator[Applied]:
-    for rule in rules:
-        whole = Applied(rule.id, rule, (rule.slice,) if rule.slice else ())
-        if rule.per is None:
-            yield whole
-            continue
-        counted = (case for case in cases if rule.counts or case.split != "dev")
-        found = {case.slice_value(rule.per) for case in counted if whole.covers(case)}
-        values = sorted(value for value in found if value is not None)
-        for value in values:
-            yield Applied(f"{rule.id}/{value}", rule, (*whole.slices, (rule.per, value)), len(values))
-        if not values:  # it must not vanish, and so pass, because of a misspelt key
-            yield Applied(rule.id, rule, (*whole.slices, (rule.per, "(any)")))
+def decide_rule(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy) -> RuleFinding:
+    """Decide a rule from the repeats that one look pools."""
+    finding = _by_the_evidence(scoped, look, samples, policy)
+    settled_against = finding.decision in (Decision.FAIL, Decision.MANUAL_REVIEW)
+    if scoped.rule.requires_manual_review and not settled_against:
+        return replace(_declined(finding, Reason.POLICY_REQUIRES_REVIEW), overruled=finding)
+    return finding
 
 
-def bar_of(rule: Rule) -> Bar:
-    margin = rule.margin or 0.0
-    match rule.form:
-        case "non_inferiority" | "superiority":
-            return Bar(maximum=margin) if rule.direction == "max" else Bar(minimum=0.0 - margin)
-        case "equivalence":
-            return Bar(0.0 - margin, margin)
-        case "interval_threshold":
-            return Bar(rule.min, rule.max)
-        case _:
-            return Bar(maximum=getattr(rule, str(rule.bar_key)))
+def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy) -> RuleFinding:
+    rule, evidence = scoped.rule, samples.evidence
+    criteria = evidence.measurements.criteria
+    distrust = trust.distrust(rule.metric, criteria, policy)
+    finding = RuleFinding(scoped.id, Decision.INSUFFICIENT_EVIDENCE, Reason.NO_ELIGIBLE_CASES, scoped, look)
+
+    measure = samples.measure(rule.metric)
+    if measure is None or misfit(rule, criteria, evidence.subject.usage_metrics):
+        if distrust:
+            return _distrusted(finding, distrust)
+        return _declined(finding, Reason.METRIC_REMOVED)
+    share_missing = samples.share_missing_on_head(measure, scoped.scope, look.repeats)
+    finding = replace(finding, measure=measure, share_missing_on_head=share_missing)
+
+    if rule.compares and evidence.base_problem:
+        return _declined(finding, Reason.NO_BASELINE)
+    if rule.compares and evidence.subject.system_unchanged:
+        return _with_one_system(finding)
+
+    if rule.counts:
+        finding = _by_count(finding, samples.for_count(rule, measure, scoped.scope, look.repeats))
+    else:
+        finding = _by_interval(finding, samples.for_interval(rule, measure, scoped.scope, look.repeats))
+
+    if distrust:
+        return _distrusted(finding, distrust) if distrust.overrides(finding.decision) else finding
+    if finding.sample and (reason := _why_no_interval(finding.sample, measure)):
+        return _declined(finding, reason)
+    return finding
 
 
-def hold(interval: Interval, bar: Bar) -> Decision:
-    """PASS if all of the interval is within the bar, and FAIL if none of it is."""
-    infinity = float("inf")
-    lower = -infinity if interval.lower is None else interval.lower
-    upper = infinity if interval.upper is None else interval.upper
-    minimum = -infinity if bar.minimum is None else bar.minimum
-    maximum = infinity if bar.maximum is None else bar.maximum
-    if minimum <= lower and upper <= maximum:
-        return Decision.PASS
-    return Decision.FAIL if upper < minimum or lower > maximum else Decision.INSUFFICIENT_EVIDENCE
+def _by_interval(finding: RuleFinding, sample: Sample) -> RuleFinding:
+    if not sample.cases:
+        return finding
+    bar, alpha, family = finding.bar, finding.look.alpha, finding.scoped.family
+    interval = sample.interval(alpha, alpha)
+    if family > 1 and decide_interval(interval, bar) is not Decision.PASS:
+        # Any one of a family's rules fails the gate, so the bound that could fail it is stricter.
+        alpha_lower = alpha if bar.maximum is None else alpha / family
+        alpha_upper = alpha if bar.minimum is None else alpha / family
+        interval = sample.interval(alpha_lower, alpha_upper)
+    finding = _decided(finding, decide_interval(interval, bar))
+    return _if_supported(replace(finding, sample=sample, interval=interval, missing=sample.missing), sample)
+
+
+def _by_count(finding: RuleFinding, count: Count) -> RuleFinding:
+    if not count.cases:
+        return finding
+    at_least = len(count.certain)
+    at_most = at_least + len(count.possible)
+    finding = _decided(finding, decide_interval(Interval(None, at_least, at_most), finding.bar))
+    return _if_supported(replace(finding, counted=count.certain, missing=count.possible), count)
+
+
+def _if_supported(finding: RuleFinding, sample: Sample | Count) -> RuleFinding:
+    """Leave the rule undecided if too little was observed. A FAIL stands whatever is missing."""
+    rule, missing = finding.rule, sample.missing
+    observed = sample.cases - len(missing)
+    if finding.decision is Decision.FAIL:
+        return finding
+    if observed == 0:
+        reason = Reason.NO_OBSERVATIONS
+    elif rule.max_missing_fraction is not None and len(missing) / sample.cases > rule.max_missing_fraction:
+        reason = Reason.MISSINGNESS_EXCEEDS_POLICY
+    elif rule.min_support and observed < rule.min_support:
+        reason = Reason.INSUFFICIENT_SUPPORT
+        if sample.cases < rule.min_support:
+            missing = ()  # recovering them would not be enough
+    else:
+        return finding
+    return replace(finding, decision=Decision.INSUFFICIENT_EVIDENCE, reason=reason, missing=missing)
+
+
+def _why_no_interval(sample: Sample, measure: Measure) -> Reason | None:
+    """Return why no valid interval exists for this sample, if none does."""
+    if sample.quantile is not None:
+        return Reason.UNSUPPORTED_DEPENDENCE_STRUCTURE if sample.grouped else None
+    if measure.range is None:
+        return Reason.NO_DECLARED_RANGE
+    if sample.span is None:
+        return Reason.SCORE_OUT_OF_RANGE
+    return None
+
+
+def _with_one_system(finding: RuleFinding) -> RuleFinding:
+    """Decide a comparison of a system with itself: the difference is exactly zero, and the ratio one."""
+    finding = replace(finding, decision=Decision.PASS, reason=Reason.SYSTEM_UNCHANGED)
+    if finding.rule.counts:
+        return replace(finding, counted=())
+    exact = 1.0 if finding.rule.form == "max_ratio" else 0.0
+    finding = replace(finding, interval=Interval(exact, exact, exact))
+    if finding.rule.form == "superiority" or not within_bar(exact, exact, finding.bar):
+        return replace(finding, decision=Decision.FAIL)  # the rule demands a gain
+    return finding
+
+
+def _decided(finding: RuleFinding, decision: Decision) -> RuleFinding:
+    return replace(finding, decision=decision, reason=reason_for(finding.rule, decision))
+
+
+def _declined(finding: RuleFinding, reason: Reason) -> RuleFinding:
+    return replace(finding, decision=Decision.MANUAL_REVIEW, reason=reason)
+
+
+def _distrusted(finding: RuleFinding, distrust: trust.Distrust) -> RuleFinding:
+    return replace(_declined(finding, distrust.reason), distrusted=distrust.criterion)

@@ -9,19 +9,23 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Literal
 
 from oloproof_action.diagnose import chance
-from oloproof_action.diagnose.outcomes import Outcome, Outcomes
+from oloproof_action.diagnose.outcomes import Event, Outcomes
 from oloproof_action.diagnose.stages import ANSWER, first_differences
 from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject
+from oloproof_action.suite.policy import Policy
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
 _LEANING = 0.05  # enough to say that a slice which stands out got worse, and is not merely noisy
 _FACTORS, _COUNTS = 5, 3  # how many are shown; plain counts, of each kind
 
-Finding = tuple[Factor, bool]  # and whether it stands out
+Candidate = tuple[Factor, bool]  # a factor, and whether it stands out
 
 
-def diagnose(subject: Subject, measurements: Measurements, metrics: Mapping[str, Metric]) -> Diagnosis:
-    names = {criterion.name for criterion in measurements.criteria}
+def diagnose(
+    subject: Subject, measurements: Measurements, metrics: Mapping[str, Metric], policy: Policy
+) -> Diagnosis:
+    """Find what the cases in trouble have in common, under the criteria that can block."""
+    names = {criterion.name for criterion in policy.ruled(measurements.criteria) or measurements.criteria}
     judged = [metric for name, metric in metrics.items() if name in names]
     if not any(metric.regressed or metric.failing or metric.missing for metric in judged):
         return Diagnosis()
@@ -29,12 +33,12 @@ def diagnose(subject: Subject, measurements: Measurements, metrics: Mapping[str,
     slices = _slices(subject, measurements)
     failing = list(_by_slice(outcomes, slices, outcomes.fail, "fail"))
     # Of two factors that fit equally well, the earlier one here is nearer to the cause.
-    findings = [*_by_error(outcomes), *_by_stage(outcomes, subject)]
-    findings += _by_slice(outcomes, slices, outcomes.broke, "broke") if outcomes.compared else failing
-    findings += _by_slice(outcomes, slices, outcomes.missing, "went missing")
-    findings += [*_by_criterion(outcomes), *_by_stability(outcomes)]
+    candidates = [*_by_error(outcomes), *_by_stage(outcomes, subject)]
+    candidates += _by_slice(outcomes, slices, outcomes.broke, "broke") if outcomes.compared else failing
+    candidates += _by_slice(outcomes, slices, outcomes.missing, "went missing")
+    candidates += [*_by_criterion(outcomes), *_by_stability(outcomes)]
     if outcomes.compared:  # what already failed on the base is worth knowing, but is not this change's doing
-        findings += [(factor, False) for factor, stands_out in failing if stands_out]
+        candidates += [(factor, False) for factor, stands_out in failing if stands_out]
 
     troubled = len((outcomes.broke if outcomes.compared else outcomes.fail).hit | outcomes.lost)
 
@@ -43,9 +47,9 @@ def diagnose(subject: Subject, measurements: Measurements, metrics: Mapping[str,
         spared = 0 if factor.kind == "error" else factor.of - factor.count
         return factor.count / (max(troubled, factor.count) + spared)
 
-    factors = sorted((factor for factor, stands_out in findings if stands_out), key=fit, reverse=True)
+    factors = sorted((factor for factor, stands_out in candidates if stands_out), key=fit, reverse=True)
     counts: dict[tuple[str, str], list[Factor]] = defaultdict(list)
-    for factor, stands_out in findings:
+    for factor, stands_out in candidates:
         if not stands_out:
             counts[factor.kind, factor.outcome].append(factor)
     largest = (sorted(alike, key=lambda factor: -factor.count)[:_COUNTS] for alike in counts.values())
@@ -69,9 +73,9 @@ def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str
 def _by_slice(
     outcomes: Outcomes,
     slices: Mapping[tuple[str, str], Set[str]],
-    outcome: Outcome,
+    outcome: Event,
     verb: Literal["broke", "fail", "went missing"],
-) -> Iterator[Finding]:
+) -> Iterator[Candidate]:
     if not outcome.hit or not slices:
         return
     totals = outcomes.units(outcome.hit), outcomes.units(outcome.among)
@@ -90,7 +94,7 @@ def _by_slice(
             yield factor, clusters and _imbalance(outcomes, outcome, members) <= _LEANING
 
 
-def _by_error(outcomes: Outcomes) -> Iterator[Finding]:
+def _by_error(outcomes: Outcomes) -> Iterator[Candidate]:
     everyone = outcomes.missing.among
     for kind, sides in outcomes.errors.items():
         base, head = sides["base"] & everyone, sides["head"] & everyone
@@ -105,7 +109,7 @@ def _by_error(outcomes: Outcomes) -> Iterator[Finding]:
         yield Factor("error", kind, verb, len(cases), len(everyone), None, assumption), new or widespread
 
 
-def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Finding]:
+def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Candidate]:
     broke = outcomes.broke
     if not broke.hit:
         return
@@ -120,7 +124,7 @@ def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Finding]:
             yield Factor("stage", stage, "broke", *_counts(broke, members), assumption), stands_out
 
 
-def _by_criterion(outcomes: Outcomes) -> Iterator[Finding]:
+def _by_criterion(outcomes: Outcomes) -> Iterator[Candidate]:
     combined = {criterion.name for criterion in outcomes.measurements.criteria if criterion.parts}
     criteria = {name: outcome for name, outcome in outcomes.by_criterion.items() if name not in combined}
     if len(criteria) < 2 or not outcomes.broke.hit:
@@ -140,7 +144,7 @@ def _by_criterion(outcomes: Outcomes) -> Iterator[Finding]:
             yield factor, stands_out
 
 
-def _by_stability(outcomes: Outcomes) -> Iterator[Finding]:
+def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:
     """Plain counts, since flaky cases break by their nature. One repeat cannot tell the two apart."""
     outcome = outcomes.broke if outcomes.compared else outcomes.fail
     if outcome.hit and (outcomes.flaky or max(outcomes.measurements.looks, default=1) > 1):
@@ -152,7 +156,7 @@ def _by_stability(outcomes: Outcomes) -> Iterator[Finding]:
                 yield Factor("stability", label, verb, hits, inside, None, assumption), False
 
 
-def _imbalance(outcomes: Outcomes, outcome: Outcome, members: Set[str]) -> float:
+def _imbalance(outcomes: Outcomes, outcome: Event, members: Set[str]) -> float:
     if outcome.opposite is None:
         return 0.0
     return chance.of_imbalance(
@@ -160,7 +164,7 @@ def _imbalance(outcomes: Outcomes, outcome: Outcome, members: Set[str]) -> float
     )
 
 
-def _counts(outcome: Outcome, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:
+def _counts(outcome: Event, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:
     hits, inside = len(members & outcome.hit), len(members & outcome.among)
     outside = len(outcome.among) - inside
     return hits, inside, (len(outcome.hit) - hits, outside) if outside else None

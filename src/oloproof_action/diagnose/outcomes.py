@@ -10,7 +10,7 @@ from oloproof_action.records import Measurements, Metric, Purpose, Side
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Event:
     """The cases that something happened to, those that it could have, and those that went the other way."""
 
     hit: Set[str]
@@ -38,16 +38,16 @@ class Outcomes:
                 self.errors[execution.failure.kind][execution.side].add(execution.case_id)
 
         self.by_criterion = {
-            m.name: Outcome(set(m.regressed), scored[m.name].difference(m.missing), set(m.fixed))
+            m.name: Event(set(m.regressed), scored[m.name].difference(m.missing), set(m.fixed))
             for m in metrics
         }
         each = self.by_criterion.values()
         observed = _union(outcome.among for outcome in each)
-        self.broke = Outcome(_union(o.hit for o in each), observed, _union(m.fixed for m in metrics))
+        self.broke = Event(_union(o.hit for o in each), observed, _union(m.fixed for m in metrics))
         failing = _union(metric.failing for metric in metrics)
-        self.fail = Outcome(failing, observed | failing)
+        self.fail = Event(failing, observed | failing)
         self.lost = _union(metric.missing for metric in metrics)
-        self.missing = Outcome(lost_on_head, observed | self.lost | lost_on_head)
+        self.missing = Event(lost_on_head, observed | self.lost | lost_on_head)
 
     def units(self, cases: Set[str]) -> int:
         """How many independent groups these cases make. A group that moves as one is one coincidence."""

@@ -2,39 +2,34 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json, to_jsonable_python
 
-from oloproof_action import records
 from oloproof_action.errors import ConfigError
-from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
-from oloproof_action.records import Approval, Attempt, Evidence, Measurements, Purpose, Result, Subject
+from oloproof_action.evidence import spelling
+from oloproof_action.records import Approval, Case, Criterion, Evidence, Execution, Judgment, Result
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.limits import MAX_FILE_BYTES
 from oloproof_action.values import Json, digest
 from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
+Row = TypeVar("Row")
+
 FORMAT = 1
 METHOD = "gaffke@1"
+# Raise this whenever a release corrects a decision, and list the correction in verification.py.
+RULES_REVISION = 1
 MANIFEST = "manifest.json"
-
-# What a decision is made from, and what was made of it. Only the first kind is ever read back as input.
-_INPUTS = {
-    "cases": records.Case,
-    "criteria": records.Criterion,
-    "executions": records.Execution,
-    "judgments": records.Judgment,
-}
-_CONCLUSIONS = {"metrics": records.Metric, "diagnosis": records.Factor, "decisions": records.Verdict}
 REPORTS = ("result.json", "comment.md", "report.html")
-BUNDLE_FILES = (MANIFEST, *(f"{link}.jsonl" for link in _INPUTS | _CONCLUSIONS), *REPORTS)
+
+# What a decision is made from, and then what was made of it. Only the first four are read back as input.
+_LINKS = ("cases", "criteria", "executions", "judgments", "metrics", "diagnosis", "decisions")
+BUNDLE_FILES = (MANIFEST, *(f"{link}.jsonl" for link in _LINKS), *REPORTS)
 
 
 @dataclass(frozen=True)
@@ -44,38 +39,35 @@ class Bundle:
     evidence: Evidence
     policies: Policies | None
     approval: Approval | None
-    attempts: list[Attempt]
 
 
 def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None:
+    """Write a result's bundle, in place of any earlier one in the folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    if not _is_ours(folder / MANIFEST):
-        for file in (folder / name for name in BUNDLE_FILES):
-            if file.exists() and not _is_ours(file):
-                raise ConfigError(
-                    f"a bundle would overwrite your {file.name}. Choose an empty folder.", str(folder)
-                )
-    evidence, measured = result.evidence, result.evidence.measurements
-    contents = {
-        f"{link}.jsonl": _lines(_INPUTS[link], map(_as_stored, getattr(measured, link))) for link in _INPUTS
-    }
-    contents |= {
-        f"{link}.jsonl": _lines(_CONCLUSIONS[link], rows) for link, rows in conclusions(result).items()
-    }
-    contents |= {name: iter([text.encode()]) for name, text in reports.items()}
+    _check_overwrites_nothing(folder)
     for name in BUNDLE_FILES:  # which also removes any link that was put in a file's place
         (folder / name).unlink(missing_ok=True)
-    run = to_jsonable_python(replace(evidence, measurements=Measurements(looks=measured.looks)))
+    measured = result.evidence.measurements
+    contents = {
+        "cases.jsonl": _lines(Case, measured.cases),
+        "criteria.jsonl": _lines(Criterion, measured.criteria),
+        "executions.jsonl": _lines(Execution, map(spelling.with_stored_number, measured.executions)),
+        "judgments.jsonl": _lines(Judgment, map(spelling.with_stored_number, measured.judgments)),
+    }
+    for link, rows in conclusions(result).items():
+        contents[f"{link}.jsonl"] = [to_json(row) + b"\n" for row in rows]
+    for name, text in reports.items():
+        contents[name] = [text.encode()]
     manifest = {
         "format": FORMAT,
         "generator": REPORT_MARK,
         "versions": {"oloproof-action": VERSION, "python": sys.version.split()[0]},
         "method": METHOD,
+        "rules_revision": RULES_REVISION,
         "run_state": result.run_state,
         "decision": result.decision,
         "action": result.action,
-        **run.pop("subject"),
-        "run": run | {"measurements": {"looks": measured.looks}},
+        **spelling.stored_run(result),
         "policies": result.policies,
         "approval": result.approval,
         "attempts": result.attempts,
@@ -86,9 +78,14 @@ def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None
     (folder / MANIFEST).write_bytes(to_json(manifest, indent=2) + b"\n")
 
 
-def conclusions(result: Result) -> dict[str, Iterable[Any]]:
-    factors = (*result.diagnosis.factors, *result.diagnosis.breakdown)
-    return {"metrics": result.metrics.values(), "diagnosis": factors, "decisions": result.rules}
+def conclusions(result: Result) -> dict[str, list[Json]]:
+    """Return the rows of the three files that say what was made of the evidence."""
+    factors = [*result.diagnosis.factors, *result.diagnosis.breakdown]
+    return {
+        "metrics": to_jsonable_python(list(result.metrics.values())),
+        "diagnosis": to_jsonable_python(factors),
+        "decisions": [spelling.stored_verdict(rule) for rule in result.rules],
+    }
 
 
 def seal(manifest: Mapping[str, Json]) -> str:
@@ -96,25 +93,29 @@ def seal(manifest: Mapping[str, Json]) -> str:
 
 
 def read(folder: Path) -> Bundle:
+    bundle = read_without_rows(folder)
+    executions = _rows(folder, "executions", TypeAdapter(Execution).validate_json)
+    judgments = _rows(folder, "judgments", TypeAdapter(Judgment).validate_json)
+    measured = replace(
+        bundle.evidence.measurements,
+        cases=_rows(folder, "cases", TypeAdapter(Case).validate_json),
+        criteria=_rows(folder, "criteria", TypeAdapter(Criterion).validate_json),
+        executions=list(map(spelling.with_purpose, executions)),
+        judgments=list(map(spelling.with_purpose, judgments)),
+    )
+    return replace(bundle, evidence=replace(bundle.evidence, measurements=measured))
+
+
+def read_without_rows(folder: Path) -> Bundle:
+    """Read only what the manifest holds."""
     manifest = read_manifest(folder)
     try:
-        evidence = _adapter(Evidence).validate_python({**manifest["run"], "subject": manifest})
+        evidence = spelling.read_run(manifest)
         policies = Policies.from_json(manifest["policies"]) if manifest["policies"] else None
-        approval = _adapter(Approval | None).validate_python(manifest["approval"])
-        attempts = _adapter(list[Attempt]).validate_python(manifest["attempts"])
-    except (KeyError, TypeError, ValidationError):
+        approval = TypeAdapter[Approval | None](Approval | None).validate_python(manifest["approval"])
+    except (KeyError, TypeError, ValueError):
         raise ConfigError("this manifest is damaged. Evaluate again.", str(folder / MANIFEST)) from None
-    links: dict[str, Any] = {link: read_link(folder, link) for link in _INPUTS}
-    measured = replace(evidence.measurements, **links)
-    return Bundle(folder, manifest, replace(evidence, measurements=measured), policies, approval, attempts)
-
-
-def read_subject(folder: Path) -> Subject:
-    try:
-        subject: Subject = _adapter(Subject).validate_python(read_manifest(folder))
-    except ValidationError:
-        raise ConfigError("this manifest is damaged. Evaluate again.", str(folder / MANIFEST)) from None
-    return subject
+    return Bundle(folder, manifest, evidence, policies, approval)
 
 
 def read_manifest(folder: Path) -> dict[str, Json]:
@@ -130,15 +131,8 @@ def read_manifest(folder: Path) -> dict[str, Json]:
     return manifest
 
 
-def read_link(folder: Path, link: str) -> list[Any]:
-    file, parse = folder / f"{link}.jsonl", _adapter((_INPUTS | _CONCLUSIONS)[link]).validator.validate_json
-    rows: list[Any] = []
-    try:
-        for line in content_of(file).splitlines():
-            rows.append(_as_read(parse(line)))
-    except ValidationError:
-        raise ConfigError("this line is damaged. Evaluate again.", str(file), len(rows) + 1) from None
-    return rows
+def read_conclusions(folder: Path, link: str) -> list[dict[str, Json]]:
+    return _rows(folder, link, TypeAdapter(dict[str, Json]).validate_json)
 
 
 def content_of(file: Path) -> bytes:
@@ -151,48 +145,38 @@ def content_of(file: Path) -> bytes:
     return file.read_bytes()
 
 
-def load_schemas() -> None:
-    """Ahead of the first write, which would otherwise wait for them."""
-    for kind in _INPUTS.values():
-        _adapter(kind)
+def _rows(folder: Path, link: str, parse: Callable[[bytes], Row]) -> list[Row]:
+    file = folder / f"{link}.jsonl"
+    rows = []
+    for number, line in enumerate(content_of(file).splitlines(), 1):
+        try:
+            rows.append(parse(line))
+        except ValueError:
+            raise ConfigError("this line is damaged. Evaluate again.", str(file), number) from None
+    return rows
 
 
-def _as_stored(row: Any) -> Any:
-    if getattr(row, "purpose", Purpose.LOOK) is Purpose.LOOK:
-        return row
-    return replace(row, repeat=stored_number(row.purpose, row.repeat), purpose=Purpose.LOOK)
+def _lines(kind: type[Row], rows: Iterable[Row]) -> Iterable[bytes]:
+    """Serialise rows without their defaults, which most of a large suite's fields have."""
+    serializer = TypeAdapter(kind).serializer
+    return (serializer.to_json(row, exclude_defaults=True) + b"\n" for row in rows)
 
 
-def _as_read(row: Any) -> Any:
-    if getattr(row, "repeat", 0) >= 0:
-        return row
-    purpose, repeat = purpose_and_repeat(row.repeat)
-    return replace(row, repeat=repeat, purpose=purpose)
+def _save(file: Path, parts: Iterable[bytes]) -> str:
+    """Write a file, and return its SHA-256."""
+    with file.open("w+b") as stream:
+        stream.writelines(parts)
+        stream.seek(0)
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _check_overwrites_nothing(folder: Path) -> None:
+    if _is_ours(folder / MANIFEST):
+        return
+    for name in BUNDLE_FILES:
+        if (folder / name).exists() and not _is_ours(folder / name):
+            raise ConfigError(f"a bundle would overwrite your {name}. Choose an empty folder.", str(folder))
 
 
 def _is_ours(file: Path) -> bool:
     return file.is_file() and is_report(file.read_bytes())
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def _lines(kind: type, rows: Iterable[object]) -> Iterator[bytes]:
-    """The many rows of an input leave out their defaults, which takes a schema. The few others need none."""
-    serialise: Callable[[object], bytes] = to_json
-    if kind in _INPUTS.values():
-        serialise = partial(_adapter(kind).serializer.to_json, exclude_defaults=True)
-    remaining = iter(rows)
-    while chunk := list(map(serialise, islice(remaining, 1000))):
-        yield b"\n".join(chunk) + b"\n"
-
-
-def _save(file: Path, parts: Iterable[bytes]) -> str:
-    content_hash = hashlib.sha256()
-    with file.open("wb") as stream:
-        for part in parts:
-            content_hash.update(part)
-            stream.write(part)
-    return content_hash.hexdigest()

@@ -7,116 +7,147 @@ roll of the dice. The store, and on GitHub the ledger, keep receipts so that thi
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from oloproof_action.evidence.store import Store
 from oloproof_action.records import (
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
+    Draw,
     Evidence,
     Measurements,
-    Purpose,
     Result,
+    RunState,
     Subject,
+    pooled,
 )
 from oloproof_action.values import digest
 
-# Identity (fingerprints and suite, then policy), passed or blocked, time, look, answers at first and at last.
-_RECEIPT = re.compile(r"([0-9a-f]{12})[0-9a-f]{6}([pb])([0-9a-f]+)\.(\d+)\.(\d+)\.(\d+)")
+_PACKED = re.compile(
+    r"(?P<identity>[0-9a-f]{18})(?P<outcome>[pb])(?P<until>[0-9a-f]+)"
+    r"\.(?P<rerun>\d+)\.(?P<first>\d+)\.(?P<last>\d+)"
+)
 
 
-class Receipt(NamedTuple):
+@dataclass(frozen=True)
+class Receipt:
+    identity: str  # of the systems and the suite, then of the policy
     blocked: bool
-    until_ms: int
-    look: int
-    answers: tuple[int, int]
+    until_ms: int  # when the newest answer was given
+    rerun: int  # the last that was pooled
+    first_answers: int  # how many answers the first look had
+    last_answers: int  # and the last
+
+    def packed(self) -> str:
+        outcome = "b" if self.blocked else "p"
+        return (
+            f"{self.identity}{outcome}{self.until_ms:x}.{self.rerun}.{self.first_answers}.{self.last_answers}"
+        )
+
+    @classmethod
+    def unpacked(cls, text: str) -> "Receipt | None":
+        parts = _PACKED.fullmatch(text)
+        if parts is None:
+            return None
+        return cls(
+            identity=parts["identity"],
+            blocked=parts["outcome"] == "b",
+            until_ms=int(parts["until"], 16),
+            rerun=int(parts["rerun"]),
+            first_answers=int(parts["first"]),
+            last_answers=int(parts["last"]),
+        )
 
 
-class History:
+class EarlierRuns:
     """What earlier runs saw of the same systems, as the store and the given receipts tell it."""
 
     def __init__(self, store: Store, subject: Subject, given: Sequence[str], reusable: bool) -> None:
-        self._store, self._subject, self._reusable = store, subject, reusable
-        self._systems, self._key = digest(subject.fingerprints), evidence_key(subject)
-        self._earlier = latest(subject, [*store.notes("receipt", [self._key]).values(), *given])
-        stored_looks: int = store.notes("looks", [self._systems]).get(self._systems, 0)
-        self.looks = max(stored_looks, self._earlier.look if self._earlier else 0)
+        self._store = store
+        self._subject = subject
+        self._reusable = reusable
+        self._systems = digest(subject.fingerprints)
+        stored = store.notes("receipt", [_evidence_key(subject)]).values()
+        self._receipt = latest(subject, [*stored, *given])
+        self.reruns: int = store.notes("looks", [self._systems]).get(self._systems, 0)
+        if self._receipt:
+            self.reruns = max(self.reruns, self._receipt.rerun)
 
-    def discard(self) -> None:
-        """The answers go. The receipt stays, so that their replacement is noticed."""
+    def discard_answers(self) -> None:
+        """Discard both sides' answers. The receipt stays, so that their replacement is noticed."""
         for fingerprint in self._subject.fingerprints.values():
             self._store.discard_replies(fingerprint)
-        self.looks = 0
+        self.reruns = 0
         self._store.keep_note("looks", self._systems, 0)
 
-    def note_look(self, look: int) -> None:
-        if self._reusable and look > self.looks:
-            self._store.keep_note("looks", self._systems, look)
+    def note(self, draw: Draw) -> None:
+        """Remember a rerun before it is drawn, so that a later run cannot go back to an earlier look."""
+        if self._reusable and draw.rerun > self.reruns:
+            self._store.keep_note("looks", self._systems, draw.rerun)
 
-    def replaced(self, evidence: Evidence) -> bool:
-        earlier, measured = self._earlier, evidence.measurements
-        if earlier and self._subject.shard:
+    def were_replaced(self, evidence: Evidence) -> bool:
+        """Whether answers that blocked these same files are gone from this evidence."""
+        receipt, measured = self._receipt, evidence.measurements
+        if receipt and evidence.shard:
             # The receipt counts the whole suite, so a shard can only tell that none of its answers is left.
-            earlier = earlier._replace(answers=(min(earlier.answers[0], len(measured.executions), 1), 0))
-        return replaced(earlier, measured)
+            at_least = min(receipt.first_answers, len(measured.executions), 1)
+            receipt = replace(receipt, first_answers=at_least, last_answers=0)
+        return replaced(receipt, measured)
 
-    def record(self, result: Result) -> Result:
-        receipt = issue(result, self._earlier) if self._reusable else ""
+    def keep_receipt(self, result: Result) -> str:
+        """Store this result's receipt and return it. Answers that are never reused get none."""
+        receipt = issue(result, self._receipt) if self._reusable else ""
         if receipt:
-            self._store.keep_note("receipt", self._key, receipt)
-        return replace(result, receipt=receipt)
+            self._store.keep_note("receipt", _evidence_key(self._subject), receipt)
+        return receipt
 
 
 def identity(subject: Subject) -> str:
-    return evidence_key(subject) + subject.policy_hash[:6]
-
-
-def evidence_key(subject: Subject) -> str:
-    return digest([subject.fingerprints, subject.suite_hash])[:12]
+    """Return what every receipt about these systems, this suite and this policy begins with."""
+    return _evidence_key(subject) + subject.policy_hash[:6]
 
 
 def latest(subject: Subject, texts: Iterable[str]) -> Receipt | None:
-    """The newest of these receipts that is about the same fingerprints and suite."""
-    found = [
-        match for text in texts if (match := _RECEIPT.fullmatch(text)) and match[1] == evidence_key(subject)
-    ]
-    receipts = [Receipt(m[2] == "b", int(m[3], 16), int(m[4]), (int(m[5]), int(m[6]))) for m in found]
-    return max(reversed(receipts), key=lambda receipt: receipt.until_ms, default=None)
+    """Return the newest of these receipts that is about the same systems and suite."""
+    receipts = [Receipt.unpacked(text) for text in texts if text.startswith(_evidence_key(subject))]
+    readable = [receipt for receipt in receipts if receipt]
+    return max(reversed(readable), key=lambda receipt: receipt.until_ms, default=None)
 
 
 def replaced(earlier: Receipt | None, measured: Measurements) -> bool:
+    """Whether the earlier run was blocked, and some of the answers that it had are gone."""
     if earlier is None or not earlier.blocked:
         return False
-    looks = zip((0, earlier.look), earlier.answers, strict=True)
-    return any(
-        look < len(measured.looks) and _answers(measured, look, earlier.until_ms) < n for look, n in looks
-    )
+    for look, had in ((0, earlier.first_answers), (earlier.rerun, earlier.last_answers)):
+        if look < len(measured.looks) and _answers(measured, look, earlier.until_ms) < had:
+            return True
+    return False
 
 
 def issue(result: Result, earlier: Receipt | None) -> str:
-    subject, measured = result.evidence.subject, result.evidence.measurements
-    if result.problem:
+    """Return the packed receipt of a decision, or nothing for a run that has none."""
+    if result.run_state is not RunState.COMPLETE:
         return ""
+    subject, measured = result.evidence.subject, result.evidence.measurements
     blocked = any(rule.id != SUITE_CHANGES for rule in result.blocking)
-    if (
-        earlier
-        and result.evidence.replaced
-        and (blocked or any(r.id == EVIDENCE_REPLACED for r in result.rules))
-    ):
-        lost = max(earlier.answers)  # the loss is not forgotten, but its looks are not drawn again unasked
-        return f"{identity(subject)}b{earlier.until_ms:x}.{result.look}.{lost}.{lost}"
-    until_ms = math.ceil(max((execution.created_at for execution in measured.executions), default=0) * 1000)
-    first, last = (_answers(measured, look, until_ms) for look in (0, result.look))
-    return f"{identity(subject)}{'b' if blocked else 'p'}{until_ms:x}.{result.look}.{first}.{last}"
+    under_review = any(rule.id == EVIDENCE_REPLACED for rule in result.rules)
+    if earlier and result.evidence.replaced and (blocked or under_review):
+        # The loss is not forgotten, but its looks are not drawn again unasked.
+        lost = max(earlier.first_answers, earlier.last_answers)
+        return Receipt(identity(subject), True, earlier.until_ms, result.look, lost, lost).packed()
+    newest = max((execution.created_at for execution in measured.executions), default=0)
+    until_ms = math.ceil(newest * 1000)
+    first = _answers(measured, 0, until_ms)
+    last = _answers(measured, result.look, until_ms)
+    return Receipt(identity(subject), blocked, until_ms, result.look, first, last).packed()
+
+
+def _evidence_key(subject: Subject) -> str:
+    return digest([subject.fingerprints, subject.suite_hash])[:12]
 
 
 def _answers(measured: Measurements, look: int, until_ms: int) -> int:
-    """Those that were in by then and would not be asked for again."""
-    return sum(
-        e.purpose is Purpose.LOOK
-        and e.repeat < measured.looks[look]
-        and e.created_at * 1000 <= until_ms
-        and (not e.failure or e.failure.permanent)
-        for e in measured.executions
-    )
+    """Count the answers of a look that were in by then, and would not be asked for again."""
+    executions = pooled(measured.executions, range(measured.looks[look]))
+    final = [each for each in executions if not each.failure or each.failure.permanent]
+    return sum(execution.created_at * 1000 <= until_ms for execution in final)

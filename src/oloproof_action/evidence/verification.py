@@ -5,23 +5,35 @@ Hashes catch an edit, and recomputing catches one whose author renewed the hashe
 
 import hashlib
 import math
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
-from oloproof_action.records import Result
+from oloproof_action.records import Action, Decision, Reason, Result
 from oloproof_action.values import Json
 
+Row = Mapping[str, Json]
+
 # Words and plans may improve from one release to the next. These may not.
-_COMPARED = {
-    "metrics": ("name", "head", "base", "difference", "regressed", "fixed"),
-    "decisions": ("id", "decision", "reason", "action", "interval", "count"),
-}
+_OF_A_METRIC = ("name", "head", "base", "difference", "regressed", "fixed")
+_FIGURES_OF_A_RULE = ("id", "interval", "count")
+_OF_A_RULE = (*_FIGURES_OF_A_RULE, "decision", "reason", "action")
+
+# For each revision of the rules, the reasons that it gives where the revision before decided otherwise.
+CORRECTIONS: dict[int, set[Reason]] = {}
+
+
+@dataclass(frozen=True)
+class Verification:
+    result: Result | None  # as this release decides; None if that cannot be done
+    faults: Sequence[str]  # none, if the bundle is sound
+    corrections: Sequence[str] = ()  # where this release decides otherwise than the one that wrote it
 
 
 def changed_files(folder: Path) -> Iterator[str]:
+    """Yield a fault for each file that is not as the manifest says."""
     manifest = bundle.read_manifest(folder)
     if manifest.get("seal") != bundle.seal(manifest):
         yield f"{bundle.MANIFEST} was changed."
@@ -30,8 +42,10 @@ def changed_files(folder: Path) -> Iterator[str]:
         if not file.is_file():
             if recorded:
                 yield f"{name} was removed."
+        elif not recorded:
+            yield f"{name} was added."
         elif hashlib.sha256(bundle.content_of(file)).hexdigest() != recorded:
-            yield f"{name} was {'changed' if recorded else 'added'}."
+            yield f"{name} was changed."
 
 
 def read_unchanged(folder: Path) -> bundle.Bundle:
@@ -40,21 +54,76 @@ def read_unchanged(folder: Path) -> bundle.Bundle:
     return bundle.read(folder)
 
 
-def disagreements(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
-    for key in ("run_state", "decision", "action"):
-        if (claimed := stored.manifest.get(key)) != (found := getattr(recomputed, key)):
-            yield f"{bundle.MANIFEST} has the {key} {claimed}, but the judgments give {found}."
-    for link, fields in _COMPARED.items():
-        then, now = (
-            [{field: asdict(row)[field] for field in fields} for row in rows]
-            for rows in (bundle.read_link(stored.folder, link), bundle.conclusions(recomputed)[link])
-        )
-        if not _alike(then, now):
-            yield f"{link}.jsonl does not follow from the judgments."
+def compare(stored: bundle.Bundle, recomputed: Result) -> Verification:
+    """Hold what a bundle claims against what its judgments give today."""
+    then = bundle.read_conclusions(stored.folder, "decisions")
+    today = bundle.conclusions(recomputed)
+    expected, corrections = _as_its_release_decided(then, today["decisions"], stored.manifest)
+    outcome = {
+        "run_state": recomputed.run_state,
+        "decision": recomputed.decision,
+        "action": recomputed.action,
+    }
+    if corrections:
+        outcome |= _outcome_of(expected)
+
+    faults = []
+    for key, value in outcome.items():
+        if stored.manifest.get(key) != value:
+            faults.append(
+                f"{bundle.MANIFEST} has the {key} {stored.manifest.get(key)}, but the judgments give {value}."
+            )
+    if not _agree(bundle.read_conclusions(stored.folder, "metrics"), today["metrics"], _OF_A_METRIC):
+        faults.append("metrics.jsonl does not follow from the judgments.")
+    if not _agree(then, expected, _OF_A_RULE):
+        faults.append("decisions.jsonl does not follow from the judgments.")
+    return Verification(recomputed, faults, corrections)
+
+
+def _as_its_release_decided(
+    then: Sequence[Row], today: Sequence[Row], manifest: Row
+) -> tuple[list[Row], list[str]]:
+    """Return today's rules with each later correction taken back, and a line for each of those."""
+    written_at = manifest.get("rules_revision", 1)
+    corrected = {
+        reason for revision, reasons in CORRECTIONS.items() if revision > written_at for reason in reasons
+    }
+    claimed = {rule["id"]: rule for rule in then}
+    rules, corrections = [], []
+    for rule in today:
+        old = claimed.get(rule["id"])
+        if rule["reason"] not in corrected or (old and _agree([old], [rule], _OF_A_RULE)):
+            rules.append(rule)
+        elif old is None:
+            corrections.append(
+                f"{rule['id']} did not exist, and is now {rule['decision']} ({rule['reason']})."
+            )
+        else:
+            rules.append({**old, **{field: rule[field] for field in _FIGURES_OF_A_RULE}})
+            corrections.append(
+                f"{rule['id']} was {old['decision']}, and is now {rule['decision']} ({rule['reason']})."
+            )
+    return rules, corrections
+
+
+def _outcome_of(rules: Sequence[Row]) -> dict[str, Json]:
+    return {
+        "decision": max(
+            (Decision(rule["decision"]) for rule in rules), key=list(Decision).index, default=None
+        ),
+        "action": max((Action(rule["action"]) for rule in rules), key=list(Action).index, default=None),
+    }
+
+
+def _agree(rows: Sequence[Row], others: Sequence[Row], fields: Sequence[str]) -> bool:
+    def chosen(some: Sequence[Row]) -> Json:
+        return [[row.get(field) for field in fields] for row in some]
+
+    return _alike(chosen(rows), chosen(others))
 
 
 def _alike(one: Json, other: Json) -> bool:
-    """Equal, but for the last digits, in which two machines' arithmetic may differ."""
+    """Whether two values are equal but for the last digits, in which machines' arithmetic may differ."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_alike(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from oloproof_action.errors import ConfigError
+from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.github.check import read_ledger, record
 from oloproof_action.github.comment import post_report
 from oloproof_action.github.entries import Finished, Started, State
@@ -90,7 +90,7 @@ class Announcement:
             looks=decided.look,
             action=decided.action,
             blocking={rule.id: rule.decision for rule in decided.blocking},
-            lacked_secrets=decided.problem is not None and decided.problem.reason == "missing_secrets",
+            lacked_secrets=decided.problem is not None and decided.problem.reason is Cause.MISSING_SECRETS,
         )
         set_check = partial(record, job, self._commit, entry, entry.state, _describe(result), report)
         outage = False

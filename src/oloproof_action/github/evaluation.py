@@ -7,8 +7,8 @@ from pathlib import Path
 from oloproof_action import pipeline
 from oloproof_action.bundles import publish
 from oloproof_action.decide.release import approve
-from oloproof_action.errors import ConfigError
-from oloproof_action.evidence.bundle import MANIFEST, read_subject
+from oloproof_action.errors import Cause, ConfigError
+from oloproof_action.evidence.bundle import MANIFEST, read_without_rows
 from oloproof_action.github.checkout import Checkout, Commits
 from oloproof_action.github.entries import Approved
 from oloproof_action.github.events import Target
@@ -92,7 +92,7 @@ def _commits(job: Job, target: Target, bundles: list[Path]) -> Commits:
         if settings.event != "workflow_run":
             pushed = settings.payload.get("action") in (None, "opened", "synchronize")
             return checkout.of_pull(target.discussed, pushed)
-        named = read_subject(bundles[0]).commits
+        named = read_without_rows(bundles[0]).evidence.subject.commits
         claimed = Commits(named["base"], named["head"]) if {"base", "head"} <= named.keys() else None
         policy = Workspace(settings).config.with_name(POLICY_FILE)
         return checkout.of_bundle(target.discussed, claimed, policy)
@@ -100,9 +100,11 @@ def _commits(job: Job, target: Target, bundles: list[Path]) -> Commits:
 
 def _no_bundle(job: Job) -> Result:
     if job.settings.payload.get("workflow_run", {}).get("conclusion") == "cancelled":
-        return stops.stopped(Problem(RunState.CANCELLED, "cancelled", "The evaluating job was cancelled."))
+        return stops.stopped(
+            Problem(RunState.CANCELLED, Cause.CANCELLED, "The evaluating job was cancelled.")
+        )
     message = (
         f"There is no evidence bundle in {job.settings.evidence}. See why the evaluating job ended early, "
         "and check that its artifact is downloaded to that folder."
     )
-    return stops.stopped(Problem(RunState.RUN_ERROR, "no_bundle", message))
+    return stops.stopped(Problem(RunState.RUN_ERROR, Cause.NO_BUNDLE, message))

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from oloproof_action.errors import Cause
 from oloproof_action.github.announcement import Announcement, Retargeted
 from oloproof_action.github.events import Target
 from oloproof_action.github.history import History, recall
@@ -46,7 +47,7 @@ def run_gate(job: Job, target: Target) -> int:
 
 def _stopped(error: BaseException) -> Result:
     if isinstance(error, Retargeted):
-        return stopped(Problem(RunState.CANCELLED, "retargeted", str(error)))
+        return stopped(Problem(RunState.CANCELLED, Cause.RETARGETED, str(error)))
     return stopped(problem_of(error))
 
 

@@ -4,14 +4,14 @@ from oloproof_action.github.entries import Finished
 from oloproof_action.github.ledger import Ledger
 from oloproof_action.host import Host
 from oloproof_action.pipeline import Request, identify
-from oloproof_action.records import Decision, Evidence, Result, Subject, Verdict
+from oloproof_action.records import BUILT_IN, Decision, Evidence, Inherited, Reason, Result, Subject, Verdict
 
 # Nobody can ask for a rerun here, so an undecided rule gets these by itself.
 QUEUE_RERUNS = 2
 
 
 def inherited(ledger: Ledger, request: Request, host: Host) -> Result | None:
-    """The pull request's outcome, if the group would put the very same question again."""
+    """Return the pull request's outcome, if the group would put the very same question again."""
     last = ledger.last(Finished)
     if not (last and last.run.receipt and last.run.outcome in tuple(Decision)):
         return None
@@ -23,8 +23,8 @@ def inherited(ledger: Ledger, request: Request, host: Host) -> Result | None:
         "the same two systems and the same suite, so nothing was run again."
     )
     rules = [
-        Verdict(rule, "built_in", decided, "inherited", explanation, action=last.action)
+        Verdict(rule, BUILT_IN, decided, Reason.INHERITED, explanation, action=last.action)
         for rule, decided in (last.blocking or {"pull-request": decision}).items()
     ]
     subject = Subject(commits={"base": str(request.base), "head": str(request.head)})
-    return Result(Evidence(subject), decision, last.action, rules=rules, liftable=[*last.blocking.values()])
+    return Result(Evidence(subject), Inherited(decision, rules, liftable=tuple(last.blocking.values())))

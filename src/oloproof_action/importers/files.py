@@ -8,7 +8,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
-from oloproof_action.records import Evidence, Range, Subject
+from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.change.weakenings import changed_cases
 from oloproof_action.suite.checks import check_rules
@@ -51,11 +51,11 @@ def paired(known: Evidence, base: Imported | None, head: Imported, policy: Polic
         ],
         [case for case in cases if case.id in edited],
     )
-    subject = replace(
-        known.subject, weakenings=(*known.subject.weakenings, *changed), added_cases=tuple(found.added)
-    )
+    changes = known.suite_changes | SuiteChanges(tuple(changed), found.added)
     measured = replace(found.measurements, cases=cases)
-    return replace(known, subject=subject, measurements=measured, notices=(*known.notices, *found.notices))
+    return replace(
+        known, suite_changes=changes, measurements=measured, notices=(*known.notices, *found.notices)
+    )
 
 
 def _content(file: Path) -> bytes:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.collecting import check_size, complete, merged_case
 from oloproof_action.importers.rows import Imported
-from oloproof_action.records import Criterion, Measurements, Range, Refusal, Side
+from oloproof_action.records import Criterion, Measurements, Range, Reason, Refusal, Side
 from oloproof_action.values import Json, as_text
 from oloproof_action.wording import some
 
@@ -133,8 +133,8 @@ def _scales_differ(declared: Sequence[Criterion]) -> Refusal | None:
     base, head = declared[0], declared[-1]
     if base.range == head.range:
         return None
-    sentence = f"The base and the head score '{head.name}' on different scales. Score both on the same one."
-    return Refusal("scales_differ", sentence)
+    sentence = f"The base and the head score '{head.name}' on different scales."
+    return Refusal(Reason.SCALES_DIFFER, sentence, "Score both on the same one.")
 
 
 def _out_of_range(name: str, scale: Range, files: Sequence[Imported]) -> Refusal | None:
@@ -144,10 +144,10 @@ def _out_of_range(name: str, scale: Range, files: Sequence[Imported]) -> Refusal
             if not low <= score <= high:
                 sentence = (
                     f"{file.name} has a score of {score:g} for '{name}', outside its range of {low:g} to "
-                    f"{high:g}. Declare the real range, with --range LOW HIGH or `range` under "
-                    "system.results."
+                    f"{high:g}."
                 )
-                return Refusal("score_out_of_range", sentence)
+                remedy = "Declare the real range, with --range LOW HIGH or `range` under system.results."
+                return Refusal(Reason.SCORE_OUT_OF_RANGE, sentence, remedy)
     return None
 
 
@@ -156,17 +156,17 @@ def _judges_differ(name: str, files: Sequence[Imported]) -> Refusal | None:
     if judges[0] == judges[-1]:
         return None
     sentence = f"'{name}' was judged by {judges[0]} on the base and by {judges[-1]} on the head."
-    return Refusal("judges_differ", f"{sentence} Score both with the same judge.")
+    return Refusal(Reason.JUDGES_DIFFER, sentence, "Score both with the same judge.")
 
 
 def _never_finished(files: Sequence[Imported]) -> Refusal | None:
     if not all(file.stopped for file in files):
         return None
-    sentence = (
-        "The tool never ran to its end, so nobody knows what it left out. "
-        "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback."
+    return Refusal(
+        Reason.TOOL_STOPPED_EARLY,
+        "The tool never ran to its end, so nobody knows what it left out.",
+        "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback.",
     )
-    return Refusal("tool_stopped_early", sentence)
 
 
 def _notices(sides: dict[Side, Imported]) -> list[str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from oloproof_action.records import Case, Failure, Measurements, Range, points_at_code
+from oloproof_action.code_errors import points_at_code
+from oloproof_action.records import Case, Failure, Measurements, Range
 from oloproof_action.suite.formats.tables import truth
 from oloproof_action.values import Json, as_text, digest
 

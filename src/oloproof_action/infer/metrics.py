@@ -1,60 +1,119 @@
-"""A table as the numbers that people read: denominators, intervals, and the cases that changed."""
+"""Scores as the numbers that people read: denominators, intervals, and the cases that changed."""
 
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from oloproof_action.infer.samples import counted, difference, one_side
-from oloproof_action.infer.scores import Positions, Scores, Table, Tables
-from oloproof_action.records import Interval, Metric, Side, Summary
+from oloproof_action.infer.inference import Samples
+from oloproof_action.infer.samples import difference, one_side
+from oloproof_action.infer.scores import Flags, Scores, ScoreTable, got_worse
+from oloproof_action.records import (
+    WHOLE_SUITE,
+    Criterion,
+    Interval,
+    Look,
+    Measure,
+    Metric,
+    Overview,
+    Scope,
+    Side,
+    Slice,
+    Summary,
+)
+from oloproof_action.suite.policy import Policy
 
-# Means of the same scores in another order can differ by this much.
-TIE = 1e-9
+# Beyond this a slice is more like an id. Only its largest values are shown.
+_SLICE_VALUES = 30
 
 
-def summarise(
-    tables: Tables, table: Table, cases: Positions, alpha: float, lower_is_better: bool, unchanged: bool
-) -> Metric:
-    """With `unchanged`, both sides are one system, and the difference is known rather than sampled."""
-    head, base = table.head, table.base
-    eligible = cases[table.eligible[cases]]
+def overview(samples: Samples, policy: Policy, look: Look, ruled: Iterable[Measure]) -> Overview:
+    """Summarise every metric and slice at one look. `ruled` may add sources such as `cost_usd`."""
+    evidence = samples.evidence
+    if not evidence.measurements.cases:
+        return Overview(confidence=look.confidence)
+    metrics: dict[str, Metric] = {}
+    for measure in (*evidence.measurements.criteria, *evidence.subject.usage_metrics, *ruled):
+        if measure.name not in metrics:
+            lower_is_better = policy.lower_is_better(measure.name)
+            metrics[measure.name] = summarise(samples, measure, WHOLE_SUITE, look, lower_is_better)
+    return Overview(metrics, tuple(_slices(samples, policy, look)), look.rerun, look.confidence)
 
-    def summary(scores: Scores) -> Summary:
-        sample = one_side(tables, table, scores, cases)
-        interval = sample.interval(alpha, alpha)
-        counts = int(tables.counted[cases].sum()), sample.cases, sample.cases - sample.missing, sample.missing
-        return Summary(interval.estimate, interval.lower, interval.upper, *counts)
 
-    sides: dict[Side, Scores] = {"base": base, "head": head} if base else {"head": head}
-    is_usage = not table.graded  # whose every case differs a little from every other
-    change, gain = None, np.zeros(0)
-    if base and table.quantile is None and table.unit != "latency_ms":
-        change = (
-            Interval(0.0, 0.0, 0.0)
-            if unchanged
-            else difference(tables, table, base, cases).interval(alpha, alpha)
-        )
-        gain = (head.mean[eligible] - base.mean[eligible]) * (-1 if lower_is_better else 1)
-    varying = {side: eligible[scores.spread[eligible] > 0] for side, scores in sides.items() if not is_usage}
-    return Metric(
-        name=table.name,
-        head=summary(head),
-        base=summary(base) if base else None,
-        difference=change,
-        unit=table.unit,
-        range=table.range,
-        lower_is_better=lower_is_better or is_usage,
-        groups=tables.count_groups(counted(tables, table, cases)),
-        regressed=() if is_usage or not base else tables.ids(eligible[gain < -TIE]),
-        fixed=() if is_usage or not base else tables.ids(eligible[gain > TIE]),
-        failing=tables.ids(eligible[table.failing(lower_is_better)[eligible]]) if table.pass_fail else (),
-        flaky=tables.ids(np.array(sorted({*chain(*varying.values())}), dtype=np.intp)),
-        missing=tables.ids(
-            eligible[~np.all([scores.observed[eligible] for scores in sides.values()], axis=0)]
-        ),
-        dispersion={
-            side: dict(zip(tables.ids(at), sides[side].spread[at].tolist(), strict=True))
-            for side, at in varying.items()
-            if len(at)
-        },
+def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lower_is_better: bool) -> Metric:
+    """Summarise one metric over the cases in a scope."""
+    index = samples.index
+    table = samples.table(measure, look.repeats)
+    eligible = samples.eligible(table, scope)
+
+    def ids(flags: Flags) -> tuple[str, ...]:
+        return index.ids(eligible[flags[eligible]])
+
+    sides: dict[Side, Scores] = {"head": table.head}
+    if table.base:
+        sides = {"base": table.base, "head": table.head}
+    summaries = {side: _summary(samples, table, scores, scope, look) for side, scores in sides.items()}
+    metric = Metric(
+        name=measure.name,
+        head=summaries["head"],
+        base=summaries.get("base"),
+        difference=_difference(samples, table, scope, look),
+        unit=measure.unit,
+        range=measure.range,
+        lower_is_better=lower_is_better,
+        groups=index.count_groups(samples.counted(table, scope)),
+        missing=ids(np.any([~scores.observed for scores in sides.values()], axis=0)),
     )
+    if not isinstance(measure, Criterion):
+        # Every call's usage differs a little from every other's, so no case is listed as changed.
+        return replace(metric, lower_is_better=True)
+
+    if table.base:
+        regressed = got_worse(table.base.mean, table.head.mean, lower_is_better)
+        fixed = got_worse(table.head.mean, table.base.mean, lower_is_better)
+        metric = replace(metric, regressed=ids(regressed), fixed=ids(fixed))
+    if measure.pass_fail:
+        metric = replace(metric, failing=ids(table.failing(lower_is_better)))
+    dispersion = {}
+    for side, scores in sides.items():
+        if varying := ids(scores.spread > 0):
+            dispersion[side] = {each: float(scores.spread[index.positions[each]]) for each in varying}
+    flaky = np.any([scores.spread > 0 for scores in sides.values()], axis=0)
+    return replace(metric, flaky=ids(flaky), dispersion=dispersion)
+
+
+def _summary(samples: Samples, table: ScoreTable, scores: Scores, scope: Scope, look: Look) -> Summary:
+    index = samples.index
+    sample = one_side(index, table, scores, samples.counted(table, scope))
+    interval = sample.interval(look.alpha, look.alpha)
+    return Summary(
+        interval.estimate,
+        interval.lower,
+        interval.upper,
+        total=int(index.enters_intervals[index.within(scope)].sum()),
+        eligible=sample.cases,
+        observed=sample.cases - len(sample.missing),
+        missing=len(sample.missing),
+    )
+
+
+def _difference(samples: Samples, table: ScoreTable, scope: Scope, look: Look) -> Interval | None:
+    """Bound head − base. Quantiles do not subtract, and the base's latencies are from another day."""
+    if table.base is None or table.measure.quantile is not None or table.measure.unit == "latency_ms":
+        return None
+    if samples.evidence.subject.system_unchanged:
+        return Interval(0.0, 0.0, 0.0)
+    sample = difference(samples.index, table, table.base, samples.counted(table, scope))
+    return sample.interval(look.alpha, look.alpha)
+
+
+def _slices(samples: Samples, policy: Policy, look: Look) -> Iterator[Slice]:
+    criteria = samples.evidence.measurements.criteria
+    for key in samples.evidence.subject.slices:
+        members = samples.index.slice(key)
+        largest = sorted(members, key=lambda value: -len(members[value]))[:_SLICE_VALUES]
+        for criterion in policy.ruled(criteria) or criteria:
+            lower_is_better = policy.lower_is_better(criterion.name)
+            for value in sorted(largest):
+                scope = WHOLE_SUITE.narrowed(key, value)
+                yield Slice(key, value, summarise(samples, criterion, scope, look, lower_is_better))

@@ -1,4 +1,4 @@
-"""The independent values behind an interval: one for each case, or for each group of cases."""
+"""Samples: values with their bounds, one for each independent unit. A sample is all that a rule sees."""
 
 from dataclasses import dataclass, replace
 
@@ -6,19 +6,22 @@ import numpy as np
 
 from oloproof_action.infer import quantiles
 from oloproof_action.infer.gaffke import Floats, lower_bound, upper_bound
-from oloproof_action.infer.scores import Positions, Scores, Table, Tables
+from oloproof_action.infer.index import CaseIndex, Positions
+from oloproof_action.infer.scores import Flags, Scores, ScoreTable, got_worse
 from oloproof_action.records import Interval, Range
 
 
 @dataclass(frozen=True)
 class Sample:
+    """The values behind an interval. A unit is a case, or a group of cases that are not independent."""
+
     observed: Floats  # each unit's mean over its observed cases; NaN if it has none
-    low: Floats
-    high: Floats
-    span: Range | None
-    quantile: float | None
+    low: Floats  # each unit's value with whatever is missing at its lowest
+    high: Floats  # and at its highest
+    span: Range | None  # of a value; None if the metric declares none, or breaks the one that it does
+    quantile: float | None  # None for a mean
     cases: int
-    missing: int  # cases
+    missing: tuple[str, ...]  # case ids
 
     @property
     def units(self) -> int:
@@ -32,68 +35,117 @@ class Sample:
     def values(self) -> Floats:
         return self.observed[~np.isnan(self.observed)]
 
+    @property
+    def mean(self) -> float | None:
+        if not len(self.values):
+            return None
+        return round(float(self.values.mean()), 12) + 0.0  # the sum turns −0.0 into 0.0
+
     def interval(self, alpha_lower: float, alpha_upper: float) -> Interval:
-        values = self.values
-        estimate = round(float(values.mean()), 12) + 0.0 if len(values) else None
+        """Return the estimate, and bounds that each err with at most the given chance."""
         if self.quantile is not None:
-            bounds = quantiles.bounds(
-                values, self.units - len(values), self.quantile, alpha_lower, alpha_upper
-            )
-            # The order statistics of groups' means say nothing about a quantile of cases.
-            return Interval(bounds.estimate, None, None) if self.grouped else bounds
+            unobserved = self.units - len(self.values)
+            bounds = quantiles.bounds(self.values, unobserved, self.quantile, alpha_lower, alpha_upper)
+            if self.grouped:  # the order statistics of groups' means say nothing about a quantile of cases
+                return Interval(bounds.estimate, None, None)
+            return bounds
         if self.span is None:
-            return Interval(estimate, None, None)
+            return Interval(self.mean, None, None)
         bottom, top = self.span
-        return Interval(
-            estimate, lower_bound(self.low, bottom, alpha_lower), upper_bound(self.high, top, alpha_upper)
-        )
+        lower = lower_bound(self.low, bottom, alpha_lower)
+        upper = upper_bound(self.high, top, alpha_upper)
+        return Interval(self.mean, lower, upper)
 
     def recovered(self) -> "Sample":
-        """As it would be if the missing cases turned out like the observed ones."""
+        """Return the sample as it would be if the missing cases turned out like the observed ones."""
         typical = np.quantile(self.values, 0.5) if self.quantile else self.values.mean()
         filled = np.where(np.isnan(self.observed), typical, self.observed)
-        return replace(self, observed=filled, low=filled, high=filled, missing=0)
+        return replace(self, observed=filled, low=filled, high=filled, missing=())
 
 
-def one_side(tables: Tables, table: Table, scores: Scores, cases: Positions) -> Sample:
-    at = counted(tables, table, cases)
-    span = None if table.off_scale else table.range
-    return _by_group(
-        tables.groups[at], scores.mean[at], scores.low[at], scores.high[at], span, table.quantile
-    )
+@dataclass(frozen=True)
+class Count:
+    """The sample of a count rule, which speaks of these cases only. The tuples hold case ids."""
+
+    certain: tuple[str, ...]  # they failed, or got worse
+    possible: tuple[str, ...]  # something is missing that would tell
+    cases: int
+    missing: tuple[str, ...]
 
 
-def difference(tables: Tables, table: Table, base: Scores, cases: Positions) -> Sample:
-    """Head − base. For the lower bound a missing head counts as its worst, and a missing base as its best."""
-    at, head = counted(tables, table, cases), table.head
-    width = None if table.range is None or table.off_scale else table.range[1] - table.range[0]
-    low, high = head.low[at] - base.high[at], head.high[at] - base.low[at]
-    span = None if width is None else (-width, width)
-    return _by_group(tables.groups[at], head.mean[at] - base.mean[at], low, high, span, None)
+def one_side(index: CaseIndex, table: ScoreTable, scores: Scores, at: Positions) -> Sample:
+    """Return a sample of one side's scores for the cases `at` these positions."""
+    return _by_group(index, at, scores.mean, scores.low, scores.high, table.span, table.measure.quantile)
 
 
-def ratio(tables: Tables, table: Table, base: Scores, cases: Positions) -> Sample:
-    """Head / base, case by case, for its median."""
-    at = counted(tables, table, cases)
-    before, after = base.mean[at], table.head.mean[at]
+def difference(index: CaseIndex, table: ScoreTable, base: Scores, at: Positions) -> Sample:
+    """Return a sample of head − base."""
+    head = table.head
+    # For the lower bound a missing head counts as its worst, and a missing base as its best.
+    low = head.low - base.high
+    high = head.high - base.low
+    span = None
+    if table.span:
+        width = table.span[1] - table.span[0]
+        span = (-width, width)
+    return _by_group(index, at, head.mean - base.mean, low, high, span, None)
+
+
+def ratio(index: CaseIndex, table: ScoreTable, base: Scores, at: Positions) -> Sample:
+    """Return a sample of head / base, case by case, for its median."""
+    before, after = base.mean, table.head.mean
     # Something that was free and no longer is stays a finite number, which any bar refuses.
-    ratios = np.where(after == before, 1.0, after / np.maximum(before, after * 1e-6 + 1e-300))
-    return _by_group(tables.groups[at], ratios, ratios, ratios, None, 0.5)
+    divisor = np.maximum(before, after * 1e-6 + 1e-300)
+    ratios = np.where(after == before, 1.0, after / divisor)
+    return _by_group(index, at, ratios, ratios, ratios, None, 0.5)
 
 
-def counted(tables: Tables, table: Table, cases: Positions) -> Positions:
-    return np.extract(table.eligible[cases] & tables.counted[cases], cases)
+def failures(index: CaseIndex, table: ScoreTable, at: Positions, lower_is_better: bool) -> Count:
+    """Count the cases that failed any repeat on the head."""
+    missing = ~table.head.observed
+    return _count(index, at, table.failing(lower_is_better), missing, missing)
+
+
+def regressions(
+    index: CaseIndex, table: ScoreTable, base: Scores, at: Positions, lower_is_better: bool
+) -> Count:
+    """Count the cases that got worse, and those that would have if what is missing went against them."""
+    head = table.head
+    certain = got_worse(base.mean, head.mean, lower_is_better)
+    if lower_is_better:
+        possible = got_worse(base.low, head.high, lower_is_better)
+    else:
+        possible = got_worse(base.high, head.low, lower_is_better)
+    return _count(index, at, certain, possible, ~(head.observed & base.observed))
+
+
+def _count(index: CaseIndex, at: Positions, certain: Flags, possible: Flags, missing: Flags) -> Count:
+    def ids(flags: Flags) -> tuple[str, ...]:
+        return index.ids(at[flags[at]])
+
+    return Count(ids(certain), ids(possible & ~certain), len(at), ids(missing))
 
 
 def _by_group(
-    groups: Positions, observed: Floats, low: Floats, high: Floats, span: Range | None, quantile: float | None
+    index: CaseIndex,
+    at: Positions,
+    observed: Floats,
+    low: Floats,
+    high: Floats,
+    span: Range | None,
+    quantile: float | None,
 ) -> Sample:
+    """Average the chosen cases' values within each group."""
+    observed, low, high = observed[at], low[at], high[at]
     seen = ~np.isnan(observed)
-    labels, unit = np.unique(groups, return_inverse=True)
-    if len(labels) < len(groups):
-        sizes, seen_sizes = np.bincount(unit), np.bincount(unit, seen)
+    labels, unit = np.unique(index.groups[at], return_inverse=True)
+    if len(labels) < len(at):
+        sizes = np.bincount(unit)
+        seen_sizes = np.bincount(unit, seen)
         observed = np.bincount(unit, np.where(seen, observed, 0)) / np.where(seen_sizes, seen_sizes, np.nan)
-        low, high = np.bincount(unit, low) / sizes, np.bincount(unit, high) / sizes
+        low = np.bincount(unit, low) / sizes
+        high = np.bincount(unit, high) / sizes
     if span:  # sums of floats can land a hair outside it
-        low, high = np.clip(low, *span), np.clip(high, *span)
-    return Sample(observed, low, high, span, quantile, len(groups), int((~seen).sum()))
+        low = np.clip(low, *span)
+        high = np.clip(high, *span)
+    return Sample(observed, low, high, span, quantile, len(at), index.ids(at[~seen]))

@@ -22,7 +22,7 @@ def with_combined(measured: Measurements, combined: Sequence[Criterion]) -> Meas
 def _combine(judgments: Sequence[Judgment], criterion: Criterion) -> Iterator[Judgment]:
     """One judgment for each execution. A part counts for a case if it applies to any of its executions."""
     parts = [judgment for judgment in judgments if judgment.criterion in criterion.parts]
-    applicable = {(part.case_id, part.criterion) for part in parts if part.score is not None or part.failure}
+    applicable = {(part.case_id, part.criterion) for part in parts if part.applies}
     by_execution = defaultdict(list)
     for part in parts:
         by_execution[part.side, part.case_id, part.repeat, part.purpose].append(part)

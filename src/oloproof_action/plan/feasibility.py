@@ -1,20 +1,21 @@
 """Whether a rule can pass at all with the cases that the suite has."""
 
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Set
+from dataclasses import dataclass, replace
 
-from oloproof_action.decide.rules import Applied, expand
-from oloproof_action.infer.groups import group_labels, slice_members
+import numpy as np
+
+from oloproof_action.decide.scopes import ScopedRule, scoped_rules
+from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.minimums import outward, smallest_room, smallest_sample, smallest_suite
-from oloproof_action.records import Case, Criterion, Range, UsageMetric
+from oloproof_action.records import Criterion, Measure, Range
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
 
 
 @dataclass(frozen=True)
-class Reach:
+class RuleFeasibility:
     """What one rule can do with the cases that it has. A `per` rule has one for each slice."""
 
     id: str
@@ -22,100 +23,115 @@ class Reach:
     groups: int  # the independent units among them
     smallest_suite: int | None  # in groups; None if no size would pass
     tightest_bar: float | None  # the smallest margin, highest `min` or lowest `max` that could pass
-    obstacle: str | None  # why it cannot pass, and the way forward
+    obstacle: str | None = None  # why it cannot pass, and the way forward
 
 
-def hopeless(suite: Suite, comparing: bool) -> list[str]:
-    """A warning for each rule that these cases cannot pass, so that nobody pays to find out."""
-    labels, warnings = group_labels(suite.cases), []
+def rules_that_cannot_pass(suite: Suite, comparing: bool) -> list[str]:
+    """Return a warning for each rule that these cases cannot pass, so that nobody pays to find out."""
+    index = CaseIndex(suite.cases)
+    warnings = []
     for rule in suite.policy.rules:
-        if comparing or not rule.compares:
-            stuck = [reach for reach in reaches_of(rule, suite, labels, None) if reach.obstacle]
+        if rule.compares and not comparing:
+            continue
+        stuck = [each for each in feasibility_of(rule, suite, index, None) if each.obstacle]
+        if stuck:
             others = f" The same goes for {len(stuck) - 1:,} more of its slices." if len(stuck) > 1 else ""
-            warnings += [f"Rule '{reach.id}' {reach.obstacle}{others}" for reach in stuck[:1]]
+            warnings.append(f"Rule '{stuck[0].id}' {stuck[0].obstacle}{others}")
     return warnings
 
 
+def feasibility_of(
+    rule: Rule, suite: Suite, index: CaseIndex, eligible: Set[str] | None
+) -> list[RuleFeasibility]:
+    """Assess a rule in each of its scopes, the smallest first. Without `eligible`, every case is."""
+    measure, alpha = measure_of(rule, suite), suite.policy.alpha
+    scale = scale_of(rule, measure)
+    quantile = 0.5 if rule.form == "max_ratio" else measure.quantile
+    smallest = fewest_units(rule, scale, quantile, alpha)
+    assessed = []
+    for scoped in scoped_rules([rule], suite.cases):
+        counted = _counted(scoped, index, eligible)
+        groups = index.count_groups(counted)
+        tightest = _tightest_bar(rule, scale, smallest_room(groups, alpha)) if scale and groups else None
+        feasibility = RuleFeasibility(scoped.id, len(counted), groups, smallest, tightest)
+        if not suite.config.system.results:  # whose cases are unknown until its tool has run
+            feasibility = replace(feasibility, obstacle=_obstacle(scoped, feasibility, scale, quantile))
+        assessed.append(feasibility)
+    return sorted(assessed, key=lambda each: each.groups)
+
+
 def fewest_units(rule: Rule, scale: Range | None, quantile: float | None, alpha: float) -> int | None:
-    """With which a flawless result passes. For a margin, flawless means that nothing changed."""
+    """Return the fewest units with which a flawless result passes. For a margin, flawless is unchanged."""
     if quantile:
         return smallest_sample(quantile if rule.min is None else 1 - quantile, alpha)
     if scale:
-        return smallest_suite(room_of(rule, scale), alpha)
+        return smallest_suite(distance_to_bar(rule, scale), alpha)
     return 1 if rule.counts else None
 
 
-def metric_of(rule: Rule, suite: Suite) -> Criterion | UsageMetric:
-    """A `results` system names its criteria only once it has run, so they are taken to be pass/fail."""
-    found = find_metric(rule.metric, (*suite.criteria, *suite.combined), suite.usage_metrics)
-    return found or Criterion(rule.metric)
+def measure_of(rule: Rule, suite: Suite) -> Measure:
+    """Return what a rule measures. A `results` system's criteria are unknown, and taken as pass/fail."""
+    measure = find_metric(rule.metric, (*suite.criteria, *suite.combined), suite.usage_metrics)
+    return measure or Criterion(rule.metric)
 
 
-def scale_of(rule: Rule, metric: Criterion | UsageMetric) -> Range | None:
-    """The metric's declared range, if the rule bounds its mean."""
-    return None if rule.counts or rule.form == "max_ratio" else metric.range
+def scale_of(rule: Rule, measure: Measure) -> Range | None:
+    """Return the metric's declared range, if the rule bounds its mean."""
+    if rule.counts or rule.form == "max_ratio":
+        return None
+    return measure.range
 
 
-def reaches_of(rule: Rule, suite: Suite, labels: Sequence[int], eligible: Set[str] | None) -> list[Reach]:
-    """`labels` has each case's group. Without `eligible`, the criterion is taken to apply to every case."""
-    metric, alpha = metric_of(rule, suite), suite.policy.alpha
-    scale = scale_of(rule, metric)
-    quantile = 0.5 if rule.form == "max_ratio" else getattr(metric, "quantile", None)
-    smallest = fewest_units(rule, scale, quantile, alpha)
-    reaches = []
-    for applied, chosen in _counted(rule, suite.cases, eligible):
-        cases, groups = len(chosen), len({labels[position] for position in chosen})
-        tightest = _tightest_bar(rule, scale, smallest_room(groups, alpha)) if scale and groups else None
-        obstacle = None
-        if suite.config.system.results:  # its cases are unknown until its tool has run
-            pass
-        elif not cases:
-            obstacle = (
-                f"cannot pass: no case counts toward it. Check its {'scope' if applied.scope else 'metric'}."
-            )
-        elif quantile and groups < cases:
-            obstacle = "cannot decide on a quantile of grouped cases. Use a mean with a declared range."
-        elif smallest is None:
-            obstacle = _unreachable(rule, scale)
-        elif groups < smallest:
-            obstacle = _too_small(rule, cases, groups, smallest, tightest)
-        elif cases < (rule.min_support or 0):
-            obstacle = f"cannot pass: min_support is {rule.min_support:,}, and it has {cases:,}. Add cases."
-        reaches.append(Reach(applied.id, cases, groups, smallest, tightest, obstacle))
-    return sorted(reaches, key=lambda reach: reach.groups)
-
-
-def _counted(
-    rule: Rule, cases: Sequence[Case], eligible: Set[str] | None
-) -> Iterator[tuple[Applied, set[int]]]:
-    usable = {
-        position
-        for position, case in enumerate(cases)
-        if (rule.counts or case.split != "dev") and (eligible is None or case.id in eligible)
-    }
-    members = cache(partial(slice_members, cases))
-    for applied in expand([rule], cases):
-        yield applied, usable.intersection(*(members(key).get(value, ()) for key, value in applied.slices))
-
-
-def room_of(rule: Rule, scale: Range) -> float:
-    """From a flawless result (in a comparison, a tie) to the bar, as a share of the way to the worst."""
+def distance_to_bar(rule: Rule, scale: Range) -> float:
+    """Return how far the bar is from a flawless result, as a share of the way to the worst one."""
     low, high = scale
     if rule.form == "superiority":
         return 0.5  # every case gains the whole range
     if rule.min is not None:
         return (high - rule.min) / (high - low)
-    return (rule.max - low if rule.max is not None else rule.margin or 0.0) / (high - low)
+    if rule.max is not None:
+        return (rule.max - low) / (high - low)
+    return (rule.margin or 0.0) / (high - low)
 
 
-def _tightest_bar(rule: Rule, scale: Range, room: float) -> float | None:
-    """Rounded to a number that one would write, and always toward the side that passes."""
+def _counted(scoped: ScopedRule, index: CaseIndex, eligible: Set[str] | None) -> Positions:
+    at = index.within(scoped.scope)
+    if not scoped.rule.counts:
+        at = np.extract(index.enters_intervals[at], at)
+    if eligible is not None:
+        at = np.extract([case_id in eligible for case_id in index.ids(at)], at)
+    return at
+
+
+def _tightest_bar(rule: Rule, scale: Range, share: float) -> float | None:
+    """Return the bar this share of the range from flawless, rounded toward the side that passes."""
     low, high = scale
-    distance = outward(room * (high - low), up=True)
+    distance = outward(share * (high - low), up=True)
     if rule.form == "superiority" or distance >= high - low:
         return None
-    bar: float = distance if rule.compares else low + distance if rule.min is None else high - distance
-    return round(bar, 12)
+    if rule.min is not None:
+        return round(high - distance, 12)
+    if rule.max is not None:
+        return round(low + distance, 12)
+    return round(distance, 12)
+
+
+def _obstacle(
+    scoped: ScopedRule, has: RuleFeasibility, scale: Range | None, quantile: float | None
+) -> str | None:
+    rule = scoped.rule
+    if not has.cases:
+        culprit = "scope" if scoped.scope.slices else "metric"
+        return f"cannot pass: no case counts toward it. Check its {culprit}."
+    if quantile and has.groups < has.cases:
+        return "cannot decide on a quantile of grouped cases. Use a mean with a declared range."
+    if has.smallest_suite is None:
+        return _unreachable(rule, scale)
+    if has.groups < has.smallest_suite:
+        return _too_small(rule, has, has.smallest_suite)
+    if rule.min_support and has.cases < rule.min_support:
+        return f"cannot pass: min_support is {rule.min_support:,}, and it has {has.cases:,}. Add cases."
+    return None
 
 
 def _unreachable(rule: Rule, scale: Range | None) -> str:
@@ -128,12 +144,12 @@ def _unreachable(rule: Rule, scale: Range | None) -> str:
     )
 
 
-def _too_small(rule: Rule, cases: int, groups: int, smallest: int, tightest: float | None) -> str:
-    ties = rule.form in ("non_inferiority", "equivalence")
-    best = "identical results on both sides need" if ties else "even a flawless result needs"
-    unit = "cases" if groups == cases else "independent groups of cases"
-    easier = "" if tightest is None else f", or set {rule.bar_key}: {tightest:.12g}"
+def _too_small(rule: Rule, has: RuleFeasibility, smallest: int) -> str:
+    unless = " unless scores improve" if rule.form == "non_inferiority" else ""
+    best = "even a flawless result needs" if rule.margin is None else "identical results on both sides need"
+    unit = "cases" if has.groups == has.cases else "independent groups of cases"
+    easier = "" if has.tightest_bar is None else f", or set {rule.bar_key}: {has.tightest_bar:.12g}"
     return (
-        f"cannot pass{' unless scores improve' if rule.form == 'non_inferiority' else ''}: "
-        f"{best} {smallest:,} {unit}, and it has {groups:,}. Add {smallest - groups:,} or more{easier}."
+        f"cannot pass{unless}: {best} {smallest:,} {unit}, and it has {has.groups:,}. "
+        f"Add {smallest - has.groups:,} or more{easier}."
     )

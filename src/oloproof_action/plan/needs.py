@@ -5,10 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oloproof_action.decide.rules import bar_of
-from oloproof_action.infer.groups import group_labels
+from oloproof_action.infer.index import CaseIndex
 from oloproof_action.infer.planner import Outlook, flips, size_to_pass
-from oloproof_action.plan.feasibility import Reach, metric_of, reaches_of, room_of, scale_of
+from oloproof_action.plan.feasibility import (
+    RuleFeasibility,
+    distance_to_bar,
+    feasibility_of,
+    measure_of,
+    scale_of,
+)
 from oloproof_action.records import Bar, Criterion, Decision, Range
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
@@ -32,18 +37,18 @@ class RulePlan:
     rule: Rule
     pass_fail: bool
     judge_unvalidated: bool
-    reaches: Sequence[Reach]  # smallest first
+    reaches: Sequence[RuleFeasibility]  # smallest first
     needs: Sequence[Need]
 
 
 def plan_rules(suite: Suite, eligible: Mapping[str, Set[str]], drop: float | None) -> list[RulePlan]:
-    """`eligible` has the ids of the cases that each evaluator's criterion applies to."""
-    labels = group_labels(suite.cases)
+    """Plan each rule. `eligible` has the ids of the cases that each evaluator's criterion applies to."""
+    index = CaseIndex(suite.cases)
     plans = []
     for rule in suite.policy.rules:
-        metric = metric_of(rule, suite)
+        metric = measure_of(rule, suite)
         pass_fail = isinstance(metric, Criterion) and metric.pass_fail
-        reaches = reaches_of(rule, suite, labels, eligible.get(rule.metric))
+        reaches = feasibility_of(rule, suite, index, eligible.get(rule.metric))
         needs: list[Need] = []
         if scale := scale_of(rule, metric):
             needs += _needs(rule, scale, pass_fail, drop, suite.policy.alpha, len(reaches))
@@ -56,8 +61,8 @@ def plan_rules(suite: Suite, eligible: Mapping[str, Set[str]], drop: float | Non
 def _needs(
     rule: Rule, scale: Range, pass_fail: bool, drop: float | None, alpha: float, family: int
 ) -> Iterator[Need]:
-    width, bar = scale[1] - scale[0], bar_of(rule)
-    slack = room_of(rule, scale) * width if rule.form != "superiority" else 0.0
+    width, bar = scale[1] - scale[0], rule.bar
+    slack = distance_to_bar(rule, scale) * width if rule.form != "superiority" else 0.0
     # Seen from its good end, every rule is a floor at −slack.
     passing = Bar(-slack, slack if bar.minimum is not None and bar.maximum is not None else None)
     span = (-width, width if rule.compares else 0.0)

@@ -26,7 +26,7 @@ class CaseView:
         return self.judgments.get((criterion.name, side), [])
 
     def is_eligible(self, criterion: Criterion) -> bool:
-        return any(j.score is not None or j.failure for side in SIDES for j in self.judged(criterion, side))
+        return any(j.applies for side in SIDES for j in self.judged(criterion, side))
 
     def verdicts(self, criterion: Criterion) -> list[str]:
         """Each side's repeats in a few words, such as `pass` and `passed 1 of 4`."""

@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import replace
 
-from oloproof_action.records import CRITICAL_CASES, Result
+from oloproof_action.records import CRITICAL_CASES, Decided, Result
 
 
 def conceal(result: Result, reveal: bool) -> tuple[Result, Set[str]]:
@@ -15,4 +15,9 @@ def conceal(result: Result, reveal: bool) -> tuple[Result, Set[str]]:
         return result, frozenset()
     keys = {row.key for row in result.slices}
     public = {(key, case.slice_value(key)) for key in keys for case in cases if case.id not in hidden}
-    return replace(result, slices=[row for row in result.slices if (row.key, row.value) in public]), hidden
+    if isinstance(result.ending, Decided):
+        overview = replace(
+            result.overview, slices=[row for row in result.slices if (row.key, row.value) in public]
+        )
+        result = replace(result, ending=replace(result.ending, overview=overview))
+    return result, hidden

@@ -56,11 +56,11 @@ def _hash(source: str) -> str:
 
 def _cases(result: Result, hidden: Set[str]) -> Json:
     """What page.js shows, most urgent first. It sets every string as text, never as markup."""
-    found, subject = changes(result), result.evidence.subject
+    found = changes(result)
     everyone = [case.id for case in result.evidence.measurements.cases]
     views = cases.views(result, (id for id in everyone if id not in hidden) if result.metrics else ())
     urgent = (*found.critical, *found.broken, *found.missing, *found.failing, *found.fixed, *everyone)
-    happened, added = outcomes(result), set(subject.added_cases)
+    happened, added = outcomes(result), set(result.evidence.suite_changes.added_cases)
 
     def row(view: cases.CaseView) -> Json:
         case = view.case

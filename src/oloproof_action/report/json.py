@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence, Set
 from dataclasses import asdict
 
+from oloproof_action.evidence.spelling import stored_problem
 from oloproof_action.records import Metric, Result, Verdict
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.sentences import headline
@@ -26,7 +27,7 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
         "action": result.action,
         "exit_code": result.exit_code,
         "headline": headline(result),
-        "problem": result.problem,
+        "problem": stored_problem(result),
         "base_problem": evidence.base_problem,
         "command": subject.command,
         "project": subject.project,
@@ -38,7 +39,7 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
         "nothing_changed": subject.nothing_changed,
         "changed_files": subject.changed_files,
         "other_changed_files": subject.other_changed_files,
-        "added_cases": _shown(subject.added_cases, hidden),
+        "added_cases": _shown(result.evidence.suite_changes.added_cases, hidden),
         "confidence": result.confidence,
         "reruns": result.look,
         "metrics": {name: _metric(metric, hidden) for name, metric in result.metrics.items()},
@@ -94,7 +95,7 @@ def _rule(rule: Verdict, hidden: Set[str]) -> Json:
         "cases_needed": rule.cases_needed,
         "rerun_could_help": rule.rerun_could_help,
         "metric": rule.metric and rule.metric.name,
-        "scope": rule.scope,
+        "scope": rule.scope.text,
         "interval": rule.interval,
         "count": rule.count,
         "bar": rule.bar,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from oloproof_action.records import Action, Decision, Problem, Result, Verdict
+from oloproof_action.explain.steps import by_urgency, next_step
+from oloproof_action.records import Action, Decision, FinishedShard, Problem, Result, Verdict
 from oloproof_action.report import blocks, rules, sentences
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
 from oloproof_action.report.changes import changes
@@ -22,12 +23,15 @@ def outline(
     brief = result.decision is Decision.PASS and not whole
     screen: list[Block] = [Paragraph(sentences.approval(result.approval))] if result.approval else []
     folded = list(sections(result, hidden, cards, brief))
-    ranked = sentences.by_urgency(result)
+    ranked = by_urgency(result)
     listed = [rule for rule in ranked if rule.kind != "built_in" or rule.decision is not Decision.PASS]
     noted = [rule for rule in ranked if rule.decision is not Decision.PASS or rule.items]
     if result.problem:
         screen.append(Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."]))
         screen += _message(result.problem)
+    elif isinstance(result.ending, FinishedShard):
+        screen.append(Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."]))
+        screen.append(Paragraph([result.ending.message]))
     elif result.evidence.subject.nothing_changed or result.inherited:
         screen.append(Paragraph([Strong(sentences.headline(result))]))
         if files := result.evidence.subject.other_changed_files:
@@ -39,7 +43,7 @@ def outline(
             folded.insert(
                 0, Section(_IN_FULL, [rules.table(result, listed), *_explained(result, noted, None)])
             )
-    if steps := sentences.next_step(result, on_github):
+    if steps := next_step(result, on_github):
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
     if result.problem:
         screen += _verbatim(result.problem.detail)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
-from oloproof_action.plan.feasibility import Reach
+from oloproof_action.plan.feasibility import RuleFeasibility
 from oloproof_action.plan.needs import Need, RulePlan
 from oloproof_action.plan.review import Listed, Review
 from oloproof_action.records import Decision
@@ -123,7 +123,7 @@ def _size(total: int | None, otherwise: str) -> str:
     return otherwise if total is None else f"{total:,}"
 
 
-def _tightest(reach: Reach) -> str:
+def _tightest(reach: RuleFeasibility) -> str:
     return NOTHING if reach.tightest_bar is None else f"{reach.tightest_bar:.12g}"
 
 

@@ -32,7 +32,7 @@ def table(result: Result, rules: Sequence[Verdict]) -> Table:
     header = ["Rule", heading, "Needs", "Base", "Head", "Metric"]
     rows = [_row(result, rule) for rule in rules]
     has_base = any(rule.metric and rule.metric.base for rule in rules)
-    several = len(result.metrics) > 1 or any(rule.scope for rule in rules)
+    several = len(result.metrics) > 1 or any(rule.scope.slices for rule in rules)
     several = several and not all(unnamed(result, rule) for rule in rules if rule.metric)
     kept = [index for index, keep in enumerate((True, True, True, has_base, has_base, several)) if keep]
     return Table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
@@ -59,8 +59,8 @@ def _row(result: Result, rule: Verdict) -> list[Line]:
     elif rule.interval and rule.confidence and rule.confidence != result.confidence:
         found += f" at {level(rule.confidence)}"
     on: list[str] = [Code(metric.name)]
-    if rule.scope:
-        on += [" where ", Code(rule.scope.replace("metadata.", ""))]
+    if rule.scope.text:
+        on += [" where ", Code(rule.scope.text.replace("metadata.", ""))]
     base, head = (
         scale_of(metric).value(side.estimate if side else None) for side in (metric.base, metric.head)
     )

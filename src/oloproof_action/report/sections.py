@@ -27,7 +27,11 @@ def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Itera
     if troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
     if others := list(_other_cases(result, found, hidden)):
-        counts = {"fixed": found.fixed, "flaky": found.flaky, "added": result.evidence.subject.added_cases}
+        counts = {
+            "fixed": found.fixed,
+            "flaky": found.flaky,
+            "added": result.evidence.suite_changes.added_cases,
+        }
         yield Section(
             ", ".join(f"{n} cases ({len(ids):,})" for n, ids in counts.items() if ids).capitalize(), others
         )
@@ -94,7 +98,7 @@ def _other_cases(result: Result, found: Changes, hidden: Set[str]) -> Iterator[B
         yield Names.of("Fixed:" if found.pass_fail else "Scored better:", found.fixed, hidden)
     if found.flaky:
         yield Names.of("Flaky, since repeats on one side disagree:", found.flaky, hidden)
-    if added := set(result.evidence.subject.added_cases):
+    if added := set(result.evidence.suite_changes.added_cases):
         listed = [
             case for case in result.evidence.measurements.cases if case.id in added and case.id not in hidden
         ]

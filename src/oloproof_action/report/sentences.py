@@ -2,8 +2,15 @@
 
 import shlex
 
-from oloproof_action.code_errors import shows_code_error
-from oloproof_action.records import Action, Approval, Decision, Problem, Result, RunState, Subject, Verdict
+from oloproof_action.records import (
+    Action,
+    Approval,
+    Decision,
+    FinishedShard,
+    Result,
+    RunState,
+    Subject,
+)
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import changes
 from oloproof_action.wording import count
@@ -25,7 +32,7 @@ MEANING = {
 
 
 def consequence(result: Result) -> str:
-    if result.problem and result.problem.reason == "shard":
+    if isinstance(result.ending, FinishedShard):
         return "one shard"
     if result.action is Action.BLOCK:
         return BLOCKED
@@ -41,9 +48,10 @@ def approved(outcome: str) -> str:
 def headline(result: Result) -> str:
     """One sentence of counts, with none of the users' text in it."""
     subject = result.evidence.subject
+    if isinstance(result.ending, FinishedShard):
+        return "This shard is done, and decides nothing alone."
     if result.problem:
-        is_shard = result.problem.reason == "shard"
-        return "This shard is done, and decides nothing alone." if is_shard else _BROKEN_RUN[result.run_state]
+        return _BROKEN_RUN[result.run_state]
     if result.inherited:
         return result.rules[0].explanation
     if subject.nothing_changed:
@@ -77,74 +85,10 @@ def headline(result: Result) -> str:
     return f"{', '.join(parts)}{missing}."
 
 
-def by_urgency(result: Result) -> list[Verdict]:
-    """Blocking before warning, then by severity, a veto before an average, and the most harmed first."""
-    return sorted(
-        result.rules,
-        key=lambda rule: (
-            rule.action is not Action.BLOCK and not rule.lifted,
-            -rule.decision.severity,
-            rule.kind != "built_in",
-            len(rule.metric.fixed) - len(rule.metric.regressed) if rule.metric else 0,
-        ),
-    )
-
-
 def approval(given: Approval) -> Line:
     who = ", its author," if given.own_pull_request else ""
     commit = Code(given.commit[:7])
     return Strong(APPROVED), " by ", Code(given.by), f"{who} for commit ", commit, " only: ", given.reason
-
-
-def next_step(result: Result, on_github: bool) -> list[str]:
-    """The leading rule's remedy, then only the commands that could really unblock this result."""
-    if result.approval and result.action is not Action.BLOCK:
-        return []
-    if result.problem:
-        return [_after_problem(result.problem, on_github)]
-    open_rules = [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS]
-    if not open_rules:
-        return []
-    steps = [open_rules[0].remedy] if open_rules[0].remedy else []
-    failed = open_rules[0].decision is Decision.FAIL
-    if failed and not result.blocking and result.evidence.subject.system_unchanged:
-        steps.append("This change did not cause that. Fix the system in another one.")
-    elif failed and not steps:
-        steps.append(f"Fix the change and {'push' if on_github else 'run this'} again.")
-        if (open_rules[0].cases or changes(result).broken) and result.evidence.subject.command != "scores":
-            steps.append("If the new answers are the right ones, update those cases and ask for a review.")
-    if not failed and any(rule.rerun_could_help for rule in open_rules):
-        reruns = max(result.look, result.evidence.reruns_asked) + 1
-        command = "comment `/oloproof rerun`" if on_github else f"run this again with `--reruns {reruns}`"
-        steps.append(f"{'To start one' if 'rerun' in ''.join(steps) else 'For a rerun'}, {command}.")
-    if result.blocking and all(rule.decision in result.liftable for rule in result.blocking):
-        if on_github:
-            steps.append("To merge as it is, a maintainer can comment `/oloproof approve REASON`.")
-        elif not steps:
-            steps.append("On a pull request, a maintainer can approve this.")
-    if result.blocking and not steps:
-        steps.append("No approval can lift this, so resolve the cause above or change the base's policy.")
-    return steps
-
-
-def _after_problem(problem: Problem, on_github: bool) -> str:
-    again = "comment `/oloproof rerun`" if on_github else "run the same command again"
-    if problem.reason == "shard":
-        return "When every shard is done, `oloproof-action merge DIR...` decides from their evidence folders."
-    if problem.state is RunState.CONFIG_ERROR:
-        return f"Make that fix and {'push' if on_github else again}."
-    if problem.reason == "missing_secrets":
-        fork = " A fork gets no secrets: a maintainer can let it through with `/oloproof approve REASON`."
-        return f"Set the secret and {again}.{fork if on_github else ''}"
-    if problem.reason == "crash":
-        return f"To try once more, {again}."
-    if shows_code_error(problem.detail):
-        return f"Fix that error and {'push' if on_github else again}."
-    if problem.state is RunState.RUN_ERROR:
-        return (
-            f"If the cause was temporary, {again}. Otherwise fix it{' and push' if on_github else ' first'}."
-        )
-    return f"To finish the run, {again}."
 
 
 def reproduce(subject: Subject, case_id: str) -> str | None:

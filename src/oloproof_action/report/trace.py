@@ -72,10 +72,8 @@ def _clusters(case: Case, result: Result) -> list[Line]:
 def _enters(view: cases.CaseView, rule: Verdict) -> bool:
     if rule.metric is None:
         return rule.id == CRITICAL_CASES and view.case.critical
-    slices = (part.partition("=") for part in rule.scope.split(" and ")) if rule.scope else ()
-    in_scope = all(view.case.slice_value(key) == value for key, _, value in slices)
     applies = all(view.is_eligible(c) for c in view.criteria if c.name == rule.metric.name)
-    return in_scope and applies and (view.case.split != "dev" or rule.count is not None)
+    return rule.scope.covers(view.case) and applies and (view.case.enters_intervals or rule.count is not None)
 
 
 def _answer(view: cases.CaseView, run: Execution, now: float) -> Card:

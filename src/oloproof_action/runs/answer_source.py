@@ -1,145 +1,76 @@
-"""Links 1 and 2 together: both sides' answers, and the judgments of them, gathered look by look."""
+"""The source for a system that we call case by case, and grade with our own evaluators."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import TypeVar
 
-from oloproof_action.errors import CannotRun
+from oloproof_action.evidence import shards
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.observe.observer import Observer
 from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.systems import System
-from oloproof_action.records import (
-    Case,
-    Draw,
-    Evidence,
-    Execution,
-    Judgment,
-    Problem,
-    Purpose,
-    RunState,
-    Side,
-    Spending,
-)
+from oloproof_action.records import Draw, Evidence, Execution, Judgment, Purpose
+from oloproof_action.runs.preparation import Prepared
+from oloproof_action.runs.sources import Sides
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 
-Outcome = TypeVar("Outcome")
 
+class AnswerSource:
+    single_cases = True
 
-class Collector(ABC):
-    def __init__(
-        self, known: Evidence, suite: Suite, systems: Mapping[Side, System], resources: Resources
-    ) -> None:
-        self.known, self.suite, self.resources = known, suite, resources
-        # One system on both sides is called once.
-        self.systems = {
-            s: system for s, system in systems.items() if s == "head" or not known.subject.system_unchanged
-        }
-        self.cleanup = ExitStack()
-
-    @abstractmethod
-    def look(self, repeats: int) -> None:
-        """Add this many repeats of every case, on both sides."""
-
-    @abstractmethod
-    def confirm(self, case_ids: Collection[str]) -> None:
-        """Repeat these critical cases, outside any interval."""
-
-    @abstractmethod
-    def evidence(self) -> Evidence: ...
-
-    def spending(self) -> Spending:
-        return Spending(system_calls=self.resources.budget.calls["system"])
-
-    def close(self) -> None:
-        self.cleanup.close()
-
-    def on_each_side(self, work: Callable[[Side], Outcome]) -> dict[Side, Outcome]:
-        """Both at once. A head that cannot run ends the run; a base that cannot leaves no baseline."""
-        with ThreadPoolExecutor() as threads:
-            started = {side: threads.submit(work, side) for side in self.systems}
-            try:
-                done: dict[Side, Outcome] = {"head": started.pop("head").result()}
-                for base in started.values():
-                    if isinstance(error := base.exception(), CannotRun) and error.reason != "budget":
-                        problem = Problem(RunState.RUN_ERROR, "no_baseline", str(error), error.detail)
-                        self.known = replace(self.known, base_problem=problem)
-                        del self.systems["base"]
-                    else:
-                        done = {"base": base.result(), **done}
-            except BaseException:
-                self.resources.stopping.set()
-                raise
-        return done
-
-
-class Answers(Collector):
-    """For a system that we call case by case, and evaluators of our own."""
-
-    def __init__(
-        self,
-        known: Evidence,
-        suite: Suite,
-        systems: Mapping[Side, System],
-        resources: Resources,
-        cases: Sequence[Case],
-        policy: Policy,
-    ) -> None:
-        super().__init__(known, suite, systems, resources)
-        self._cases = cases
+    def __init__(self, prepared: Prepared, resources: Resources) -> None:
+        suite, policy, shard = prepared.suite, prepared.policies.deciding, prepared.request.shard
+        self._suite = suite
+        self._resources = resources
+        self._sides = Sides(prepared, resources)
+        self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
         self._looks: list[int] = []
-        self._confirmed: set[str] = set()
-        self._measurer = self.cleanup.enter_context(Measurer(suite, resources, policy))
-        whole_suite = known.subject.shard is None
-        ruled = {criterion.name for criterion in policy.ruled((*suite.criteria, *suite.combined))}
-        scored = any(e.criterion in ruled and e.on_execution_error == "fail" for e in suite.config.evaluators)
-        self._observers = {
-            side: self.cleanup.enter_context(
-                closing(Observer(system, suite.config, resources, whole_suite, failures_scored=scored))
+        self._cleanup = ExitStack()
+        self._measurer = self._cleanup.enter_context(Measurer(suite, resources, policy))
+        self._observers = {}
+        for side, system in self._sides.systems.items():
+            observer = Observer(
+                system, suite.config, resources, shard is None, _scores_failures(suite, policy)
             )
-            for side, system in self.systems.items()
-        }
+            self._observers[side] = self._cleanup.enter_context(closing(observer))
 
-    def look(self, repeats: int) -> None:
-        so_far = self._looks[-1] if self._looks else 0
-        self._collect(Draw(self._cases, range(so_far, so_far + repeats)))
-        self._looks.append(so_far + repeats)
-
-    def confirm(self, case_ids: Collection[str]) -> None:
-        if new := set(case_ids) - self._confirmed:
-            self._confirmed |= new
-            self._collect(
-                Draw([case for case in self._cases if case.id in new], range(3), Purpose.CONFIRMATION)
-            )
-
-    def evidence(self) -> Evidence:
-        executions, judgments = list(self._executions), list(self._judgments)
-        if self.known.base_problem:
-            executions = [execution for execution in executions if execution.side == "head"]
-            judgments = [judgment for judgment in judgments if judgment.side == "head"]
-        measured = replace(
-            self.known.measurements, executions=executions, judgments=judgments, looks=(*self._looks,)
-        )
-        return replace(
-            self.known, measurements=with_combined(measured, self.suite.combined), spending=self.spending()
-        )
-
-    def spending(self) -> Spending:
-        return replace(self._measurer.spending, system_calls=super().spending().system_calls)
-
-    def _collect(self, draw: Draw) -> None:
-        observed = self.on_each_side(lambda side: self._observers[side].observe(draw))
+    def collect(self, draw: Draw) -> None:
+        own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
+        observed = self._sides.run(lambda side: self._observers[side].observe(own))
         executions = [execution for side in observed.values() for execution in side]
         judgments = self._measurer.measure(executions)
-        if self.known.subject.system_unchanged:
-            executions = [replace(execution, side="base") for execution in executions] + executions
-            judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
+        if self._sides.share_one_system:
+            self._executions += [replace(execution, side="base") for execution in executions]
+            self._judgments += [replace(judgment, side="base") for judgment in judgments]
         self._executions += executions
         self._judgments += judgments
+        if not self._sides.has_base:  # it may have been given up after an earlier draw
+            self._executions = [each for each in self._executions if each.side == "head"]
+            self._judgments = [each for each in self._judgments if each.side == "head"]
+        if draw.purpose is Purpose.LOOK:
+            self._looks.append(draw.repeats.stop)
+
+    def evidence(self) -> Evidence:
+        evidence = self._sides.evidence()
+        measured = replace(
+            evidence.measurements,
+            executions=tuple(self._executions),
+            judgments=tuple(self._judgments),
+            looks=tuple(self._looks),
+        )
+        spending = replace(self._measurer.spending, system_calls=self._resources.budget.calls["system"])
+        return replace(
+            evidence, measurements=with_combined(measured, self._suite.combined), spending=spending
+        )
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+
+def _scores_failures(suite: Suite, policy: Policy) -> bool:
+    """Whether a rule reads a criterion that scores a failed call, with `on_execution_error: fail`."""
+    ruled = {criterion.name for criterion in policy.ruled((*suite.criteria, *suite.combined))}
+    evaluators = [each for each in suite.config.evaluators if each.criterion in ruled]
+    return any(each.on_execution_error == "fail" for each in evaluators)

@@ -1,5 +1,6 @@
 """A request, and everything that can be known about it before the first call. No code of the user's runs."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,10 +10,13 @@ from pathlib import Path
 from oloproof_action import measure
 from oloproof_action.host import Host
 from oloproof_action.observe.systems import System, locate_systems
-from oloproof_action.records import Evidence, Measurements, Shard, Side
-from oloproof_action.runs.subject import caveats, describe, unusable_base
+from oloproof_action.records import Evidence, Measurements, Shard, Side, Subject
+from oloproof_action.runs.subject import caveats, describe, suite_changes, unusable_base
 from oloproof_action.suite.change.change import Change, read_change
-from oloproof_action.suite.suite import open_repository
+from oloproof_action.suite.change.policies import Policies
+from oloproof_action.suite.suite import Suite, open_repository
+
+_COMMIT_ID = re.compile("[0-9a-f]{40,64}")
 
 
 @dataclass(frozen=True)
@@ -28,31 +32,70 @@ class Request:
     receipts: Sequence[str] = ()  # of earlier runs, whose store may be lost
     warm: bool = False  # only fill the store, so no rule need apply
 
+    @property
+    def subject(self) -> Subject:
+        """What the request alone says of its subject, for a run that stops before git is read."""
+        refs: dict[Side, str] = {"base": self.base or "", "head": self.head or ""}
+        commits = {side: ref for side, ref in refs.items() if _COMMIT_ID.fullmatch(ref)}
+        return Subject("compare" if self.base else "run", commits=commits)
+
 
 @dataclass(frozen=True)
 class Prepared:
+    request: Request
     change: Change
     systems: Mapping[Side, System]
-    known: Evidence  # with the cases and criteria if calls are needed, but no answer yet
-    needs_calls: bool
+    before_calls: Evidence  # with the cases and criteria if calls are needed, but no answer yet
+
+    @property
+    def subject(self) -> Subject:
+        return self.before_calls.subject
+
+    @property
+    def suite(self) -> Suite:
+        """The head's, whose cases and evaluators judge both sides."""
+        return self.change.head
+
+    @property
+    def policies(self) -> Policies:
+        return self.change.policies
+
+    @property
+    def needs_calls(self) -> bool:
+        return _needs_calls(self.subject, self.change)
 
 
 @contextmanager
 def prepare(request: Request, host: Host) -> Iterator[Prepared]:
+    """Read both sides from git. Their trees stay readable until the block ends."""
     with open_repository(request.config, host) as (repository, path):
         change = read_change(repository, path, request.base, request.head)
         change.check_applies(request.warm, request.shard)
         systems = locate_systems(change, host)
-        subject = describe(change, systems, request.workflow, request.shard)
-        criteria = () if change.config_removed else measure.criteria(change.head)
-        needs_calls = not (subject.nothing_changed or change.config_removed)
-        cases = change.policies.deciding.critical.marked(change.head.cases)
-        known = Evidence(
+        changes = suite_changes(change, request.workflow)
+        subject = describe(change, systems, changes, request.workflow)
+        before_calls = Evidence(
             subject,
-            Measurements(cases, criteria) if needs_calls else Measurements(),
-            base_problem=unusable_base(change, systems),
+            _to_measure(subject, change),
+            changes,
+            shard=request.shard,
+            base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
             notices=(*change.head.notices, *caveats(subject, change.head, systems)),
             created_at=time.time(),
         )
-        yield Prepared(change, systems, known, needs_calls)
+        yield Prepared(request, change, systems, before_calls)
+
+
+def _needs_calls(subject: Subject, change: Change) -> bool:
+    return not (subject.nothing_changed or change.config_removed)
+
+
+def _to_measure(subject: Subject, change: Change) -> Measurements:
+    if change.config_removed:
+        return Measurements()
+    criteria = measure.criteria(change.head)  # even with nothing to run, a bad evaluator is an error
+    if not _needs_calls(subject, change):
+        return Measurements()
+    cases = change.policies.deciding.critical.marked(change.head.cases)
+    return Measurements(cases, criteria, looks=())

@@ -4,33 +4,35 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 
-from oloproof_action.errors import CannotRun, ConfigError
-from oloproof_action.records import Action, Evidence, Measurements, Problem, Result, RunState
+from oloproof_action.errors import CannotRun, Cause, ConfigError
+from oloproof_action.records import Evidence, Measurements, Problem, Result, RunState, Stopped
 
 
-def guarded(run: Callable[[], Result], known: Evidence, redact: Callable[[str], str] = str) -> Result:
+def result_or_stop(run: Callable[[], Result], so_far: Evidence) -> Result:
+    """Return what `run` returns. If it raises, return a stopped result about what was known `so_far`."""
     try:
         return run()
     except (Exception, KeyboardInterrupt) as error:
-        problem = problem_of(error)
-    return stopped(replace(problem, message=redact(problem.message), detail=redact(problem.detail)), known)
+        return stopped(problem_of(error), so_far)
 
 
-def problem_of(error: BaseException) -> Problem:
+def problem_of(error: BaseException, redact: Callable[[str], str] = str) -> Problem:
+    """Return the problem that an exception stands for, without any secret that it quotes."""
     match error:
         case ConfigError():
-            return Problem(RunState.CONFIG_ERROR, "bad_config", str(error))
+            return Problem(RunState.CONFIG_ERROR, Cause.BAD_CONFIG, redact(str(error)))
         case CannotRun():
-            state = RunState.PARTIAL if error.reason == "budget" else RunState.RUN_ERROR
-            return Problem(state, error.reason, str(error), error.detail)
+            state = RunState.PARTIAL if error.reason is Cause.BUDGET else RunState.RUN_ERROR
+            return Problem(state, error.reason, redact(str(error)), redact(error.detail))
         case KeyboardInterrupt():
-            return Problem(
-                RunState.CANCELLED, "cancelled", "The run was interrupted. Any answers so far are stored."
-            )
+            message = "The run was interrupted. Any answers so far are stored."
+            return Problem(RunState.CANCELLED, Cause.CANCELLED, message)
     message = "oloproof-action itself crashed, which says nothing about this change. Please report it."
-    return Problem(RunState.RUN_ERROR, "crash", message, "".join(traceback.format_exception(error)))
+    detail = "".join(traceback.format_exception(error))
+    return Problem(RunState.RUN_ERROR, Cause.CRASH, message, redact(detail))
 
 
-def stopped(problem: Problem, known: Evidence | None = None) -> Result:
-    evidence = replace(known or Evidence(), problem=problem, measurements=Measurements())
-    return Result(evidence, None, Action.BLOCK, problem, notices=evidence.notices)
+def stopped(problem: Problem, so_far: Evidence | None = None) -> Result:
+    """Return the result of a run that ended in this problem, with no measurements."""
+    evidence = replace(so_far or Evidence(), stop=problem, measurements=Measurements())
+    return Result(evidence, Stopped(problem), evidence.notices)

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from oloproof_action.errors import Cause
 from oloproof_action.git import Entry
 from oloproof_action.observe.systems import System
-from oloproof_action.records import CATEGORY, Problem, RunState, Shard, Side, Subject
+from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject, SuiteChanges
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.weakenings import added_cases, weakenings
 from oloproof_action.suite.suite import Suite
@@ -19,9 +20,15 @@ _MANIFEST = re.compile(
 )
 
 
+def suite_changes(change: Change, workflow: str | None) -> SuiteChanges:
+    """Return what the head changed in its own test, as far as git shows it."""
+    return SuiteChanges(_legible(weakenings(change, workflow)), added_cases(change))
+
+
 def describe(
-    change: Change, systems: Mapping[Side, System], workflow: str | None, shard: Shard | None
+    change: Change, systems: Mapping[Side, System], changes: SuiteChanges, workflow: str | None
 ) -> Subject:
+    """Return the commits, fingerprints and hashes of a change, and the files that it touches."""
     head, base = change.head, change.base
     head_tree = change.without_config or head.tree
     commits: dict[Side, str | None] = {"base": base.tree.commit if base else None, "head": head_tree.commit}
@@ -32,17 +39,7 @@ def describe(
         inside = _differing(systems["base"].files, systems["head"].files)
         anywhere = _differing(systems["base"].everything, systems["head"].everything)
         outside = sorted(set(anywhere) - set(inside))
-    lowered = _legible(weakenings(change, workflow))
-    added = added_cases(change)
-    same_suite = (
-        base is not None
-        and base.layout is not None
-        and (base.layout.config, base.policy) == (head.config, head.policy)
-        and base.layout.grading_files == head.grading_files
-        and not (lowered or added)
-        and sum(case.critical for case in base.cases or ()) == sum(case.critical for case in head.cases)
-        and (workflow is None or base.tree.read(workflow) == head.tree.read(workflow))
-    )
+    same_suite = changes == SuiteChanges() and _is_same_suite(change, workflow)
     return Subject(
         command="compare" if base else "run",
         project=head.config.project,
@@ -57,22 +54,33 @@ def describe(
         usage_metrics=head.usage_metrics,
         changed_files=_legible(inside),
         other_changed_files=_legible(outside),
-        weakenings=lowered,
-        added_cases=added,
         nothing_changed=same_suite and fingerprints.get("base") == fingerprints["head"],
-        shard=shard,
+    )
+
+
+def _is_same_suite(change: Change, workflow: str | None) -> bool:
+    base, head = change.base, change.head
+    if base is None or base.layout is None:
+        return False
+    return (
+        base.layout.config == head.config
+        and base.policy == head.policy
+        and base.layout.grading_files == head.grading_files
+        and sum(case.critical for case in base.cases or ()) == sum(case.critical for case in head.cases)
+        and (workflow is None or base.tree.read(workflow) == head.tree.read(workflow))
     )
 
 
 def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | None:
+    """Return why the base cannot be run at all, if its config shows that."""
     if change.base is None or "base" in systems or change.config_removed:
         return None
     why = change.base.unreadable.get("config", "its kind of system cannot be compared with the head's")
-    return Problem(RunState.CONFIG_ERROR, "no_baseline", f"The base's config cannot be used: {why}")
+    return Problem(RunState.CONFIG_ERROR, Cause.NO_BASELINE, f"The base's config cannot be used: {why}")
 
 
 def caveats(subject: Subject, suite: Suite, systems: Mapping[Side, System]) -> Iterator[str]:
-    """What a reader would otherwise assume was compared, and was not."""
+    """Yield a notice for each thing that a reader would assume was compared, and that was not."""
     head = systems["head"]
     before, after = systems.get("base", head).spec.results, head.spec.results
     if before and after and before.command != after.command:
@@ -104,5 +112,5 @@ def _differing(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[
 
 
 def _legible(texts: Iterable[str]) -> tuple[str, ...]:
-    """A file's name need not be UTF-8, but a report must be."""
+    """Replace what is not UTF-8, as a file's name need not be and a report must."""
     return tuple(text.encode(errors="replace").decode() for text in texts)

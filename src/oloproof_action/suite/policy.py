@@ -11,6 +11,7 @@ from oloproof_action.records import (
     CRITICAL_CASES,
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
+    Bar,
     Case,
     Criterion,
     Decision,
@@ -81,12 +82,29 @@ class Rule(Section):
 
     @property
     def counts(self) -> bool:
-        """It speaks of these cases only, dev ones included, and needs no interval."""
+        """Whether it counts cases. It then speaks of these only, dev ones included, with no interval."""
         return self.form in ("observed_count", "max_regressions")
 
     @property
     def lower_is_better(self) -> bool:
+        """Which way is better for this rule. Everything that asks derives it from here."""
         return self.direction == "max" or self.max is not None
+
+    @property
+    def bar(self) -> Bar:
+        """Where the rule's interval, or its count, must lie."""
+        margin = self.margin or 0.0
+        match self.form:
+            case "non_inferiority" | "superiority" if self.lower_is_better:
+                return Bar(maximum=margin)
+            case "non_inferiority" | "superiority":
+                return Bar(minimum=0.0 - margin)
+            case "equivalence":
+                return Bar(0.0 - margin, margin)
+            case "interval_threshold":
+                return Bar(self.min, self.max)
+            case _:
+                return Bar(maximum=getattr(self, str(self.bar_key)))
 
     @property
     def slice(self) -> tuple[str, str] | None:
@@ -183,22 +201,31 @@ class Policy(Section):
         return round((1 - self.confidence_level) / 2, 12)
 
     def ruled(self, criteria: Sequence[Criterion]) -> list[Criterion]:
-        """Those that some rule names, itself or as a part. The others are advisory."""
+        """Return the criteria that a rule names, itself or as a part. The others are advisory."""
         named = {rule.metric for rule in self.rules}
         named |= {part for criterion in criteria if criterion.name in named for part in criterion.parts}
         return [criterion for criterion in criteria if criterion.name in named]
 
     def lower_is_better(self, metric: str) -> bool:
-        """Only if every rule on it that takes a side agrees."""
-        sided = (rule for rule in self.rules if rule.lower_is_better or rule.form != "equivalence")
-        return {rule.lower_is_better for rule in sided if rule.metric == metric} == {True}
+        """Whether lower is better for a metric: only if every rule on it that takes a side says so."""
+        return self._sides_taken(metric) == {True}
 
-    def alpha_at(self, look: int) -> float:
-        """Each rerun spends half of what is left of the error budget, so their sum stays within it."""
-        return min(self.alpha, self.reruns.error_budget / 2.0**look) if look else self.alpha
+    def worst_score(self, criterion: Criterion) -> float | None:
+        """Return the bad end of a criterion's range, or None if it has none or its rules disagree on it."""
+        if criterion.range is None or len(self._sides_taken(criterion.name)) > 1:
+            return None
+        lowest, highest = criterion.range
+        return highest if self.lower_is_better(criterion.name) else lowest
 
-    def confidence_at(self, look: int) -> float:
-        return round(1 - 2 * self.alpha_at(look), 12)
+    def _sides_taken(self, metric: str) -> set[bool]:
+        rules = [rule for rule in self.rules if rule.metric == metric]
+        return {rule.lower_is_better for rule in rules if rule.lower_is_better or rule.form != "equivalence"}
+
+    def alpha_at(self, rerun: int) -> float:
+        """Return the chance of error that a rerun may spend: half of what is left of the error budget."""
+        if rerun == 0:
+            return self.alpha
+        return min(self.alpha, self.reruns.error_budget / 2.0**rerun)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -1,0 +1,37 @@
+"""A policy's rules as they are applied: each to its scope, and a `per:` rule once for each value."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from oloproof_action.records import WHOLE_SUITE, Case, Scope
+from oloproof_action.suite.policy import Rule
+
+
+@dataclass(frozen=True)
+class ScopedRule:
+    id: str
+    rule: Rule
+    scope: Scope
+    family: int = 1  # how many rules its `per:` made, which share the chance of a false FAIL
+
+
+def written_scope(rule: Rule) -> Scope:
+    """Return the cases that a rule's `scope` key chooses, before any `per:` divides them."""
+    if rule.slice is None:
+        return WHOLE_SUITE
+    return WHOLE_SUITE.narrowed(*rule.slice)
+
+
+def scoped_rules(rules: Iterable[Rule], cases: Sequence[Case]) -> Iterator[ScopedRule]:
+    for rule in rules:
+        scope = written_scope(rule)
+        if rule.per is None:
+            yield ScopedRule(rule.id, rule, scope)
+            continue
+        counted = [case for case in cases if scope.covers(case) and (rule.counts or case.enters_intervals)]
+        given = {case.slice_value(rule.per) for case in counted}
+        values = sorted(value for value in given if value is not None)
+        for value in values:
+            yield ScopedRule(f"{rule.id}/{value}", rule, scope.narrowed(rule.per, value), len(values))
+        if not values:  # it must not vanish, and so pass, because of a misspelt key
+            yield ScopedRule(rule.id, rule, scope.narrowed(rule.per, "(any)"))

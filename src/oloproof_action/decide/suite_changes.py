@@ -1,0 +1,96 @@
+"""The built-in rule `suite-changes`: a pull request cannot lower its own bar unseen.
+
+Added cases are welcome, but they must not carry a rule that the base's own cases break.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oloproof_action.decide.bars import decide_interval, within_bar
+from oloproof_action.decide.findings import Finding, RuleFinding
+from oloproof_action.infer.groups import group_labels
+from oloproof_action.infer.inference import Samples
+from oloproof_action.infer.samples import Sample
+from oloproof_action.records import SUITE_CHANGES, Bar, Decision, Range, Reason
+from oloproof_action.suite.policy import Policy
+
+
+@dataclass(frozen=True)
+class Dilution:
+    """A rule that only the added cases keep from blocking."""
+
+    finding: RuleFinding
+    own: Sample  # of the base's own cases
+    estimates: Range | None  # on those, with missing cases at either end; None if the rule plainly fails
+
+
+@dataclass(frozen=True)
+class Regrouping:
+    """Added cases tie the base's into fewer groups, which hides all but one broken case in each."""
+
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class SuiteChangesFinding(Finding):
+    weakenings: Sequence[str]
+    regrouping: Regrouping | None
+    dilutions: Sequence[Dilution]
+
+
+def decide_suite_changes(
+    rules: Sequence[RuleFinding], samples: Samples, policy: Policy
+) -> SuiteChangesFinding | None:
+    """Ask for a review if the head lowers its own bar. Otherwise there is no such rule."""
+    evidence = samples.evidence
+    weakenings = evidence.suite_changes.weakenings
+    added = set(evidence.suite_changes.added_cases)
+    regrouping = None
+    dilutions = []
+    if added:
+        regrouping = _regrouping(samples, added)
+    if added and not evidence.subject.system_unchanged:
+        candidates = (_dilution(finding, samples, added, policy) for finding in rules)
+        dilutions = [dilution for dilution in candidates if dilution]
+    if not (weakenings or regrouping or dilutions):
+        return None
+    return SuiteChangesFinding(
+        SUITE_CHANGES, Decision.MANUAL_REVIEW, Reason.SUITE_CHANGED, weakenings, regrouping, dilutions
+    )
+
+
+def _regrouping(samples: Samples, added: set[str]) -> Regrouping | None:
+    index = samples.index
+    before = len(set(group_labels([case for case in index.cases if case.id not in added])))
+    after = index.count_groups(np.flatnonzero([case.id not in added for case in index.cases]))
+    return Regrouping(before, after) if after < before else None
+
+
+def _dilution(finding: RuleFinding, samples: Samples, added: set[str], policy: Policy) -> Dilution | None:
+    if finding.sample is None or finding.measure is None or finding.decision is Decision.FAIL:
+        return None
+    look = finding.look
+    own = samples.for_interval(finding.rule, finding.measure, finding.scoped.scope, look.repeats, added)
+    if not own.units:
+        return None
+    if finding.decision is Decision.PASS:
+        estimates = _estimates(own, finding.bar)
+        return None if within_bar(*estimates, finding.bar) else Dilution(finding, own, estimates)
+    if finding.decision in policy.block_on:
+        return None
+    fails = decide_interval(own.interval(look.alpha, look.alpha), finding.bar) is Decision.FAIL
+    return Dilution(finding, own, None) if fails else None
+
+
+def _estimates(sample: Sample, bar: Bar) -> Range:
+    """Return the lowest and the highest estimate that the missing cases leave possible."""
+    if sample.quantile is None:
+        return round(float(sample.low.mean()), 9), round(float(sample.high.mean()), 9)
+    if bar.minimum is None:
+        worst = np.quantile(np.nan_to_num(sample.observed, nan=np.inf), sample.quantile, method="higher")
+    else:
+        worst = np.quantile(np.nan_to_num(sample.observed, nan=-np.inf), sample.quantile, method="lower")
+    return float(worst), float(worst)

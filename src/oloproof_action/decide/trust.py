@@ -1,0 +1,61 @@
+"""Whether a criterion's scores may decide: its judge is validated, and its importer found no fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from oloproof_action.infer.agreement import agreement
+from oloproof_action.records import Criterion, Decision, Reason, Validation
+from oloproof_action.suite.policy import Policy
+
+
+class Flaw(Enum):
+    """What keeps a judge below the policy's bar."""
+
+    UNMEASURED = auto()
+    BLIND = auto()
+    BIAS = auto()
+    AGREEMENT = auto()
+
+
+@dataclass(frozen=True)
+class Distrust:
+    criterion: Criterion
+    reason: Reason
+
+    def overrides(self, decision: Decision) -> bool:
+        """Whether a review replaces this decision. What a tool saw break before it stopped is broken."""
+        return self.reason is not Reason.TOOL_STOPPED_EARLY or decision is not Decision.FAIL
+
+
+def distrust(name: str, criteria: Sequence[Criterion], policy: Policy) -> Distrust | None:
+    """Return why a criterion, or a part of it, cannot be relied on."""
+    criterion = next((each for each in criteria if each.name == name), None)
+    if criterion is None:
+        return None
+    if criterion.refusal:
+        return Distrust(criterion, criterion.refusal.reason)
+    if policy.require_validated_evaluators and is_unvalidated(criterion, policy):
+        return Distrust(criterion, Reason.EVALUATOR_NOT_VALIDATED)
+    for part in criterion.parts:
+        if inherited := distrust(part, criteria, policy):
+            return inherited
+    return None
+
+
+def is_unvalidated(criterion: Criterion, policy: Policy) -> bool:
+    return criterion.judge and flaw(criterion.validation, policy) is not None
+
+
+def flaw(validation: Validation | None, policy: Policy) -> Flaw | None:
+    """Return the first way in which a judge misses the policy's bar, or None if it clears it."""
+    if validation is None:
+        return Flaw.UNMEASURED
+    if validation.blind:
+        return Flaw.BLIND
+    if abs(validation.bias) > policy.maximum_evaluator_bias:
+        return Flaw.BIAS
+    shown = agreement(validation, policy.alpha).lower or 0
+    if shown < policy.minimum_evaluator_agreement:
+        return Flaw.AGREEMENT
+    return None

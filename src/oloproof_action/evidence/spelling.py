@@ -1,0 +1,74 @@
+"""Records as bundles and the JSON result spell them, where that differs from how the code holds them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+
+from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
+from oloproof_action.records import Evidence, FinishedShard, Measurements, Purpose, Result, RunState, Verdict
+from oloproof_action.records.measurements import Record
+from oloproof_action.values import Json
+
+_FINISHED_SHARD = "shard"  # the reason of the "problem" that a finished shard is stored as
+
+
+def stored_problem(result: Result) -> Json:
+    """Spell why a result has no decision, or None if it has one."""
+    if isinstance(result.ending, FinishedShard):
+        return {
+            "state": RunState.PARTIAL,
+            "reason": _FINISHED_SHARD,
+            "message": result.ending.message,
+            "detail": "",
+        }
+    return to_jsonable_python(result.problem)
+
+
+def stored_run(result: Result) -> dict[str, Json]:
+    """Spell the evidence, apart from its rows, as the keys of a manifest."""
+    evidence = result.evidence
+    run = to_jsonable_python(replace(evidence, measurements=Measurements()))
+    top = {**run.pop("subject"), **run.pop("suite_changes"), "shard": run.pop("shard")}
+    del run["stop"]
+    run["problem"] = stored_problem(result)
+    run["base_problem"] = run.pop("base_stop")
+    run["measurements"] = {"looks": evidence.measurements.looks}
+    return {**top, "run": run}
+
+
+def read_run(manifest: Mapping[str, Json]) -> Evidence:
+    """Return the evidence that a manifest holds, without its rows."""
+    run = manifest["run"]
+    problem = run["problem"]
+    if problem and problem["reason"] == _FINISHED_SHARD:
+        problem = None
+    fields = {
+        **run,
+        "subject": manifest,
+        "suite_changes": manifest,
+        "shard": manifest["shard"],
+        "stop": problem,
+        "base_stop": run["base_problem"],
+    }
+    return TypeAdapter(Evidence).validate_python(fields)
+
+
+def stored_verdict(verdict: Verdict) -> Json:
+    return to_jsonable_python(verdict) | {"scope": verdict.scope.text}
+
+
+def with_stored_number(record: Record) -> Record:
+    """Fold an execution's or a judgment's purpose into the number of its repeat."""
+    if record.purpose is Purpose.LOOK:
+        return record
+    return replace(record, repeat=stored_number(record.purpose, record.repeat), purpose=Purpose.LOOK)
+
+
+def with_purpose(record: Record) -> Record:
+    """Undo `with_stored_number`."""
+    purpose, repeat = purpose_and_repeat(record.repeat)
+    if purpose is Purpose.LOOK:
+        return record
+    return replace(record, repeat=repeat, purpose=purpose)

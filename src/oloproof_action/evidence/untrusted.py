@@ -1,0 +1,51 @@
+"""A bundle from a job that ran a pull request's code: only its answers and judgments are taken on trust."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+
+from oloproof_action.errors import Cause, ConfigError
+from oloproof_action.records import Evidence, Execution, Judgment, Problem, RunState, pooled
+
+
+def check_untrusted_bundle(given: Evidence, from_git: Evidence, replicates: int) -> Evidence:
+    """Return the given measurements under the subject, cases and criteria that git gives."""
+    claimed, subject = given.subject, from_git.subject
+    if given.stop and not given.measurements.judgments:
+        return replace(from_git, stop=given.stop, spending=given.spending)
+    if (claimed.commits, claimed.suite_hash) != (subject.commits, subject.suite_hash):
+        raise ConfigError("the evidence is of other commits or another suite. Run the evaluation again.")
+
+    measured, changes = given.measurements, from_git.suite_changes
+    if from_git.measurements.cases:
+        measured = replace(
+            measured, cases=from_git.measurements.cases, criteria=from_git.measurements.criteria
+        )
+    else:  # only the team's own tool knows its cases
+        changes |= given.suite_changes
+    base_stop = from_git.base_stop or given.base_stop
+    evidence = replace(
+        given, subject=subject, measurements=measured, suite_changes=changes, base_stop=base_stop
+    )
+    if evidence.stop or _is_whole(evidence, replicates):
+        return evidence
+    message = "The evidence does not cover the suite case for case."
+    return replace(from_git, stop=Problem(RunState.PARTIAL, Cause.INCOMPLETE_BUNDLE, message))
+
+
+def _is_whole(evidence: Evidence, replicates: int) -> bool:
+    """Whether there is exactly one judgment for every side, case, criterion and pooled repeat."""
+    measured = evidence.measurements
+    if not measured.looks or measured.looks[0] < replicates:
+        return False
+    ids = {case.id for case in measured.cases}
+    records: list[Execution | Judgment] = [*measured.executions, *measured.judgments]
+    if any(record.case_id not in ids for record in records):
+        return False
+    repeats = range(max(measured.looks))
+    names = [criterion.name for criterion in measured.criteria]
+    sides = ("head",) if evidence.base_stop else ("base", "head")
+    given = Counter((j.side, j.case_id, j.criterion, j.repeat) for j in pooled(measured.judgments, repeats))
+    if given.total() != len(sides) * len(ids) * len(names) * len(repeats):
+        return False
+    return bool(given) and all(key in given for key in product(sides, ids, names, repeats))

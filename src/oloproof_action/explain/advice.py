@@ -1,0 +1,39 @@
+"""What is said about one finding, and what is at hand for saying it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oloproof_action.infer.inference import Samples
+from oloproof_action.records import Evidence
+from oloproof_action.suite.policy import Policy
+
+
+@dataclass(frozen=True)
+class Advice:
+    cause: str
+    remedy: str = ""
+    cases_needed: int | None = None
+    rerun_could_help: bool = False
+    remedy_is_rerun: bool = False
+    cases: Sequence[str] = ()  # the ids that count against the rule
+    items: Sequence[str] = ()
+
+
+def try_again(cause: str, remedy: str = "A rerun tries them again.") -> Advice:
+    """Return advice whose remedy is a rerun."""
+    return Advice(cause, remedy, rerun_could_help=True, remedy_is_rerun=True)
+
+
+@dataclass(frozen=True)
+class Context:
+    samples: Samples
+    policy: Policy
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.samples.evidence
+
+    @property
+    def from_files(self) -> bool:
+        """Whether `scores` read the evidence, so that there is no system to call again."""
+        return self.evidence.subject.command == "scores"

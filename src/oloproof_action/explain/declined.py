@@ -1,0 +1,74 @@
+"""Why the method declines to decide a rule, and what a person can do about it."""
+
+import shlex
+
+from oloproof_action.decide.findings import RuleFinding
+from oloproof_action.decide.trust import Flaw, flaw
+from oloproof_action.explain.advice import Advice, Context
+from oloproof_action.infer.agreement import agreement
+from oloproof_action.records import Criterion, Reason, RunState, Validation
+from oloproof_action.suite.policy import Policy
+
+
+def about_declined(finding: RuleFinding, context: Context) -> Advice:
+    """Explain a MANUAL_REVIEW that the evidence calls for."""
+    name = finding.rule.metric
+    if finding.distrusted:
+        return _about_distrust(finding.distrusted, context.policy)
+    match finding.reason:
+        case Reason.NO_BASELINE:
+            problem = context.evidence.base_problem
+            return Advice(
+                "The base could not be evaluated, so there is nothing to compare the head with.",
+                "Check that this change repairs the base.",
+                rerun_could_help=problem is not None and problem.state is RunState.RUN_ERROR,
+            )
+        case Reason.METRIC_REMOVED:
+            return Advice(
+                f"The head no longer measures `{name}` as this rule of the base's policy needs.",
+                "Restore the metric, or have a maintainer review its removal.",
+            )
+        case Reason.UNSUPPORTED_DEPENDENCE_STRUCTURE:
+            return Advice(
+                "A quantile needs independent cases, and some of these share a group or an input.",
+                "Use a mean with a declared range, or scope the rule to ungrouped cases.",
+            )
+        case Reason.NO_DECLARED_RANGE:
+            return Advice(
+                f"`{name}` has no declared range, and one runaway case could hide behind its mean.",
+                "Declare it under `metrics` with a `range`, or use a quantile.",
+            )
+        case Reason.SCORE_OUT_OF_RANGE if finding.measure and finding.measure.range:
+            low, high = finding.measure.range
+            return Advice(
+                f"A value of `{name}` lies outside its range, {low:g} to {high:g}.", "Widen the range."
+            )
+    raise NotImplementedError(f"{finding.reason} has no explanation")
+
+
+def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
+    if criterion.refusal:
+        return Advice(criterion.refusal.sentence, criterion.refusal.remedy)
+    export = f"oloproof-action judge export --criterion {shlex.quote(criterion.name)}"
+    return Advice(
+        f"The judge of `{criterion.name}` {_shortfall(criterion.validation, policy)}.",
+        f"Run `{export}`, label the sample, then run `oloproof-action judge validate`.",
+    )
+
+
+def _shortfall(validation: Validation | None, policy: Policy) -> str:
+    if validation is None:
+        return "has not been measured against people's labels"
+    match flaw(validation, policy):
+        case Flaw.BLIND:
+            return "gave every labelled output the same verdict, where people did not"
+        case Flaw.BIAS:
+            return (
+                f"has a bias of {validation.bias:+.2f}, beyond the policy's {policy.maximum_evaluator_bias:g}"
+            )
+        case _:
+            shown = agreement(validation, policy.alpha).lower or 0
+            return (
+                f"matched {validation.agreed} of {validation.labels} labels, which shows {shown:.1%} "
+                f"agreement where the policy needs {policy.minimum_evaluator_agreement:.0%}"
+            )

@@ -1,0 +1,74 @@
+"""A rule's missing cases: how many, why, and whether a rerun would try them again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from oloproof_action.decide.findings import RuleFinding
+from oloproof_action.explain.advice import Advice, Context, try_again
+from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side, UsageMetric, pooled
+from oloproof_action.wording import count
+
+
+class _Gap(NamedTuple):
+    side: Side
+    failure: Failure
+
+
+def about_missing(finding: RuleFinding, context: Context, consequence: str) -> Advice:
+    """Say why the rule's cases are missing, with what `consequence`, and how to get them back."""
+    number = len(finding.missing)
+    gaps = _gaps(finding, context)
+
+    def cause(why: str) -> str:
+        return f"{count(number, 'case is', 'cases are')} missing ({why}), {consequence}."
+
+    if len(gaps) * 2 < number:  # most have no error
+        why, remedy = "not applicable on one side only", "Make the criterion apply to both sides."
+        if isinstance(finding.measure, UsageMetric):
+            why, remedy = f"the answers do not report {finding.measure.source}", "Have the system report it."
+        return Advice(cause(f"mostly {why}" if gaps else why), remedy)
+
+    kind, alike = Counter(sorted(gap.failure.kind for gap in gaps)).most_common(1)[0]
+    why = f"mostly {kind}" if alike < number else kind
+    if context.from_files or kind == "absent":
+        return Advice(cause(why), "Score them on both sides and compare again.")
+    return _recovery(cause(why), gaps)
+
+
+def _recovery(cause: str, gaps: Sequence[_Gap]) -> Advice:
+    stuck = [gap for gap in gaps if gap.failure.permanent]
+    retried = len(gaps) - len(stuck)
+    if not stuck:
+        return try_again(cause)
+    if all(gap.side == "base" for gap in stuck):
+        remedy = (
+            f"The base's own code fails on {len(stuck):,}, which no rerun recovers. "
+            "Check the head's answers to those, then have a maintainer review it."
+        )
+        return Advice(cause, remedy, rerun_could_help=retried > 0)
+    if not retried:
+        return Advice(cause, "Fix that error: one that points at the code is not retried.")
+    return try_again(cause, f"Fix the errors in the code: a rerun tries only {retried:,} of them again.")
+
+
+def _gaps(finding: RuleFinding, context: Context) -> list[_Gap]:
+    """Return, for each missing case that has an error, the one most in the way: permanent, on the head."""
+    measurements = context.evidence.measurements
+    repeats = range(finding.look.repeats)
+    records: list[Execution | Judgment]
+    if isinstance(finding.measure, Criterion):
+        name = finding.measure.name
+        records = [each for each in pooled(measurements.judgments, repeats) if each.criterion == name]
+    else:
+        records = list(pooled(measurements.executions, repeats))
+    sides = context.evidence.sides if finding.rule.compares else ("head",)
+    by_case: dict[str, list[_Gap]] = {case_id: [] for case_id in finding.missing}
+    for record in records:
+        if record.failure and record.case_id in by_case and record.side in sides:
+            by_case[record.case_id].append(_Gap(record.side, record.failure))
+    return [max(reversed(gaps), key=_obstruction) for gaps in by_case.values() if gaps]
+
+
+def _obstruction(gap: _Gap) -> tuple[bool, bool]:
+    return gap.failure.permanent, gap.side == "head"

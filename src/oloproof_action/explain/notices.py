@@ -1,0 +1,62 @@
+"""What a reader would assume of a decision, and should not."""
+
+from collections.abc import Iterator
+
+from oloproof_action.decide.gate import Findings
+from oloproof_action.decide.scopes import written_scope
+from oloproof_action.decide.trust import is_unvalidated
+from oloproof_action.records import Evidence
+from oloproof_action.suite.policy import Policy
+from oloproof_action.wording import count, some
+
+
+def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str, ...]:
+    """Return the evidence's own notices, then those about how it was decided."""
+    if not evidence.measurements.cases:
+        return tuple(evidence.notices)
+    return (
+        *evidence.notices,
+        *_waived_judges(evidence, policy),
+        *_unmatched_critical_patterns(evidence, policy),
+        *_cases_outside_every_slice(findings, evidence),
+        *_idle_rerun(findings, evidence),
+    )
+
+
+def _waived_judges(evidence: Evidence, policy: Policy) -> Iterator[str]:
+    if policy.require_validated_evaluators:
+        return
+    for criterion in policy.ruled(evidence.measurements.criteria):
+        if is_unvalidated(criterion, policy):
+            yield (
+                f"The judge of `{criterion.name}` is not validated. It decides all the same, because the "
+                "policy has `require_validated_evaluators: false`."
+            )
+
+
+def _unmatched_critical_patterns(evidence: Evidence, policy: Policy) -> Iterator[str]:
+    cases = evidence.measurements.cases
+    unmatched = policy.critical.unmatched(cases)
+    if unmatched and any(case.critical for case in cases):  # with none, the rule itself says so
+        yield f"In the policy's `critical`, no case matches {some(unmatched)}. Check the spelling."
+
+
+def _cases_outside_every_slice(findings: Findings, evidence: Evidence) -> Iterator[str]:
+    cases = evidence.measurements.cases
+    rules = {finding.rule.id: finding.rule for finding in findings.rules}
+    for rule in rules.values():
+        if rule.per is None:
+            continue
+        lacking = [case for case in cases if case.slice_value(rule.per) is None]
+        outside = sum(map(written_scope(rule).covers, lacking))
+        if outside and len(lacking) < len(cases):
+            yield f"Rule `{rule.id}` leaves out {count(outside, 'case')} with no {rule.per}."
+
+
+def _idle_rerun(findings: Findings, evidence: Evidence) -> Iterator[str]:
+    calls = evidence.spending.system_calls + evidence.spending.judge_calls
+    if evidence.reruns_asked > findings.last_look.rerun and not calls:
+        yield (
+            "The rerun had nothing left to settle, so it made no call. "
+            "If a provider served garbage, `--fresh` discards the stored answers."
+        )

@@ -1,0 +1,110 @@
+"""What would settle a rule whose interval straddles its bar: repeats, cases, or another bar."""
+
+import math
+
+import numpy as np
+
+from oloproof_action.decide.findings import RuleFinding
+from oloproof_action.decide.looks import wants_repeats
+from oloproof_action.explain.advice import Context
+from oloproof_action.infer import planner
+from oloproof_action.infer.minimums import outward
+from oloproof_action.infer.samples import Sample
+from oloproof_action.plan import feasibility
+from oloproof_action.records import Bar, Criterion, Interval, Metric
+from oloproof_action.wording import count
+
+
+def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | None:
+    """Return how many cases or groups even a flawless result needs to pass the rule."""
+    scale = finding.measure.range if finding.measure else None
+    return feasibility.fewest_units(finding.rule, scale, sample.quantile, alpha)
+
+
+def repeats_could_help(finding: RuleFinding, sample: Sample, metric: Metric, context: Context) -> bool:
+    if context.from_files or not wants_repeats(finding, context.evidence):
+        return False
+    fewest = fewest_units(finding, sample, context.policy.alpha_at(finding.look.rerun + 1))
+    if fewest is None or sample.units < fewest:
+        return False
+    if metric.flaky:
+        return True
+    # With one repeat nobody knows whether answers vary, unless the sides agree on every case.
+    untried = finding.look.repeats == 1 and not finding.harm_is_certain
+    return untried and bool(metric.regressed or metric.fixed or not metric.base)
+
+
+def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[int | None, str]:
+    """Return the size of suite that would pass, and a sentence that says so."""
+    plan = _plan(finding, sample)
+    if plan is None:
+        return None, _without_a_plan(finding, sample, context.policy.alpha)
+    more = max(plan.total - sample.units, 1)
+    size = len(context.evidence.measurements.cases)
+    total = size + math.ceil(more * sample.cases / sample.units)
+    if sample.grouped:
+        what = f"Add groups: about {count(sample.units + more, 'group')} ({count(total, 'case')}) in all"
+    elif sample.cases < size:
+        what = f"Add cases that count toward it: about {more:,} more ({total:,} in all)"
+    else:
+        what = f"Add cases: about {total:,} in all"
+    recovered = ", once none is missing" if sample.missing else ""
+    return total, f"{what} would pass 4 times in 5, {plan.assumption}{recovered}."
+
+
+def supported_bar(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:
+    """Offer the tightest bar that this interval meets, or nothing if such a bar would be worthless."""
+    rule = finding.rule
+    value = _bar_met(finding, interval)
+    if value is None or rule.bar_key is None:
+        return ""
+    if sample.span and not sample.span[0] < value < sample.span[1]:
+        return ""  # it would ask for nothing
+    if finding.measure and finding.measure.range and not sample.quantile:
+        low, high = finding.measure.range
+        if abs(value - getattr(rule, rule.bar_key)) > (high - low) / 4:
+            return ""  # it would ask for far less than its owner wanted
+    accept = "accept" if context.from_files else "have a maintainer accept"
+    return f"Or {accept} the bar that the data does support, `{rule.bar_key}: {value:g}`."
+
+
+def _bar_met(finding: RuleFinding, interval: Interval) -> float | None:
+    bar = finding.bar
+    ends = []
+    if bar.minimum is not None:
+        ends.append(interval.lower)
+    if bar.maximum is not None:
+        ends.append(interval.upper)
+    bounds = [end for end in ends if end is not None]
+    if len(bounds) < len(ends):
+        return None
+    if finding.rule.margin is None:
+        return outward(bounds[0], up=bar.minimum is None)
+    return outward(max(map(abs, bounds)), up=True)
+
+
+def _without_a_plan(finding: RuleFinding, sample: Sample, alpha: float) -> str:
+    rule, measure = finding.rule, finding.measure
+    if rule.form == "superiority":
+        return "More cases like these would not help: add cases that the change improves."
+    can_count = isinstance(measure, Criterion) and (rule.compares or measure.pass_fail)
+    if fewest_units(finding, sample, alpha) is not None or not can_count:
+        return "No suite of a practical size would settle it."
+    key = "max_regressions" if rule.compares else "max_failures"
+    direction = ", direction: max" if rule.lower_is_better else ""
+    return f"More cases cannot prove perfection; `{key}: 0{direction}` demands it of these cases only."
+
+
+def _plan(finding: RuleFinding, sample: Sample) -> planner.Plan | None:
+    # After a rerun the values pool its repeats, and so would be held to its stricter level.
+    bar, alpha = finding.bar, finding.look.alpha
+    if sample.quantile is None:
+        # A plan assumes that nothing really changed, unless that is known to be false.
+        maybe_no_change = finding.rule.compares and not finding.harm_is_certain
+        return planner.cases_needed(sample.values, sample.span or (0, 1), bar, alpha, maybe_no_change)
+    # A quantile meets its bar when enough of the cases do, which is a pass rate with a floor.
+    if bar.minimum is None:
+        within, share = sample.values <= (bar.maximum or 0), sample.quantile
+    else:
+        within, share = sample.values >= bar.minimum, 1 - sample.quantile
+    return planner.cases_needed(within.astype(np.float64), (0.0, 1.0), Bar(share), alpha, paired=False)

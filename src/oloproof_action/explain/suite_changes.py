@@ -1,0 +1,47 @@
+"""How a head lowers its own bar, in words."""
+
+from oloproof_action.decide.suite_changes import Dilution, SuiteChangesFinding
+from oloproof_action.explain.advice import Advice
+from oloproof_action.explain.phrases import amount
+from oloproof_action.wording import count
+
+
+def about_suite_changes(finding: SuiteChangesFinding) -> Advice:
+    items = list(finding.weakenings)
+    if finding.regrouping:
+        groups = f"{finding.regrouping.before:,} groups → {finding.regrouping.after:,}"
+        items.append(f"added cases tie the base's together, by input or group_id: {groups}")
+    for dilution in finding.dilutions:
+        items.append(
+            f"added cases carry rule {dilution.finding.id}: on the base's own cases {_harm(dilution)}"
+        )
+    more = f", and {count(len(items) - 1, 'more change')}" if len(items) > 1 else ""
+    return Advice(
+        f"This change alters what it is judged by: {items[0]}{more}.",
+        "A maintainer has to review that, unless it was a slip that you can undo.",
+        items=tuple(items),
+    )
+
+
+def _harm(dilution: Dilution) -> str:
+    """Word how the base's own cases miss the rule's bar."""
+    finding, own = dilution.finding, dilution.own
+    if dilution.estimates is None:
+        return "it fails"
+    if finding.rule.form == "max_ratio":
+        verb = "may use" if own.missing else "uses"
+        return f"the typical one {verb} over {amount(finding, finding.bar.maximum or 0)}"
+    if own.quantile is not None:
+        return "it may miss its bar" if own.missing else "it misses its bar"
+
+    low, high = dilution.estimates
+    if finding.bar.minimum is not None and low < finding.bar.minimum:
+        size, side, noun, moved = amount(finding, low), "below", "drop", "fell"
+    else:
+        size, side, noun, moved = amount(finding, high), "above", "rise", "rose"
+    if not finding.rule.compares:
+        verb = "may be" if own.missing else "is"
+        return f"it {verb} {size}, {side} its bar"
+    if own.missing:
+        return f"{len(own.missing):,} went missing, which could hide a {noun} of {size}"
+    return f"it {moved} by {size}, beyond the margin"

@@ -1,0 +1,81 @@
+"""Several runs of a team's eval tool as one file: repeats pooled, and gaps filled by a later run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from oloproof_action.importers.rows import Imported
+from oloproof_action.records import Criterion, Execution, Judgment, Side
+
+
+def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
+    """Return the runs as one file of this side, in which each run takes up `repeats` repeats."""
+    executions: list[Execution] = []
+    judgments: list[Judgment] = []
+    for number, run in enumerate(runs):
+        earlier = number * repeats
+        executions += [replace(each, side=side, repeat=earlier + each.repeat) for each in run.executions]
+        judgments += [replace(each, side=side, repeat=earlier + each.repeat) for each in run.judgments]
+    return replace(
+        runs[0],
+        name=f"the {side}'s results",
+        cases=list({case.id: case for run in runs for case in run.cases}.values()),
+        criteria=_criteria(runs),
+        stopped=runs[0].stopped if all(run.stopped for run in runs) else None,
+        executions=executions,
+        judgments=judgments,
+        looks=((len(runs) - 1) * repeats + runs[-1].looks[0],),
+    )
+
+
+def has_gaps(run: Imported) -> bool:
+    """Whether running the tool again could add anything to this run."""
+    stopped_by_chance = run.stopped is not None and not run.stopped.permanent
+    return stopped_by_chance or any(map(_is_gap, run.judgments))
+
+
+def gaps_filled(earlier: Imported, later: Imported) -> Imported:
+    """Return the earlier run, with only its gaps taken from the later one."""
+    if earlier.stopped:
+        earlier = _extended(earlier, later)
+    scored = {_place(each): each for each in later.judgments if each.applies and not _is_gap(each)}
+    answered = {(each.case_id, each.repeat): each for each in later.executions if not _is_gap(each)}
+
+    def judgment(old: Judgment) -> Judgment:
+        return scored.get(_place(old), old) if _is_gap(old) else old
+
+    def execution(old: Execution) -> Execution:
+        return answered.get((old.case_id, old.repeat), old) if _is_gap(old) else old
+
+    return replace(
+        earlier,
+        judgments=list(map(judgment, earlier.judgments)),
+        executions=list(map(execution, earlier.executions)),
+    )
+
+
+def _place(judgment: Judgment) -> tuple[str, int, str]:
+    return judgment.case_id, judgment.repeat, judgment.criterion
+
+
+def _extended(earlier: Imported, later: Imported) -> Imported:
+    """Add the cases that only the later run reached."""
+    reached = {case.id for case in earlier.cases}
+    return replace(
+        earlier,
+        stopped=later.stopped,
+        cases=[*earlier.cases, *(case for case in later.cases if case.id not in reached)],
+        criteria=_criteria([earlier, later]),
+        judgments=[*earlier.judgments, *(j for j in later.judgments if j.case_id not in reached)],
+        executions=[*earlier.executions, *(e for e in later.executions if e.case_id not in reached)],
+    )
+
+
+def _criteria(runs: Sequence[Imported]) -> list[Criterion]:
+    """Return each criterion once. One run with a fractional score shows that it is not pass/fail."""
+    every = [criterion for run in runs for criterion in run.criteria]
+    scores_last = sorted(every, key=lambda criterion: not criterion.pass_fail)
+    return list({criterion.name: criterion for criterion in scores_last}.values())
+
+
+def _is_gap(record: Judgment | Execution) -> bool:
+    return record.failure is not None and not record.failure.permanent

@@ -1,0 +1,85 @@
+"""The evidence as rules and reports ask for it. Each table is made once, when it is first needed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from oloproof_action.infer import samples
+from oloproof_action.infer.index import CaseIndex, Positions
+from oloproof_action.infer.samples import Count, Sample
+from oloproof_action.infer.scores import ScoreTable, score_table
+from oloproof_action.records import Evidence, Judgment, Measure, Scope
+from oloproof_action.suite.checks import find_metric
+from oloproof_action.suite.policy import Rule
+
+
+def infer(evidence: Evidence) -> "Samples":
+    """Return the samples that this evidence gives."""
+    return Samples(evidence)
+
+
+class Samples:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self._tables: dict[tuple[str, int], ScoreTable] = {}
+
+    @cached_property
+    def index(self) -> CaseIndex:
+        return CaseIndex(self.evidence.measurements.cases)
+
+    def measure(self, name: str) -> Measure | None:
+        """Return the criterion or usage metric of this name, if the head has one."""
+        return find_metric(name, self.evidence.measurements.criteria, self.evidence.subject.usage_metrics)
+
+    def table(self, measure: Measure, repeats: int) -> ScoreTable:
+        key = (measure.name, repeats)
+        if key not in self._tables:
+            self._tables[key] = score_table(self.evidence, measure, repeats, self.index.positions)
+        return self._tables[key]
+
+    def for_interval(
+        self, rule: Rule, measure: Measure, scope: Scope, repeats: int, without: Collection[str] = ()
+    ) -> Sample:
+        """Return the values that a rule bounds: the head's scores, their change, or their ratio."""
+        table = self.table(measure, repeats)
+        at = self.counted(table, scope)
+        if without:
+            at = at[[case_id not in without for case_id in self.index.ids(at)]]
+        if not rule.compares or table.base is None:
+            return samples.one_side(self.index, table, table.head, at)
+        if rule.form == "max_ratio":
+            return samples.ratio(self.index, table, table.base, at)
+        return samples.difference(self.index, table, table.base, at)
+
+    def for_count(self, rule: Rule, measure: Measure, scope: Scope, repeats: int) -> Count:
+        """Return the cases that a count rule counts, dev cases included."""
+        table = self.table(measure, repeats)
+        at = self.eligible(table, scope)
+        if not rule.compares or table.base is None:
+            return samples.failures(self.index, table, at, rule.lower_is_better)
+        return samples.regressions(self.index, table, table.base, at, rule.lower_is_better)
+
+    def share_missing_on_head(self, measure: Measure, scope: Scope, repeats: int) -> float:
+        table = self.table(measure, repeats)
+        at = self.counted(table, scope)
+        return int((~table.head.observed[at]).sum()) / max(len(at), 1)
+
+    def eligible(self, table: ScoreTable, scope: Scope) -> Positions:
+        """Return the cases in a scope that the metric applies to."""
+        at = self.index.within(scope)
+        return at[table.eligible[at]]
+
+    def counted(self, table: ScoreTable, scope: Scope) -> Positions:
+        """Return the eligible cases that enter intervals."""
+        at = self.eligible(table, scope)
+        return np.extract(self.index.enters_intervals[at], at)
+
+    def judgments_of(self, case_ids: Collection[str]) -> Mapping[tuple[str, str], Sequence[Judgment]]:
+        """Return every judgment of these cases, of any purpose, by case id and criterion."""
+        by_case = defaultdict(list)
+        for judgment in self.evidence.measurements.judgments:
+            if judgment.case_id in case_ids:
+                by_case[judgment.case_id, judgment.criterion].append(judgment)
+        return by_case

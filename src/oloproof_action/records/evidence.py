@@ -1,0 +1,124 @@
+"""Everything that a decision rests on, apart from the policy."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.records.case import CATEGORY
+from oloproof_action.records.execution import Side
+from oloproof_action.records.measurements import Measurements, UsageMetric
+from oloproof_action.records.problem import Problem, outage
+
+Shard = tuple[int, int]  # I of N, from 1
+
+
+def parse_shard(text: str, setting: str) -> Shard | None:
+    """Return the shard that a text such as 2/4 names, or None for no text. Errors name the `setting`."""
+    if not text:
+        return None
+    match = re.fullmatch(r"([1-9]\d{0,3})/([1-9]\d{0,3})", text.strip())
+    if not match:
+        raise ConfigError(f"{setting} takes I/N with I from 1 to N, such as 2/4.")
+    number, count = int(match[1]), int(match[2])
+    if number > count:
+        raise ConfigError(f"{setting} is {text}, but there are only {count} shards.")
+    return number, count
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What was evaluated. All of it is known before the first call."""
+
+    command: Literal["run", "compare", "scores"] = "compare"
+    project: str | None = None
+    config: str | None = None  # from the repository's root
+    commits: Mapping[Side, str] = field(default_factory=dict)
+    uncommitted: bool = False  # the head is a working tree that differs from its commit
+    fingerprints: Mapping[Side, str] = field(default_factory=dict)
+    suite_hash: str = ""
+    policy_hash: str = ""
+    slices: Sequence[str] = (CATEGORY,)
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # kind -> dotted path into an output
+    usage_metrics: Sequence[UsageMetric] = ()
+    changed_files: Sequence[str] = ()  # inside the system's paths
+    other_changed_files: Sequence[str] = ()
+    nothing_changed: bool = False  # not the system, nor the suite, the policy or the workflow
+
+    @property
+    def system_unchanged(self) -> bool:
+        """Whether both sides are one system, which is then called once and cannot have got worse."""
+        return "base" in self.fingerprints and self.fingerprints["base"] == self.fingerprints.get("head")
+
+
+@dataclass(frozen=True)
+class SuiteChanges:
+    """What the head changed in its own test, as git and any imported files show it."""
+
+    weakenings: Sequence[str] = ()  # each way in which it lowers the bar, in words
+    added_cases: Sequence[str] = ()
+
+    def __or__(self, other: "SuiteChanges") -> "SuiteChanges":
+        return SuiteChanges(
+            weakenings=tuple(dict.fromkeys([*self.weakenings, *other.weakenings])),
+            added_cases=tuple(dict.fromkeys([*self.added_cases, *other.added_cases])),
+        )
+
+
+@dataclass(frozen=True)
+class Spending:
+    """What this run really called. Stored evidence costs nothing and counts as saved."""
+
+    system_calls: int = 0
+    judge_calls: int = 0
+    judge_input_tokens: int = 0
+    judge_output_tokens: int = 0
+    judge_usd: float | None = None  # None without `pricing`
+    judge_reused: int = 0
+    judge_usd_saved: float | None = None
+
+    @staticmethod
+    def total(parts: Sequence["Spending"]) -> "Spending":
+        """Add the parts up. An amount that no part knows stays None."""
+        totals = {}
+        for name in vars(Spending()):
+            amounts = [getattr(part, name) for part in parts if getattr(part, name) is not None]
+            if amounts:
+                totals[name] = sum(amounts)
+        return Spending(**totals)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a source gathered, and about what. A bundle stores exactly this."""
+
+    subject: Subject = Subject()
+    measurements: Measurements = Measurements()
+    suite_changes: SuiteChanges = SuiteChanges()
+    shard: Shard | None = None  # only this share of the cases was run
+    stop: Problem | None = None  # why the gathering ended early
+    base_stop: Problem | None = None  # why the base could not be run
+    replaced: bool = False  # evidence that once blocked this same change is gone
+    reruns_asked: int = 0
+    spending: Spending = Spending()
+    notices: Sequence[str] = ()
+    created_at: float = 0.0
+
+    @cached_property
+    def base_problem(self) -> Problem | None:
+        """Why there is no baseline: the base could not be run, or not one of its cases was measured."""
+        if self.base_stop or self.stop or self.shard:  # a part of the cases may all fail in a sound run
+            return self.base_stop
+        return self.outage_of("base")
+
+    @property
+    def sides(self) -> Sequence[Side]:
+        if self.subject.command == "run" or self.base_problem:
+            return ("head",)
+        return ("base", "head")
+
+    def outage_of(self, side: Side) -> Problem | None:
+        every_repeat = range(max(self.measurements.looks, default=0))
+        return outage(self.measurements, side, every_repeat)

@@ -1,0 +1,70 @@
+"""What link 1 is asked for, and what it hands on: one call to the system."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from oloproof_action.records.case import Case
+from oloproof_action.values import Json
+
+Side = Literal["base", "head"]
+
+# A budget or an absent shard kept the call from being made. Any such call makes the run PARTIAL.
+UNATTEMPTED = "unattempted"
+
+
+class Purpose(StrEnum):
+    """Why a call was made. Each purpose numbers its own repeats from 0."""
+
+    LOOK = "look"  # one of the repeats that intervals pool
+    CONFIRMATION = "confirmation"  # a fresh try of a critical case, which enters no interval
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A request for more evidence: these repeats of these cases, on both sides."""
+
+    cases: Sequence[Case]
+    repeats: range
+    purpose: Purpose = Purpose.LOOK
+    rerun: int = 0  # the rerun that allows it; 0 where a first run does
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why there is no output, or no verdict."""
+
+    kind: str  # a short class of error: `KeyError`, `timeout`, `HTTP 500`, `crash`, `truncated`
+    message: str = ""
+    permanent: bool = False  # the next run will not retry it under the same fingerprint
+    detail: str = ""  # a traceback or a command's last output
+
+    @property
+    def summary(self) -> str:
+        return f"{self.kind}: {self.message}".rstrip(":. ")
+
+    @staticmethod
+    def example(failed: Sequence[tuple[Case, "Failure"]]) -> "Failure":
+        """Return a failure that may be shown. Of a holdout case's, only the kind may."""
+        visible = (failure for case, failure in failed if case.split != "holdout")
+        return next(visible, Failure(failed[0][1].kind))
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """One call: its answer, or why there is none."""
+
+    side: Side
+    case_id: str
+    repeat: int
+    output: Json = None
+    failure: Failure | None = None
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    created_at: float = 0.0  # when the call was made, in seconds since 1970
+    reused: bool = False  # came from the store
+    failed_attempts: int = 0  # tries before the latest, in this run or earlier ones
+    purpose: Purpose = Purpose.LOOK

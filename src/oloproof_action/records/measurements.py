@@ -1,0 +1,130 @@
+"""What link 2 hands on: every answer, judged under every criterion."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from oloproof_action.records.case import Case
+from oloproof_action.records.execution import Execution, Failure, Purpose, Side
+from oloproof_action.records.reasons import Reason
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Why an imported criterion cannot be decided on, in the words of the importer that found it."""
+
+    reason: Reason
+    sentence: str  # the cause
+    remedy: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Validation:
+    """How a judge compared with people's labels, as counts, so that any policy can set its bar."""
+
+    labels: int
+    agreed: int
+    bias: float  # mean of judge − person, as a share of the range
+    blind: bool = False  # it gave every output one verdict, where people told them apart
+
+
+@dataclass(frozen=True, slots=True)
+class Criterion:
+    """A metric that an evaluator grades."""
+
+    name: str
+    range: Range | None = (0.0, 1.0)  # None: no range was declared
+    pass_fail: bool = True
+    judge: bool = False  # a model gives the verdicts, so it must be validated before it decides
+    validation: Validation | None = None
+    refusal: Refusal | None = None
+    parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
+
+    @property
+    def unit(self) -> str:
+        return "rate" if self.pass_fail else "score"
+
+    @property
+    def quantile(self) -> None:
+        """A criterion's metric is always a mean."""
+
+
+@dataclass(frozen=True, slots=True)
+class UsageMetric:
+    """A quantile of latency, tokens, cost or steps; or their mean, if `quantile` is None."""
+
+    id: str
+    source: str
+    quantile: float | None = None
+    range: Range | None = None
+
+    @property
+    def name(self) -> str:
+        return self.id
+
+    @property
+    def unit(self) -> str:
+        return self.source
+
+    @property
+    def pass_fail(self) -> bool:
+        return False
+
+
+Measure = Criterion | UsageMetric  # what a rule's `metric` names
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
+
+    side: Side
+    case_id: str
+    repeat: int
+    criterion: str
+    score: float | None = None  # pass is 1 and fail is 0
+    failure: Failure | None = None
+    reason: str = ""
+    purpose: Purpose = Purpose.LOOK
+
+    @property
+    def applies(self) -> bool:
+        """Whether the criterion applies to this answer, observed or not."""
+        return self.score is not None or self.failure is not None
+
+
+Record = TypeVar("Record", Execution, Judgment)
+
+
+def pooled(records: Sequence[Record], repeats: range) -> Iterator[Record]:
+    """Yield the records of these repeats that were drawn for intervals."""
+    for record in records:
+        if record.purpose is Purpose.LOOK and record.repeat in repeats:
+            yield record
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """One judgment for every side, case, repeat and criterion, and the executions behind them."""
+
+    cases: Sequence[Case] = ()
+    criteria: Sequence[Criterion] = ()
+    executions: Sequence[Execution] = ()  # may be empty for an imported file that has only scores
+    judgments: Sequence[Judgment] = ()
+    looks: Sequence[int] = (1,)  # repeats pooled at each look: (1, 4) after one rerun
+
+    def up_to(self, look: int) -> "Measurements":
+        """Return these without the repeats of later looks, which a shard may have drawn in vain."""
+        repeats = self.looks[look]
+        return replace(
+            self,
+            executions=_without_later(self.executions, repeats),
+            judgments=_without_later(self.judgments, repeats),
+            looks=self.looks[: look + 1],
+        )
+
+
+def _without_later(records: Sequence[Record], repeats: int) -> list[Record]:
+    return [each for each in records if each.purpose is not Purpose.LOOK or each.repeat < repeats]

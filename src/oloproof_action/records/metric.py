@@ -1,0 +1,106 @@
+"""What links 3 and 4 hand on: intervals, metrics and the diagnosis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from oloproof_action.records.execution import Side
+from oloproof_action.records.measurements import Range
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """One reading of the evidence: the repeats that it pools, and the chance of error that it spends."""
+
+    repeats: int
+    alpha: float  # on each side of an interval
+    rerun: int = 0  # the rerun that drew its last repeats; 0 for a first run
+
+    @property
+    def confidence(self) -> float:
+        return round(1 - 2 * self.alpha, 12)
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """A bound is None where it is infinite; the estimate, where nothing was observed."""
+
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """One side's mean or quantile. The counts leave out dev cases; eligible = observed + missing."""
+
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    total: int
+    eligible: int
+    observed: int
+    missing: int
+
+
+@dataclass(frozen=True)
+class Metric:
+    """The lists hold case ids in the suite's order, dev and holdout ones included."""
+
+    name: str
+    head: Summary
+    base: Summary | None = None
+    difference: Interval | None = None
+    unit: str = "score"  # `rate` for pass/fail, or a usage source such as `latency_ms` or `cost_usd`
+    range: Range | None = (0.0, 1.0)
+    lower_is_better: bool = False
+    groups: int = 0  # independent units; fewer than `head.eligible` if cases are grouped
+    regressed: Sequence[str] = ()  # fully observed on both sides, and the mean got worse
+    fixed: Sequence[str] = ()
+    failing: Sequence[str] = ()  # pass/fail only: failed at least one repeat on the head
+    flaky: Sequence[str] = ()  # the repeats of one side disagree
+    missing: Sequence[str] = ()  # on either side
+    dispersion: Mapping[Side, Mapping[str, float]] = field(default_factory=dict)  # flaky case -> its SD
+
+    @property
+    def graded(self) -> bool:
+        """By an evaluator, as against measured like latency or cost."""
+        return self.unit in ("rate", "score")
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One exploratory row: a metric over the cases that share a value."""
+
+    key: str
+    value: str
+    metric: Metric
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Every metric and slice at the last look that a rule needed, whether or not a rule names them."""
+
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    slices: Sequence[Slice] = ()
+    look: int = 0  # reruns pooled into the metrics
+    confidence: float = 0.95  # of the metrics' intervals
+
+
+@dataclass(frozen=True, slots=True)
+class Factor:
+    """Something that failures have in common. It is an association, not a cause."""
+
+    kind: Literal["slice", "criterion", "error", "stability", "policy_version", "stage"]
+    label: str  # "authorization", "retrieved documents differ", "HTTP 503"
+    outcome: Literal["broke", "fail", "went missing"]
+    count: int  # "authorization: 12 of 15 broke"
+    of: int
+    elsewhere: tuple[int, int] | None  # the same two counts for all other cases
+    assumption: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    factors: Sequence[Factor] = ()  # those that stand out, most concentrated first
+    breakdown: Sequence[Factor] = ()  # plain counts that claim nothing

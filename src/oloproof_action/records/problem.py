@@ -1,0 +1,49 @@
+"""Why a run has no decision. A broken run is not a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from oloproof_action.errors import Cause
+from oloproof_action.records.case import Case
+from oloproof_action.records.execution import Execution, Failure, Side
+from oloproof_action.records.measurements import Judgment, Measurements, pooled
+
+
+class RunState(StrEnum):
+    COMPLETE = "COMPLETE"
+    PARTIAL = "PARTIAL"
+    RUN_ERROR = "RUN_ERROR"
+    CANCELLED = "CANCELLED"
+    CONFIG_ERROR = "CONFIG_ERROR"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Why a run, or its base side, has no result."""
+
+    state: RunState
+    reason: Cause | str
+    message: str  # the cause and the fix
+    detail: str = ""  # a traceback or a command's last output
+
+
+def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None:
+    """Return a problem if, in these repeats, not one of a side's cases was observed or judged."""
+    executions = [each for each in pooled(measured.executions, repeats) if each.side == side]
+    if executions and all(execution.failure for execution in executions):
+        message = f"Not one case of the {side} could be observed"
+        return _with_example(Cause.NOTHING_OBSERVED, message, executions, measured.cases)
+    judgments = [each for each in pooled(measured.judgments, repeats) if each.side == side and each.applies]
+    if judgments and all(judgment.score is None for judgment in judgments):
+        message = f"Not one case of the {side} could be judged"
+        return _with_example(Cause.NOTHING_JUDGED, message, judgments, measured.cases)
+    return None
+
+
+def _with_example(
+    cause: Cause, message: str, failed: Sequence[Execution | Judgment], cases: Sequence[Case]
+) -> Problem:
+    by_id = {case.id: case for case in cases}
+    example = Failure.example([(by_id[each.case_id], each.failure) for each in failed if each.failure])
+    return Problem(RunState.RUN_ERROR, cause, f"{message} ({example.summary}).", example.detail)

@@ -1,0 +1,57 @@
+"""What one rule decided, what that does to the merge, and the words for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from oloproof_action.records.case import WHOLE_SUITE, Scope
+from oloproof_action.records.metric import Interval, Metric
+from oloproof_action.records.reasons import Decision, Reason
+
+# The ids of the built-in rules.
+CRITICAL_CASES = "critical-cases"
+SUITE_CHANGES = "suite-changes"
+EVIDENCE_REPLACED = "evidence-replaced"
+BUILT_IN = "built_in"  # their kind
+
+
+class Action(StrEnum):
+    """Listed from the mildest to the most severe."""
+
+    ALLOW = "ALLOW"
+    WARN = "WARN"
+    BLOCK = "BLOCK"
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    """Where an interval, or a count, must lie for its rule to pass."""
+
+    minimum: float | None = None
+    maximum: float | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A finding of `decide/` with its action and its words, as reports show it. Text is not Markdown."""
+
+    id: str
+    kind: str  # a rule's kind, or BUILT_IN
+    decision: Decision
+    reason: Reason
+    explanation: str  # the cause
+    remedy: str = ""  # the way forward; with the cause, three sentences at most
+    action: Action = Action.BLOCK
+    metric: Metric | None = None  # within the rule's scope, at the look that settled it
+    scope: Scope = WHOLE_SUITE
+    interval: Interval | None = None  # what was held against the bar: the head, the change or a ratio
+    count: int | None = None  # or, for a count rule, this
+    bar: Bar = Bar()
+    confidence: float | None = None  # of the interval; higher after a rerun
+    look: int = 0
+    cases_needed: int | None = None
+    rerun_could_help: bool = False
+    remedy_is_rerun: bool = False
+    cases: Sequence[str] = ()  # the cases that count against the rule
+    items: Sequence[str] = ()  # lines that itemise the explanation
+    lifted: bool = False  # an approval turned its BLOCK into ALLOW

@@ -1,0 +1,71 @@
+"""A source of evidence: our own runner with our evaluators, or the team's eval tool."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Protocol, TypeVar
+
+from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.observe.resources import Resources
+from oloproof_action.records import Draw, Evidence, Problem, RunState, Side
+from oloproof_action.runs.preparation import Prepared
+
+Work = TypeVar("Work")
+
+
+class Source(Protocol):
+    single_cases: bool  # whether it can repeat some cases without the others
+
+    def collect(self, draw: Draw) -> None:
+        """Observe and measure a draw on both sides, from the store where it has the answers."""
+
+    def evidence(self) -> Evidence:
+        """Return all that has been collected so far."""
+
+    def close(self) -> None: ...
+
+
+class Sides:
+    """The sides that a source really runs, and what became of the base."""
+
+    def __init__(self, prepared: Prepared, resources: Resources) -> None:
+        self._before_calls = prepared.before_calls
+        self._resources = resources
+        self._base_stop = prepared.before_calls.base_stop
+        self.systems = dict(prepared.systems)
+        self.share_one_system = prepared.subject.system_unchanged
+        if self.share_one_system:  # it is called once, and its answers stand for both
+            del self.systems["base"]
+
+    @property
+    def has_base(self) -> bool:
+        return self.share_one_system or "base" in self.systems
+
+    def run(self, work: Callable[[Side], Work]) -> dict[Side, Work]:
+        """Do the work on both sides at once. A head that cannot run ends the run; a base is given up."""
+        with ThreadPoolExecutor() as threads:
+            started = {side: threads.submit(work, side) for side in self.systems}
+            try:
+                head = started["head"].result()
+                if "base" not in started or self._gives_up_base(started["base"].exception()):
+                    return {"head": head}
+                return {"base": started["base"].result(), "head": head}
+            except BaseException:
+                self._resources.stopping.set()
+                raise
+
+    def evidence(self) -> Evidence:
+        """Return what was known before the calls, with how the sides have fared since."""
+        return replace(
+            self._before_calls,
+            stop=self._resources.budget.problem(),
+            base_stop=self._base_stop,
+            notices=(*self._before_calls.notices, *self._resources.store.notices),
+        )
+
+    def _gives_up_base(self, error: BaseException | None) -> bool:
+        if not isinstance(error, CannotRun) or error.reason is Cause.BUDGET:
+            return False
+        self._base_stop = Problem(RunState.RUN_ERROR, Cause.NO_BASELINE, str(error), error.detail)
+        del self.systems["base"]
+        return True
