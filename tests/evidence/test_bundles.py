@@ -111,7 +111,7 @@ def test_merged_shards_give_exactly_the_unsharded_result(project, tmp_path):
     assert replace(merged, evidence=None) == replace(whole, evidence=None, receipt="")
     assert merged.evidence.spending == whole.evidence.spending
     for folder in folders:
-        numbers = {int(j.case_id[1:]) for j in bundle.read_link(folder, "judgments")}
+        numbers = {int(j.case_id[1:]) for j in bundle.read(folder).evidence.measurements.judgments}
         assert numbers and numbers == {n ^ 1 for n in numbers}  # groups stay together
 
     partial = bundles.merge(folders[:2])

@@ -131,7 +131,9 @@ def test_commands_are_offered_only_where_they_can_unblock():
 
 @pytest.mark.parametrize("name", list(SCENARIOS))
 def test_every_block_names_a_way_forward(name):
-    result = with_ending(result_of(name), liftable=())
+    result = result_of(name)
+    if not result.problem:
+        result = with_ending(result, liftable=())
     assert result.action is not Action.BLOCK or (next_step(result) and next_step(result, on_github=False))
 
 

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from typing import Literal
 
+from oloproof_action.errors import Cause
 from oloproof_action.records import Problem, RunState
 from oloproof_action.suite.config import BudgetSpec
 
@@ -50,7 +51,7 @@ class Budget:
         if self.exhausted is None:
             return None
         message = f"The run reached its budget ({self.exhausted}). Raise `budget`, or go on from here."
-        return Problem(RunState.PARTIAL, "budget", message)
+        return Problem(RunState.PARTIAL, Cause.BUDGET, message)
 
     def spend(self, usd: float | None = None, tokens: int | None = None) -> None:
         with self._lock:

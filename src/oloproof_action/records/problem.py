@@ -23,7 +23,7 @@ class Problem:
     """Why a run, or its base side, has no result."""
 
     state: RunState
-    reason: Cause | str
+    reason: Cause
     message: str  # the cause and the fix
     detail: str = ""  # a traceback or a command's last output
 
