@@ -7,6 +7,7 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.observe import outages
 from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.runners.commands import failure_of_exit
+from oloproof_action.observe.sandbox.boot.oloproof_errors import ANCESTORS_MARK
 from oloproof_action.records import Case, Failure
 
 RULES = {
@@ -71,6 +72,7 @@ def node_stack(first_line):
         (1, python_traceback("AssertionError"), "AssertionError", True),
         (1, python_traceback("ConnectionError: down"), "ConnectionError", False),
         (1, python_traceback("KeyError: 1\n\nand then\n") + python_traceback("OSError: x"), "OSError", False),
+        (1, python_traceback(f"BadLabel: x\n{ANCESTORS_MARK}BadLabel ValueError"), "BadLabel", True),
         (1, node_stack("TypeError: Cannot read properties of undefined"), "TypeError", True),
         (1, node_stack("TypeError: fetch failed"), "TypeError", False),
         (1, node_stack("RateLimitError: 429"), "RateLimitError", False),

@@ -9,6 +9,7 @@ from oloproof_action.calls.usage import NO_USAGE, Usage, cost_of, usage_of
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.observe import outages
 from oloproof_action.observe.answers import AnswerCache, CallRecord
+from oloproof_action.observe.reading import Reading, read_answer
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.runners.culprits import run_and_find_culprits
@@ -45,6 +46,9 @@ class Observer:
         own_server = bool(system.spec.http and system.spec.http.start)
         rule = RetryRule(system.side, own_server, failures_scored)
         self._cache = AnswerCache(system, resources.store, rule)
+        # A base that was graded with its thoughts would set the head a lower bar.
+        drop_reasoning = system.spec.drop_reasoning or config.system.drop_reasoning
+        self._reading_spec = system.spec.model_copy(update={"drop_reasoning": drop_reasoning})
         self._turns = Turns(system, resources)
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
@@ -168,13 +172,21 @@ class Observer:
 
     def _charge(self, result: CallResult) -> Usage:
         """Count what the call used against the budget, and return it."""
-        usage = usage_of(result.output)
+        usage = usage_of(self._read(result.output).output)
         if usage is NO_USAGE:
             usage = usage_of(result.envelope)
         if usage is NO_USAGE:
             return usage
         self._resources.budget.spend(cost_of(usage, self._config.pricing), usage.total_tokens)
         return usage._replace(model=self._resources.redact(usage.model))
+
+    def _read(self, answer: Json) -> Reading:
+        reading = read_answer(answer, self._reading_spec)
+        if not reading.is_malformed:
+            return reading
+        # It may only be that a secret was a number, and its marker does not parse.
+        reading = read_answer(self._resources.restore(answer), self._reading_spec)
+        return replace(reading, output=self._resources.redact(reading.output))
 
     def _execution(self, slot: _Slot) -> Execution:
         purpose, repeat = purpose_and_repeat(slot.repeat)
@@ -190,11 +202,12 @@ class Observer:
         if record.failure:
             failure = replace(record.failure, permanent=is_reusable)
             latency_ms = None
+        reading = self._read(record.output)
         return Execution(
             self._system.side,
             slot.case.id,
             repeat,
-            record.output,
+            reading.output,
             failure=failure,
             latency_ms=latency_ms,
             input_tokens=record.usage.input_tokens,

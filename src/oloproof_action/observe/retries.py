@@ -6,7 +6,7 @@ On the base it can only raise the bar, so there we retry whatever may go away.
 
 from dataclasses import dataclass
 
-from oloproof_action.observe.runners.runner import CRASH, DROPPED
+from oloproof_action.observe.runners.runner import CRASH, DROPPED, STREAM_ERROR
 from oloproof_action.records import Failure, Side
 
 # A server passes its provider's outage on with these. 529 is Anthropic's "overloaded".
@@ -32,6 +32,6 @@ class RetryRule:
 
 def is_servers_own_fault(kind: str) -> bool:
     """Return whether this kind of failure is how a server shows that its handler crashed."""
-    if kind == DROPPED:
+    if kind in (DROPPED, STREAM_ERROR):
         return True
     return kind.startswith("HTTP 5") and kind not in _OUTAGE_STATUSES

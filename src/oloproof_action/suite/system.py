@@ -85,6 +85,10 @@ class SystemSpec(Section):
     """Variables that are passed on from outside and redacted everywhere."""
     optional_secrets: list[VariablePattern] = []
     """Like `secrets`, but only where they are set. Patterns such as AWS_* work."""
+    output: Literal["json", "text"] | None = None
+    """`json`: text is parsed, and fails if it cannot be. `text`: it is never parsed."""
+    drop_reasoning: bool = False
+    """Leaves a leading <think> block out of grading."""
     seed_field: Name | None = None
     """An input key for a seed that both sides share."""
     timeout_s: PositiveFloat = 60
@@ -139,6 +143,8 @@ class SystemSpec(Section):
         kinds = [self.callable, self.command, self.http, self.results]
         if sum(kind is not None for kind in kinds) != 1:
             raise ValueError("give exactly one of callable, command, http and results")
+        if self.results and (self.output or self.drop_reasoning):
+            raise ValueError("output and drop_reasoning do not apply to results, which your tool has graded")
         if self.results and "{output}" not in str(self.results.command):
             raise ValueError("results.command must write its results to {output}")
         if self.http and not self.http.url.startswith(("http://", "https://", "${")):

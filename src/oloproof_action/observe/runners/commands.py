@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import selectors
 import subprocess
 import time
@@ -9,16 +10,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from oloproof_action.calls.parallel import each
-from oloproof_action.code_errors import last_error
+from oloproof_action.code_errors import last_error, points_at_code
 from oloproof_action.observe.runners.runner import (
     CRASH,
     TOO_LARGE,
     Call,
     CallResult,
     OverLimit,
+    as_printed,
     parse_json,
     timed_out,
 )
+from oloproof_action.observe.sandbox.boot.oloproof_errors import ANCESTORS_MARK
 from oloproof_action.observe.sandbox.processes import Process, ending
 from oloproof_action.observe.sandbox.sandbox import Sandbox
 from oloproof_action.records import Failure
@@ -28,14 +31,17 @@ _STDERR_KEPT_BYTES = 100_000
 _CHUNK_BYTES = 1 << 16
 _CHECK_EVERY_S = 0.01
 _SHELL_SIGNAL_CODES = range(129, 160)  # how a shell reports that its child was killed
+_ASK_FOR_ANCESTORS = {"OLOPROOF_ANCESTORS": "1"}  # see boot/oloproof_errors.py
+_ANCESTORS = re.compile(rf"\n{ANCESTORS_MARK}(.*)")
 _PANICS = ("panic: ", "panicked at ", "fatal error: ")  # Go's and Rust's
 
 
 class CommandRunner:
-    def __init__(self, sandbox: Sandbox, command: str | list[str], timeout_s: float) -> None:
+    def __init__(self, sandbox: Sandbox, command: str | list[str], timeout_s: float, parses: bool) -> None:
         self._sandbox = sandbox
         self._command = command
         self._timeout_s = timeout_s
+        self._parses = parses  # what it prints is JSON if it parses, and otherwise text
         self._stopping = sandbox.resources.stopping
 
     def run(self, calls: Iterable[Call], width: int) -> Iterator[tuple[Call, CallResult]]:
@@ -47,7 +53,9 @@ class CommandRunner:
     def _call(self, call: Call) -> CallResult:
         started = time.monotonic()
         pipe = subprocess.PIPE
-        with self._sandbox.start(self._command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        with self._sandbox.start(
+            self._command, _ASK_FOR_ANCESTORS, stdin=pipe, stdout=pipe, stderr=pipe
+        ) as process:
             streams = _Streams(process, json.dumps(call.input, ensure_ascii=False).encode() + b"\n")
             try:
                 code = self._serve(process, streams, started + self._timeout_s)
@@ -62,6 +70,8 @@ class CommandRunner:
         if code != 0:
             printed = self._sandbox.clean(streams.stderr.decode(errors="replace"))
             return CallResult(failure=failure_of_exit(code, printed))
+        if not self._parses:
+            return CallResult(as_printed(bytes(streams.stdout)), latency_ms=latency_ms)
         return _answer(bytes(streams.stdout), latency_ms)
 
     def _serve(self, process: Process, streams: "_Streams", deadline: float) -> int | None:
@@ -146,14 +156,20 @@ def _answer(printed: bytes, latency_ms: float) -> CallResult:
     except OverLimit as over:
         return CallResult(failure=over.failure)
     except ValueError:
-        output = printed.decode(errors="replace").rstrip("\r\n")
+        output = as_printed(printed)
     return CallResult(output, latency_ms=latency_ms)
 
 
 def failure_of_exit(code: int, printed: str) -> Failure:
     """Return the failure of a program that exited with this code. An exception counts as in a function."""
     was_killed = code < 0 or code in _SHELL_SIGNAL_CODES
+    uncaught = _ANCESTORS.findall(printed)
+    printed = _ANCESTORS.sub("", printed)
     error = last_error(printed)
+    if uncaught and not was_killed:
+        name, *ancestors = uncaught[-1].split()
+        message = error.message if error else ""
+        return Failure(name, message, points_at_code(name, ancestors=ancestors), printed)
     if error and not was_killed:
         return Failure(error.name, error.message, error.points_at_code, printed)
     message = f"the command {ending(code)}"

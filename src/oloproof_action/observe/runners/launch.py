@@ -17,9 +17,9 @@ def launch(system: System, sandbox: Sandbox, width: int) -> Iterator[SystemRunne
     spec = system.spec
     runner: SystemRunner
     if spec.http:
-        runner = ServerRunner(sandbox, spec.http, spec.timeout_s)
+        runner = ServerRunner(sandbox, spec.http, spec.timeout_s, spec.output)
     elif spec.command:
-        runner = CommandRunner(sandbox, spec.command, spec.timeout_s)
+        runner = CommandRunner(sandbox, spec.command, spec.timeout_s, parses=spec.output is None)
     else:
         runner = FunctionRunner(sandbox, str(spec.callable), Role.SYSTEM, width, spec.timeout_s)
     with closing(runner):

@@ -15,6 +15,7 @@ from oloproof_action.values import Json
 CRASH = "crash"
 TIMEOUT = "timeout"
 DROPPED = "connection dropped"
+STREAM_ERROR = "stream error"
 
 TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
 _TOO_DEEP = Failure("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels", True)
@@ -56,6 +57,10 @@ class OverLimit(Exception):
 
 def timed_out(seconds: float) -> Failure:
     return Failure(TIMEOUT, f"no answer within {seconds:g} s (timeout_s)")
+
+
+def as_printed(content: bytes) -> str:
+    return content.decode(errors="replace").rstrip("\r\n")
 
 
 def parse_json(content: bytes) -> Json:

@@ -19,10 +19,12 @@ from oloproof_action.calls.http import (
     ResponseOrError,
     ResponseTooLarge,
     is_temporary,
+    read_whole,
 )
 from oloproof_action.calls.parallel import each
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.retries import is_servers_own_fault
+from oloproof_action.observe.runners.event_streams import is_event_stream, join_events, read_events
 from oloproof_action.observe.runners.runner import (
     CRASH,
     DROPPED,
@@ -30,6 +32,7 @@ from oloproof_action.observe.runners.runner import (
     Call,
     CallResult,
     OverLimit,
+    as_printed,
     parse_json,
     timed_out,
 )
@@ -65,27 +68,46 @@ class _Server:
         has_exited = self.process is not None and self.process.poll() is not None
         return self.is_frozen or has_exited
 
+    def wait_if_dying(self) -> None:
+        if self.process:
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_DYING_LIMIT_S)
+
     def is_worth_retrying(self, received: ResponseOrError) -> bool:
         if self.process is None:
             return is_temporary(received)
         if isinstance(received, httpx.NetworkError | httpx.RemoteProtocolError):
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(_DYING_LIMIT_S)
+            self.wait_if_dying()
             if self.is_down:
                 return False
         return is_temporary(received) and not is_servers_own_fault(_kind_of(received))
 
 
+class _BodyReader:
+    """Reads one call's responses. An event stream is joined as it comes, and only its answer is kept."""
+
+    def __init__(self, output_path: str | None) -> None:
+        self.streamed: CallResult | None = None
+        self._output_path = output_path
+
+    def read(self, response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
+        if not is_event_stream(response):
+            return read_whole(response, chunks)
+        self.streamed = join_events(read_events(chunks), self._output_path)
+        return b""
+
+
 class ServerRunner:
     """If our server dies or freezes, it is started again. For the calls in flight, see culprits.py."""
 
-    def __init__(self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float) -> None:
+    def __init__(self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float, output: str | None) -> None:
         if spec.start and "{port}" not in spec.url:
             raise CannotRun("http.url needs {port}, or both sides would call the same server.")
         resources = sandbox.resources
         self._sandbox = sandbox
         self._spec = spec
         self._timeout_s = timeout_s
+        self._output = output  # the setting `system.output`
         self._stopping = resources.stopping
         self._budget = resources.budget
         self._headers = {name: sandbox.expand(value) for name, value in spec.headers.items()}
@@ -141,18 +163,23 @@ class ServerRunner:
     def _call(self, call: Call) -> CallResult:
         server = self._running_server()
         was_loading = server.is_loading
-        exchange = self._send_once_loaded(server, call)
-        if isinstance(exchange.received, httpx.Response):
-            result = self._read(exchange.received)
-        else:
+        reader = _BodyReader(self._spec.output_path)
+        request = JsonRequest(server.url, call.input, self._headers, self._spec.method, reader.read)
+        exchange = self._send_once_loaded(server, request)
+        if isinstance(exchange.received, httpx.RequestError):
             result = self._explain(server, exchange.received)
+        elif reader.streamed:
+            if reader.streamed.failure:
+                server.wait_if_dying()
+            result = self._blame_if_down(server, reader.streamed)
+        else:
+            result = self._read(exchange.received)
         seconds = exchange.trying_s
         if not was_loading:
             seconds += exchange.waiting_s
         return replace(result, latency_ms=seconds * 1000, retries=exchange.retries)
 
-    def _send_once_loaded(self, server: _Server, call: Call) -> Exchange:
-        request = JsonRequest(server.url, call.input, self._headers, self._spec.method)
+    def _send_once_loaded(self, server: _Server, request: JsonRequest) -> Exchange:
         while True:
             exchange = self._client.send(request, self._may_retry, server.is_worth_retrying)
             if _kind_of(exchange.received) != "HTTP 503":
@@ -167,12 +194,18 @@ class ServerRunner:
     def _read(self, response: httpx.Response) -> CallResult:
         if not response.is_success:
             return CallResult(failure=Failure(_kind_of(response), response.content.decode(errors="replace")))
+        is_json = "json" in response.headers.get("content-type", "")
+        if self._output and not self._spec.output_path and not is_json:
+            return CallResult(as_printed(response.content))
         try:
             envelope = parse_json(response.content)
         except OverLimit as over:
             return CallResult(failure=over.failure)
         except ValueError as error:
-            return CallResult(failure=Failure("not JSON", f"the response is not JSON: {error}"))
+            if self._output and not self._spec.output_path:
+                return CallResult(as_printed(response.content))
+            message = f"the response is not JSON: {error}. For plain text, set system.output to text"
+            return CallResult(failure=Failure("not JSON", message))
         output = dig(envelope, self._spec.output_path)
         if output is ABSENT:
             failure = Failure("no output", f"the response has nothing at {self._spec.output_path}")
@@ -183,18 +216,22 @@ class ServerRunner:
         """Return the failure of a call that got no response."""
         if isinstance(error, ResponseTooLarge):
             return CallResult(failure=TOO_LARGE)
-        is_timeout = isinstance(error, httpx.TimeoutException)
-        if is_timeout:
+        if isinstance(error, httpx.TimeoutException):
             self._stop_if_frozen(server)
-        if server.process and server.is_frozen:
-            return CallResult(failure=timed_out(self._timeout_s), lost_process=server.process.pid)
-        if server.process and server.is_down:
+            failure = timed_out(self._timeout_s)
+        else:
+            failure = Failure(_kind_of(error), str(error), detail=self._sandbox.tail(self._log))
+        return self._blame_if_down(server, CallResult(failure=failure))
+
+    def _blame_if_down(self, server: _Server, result: CallResult) -> CallResult:
+        """Return the result or, if it failed because our server went down, one that says so."""
+        if result.failure is None or server.process is None or not server.is_down:
+            return result
+        failure = timed_out(self._timeout_s)
+        if not server.is_frozen:
             message = f"the server {ending(server.process.wait())}"
             failure = Failure(CRASH, message, detail=self._sandbox.tail(self._log))
-            return CallResult(failure=failure, lost_process=server.process.pid)
-        if is_timeout:
-            return CallResult(failure=timed_out(self._timeout_s))
-        return CallResult(failure=Failure(_kind_of(error), str(error), detail=self._sandbox.tail(self._log)))
+        return CallResult(failure=failure, lost_process=server.process.pid)
 
     def _stop_if_frozen(self, server: _Server) -> None:
         """Stop our server if it does not react. One hung call blocks a single thread or an event loop."""

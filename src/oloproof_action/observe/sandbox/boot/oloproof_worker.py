@@ -23,8 +23,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .oloproof_answers import StreamedText, UnusableAnswer, plain
+    from .oloproof_errors import ancestors
+    from .oloproof_inputs import input_taker
 else:
     from oloproof_answers import StreamedText, UnusableAnswer, plain
+    from oloproof_errors import ancestors
+    from oloproof_inputs import input_taker
 
 IMPORTED = 0
 PONG = -1
@@ -48,14 +52,6 @@ def describe(error: BaseException) -> dict[str, Any]:
     }
 
 
-def ancestors(error: BaseException) -> list[str]:
-    """Return the names of the built-in classes of an exception, or of the first one in a group."""
-    names = [kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins"]
-    if "BaseExceptionGroup" in names:
-        return ancestors(error.exceptions[0])  # type: ignore[attr-defined]
-    return names
-
-
 def load(target: str, home: str) -> Any:
     module_name, _, attribute = target.partition(":")
     for name in OUR_IMPORTS:  # they must not hide a file of the user's
@@ -69,36 +65,6 @@ def load(target: str, home: str) -> Any:
     if not callable(function):
         raise TypeError(f"{target} is not a function")
     return function
-
-
-def input_taker(function: Callable[..., Any]) -> Callable[[Any], Any]:
-    """Return a way to call the function with a case's input: whole, or an object's keys as arguments."""
-    try:
-        declared = inspect.signature(function)
-        outermost = inspect.signature(function, follow_wrapped=False)  # a decorator may supply arguments
-    except (TypeError, ValueError):  # one that is written in C may have none
-        return function
-    names = list(declared.parameters)
-    takes_whole = fits(outermost, (None,), {})
-    if takes_whole and len(names) < 2:
-        return function
-
-    def call(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return function(value)
-        if not takes_whole or (names[0] in value and fits(declared, (), value)):
-            return function(**value)
-        return function(value)
-
-    return call
-
-
-def fits(signature: inspect.Signature, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
-    try:
-        signature.bind(*arguments, **keywords)
-    except TypeError:
-        return False
-    return True
 
 
 class Replies:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
+    from .oloproof_errors import print_ancestors_of_uncaught
+else:
+    from oloproof_errors import print_ancestors_of_uncaught
+
 # One a line, and the innermost first.
 WORKING_TREES = [tree + os.sep for tree in os.environ.get("OLOPROOF_WORKING_TREES", "").splitlines()]
 CHECKOUT = os.environ.get("OLOPROOF_CHECKOUT", "") + os.sep
@@ -221,3 +225,5 @@ if os.environ.get("OLOPROOF_CHECKOUT"):
     refuse_script_in_working_tree(sys.argv[0])
     sys.path[:] = [in_checkout(entry) if entry else entry for entry in sys.path]
     sys.meta_path.insert(0, CheckoutFinder())
+if os.environ.get("OLOPROOF_ANCESTORS"):
+    print_ancestors_of_uncaught()

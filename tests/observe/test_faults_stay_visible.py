@@ -1,0 +1,147 @@
+"""No retry or outage hides a fault."""
+
+import pytest
+
+from oloproof_action.records import Decision
+from support.answers import FLOOR, failures, outputs
+
+# Each case that behaviour.json lists gets that fault the first time, in whichever run that is.
+SERVER = """
+import json, os, sys, time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+BEHAVIOUR = json.load(open("behaviour.json"))
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        n = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["n"]
+        with open(os.environ["CALLS"], "a+") as calls:
+            calls.seek(0)
+            is_first = str(n) not in calls.read().split()
+            calls.write(f"{n}\\n")
+        fault = next((name for name, cases in BEHAVIOUR.items() if n in cases and is_first), "200")
+        if fault == "drop":
+            return
+        if fault == "502":
+            time.sleep(0.3)
+        self.send_response(int(fault))
+        self.send_header("Retry-After", "0.01")
+        self.end_headers()
+        self.wfile.write(b'{"label": "yes"}')
+
+ThreadingHTTPServer.request_queue_size = 64
+ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
+
+def executions(result):
+    return {each.case_id: each for each in result.evidence.measurements.executions if each.side == "head"}
+
+
+def test_our_servers_own_errors_stay_and_every_retry_of_an_outage_is_counted(project):
+    project.policy(FLOOR)
+    project.cases(6)
+    project.write("server.py", SERVER)
+    http = {"url": "http://127.0.0.1:{port}/", "start": "python server.py {port}"}
+    project.config({"callable": None, "http": http})
+    project.behave(**{"500": [1], "drop": [2], "502": [3], "429": [4]})
+    first, second = project.run(), project.run()
+    assert failures(first) == failures(second) == {"c1": "HTTP 500", "c2": "connection dropped"}
+    assert first.evidence.spending.system_calls == len(project.calls) == 8
+    assert [each.failed_attempts for each in executions(second).values()] == [0, 0, 0, 1, 1, 0]
+    assert executions(second)["c3"].latency_ms > 300
+
+
+def test_a_process_that_dies_whenever_calls_overlap_never_passes(project):
+    project.cases(4)
+    project.policy({"id": "none", "metric": "label", "max_failures": 0})
+    project.write(
+        "app.py",
+        """
+        import os, threading, time
+        busy = threading.Lock()
+        def answer(case):
+            if case["n"] == 0:
+                return {"label": "yes"}
+            if not busy.acquire(blocking=False):
+                time.sleep(0.1)
+                os._exit(1)
+            time.sleep(0.25)
+            busy.release()
+            return {"label": "yes"}
+        """,
+    )
+    first, second = project.run(), project.run()
+    assert first.decision is second.decision is Decision.INSUFFICIENT_EVIDENCE
+    assert failures(second) == dict.fromkeys(["c1", "c2", "c3"], "crash")
+    assert second.evidence.spending.system_calls == 0
+
+
+def test_an_outage_on_the_base_is_missing_even_where_failures_are_scored(project):
+    evaluator = {"type": "exact_match", "criterion": "label", "field": "label", "on_execution_error": "fail"}
+    project.config(evaluators=[evaluator])
+    project.behave(outage=range(29), crash=[99])
+    project.commit()
+    project.behave(wrong=range(50, 65))
+    project.outage(True)
+    result = project.compare()
+    assert result.metrics["label"].base.missing == 29
+    assert result.decision is not Decision.PASS
+
+
+PROGRAM = """
+import json, resource, sys
+n = json.load(sys.stdin)["n"]
+class BadLabel(ValueError): pass
+if n == 0:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # no file can grow, as on a full disk
+    print('{"label": "yes"}')
+if n == 1:
+    json.loads("{")
+if n == 2:
+    raise BadLabel("maybe")
+if n == 3:
+    print('{"label": ' + "1" * 5001 + "}")
+if n == 4:
+    raise ConnectionError("the provider is down")
+"""
+
+
+@pytest.fixture
+def project_with_program(project):
+    project.policy(FLOOR)
+    project.cases(5)
+    project.write("program.py", PROGRAM)
+    project.config({"callable": None, "command": "python program.py"})
+    return project
+
+
+def test_a_command_keeps_the_errors_that_a_function_would_and_needs_no_disk(project_with_program):
+    first, second = project_with_program.run(), project_with_program.run()
+    assert outputs(first)[0] == {"label": "yes"}
+    assert failures(first) == {
+        "c1": "JSONDecodeError",
+        "c2": "BadLabel",
+        "c3": "output too large",
+        "c4": "ConnectionError",
+    }
+    assert [each.reused for each in executions(second).values()] == [True, True, True, True, False]
+    assert executions(first)["c2"].failure.detail.endswith("BadLabel: maybe")
+
+
+def test_endless_standard_error_costs_one_case_and_no_disk(project):
+    project.policy(FLOOR)
+    project.cases(2)
+    command = """grep -q '"n": 0' && echo '{"label": "yes"}' || { test -p /dev/stderr && yes >&2; }"""
+    project.config({"callable": None, "command": command, "timeout_s": 1})
+    assert failures(project.run()) == {"c1": "timeout"}
+
+
+def test_a_right_answer_that_equals_a_secret_number_passes(project):
+    project.policy(FLOOR)
+    project.environ["PIN"] = "48213"
+    project.cases(1, lambda n: {"expected": {"label": 48213}})
+    project.config({"secrets": ["PIN"]})
+    project.write("app.py", "answer = lambda case: {'label': 48213}")
+    result = project.run()
+    assert result.metrics["label"].head.estimate == 1 and "48213" not in str(outputs(result))
