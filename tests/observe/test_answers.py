@@ -128,3 +128,25 @@ def test_what_a_command_prints_stays_text_under_output_text(project):
     system = {"callable": None, "command": "echo 1.10", "output": "text"}
     project.config(system, evaluators=[{"type": "exact_match", "criterion": "label"}])
     assert project.run().metrics["label"].head.estimate == 1
+
+
+def test_text_in_place_of_promised_json_was_observed_and_fails(project):
+    project.cases(2, lambda n: {"expected": "yes"})
+    project.write("app.py", """answer = lambda case: ['```json\\n["yes"]\\n```', 'yes'][case['n']]""")
+    project.config({"output": "json"}, evaluators=[{"type": "contains", "criterion": "label"}])
+    result = project.run()
+    assert outputs(result) == [["yes"], "yes"]
+    assert (result.metrics["label"].failing, result.metrics["label"].missing) == (("c1",), ())
+
+
+def test_a_graded_thought_is_pointed_out_and_once_dropped_it_is_dropped_on_the_base_too(project):
+    project.cases(2)
+    project.write("app.py", "answer = lambda case: {'label': '<think>No?</think>yes'}")
+    project.commit()
+    [notice] = project.run().notices
+    assert "system.drop_reasoning" in notice
+    project.config({"drop_reasoning": True})
+    result = project.compare()
+    assert outputs(result, "base") == outputs(result) == [{"label": "yes"}] * 2
+    assert not any("<think>" in notice for notice in result.notices)
+    assert result.evidence.spending.system_calls == 2

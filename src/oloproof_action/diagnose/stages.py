@@ -37,7 +37,7 @@ def _stages(artifacts: Artifacts) -> dict[str, Stage]:
     def tool_steps(output: Json) -> Json:
         steps = [step for step in artifacts.entries(output, "agent_trajectory") if isinstance(step, dict)]
         of_tools = [step for step in steps if str(step.get("kind", step.get("type"))).startswith("tool")]
-        return [[step.get(key) for key in _TOOL_KEYS] for step in of_tools]
+        return artifacts.tool_calls(output), [[step.get(key) for key in _TOOL_KEYS] for step in of_tools]
 
     recorded: dict[str, tuple[str, Stage]] = {
         "retrieval": ("retrieved documents differ", lambda output: artifacts.documents(output, "retrieval")),

@@ -80,6 +80,8 @@ class Measurer:
             return INAPPLICABLE
         if execution.failure:
             return _without_answer(spec, execution.side, execution.failure)
+        if execution.malformed:
+            return self._worst_grade(spec, "the answer is not JSON")
         unmet = _unmet_requirement(spec, required)
         if unmet:
             return unmet

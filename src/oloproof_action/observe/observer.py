@@ -217,4 +217,5 @@ class Observer:
             reused=is_reusable and not is_new,
             failed_attempts=record.failed_attempts,
             purpose=purpose,
+            malformed=reading.is_malformed,
         )

@@ -68,3 +68,4 @@ class Execution:
     reused: bool = False  # came from the store
     failed_attempts: int = 0  # tries before the latest, in this run or earlier ones
     purpose: Purpose = Purpose.LOOK
+    malformed: bool = False  # the output is text, where `system.output` promised JSON

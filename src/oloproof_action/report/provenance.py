@@ -68,7 +68,7 @@ def _reuse(side: Usage) -> str:
         oldest = age(side.oldest_reused_s)
         text += f" Reused {side.reused:,} of {count(side.answers, 'answer')}, the oldest {oldest} old."
     if side.failed_attempts:
-        text += f" Retried after {count(side.failed_attempts, 'failed attempt')} in earlier runs."
+        text += f" Retried after {count(side.failed_attempts, 'failed attempt')}."
     return text
 
 

@@ -7,6 +7,7 @@ from oloproof_action.evidence import shards
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.observe.observer import Observer
+from oloproof_action.observe.reading import reasoning_notices
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Draw, Evidence, Execution, Judgment, Purpose
 from oloproof_action.runs.preparation import Prepared
@@ -54,6 +55,7 @@ class AnswerSource:
 
     def evidence(self) -> Evidence:
         evidence = self._sides.evidence()
+        evidence = replace(evidence, notices=(*evidence.notices, *reasoning_notices(self._executions)))
         measured = replace(
             evidence.measurements,
             executions=tuple(self._executions),
