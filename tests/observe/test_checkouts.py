@@ -24,13 +24,13 @@ def test_a_submodule_is_checked_out_at_each_sides_commit(project, tmp_path):
     inner.cases(1)
     inner.commit()
     project.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", str(inner.root), "model")
-    project.config(dataset="model/cases.jsonl")
+    project.config({"paths": ["app.py", "model/prompt.txt"]}, dataset="model/cases.jsonl")
     project.commit()
     project.write("model/prompt.txt", "new")
     project.git("-C", "model", "commit", "--quiet", "--all", "--message", "New")
     result = project.compare()
     assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
-    assert result.evidence.suite_changes.weakenings == ()
+    assert result.evidence.suite_changes.weakenings == () and result.notices == ()
     project.config()
     project.commit()
 
@@ -141,3 +141,17 @@ def test_paths_are_relative_to_a_config_anywhere(project):
     assert outputs(project.run(config="evals/oloproof.yaml")) == [
         ["../app.py", "../evals/cases.jsonl", "../prompts/a.txt"]
     ]
+
+
+@pytest.mark.parametrize("named", ["model", "model/prompt.txt", "chain"])
+def test_paths_reach_through_a_link_to_its_target(project, named):
+    project.write("versions/2/prompt.txt", "old")
+    (project.root / "model").symlink_to("versions/2")
+    (project.root / "chain").symlink_to(project.root / "model" / "prompt.txt")
+    project.config({"paths": ["app.py", named]})
+    project.commit()
+    project.write("versions/2/prompt.txt", "new")
+    project.write("versions/1/prompt.txt", "unused")
+    result = project.compare()
+    assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
+    assert result.evidence.subject.changed_files == ("versions/2/prompt.txt",)
