@@ -1,11 +1,11 @@
 """No path leads both sides to the user's working tree."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -158,7 +158,7 @@ def install_copy(site, package, record, origin=None):
     shutil.copytree(package, site / package.name)
     (site / record).mkdir()
     (site / record / "RECORD").write_text(
-        "".join(f"{package.name}/{name},,\n" for name in os.listdir(package))
+        "".join(f"{package.name}/{file.name},,\n" for file in package.iterdir())
     )
     if origin:
         (site / record / "direct_url.json").write_text(json.dumps(origin))
@@ -194,7 +194,7 @@ def node_project(request, project, tmp_path):
     """A package with a program, under the machine's Node and a recent one, whose hooks differ."""
     node = shutil.which("node", path=request.param)
     require(node, "node")
-    project.environ["PATH"] = f"{tmp_path}/global/bin:{os.path.dirname(node)}:{project.environ['PATH']}"
+    project.environ["PATH"] = f"{tmp_path}/global/bin:{Path(node).parent}:{project.environ['PATH']}"
     project.environ |= {"npm_config_update_notifier": "false", "npm_config_offline": "true"}
     project.write(".gitignore", "node_modules/\npackage-lock.json")
     project.write("package.json", '{"private": true, "workspaces": ["core"]}')

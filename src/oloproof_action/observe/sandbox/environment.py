@@ -56,6 +56,7 @@ def _check_secrets_are_set(names: list[str], outside: Mapping[str, str]) -> None
     if absent:
         raise CannotRun(
             f"The system needs the secret {', '.join(absent)}, which is not set here. Export it, or pass it "
-            "in the step's `env`. Forks get no secrets, and Dependabot gets only Dependabot's secrets.",
+            "in the step's `env`. Forks get no secrets, and Dependabot gets only those under Settings > "
+            "Secrets and variables > Dependabot.",
             reason="missing_secrets",
         )
