@@ -116,5 +116,5 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
 def _warn_before_paying(prepared: Prepared, host: Host) -> None:
     suite = replace(prepared.suite, policy=prepared.policies.deciding)
     comparing = prepared.change.base is not None and not prepared.subject.system_unchanged
-    for warning in rules_that_cannot_pass(suite, comparing):
+    for warning in (*prepared.warnings, *rules_that_cannot_pass(suite, comparing)):
         host.log(f"Warning: {warning}")

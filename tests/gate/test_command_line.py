@@ -113,6 +113,14 @@ def test_a_cancelled_run_has_no_decision_and_keeps_its_answers(project):
     assert project.run().evidence.spending.system_calls == 1
 
 
+def test_a_hang_up_cancels_the_run_and_leaves_no_temporary_folder(project, tmp_path):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    project.environ["TMPDIR"] = str(temporary)
+    assert interrupted(project, signal.SIGHUP) == 5
+    assert list(temporary.iterdir()) == []
+
+
 def test_a_killed_run_resumes_without_repeating_stored_calls(project):
     assert interrupted(project, signal.SIGKILL) == -signal.SIGKILL
     assert project.run().evidence.spending.system_calls == 1

@@ -171,7 +171,8 @@ def test_our_own_crash_is_reported_as_ours(scene, monkeypatch, where):
     assert "itself crashed" in scene.reports[0] and "ZeroDivisionError" in scene.reports[0]
 
 
-def test_a_cancelled_job_still_reports(scene, hub):
+@pytest.mark.parametrize("cancellation", [signal.SIGTERM, signal.SIGHUP])
+def test_a_cancelled_job_still_reports(scene, hub, cancellation):
     called = scene.folder / "called"
     hangs = f"import time\ndef answer(n):\n    open({str(called)!r}, 'w').close()\n    time.sleep(50)\n"
     scene.open({"app.py": hangs}).check_out(scene.merge)
@@ -182,7 +183,7 @@ def test_a_cancelled_job_still_reports(scene, hub):
         assert scene.shown() == ("pending", "RUNNING")
         # A second signal, in the middle of the reporting, must not cut it short.
         hub.before = lambda call: call.method == "POST" and job.send_signal(signal.SIGINT)
-        job.send_signal(signal.SIGTERM)
+        job.send_signal(cancellation)
         assert job.wait(30) == 5
     assert scene.shown() == ("error", "CANCELLED") and "CANCELLED" in scene.reports[0]
 

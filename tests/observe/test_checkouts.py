@@ -1,11 +1,14 @@
 import hashlib
 import json
+import os
+import random
 import shutil
 
 import pytest
 
 from support.answers import FLOOR, outputs
 from support.project import Project
+from support.tools import require, run
 
 READS = "answer = lambda case: open('model/prompt.txt').read()"
 
@@ -155,3 +158,20 @@ def test_paths_reach_through_a_link_to_its_target(project, named):
     result = project.compare()
     assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
     assert result.evidence.subject.changed_files == ("versions/2/prompt.txt",)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_full_disk_is_named_and_blames_nobody(project, tmp_path, is_committed):
+    require(os.geteuid() == 0, "root")
+    (project.root / "weights.bin").write_bytes(random.Random(0).randbytes(2_000_000))
+    if is_committed:
+        project.commit()
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    project.environ["TMPDIR"] = str(disk)
+    on_small_disk = f"mount -t tmpfs -o size=1m tmpfs {disk} && oloproof-action run"
+    printed = run(
+        "unshare", "--mount", "sh", "-c", on_small_disk, cwd=project.root, env=project.environ, exits=5
+    )
+    assert printed.startswith("RUN_ERROR") and "The disk is full" in printed

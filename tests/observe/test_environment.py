@@ -3,8 +3,12 @@
 import pytest
 from pydantic import ValidationError
 
+from oloproof_action import pipeline
 from oloproof_action.errors import CannotRun
+from oloproof_action.host import Host
 from oloproof_action.observe.sandbox.environment import system_environment
+from oloproof_action.observe.warnings import keys_without_addresses
+from oloproof_action.suite.config import Config
 from oloproof_action.suite.system import SystemSpec
 
 RUNNER_CREDENTIALS = [
@@ -93,3 +97,46 @@ def test_a_nul_is_an_error_in_the_config(keys):
 def test_an_optional_secret_is_a_name_or_a_part_of_one(pattern):
     with pytest.raises(ValidationError, match="such as AWS_"):
         given({}, optional_secrets=[pattern])
+
+
+def test_a_variable_that_is_only_handed_on_stays_unset():
+    assert "URL" not in given({"URL": ""}, env={"URL": "${URL:-}"})
+    assert given({"URL": "address"}, env={"URL": "${URL:-}"})["URL"] == "address"
+
+
+def test_the_sides_name_fills_its_placeholder_but_no_variable():
+    assert given({"side": "{side}"}, env={"X": "${UNSET:-db_{side}} ${side}"})["X"] == "db_head {side}"
+
+
+GATEWAY = {"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1"}
+JUDGE = {"type": "rubric_judge", "criterion": "tone", "provider": "openai", "model": "m", "rubric_text": "?"}
+
+
+@pytest.mark.parametrize(
+    ("system", "judge", "count"),
+    [
+        ({"secrets": ["OPENAI_API_KEY"]}, None, 1),
+        ({"optional_secrets": ["*_API_KEY"]}, None, 1),
+        ({"env": {"OPENAI_API_KEY": "${OPENAI_API_KEY}"}}, None, 1),
+        ({}, JUDGE, 1),
+        ({}, JUDGE | {"base_url": "${OPENAI_BASE_URL}"}, 0),
+        ({"secrets": ["ANTHROPIC_API_KEY"]}, None, 0),
+        ({"optional_secrets": ["OPENAI_*"]}, None, 0),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"GATEWAY": "${OPENAI_BASE_URL}"}}, None, 0),
+    ],
+)
+def test_a_key_that_travels_without_its_address_is_warned_of(system, judge, count):
+    evaluator = judge or {"type": "contains", "criterion": "correct"}
+    config = Config(dataset="cases.jsonl", system={"command": "answer", **system}, evaluators=[evaluator])
+    assert len(list(keys_without_addresses(config, GATEWAY))) == count
+    assert list(keys_without_addresses(config, GATEWAY | {"OPENAI_BASE_URL": ""})) == []
+
+
+def test_the_warning_comes_before_the_first_call_and_in_the_report(project):
+    project.environ |= GATEWAY
+    project.cases(1)
+    project.config({"secrets": ["OPENAI_API_KEY"]})
+    logged = []
+    host = Host(project.environ, log=lambda line: logged.append((line, project.calls)))
+    warning = pipeline.evaluate(project.request(None, warm=True), host).notices[0]
+    assert "OPENAI_API_KEY but not OPENAI_BASE_URL" in warning and logged[0] == (f"Warning: {warning}", [])

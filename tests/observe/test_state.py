@@ -23,8 +23,8 @@ def answer(case):
         return {"label": state.read()}
 
 if sys.argv[1:2] == ["results"]:
-    rows = [f"c{n},{int(answer(n)['label'] == 'yes')}\\n" for n in range(4)]
-    open(sys.argv[2], "w").writelines(["id,label\\n", *rows])
+    rows = [f"c{n},label,{int(answer(n)['label'] == 'yes')}\\n" for n in range(4)]
+    open(sys.argv[2], "w").writelines(["case_id,criterion,score\\n", *rows])
 elif sys.argv[1:2] == ["serve"]:
     import http.server, socket
     second_port = socket.socket(socket.AF_UNIX)

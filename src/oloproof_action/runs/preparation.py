@@ -10,6 +10,7 @@ from pathlib import Path
 from oloproof_action import measure
 from oloproof_action.host import Host
 from oloproof_action.observe.systems import System, locate_systems
+from oloproof_action.observe.warnings import system_warnings
 from oloproof_action.records import Evidence, Measurements, Shard, Side, Subject
 from oloproof_action.runs.subject import caveats, describe, suite_changes, unusable_base
 from oloproof_action.suite.change.change import Change, read_change
@@ -46,6 +47,7 @@ class Prepared:
     change: Change
     systems: Mapping[Side, System]
     before_calls: Evidence  # with the cases and criteria if calls are needed, but no answer yet
+    warnings: Sequence[str]  # those of its notices that are worth stopping the run for
 
     @property
     def subject(self) -> Subject:
@@ -74,6 +76,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
         systems = locate_systems(change, host)
         changes = suite_changes(change, request.workflow)
         subject = describe(change, systems, changes, request.workflow)
+        warnings = _warnings(subject, change, systems, host)
         before_calls = Evidence(
             subject,
             _to_measure(subject, change),
@@ -81,14 +84,20 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             shard=request.shard,
             base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*change.head.notices, *caveats(subject, change.head, systems)),
+            notices=(*warnings, *change.head.notices, *caveats(subject, change.head, systems)),
             created_at=time.time(),
         )
-        yield Prepared(request, change, systems, before_calls)
+        yield Prepared(request, change, systems, before_calls, warnings)
 
 
 def _needs_calls(subject: Subject, change: Change) -> bool:
     return not (subject.nothing_changed or change.config_removed)
+
+
+def _warnings(subject: Subject, change: Change, systems: Mapping[Side, System], host: Host) -> list[str]:
+    if not _needs_calls(subject, change):
+        return []
+    return system_warnings(change.head.config, systems, host)
 
 
 def _to_measure(subject: Subject, change: Change) -> Measurements:

@@ -1,5 +1,7 @@
 """However a run ends early, it ends in a Result that blocks and blames nobody."""
 
+import errno
+import tempfile
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,6 +26,12 @@ def problem_of(error: BaseException, redact: Callable[[str], str] = str) -> Prob
         case CannotRun():
             state = RunState.PARTIAL if error.reason is Cause.BUDGET else RunState.RUN_ERROR
             return Problem(state, error.reason, redact(str(error)), redact(error.detail))
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            message = (
+                f"The disk is full. Each side is checked out under {tempfile.gettempdir()}: "
+                "free some space, or set TMPDIR to a folder on a larger disk."
+            )
+            return Problem(RunState.RUN_ERROR, Cause.CANNOT_RUN, message, redact(str(error)))
         case KeyboardInterrupt():
             message = "The run was interrupted. Any answers so far are stored."
             return Problem(RunState.CANCELLED, Cause.CANCELLED, message)

@@ -10,6 +10,7 @@ from oloproof_action.observe.systems import System
 from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject, SuiteChanges
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.weakenings import added_cases, weakenings
+from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import digest
 from oloproof_action.wording import some
@@ -103,7 +104,7 @@ def caveats(subject: Subject, suite: Suite, systems: Mapping[Side, System]) -> I
     if head.spec.seed_field and not all(isinstance(case.input, dict) for case in suite.cases):
         yield "Inputs that are not objects got no seed, since they have no place for system.seed_field."
     for pathspec in head.spec.paths:
-        if not pathspec.startswith(":") and not head.tree.files([pathspec], head.folder):
+        if not pathspec.startswith(":") and not files_in_paths(head.tree, [pathspec], head.folder):
             yield f"'{pathspec}' in system.paths matches no file. Paths are relative to the config's folder."
 
 

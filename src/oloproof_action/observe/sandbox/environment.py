@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from oloproof_action.errors import CannotRun
+from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.host import is_runner_credential
 from oloproof_action.records import Side
 from oloproof_action.suite.system import SIDE, SystemSpec
@@ -51,12 +51,12 @@ def _opt_outs(outside: Mapping[str, str]) -> list[str]:
 def _check_secrets_are_set(names: list[str], outside: Mapping[str, str]) -> None:
     for name in names:
         if is_runner_credential(name):
-            raise CannotRun(withheld(name), reason="missing_secrets")
+            raise CannotRun(withheld(name), reason=Cause.MISSING_SECRETS)
     absent = [name for name in names if not outside.get(name)]
     if absent:
         raise CannotRun(
             f"The system needs the secret {', '.join(absent)}, which is not set here. Export it, or pass it "
             "in the step's `env`. Forks get no secrets, and Dependabot gets only those under Settings > "
             "Secrets and variables > Dependabot.",
-            reason="missing_secrets",
+            reason=Cause.MISSING_SECRETS,
         )

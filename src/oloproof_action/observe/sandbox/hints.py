@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from oloproof_action.errors import CannotRun
+from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.host import SANDBOX_USER_VARIABLE
 
 _VARIABLE_NAME = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|(?<=KeyError: ')[A-Z][A-Z0-9]+(?=')")
@@ -31,7 +31,7 @@ _OTHER_PYTHON = re.compile(
 
 def with_hint(error: CannotRun, outside: Mapping[str, str], given: Mapping[str, str]) -> CannotRun:
     """Returns the error, naming the tool or the variable that the system seems to want and did not get."""
-    if error.reason != "cannot_run":
+    if error.reason is not Cause.CANNOT_RUN:
         return error
     hint = _missing_tool(error, SANDBOX_USER_VARIABLE in outside) or _missing_variable(error, outside, given)
     if not hint:
