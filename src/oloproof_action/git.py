@@ -26,6 +26,7 @@ _SETTINGS = (
     *("-c", "core.splitIndex=false"),
     *("-c", "core.fsmonitor=false"),
     *("-c", "core.safecrlf=false"),
+    *("-c", "core.bigFileThreshold=32m"),  # larger files are streamed, and not held in memory
 )
 # Git does not always pass on the system's own words.
 _DISK_FULL = re.compile(
@@ -36,6 +37,7 @@ _PATHSPEC_MAGIC = re.compile(r":\([^)]*\)|:[/!^]*:?")
 SYMLINK = "120000"
 SUBMODULE = "160000"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+LFS_POINTER_BYTES = 200
 
 
 class GitError(ConfigError):
@@ -109,6 +111,20 @@ class Tree:
                 contents[path] = reply.read(int(size))
                 reply.readline()
         return contents
+
+    def sizes(self, files: Mapping[str, Entry]) -> dict[str, int]:
+        """Returns each file's size in bytes, in LFS too, without reading a large one."""
+        files = {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
+        object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
+        reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin=object_ids.encode())
+        sizes = {
+            path: int(size) for path, size in zip(files, reply.splitlines(), strict=True) if size.isdigit()
+        }
+        small = {path: files[path] for path, size in sizes.items() if size < LFS_POINTER_BYTES}
+        for path, content in self.read_all(small).items():
+            if content.startswith(LFS_POINTER) and (stated := re.search(rb"\nsize (\d+)", content)):
+                sizes[path] = int(stated[1])
+        return sizes
 
     def lfs_object(self, pointer: bytes) -> Path | None:
         """Returns the file that an LFS pointer stands for, if this clone has it."""

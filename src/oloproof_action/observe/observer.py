@@ -18,7 +18,9 @@ from oloproof_action.observe.runners.runner import TIMEOUT, Call, CallResult, Sy
 from oloproof_action.observe.systems import System
 from oloproof_action.observe.turns import Turns
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
+from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.config import Config
+from oloproof_action.suite.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.values import Json, digest, exact_digest
 
 _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
@@ -30,7 +32,7 @@ class _Slot:
 
     case: Case
     repeat: int  # as the store numbers it
-    key: str  # the digest of the input
+    key: str  # the digest of the input, and of the files that the case names
 
 
 class Observer:
@@ -59,9 +61,9 @@ class Observer:
         self._cache.begin_draw(repeats, may_fail_whole=draw.purpose is not Purpose.LOOK)
         slots = []
         for case in draw.cases:
-            key = exact_digest(case.input)
+            key = _answer_key(case)
             slots += [_Slot(case, repeat, key) for repeat in repeats]
-        unanswered = self._unanswered(slots)
+        unanswered = self._unanswered([slot for slot in slots if not _file_failure(slot.case)])
         if unanswered:
             self._take_turn(unanswered)
         return [self._execution(slot) for slot in slots]
@@ -190,6 +192,8 @@ class Observer:
 
     def _execution(self, slot: _Slot) -> Execution:
         purpose, repeat = purpose_and_repeat(slot.repeat)
+        if failure := _file_failure(slot.case):
+            return Execution(self._system.side, slot.case.id, repeat, failure=failure, purpose=purpose)
         record = self._cache.get(slot.repeat, slot.key)
         is_new = self._cache.is_new(slot.repeat, slot.key)
         is_reusable = self._cache.is_reusable(record)
@@ -197,7 +201,6 @@ class Observer:
             record = CallRecord(0.0, failure=_NOT_CALLED)
         elif not (is_new or is_reusable):
             record = CallRecord(0.0, failure=_NOT_CALLED, failed_attempts=record.failed_attempts + 1)
-        failure = None
         latency_ms = record.latency_ms
         if record.failure:
             failure = replace(record.failure, permanent=is_reusable)
@@ -219,3 +222,19 @@ class Observer:
             purpose=purpose,
             malformed=reading.is_malformed,
         )
+
+
+def _answer_key(case: Case) -> str:
+    """Return what the store knows a case's answers by."""
+    if not case.files:
+        return exact_digest(case.input)
+    return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])
+
+
+def _file_failure(case: Case) -> Failure | None:
+    """Return why a case cannot be called, if one of its files is over the limit."""
+    for file in case.files:
+        if is_too_large(file):
+            message = f"{file.path} has {file.size:,} bytes, and the limit is {MAX_CASE_FILE_BYTES:,}"
+            return Failure("file too large", message, permanent=True)
+    return None

@@ -1,7 +1,7 @@
 """Each side's system: its files, its settings, and the fingerprint of both."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action.errors import ConfigError
@@ -10,10 +10,11 @@ from oloproof_action.evidence.store import FOLDER
 from oloproof_action.git import Entry, GitError, Tree
 from oloproof_action.host import Host
 from oloproof_action.observe.sandbox.checkout import Sources, check_submodules_are_committed
-from oloproof_action.records import Side
+from oloproof_action.records import Case, Side
+from oloproof_action.suite.case_files import is_too_large, paths_of_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.paths import files_in_paths
-from oloproof_action.suite.suite import Layout
+from oloproof_action.suite.suite import Layout, Suite
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import Json, digest
 from oloproof_action.version import REPORT_MARK, is_report
@@ -30,13 +31,13 @@ class System:
     graders: tuple[Tree, Mapping[str, Entry]] | None  # for `results`, the head's `suite_paths`
     fingerprint: str
     other_tree: Tree | None = None  # the other side's
+    case_files: tuple[Tree, Mapping[str, Entry]] | None = None  # the head's, and in no fingerprint
 
     @property
     def sources(self) -> Sources:
         """What its checkout is made of."""
-        if self.graders:
-            return [(self.tree, self.files), self.graders]
-        return [(self.tree, self.files)]
+        from_head = [source for source in (self.graders, self.case_files) if source]
+        return [(self.tree, self.files), *from_head]
 
     @property
     def reusable(self) -> bool:
@@ -47,22 +48,31 @@ class System:
         return bool(http.version or self.spec.version)
 
 
+@dataclass(frozen=True)
+class _BothSides:
+    head: Suite
+    exclusive: bool
+    case_files: tuple[Tree, Mapping[str, Entry]] | None
+    host: Host
+
+
 def locate_systems(change: Change, host: Host) -> dict[Side, System]:
     """Returns each side's system. The base is left out if there is none, or its config cannot be used."""
     head = change.head
     base = _base_layout(change)
-    base_tree = change.base.tree if change.base else None
     # One side alone cannot take turns, and answers from before they did are not to be trusted.
     exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
-    systems: dict[Side, System] = {"head": _locate("head", head.tree, head, head, exclusive, host)}
+    both = _BothSides(head, exclusive, _case_files(head), host)
+    systems: dict[Side, System] = {"head": _locate("head", head.tree, head, head.cases, both)}
     if not systems["head"].files and head.config.system.paths and not change.config_removed:
         raise ConfigError(
             "system.paths matches no file. Paths are relative to the config's folder.", head.path
         )
-    if base and base_tree:
-        system = _locate("base", base_tree, base, head, exclusive, host)
+    if base and change.base:
+        tree = change.base.tree
+        system = _locate("base", tree, base, [*head.cases, *(change.base.cases or ())], both)
         systems["base"] = replace(system, other_tree=head.tree)
-        systems["head"] = replace(systems["head"], other_tree=base_tree)
+        systems["head"] = replace(systems["head"], other_tree=tree)
     return systems
 
 
@@ -83,15 +93,25 @@ def _base_layout(change: Change) -> Layout | None:
     return None
 
 
+def _case_files(head: Suite) -> tuple[Tree, Mapping[str, Entry]] | None:
+    paths = {file.path for case in head.cases for file in case.files if not is_too_large(file)}
+    if not paths:
+        return None
+    files = {path: entry for path, entry in head.tree.files().items() if path in paths}
+    check_submodules_are_committed(head.tree, files)
+    return head.tree, files
+
+
 def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
     if base.http and not base.http.start:
         return False
     return bool(base.results) == bool(head.results)
 
 
-def _locate(side: Side, tree: Tree, layout: Layout, head: Layout, exclusive: bool, host: Host) -> System:
-    spec = layout.config.system.model_copy(update={"exclusive": exclusive})
-    everything = _without_suite_and_reports(tree, layout, head)
+def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both: _BothSides) -> System:
+    head = both.head
+    spec = layout.config.system.model_copy(update={"exclusive": both.exclusive})
+    everything = _without_suite_and_reports(tree, layout, head, cases)
     files = everything
     if spec.paths:
         chosen = files_in_paths(tree, spec.paths, layout.folder)
@@ -103,15 +123,20 @@ def _locate(side: Side, tree: Tree, layout: Layout, head: Layout, exclusive: boo
     if spec.results:
         graders = head.tree, head.tree.files(head.config.suite_paths, head.folder)
         grading_files = head.grading_files
-    fingerprint = digest([_settings(spec, host), layout.folder, files, grading_files])
-    return System(side, spec, layout.folder, tree, everything, files, graders, fingerprint)
+    fingerprint = digest([_settings(spec, both.host), layout.folder, files, grading_files])
+    return System(
+        side, spec, layout.folder, tree, everything, files, graders, fingerprint, None, both.case_files
+    )
 
 
-def _without_suite_and_reports(tree: Tree, layout: Layout, head: Layout) -> dict[str, Entry]:
+def _without_suite_and_reports(
+    tree: Tree, layout: Layout, head: Layout, cases: Sequence[Case]
+) -> dict[str, Entry]:
     """Returns the tree's files, less the store, our reports, and the suite's unless `paths` names them."""
     spec = layout.config.system
     named = {layout.locate(path) for path in spec.paths}
-    left_out = (layout.own_files - named) | _our_reports(tree)
+    too_large = {file.path for case in cases for file in case.files if is_too_large(file)}
+    left_out = (layout.own_files - named) | paths_of_files(cases) | _our_reports(tree, too_large)
     if spec.results:
         # The base's own tests go too, or one that the head deleted would still run there.
         left_out |= tree.files(head.config.suite_paths, head.folder).keys()
@@ -129,10 +154,11 @@ def _settings(spec: SystemSpec, host: Host) -> Json:
     return [written, variables]
 
 
-def _our_reports(tree: Tree) -> set[str]:
+def _our_reports(tree: Tree, too_large: set[str]) -> set[str]:
     """Finds our reports and bundles, which people leave in their working trees and sometimes commit."""
+    skipped = [f":(exclude,literal){path}" for path in too_large]  # git grep reads each file whole
     try:
-        candidates = tree.list_paths("grep", "--cached", "-I", "-l", "-F", REPORT_MARK)
+        candidates = tree.list_paths("grep", "--cached", "-I", "-l", "-F", REPORT_MARK, "--", *skipped)
     except GitError:
         return set()  # git grep fails when it finds nothing
     reports = set()

@@ -3,7 +3,7 @@
 case, execution, measurements, evidence, metric, reasons, verdict, problem, result.
 """
 
-from oloproof_action.records.case import CATEGORY, WHOLE_SUITE, Case, Scope
+from oloproof_action.records.case import CATEGORY, WHOLE_SUITE, Case, CaseFile, Scope
 from oloproof_action.records.evidence import Evidence, Shard, Spending, Subject, SuiteChanges, parse_shard
 from oloproof_action.records.execution import (
     UNATTEMPTED,
@@ -60,6 +60,7 @@ __all__ = [
     "Attempt",
     "Bar",
     "Case",
+    "CaseFile",
     "Criterion",
     "Decided",
     "Decision",

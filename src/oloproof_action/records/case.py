@@ -10,6 +10,15 @@ CATEGORY = "metadata.category"  # the slice that reports use unless the config n
 
 
 @dataclass(frozen=True, slots=True)
+class CaseFile:
+    """A file that a case names, such as an attachment."""
+
+    path: str  # from the repository's root
+    content_id: str = ""  # git's
+    size: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     input: Json = None
@@ -25,6 +34,7 @@ class Case:
     file: str | None = None  # from the repository's root
     line: int | None = None
     untyped: bool = False  # came from a spreadsheet, whose cells cannot tell 14 from "14"
+    files: tuple[CaseFile, ...] = ()
 
     @property
     def enters_intervals(self) -> bool:

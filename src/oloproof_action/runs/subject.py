@@ -8,6 +8,7 @@ from oloproof_action.errors import Cause
 from oloproof_action.git import Entry
 from oloproof_action.observe.systems import System
 from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject, SuiteChanges
+from oloproof_action.suite.case_files import undeclared_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.weakenings import added_cases, weakenings
 from oloproof_action.suite.paths import files_in_paths
@@ -100,6 +101,11 @@ def caveats(subject: Subject, suite: Suite, systems: Mapping[Side, System]) -> I
         yield (
             f"A python evaluator imports {some(helpers)}, which changed, and the head's copy graded both "
             "sides. If it decides what passes, add it to suite_paths, so that a change to it needs a review."
+        )
+    if changed and (attachments := undeclared_files(suite.cases, changed, head.folder)):
+        yield (
+            f"A case's input names {some(attachments)}, which the two sides do not have alike. "
+            "List it under the case's `files`, so that both get the head's copy."
         )
     if head.spec.seed_field and not all(isinstance(case.input, dict) for case in suite.cases):
         yield "Inputs that are not objects got no seed, since they have no place for system.seed_field."

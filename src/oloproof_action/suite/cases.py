@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
+from oloproof_action.suite.case_files import as_named
 from oloproof_action.suite.formats.datasets import Dataset
 from oloproof_action.suite.formats.documents import explain
 from oloproof_action.suite.formats.syntax import as_label
@@ -115,6 +116,7 @@ def _case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Ca
         file=path,
         line=line,
         untyped=dataset.is_table,
+        files=as_named(others.get("files") or others.get("Files")),
     )
 
 

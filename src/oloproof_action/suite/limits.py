@@ -4,6 +4,7 @@ from oloproof_action.values import Json
 
 MAX_CASES = 1_000_000
 MAX_CASE_BYTES = 10_000_000
+MAX_CASE_FILE_BYTES = 50_000_000
 MAX_OUTPUT_BYTES = 10_000_000
 MAX_DEPTH = 100
 MAX_FILE_BYTES = 1_000_000_000  # a dataset, a labels file or another tool's results, once unpacked

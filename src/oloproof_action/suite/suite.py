@@ -14,6 +14,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.git import Repository, Tree
 from oloproof_action.host import Host
 from oloproof_action.records import Case, Criterion, UsageMetric
+from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.checks import check_metrics, check_rules
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
@@ -122,7 +123,8 @@ class Suite(Layout):
     def hash(self) -> str:
         grading = self.config.identity({"evaluators", "metrics", "replicates"})
         datasets = [hashlib.sha256(content).hexdigest() for content in self.datasets.values()]
-        return digest([grading, datasets, self.grading_files])
+        case_files = {file.path: file.content_id for case in self.cases for file in case.files}
+        return digest([grading, datasets, self.grading_files | case_files])
 
 
 def load_suite(tree: Tree, path: str) -> Suite:
@@ -146,6 +148,8 @@ def load_suite(tree: Tree, path: str) -> Suite:
         check_metrics(config, criteria)
         check_rules(policy.value, (*criteria, *layout.combined), layout.usage_metrics, policy.error)
         cases, notices = read_cases(layout.datasets)
+        cases, file_notices = with_files(cases, tree, layout.folder)
+        notices += file_notices
     all_notices = (*config.notices, *policy.notices, *notices)
     return Suite(tree, path, config.value, policy.value, cases, criteria, all_notices)
 

@@ -6,12 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from oloproof_action.errors import CannotRun, ConfigError
-from oloproof_action.git import LFS_POINTER, SUBMODULE, Entry, Tree
+from oloproof_action.git import LFS_POINTER, LFS_POINTER_BYTES, SUBMODULE, Entry, Tree
 
 # What a checkout is made of: chosen files of one tree after another.
 Sources = Sequence[tuple[Tree, Mapping[str, Entry]]]
-
-_LFS_POINTER_BYTES = 200
 
 # LFS would fetch from the network, with credentials that a gate does not keep. We use what is here.
 _NO_LFS = ("-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c", "filter.lfs.required=false")
@@ -52,7 +50,7 @@ def _check_out_submodule(tree: Tree, path: str, commit: str, destination: Path) 
 
 
 def _is_lfs_pointer(file: Path) -> bool:
-    is_small = not file.is_symlink() and file.stat().st_size < _LFS_POINTER_BYTES
+    is_small = not file.is_symlink() and file.stat().st_size < LFS_POINTER_BYTES
     return is_small and file.read_bytes().startswith(LFS_POINTER)
 
 

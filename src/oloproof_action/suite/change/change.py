@@ -8,6 +8,7 @@ from typing import TypeVar
 from oloproof_action.errors import ConfigError
 from oloproof_action.git import Repository, Tree
 from oloproof_action.records import Case, Shard
+from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.formats.documents import read_config, read_policy
@@ -91,9 +92,14 @@ def _read_base(tree: Tree, head: Suite) -> Base:
 
 
 def _cases(layout: Layout, head: Suite) -> tuple[Case, ...]:
-    if layout.datasets == head.datasets:
+    if not layout.datasets:
+        return ()
+    names_files = any("files" in case.metadata or case.files for case in head.cases)
+    # The same rows may name files whose content differs.
+    if layout.datasets == head.datasets and not names_files:
         return head.cases
-    return read_cases(layout.datasets)[0] if layout.datasets else ()
+    cases, _ = read_cases(layout.datasets)
+    return with_files(cases, layout.tree, layout.folder)[0]
 
 
 def _moved_from(base: Tree, head: Suite) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from oloproof_action.git import Tree
 from oloproof_action.records import Case, UsageMetric
+from oloproof_action.suite.case_files import paths_of_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.paths import files_in_paths
@@ -42,6 +43,7 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
         yield from _narrowed_paths(base.layout, head)
     if base.cases is not None and base.cases is not head.cases:
         yield from changed_cases(base.cases, head.cases)
+    yield from _taken_by_cases(base.tree, base.cases or (), head.cases)
     yield from _workflow(base.tree, head.tree, workflow, has_config=True)
 
 
@@ -72,8 +74,22 @@ def _what_changed(old: Case, new: Case | None) -> str:
         return "removed"
     # Digests tell `true` from 1, which == does not.
     edited = [name for name in _CASE_FIELDS if digest(getattr(old, name)) != digest(getattr(new, name))]
+    if old.files != new.files:
+        edited.append("files")
     changes = ["no longer critical"] if old.critical and not new.critical else []
     return " and ".join(changes + ([f"edited ({', '.join(edited)})"] if edited else []))
+
+
+def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -> Iterator[str]:
+    """Both sides get the head's copy of a case's file, so an edit to one of the system's would go unseen."""
+    content_ids = {file.path: file.content_id for case in after for file in case.files}
+    newly_named = content_ids.keys() - paths_of_files(before)
+    if not newly_named:
+        return
+    on_base = base.files()
+    edited = [path for path in newly_named & on_base.keys() if on_base[path].object_id != content_ids[path]]
+    if edited:
+        yield f"a case's `files` takes the edit to {some(sorted(edited))} out of the comparison"
 
 
 def _grading(base: Layout, head: Layout) -> Iterator[str]:
