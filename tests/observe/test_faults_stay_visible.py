@@ -52,6 +52,15 @@ def test_our_servers_own_errors_stay_and_every_retry_of_an_outage_is_counted(pro
     assert executions(second)["c3"].latency_ms > 300
 
 
+def test_a_server_that_dies_between_calls_is_not_restarted_in_silence(project):
+    project.policy(FLOOR)
+    project.cases(1)
+    project.write("server.py", SERVER.replace("""yes"}')""", """yes"}')\n        os._exit(3)"""))
+    http = {"url": "http://127.0.0.1:{port}/", "start": "exec python server.py {port}"}
+    project.config({"callable": None, "http": http}, concurrency={"system": 1}, replicates=2)
+    assert failures(project.run()) == {"c0": "crash"}
+
+
 def test_a_process_that_dies_whenever_calls_overlap_never_passes(project):
     project.cases(4)
     project.policy({"id": "none", "metric": "label", "max_failures": 0})
@@ -135,6 +144,26 @@ def test_endless_standard_error_costs_one_case_and_no_disk(project):
     command = """grep -q '"n": 0' && echo '{"label": "yes"}' || { test -p /dev/stderr && yes >&2; }"""
     project.config({"callable": None, "command": command, "timeout_s": 1})
     assert failures(project.run()) == {"c1": "timeout"}
+
+
+def test_a_function_that_logs_without_end_fills_no_disk(project):
+    project.policy(FLOOR)
+    project.cases(1)
+    project.write(
+        "app.py",
+        """
+        import os, time
+        def answer(case):
+            os.write(2, b"noise " * 1_000_000)
+            while os.fstat(2).st_size:
+                time.sleep(0.01)
+            os.write(2, b"last words")
+            os._exit(os.fstat(2).st_size)
+        """,
+    )
+    project.config({"timeout_s": 10})
+    problem = project.run().problem
+    assert "exited with code 10" in problem.message and problem.detail.endswith("noise last words")
 
 
 def test_a_right_answer_that_equals_a_secret_number_passes(project):

@@ -58,6 +58,7 @@ class _Server:
     process: Process | None = None  # if we started it
     loading_until: float = 0  # many a server listens at once, and answers 503 until its model is loaded
     is_frozen: bool = False
+    has_failed_a_call: bool = False  # by going down
 
     @property
     def is_loading(self) -> bool:
@@ -116,7 +117,7 @@ class ServerRunner:
             self._headers["connection"] = "close"
         use_proxy = not spec.start  # a proxy cannot reach our loopback
         self._client = HttpClient(timeout_s, resources.stopping, resources.rate_limits, use_proxy)
-        self._log = sandbox.new_file()
+        self._log = sandbox.new_log()
         self._starting = threading.Lock()
         self._server: _Server | None = None
 
@@ -139,7 +140,8 @@ class ServerRunner:
 
     def _running_server(self) -> _Server:
         with self._starting:
-            if self._server is None or self._server.is_down:
+            # One that died between calls fails the next, or a restart would hide its crash.
+            if self._server is None or self._server.has_failed_a_call:
                 self._server = self._start()
             return self._server
 
@@ -227,6 +229,7 @@ class ServerRunner:
         """Return the result or, if it failed because our server went down, one that says so."""
         if result.failure is None or server.process is None or not server.is_down:
             return result
+        server.has_failed_a_call = True
         failure = timed_out(self._timeout_s)
         if not server.is_frozen:
             message = f"the server {ending(server.process.wait())}"

@@ -47,7 +47,7 @@ class Worker:
         self._lines: list[bytes] = []  # received, and not yet handed on
         self._partial_line: list[bytes] = []
         self._ping_deadline: float | None = None
-        self._log = sandbox.new_file()
+        self._log = sandbox.new_log()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
         pipes = (their_requests, their_replies)

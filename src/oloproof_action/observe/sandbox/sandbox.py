@@ -4,10 +4,11 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.git import Entry, Tree
@@ -17,6 +18,7 @@ from oloproof_action.observe.sandbox.environment import declared_variables, syst
 from oloproof_action.observe.sandbox.guard import Guard, keeping_import_hooks
 from oloproof_action.observe.sandbox.hints import lacks_a_tool
 from oloproof_action.observe.sandbox.installation import Installation
+from oloproof_action.observe.sandbox.logs import Log
 from oloproof_action.observe.sandbox.processes import Process, Processes, ending, shown
 from oloproof_action.observe.sandbox.snapshots import snapshots_folder
 from oloproof_action.observe.sandbox.virtualenv import activated, installer_settings, users_installer_settings
@@ -26,7 +28,6 @@ from oloproof_action.suite.system import SIDE, SystemSpec
 from oloproof_action.suite.variables import expand
 
 _STEP_LIMIT_S = 1800
-_LOG_TAIL_BYTES = 100_000
 _MESSAGE_LENGTH = 500
 _DETAIL_LENGTH = 3000
 
@@ -104,23 +105,21 @@ class Sandbox:
         self, command: str | list[str], seconds: float, extra: Mapping[str, str] = {}
     ) -> tuple[int | None, str]:
         """Runs a command, and returns its exit code and the end of what it printed."""
-        with self.new_file() as log:
+        with closing(self.new_log()) as log:
             process = self.start(command, extra, stdout=log, stderr=log)
             code = self.wait(process, seconds)
             return code, self.tail(log)
 
-    def new_file(self) -> IO[bytes]:
+    def new_log(self) -> Log:
         try:
-            return tempfile.TemporaryFile(dir=self.resources.scratch)
+            return Log(self.resources.scratch)
         except OSError as error:
             advice = "Lower concurrency.system, raise `ulimit -n`, or free some disk space."
             raise CannotRun(f"A temporary file could not be made: {error.strerror}. {advice}") from None
 
-    def tail(self, log: IO[bytes]) -> str:
+    def tail(self, log: Log) -> str:
         """Returns the end of a log, cleaned."""
-        size = os.fstat(log.fileno()).st_size
-        end = os.pread(log.fileno(), _LOG_TAIL_BYTES, max(0, size - _LOG_TAIL_BYTES))
-        return self.clean(end.decode(errors="replace"))[-_DETAIL_LENGTH:]
+        return self.clean(log.tail().decode(errors="replace"))[-_DETAIL_LENGTH:]
 
     def clean(self, text: str) -> str:
         """Returns the text without secrets, and with the user's paths for ours. Clip only afterwards."""
@@ -177,7 +176,7 @@ class Sandbox:
         """Runs a step of `setup` or `prepare`, and returns what it printed."""
         settings = installer_settings(self.home / "venv", self._host)
         settings = {variable: self._redirect(value, variable) for variable, value in settings.items()}
-        with self.new_file() as log:
+        with closing(self.new_log()) as log:
             process = self.start(command, settings, stdout=log, stderr=log)
             code = self._processes.wait_aloud(process, _STEP_LIMIT_S, partial(self._log_progress, name, log))
             printed = self.tail(log)
@@ -188,6 +187,6 @@ class Sandbox:
             message += " It sees only the files in system.paths."
         raise CannotRun(message, printed)
 
-    def _log_progress(self, name: str, log: IO[bytes], seconds: float) -> None:
+    def _log_progress(self, name: str, log: Log, seconds: float) -> None:
         last_line = self.tail(log).rpartition("\n")[2][:100]
         self._host.log(self.clean(f"{self._side}: {name} has run for {seconds:.0f} s. {last_line}"))
