@@ -199,6 +199,7 @@ def test_the_token_reaches_no_host_log_file_or_comment(scene, hub, monkeypatch, 
     }
     assert scene.gate(check_out=False, variables=copies | {"KEPT": "yes"}).code == 1
     assert hosts[0].environ["KEPT"] == "yes"
+    assert hosts[0].environ["OLOPROOF_DOWNLOADS"] == str(scene.workspace / ".oloproof-downloads")
     assert not {*copies, "INPUT_GITHUB_TOKEN", "GITHUB_OUTPUT"} & {*hosts[0].environ}
     files = [path.read_bytes() for path in scene.folder.rglob("*") if path.is_file()]
     everything = b"".join([*files, capsys.readouterr().out.encode(), str(hub.calls).encode()])
@@ -211,7 +212,11 @@ def test_users_text_gives_the_runner_no_command(scene, capsys):
     scene.open({"app.py": f"def answer(n):\n    print({text!r})\n    return {text!r}\n"}).gate()
     log = capsys.readouterr().out
     obeyed = re.sub(r"(?s)::stop-commands::(\w{32})\n.*?\n::\1::\n", "", log).splitlines()
-    assert all(line.startswith("::error ") and "##[" not in line for line in obeyed)
+    assert not any("##[" in line for line in obeyed)
+    assert all(line.startswith("::error ") for line in obeyed if "::" in line)
+    assert sum(line.startswith("::error ") for line in obeyed) == 10  # all that a step keeps
+    assert "20 of 20" in "\n".join(obeyed)  # plain lines need no stop-commands, which the runner echoes
+    assert "::stop-commands::" in log
     assert any("file=cases.jsonl,line=1," in line and "%250A" in line for line in obeyed)
 
 
@@ -223,6 +228,7 @@ def test_what_root_writes_goes_back_to_the_workspaces_owner(scene):
     (scene.workspace / ".oloproof-action/old").mkdir(parents=True)
     subprocess.run(["chown", "-R", "1001:1001", scene.workspace], check=True)
     (scene.workspace / ".oloproof-action/old/link").symlink_to(outside)
+    (scene.workspace / ".oloproof-downloads/uv").mkdir(parents=True)
     assert scene.gate(check_out=False, evidence="out/evidence").code == 0
     assert (scene.workspace / "out/evidence").is_dir()
     assert {path.lstat().st_uid for path in scene.workspace.rglob("*")} == {1001}

@@ -5,12 +5,12 @@ import pytest
 from oloproof_action.github.checkout import is_recent_base
 from oloproof_action.github.entries import Approved, Finished
 from oloproof_action.github.ledger import is_retargeted
-from support.ledgers import approved, asked, finished, ledger, run, started, withdrawn
+from support.ledgers import PULL, RUN_ID, approved, asked, finished, ledger, run, started, withdrawn
 
 NO_RESULT = ("error", "RUN_ERROR: the last run on this commit reported no result.")
 
 
-@pytest.mark.parametrize("other_pull", [0, 2, None])
+@pytest.mark.parametrize("other_pull", [PULL.number - 1, PULL.number + 1, None])
 def test_another_pull_requests_entries_on_the_same_commit_count_for_nothing(other_pull):
     theirs = [finished("PASS", pull=other_pull), approved(pull=other_pull), asked(pull=other_pull)]
     read = ledger(finished("FAIL"), *theirs)
@@ -54,7 +54,8 @@ def test_a_run_is_in_progress_from_its_start_to_its_result(entries, running):
 
 
 @pytest.mark.parametrize(
-    ("run_id", "attempt", "results"), [(7, 2, 1), (6, 2, 0), (8, 2, 0), (7, 1, 0), (7, 3, 0)]
+    ("run_id", "attempt", "results"),
+    [(RUN_ID, 2, 1), (RUN_ID - 1, 2, 0), (RUN_ID + 1, 2, 0), (RUN_ID, 1, 0), (RUN_ID, 3, 0)],
 )
 def test_a_result_belongs_to_one_attempt_of_one_run(run_id, attempt, results):
     assert len(ledger(finished(run_attempt=2)).results_of(run_id, attempt)) == results
@@ -83,7 +84,7 @@ def test_the_last_run_to_start_on_the_present_base_owns_the_check(entries, prese
 @pytest.mark.parametrize(
     ("run_base", "present_base", "retargeted"),
     [
-        ("main", "main", False),
+        ("main", "refs/heads/main".removeprefix("refs/heads/"), False),
         ("main", "next", True),
         ("next", "main", True),
         ("", "a", False),
@@ -130,6 +131,24 @@ def test_a_request_for_a_rerun_waits_until_it_is_served_or_withdrawn(entries, un
 )
 def test_the_check_shows_the_latest_result_or_approval_since_a_run_started(entries, shown):
     assert ledger(*entries).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("entries", "standing"),
+    [
+        ([started(), finished("FAIL")], finished("FAIL")),
+        ([finished(), approved()], finished()),
+        ([finished("PASS", base="release"), started(), finished()], finished()),
+        ([], None),
+        ([finished(), started()], None),
+        ([finished(), finished("CANCELLED")], None),
+        ([finished(), asked()], None),
+        ([started(), finished(), finished("PASS", base="release")], None),
+        ([finished(), finished("PASS", base="feature")], None),
+    ],
+)
+def test_a_decision_stands_until_anything_sets_it_aside(entries, standing):
+    assert ledger(*entries).standing_decision == standing
 
 
 @pytest.mark.parametrize(

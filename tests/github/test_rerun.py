@@ -40,6 +40,17 @@ def test_fresh_discards_the_evidence_exactly_once(scene):
     assert calls(scene.gate()) == 0
 
 
+def test_mains_store_spares_the_base_until_a_fresh_rerun_discards_it(scene):
+    scene.check_out("main")
+    scene.job("push", {})
+    mains = (scene.workspace / ".oloproof-action").rename(scene.folder / "main-store")
+    assert calls(scene.open(UNDECIDED).gate(main_store=str(mains))) == 20
+    scene.say("/oloproof rerun --fresh")
+    assert calls(scene.gate(main_store=str(mains))) == 40
+    scene.lose_store()
+    assert calls(scene.gate(main_store=str(mains))) == 40
+
+
 @pytest.mark.parametrize("route", ["fresh", "empty commit", "two rebases", "deleted comment"])
 def test_new_evidence_does_not_turn_a_block_into_a_pass(scene, hub, route):
     mood = scene.folder / "mood"
@@ -86,6 +97,7 @@ def test_a_rerun_that_cannot_start_leaves_the_earlier_status(scene, hub):
 def test_a_run_that_died_before_our_step_can_be_rerun(scene, hub):
     scene.open({})
     hub.add_run(scene.head, path=".github/workflows/lint.yml")
+    hub.add_run(scene.head, conclusion="skipped")  # an edit of the title
     scene.say("/oloproof rerun")
     assert hub.reruns == [scene.run_id]
 

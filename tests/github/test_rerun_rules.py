@@ -5,9 +5,9 @@ import pytest
 from oloproof_action.github.command import Refused
 from oloproof_action.github.payloads import WorkflowRun
 from oloproof_action.github.rerun_rules import check_can_rerun, request_for
-from support.ledgers import NOON, SECOND, asked, command, finished, ledger, started
+from support.ledgers import NOON, RUN_ID, SECOND, asked, command, finished, ledger, started
 
-FINISHED = WorkflowRun(7, attempt=1, finished=True, created=NOON, started=NOON)
+FINISHED = WorkflowRun(RUN_ID, attempt=1, finished=True, created=NOON, started=NOON)
 RESTARTED = FINISHED._replace(attempt=2, finished=False)
 THIRTY_DAYS = 30 * 86_400 * SECOND
 
@@ -21,6 +21,7 @@ THIRTY_DAYS = 30 * 86_400 * SECOND
         (FINISHED._replace(created=None), []),
         (FINISHED._replace(attempt=50), []),
         (RESTARTED, [finished()]),  # by another suite's job, for the same comment
+        (RESTARTED._replace(started=NOON + SECOND), [finished()]),
     ],
 )
 def test_a_finished_run_within_githubs_limits_can_be_repeated(run, entries):
@@ -35,6 +36,7 @@ def test_a_finished_run_within_githubs_limits_can_be_repeated(run, entries):
         (RESTARTED, [], "in progress"),
         (RESTARTED, [finished(), started(run_attempt=2)], "in progress"),
         (RESTARTED, [finished(run_attempt=2)], "in progress"),
+        (RESTARTED, [finished(run_attempt=3)], "in progress"),
         (RESTARTED._replace(started=NOON - SECOND), [finished()], "in progress"),
         (RESTARTED._replace(started=None), [finished()], "in progress"),
     ],

@@ -54,7 +54,7 @@ def test_a_retargeted_pull_request_is_compared_with_its_new_base(scene):
     old_run = scene.event, scene.merge, scene.run_id
     scene.retarget("main")
     assert (scene.gate().code, scene.shown()) == (1, ("failure", "FAIL"))
-    del scene.event["changes"]  # a later edit of the title, still with the old test merge
+    scene.event["action"] = "reopened"  # a later event, still with the old test merge
     assert scene.gate().code == 1
 
     scene.check_out(scene.merge)

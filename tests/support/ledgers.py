@@ -19,11 +19,12 @@ from oloproof_action.records import Approval
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 SECOND = timedelta(seconds=1)
-PULL = Pull(1, "author", "a" * 40, "main", "b" * 40, is_open=True, conflicts=False, fork=False)
+RUN_ID = 7_000_000_000
+PULL = Pull(1200, "author", "a" * 40, "main", "b" * 40, is_open=True, conflicts=False, fork=False)
 FORK = replace(PULL, fork=True)
 DEPENDABOT = replace(PULL, author="dependabot[bot]")
-HERE = {"pull": 1, "base": "main"}
-ATTEMPT = {"run_id": 7, "run_attempt": 1}
+HERE = {"pull": PULL.number, "base": "main"}
+ATTEMPT = {"run_id": RUN_ID, "run_attempt": 1}
 
 
 def run(outcome="INSUFFICIENT_EVIDENCE", at=NOON, commit=PULL.head, **fields):

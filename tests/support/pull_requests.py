@@ -157,7 +157,8 @@ class Scene:
         nowhere = {"GITHUB_WORKSPACE": str(self.folder / "job")}
         return self.job("issue_comment", event, "0" * 40, variables=nowhere, **inputs)
 
-    def queue(self, **inputs):
+    def enqueue(self):
+        """Checks out the pull request's merge group, and returns its event."""
         self.group = self.test_merge()
         base = git(self.origin, "rev-parse", "main")
         ref = f"refs/heads/gh-readonly-queue/main/pr-{self.number}-{base}"
@@ -165,9 +166,11 @@ class Scene:
         self.lose_store()
         self.check_out(self.group, depth=1)
         group = {"head_sha": self.group, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/main"}
-        return self.job(
-            "merge_group", {"action": "checks_requested", "merge_group": group}, self.group, **inputs
-        )
+        return {"action": "checks_requested", "merge_group": group}
+
+    def queue(self, **inputs):
+        event = self.enqueue()
+        return self.job("merge_group", event, self.group, **inputs)
 
     def keep_artifact(self, name="bundle"):
         shutil.copytree(

@@ -14,34 +14,34 @@ from oloproof_action.github.client import Client
 from oloproof_action.github.events import NothingToDo, find_target
 from oloproof_action.github.gate import run_gate
 from oloproof_action.github.job import Job
+from oloproof_action.github.output import JobOutput
 from oloproof_action.github.retries import ApiError
-from oloproof_action.github.runner import Runner
 from oloproof_action.github.settings import read_settings
 
 __all__ = ["main"]
 
 
 def main(environ: Mapping[str, str]) -> int:
-    runner = Runner(environ)
+    output = JobOutput(environ)
     cancellation = Cancellation()
     try:
         settings = read_settings(environ)
-        runner = Runner(environ, settings.token)
-        job = Job(settings, runner, Client(settings, cancellation.wait), cancellation)
+        output = JobOutput(environ, settings.token)
+        job = Job(settings, output, Client(settings, cancellation.wait), cancellation)
         with cancellation.listening():
             if settings.event != "issue_comment":
                 return run_gate(job, find_target(job))
             answer_comment(job)
     except NothingToDo as reason:
-        runner.log(f"Nothing to do. {reason}")
+        output.log(f"Nothing to do. {reason}")
     except ConfigError as error:
-        runner.annotate("error", str(error))
+        output.annotate("error", str(error))
         return 2
     except ApiError as error:
-        runner.annotate("error", str(error))
+        output.annotate("error", str(error))
         return 5
     except Exception:  # Python's own exit code, 1, would read as FAIL
-        runner.log(traceback.format_exc())
-        runner.annotate("error", "oloproof-action itself crashed. The log has the traceback.")
+        output.log(traceback.format_exc())
+        output.annotate("error", "oloproof-action itself crashed. The log has the traceback.")
         return 5
     return 0

@@ -5,9 +5,9 @@ from functools import partial
 from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.github.check import read_ledger, record
 from oloproof_action.github.comment import post_report
+from oloproof_action.github.earlier_runs import EarlierRuns
 from oloproof_action.github.entries import Finished, Started, State
 from oloproof_action.github.events import Target
-from oloproof_action.github.history import History
 from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger, is_retargeted
 from oloproof_action.github.retries import ApiError
@@ -21,105 +21,119 @@ _FORK = (
 
 
 class Retargeted(Exception):
-    pass
+    """The pull request's base branch is no longer the one that this run is about."""
 
 
 class Announcement:
     def __init__(self, job: Job, target: Target) -> None:
-        self._job, self._target, settings = job, target, job.settings
-        self._commit = None if settings.mode == "evaluate" else target.commit
-        self._number = target.discussed.number if target.discussed else None
+        self._job = job
+        self._target = target
+        self._commit = None if job.settings.mode == "evaluate" else target.commit  # None: post nothing
+        self._pull = target.own_pull  # as last seen; the event's copy never changes
         self._started = Started(
-            pull=self._number, base=target.base, run_id=settings.run_id, run_attempt=settings.run_attempt
+            pull=self._pull.number if self._pull else None,
+            base=target.base,
+            run_id=job.settings.run_id,
+            run_attempt=job.settings.run_attempt,
         )
-        self._now = target.discussed  # the pull request as last seen; the payload never changes
         self.ledger: Ledger | None = None  # as last seen
 
     def start(self) -> None:
+        """Sets the check to pending."""
         self._look_at_pull()
-        if self._commit and self._now and self._now.fork and not self._job.settings.publishes_bundles:
-            self._job.runner.annotate("notice", _FORK)
-        if self._commit and not self._retargeted:
+        if not self._commit:
+            return
+        if self._pull and self._pull.fork and not self._job.settings.publishes_bundles:
+            self._job.output.annotate("notice", _FORK)
+        if not self._retargeted:
             with self._job.best_effort():
                 record(self._job, self._commit, self._started, "pending", "RUNNING: evaluating this change.")
 
     def look_again(self) -> None:
+        """Reads the pull request and its ledger, which may have changed during the run."""
         self._look_at_pull()
-        if self._target.discussed:
+        if self._target.own_pull:
             with self._job.best_effort():
-                self.ledger = read_ledger(self._job, self._target.discussed)
+                self.ledger = read_ledger(self._job, self._target.own_pull)
 
     def confirm_base(self) -> None:
-        if self._now and self._retargeted:
+        if self._pull and self._retargeted:
             raise Retargeted(
                 f"This run is about the base branch {self._target.base}, but the pull request now targets "
-                f"{self._now.base}. If no new run has started, push a commit or close and reopen it."
+                f"{self._pull.base}. If no new run has started, push a commit or close and reopen it."
             )
 
     def confirm_name(self, decided: Result) -> None:
-        """Under one name, a suite's PASS would replace the FAIL of another suite in the same run."""
-        run, config = (self._target.run_id, self._target.run_attempt), decided.evidence.subject.config
-        if not (self.ledger and self._target.run_id and decided.decision):
+        """Raises if another suite of this run has our name, since our PASS would replace its FAIL."""
+        target = self._target
+        if not (self.ledger and target.run_id and decided.decision):
             return
-        for other in self.ledger.all(Finished):
-            if (other.run_id, other.run_attempt) == run and other.config != config:
+        config = decided.evidence.subject.config
+        for other in self.ledger.results_of(target.run_id, target.run_attempt):
+            if other.config != config:
                 raise ConfigError(
                     f"{other.config} and {config} both report as `{self._job.settings.name}`. "
                     "Give each suite's step its own `name`, and require each of those statuses."
                 )
 
-    def finish(self, history: History, decided: Result, result: Result, report: str) -> None:
-        """`decided` is `result` as it was before any approval."""
-        job, target = self._job, self._target
+    def finish(self, earlier: EarlierRuns, decided: Result, result: Result, report: str) -> None:
+        """Sets the check and posts the comment. `decided` is `result` as it was before any approval."""
+        job = self._job
         if not self._commit:
             return
         if self._superseded:
-            job.runner.log("A newer run has taken over this commit's check, so this one posts nothing.")
+            job.output.log("A newer run has taken over this commit's check, so this one posts nothing.")
             return
-        entry = Finished(
-            pull=self._number,
-            base=target.base,
-            run_id=target.run_id,
-            run_attempt=target.run_attempt,
-            state=_state(result),
-            run=history.this_run(self._commit, decided),
-            carried=[run for run in history.runs if run.commit != self._commit and self._number],
-            served=[request.comment for request in history.ledger.unserved],
-            config=decided.evidence.subject.config or job.settings.config,
+        entry = self._entry(self._commit, earlier, decided, _state(result))
+        set_check = partial(record, job, self._commit, entry, entry.state, _describe(result), report)
+        outage = False
+        try:
+            set_check()
+        except ApiError as error:
+            job.output.annotate("warning", str(error))
+            outage = error.outage
+        if job.settings.comment and self._pull and self._pull.head == self._commit:
+            with job.best_effort():
+                post_report(job, self._pull, report)
+        if outage:  # it may be over, and a check left pending blocks until someone asks for a rerun
+            with job.best_effort():
+                set_check()
+
+    def _entry(self, commit: str, earlier: EarlierRuns, decided: Result, state: State) -> Finished:
+        carried = []
+        if self._pull:
+            carried = [run for run in earlier.runs if run.commit != commit]
+        return Finished(
+            pull=self._started.pull,
+            base=self._target.base,
+            run_id=self._target.run_id,
+            run_attempt=self._target.run_attempt,
+            state=state,
+            run=earlier.this_run(commit, decided),
+            carried=carried,
+            served=[request.comment for request in earlier.ledger.unserved],
+            config=decided.evidence.subject.config or self._job.settings.config,
             approvals=decided.policies.get("base", {}).get("approvals", {}),
             looks=decided.look,
             action=decided.action,
             blocking={rule.id: rule.decision for rule in decided.blocking},
             lacked_secrets=decided.problem is not None and decided.problem.reason is Cause.MISSING_SECRETS,
         )
-        set_check = partial(record, job, self._commit, entry, entry.state, _describe(result), report)
-        outage = False
-        try:
-            set_check()
-        except ApiError as error:
-            job.runner.annotate("warning", str(error))
-            outage = error.outage
-        if job.settings.comment and self._now and self._now.head == self._commit:
-            with job.best_effort():
-                post_report(job, self._now, report)
-        if outage:  # it may be over, and a check left pending blocks until someone asks for a rerun
-            with job.best_effort():
-                set_check()
 
     def _look_at_pull(self) -> None:
-        if self._now:
+        if self._pull:
             with self._job.best_effort():
-                self._now = self._job.client.pull(self._now.number)
+                self._pull = self._job.client.pull(self._pull.number)
 
     @property
     def _retargeted(self) -> bool:
-        return self._now is not None and is_retargeted(self._target.base, self._now.base)
+        return self._pull is not None and is_retargeted(self._target.base, self._pull.base)
 
     @property
     def _superseded(self) -> bool:
-        if not (self._now and self.ledger):
+        if not (self._pull and self.ledger):
             return False
-        return self.ledger.supersedes(self._started, self._now.base)
+        return self.ledger.supersedes(self._started, self._pull.base)
 
 
 def _state(result: Result) -> State:
@@ -136,9 +150,9 @@ def _describe(result: Result) -> str:
     if result.blocking:
         rules = ", ".join(rule.id for rule in result.blocking)
         return f"{result.outcome}: {headline(result)} Blocked by {rules}."
-    return (
-        f"{result.outcome}{'' if result.decision is Decision.PASS else ', not blocking'}: {headline(result)}"
-    )
+    if result.decision is Decision.PASS:
+        return f"{result.outcome}: {headline(result)}"
+    return f"{result.outcome}, not blocking: {headline(result)}"
 
 
 def describe_approval(outcome: str, approval: Approval, evaluated: bool) -> str:

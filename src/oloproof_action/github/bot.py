@@ -83,7 +83,7 @@ def answer_comment(job: Job) -> None:
             reply(job, number, comment["id"], f"That did not work. {_cause(error)}")
         raise
     if answer:
-        job.runner.log(answer)
+        job.output.log(answer)
         reply(job, number, comment["id"], answer)
 
 
@@ -106,8 +106,8 @@ def _permission(job: Job, login: str) -> str:
 
 def _obey(job: Job, verb: str, command: Command) -> str | None:
     """Carries out the command. Returns a reply, where the check and the report do not show what happened."""
-    if job.settings.fault:
-        raise ConfigError(job.settings.fault)
+    if job.settings.input_errors:
+        raise ConfigError(job.settings.input_errors)
     if verb in ("", "help"):
         return HELP
     if verb not in ("rerun", "approve"):

@@ -221,7 +221,10 @@ class Client:
 
         def find() -> int | None:
             runs = self._list("/actions/runs", "workflow_runs", event="pull_request", head_sha=commit)
-            files: dict[int, str] = {run["id"]: workflow_file(run.get("path", "")) for run in runs}
+            files: dict[int, str] = {}
+            for run in runs:
+                if run.get("conclusion") != "skipped":  # an edit's run, which a re-run would skip again
+                    files[run["id"]] = workflow_file(run.get("path", ""))
             if workflow and any(files.values()):
                 return max((run_id for run_id, file in files.items() if file == workflow), default=None)
             if len(files) == 1:

@@ -6,22 +6,23 @@ from pathlib import Path
 
 from oloproof_action import pipeline
 from oloproof_action.bundles import publish
-from oloproof_action.decide.release import approve
 from oloproof_action.errors import Cause, ConfigError
-from oloproof_action.evidence.bundle import MANIFEST, read_without_rows
+from oloproof_action.evidence.bundle import read_without_rows
+from oloproof_action.evidence.merge import merge_stores
 from oloproof_action.github.checkout import Checkout, Commits
-from oloproof_action.github.entries import Approved
+from oloproof_action.github.earlier_runs import EarlierRuns
+from oloproof_action.github.edits import skipped_job_notices
 from oloproof_action.github.events import Target
-from oloproof_action.github.history import History
+from oloproof_action.github.inheritance import inherit_in_queue
 from oloproof_action.github.job import Job
-from oloproof_action.github.ledger import Ledger
-from oloproof_action.github.queue import QUEUE_RERUNS, inherited
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.host import Host
+from oloproof_action.observe.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.records import Problem, Result, RunState
 from oloproof_action.runs import stops
 from oloproof_action.suite.suite import POLICY_FILE
 
+QUEUE_RERUNS = 2  # nobody can ask for a rerun in a merge queue, so an undecided rule gets these by itself
 WARMING_EVENTS = ("push", "schedule", "workflow_dispatch")
 MODES = {
     **dict.fromkeys(("pull_request", "merge_group"), ("auto", "evaluate", "publish")),
@@ -30,47 +31,52 @@ MODES = {
 }
 
 
-def evaluate(job: Job, target: Target, history: History) -> Result:
-    settings, workspace = job.settings, Workspace(job.settings)
+def evaluate(job: Job, target: Target, earlier: EarlierRuns) -> Result:
+    """Returns the result for this event, before any approval."""
     _check_set_up(job)
-    host = Host(settings.environ, job.runner.log, job.runner.progress)
+    settings = job.settings
+    workspace = Workspace(settings)
+    notices = skipped_job_notices(settings)
+    if not settings.publishes_bundles:
+        notices += merge_stores(workspace.store, workspace.main_store, earlier.last_fresh)
+    result = _run_pipeline(job, target, earlier, workspace)
+    return replace(result, notices=[*result.notices, *notices])
+
+
+def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Workspace) -> Result:
+    settings = job.settings
+    environ = {**settings.environ, DOWNLOADS_VARIABLE: str(workspace.downloads)}
+    host = Host(environ, job.output.log, job.output.progress)
     request = pipeline.Request(
         config=workspace.config, store=workspace.store, shard=settings.shard, workflow=target.workflow
     )
+    bundles = workspace.bundles()
     if settings.event in WARMING_EVENTS:
         return pipeline.evaluate(replace(request, head="HEAD", warm=True), host)
-    manifests = workspace.evidence.rglob(MANIFEST)
-    bundles = sorted(file.parent for file in manifests) if settings.publishes_bundles else []
     if settings.event == "workflow_run" and not bundles:
         return _no_bundle(job)
     commits = _commits(job, target, bundles)
     request = replace(request, base=commits.base, head=commits.head)
     if target.queued:
-        if outcome := inherited(history.ledger, request, host):
-            return outcome
-        request = replace(request, reruns=0 if settings.shard else QUEUE_RERUNS)
+        inherited = inherit_in_queue(earlier.ledger, request, host)
+        if inherited:
+            return inherited
+        if not settings.shard:
+            request = replace(request, reruns=QUEUE_RERUNS)
     else:
-        receipts = [run.receipt for run in history.runs if run.receipt]
-        request = replace(request, reruns=history.ledger.reruns, fresh=history.fresh, receipts=receipts)
+        receipts = [run.receipt for run in earlier.runs if run.receipt]
+        request = replace(request, reruns=earlier.ledger.reruns, fresh=earlier.fresh, receipts=receipts)
     if not settings.publishes_bundles:
         return pipeline.evaluate(request, host)
-    return publish(bundles, request, host) if bundles else _no_bundle(job)
-
-
-def with_approval(result: Result, target: Target, ledger: Ledger) -> Result:
-    """An approval holds for what was approved: those rules with those decisions, or the lack of secrets."""
-    given = ledger.last(Approved)
-    if given is None:
-        return result
-    if result.problem:
-        return result if given.lifted or target.queued else approve(result, given.approval, {})
-    return approve(result, given.approval, given.lifted)
+    if not bundles:
+        return _no_bundle(job)
+    return publish(bundles, request, host)
 
 
 def _check_set_up(job: Job) -> None:
     settings = job.settings
-    if settings.fault:
-        raise ConfigError(settings.fault)
+    if settings.input_errors:
+        raise ConfigError(settings.input_errors)
     if settings.event == "pull_request_target":
         raise ConfigError(
             "Nothing is evaluated under `pull_request_target`, which would hand a fork's code your secrets. "
@@ -87,15 +93,17 @@ def _commits(job: Job, target: Target, bundles: list[Path]) -> Commits:
     settings = job.settings
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Checkout(settings, Path(scratch))
-        if not target.discussed:
+        if not target.own_pull:
             return checkout.of_group(str(target.commit), settings.payload["merge_group"].get("base_sha"))
         if settings.event != "workflow_run":
             pushed = settings.payload.get("action") in (None, "opened", "synchronize")
-            return checkout.of_pull(target.discussed, pushed)
+            return checkout.of_pull(target.own_pull, pushed)
         named = read_without_rows(bundles[0]).evidence.subject.commits
-        claimed = Commits(named["base"], named["head"]) if {"base", "head"} <= named.keys() else None
+        claimed = None
+        if "base" in named and "head" in named:
+            claimed = Commits(named["base"], named["head"])
         policy = Workspace(settings).config.with_name(POLICY_FILE)
-        return checkout.of_bundle(target.discussed, claimed, policy)
+        return checkout.of_bundle(target.own_pull, claimed, policy)
 
 
 def _no_bundle(job: Job) -> Result:

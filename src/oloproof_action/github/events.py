@@ -27,7 +27,7 @@ class Target:
     queued: bool = False
 
     @property
-    def discussed(self) -> Pull | None:
+    def own_pull(self) -> Pull | None:
         """The pull request whose ledger and comment this run writes to."""
         return None if self.queued else self.pull
 

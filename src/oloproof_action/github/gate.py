@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 
-from oloproof_action.errors import Cause
+from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.github.announcement import Announcement, Retargeted
+from oloproof_action.github.earlier_runs import EarlierRuns, recall
+from oloproof_action.github.edits import standing_result
+from oloproof_action.github.evaluation import evaluate
 from oloproof_action.github.events import Target
-from oloproof_action.github.history import History, recall
+from oloproof_action.github.inheritance import inherit_approval
 from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.records import Problem, Result, RunState
@@ -14,34 +17,55 @@ from oloproof_action.runs.stops import problem_of, stopped
 
 
 def run_gate(job: Job, target: Target) -> int:
-    announcement, workspace, history = Announcement(job, target), Workspace(job.settings), History()
+    """Decides the target, reports that, and returns the job's exit code."""
+    workspace = Workspace(job.settings)
+    try:
+        with suppress(ConfigError):  # about a folder: the evaluation meets it again, and reports it
+            standing = standing_result(job, target)
+            if standing:
+                return _repeat(job, workspace, standing)
+        return _evaluate_and_report(job, target, workspace)
+    finally:
+        workspace.hand_back()
+
+
+def _repeat(job: Job, workspace: Workspace, standing: Result) -> int:
+    """Ends as the earlier job did, for the steps and rules that depend on this one, and posts nothing."""
+    job.output.set_outputs(result=workspace.write(standing))
+    _set_outcome(job, standing)
+    job.output.log(f"Only the title or description was edited, so {standing.outcome} stands.")
+    return standing.exit_code
+
+
+def _evaluate_and_report(job: Job, target: Target, workspace: Workspace) -> int:
+    announcement = Announcement(job, target)
+    earlier = EarlierRuns()
     try:
         announcement.start()
-        history = recall(job, target.pull) if target.pull else history
+        if target.pull:
+            earlier = recall(job, target.pull)
         announcement.confirm_base()
         with job.cancellation.interruptible():
-            from oloproof_action.github import evaluation  # heavy, so only once the status is pending
-
-            decided = evaluation.evaluate(job, target, history)
+            decided = evaluate(job, target, earlier)
         announcement.look_again()
         announcement.confirm_base()
         announcement.confirm_name(decided)
-        result = evaluation.with_approval(decided, target, announcement.ledger or history.ledger)
-        result = history.shown_in(result, target)
+        result = inherit_approval(decided, target, announcement.ledger or earlier.ledger)
+        result = earlier.shown_in(result, target)
         report = _render(job, result)
-        job.runner.set_outputs(result=workspace.write(result))
+        job.output.set_outputs(result=workspace.write(result))
     except (Exception, KeyboardInterrupt) as error:
         with suppress(Exception):  # each of these two steps may be the very one that failed
             announcement.look_again()
-        decided = result = history.shown_in(_stopped(error), target)
+        decided = result = earlier.shown_in(_stopped(error), target)
         report = _render(job, result)
         with suppress(Exception):
-            job.runner.set_outputs(result=workspace.write(result))
-    try:
-        announcement.finish(history, decided, result, report)
-        _tell_runner(job, result, report)
-    finally:
-        workspace.hand_back()
+            job.output.set_outputs(result=workspace.write(result))
+    announcement.finish(earlier, decided, result, report)
+    _set_outcome(job, result)
+    job.output.summarise(report)
+    job.output.log(terminal.render(result))
+    _annotate(job, result)
     return result.exit_code
 
 
@@ -55,14 +79,14 @@ def _render(job: Job, result: Result) -> str:
     return markdown.render(result, name=job.settings.name, on_github=True, run_url=job.settings.run_url)
 
 
-def _tell_runner(job: Job, result: Result, report: str) -> None:
-    runner = job.runner
-    runner.set_outputs(decision=result.decision or "", action=result.action, run_state=result.run_state)
-    runner.summarise(report)
-    runner.log(terminal.render(result))
+def _set_outcome(job: Job, result: Result) -> None:
+    job.output.set_outputs(decision=result.decision or "", action=result.action, run_state=result.run_state)
+
+
+def _annotate(job: Job, result: Result) -> None:
     if result.exit_code:
         message = result.problem.message if result.problem else sentences.headline(result)
-        runner.annotate("error", message, title=f"{job.settings.name}: {result.outcome}")
+        job.output.annotate("error", message, title=f"{job.settings.name}: {result.outcome}")
+    level = "error" if result.exit_code == 1 else "warning"
     for note in annotations.annotations(result):
-        level = "error" if result.exit_code == 1 else "warning"
-        runner.annotate(level, note.message, file=note.file, line=note.line, title=note.title)
+        job.output.annotate(level, note.message, file=note.file, line=note.line, title=note.title)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from oloproof_action.github.cancellation import Cancellation
 from oloproof_action.github.client import Client
+from oloproof_action.github.output import JobOutput
 from oloproof_action.github.retries import ApiError
-from oloproof_action.github.runner import Runner
 from oloproof_action.github.settings import Settings
 
 
 @dataclass(frozen=True)
 class Job:
     settings: Settings
-    runner: Runner
+    output: JobOutput
     client: Client
     cancellation: Cancellation
 
@@ -24,4 +24,4 @@ class Job:
         try:
             yield
         except ApiError as error:
-            self.runner.annotate("warning", str(error))
+            self.output.annotate("warning", str(error))

@@ -120,6 +120,16 @@ class Ledger:
     # The check
 
     @property
+    def standing_decision(self) -> Finished | None:
+        """The result that the check rests on, if it is a decision and no run is under way or asked for."""
+        result = self.last_of_a_run
+        if not isinstance(result, Finished) or not result.run.is_decided or self.unserved:
+            return None
+        if self.lines[-1].entry.base != self.base:  # the check shows a result for another base branch
+            return None
+        return result
+
+    @property
     def shown(self) -> tuple[State, str]:
         """What the check says, unless a rerun is awaited. A run that started sets earlier results aside."""
         for entry in reversed(self.current):

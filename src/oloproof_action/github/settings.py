@@ -46,7 +46,7 @@ class Settings:
     main_store: str
     evidence: str
     shard: Shard | None
-    fault: str  # what is wrong with the inputs, if anything
+    input_errors: str  # empty if there are none
 
     @property
     def publishes_bundles(self) -> bool:
@@ -103,7 +103,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         main_store=inputs.main_store,
         evidence=inputs.evidence,
         shard=shard,
-        fault=" ".join(errors),
+        input_errors=" ".join(errors),
     )
 
 

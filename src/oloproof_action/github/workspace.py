@@ -2,12 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from oloproof_action import outputs
 from oloproof_action.errors import ConfigError
+from oloproof_action.evidence.bundle import MANIFEST
 from oloproof_action.github.settings import Settings
+from oloproof_action.host import Host
 from oloproof_action.records import Result
+
+DOWNLOADS = ".oloproof-downloads"  # the example workflows cache it
 
 
 @dataclass(frozen=True)
@@ -23,43 +29,72 @@ class Workspace:
         return self._folder("store", self.settings.store)
 
     @property
+    def main_store(self) -> Path:
+        return self._folder("main_store", self.settings.main_store)
+
+    @property
+    def downloads(self) -> Path:
+        return self.settings.workspace / DOWNLOADS
+
+    @property
     def evidence(self) -> Path:
         return self._folder("evidence", self.settings.evidence)
 
-    def write(self, result: Result) -> str:
-        """Returns the JSON file's path from the workspace, which the container sees under another name."""
-        from oloproof_action import outputs
+    def bundles(self) -> list[Path]:
+        """Returns the bundles that this job is to publish."""
+        folder = self.evidence  # in every mode, so that a bad one is refused before any call is paid for
+        if not self.settings.publishes_bundles:
+            return []
+        return sorted(manifest.parent for manifest in folder.rglob(MANIFEST))
 
+    def write(self, result: Result) -> str:
+        """Writes the JSON result, and the bundle if this job made the evidence.
+
+        Returns the JSON file's path from the workspace, which the container sees under another name.
+        """
         file = self.store / (re.sub(r"[^\w.-]", "_", self.settings.name) + ".result.json")
-        evidence = None if self.settings.publishes_bundles or result.inherited else self.evidence
+        evidence = None
+        if not (self.settings.publishes_bundles or result.inherited):
+            evidence = self.evidence
         outputs.write(result, json=file, evidence=evidence)
         return os.path.relpath(file, self.settings.workspace)
 
     def _folder(self, name: str, value: str) -> Path:
-        """The pull request's files are in the workspace, and a link among them must not steer a write."""
+        """Returns a folder to write in. A link among the pull request's files must not steer a write."""
         root = self.settings.workspace
         folder = Path(os.path.normpath(root / value))
         if folder == root or (folder.exists() and not folder.is_dir()):
             raise ConfigError(f"The input `{name}` must name a folder of its own, which '{value}' is not.")
-        inside = folder.iterdir() if folder.is_dir() else ()
-        if folder.is_relative_to(root) and (folder.resolve() != folder or any(map(Path.is_symlink, inside))):
+        if folder.is_relative_to(root) and _involves_link(folder):
             raise ConfigError(f"The `{name}` folder, {value}, is or holds a symbolic link. Remove the link.")
         return folder
 
     def hand_back(self) -> None:
-        """Gives the workspace's owner whatever root made in it, so that the runner can clean up."""
-        root = self.settings.workspace
-        if os.geteuid() != 0 or (owner := root.stat()).st_uid == 0:
+        """Gives the workspace's owner what we made in it, so that the runner can cache it and clean up."""
+        settings = self.settings
+        root = settings.workspace
+        if os.geteuid() != 0 or root.stat().st_uid == 0:
             return
+        owner = root.stat()
+        makers = (0, Host(settings.environ).sandbox_user)
         fetched_into = [str(parent / ".git") for parent in self.config.parents]
-        for name in (self.settings.store, self.settings.evidence, *fetched_into):
-            folder = Path(os.path.normpath(root / name))
-            if root not in folder.parents or folder.resolve() != folder or not folder.exists():
-                continue
-            paths = [folder, *(parent for parent in folder.parents if root in parent.parents)]
-            paths += [
-                Path(top, entry) for top, folders, files in os.walk(folder) for entry in folders + files
-            ]
-            for path in paths:
-                if path.lstat().st_uid == 0:
+        for name in (settings.store, settings.main_store, settings.evidence, DOWNLOADS, *fetched_into):
+            for path in _leading_to_and_below(Path(os.path.normpath(root / name)), root):
+                if path.lstat().st_uid in makers:
                     os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def _involves_link(folder: Path) -> bool:
+    if folder.resolve() != folder:
+        return True
+    return folder.is_dir() and any(path.is_symlink() for path in folder.iterdir())
+
+
+def _leading_to_and_below(folder: Path, root: Path) -> Iterator[Path]:
+    """Yields a folder inside `root`, the folders between them, and all that it holds. No link is followed."""
+    if root not in folder.parents or folder.resolve() != folder or not folder.exists():
+        return
+    yield folder
+    yield from (parent for parent in folder.parents if root in parent.parents)
+    for top, folders, files in os.walk(folder):
+        yield from (Path(top, name) for name in folders + files)

@@ -9,7 +9,7 @@ from oloproof_action.report.changes import changes, union
 from oloproof_action.report.holdout import conceal
 from oloproof_action.wording import printable, safe_to_log
 
-MOST = 50  # what GitHub takes in one request, and shows for one job
+MOST = 9  # a step keeps 10 annotations of a level, and the outcome takes one
 
 
 @dataclass(frozen=True)
