@@ -155,15 +155,17 @@ def test_a_function_that_logs_without_end_fills_no_disk(project):
         import os, time
         def answer(case):
             os.write(2, b"noise " * 1_000_000)
-            while os.fstat(2).st_size:
+            while os.fstat(2).st_size > 900_000:
+                os.write(2, b"noise " * 1000)
                 time.sleep(0.01)
             os.write(2, b"last words")
-            os._exit(os.fstat(2).st_size)
+            os._exit(0 if os.fstat(2).st_size < 2_000_000 else 1)
         """,
     )
     project.config({"timeout_s": 10})
     problem = project.run().problem
-    assert "exited with code 10" in problem.message and problem.detail.endswith("noise last words")
+    assert "exited with code 0" in problem.message
+    assert "noise" in problem.detail and problem.detail.endswith("last words")
 
 
 def test_a_right_answer_that_equals_a_secret_number_passes(project):

@@ -14,7 +14,8 @@ _TRIM_EVERY_S = 0.02
 class Log:
     """A temporary file that is cut back as it grows, so that endless logging cannot fill the disk.
 
-    A pipe would not do: a database that `prepare` leaves running would die once we closed our end.
+    What is written during a cut is lost. A pipe would lose nothing, but a database that `prepare` leaves
+    running would die once we closed our end.
     """
 
     def __init__(self, folder: Path) -> None:
