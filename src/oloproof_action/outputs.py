@@ -10,6 +10,7 @@ from oloproof_action.records import Result
 from oloproof_action.report import html as html_report
 from oloproof_action.report import json as json_report
 from oloproof_action.report import markdown as markdown_report
+from oloproof_action.report.holdout import conceal
 
 _RENDERERS: tuple[Callable[..., str], ...] = (json_report.render, markdown_report.render, html_report.render)
 
@@ -23,11 +24,12 @@ def write(
     reveal_holdout: bool = False,
 ) -> None:
     """Writes each report that has a path. An evidence folder gets all three."""
+    shown = conceal(result, reveal_holdout)
     files = (json, markdown, html)
     reports = {}
     for name, file, render in zip(bundle.REPORTS, files, _RENDERERS, strict=True):
         if file or evidence:
-            reports[name] = render(result, reveal_holdout=reveal_holdout)
+            reports[name] = render(shown, reveal_holdout=reveal_holdout)
     if evidence:
         with _writing():
             bundle.write(result, evidence, reports)

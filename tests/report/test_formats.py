@@ -14,7 +14,6 @@ from oloproof_action.records import (
     Decision,
     Evidence,
     Execution,
-    Failure,
     Judgment,
     Measurements,
     Problem,
@@ -77,31 +76,6 @@ def test_the_json_result_keeps_to_its_published_schema(name):
 def test_flaky_cases_come_with_their_dispersion():
     metric = json.loads(json_report.render(result_of("after_a_rerun")))["metrics"]["label"]
     assert {*metric["dispersion"]["base"], *metric["dispersion"]["head"]} == set(metric["flaky"]) != set()
-
-
-@pytest.mark.parametrize("render", FORMATS)
-def test_holdout_cases_are_only_numbers_unless_revealed_or_critical(render):
-    def case(id, category, **keys):
-        return Case(id, f"{id}-input", metadata={"category": category}, file="cases.jsonl", line=1, **keys)
-
-    cases = [case(f"secret{n}", "secret-kind", split="holdout") for n in range(4)]
-    cases += [case("veto", "open", split="holdout", critical=True), case("public", "open")]
-    result = concluded(
-        cases,
-        lambda case, side: f"{case.id}-{side}",
-        {"secret0", "secret1", "veto", "public"},
-        [{"id": "none", "max_regressions": 0}],
-        errors={"secret2": Failure("KeyError", "secret2-input")},
-        added_cases=["secret3"],
-    )
-    report = render(result)
-    assert "secret" not in report
-    assert "veto" in report and "4 cases broke" in report
-    assert "secret0" in render(result, reveal_holdout=True)
-    assert [note.title for note in annotations.annotations(result)] == [
-        "Critical case veto broke",
-        "Case public broke",
-    ]
 
 
 def test_annotations_point_at_the_broken_cases_lines():

@@ -12,6 +12,7 @@ from oloproof_action.diagnose import chance
 from oloproof_action.diagnose.outcomes import Event, Outcomes
 from oloproof_action.diagnose.stages import ANSWER, first_differences
 from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject
+from oloproof_action.records.holdout import visible_values
 from oloproof_action.suite.policy import Policy
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
@@ -57,17 +58,15 @@ def diagnose(
 
 
 def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str], set[str]]:
-    """Cases by key and value. A value that only holdout cases have is theirs to keep."""
+    """Cases by key and value, for each slice that may be shown and is not the whole suite."""
     members = defaultdict(set)
-    public = set()
     for key in dict.fromkeys([*subject.slices, "policy_version"]):
+        visible = visible_values(measurements.cases, key)
         for case in measurements.cases:
-            if (value := case.slice_value(key)) is not None:
+            value = case.slice_value(key)
+            if value in visible:
                 members[key, value].add(case.id)
-                if case.split != "holdout":
-                    public.add((key, value))
-    everyone = len(measurements.cases)
-    return {name: cases for name, cases in members.items() if name in public and len(cases) < everyone}
+    return {name: ids for name, ids in members.items() if len(ids) < len(measurements.cases)}
 
 
 def _by_slice(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.records import CATEGORY, Case
+from oloproof_action.records.holdout import is_hidden, visible_values
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import Json
 
@@ -33,10 +34,7 @@ class Review:
 
 
 def review(suite: Suite) -> Review:
-    cases = suite.cases
-    categories = [case.slice_value(CATEGORY) for case in cases]
-    public = {name for name, case in zip(categories, cases, strict=True) if case.split != "holdout"}
-    shown = ("(none)" if name is None else name if name in public else "(holdout)" for name in categories)
+    cases = suite.policy.critical.marked(suite.cases)
     lacking = {field: [case for case in cases if not getattr(case, field)] for field in _PROVENANCE}
     by_input = defaultdict(list)
     for case in cases:
@@ -45,13 +43,27 @@ def review(suite: Suite) -> Review:
     return Review(
         cases=len(cases),
         groups=len(set(group_labels(cases))),
-        critical=sum(case.critical for case in suite.policy.critical.marked(cases)),
+        critical=sum(case.critical for case in cases),
         dev=sum(case.split == "dev" for case in cases),
         holdout=sum(case.split == "holdout" for case in cases),
-        categories=dict(Counter(shown).most_common()),
-        lacking={field: _listed(found) for field, found in lacking.items() if found},
+        categories=_categories(cases),
+        lacking={field: _listed(without) for field, without in lacking.items() if without},
         contradictions=[_listed(alike) for alike in by_input.values() if len(alike) > 1 and _disagree(alike)],
     )
+
+
+def _categories(cases: Sequence[Case]) -> dict[str, int]:
+    visible = visible_values(cases, CATEGORY)
+    sizes: Counter[str] = Counter()
+    for case in cases:
+        category = case.slice_value(CATEGORY)
+        if category is None:
+            sizes["(none)"] += 1
+        elif category in visible:
+            sizes[category] += 1
+        else:
+            sizes["(holdout)"] += 1
+    return dict(sizes.most_common())
 
 
 def _disagree(cases: Sequence[Case]) -> bool:
@@ -65,5 +77,5 @@ def _disagree(cases: Sequence[Case]) -> bool:
 
 
 def _listed(cases: Sequence[Case]) -> Listed:
-    ids = [case.id for case in cases if case.split != "holdout"]
+    ids = [case.id for case in cases if not is_hidden(case)]
     return Listed(ids, len(cases) - len(ids))

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from oloproof_action.records.case import Case
+from oloproof_action.records.holdout import is_hidden
 from oloproof_action.values import Json
 
 Side = Literal["base", "head"]
@@ -47,7 +48,7 @@ class Failure:
     @staticmethod
     def example(failed: Sequence[tuple[Case, "Failure"]]) -> "Failure":
         """Return a failure that may be shown. Of a holdout case's, only the kind may."""
-        visible = (failure for case, failure in failed if case.split != "holdout")
+        visible = (failure for case, failure in failed if not is_hidden(case))
         return next(visible, Failure(failed[0][1].kind))
 
 

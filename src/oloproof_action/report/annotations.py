@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from oloproof_action.records import Result
 from oloproof_action.report import cases
 from oloproof_action.report.blocks import clip
-from oloproof_action.report.changes import changes, union
+from oloproof_action.report.changes import case_changes, union
 from oloproof_action.report.holdout import conceal
 from oloproof_action.wording import printable, safe_to_log
 
@@ -22,14 +22,14 @@ class Annotation:
 
 def annotations(result: Result) -> list[Annotation]:
     """Critical cases first. The text is plain: whoever puts it in a workflow command must encode it."""
-    result, hidden = conceal(result, reveal=False)
-    found = changes(result)
-    troubled = found.broken if found.compared else found.failing
-    critical = set(found.critical)
-    located = {case.id for case in result.evidence.measurements.cases if case.file and case.line} - hidden
+    result = conceal(result)
+    changes = case_changes(result)
+    troubled = changes.troubled
+    critical = set(changes.critical)
+    located = {case.id for case in result.evidence.measurements.cases if case.file and case.line}
     ids = [id for id in union([filter(critical.__contains__, troubled), troubled]) if id in located][:MOST]
     views = cases.views(result, ids)
-    verb = "failed" if not found.compared else "broke" if found.pass_fail else "scored worse"
+    verb = "failed" if not changes.compared else "broke" if changes.pass_fail else "scored worse"
     notes = []
     for case in (views[id].case for id in ids):
         title = f"{'Critical case' if case.id in critical else 'Case'} {clip(case.id, 100)} {verb}"

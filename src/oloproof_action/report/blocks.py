@@ -3,8 +3,10 @@
 Every string is plain text, which each format escapes in its own way.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from oloproof_action.report.holdout import count_stand_ins, named
 
 
 class Code(str):
@@ -41,9 +43,8 @@ class Names:
     holdout: int = 0
 
     @classmethod
-    def of(cls, label: str, ids: Sequence[str], hidden: Set[str]) -> "Names":
-        shown = [id for id in ids if id not in hidden]
-        return cls([label], shown, len(ids) - len(shown))
+    def of_cases(cls, label: str, ids: Sequence[str]) -> "Names":
+        return cls([label], named(ids), count_stand_ins(ids))
 
     def remainder(self, shown: int) -> list[str]:
         """Counts of what is not named, to end a list of the first `shown` names."""
@@ -59,6 +60,10 @@ class Names:
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Line]]
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Sequence[Line]]) -> "Table":
+        return cls(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,26 @@
 """Which cases changed, over all criteria together."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import chain
 
 from oloproof_action.records import CRITICAL_CASES, Metric, Result
 
 
+class CaseOutcome(StrEnum):
+    """What happened to a case under one criterion, from the most urgent to the least."""
+
+    BROKE = "broke"
+    MISSING = "missing"
+    FIXED = "fixed"
+    FAILING = "failing"
+    FLAKY = "flaky"
+
+
 @dataclass(frozen=True)
-class Changes:
+class CaseChanges:
     """Case ids. `broken`, `fixed` and `failing` speak only of criteria that can block."""
 
     deciding: Sequence[Metric]
@@ -25,46 +37,67 @@ class Changes:
     def pass_fail(self) -> bool:
         return all(metric.unit == "rate" for metric in self.deciding)
 
+    @property
+    def troubled(self) -> Sequence[str]:
+        """The cases that broke or, without a base to compare with, those that fail."""
+        return self.broken if self.compared else self.failing
+
 
 def union(lists: Iterable[Iterable[str]]) -> list[str]:
+    """Each id once, in the order of its first appearance."""
     return list(dict.fromkeys(chain.from_iterable(lists)))
 
 
-def outcomes(result: Result) -> dict[tuple[str, str], list[str]]:
-    """What happened to a case under a criterion, by case id and criterion."""
-    found: dict[tuple[str, str], list[str]] = {}
-    for m in result.metrics.values():
+def case_outcomes(result: Result) -> dict[tuple[str, str], list[CaseOutcome]]:
+    """What happened to each case under each criterion, most urgent first, by case id and criterion."""
+    outcomes = defaultdict(list)
+    for name, metric in result.metrics.items():
         lists = {
-            "broke": m.regressed,
-            "fixed": m.fixed,
-            "failing": m.failing,
-            "flaky": m.flaky,
-            "missing": m.missing,
+            CaseOutcome.BROKE: metric.regressed,
+            CaseOutcome.MISSING: metric.missing,
+            CaseOutcome.FIXED: metric.fixed,
+            CaseOutcome.FAILING: metric.failing,
+            CaseOutcome.FLAKY: metric.flaky,
         }
         for outcome, ids in lists.items():
             for id in ids:
-                found.setdefault((id, m.name), []).append(outcome)
-    return found
+                outcomes[id, name].append(outcome)
+    return dict(outcomes)
 
 
-def changes(result: Result) -> Changes:
-    named = {rule.metric.name for rule in result.rules if rule.metric}
-    named.update(*(c.parts for c in result.evidence.measurements.criteria if c.name in named))
-    quality = [metric for metric in result.metrics.values() if metric.graded]
-    deciding = [metric for metric in quality if metric.name in named] or quality
+def deciding_metrics(result: Result) -> list[Metric]:
+    """The graded metrics that can block, or all of them where no rule names any."""
+    ruled = _ruled(result)
+    graded = [metric for metric in result.metrics.values() if metric.graded]
+    return [metric for metric in graded if metric.name in ruled] or graded
+
+
+def case_changes(result: Result) -> CaseChanges:
+    graded = [metric for metric in result.metrics.values() if metric.graded]
+    deciding, ruled = deciding_metrics(result), _ruled(result)
     broken = union(metric.regressed for metric in deciding)
     failing = union(metric.failing for metric in deciding)
-    missing = union(metric.missing for metric in quality)
+    missing = union(metric.missing for metric in graded)
     critical = {case.id for case in result.evidence.measurements.cases if case.critical}
     vetoes = [rule.cases for rule in result.rules if rule.id == CRITICAL_CASES]
-    return Changes(
+    troubled_critical = [id for id in chain(broken, failing, missing) if id in critical]
+    return CaseChanges(
         deciding=deciding,
-        advisory=[metric for metric in result.metrics.values() if metric.name not in named],
-        compared=any(metric.base for metric in quality),
+        advisory=[metric for metric in result.metrics.values() if metric.name not in ruled],
+        compared=any(metric.base for metric in graded),
         broken=broken,
         fixed=union(metric.fixed for metric in deciding),
         failing=failing,
-        flaky=union(metric.flaky for metric in quality),
+        flaky=union(metric.flaky for metric in graded),
         missing=missing,
-        critical=union([*vetoes, filter(critical.__contains__, chain(broken, failing, missing))]),
+        critical=union([*vetoes, troubled_critical]),
     )
+
+
+def _ruled(result: Result) -> set[str]:
+    """The names of the metrics that a rule reads, directly or as part of another."""
+    names = {rule.metric.name for rule in result.rules if rule.metric}
+    for criterion in result.evidence.measurements.criteria:
+        if criterion.name in names:
+            names.update(criterion.parts)
+    return names

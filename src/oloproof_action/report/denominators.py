@@ -1,59 +1,73 @@
 """What each figure is out of, and why cases are missing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 
-from oloproof_action.records import Result
+from oloproof_action.records import Metric, Result, Side, Summary
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Table
-from oloproof_action.report.changes import Changes
+from oloproof_action.report.changes import CaseChanges
+from oloproof_action.report.holdout import count_stand_ins
 from oloproof_action.report.numbers import level, scale_of
 from oloproof_action.wording import count
 
+_BOUNDED = "A missing case is not dropped or failed: intervals cover its best and worst outcome."
 
-def denominators(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:
-    rows: list[list[Line]] = []
-    for metric in result.metrics.values():
-        for side, summary in (("base", metric.base), ("head", metric.head)):
-            if summary:
-                sizes = (summary.total, summary.eligible, summary.observed, summary.missing)
-                value = scale_of(metric).interval(summary)
-                rows.append([[Code(metric.name), f" {side}"], *([f"{n:,}"] for n in sizes), [value]])
-    if not rows:
+
+def denominators(result: Result, changes: CaseChanges) -> Iterator[Block]:
+    if not result.metrics:
         return
+    rows = []
+    for metric in result.metrics.values():
+        if metric.base:
+            rows.append(_row(metric, "base", metric.base))
+        rows.append(_row(metric, "head", metric.head))
     value = f"Value ({level(result.confidence)} interval)"
     yield Table(["Metric", "Total", "Eligible", "Observed", "Missing", value], rows)
-    if found.missing:
-        yield Paragraph(
-            ["A missing case is not dropped or failed: intervals cover its best and worst outcome."]
-        )
-        yield Bullets(list(_causes(result, hidden)))
-        yield Names.of("Missing:", found.missing, hidden)
-    if notes := list(_weights(result, found, hidden)):
-        yield Paragraph([" ".join(notes)])
+    if changes.missing:
+        yield Paragraph([_BOUNDED])
+        yield Bullets(list(_causes(result)))
+        yield Names.of_cases("Missing:", changes.missing)
+    notes = " ".join(_weights(result, changes))
+    if notes:
+        yield Paragraph([notes])
 
 
-def _causes(result: Result, hidden: Set[str]) -> Iterator[Line]:
-    messages: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+def not_shown(holdout: int) -> str:
+    return f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."
+
+
+def _row(metric: Metric, side: Side, summary: Summary) -> list[Line]:
+    sizes = [[f"{size:,}"] for size in (summary.total, summary.eligible, summary.observed, summary.missing)]
+    return [[Code(metric.name), f" {side}"], *sizes, [scale_of(metric).interval(summary)]]
+
+
+def _causes(result: Result) -> Iterator[Line]:
+    """A line for each kind of error on each side, the commonest first."""
+    messages: dict[tuple[Side, str], dict[str, str]] = defaultdict(dict)
     for judgment in result.evidence.measurements.judgments:
         if judgment.failure:
             messages[judgment.side, judgment.failure.kind][judgment.case_id] = judgment.failure.message
     for (side, kind), by_case in sorted(messages.items(), key=lambda item: -len(item[1])):
-        # An error's message often quotes the input, so a holdout case's stays out.
-        example = next((message for id, message in by_case.items() if message and id not in hidden), None)
         line = [Code(kind), f" on the {side}: {count(len(by_case), 'case')}"]
-        yield [*line, ", as in ", Code(example)] if example else line
+        example = next(filter(None, by_case.values()), None)
+        if example:
+            line += [", as in ", Code(example)]
+        yield line
 
 
-def _weights(result: Result, found: Changes, hidden: Set[str]) -> Iterator[str]:
+def _weights(result: Result, changes: CaseChanges) -> Iterator[str]:
+    """A sentence for each way in which cases do not simply count once."""
     measurements = result.evidence.measurements
-    if grouped := next(
-        (metric for metric in found.deciding if 0 < metric.groups < metric.head.eligible), None
-    ):
-        groups = count(grouped.groups, "group")
-        yield f"The {grouped.head.eligible:,} cases form {groups}, and each group weighs the same."
-    if dev := sum(case.split == "dev" for case in measurements.cases):
+    grouped = [metric for metric in changes.deciding if 0 < metric.groups < metric.head.eligible]
+    if grouped:
+        groups = count(grouped[0].groups, "group")
+        yield f"The {grouped[0].head.eligible:,} cases form {groups}, and each group weighs the same."
+    dev = sum(not case.enters_intervals for case in measurements.cases)
+    if dev:
         yield f"{count(dev, 'dev case is', 'dev cases are')} shown but not counted in any interval."
-    if hidden:
-        yield f"{count(len(hidden), 'holdout case is', 'holdout cases are')} counted but not shown."
-    if (repeats := max(measurements.looks, default=1)) > 1:
+    holdout = count_stand_ins(case.id for case in measurements.cases)
+    if holdout:
+        yield not_shown(holdout)
+    repeats = max(measurements.looks, default=1)
+    if repeats > 1:
         yield f"Each case counts once, as the mean of its {repeats} repeats."

@@ -1,23 +1,183 @@
-"""Holdout cases appear only as numbers, so that nobody tunes to them."""
+"""Takes holdout cases out of a result before any report sees it, so that nobody tunes to them.
 
-from collections.abc import Set
-from dataclasses import replace
+Each becomes a stand-in that keeps only its numbers. Counts therefore stay right, and a report that forgot
+about holdout cases would still have nothing to leak.
+"""
 
-from oloproof_action.records import CRITICAL_CASES, Decided, Result
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from oloproof_action.records import (
+    CRITICAL_CASES,
+    Case,
+    Decided,
+    Evidence,
+    Execution,
+    Failure,
+    Judgment,
+    Metric,
+    Result,
+    Scope,
+    Verdict,
+)
+from oloproof_action.records.holdout import is_hidden, visible_values
 
 
-def conceal(result: Result, reveal: bool) -> tuple[Result, Set[str]]:
-    """The result without the slices that only holdout cases are in, and the ids that no report may list."""
+class StandIn(str):
+    """The id of a stand-in. Reports count these, and list the others."""
+
+
+StandIns = Mapping[str, StandIn]  # by the real id
+
+_ID_LISTS = [field.name for field in fields(Metric) if field.type == Sequence[str]]
+
+
+def named(ids: Iterable[str]) -> list[str]:
+    """The ids that a report lists."""
+    return [id for id in ids if not isinstance(id, StandIn)]
+
+
+def count_stand_ins(ids: Iterable[str]) -> int:
+    return sum(isinstance(id, StandIn) for id in ids)
+
+
+def conceal(result: Result, reveal: bool = False) -> Result:
+    """Returns the result as reports may show it. To conceal it a second time changes nothing."""
     cases = result.evidence.measurements.cases
-    hidden = {case.id for case in cases if case.split == "holdout" and not case.critical}
-    hidden.difference_update(*(rule.cases for rule in result.rules if rule.id == CRITICAL_CASES))
+    # The policy of either side can make a case critical, and a veto must name its case.
+    vetoes = {id for rule in result.rules if rule.id == CRITICAL_CASES for id in rule.cases}
+    hidden = named(case.id for case in cases if is_hidden(case) and case.id not in vetoes)
     if reveal or not hidden:
-        return result, frozenset()
-    keys = {row.key for row in result.slices}
-    public = {(key, case.slice_value(key)) for key in keys for case in cases if case.id not in hidden}
-    if isinstance(result.ending, Decided):
-        overview = replace(
-            result.overview, slices=[row for row in result.slices if (row.key, row.value) in public]
+        return result
+    stand_ins = {id: StandIn(f"(holdout case {number})") for number, id in enumerate(hidden, 1)}
+    ending = result.ending
+    if isinstance(ending, Decided):
+        ending = _decided(ending, cases, stand_ins)
+    return replace(result, evidence=_evidence(result.evidence, stand_ins), ending=ending)
+
+
+def _evidence(evidence: Evidence, stand_ins: StandIns) -> Evidence:
+    measurements = replace(
+        evidence.measurements,
+        cases=[_case(each, stand_ins) for each in evidence.measurements.cases],
+        executions=[_execution(each, stand_ins) for each in evidence.measurements.executions],
+        judgments=[_judgment(each, stand_ins) for each in evidence.measurements.judgments],
+    )
+    added = _ids(evidence.suite_changes.added_cases, stand_ins)
+    suite_changes = replace(evidence.suite_changes, added_cases=added)
+    return replace(evidence, measurements=measurements, suite_changes=suite_changes)
+
+
+# A stand-in's records are built anew, so that a field that is added to them later is hidden too.
+
+
+def _case(case: Case, stand_ins: StandIns) -> Case:
+    if case.id not in stand_ins:
+        return case
+    return Case(stand_ins[case.id], split="holdout")
+
+
+def _execution(execution: Execution, stand_ins: StandIns) -> Execution:
+    if execution.case_id not in stand_ins:
+        return execution
+    return Execution(
+        execution.side,
+        stand_ins[execution.case_id],
+        execution.repeat,
+        failure=_kind_only(execution.failure),
+        latency_ms=execution.latency_ms,
+        input_tokens=execution.input_tokens,
+        output_tokens=execution.output_tokens,
+        cost_usd=execution.cost_usd,
+        created_at=execution.created_at,
+        reused=execution.reused,
+        failed_attempts=execution.failed_attempts,
+        purpose=execution.purpose,
+    )
+
+
+def _judgment(judgment: Judgment, stand_ins: StandIns) -> Judgment:
+    if judgment.case_id not in stand_ins:
+        return judgment
+    return Judgment(
+        judgment.side,
+        stand_ins[judgment.case_id],
+        judgment.repeat,
+        judgment.criterion,
+        judgment.score,
+        _kind_only(judgment.failure),
+        purpose=judgment.purpose,
+    )
+
+
+def _kind_only(failure: Failure | None) -> Failure | None:
+    """The failure without its message, which often quotes the input."""
+    return None if failure is None else Failure(failure.kind)
+
+
+def _decided(decided: Decided, cases: Sequence[Case], stand_ins: StandIns) -> Decided:
+    overview = decided.overview
+    keys = {row.key for row in overview.slices}
+    keys.update(key for rule in decided.rules for key, _ in rule.scope.slices)
+    visible = {key: visible_values(cases, key) for key in keys}
+    metrics = {name: _metric(metric, stand_ins) for name, metric in overview.metrics.items()}
+    slices = [
+        replace(row, metric=_metric(row.metric, stand_ins))
+        for row in overview.slices
+        if row.value in visible[row.key]
+    ]
+    rules = [_rule(rule, stand_ins) for rule in decided.rules]
+    overview = replace(overview, metrics=metrics, slices=slices)
+    return replace(decided, rules=_without_hidden_slices(rules, visible), overview=overview)
+
+
+def _metric(metric: Metric, stand_ins: StandIns) -> Metric:
+    lists: dict[str, Any] = {name: _ids(getattr(metric, name), stand_ins) for name in _ID_LISTS}
+    dispersion = {}
+    for side, spreads in metric.dispersion.items():
+        dispersion[side] = {id: spread for id, spread in spreads.items() if id not in stand_ins}
+    return replace(metric, dispersion=dispersion, **lists)
+
+
+def _rule(rule: Verdict, stand_ins: StandIns) -> Verdict:
+    metric = None if rule.metric is None else _metric(rule.metric, stand_ins)
+    return replace(rule, metric=metric, cases=_ids(rule.cases, stand_ins))
+
+
+def _ids(ids: Sequence[str], stand_ins: StandIns) -> list[str]:
+    return [stand_ins.get(id, id) for id in ids]
+
+
+def _without_hidden_slices(rules: Sequence[Verdict], visible: Mapping[str, set[str]]) -> list[Verdict]:
+    """Renames each `per` rule that takes its name from a slice of holdout cases alone."""
+    renamed = list(rules)
+    aliases: dict[str, str] = {}
+    for index, rule in enumerate(rules):
+        if not rule.scope.slices:
+            continue
+        *written, (key, value) = rule.scope.slices
+        if value in visible[key] or not rule.id.endswith(f"/{value}"):
+            continue
+        alias = f"(holdout slice {len(aliases) + 1})"
+        aliases[rule.id] = rule.id.removesuffix(value) + alias
+        renamed[index] = replace(
+            rule,
+            id=aliases[rule.id],
+            scope=Scope((*written, (key, alias))),
+            explanation=rule.explanation.replace(f"={value}", f"={alias}"),
+            remedy=rule.remedy.replace(f"={value}", f"={alias}"),
         )
-        result = replace(result, ending=replace(result.ending, overview=overview))
-    return result, hidden
+    return [rule if rule.metric else _with_aliases(rule, aliases) for rule in renamed]
+
+
+def _with_aliases(built_in: Verdict, aliases: Mapping[str, str]) -> Verdict:
+    """A built-in rule may name other rules in its words."""
+
+    def reworded(text: str) -> str:
+        for id, alias in aliases.items():
+            text = text.replace(id, alias)
+        return text
+
+    items = [reworded(item) for item in built_in.items]
+    return replace(built_in, explanation=reworded(built_in.explanation), items=items)

@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -12,8 +12,8 @@ from string import Template
 from oloproof_action.records import Result
 from oloproof_action.report import blocks, cases, diffs, plots
 from oloproof_action.report.blocks import Block, Line, Plot, clip
-from oloproof_action.report.changes import changes, outcomes
-from oloproof_action.report.holdout import conceal
+from oloproof_action.report.changes import case_changes, case_outcomes
+from oloproof_action.report.holdout import conceal, count_stand_ins, named
 from oloproof_action.report.outline import outline
 from oloproof_action.values import Json, as_text
 from oloproof_action.version import REPORT_MARK, VERSION
@@ -25,12 +25,13 @@ _MOST_PLOTS = 50
 
 
 def render(result: Result, reveal_holdout: bool = False) -> str:
-    report = outline(result, on_github=False, reveal_holdout=reveal_holdout, cards=0, whole=True)
+    result = conceal(result, reveal_holdout)
+    report = outline(result, on_github=False, cards=0, whole=True)
     template, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8")
         for kind in ("html", "css", "js")
     )
-    data = json.dumps(_cases(*conceal(result, reveal_holdout)), ensure_ascii=False, separators=(",", ":"))
+    data = json.dumps(_cases(result), ensure_ascii=False, separators=(",", ":"))
     return Template(template).substitute(
         mark=REPORT_MARK,
         version=VERSION,
@@ -54,13 +55,20 @@ def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
-def _cases(result: Result, hidden: Set[str]) -> Json:
+def _cases(result: Result) -> Json:
     """What page.js shows, most urgent first. It sets every string as text, never as markup."""
-    found = changes(result)
+    changes = case_changes(result)
     everyone = [case.id for case in result.evidence.measurements.cases]
-    views = cases.views(result, (id for id in everyone if id not in hidden) if result.metrics else ())
-    urgent = (*found.critical, *found.broken, *found.missing, *found.failing, *found.fixed, *everyone)
-    happened, added = outcomes(result), set(result.evidence.suite_changes.added_cases)
+    views = cases.views(result, named(everyone) if result.metrics else ())
+    urgent = (
+        *changes.critical,
+        *changes.broken,
+        *changes.missing,
+        *changes.failing,
+        *changes.fixed,
+        *everyone,
+    )
+    happened, added = case_outcomes(result), set(result.evidence.suite_changes.added_cases)
 
     def row(view: cases.CaseView) -> Json:
         case = view.case
@@ -86,7 +94,10 @@ def _cases(result: Result, hidden: Set[str]) -> Json:
             ],
         }
 
-    return {"holdout": len(hidden), "cases": [row(views[id]) for id in dict.fromkeys(urgent) if id in views]}
+    return {
+        "holdout": count_stand_ins(everyone),
+        "cases": [row(views[id]) for id in dict.fromkeys(urgent) if id in views],
+    }
 
 
 def _plain(text: str) -> str:

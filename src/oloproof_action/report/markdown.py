@@ -8,6 +8,7 @@ from oloproof_action.records import Approval, Result
 from oloproof_action.report import blocks, diffs, plots, sentences
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.escaping import code, fenced, opening, prose, text
+from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
 from oloproof_action.version import REPORT_MARK, VERSION
 
@@ -43,7 +44,8 @@ def render(
     limit: int = 60_000,
 ) -> str:
     """Returns the comment in at most `limit` bytes. The marker and the decision stay whatever the limit."""
-    report = outline(result, on_github=on_github, reveal_holdout=reveal_holdout, cards=_LIMITS[0].cards)
+    result = conceal(result, reveal_holdout)
+    report = outline(result, on_github=on_github, cards=_LIMITS[0].cards)
     heading = _heading(report, name)
     for body in _ever_shorter_bodies(report, sentences.headline(result)):
         comment = "\n\n".join([heading, *body, _footer(run_url)]) + "\n"

@@ -32,6 +32,9 @@ class Scale:
             return ">99.9%"
         return shown
 
+    def side(self, summary: Summary | None) -> str:
+        return self.value(summary.estimate if summary else None)
+
     def interval(self, interval: Interval | Summary | None) -> str:
         if interval is None:
             return NOTHING

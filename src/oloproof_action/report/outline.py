@@ -3,55 +3,98 @@
 from collections.abc import Iterator, Sequence
 
 from oloproof_action.explain.steps import by_urgency, next_step
-from oloproof_action.records import Action, Decision, FinishedShard, Problem, Result, Verdict
+from oloproof_action.records import (
+    BUILT_IN,
+    Action,
+    Decided,
+    Decision,
+    FinishedShard,
+    Problem,
+    Result,
+    Verdict,
+)
 from oloproof_action.report import blocks, rules, sentences
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
-from oloproof_action.report.changes import changes
-from oloproof_action.report.holdout import conceal
+from oloproof_action.report.changes import CaseChanges, case_changes
 from oloproof_action.report.sections import factor_line, sections
 
 # What fits the first screen. The rest goes into a section of its own.
-_RULES, _EXPLAINED, _ITEMS = 8, 4, 6
+_MOST_RULES = 8
+_MOST_EXPLAINED = 4
+_MOST_ITEMS = 6
 _IN_FULL = "Rules in full"
+_NO_VERDICT = " This is no verdict on the change."
 
 
-def outline(
-    result: Result, *, on_github: bool, reveal_holdout: bool, cards: int, whole: bool = False
-) -> blocks.Report:
-    """Unless the `whole` report is wanted, a PASS leaves out what only an investigation needs."""
-    result, hidden = conceal(result, reveal_holdout)
-    brief = result.decision is Decision.PASS and not whole
-    screen: list[Block] = [Paragraph(sentences.approval(result.approval))] if result.approval else []
-    folded = list(sections(result, hidden, cards, brief))
-    ranked = by_urgency(result)
-    listed = [rule for rule in ranked if rule.kind != "built_in" or rule.decision is not Decision.PASS]
-    noted = [rule for rule in ranked if rule.decision is not Decision.PASS or rule.items]
-    if result.problem:
-        screen.append(Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."]))
-        screen += _message(result.problem)
-    elif isinstance(result.ending, FinishedShard):
-        screen.append(Paragraph([Strong(sentences.headline(result)), " This is no verdict on the change."]))
-        screen.append(Paragraph([result.ending.message]))
-    elif result.evidence.subject.nothing_changed or result.inherited:
-        screen.append(Paragraph([Strong(sentences.headline(result))]))
-        if files := result.evidence.subject.other_changed_files:
-            screen.append(Names(["Changed, but outside `system.paths`:"], files))
-    else:
-        screen += _decision(result, listed, noted[:_EXPLAINED], whole)
-        if listed[_RULES:] or noted[_EXPLAINED:] or any(rule.items[_ITEMS:] for rule in noted):
-            screen.append(Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."]))
-            folded.insert(
-                0, Section(_IN_FULL, [rules.table(result, listed), *_explained(result, noted, None)])
-            )
-    if steps := next_step(result, on_github):
+def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False) -> blocks.Report:
+    """Returns the blocks of a concealed result, with up to `cards` cards in a section.
+
+    Unless the `whole` report is wanted, it leaves out what only an investigation needs.
+    """
+    changes = case_changes(result)
+    screen: list[Block] = []
+    if result.approval:
+        screen.append(Paragraph(sentences.approval(result.approval)))
+    screen.append(Paragraph(_opening(result)))
+    screen += _details(result, changes, whole)
+    steps = next_step(result, on_github)
+    if steps:
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
     if result.problem:
         screen += _verbatim(result.problem.detail)
-    elif lost := result.evidence.base_problem:
-        folded.insert(0, Section("Why there is no baseline", [*_message(lost), *_verbatim(lost.detail)]))
     if result.notices:
         screen.append(Bullets([[Strong("Note:"), " ", notice] for notice in result.notices]))
+    folded = [*_no_baseline(result), *_rules_in_full(result), *sections(result, changes, cards, whole)]
     return blocks.Report(result.outcome, sentences.consequence(result), screen, folded)
+
+
+def _was_evaluated(result: Result) -> bool:
+    return isinstance(result.ending, Decided) and not result.evidence.subject.nothing_changed
+
+
+def _listed(result: Result) -> list[Verdict]:
+    """The rules that get a row, most urgent first. A built-in rule gets none while it passes."""
+    return [
+        rule for rule in by_urgency(result) if rule.kind != BUILT_IN or rule.decision is not Decision.PASS
+    ]
+
+
+def _noted(result: Result) -> list[Verdict]:
+    """The rules that get words, most urgent first."""
+    return [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS or rule.items]
+
+
+def _leading(result: Result) -> Verdict | None:
+    """The rule that the headline goes on to explain."""
+    return next((rule for rule in by_urgency(result) if rule.decision is not Decision.PASS), None)
+
+
+def _opening(result: Result) -> Line:
+    """The headline, and the cause of the decision."""
+    headline = Strong(sentences.headline(result))
+    if result.decision is None:
+        return [headline, _NO_VERDICT]
+    if not _was_evaluated(result):
+        return [headline]
+    leading = _leading(result)
+    if leading is None:
+        return [headline, " Every rule passes."] if _listed(result) else [headline]
+    line = [headline, sentences.MEANING.get(leading.decision, " ")]
+    one_of_several = sum(rule.decision is not Decision.PASS for rule in result.rules) > 1
+    if leading.metric and one_of_several and not rules.unnamed(result, leading):
+        line += [Code(leading.id), ": "]
+    return [*line, leading.explanation]
+
+
+def _details(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
+    if result.problem:
+        yield from _message(result.problem)
+    elif isinstance(result.ending, FinishedShard):
+        yield Paragraph([result.ending.message])
+    elif _was_evaluated(result):
+        yield from _decision(result, changes, whole)
+    elif result.evidence.subject.other_changed_files:
+        yield Names(["Changed, but outside `system.paths`:"], result.evidence.subject.other_changed_files)
 
 
 def _message(problem: Problem) -> list[Block]:
@@ -63,51 +106,81 @@ def _verbatim(text: str) -> list[Block]:
     return [blocks.Verbatim(text.strip("\n"))] if text.strip() else []
 
 
-def _decision(
-    result: Result, listed: Sequence[Verdict], noted: Sequence[Verdict], whole: bool
-) -> Iterator[Block]:
-    opening: list[str] = [Strong(sentences.headline(result))]
-    if noted and (lead := noted[0]).decision is not Decision.PASS:
-        noted = noted[1:]
-        one_of_several = lead.metric and any(rule.decision is not Decision.PASS for rule in noted)
-        name = [Code(lead.id), ": "] if one_of_several and not rules.unnamed(result, lead) else []
-        yield Paragraph([*opening, sentences.MEANING.get(lead.decision, " "), *name, lead.explanation])
-        yield from _items(lead, _ITEMS)
-    else:
-        yield Paragraph([*opening, " Every rule passes." if listed else ""])
+def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
+    listed, leading = _listed(result), _leading(result)
+    if leading:
+        yield from _items(leading, _MOST_ITEMS)
     for factor in result.diagnosis.factors[:1]:
         yield Paragraph([Strong("A pattern, not a proven cause:"), " ", *factor_line(factor)])
     if listed:
-        yield rules.table(result, listed[:_RULES])
-    plots = [plot for rule in listed if (plot := rules.plot(rule, rules.name(result, rule)))]
-    if not whole:  # what does not pass; otherwise one plot, unless there is no doubt to dispel
-        is_clean = result.decision is Decision.PASS and not changes(result).broken
-        plots = [plot for plot in plots if plot.decision != Decision.PASS] or ([] if is_clean else plots[:1])
+        yield rules.table(result, listed[:_MOST_RULES])
+    plots = _plots(result, changes, whole)
     if plots:
         yield blocks.Plots(plots)
-    if later := [rule.id for rule in listed if rule.look]:
-        yield Names(["Pooled with a rerun, and so held to a stricter level:"], later)
-    yield from _explained(result, noted, _ITEMS)
+    pooled = [rule.id for rule in listed if rule.look]
+    if pooled:
+        yield Names(["Pooled with a rerun, and so held to a stricter level:"], pooled)
+    others = [rule for rule in _noted(result)[:_MOST_EXPLAINED] if rule is not leading]
+    yield from _explained(result, others, _MOST_ITEMS)
+    if _overflows(result):
+        yield Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."])
 
 
-def _explained(result: Result, some: Sequence[Verdict], items: int | None) -> Iterator[Block]:
-    def line(rule: Verdict) -> Line:
-        effect = " (approved)" if rule.lifted else "" if rule.action is Action.BLOCK else " (does not block)"
-        words = f"{effect}: {rule.explanation} {rule.remedy}"
-        return blocks.Mark(rule.decision), " ", *rules.name(result, rule), words
+def _plots(result: Result, changes: CaseChanges, whole: bool) -> list[blocks.Plot]:
+    """The plots of what does not pass; otherwise one, unless there is no doubt to dispel."""
+    plots = list(filter(None, (rules.plot(rule, rules.name(result, rule)) for rule in _listed(result))))
+    if whole:
+        return plots
+    if result.decision is Decision.PASS and not changes.broken:
+        return []
+    return [plot for plot in plots if plot.decision != Decision.PASS] or plots[:1]
 
-    for rule in some:
+
+def _overflows(result: Result) -> bool:
+    noted = _noted(result)
+    if len(_listed(result)) > _MOST_RULES or len(noted) > _MOST_EXPLAINED:
+        return True
+    return any(len(rule.items) > _MOST_ITEMS for rule in noted)
+
+
+def _rules_in_full(result: Result) -> Iterator[Section]:
+    if _was_evaluated(result) and _overflows(result):
+        explained = _explained(result, _noted(result), most_items=None)
+        yield Section(_IN_FULL, [rules.table(result, _listed(result)), *explained])
+
+
+def _no_baseline(result: Result) -> Iterator[Section]:
+    problem = result.evidence.base_problem
+    if problem and result.decision:
+        yield Section("Why there is no baseline", [*_message(problem), *_verbatim(problem.detail)])
+
+
+def _explained(result: Result, noted: Sequence[Verdict], most_items: int | None) -> Iterator[Block]:
+    """The rules that have items, each over its list, and then a list of the others."""
+    for rule in noted:
         if rule.decision is Decision.PASS:
             yield Paragraph(
                 [Strong("Critical cases fail,"), " but no more than on the base, so do not block:"]
             )
         elif rule.items:
-            yield Paragraph(line(rule))
-        yield from _items(rule, items)
-    if plain := [line(rule) for rule in some if not rule.items]:
-        yield Bullets(plain)
+            yield Paragraph(_explanation(result, rule))
+        yield from _items(rule, most_items)
+    without_items = [_explanation(result, rule) for rule in noted if not rule.items]
+    if without_items:
+        yield Bullets(without_items)
+
+
+def _explanation(result: Result, rule: Verdict) -> Line:
+    effect = ""
+    if rule.lifted:
+        effect = " (approved)"
+    elif rule.action is not Action.BLOCK:
+        effect = " (does not block)"
+    words = f"{effect}: {rule.explanation} {rule.remedy}"
+    return blocks.Mark(rule.decision), " ", *rules.name(result, rule), words
 
 
 def _items(rule: Verdict, most: int | None) -> Iterator[Block]:
-    if rule.items and (len(rule.items) > 1 or rule.items[0] not in rule.explanation):
+    already_said = len(rule.items) == 1 and rule.items[0] in rule.explanation
+    if rule.items and not already_said:
         yield Bullets([[item] for item in rule.items[:most]])

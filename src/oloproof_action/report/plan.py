@@ -10,7 +10,7 @@ from oloproof_action.plan.needs import Need, RulePlan
 from oloproof_action.plan.review import Listed, Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
-from oloproof_action.report.blocks import Block, Names, Paragraph, Report, Section, SizeLimits, Table
+from oloproof_action.report.blocks import Block, Line, Names, Paragraph, Report, Section, SizeLimits, Table
 from oloproof_action.report.numbers import NOTHING
 from oloproof_action.suite.policy import Rule
 from oloproof_action.version import REPORT_MARK
@@ -42,8 +42,8 @@ def as_json(rules: Sequence[RulePlan], review: Review | None) -> str:
 
 
 def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
-    """`review` is None for a `results` system, whose cases are known only once its tool has run."""
-    stuck = sum(any(reach.obstacle for reach in plan.reaches) for plan in rules)
+    """Returns the plan in words. `review` is None for a `results` system, whose tool holds the cases."""
+    stuck = sum(any(each.obstacle for each in plan.reaches) for plan in rules)
     if review is None:
         summary = "your eval tool holds the cases, so compare their number with these"
     elif stuck:
@@ -63,18 +63,11 @@ def _title(rule: Rule) -> str:
 
 
 def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
-    rule, reaches = plan.rule, plan.reaches
-    columns = {"Slice": [reach.id.removeprefix(f"{rule.id}/") for reach in reaches]} if rule.per else {}
-    if counted:
-        columns["Cases"] = [f"{reach.cases:,}" for reach in reaches]
-    if any(reach.groups < reach.cases for reach in reaches):
-        columns["Independent groups"] = [f"{reach.groups:,}" for reach in reaches]
-    columns["Smallest suite that could pass"] = [_size(reach.smallest_suite, NOTHING) for reach in reaches]
-    if rule.bar_key and any(reach.tightest_bar is not None for reach in reaches):
-        columns[f"{_TIGHTEST[rule.bar_key]} it can pass"] = list(map(_tightest, reaches))
-    yield Table(list(columns), [[[cell] for cell in row] for row in zip(*columns.values(), strict=True)])
-    if stuck := next((reach for reach in reaches if reach.obstacle), None):
-        yield Paragraph([f"! {stuck.id} {stuck.obstacle}"])
+    rule = plan.rule
+    yield _feasibility(rule, plan.reaches, counted)
+    stuck = [each for each in plan.reaches if each.obstacle]
+    if stuck:
+        yield Paragraph([f"! {stuck[0].id} {stuck[0].obstacle}"])
     if plan.judge_unvalidated:
         yield Paragraph(
             ["! Its judge decides nothing until validated. Start with `oloproof-action judge export`."]
@@ -85,25 +78,44 @@ def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
         yield from _needs(plan)
 
 
+def _feasibility(rule: Rule, slices: Sequence[RuleFeasibility], counted: bool) -> Table:
+    """What the rule can do with its cases: one row, or one for each slice of a `per` rule."""
+    columns: dict[str, list[Line]] = {}
+    if rule.per:
+        columns["Slice"] = [[each.id.removeprefix(f"{rule.id}/")] for each in slices]
+    if counted:
+        columns["Cases"] = [[f"{each.cases:,}"] for each in slices]
+    if _has_groups(slices):
+        columns["Independent groups"] = [[f"{each.groups:,}"] for each in slices]
+    columns["Smallest suite that could pass"] = [[_size(each.smallest_suite, NOTHING)] for each in slices]
+    if rule.bar_key and any(each.tightest_bar is not None for each in slices):
+        columns[f"{_TIGHTEST[rule.bar_key]} it can pass"] = [[_tightest(each)] for each in slices]
+    return Table.of_columns(columns)
+
+
+def _has_groups(slices: Sequence[RuleFeasibility]) -> bool:
+    return any(each.groups < each.cases for each in slices)
+
+
 def _needs(plan: RulePlan) -> Iterator[Block]:
-    rows = [list(row) for _, row in groupby(plan.needs, key=lambda need: need.drop)]
-    unit = "Groups" if any(reach.groups < reach.cases for reach in plan.reaches) else "Cases"
-    lead = f"{unit} needed{' in each slice' if plan.rule.per else ''} to decide 4 times in 5"
-    if not plan.rule.compares:
-        worst_case = "" if plan.pass_fail else ", if scores are all or nothing (fewer if they vary less)"
-        yield Paragraph([f"{lead}{worst_case}:"])
-        header = [unit]
-    elif plan.pass_fail:
-        yield Paragraph([f"{lead}, by the share of cases that flip between runs by chance:"])
-        header = [f"{need.noise:.0%}" for need in rows[0]]
+    by_drop = [list(needs) for _, needs in groupby(plan.needs, key=lambda need: need.drop)]
+    unit = "Groups" if _has_groups(plan.reaches) else "Cases"
+    where = " in each slice" if plan.rule.per else ""
+    if plan.rule.compares and plan.pass_fail:
+        condition = ", by the share of cases that flip between runs by chance"
+        header = [f"{need.noise:.0%}" for need in by_drop[0]]
+    elif plan.rule.compares:
+        condition = ", by how far a case's score moves between runs by chance"
+        header = [f"±{need.noise:g}" for need in by_drop[0]]
     else:
-        yield Paragraph([f"{lead}, by how far a case's score moves between runs by chance:"])
-        header = [f"±{need.noise:g}" for need in rows[0]]
-    cells = [
-        [_truth(plan, row[0]), row[0].decision, *(_size(need.total, "over 1M") for need in row)]
-        for row in rows
-    ]
-    yield Table(["If the head is truly", "To", *header], [[[cell] for cell in row] for row in cells])
+        condition = "" if plan.pass_fail else ", if scores are all or nothing (fewer if they vary less)"
+        header = [unit]
+    yield Paragraph([f"{unit} needed{where} to decide 4 times in 5{condition}:"])
+    rows: list[list[Line]] = []
+    for needs in by_drop:
+        sizes = [[_size(need.total, "over 1M")] for need in needs]
+        rows.append([[_truth(plan, needs[0])], [needs[0].decision], *sizes])
+    yield Table(["If the head is truly", "To", *header], rows)
     if any(need.decision is Decision.FAIL for need in plan.needs):
         yield Paragraph(
             ["With fewer, such a drop is mostly INSUFFICIENT_EVIDENCE, which blocks by default too."]
@@ -123,8 +135,8 @@ def _size(total: int | None, otherwise: str) -> str:
     return otherwise if total is None else f"{total:,}"
 
 
-def _tightest(reach: RuleFeasibility) -> str:
-    return NOTHING if reach.tightest_bar is None else f"{reach.tightest_bar:.12g}"
+def _tightest(feasibility: RuleFeasibility) -> str:
+    return NOTHING if feasibility.tightest_bar is None else f"{feasibility.tightest_bar:.12g}"
 
 
 def _review(review: Review) -> Iterator[Block]:
@@ -145,7 +157,8 @@ def _review(review: Review) -> Iterator[Block]:
             yield _names(f"No {field} ({lacking:,}):", cases)
     for cases in review.contradictions[: _LIMITS.rows]:
         yield _names("! One input, different expectations; correct or remove one of:", cases)
-    if (unlisted := len(review.contradictions) - _LIMITS.rows) > 0:
+    unlisted = len(review.contradictions) - _LIMITS.rows
+    if unlisted > 0:
         yield Paragraph([f"… and {unlisted:,} more such inputs, which --json lists."])
     if not review.contradictions:
         yield Paragraph(["No identical inputs have contradictory expectations."])

@@ -2,83 +2,105 @@
 
 from collections.abc import Iterator
 
-from oloproof_action.records import Result
+from oloproof_action.records import Attempt, Criterion, Result, Side, Spending, Subject
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table
 from oloproof_action.report.numbers import age, amount
 from oloproof_action.report.usage import Usage, usage
 from oloproof_action.wording import count
 
-_FIGURES = {
-    "Median latency": ("median_latency_ms", "latency_ms"),
-    "Input tokens": ("input_tokens", ""),
-    "Output tokens": ("output_tokens", ""),
-    "Cost": ("cost_usd", "cost_usd"),
-}
+# Each row's label, its field of Usage, and its unit.
+_FIGURES = (
+    ("Median latency", "median_latency_ms", "latency_ms"),
+    ("Input tokens", "input_tokens", ""),
+    ("Output tokens", "output_tokens", ""),
+    ("Cost", "cost_usd", "cost_usd"),
+)
+_LUCK = "Newest first. Every new commit is another chance to pass by luck, so weigh a PASS after many tries."
 
 
 def spending(result: Result) -> Iterator[Block]:
     sides, spent = usage(result), result.evidence.spending
     rows: list[list[Line]] = []
-    for label, (name, unit) in _FIGURES.items():
-        values = [getattr(side, name) for side in sides.values()]
+    for label, field, unit in _FIGURES:
+        values = [getattr(side, field) for side in sides.values()]
         if any(value is not None for value in values):
             rows.append([[label], *([amount(value, unit)] for value in values)])
     if rows:
         yield Table(["All answers", *(side.capitalize() for side in sides)], rows)
     if spent.judge_calls or spent.judge_reused:
-        tokens = f"{spent.judge_input_tokens:,} input and {spent.judge_output_tokens:,} output tokens"
-        cost = "" if spent.judge_usd is None else f", which cost {amount(spent.judge_usd, 'cost_usd')}"
-        saved = f", saving {amount(spent.judge_usd_saved, 'cost_usd')}" if spent.judge_usd_saved else ""
-        yield Paragraph([f"Judges used {tokens}{cost}. Verdicts reused: {spent.judge_reused:,}{saved}."])
+        yield Paragraph([_judges_spending(spent)])
 
 
 def evidence(result: Result) -> Iterator[Block]:
-    subject, spent = result.evidence.subject, result.evidence.spending
-    sides = usage(result)
+    subject, sides = result.evidence.subject, usage(result)
     lines: list[Line] = []
     for side in ("base", "head"):
-        facts = {"commit": subject.commits.get(side), "fingerprint": subject.fingerprints.get(side)}
-        named = [
-            part for k, v in facts.items() if v for part in (f", {k} ", Code(v[: 7 if k == "commit" else 12]))
-        ]
-        if named:
-            edits = ", with uncommitted changes" if side == "head" and subject.uncommitted else ""
-            lines.append(
-                [side.capitalize(), *named, f"{edits}.", _reuse(sides[side]) if side in sides else ""]
-            )
+        if subject.commits.get(side) or subject.fingerprints.get(side):
+            lines.append([*_identity(subject, side), _reuse(sides.get(side))])
     if lines and subject.command != "scores":
-        judges = f" and {spent.judge_calls:,} to judges" if spent.judge_calls else ""
-        lines.append([f"This run made {count(spent.system_calls, 'call')} to the system{judges}."])
-    for criterion in result.evidence.measurements.criteria:
-        if criterion.judge:
-            checked = criterion.validation
-            record = (
-                f"agreed with {checked.agreed:,} of {checked.labels:,} labels"
-                if checked
-                else "is not validated"
-            )
-            lines.append(["The judge of ", Code(criterion.name), f" {record}."])
+        lines.append([_calls(result.evidence.spending)])
+    lines += [_validation(each) for each in result.evidence.measurements.criteria if each.judge]
     if lines:
         yield Bullets(lines)
 
 
-def _reuse(side: Usage) -> str:
+def attempts(result: Result) -> list[Block]:
+    rows: list[list[Line]] = [
+        [[Code(each.commit[:7])], [each.outcome], _started_by(each)] for each in reversed(result.attempts)
+    ]
+    return [Paragraph([_LUCK]), Table(["Commit", "Outcome", "Started by"], rows)]
+
+
+def _judges_spending(spent: Spending) -> str:
+    text = f"Judges used {spent.judge_input_tokens:,} input and {spent.judge_output_tokens:,} output tokens"
+    if spent.judge_usd is not None:
+        text += f", which cost {amount(spent.judge_usd, 'cost_usd')}"
+    text += f". Verdicts reused: {spent.judge_reused:,}"
+    if spent.judge_usd_saved:
+        text += f", saving {amount(spent.judge_usd_saved, 'cost_usd')}"
+    return f"{text}."
+
+
+def _identity(subject: Subject, side: Side) -> Line:
+    line = [side.capitalize()]
+    if subject.commits.get(side):
+        line += [", commit ", Code(subject.commits[side][:7])]
+    if subject.fingerprints.get(side):
+        line += [", fingerprint ", Code(subject.fingerprints[side][:12])]
+    if side == "head" and subject.uncommitted:
+        line.append(", with uncommitted changes")
+    return [*line, "."]
+
+
+def _reuse(side: Usage | None) -> str:
     text = ""
-    if side.oldest_reused_s is not None:
+    if side and side.oldest_reused_s is not None:
         oldest = age(side.oldest_reused_s)
         text += f" Reused {side.reused:,} of {count(side.answers, 'answer')}, the oldest {oldest} old."
-    if side.failed_attempts:
+    if side and side.failed_attempts:
         text += f" Retried after {count(side.failed_attempts, 'failed attempt')}."
     return text
 
 
-def attempts(result: Result) -> list[Block]:
-    rows: list[list[Line]] = []
-    for attempt in reversed(result.attempts):
-        rerun = "fresh rerun" if attempt.fresh else "rerun"
-        why = [f"{rerun} asked for by ", Code(attempt.asked_by)] if attempt.asked_by else ["the workflow"]
-        rows.append([[Code(attempt.commit[:7])], [attempt.outcome], why])
-    note = (
-        "Newest first. Every new commit is another chance to pass by luck, so weigh a PASS after many tries."
-    )
-    return [Paragraph([note]), Table(["Commit", "Outcome", "Started by"], rows)]
+def _calls(spent: Spending) -> str:
+    text = f"This run made {count(spent.system_calls, 'call')} to the system"
+    if spent.judge_calls:
+        text += f" and {spent.judge_calls:,} to judges"
+    return f"{text}."
+
+
+def _validation(criterion: Criterion) -> Line:
+    judge = ["The judge of ", Code(criterion.name)]
+    if criterion.validation is None:
+        return [*judge, " is not validated."]
+    return [
+        *judge,
+        f" agreed with {criterion.validation.agreed:,} of {criterion.validation.labels:,} labels.",
+    ]
+
+
+def _started_by(attempt: Attempt) -> Line:
+    if not attempt.asked_by:
+        return ["the workflow"]
+    rerun = "fresh rerun" if attempt.fresh else "rerun"
+    return [f"{rerun} asked for by ", Code(attempt.asked_by)]

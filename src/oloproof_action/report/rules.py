@@ -1,70 +1,103 @@
-"""The rules as a table, and their intervals drawn against their bars."""
+"""The rules as a table, and their intervals as plots."""
 
 from collections.abc import Sequence
 
-from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Result, Verdict
+from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Metric, Reason, Result, Verdict
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
 from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of
 from oloproof_action.wording import count
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
-_VERBS = dict(zip(Decision, ("passes", "is undecided", "needs a review", "fails"), strict=True))
+_COUNTED = {"max_regressions": "broke", "observed_count": "failed"}
+_VERBS = {
+    Decision.PASS: "passes",
+    Decision.INSUFFICIENT_EVIDENCE: "is undecided",
+    Decision.MANUAL_REVIEW: "needs a review",
+    Decision.FAIL: "fails",
+}
 
 
 def unnamed(result: Result, rule: Verdict) -> bool:
-    """`scores --margin` makes a rule for each metric, under an id that the reader never wrote."""
+    """Whether `scores --margin` made this rule, under an id that the reader never wrote."""
     made_up = rule.metric is not None and rule.id == f"no-regression/{rule.metric.name}"
     return made_up and result.evidence.subject.command == "scores"
 
 
 def name(result: Result, rule: Verdict) -> Line:
-    return (
-        ["change in ", Code(rule.metric.name)] if rule.metric and unnamed(result, rule) else [Code(rule.id)]
-    )
+    if rule.metric and unnamed(result, rule):
+        return ["change in ", Code(rule.metric.name)]
+    return [Code(rule.id)]
 
 
 def table(result: Result, rules: Sequence[Verdict]) -> Table:
-    """What decides comes first, since a phone shows three columns. Those that say nothing are left out."""
-    tested = {rule.kind in _OF_THE_CHANGE for rule in rules if rule.interval}
-    heading = "Change" if tested == {True} and all(rule.count is None for rule in rules) else "Result"
-    if tested:
-        heading += f" ({level(result.confidence)} interval)"
-    header = ["Rule", heading, "Needs", "Base", "Head", "Metric"]
-    rows = [_row(result, rule) for rule in rules]
-    has_base = any(rule.metric and rule.metric.base for rule in rules)
+    """A row for each rule. What decides comes first, since a phone shows three columns of a comment."""
+    columns: dict[str, list[Line]] = {
+        "Rule": [[Mark(rule.decision), " ", *name(result, rule)] for rule in rules],
+        _heading_of_figures(result, rules): [[_figure(result, rule)] for rule in rules],
+        "Needs": [[_needs(rule)] for rule in rules],
+    }
+    if any(rule.metric and rule.metric.base for rule in rules):
+        columns["Base"] = [_base(rule.metric) for rule in rules]
+        columns["Head"] = [_head(rule.metric) for rule in rules]
     several = len(result.metrics) > 1 or any(rule.scope.slices for rule in rules)
-    several = several and not all(unnamed(result, rule) for rule in rules if rule.metric)
-    kept = [index for index, keep in enumerate((True, True, True, has_base, has_base, several)) if keep]
-    return Table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
+    if several and any(rule.metric and not unnamed(result, rule) for rule in rules):
+        columns["Metric"] = [_measured(rule) for rule in rules]
+    return Table.of_columns(columns)
 
 
-def _row(result: Result, rule: Verdict) -> list[Line]:
-    title = [Mark(rule.decision), " ", *name(result, rule)]
+def _heading_of_figures(result: Result, rules: Sequence[Verdict]) -> str:
+    with_interval = [rule for rule in rules if rule.interval]
+    if not with_interval:
+        return "Result"
+    all_changes = all(rule.kind in _OF_THE_CHANGE for rule in with_interval)
+    no_counts = all(rule.count is None for rule in rules)
+    noun = "Change" if all_changes and no_counts else "Result"
+    return f"{noun} ({level(result.confidence)} interval)"
+
+
+def _figure(result: Result, rule: Verdict) -> str:
+    """What was held against the rule's bar."""
+    if rule.id == CRITICAL_CASES:
+        return count(len(rule.cases), "case")
+    if rule.id == SUITE_CHANGES:
+        return count(len(rule.items), "change")
     if rule.metric is None:
-        found, needs = {
-            CRITICAL_CASES: (count(len(rule.cases), "case"), "0 cases"),
-            SUITE_CHANGES: (count(len(rule.items), "change"), "a review"),
-        }.get(rule.id, (NOTHING, NOTHING))
-        return [title, [found], [needs], [], [], []]
-    metric, scale = rule.metric, _scale(rule)
-    found, needs = scale.interval(rule.interval), scale.bar(rule.bar)
-    if rule.kind in ("max_regressions", "observed_count"):
-        verb = "broke" if rule.kind == "max_regressions" else "failed"
-        found = NOTHING if rule.count is None else f"{rule.count:,} {verb}"
-        needs = Scale("cases", 0).bar(rule.bar)
-    elif rule.kind == "superiority":
-        needs = needs.replace("≥", ">").replace("≤", "<")
-    if rule.reason == "system_unchanged":
-        found = "unchanged"
-    elif rule.interval and rule.confidence and rule.confidence != result.confidence:
-        found += f" at {level(rule.confidence)}"
-    on: list[str] = [Code(metric.name)]
-    if rule.scope.text:
-        on += [" where ", Code(rule.scope.text.replace("metadata.", ""))]
-    base, head = (
-        scale_of(metric).value(side.estimate if side else None) for side in (metric.base, metric.head)
-    )
-    return [title, [found], [needs], [base], [head], on]
+        return NOTHING
+    if rule.reason is Reason.SYSTEM_UNCHANGED:
+        return "unchanged"
+    if rule.kind in _COUNTED:
+        return NOTHING if rule.count is None else f"{rule.count:,} {_COUNTED[rule.kind]}"
+    figure = _scale(rule).interval(rule.interval)
+    if rule.interval and rule.confidence and rule.confidence != result.confidence:
+        figure += f" at {level(rule.confidence)}"
+    return figure
+
+
+def _needs(rule: Verdict) -> str:
+    if rule.metric is None:
+        return {CRITICAL_CASES: "0 cases", SUITE_CHANGES: "a review"}.get(rule.id, NOTHING)
+    if rule.kind in _COUNTED:
+        return Scale("cases", 0).bar(rule.bar)
+    bar = _scale(rule).bar(rule.bar)
+    if rule.kind == "superiority":
+        return bar.replace("≥", ">").replace("≤", "<")
+    return bar
+
+
+def _base(metric: Metric | None) -> Line:
+    return [scale_of(metric).side(metric.base)] if metric else []
+
+
+def _head(metric: Metric | None) -> Line:
+    return [scale_of(metric).side(metric.head)] if metric else []
+
+
+def _measured(rule: Verdict) -> Line:
+    if rule.metric is None:
+        return []
+    if rule.scope.text is None:
+        return [Code(rule.metric.name)]
+    return [Code(rule.metric.name), " where ", Code(rule.scope.text.replace("metadata.", ""))]
 
 
 def _scale(rule: Verdict) -> Scale:
@@ -74,19 +107,30 @@ def _scale(rule: Verdict) -> Scale:
 
 
 def plot(rule: Verdict, title: Line) -> Plot | None:
-    """The bar stands in the middle, so that a glance down the plots shows who is on which side."""
+    """The rule's interval against its bar, if it has both.
+
+    The bar stands in the middle, so that a glance down the plots shows who is on which side.
+    """
+    interval = rule.interval
     bars = [bar for bar in (rule.bar.minimum, rule.bar.maximum) if bar is not None]
-    if rule.interval is None or not bars or rule.interval.lower == rule.interval.upper:
+    if interval is None or not bars or interval.lower == interval.upper:
         return None
-    points = (rule.interval.lower, rule.interval.estimate, rule.interval.upper)
     middle = sum(bars) / len(bars)
-    reach = max(abs(point - middle) for point in (*points, *bars) if point is not None) * 1.1 or 1
+    points = [point for point in (interval.lower, interval.estimate, interval.upper) if point is not None]
+    half_width = max(abs(point - middle) for point in points + bars) * 1.1 or 1
 
-    def place(value: float | None) -> float | None:
-        return None if value is None else 0.5 + (value - middle) / reach / 2
+    def position(value: float | None) -> float | None:
+        if value is None:
+            return None
+        return 0.5 + (value - middle) / half_width / 2
 
-    lower, estimate, upper = map(place, points)
-    caption = f"{_scale(rule).interval(rule.interval)}, needs {_scale(rule).bar(rule.bar)}"
-    minimum, maximum = place(rule.bar.minimum), place(rule.bar.maximum)
-    label = f"{''.join(title)} {_VERBS[rule.decision]}"
-    return Plot(label, rule.decision, lower, estimate, upper, minimum, maximum, caption)
+    return Plot(
+        label=f"{''.join(title)} {_VERBS[rule.decision]}",
+        decision=rule.decision,
+        lower=position(interval.lower),
+        estimate=position(interval.estimate),
+        upper=position(interval.upper),
+        minimum=position(rule.bar.minimum),
+        maximum=position(rule.bar.maximum),
+        caption=f"{_scale(rule).interval(interval)}, needs {_scale(rule).bar(rule.bar)}",
+    )

@@ -1,15 +1,16 @@
 """What lies folded under the first screen, most urgent first."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence
 
-from oloproof_action.records import Factor, Metric, Result
-from oloproof_action.report import blocks, cases, provenance, sentences
+from oloproof_action.records import Decision, Factor, Result
+from oloproof_action.report import blocks, cases, metric_tables, provenance, sentences
 from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section, Table
-from oloproof_action.report.changes import Changes, changes, union
-from oloproof_action.report.denominators import denominators
-from oloproof_action.report.numbers import NOTHING, level, scale_of
+from oloproof_action.report.changes import CaseChanges, union
+from oloproof_action.report.denominators import denominators, not_shown
+from oloproof_action.report.holdout import count_stand_ins, named
 from oloproof_action.wording import count
 
+# The words before and after a factor's label, by its kind.
 _FACTORS = {
     "slice": ("In ", ""),
     "criterion": ("On ", ""),
@@ -20,146 +21,133 @@ _FACTORS = {
 }
 
 
-def sections(result: Result, hidden: Set[str], cards: int, brief: bool) -> Iterator[Section]:
-    found = changes(result)
-    troubled = found.broken if found.compared else found.failing
-    yield from _case_sections(result, found, hidden, cards)
-    if troubled or result.diagnosis.factors:
+def sections(result: Result, changes: CaseChanges, cards: int, whole: bool) -> Iterator[Section]:
+    brief = result.decision is Decision.PASS and not whole
+    yield from _case_sections(result, changes, cards)
+    if changes.troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
-    if others := list(_other_cases(result, found, hidden)):
-        counts = {
-            "fixed": found.fixed,
-            "flaky": found.flaky,
-            "added": result.evidence.suite_changes.added_cases,
-        }
-        yield Section(
-            ", ".join(f"{n} cases ({len(ids):,})" for n, ids in counts.items() if ids).capitalize(), others
-        )
-    if found.advisory:
-        note = Paragraph(["No rule names these, so they are shown and never block."])
-        rows = [[[Code(metric.name)], *_figures(metric, found.compared)] for metric in found.advisory]
-        yield Section("Advisory metrics", [note, Table(["Metric", *_headings(result, found)], rows)])
-    if result.slices and (troubled or not brief):
-        yield Section("Slices (exploratory)", _slices(result, found))
+    yield from _other_cases(result, changes)
+    if changes.advisory:
+        yield Section("Advisory metrics", metric_tables.advisory(result, changes))
+    if result.slices and (changes.troubled or not brief):
+        yield Section("Slices (exploratory)", metric_tables.slices(result, changes))
     if result.attempts:
         yield Section(f"Attempts ({len(result.attempts):,})", provenance.attempts(result))
-    counted, spending = list(denominators(result, found, hidden)), list(provenance.spending(result))
-    evidence = [*spending, *provenance.evidence(result)]
-    if counted and brief and not found.missing:
-        yield Section("Denominators and evidence", counted + evidence)
-        return
-    if counted:
-        yield Section(
-            f"Denominators ({len(found.missing):,} missing)" if found.missing else "Denominators", counted
-        )
-    if evidence:
-        yield Section("Latency, cost and evidence" if spending else "Evidence", evidence)
-
-
-def _case_sections(result: Result, found: Changes, hidden: Set[str], cards: int) -> Iterator[Section]:
-    if not found.compared:
-        title, ids = "Failing cases", found.failing
-    else:
-        title, ids = "Broken cases" if found.pass_fail else "Cases that scored worse", found.broken
-    if set(found.critical).intersection(ids):
-        title = f"Other {title.lower()}"
-    groups = {
-        "Critical cases": found.critical,
-        title: ids,
-        "Other cases that count against a rule": union(rule.cases for rule in result.blocking),
-        "Worse on advisory criteria only": union(metric.regressed for metric in found.advisory),
-    }
-    taken: set[str] = set()
-    for title, ids in groups.items():
-        groups[title] = [id for id in ids if id not in taken]
-        taken.update(ids)
-    shown = {title: [id for id in ids if id not in hidden] for title, ids in groups.items()}
-    views = cases.views(result, (id for ids in shown.values() for id in ids[:cards]))
-    for title, ids in shown.items():
-        body: list[Block] = []
-        if ids and cards:
-            body.append(Cards([cases.card(views[id]) for id in ids[:cards]], len(ids)))
-        elif ids:
-            body.append(Names([], ids))
-        if holdout := len(groups[title]) - len(ids):
-            body.append(
-                Paragraph(
-                    [f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."]
-                )
-            )
-        if ids and (commands := sentences.reproduce(result.evidence.subject, ids[0])):
-            body += [Paragraph(["To see a case in full on your machine:"]), blocks.Verbatim(commands)]
-        if body:
-            yield Section(f"{title} ({len(groups[title]):,})", body)
-
-
-def _other_cases(result: Result, found: Changes, hidden: Set[str]) -> Iterator[Block]:
-    if found.fixed:
-        yield Names.of("Fixed:" if found.pass_fail else "Scored better:", found.fixed, hidden)
-    if found.flaky:
-        yield Names.of("Flaky, since repeats on one side disagree:", found.flaky, hidden)
-    if added := set(result.evidence.suite_changes.added_cases):
-        listed = [
-            case for case in result.evidence.measurements.cases if case.id in added and case.id not in hidden
-        ]
-        if listed:
-            yield Table(
-                ["Added case", "Source"], [[[Code(c.id)], [c.source or "none given"]] for c in listed]
-            )
-        if holdout := len(added & hidden):
-            yield Paragraph([f"Added and not shown: {count(holdout, 'holdout case')}."])
+    yield from _evidence(result, changes, brief)
 
 
 def factor_line(factor: Factor) -> Line:
     before, after = _FACTORS[factor.kind]
-    elsewhere = ", against {:,} of {:,} elsewhere".format(*factor.elsewhere) if factor.elsewhere else ""
     label = factor.label if factor.kind in ("stage", "stability") else Code(factor.label)
-    return before, label, f"{after}, {factor.count:,} of {factor.of:,} {factor.outcome}{elsewhere}."
+    counts = f"{factor.count:,} of {factor.of:,} {factor.outcome}"
+    if factor.elsewhere:
+        counts += ", against {:,} of {:,} elsewhere".format(*factor.elsewhere)
+    return before, label, f"{after}, {counts}."
+
+
+def _case_sections(result: Result, changes: CaseChanges, cards: int) -> Iterator[Section]:
+    groups = _case_groups(result, changes)
+    views = cases.views(result, union(named(ids)[:cards] for ids in groups.values()))
+    for title, ids in groups.items():
+        shown = named(ids)
+        body: list[Block] = []
+        if shown and cards:
+            body.append(Cards([cases.card(views[id]) for id in shown[:cards]], len(shown)))
+        elif shown:
+            body.append(Names([], shown))
+        if len(shown) < len(ids):
+            body.append(Paragraph([not_shown(len(ids) - len(shown))]))
+        if shown:
+            body += _how_to_reproduce(result, shown[0])
+        yield Section(f"{title} ({len(ids):,})", body)
+
+
+def _case_groups(result: Result, changes: CaseChanges) -> dict[str, list[str]]:
+    """The cases that get a card, by the title of their section. Each stands in the first that fits."""
+    candidates = {
+        "Critical cases": changes.critical,
+        _title_of_troubled(changes): changes.troubled,
+        "Other cases that count against a rule": union(rule.cases for rule in result.blocking),
+        "Worse on advisory criteria only": union(metric.regressed for metric in changes.advisory),
+    }
+    groups = {}
+    taken: set[str] = set()
+    for title, ids in candidates.items():
+        untaken = [id for id in ids if id not in taken]
+        taken.update(untaken)
+        if untaken:
+            groups[title] = untaken
+    return groups
+
+
+def _title_of_troubled(changes: CaseChanges) -> str:
+    if not changes.compared:
+        title = "failing cases"
+    elif changes.pass_fail:
+        title = "broken cases"
+    else:
+        title = "cases that scored worse"
+    if set(changes.critical).intersection(changes.troubled):
+        return f"Other {title}"
+    return title.capitalize()
+
+
+def _how_to_reproduce(result: Result, case_id: str) -> list[Block]:
+    commands = sentences.reproduce(result.evidence.subject, case_id)
+    if commands is None:
+        return []
+    return [Paragraph(["To see a case in full on your machine:"]), blocks.Verbatim(commands)]
 
 
 def _clusters(result: Result) -> Iterator[Block]:
-    if factors := result.diagnosis.factors:
+    diagnosis, files = result.diagnosis, result.evidence.subject.changed_files
+    if diagnosis.factors:
         yield Paragraph(["These go together with the failures. That is association, not cause."])
-        yield Bullets([[*factor_line(factor), " ", factor.assumption] for factor in factors])
+        yield Bullets([[*factor_line(factor), " ", factor.assumption] for factor in diagnosis.factors])
     else:
         yield Paragraph(["Nothing stands out: no kind of case is hit more than chance would explain."])
-    if files := result.evidence.subject.changed_files:
+    if files:
         yield Names(["Files of the system that changed:"], files)
-    if breakdown := result.diagnosis.breakdown:
+    if diagnosis.breakdown:
         yield Paragraph(["Plain counts, which claim nothing:"])
-        yield Bullets([factor_line(factor) for factor in breakdown])
+        yield Bullets([factor_line(factor) for factor in diagnosis.breakdown])
 
 
-def _headings(result: Result, found: Changes) -> list[str]:
-    interval = f"({level(result.confidence)} interval)"
-    return (
-        ["Base", "Head", f"Change {interval}", "Worse", "Better"] if found.compared else [f"Head {interval}"]
-    )
+def _other_cases(result: Result, changes: CaseChanges) -> Iterator[Section]:
+    added = result.evidence.suite_changes.added_cases
+    body: list[Block] = []
+    if changes.fixed:
+        body.append(Names.of_cases("Fixed:" if changes.pass_fail else "Scored better:", changes.fixed))
+    if changes.flaky:
+        body.append(Names.of_cases("Flaky, since repeats on one side disagree:", changes.flaky))
+    body += _added_cases(result, added)
+    if body:
+        kinds = {"fixed": changes.fixed, "flaky": changes.flaky, "added": added}
+        title = ", ".join(f"{kind} cases ({len(ids):,})" for kind, ids in kinds.items() if ids)
+        yield Section(title.capitalize(), body)
 
 
-def _figures(metric: Metric, compared: bool) -> list[Line]:
-    scale = scale_of(metric)
-    if not compared:
-        return [[scale.interval(metric.head)]]
-    change = scale_of(metric, change=True).interval(metric.difference)
-    moved = (f"{len(ids):,}" if metric.difference else NOTHING for ids in (metric.regressed, metric.fixed))
-    sides = (scale.value(side.estimate if side else None) for side in (metric.base, metric.head))
-    return [[text] for text in (*sides, change, *moved)]
+def _added_cases(result: Result, added: Sequence[str]) -> Iterator[Block]:
+    shown = set(named(added))
+    listed = [case for case in result.evidence.measurements.cases if case.id in shown]
+    if listed:
+        rows: list[list[Line]] = [[[Code(case.id)], [case.source or "none given"]] for case in listed]
+        yield Table(["Added case", "Source"], rows)
+    holdout = count_stand_ins(added)
+    if holdout:
+        yield Paragraph([f"Added and not shown: {count(holdout, 'holdout case')}."])
 
 
-def _slices(result: Result, found: Changes) -> list[Block]:
-    several = len({row.metric.name for row in result.slices}) > 1
-    rows: list[list[Line]] = [
-        [
-            [Code(f"{row.key.removeprefix('metadata.')}={row.value}")],
-            *([[Code(row.metric.name)]] if several else []),
-            [f"{row.metric.head.eligible:,}"],
-            *_figures(row.metric, found.compared),
-        ]
-        for row in sorted(result.slices, key=lambda row: len(row.metric.fixed) - len(row.metric.regressed))
-    ]
-    note = "These decide nothing, and one among many will look bad by chance. A rule's `scope` gates on one."
-    return [
-        Paragraph([note]),
-        Table(["Slice", *["Metric"] * several, "Cases", *_headings(result, found)], rows),
-    ]
+def _evidence(result: Result, changes: CaseChanges, brief: bool) -> Iterator[Section]:
+    counted = list(denominators(result, changes))
+    spending = list(provenance.spending(result))
+    evidence = [*spending, *provenance.evidence(result)]
+    if counted and brief and not changes.missing:
+        yield Section("Denominators and evidence", counted + evidence)
+        return
+    if changes.missing:
+        yield Section(f"Denominators ({len(changes.missing):,} missing)", counted)
+    elif counted:
+        yield Section("Denominators", counted)
+    if evidence:
+        yield Section("Latency, cost and evidence" if spending else "Evidence", evidence)

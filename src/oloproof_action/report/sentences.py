@@ -1,10 +1,12 @@
 """What happened and what to do, in plain words."""
 
 import shlex
+from collections.abc import Sequence
 
 from oloproof_action.records import (
     Action,
     Approval,
+    Case,
     Decision,
     FinishedShard,
     Result,
@@ -12,7 +14,7 @@ from oloproof_action.records import (
     Subject,
 )
 from oloproof_action.report.blocks import Code, Line, Strong
-from oloproof_action.report.changes import changes
+from oloproof_action.report.changes import CaseChanges, case_changes
 from oloproof_action.wording import count
 
 BLOCKED = "merge blocked"
@@ -32,6 +34,7 @@ MEANING = {
 
 
 def consequence(result: Result) -> str:
+    """What the outcome does to the merge."""
     if isinstance(result.ending, FinishedShard):
         return "one shard"
     if result.action is Action.BLOCK:
@@ -42,7 +45,9 @@ def consequence(result: Result) -> str:
 
 
 def approved(outcome: str) -> str:
-    return "merge allowed by approval" + ("" if outcome in tuple(Decision) else ", not evaluated")
+    if outcome in tuple(Decision):
+        return "merge allowed by approval"
+    return "merge allowed by approval, not evaluated"
 
 
 def headline(result: Result) -> str:
@@ -60,29 +65,45 @@ def headline(result: Result) -> str:
         return "The system is unchanged, so no case can have broken."
     if not result.metrics:
         return "No case was run."
-    found, cases = changes(result), result.evidence.measurements.cases
+    changes, cases = case_changes(result), result.evidence.measurements.cases
+    sentence = _compared(changes, cases) if changes.compared else _head_alone(changes, cases)
+    if changes.missing:
+        sentence += f"; {len(changes.missing):,} of {len(cases):,} could not be measured"
+    return f"{sentence}."
+
+
+def _head_alone(changes: CaseChanges, cases: Sequence[Case]) -> str:
     everyone = count(len(cases), "case")
-    missing = f"; {len(found.missing):,} of {len(cases):,} could not be measured" if found.missing else ""
-    if not found.compared:
-        if found.failing:
-            return f"{len(found.failing):,} of {everyone} failed{missing}."
-        graded = any(metric.head.observed for metric in found.deciding)
-        clean = " and none failed" if graded and found.pass_fail and not missing else ""
-        return f"{everyone} ran{clean}{missing}."
-    broke, fixed = "broke", count(len(found.fixed), "was fixed", "were fixed")
-    if not found.pass_fail:
-        broke, fixed = "scored worse", f"{len(found.fixed):,} scored better"
-    if not found.broken:
-        none = "No measured case" if missing else f"None of {everyone}"
-        return f"{none} {broke}{f', {fixed}' if found.fixed else ''}{missing}."
-    critical, flaky = (len(set(ids).intersection(found.broken)) for ids in (found.critical, found.flaky))
-    kinds = ", ".join(f"{n:,} {kind}" for kind, n in (("critical", critical), ("flaky", flaky)) if n)
-    parts = [f"{count(len(found.broken), 'case')} {broke}{f' ({kinds})' if kinds else ''}"]
-    if found.fixed:
-        parts.append(fixed)
-    if not critical and any(case.critical for case in cases):
+    if changes.failing:
+        return f"{len(changes.failing):,} of {everyone} failed"
+    graded = any(metric.head.observed for metric in changes.deciding)
+    if graded and changes.pass_fail and not changes.missing:
+        return f"{everyone} ran and none failed"
+    return f"{everyone} ran"
+
+
+def _compared(changes: CaseChanges, cases: Sequence[Case]) -> str:
+    broke = "broke" if changes.pass_fail else "scored worse"
+    critical = len(set(changes.critical).intersection(changes.broken))
+    flaky = len(set(changes.flaky).intersection(changes.broken))
+    if changes.broken:
+        parts = [f"{count(len(changes.broken), 'case')} {broke}{_among_them(critical, flaky)}"]
+    elif changes.missing:
+        parts = [f"No measured case {broke}"]
+    else:
+        parts = [f"None of {count(len(cases), 'case')} {broke}"]
+    if changes.fixed and changes.pass_fail:
+        parts.append(count(len(changes.fixed), "was fixed", "were fixed"))
+    elif changes.fixed:
+        parts.append(f"{len(changes.fixed):,} scored better")
+    if changes.broken and not critical and any(case.critical for case in cases):
         parts.append("none critical")
-    return f"{', '.join(parts)}{missing}."
+    return ", ".join(parts)
+
+
+def _among_them(critical: int, flaky: int) -> str:
+    kinds = [f"{number:,} {kind}" for kind, number in (("critical", critical), ("flaky", flaky)) if number]
+    return f" ({', '.join(kinds)})" if kinds else ""
 
 
 def approval(given: Approval) -> Line:
@@ -96,8 +117,12 @@ def reproduce(subject: Subject, case_id: str) -> str | None:
     if subject.command == "scores":
         return None
     config = [] if subject.config in (None, "oloproof.yaml") else ["--config", str(subject.config)]
-    base = subject.commits.get("base")
-    evaluate = ["compare", "--base", base[:12]] if base else ["run"]
-    case_id = case_id if case_id.isprintable() and len(case_id) <= 200 else "CASE_ID"
-    show = ["show", *config, "--", case_id] if case_id.startswith("-") else ["show", case_id, *config]
-    return "\n".join(shlex.join(["oloproof-action", *words]) for words in ([*evaluate, *config], show))
+    evaluate = ["run", *config]
+    if subject.commits.get("base"):
+        evaluate = ["compare", "--base", subject.commits["base"][:12], *config]
+    if not case_id.isprintable() or len(case_id) > 200:
+        case_id = "CASE_ID"
+    show = ["show", case_id, *config]
+    if case_id.startswith("-"):
+        show = ["show", *config, "--", case_id]
+    return "\n".join(shlex.join(["oloproof-action", *words]) for words in (evaluate, show))

@@ -11,6 +11,7 @@ from rich.text import Text
 from oloproof_action.records import Result
 from oloproof_action.report import blocks, diffs, plots
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
+from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
 from oloproof_action.wording import printable, safe_to_log
 
@@ -24,7 +25,8 @@ _DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
-    report = outline(result, on_github=False, reveal_holdout=reveal_holdout, cards=_LIMITS.cards)
+    result = conceal(result, reveal_holdout)
+    report = outline(result, on_github=False, cards=_LIMITS.cards)
     text = write(report, _LIMITS, colour)
     if text.count("\n") > _SCREEN_HEIGHT:  # the decision has scrolled away
         heading = Report(report.outcome, report.consequence, [], [])

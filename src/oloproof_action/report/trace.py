@@ -1,13 +1,13 @@
 """One case through every link of the chain, for `show`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import CRITICAL_CASES, Case, Execution, Purpose, Result, Verdict
 from oloproof_action.report import cases, terminal
 from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Section, SizeLimits
-from oloproof_action.report.changes import outcomes, union
-from oloproof_action.report.holdout import conceal
+from oloproof_action.report.changes import case_outcomes, union
+from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.numbers import age, amount
 from oloproof_action.report.sections import factor_line
 from oloproof_action.suite.formats.documents import nearest
@@ -18,16 +18,17 @@ _EVERYTHING = SizeLimits(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
 
 
 def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: bool = False) -> str:
-    result, hidden = conceal(result, reveal_holdout)
-    if case_id in hidden:
+    exists = any(case.id == case_id for case in result.evidence.measurements.cases)
+    result = conceal(result, reveal_holdout)
+    known = named(case.id for case in result.evidence.measurements.cases)
+    if exists and case_id not in known:
         raise ConfigError(
             f"'{case_id}' is a holdout case. Pass --reveal-holdout to see it, and do not tune to it."
         )
     if not (view := cases.views(result, [case_id]).get(case_id)):
-        known = [case.id for case in result.evidence.measurements.cases if case.id not in hidden]
         hint = nearest(case_id, known) or " Run `oloproof-action compare` again if the case is new."
         raise ConfigError(f"the last comparison has no case '{case_id}'.{hint}")
-    happened = {name: words for (id, name), words in outcomes(result).items() if id == case_id}
+    happened = {name: words for (id, name), words in case_outcomes(result).items() if id == case_id}
     runs = sorted(view.executions, key=lambda run: (run.side, run.purpose is not Purpose.LOOK, run.repeat))
     answers = [_answer(view, run, result.evidence.created_at) for run in runs]
     lists: dict[str, list[Line]] = {
@@ -52,7 +53,7 @@ def _about(case: Case) -> Card:
     return Card([place], [(label, [as_text(value)]) for label, value in facts.items() if value is not None])
 
 
-def _scores(view: cases.CaseView, happened: Mapping[str, list[str]]) -> Iterator[Line]:
+def _scores(view: cases.CaseView, happened: Mapping[str, Sequence[str]]) -> Iterator[Line]:
     for criterion in view.criteria:
         words = [" → ".join(view.verdicts(criterion)), *happened.get(criterion.name, [])]
         if not view.executions:  # imported scores have no answer to carry the reason
