@@ -16,7 +16,7 @@ from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
 from oloproof_action.observe.resources import Resources, open_resources
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
-from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Spending, Stopped, Subject
+from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
 from oloproof_action.runs.answer_source import AnswerSource
 from oloproof_action.runs.draws import Allowance, next_draw
 from oloproof_action.runs.endings import early_ending, outage_in_reruns
@@ -90,8 +90,7 @@ def _evaluate(request: Request, host: Host) -> Result:
                 return _gather_and_conclude(prepared, resources)
             except (Exception, KeyboardInterrupt) as error:
                 # Calls were paid for however the run ended, and the error may quote a secret.
-                calls = resources.budget.calls
-                so_far = replace(prepared.before_calls, spending=Spending(calls["system"], calls["judge"]))
+                so_far = replace(prepared.before_calls, spending=resources.budget.spending())
                 return stopped(problem_of(error, resources.redact), so_far)
 
 

@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import Counter
+from dataclasses import replace
 from typing import Literal
 
 from oloproof_action.errors import Cause
-from oloproof_action.records import Problem, RunState
+from oloproof_action.records import Problem, RunState, Spending
 from oloproof_action.suite.config import BudgetSpec
 
 
@@ -21,8 +22,16 @@ class Budget:
         self._started = time.monotonic()
         self._lock = threading.Lock()
 
-    def allow(self, kind: Literal["system", "judge"]) -> bool:
-        """Count one call, or refuse it."""
+    def allow(self, kind: Literal["system", "judge"], free: bool = False) -> bool:
+        """Count one call, or refuse it. A `free` one is charged only if it turns out to need the model."""
+        is_allowed = not self.is_out_of_time() if free else self.charge()
+        if is_allowed:
+            with self._lock:
+                self.calls[kind] += 1
+        return is_allowed
+
+    def charge(self) -> bool:
+        """Take one call from the limits, or refuse it."""
         with self._lock:
             self._spent["minutes"] = (time.monotonic() - self._started) / 60
             for name, limit in self._limits.items():
@@ -30,8 +39,16 @@ class Budget:
                     self.exhausted = f"{name}: {limit:g}"
                     return False
             self._spent["calls"] += 1
-            self.calls[kind] += 1
             return True
+
+    def spending(self, of_judges: Spending | None = None) -> Spending:
+        """Return the calls that were made so far, with the judges' fuller account if there is one."""
+        return replace(
+            of_judges or Spending(judge_calls=self.calls["judge"]),
+            system_calls=self.calls["system"],
+            model_requests=self.calls["model"],
+            replayed_requests=self.calls["replayed"],
+        )
 
     def is_out_of_time(self) -> bool:
         """Return whether `minutes` have passed, for work that is slow without making a call."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.evidence.bundle import Bundle
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.records import Case, Evidence, Problem, RunState, Shard, Spending
+from oloproof_action.records import Case, Evidence, Problem, Requests, RunState, Shard, Spending
 
 # What the bundles of one run have in common, and how an error names each.
 _SHARED = {"commits": "commits", "fingerprints": "systems", "suite_hash": "suites", "policy_hash": "policies"}
@@ -37,6 +37,7 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
         return first
     stop = next((part.stop for part in parts if part.stop), None)
     base_stop = next((part.base_stop for part in parts if part.base_stop), None)
+    requests = [part.requests for part in parts if part.requests]
     sides = ("head",) if base_stop else ("base", "head")
     measured = replace(
         first.measurements,
@@ -52,6 +53,7 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
         base_stop=base_stop,
         replaced=any(part.replaced for part in parts),
         spending=Spending.total([part.spending for part in parts]),
+        requests=Requests.of_shards(requests) if requests else None,
         notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
     )
 

@@ -89,6 +89,10 @@ class Store:
             ("INSERT INTO replies VALUES", (*row, checksum(content, input_key, final, tries)))
         )
 
+    def discard_reply(self, fingerprint: str, repeat: int, input_key: str) -> None:
+        statement = "DELETE FROM replies WHERE fingerprint = ? AND repeat = ? AND input = ?"
+        self._unwritten.append((statement, (fingerprint, repeat, input_key)))
+
     def discard_replies(self, fingerprint: str) -> None:
         self._unwritten.append(("DELETE FROM replies WHERE fingerprint = ?", (fingerprint,)))
 

@@ -7,8 +7,9 @@ import zlib
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case, Criterion, Execution, Judgment
@@ -67,7 +68,7 @@ class _ToolFile:
 
 # Format 1 had no checksums, so its rows get one only if they still have the shape that they were given.
 _FORMAT_1_SHAPES: dict[str, Json] = {
-    "answer": tuple[Json, list[Json] | None, float | None, int | None, int | None, float | None, Json],
+    "answer": Annotated[list[Json], Field(min_length=6, max_length=7)],
     "results": _ToolFile,
     "verdict": _Verdict,
     "looks": int,

@@ -63,13 +63,17 @@ class AnswerCache:
             return False
         return record.failure is None or self._rule.keeps(record.failure)
 
-    def add(self, repeat: int, key: str, record: CallRecord) -> None:
+    def forget(self, repeat: int, key: str) -> None:
+        del self._records[repeat][key]
+        self._store.discard_reply(self._system.fingerprint, repeat, key)
+
+    def add(self, repeat: int, key: str, record: CallRecord, may_store: bool = True) -> None:
         self._records[repeat][key] = record
         self._new.add((repeat, key))
         if record.failure is None:
             self._answered_repeats.add(repeat)
             self._stores_failures = True
-        if self._system.reusable:
+        if self._system.reusable and may_store:
             self._unstored.append((repeat, key, record))
         while self._stores_failures and self._unstored:
             repeat, key, record = self._unstored.pop()

@@ -10,6 +10,9 @@ from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.observe import outages
 from oloproof_action.observe.answers import AnswerCache, CallRecord
 from oloproof_action.observe.reading import Reading, read_answer
+from oloproof_action.observe.replay.relayed import Relayed
+from oloproof_action.observe.replay.runner import RelayedRunner
+from oloproof_action.observe.replay.side import SideReplay, Slot
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.runners.culprits import run_and_find_culprits
@@ -39,7 +42,13 @@ class Observer:
     """Gives one side's executions. Nothing is checked out, set up or started until a call is needed."""
 
     def __init__(
-        self, system: System, config: Config, resources: Resources, whole_suite: bool, failures_scored: bool
+        self,
+        system: System,
+        config: Config,
+        resources: Resources,
+        whole_suite: bool,
+        failures_scored: bool,
+        replay: SideReplay | None = None,
     ) -> None:
         self._system = system
         self._config = config
@@ -51,7 +60,9 @@ class Observer:
         # A base that was graded with its thoughts would set the head a lower bar.
         drop_reasoning = system.spec.drop_reasoning or config.system.drop_reasoning
         self._reading_spec = system.spec.model_copy(update={"drop_reasoning": drop_reasoning})
-        self._turns = Turns(system, resources)
+        self._turns = Turns(system, resources, replay)
+        self._replay = replay
+        self._held: dict[int, CallResult] = {}  # by call, until replay knows whether they stand
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
 
@@ -88,12 +99,25 @@ class Observer:
         """Return one slot for each call that has to be made, repeat by repeat."""
         distinct = {}
         for slot in slots:
+            self._forget_if_outdated(slot)
             if not self._cache.is_reusable(self._cache.get(slot.repeat, slot.key)):
                 distinct[slot.repeat, slot.key] = slot
         return sorted(distinct.values(), key=lambda slot: abs(slot.repeat))
 
+    def _forget_if_outdated(self, slot: _Slot) -> None:
+        record = self._cache.get(slot.repeat, slot.key)
+        if (
+            self._replay
+            and record
+            and not record.failure
+            and self._replay.is_outdated(Slot(slot.key, slot.repeat))
+        ):
+            self._cache.forget(slot.repeat, slot.key)
+
     def _call_guarded(self, slots: Sequence[_Slot]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
+        if self._replay:
+            self._replay.begin_calls([Slot(slot.key, slot.repeat) for slot in slots])
         probe = []
         if not self._cache.has_answer:
             probe = outages.choose_probe(len(slots))
@@ -101,9 +125,19 @@ class Observer:
             outages.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
         rest = sorted(set(range(len(slots))) - set(probe))
         self._call(slots, rest, done=len(probe))
+        if self._replay:
+            self._settle_held(slots, self._replay)
         failed = self._failures_of_silent_side(slots)
         if failed and self._whole_suite:
             raise outages.no_answer(failed)
+
+    def _settle_held(self, slots: Sequence[_Slot], replay: SideReplay) -> None:
+        """Make again the calls whose borrowed draws do not stand, and keep the others."""
+        while again := replay.calls_to_make_again():
+            self._call(slots, again, done=len(slots) - len(again))
+        for number, relayed in replay.end_calls().items():
+            self._keep(slots[number], self._held[number], relayed)
+        self._held.clear()
 
     def _failures_of_silent_side(self, slots: Sequence[_Slot]) -> outages.FailedCalls:
         """Return this run's failed calls, unless the side has answered or the budget cut it short."""
@@ -124,13 +158,19 @@ class Observer:
             self._start(), calls, self._config.concurrency.system, self._may_call
         )
         for count, (call, result) in enumerate(finished, done + 1):
-            self._keep(slots[call.number], result)
+            relayed = self._replay.admit(call.number) if self._replay else None
+            if self._replay and not relayed:
+                self._held[call.number] = result
+            else:
+                self._keep(slots[call.number], result, relayed)
             self._resources.host.progress(self._system.side, count, len(slots))
 
     def _start(self) -> SystemRunner:
         if self._runner is None:
             launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
             self._runner = self._cleanup.enter_context(launched)
+            if self._replay:
+                self._runner = RelayedRunner(self._runner, self._replay)
         return self._runner
 
     def _may_call(self) -> bool:
@@ -138,7 +178,8 @@ class Observer:
 
     def _within_budget(self, slots: Sequence[_Slot], numbers: Sequence[int]) -> Iterator[Call]:
         for number in numbers:
-            if not self._may_call():
+            is_allowed = self._replay.may_call(number) if self._replay else self._may_call()
+            if not is_allowed:
                 return
             yield Call(number, self._input(slots[number]))
 
@@ -150,10 +191,17 @@ class Observer:
         seed = int(digest([case.input_key, slot.repeat]), 16) % 2**31
         return {**case.input, field: seed}
 
-    def _keep(self, slot: _Slot, result: CallResult) -> None:
+    def _keep(self, slot: _Slot, result: CallResult, relayed: Relayed | None) -> None:
         if result.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
-        usage = self._charge(result)
+        usage = self._reported_usage(result)
+        created_at = time.time()
+        if relayed:
+            created_at = relayed.created_at
+            result = relayed.with_replayed_time(result, self._system.spec.timeout_s)
+        self._charge(usage, relayed)
+        if relayed and usage is NO_USAGE:
+            usage = relayed.usage
         failed_attempts = result.retries
         timed_out_ms = None
         earlier = self._cache.get(slot.repeat, slot.key)
@@ -165,21 +213,28 @@ class Observer:
             timed_out_ms = self._system.spec.timeout_s * 1000
         if result.failure:
             failure = self._turns.sandbox().clean_failure(result.failure)
-            record = CallRecord(time.time(), None, failure, timed_out_ms, NO_USAGE, failed_attempts)
+            record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts)
         else:
             output = self._resources.redact(result.output)
             latency_ms = timed_out_ms or result.latency_ms
-            record = CallRecord(time.time(), output, None, latency_ms, usage, failed_attempts)
-        self._cache.add(slot.repeat, slot.key, record)
+            record = CallRecord(created_at, output, None, latency_ms, usage, failed_attempts)
+        self._cache.add(
+            slot.repeat, slot.key, record, may_store=not (self._replay and self._replay.lacks_key)
+        )
 
-    def _charge(self, result: CallResult) -> Usage:
-        """Count what the call used against the budget, and return it."""
+    def _charge(self, reported: Usage, relayed: Relayed | None) -> None:
+        """Count what the call really spent against the budget."""
+        usd, tokens = cost_of(reported, self._config.pricing), reported.total_tokens
+        if relayed:
+            usd, tokens = relayed.uncharged(usd, tokens, self._config.pricing)
+        self._resources.budget.spend(usd, tokens)
+
+    def _reported_usage(self, result: CallResult) -> Usage:
         usage = usage_of(self._read(result.output).output)
         if usage is NO_USAGE:
             usage = usage_of(result.envelope)
         if usage is NO_USAGE:
             return usage
-        self._resources.budget.spend(cost_of(usage, self._config.pricing), usage.total_tokens)
         return usage._replace(model=self._resources.redact(usage.model))
 
     def _read(self, answer: Json) -> Reading:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from oloproof_action.errors import CannotRun
+from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.observe.replay.side import SideReplay
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox.hints import with_hint
 from oloproof_action.observe.sandbox.sandbox import Sandbox
@@ -17,7 +18,8 @@ class Turns:
     the other side's to end, and begins by loading the side again, since the other has overwritten it.
     """
 
-    def __init__(self, system: System, resources: Resources) -> None:
+    def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
+        self._replay = replay
         self._system = system
         self._resources = resources
         self._sandbox: Sandbox | None = None
@@ -40,7 +42,7 @@ class Turns:
         system, spec = self._system, self._system.spec
         is_remote = spec.http and not spec.http.start
         if self._sandbox is None:
-            self._sandbox = Sandbox(spec, system.folder, self._resources, system.side)
+            self._sandbox = self._new_sandbox()
             if spec.prepare or not is_remote:
                 self._sandbox.fill(*system.sources, other_side=system.other_tree)
         if not self._is_prepared:
@@ -52,6 +54,14 @@ class Turns:
         if self._sandbox:
             self._sandbox.close()
             self._sandbox = None
+
+    def _new_sandbox(self) -> Sandbox:
+        system, replay = self._system, self._replay
+        resources = replay.sandbox_resources() if replay else self._resources
+        self._sandbox = Sandbox(system.spec, system.folder, resources, system.side)
+        if replay:
+            replay.connect(self._sandbox)
+        return self._sandbox
 
     def _unload(self) -> None:
         self._is_prepared = False
@@ -65,5 +75,8 @@ class Turns:
         try:
             yield
         except CannotRun as error:
+            missing_key = self._replay and self._replay.missing_key(error.detail or str(error))
+            if missing_key and error.reason is Cause.CANNOT_RUN:
+                raise missing_key from None
             outside = self._resources.host.environ
             raise with_hint(error, outside, self._sandbox.environ if self._sandbox else {}) from None

@@ -1,6 +1,6 @@
 """The frozen records that the links hand on. In the order of the chain:
 
-case, execution, measurements, evidence, metric, reasons, verdict, problem, result.
+case, execution, measurements, requests, evidence, metric, reasons, verdict, problem, result.
 """
 
 from oloproof_action.records.case import CATEGORY, WHOLE_SUITE, Case, CaseFile, Scope
@@ -27,6 +27,14 @@ from oloproof_action.records.measurements import (
 from oloproof_action.records.metric import Diagnosis, Factor, Interval, Look, Metric, Overview, Slice, Summary
 from oloproof_action.records.problem import Problem, RunState, outage
 from oloproof_action.records.reasons import Decision, Reason
+from oloproof_action.records.requests import (
+    CaseRequests,
+    HeadDraws,
+    RequestCounts,
+    RequestDifference,
+    Requests,
+    Touch,
+)
 from oloproof_action.records.result import (
     Approval,
     Attempt,
@@ -61,6 +69,7 @@ __all__ = [
     "Bar",
     "Case",
     "CaseFile",
+    "CaseRequests",
     "Criterion",
     "Decided",
     "Decision",
@@ -72,6 +81,7 @@ __all__ = [
     "Factor",
     "Failure",
     "FinishedShard",
+    "HeadDraws",
     "Inherited",
     "Interval",
     "Judgment",
@@ -85,6 +95,9 @@ __all__ = [
     "Range",
     "Reason",
     "Refusal",
+    "RequestCounts",
+    "RequestDifference",
+    "Requests",
     "Result",
     "RunState",
     "Scope",
@@ -96,6 +109,7 @@ __all__ = [
     "Subject",
     "SuiteChanges",
     "Summary",
+    "Touch",
     "UsageMetric",
     "Validation",
     "Verdict",

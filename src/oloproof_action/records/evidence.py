@@ -11,6 +11,7 @@ from oloproof_action.records.case import CATEGORY
 from oloproof_action.records.execution import Side
 from oloproof_action.records.measurements import Measurements, UsageMetric
 from oloproof_action.records.problem import Problem, outage
+from oloproof_action.records.requests import Requests
 
 Shard = tuple[int, int]  # I of N, from 1
 
@@ -78,6 +79,8 @@ class Spending:
     judge_usd: float | None = None  # None without `pricing`
     judge_reused: int = 0
     judge_usd_saved: float | None = None
+    model_requests: int = 0  # that the relay sent on to a provider
+    replayed_requests: int = 0
 
     @staticmethod
     def total(parts: Sequence["Spending"]) -> "Spending":
@@ -103,6 +106,7 @@ class Evidence:
     replaced: bool = False  # evidence that once blocked this same change is gone
     reruns_asked: int = 0
     spending: Spending = Spending()
+    requests: Requests | None = None  # None without `system.replay`
     notices: Sequence[str] = ()
     created_at: float = 0.0
 

@@ -29,16 +29,23 @@ class AnswerSource:
         self._judgments: list[Judgment] = []
         self._looks: list[int] = []
         self._cleanup = ExitStack()
+        self._cleanup.enter_context(closing(self._sides.replay))
         self._measurer = self._cleanup.enter_context(Measurer(suite, resources, policy))
         self._observers = {}
         for side, system in self._sides.systems.items():
             observer = Observer(
-                system, suite.config, resources, shard is None, _scores_failures(suite, policy)
+                system,
+                suite.config,
+                resources,
+                shard is None,
+                _scores_failures(suite, policy),
+                self._sides.replay.sides.get(side),
             )
             self._observers[side] = self._cleanup.enter_context(closing(observer))
 
     def collect(self, draw: Draw) -> None:
         own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
+        self._sides.replay.note(own)
         observed = self._sides.run(lambda side: self._observers[side].observe(own))
         executions = [execution for side in observed.values() for execution in side]
         judgments = self._measurer.measure(executions)
@@ -62,7 +69,7 @@ class AnswerSource:
             judgments=tuple(self._judgments),
             looks=tuple(self._looks),
         )
-        spending = replace(self._measurer.spending, system_calls=self._resources.budget.calls["system"])
+        spending = self._resources.budget.spending(self._measurer.spending)
         return replace(
             evidence, measurements=with_combined(measured, self._suite.combined), spending=spending
         )

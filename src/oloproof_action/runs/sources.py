@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.observe.replay.comparison import Replay
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Draw, Evidence, Problem, RunState, Side
 from oloproof_action.runs.preparation import Prepared
@@ -36,15 +37,20 @@ class Sides:
         self.share_one_system = prepared.subject.system_unchanged
         if self.share_one_system:  # it is called once, and its answers stand for both
             del self.systems["base"]
+        self.replay = Replay(self.systems, prepared.suite, prepared.policies.deciding, resources)
 
     @property
     def has_base(self) -> bool:
         return self.share_one_system or "base" in self.systems
 
     def run(self, work: Callable[[Side], Work]) -> dict[Side, Work]:
-        """Do the work on both sides at once. A head that cannot run ends the run; a base is given up."""
-        with ThreadPoolExecutor() as threads:
-            started = {side: threads.submit(work, side) for side in self.systems}
+        """Do the work on both sides. A head that cannot run ends the run; a base is given up.
+
+        They work at once, but a head that replays waits to see what its base is given.
+        """
+        at_once = 1 if len(self.replay.sides) == 2 else 2
+        with ThreadPoolExecutor(at_once) as threads:
+            started = {side: threads.submit(work, side) for side in sorted(self.systems)}
             try:
                 head = started["head"].result()
                 if "base" not in started or self._gives_up_base(started["base"].exception()):
@@ -56,11 +62,13 @@ class Sides:
 
     def evidence(self) -> Evidence:
         """Return what was known before the calls, with how the sides have fared since."""
+        requests = self.replay.requests()
         return replace(
             self._before_calls,
             stop=self._resources.budget.problem(),
             base_stop=self._base_stop,
-            notices=(*self._before_calls.notices, *self._resources.store.notices),
+            requests=requests,
+            notices=(*self._before_calls.notices, *self.replay.notices, *self._resources.store.notices),
         )
 
     def _gives_up_base(self, error: BaseException | None) -> bool:

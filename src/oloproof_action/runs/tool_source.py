@@ -1,6 +1,7 @@
 """The source for a `results` system: each repeat is one whole run of the team's own eval tool."""
 
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -13,9 +14,12 @@ from oloproof_action.importers.files import paired
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs
 from oloproof_action.measure.combine import with_combined
+from oloproof_action.observe.replay.comparison import WHOLE_RUN
+from oloproof_action.observe.replay.runner import relayed_runs
+from oloproof_action.observe.replay.side import Slot
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.runners.tools import Tool
-from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, Spending
+from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
 from oloproof_action.suite.checks import check_rules
@@ -34,18 +38,22 @@ class ToolSource:
         self._runs: dict[Side, list[Imported]] = {side: [] for side in self._sides.systems}
         self._looks: list[int] = []  # in runs of the tool
         self._cleanup = ExitStack()
+        self._cleanup.enter_context(closing(self._sides.replay))
         self._tools = {}
         for side, system in self._sides.systems.items():
-            self._tools[side] = self._cleanup.enter_context(closing(Tool(system, resources)))
+            self._tools[side] = self._cleanup.enter_context(
+                closing(Tool(system, resources, self._sides.replay.sides.get(side)))
+            )
 
     def collect(self, draw: Draw) -> None:
-        new_runs = self._sides.run(lambda side: [self._run(side, repeat) for repeat in draw.repeats])
+        self._sides.replay.note(draw)
+        new_runs = self._sides.run(lambda side: self._collect(side, draw.repeats))
         for side, runs in new_runs.items():
             self._runs[side] += runs
         self._looks.append(draw.repeats.stop)
 
     def evidence(self) -> Evidence:
-        spending = Spending(system_calls=self._resources.budget.calls["system"])
+        spending = self._resources.budget.spending()
         evidence = replace(self._sides.evidence(), spending=spending)
         if not self._looks:
             return evidence
@@ -72,30 +80,59 @@ class ToolSource:
             suite.policy, measured.criteria, suite.usage_metrics, lambda _, why: ConfigError(why, policy_file)
         )
 
-    def _run(self, side: Side, repeat: int) -> Imported:
-        """Return a stored run as it is. Only a new request for a rerun runs the tool to fill its gaps."""
-        store = self._resources.store
-        fingerprint = self._sides.systems[side].fingerprint
-        reruns = self._prepared.request.reruns
-        stored = store.replies(fingerprint, repeat).get("results")
-        if stored is None:
-            run, created_at = self._run_tool(side), time.time()
-        else:
-            earlier = _STORED_RUN.validate_python(stored.content)
-            if stored.final or reruns <= stored.tries:  # of a tool's run, `tries` counts the reruns asked for
-                return replace(
-                    earlier, executions=[replace(each, reused=True) for each in earlier.executions]
+    def _collect(self, side: Side, repeats: range) -> list[Imported]:
+        """Return stored runs as they are. Only a new request for a rerun runs the tool to fill their gaps."""
+        stored = {repeat: self._stored(side, repeat) for repeat in repeats}
+        runs = {}
+        for repeat, earlier in stored.items():
+            # Of a tool's run, `tries` counts the reruns asked for.
+            if earlier and (earlier.final or self._prepared.request.reruns <= earlier.tries):
+                run = _STORED_RUN.validate_python(earlier.content)
+                runs[repeat] = replace(
+                    run, executions=[replace(each, reused=True) for each in run.executions]
                 )
-            run, created_at = gaps_filled(earlier, self._run_tool(side)), stored.created_at
+        for repeat, run, created_at in self._new_runs(
+            side, [repeat for repeat in repeats if repeat not in runs]
+        ):
+            runs[repeat] = self._keep(side, repeat, run, created_at, stored[repeat])
+        if len(runs) < len(repeats):
+            raise CannotRun("The tool was not run as often as needed.", reason=Cause.BUDGET)
+        return [runs[repeat] for repeat in repeats]
+
+    def _stored(self, side: Side, repeat: int) -> StoredReply | None:
+        store, fingerprint = self._resources.store, self._sides.systems[side].fingerprint
+        replay = self._sides.replay.sides.get(side)
+        if replay and replay.is_outdated(Slot(WHOLE_RUN, repeat)):
+            store.discard_reply(fingerprint, repeat, WHOLE_RUN)
+        return store.replies(fingerprint, repeat).get(WHOLE_RUN)
+
+    def _new_runs(self, side: Side, repeats: list[int]) -> Iterator[tuple[int, Imported, float]]:
+        """Yield each repeat that the budget allows, with its run and the time of that run's oldest reply."""
+        replay = self._sides.replay.sides.get(side)
+        if replay and repeats:
+            slots = [Slot(WHOLE_RUN, repeat) for repeat in repeats]
+            for slot, run, relayed in relayed_runs(replay, slots, lambda: self._run_tool(side)):
+                yield slot.repeat, run, relayed.created_at
+            return
+        for repeat in repeats:
+            if self._resources.budget.allow("system"):
+                yield repeat, self._run_tool(side), time.time()
+
+    def _keep(
+        self, side: Side, repeat: int, run: Imported, created_at: float, earlier: StoredReply | None
+    ) -> Imported:
+        run = _dated(run, side, created_at)
+        if earlier:
+            run = gaps_filled(_STORED_RUN.validate_python(earlier.content), run)
+            created_at = earlier.created_at
         content = self._resources.redact(_STORED_RUN.dump_python(run, mode="json", exclude_defaults=True))
-        store.keep_reply(
-            fingerprint, repeat, "results", StoredReply(created_at, not has_gaps(run), reruns, content)
-        )
+        replay = self._sides.replay.sides.get(side)
+        if not (replay and replay.lacks_key):
+            reply = StoredReply(created_at, not has_gaps(run), self._prepared.request.reruns, content)
+            self._resources.store.keep_reply(self._sides.systems[side].fingerprint, repeat, WHOLE_RUN, reply)
         return _STORED_RUN.validate_python(content)
 
     def _run_tool(self, side: Side) -> Imported:
-        if not self._resources.budget.allow("system"):
-            raise CannotRun("The tool was not run as often as needed.", reason=Cause.BUDGET)
         tool = self._tools[side]
         content, printed, stopped = tool.run()
         try:
@@ -106,12 +143,12 @@ class ToolSource:
             ) from None
         if all(judgment.score is None for judgment in file.judgments):
             raise CannotRun("The tool's file has no score for any case.", printed)
-        # Every answer gets its time, by which a receipt knows it.
-        given = {(execution.case_id, execution.repeat): execution for execution in file.executions}
-        answers = dict.fromkeys((judgment.case_id, judgment.repeat) for judgment in file.judgments)
-        now = time.time()
-        return replace(
-            file,
-            stopped=stopped,
-            executions=[replace(given.get(key) or Execution(side, *key), created_at=now) for key in answers],
-        )
+        return replace(file, stopped=stopped)
+
+
+def _dated(run: Imported, side: Side, created_at: float) -> Imported:
+    """Return the run with an execution for every answer, and the time by which a receipt knows it."""
+    given = {(execution.case_id, execution.repeat): execution for execution in run.executions}
+    answers = dict.fromkeys((judgment.case_id, judgment.repeat) for judgment in run.judgments)
+    executions = [replace(given.get(key) or Execution(side, *key), created_at=created_at) for key in answers]
+    return replace(run, executions=executions)

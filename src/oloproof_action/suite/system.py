@@ -89,6 +89,9 @@ class SystemSpec(Section):
     """`json`: text is parsed, and fails if it cannot be. `text`: it is never parsed."""
     drop_reasoning: bool = False
     """Leaves a leading <think> block out of grading."""
+    replay: bool | list[Variable] = False
+    """Gives a request that the model has answered the same reply. `true` covers the usual SDKs' addresses;
+    a list names your own variables, each set in `env`."""
     seed_field: Name | None = None
     """An input key for a seed that both sides share."""
     timeout_s: PositiveFloat = 60
@@ -137,6 +140,18 @@ class SystemSpec(Section):
     def _credential_headers(self) -> str:
         """The values of the headers that plainly carry a credential, one a line."""
         return credentials_in(self.http.headers) if self.http else ""
+
+    @model_validator(mode="after")
+    def _can_be_replayed(self) -> Self:
+        if self.replay and self.http and not self.http.start:
+            raise ValueError(
+                "replay needs http.start: a server that is already up cannot be led to the relay"
+            )
+        if isinstance(self.replay, list):
+            for name in self.replay:
+                if not self.env.get(name) and name not in self.secrets:
+                    raise ValueError(f"replay names {name}, which has no address: set it under `env`")
+        return self
 
     @model_validator(mode="after")
     def _is_one_usable_kind(self) -> Self:

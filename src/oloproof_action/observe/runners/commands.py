@@ -54,7 +54,7 @@ class CommandRunner:
         started = time.monotonic()
         pipe = subprocess.PIPE
         with self._sandbox.start(
-            self._command, _ASK_FOR_ANCESTORS, stdin=pipe, stdout=pipe, stderr=pipe
+            self._command, _ASK_FOR_ANCESTORS, overrides=call.variables, stdin=pipe, stdout=pipe, stderr=pipe
         ) as process:
             streams = _Streams(process, json.dumps(call.input, ensure_ascii=False).encode() + b"\n")
             try:

@@ -1,7 +1,7 @@
 """What every kind of system is given and hands back, and the limits on an answer."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -26,6 +26,9 @@ _NUMBER_TOO_LONG = Failure("output too large", "the answer holds a number of tho
 class Call:
     number: int  # tells the caller which of its calls a result belongs to
     input: Json
+    # Under replay: how the relay knows this try, and the addresses that say so.
+    relay_id: int = 0
+    variables: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)

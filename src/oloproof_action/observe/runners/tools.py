@@ -4,6 +4,7 @@ import re
 
 from oloproof_action.code_errors import points_at_code
 from oloproof_action.errors import CannotRun
+from oloproof_action.observe.replay.side import SideReplay
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox.processes import ending, filled, shown
 from oloproof_action.observe.sandbox.sandbox import Sandbox
@@ -16,10 +17,10 @@ _TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z"
 
 
 class Tool:
-    def __init__(self, system: System, resources: Resources) -> None:
+    def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
         assert system.spec.results
         self.spec = system.spec.results
-        self._turns = Turns(system, resources)
+        self._turns = Turns(system, resources, replay)
         self._runs = 0
 
     def run(self) -> tuple[bytes, str, Failure | None]:

@@ -73,7 +73,7 @@ class Worker:
         self.is_shared = bool(self.in_flight)
         self._last_ticket += 1
         self.in_flight[self._last_ticket] = SentCall(call, time.monotonic())
-        self._unsent += to_json([self._last_ticket, call.input]) + b"\n"
+        self._unsent += to_json([self._last_ticket, call.relay_id, call.input]) + b"\n"
 
     def sent_before(self, moment: float) -> list[int]:
         """Return the tickets of the calls that have been in flight since before then."""

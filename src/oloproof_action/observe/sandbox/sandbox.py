@@ -82,12 +82,23 @@ class Sandbox:
     def expand(self, text: str) -> str:
         return expand(text, self._host.environ)
 
-    def start(self, command: str | list[str], extra: Mapping[str, str] = {}, **streams: Any) -> Process:
-        """Starts a command in the config's folder, with `extra` variables. A text goes to the shell."""
+    def start(
+        self,
+        command: str | list[str],
+        extra: Mapping[str, str] = {},
+        overrides: Mapping[str, str] | None = None,
+        **streams: Any,
+    ) -> Process:
+        """Starts a command in the config's folder, with more variables. A text goes to the shell.
+
+        The side's own variables win over `extra`, and `overrides` win over them.
+        """
         if isinstance(command, str):
             command = ["/bin/sh", "-c", keeping_import_hooks(command)]
         arguments = [self._redirect(argument, "A command") for argument in command]
-        return self._processes.start(arguments, self.cwd, {**extra, **self.environ}, **streams)
+        return self._processes.start(
+            arguments, self.cwd, {**extra, **self.environ, **(overrides or {})}, **streams
+        )
 
     def wait(
         self, process: Process, seconds: float, give_up: Callable[[], bool] = lambda: False

@@ -1,8 +1,9 @@
 """Calls the user's function, in the user's Python. Standard library only, for Python 3.9+.
 
-A request is the line `[ticket, input]`, and its reply `ticket milliseconds output|raised|unusable JSON`.
-They travel on pipes of their own, so nothing that the function prints can be taken for a reply. Reply 0
-says whether the function could be imported, and reply -1 answers a ping.
+A request is the line `[ticket, id for the relay, input]`, and its reply is
+`ticket milliseconds output|raised|unusable JSON`. They travel on pipes of their own, so nothing that the
+function prints can be taken for a reply. Reply 0 says whether the function could be imported, and reply -1
+answers a ping.
 
 asyncio is imported only for a function that needs it: its many modules would hide the user's own.
 """
@@ -23,10 +24,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .oloproof_answers import StreamedText, UnusableAnswer, plain
+    from .oloproof_calls import current_call, imported, report_connections
     from .oloproof_errors import ancestors
     from .oloproof_inputs import input_taker
 else:
     from oloproof_answers import StreamedText, UnusableAnswer, plain
+    from oloproof_calls import current_call, imported, report_connections
     from oloproof_errors import ancestors
     from oloproof_inputs import input_taker
 
@@ -119,7 +122,8 @@ class Worker:
 
     def serve(self, call: Callable[[Any], Any]) -> None:
         while True:
-            ticket, value = json.loads(self.requests.get())
+            ticket, relay_id, value = json.loads(self.requests.get())
+            current_call.set(relay_id)
             started = time.perf_counter()
             try:
                 output = call(value)
@@ -146,7 +150,8 @@ class Worker:
         self.loop = loop
         running: set[Any] = set()  # the loop itself holds its tasks only weakly
 
-        async def answer(ticket: int, value: Any) -> None:
+        async def answer(ticket: int, relay_id: int, value: Any) -> None:
+            current_call.set(relay_id)
             started = time.perf_counter()
             try:
                 output = await self.finish(call(value))
@@ -208,6 +213,7 @@ def main() -> None:
     os.set_inheritable(reply_pipe, False)
     replies = Replies(reply_pipe, settings["max_bytes"])
     worker = Worker(replies)
+    report_connections()
     sys.path[:] = [*settings["import_first"], *sys.path, *settings["import_last"]]
     listener = threading.Thread(target=worker.listen, args=(request_pipe,), daemon=True)
     listener.start()
@@ -217,6 +223,7 @@ def main() -> None:
         replies.send_error(IMPORTED, error)
         listener.join()  # until the gate has read that
         return
+    imported.set()
     replies.send_output(IMPORTED)
 
     def grade(arguments: list[Any]) -> Any:

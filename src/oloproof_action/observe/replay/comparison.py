@@ -1,0 +1,190 @@
+"""Replay over both sides of a run, and what their traces say about the change."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from oloproof_action.evidence.repeats import stored_number
+from oloproof_action.observe.replay.differences import first_difference
+from oloproof_action.observe.replay.recordings import Recordings, Trace, request_of
+from oloproof_action.observe.replay.side import SideReplay, Slot
+from oloproof_action.observe.resources import Resources
+from oloproof_action.observe.systems import System
+from oloproof_action.records import (
+    CaseRequests,
+    Draw,
+    HeadDraws,
+    Purpose,
+    RequestDifference,
+    Requests,
+    Side,
+    Touch,
+)
+from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.suite import Suite
+from oloproof_action.values import exact_digest
+
+WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
+
+_BASE_REQUESTS_COMPARED = 20
+_NO_TRACE = Trace()
+
+
+class Replay:
+    """The base is drawn before the head, which must know what the base was given."""
+
+    def __init__(
+        self, systems: Mapping[Side, System], suite: Suite, policy: Policy, resources: Resources
+    ) -> None:
+        self._recordings = Recordings(resources.store, suite.path)
+        self._fingerprints = {side: system.fingerprint for side, system in systems.items()}
+        self._inputs: dict[str, str] = {}  # by case
+        self._repeats: list[int] = []  # of the looks
+        self._is_tool = bool(suite.config.system.results)
+        self._request = lru_cache(maxsize=64)(self._recordings.request)
+        self._differences: dict[str, RequestDifference | None] = {}  # by slot
+        if resources.fresh:
+            self._recordings.discard()
+        paced = _has_latency_rule(suite, policy)
+        self.sides: dict[Side, SideReplay] = {}
+        for side, system in systems.items():
+            if system.spec.replay:
+                self.sides[side] = SideReplay(system, suite.config, resources, self._recordings, paced)
+        if "head" in self.sides and "base" in systems:
+            self.sides["head"].base = self.sides["base"].traces if "base" in self.sides else {}
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(notice for side in self.sides.values() for notice in side.notices))
+
+    def note(self, draw: Draw) -> None:
+        """Take in a draw's cases and repeats. Only the looks say whether a case was touched."""
+        if self.sides and draw.purpose is Purpose.LOOK:
+            self._repeats += [stored_number(draw.purpose, repeat) for repeat in draw.repeats]
+            self._inputs |= {case.id: exact_digest(case.input) for case in draw.cases}
+
+    def requests(self) -> Requests | None:
+        """Return the facts for the reports, or None if no side replays."""
+        if not self.sides:
+            return None
+        cases = {}
+        if not self._is_tool:
+            cases = self._cases()
+        slots = [slot.name for slot in self._slots()]
+        any_seen = any(
+            side.traces.get(slot, _NO_TRACE).given for side in self.sides.values() for slot in slots
+        )
+        return Requests(
+            counts={name: side.total for name, side in self.sides.items()},
+            cases=cases,
+            any_seen=any_seen or any(side.total.made or side.total.replayed for side in self.sides.values()),
+            unattributed_difference=self._first_difference(self._unattributed_slots()),
+            head_draws=self._head_draws(slots),
+        )
+
+    def earlier_heads(self) -> list[str]:
+        """Return the fingerprints of the earlier heads that were given exactly what this one was."""
+        head = self.sides.get("head")
+        if head is None or head.base is None:
+            return []
+        given = {slot.name: head.traces.get(slot.name, _NO_TRACE).given for slot in self._slots()}
+        if not any(given.values()):
+            return []
+        alike = []
+        for fingerprint, traces in head.earlier_systems().items():
+            if all(traces.get(slot, _NO_TRACE).given == draws for slot, draws in given.items()):
+                alike.append(fingerprint)
+        return alike
+
+    def close(self) -> None:
+        for side in self.sides.values():
+            side.close()
+
+    def _unattributed_slots(self) -> list[Slot]:
+        return [Slot(WHOLE_RUN if self._is_tool else "", repeat) for repeat in self._repeats]
+
+    def _slots(self) -> list[Slot]:
+        inputs = set(self._inputs.values())
+        return [
+            *self._unattributed_slots(),
+            *(Slot(key, repeat) for key in inputs for repeat in self._repeats),
+        ]
+
+    def _cases(self) -> dict[str, CaseRequests]:
+        # Any request of a pool may be any case's.
+        are_pools_alike = self._touch(self._unattributed_slots(), absent=_NO_TRACE) is Touch.UNTOUCHED
+        cases = {}
+        for case_id, input_key in self._inputs.items():
+            slots = [Slot(input_key, repeat) for repeat in self._repeats]
+            touch = self._touch(slots, absent=None)
+            if touch is Touch.UNTOUCHED and not are_pools_alike:
+                touch = Touch.UNKNOWN
+            counts = {name: side.counts[input_key] for name, side in self.sides.items()}
+            difference = self._first_difference(slots) if touch is Touch.TOUCHED else None
+            cases[case_id] = CaseRequests(counts, touch, difference)
+        return cases
+
+    def _traces(self, slot: Slot, absent: Trace | None) -> tuple[Trace, Trace] | None:
+        """Return the base's and the head's, if there are both."""
+        if len(self.sides) < 2:
+            return None
+        base = self.sides["base"].traces.get(slot.name, absent)
+        head = self.sides["head"].traces.get(slot.name, absent)
+        if base is None or head is None:
+            return None
+        return base, head
+
+    def _touch(self, slots: Iterable[Slot], absent: Trace | None) -> Touch:
+        touch = Touch.UNTOUCHED
+        for slot in slots:
+            traces = self._traces(slot, absent)
+            if traces is None:
+                touch = Touch.UNKNOWN
+                continue
+            base, head = traces
+            if base.given.keys() != head.given.keys():
+                return Touch.TOUCHED
+            if base.given != head.given or None in head.given.values():
+                touch = Touch.UNKNOWN
+        return touch
+
+    def _first_difference(self, slots: Iterable[Slot]) -> RequestDifference | None:
+        for slot in slots:
+            traces = self._traces(slot, _NO_TRACE)
+            if traces and traces[0].given.keys() != traces[1].given.keys():
+                if slot.name not in self._differences:
+                    self._differences[slot.name] = self._difference(*traces)
+                return self._differences[slot.name]
+        return None
+
+    def _difference(self, base: Trace, head: Trace) -> RequestDifference | None:
+        """Return None if the text of a request is no longer kept."""
+        only_base = [draw for draw in base.given if draw not in head.given]
+        only_head = [draw for draw in head.given if draw not in base.given]
+        of_base = [self._request(request_of(draw)) for draw in only_base[:_BASE_REQUESTS_COMPARED]]
+        if None in of_base:
+            return None
+        if not only_head:
+            return first_difference(of_base[:1], None, list(base.given).index(only_base[0]) + 1)
+        of_head = self._request(request_of(only_head[0]))
+        if of_head is None:
+            return None
+        return first_difference(of_base, of_head, list(head.given).index(only_head[0]) + 1)
+
+    def _head_draws(self, slots: Sequence[str]) -> HeadDraws:
+        head = self.sides.get("head")
+        if head is None or head.base is None:
+            return HeadDraws.NONE
+        owners = set()
+        for slot in slots:
+            of_base = head.base.get(slot, _NO_TRACE).given
+            given = head.traces.get(slot, _NO_TRACE).given
+            owners |= {owner for draw, owner in given.items() if of_base.get(draw) != owner}
+        if owners - {None, self._fingerprints["head"]}:
+            return HeadDraws.EARLIER_HEAD
+        return HeadDraws.OWN if owners else HeadDraws.NONE
+
+
+def _has_latency_rule(suite: Suite, policy: Policy) -> bool:
+    about_latency = {"latency_ms"}
+    about_latency |= {metric.id for metric in suite.usage_metrics if metric.source == "latency_ms"}
+    return any(rule.metric in about_latency for rule in policy.rules)

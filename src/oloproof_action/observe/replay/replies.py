@@ -1,0 +1,110 @@
+"""Whether a provider's reply is whole and a success, and what it says that it used. Pure."""
+
+import re
+
+from pydantic_core import from_json
+
+from oloproof_action.calls.usage import Usage, usage_of
+from oloproof_action.values import Json
+
+_EVENT_END = re.compile(rb"\r?\n\r?\n")
+_DONE = {"type": "[DONE]"}
+_LAST_EVENTS = ("[DONE]", "message_stop", "response.completed", "response.incomplete")
+_LAST_EVENT_BYTES = re.compile(b"|".join(re.escape(name).encode() for name in _LAST_EVENTS))
+_FAILED = ("error", "failed", "response.failed", "cancelled")
+_UNFINISHED = ("queued", "in_progress")
+
+
+def is_stream(content_type: str) -> bool:
+    return "event-stream" in content_type or "ndjson" in content_type
+
+
+def may_end_stream(recent: bytes) -> bool:
+    """Return whether these bytes may hold the last event, on which a client hangs up without waiting."""
+    return bool(_LAST_EVENT_BYTES.search(recent)) or b'"done":true' in recent
+
+
+def usage_if_complete(content_type: str, content: bytes) -> Usage | None:
+    """Return what a reply used, or None if it is cut short, unreadable or an error."""
+    try:
+        parts = _parts(content_type, content)
+    except ValueError:
+        return None
+    if not parts or not all(isinstance(part, dict) and not _is_error(part) for part in parts):
+        return None
+    if is_stream(content_type):
+        is_whole = _ended_properly(parts)
+    else:
+        is_whole = all(_is_finished(part) for part in parts)
+    return _usage(parts) if is_whole else None
+
+
+def _parts(content_type: str, content: bytes) -> list[Json]:
+    """Return the reply's JSON objects: one, or one for each event."""
+    if "event-stream" in content_type:
+        return _events(content)
+    if "ndjson" in content_type:
+        return [from_json(line) for line in content.splitlines() if line.strip()]
+    whole = from_json(content)
+    if not isinstance(whole, list):
+        return [whole]
+    return [{"embedding": item} if isinstance(item, list) else item for item in whole]
+
+
+def _events(content: bytes) -> list[Json]:
+    events = []
+    for event in _EVENT_END.split(content):
+        lines = event.splitlines()
+        if b"event:error" in event[:20].replace(b" ", b""):
+            raise ValueError("the stream reports an error")
+        data = b"\n".join(line.removeprefix(b"data:").strip() for line in lines if line.startswith(b"data:"))
+        if data == b"[DONE]":
+            events.append(_DONE)
+        elif data:
+            events.append(from_json(data))
+    return events
+
+
+def _is_error(part: dict[str, Json]) -> bool:
+    if part.get("error") or any(part.get(key) in _FAILED for key in ("type", "object", "status")):
+        return True
+    return any(choice.get("error") or choice.get("finish_reason") == "error" for choice in _choices(part))
+
+
+def _is_finished(part: dict[str, Json]) -> bool:
+    if not part or part.get("status") in _UNFINISHED or part.get("done") is False:
+        return False
+    if part.keys() <= {"message", "msg", "detail", "code", "status", "success", "errors"}:
+        return isinstance(part.get("message"), dict)  # otherwise it is how a gateway words an error
+    return bool(part.get("choices", True))
+
+
+def _ended_properly(events: list[dict[str, Json]]) -> bool:
+    if events == [_DONE]:
+        return False
+    if any(event.get("type") in _LAST_EVENTS for event in events[-2:]) or events[-1].get("done") is True:
+        return True
+    # Gemini has no last event, and ends with a reason.
+    return any(choice.get("finishReason") for event in events[-2:] for choice in _choices(event))
+
+
+def _choices(part: dict[str, Json]) -> list[dict[str, Json]]:
+    choices = part.get("choices") or part.get("candidates")
+    if not isinstance(choices, list):
+        return []
+    return [choice for choice in choices if isinstance(choice, dict)]
+
+
+def _usage(parts: list[dict[str, Json]]) -> Usage:
+    """Return the counts of a reply. A stream gives them in pieces, of which the later ones stand."""
+    counts: dict[str, Json] = {}
+    model = None
+    for part in parts:
+        for holder in (part, part.get("message"), part.get("response")):
+            if not isinstance(holder, dict):
+                continue
+            record = holder.get("usage") or holder.get("usageMetadata")
+            if isinstance(record, dict):
+                counts |= {name: amount for name, amount in record.items() if amount is not None}
+                model = holder.get("model") or holder.get("modelVersion") or model
+    return usage_of({"usage": counts, "model": model})

@@ -1,0 +1,75 @@
+"""Tells the relay which call opened each connection to it. Standard library only, for Python 3.9+.
+
+Calls share a process and often a client, so an address cannot tell them apart. The call is kept in a context
+variable. The relay closes every connection after one request, and an audit hook notes, before each connection
+is made, its port and the call that makes it. No HTTP library is patched.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import os
+import sys
+import threading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+UNKNOWN, START_UP = -1, 0
+
+current_call: contextvars.ContextVar[int] = contextvars.ContextVar("oloproof_call")
+imported = threading.Event()  # until then, no connection belongs to a case
+
+
+def report_connections() -> None:
+    """Start reporting, if this side has a relay."""
+    setting = os.environ.get("OLOPROOF_CONNECTIONS")
+    if not setting:
+        return
+    port, _, path = setting.partition(":")
+    relay = ("127.0.0.1", int(port))
+    log = os.open(path, os.O_WRONLY | os.O_APPEND)
+
+    def note_connection(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "socket.connect" or arguments[1] != relay:
+            return
+        connection = arguments[0]
+        if connection.getsockname()[1] == 0:
+            connection.bind(("127.0.0.1", 0))
+        call = current_call.get(UNKNOWN if imported.is_set() else START_UP)
+        os.write(log, b"%d %d\n" % (connection.getsockname()[1], call))
+
+    sys.addaudithook(note_connection)
+    carry_into_threads()
+
+
+def carry_into_threads() -> None:
+    """Have a thread, and a task of a thread pool, belong to the call that started it."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+
+    def within_this_call(function: Any) -> Any:
+        call = current_call.get(None)
+        if call is None:
+            return function
+
+        def run(*arguments: Any, **keywords: Any) -> Any:
+            token = current_call.set(call)
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                current_call.reset(token)
+
+        return run
+
+    def start_within_call(thread: Any) -> None:
+        thread.run = within_this_call(thread.run)
+        start(thread)
+
+    def submit_within_call(pool: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return submit(pool, within_this_call(function), *arguments, **keywords)
+
+    threading.Thread.start = start_within_call  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = submit_within_call  # type: ignore[method-assign]

@@ -1,0 +1,184 @@
+"""Replay through real repositories, child processes and a loopback model."""
+
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from oloproof_action.errors import Cause
+from oloproof_action.records import RequestCounts, RunState, Touch
+from support.project import NO_REGRESSION
+from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
+
+PRICING = [{"model": "small", "input_per_mtok": 10_000, "output_per_mtok": 0}]  # a dollar a reply
+
+
+def committed(project, model, kind="callable", **settings):
+    set_up(project, model, kind, **settings)
+    project.commit()
+
+
+def store_file(project):
+    return project.root / ".oloproof-action" / "store.sqlite"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_change_pays_only_for_its_new_requests_and_keeps_its_draws_all_or_not_at_all(project, model, kind):
+    committed(project, model, kind, cases=4)
+    reword(project, {"0": "Be brief.", "1": "Be brief."})
+    first = project.compare()
+    assert (model.count(), draws(first)[2:]) == (6, draws(first, "base")[2:])
+
+    add_comment(project)
+    same = project.compare()
+    assert (model.count(), draws(same)) == (0, draws(first))
+
+    reword(project, {"0": "Be brief.", "1": "Be very brief."})
+    reworded = project.compare()
+    assert (model.count(), draws(reworded)[2:]) == (2, draws(first, "base")[2:])
+    assert set(draws(reworded)[:2]).isdisjoint(draws(first))
+    assert reworded.evidence.requests.total == RequestCounts(made=2, replayed=2)
+
+
+def test_a_refactor_of_a_stored_main_is_free_and_still_has_its_tokens_and_cost(project, model):
+    committed(project, model, replicates=2, pricing=PRICING)
+    project.run()
+    assert model.count() == 12
+    add_comment(project)
+    result = project.compare()
+    assert (model.count(), draws(result), len(set(draws(result)))) == (0, draws(result, "base"), 12)
+    executions = result.evidence.measurements.executions
+    assert {(each.input_tokens, each.output_tokens, each.cost_usd) for each in executions} == {(100, 10, 1)}
+    requests = result.evidence.requests
+    assert (requests.total, len(requests.cases_that_are(Touch.UNTOUCHED))) == (RequestCounts(0, 12, 12.0), 6)
+    assert KEY.encode() not in store_file(project).read_bytes()
+
+
+def test_a_run_with_no_base_cannot_pick_lucky_draws_for_a_later_comparison(project, model):
+    committed(project, model)
+    reword(project, {"all": "Be brief."})
+    first = project.compare()
+    reword(project, {"all": "Be brief.", "0": "Be briefer."})
+    assert draws(project.run())[1:] == draws(first)[1:]
+    compared = draws(project.compare())
+    assert set(compared).isdisjoint(draws(first))
+    assert draws(project.compare()) == compared
+
+
+def test_requests_from_a_systems_own_threads_belong_to_their_case_and_start_up_is_shared(project, model):
+    set_up(project, model, cases=8)
+    project.write(
+        "app.py",
+        APP
+        + """
+from concurrent.futures import ThreadPoolExecutor
+INDEX, POOL = ask("Index this")["draw"], ThreadPoolExecutor(3)
+
+def answer(case):
+    votes = [vote["draw"] for vote in POOL.map(ask, ["The same question"] * 2)]
+    return {"label": "yes", "draw": [INDEX, *sorted(votes)]}
+""",
+    )
+    project.commit()
+    add_comment(project)
+    result = project.compare()
+    assert (model.count(), draws(result)) == (17, draws(result, "base"))
+    assert {case.counts["head"].replayed for case in result.evidence.requests.cases.values()} == {2}
+
+
+def test_fresh_discards_the_recordings_and_the_receipt_notices(project, model):
+    committed(project, model)
+    add_comment(project)
+    before = project.compare()
+    after = project.compare(fresh=True)
+    assert (model.count(), draws(after), after.evidence.replaced) == (12, draws(after, "base"), True)
+    assert set(draws(after)).isdisjoint(draws(before))
+
+
+def test_an_answer_is_as_old_as_its_reply_and_both_are_pruned(project, model):
+    committed(project, model)
+    project.run()
+    with closing(sqlite3.connect(store_file(project))) as db:
+        with db:
+            db.execute("UPDATE recordings SET created_at = created_at - 6 * 86400")
+        add_comment(project)
+        ages = {time.time() - each.created_at for each in project.run().evidence.measurements.executions}
+        assert min(ages) > 6 * 86400
+        with db:
+            db.execute("UPDATE recordings SET expires_at = 1")
+        project.run()
+        assert db.execute("SELECT count(*) FROM recordings").fetchone() == (0,)
+
+
+def test_a_damaged_recording_is_asked_again(project, model):
+    committed(project, model)
+    project.run()
+    with closing(sqlite3.connect(store_file(project))) as db, db:
+        first = "SELECT min(rowid) FROM recordings WHERE kind = 'reply'"
+        db.execute(f"UPDATE recordings SET content = x'00' WHERE rowid = ({first})")
+    add_comment(project)
+    result = project.compare()
+    assert (model.count(), any("damaged" in notice for notice in result.notices)) == (7, True)
+
+
+@pytest.mark.parametrize("budget", [{"calls": 2}, {"usd": 2}, {"tokens": 220}])
+def test_a_budget_counts_only_what_was_really_spent(project, model, budget):
+    committed(project, model, pricing=PRICING)
+    project.run()
+    set_up(project, model, pricing=PRICING, budget=budget, concurrency={"system": 1})
+    reword(project, {"0": "Be brief.", "1": "Be brief."})
+    assert (project.compare().run_state, model.count()) == (RunState.COMPLETE, 8)
+    reword(project, {"all": "Be brief."})
+    assert (project.compare().run_state, model.count()) == (RunState.PARTIAL, 2)
+
+
+def test_replayed_time_counts_as_latency_and_is_really_waited_under_a_latency_rule(project, model):
+    model.answer = lambda call: time.sleep(0.15) or model.draw(call)
+    set_up(project, model)
+    timed = (
+        "import time\ndef answer(case):\n    t = time.time()\n    return ask('Hi') | {'s': time.time() - t}"
+    )
+    project.write("app.py", APP + timed)
+    project.commit()
+    add_comment(project)
+
+    def heads():
+        return [each for each in project.compare().evidence.measurements.executions if each.side == "head"]
+
+    assert all(each.latency_ms - each.output["s"] * 1000 >= 150 for each in heads())
+    project.policy(NO_REGRESSION, {"id": "slow", "metric": "latency_ms", "max_ratio": 2})
+    assert all(each.output["s"] >= 0.15 for each in heads())
+    assert model.count() == 6
+
+
+def test_without_a_key_a_change_is_evaluated_only_if_every_request_is_on_record(project, model):
+    committed(project, model, cases=25)
+    project.run()
+    model.count()
+    project.environ["OPENAI_API_KEY"] = ""
+    add_comment(project)
+    result = project.compare()
+    assert (result.run_state, draws(result)) == (RunState.COMPLETE, draws(result, "base"))
+
+    reword(project, {str(n): "Be brief." for n in range(22)})
+    problem = project.compare().problem
+    assert (problem.reason, model.count()) == (Cause.MISSING_SECRETS, 0)
+    assert "22 requests are new" in problem.message
+
+
+def test_without_a_key_a_system_that_bypasses_the_relay_is_not_evaluated(project, model):
+    set_up(project, model)
+    project.write("app.py", "answer = lambda case: {'label': 'yes'}")
+    project.commit()
+    project.environ["OPENAI_API_KEY"] = ""
+    assert project.run().problem.reason is Cause.MISSING_SECRETS
+
+
+@pytest.mark.parametrize(
+    "env", [{}, {"LLM_URL": ""}, {"LLM_URL": "${ABSENT:-}"}, {"LLM_URL": "localhost:80"}]
+)
+def test_a_relayed_variable_with_no_address_is_a_config_error(project, model, env):
+    committed(project, model, system={"replay": ["LLM_URL"], "env": env})
+    result = project.run()
+    assert (result.run_state, "LLM_URL" in result.problem.message) == (RunState.CONFIG_ERROR, True)
