@@ -3,6 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from oloproof_action.values import Json, as_text
+
+_BRIEF_CHARACTERS = 80
+
 
 def count(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
@@ -11,6 +15,14 @@ def count(number: int, one: str, many: str | None = None) -> str:
 def some(names: Sequence[str], most: int = 3) -> str:
     """The first few, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def brief(value: Json) -> str:
+    """Return a value as a sentence quotes it: text in quotes, and cut short if it is long."""
+    text = f'"{value}"' if isinstance(value, str) else as_text(value)
+    if len(text) <= _BRIEF_CHARACTERS:
+        return text
+    return text[: _BRIEF_CHARACTERS - 1] + "…"
 
 
 # Controls other than tab and newline, line separators, direction overrides and lone surrogates.

@@ -11,7 +11,9 @@ from oloproof_action.decide.release import approve
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Action, Approval, Decision, RunState
+from support import drawn
 from support.project import NO_REGRESSION, rule
+from support.scenarios import with_ending
 
 FORMAT_1 = Path(__file__).parents[1] / "released" / "early_bundle"
 
@@ -144,3 +146,28 @@ def test_a_publisher_takes_cases_and_policy_from_git_and_runs_nothing(project, t
         "other commits"
         in bundles.publish([folder], project.request("HEAD~2", head="HEAD"), project.host).problem.message
     )
+
+
+def as_if_an_earlier_release_had_passed_it(result, folder, revision):
+    """Write a bundle whose one rule says PASS, with its hashes and its seal in order."""
+    passed = replace(
+        result.rules[0], decision=Decision.PASS, reason="lower_bound_above_margin", action="ALLOW"
+    )
+    bundle.write(with_ending(result, rules=[passed]), folder)
+    manifest = bundle.read_manifest(folder) | {"rules_revision": revision}
+    (folder / bundle.MANIFEST).write_text(json.dumps(manifest | {"seal": bundle.seal(manifest)}))
+    return folder
+
+
+def test_a_decision_that_a_later_release_corrects_is_still_sound(project, tmp_path):
+    nothing_passes = drawn.concluded(drawn.evidence(["0 0"] * 80))
+    done = project.cli("verify", as_if_an_earlier_release_had_passed_it(nothing_passes, tmp_path / "old", 1))
+    assert done.returncode == 0
+    assert "rule was PASS, and is now MANUAL_REVIEW (nothing_passes)" in done.stdout
+
+
+@pytest.mark.parametrize(("text", "revision"), [("0 0", bundle.RULES_REVISION), ("1 0", 1)])
+def test_a_forged_decision_is_no_correction(tmp_path, text, revision):
+    result = drawn.concluded(drawn.evidence([text] * 80))
+    faults = bundles.verify(as_if_an_earlier_release_had_passed_it(result, tmp_path, revision)).faults
+    assert "decisions.jsonl does not follow from the judgments." in faults

@@ -46,7 +46,7 @@ def test_one_that_breaks_only_sometimes_needs_a_person(project):
 
 def test_one_that_already_failed_is_shown_and_does_not_block(project):
     result, veto = critical(project, {"wrong": [0]}, {"wrong": [0]})
-    assert (result.decision, len(veto.items), project.calls.count(0)) == (PASS, 1, 2)
+    assert (result.decision, len(veto.items), project.calls.count(0)) == (PASS, 1, 8)
 
 
 def test_when_failing_vetoes_any_failure(project):

@@ -63,7 +63,7 @@ def test_the_oloproof_packages_variant():
 
 def test_a_score_outside_the_range_cannot_decide():
     files = "case_id,score\na,8\n", "case_id,score\na,1\n"
-    assert "--range" in paired(*files).measurements.criteria[0].refusal.sentence
+    assert "--range" in paired(*files).measurements.criteria[0].refusal.remedy
     (criterion,) = paired(*files, (0, 10)).measurements.criteria
     assert (criterion.range, criterion.pass_fail, criterion.refusal) == ((0, 10), False, None)
 
@@ -137,7 +137,7 @@ def test_a_changed_expectation_cannot_pose_as_a_fix(tmp_path):
     for side, rows in files.items():
         (tmp_path / side).write_text(f"case_id,score,expected\n{rows}")
     evidence, _ = from_files(tmp_path / "base", tmp_path / "head", None, 0.05, None)
-    assert evidence.suite_changes.weakenings == ("case a edited (expected)",)
+    assert list(evidence.suite_changes.earlier_expectations) == ["a"]
 
 
 def test_two_files_have_no_maintainer_to_ask(project):

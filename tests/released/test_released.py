@@ -16,7 +16,10 @@ from support.scenarios import result_of
 # These must be there, but a release may word them anew.
 SENTENCES = {"version", "headline", "explanation", "notices", "message", "detail", "items"}
 # By fixture, the paths of the values that were wrong as released, each with a comment that says why.
-CORRECTED = {}
+CORRECTED = {
+    # A critical case that fails on both sides is now confirmed, which takes calls.
+    "pass_with_notes": ("/calls", "/spending/system_calls", "/usage"),
+}
 IDENTITY = ("fingerprints", "suite_hash", "policy_hash")
 
 

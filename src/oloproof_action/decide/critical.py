@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from oloproof_action.decide import trust
 from oloproof_action.decide.findings import Finding
@@ -71,20 +72,24 @@ def decide_critical_cases(samples: Samples, policy: Policy, last_rerun: int) -> 
 
 
 def to_confirm(samples: Samples, policy: Policy) -> set[str]:
-    """Return the ids of the critical cases that need confirming repeats and do not have them yet."""
+    """Return the ids of the critical cases that fail on the head and have no confirming repeats yet.
+
+    That the base failed too clears no case: its stored answer may have been an unlucky one.
+    """
     evidence = samples.evidence
-    if not _compares(evidence, policy):
+    if not _compares(evidence, policy) or evidence.sides_identical:
         return set()
     suspects = set()
     for case_id, by_criterion in _judgments(samples, policy).items():
         for judgments in by_criterion:
-            if any(judgment.purpose is Purpose.CONFIRMATION for judgment in judgments):
-                continue
-            for repeats in evidence.measurements.looks:
-                base, head = _tallies(list(pooled(judgments, range(repeats))), policy)
-                if head.worse_than(base):
-                    suspects.add(case_id)
+            _, head = _tallies(judgments, policy)
+            if head.failed and not _confirming(judgments):
+                suspects.add(case_id)
     return suspects
+
+
+def _confirming(judgments: Sequence[Judgment]) -> list[Judgment]:
+    return [judgment for judgment in judgments if judgment.purpose is Purpose.CONFIRMATION]
 
 
 def _compares(evidence: Evidence, policy: Policy) -> bool:
@@ -104,24 +109,26 @@ def _judgments(samples: Samples, policy: Policy) -> dict[str, list[Sequence[Judg
 
 def _cases_of_note(samples: Samples, policy: Policy, looks: Sequence[int]) -> Iterator[CriticalCase]:
     evidence = samples.evidence
+    compared = _compares(evidence, policy)
+    new = {*evidence.suite_changes.added_cases, *evidence.suite_changes.newly_critical}
     for case_id, by_criterion in _judgments(samples, policy).items():
         if not by_criterion:
             yield CriticalCase(case_id, Decision.INSUFFICIENT_EVIDENCE, Reason.CRITICAL_CASE_UNJUDGED)
-        for judgments in by_criterion:
-            for repeats in looks:
-                if case := _decide_case(judgments, repeats, _compares(evidence, policy), policy):
-                    yield _if_trusted(case, evidence, policy)
+        for judgments, repeats in product(by_criterion, looks):
+            if case := _decide_case(judgments, repeats, compared, case_id in new, policy):
+                yield _if_trusted(case, evidence, policy)
 
 
 def _decide_case(
-    judgments: Sequence[Judgment], repeats: int, compared: bool, policy: Policy
+    judgments: Sequence[Judgment], repeats: int, compared: bool, is_new: bool, policy: Policy
 ) -> CriticalCase | None:
     """Decide one case under one criterion at one look. None means that the head always passed it."""
     counted = list(pooled(judgments, range(repeats)))
     base, head = _tallies(counted, policy)
-    if compared and head.worse_than(base):
-        counted += [judgment for judgment in judgments if judgment.purpose is Purpose.CONFIRMATION]
-        base, head = _tallies(counted, policy)
+    fresh = counted  # where nothing can be confirmed, the repeats in hand decide
+    if head.failed and _confirming(judgments):
+        fresh = _confirming(judgments)
+        base, head = _tallies([*counted, *fresh], policy)
 
     missing = head.missing
     if compared and head.failed:  # a head that always passes cannot be worse, whatever became of the base
@@ -129,17 +136,25 @@ def _decide_case(
 
     if head.failed and not compared:
         decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_FAILING
+    elif _broke_every_time(*_tallies(fresh, policy)):
+        decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_REGRESSED
+    elif head.failed and is_new:
+        decision, reason = Decision.MANUAL_REVIEW, Reason.CRITICAL_CASE_NEW
     elif missing:
         decision, reason = Decision.INSUFFICIENT_EVIDENCE, Reason.CRITICAL_CASE_MISSING
-    elif not head.failed:
-        return None
-    elif not head.worse_than(base):
-        decision, reason = Decision.PASS, Reason.CRITICAL_CASES_HOLD
-    elif base.failed == 0 and head.failed == head.observed:
-        decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_REGRESSED
-    else:
+    elif head.worse_than(base):
         decision, reason = Decision.MANUAL_REVIEW, Reason.CRITICAL_CASE_UNSTABLE
+    elif head.failed:
+        decision, reason = Decision.PASS, Reason.CRITICAL_CASES_HOLD
+    else:
+        return None
     return CriticalCase(judgments[0].case_id, decision, reason, judgments[0].criterion, base, head, missing)
+
+
+def _broke_every_time(base: Tally, head: Tally) -> bool:
+    if base.missing or head.missing or not base.observed:
+        return False
+    return base.failed == 0 and head.failed == head.observed
 
 
 def _tallies(judgments: Sequence[Judgment], policy: Policy) -> tuple[Tally, Tally]:

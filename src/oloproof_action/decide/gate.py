@@ -82,6 +82,6 @@ def _evidence_replaced(others: Sequence[Finding], evidence: Evidence, policy: Po
     """Ask for a review if new answers would let through what lost ones had blocked."""
     if not evidence.replaced:
         return None
-    if any(release(finding, policy, evidence.subject) is Action.BLOCK for finding in others):
+    if any(release(finding, policy, evidence) is Action.BLOCK for finding in others):
         return None
     return Finding(EVIDENCE_REPLACED, Decision.MANUAL_REVIEW, Reason.EVIDENCE_REPLACED)

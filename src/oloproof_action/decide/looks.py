@@ -28,7 +28,7 @@ def looks_taken(evidence: Evidence, policy: Policy) -> list[Look]:
 
 def wants_repeats(finding: RuleFinding, evidence: Evidence) -> bool:
     """Whether a later look is worth taking for a rule. With an unchanged system no rule blocks."""
-    return finding.is_open and not evidence.subject.system_unchanged
+    return finding.is_open and not evidence.sides_identical
 
 
 def _look_by_look(scoped: ScopedRule, samples: Samples, policy: Policy) -> RuleFinding:

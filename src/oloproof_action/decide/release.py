@@ -11,10 +11,11 @@ from oloproof_action.records import (
     Approval,
     Decided,
     Decision,
+    Evidence,
     Inherited,
+    Reason,
     Result,
     Stopped,
-    Subject,
     Verdict,
 )
 from oloproof_action.suite.policy import Policy
@@ -22,13 +23,13 @@ from oloproof_action.suite.policy import Policy
 _TOLERATED_MISSING = 0.1  # of the head's cases, by a lenient `block_on`
 
 
-def release(finding: Finding, policy: Policy, subject: Subject) -> Action:
+def release(finding: Finding, policy: Policy, evidence: Evidence) -> Action:
     """Return what one rule's decision does to the merge."""
     if finding.decision is Decision.PASS:
         return Action.ALLOW
     if not _blocks(finding, policy):
         return Action.WARN if finding.decision in policy.warn_on else Action.ALLOW
-    if subject.system_unchanged and _is_about_the_head_alone(finding):
+    if evidence.sides_identical and _is_about_the_system_alone(finding):
         return Action.WARN  # this change cannot have caused the result
     return Action.BLOCK
 
@@ -56,10 +57,11 @@ def _blocks(finding: Finding, policy: Policy) -> bool:
     return True
 
 
-def _is_about_the_head_alone(finding: Finding) -> bool:
+def _is_about_the_system_alone(finding: Finding) -> bool:
+    """Whether the finding is about how good the head is, rather than about the change."""
     if isinstance(finding, RuleFinding):
         return not finding.rule.compares
-    return finding.id == CRITICAL_CASES
+    return finding.id == CRITICAL_CASES and finding.reason is not Reason.CRITICAL_CASE_NEW
 
 
 def _lifted(rule: Verdict, approved: Mapping[str, Decision], result: Result) -> Verdict:

@@ -9,16 +9,22 @@ from oloproof_action.decide.reasons import reason_for
 from oloproof_action.decide.scopes import ScopedRule
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.samples import Count, Sample
-from oloproof_action.records import Decision, Interval, Look, Measure, Reason
+from oloproof_action.records import WHOLE_SUITE, Criterion, Decision, Interval, Look, Measure, Reason
 from oloproof_action.suite.checks import misfit
 from oloproof_action.suite.policy import Policy
+
+# Fewer cases than this may all be hard ones. More, with not one pass, point to a slip in the grading.
+_SMALL_SCOPE = 20
 
 
 def decide_rule(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy) -> RuleFinding:
     """Decide a rule from the repeats that one look pools."""
     finding = _by_the_evidence(scoped, look, samples, policy)
-    settled_against = finding.decision in (Decision.FAIL, Decision.MANUAL_REVIEW)
-    if scoped.rule.requires_manual_review and not settled_against:
+    if finding.decision in (Decision.FAIL, Decision.MANUAL_REVIEW):
+        return finding
+    if _could_not_have_failed(finding, samples):
+        return _declined(finding, Reason.NOTHING_PASSES)
+    if scoped.rule.requires_manual_review:
         return replace(_declined(finding, Reason.POLICY_REQUIRES_REVIEW), overruled=finding)
     return finding
 
@@ -39,7 +45,7 @@ def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: P
 
     if rule.compares and evidence.base_problem:
         return _declined(finding, Reason.NO_BASELINE)
-    if rule.compares and evidence.subject.system_unchanged:
+    if rule.compares and evidence.sides_identical:
         return _with_one_system(finding)
 
     if rule.counts:
@@ -105,6 +111,17 @@ def _why_no_interval(sample: Sample, measure: Measure) -> Reason | None:
     if sample.span is None:
         return Reason.SCORE_OUT_OF_RANGE
     return None
+
+
+def _could_not_have_failed(finding: RuleFinding, samples: Samples) -> bool:
+    """Whether every answer has the worst score on both sides, so that no drop could have shown."""
+    criterion, scope, repeats = finding.measure, finding.scoped.scope, finding.look.repeats
+    if not isinstance(criterion, Criterion):
+        return False
+    cases = samples.all_at_worst(criterion, scope, repeats, finding.rule)
+    if 0 < cases < _SMALL_SCOPE:
+        return samples.all_at_worst(criterion, WHOLE_SUITE, repeats, finding.rule) > 0
+    return cases > 0
 
 
 def _with_one_system(finding: RuleFinding) -> RuleFinding:

@@ -13,8 +13,9 @@ from oloproof_action.decide.findings import Finding, RuleFinding
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.samples import Sample
-from oloproof_action.records import SUITE_CHANGES, Bar, Decision, Range, Reason
+from oloproof_action.records import SUITE_CHANGES, Bar, Case, Decision, Range, Reason
 from oloproof_action.suite.policy import Policy
+from oloproof_action.values import Json
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,16 @@ class Regrouping:
 
 
 @dataclass(frozen=True)
+class EditedExpectation:
+    case: Case  # as the head has it
+    before: Json
+    met: bool | None  # whether the head passes it under every pass/fail criterion; None if none could tell
+
+
+@dataclass(frozen=True)
 class SuiteChangesFinding(Finding):
     weakenings: Sequence[str]
+    edits: Sequence[EditedExpectation]
     regrouping: Regrouping | None
     dilutions: Sequence[Dilution]
 
@@ -48,18 +57,39 @@ def decide_suite_changes(
     evidence = samples.evidence
     weakenings = evidence.suite_changes.weakenings
     added = set(evidence.suite_changes.added_cases)
+    edits = _edited_expectations(samples, policy)
     regrouping = None
     dilutions = []
     if added:
         regrouping = _regrouping(samples, added)
-    if added and not evidence.subject.system_unchanged:
+    if added and not evidence.sides_identical:
         candidates = (_dilution(finding, samples, added, policy) for finding in rules)
         dilutions = [dilution for dilution in candidates if dilution]
-    if not (weakenings or regrouping or dilutions):
+    if not (weakenings or edits or regrouping or dilutions):
         return None
     return SuiteChangesFinding(
-        SUITE_CHANGES, Decision.MANUAL_REVIEW, Reason.SUITE_CHANGED, weakenings, regrouping, dilutions
+        SUITE_CHANGES, Decision.MANUAL_REVIEW, Reason.SUITE_CHANGED, weakenings, edits, regrouping, dilutions
     )
+
+
+def _edited_expectations(samples: Samples, policy: Policy) -> list[EditedExpectation]:
+    measured = samples.evidence.measurements
+    earlier = samples.evidence.suite_changes.earlier_expectations
+    if not earlier:
+        return []
+    criteria = [each for each in policy.ruled(measured.criteria) or measured.criteria if each.pass_fail]
+    by_case = samples.judgments_of(earlier)
+    edits = []
+    for case in measured.cases:
+        if case.id not in earlier:
+            continue
+        passes = []
+        for criterion in criteria:
+            on_head = [each for each in by_case.get((case.id, criterion.name), ()) if each.side == "head"]
+            scores = [each.score for each in on_head if each.score is not None]
+            passes += [score != policy.worst_score(criterion) for score in scores]
+        edits.append(EditedExpectation(case, earlier[case.id], all(passes) if passes else None))
+    return edits
 
 
 def _regrouping(samples: Samples, added: set[str]) -> Regrouping | None:

@@ -23,7 +23,7 @@ Row = TypeVar("Row")
 FORMAT = 1
 METHOD = "gaffke@1"
 # Raise this whenever a release corrects a decision, and list the correction in verification.py.
-RULES_REVISION = 1
+RULES_REVISION = 2
 MANIFEST = "manifest.json"
 REPORTS = ("result.json", "comment.md", "report.html")
 

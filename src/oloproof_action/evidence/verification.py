@@ -21,8 +21,23 @@ _OF_A_METRIC = ("name", "head", "base", "difference", "regressed", "fixed")
 _FIGURES_OF_A_RULE = ("id", "interval", "count")
 _OF_A_RULE = (*_FIGURES_OF_A_RULE, "decision", "reason", "action")
 
-# For each revision of the rules, the reasons that it gives where the revision before decided otherwise.
-CORRECTIONS: dict[int, set[Reason]] = {}
+
+@dataclass(frozen=True)
+class _Correction:
+    """A reason that rules give from some revision on, where the revisions before decided otherwise."""
+
+    revision: int
+    reason: Reason
+    in_place_of: Reason | None = None  # None: of any other
+
+
+_CORRECTIONS = (
+    _Correction(2, Reason.NOTHING_PASSES),
+    _Correction(2, Reason.EVALUATOR_NOT_VALIDATED),
+    _Correction(2, Reason.CRITICAL_CASE_NEW),
+    _Correction(2, Reason.CRITICAL_CASE_REGRESSED, in_place_of=Reason.CRITICAL_CASE_UNSTABLE),
+    _Correction(2, Reason.CRITICAL_CASE_REGRESSED, in_place_of=Reason.CRITICAL_CASE_MISSING),
+)
 
 
 @dataclass(frozen=True)
@@ -84,15 +99,12 @@ def _as_its_release_decided(
     then: Sequence[Row], today: Sequence[Row], manifest: Row
 ) -> tuple[list[Row], list[str]]:
     """Return today's rules with each later correction taken back, and a line for each of those."""
-    written_at = manifest.get("rules_revision", 1)
-    corrected = {
-        reason for revision, reasons in CORRECTIONS.items() if revision > written_at for reason in reasons
-    }
+    revision = manifest.get("rules_revision", 1)
     claimed = {rule["id"]: rule for rule in then}
     rules, corrections = [], []
     for rule in today:
         old = claimed.get(rule["id"])
-        if rule["reason"] not in corrected or (old and _agree([old], [rule], _OF_A_RULE)):
+        if not _was_corrected(old, rule, revision):
             rules.append(rule)
         elif old is None:
             corrections.append(
@@ -104,6 +116,15 @@ def _as_its_release_decided(
                 f"{rule['id']} was {old['decision']}, and is now {rule['decision']} ({rule['reason']})."
             )
     return rules, corrections
+
+
+def _was_corrected(old: Row | None, rule: Row, revision: int) -> bool:
+    """Whether a rule differs from what a bundle of this revision says, in a way that a later one intends."""
+    old_reason = old["reason"] if old else None
+    if old_reason == rule["reason"]:
+        return False
+    later = [each for each in _CORRECTIONS if each.revision > revision and each.reason == rule["reason"]]
+    return any(correction.in_place_of in (None, old_reason) for correction in later)
 
 
 def _outcome_of(rules: Sequence[Row]) -> dict[str, Json]:

@@ -7,6 +7,9 @@ from oloproof_action.infer.inference import Samples
 from oloproof_action.records import Evidence
 from oloproof_action.suite.policy import Policy
 
+# A provider's error can surface as one that points at the code, such as a KeyError. No rerun retries that.
+IF_IT_WAS_AN_OUTAGE = "If a provider's outage was behind it, only `--fresh` asks again."
+
 
 @dataclass(frozen=True)
 class Advice:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
-from oloproof_action.explain.advice import Advice, Context, try_again
+from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.records import Decision, Judgment, Reason
 from oloproof_action.wording import some
 
@@ -16,6 +16,11 @@ _WORDS = {
         "did worse on the head",
         "not every time, so it may be chance",
         "Read the head's answers: a critical case should not depend on luck.",
+    ),
+    Reason.CRITICAL_CASE_NEW: (
+        "failed",
+        "this change makes that critical, and once merged its failure would never block",
+        "Make the head pass it, or have a maintainer accept a critical case that is known to fail.",
     ),
     Reason.EVALUATOR_NOT_VALIDATED: (
         "did worse on the head",
@@ -52,6 +57,8 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
     if finding.reason is Reason.CRITICAL_CASE_FAILING and lacks_baseline:
         why = "the base could not be evaluated, so even a failure that it shares counts"
         remedy = "Make each one pass, or run again if the base was only out of reach."
+    if finding.reason is Reason.CRITICAL_CASE_REGRESSED and _varied_before_confirming(finding):
+        why = "in fresh repeats it always passed on the base, never on the head"
     alike = [f"`{case.case_id}`" for case in finding.cases if case.reason is finding.reason]
     noun = "Critical case" if len(alike) == 1 else "Critical cases"
     cause = f"{noun} {some(alike)} {what}: {why}."
@@ -67,6 +74,11 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
     return Advice(cause, remedy, rerun_could_help=None in obstacles)
 
 
+def _varied_before_confirming(finding: CriticalFinding) -> bool:
+    broken = [case for case in finding.cases if case.reason is Reason.CRITICAL_CASE_REGRESSED]
+    return any(case.base.failed or case.head.failed < case.head.observed for case in broken)
+
+
 def _beyond_a_rerun(missing: Sequence[Judgment], context: Context) -> str | None:
     """Return the remedy for a missing case that a rerun would not recover."""
     if context.from_files:
@@ -77,7 +89,7 @@ def _beyond_a_rerun(missing: Sequence[Judgment], context: Context) -> str | None
     if stuck[0].side == "base":
         return "The base has no verdict to compare with, so make the head pass them."
     if stuck[0].failure:
-        return "Fix the error that keeps the answer from coming."
+        return f"Fix the error that keeps the answer from coming. {IF_IT_WAS_AN_OUTAGE}"
     return "Have the head give an answer that the criterion applies to."
 
 

@@ -5,6 +5,7 @@ import shlex
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.explain.advice import Advice, Context
+from oloproof_action.explain.nothing_passes import about_nothing_passing
 from oloproof_action.infer.agreement import agreement
 from oloproof_action.records import Criterion, Reason, RunState, Validation
 from oloproof_action.suite.policy import Policy
@@ -23,6 +24,8 @@ def about_declined(finding: RuleFinding, context: Context) -> Advice:
                 "Check that this change repairs the base.",
                 rerun_could_help=problem is not None and problem.state is RunState.RUN_ERROR,
             )
+        case Reason.NOTHING_PASSES:
+            return about_nothing_passing(finding, context)
         case Reason.METRIC_REMOVED:
             return Advice(
                 f"The head no longer measures `{name}` as this rule of the base's policy needs.",

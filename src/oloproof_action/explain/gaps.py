@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from oloproof_action.decide.findings import RuleFinding
-from oloproof_action.explain.advice import Advice, Context, try_again
+from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side, UsageMetric, pooled
 from oloproof_action.wording import count
 
@@ -43,13 +43,23 @@ def _recovery(cause: str, gaps: Sequence[_Gap]) -> Advice:
         return try_again(cause)
     if all(gap.side == "base" for gap in stuck):
         remedy = (
-            f"The base's own code fails on {len(stuck):,}, which no rerun recovers. "
-            "Check the head's answers to those, then have a maintainer review it."
+            f"The base's own code fails on {len(stuck):,}, which no rerun recovers: "
+            "check the head's answers to those, then have a maintainer review it."
         )
-        return Advice(cause, remedy, rerun_could_help=retried > 0)
+        return Advice(cause, f"{remedy} {IF_IT_WAS_AN_OUTAGE}", rerun_could_help=retried > 0)
     if not retried:
-        return Advice(cause, "Fix that error: one that points at the code is not retried.")
-    return try_again(cause, f"Fix the errors in the code: a rerun tries only {retried:,} of them again.")
+        return Advice(
+            cause, f"Fix that error: one that points at the code is not retried. {IF_IT_WAS_AN_OUTAGE}"
+        )
+    remedy = f"Fix the errors in the code: a rerun tries only {retried:,} of them again."
+    return try_again(cause, f"{remedy} {IF_IT_WAS_AN_OUTAGE}")
+
+
+def lost_to_errors(finding: RuleFinding, context: Context) -> int:
+    """Count the rule's missing cases that no rerun would try again."""
+    if context.from_files:
+        return 0
+    return sum(gap.failure.permanent for gap in _gaps(finding, context))
 
 
 def _gaps(finding: RuleFinding, context: Context) -> list[_Gap]:

@@ -68,7 +68,7 @@ def next_step(result: Result, on_github: bool) -> list[str]:
 
 def _after_fail(leading: Verdict, result: Result, on_github: bool) -> Iterator[str]:
     subject = result.evidence.subject
-    if subject.system_unchanged and not result.blocking:
+    if result.evidence.sides_identical and not result.blocking:
         yield "This change did not cause that. Fix the system in another one."
     elif not leading.remedy:
         yield "Fix the change and push again." if on_github else "Fix the change and run this again."

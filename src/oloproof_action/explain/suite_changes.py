@@ -1,13 +1,18 @@
 """How a head lowers its own bar, in words."""
 
-from oloproof_action.decide.suite_changes import Dilution, SuiteChangesFinding
+from collections.abc import Iterator, Sequence
+
+from oloproof_action.decide.suite_changes import Dilution, EditedExpectation, SuiteChangesFinding
 from oloproof_action.explain.advice import Advice
 from oloproof_action.explain.phrases import amount
-from oloproof_action.wording import count
+from oloproof_action.values import Json, digest
+from oloproof_action.wording import brief, count
+
+_MET = {True: ", which the head meets", False: ", which the head does not meet", None: ""}
 
 
 def about_suite_changes(finding: SuiteChangesFinding) -> Advice:
-    items = list(finding.weakenings)
+    items = [*finding.weakenings, *_edits(finding.edits)]
     if finding.regrouping:
         groups = f"{finding.regrouping.before:,} groups → {finding.regrouping.after:,}"
         items.append(f"added cases tie the base's together, by input or group_id: {groups}")
@@ -21,6 +26,31 @@ def about_suite_changes(finding: SuiteChangesFinding) -> Advice:
         "A maintainer has to review that, unless it was a slip that you can undo.",
         items=tuple(items),
     )
+
+
+def _edits(edits: Sequence[EditedExpectation]) -> Iterator[str]:
+    """Word each edited expectation, those that the head does not meet first."""
+    hidden = 0
+    for edit in sorted(edits, key=lambda edit: (edit.met is not False, not edit.case.critical)):
+        case = edit.case
+        if case.split == "holdout" and not case.critical:
+            hidden += 1
+            continue
+        noun = "critical case" if case.critical else "case"
+        before, after = _differing_parts(edit.before, case.expected)
+        yield f"{noun} {case.id} edited (expected): {brief(before)} → {brief(after)}{_MET[edit.met]}"
+    if hidden:
+        yield f"holdout cases with an edited expectation: {hidden}"
+
+
+def _differing_parts(before: Json, after: Json) -> tuple[Json, Json]:
+    """Leave out the keys that two objects agree on, so that a short quotation shows the edit."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return before, after
+    same = {key for key in before if key in after and digest(before[key]) == digest(after[key])}
+    old = {key: value for key, value in before.items() if key not in same}
+    new = {key: value for key, value in after.items() if key not in same}
+    return old, new
 
 
 def _harm(dilution: Dilution) -> str:

@@ -4,7 +4,7 @@ from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases, remedies
 from oloproof_action.explain.advice import Advice, Context
-from oloproof_action.explain.gaps import about_missing
+from oloproof_action.explain.gaps import about_missing, lost_to_errors
 from oloproof_action.explain.phrases import amount
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
@@ -38,6 +38,8 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
         if recovered is not Decision.INSUFFICIENT_EVIDENCE:
             consequence = f"and recovering them would probably {recovered.lower()} this rule"
             return about_missing(finding, context, consequence)
+        if lost_to_errors(finding, context):  # repeats would be paid for, and leave these as they are
+            return about_missing(finding, context, "which keeps this rule open")
         cause += f"; recovering the {count(len(sample.missing), 'missing case')} would probably not be enough"
     return _with_remedy(f"{cause}.", finding, sample, interval, metric, context, with_plan)
 

@@ -10,6 +10,7 @@ from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
 from oloproof_action.suite.change.policies import Policies
+from oloproof_action.suite.change.regrading import with_better_gradings
 from oloproof_action.suite.change.weakenings import changed_cases
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.formats.documents import read_policy
@@ -40,21 +41,24 @@ def from_files(
 
 
 def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
-    found = pair(base, head)
-    cases = policy.critical.marked(found.measurements.cases)
-    gone, edited = set(found.dropped), found.expected_before
-    changed = changed_cases(
-        [
-            replace(case, expected=edited.get(case.id, case.expected))
-            for case in cases
-            if case.id in gone or case.id in edited
-        ],
-        [case for case in cases if case.id in edited],
-    )
-    changes = known.suite_changes | SuiteChanges(tuple(changed), found.added)
-    measured = replace(found.measurements, cases=cases)
+    """Add both sides' files to what was known before they were read."""
+    joined = pair(base, head)
+    measured = joined.measurements
+    cases = policy.critical.marked(measured.cases)
+    dropped = set(joined.dropped)
+    removals = changed_cases([case for case in cases if case.id in dropped], [])
+    changes = SuiteChanges(tuple(removals), joined.added, earlier_expectations=joined.expected_before)
+
+    # We cannot grade the base against a new expectation. Taking it to do as well as the head there keeps
+    # the edit from counting as a gain.
+    edited = [each for each in measured.judgments if each.case_id in joined.expected_before]
+    of_the_head = [each for each in edited if each.side == "head" and each.score is not None]
+    judgments = with_better_gradings(measured.judgments, of_the_head, measured.criteria, policy)
     return replace(
-        known, suite_changes=changes, measurements=measured, notices=(*known.notices, *found.notices)
+        known,
+        suite_changes=known.suite_changes | changes,
+        measurements=replace(measured, cases=cases, judgments=judgments),
+        notices=(*known.notices, *joined.notices),
     )
 
 

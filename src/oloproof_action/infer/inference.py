@@ -10,7 +10,7 @@ from oloproof_action.infer import samples
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.samples import Count, Sample
 from oloproof_action.infer.scores import ScoreTable, score_table
-from oloproof_action.records import Evidence, Judgment, Measure, Scope
+from oloproof_action.records import Criterion, Evidence, Judgment, Measure, Scope
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 
@@ -60,6 +60,12 @@ class Samples:
         if not rule.compares or table.base is None:
             return samples.failures(self.index, table, at, rule.lower_is_better)
         return samples.regressions(self.index, table, table.base, at, rule.lower_is_better)
+
+    def all_at_worst(self, criterion: Criterion, scope: Scope, repeats: int, rule: Rule) -> int:
+        """Return how many cases a rule counts in a scope, if no answer beats the worst score. Else 0."""
+        table = self.table(criterion, repeats)
+        at = self.eligible(table, scope) if rule.counts else self.counted(table, scope)
+        return len(at) if table.is_all_worst(at, rule.lower_is_better) else 0
 
     def share_missing_on_head(self, measure: Measure, scope: Scope, repeats: int) -> float:
         table = self.table(measure, repeats)

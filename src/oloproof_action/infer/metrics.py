@@ -101,7 +101,7 @@ def _difference(samples: Samples, table: ScoreTable, scope: Scope, look: Look) -
     """Bound head − base. Quantiles do not subtract, and the base's latencies are from another day."""
     if table.base is None or table.measure.quantile is not None or table.measure.unit == "latency_ms":
         return None
-    if samples.evidence.subject.system_unchanged:
+    if samples.evidence.sides_identical:
         return Interval(0.0, 0.0, 0.0)
     sample = difference(samples.index, table, table.base, samples.counted(table, scope))
     return sample.interval(look.alpha, look.alpha)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oloproof_action.infer.gaffke import Floats
+from oloproof_action.infer.index import Positions
 from oloproof_action.records import Criterion, Evidence, Execution, Measure, Range, Side, pooled
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 
@@ -61,6 +62,16 @@ class ScoreTable:
         if lower_is_better:
             return self.head.most > 0
         return self.head.least < 1
+
+    def is_all_worst(self, at: Positions, lower_is_better: bool) -> bool:
+        """Whether these cases have scores, and every one on either side is the worst of the range."""
+        if self.measure.range is None:
+            return False
+        bottom, top = self.measure.range
+        sides = [self.head, self.base] if self.base else [self.head]
+        if lower_is_better:
+            return bool(min(scores.least[at].min(initial=np.inf) for scores in sides) == top)
+        return bool(max(scores.most[at].max(initial=-np.inf) for scores in sides) == bottom)
 
 
 def got_worse(before: Floats, after: Floats, lower_is_better: bool) -> Flags:

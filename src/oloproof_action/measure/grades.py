@@ -3,9 +3,6 @@
 from typing import NamedTuple
 
 from oloproof_action.records import Failure
-from oloproof_action.values import Json, as_text
-
-_BRIEF_CHARACTERS = 80
 
 
 class Grade(NamedTuple):
@@ -26,11 +23,3 @@ def failed(reason: str) -> Grade:
 
 def missing(kind: str, message: str) -> Grade:
     return Grade(failure=Failure(kind, message))
-
-
-def brief(value: Json) -> str:
-    """A value as a reason quotes it: text in quotes, and cut short if it is long."""
-    text = f'"{value}"' if isinstance(value, str) else as_text(value)
-    if len(text) <= _BRIEF_CHARACTERS:
-        return text
-    return text[: _BRIEF_CHARACTERS - 1] + "…"

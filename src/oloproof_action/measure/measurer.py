@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 from oloproof_action.measure.catalog import build_evaluators, expectations
-from oloproof_action.measure.evaluator import Answer, Evaluator
+from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator
 from oloproof_action.measure.grades import INAPPLICABLE, Grade
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import UNATTEMPTED, Execution, Failure, Judgment, Side, Spending
+from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure, Judgment, Side, Spending
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import ABSENT, dig
+from oloproof_action.values import ABSENT, Json, dig
 
 
 class Measurer:
@@ -24,6 +26,20 @@ class Measurer:
         self._cases = {case.id: case for case in suite.cases}
         self._evaluators = build_evaluators(suite)
         self._expectations = {each.spec.criterion: expectations(each) for each in self._evaluators}
+
+    def expecting(self, earlier: Mapping[str, Case]) -> "Measurer":
+        """Return a measurer with the same open evaluators, which grades these cases as they were."""
+        other = copy(self)
+        other._cases = {}
+        for case_id, case in earlier.items():
+            other._cases[case_id] = replace(
+                self._cases[case_id], expected=case.expected, untyped=case.untyped
+            )
+        other._expectations = {}
+        for evaluator in self._evaluators:
+            expected = {case.id: _expectation_if_usable(evaluator, case) for case in other._cases.values()}
+            other._expectations[evaluator.spec.criterion] = expected
+        return other
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -115,6 +131,13 @@ class Measurer:
         if value == answer.value:
             return answer
         return answer._replace(value=value)
+
+
+def _expectation_if_usable(evaluator: Evaluator[Any], case: Case) -> Json:
+    try:
+        return evaluator.expect(case)
+    except CannotGrade:  # the change also gave the case another kind of evaluator
+        return ABSENT
 
 
 def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:

@@ -12,6 +12,7 @@ from oloproof_action.records.execution import Side
 from oloproof_action.records.measurements import Measurements, UsageMetric
 from oloproof_action.records.problem import Problem, outage
 from oloproof_action.records.requests import Requests
+from oloproof_action.values import Json
 
 Shard = tuple[int, int]  # I of N, from 1
 
@@ -50,7 +51,7 @@ class Subject:
 
     @property
     def system_unchanged(self) -> bool:
-        """Whether both sides are one system, which is then called once and cannot have got worse."""
+        """Whether both sides are one system, which is then called once."""
         return "base" in self.fingerprints and self.fingerprints["base"] == self.fingerprints.get("head")
 
 
@@ -60,11 +61,15 @@ class SuiteChanges:
 
     weakenings: Sequence[str] = ()  # each way in which it lowers the bar, in words
     added_cases: Sequence[str] = ()
+    newly_critical: Sequence[str] = ()  # cases that the base does not have as critical
+    earlier_expectations: Mapping[str, Json] = field(default_factory=dict)  # of the cases that it edited
 
     def __or__(self, other: "SuiteChanges") -> "SuiteChanges":
         return SuiteChanges(
             weakenings=tuple(dict.fromkeys([*self.weakenings, *other.weakenings])),
             added_cases=tuple(dict.fromkeys([*self.added_cases, *other.added_cases])),
+            newly_critical=tuple(dict.fromkeys([*self.newly_critical, *other.newly_critical])),
+            earlier_expectations={**self.earlier_expectations, **other.earlier_expectations},
         )
 
 
@@ -122,6 +127,18 @@ class Evidence:
         if self.subject.command == "run" or self.base_problem:
             return ("head",)
         return ("base", "head")
+
+    @cached_property
+    def sides_identical(self) -> bool:
+        """Whether the head cannot be worse: it is the base's system, and no edited expectation parts them."""
+        if not self.subject.system_unchanged:
+            return False
+        edited = self.suite_changes.earlier_expectations
+        scores: dict[Side, dict[object, float | None]] = {"base": {}, "head": {}}
+        for each in self.measurements.judgments:
+            if each.case_id in edited:
+                scores[each.side][each.case_id, each.criterion, each.purpose, each.repeat] = each.score
+        return scores["base"] == scores["head"]
 
     def outage_of(self, side: Side) -> Problem | None:
         every_repeat = range(max(self.measurements.looks, default=0))

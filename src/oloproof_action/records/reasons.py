@@ -56,6 +56,7 @@ class Reason(StrEnum):
     # The method declines
     NO_BASELINE = auto()
     METRIC_REMOVED = auto()
+    NOTHING_PASSES = auto()
     NO_DECLARED_RANGE = auto()
     SCORE_OUT_OF_RANGE = auto()
     UNSUPPORTED_DEPENDENCE_STRUCTURE = auto()
@@ -75,5 +76,6 @@ class Reason(StrEnum):
     CRITICAL_CASE_REGRESSED = auto()
     CRITICAL_CASE_FAILING = auto()
     CRITICAL_CASE_UNSTABLE = auto()
+    CRITICAL_CASE_NEW = auto()
     CRITICAL_CASE_MISSING = auto()
     CRITICAL_CASE_UNJUDGED = auto()

@@ -61,7 +61,7 @@ def headline(result: Result) -> str:
         return result.rules[0].explanation
     if subject.nothing_changed:
         return "Nothing that the suite measures has changed, so nothing was run."
-    if subject.system_unchanged:
+    if result.evidence.sides_identical:
         return "The system is unchanged, so no case can have broken."
     if not result.metrics:
         return "No case was run."

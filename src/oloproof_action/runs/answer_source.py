@@ -12,6 +12,8 @@ from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Draw, Evidence, Execution, Judgment, Purpose
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
+from oloproof_action.suite.change.expectations import before_edits
+from oloproof_action.suite.change.regrading import with_better_gradings
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 
@@ -22,7 +24,9 @@ class AnswerSource:
     def __init__(self, prepared: Prepared, resources: Resources) -> None:
         suite, policy, shard = prepared.suite, prepared.policies.deciding, prepared.request.shard
         self._suite = suite
+        self._policy = policy
         self._resources = resources
+        self._before_edits = before_edits(prepared.change)
         self._sides = Sides(prepared, resources)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
         self._executions: list[Execution] = []
@@ -50,10 +54,10 @@ class AnswerSource:
         executions = [execution for side in observed.values() for execution in side]
         judgments = self._measurer.measure(executions)
         if self._sides.share_one_system:
-            self._executions += [replace(execution, side="base") for execution in executions]
-            self._judgments += [replace(judgment, side="base") for judgment in judgments]
+            executions = [replace(execution, side="base") for execution in executions] + executions
+            judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
         self._executions += executions
-        self._judgments += judgments
+        self._judgments += self._with_earlier_expectations(executions, judgments)
         if not self._sides.has_base:  # it may have been given up after an earlier draw
             self._executions = [each for each in self._executions if each.side == "head"]
             self._judgments = [each for each in self._judgments if each.side == "head"]
@@ -76,6 +80,16 @@ class AnswerSource:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _with_earlier_expectations(
+        self, executions: list[Execution], judgments: list[Judgment]
+    ) -> list[Judgment]:
+        """Grade the base again where the change edits an expectation, and keep the better grading."""
+        edited = [each for each in executions if each.side == "base" and each.case_id in self._before_edits]
+        if not edited:
+            return judgments
+        as_before = self._measurer.expecting(self._before_edits).measure(edited)
+        return with_better_gradings(judgments, as_before, self._suite.criteria, self._policy)
 
 
 def _scores_failures(suite: Suite, policy: Policy) -> bool:

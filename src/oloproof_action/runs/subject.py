@@ -10,6 +10,7 @@ from oloproof_action.observe.systems import System
 from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject, SuiteChanges
 from oloproof_action.suite.case_files import undeclared_files
 from oloproof_action.suite.change.change import Change
+from oloproof_action.suite.change.expectations import before_edits, newly_critical
 from oloproof_action.suite.change.weakenings import added_cases, weakenings
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Suite
@@ -24,7 +25,12 @@ _MANIFEST = re.compile(
 
 def suite_changes(change: Change, workflow: str | None) -> SuiteChanges:
     """Return what the head changed in its own test, as far as git shows it."""
-    return SuiteChanges(_legible(weakenings(change, workflow)), added_cases(change))
+    return SuiteChanges(
+        weakenings=_legible(weakenings(change, workflow)),
+        added_cases=added_cases(change),
+        newly_critical=newly_critical(change),
+        earlier_expectations={case_id: case.expected for case_id, case in before_edits(change).items()},
+    )
 
 
 def describe(

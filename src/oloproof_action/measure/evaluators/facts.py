@@ -8,10 +8,11 @@ from functools import lru_cache
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, expectation
 from oloproof_action.measure.evaluators.negation import is_negated
 from oloproof_action.measure.evaluators.words import PAUSES, Token, prose, tokens
-from oloproof_action.measure.grades import PASSED, Grade, brief, failed
+from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import FactsSpec
 from oloproof_action.values import ABSENT, Json, as_text, dig
+from oloproof_action.wording import brief
 
 _AS_A_LIST = 'Write them as ["14 days", "policy v3"], or point expected_field at such a list.'
 # What a list looks like when it was typed as one text.

@@ -9,12 +9,13 @@ from oloproof_action.measure.evaluator import (
     answer_text,
     expectation,
 )
-from oloproof_action.measure.grades import PASSED, Grade, brief, failed
+from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import AcceptsSeveral, ContainsSpec, ExactMatchSpec
 from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.formats.tables import same_cell
 from oloproof_action.values import ABSENT, Json
+from oloproof_action.wording import brief
 
 _LIKE_A_LIST = re.compile(r"\[[^,]*,.*\]")
 

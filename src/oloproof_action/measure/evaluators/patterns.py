@@ -22,13 +22,14 @@ from referencing.jsonschema import DRAFT202012
 from oloproof_action.errors import CannotRun
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, Spec, answer_text
 from oloproof_action.measure.evaluators import pattern_child
-from oloproof_action.measure.grades import PASSED, Grade, brief, failed, missing
+from oloproof_action.measure.grades import PASSED, Grade, failed, missing
 from oloproof_action.measure.stored import NOT_ASKED
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Failure
 from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import Json
+from oloproof_action.wording import brief
 
 _SECONDS = 1.0  # for one answer
 _SECONDS_AFTER_A_STALL = 0.1  # a pattern that stalls once tends to stall on every answer

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import CannotGrade
-from oloproof_action.measure.grades import Grade, brief
+from oloproof_action.measure.grades import Grade
 from oloproof_action.measure.judge.images import Images
 from oloproof_action.measure.judge.material import as_cell, tagged
 from oloproof_action.measure.judge.providers import Prompt, open_chat
@@ -23,6 +23,7 @@ from oloproof_action.suite.rubrics import Rubric
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.validation import read_validation
 from oloproof_action.values import Json, digest
+from oloproof_action.wording import brief
 
 Judging = TypeVar("Judging", bound=JudgeSpec)
 

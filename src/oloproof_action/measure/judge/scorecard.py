@@ -7,7 +7,6 @@ from dataclasses import replace
 from oloproof_action.decide.refusals import flaw
 from oloproof_action.infer.agreement import agreement, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
-from oloproof_action.measure.grades import brief
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.measure.judge.validation import JudgedRow, Trial
 from oloproof_action.records import Validation
@@ -15,6 +14,7 @@ from oloproof_action.suite.labels import rubric_name
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.rubrics import Rubric
 from oloproof_action.values import Json
+from oloproof_action.wording import brief
 
 _IMPROVE = "Read the disagreements above, then improve the rubric or choose another model."
 

@@ -15,7 +15,8 @@ from oloproof_action.suite.suite import Layout
 from oloproof_action.values import digest
 from oloproof_action.wording import some
 
-_CASE_FIELDS = ("input", "expected", "metadata", "group_id", "split", "source", "policy_version", "rationale")
+# An edited `expected` is a fact of its own, since the review also says whether the head meets it.
+_CASE_FIELDS = ("input", "metadata", "group_id", "split", "source", "policy_version", "rationale")
 
 # By which a workflow that already runs the gate is known.
 _GATE = b"oloproof"

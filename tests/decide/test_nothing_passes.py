@@ -1,0 +1,79 @@
+"""A rule that could not have failed declines."""
+
+from dataclasses import replace
+
+import pytest
+
+from oloproof_action.records import Criterion, Decision, Execution, Reason
+from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, verdict
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+COUNT = {"id": "rule", "metric": "label", "max_regressions": 0}
+IN_A = {"scope": "slice/metadata.category=a"}
+
+
+@pytest.mark.parametrize(
+    ("texts", "rule", "decision"),
+    [
+        (["0 0"] * 80, MARGIN, REVIEW),
+        (["0 0"] * 8, MARGIN, REVIEW),
+        (["0 0"] * 80, COUNT, REVIEW),
+        (["0 0"] * 80, MARGIN | {"kind": "equivalence"}, REVIEW),
+        (["0 0"] * 79 + ["0 ?"], COUNT, REVIEW),
+        (["1 1"] * 80, MARGIN | {"direction": "max"}, REVIEW),
+        (["0 0"] * 80, MARGIN | {"direction": "max"}, PASS),
+        (["0 0"] * 79 + ["0 1"], MARGIN, PASS),
+        (["0 0"] * 79 + ["1 0"], MARGIN | {"margin": 0.1}, PASS),
+        (["00 00"] * 79 + ["00 01"], MARGIN, PASS),
+        (["0 0"] * 80, {"id": "rule", "metric": "label", "min": 0.5}, FAIL),
+    ],
+)
+def test_a_rule_declines_where_every_answer_is_the_worst_and_a_fail_stands(texts, rule, decision):
+    decided = verdict(concluded(evidence(texts), rule))
+    assert decided.decision is decision
+    assert (decided.reason is Reason.NOTHING_PASSES) == (decision is REVIEW)
+
+
+@pytest.mark.parametrize(("text", "decision"), [("1 1", REVIEW), ("2 2", PASS)])
+def test_a_score_declines_only_at_the_bottom_of_its_range(text, decision):
+    given = evidence([text] * 80, criterion=Criterion("label", (1, 5), pass_fail=False))
+    assert concluded(given, MARGIN | {"margin": 0.5}).decision is decision
+
+
+@pytest.mark.parametrize(
+    ("size", "others", "decision"), [(19, "1 1", PASS), (20, "1 1", REVIEW), (3, "0 0", REVIEW)]
+)
+def test_a_small_scope_is_spared_inside_a_criterion_that_works(size, others, decision):
+    given = evidence(["0 0"] * size + [others] * 9, lambda n: {"metadata": {"category": "ab"[n >= size]}})
+    assert concluded(given, COUNT | IN_A).decision is decision
+
+
+def test_dev_cases_that_pass_do_not_vouch_for_an_interval_that_leaves_them_out():
+    given = evidence(["1 1"] + ["0 0"] * 80, lambda n: {"split": None if n else "dev"})
+    assert concluded(given).decision is REVIEW
+
+
+def test_it_declines_for_an_unchanged_system_too():
+    assert concluded(evidence(["0 0"] * 80, subject=ONE_SYSTEM)).decision is REVIEW
+
+
+@pytest.mark.parametrize(
+    ("expected", "answer", "slip"),
+    [
+        (["grey", "gray"], "grey", "`any_of: true`"),
+        ("yes", {"label": "yes"}, "`field`"),
+        ({"label": "Yes"}, {"label": "yes"}, "capitals"),
+        ({"label": "yes"}, '{"label": "yes"}', "`system.output: json`"),
+        (14, "14", "being text"),
+        ("Paris", "It is Paris.", "`contains`"),
+        ("yes", "no", "Check the evaluator"),
+    ],
+)
+def test_it_shows_a_case_that_is_no_holdout_and_the_likely_slip(expected, answer, slip):
+    given = evidence(["0 0"] * 3, lambda n: {"expected": expected, "split": None if n else "holdout"})
+    executions = [Execution("head", f"c{n}", 0, answer) for n in range(3)]
+    decided = verdict(
+        concluded(replace(given, measurements=replace(given.measurements, executions=executions)))
+    )
+    assert slip in decided.remedy
+    assert decided.items[0].startswith("For example, c1 expects ") and " got " in decided.items[0]
