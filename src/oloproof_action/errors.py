@@ -10,6 +10,7 @@ class Cause(StrEnum):
     CANNOT_RUN = auto()
     MISSING_SECRETS = auto()  # the one that an approval can let through
     NO_BASELINE = auto()
+    BASE_NOT_RUN = auto()  # only a tool's tests changed, and the base would have run the head's
     NOTHING_OBSERVED = auto()
     NOTHING_JUDGED = auto()
     BUDGET = auto()

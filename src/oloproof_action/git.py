@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.reading import MAX_FILE_BYTES, check_file_size, read_file
 
 # Never part of a working tree's snapshot, even where nobody has ignored them.
 _CLUTTER = ("__pycache__/", ".venv/", "node_modules/", ".oloproof-action/", ".oloproof/", ".pytest_cache/")
@@ -88,13 +89,13 @@ class Tree:
             return True
         return bool(self.list_paths("diff-index", "--cached", "--name-only", self.commit, "--"))
 
-    def read(self, path: str) -> bytes | None:
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         """Returns a file's content, through links, submodules and LFS. None if there is no such file."""
-        content = self._read_on_disk(path) if self.on_disk else self._read_committed(path)
+        content = self._read_on_disk(path, limit) if self.on_disk else self._read_committed(path, limit)
         if content and content.startswith(LFS_POINTER):
             stored = self.lfs_object(content)
             if stored:
-                return stored.read_bytes()
+                return read_file(stored, path, limit)
         return content
 
     def read_all(self, files: Mapping[str, Entry]) -> dict[str, bytes]:
@@ -169,27 +170,29 @@ class Tree:
             return None
         return pattern
 
-    def _read_on_disk(self, path: str) -> bytes | None:
+    def _read_on_disk(self, path: str, limit: int) -> bytes | None:
         file = self.root / path
         if not file.is_file():
             return None
-        return file.read_bytes()
+        return read_file(file, path, limit)
 
-    def _read_committed(self, path: str) -> bytes | None:
+    def _read_committed(self, path: str, limit: int) -> bytes | None:
         if path.startswith(("../", "/")):
             return None
-        reply = self.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{self.commit}:{path}\n".encode())
-        header, _, content = reply.partition(b"\n")
-        if header.split()[1:2] == [b"blob"]:
-            return content.removesuffix(b"\n")
-        return self._read_in_submodule(path)
+        asked = f"{self.commit}:{path}\n".encode()
+        details = self.git("cat-file", "--batch-check", "--follow-symlinks", stdin=asked).split()
+        if details[1:2] != [b"blob"] or not details[-1].isdigit():
+            return self._read_in_submodule(path, limit)
+        object_id, _, size = details
+        check_file_size(int(size), path, limit)
+        return self.git("cat-file", "blob", object_id.decode())
 
-    def _read_in_submodule(self, path: str) -> bytes | None:
+    def _read_in_submodule(self, path: str, limit: int) -> bytes | None:
         for folder, entry in self.files().items():
             if entry.mode == SUBMODULE and path.startswith(f"{folder}/"):
                 inner = self.submodule(folder, entry.object_id)
                 if inner:
-                    return inner.read(path.removeprefix(f"{folder}/"))
+                    return inner.read(path.removeprefix(f"{folder}/"), limit)
         return None
 
 

@@ -3,16 +3,15 @@
 import copy
 import json
 import random
-from collections import Counter, defaultdict
-from pathlib import Path
+from collections import Counter
 
 import pytest
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
+from support.imports import EXPORTS, imported, load, verdicts
 
-EXPORTS = Path(__file__).with_name("exports")
 FILES = {
     "promptfoo.{}.json": ["pass", "correct", "format"],
     "promptfoo.{}.jsonl": ["pass", "correct", "format"],
@@ -22,23 +21,6 @@ FILES = {
     "deepeval.{}.json": ["pass", "exact_match", "exact_match_passed"],
     "pytest.{}.xml": ["pass"],
 }
-
-
-def load(tool, side="base"):
-    return json.loads((EXPORTS / f"{tool}.{side}.json").read_bytes())
-
-
-def imported(value, side="head"):
-    return read(value.encode() if isinstance(value, str) else json.dumps(value).encode(), side, side)
-
-
-def verdicts(measurements, side="head", criterion="pass"):
-    """Each case's repeats: a score, a failure's kind, or None where the criterion does not apply."""
-    found = defaultdict(list)
-    for each in sorted(measurements.judgments, key=lambda each: each.repeat):
-        if (each.side, each.criterion) == (side, criterion):
-            found[each.case_id].append(each.failure.kind if each.failure else each.score)
-    return found
 
 
 @pytest.mark.parametrize(("file", "criteria"), FILES.items())

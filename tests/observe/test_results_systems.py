@@ -42,7 +42,7 @@ def test_a_loosened_assertion_cannot_pose_as_a_fix(project):
     project.commit()
     project.write("checks/accepted", "yes no")
     result = project.compare()
-    assert result.metrics["score"].fixed == ()
+    assert not result.metrics["score"].fixed
     assert rule(result, "suite-changes").items == ("grading file checks/accepted edited",)
 
 

@@ -93,6 +93,8 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.jsonl", json.dumps(ROWS, indent=1), 1, "use .json"),
         ("c.jsonl", "version https://git-lfs.github.com/spec/v1\n", 1, "LFS"),
         ("c.json", '{"id": "a"}', 1, "a list of cases"),
+        ("c.json", '{"cases": [{"input": 1}],\n"cases": [{"input": 2}]}', 1, "'cases' is set twice"),
+        ("c.jsonl", JSONL + '{"input": 1, "expected": "a", "expected": "b"}', 3, "'expected' is set twice"),
         ("c.yaml", "- {id: a, input: 1}\n- {id: b}\n", 2, "'input' is missing"),
         ("c.csv", HEADER, 1, "empty"),
         ("c.csv", "a,b\n1,2\n", 1, "add a header, such as id,input"),
@@ -111,6 +113,14 @@ def test_a_fault_names_its_line_and_fix(name, text, line, words):
         read(name, text)
     assert (caught.value.file, caught.value.line) == (name, line)
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "header", ["input,expected,topic", "input,answer,topic,,", "Our cases\nInput,Expected,Topic"]
+)
+def test_a_row_of_data_that_holds_column_names_is_not_the_header(header):
+    cases, _ = read("c.csv", f"{header}\na,b,c\nd,e,f\ninput,critical,source\ng,h,i\n")
+    assert [case.input for case in cases] == ["a", "d", "input", "g"]
 
 
 def test_several_files_share_one_set_of_ids():

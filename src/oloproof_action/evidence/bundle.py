@@ -12,9 +12,9 @@ from pydantic_core import from_json, to_json, to_jsonable_python
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import spelling
+from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Approval, Case, Criterion, Evidence, Execution, Judgment, Result
 from oloproof_action.suite.change.policies import Policies
-from oloproof_action.suite.limits import MAX_FILE_BYTES
 from oloproof_action.values import Json, digest
 from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
@@ -179,4 +179,7 @@ def _check_overwrites_nothing(folder: Path) -> None:
 
 
 def _is_ours(file: Path) -> bool:
-    return file.is_file() and is_report(file.read_bytes())
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return is_report(stream.read(4096))

@@ -4,6 +4,7 @@ import shlex
 
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.decide.trust import Flaw, flaw
+from oloproof_action.errors import Cause
 from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.explain.nothing_passes import about_nothing_passing
 from oloproof_action.infer.agreement import agreement
@@ -19,6 +20,11 @@ def about_declined(finding: RuleFinding, context: Context) -> Advice:
     match finding.reason:
         case Reason.NO_BASELINE:
             problem = context.evidence.base_problem
+            if problem and problem.reason is Cause.BASE_NOT_RUN:
+                return Advice(
+                    "Only the tool's tests changed, so the base was not run.",
+                    "If a prompt or a model changed with them, list its file under system.results.own_copy.",
+                )
             return Advice(
                 "The base could not be evaluated, so there is nothing to compare the head with.",
                 "Check that this change repairs the base.",

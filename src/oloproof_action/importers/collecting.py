@@ -9,6 +9,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import OVERALL, Imported, Row, Score
 from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Range, Side
 from oloproof_action.suite.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
+from oloproof_action.values import digest
 
 ABSENT_KIND = "absent"  # of the failure that stands for a score which a file leaves out
 
@@ -29,6 +30,8 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: Range | Non
         looks=(len(repeats),),
         name=name,
         judges=_judges(rows),
+        graders={row.case.id: digest(row.grader) for row in rows if row.grader},
+        lower_is_better=_directions(rows),
     )
 
 
@@ -81,8 +84,8 @@ def _judgments(
     judgments: dict[tuple[str, int, str], Judgment] = {}
     for row in rows:
         scores = row.scores
-        if row.failure:
-            scores = {**dict.fromkeys(criteria, row.failure), **scores}
+        if failure := row.failure or row.grader_failure:
+            scores = {**dict.fromkeys(criteria, failure), **scores}
         for criterion, score in scores.items():
             key = (row.case.id, repeats[row.repeat], criterion)
             if key in judgments:
@@ -112,6 +115,15 @@ def _judges(rows: Sequence[Row]) -> dict[str, set[str]]:
             for criterion in row.scores:
                 judges.setdefault(criterion, set()).add(row.judge)
     return judges
+
+
+def _directions(rows: Sequence[Row]) -> dict[str, bool]:
+    """Whether lower is better, for each criterion about which the rows that show it agree."""
+    shown: dict[str, set[bool]] = defaultdict(set)
+    for row in rows:
+        for criterion, is_lower in row.lower_is_better.items():
+            shown[criterion].add(is_lower)
+    return {criterion: True in directions for criterion, directions in shown.items() if len(directions) == 1}
 
 
 def check_size(cases: int, criteria: int, repeats: int, name: str) -> None:

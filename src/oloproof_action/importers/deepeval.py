@@ -1,13 +1,14 @@
-"""A DeepEval test run, as it is saved in DEEPEVAL_RESULTS_FOLDER."""
+"""A DeepEval test run as DEEPEVAL_RESULTS_FOLDER holds it, or the result of `evaluate()` as JSON."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from pydantic import model_validator
+from pydantic import AliasChoices, Field, model_validator
 
-from oloproof_action.importers.result_file import CamelCaseModel, ResultFile, Text
+from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text
 from oloproof_action.importers.rows import (
+    OVERALL,
     UNSCORED,
     ImportedAnswer,
     Row,
@@ -18,39 +19,76 @@ from oloproof_action.importers.rows import (
     name_from_input,
     with_overall,
 )
+from oloproof_action.records import Failure
 from oloproof_action.values import Json
 
-MARKS = ({"testCases"}, {"testRunData"})
+MARKS = ({"testCases"}, {"testRunData"}, {"test_results"})
 
 
-class _Metric(CamelCaseModel):
-    name: str
-    score: bool | float | None = None
+class _Verdict(CamelCaseModel):
+    """What a classifier found, and what a metric has in common with it."""
+
+    name: str = Field(validation_alias=AliasChoices("name", "metric"))
     success: bool | None = None
     reason: Text = ""
     error: Text = ""
 
+    @property
+    def verdict(self) -> Score:
+        return failure_from(self.error) if self.error else self.success
+
+
+class _Metric(_Verdict):
+    score: bool | float | None = None
+    threshold: Amount = None
+    flaky: bool = False  # it does not decide its test
+
+    @property
+    def value(self) -> Score:
+        if self.error:
+            return failure_from(self.error)
+        return UNSCORED if self.score is None else self.score
+
+    @property
+    def verdict(self) -> Score:
+        return self.value if isinstance(self.value, Failure) else self.success
+
+    @property
+    def lower_is_better(self) -> bool | None:
+        """Which side of its threshold passes. For toxicity, that depends on DeepEval's version."""
+        if self.error or self.score is None or self.threshold is None or self.success is None:
+            return None
+        if self.score == self.threshold:
+            return None
+        return self.success == (self.score < self.threshold)
+
 
 class _Test(CamelCaseModel):
     name: Text
+    success: bool | None = None
     input: Json = None
-    turns: list[dict[str, Json]] | None = None  # of a conversation, in place of input and output
+    # A conversation has these in place of input and output.
+    turns: list[dict[str, Json]] | None = Field(None, validation_alias=AliasChoices("turns", "testCases"))
     actual_output: Json = None
     expected_output: Json = None
     tags: Json = None
     metadata: dict[str, Json] = {}
     additional_metadata: dict[str, Json] = {}
-    metrics_data: list[_Metric] = []
+    metrics: list[_Metric] = Field(
+        [], validation_alias=AliasChoices("metricsData", "metrics_data", "metricsMetadata")
+    )
+    classifications: list[_Verdict] = []
 
     @property
     def asked(self) -> Json:
         if self.turns is None:
             return self.input
-        return [turn.get("content") for turn in self.turns if turn.get("role") == "user"]
+        said = [turn.get("content") for turn in self.turns if turn.get("role") == "user"]
+        return said or [turn.get("input") for turn in self.turns]  # earlier, a turn was a whole test
 
 
 class _TestRun(CamelCaseModel):
-    test_cases: list[_Test]
+    test_cases: list[_Test] = Field(validation_alias=AliasChoices("testCases", "test_results"))
     conversational_test_cases: list[_Test] = []
 
     @model_validator(mode="before")
@@ -78,18 +116,31 @@ def _names(tests: list[_Test]) -> list[str]:
 def _row(test: _Test, name: str, repeat: str) -> Row:
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
-    verdicts: list[Score] = []
-    for criterion, metric in _by_criterion(test.metrics_data).items():
-        score, verdict = _score_and_verdict(metric)
-        scores |= {criterion: score, f"{criterion}_passed": verdict}
+    directions: dict[str, bool] = {}
+    for criterion, metric in _by_criterion(test.metrics).items():
+        scores |= {criterion: metric.value, f"{criterion}_passed": metric.verdict}
         reasons |= {criterion: metric.reason, f"{criterion}_passed": metric.reason}
-        verdicts.append(verdict)
+        if metric.lower_is_better is not None:
+            directions[criterion] = metric.lower_is_better
+    for classification in test.classifications:
+        if classification.success is False:
+            reasons[OVERALL] = classification.reason
     metadata = test.metadata or test.additional_metadata
     if test.tags:
         metadata = {"tags": test.tags, **metadata}
     case = imported_case(name, test.asked, test.expected_output, metadata)
     answer = ImportedAnswer(test.turns or test.actual_output)
-    return Row(case, with_overall(lowest(verdicts), scores), repeat, reasons=reasons, answer=answer)
+    scores = with_overall(_verdict(test), scores)
+    return Row(case, scores, repeat, reasons=reasons, answer=answer, lower_is_better=directions)
+
+
+def _verdict(test: _Test) -> Score:
+    """The test's own verdict. DeepEval also fails a test whose grader broke, which is missing here."""
+    deciding = [metric for metric in test.metrics if not metric.flaky]
+    verdict = lowest(each.verdict for each in (*deciding, *test.classifications))
+    if isinstance(verdict, Failure):
+        return verdict
+    return lowest([verdict, test.success])
 
 
 def _by_criterion(metrics: list[_Metric]) -> dict[str, _Metric]:
@@ -103,12 +154,3 @@ def _by_criterion(metrics: list[_Metric]) -> dict[str, _Metric]:
             criterion = f"{criterion}_{uses[criterion]}"
         named[criterion] = metric
     return named
-
-
-def _score_and_verdict(metric: _Metric) -> tuple[Score, Score]:
-    if metric.error:
-        failure = failure_from(metric.error)
-        return failure, failure
-    if metric.score is None:
-        return UNSCORED, UNSCORED
-    return metric.score, metric.success

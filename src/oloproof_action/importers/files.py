@@ -8,13 +8,14 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
+from oloproof_action.reading import read_file
 from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.change.regrading import with_better_gradings
 from oloproof_action.suite.change.weakenings import changed_cases
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.formats.documents import read_policy
-from oloproof_action.suite.limits import MAX_FILE_BYTES
+from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy, Rule
 from oloproof_action.values import digest
 
@@ -22,22 +23,32 @@ from oloproof_action.values import digest
 def from_files(
     base_file: Path, head_file: Path, policy_file: Path | None, margin: float, score_range: Range | None
 ) -> tuple[Evidence, Policies]:
-    """Without a policy, every criterion gets the margin."""
-    written = read_policy(_content(policy_file), str(policy_file)) if policy_file else None
-    base = read(_content(base_file), str(base_file), "base", score_range=score_range)
-    head = read(_content(head_file), str(head_file), "head", score_range=score_range)
-    names = list(dict.fromkeys(criterion.name for criterion in (*head.criteria, *base.criteria)))
-    rules = [
-        Rule(id=f"no-regression/{name}" if names[1:] else "no-regression", metric=name, margin=margin)
-        for name in names
-    ]
-    policies = Policies(written.value if written else Policy(rules=rules))
+    """Read both files. Without a policy, every criterion gets the margin."""
+    written = None
+    if policy_file:
+        written = read_policy(read_file(policy_file, limit=MAX_CONFIG_BYTES), str(policy_file))
+    base = read(read_file(base_file), str(base_file), "base", score_range=score_range)
+    head = read(read_file(head_file), str(head_file), "head", score_range=score_range)
+    policies = Policies(written.value if written else _margin_policy(base, head, margin))
     subject = Subject("scores", policy_hash=digest(policies.as_json()))
     known = Evidence(subject, notices=written.notices if written else (), created_at=time.time())
     evidence = paired(known, base, head, policies.head)
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
     check_rules(policies.head, evidence.measurements.criteria, (), error)
     return evidence, policies
+
+
+def _margin_policy(base: Imported, head: Imported, margin: float) -> Policy:
+    names = list(dict.fromkeys(criterion.name for criterion in (*head.criteria, *base.criteria)))
+    rules = []
+    for name in names:
+        rule = Rule(
+            id=f"no-regression/{name}" if len(names) > 1 else "no-regression", metric=name, margin=margin
+        )
+        if base.lower_is_better.get(name) or head.lower_is_better.get(name):
+            rule = rule.model_copy(update={"direction": "max"})
+        rules.append(rule)
+    return Policy(rules=rules)
 
 
 def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
@@ -60,14 +71,3 @@ def paired(known: Evidence, base: Imported | None, head: Imported, policy: Polic
         measurements=replace(measured, cases=cases, judgments=judgments),
         notices=(*known.notices, *joined.notices),
     )
-
-
-def _content(file: Path) -> bytes:
-    try:
-        with file.open("rb") as stream:
-            content = stream.read() if file.stat().st_size <= MAX_FILE_BYTES else None
-    except OSError as error:
-        raise ConfigError(f"this file cannot be read: {error.strerror}.", str(file)) from None
-    if content is None:
-        raise ConfigError(f"this file is over the limit of {MAX_FILE_BYTES:,} bytes.", str(file))
-    return content

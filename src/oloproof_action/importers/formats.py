@@ -10,6 +10,7 @@ from oloproof_action.importers import deepeval, inspect, junit, promptfoo, pydan
 from oloproof_action.importers.collecting import ABSENT_KIND, collect
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import Imported, Row
+from oloproof_action.importers.shortening import Redact, shortened, shortened_failure
 from oloproof_action.records import Range, Side
 from oloproof_action.suite.formats.documents import nearest
 
@@ -32,9 +33,14 @@ IMPORTERS = {
 
 
 def read(
-    data: bytes, name: str, side: Side, format: str | None = None, score_range: Range | None = None
+    data: bytes,
+    name: str,
+    side: Side,
+    format: str | None = None,
+    score_range: Range | None = None,
+    redact: Redact = lambda value: value,
 ) -> Imported:
-    """Read one side's results."""
+    """Read one side's results. Whatever is cut short is redacted first."""
     if format and format not in IMPORTERS:
         hint = nearest(format, IMPORTERS)
         raise ConfigError(f"unknown format '{format}'.{hint} Use {', '.join(IMPORTERS)}.")
@@ -43,11 +49,13 @@ def read(
     file = ResultFile(data, name)
     format = format or _recognised(file)
     try:
-        rows = _rows(file, format)
+        rows = [shortened(row, redact) for row in _rows(file, format)]
         imported = collect(rows, name, side, score_range)
     except OverflowError:
         raise ConfigError("a number here is too large: correct it", name) from None
-    return replace(imported, notices=[*file.notices, *_uneven_repeats(imported)])
+    notices = [*file.notices, *_uneven_repeats(imported)]
+    stopped = shortened_failure(file.stops[0], redact) if file.stops else None
+    return replace(imported, notices=notices, stopped=stopped)
 
 
 def _recognised(file: ResultFile) -> str:

@@ -5,6 +5,8 @@ import sys
 import zlib
 from collections.abc import Iterator
 
+from pydantic import AliasChoices, AliasPath, Field
+
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel, tool_json
 from oloproof_action.importers.rows import (
@@ -19,10 +21,11 @@ from oloproof_action.importers.rows import (
     system_failure,
     with_overall,
 )
+from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Case, Failure
 from oloproof_action.suite.formats.syntax import NUMBER, decode
 from oloproof_action.suite.formats.tables import truth
-from oloproof_action.suite.limits import MAX_FILE_BYTES, MAX_REPEATS
+from oloproof_action.suite.limits import MAX_REPEATS
 from oloproof_action.values import Json, as_text
 
 if sys.version_info >= (3, 14):
@@ -35,6 +38,9 @@ else:
 MARKS = ({"eval", "status"},)
 
 _GRADES: dict[str, Score] = {"C": True, "I": False, "N": False, "P": 0.5}
+_GRADER_FAILURES = ("grader_failed", "scoring_failed")  # as a score's `reason`
+_NO_GRADE = "Grade not found in model output"  # earlier versions say only this, and score it as incorrect
+_TIME_LIMITS = ("time", "working", "operator")
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only its journal
 _DAMAGE = (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -47,12 +53,23 @@ class _Message(ToolModel):
 
 
 class _Output(ToolModel):
-    completion: Json = None
+    completion: Json = Field(
+        None, validation_alias=AliasChoices("completion", AliasPath("choices", 0, "message", "content"))
+    )
+    error: Text = ""
 
 
 class _Grade(ToolModel):
     value: Json = None
     explanation: Text = ""
+    reason: Text = ""
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why the scorer gave no grade, if it gave none."""
+        if self.reason in _GRADER_FAILURES or self.explanation.startswith(_NO_GRADE):
+            return Failure("unscored", self.explanation or self.reason)
+        return UNSCORED if self.value is None else None
 
 
 class _Error(ToolModel):
@@ -60,9 +77,16 @@ class _Error(ToolModel):
 
 
 class _Usage(ToolModel):
-    input_tokens: Tokens = None
+    input_tokens: Tokens = None  # without the cached ones
+    input_tokens_cache_read: Tokens = None
+    input_tokens_cache_write: Tokens = None
     output_tokens: Tokens = None
     total_cost: Amount = None
+
+    @property
+    def all_input_tokens(self) -> int:
+        parts = (self.input_tokens, self.input_tokens_cache_read, self.input_tokens_cache_write)
+        return sum(part or 0 for part in parts)
 
 
 class _Sample(ToolModel):
@@ -73,7 +97,9 @@ class _Sample(ToolModel):
     metadata: Json = None
     output: _Output = _Output()
     scores: dict[str, _Grade] = {}
+    score: _Grade | None = None  # from before a task could have several scorers
     error: _Error | None = None
+    limit: Text = Field("", validation_alias=AliasPath("limit", "type"))  # the one that ended it
     model_usage: dict[str, _Usage] = {}
     total_time: Amount = None
 
@@ -86,7 +112,15 @@ class _Settings(ToolModel):
     epochs: int = 1
 
 
+class _Scorer(ToolModel):
+    name: Text
+    options: dict[str, Json] = {}
+
+
 class _Task(ToolModel):
+    model: Text = ""
+    model_roles: Json = None
+    scorers: list[_Scorer] = []
     dataset: _Dataset = _Dataset()
     config: _Settings = _Settings()
 
@@ -100,7 +134,21 @@ class _Log(ToolModel):
 def rows(file: ResultFile) -> Iterator[Row]:
     logs = [_unpacked(file)] if file.syntax == "archive" else file.parsed(_Log)
     for log in logs:
-        yield from _log_rows(log)
+        if log.status != "success" and not log.eval.dataset.sample_ids:
+            file.stops.append(Failure("tool stopped early", f"the run's status is {log.status}"))
+        grader = _grader(log.eval)
+        for row in _log_rows(log):
+            yield row._replace(grader=grader)
+
+
+def _grader(task: _Task) -> Json:
+    """The scorers with their options. One that names no model of its own asks the task's."""
+    described: list[Json] = []
+    for scorer in task.scorers:
+        described.append([scorer.name, scorer.options])
+        if scorer.name.startswith("model_graded") and not scorer.options.get("model"):
+            described.append([task.model, task.model_roles])
+    return described
 
 
 def _unpacked(file: ResultFile) -> _Log:
@@ -149,16 +197,32 @@ def _row(sample: _Sample) -> Row:
     asked = sample.model_dump(include={"input"})["input"]
     case = imported_case(sample.id, asked, sample.target or None, sample.metadata)
     repeat, answer = str(sample.epoch), _answer(sample)
-    if sample.error or not sample.scores:
-        failure = system_failure(sample.error.message) if sample.error else UNSCORED
+    grades = {"score": sample.score} if sample.score else sample.scores
+    failure = _system_failure(sample)
+    if failure or not grades:
+        failure = failure or UNSCORED
         return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=answer)
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
-    for scorer, grade in sample.scores.items():
+    grader_failure = None
+    for scorer, grade in grades.items():
+        grader_failure = grader_failure or grade.failure
         for criterion, value in _by_criterion(scorer, grade.value).items():
-            scores[criterion] = _score(value)
+            scores[criterion] = grade.failure or _score(value)
             reasons[criterion] = grade.explanation
-    return Row(case, with_overall(lowest(scores.values()), scores), repeat, reasons=reasons, answer=answer)
+    scores = with_overall(lowest(scores.values()), scores)
+    return Row(case, scores, repeat, reasons=reasons, answer=answer, grader_failure=grader_failure)
+
+
+def _system_failure(sample: _Sample) -> Failure | None:
+    """Why the sample has no whole answer. Inspect may have scored it all the same."""
+    if sample.error:
+        return system_failure(sample.error.message)
+    if sample.output.error:
+        return system_failure(sample.output.error)
+    if sample.limit in _TIME_LIMITS:
+        return Failure("timeout", f"Inspect ended it at its {sample.limit} limit.")
+    return None
 
 
 def _answer(sample: _Sample) -> ImportedAnswer:
@@ -166,7 +230,7 @@ def _answer(sample: _Sample) -> ImportedAnswer:
     return ImportedAnswer(
         output=sample.output.completion,
         latency_ms=milliseconds(sample.total_time),
-        input_tokens=sum(model.input_tokens or 0 for model in models) or None,
+        input_tokens=sum(model.all_input_tokens for model in models) or None,
         output_tokens=sum(model.output_tokens or 0 for model in models) or None,
         cost_usd=sum(model.total_cost or 0 for model in models) or None,
     )
@@ -188,4 +252,4 @@ def _score(value: Json) -> Score:
         return float(text)
     if truth(text) is not None:
         return truth(text)
-    return Failure("unscored", f"The score is {text[:60]}.")
+    return Failure("unscored", f"The score is {text}.")

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.collecting import check_size, complete, merged_case
-from oloproof_action.importers.rows import Imported
+from oloproof_action.importers.rows import LOAD_ERROR, Imported
 from oloproof_action.records import Criterion, Measurements, Range, Reason, Refusal, Side
-from oloproof_action.values import Json, as_text
+from oloproof_action.values import Json, as_text, digest
 from oloproof_action.wording import some
 
-# How Inspect, pydantic-evals and DeepEval name a case that the user left unnamed.
-_POSITION = re.compile(r"(Case |(conversational_)?test_case_)?[0-9]+")
+# How Inspect, pydantic-evals, DeepEval and promptfoo name a case that the user left unnamed.
+_POSITION = re.compile(r"(Case |(conversational_)?test_case_|Row #)?[0-9]+(?P<variant> \[.*\])?")
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,36 @@ def pair(base: Imported | None, head: Imported) -> Paired:
     sides = {"base": base, "head": head}
     return Paired(
         _joined(sides),
-        dropped=[] if head.stopped else dropped,
+        dropped=[] if head.stopped else _without_load_errors(dropped, base),
         added=added,
         notices=[*_notices(sides), *_differences(base, head)],
         expected_before=_edited_expectations(base, head),
     )
 
 
+def show_same_tests(base: Imported, head: Imported) -> bool:
+    """Whether both files tell of each case's graders, and agree on them and on the cases."""
+    if any(case.id not in file.graders for file in (base, head) for case in file.cases):
+        return False
+    return _tests(base) == _tests(head)
+
+
+def _tests(file: Imported) -> dict[str, str]:
+    return {
+        case.id: digest([case.input_key, case.expected, case.metadata, file.graders[case.id]])
+        for case in file.cases
+    }
+
+
 def _only_in(file: Imported, other: Imported) -> list[str]:
     shared = {case.id for case in other.cases}
     return [case.id for case in file.cases if case.id not in shared]
+
+
+def _without_load_errors(ids: list[str], file: Imported) -> list[str]:
+    """These ids, less those that stand for a file which did not load. Mending it removes no case."""
+    unloaded = {each.case_id for each in file.judgments if each.failure and each.failure.kind == LOAD_ERROR}
+    return [case_id for case_id in ids if case_id not in unloaded]
 
 
 def _has_scores(file: Imported) -> bool:
@@ -108,10 +128,17 @@ def _renumbered(base: Imported, head: Imported) -> Imported:
     )
 
 
-def _positions_by_input(file: Imported) -> dict[str, str]:
-    numbered = [case for case in file.cases if case.input_key and _POSITION.fullmatch(case.id)]
-    counts = Counter(case.input_key for case in numbered)
-    return {case.input_key: case.id for case in numbered if counts[case.input_key] == 1}
+def _positions_by_input(file: Imported) -> dict[tuple[str, str, int], str]:
+    """The ids that are only positions, by their input, their variant, and how many like them came before."""
+    ids = {}
+    seen: Counter[tuple[str, str]] = Counter()
+    for case in file.cases:
+        position = _POSITION.fullmatch(case.id)
+        if position and case.input_key:
+            asked = (case.input_key, position["variant"])
+            ids[*asked, seen[asked]] = case.id
+            seen[asked] += 1
+    return ids
 
 
 def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
@@ -119,21 +146,24 @@ def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
     scored = [file for file in files if _scores(file, name)] or files  # the others know no scale
     declared = [criterion for file in scored for criterion in file.criteria if criterion.name == name]
     scale = declared[-1].range or (0.0, 1.0)
-    if refusal := _scales_differ(declared) or _out_of_range(name, scale, scored):
+    if refusal := _scales_differ(name, scored, declared) or _out_of_range(name, scale, scored):
         return Criterion(name, None, pass_fail=False, refusal=refusal)
     pass_fail = all(criterion.pass_fail for criterion in declared)
-    return Criterion(name, scale, pass_fail, refusal=_judges_differ(name, scored) or _never_finished(files))
+    refusal = _judges_differ(name, scored) or _never_finished(files)
+    lower_is_better = any(file.lower_is_better.get(name) for file in scored)
+    return Criterion(name, scale, pass_fail, refusal=refusal, lower_is_better=lower_is_better)
 
 
 def _scores(file: Imported, name: str) -> list[float]:
     return [each.score for each in file.judgments if each.criterion == name and each.score is not None]
 
 
-def _scales_differ(declared: Sequence[Criterion]) -> Refusal | None:
-    base, head = declared[0], declared[-1]
-    if base.range == head.range:
+def _scales_differ(name: str, files: Sequence[Imported], declared: Sequence[Criterion]) -> Refusal | None:
+    ranges = {criterion.range for criterion in declared}
+    directions = {file.lower_is_better[name] for file in files if name in file.lower_is_better}
+    if len(ranges) == 1 and len(directions) < 2:
         return None
-    sentence = f"The base and the head score '{head.name}' on different scales."
+    sentence = f"The base and the head score '{name}' on different scales."
     return Refusal(Reason.SCALES_DIFFER, sentence, "Score both on the same one.")
 
 
@@ -165,7 +195,7 @@ def _never_finished(files: Sequence[Imported]) -> Refusal | None:
     return Refusal(
         Reason.TOOL_STOPPED_EARLY,
         "The tool never ran to its end, so nobody knows what it left out.",
-        "Have it run every case (for pytest, `--maxfail=0`) and end without a traceback.",
+        "Have it load and run every case (for pytest, `--maxfail=0`) and end without a traceback.",
     )
 
 

@@ -1,5 +1,6 @@
 """promptfoo's `--output` file, as JSON or JSONL."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -26,6 +27,16 @@ from oloproof_action.values import Json, digest
 MARKS = ({"results", "config"}, {"results", "evalId"}, {"testCase", "success"}, {"vars", "success"})
 
 _ERRORED = 2  # a `failureReason`; 1 is a failed assertion
+# How an assertion's reason starts if its grader broke. Only recent versions also flag that.
+_CODE_BROKE = re.compile(
+    r"(Custom function threw error|(Python|Ruby) code execution failed):(?!.*AssertionError)"
+)
+_MODEL_BROKE = re.compile(
+    r"((Moderation )?API (call |response )?error|Webhook error|Error (parsing|calling) [\w ]+):"
+    r"|Could not (extract JSON|perform remote grading)|Unknown error fetching|Invalid select-best verdict"
+    r"|(llm-rubric|Model grader) produced (a )?malformed response|Factuality checker output did not match"
+    r"|(No output|No embedding|Embedding not found)$"
+)
 _PROMPT_FILE = re.compile(r"(\S+\.\w+): ")
 
 
@@ -39,14 +50,28 @@ class _Check(CamelCaseModel):
     """What one assertion found."""
 
     passed: bool = Field(False, alias="pass")
+    score: Amount = None
     reason: Text = ""
     assertion: _Assertion = _Assertion()
     grader_error: bool = Field(False, validation_alias=AliasPath("metadata", "graderError"))
+    component_results: list["_Check"] = []  # of a set of assertions
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why its grader gave no verdict, if it gave none."""
+        if _CODE_BROKE.match(self.reason):
+            return replace(failure_from(self.reason), permanent=True)
+        if self.grader_error or _MODEL_BROKE.match(self.reason):
+            return failure_from(self.reason)
+        if self.passed:
+            return None
+        return _first_failure(self.component_results)
 
 
 class _Grading(CamelCaseModel):
     reason: Text = ""
-    component_results: list[_Check] = []
+    component_results: list[_Check] = []  # each set of assertions is followed by its parts
+    named_score_weights: Json = None  # there since a metric's score is a mean
 
 
 class _Test(CamelCaseModel):
@@ -54,6 +79,9 @@ class _Test(CamelCaseModel):
     vars: dict[str, Json] = {}
     assertions: list[dict[str, Json]] | None = Field(None, alias="assert")  # whole, since they name tests
     metadata: Json = None
+    threshold: Json = None  # with one, the sum of the assertions' scores decides
+    options: Json = None
+    assert_scoring_function: Json = None
 
 
 class _Provider(CamelCaseModel):
@@ -63,7 +91,7 @@ class _Provider(CamelCaseModel):
 
 class _Prompt(CamelCaseModel):
     raw: Json = None
-    label: Text = ""
+    label: Text = Field("", validation_alias=AliasChoices("label", "display"))
 
 
 class _Usage(CamelCaseModel):
@@ -135,9 +163,16 @@ def _row(result: _Result, name: str) -> Row:
     answer = ImportedAnswer(
         result.response.output, result.latency_ms, usage.prompt, usage.completion, result.cost or None
     )
+    test = result.test_case
+    grader = [test.assertions, test.threshold, test.options, test.assert_scoring_function]
+    if not test.assertions:  # the earliest versions do not write them
+        grader = []
     if failure := _system_failure(result):
-        return Row(case, {OVERALL: failure}, failure=failure, answer=answer)
-    return Row(case, _scores(result), reasons=_reasons(result), answer=answer)
+        return Row(case, {OVERALL: failure}, failure=failure, answer=answer, grader=grader)
+    grading = result.grading_result or _Grading()
+    scores = {metric: _metric_score(metric, score, grading) for metric, score in result.named_scores.items()}
+    verdict = _verdict(result, grading.component_results)
+    return Row(case, with_overall(verdict, scores), reasons=_reasons(grading), answer=answer, grader=grader)
 
 
 def _expected(test: _Test) -> Json:
@@ -154,30 +189,40 @@ def _system_failure(result: _Result) -> Failure | None:
     return None
 
 
-def _failed_checks(result: _Result) -> list[_Check]:
-    grading = result.grading_result or _Grading()
-    return [check for check in grading.component_results if not check.passed]
+def _first_failure(checks: list[_Check]) -> Failure | None:
+    return next((check.failure for check in checks if check.failure), None)
 
 
-def _scores(result: _Result) -> dict[str, Score]:
-    scores: dict[str, Score] = {}
-    for metric, score in result.named_scores.items():
-        scores[metric] = UNSCORED if score is None else score
-    failed = _failed_checks(result)
-    broken = [check for check in failed if check.grader_error]
-    for check in broken:
-        if check.assertion.metric in scores:
-            scores[check.assertion.metric] = failure_from(check.reason)
-    if broken and broken == failed and not result.success:
-        return with_overall(failure_from(broken[0].reason), scores)
-    return with_overall(result.success, scores)
+def _verdict(result: _Result, checks: list[_Check]) -> Score:
+    """The test's own verdict, unless it rests on a grader that broke."""
+    broken = [check for check in checks if check.failure]
+    # Earlier versions turn a broken grader into a pass under `not-`.
+    if not broken or (result.success and not any(check.passed for check in broken)):
+        return result.success
+    in_sets = [part for check in checks for part in check.component_results]
+    wrong = [check for check in checks if not (check.passed or check.failure or check in in_sets)]
+    if wrong and result.test_case.threshold is None:
+        return result.success
+    return _first_failure(broken)
 
 
-def _reasons(result: _Result) -> dict[str, str]:
-    reasons = {check.assertion.metric: check.reason for check in _failed_checks(result)}
-    if result.grading_result:
-        reasons[OVERALL] = result.grading_result.reason
-    return reasons
+def _metric_score(metric: str, score: float | None, grading: _Grading) -> Score:
+    """The mean of the metric's assertions. Earlier versions wrote their sum."""
+    own = [check for check in grading.component_results if check.assertion.metric == metric]
+    # A set, or an assertion whose metric is a template, does not show which metric is its own.
+    if failure := _first_failure(own or grading.component_results):
+        return failure
+    if score is None:
+        return UNSCORED
+    total = sum(check.score or 0 for check in own)
+    if own and grading.named_score_weights is None and math.isclose(score, total):
+        return score / len(own)
+    return score
+
+
+def _reasons(grading: _Grading) -> dict[str, str]:
+    failed = [check for check in grading.component_results if not check.passed]
+    return {check.assertion.metric: check.reason for check in failed} | {OVERALL: grading.reason}
 
 
 def _names(results: list[_Result]) -> list[str]:

@@ -19,7 +19,7 @@ from oloproof_action.importers.rows import (
 from oloproof_action.records import Case
 from oloproof_action.values import Json
 
-MARKS = ({"cases", "failures"},)
+MARKS = ({"cases", "failures"}, {"cases", "name"})
 
 
 class _Evaluation(ToolModel):
@@ -99,7 +99,8 @@ def _answered_row(attempt: _Answered) -> Row:
         usage.cost,
     )
     all_scores = with_overall(verdict, {**crashes, **scores})
-    return Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer)
+    crash = next(iter(crashes.values()), None)  # an evaluator's scores need not bear its name
+    return Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer, grader_failure=crash)
 
 
 def _crashed_row(attempt: _Crashed) -> Row:

@@ -10,6 +10,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
+from oloproof_action.records import Failure
 from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json
 from oloproof_action.suite.limits import MAX_DEPTH, too_deep
 from oloproof_action.values import Json, as_text
@@ -56,7 +57,9 @@ Model = TypeVar("Model", bound=ToolModel)
 class ResultFile:
     data: bytes
     name: str
-    notices: list[str] = field(default_factory=list)  # an importer adds to them
+    # An importer adds to these.
+    notices: list[str] = field(default_factory=list)
+    stops: list[Failure] = field(default_factory=list)  # why an unknown number of cases never ran
 
     @cached_property
     def syntax(self) -> Literal["archive", "xml", "json", "table"]:

@@ -10,6 +10,7 @@ from oloproof_action.suite.formats.tables import truth
 from oloproof_action.values import Json, as_text, digest
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case
+LOAD_ERROR = "load error"  # the kind of failure of a file of tests that did not load
 UNSCORED = Failure("unscored", "The file has no score for it.")
 
 # A bool is a verdict, a Failure is missing, and None means that the criterion does not apply.
@@ -36,6 +37,9 @@ class Row(NamedTuple):
     answer: ImportedAnswer | None = None
     scale: Range | None = None
     judge: str = ""
+    grader_failure: Failure | None = None  # a criterion that has no score here may be that grader's
+    grader: Json = None  # all that the file tells of how the case was graded
+    lower_is_better: Mapping[str, bool] = {}  # by criterion, where the row shows it
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Imported(Measurements):
     notices: Sequence[str] = ()
     judges: Mapping[str, set[str]] = field(default_factory=dict)  # by criterion, where the file names them
     stopped: Failure | None = None  # the tool broke off, so a case that is not here was never reached
+    graders: Mapping[str, str] = field(default_factory=dict)  # a digest by case, where the file tells of them
+    lower_is_better: Mapping[str, bool] = field(default_factory=dict)  # by criterion, where the file shows it
 
 
 def imported_case(name: Json, input: Json, expected: Json, metadata: Json) -> Case:
@@ -80,14 +86,14 @@ def failure_from(message: str) -> Failure:
     text = message.strip()
     raised = text.partition(":")[0].partition("(")[0]
     kind = raised.rpartition(".")[2]
-    return Failure(kind if kind.isidentifier() else "error", text[:2000])
+    return Failure(kind if kind.isidentifier() else "error", text)
 
 
 def system_failure(message: str, kind: str = "") -> Failure:
     """The same for the system's own error, which is permanent if it points at the code."""
     failure = failure_from(message)
     kind = kind or failure.kind
-    return replace(failure, kind=kind, permanent=points_at_code(kind))
+    return replace(failure, kind=kind, permanent=points_at_code(kind, failure.message.partition("\n")[0]))
 
 
 def lowest(scores: Iterable[Score]) -> Score:

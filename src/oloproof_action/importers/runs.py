@@ -20,6 +20,7 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
         name=f"the {side}'s results",
         cases=list({case.id: case for run in runs for case in run.cases}.values()),
         criteria=_criteria(runs),
+        lower_is_better={name: lower for run in runs for name, lower in run.lower_is_better.items()},
         stopped=runs[0].stopped if all(run.stopped for run in runs) else None,
         executions=executions,
         judgments=judgments,

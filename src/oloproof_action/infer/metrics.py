@@ -35,9 +35,16 @@ def overview(samples: Samples, policy: Policy, look: Look, ruled: Iterable[Measu
     metrics: dict[str, Metric] = {}
     for measure in (*evidence.measurements.criteria, *evidence.subject.usage_metrics, *ruled):
         if measure.name not in metrics:
-            lower_is_better = policy.lower_is_better(measure.name)
+            lower_is_better = _lower_is_better(measure, policy)
             metrics[measure.name] = summarise(samples, measure, WHOLE_SUITE, look, lower_is_better)
     return Overview(metrics, tuple(_slices(samples, policy, look)), look.rerun, look.confidence)
+
+
+def _lower_is_better(measure: Measure, policy: Policy) -> bool:
+    """Return what the rules on a measure say. Without any, an imported criterion may know."""
+    if isinstance(measure, Criterion) and not any(rule.metric == measure.name for rule in policy.rules):
+        return measure.lower_is_better
+    return policy.lower_is_better(measure.name)
 
 
 def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lower_is_better: bool) -> Metric:
@@ -113,7 +120,7 @@ def _slices(samples: Samples, policy: Policy, look: Look) -> Iterator[Slice]:
         members = samples.index.slice(key)
         largest = sorted(members, key=lambda value: -len(members[value]))[:_SLICE_VALUES]
         for criterion in policy.ruled(criteria) or criteria:
-            lower_is_better = policy.lower_is_better(criterion.name)
+            lower_is_better = _lower_is_better(criterion, policy)
             for value in sorted(largest):
                 scope = WHOLE_SUITE.narrowed(key, value)
                 yield Slice(key, value, summarise(samples, criterion, scope, look, lower_is_better))

@@ -13,6 +13,7 @@ from oloproof_action.observe.sandbox.checkout import Sources, check_submodules_a
 from oloproof_action.records import Case, Side
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
 from oloproof_action.suite.change.change import Change
+from oloproof_action.suite.change.tool_files import uncompared_edits
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Layout, Suite
 from oloproof_action.suite.system import SystemSpec
@@ -57,9 +58,9 @@ class _BothSides:
 
 
 def locate_systems(change: Change, host: Host) -> dict[Side, System]:
-    """Returns each side's system. The base is left out if there is none, or its config cannot be used."""
+    """Returns each side's system. The base is left out if there is none, or it cannot be run as it was."""
     head = change.head
-    base = _base_layout(change)
+    base = base_layout(change)
     # One side alone cannot take turns, and answers from before they did are not to be trusted.
     exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
     both = _BothSides(head, exclusive, _case_files(head), host)
@@ -71,12 +72,15 @@ def locate_systems(change: Change, host: Host) -> dict[Side, System]:
     if base and change.base:
         tree = change.base.tree
         system = _locate("base", tree, base, [*head.cases, *(change.base.cases or ())], both)
+        # The base would run the head's copy of all that changed, so its number would be the head's.
+        if system.fingerprint == systems["head"].fingerprint and uncompared_edits(change):
+            return systems
         systems["base"] = replace(system, other_tree=head.tree)
         systems["head"] = replace(systems["head"], other_tree=tree)
     return systems
 
 
-def _base_layout(change: Change) -> Layout | None:
+def base_layout(change: Change) -> Layout | None:
     head, base = change.head, change.base
     if base is None or change.config_removed:
         return None
@@ -121,8 +125,11 @@ def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both:
     graders = None
     grading_files = None
     if spec.results:
-        graders = head.tree, head.tree.files(head.config.suite_paths, head.folder)
-        grading_files = head.grading_files
+        own_copies = Layout(tree, head.path, head.config).own_copies
+        everything, files = everything | own_copies, files | own_copies
+        tests = head.tree.files(head.config.suite_paths, head.folder)
+        graders = head.tree, {path: entry for path, entry in tests.items() if path not in head.own_copies}
+        grading_files = head.shared_grading_files
     fingerprint = digest([_settings(spec, both.host), layout.folder, files, grading_files])
     return System(
         side, spec, layout.folder, tree, everything, files, graders, fingerprint, None, both.case_files

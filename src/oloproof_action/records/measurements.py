@@ -41,6 +41,7 @@ class Criterion:
     validation: Validation | None = None
     refusal: Refusal | None = None
     parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
+    lower_is_better: bool = False  # another tool's thresholds show it; else only the policy says so
 
     @property
     def unit(self) -> str:

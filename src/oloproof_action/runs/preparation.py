@@ -84,7 +84,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             shard=request.shard,
             base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*warnings, *change.head.notices, *caveats(subject, change.head, systems)),
+            notices=(*warnings, *change.head.notices, *caveats(subject, change, systems)),
             created_at=time.time(),
         )
         yield Prepared(request, change, systems, before_calls, warnings)

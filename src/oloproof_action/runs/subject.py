@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from oloproof_action.errors import Cause
 from oloproof_action.git import Entry
-from oloproof_action.observe.systems import System
+from oloproof_action.observe.systems import System, base_layout
 from oloproof_action.records import CATEGORY, Problem, RunState, Side, Subject, SuiteChanges
 from oloproof_action.suite.case_files import undeclared_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.expectations import before_edits, newly_critical
+from oloproof_action.suite.change.tool_files import uncompared_edits
 from oloproof_action.suite.change.weakenings import added_cases, weakenings
 from oloproof_action.suite.paths import files_in_paths
-from oloproof_action.suite.suite import Suite
 from oloproof_action.values import digest
 from oloproof_action.wording import some
 
@@ -83,13 +83,26 @@ def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | N
     """Return why the base cannot be run at all, if its config shows that."""
     if change.base is None or "base" in systems or change.config_removed:
         return None
+    if base_layout(change):
+        return Problem(
+            RunState.CONFIG_ERROR, Cause.BASE_NOT_RUN, f"The base was not run. {_uncompared(change)}"
+        )
     why = change.base.unreadable.get("config", "its kind of system cannot be compared with the head's")
     return Problem(RunState.CONFIG_ERROR, Cause.NO_BASELINE, f"The base's config cannot be used: {why}")
 
 
-def caveats(subject: Subject, suite: Suite, systems: Mapping[Side, System]) -> Iterator[str]:
+def _uncompared(change: Change) -> str:
+    return (
+        f"Both sides get the head's copy of {some(_legible(uncompared_edits(change)))}, so that edit is not "
+        "measured. If it is to a prompt or a model, list the file under system.results.own_copy."
+    )
+
+
+def caveats(subject: Subject, change: Change, systems: Mapping[Side, System]) -> Iterator[str]:
     """Yield a notice for each thing that a reader would assume was compared, and that was not."""
-    head = systems["head"]
+    suite, head = change.head, systems["head"]
+    if "base" in systems and uncompared_edits(change):
+        yield _uncompared(change)
     before, after = systems.get("base", head).spec.results, head.spec.results
     if before and after and before.command != after.command:
         yield (

@@ -11,6 +11,7 @@ from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.evidence.store import StoredReply
 from oloproof_action.importers import formats
 from oloproof_action.importers.files import paired
+from oloproof_action.importers.pairing import show_same_tests
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs
 from oloproof_action.measure.combine import with_combined
@@ -19,9 +20,11 @@ from oloproof_action.observe.replay.runner import relayed_runs
 from oloproof_action.observe.replay.side import Slot
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.runners.tools import Tool
-from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side
+from oloproof_action.reading import read_file
+from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
+from oloproof_action.suite.change.tool_files import edits_that_results_can_clear
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.suite import POLICY_FILE
 
@@ -67,10 +70,19 @@ class ToolSource:
         measured = replace(evidence.measurements, looks=tuple(runs * repeats for runs in self._looks))
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
-        return replace(evidence, measurements=measured)
+        changes = evidence.suite_changes | self._edits_to_review(base, head)
+        return replace(evidence, measurements=measured, suite_changes=changes)
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _edits_to_review(self, base: Imported | None, head: Imported) -> SuiteChanges:
+        """Return the edits to `own_copy` files, unless the results show the same tests."""
+        if base and show_same_tests(base, head):
+            return SuiteChanges()
+        why = "and the results do not show the same cases and graders"
+        edited = edits_that_results_can_clear(self._prepared.change)
+        return SuiteChanges([f"grading file {path} edited, {why}" for path in edited])
 
     def _check_rules(self, measured: Measurements) -> None:
         """Raise a ConfigError for a rule that fits no criterion, which only the tool's file can show."""
@@ -134,16 +146,18 @@ class ToolSource:
 
     def _run_tool(self, side: Side) -> Imported:
         tool = self._tools[side]
-        content, printed, stopped = tool.run()
+        name, redact = f"the {side}'s results", self._resources.redact
+        written, printed, stopped = tool.run()
         try:
-            file = formats.read(content, f"the {side}'s results", side, tool.spec.format, tool.spec.range)
+            file = formats.read(
+                read_file(written, name), name, side, tool.spec.format, tool.spec.range, redact
+            )
         except ConfigError as error:
-            raise CannotRun(
-                self._resources.redact(f"The tool's file cannot be used: {error}"), printed
-            ) from None
+            raise CannotRun(redact(f"The tool's file cannot be used: {error}"), printed) from None
         if all(judgment.score is None for judgment in file.judgments):
-            raise CannotRun("The tool's file has no score for any case.", printed)
-        return replace(file, stopped=stopped)
+            cause = f" {file.stopped.message}" if file.stopped else ""
+            raise CannotRun(f"The tool's file has no score for any case.{cause}", printed)
+        return replace(file, stopped=file.stopped or stopped)
 
 
 def _dated(run: Imported, side: Side, created_at: float) -> Imported:

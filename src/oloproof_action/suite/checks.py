@@ -64,6 +64,10 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
             return "max_ratio is for tokens and cost. Use a margin, or a metric such as cost_usd."
         if rule.form == "observed_count" and not metric.pass_fail:
             return f"max_failures needs a pass/fail criterion, and '{rule.metric}' is a score. Use min."
+        if metric.lower_is_better and _assumes_higher_is_better(rule):
+            return (
+                f"the tool's thresholds show that less {rule.metric} is better. Say so with `direction: max`."
+            )
     elif rule.compares and metric.source == "latency_ms":
         return "the base's latencies usually come from another day, so no rule compares them. Use max."
     elif rule.counts:
@@ -73,6 +77,11 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
     elif rule.form in ("non_inferiority", "superiority") and "direction" not in rule.model_fields_set:
         return f"less {metric.source} is usually better. Say so with `direction: max`."
     return _bar_off_scale(rule, metric.range) if metric.range else None
+
+
+def _assumes_higher_is_better(rule: Rule) -> bool:
+    takes_a_side = rule.counts or rule.form in ("non_inferiority", "superiority")
+    return takes_a_side and "direction" not in rule.model_fields_set
 
 
 def _bar_off_scale(rule: Rule, scale: Range) -> str | None:

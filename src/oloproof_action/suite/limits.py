@@ -8,7 +8,6 @@ MAX_CASE_FILE_BYTES = 50_000_000
 MAX_OUTPUT_BYTES = 10_000_000
 MAX_RECORDED_BYTES = 10_000_000  # a request to a model, or its reply
 MAX_DEPTH = 100
-MAX_FILE_BYTES = 1_000_000_000  # a dataset, a labels file or another tool's results, once unpacked
 MAX_CONFIG_BYTES = 1_000_000
 MAX_ALIASED_BYTES = 50_000_000  # what the aliases of one YAML file may stand for
 MAX_REPEATS = 1_000  # of one case in another tool's results

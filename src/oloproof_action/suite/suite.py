@@ -11,14 +11,17 @@ from functools import cached_property
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.git import Repository, Tree
+from oloproof_action.git import Entry, Repository, Tree
 from oloproof_action.host import Host
+from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Case, Criterion, UsageMetric
 from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.checks import check_metrics, check_rules
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
-from oloproof_action.suite.formats.documents import nearest, read_config, read_policy
+from oloproof_action.suite.formats.documents import Document, nearest, read_config, read_policy
+from oloproof_action.suite.formats.syntax import Location
+from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.targets import with_imports
 from oloproof_action.values import digest
@@ -41,9 +44,9 @@ class Layout:
     def locate(self, relative: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, relative.replace("\\", "/")))
 
-    def read(self, relative: str) -> bytes:
+    def read(self, relative: str, limit: int = MAX_FILE_BYTES) -> bytes:
         path = self.locate(relative)
-        if (content := self.tree.read(path)) is None:
+        if (content := self.tree.read(path, limit)) is None:
             advice = "Paths are relative to the config's folder, and a commit holds only committed files."
             raise ConfigError(f"{path} does not exist.{nearest(path, self.tree.files())} {advice}", self.path)
         return content
@@ -90,6 +93,20 @@ class Layout:
         return {path: content for path, content in found.items() if path not in compared}
 
     @cached_property
+    def own_copies(self) -> dict[str, Entry]:
+        """The files that hold both a tool's tests and its prompt or model. Each side runs its own."""
+        results = self.config.system.results
+        if results is None or not results.own_copy:
+            return {}
+        files = self.tree.files(results.own_copy, self.folder)
+        return {path: entry for path, entry in files.items() if path not in self.own_files}
+
+    @cached_property
+    def shared_grading_files(self) -> dict[str, str]:
+        """The grading files of which both sides get the head's copy."""
+        return {path: content for path, content in self.grading_files.items() if path not in self.own_copies}
+
+    @cached_property
     def unlisted_helpers(self) -> dict[str, str]:
         """What the evaluators' code imports from outside `suite_paths`. It may be the system's own code."""
         code = [self.locate(name) for evaluator in self.config.evaluators for name in evaluator.code_files()]
@@ -129,18 +146,16 @@ class Suite(Layout):
 
 def load_suite(tree: Tree, path: str) -> Suite:
     """Read and check everything that can be checked without a call."""
-    if (content := tree.read(path)) is None:
+    if (content := tree.read(path, MAX_CONFIG_BYTES)) is None:
         raise ConfigError(
             f"{path} does not exist. Run `oloproof-action init`, or name the file with --config."
         )
     config = read_config(content, path)
     layout = Layout(tree, path, config.value)
-    policy = read_policy(layout.read(POLICY_FILE), layout.locate(POLICY_FILE))
-    for position, pathspec in enumerate(config.value.suite_paths):
-        if not tree.files([pathspec], layout.folder):
-            raise config.error(
-                ("suite_paths", position), f"'{pathspec}' matches no file. Correct or remove it."
-            )
+    policy = read_policy(layout.read(POLICY_FILE, MAX_CONFIG_BYTES), layout.locate(POLICY_FILE))
+    _check_matches(layout, config, ("suite_paths",), config.value.suite_paths)
+    if results := config.value.system.results:
+        _check_matches(layout, config, ("system", "results", "own_copy"), results.own_copy)
     criteria = tuple(evaluator.declared() for evaluator in config.value.evaluators)
     cases: tuple[Case, ...] = ()
     notices: list[str] = []
@@ -152,6 +167,12 @@ def load_suite(tree: Tree, path: str) -> Suite:
         notices += file_notices
     all_notices = (*config.notices, *policy.notices, *notices)
     return Suite(tree, path, config.value, policy.value, cases, criteria, all_notices)
+
+
+def _check_matches(layout: Layout, config: Document[Config], key: Location, pathspecs: list[str]) -> None:
+    for position, pathspec in enumerate(pathspecs):
+        if not layout.tree.files([pathspec], layout.folder):
+            raise config.error((*key, position), f"'{pathspec}' matches no file. Correct or remove it.")
 
 
 @contextmanager

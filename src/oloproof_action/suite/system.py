@@ -62,6 +62,8 @@ class ResultsSpec(Section):
     range: ScoreRange | None = None
     """Of the scores in the file, if not 0 to 1."""
     timeout_s: PositiveFloat = 3600
+    own_copy: list[Name] = []
+    """Files of suite_paths that also hold the prompt or the model. Each side runs its own copy."""
 
 
 class SystemSpec(Section):

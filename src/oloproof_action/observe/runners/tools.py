@@ -1,6 +1,7 @@
 """A `results` system: the team's own eval tool, run on one side's checkout with the head's tests."""
 
 import re
+from pathlib import Path
 
 from oloproof_action.code_errors import points_at_code
 from oloproof_action.errors import CannotRun
@@ -13,6 +14,7 @@ from oloproof_action.observe.turns import Turns
 from oloproof_action.records import Failure
 
 _PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
+_JEST_DID_NOT_LOAD = "● Test suite failed to run"  # its JUnit file leaves such tests out
 _TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)
 
 
@@ -23,21 +25,21 @@ class Tool:
         self._turns = Turns(system, resources, replay)
         self._runs = 0
 
-    def run(self) -> tuple[bytes, str, Failure | None]:
-        """Its file, what it printed, and why it stopped early, if it did."""
+    def run(self) -> tuple[Path, str, Failure | None]:
+        """Run the tool once. Return its file, what it printed, and why it stopped early, if it did."""
         with self._turns.turn():
             return self._run_in(self._turns.sandbox())
 
     def close(self) -> None:
         self._turns.close()
 
-    def _run_in(self, sandbox: Sandbox) -> tuple[bytes, str, Failure | None]:
+    def _run_in(self, sandbox: Sandbox) -> tuple[Path, str, Failure | None]:
         self._runs += 1
         # Some tools choose their format by the name's ending.
         output = sandbox.home / f"results-{self._runs}.json"
         code, printed = sandbox.run(filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s)
-        # Others take a folder, and name the file in it themselves.
-        files = [path for path in (output, *output.glob("*")) if path.is_file() and not path.is_symlink()]
+        # Others take a folder, and name the file in it themselves. DeepEval leaves a hidden lock beside it.
+        files = [path for path in (output, *output.glob("[!.]*")) if path.is_file() and not path.is_symlink()]
         if code is None or code < 0 or len(files) != 1:
             wrote = (
                 f"wrote {len(files)} files to {{output}}, where one is needed"
@@ -45,13 +47,16 @@ class Tool:
                 else "wrote no {output}"
             )
             raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
-        return files[0].read_bytes(), printed, _early_stop(printed) if code else None
+        return files[0], printed, _early_stop(printed) if code else None
 
 
 def _early_stop(printed: str) -> Failure | None:
-    """A non-zero exit may mean no more than that a case failed, so only the last words can tell."""
-    if found := _PYTEST_GAVE_UP.search(printed):
-        return Failure("tool stopped early", found[1], permanent=True)
-    if (found := _TRACEBACK.search(printed)) and found[1] != "AssertionError":
-        return Failure("tool stopped early", found[0].rpartition("\n")[2], points_at_code(found[1]))
+    """Return why a tool that exited with an error did not run every case, if its last words show that."""
+    if gave_up := _PYTEST_GAVE_UP.search(printed):
+        return Failure("tool stopped early", gave_up[1], permanent=True)
+    if _JEST_DID_NOT_LOAD in printed:
+        return Failure("tool stopped early", "a file of tests did not load", permanent=True)
+    traceback = _TRACEBACK.search(printed)
+    if traceback and traceback[1] != "AssertionError":
+        return Failure("tool stopped early", traceback[0].rpartition("\n")[2], points_at_code(traceback[1]))
     return None

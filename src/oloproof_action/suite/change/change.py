@@ -11,7 +11,9 @@ from oloproof_action.records import Case, Shard
 from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.change.policies import Policies
+from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config, read_policy
+from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import POLICY_FILE, Layout, Suite, load_suite
 
@@ -63,7 +65,7 @@ def read_change(repository: Repository, path: str, base_ref: str | None, head_re
     head_tree = repository.at(repository.resolve(head_ref)) if head_ref else repository.working_tree()
     if base_tree is None:
         return Change(load_suite(head_tree, path))
-    if head_tree.read(path) is None and base_tree.read(path) is not None:
+    if head_tree.read(path, MAX_CONFIG_BYTES) is None and base_tree.read(path) is not None:
         former = load_suite(base_tree, path)
         return Change(former, Base(base_tree, path, policy=former.policy), head_tree)
     head = load_suite(head_tree, path)
@@ -83,12 +85,20 @@ def _read_base(tree: Tree, head: Suite) -> Base:
             unreadable[part] = str(error)
             return None
 
-    layout = attempt("config", lambda: Layout(tree, path, read_config(tree.read(path) or b"", path).value))
+    layout = attempt("config", lambda: Layout(tree, path, _config(tree, path)))
     policy_path = Layout(tree, path, head.config).locate(POLICY_FILE)
-    written = tree.read(policy_path)
-    policy = None if written is None else attempt("policy", lambda: read_policy(written, policy_path).value)
+    policy = attempt("policy", lambda: _policy(tree, policy_path))
     cases = attempt("cases", lambda: _cases(layout, head)) if layout else None
     return Base(tree, path, layout, policy, cases, unreadable)
+
+
+def _config(tree: Tree, path: str) -> Config:
+    return read_config(tree.read(path, MAX_CONFIG_BYTES) or b"", path).value
+
+
+def _policy(tree: Tree, path: str) -> Policy | None:
+    written = tree.read(path, MAX_CONFIG_BYTES)
+    return None if written is None else read_policy(written, path).value
 
 
 def _cases(layout: Layout, head: Suite) -> tuple[Case, ...]:
@@ -108,7 +118,7 @@ def _moved_from(base: Tree, head: Suite) -> str | None:
     configs = {}
     for path in base.files(["*.yaml", "*.yml"]).keys() - kept.keys():
         try:
-            configs[path] = read_config(base.read(path) or b"", path).value
+            configs[path] = _config(base, path)
         except ConfigError:
             continue  # some other YAML file
     return max(sorted(configs), key=lambda path: configs[path].project == head.config.project, default=None)

@@ -8,6 +8,7 @@ from oloproof_action.git import Tree
 from oloproof_action.records import Case, UsageMetric
 from oloproof_action.suite.case_files import paths_of_files
 from oloproof_action.suite.change.change import Change
+from oloproof_action.suite.change.tool_files import edits_that_results_can_clear
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
@@ -39,7 +40,7 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
         yield f"the base's {part} cannot be read, so changes cannot be checked ({error})"
     yield from change.policies.weakenings()
     if base.layout:
-        yield from _grading(base.layout, head)
+        yield from _grading(base.layout, head, edits_that_results_can_clear(change))
         yield from _measuring(base.layout, head, change.policies.deciding)
         yield from _narrowed_paths(base.layout, head)
     if base.cases is not None and base.cases is not head.cases:
@@ -93,7 +94,7 @@ def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -
         yield f"a case's `files` takes the edit to {some(sorted(edited))} out of the comparison"
 
 
-def _grading(base: Layout, head: Layout) -> Iterator[str]:
+def _grading(base: Layout, head: Layout, left_to_results: Sequence[str]) -> Iterator[str]:
     old, new = base.config, head.config
     for noun, before, after in (
         ("evaluator", {e.criterion: e for e in old.evaluators}, {e.criterion: e for e in new.evaluators}),
@@ -114,7 +115,7 @@ def _grading(base: Layout, head: Layout) -> Iterator[str]:
     is_graded_by = _relative(head, replace(base, tree=head.tree, path=head.path).grading_files)
     named = {posixpath.normpath(name) for e in old.evaluators for name in (*e.data_files(), *e.code_files())}
     for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & named)):
-        if was_graded_by.get(name) != is_graded_by.get(name):
+        if was_graded_by.get(name) != is_graded_by.get(name) and base.locate(name) not in left_to_results:
             what = "removed" if name not in is_graded_by else "edited" if name in was_graded_by else "added"
             yield f"grading file {base.locate(name)} {what}"
 
@@ -151,6 +152,9 @@ def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
         taken = _suite_files(base, new.suite_paths) - _suite_files(base, old.suite_paths)
         if new.system.results and taken:
             yield f"suite_paths takes {some(sorted(taken))} out of the comparison"
+    were_shared = replace(base, tree=head.tree, path=head.path).shared_grading_files
+    if separated := were_shared.keys() & head.own_copies.keys():
+        yield f"each side now runs its own copy of {some(sorted(separated))}"
 
 
 def _suite_files(layout: Layout, pathspecs: Sequence[str]) -> set[str]:

@@ -1,7 +1,9 @@
 """JSON and YAML as plain values, with the line of every fault."""
 
+import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -9,7 +11,8 @@ import yaml
 from pydantic_core import from_json
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.limits import MAX_ALIASED_BYTES, MAX_DEPTH, MAX_FILE_BYTES, too_deep
+from oloproof_action.reading import MAX_FILE_BYTES, check_file_size
+from oloproof_action.suite.limits import MAX_ALIASED_BYTES, MAX_DEPTH, too_deep
 from oloproof_action.values import Json, as_text
 
 Location = tuple[str | int, ...]
@@ -27,8 +30,7 @@ _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]
 
 
 def decode(data: bytes, path: str, limit: int = MAX_FILE_BYTES) -> str:
-    if len(data) > limit:
-        raise ConfigError(f"this file is over the limit of {limit // 10**6:,} MB: split or shorten it", path)
+    check_file_size(len(data), path, limit)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -48,9 +50,32 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
         raise _json_error(str(error), text, path, first_line) from None
     if text.count("{") + text.count("[") > MAX_DEPTH and too_deep(value):
         raise ConfigError(_TOO_DEEP, path, first_line)
+    _refuse_repeated_keys(text, path, first_line)
     if _HUGE_EXPONENT.search(text) and not _is_finite(value):
         raise ConfigError("a number here is too large for JSON: put it in quotes", path, first_line)
     return value
+
+
+def _refuse_repeated_keys(text: str, path: str, first_line: int) -> None:
+    """Raise if an object sets a key twice, since a parser keeps only the last value."""
+    try:
+        _KEY_CHECKER.decode(text)
+    except _RepeatedKey as repeated:
+        place = "in one object" if "\n" in text.strip() else "here"
+        raise ConfigError(f"'{repeated}' is set twice {place}: keep one", path, first_line) from None
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def _check_keys(pairs: list[tuple[str, Json]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        uses = Counter(key for key, _ in pairs)
+        raise _RepeatedKey(max(uses, key=uses.__getitem__))
+
+
+_KEY_CHECKER = json.JSONDecoder(object_pairs_hook=_check_keys, parse_int=str)
 
 
 def _json_error(complaint: str, text: str, path: str, first_line: int) -> ConfigError:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -42,7 +43,7 @@ class Sheet:
     def truth(self, cell: str, column: str, line: int) -> bool | None:
         """The cell as a truth value, or None if it is empty."""
         if cell and truth(cell) is None:
-            raise ConfigError(f"{column} is '{cell[:60]}': write true or false", self.path, line)
+            raise ConfigError(f"{column} is '{_opening(cell)}': write true or false", self.path, line)
         return truth(cell)
 
     def number(self, cell: str, column: str, line: int) -> float | None:
@@ -58,7 +59,7 @@ class Sheet:
             value = math.nan
         if not math.isfinite(value):
             fix = "write a number such as 0.75, or leave it empty"
-            raise ConfigError(f"{column} is '{cell[:60]}': {fix}", self.path, line)
+            raise ConfigError(f"{column} is '{_opening(cell)}': {fix}", self.path, line)
         return value
 
     def values(self, column: str) -> list[Json]:
@@ -84,9 +85,14 @@ class Sheet:
         """Add a notice about the first row that has one of these cells."""
         for line, row in self.rows:
             if row[column] in cells:
-                text = notice.format(column=column, cell=row[column][:60])
+                text = notice.format(column=column, cell=_opening(row[column]))
                 self.notices.append(f"{self.path}:{line}: {text}")
                 return
+
+
+def _opening(cell: str) -> str:
+    """A cell's first words. It cuts no word, which might be a secret that is redacted later."""
+    return textwrap.shorten(cell, 60, placeholder="…", break_long_words=False, break_on_hyphens=False)
 
 
 def truth(cell: str) -> bool | None:
@@ -140,7 +146,7 @@ class _HeaderRow(NamedTuple):
 
 
 def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
-    """Read CSV or TSV. The header is the row that names the most `known` columns."""
+    """Read CSV or TSV. The header is the first row that names `known` columns."""
     text = unicodedata.normalize("NFC", decode(data, path))  # some programs save é as e and an accent
     csv.field_size_limit(MAX_CASE_BYTES)
     _, header_line, separator = _find_header(text, path, known)
@@ -202,9 +208,9 @@ def _uncapitalised(match: re.Match[str]) -> str:
 
 
 def _find_header(text: str, path: str, known: Collection[str]) -> _HeaderRow:
-    """The row, and the separator, that give the most `known` columns."""
+    """The first row that names `known` columns and is no title, with the separator that gives the most."""
     separators = "\t,;|" if path.lower().endswith(".tsv") else ",;\t|"
-    opening = islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS)
+    opening = list(islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS))
     best = _HeaderRow(0, 0, "")
     for line, row in enumerate(opening, 1):
         for separator in separators:
@@ -213,10 +219,19 @@ def _find_header(text: str, path: str, known: Collection[str]) -> _HeaderRow:
             known_columns = len(columns.intersection(known))
             if known_columns > best.known_columns:
                 best = _HeaderRow(known_columns, line, separator)
+        if best.line == line and _spans_the_table(opening[line - 1 :], best.separator):
+            break  # a row of data may hold more such words by chance
     if not best.known_columns:
         example = ",".join(islice(known, 2))
         raise ConfigError(f"no row names the columns: add a header, such as {example}", path, 1)
     return best
+
+
+def _spans_the_table(lines: list[str], separator: str) -> bool:
+    """Whether the first of these lines names every column that the rows below it fill. A title does not."""
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    named, *below = ({index for index, cell in enumerate(cells) if cell.strip()} for cells in rows)
+    return len(named) > 1 and all(filled <= named | {0} for filled in below)  # pandas names no index
 
 
 def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple[int, list[str]]]:

@@ -1,0 +1,31 @@
+"""A file's size is checked before it is read."""
+
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.git import Repository
+from oloproof_action.reading import read_file
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_file_past_its_limit_is_refused_without_being_read(project, tmp_path_factory, committed):
+    project.write("cases.jsonl", "x" * 5_000_000)
+    project.commit()
+    repository = Repository(project.root, tmp_path_factory.mktemp("git"), project.environ)
+    tree = repository.at(repository.resolve("HEAD")) if committed else repository.working_tree()
+    tracemalloc.start()
+    try:
+        with pytest.raises(ConfigError, match=r"^cases\.jsonl: this file is over the limit of 4 MB"):
+            tree.read("cases.jsonl", limit=4_000_000)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1_000_000
+
+
+def test_a_stream_without_an_end_is_refused():
+    with pytest.raises(ConfigError, match="over the limit of 2 MB"):
+        read_file(Path("/dev/zero"), limit=2_000_000)
