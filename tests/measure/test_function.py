@@ -86,6 +86,14 @@ def test_verdicts_depend_on_what_setup_installs_and_not_on_the_system(grader, ch
     assert (identity("sh ci/install.sh") != before) == is_stale
 
 
+def test_a_verdict_is_not_reused_once_a_file_of_its_case_has_changed(grader):
+    grader.write("grade.py", "echo = lambda name, output, _: output == open(name).read()")
+    grader.set_up(ECHO).write("cases.jsonl", '{"id": "a", "input": "a.txt", "files": ["a.txt"]}')
+    for text, score in (("yes", 1), ("no", 0)):
+        grader.write("a.txt", text)
+        assert grader.scores(["yes"]) == [score]
+
+
 def test_an_interrupted_run_keeps_the_verdicts_that_it_got(grader, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "calls"
     source = f"""

@@ -136,6 +136,11 @@ def test_an_endless_schema_is_no_verdict(grader):
     assert grader.set_up({"type": "json_schema", "schema": {"$ref": "#"}}).scores([1]) == ["evaluator error"]
 
 
+def test_an_answer_that_a_schema_cannot_compute_with_costs_only_itself(grader):
+    grader.set_up({"type": "json_schema", "schema": {"multipleOf": 0.5}})
+    assert grader.scores([10**4000, 1]) == ["evaluator error", 1]
+
+
 def test_requirements_fail_their_dependants_without_a_call(grader, judge, provider):
     form = {"type": "exact_match", "criterion": "form", "field": "kind"}
     grader.set_up([form, {**judge, "criterion": "it", "requires": ["form"]}], ["a", "a", None])

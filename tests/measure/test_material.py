@@ -73,3 +73,16 @@ def test_an_image_reaches_each_protocol_as_an_image(grader, judge, provider):
     assert ENCODED not in openai[0]["text"]
     assert openai[-1] == {"type": "image_url", "image_url": {"url": DATA_URL}}
     assert anthropic[-1]["source"] == {"type": "base64", "media_type": "image/png", "data": ENCODED}
+
+
+def test_an_image_that_a_case_names_is_sent_and_judged_again_when_it_changes(grader, judge, provider):
+    provider.answer = lambda call: chat({"pass": True})
+    grader.set_up(judge).write("notes.txt", "No image.")
+    grader.write(
+        "cases.jsonl", json.dumps({"id": "a", "input": "Bent?", "files": ["wheel.jpg", "notes.txt"]})
+    )
+    for content in (PNG, PNG, PNG + b"other"):
+        (grader.folder / "wheel.jpg").write_bytes(content)
+        assert grader.scores(["Yes."]) == [1]
+    first, _ = (call.body["messages"][-1]["content"] for call in provider.calls)
+    assert [block["image_url"]["url"] for block in first if "image_url" in block] == [DATA_URL]

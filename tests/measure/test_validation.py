@@ -6,12 +6,15 @@ from typer.testing import CliRunner
 
 from oloproof_action import pipeline
 from oloproof_action.cli.commands import judge_app
-from oloproof_action.decide.refusals import of_criterion
+from oloproof_action.decide.trust import Flaw, distrust, flaw
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.host import Host
-from oloproof_action.records import Criterion, Validation
+from oloproof_action.measure.judge.export import draw_sample
+from oloproof_action.measure.judge.validation import find_judge
+from oloproof_action.records import Criterion, Execution, Judgment, Measurements, Validation
 from oloproof_action.suite.formats.tables import write_table
+from oloproof_action.suite.labels import labels_digest, labels_table, read_labels
 from oloproof_action.suite.policy import Policy
 from support.provider import chat, passes_good_outputs
 
@@ -91,7 +94,7 @@ def test_the_report_drops_no_disagreement(grader, judge, provider):
         "Not validated. The judge agrees too seldom.",
     ):
         assert line in report.output
-    assert validation(grader) == Validation(9, 6, 1.5 / 8)
+    assert validation(grader) == Validation(9, 6, 1.5 / 8, failures=5, caught=3)
 
 
 def test_too_few_labels_say_how_many_would_do(grader, judge):
@@ -106,7 +109,87 @@ def test_a_judge_that_passes_everything_is_refused_however_often_it_agrees(grade
     assert (validation(grader).agreed, validation(grader).blind) == (29, True)
     criterion = Criterion("it", judge=True, validation=validation(grader))
     policy = Policy(rules=[{"id": "floor", "metric": "it", "min": 0.5}])
-    assert of_criterion("it", [criterion], policy).reason == "evaluator_not_validated"
+    assert distrust("it", [criterion], policy).reason == "evaluator_not_validated"
+
+
+def test_a_judge_that_misses_most_failures_is_refused_however_often_it_agrees(grader, judge):
+    missed = [(f"good but wrong {n}", "fail") for n in range(14)]
+    label(grader.set_up(judge), [("poor", "fail"), *missed, *((f"good {n}", "pass") for n in range(85))])
+    report = command(grader, "validate")
+    assert report.exit_code == 4
+    assert "caught only 1 of 15 labelled failures" in report.output
+    with grader.suite() as suite:
+        assert distrust("it", grader.criteria(), suite.policy).reason == "evaluator_not_validated"
+
+
+def test_too_few_labelled_failures_say_how_many_more_are_needed(grader, judge):
+    label(grader.set_up(judge), [*agreeing(4), *((f"good at {n}", "pass") for n in range(12))])
+    assert "label 4 more" in command(grader, "validate").output
+
+
+def test_under_a_ceiling_the_failures_are_the_outputs_that_pass(grader, judge):
+    label(grader.set_up(judge, rule={"max": 0.1}), [("good", "pass"), ("poor!", "pass"), ("poor", "fail")])
+    command(grader, "validate")
+    assert (validation(grader).failures, validation(grader).caught) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("failures", "agreed", "bias", "stands"),
+    [
+        (15, 100, 0, True),
+        (15, 93, 0.07, True),
+        (14, 93, 0.07, False),
+        (15, 86, 0.14, False),
+        (15, 86, -0.14, True),
+        (15, 86, -0.02, False),
+        (0, 100, 0, False),
+    ],
+)
+def test_an_older_record_stands_unless_it_may_have_missed_half(grader, judge, failures, agreed, bias, stands):
+    label(grader.set_up(judge), [(f"text {n}", "fail" if n < failures else "pass") for n in range(100)])
+    with grader.suite() as suite:
+        found = find_judge(suite, None)
+        rows = read_labels(labels_table(suite, found.spec), found.spec, found.rubric)
+    record = {"model": "small", "rubric_version": "1", "labels": 100, "agreed": agreed, "bias": bias}
+    record |= {"judge_digest": found.fingerprint, "labels_digest": labels_digest(rows)}
+    grader.write("labels/it.validation.json", json.dumps(record))
+    assert flaw(validation(grader), suite.policy) == (None if stands else Flaw.FAILURES_CAUGHT)
+
+
+def test_the_export_prefers_what_others_failed_and_ignores_the_judge(grader, judge):
+    form = {"type": "regex", "criterion": "form", "pattern": "."}
+    after = {**form, "criterion": "after", "requires": ["it"]}
+    grader.set_up([form, {**judge, "criterion": "it"}, after], [None] * 100)
+    with grader.suite() as suite:
+        found = find_judge(suite, None)
+        executions = [Execution("head", f"c{n}", 0, f"answer {n}.") for n in range(100)]
+        samples = []
+        for judge_fails in (range(0), range(50, 60)):
+            failing = {"form": range(5), "it": judge_fails, "after": judge_fails}
+            judgments = [
+                Judgment("head", f"c{n}", 0, name, float(n not in failing[name]))
+                for name in failing
+                for n in range(100)
+            ]
+            measured = Measurements(suite.cases, suite.criteria, executions, judgments)
+            samples.append(draw_sample(found, measured, size=12, seed=1))
+    assert samples[0] == samples[1]
+    assert all(f"answer {n}." in samples[0].table for n in range(5))
+
+
+def test_labellers_get_the_images_and_validation_finds_them_again(grader, judge, provider):
+    provider.answer = lambda call: chat({"pass": True})
+    with grader.set_up(judge).suite() as suite:
+        executions = [Execution("head", "c0", 0, "data:image/png;base64,AAEC")]
+        sample = draw_sample(find_judge(suite, None), Measurements(suite.cases, (), executions), 1, None)
+    [(path, content)] = sample.images.items()
+    assert (content, "AAEC" in sample.table) == (b"\0\1\2", False)
+    label(grader, [(f"[image {path.removeprefix('labels/')}]", "pass")])
+    with pytest.raises(CannotRun, match=f"{path} does not exist"):
+        command(grader, "validate")
+    grader.write(path, content.decode())
+    command(grader, "validate")
+    assert provider.calls[0].body["messages"][-1]["content"][-1]["image_url"]["url"].endswith("AAEC")
 
 
 def test_a_budget_or_a_bad_moment_is_not_blamed_on_the_rubric(grader, judge, provider):
@@ -128,7 +211,7 @@ def test_a_validation_is_tied_to_the_rubric_the_model_and_the_labels(grader, jud
     command(grader, "validate")
     label(grader, agreeing(12)[::-1])
     grader.write("rubric.md", "Be good.\r\nVery.\r\n")
-    assert validation(grader) == Validation(12, 12, 0)
+    assert validation(grader) == Validation(12, 12, 0, failures=6, caught=6)
     for change in ({"model": "large"}, {"rubric_version": "2"}, {"field": "text"}):
         assert validation(grader.set_up({**judge, **change})) is None
     grader.set_up(judge)
@@ -152,9 +235,9 @@ def test_levels_are_labelled_by_name(grader, judge, provider):
     grounded = {**judge, "rubric_text": None, "rubric": "groundedness"}
     label(grader, [("supported", "Supported"), ("contradicted", "unsupported"), ("not_applicable", "N/A")])
     command(grader.set_up(grounded), "validate")
-    assert validation(grader) == Validation(3, 2, -0.25)
+    assert validation(grader) == Validation(3, 2, -0.25, failures=1, caught=1)
     command(grader.set_up({**grounded, "pass_at": "supported"}), "validate")
-    assert validation(grader) == Validation(3, 3, 0)
+    assert validation(grader) == Validation(3, 3, 0, failures=1, caught=1)
 
 
 def test_labels_that_cannot_be_used(grader, judge):

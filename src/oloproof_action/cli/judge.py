@@ -55,7 +55,7 @@ def validate(criterion: str | None, config: Path, store: Path | None) -> None:
     path = suite.tree.root / suite.locate(judge.spec.validation_file)
     outputs.save(path, record.model_dump_json(indent=2) + "\n")
 
-    validation = validation_of(record)
+    validation = validation_of(record, suite.policy.lower_is_better(judge.spec.criterion))
     _show(*scorecard(judge, trial, validation), "")
     problem = shortfall(trial, validation, suite.policy)
     if problem:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from oloproof_action.infer.agreement import agreement
+from oloproof_action.infer.agreement import agreement, failures_caught
 from oloproof_action.records import Criterion, Decision, Reason, Validation
 from oloproof_action.suite.policy import Policy
 
@@ -16,6 +16,7 @@ class Flaw(Enum):
     BLIND = auto()
     BIAS = auto()
     AGREEMENT = auto()
+    FAILURES_CAUGHT = auto()
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,16 @@ def flaw(validation: Validation | None, policy: Policy) -> Flaw | None:
     shown = agreement(validation, policy.alpha).lower or 0
     if shown < policy.minimum_evaluator_agreement:
         return Flaw.AGREEMENT
+    if not _catches_failures(validation, policy):
+        return Flaw.FAILURES_CAUGHT
     return None
+
+
+def _catches_failures(validation: Validation, policy: Policy) -> bool:
+    """Whether the judge is shown to catch failures. Where most outputs pass, agreement does not show it."""
+    minimum = policy.minimum_failures_caught
+    if validation.failures is None or not minimum:
+        return True
+    if validation.caught_is_worst_case:
+        return validation.caught > minimum * validation.failures
+    return (failures_caught(validation, policy.alpha).lower or 0) >= minimum

@@ -7,7 +7,7 @@ from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.errors import Cause
 from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.explain.nothing_passes import about_nothing_passing
-from oloproof_action.infer.agreement import agreement
+from oloproof_action.infer.agreement import agreement, failures_needed
 from oloproof_action.records import Criterion, Reason, RunState, Validation
 from oloproof_action.suite.policy import Policy
 
@@ -65,6 +65,20 @@ def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
     )
 
 
+def _uncaught_failures(validation: Validation, policy: Policy) -> str:
+    caught, failures = validation.caught, validation.failures or 0
+    if failures and validation.caught_is_worst_case:
+        older = "has a validation from before `minimum_failures_caught`"
+        return f"{older}, which leaves room for it to have missed {failures - caught} of {failures} failures"
+    more = failures_needed(validation, policy.minimum_failures_caught, policy.alpha)
+    if more:
+        return (
+            f"has too few labelled failures ({failures}) to show that it catches them, and needs {more} more"
+        )
+    needed = f"the policy needs at least {policy.minimum_failures_caught:.0%}"
+    return f"caught only {caught} of {failures} labelled failures, where {needed}"
+
+
 def _shortfall(validation: Validation | None, policy: Policy) -> str:
     if validation is None:
         return "has not been measured against people's labels"
@@ -75,6 +89,8 @@ def _shortfall(validation: Validation | None, policy: Policy) -> str:
             return (
                 f"has a bias of {validation.bias:+.2f}, beyond the policy's {policy.maximum_evaluator_bias:g}"
             )
+        case Flaw.FAILURES_CAUGHT:
+            return _uncaught_failures(validation, policy)
         case _:
             shown = agreement(validation, policy.alpha).lower or 0
             return (

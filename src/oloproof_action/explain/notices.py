@@ -17,6 +17,7 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
     return (
         *evidence.notices,
         *_waived_judges(evidence, policy),
+        *_older_validations(evidence, policy),
         *_unmatched_critical_patterns(evidence, policy),
         *_cases_outside_every_slice(findings, evidence),
         *_idle_rerun(findings, evidence),
@@ -31,6 +32,16 @@ def _waived_judges(evidence: Evidence, policy: Policy) -> Iterator[str]:
             yield (
                 f"The judge of `{criterion.name}` is not validated. It decides all the same, because the "
                 "policy has `require_validated_evaluators: false`."
+            )
+
+
+def _older_validations(evidence: Evidence, policy: Policy) -> Iterator[str]:
+    for criterion in policy.ruled(evidence.measurements.criteria):
+        validation = criterion.validation
+        if validation and validation.caught_is_worst_case and not is_unvalidated(criterion, policy):
+            yield (
+                f"The validation of `{criterion.name}` is from before `minimum_failures_caught`. It stands; "
+                "run `oloproof-action judge validate` again to count the failures that its judge catches."
             )
 
 

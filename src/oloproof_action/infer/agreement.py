@@ -7,12 +7,38 @@ from oloproof_action.infer.gaffke import Floats, lower_bound, upper_bound
 from oloproof_action.infer.planner import cases_needed
 from oloproof_action.records import Bar, Interval, Validation
 
+_MOST_FAILURES = 500  # nobody labels more
+
 
 def agreement(validation: Validation, alpha: float) -> Interval:
     """The share of labels that the judge matched, with its Clopper–Pearson interval."""
-    matches = _matches(validation)
-    estimate = validation.agreed / validation.labels if validation.labels else None
-    return Interval(estimate, lower_bound(matches, 0.0, alpha), upper_bound(matches, 1.0, alpha))
+    return _share(validation.agreed, validation.labels, alpha)
+
+
+def failures_caught(validation: Validation, alpha: float) -> Interval:
+    """The share of labelled failures that the judge caught, with its Clopper–Pearson interval."""
+    return _share(validation.caught, validation.failures or 0, alpha)
+
+
+def failures_needed(validation: Validation, minimum: float, alpha: float) -> int | None:
+    """How many more labelled failures would show `minimum`, if the judge goes on catching the same share.
+
+    Where there are too few for even a perfect judge, it is taken to catch all the further ones.
+    None if more would not help.
+    """
+    failures, caught = validation.failures or 0, validation.caught
+    if not minimum:
+        return 0
+    if failures and caught / failures > minimum:
+        rate = caught / failures
+    elif not _shows(failures, failures, minimum, alpha):
+        rate = 1.0
+    else:
+        return None
+    for more in range(_MOST_FAILURES):
+        if _shows(caught + int(rate * more), failures + more, minimum, alpha):
+            return more
+    return None
 
 
 def labels_needed(validation: Validation, minimum: float, alpha: float) -> int | None:
@@ -20,7 +46,9 @@ def labels_needed(validation: Validation, minimum: float, alpha: float) -> int |
 
     None if more labels would not help: the judge's agreement so far is no better than the minimum.
     """
-    plan = cases_needed(_matches(validation), (0.0, 1.0), Bar(minimum=minimum), alpha, paired=False)
+    plan = cases_needed(
+        _outcomes(validation.agreed, validation.labels), (0.0, 1.0), Bar(minimum=minimum), alpha, paired=False
+    )
     return plan.total if plan else None
 
 
@@ -35,5 +63,15 @@ def kappa(judge: ArrayLike, person: ArrayLike) -> float | None:
     return float((np.mean(judged == labelled) - chance) / (1 - chance))
 
 
-def _matches(validation: Validation) -> Floats:
-    return np.repeat([1.0, 0.0], [validation.agreed, validation.labels - validation.agreed])
+def _shows(successes: int, total: int, minimum: float, alpha: float) -> bool:
+    return lower_bound(_outcomes(successes, total), 0.0, alpha) >= minimum
+
+
+def _share(successes: int, total: int, alpha: float) -> Interval:
+    outcomes = _outcomes(successes, total)
+    estimate = successes / total if total else None
+    return Interval(estimate, lower_bound(outcomes, 0.0, alpha), upper_bound(outcomes, 1.0, alpha))
+
+
+def _outcomes(successes: int, total: int) -> Floats:
+    return np.repeat([1.0, 0.0], [successes, total - successes])

@@ -8,7 +8,7 @@ import httpx
 
 from oloproof_action.calls.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
 from oloproof_action.calls.rate_limits import LONGEST_PAUSE_S, asked_wait
-from oloproof_action.errors import CannotRun
+from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.measure.gateways import read_reply
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.observe.resources import Resources
@@ -107,7 +107,7 @@ class Endpoint:
             if not self._resources.host.environ.get(name, "").strip():
                 fix = "Set it; in a workflow, pass the secret under the step's `env`."
                 message = f"{self._spec.criterion} needs the variable {name}, which is not set. {fix}"
-                raise CannotRun(message, reason="missing_secrets")
+                raise CannotRun(message, reason=Cause.MISSING_SECRETS)
 
     def _key_headers(self) -> dict[str, str]:
         variable = self._spec.key_variable

@@ -109,12 +109,10 @@ class Measurer:
 
     def _worst_grade(self, spec: EvaluatorSpec, reason: str) -> Grade:
         """The worst score. Where rules disagree on which that is, missing is the worst for each."""
-        lowest, highest = spec.score_range
-        if self._policy.lower_is_better(spec.criterion):
-            return Grade(highest, reason=reason)
-        if any(rule.metric == spec.criterion and rule.lower_is_better for rule in self._policy.rules):
+        worst = self._policy.worst_score(spec.declared())
+        if worst is None:
             return Grade(failure=Failure("no such field", reason, permanent=True))
-        return Grade(lowest, reason=reason)
+        return Grade(worst, reason=reason)
 
     def _grade_with_secrets(self, evaluator: Evaluator[Any], redacted: Sequence[Answer]) -> list[Grade]:
         """Grade answers as the system gave them, with their secrets put back."""

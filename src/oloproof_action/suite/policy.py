@@ -193,6 +193,8 @@ class Policy(Section):
     require_validated_evaluators: bool = True
     minimum_evaluator_agreement: float = Field(0.70, ge=0, le=1)
     """The lower bound of a judge's agreement with people must reach this."""
+    minimum_failures_caught: float = Field(0.5, ge=0, lt=1)
+    """The lower bound of the share of labelled failures that a judge catches must reach this."""
     maximum_evaluator_bias: float = Field(0.35, ge=0, le=1)
 
     @property

@@ -54,11 +54,13 @@ class Python(StoringEvaluator[PythonSpec]):
         return identity
 
     def question(self, answer: Answer) -> Json:
-        return [answer.case.input, answer.value, answer.case.expected]
+        arguments = [answer.case.input, answer.value, answer.case.expected]
+        return arguments + [file.content_id for file in answer.case.files]  # it may read them
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
         keys = list(questions)
-        for position, returned in self._started().call_each(list(questions.values())):
+        arguments = [question[:3] for question in questions.values()]
+        for position, returned in self._started().call_each(arguments):
             grade = self._read(returned)
             self.keep(keys[position], GradeWithUsage(grade))
             yield keys[position], grade

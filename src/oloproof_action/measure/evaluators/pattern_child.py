@@ -43,8 +43,8 @@ def _schema_validator(schema: dict[str, Any]) -> Callable[[Any], Result]:
             error = next(validator.iter_errors(value), None)
         except RecursionError:
             return {"unusable": "the schema refers to itself without end"}
-        except re.error as fault:
-            return {"unusable": f"a pattern of the schema is not a regular expression ({fault})"}
+        except Exception as fault:  # such as a number too large to divide, or a pattern that is none
+            return {"unusable": f"the schema cannot be applied to this answer ({type(fault).__name__})"}
         if error is None:
             return {}
         message = error.message  # it starts with the value, which may be long, and ends with what is wrong

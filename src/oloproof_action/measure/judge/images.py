@@ -22,6 +22,10 @@ _ADDRESS = re.compile(
 _MARKER = re.compile(rf"\[image ({FOLDER}/[0-9a-f]{{16}}\.(?:png|jpeg|gif|webp)|https?://[^\s\]]+)\]")
 
 
+def has_image_suffix(path: str) -> bool:
+    return path.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp"))
+
+
 class Image(NamedTuple):
     name: str  # as in its marker: a file's name or an address
     content: bytes | None  # None if the provider is to fetch it from its address
@@ -52,6 +56,14 @@ class Images:
         name = f"{FOLDER}/{hashlib.sha256(content).hexdigest()[:16]}.{suffix}"
         self._contents[name] = content
         return Image(name, content)
+
+    def add_file(self, content: bytes) -> Image | None:
+        """Remember a file if its first bytes are an image's, whatever its name says."""
+        opening = base64.b64encode(content[:12]).decode()
+        for kind, start in _OPENINGS.items():
+            if re.match(start, opening):
+                return self.add(content, kind)
+        return None
 
     def with_markers(self, text: str) -> str:
         """The text with a marker in place of each image."""

@@ -9,13 +9,14 @@ from typing import TypeVar
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import CannotGrade
 from oloproof_action.measure.grades import Grade
-from oloproof_action.measure.judge.images import Images
-from oloproof_action.measure.judge.material import as_cell, tagged
+from oloproof_action.measure.judge.images import Images, has_image_suffix
+from oloproof_action.measure.judge.material import as_cell, tagged, with_attachments
 from oloproof_action.measure.judge.providers import Prompt, open_chat
 from oloproof_action.measure.judge.verdicts import find_verdict
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import Case, Criterion
+from oloproof_action.records import Case, CaseFile, Criterion
+from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.suite.formats.syntax import decode
 from oloproof_action.suite.labels import Material
@@ -39,6 +40,7 @@ class Judge(PaidEvaluator[Judging]):
     def __init__(self, spec: Judging, suite: Suite) -> None:
         super().__init__(spec, suite)
         self.images = Images(lambda name: suite.tree.read(self.beside_labels(name)))
+        self._attachments: dict[CaseFile, str | None] = {}
 
     def score(self, verdict: str | bool, rationale: str) -> Grade:
         """The grade for a valid verdict."""
@@ -69,7 +71,11 @@ class Judge(PaidEvaluator[Judging]):
     def material(self, case: Case, *outputs: Json) -> Material:
         """The case's input and expectation, then these outputs, each as text with markers for its images."""
         expected = "" if case.expected is None else case.expected
-        return tuple(self.images.with_markers(as_cell(part)) for part in (case.input, expected, *outputs))
+        given, *others = (
+            self.images.with_markers(as_cell(part)) for part in (case.input, expected, *outputs)
+        )
+        attached = filter(None, map(self._attachment, case.files))
+        return (with_attachments(given, list(attached)), *others)
 
     def grade_material(self, materials: Sequence[Material]) -> list[Grade]:
         """Grade rows of the labels file. One that a person added may hold an image as base64."""
@@ -103,6 +109,13 @@ class Judge(PaidEvaluator[Judging]):
             raise NoVerdict("invalid reply", f'the reply has no valid "{self.verdict_key}": {shown}')
         rationale = said.get("rationale")
         return self.score(verdict, rationale if isinstance(rationale, str) else "")
+
+    def _attachment(self, file: CaseFile) -> str | None:
+        """The line that stands for a case's file in its material, if the file is an image."""
+        if file not in self._attachments and has_image_suffix(file.path) and not is_too_large(file):
+            image = self.images.add_file(self.suite.tree.read(file.path) or b"")
+            self._attachments[file] = image and f"{posixpath.basename(file.path)}: {image.marker}"
+        return self._attachments.get(file)
 
     def _valid_verdict(self, given: Json) -> str | bool | None:
         """The verdict as we spell it, or None. Claude may change the capitals of an enum's value."""

@@ -9,12 +9,17 @@ from oloproof_action.suite.labels import Material
 from oloproof_action.values import Json, as_text, digest
 
 _OPTIONAL_PARTS = {"expected"}
+_ATTACHED = "\n\nAttached:\n"
 
 
 def as_cell(value: Json) -> str:
     """A value as a cell of the labels file gives it back, so that validation asks the very same question."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
     return re.sub(r"\r\n?", "\n", text).strip()
+
+
+def with_attachments(cell: str, lines: Sequence[str]) -> str:
+    return (cell + _ATTACHED + "\n".join(lines)).strip() if lines else cell
 
 
 def tagged(parts: Sequence[str], material: Material) -> str:
@@ -28,6 +33,12 @@ def tagged(parts: Sequence[str], material: Material) -> str:
 
 
 def _readable(cell: str) -> str:
+    text, heading, attachments = cell.partition(_ATTACHED)
+    return _as_turns(text) + heading + attachments
+
+
+def _as_turns(cell: str) -> str:
+    """The cell as a transcript if it holds a conversation, and otherwise as it is."""
     try:
         value = json.loads(cell)
     except (ValueError, RecursionError):

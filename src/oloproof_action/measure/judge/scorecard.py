@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from oloproof_action.decide.refusals import flaw
-from oloproof_action.infer.agreement import agreement, kappa, labels_needed
+from oloproof_action.decide.trust import Flaw, flaw
+from oloproof_action.infer.agreement import agreement, failures_caught, failures_needed, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.measure.judge.validation import JudgedRow, Trial
@@ -17,6 +17,10 @@ from oloproof_action.values import Json
 from oloproof_action.wording import brief
 
 _IMPROVE = "Read the disagreements above, then improve the rubric or choose another model."
+_FIND_FAILURES = (
+    "`judge export` adds likely ones. If the last comparison has none left, compare a change that makes "
+    "the system worse and export again, or add rows with realistic wrong outputs of your own."
+)
 
 
 def scorecard(judge: Judge[Json], trial: Trial, validation: Validation) -> Iterator[str]:
@@ -37,23 +41,39 @@ def shortfall(trial: Trial, validation: Validation, policy: Policy) -> str | Non
     found = flaw(validation, policy)
     if found is None:
         return None
-    if found == "blind":
+    if found is Flaw.BLIND:
         return f"A judge with one verdict for everything could never show a regression. {_IMPROVE}"
-    if found == "bias":
+    if found is Flaw.BIAS:
         return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {_IMPROVE}"
     missing = [judged.grade.failure for judged in trial.rows if judged.grade.failure]
     if missing and not flaw(_at_best(validation, len(missing)), policy):
         cause = f"The judge gave no verdict on {len(missing)} of the outputs ({missing[0].kind})."
         return f"{cause} Run this again to ask about those only."
+    if found is Flaw.FAILURES_CAUGHT:
+        return _too_few_caught(validation, policy)
     total = labels_needed(validation, policy.minimum_evaluator_agreement, policy.alpha)
     if not total:
         return f"The judge agrees too seldom. {_IMPROVE}"
-    return f"There are too few labels to tell; about {total} in all should do. `judge export` adds rows."
+    too_few = f"There are too few labels to tell; about {total} in all should do. `judge export` adds rows."
+    return f"{too_few} {_too_few_caught(validation, policy)}".strip()
 
 
 def _at_best(validation: Validation, missing: int) -> Validation:
     """The validation if this many missing verdicts all turned out right."""
-    return replace(validation, agreed=validation.agreed + missing)
+    caught = min(validation.caught + missing, validation.failures or 0)
+    return replace(validation, agreed=validation.agreed + missing, caught=caught)
+
+
+def _too_few_caught(validation: Validation, policy: Policy) -> str:
+    """Why the judge has not shown that it catches failures, or nothing if it has."""
+    more = failures_needed(validation, policy.minimum_failures_caught, policy.alpha)
+    if more is None:
+        missed = f"The judge caught only {validation.caught} of {validation.failures} labelled failures"
+        return f"{missed}, so it would pass a change that adds more. {_IMPROVE}"
+    if not more:
+        return ""
+    too_few = "There are too few labelled failures to tell whether the judge catches them"
+    return f"{too_few}: label {more} more. {_FIND_FAILURES}"
 
 
 def _figures(trial: Trial, validation: Validation, policy: Policy) -> Iterator[str]:
@@ -62,6 +82,13 @@ def _figures(trial: Trial, validation: Validation, policy: Policy) -> Iterator[s
         f"Agreement  {agreed.estimate:.1%} ({validation.agreed} of {validation.labels}), "
         f"at least {agreed.lower:.1%}; the policy needs {policy.minimum_evaluator_agreement:.1%}"
     )
+    if validation.failures:
+        caught = failures_caught(validation, policy.alpha)
+        counts = f"{validation.caught} of {validation.failures} labelled failures"
+        yield (
+            f"Caught     {caught.estimate:.1%} ({counts}), "
+            f"at least {caught.lower:.1%}; the policy needs {policy.minimum_failures_caught:.1%}"
+        )
     yield f"Kappa      {_kappa(_label_verdict_pairs(trial))}"
     lower = lower_bound(trial.differences, -1, policy.alpha)
     upper = upper_bound(trial.differences, 1, policy.alpha)

@@ -1,6 +1,6 @@
 """`judge validate`: how far a judge agrees with people's labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import fmean
@@ -14,7 +14,7 @@ from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels, rubric_name
 from oloproof_action.suite.rubrics import Rubric
 from oloproof_action.suite.suite import Suite
-from oloproof_action.suite.validation import ValidationFile
+from oloproof_action.suite.validation import Catches, ValidationFile
 from oloproof_action.values import Json
 
 
@@ -104,7 +104,16 @@ def record_of(judge: Judge[Json], trial: Trial) -> ValidationFile:
         agreed=sum(judged.agrees for judged in trial.rows),
         bias=round(fmean(trial.differences or [0]), 6),
         blind=trial.is_blind,
+        low=_catches(trial, trial.rubric.is_low),
+        high=_catches(trial, trial.rubric.is_high),
     )
+
+
+def _catches(trial: Trial, is_failure: Callable[[float | None], bool]) -> Catches:
+    """How many rows someone labelled as a failure, and how many of those the judge failed too."""
+    failures = [judged for judged in trial.rows if any(map(is_failure, judged.scores))]
+    caught = [judged for judged in failures if is_failure(judged.grade.score)]
+    return Catches(labelled=len(failures), caught=len(caught))
 
 
 def _nothing_labelled(judge: Judge[Json], was_exported: bool) -> ConfigError:

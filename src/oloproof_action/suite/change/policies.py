@@ -14,7 +14,12 @@ _FLOORS = ("min", "min_support", "requires_manual_review")
 _IDENTITY = ("metric", "form", "direction", "slice", "per")
 
 # Settings that are stricter when higher, and when lower.
-_HIGHER = ("confidence_level", "require_validated_evaluators", "minimum_evaluator_agreement")
+_HIGHER = (
+    "confidence_level",
+    "require_validated_evaluators",
+    "minimum_evaluator_agreement",
+    "minimum_failures_caught",
+)
 _LOWER = ("maximum_evaluator_bias",)
 
 
