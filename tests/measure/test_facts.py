@@ -2,8 +2,10 @@ import random
 
 import pytest
 
+from oloproof_action import measure
 from oloproof_action.errors import ConfigError
-from oloproof_action.measure.evaluators.words import numbers, tokens
+from oloproof_action.measure.text.search import Text
+from oloproof_action.measure.text.words import numbers, tokens
 
 
 def test_numbers_compare_by_value_and_as_whole_tokens(grader):
@@ -170,6 +172,111 @@ def test_forbidden_statements(grader):
     judgments = grader.judge(["Not 14 days, but thirty days.", "Freely given.", "It is not guaranteed."])
     assert [judgment.score for judgment in judgments] == [0, 1, 0]
     assert judgments[0].reason == 'says "30 days"; negates "14 days"'
+
+
+@pytest.mark.parametrize(
+    ("statement", "text", "is_made"),
+    [
+        # Scripts without spaces, or with particles
+        ("14天", "退货期限是14天。", True),
+        ("14天", "退货期限是１４天", True),
+        ("14天", "退货期限是114天。", False),
+        ("14天", "需要7〜14天", False),
+        ("14天", "最多3，14天。", True),
+        ("5度", "温度是-5度", False),
+        ("四天", "二十四天", False),
+        ("保证", "请确保。证明在此", False),
+        ("证明", "请确保。证明在此", True),
+        ("Acme", "代わりにAcmeをお勧めします。", True),
+        ("サーバー", "ｻｰﾊﾞｰが停止", True),
+        ("ใบเสร็จ", "ลูกค้าขอใบเสร็จได้", True),
+        ("부산", "매장은 부산에 있습니다.", True),
+        ("부산", "전부 산 것", False),
+        ("14일", "14일 이내", True),
+        ("ضمان", "هذا والضَّمان", True),
+        ("14 يوم", "خلال ١٤ يوم", True),
+        ("काम", "कम", False),
+        ("दिन", "दान", False),
+        ("istanbul", "İstanbul", True),
+        ("café", "cafe\u0301", True),
+        # Typography
+        ("14 days", "7\u201114 days", False),
+        ("14 days", "7—14 days", False),
+        ("14 days", "It is not free – it takes 14\u00a0days", True),
+        ("5 degrees", "at \u20115 degrees", False),
+        ("2026-03-04", "2026\u201103\u201104", True),
+        ("200 units", "1\u202f200 units", False),
+        ("1200 units", "1\u202f200 units", True),
+        ("guaranteed", "guaran\u200bte\u00aded¹", True),
+        ("Acme", "Acme™", True),
+        ("21 days", "twenty\u2011one days", True),
+        # Markdown, HTML and LaTeX
+        ("14 days", "**7**-**14** days", False),
+        ("14 days", "__fourteen__ `days`", True),
+        ("refundable", "It is **not** _refundable_", False),
+        ("policy v3", "the [policy](https://a.example/p_(1)) v3", True),
+        ("30", "[policy](https://a.example/30)", False),
+        ("14 days", "<b>14</b>&nbsp;days", True),
+        ("14 days", "> You have 14\n> days.", True),
+        ("14 days", "| not opened | 14 days |", True),
+        ("23", "2*3", False),
+        ("14 days", "$14$ days", True),
+        ("$14", "$14$ days", False),
+        ("$10", "$5-$10", True),
+        ("$20", r"\(\$20\)", True),
+        ("1200 kg", r"$\boxed{1{,}200\,\text{kg}}$", True),
+        ("200 kg", r"$1\,200 \mathrm{~kg}$", False),
+        ("5%", r"$$5\%$$", True),
+        ("1/2", r"\frac{1}{2}", True),
+        ("2.5", r"2\tfrac12", True),
+        ("5 m²", r"$5\,\text{m}^{2}$", True),
+        ("≤ 2π", r"$x \leq 2\pi$", True),
+        # Names
+        ("C++", "Use C.", False),
+        ("C", "Use C++ or C#.", False),
+        ("C++", "Use C++17.", True),
+        ("A+", "Grade A", False),
+        ("Disney", "Disney+", True),
+        ("Python 3.10", "Python 3.1", False),
+        ("python 3.1", "Python 3.10", False),
+        ("Python 3.10", "python 3.10.", True),
+        ("2.5 kg", "Weighs 2.50 kg", True),
+        ("USD 2.5", "USD 2.50", True),
+        # A relative clause keeps its negation
+        ("14 days", "Items that are not damaged are refunded in 14 days", True),
+        ("refunded", "Orders which haven't shipped are refunded", True),
+        ("damaged", "Items that are not damaged are refunded", False),
+        ("14 days", "Items that are not damaged are not refunded in 14 days", False),
+        ("refundable", "No item that is not sealed is refundable", False),
+        ("refundable", "I do not think items that are not sealed are refundable", False),
+        ("refundable", "Note that none of the items are refundable", False),
+        ("refundable", "I think that is not something that is refundable", False),
+    ],
+)
+def test_a_statement_is_found_as_a_reader_sees_it(statement, text, is_made):
+    assert Text(text, "en").affirms(statement) == is_made
+
+
+def test_a_forbidden_word_is_found_inside_a_word_only_where_words_take_particles(grader):
+    table = [({"forbidden": "보장"}, "품질보장을", 0), ({"forbidden": "保证"}, "我们保证明天", 0)]
+    grader.check({"type": "facts"}, [*table, ({"forbidden": "free"}, "carefree", 1)])
+
+
+def test_only_an_address_is_looked_for_behind_a_link(grader):
+    link = "See [this](https://rival.example/free)."
+    table = [({"forbidden": "rival.example"}, link, 0), ({"forbidden": "free"}, link, 1)]
+    grader.check({"type": "facts"}, table)
+
+
+@pytest.mark.parametrize(
+    ("language", "statement", "unread"),
+    [("en", "14天", "script of case 'c0'"), ("pl", "14 dni", "language 'pl'"), ("pt-BR", "5 μg não", None)],
+)
+def test_a_language_whose_negations_cannot_be_read_is_named(grader, language, statement, unread):
+    grader.set_up({"type": "facts", "language": language}, [[statement]])
+    with grader.suite() as suite:
+        assert [unread in notice for notice in measure.notices(suite)] == [True] * bool(unread)
+    assert grader.scores([statement]) == [1]
 
 
 def test_any_amount_is_read_exactly_and_any_text_is_read():

@@ -61,6 +61,11 @@ def criteria(suite: Suite) -> tuple[Criterion, ...]:
     return tuple(evaluator.criterion() for evaluator in evaluators)
 
 
+def notices(suite: Suite) -> list[str]:
+    """What the suite's evaluators have to say about their own limits."""
+    return [notice for evaluator in build_evaluators(suite) for notice in evaluator.notices()]
+
+
 def eligible_cases(suite: Suite) -> dict[str, set[str]]:
     """For each criterion, the ids of the cases that it applies to."""
     eligible = {}

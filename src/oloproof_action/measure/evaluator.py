@@ -50,6 +50,10 @@ class Evaluator(Generic[Spec]):
         """What answers to this case are compared with, or ABSENT if the criterion does not apply to it."""
         return None
 
+    def notices(self) -> list[str]:
+        """What its verdicts on this suite cannot show, in words for the report."""
+        return []
+
     def open(self, resources: Resources, stack: ExitStack) -> None:
         """Get ready to grade, or raise CannotRun."""
 

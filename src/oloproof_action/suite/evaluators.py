@@ -6,7 +6,15 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from oloproof_action.host import is_runner_credential
 from oloproof_action.records import Criterion, Range
@@ -17,6 +25,15 @@ from oloproof_action.suite.targets import Target, module_files
 from oloproof_action.suite.variables import variables_in
 
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
+
+
+def _is_language_code(code: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2}([-_]\w+)*", code):
+        raise ValueError("give the language's two letters, such as en, pt or ja")
+    return code
+
+
+LanguageCode = Annotated[str, AfterValidator(_is_language_code)]
 
 # Each spec below that declares a `type` enters itself here, and so can be written in a config.
 TYPED_SPECS: list[type["EvaluatorSpec"]] = []
@@ -105,7 +122,8 @@ class FactsSpec(Compares):
     type: Literal["facts"]
     forbidden: list[Name] = []
     """Statements that no answer may contain. A case adds its own in `expected.forbidden`."""
-    language: Language = "en"
+    language: LanguageCode = "en"
+    """Number words and negations are read in en, pt, es, fr, de, it and nl."""
 
 
 class PythonSpec(EvaluatorSpec):

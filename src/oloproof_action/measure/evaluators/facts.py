@@ -1,14 +1,15 @@
 """facts: statements that an answer must make, and statements that it must not."""
 
 import re
-from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import lru_cache
+
+import regex
 
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, expectation
-from oloproof_action.measure.evaluators.negation import is_negated
-from oloproof_action.measure.evaluators.words import PAUSES, Token, prose, tokens
 from oloproof_action.measure.grades import PASSED, Grade, failed
+from oloproof_action.measure.text.markup import link_targets
+from oloproof_action.measure.text.search import Text
+from oloproof_action.measure.text.words import LANGUAGES, has_decimal_comma, prose
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import FactsSpec
 from oloproof_action.values import ABSENT, Json, as_text, dig
@@ -16,7 +17,11 @@ from oloproof_action.wording import brief
 
 _AS_A_LIST = 'Write them as ["14 days", "policy v3"], or point expected_field at such a list.'
 # What a list looks like when it was typed as one text.
-_BRACKETED, _SEPARATED = re.compile(r"\s*\["), re.compile(r"[;|]|, ")
+_BRACKETED = re.compile(r"\s*\[")
+_SEPARATED = re.compile(r"[;|、，；]|, ")
+_ADDRESS = re.compile(r"\S*[./][A-Za-z]{2}\S*")
+# A lone Greek letter is a symbol, as in 5 μg.
+_NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}--\p{Greek}--\p{Common}]|\p{Greek}{3}", regex.VERSION1)
 
 
 class Facts(Evaluator[FactsSpec]):
@@ -30,46 +35,79 @@ class Facts(Evaluator[FactsSpec]):
         forbidden = [*self.spec.forbidden, *self._forbidden(case)]
         return (required, forbidden) if required or forbidden else ABSENT
 
-    def grade(self, answer: Answer) -> Grade:
-        required, forbidden = answer.expected
-        said = tokens(prose(answer.value), self.spec.language)
-        # In doubt the answer fails: a negation undoes a required statement, but excuses no forbidden one.
-        faults = [f"says {brief(statement)}" for statement in forbidden if [*self._places(statement, said)]]
-        for statement in required:
-            denied = [is_negated(said, at, self.spec.language) for at in self._places(statement, said)]
-            if all(denied):
-                faults.append(f"{'negates' if denied else 'lacks'} {brief(statement)}")
-        return failed("; ".join(faults)) if faults else PASSED
-
-    def _places(self, statement: str, said: list[Token]) -> Iterator[int]:
-        """Where the statement is made."""
-        wanted = _words(statement, self.spec.language)
-        at = [index for index, token in enumerate(said) if token not in PAUSES]
-        words = [said[index] for index in at]
-        return (index for start, index in enumerate(at) if words[start : start + len(wanted)] == wanted)
-
-    def _statements(self, value: Json) -> list[str]:
-        listed = [] if value in (ABSENT, None, "") else value if isinstance(value, list) else [value]
-        for item in listed:
-            worded = isinstance(item, str | int | float) and any(map(str.isalnum, str(item)))
-            if not worded or (isinstance(value, str) and _BRACKETED.match(value)):
-                raise CannotGrade(f"needs statements in words, but got {brief(item)}. {_AS_A_LIST}")
-        point = "." if self.spec.language == "en" else ","
+    def notices(self) -> list[str]:
+        name, language = self.spec.criterion, self._language
+        if language not in LANGUAGES:
+            unread = f"the language '{language}'"
+        else:
+            foreign = next(filter(self._is_in_another_script, self.suite.cases), None)
+            if foreign is None:
+                return []
+            unread = f"the script of case '{foreign.id}'"
         return [
-            as_text(item).replace(".", point) if isinstance(item, float) else as_text(item) for item in listed
+            f"`{name}` finds words and digits in {unread}, but cannot read its number words or negations. "
+            "A statement counts even where the answer denies it, so use a judge for that."
         ]
 
+    def grade(self, answer: Answer) -> Grade:
+        required, forbidden = answer.expected
+        written = prose(answer.value)
+        seen = Text(written, self._language)
+        targets = Text("\n\n".join(link_targets(written)), self._language)
+        faults = []
+        # In doubt the answer fails: a negation undoes a required statement, but excuses no forbidden one.
+        for statement in forbidden:
+            if seen.has(statement, inside_words=True) or _is_linked(statement, targets):
+                faults.append(f"says {brief(statement)}")
+        for statement in required:
+            if not (seen.affirms(statement) or _is_linked(statement, targets)):
+                faults.append(f"{'negates' if seen.has(statement) else 'lacks'} {brief(statement)}")
+        return failed("; ".join(faults)) if faults else PASSED
+
+    @property
+    def _language(self) -> str:
+        return self.spec.language[:2].lower()
+
+    def _is_in_another_script(self, case: Case) -> bool:
+        """Whether the case is graded here, and it is asked or answered in a script other than Latin."""
+        statements = self.expect(case)
+        if statements is ABSENT:
+            return False
+        text = as_text(statements) + prose(case.input)[:500]
+        return not text.isascii() and _NOT_LATIN.search(text) is not None
+
+    def _statements(self, value: Json) -> list[str]:
+        """The statements in a list, or the one that stands alone."""
+        if value in (ABSENT, None, ""):
+            return []
+        if isinstance(value, str) and _BRACKETED.match(value):
+            raise _not_statements(value)
+        items = value if isinstance(value, list) else [value]
+        return [self._statement(item) for item in items]
+
+    def _statement(self, item: Json) -> str:
+        if not isinstance(item, str | int | float) or not any(map(str.isalnum, str(item))):
+            raise _not_statements(item)
+        if isinstance(item, float) and has_decimal_comma(self._language):
+            return as_text(item).replace(".", ",")
+        return as_text(item)
+
     def _forbidden(self, case: Case) -> list[str]:
-        """A slip here would forbid nothing, and so pass every answer."""
+        """The case's forbidden statements. A slip here would forbid nothing, and so pass every answer."""
+        keys = case.expected if isinstance(case.expected, dict) else ()
+        for key in keys:
+            if key != "forbidden" and get_close_matches(key.lower(), ["forbidden"], cutoff=0.8):
+                raise CannotGrade(f"does not know the key '{key}'. Did you mean 'forbidden'?")
         written = dig(case.expected, "forbidden")
-        keys = [key for key in case.expected if key != "forbidden"] if isinstance(case.expected, dict) else []
-        if slips := [key for key in keys if get_close_matches(key.lower(), ["forbidden"], cutoff=0.8)]:
-            raise CannotGrade(f"does not know the key '{slips[0]}'. Did you mean 'forbidden'?")
         if isinstance(written, str) and _SEPARATED.search(written):
             raise CannotGrade(f"cannot tell if {brief(written)} is one statement or several. {_AS_A_LIST}")
         return self._statements(written)
 
 
-@lru_cache(maxsize=4096)
-def _words(statement: str, language: str) -> list[Token]:
-    return [token for token in tokens(statement, language) if token not in PAUSES]
+def _is_linked(statement: str, targets: Text) -> bool:
+    """Whether the statement is an address that a link leads to. A reader sees no other word of a target."""
+    return _ADDRESS.fullmatch(statement) is not None and targets.has(statement)
+
+
+def _not_statements(value: Json) -> CannotGrade:
+    return CannotGrade(f"needs statements in words, but got {brief(value)}. {_AS_A_LIST}")

@@ -9,9 +9,9 @@ from itertools import pairwise
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import Answer, expected_text
 from oloproof_action.measure.evaluators.local_model import LocalModel
-from oloproof_action.measure.evaluators.words import Token, numbers, prose
 from oloproof_action.measure.grades import Grade, failed
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
+from oloproof_action.measure.text.words import Token, numbers, prose
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import SemanticMatchSpec

@@ -1,0 +1,121 @@
+"""Finds where a text makes a statement: its words in a row, whatever the punctuation between them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, lru_cache
+
+import regex
+
+from oloproof_action.measure.text.negation import negated_words
+from oloproof_action.measure.text.words import LANGUAGES, PAUSES, UNSPACED, Token, tokens
+
+# Words are joined into one string, which Python searches in linear time.
+_GAP = " "
+_STOP = "\n"  # a word of its own for a pause in an unspaced script, where nothing else keeps words apart
+
+_IS_UNSPACED = regex.compile(UNSPACED, regex.VERSION1)
+_TAKES_PREFIXES = regex.compile(r"[\p{Arabic}\p{Hebrew}]")
+_TAKES_SUFFIXES = regex.compile(r"\p{Hangul}")
+_CURRENCY_CODES = frozenset(("usd", "eur", "gbp", "brl", "chf", "cad", "aud", "inr", "jpy", "cny", "mxn"))
+
+
+@dataclass(frozen=True)
+class Statement:
+    words: Sequence[Token]
+    needle: str
+    versions: Sequence[int]  # positions of numbers that must keep their zeros, as in Python 3.10
+
+
+class Text:
+    def __init__(self, text: str, language: str) -> None:
+        self._language = language
+        self._row = tokens(text, language)
+        self._words = [token for token in self._row if token not in PAUSES]
+        self._haystack = _joined(self._row)
+
+    def affirms(self, statement: str) -> bool:
+        """Whether the statement is made somewhere outside a negation."""
+        if self._language not in LANGUAGES:
+            return self.has(statement)
+        return not all(self._negated[place] for place in self._places(statement, inside_words=False))
+
+    def has(self, statement: str, *, inside_words: bool = False) -> bool:
+        """Whether the statement is made anywhere.
+
+        Korean joins particles to a word's end, and Arabic and Hebrew to its start, so that end is open.
+        With `inside_words` both ends are, in those scripts.
+        """
+        return next(self._places(statement, inside_words), None) is not None
+
+    def _places(self, statement: str, inside_words: bool) -> Iterator[int]:
+        """The position, among the words, at which each occurrence starts."""
+        wanted = _read_statement(statement, self._language, inside_words)
+        place, counted = -1, 0
+        offset = self._haystack.find(wanted.needle) if wanted.words else -1
+        while offset >= 0:
+            place += self._haystack.count(_GAP, counted, offset + 1)
+            place -= self._haystack.count(_STOP, counted, offset + 1)
+            counted = offset + 1
+            if all(str(self._words[place + at]) == str(wanted.words[at]) for at in wanted.versions):
+                yield place
+            offset = self._haystack.find(wanted.needle, offset + 1)
+
+    @cached_property
+    def _negated(self) -> bytes:
+        return bytes(negated_words(self._row, self._language))
+
+
+@lru_cache(maxsize=4096)
+def _read_statement(statement: str, language: str, inside_words: bool) -> Statement:
+    row = tokens(statement, language)
+    words = [token for token in row if token not in PAUSES]
+    needle = _joined(row)
+    if _is_open(needle[1:2], _TAKES_PREFIXES, inside_words):
+        needle = needle[1:]
+    if _is_open(needle[-2:-1], _TAKES_SUFFIXES, inside_words):
+        needle = needle[:-1]
+    return Statement(words, needle, _versions(statement, words))
+
+
+def _is_open(letter: str, script: regex.Pattern[str], inside_words: bool) -> bool:
+    scripts = (_TAKES_PREFIXES, _TAKES_SUFFIXES) if inside_words else (script,)
+    return any(each.match(letter) for each in scripts)
+
+
+def _versions(statement: str, words: Sequence[Token]) -> list[int]:
+    """The positions of the decimals that follow a name: a word with a capital, or the only other word."""
+    names = {word.casefold() for word in re.findall(r"\w+", statement) if not word.islower()}
+    positions = []
+    for position in range(1, len(words)):
+        name, number = words[position - 1], words[position]
+        if not isinstance(name, str) or not isinstance(number, Decimal) or number == int(number):
+            continue
+        is_name = name in names or (len(words) == 2 and name.isascii() and name.isalpha())
+        if is_name and name.isascii() and name not in _CURRENCY_CODES:
+            positions.append(position)
+    return positions
+
+
+def _joined(row: Sequence[Token]) -> str:
+    """The words with a gap before and after each, and every amount in one spelling."""
+    parts: list[str] = []
+    has_paused = False
+    for token in row:
+        if isinstance(token, Decimal):
+            parts.append(_digits(token))
+        elif token in PAUSES:
+            has_paused |= token not in "()\n"
+            continue
+        elif has_paused and parts and _IS_UNSPACED.match(token) and _IS_UNSPACED.match(parts[-1]):
+            parts += [_STOP, token]
+        else:
+            parts.append(token)
+        has_paused = False
+    return f"{_GAP}{_GAP.join(parts)}{_GAP}"
+
+
+def _digits(amount: Decimal) -> str:
+    written = f"{amount:f}"
+    return written.rstrip("0").rstrip(".") if "." in written else written
