@@ -25,7 +25,7 @@ BUILDS_ITSELF = """
 
 def write_wheel(folder, name):
     files = {
-        f"{name}.py": f"WORD = '{name}'\ndef main(): print(WORD)",
+        f"{name}.py": f"WORD = '{name}'\ndef main(): print(WORD)\n",
         f"{name}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
         f"{name}-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{name}-1.dist-info/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
