@@ -4,12 +4,13 @@ import pytest
 from pydantic import ValidationError
 
 from oloproof_action import pipeline
-from oloproof_action.errors import CannotRun
+from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.host import Host
 from oloproof_action.observe.sandbox.environment import system_environment
 from oloproof_action.observe.warnings import keys_without_addresses
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.system import SystemSpec
+from oloproof_action.suite.variables import withheld
 
 RUNNER_CREDENTIALS = [
     "GITHUB_TOKEN",
@@ -140,3 +141,10 @@ def test_the_warning_comes_before_the_first_call_and_in_the_report(project):
     host = Host(project.environ, log=lambda line: logged.append((line, project.calls)))
     warning = pipeline.evaluate(project.request(None, warm=True), host).notices[0]
     assert "OPENAI_API_KEY but not OPENAI_BASE_URL" in warning and logged[0] == (f"Warning: {warning}", [])
+
+
+def test_nobody_is_advised_to_set_a_credential_that_is_withheld(project):
+    project.environ["GH_TOKEN"] = "token"
+    project.config({"secrets": ["GH_TOKEN"]})
+    problem = project.run(warm=True).problem
+    assert (problem.reason, problem.message) == (Cause.CANNOT_RUN, withheld("GH_TOKEN"))

@@ -12,7 +12,7 @@ import pytest
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.resources import open_resources
-from oloproof_action.observe.sandbox.guard import Guard
+from oloproof_action.observe.sandbox.guard import Guard, keeping_import_hooks
 from oloproof_action.observe.sandbox.working_trees import WorkingTrees
 from oloproof_action.observe.turns import Turns
 from oloproof_action.observe.warnings import system_warnings
@@ -93,6 +93,18 @@ def test_other_values_are_left_alone(repository, bases_guard, template):
 def test_an_encoded_path_is_refused(repository, bases_guard, encode):
     with pytest.raises(CannotRun, match="PROMPT holds an encoded path"):
         bases_guard.redirect(encode(f"{repository.root}/app.py"), "PROMPT")
+
+
+@pytest.mark.parametrize(
+    ("command", "is_kept"),
+    [
+        ("NODE_OPTIONS=--no-warnings node a.js", True),
+        ("cd app && CI=1 NODE_OPTIONS='--a --b' node a.js", True),
+        ("docker run -e NODE_OPTIONS=--no-warnings image", False),
+    ],
+)
+def test_a_command_that_sets_node_options_for_itself_keeps_the_hook(command, is_kept):
+    assert ("OLOPROOF_NODE_HOOK" in keeping_import_hooks(command)) == is_kept
 
 
 def printed_by_each_side(project, command):

@@ -115,3 +115,11 @@ def test_a_snapshot_moves_its_scripts_and_expires(tmp_path):
         assert (home / "venv/bin/tool").read_text() == f"#!{home}/venv/bin/python"
     os.utime(tmp_path / "cache/key", (0, time.time() - 8 * 24 * 3600))
     assert not snapshot.restore(tmp_path / "fourth", [])
+
+
+def test_a_step_that_fills_the_disk_ends_the_run_even_on_the_base(project):
+    project.cases(1)
+    project.config({"prepare": "test {side} = head || cat app.py > /dev/full"})
+    project.commit()
+    project.behave(touched=[1])
+    assert "The disk is full" in project.compare().problem.message

@@ -51,7 +51,7 @@ def _opt_outs(outside: Mapping[str, str]) -> list[str]:
 def _check_secrets_are_set(names: list[str], outside: Mapping[str, str]) -> None:
     for name in names:
         if is_runner_credential(name):
-            raise CannotRun(withheld(name), reason=Cause.MISSING_SECRETS)
+            raise CannotRun(withheld(name))
     absent = [name for name in names if not outside.get(name)]
     if absent:
         raise CannotRun(

@@ -18,6 +18,9 @@ from oloproof_action.git import SYMLINK, Entry
 from oloproof_action.observe.sandbox.packages import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
 from oloproof_action.observe.sandbox.working_trees import Reference, WorkingTrees
 
+# Only where a command begins. After `docker run -e`, our hook would be a file that Node cannot find.
+_SETS_NODE_OPTIONS = re.compile(r"(^|[;&|(\n])\s*(export |env )?(\w+=[^\s\"']* +)*NODE_OPTIONS=")
+
 
 class Guard:
     def __init__(self, working_trees: WorkingTrees, checkout: Path) -> None:
@@ -114,7 +117,7 @@ class Guard:
 def keeping_import_hooks(shell_command: str) -> str:
     """Rewrites a command such as `PYTHONPATH=src python app.py` so that it still loads our hooks."""
     with_python = re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$OLOPROOF_BOOT:", shell_command)
-    return re.sub(r"(?<![\w\"'])NODE_OPTIONS=", 'NODE_OPTIONS="$OLOPROOF_NODE_HOOK "', with_python)
+    return _SETS_NODE_OPTIONS.sub(r'\g<0>"$OLOPROOF_NODE_HOOK "', with_python)
 
 
 def write_script(path: Path, body: str) -> None:

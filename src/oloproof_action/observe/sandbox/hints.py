@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from oloproof_action.errors import CannotRun, Cause
-from oloproof_action.host import SANDBOX_USER_VARIABLE
+from oloproof_action.host import SANDBOX_USER_VARIABLE, is_runner_credential
 
 _VARIABLE_NAME = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|(?<=KeyError: ')[A-Z][A-Z0-9]+(?=')")
 _ABOUT_VARIABLES = re.compile("environ|env var|api.key", re.IGNORECASE)
@@ -71,7 +71,9 @@ def _missing_variable(error: CannotRun, outside: Mapping[str, str], given: Mappi
     is_about_variables = _ABOUT_VARIABLES.search(f"{error}\n{error.detail}")
     last_words = "\n".join([str(error), *error.detail.splitlines()[-3:]])
     for name in _VARIABLE_NAME.findall(last_words):
-        if name not in given and (name in outside or is_about_variables):
+        if name in given or is_runner_credential(name):
+            continue
+        if name in outside or is_about_variables:
             advice = f"if it needs {name}, add it to system.secrets or system.env"
             return f"The system sees only declared variables: {advice}."
     return None

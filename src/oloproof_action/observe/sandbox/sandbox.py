@@ -1,5 +1,6 @@
 """Where a side's code runs: its own checkout, virtualenv, environment and, in the container, user."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -193,6 +194,8 @@ class Sandbox:
             printed = self.tail(log)
         if code == 0:
             return printed
+        if os.strerror(errno.ENOSPC) in printed:
+            raise OSError(errno.ENOSPC, printed)  # which is no fault of this side's
         message = f"{name} {ending(code)}."
         if self._spec.paths and not lacks_a_tool(printed):
             message += " It sees only the files in system.paths."

@@ -24,7 +24,9 @@ exec "$VIRTUAL_ENV/bin/python" -m pip "$@"
 """
 # A line from a Dockerfile has `--system`, which would pass the virtualenv by.
 _UV = """
-for word do shift; [ "$word" = --system ] || set -- "$@" "$word"; done
+if [ "$1" = pip ]; then
+  for word do shift; [ "$word" = --system ] || set -- "$@" "$word"; done
+fi
 exec {uv} "$@"
 """
 
