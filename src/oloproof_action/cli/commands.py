@@ -9,7 +9,6 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from oloproof_action.cli import plan as planning
 from oloproof_action.cli.options import (
     DEFAULT_CONFIG,
     ConfigOption,
@@ -54,12 +53,18 @@ def init(
     system: Annotated[
         str | None, Option(metavar="MODULE:FUNCTION", help="Your system, such as app:answer.")
     ] = None,
+    tests: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="A file or folder of your evals. May be repeated.")
+    ] = None,
+    action: Annotated[
+        str | None, Option(metavar="OWNER/REPO", help="Where this action is hosted, for the workflow.")
+    ] = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Write a suite that runs at once, its policy and the workflow. Overwrites nothing."""
     from oloproof_action.cli import init
 
-    init.init(system, config)
+    init.init(system, config, tests or (), action)
 
 
 @app.command()
@@ -132,7 +137,19 @@ def scores(
     gate.scores(base_file, head_file, margin, policy, score_range, reports)
 
 
-app.command()(planning.plan)
+@app.command()
+def plan(
+    config: ConfigOption = DEFAULT_CONFIG,
+    drop: Annotated[
+        float | None,
+        Option(metavar="SIZE", help="Also plan for a head that is this much worse: 0.03 is 3 points."),
+    ] = None,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Write the plan as JSON.")] = None,
+) -> None:
+    """Say what this suite can and cannot decide, and review its cases. Makes no calls."""
+    from oloproof_action.cli import plan
+
+    plan.plan(config, drop, json)
 
 
 @app.command()

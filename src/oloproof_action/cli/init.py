@@ -1,18 +1,41 @@
-"""`init`: has `scaffold` write the files, and prints what is left to do."""
+"""`init`: has `scaffold` write the files, and prints what it found and what is left to do."""
 
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import DEFAULT_CONFIG, local_host
-from oloproof_action.scaffold.gate import set_up
+from oloproof_action.scaffold.gate import Options, set_up
+from oloproof_action.wording import inert
+
+_WIDTH = 120
 
 
-def init(system: str | None = None, config: Path = DEFAULT_CONFIG) -> None:
+def init(
+    system: str | None = None,
+    config: Path = DEFAULT_CONFIG,
+    tests: Sequence[Path] = (),
+    action: str | None = None,
+) -> None:
     template = example("workflows/basic.yml").read_text(encoding="utf-8")
-    advice = set_up(config, system, template, local_host(), print)
-    if advice.decidable:
-        print("\n" + textwrap.fill(f"{advice.decidable} The `plan` command tells more.", 100))
+    advice = set_up(Options(config, system, tests, action), template, local_host(), _say)
+    for heading, sentences in advice.findings.items():
+        if sentences:
+            print(f"\n{heading}:")
+        for sentence in sentences:
+            _say(sentence, "  - ")
+    if advice.what_it_decides:
+        print()
+        _say(f"{advice.what_it_decides} The `plan` command tells more.")
     print("\nNext:")
     for number, step in enumerate(advice.steps, 1):
-        print(textwrap.fill(f"  {number}. {step}", 120, subsequent_indent="     ", break_on_hyphens=False))
+        _say(step, f"  {number}. ")
+
+
+def _say(text: str, mark: str = "") -> None:
+    indent = " " * len(mark)
+    wrapped = textwrap.fill(
+        mark + text, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+    print(inert(wrapped))  # it names the user's files

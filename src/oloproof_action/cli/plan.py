@@ -2,29 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
-
-from oloproof_action.cli.options import DEFAULT_CONFIG, ConfigOption, local_host, warn
+from oloproof_action import outputs
+from oloproof_action.cli.options import local_host, warn
 from oloproof_action.errors import ConfigError
+from oloproof_action.measure import criteria, eligible_cases
+from oloproof_action.plan.needs import plan_rules
+from oloproof_action.plan.review import review
+from oloproof_action.report.plan import as_json, as_text
+from oloproof_action.suite.suite import working_suite
 
-DropOption = Annotated[
-    float | None,
-    Option("--drop", metavar="SIZE", help="Also plan for a head that is this much worse: 0.03 is 3 points."),
-]
-PlanOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the plan as JSON.")]
 
-
-def plan(config: ConfigOption = DEFAULT_CONFIG, drop: DropOption = None, json: PlanOption = None) -> None:
-    """Say what this suite can and cannot decide, and review its cases. Makes no calls."""
-    from oloproof_action import outputs
-    from oloproof_action.measure import criteria, eligible_cases
-    from oloproof_action.plan.needs import plan_rules
-    from oloproof_action.plan.review import review
-    from oloproof_action.report.plan import as_json, as_text
-    from oloproof_action.suite.suite import working_suite
-
+def plan(config: Path, drop: float | None, json: Path | None) -> None:
     if drop is not None and not drop > 0:
         raise ConfigError("--drop is how much worse the head is, as a number above 0: 0.03 is 3 points.")
     with working_suite(config, local_host()) as suite:

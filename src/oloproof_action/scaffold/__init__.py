@@ -1,1 +1,5 @@
-"""What `init` does: `survey` reads the project, `files` words each file, and `gate` writes them."""
+"""What `init` does, in two halves.
+
+`survey` reads a project: its evals (`tools/`), its dependencies (`installers/`), its `variables` and the
+`paths` of its system. `gate` then writes the `files/`, and says what is left to do.
+"""

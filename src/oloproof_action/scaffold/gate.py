@@ -1,10 +1,8 @@
 """Sets up a gate: a suite that runs at once, its policy and the workflow."""
 
 import os
-import posixpath
-import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,113 +11,190 @@ from oloproof_action.git import Repository
 from oloproof_action.host import Host
 from oloproof_action.importers.rows import OVERALL
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.scaffold import files
-from oloproof_action.scaffold.survey import Survey
+from oloproof_action.reading import read_file
+from oloproof_action.scaffold.action import find_action
+from oloproof_action.scaffold.files.cases import DATASET, cases_text
+from oloproof_action.scaffold.files.config import config_text
+from oloproof_action.scaffold.files.policy import policy_text, what_it_decides
+from oloproof_action.scaffold.files.workflow import DEFAULT_CONFIG, PLACEHOLDER_ACTION, Jobs
+from oloproof_action.scaffold.findings import findings
+from oloproof_action.scaffold.project import File, Project
+from oloproof_action.scaffold.survey import Survey, survey, toolchain_of
+from oloproof_action.scaffold.toolchain import Toolchain
+from oloproof_action.scaffold.tools import Chosen
+from oloproof_action.scaffold.workflows import Placed, add_to_workflow
 from oloproof_action.scaffold.writer import Writer
-from oloproof_action.suite import targets
 from oloproof_action.suite.cases import read_cases
+from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config
+from oloproof_action.suite.providers import PROVIDER_VARIABLES
 from oloproof_action.suite.suite import POLICY_FILE, Layout, open_repository
-from oloproof_action.wording import some
+from oloproof_action.suite.variables import required_in
 
-CONFIG = "oloproof.yaml"
-WORKFLOW = ".github/workflows/oloproof.yml"
+_STORE = ".oloproof-action/"
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path
+    system: str | None = None
+    tests: Sequence[Path] = ()
+    action: str | None = None
 
 
 @dataclass(frozen=True)
 class Advice:
-    decidable: str  # what the new policy can decide; empty if the user had one
+    findings: dict[str, list[str]]
+    what_it_decides: str  # empty if the user had a policy
     steps: list[str]  # what is left for the user to do
 
 
-def set_up(config: Path, target: str | None, template: str, host: Host, say: Callable[[str], None]) -> Advice:
-    if target is not None and not targets.is_target(target):
-        raise ConfigError(f"write --system {targets.HOW}.")
-    if config.suffix not in (".yaml", ".yml") and not config.is_file():
-        config /= CONFIG  # a folder, which need not exist yet
-    writer = Writer(say)
-    with open_repository(config, host) as (repository, path):
-        root = repository.root
-        config = root / path
-        branch = _main_branch(repository)
-        has_base = repository.is_git and repository.find("HEAD")
-        if writer.keeps(config):
-            advice = _add_policy(writer, repository, path)
-        else:
-            folder = posixpath.dirname(path)
-            inside = repository.working_tree().files(["."], folder)
-            names = [posixpath.relpath(name, folder or ".") for name in inside]
-            advice = _write_suite(writer, config, target, Survey(config.parent, names, host.environ))
-    written = read_config(config.read_bytes(), path).value
-    keys = [name for evaluator in written.evaluators for name in evaluator.secret_names()]
-    secrets = list(dict.fromkeys([*written.system.secret_names, *keys]))
-    needs_node = re.search(r"\b(node|npm|npx)\b", f"{written.system.setup} {written.system.results}")
-    writer.create(root / WORKFLOW, files.workflow(template, path, branch, secrets, bool(needs_node)))
-    writer.ignore(root / ".gitignore", files.STORE)
+@dataclass(frozen=True)
+class _Suite:
+    """A suite whose config is on disk, whether we wrote it or the user did."""
 
-    steps = list(advice.steps)
-    if secrets:
-        steps.append(f"Export {', '.join(secrets)} here, and add the same to the repository's secrets.")
+    config: Config
+    toolchain: Toolchain
+    steps: list[str]
+    survey: Survey | None = None  # only of one that we wrote
+
+
+def set_up(options: Options, template: str, host: Host, say: Callable[[str], None]) -> Advice:
+    """Writes what is missing, and says so. `template` is the basic workflow."""
+    if options.system is not None and options.tests:
+        raise ConfigError("give --system or --tests, not both.")
+    action = find_action(options.action) or PLACEHOLDER_ACTION
+    config_file = options.config
+    if config_file.suffix not in (".yaml", ".yml") and not config_file.is_file():
+        config_file /= DEFAULT_CONFIG  # a folder, which need not exist yet
+
+    writer = Writer(say)
+    with open_repository(config_file, host) as (repository, path):
+        project = Project(repository.root, repository.working_tree().files(), host.environ)
+        if writer.keeps(project.root / path):
+            suite = _users_suite(project, path, options)
+        else:
+            suite = _write_suite(writer, project, path, options)
+        decides = _write_policy(writer, repository, path, suite)
+        branch = _main_branch(repository)
+        jobs = _jobs(path, suite, action)
+        placed = add_to_workflow(writer, project.root, template, branch, jobs)
+        writer.ignore(project.root / ".gitignore", _STORE)
+        steps = suite.steps + _steps_here(repository, branch, suite.config, jobs) + _steps_on_github(placed)
+    return Advice(findings(suite.survey) if suite.survey else {}, decides, steps)
+
+
+def _users_suite(project: Project, path: str, options: Options) -> _Suite:
+    config = read_config(read_file(project.root / path, path), path).value
+    steps = []
+    if options.system or options.tests:
+        steps.append(f"To use --system or --tests, delete {path} or choose another --config.")
+    return _Suite(config, toolchain_of(project, File(path).parent, config.system), steps)
+
+
+def _write_suite(writer: Writer, project: Project, path: str, options: Options) -> _Suite:
+    chosen = [_chosen(project, tests) for tests in options.tests]
+    surveyed = survey(project, File(path).parent, options.system, chosen)
+    text = config_text(surveyed)
+    config = read_config(text.encode(), path).value
+    writer.create(project.root / path, text)
+    step = _write_named_files(writer, project.root / path, surveyed)
+    return _Suite(config, surveyed.toolchain, [step], surveyed)
+
+
+def _chosen(project: Project, tests: Path) -> Chosen:
+    task = ""
+    if not tests.exists():
+        name, _, task = tests.name.partition("@")
+        tests = tests.parent / name
+    if not tests.exists() or not tests.resolve().is_relative_to(project.root):
+        raise ConfigError(f"--tests names {tests}, which is no file or folder of this repository.")
+    return Chosen(File(tests.resolve().relative_to(project.root)), task)
+
+
+def _write_named_files(writer: Writer, config_file: Path, surveyed: Survey) -> str:
+    """Writes the files that a new config names. Returns what the user should do about them."""
+    if surveyed.evals:
+        for file, text in surveyed.evals.new_files().items():
+            writer.create(surveyed.project.root / file, text)
+        return (
+            f"Check the command in {config_file.name}. Its suite_paths must have every file that grades. "
+            "Both sides get the head's copy of those, unless own_copy names them."
+        )
+    if surveyed.function:
+        cases = cases_text(labelled=False, input_keys=surveyed.function.input_keys)
+        change = "choose how answers are checked"
+    else:
+        cases = cases_text(labelled=True, input_keys=[])
+        change = "name your own system"
+    writer.create(config_file.with_name(DATASET), cases)
+    return (
+        f"Put your own cases in {DATASET}, and {change} in {config_file.name}. "
+        "Do that before you merge these files: after that, removing a case needs a review."
+    )
+
+
+def _write_policy(writer: Writer, repository: Repository, path: str, suite: _Suite) -> str:
+    """Writes a policy if there is none. Returns what that can decide."""
+    file = (repository.root / path).with_name(POLICY_FILE)
+    if writer.keeps(file):
+        return ""
+    if suite.config.system.results:
+        evals = suite.survey.evals if suite.survey else None
+        count = evals.count() if evals else None
+        writer.create(file, policy_text(OVERALL, count or 0, floor=False))
+        return what_it_decides(count or 0)
+    cases, _ = read_cases(Layout(repository.working_tree(), path, suite.config).datasets)
+    count = len(set(group_labels(cases)))
+    criteria = [evaluator.declared() for evaluator in suite.config.evaluators]
+    criterion = min(criteria, key=lambda criterion: not criterion.pass_fail)
+    writer.create(file, policy_text(criterion.name, count, floor=suite.survey is not None))
+    return what_it_decides(count)
+
+
+def _jobs(path: str, suite: _Suite, action: str) -> Jobs:
+    config = suite.config
+    secrets = list(config.system.secret_names)
+    for evaluator in config.evaluators:
+        secrets += evaluator.secret_names()
+    secrets = list(dict.fromkeys(secrets))
+    variables = sorted(config.system.fingerprinted_variables - set(secrets))
+    required = set(required_in("\n".join(config.system.env.values()))) & set(variables)
+    addresses = [name for provider in PROVIDER_VARIABLES for name in provider.addresses if name in required]
+    return Jobs(path, action, suite.toolchain, secrets, variables, addresses)
+
+
+def _steps_here(repository: Repository, branch: str, config: Config, jobs: Jobs) -> list[str]:
+    steps = []
+    if needed := [*config.system.required_secrets, *jobs.addresses]:
+        steps.append(f"Export {', '.join(needed)} here. From a .env file: set -a; . ./.env; set +a")
     if not repository.is_git:
         steps.append("Run `git init` here, and commit.")
-    elif not has_base:
+    elif not repository.find("HEAD"):
         steps.append("Make a first commit.")
     compare = ["oloproof-action", "compare", "--base", branch]
-    if os.path.relpath(config) != CONFIG:
-        compare += ["--config", os.path.relpath(config)]
-    steps += [
-        f"Try it: {shlex.join(compare)}",
-        f"In {WORKFLOW}, replace OWNER with the account that hosts this action. Commit and merge.",
-        "On GitHub, in Settings > Rules, require the status check `oloproof` for merging.",
+    config_file = os.path.relpath(repository.root / jobs.config)
+    if config_file != DEFAULT_CONFIG:
+        compare += ["--config", config_file]
+    return [*steps, f"Try it: {shlex.join(compare)}"]
+
+
+def _steps_on_github(placed: Placed) -> list[str]:
+    jobs = placed.jobs
+    steps = []
+    if jobs.secrets:
+        steps.append(f"On GitHub, add the secrets that you use to the repository: {', '.join(jobs.secrets)}.")
+    if jobs.variables:
+        steps.append(f"On GitHub, add the variables that you set here: {', '.join(jobs.variables)}.")
+    if not placed.is_known:
+        return [*steps, f"Check that {placed.workflow} runs {jobs.config}: init could not tell."]
+    if jobs.action == PLACEHOLDER_ACTION:
+        steps.append(f"In {placed.workflow}, replace OWNER with the account that hosts this action.")
+    return [
+        *steps,
+        "Commit and merge.",
+        f"On GitHub, in Settings > Rules, require the status check `{jobs.name}` for merging.",
     ]
-    return Advice(advice.decidable, steps)
-
-
-def _write_suite(writer: Writer, config: Path, target: str | None, survey: Survey) -> Advice:
-    existing = None if target else survey.existing()
-    if existing:
-        writer.say(f"Found a suite for {existing.tool}, which will run on both sides.")
-        metric, count = OVERALL, existing.cases
-        check = (
-            f"Check the command in {config.name}. Its suite_paths ({some(existing.suite_paths, 8)}) must "
-            "have every file that grades and none of the system's: both sides get the head's copy of them."
-        )
-        step = f"{check} {existing.note}".strip()
-    else:
-        dataset = config.with_name(files.DATASET)
-        writer.create(dataset, files.cases(not target, survey.input_keys(target) if target else ()))
-        count = _count_groups({os.path.relpath(dataset): dataset.read_bytes()})
-        metric = "answers" if target else "correct"
-        change = "choose how answers are checked" if target else "name your own system"
-        step = (
-            f"Put your own cases in {dataset.name}, and {change} in {config.name}. "
-            "Do that before you merge these files: after that, removing a case needs a review."
-        )
-    writer.create(config, files.config(survey, target, existing))
-    if writer.create(config.with_name(POLICY_FILE), files.policy(metric, count, floor=not existing)):
-        return Advice(files.reach(count), [step])
-    return Advice("", [step])
-
-
-def _add_policy(writer: Writer, repository: Repository, path: str) -> Advice:
-    """Gives a config that was there already a policy, if it has none."""
-    config = repository.root / path
-    policy = config.with_name(POLICY_FILE)
-    if os.path.lexists(policy):
-        return Advice("", [])
-    layout = Layout(repository.working_tree(), path, read_config(config.read_bytes(), path).value)
-    count = _count_groups(layout.datasets)
-    criteria = [evaluator.declared() for evaluator in layout.config.evaluators]
-    criteria.sort(key=lambda criterion: not criterion.pass_fail)
-    metric = criteria[0].name if criteria else OVERALL
-    writer.create(policy, files.policy(metric, count, floor=False))
-    return Advice(files.reach(count), [])
-
-
-def _count_groups(datasets: Mapping[str, bytes]) -> int:
-    """How many independent cases there are, as the intervals will count them."""
-    cases, _ = read_cases(datasets)
-    return len(set(group_labels(cases)))
 
 
 def _main_branch(repository: Repository) -> str:

@@ -1,181 +1,126 @@
-"""What a project's files tell about its dependencies, its keys and the evals that it already has."""
+"""Reads a project, and returns all that a new config needs. It writes nothing."""
 
-import ast
-import csv
-import posixpath
 import re
-import shlex
-import shutil
-import subprocess
-import tomllib
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.graders import with_graders
-from oloproof_action.suite.formats.syntax import parse_yaml
-from oloproof_action.suite.targets import module_files
-from oloproof_action.values import as_text
+from oloproof_action.scaffold import installers, tools
+from oloproof_action.scaffold.function import Function, find_function
+from oloproof_action.scaffold.installers.install import Install
+from oloproof_action.scaffold.paths import Paths, find_paths
+from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, TESTS_FOLDER, File, Project, upwards
+from oloproof_action.scaffold.references import follow, imported_files
+from oloproof_action.scaffold.toolchain import Toolchain, node_version, python_version
+from oloproof_action.scaffold.tools.evals import Evals
+from oloproof_action.scaffold.variables import Variables, find_variables
+from oloproof_action.suite.system import SystemSpec
 
-_READS_A_KEY = re.compile(r"(?:environ|getenv|env\.)[^\n]{0,8}?\b([A-Z][A-Z0-9_]*_API_KEY)\b")
-_PROVIDERS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-_USES_A_PROVIDER = re.compile(
-    r"^\s*(?:import (?:\w+, )*|from )(?:langchain_)?(openai|anthropic)\b"
-    r"|[\s\"'\[](openai|anthropic)[:/][a-z]",  # a model's name, as promptfoo and Inspect write it
-    re.MULTILINE,
-)
-
-
-@dataclass(frozen=True)
-class Existing:
-    """An eval suite in another tool."""
-
-    tool: str
-    command: str
-    suite_paths: list[str]
-    cases: int  # 0 if they cannot be counted
-    note: str = ""
+_RUNS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn|tsx)\b")
+_RUNS_UV = re.compile(r"\buvx?\b")
 
 
 @dataclass(frozen=True)
 class Survey:
-    folder: Path
-    files: Sequence[str]  # within the folder
-    environ: Mapping[str, str]
+    """A project's system is a function or another tool's evals. With neither, it gets a stand-in."""
 
-    def text(self, name: str) -> str:
-        file = self.folder / name
-        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+    project: Project
+    folder: File  # of the config
+    paths: Paths
+    function: Function | None = None
+    evals: Evals | None = None
+    was_chosen: bool = False  # by the user, with --tests
+    other_suites: Sequence[Evals] = ()  # unit tests too
+    installs: Sequence[Install] = ()
+    other_manifests: Sequence[File] = ()  # of installers that we do not know
+    toolchain: Toolchain = field(default_factory=Toolchain)
+    variables: Variables = field(default_factory=Variables)
 
-    @cached_property
-    def code(self) -> dict[str, str]:
-        return {name: self.text(name) for name in self.files if re.search(r"\.py$|^promptfooconfig", name)}
 
-    def setup(self, existing: Existing | None) -> str | None:
-        tool = existing.tool if existing else ""
-        steps = []
-        if "uv.lock" in self.files:
-            steps.append("pip install uv && uv sync --frozen --inexact --no-install-project")
-        elif "requirements.txt" in self.files:
-            steps.append("pip install -r requirements.txt")
-        elif self._has_dependencies():
-            steps.append("pip install uv && uv pip install -r pyproject.toml")
-        if tool == "promptfoo":
-            steps.append("npm install --no-save --ignore-scripts promptfoo")
-        elif tool:
-            steps.append(f"pip install {'inspect-ai' if tool == 'Inspect' else tool}")
-        return " && ".join(steps) or None
+def survey(project: Project, folder: File, target: str | None, chosen: Sequence[tools.Chosen]) -> Survey:
+    suites = tools.find_suites(project, folder, _not_yet_gated(project, folder))
+    if target is not None:
+        return _of_function(project, folder, find_function(project, folder, target), suites)
+    if chosen:
+        evals = tools.the_chosen(project, folder, chosen)
+        return replace(_of_evals(project, folder, evals, suites), was_chosen=True)
+    if plain := tools.the_evals(suites):
+        return _of_evals(project, folder, plain, suites)
+    return Survey(project, folder, find_paths(project, ROOT, []))
 
-    def env(self) -> dict[str, str]:
-        """Another tool would not look in src/ for a package that is not installed."""
-        return {"PYTHONPATH": "src"} if any(name.startswith("src/") for name in self.code) else {}
 
-    def _has_dependencies(self) -> bool:
-        with suppress(tomllib.TOMLDecodeError):
-            return bool(tomllib.loads(self.text("pyproject.toml")).get("project", {}).get("dependencies"))
-        return False
+def toolchain_of(project: Project, folder: File, system: SystemSpec) -> Toolchain:
+    """What a config that the user wrote needs."""
+    commands = str(system.commands)
+    node = node_version(project, folder) if _RUNS_NODE.search(commands) else None
+    return Toolchain(python_version(project, folder), node, uv=bool(_RUNS_UV.search(commands)))
 
-    def secrets(self) -> list[str]:
-        found = {name for text in self.code.values() for name in _READS_A_KEY.findall(text)}
-        used = (match for text in self.code.values() for match in _USES_A_PROVIDER.findall(text))
-        return sorted(found | {_PROVIDERS["".join(match)] for match in used})
 
-    def input_keys(self, target: str) -> list[str]:
-        """The keys that a function reads from its argument; none if it seems to take text."""
-        module, _, name = target.partition(":")
-        places = module_files(module)
-        if not (place := next((place for place in places if (self.folder / place).is_file()), None)):
-            raise ConfigError(
-                f"--system names the module {module}, but there is no {places[0]} here or in src/."
-            )
-        with suppress(SyntaxError, ValueError):
-            for node in ast.parse(self.text(place)).body:
-                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name:
-                    for argument in (node.args.posonlyargs + node.args.args)[:1]:
-                        keys = re.findall(rf"\b{argument.arg}(?:\[|\.get\()'(\w+)'", ast.unparse(node))
-                        takes_dict = "dict" in ast.unparse(argument).lower()
-                        return list(dict.fromkeys(keys)) or ["question"] * takes_dict
-        return []
+def _of_function(project: Project, folder: File, function: Function, suites: Sequence[Evals]) -> Survey:
+    home = folder
+    while TESTS_FOLDER.fullmatch(home.name) or home not in function.file.parents:
+        home = home.parent
+    used = _with_imports(project, [function.file])
+    paths = find_paths(project, home, used)
+    install = installers.for_python(project, folder, [])
+    installs = [install] if install else []
+    return Survey(
+        project,
+        folder,
+        paths,
+        function=function,
+        other_suites=suites,
+        installs=installs,
+        other_manifests=_other_manifests(project, home),
+        toolchain=Toolchain(python_version(project, home), uv=any(each.needs_uv for each in installs)),
+        variables=find_variables(project, home, used, _code(project, paths)),
+    )
 
-    def existing(self) -> Existing | None:
-        found = self._promptfoo() or self._inspect() or self._pytest()
-        return found and replace(found, suite_paths=with_graders(found.suite_paths, self.files, self.text))
 
-    def _promptfoo(self) -> Existing | None:
-        configs = (name for name in self.code if re.fullmatch(r"promptfooconfig\.(ya?ml|json)", name))
-        if not (name := next(configs, None)):
-            return None
-        config, _ = parse_yaml(self.code[name], name)
-        config = config if isinstance(config, dict) else {}
-        grading = as_text([config.get(key) for key in ("tests", "defaultTest", "scenarios")])
-        named = [
-            posixpath.normpath(path) for path in re.findall(r'"(?:file://)?([\w./*-]+\.\w+)[":#]', grading)
-        ]
-        files = [path for path in dict.fromkeys(named) if path in self.files or ("*" in path and "/" in path)]
-        tests = config.get("tests")
-        inline = sum(isinstance(test, dict) for test in tests) if isinstance(tests, list) else 0
-        note = (
-            f"Both sides get the head's {name}, so keep prompts and providers in files of their own. "
-            "The action's image has no Node.js, so the workflow evaluates on the runner itself."
-        )
-        command = f"npx promptfoo eval --config {name} --no-cache --no-write --output {{output}}"
-        return Existing("promptfoo", command, [name, *files], inline + self._rows(files), note)
+def _of_evals(project: Project, folder: File, evals: Evals, suites: Sequence[Evals]) -> Survey:
+    home = evals.home
+    python = node = None
+    maybe_installs = []
+    if (packages := evals.python_packages()) is not None:
+        python = python_version(project, home)
+        maybe_installs.append(installers.for_python(project, home, packages))
+    if (packages := evals.node_packages()) is not None:
+        node = node_version(project, home)
+        maybe_installs.append(installers.for_node(project, home, packages))
+    installs = [install for install in maybe_installs if install]
 
-    def _inspect(self) -> Existing | None:
-        tasks = [name for name, text in self.code.items() if "inspect_ai" in text and "\n@task" in text]
-        if not tasks:
-            return None
-        name, text = tasks[0], self.code[tasks[0]]
-        task = next(iter(re.findall(r"^@task\b.*?^def (\w+)", text, re.MULTILINE | re.DOTALL)), "")
-        named = re.findall(r"[\w./-]+\.(?:jsonl?|csv)\b", text)
-        near = [posixpath.normpath(posixpath.join(posixpath.dirname(name), path)) for path in named]
-        data = [path for path in dict.fromkeys(near) if path in self.files]
-        command = (
-            f"inspect eval {shlex.quote(f'{name}@{task}')} --no-fail-on-error --display none "
-            "--log-dir .inspect-logs; mv .inspect-logs/*.eval {output}"
-        )
-        note = f"It runs the task {task}. Unless the task names its model, add --model to the command."
-        return Existing("Inspect", command, [name, *data], self._rows(data) or text.count("Sample("), note)
+    used = _with_imports(project, [*evals.files, *evals.system_files()])
+    grading = project.within(*evals.suite_paths())
+    paths = find_paths(project, home, [file for file in used if file not in grading], grading)
+    return Survey(
+        project,
+        folder,
+        paths,
+        evals=evals,
+        other_suites=tools.without(suites, evals),
+        installs=installs,
+        other_manifests=_other_manifests(project, home),
+        toolchain=Toolchain(python, node, uv=any(each.needs_uv for each in installs)),
+        variables=find_variables(project, home, used, _code(project, paths)),
+    )
 
-    def _pytest(self) -> Existing | None:
-        every = [name for name in self.code if re.fullmatch(r"test_.*|.*_test\.py", posixpath.basename(name))]
-        tests = [name for name in every if re.search(r"(?<![a-z])eval", name.lower())] or every
-        if not tests:
-            return None
-        # A whole folder where it is plainly the tests' own, so that their data and helpers come along.
-        folders = (re.match(r"(.*?/)?(tests?|evals?|evaluations?)(?=/)", name) for name in tests)
-        paths = [
-            *dict.fromkeys(found[0] if found else name for found, name in zip(folders, tests, strict=True))
-        ]
-        # Name folders where that picks no other tests, so that tests added later run too.
-        inside = [name for name in every if any(name.startswith(f"{path}/") for path in paths)]
-        chosen = paths if set(inside) <= set(tests) else tests
-        settings = [name for name in ("conftest.py", "pytest.ini") if name in self.files]
-        command = f"python -m pytest {shlex.join(chosen)} --junitxml {{output}} --maxfail=0"
-        return Existing("pytest", command, [*paths, *settings], self._collected(chosen))
 
-    def _collected(self, tests: list[str]) -> int:
-        """Only pytest can count parametrised tests."""
-        python = shutil.which("python", path=self.environ.get("PATH")) or "python3"
-        command = [python, "-B", "-m", "pytest", "--collect-only", "-p", "no:cacheprovider", *tests]
-        environ = {**self.environ, **self.env()}
-        with suppress(OSError, subprocess.TimeoutExpired):
-            done = subprocess.run(command, cwd=self.folder, env=environ, capture_output=True, timeout=30)
-            if found := re.search(rb"(\d+)(?:/\d+)? tests? collected", done.stdout):
-                return int(found[1])
-        return 0
+def _not_yet_gated(project: Project, folder: File) -> list[File]:
+    """The files in the config's folder, less those of suites further down and of hidden folders."""
+    files = project.within(folder)
+    gated = {file.parent for file in files if file.name == "oloproof.yaml"} - {folder}
+    hidden = {above for above in project.folders if above.name.startswith(".")} - set(upwards(folder))
+    left_out = gated | hidden
+    return [file for file in files if left_out.isdisjoint(file.parents)]
 
-    def _rows(self, files: list[str]) -> int:
-        """The cases in data files, counted low."""
-        patterns = {".jsonl": r"^\s*\{", ".yaml": "^- ", ".yml": "^- "}
-        return sum(
-            max(0, sum(1 for _ in csv.reader(self.text(name).splitlines())) - 1)
-            if name.endswith(".csv")
-            else len(
-                re.findall(patterns.get(posixpath.splitext(name)[1], "(?!)"), self.text(name), re.MULTILINE)
-            )
-            for name in files
-        )
+
+def _with_imports(project: Project, files: Sequence[File]) -> list[File]:
+    return follow(files, lambda file: imported_files(project, file))
+
+
+def _code(project: Project, paths: Paths) -> list[File]:
+    return [file for file in project.within(*paths.taken) if file.suffix in (".py", *JAVASCRIPT)]
+
+
+def _other_manifests(project: Project, home: File) -> list[File]:
+    manifests = [project.nearest(home, name) for name in installers.OTHER_MANIFESTS]
+    return [manifest for manifest in manifests if manifest]

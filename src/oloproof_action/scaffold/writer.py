@@ -27,15 +27,24 @@ class Writer:
         self.say(f"Wrote  {os.path.relpath(file)}")
         return True
 
-    def ignore(self, gitignore: Path, entry: str) -> None:
-        content = gitignore.read_bytes() if gitignore.is_file() else b""
-        entries = [line.strip().strip(b"/") for line in content.splitlines()]
-        if entry.strip("/").encode() in entries:
-            return
+    def extend(self, file: Path, lines: str, what: str) -> None:
+        """Adds lines at the end of a file."""
+        content = _content(file)
         if content and not content.endswith(b"\n"):
-            _append(gitignore, "\n")
-        _append(gitignore, f"{entry}\n")
-        self.say(f"Added  {entry} to {os.path.relpath(gitignore)}")
+            lines = f"\n{lines}"
+        if b"\r\n" in content:
+            lines = lines.replace("\n", "\r\n")
+        _append(file, lines)
+        self.say(f"Added  {what} to {os.path.relpath(file)}")
+
+    def ignore(self, gitignore: Path, entry: str) -> None:
+        entries = [line.strip().strip(b"/") for line in _content(gitignore).splitlines()]
+        if entry.strip("/").encode() not in entries:
+            self.extend(gitignore, f"{entry}\n", entry)
+
+
+def _content(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
 
 
 def _append(file: Path, text: str) -> None:

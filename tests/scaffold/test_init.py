@@ -9,8 +9,8 @@ from oloproof_action.cli.bundled import example
 from oloproof_action.cli.init import init
 from oloproof_action.errors import ConfigError
 from oloproof_action.infer.minimums import smallest_suite
-from oloproof_action.scaffold.files import margin_for
-from oloproof_action.scaffold.gate import WORKFLOW
+from oloproof_action.scaffold.files.policy import margin_for
+from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.suite import working_suite
 from support.project import rule
 from support.wrapped import bare
@@ -79,7 +79,11 @@ def test_setup_secrets_and_a_config_in_a_folder(started):
         step for job in jobs.values() for step in job["steps"] if "oloproof-action@" in step.get("uses", "")
     ]
     assert [step["with"] for step in ours] == [{"config": "bot/oloproof.yaml"}] * 2
-    assert ours[0]["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in system.secrets}
+    assert ours[0]["env"] == {
+        "OPENAI_API_KEY": "${{ secrets.OPENAI_API_KEY }}",
+        "SEARCH_API_KEY": "${{ secrets.SEARCH_API_KEY }}",
+        "OPENAI_BASE_URL": "${{ vars.OPENAI_BASE_URL }}",
+    }
     assert "env" not in ours[1]
 
 
@@ -100,60 +104,35 @@ def test_nothing_is_overwritten(started):
     assert (project.root / ".gitignore").read_text() == "build\n.oloproof-action/\n"
 
 
-PROMPTFOO = """
-prompts: [file://prompt.txt]
-providers: [openai:gpt-5]
-defaultTest: {assert: [{type: python, value: "file://checks.py:polite"}]}
-tests: file://tests.csv
-"""
-INSPECT = "from inspect_ai import task\n\n@task\ndef support():\n    return json_dataset('data.jsonl')\n"
-PYTEST = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case(n): ...\n"
+def test_pytest_counts_its_own_cases(started):
+    test = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case(n): ...\n"
+    (only,) = written(started({"evals/test_bot.py": test})).policy.rules
+    assert (only.metric, only.margin) == ("pass", 0.05)
 
 
-@pytest.mark.parametrize(
-    ("files", "command", "suite_paths", "margin"),
-    [
-        (
-            {"promptfooconfig.yaml": PROMPTFOO, "prompt.txt": "", "checks.py": "", "tests.csv": "q\n" * 41},
-            "promptfoo eval",
-            ["promptfooconfig.yaml", "tests.csv", "checks.py"],
-            0.10,
-        ),
-        (
-            {"evals/task.py": INSPECT, "evals/data.jsonl": "{}\n" * 5},
-            "inspect eval evals/task.py@support",
-            ["evals/task.py", "evals/data.jsonl"],
-            None,
-        ),
-        (
-            {"evals/test_bot.py": PYTEST, "tests/test_unit.py": "", "conftest.py": ""},
-            "pytest evals --junitxml",
-            ["evals", "conftest.py"],
-            0.05,
-        ),
-        (
-            {
-                "test_bot.py": f"import bot, checkout, grading\nX = 'golden.json', 'prompts.yaml'\n{PYTEST}",
-                **dict.fromkeys(
-                    ("bot.py", "checkout.py", "grading.py", "data/golden.json", "prompts.yaml"), ""
-                ),
-            },
-            "--maxfail=0",
-            ["test_bot.py", "data/golden.json", "grading.py"],
-            0.05,
-        ),
-    ],
-    ids=["promptfoo", "Inspect", "pytest", "data and graders elsewhere"],
-)
-def test_an_existing_suite_is_wrapped(started, files, command, suite_paths, margin):
-    project = started(files)
-    suite = written(project)
-    on_the_runner = (project.root / WORKFLOW).read_text().count("/.github/actions/runner@")
-    assert on_the_runner == ("promptfoo" in command)  # the image has no Node.js
-    assert command in suite.config.system.results.command
-    assert suite.config.suite_paths == suite_paths
-    (only,) = suite.policy.rules
-    assert (only.metric, only.margin, only.max_regressions) == ("pass", margin, None if margin else 0)
+def test_a_question_writes_nothing_and_its_answer_guards_the_right_tests(started, tmp_path):
+    tests = {f"tests/test_{name}.py": "def test_it(): ..." for name in ("evaluators", "quality")}
+    with pytest.raises(ConfigError, match=r"--tests tests/test_quality\.py"):
+        started(tests)
+    assert not (tmp_path / "project/oloproof.yaml").exists()
+    init(tests=[Path("tests/test_quality.py")])
+    assert 'suite_paths: ["tests/test_quality.py"]' in (tmp_path / "project/oloproof.yaml").read_text()
+
+
+def test_editing_a_unit_test_beside_the_evals_costs_nothing(started):
+    project = started({"tests/test_evals.py": "def test_a(): ...", "tests/test_tax.py": "def test_b(): ..."})
+    project.commit()
+    project.write("tests/test_tax.py", "def test_c(): ...")
+    result = project.compare()
+    assert (result.decision, result.evidence.subject.nothing_changed) == ("PASS", True)
+
+
+def test_a_service_is_not_run_for_a_change_to_another(started):
+    apps = {f"services/{name}/app.py": "def answer(text): return text" for name in ("search", "support")}
+    project = started(apps, system="app:answer", config=Path("services/search"))
+    project.commit()
+    project.write("services/support/app.py", "")
+    assert project.compare(config="services/search/oloproof.yaml").evidence.subject.nothing_changed
 
 
 def test_the_margin_is_the_tightest_round_one_that_the_suite_can_pass():

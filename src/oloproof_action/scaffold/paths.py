@@ -1,0 +1,106 @@
+"""Chooses `system.paths`: a service and what it uses of a monorepo, without unit tests and documents."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+
+from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, upwards
+from oloproof_action.scaffold.references import follow, imported_names
+
+_MANIFESTS = ("pyproject.toml", "package.json")
+# What installers and Python read in the folders above a service.
+_SHARED_SETTINGS = re.compile(
+    r"pyproject\.toml|package\.json|.*[.-]lock(\.json|\.yaml)?|pnpm-workspace\.yaml|uv\.toml|poetry\.toml"
+    r"|\.(python|node)-version|\.nvmrc|\.npmrc|.*(requirements|constraints).*|setup\.(py|cfg)|tox\.ini"
+    r"|tsconfig.*\.json|vite(st)?\..*|__init__\.py"
+)
+_READ_FOR_PATHS = (".py", ".toml", ".txt", ".yaml", ".yml", ".json", ".sh", *JAVASCRIPT)
+# "../shared/prompt.txt", ROOT / "prompts" and join("..", "prompts")
+_PATH = re.compile(r"""(?<![\w:/.])[\w.-]+/[\w./-]+|(?:/|\.\.["'],|[A-Z_]{4},) *["'][\w./-]+""")
+_UNIT_TEST_FOLDERS = ("test", "tests", "__tests__")
+_UNIT_TEST_FILES = ("test_*.py", "*_test.py", "*.test.*", "*.spec.*")
+
+
+@dataclass(frozen=True)
+class Paths:
+    taken: list[File]
+    others: list[File]  # the rest of a monorepo
+    unit_tests: list[str]  # patterns, for any folder
+    workspace_manifests: list[str]  # names, since a workspace's installer wants to see every member's
+
+
+def find_paths(project: Project, home: File, used: Sequence[File], grading: Sequence[File] = ()) -> Paths:
+    """`used` is what the system is known to consist of, and `grading` is what `suite_paths` holds."""
+    taken = [ROOT]
+    others: list[File] = []
+    if home != ROOT:
+        parts = _parts_around(project, home)
+        settings = [part for part in parts if _SHARED_SETTINGS.fullmatch(part.name)]
+        needed = [part for part in parts if any(part in upwards(file) for file in used)]
+        names = {part: _names_of(project, part) for part in parts}
+
+        def named_by(part: File) -> list[File]:
+            words = _words_in(project, part)
+            return [other for other in parts if names[other] & words]
+
+        taken = list(dict.fromkeys([*follow([home, *needed], named_by), *settings]))
+        others = [part for part in parts if part not in taken and not part.name.startswith(".")]
+    workspace_manifests = sorted({part.name for part in taken if part.name in _MANIFESTS})
+    rest = sorted(set(project.within(*taken)) - set(grading))
+    return Paths(taken, others, _unit_tests(rest, used, grading), workspace_manifests)
+
+
+def _parts_around(project: Project, home: File) -> list[File]:
+    """Splits the rest of the repository into its packages, and the files and folders beside them."""
+    packages = {file.parent for file in project.files if file.name in _MANIFESTS}
+    containers = {above for package in (home, *packages) for above in package.parents}
+    containers -= packages - set(home.parents)
+    parts = []
+    for file in project.files:
+        outermost = [path for path in upwards(file) if path not in containers and path != ROOT][-1]
+        if outermost != home:
+            parts.append(outermost)
+    return list(dict.fromkeys(parts))
+
+
+def _names_of(project: Project, part: File) -> set[str]:
+    """The words by which other code would refer to a part of the repository."""
+    names = [part.name, part.stem if part.suffix in (".py", *JAVASCRIPT) else None]
+    names.append(project.setting(part / "pyproject.toml", "project.name"))
+    names.append(project.setting(part / "package.json", "name"))
+    return {_normal(name) for name in names if isinstance(name, str)}
+
+
+def _words_in(project: Project, part: File) -> set[str]:
+    """The names of what a part imports, depends on or reaches by a path."""
+    words = set()
+    for file in project.within(part):
+        for module in imported_names(project, file):
+            words.update(module.split("/" if file.suffix in JAVASCRIPT else "."))
+        if file.name in _MANIFESTS or file.match("*requirements*.txt"):
+            words.update(re.findall(r"[\w@][\w/-]*", project.text(file)))
+        if file.suffix in _READ_FOR_PATHS and "lock" not in file.name:
+            for path in _PATH.findall(project.text(file)):
+                words.update(re.findall(r"[\w.-]+", path))
+    return set(map(_normal, words))
+
+
+def _normal(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def _unit_tests(files: Sequence[File], used: Sequence[File], grading: Sequence[File]) -> list[str]:
+    """The patterns that match some of these files, and none that is used."""
+    patterns = []
+    for folder in _UNIT_TEST_FOLDERS:
+        # Beside the evals, it is safer to keep a file that they may read.
+        is_used = any(folder in file.parts for file in (*used, *grading))
+        if not is_used and any(folder in file.parent.parts for file in files):
+            patterns.append(f"{folder}/**")
+            files = [file for file in files if folder not in file.parent.parts]
+    for pattern in _UNIT_TEST_FILES:
+        is_used = any(fnmatch(file.name, pattern) for file in used)
+        if not is_used and any(fnmatch(file.name, pattern) for file in (*files, *grading)):
+            patterns.append(pattern)
+    return patterns

@@ -1,0 +1,54 @@
+import pytest
+
+MONOREPO = {
+    "services/support/app.py": "",
+    "libs/core/pyproject.toml": '[project]\nname = "acme-core"\ndependencies = ["acme-text"]',
+    "libs/text/pyproject.toml": '[project]\nname = "acme-text"',
+    "prompts/search.txt": "",
+    "common.py": "",
+    "requirements.txt": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "shared"),
+    [
+        ({}, []),
+        ({"services/search/app.py": "import common"}, ["common.py"]),
+        ({"services/search/app.py": "open('../../prompts/search.txt')"}, ["prompts"]),
+        ({"services/search/app.py": "ROOT / 'prompts' / name"}, ["prompts"]),
+        ({"services/search/app.py": "from services.support import app"}, ["services/support"]),
+        ({"services/search/app.py": "LABELS = ['support', 'prompts']"}, []),
+        (
+            {"services/search/pyproject.toml": '[project]\ndependencies = ["acme_core>=1"]'},
+            ["libs/core", "libs/text"],
+        ),
+    ],
+)
+def test_a_service_consists_of_its_folder_and_what_it_uses(surveyed, files, shared):
+    files = {**MONOREPO, "services/search/app.py": "", **files}
+    paths = surveyed(files, folder="services/search", system="app:answer").paths
+    assert list(map(str, paths.taken)) == ["services/search", *shared, "requirements.txt"]
+
+
+def test_a_config_in_a_folder_of_evals_covers_the_system_above_it(config_for):
+    config = config_for({"app.py": "", "evals/test_bot.py": "import app\ndef test_it(): ..."}, folder="evals")
+    assert config.system.paths[0] == ":/"
+    assert config.system.results.command.startswith("(cd .. && python -m pytest evals ")
+
+
+@pytest.mark.parametrize(
+    ("files", "left_out"),
+    [
+        ({"tests/test_a.py": "", "web/a.spec.ts": ""}, ["tests/**", "*.spec.*"]),
+        ({"app.py": "import test_writer", "test_writer.py": ""}, []),
+    ],
+)
+def test_unit_tests_are_left_out_unless_the_system_uses_them(surveyed, files, left_out):
+    assert surveyed({"app.py": "", **files}, system="app:answer").paths.unit_tests == left_out
+
+
+@pytest.mark.parametrize(("requirements", "is_left_out"), [("six", True), ("-e .", False)])
+def test_a_package_that_is_built_keeps_its_readme(config_for, requirements, is_left_out):
+    config = config_for({"app.py": "", "requirements.txt": requirements}, system="app:answer")
+    assert any("README" in path for path in config.system.paths) == is_left_out

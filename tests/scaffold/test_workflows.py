@@ -1,0 +1,116 @@
+import json
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from oloproof_action.cli.bundled import example
+from oloproof_action.errors import ConfigError
+from oloproof_action.scaffold.action import find_action, installed_from
+from oloproof_action.scaffold.files.workflow import PLACEHOLDER_ACTION, Jobs, workflow_text
+from oloproof_action.scaffold.toolchain import Toolchain, Version
+from oloproof_action.scaffold.workflows import WORKFLOW, add_to_workflow
+from oloproof_action.scaffold.writer import Writer
+
+TEMPLATE = example("workflows/basic.yml").read_text()
+SEARCH = Jobs("services/search/oloproof.yaml", "acme/gate@v1", Toolchain(), [], [], [])
+SUPPORT = replace(SEARCH, config="services/support/oloproof.yaml", action=PLACEHOLDER_ACTION)
+
+
+def add(root, jobs):
+    return add_to_workflow(Writer(lambda text: None), root, TEMPLATE, "main", jobs)
+
+
+def jobs_of(jobs):
+    return yaml.safe_load(workflow_text(TEMPLATE, "main", jobs))["jobs"]
+
+
+def test_another_python_gets_the_composite_action_and_its_tools():
+    toolchain = Toolchain(Version("3.10"), Version("22"), uv=True)
+    jobs = jobs_of(replace(SEARCH, toolchain=toolchain))
+    assert jobs["evaluate"]["steps"][-5:-1] == [
+        {"uses": "actions/setup-python@v7", "with": {"python-version": "3.10"}},
+        {"uses": "actions/setup-node@v7", "with": {"node-version": "22"}},
+        {"run": "pip install uv"},
+        {"uses": "acme/gate/.github/actions/runner@v1", "with": {"config": SEARCH.config}},
+    ]
+    assert jobs["command"]["steps"][0]["uses"] == "acme/gate@v1"
+
+
+def test_a_gateways_key_goes_nowhere_while_its_address_is_unset():
+    jobs = jobs_of(replace(SEARCH, variables=["OPENAI_BASE_URL"], addresses=["OPENAI_BASE_URL"]))
+    assert jobs["evaluate"]["steps"][-2]["env"]["OPENAI_BASE_URL"].endswith(".invalid' }}")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_second_suite_gets_its_own_jobs_and_the_first_keeps_every_byte(tmp_path, line_end):
+    add(tmp_path, SEARCH)
+    file = tmp_path / WORKFLOW
+    before = (file.read_text() + "# ours").replace("\n", line_end).encode()
+    file.write_bytes(before)
+
+    assert add(tmp_path, SUPPORT).jobs.name == add(tmp_path, SUPPORT).jobs.name == "oloproof-support"
+
+    assert file.read_bytes().startswith(before)
+    jobs = yaml.safe_load(file.read_text())["jobs"]
+    assert list(jobs) == ["evaluate", "command", "evaluate-support", "command-support"]
+    inputs = {"name": "oloproof-support", "config": SUPPORT.config}
+    ours = {"uses": "acme/gate@v1", "with": inputs}
+    assert jobs["evaluate-support"]["steps"][-2] == jobs["command-support"]["steps"][0] == ours
+
+
+def test_two_suites_share_no_cache_and_never_cancel_each_other():
+    first = jobs_of(SEARCH)["evaluate"]
+    second = jobs_of(replace(SUPPORT, name="oloproof-support"))["evaluate-support"]
+    assert first["concurrency"]["group"] != second["concurrency"]["group"]
+    prefixes = [step["with"]["restore-keys"] for step in first["steps"] if "restore-keys" in str(step)]
+    keys = [step["with"]["key"] for step in second["steps"] if "key" in step.get("with", {})]
+    assert prefixes and keys
+    assert not any(key.startswith(tuple(prefixes)) for key in keys)
+
+
+def test_suites_in_folders_of_one_name_get_different_names(tmp_path):
+    names = [add(tmp_path, replace(SEARCH, config=f"{app}/evals/oloproof.yaml")).jobs.name for app in "abc"]
+    assert names == ["oloproof", "oloproof-evals", "oloproof-c-evals"]
+
+
+def test_a_rearranged_workflow_is_left_alone_and_gets_a_neighbour(tmp_path):
+    add(tmp_path, SEARCH)
+    rearranged = (tmp_path / WORKFLOW).read_text() + "env:\n  A: b\n"
+    (tmp_path / WORKFLOW).write_text(rearranged)
+
+    placed = add(tmp_path, SUPPORT)
+
+    assert (tmp_path / WORKFLOW).read_text() == rearranged
+    assert SUPPORT.config in (tmp_path / placed.workflow).read_text()
+
+
+def test_a_workflow_with_a_matrix_is_left_to_its_owner(tmp_path):
+    (tmp_path / WORKFLOW).parent.mkdir(parents=True)
+    (tmp_path / WORKFLOW).write_text(example("workflows/monorepo.yml").read_text())
+    assert not add(tmp_path, SUPPORT).is_known
+
+
+@pytest.mark.parametrize(("given", "action"), [("acme/gate", "acme/gate@v1"), ("a/b.c@v1.2", "a/b.c@v1.2")])
+def test_the_action_can_be_named(given, action):
+    assert find_action(given) == action
+
+
+@pytest.mark.parametrize("given", ["", "acme", "https://github.com/a/b", "a/b.git", "a/b\n", "a/b: c"])
+def test_anything_else_as_the_action_is_refused(given):
+    with pytest.raises(ConfigError, match="OWNER/REPO"):
+        find_action(given)
+
+
+@pytest.mark.parametrize(
+    ("url", "action"),
+    [
+        ("https://github.com/acme/gate", "acme/gate@v1"),
+        ("https://me:token@git.example.com/acme/gate.git", "acme/gate@v1"),
+        ("ssh://git@github.com/acme/gate.git", "acme/gate@v1"),
+        ("file:///clones/gate", None),
+    ],
+)
+def test_the_action_is_where_the_package_came_from(url, action):
+    assert installed_from(json.dumps({"url": url, "vcs_info": {"vcs": "git"}})) == action
+    assert installed_from(json.dumps({"url": url, "archive_info": {}})) is None
