@@ -40,7 +40,8 @@ def evaluate(job: Job, target: Target, earlier: EarlierRuns) -> Result:
     if not settings.publishes_bundles:
         notices += merge_stores(workspace.store, workspace.main_store, earlier.last_fresh)
     result = _run_pipeline(job, target, earlier, workspace)
-    return replace(result, notices=[*result.notices, *notices])
+    # The merge and the run both open the store, and may say the same of it.
+    return replace(result, notices=list(dict.fromkeys([*result.notices, *notices])))
 
 
 def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Workspace) -> Result:
