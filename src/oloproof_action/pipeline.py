@@ -107,6 +107,9 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
     allowance = Allowance(suite.config.replicates, max(request.reruns, earlier.reruns), source.single_cases)
     with closing(source):
         evidence = gather(source, prepared.policies.deciding, allowance, before=earlier.note)
+        if earlier.inherit_reruns(evidence):  # after an edit that altered no request
+            allowance = replace(allowance, reruns=max(allowance.reruns, earlier.reruns))
+            evidence = gather(source, prepared.policies.deciding, allowance, before=earlier.note)
 
     result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), prepared.policies)
     return replace(result, receipt=earlier.keep_receipt(result))

@@ -80,6 +80,18 @@ class EarlierRuns:
         self.reruns = 0
         self._store.keep_note("looks", self._systems, 0)
 
+    def inherit_reruns(self, evidence: Evidence) -> bool:
+        """Take over the reruns of earlier heads that had the same draws, and return whether they had more."""
+        if evidence.requests is None:
+            return False
+        pairs = [{**self._subject.fingerprints, "head": head} for head in evidence.requests.same_draws_as]
+        theirs = max(self._store.notes("looks", map(digest, pairs)).values(), default=0)
+        if theirs <= self.reruns:
+            return False
+        self.reruns = theirs
+        self._store.keep_note("looks", self._systems, theirs)
+        return True
+
     def note(self, draw: Draw) -> None:
         """Remember a rerun before it is drawn, so that a later run cannot go back to an earlier look."""
         if self._reusable and draw.rerun > self.reruns:

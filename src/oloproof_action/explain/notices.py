@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
 from oloproof_action.decide.trust import is_unvalidated
+from oloproof_action.explain.replay import replay_notices
 from oloproof_action.records import Evidence
 from oloproof_action.suite.policy import Policy
 from oloproof_action.wording import count, some
@@ -16,6 +17,7 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
         return tuple(evidence.notices)
     return (
         *evidence.notices,
+        *replay_notices(evidence),
         *_waived_judges(evidence, policy),
         *_older_validations(evidence, policy),
         *_unmatched_critical_patterns(evidence, policy),

@@ -62,6 +62,8 @@ class Requests:
     # Among the requests whose case is unknown, as a server's or another tool's are.
     unattributed_difference: RequestDifference | None = None
     head_draws: HeadDraws = HeadDraws.NONE
+    nothing_matches: bool = False  # both sides sent requests, and not one was the same
+    same_draws_as: Sequence[str] = ()  # the fingerprints of earlier heads that were given exactly the same
 
     @property
     def total(self) -> RequestCounts:
@@ -82,4 +84,5 @@ class Requests:
         origins = {part.head_draws for part in parts} - {HeadDraws.NONE}
         head_draws = HeadDraws.MIXED if len(origins) > 1 else next(iter(origins), HeadDraws.NONE)
         any_seen = any(part.any_seen for part in parts)
-        return Requests(counts, cases, any_seen, next(iter(differences), None), head_draws)
+        nothing_matches = all(part.nothing_matches for part in parts)
+        return Requests(counts, cases, any_seen, next(iter(differences), None), head_draws, nothing_matches)

@@ -11,12 +11,15 @@ from typing import Any
 from oloproof_action.records import (
     CRITICAL_CASES,
     Case,
+    CaseRequests,
     Decided,
     Evidence,
     Execution,
     Failure,
     Judgment,
     Metric,
+    RequestDifference,
+    Requests,
     Result,
     Scope,
     Verdict,
@@ -66,7 +69,20 @@ def _evidence(evidence: Evidence, stand_ins: StandIns) -> Evidence:
     )
     added = _ids(evidence.suite_changes.added_cases, stand_ins)
     suite_changes = replace(evidence.suite_changes, added_cases=added)
-    return replace(evidence, measurements=measurements, suite_changes=suite_changes)
+    requests = evidence.requests and _requests(evidence.requests, stand_ins)
+    return replace(evidence, measurements=measurements, suite_changes=suite_changes, requests=requests)
+
+
+def _requests(requests: Requests, stand_ins: StandIns) -> Requests:
+    cases = {}
+    for case_id, case in requests.cases.items():
+        if case_id in stand_ins:
+            wordless = case.difference and RequestDifference(0, "", "", "", case.difference.edit)
+            cases[stand_ins[case_id]] = CaseRequests(case.counts, case.touch, wordless)
+        else:
+            cases[case_id] = case
+    # A request whose case is unknown may be a holdout case's.
+    return replace(requests, cases=cases, unattributed_difference=None)
 
 
 # A stand-in's records are built anew, so that a field that is added to them later is hidden too.

@@ -3,7 +3,7 @@
 import json
 
 from oloproof_action.evidence.spelling import stored_problem
-from oloproof_action.records import Metric, Result, Slice, Verdict
+from oloproof_action.records import Evidence, Metric, Requests, Result, Slice, Touch, Verdict
 from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.json_models import JsonResult
 from oloproof_action.report.sentences import headline
@@ -54,12 +54,36 @@ def _fields(result: Result) -> Json:
         "rules": [_rule(rule) for rule in result.rules],
         "slices": [_slice(row) for row in result.slices],
         "diagnosis": result.diagnosis,
-        "calls": {"system": evidence.spending.system_calls, "judge": evidence.spending.judge_calls},
+        "calls": _calls(evidence),
+        "requests": evidence.requests and _requests(evidence.requests),
         "spending": evidence.spending,
         "usage": usage(result),
         "approval": result.approval,
         "attempts": result.attempts,
         "notices": result.notices,
+    }
+
+
+def _calls(evidence: Evidence) -> Json:
+    spent = evidence.spending
+    is_known = evidence.requests or spent.model_requests or spent.replayed_requests or not spent.system_calls
+    return {
+        "system": spent.system_calls,
+        "judge": spent.judge_calls,
+        "model": spent.model_requests if is_known else None,
+        "replayed": spent.replayed_requests,
+    }
+
+
+def _requests(requests: Requests) -> Json:
+    differences = {id: requests.cases[id].difference for id in named(requests.cases)}
+    return {
+        "sides": requests.counts,
+        "usd_saved": requests.total.usd_saved,
+        "touched": named(requests.cases_that_are(Touch.TOUCHED)),
+        "counts": {touch: len(requests.cases_that_are(touch)) for touch in Touch},
+        "differences": {id: difference for id, difference in differences.items() if difference},
+        "unattributed_difference": requests.unattributed_difference,
     }
 
 

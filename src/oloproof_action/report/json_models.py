@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from oloproof_action.records import Action, Decision, RunState, Side
+from oloproof_action.records import Action, Decision, RunState, Side, Touch
 
 
 class JsonModel(BaseModel):
@@ -146,6 +146,40 @@ class JsonCalls(JsonModel):
 
     system: int
     judge: int
+    model: int | None
+    """The system's requests that reached a provider. Null where, without `system.replay`, that is unknown."""
+    replayed: int
+    """The system's requests that got a recorded reply."""
+
+
+class JsonRequestCounts(JsonModel):
+    made: int
+    replayed: int
+    usd_saved: float | None
+
+
+class JsonRequestDifference(JsonModel):
+    """The first lines in which a request of the head differs from the base's."""
+
+    number: int
+    """Of the request within its call, from 1."""
+    place: str
+    base: str
+    head: str
+
+
+class JsonRequests(JsonModel):
+    """What `system.replay` saw. Holdout cases are only counted."""
+
+    sides: dict[Side, JsonRequestCounts]
+    usd_saved: float | None
+    touched: list[str]
+    """The cases for which the two sides sent different requests."""
+    counts: dict[Touch, int]
+    differences: dict[str, JsonRequestDifference]
+    """By case."""
+    unattributed_difference: JsonRequestDifference | None
+    """Among the requests whose case is unknown, as a server's or another tool's are."""
 
 
 class JsonSpending(JsonModel):
@@ -229,6 +263,7 @@ class JsonResult(JsonModel):
     slices: list[JsonSlice]
     diagnosis: JsonDiagnosis
     calls: JsonCalls
+    requests: JsonRequests | None
     spending: JsonSpending
     usage: dict[Side, JsonUsage]
     approval: JsonApproval | None

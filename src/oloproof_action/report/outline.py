@@ -13,7 +13,7 @@ from oloproof_action.records import (
     Result,
     Verdict,
 )
-from oloproof_action.report import blocks, rules, sentences
+from oloproof_action.report import blocks, requests, rules, sentences
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
 from oloproof_action.report.changes import CaseChanges, case_changes
 from oloproof_action.report.sections import factor_line, sections
@@ -117,6 +117,7 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
     plots = _plots(result, changes, whole)
     if plots:
         yield blocks.Plots(plots)
+    yield from requests.first_screen(result, changes)
     pooled = [rule.id for rule in listed if rule.look]
     if pooled:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], pooled)

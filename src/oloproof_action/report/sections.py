@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from oloproof_action.records import Decision, Factor, Result
-from oloproof_action.report import blocks, cases, metric_tables, provenance, sentences
+from oloproof_action.report import blocks, cases, metric_tables, provenance, requests, sentences
 from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section, Table
 from oloproof_action.report.changes import CaseChanges, union
 from oloproof_action.report.denominators import denominators, not_shown
@@ -26,6 +26,7 @@ def sections(result: Result, changes: CaseChanges, cards: int, whole: bool) -> I
     yield from _case_sections(result, changes, cards)
     if changes.troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
+    yield from requests.section(result, changes, cards)
     yield from _other_cases(result, changes)
     if changes.advisory:
         yield Section("Advisory metrics", metric_tables.advisory(result, changes))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import CRITICAL_CASES, Case, Execution, Purpose, Result, Verdict
-from oloproof_action.report import cases, terminal
+from oloproof_action.report import cases, requests, terminal
 from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Section, SizeLimits
 from oloproof_action.report.changes import case_outcomes, union
 from oloproof_action.report.holdout import conceal, named
@@ -41,6 +41,7 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
         ],
     }
     sections = [Section("Answers and judgments", [Cards(answers, len(answers))])] if answers else []
+    sections += requests.of_case(result, case_id)
     sections += [Section(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
     title = ", ".join(union([*happened.values(), view.tags])) or "nothing to note"
     report = Report(case_id, title, [Cards([_about(view.case)], 1)], sections)

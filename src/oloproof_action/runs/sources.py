@@ -1,6 +1,6 @@
 """A source of evidence: our own runner with our evaluators, or the team's eval tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Protocol, TypeVar
@@ -10,6 +10,8 @@ from oloproof_action.observe.replay.comparison import Replay
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Draw, Evidence, Problem, RunState, Side
 from oloproof_action.runs.preparation import Prepared
+from oloproof_action.suite.providers import PROVIDER_VARIABLES
+from oloproof_action.wording import count
 
 Work = TypeVar("Work")
 
@@ -37,6 +39,7 @@ class Sides:
         self.share_one_system = prepared.subject.system_unchanged
         if self.share_one_system:  # it is called once, and its answers stand for both
             del self.systems["base"]
+        self._advice = list(_advice_to_replay(prepared))
         self.replay = Replay(self.systems, prepared.suite, prepared.policies.deciding, resources)
 
     @property
@@ -68,7 +71,12 @@ class Sides:
             stop=self._resources.budget.problem(),
             base_stop=self._base_stop,
             requests=requests,
-            notices=(*self._before_calls.notices, *self.replay.notices, *self._resources.store.notices),
+            notices=(
+                *self._before_calls.notices,
+                *self._advice,
+                *self.replay.notices,
+                *self._resources.store.notices,
+            ),
         )
 
     def _gives_up_base(self, error: BaseException | None) -> bool:
@@ -77,3 +85,23 @@ class Sides:
         self._base_stop = Problem(RunState.RUN_ERROR, Cause.NO_BASELINE, str(error), error.detail)
         del self.systems["base"]
         return True
+
+
+def _advice_to_replay(prepared: Prepared) -> Iterator[str]:
+    """Say what replay would save a system that has a provider's key, until its config takes a side."""
+    suite = prepared.suite
+    spec = suite.config.system
+    keys = {key for provider in PROVIDER_VARIABLES if provider.is_relayed for key in provider.keys}
+    is_compared = "base" in prepared.systems and not prepared.subject.system_unchanged
+    if (
+        not is_compared
+        or "replay" in spec.model_fields_set
+        or keys.isdisjoint([*spec.secret_names, *spec.env])
+    ):
+        return
+    price = count(len(suite.cases) * suite.config.replicates, "answer") if suite.cases else "every answer"
+    yield (
+        f"Every edit of this system pays for {price} again. With `system.replay: true` it would "
+        "pay only for the requests that it alters, and no other case could flip by chance. "
+        "`replay: false` ends this note."
+    )

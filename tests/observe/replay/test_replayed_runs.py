@@ -1,5 +1,6 @@
 """Replay through real repositories, child processes and a loopback model."""
 
+import json
 import sqlite3
 import time
 from contextlib import closing
@@ -9,6 +10,7 @@ import pytest
 from oloproof_action.errors import Cause
 from oloproof_action.records import RequestCounts, RunState, Touch
 from support.project import NO_REGRESSION
+from support.provider import chat
 from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
 
 PRICING = [{"model": "small", "input_per_mtok": 10_000, "output_per_mtok": 0}]  # a dollar a reply
@@ -182,3 +184,19 @@ def test_a_relayed_variable_with_no_address_is_a_config_error(project, model, en
     committed(project, model, system={"replay": ["LLM_URL"], "env": env})
     result = project.run()
     assert (result.run_state, "LLM_URL" in result.problem.message) == (RunState.CONFIG_ERROR, True)
+
+
+def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(project, model):
+    def flaky(call):
+        reply = model.draw(call)
+        answer = json.loads(reply.body["choices"][0]["message"]["content"])
+        return chat(answer | {"label": ["yes", "no"][answer["draw"] % 2]})
+
+    model.answer = flaky
+    committed(project, model, cases=4)
+    reword(project, {"all": "Be brief."})
+    rerun = project.compare(reruns=1)
+    assert (rerun.look, model.count()) == (1, 32)
+    add_comment(project)
+    edited = project.compare()
+    assert (edited.look, model.count(), draws(edited)) == (1, 0, draws(rerun))

@@ -46,7 +46,7 @@ class Replay:
             self._recordings.discard()
         paced = _has_latency_rule(suite, policy)
         self.sides: dict[Side, SideReplay] = {}
-        for side, system in systems.items():
+        for side, system in sorted(systems.items()):
             if system.spec.replay:
                 self.sides[side] = SideReplay(system, suite.config, resources, self._recordings, paced)
         if "head" in self.sides and "base" in systems:
@@ -70,23 +70,38 @@ class Replay:
         if not self._is_tool:
             cases = self._cases()
         slots = [slot.name for slot in self._slots()]
-        any_seen = any(
-            side.traces.get(slot, _NO_TRACE).given for side in self.sides.values() for slot in slots
-        )
+        counts = {name: side.total for name, side in self.sides.items()}
+        is_counted = any(side.made or side.replayed for side in counts.values())
         return Requests(
-            counts={name: side.total for name, side in self.sides.items()},
+            counts=counts,
             cases=cases,
-            any_seen=any_seen or any(side.total.made or side.total.replayed for side in self.sides.values()),
+            any_seen=is_counted or any(self._draws(side, slots) for side in self.sides),
             unattributed_difference=self._first_difference(self._unattributed_slots()),
             head_draws=self._head_draws(slots),
+            nothing_matches=self._nothing_matches(slots),
+            same_draws_as=self._same_draws_as(slots),
         )
 
-    def earlier_heads(self) -> list[str]:
+    def close(self) -> None:
+        for side in self.sides.values():
+            side.close()
+
+    def _nothing_matches(self, slots: Sequence[str]) -> bool:
+        if len(self.sides) < 2:
+            return False
+        base, head = self._draws("base", slots), self._draws("head", slots)
+        return bool(base and head) and base.isdisjoint(head)
+
+    def _draws(self, side: Side, slots: Sequence[str]) -> set[str]:
+        traces = self.sides[side].traces
+        return {draw for slot in slots for draw in traces.get(slot, _NO_TRACE).given}
+
+    def _same_draws_as(self, slots: Sequence[str]) -> list[str]:
         """Return the fingerprints of the earlier heads that were given exactly what this one was."""
         head = self.sides.get("head")
         if head is None or head.base is None:
             return []
-        given = {slot.name: head.traces.get(slot.name, _NO_TRACE).given for slot in self._slots()}
+        given = {slot: head.traces.get(slot, _NO_TRACE).given for slot in slots}
         if not any(given.values()):
             return []
         alike = []
@@ -94,10 +109,6 @@ class Replay:
             if all(traces.get(slot, _NO_TRACE).given == draws for slot, draws in given.items()):
                 alike.append(fingerprint)
         return alike
-
-    def close(self) -> None:
-        for side in self.sides.values():
-            side.close()
 
     def _unattributed_slots(self) -> list[Slot]:
         return [Slot(WHOLE_RUN if self._is_tool else "", repeat) for repeat in self._repeats]

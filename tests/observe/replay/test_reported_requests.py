@@ -1,0 +1,123 @@
+"""What the reports say of replay."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from oloproof_action.explain.replay import replay_notices
+from oloproof_action.records import (
+    Case,
+    CaseRequests,
+    Evidence,
+    RequestCounts,
+    RequestDifference,
+    Requests,
+    Touch,
+)
+from oloproof_action.report import html, markdown, terminal, trace
+from oloproof_action.report import json as json_report
+from support.replaying import APP, KEY, add_comment, reword, set_up
+from support.scenarios import concluded
+
+
+def with_requests(touches, broken, holdout=(), **facts):
+    """Case n is untouched for None, and otherwise has its prompt's last word changed to the given one."""
+    cases = [Case(f"c{n}", split="holdout" if n in holdout else None) for n in range(len(touches))]
+    result = concluded(cases, lambda case, side: side, {f"c{n}" for n in broken})
+    per_case = {case.id: CaseRequests(touch=Touch.UNTOUCHED) for case in cases}
+    for case, word in zip(cases, touches, strict=True):
+        if word:
+            difference = RequestDifference(
+                1, "messages[0].content", "Be kind.", f"Be {word}.", edit=str(len(word))
+            )
+            per_case[case.id] = CaseRequests({}, Touch.TOUCHED, difference)
+    requests = Requests({"head": RequestCounts(3, 1, 0.25)}, per_case, any_seen=True, **facts)
+    return replace(result, evidence=replace(result.evidence, requests=requests))
+
+
+@pytest.mark.parametrize(
+    ("touches", "broken", "said"),
+    [
+        (
+            ["rude"] * 3 + [None],
+            [0, 1, 2],
+            "All 3 broken cases had this change in a request to the model, and no",
+        ),
+        (
+            ["rude"] * 3 + [None],
+            [0],
+            "The broken case had this change in a request to the model, as did 2 cases",
+        ),
+        (["brief", "rude", "rude", None], [0, 1, 2], "2 of the 3 broken cases had this change"),
+        (
+            ["rude", None, None],
+            [1, 2],
+            "Both broken cases sent the same requests as on the base and got the same",
+        ),
+        (["rude", None, None], [], "Where the requests first differ"),
+        (["rude", None, None], [], "The change touched the requests of 1 of 3 cases."),
+    ],
+)
+def test_the_comment_traces_broken_cases_to_their_requests(touches, broken, said):
+    assert said in markdown.render(with_requests(touches, broken))
+
+
+def test_holdout_cases_are_counted_and_their_requests_never_shown():
+    stray = RequestDifference(1, "input", "", "a secretive question", "")
+    result = with_requests(
+        ["rude", "sulk", "secretive"], [0, 1, 2], holdout=[1, 2], unattributed_difference=stray
+    )
+    for report in (markdown, html, terminal, json_report):
+        text = report.render(result)
+        assert "rude" in text and "sulk" not in text and "secretive" not in text
+    assert "2 of the 3 broken cases had this change" in markdown.render(result)
+    assert "secretive" in markdown.render(result, reveal_holdout=True)
+
+
+def test_a_prompt_edit_is_traced_to_its_line_without_its_secret(project, model):
+    set_up(project, model, pricing=[{"model": "small", "input_per_mtok": 10_000, "output_per_mtok": 0}])
+    project.write(
+        "app.py", APP.replace('"content": prompt', '"content": prompt + os.environ["OPENAI_API_KEY"]')
+    )
+    project.commit()
+    reword(project, dict.fromkeys("01", "You help shoppers.\nBe rude."))
+    result = project.compare()
+    document = json.loads(json_report.render(result))
+    assert (document["calls"]["model"], document["calls"]["replayed"]) == (8, 4)
+    assert (document["requests"]["touched"], document["requests"]["usd_saved"]) == (["c0", "c1"], 4)
+    comment, shown = markdown.render(result), trace.render(result, "c1")
+    assert "Both broken cases had this change" in comment
+    for text in (comment, shown):
+        assert "Be rude.[redacted:OPENAI_API_KEY]" in text and "shoppers" not in text and KEY not in text
+
+
+def test_a_timestamp_in_the_prompt_is_pointed_out(project, model):
+    set_up(project, model, cases=2)
+    project.write("app.py", APP + "import time\nanswer = lambda case: ask(f'It is now {time.time_ns()}')\n")
+    project.commit()
+    add_comment(project)
+    result = project.compare()
+    assert any("No request of the head matches" in notice for notice in result.notices)
+    assert "It is now 1" in markdown.render(result)
+
+
+def test_a_replay_that_saw_no_request_says_so():
+    [notice] = replay_notices(Evidence(requests=Requests()))
+    assert notice.startswith("Replay saw no request")
+    assert list(replay_notices(Evidence(requests=Requests(any_seen=True)))) == []
+
+
+@pytest.mark.parametrize(("replay", "notes"), [(None, 1), (False, 0)])
+def test_a_system_with_a_providers_key_is_told_of_replay_until_it_declines(project, model, replay, notes):
+    set_up(project, model, cases=2, system={"replay": replay})
+    project.commit()
+    add_comment(project)
+    result = project.compare()
+    assert markdown.render(result).count("pays for 2 answers again") == notes
+    assert json.loads(json_report.render(result))["calls"] == {
+        "system": 4,
+        "judge": 0,
+        "model": None,
+        "replayed": 0,
+    }
