@@ -1,0 +1,227 @@
+"""The relay between a real client and a loopback provider, with no child process."""
+
+import gzip
+import json
+import random
+import socket
+import ssl
+import subprocess
+import threading
+from contextlib import ExitStack, closing, suppress
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from oloproof_action.calls.budget import Budget
+from oloproof_action.calls.redaction import redactor, restorer
+from oloproof_action.evidence.store import Store
+from oloproof_action.host import Host
+from oloproof_action.observe.replay import exchanges, relay
+from oloproof_action.observe.replay.recordings import Recordings
+from oloproof_action.observe.replay.requests import read_request
+from oloproof_action.observe.replay.scopes import Scope
+from oloproof_action.suite.config import BudgetSpec
+from oloproof_action.suite.system import SystemSpec
+from support.provider import Provider, Reply, chat
+
+SECRETS = {"KEY": "sk-a-real-key"}
+QUESTION = {"model": "small", "messages": []}
+STREAM_START = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+FIRST, LAST = b'data: {"choices": [{"delta": {}}]}\n\n', b"data: [DONE]\n\n"
+
+
+class Relayed:
+    """One slot of one side, behind a relay."""
+
+    def __init__(self, stack, folder, url, environ):
+        store = stack.enter_context(closing(Store(folder / "store", 7)))
+        resources = SimpleNamespace(
+            host=Host({}), budget=Budget(BudgetSpec()), redact=redactor(SECRETS), restore=restorer(SECRETS)
+        )
+        system = SimpleNamespace(spec=SystemSpec(callable="a:b"), fingerprint="system")
+        self.recordings = Recordings(store, "config")
+        self.exchanges = exchanges.Exchanges(system, resources, self.recordings, [], paced=False)
+        (folder / "connections").touch()
+        self.relay = relay.Relay(self.exchanges, {"URL": url}, environ, folder / "connections")
+        stack.callback(self.relay.close)
+        self.client = stack.enter_context(httpx.Client(trust_env=False, verify=False))
+        self.url = self.relay.addresses(1)["URL"] + "/chat/completions"
+        self.begin_call()
+
+    def begin_call(self):
+        self.scope = self.exchanges.open_calls[1] = Scope("slot")
+
+    def ask(self, body=QUESTION, **options):
+        return self.client.post(self.url, json=body, **options)
+
+    @property
+    def recorded(self):
+        return [each for draw in self.scope.exchanges for each in self.recordings.replies(draw).values()]
+
+
+@pytest.fixture
+def behind(tmp_path):
+    with ExitStack() as stack:
+        yield lambda url, **environ: Relayed(stack, tmp_path, url, environ)
+
+
+@pytest.fixture
+def scripted():
+    """A provider that hands one connection, with its request read, to a script."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def serve(script):
+            with listener.accept()[0] as connection:
+                received = b""
+                while not received.endswith(b"}"):
+                    received += connection.recv(1 << 16)
+                script(connection)
+
+        def start(script):
+            threading.Thread(target=serve, args=(script,), daemon=True).start()
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+
+        yield start
+
+
+def chunk(content):
+    return b"%x\r\n%s\r\n" % (len(content), content)
+
+
+def test_each_sending_of_a_request_is_a_draw_and_a_later_call_gets_them_in_order(behind, model):
+    side = behind(model.url)
+    first = [side.ask().text, side.ask().text]
+    side.begin_call()
+    assert [side.ask().text, side.ask().text] == first
+    assert (first[0] != first[1], model.count()) == (True, 2)
+
+
+@pytest.mark.parametrize("failure", [Reply({}, 429, {"retry-after": "3"}), Reply({"error": "busy"})])
+def test_a_failure_reaches_the_system_as_it_is_and_its_retry_takes_its_draw(behind, failure):
+    replies = iter([failure, chat("Hello")])
+    with Provider(lambda call: next(replies)) as provider:
+        side = behind(provider.url)
+        failed = side.ask()
+        assert (failed.status_code, failed.json(), side.recorded) == (failure.status, failure.body, [])
+        assert failed.headers.get("retry-after") == failure.headers.get("retry-after")
+        answered = side.ask()
+        side.begin_call()
+        assert (side.ask().text, len(provider.calls)) == (answered.text, 2)
+
+
+def test_a_stream_passes_as_it_comes_and_is_kept_before_its_client_hangs_up(behind, scripted):
+    seen_first = threading.Event()
+
+    def script(connection):
+        connection.sendall(STREAM_START + chunk(FIRST))
+        if seen_first.wait(5):
+            connection.sendall(chunk(LAST[:9]) + chunk(LAST[9:]))
+            connection.recv(1)
+
+    side = behind(scripted(script))
+    with side.client.stream("POST", side.url, json=QUESTION) as reply:
+        for line in reply.iter_lines():
+            seen_first.set()
+            if "[DONE]" in line:
+                break
+    side.begin_call()
+    replayed = side.ask()
+    assert (replayed.content, replayed.headers["content-type"]) == (FIRST + LAST, "text/event-stream")
+
+
+@pytest.mark.parametrize("sent", [b"", STREAM_START + chunk(FIRST)])
+def test_a_connection_that_the_provider_cuts_is_cut_for_the_system(behind, scripted, sent):
+    side = behind(scripted(lambda connection: connection.sendall(sent)))
+    with pytest.raises(httpx.RemoteProtocolError):
+        side.ask()
+    assert side.recorded == []
+
+
+def test_a_provider_that_hangs_is_left_when_the_system_gives_up(behind, scripted):
+    left = threading.Event()
+    side = behind(scripted(lambda connection: connection.recv(1) or left.set()))
+    with pytest.raises(httpx.ReadTimeout):
+        side.ask(timeout=0.3)
+    assert left.wait(5) and side.recorded == []
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"), [("x" * 300_000, "Hi"), ("Hi", "x" * 300_000)], ids=["in", "out"]
+)
+def test_what_is_over_the_limit_passes_whole_and_unrecorded(behind, monkeypatch, question, answer):
+    for module in (relay, exchanges):
+        monkeypatch.setattr(module, "MAX_RECORDED_BYTES", 1000)
+    with Provider(lambda call: chat(answer)) as provider:
+        side = behind(provider.url)
+        assert side.ask({"input": question}).json() == chat(answer).body
+    assert (provider.calls[0].body, side.recorded) == ({"input": question}, [])
+    assert "passed through unrecorded" in side.exchanges.notices[0]
+
+
+def test_a_secret_in_a_compressed_reply_is_not_stored_and_still_replayed(behind):
+    body = chat(f"Your key is {SECRETS['KEY']}").body
+    packed = Reply(gzip.compress(json.dumps(body).encode()), headers={"content-encoding": "gzip"})
+    with Provider(lambda call: packed) as provider:
+        side = behind(provider.url)
+        assert side.ask().json() == body
+    side.begin_call()
+    assert side.ask().json() == body
+    assert SECRETS["KEY"].encode() not in side.recorded[0].content
+
+
+def test_a_path_without_the_runs_token_is_not_served(behind, model):
+    side = behind(model.url)
+    url = httpx.URL(side.url)
+    for path in ("/v1/chat/completions", "/0" + url.path[1:], url.path.replace("_0_", "_1_")):
+        assert side.client.post(url.copy_with(path=path), json=QUESTION).status_code == 404
+    assert model.calls == []
+
+
+def test_the_systems_proxy_is_used_for_the_provider_and_not_for_the_relay(behind, model):
+    side = behind("http://llm.test/v1", HTTP_PROXY=model.url.removesuffix("/v1"))
+    side.ask(headers={"Authorization": "Bearer key"})
+    [call] = model.calls
+    assert (call.path, call.headers["authorization"]) == ("http://llm.test/v1/chat/completions", "Bearer key")
+    assert side.relay.settings({"NO_PROXY": "db.test"})["no_proxy"] == "db.test,127.0.0.1"
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_a_private_authority_is_trusted_only_if_the_system_was_told_of_it(behind, tmp_path, is_trusted):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    made = [
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    ]
+    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(["openssl", "req", "-x509", *made, *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    provider = Provider(lambda call: chat("Hello"))
+    provider.socket = context.wrap_socket(provider.socket, server_side=True)
+    with provider:
+        environ = {"NODE_EXTRA_CA_CERTS": str(certificate)} if is_trusted else {}
+        side = behind(provider.url.replace("http", "https"), **environ)
+        with suppress(httpx.RemoteProtocolError):
+            side.ask()
+    assert len(side.recorded) == is_trusted
+    assert any("CERTIFICATE_VERIFY_FAILED" in notice for notice in side.exchanges.notices) is not is_trusted
+
+
+def test_prompts_that_share_their_text_take_little_room_and_read_back_whole(tmp_path):
+    shared = random.Random(1).randbytes(4000).hex(" ", 3)
+    bodies = [json.dumps({"input": f"{shared[:5000]} {n} {shared[5000:]}"}).encode() for n in range(200)]
+    requests = [read_request("http://llm.test/responses", [], body, None, redactor({})) for body in bodies]
+    with closing(Store(tmp_path, 7)) as store:
+        recordings = Recordings(store, "config")
+        for request in requests:
+            recordings.keep_request(request, 0)
+        assert Recordings(store, "config").request(requests[-1].key) == json.loads(requests[-1].shown)
+    assert (tmp_path / "store.sqlite").stat().st_size < sum(map(len, bodies)) / 15
