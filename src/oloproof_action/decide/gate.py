@@ -16,6 +16,7 @@ from oloproof_action.records import (
     Action,
     Decision,
     Evidence,
+    HeadDraws,
     Look,
     Measure,
     Reason,
@@ -79,9 +80,16 @@ def _if_relaxed(finding: RuleFinding, policies: Policies) -> RuleFinding:
 
 
 def _evidence_replaced(others: Sequence[Finding], evidence: Evidence, policy: Policy) -> Finding | None:
-    """Ask for a review if new answers would let through what lost ones had blocked."""
-    if not evidence.replaced:
+    """Ask for a review if new answers would let through what lost ones had blocked.
+
+    So it does if shards redrew only some of an earlier head's replies: no shard can see the others' requests.
+    """
+    if evidence.replaced:
+        reason = Reason.EVIDENCE_REPLACED
+    elif evidence.requests and evidence.requests.head_draws is HeadDraws.MIXED:
+        reason = Reason.EARLIER_DRAWS_KEPT
+    else:
         return None
     if any(release(finding, policy, evidence) is Action.BLOCK for finding in others):
         return None
-    return Finding(EVIDENCE_REPLACED, Decision.MANUAL_REVIEW, Reason.EVIDENCE_REPLACED)
+    return Finding(EVIDENCE_REPLACED, Decision.MANUAL_REVIEW, reason)

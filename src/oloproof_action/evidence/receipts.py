@@ -16,6 +16,7 @@ from oloproof_action.records import (
     Draw,
     Evidence,
     Measurements,
+    Reason,
     Result,
     RunState,
     Subject,
@@ -141,7 +142,9 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     if result.run_state is not RunState.COMPLETE:
         return ""
     subject, measured = result.evidence.subject, result.evidence.measurements
-    blocked = any(rule.id != SUITE_CHANGES for rule in result.blocking)
+    # Neither a changed suite nor a mixture of draws says anything against the answers.
+    against = [rule for rule in result.blocking if rule.reason != Reason.EARLIER_DRAWS_KEPT]
+    blocked = any(rule.id != SUITE_CHANGES for rule in against)
     under_review = any(rule.id == EVIDENCE_REPLACED for rule in result.rules)
     if earlier and result.evidence.replaced and (blocked or under_review):
         # The loss is not forgotten, but its looks are not drawn again unasked.

@@ -25,6 +25,11 @@ _EVIDENCE_REPLACED = Advice(
     "and drawing new ones until they pass would let any change through.",
     "Check that the earlier answers really were garbage.",
 )
+_EARLIER_DRAWS_KEPT = Advice(
+    "Some shards replayed an earlier commit's replies from the model while others drew new ones, "
+    "which keeps the lucky ones.",
+    "Draw them all again with `--fresh`, or `/oloproof rerun --fresh` on a pull request.",
+)
 
 
 def explain(findings: Findings, samples: Samples, policy: Policy) -> tuple[Verdict, ...]:
@@ -72,6 +77,8 @@ def _of_built_in(finding: Finding, context: Context) -> Verdict:
             advice = about_critical_cases(finding, context)
         case SuiteChangesFinding():
             advice = about_suite_changes(finding)
+        case Finding(reason=Reason.EARLIER_DRAWS_KEPT):
+            advice = _EARLIER_DRAWS_KEPT
         case _:
             advice = _EVIDENCE_REPLACED
     return Verdict(

@@ -70,6 +70,7 @@ class Reason(StrEnum):
     RULE_RELAXED = auto()
     SUITE_CHANGED = auto()
     EVIDENCE_REPLACED = auto()
+    EARLIER_DRAWS_KEPT = auto()
 
     # Critical cases
     CRITICAL_CASES_HOLD = auto()

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from oloproof_action import bundles, outputs
 from oloproof_action.errors import Cause
-from oloproof_action.records import RequestCounts, RunState, Touch
+from oloproof_action.records import Decision, RequestCounts, RunState, Touch
 from support.project import NO_REGRESSION
 from support.provider import chat
 from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
@@ -200,3 +201,20 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
     add_comment(project)
     edited = project.compare()
     assert (edited.look, model.count(), draws(edited)) == (1, 0, draws(rerun))
+
+
+def test_shards_that_redrew_only_some_of_an_earlier_heads_replies_cannot_pass(project, model, tmp_path):
+    set_up(project, model)
+    project.policy(NO_REGRESSION | {"margin": 0.9})
+    project.commit()
+
+    def merged():
+        for n in (1, 2):
+            outputs.write(project.compare(shard=(n, 2)), evidence=tmp_path / str(n))
+        return bundles.merge([tmp_path / "1", tmp_path / "2"])
+
+    reword(project, {"all": "Be brief."})
+    first = merged()
+    assert (first.decision, first.evidence.requests.total.made) == (Decision.PASS, 12)
+    reword(project, {"all": "Be brief.", "0": "Be briefer."})
+    assert [rule.reason for rule in merged().blocking] == ["earlier_draws_kept"]

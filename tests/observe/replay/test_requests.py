@@ -113,7 +113,7 @@ def prompt(*texts, **more):
     [
         (prompt("a\nb\nc\nd"), prompt("a\nB\nc\nD"), ("messages[0].content", "b", "B")),
         (prompt("a\nc"), prompt("a\nb\nc"), ("messages[0].content", "", "b")),
-        (prompt("a"), prompt("b", model="large"), ("model", "small", "large\nmessages[0].content: b")),
+        (prompt("a"), prompt("b", model="large"), ("model", "small", "large")),
         (prompt("a", tools=[{"name": "find"}]), prompt("a"), ("tools[0].name", "find", "")),
         (
             prompt("a"),
@@ -124,7 +124,7 @@ def prompt(*texts, **more):
 )
 def test_the_first_difference_is_a_few_lines_and_their_place(base, head, difference):
     found = first_difference([prompt("unlike", "the", "head's", model="other"), base], head, 1)
-    assert (found.place, found.base.split("\n")[0], found.head) == difference
+    assert (found.place, found.base, found.head) == difference
 
 
 def test_a_change_deep_in_a_long_line_is_in_view_and_known_apart_from_the_cases_words():

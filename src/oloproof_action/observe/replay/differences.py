@@ -30,9 +30,9 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
     """Compare a head's request with the most similar of the base's. Either side may have none."""
     head = _lines(head_request)
     contents = {line.content for line in head}
-    base = max(
+    base = min(
         map(_lines, base_requests),
-        key=lambda lines: sum(line.content in contents for line in lines),
+        key=lambda lines: len(contents.symmetric_difference(line.content for line in lines)),
         default=[],
     )
     removed, added = _first_hunk(base, head)
@@ -70,6 +70,8 @@ def _flatten(value: Json, place: str) -> Iterator[_Line]:
 
 def _first_hunk(base: list[_Line], head: list[_Line]) -> tuple[list[_Line], list[_Line]]:
     start = _shared_length([line.content for line in base], [line.content for line in head])
+    if start == 0 and base and head and base[0].place == head[0].place == "model":
+        return base[:1], head[:1]
     base, head = base[start : start + _LINES_COMPARED], head[start : start + _LINES_COMPARED]
     matcher = SequenceMatcher(None, [line.content for line in base], [line.content for line in head], False)
     for kind, base_start, base_end, head_start, head_end in matcher.get_opcodes():
