@@ -74,7 +74,7 @@ def _evidence(evidence: Evidence, stand_ins: StandIns) -> Evidence:
 
 
 def _requests(requests: Requests, stand_ins: StandIns) -> Requests:
-    cases = {}
+    cases: dict[str, CaseRequests] = {}
     for case_id, case in requests.cases.items():
         if case_id in stand_ins:
             wordless = case.difference and RequestDifference(0, "", "", "", case.difference.edit)
