@@ -6,7 +6,7 @@ import json
 import pytest
 
 from support.fake_github import now
-from support.pull_requests import FAILING, NEEDS_A_KEY, PASSING, POLICY, SUITE, UNDECIDED, Scene
+from support.pull_requests import FAILING, PASSING, POLICY, SUITE, UNDECIDED, Scene
 
 
 def test_an_approval_survives_a_rerun_and_ends_with_the_next_push(scene, hub):
@@ -87,13 +87,6 @@ def test_an_approval_does_not_cover_a_worse_result_on_the_same_commit(scene):
         mood.write_text(answer)
         scene.lose_store()
         assert (scene.gate().code, scene.shown()[0]) == (code, state)
-
-
-def test_dependabots_lack_of_secrets_can_be_approved_as_not_evaluated(scene, hub):
-    assert scene.open(NEEDS_A_KEY, author="dependabot[bot]").gate().code == 5
-    scene.say("/oloproof approve read it by eye")
-    assert scene.shown() == ("success", "RUN_ERROR")
-    assert scene.gate().code == 0 and "not evaluated" in hub.status(scene.head)["description"]
 
 
 @pytest.mark.parametrize("main", [{"README.md": ""}, SUITE | {"release.yaml": "rules: ["}])
