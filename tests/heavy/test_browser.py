@@ -1,89 +1,258 @@
-"""The HTML report in a real Chromium, with 10,000 cases."""
+"""The HTML report in a real Chromium."""
 
-from dataclasses import replace
-from importlib import import_module
+import random
+from functools import cache
 from importlib.util import find_spec
 
 import pytest
 
-from oloproof_action.records import Case
-from oloproof_action.report import html
+from oloproof_action.records import Case, Criterion
+from support.browser import chromium
 from support.comments import TRAPS
-from support.scenarios import concluded, result_of, with_ending
+from support.results import CORRECT, NO_BREAKS, POLITE, decided, numbered, said
+from support.scenarios import concluded, result_of
 from support.tools import need, require
 
 pytestmark = pytest.mark.heavy
+
+TAB, ENTER = "\ue004", "\ue007"
 
 
 @pytest.fixture
 def browser(offline, tmp_path):
     require(find_spec("selenium"), "selenium")
-    webdriver = import_module("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = need("chromium")
-    for flag in ("headless", "no-sandbox", "disable-gpu", f"user-data-dir={tmp_path / 'profile'}"):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    with webdriver.Chrome(options, webdriver.ChromeService(need("chromedriver"))) as driver:
-        yield Browser(driver, tmp_path / "report.html")
-        assert driver.get_log("browser") == []  # no script error, and nothing that the page's policy refused
+    with chromium(need("chromium"), need("chromedriver"), tmp_path) as browser:
+        browser.emulate()
+        yield browser
+        assert browser.driver.get_log("browser") == []  # no script error, and nothing that the policy refused
 
 
-class Browser:
-    def __init__(self, driver, file):
-        self.driver, self.file = driver, file
-
-    def open(self, result):
-        self.file.write_text(html.render(result), encoding="utf-8")
-        self.driver.get(self.file.as_uri())
-
-    def find(self, selector):
-        return self.driver.find_element("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
-        return self.driver.execute_script(script, selector)
-
-    def choose(self, name, value):
-        self.find(f'#{name} option[value="{value}"]').click()
+@cache
+def large():
+    """3,000 cases in four slices, of which the last 1,592 broke."""
+    kinds = ["auth", "refunds", "shipping", "sizes"]
+    cases = [
+        Case(f"{kinds[n % 4]}-{n:02}", f"Question {n} about my parcel", metadata={"category": kinds[n % 4]})
+        for n in range(3_000)
+    ]
+    broke = said("Within 14 days."), said("Within 40 days.", correct=0)
+    return decided(cases, {case.id: broke for case in cases[-1_592:]})
 
 
-def test_a_reader_narrows_ten_thousand_cases_to_one(browser):
-    cases = [Case(f"c{n}", f"question {n}", metadata={"category": f"k{n % 4}"}) for n in range(10_000)]
-    broken = {f"c{n}" for n in range(9_000, 10_000, 5)}
+def changed(base, head, criterion=CORRECT):
+    return decided(numbered(1), {"c0": (said(base), said(head, correct=0))}, [criterion])
 
-    def answer(case, side):
-        return f"Return it within {40 if side == 'head' and case.id in broken else 14} days, please."
 
-    browser.open(concluded(cases, answer, broken))
-    assert browser.texts("#count") == ["10,000 of 10,000 cases."]
-    assert browser.texts(".id")[:2] == ["c9000", "c9005"]
-    browser.find("#more").click()
-    assert len(browser.texts(".id")) == 100
+def controls(browser):
+    return [browser.find(f"#{name}").get_attribute("value") for name in ("search", "outcome", "slice")]
+
+
+def test_filters_survive_a_reload_and_can_be_sent(browser):
+    browser.open(large())
     browser.choose("outcome", "broke")
-    assert browser.texts("#count") == ["200 of 10,000 cases."]
-    browser.choose("slice", "category=k1")
-    assert browser.texts("#count") == ["50 of 10,000 cases."]
-    browser.find("#search").send_keys("QUESTION 9985")
-    assert (browser.texts(".id"), browser.texts("del"), browser.texts("ins")) == (["c9985"], ["14"], ["40"])
-    assert not browser.find("#more").is_displayed()
+    browser.choose("slice", "category=refunds")
+    browser.find("#search").send_keys("question 298")
+    expected = ["question 298", "broke", "category=refunds"], ["refunds-2981", "refunds-2985", "refunds-2989"]
+    assert (controls(browser), browser.texts(".id")) == expected
+    browser.driver.refresh()
+    assert (controls(browser), browser.texts(".id")) == expected
+    browser.visit(browser.driver.current_url)
+    assert (controls(browser), browser.texts(".id")) == expected
+
+
+def test_back_undoes_one_filter_at_a_time_in_the_controls_and_in_the_list(browser):
+    browser.open(large())
+    browser.choose("outcome", "broke")
+    browser.find("#search").send_keys("auth")
+    assert browser.texts("#count") == ["398 of 3,000 cases."]
+    browser.back()
+    assert (controls(browser), browser.texts("#count")) == (["", "broke", ""], ["1,592 of 3,000 cases."])
+    browser.back()
+    assert (controls(browser), browser.texts("#count")) == (["", "", ""], ["3,000 of 3,000 cases."])
+
+
+def test_an_opened_case_has_an_address_on_any_page(browser):
+    browser.open(large())
+    browser.choose("page", 21)
+    browser.click(".case:nth-child(60) > summary")
+    opened = browser.texts(".case[open] .id")
+    browser.visit(browser.driver.current_url)
+    assert browser.texts(".case[open] .id") == opened == ["sizes-467"]
+    assert browser.in_view(".case[open] > summary")
+
+
+def test_the_address_of_an_unknown_case_says_so(browser):
+    browser.open(changed("a", "b"), "#case=gone")
+    assert browser.texts("#unknown") == ["This list has no case “gone”."]
+
+
+def test_the_last_of_1592_broken_cases_is_one_choice_away(browser):
+    browser.open(large(), "#outcome=broke")
+    browser.click("#page option:last-child")
+    assert browser.texts(".id")[-1] == "sizes-2999"
+    assert not browser.find("#next").is_enabled()
+
+
+def test_every_id_of_the_summary_leads_to_its_case_whatever_the_filters(browser):
+    browser.open(result_of("critical_fail"), "#outcome=added")
+    browser.run("document.querySelectorAll('.sections details').forEach((node) => (node.open = true))")
+    assert not [id for id in browser.texts("main :not(a) > code") if id[0] == "c" and id[1:].isdigit()]
+    for id in ("c2", "c17", "c107"):
+        browser.click(f'a[href="#case={id}"]')
+        assert browser.texts(".case[open] .id") == [id] and browser.in_view(".case[open] > summary")
+    browser.click('a[href="#slice=category%3Dsizes"]')
+    assert browser.texts("#count") == ["50 of 200 cases."]
+
+
+@pytest.mark.parametrize(
+    ("search", "first", "marks"),
+    [
+        ("auth-04 ", "auth-04", ["auth-04"]),
+        ("PARCEL 2999", "sizes-2999", ["2999", "2999", "parcel"]),
+        ("category=shipping", "shipping-1410", ["category=shipping"]),
+        ('"40 days"', "auth-1408", ["40 days"]),
+    ],
+)
+def test_a_search_finds_and_highlights_ids_words_slices_and_phrases(browser, search, first, marks):
+    browser.open(large())
+    browser.find("#search").send_keys(search)
+    assert (browser.texts(".id")[0], browser.texts(".case:first-child mark")) == (first, marks)
+
+
+def test_cards_are_compact_until_opened(browser):
+    browser.open(changed("word " * 500, "other " * 500))
+    assert browser.find(".case").size["height"] < 70
+    browser.click(".case > summary")
+    assert browser.find(".case").size["height"] > 300
+
+
+def test_each_repeat_opens_with_its_own_verdict_and_reason_at_its_own_address(browser):
+    head = [said("wrong", correct=0), said("right", correct=1), said("worse", correct=0)]
+    browser.open(decided(numbered(1), {"c0": (said("right"), head)}, repeats=3), "#case=c0")
+    assert browser.texts(".sides .quiet") == ["Base, repeat 1", "Head, repeat 1"]
+    browser.click('[data-repeat="Head, repeat 3"] > summary')
+    browser.visit(browser.driver.current_url)
+    assert browser.texts(".repeat[open] pre") == ["worse"]
+    assert browser.texts(".repeat[open] .verdict") == ["correct fail · correct saw head 3"]
+
+
+def test_json_is_laid_out_under_a_diff_of_its_graded_field(browser):
+    base, head = {"id": 1, "answer": "Yes.\nIn 14 days."}, {"id": 2, "answer": "Yes.\nIn 40 days."}
+    browser.open(changed(base, head, Criterion("correct", field="answer")), "#case=c0")
+    assert browser.texts(".sides pre")[1::2] == [
+        "Yes.\nIn 40 days.",
+        '{\n  "id": 2,\n  "answer": "Yes.\\nIn 40 days."\n}',
+    ]
+
+
+def test_a_conversation_is_shown_as_turns(browser):
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    browser.open(decided([Case("c0", turns)], {}), "#case=c0")
+    assert browser.texts(".turns li > *") == ["user", "Hi", "assistant", "Hello"]
+
+
+def words(size, changed_at=()):
+    drawn = random.Random(0).choices(["we", "can", "refund", "your", "order", "today"], k=size)
+    return " ".join("never" if place in changed_at else word for place, word in enumerate(drawn))
+
+
+def lines(sixty_first):
+    return "\n".join(sixty_first if n == 61 else f"line {n}" for n in range(1, 121))
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "added"),
+    [
+        (words(700), words(700, {5, 350, 690}), ["never"] * 3),
+        (words(100_000), words(100_000, {60_000}), ["never"]),
+        (
+            "商品は到着後に返品できます。" * 3,
+            "商品は到着後に返品できます。" * 2 + "商品は到着後に交換できます。",
+            ["交換"],
+        ),
+        (lines("line 61"), lines("line sixty"), ["sixty"]),
+    ],
+    ids=["700 words", "100,000 words", "Japanese", "line 61"],
+)
+def test_only_the_change_is_marked_and_it_is_in_view(browser, base, head, added):
+    browser.open(changed(base, head), "#case=c0")
+    assert browser.texts("ins") == added
+    assert browser.in_view("ins:last-of-type")
+
+
+def test_a_folded_stretch_unfolds_to_the_whole_answer(browser):
+    browser.open(changed(lines("line 61"), lines("line sixty")), "#case=c0")
+    while browser.texts(".unfold"):
+        browser.click(".unfold")
+    assert browser.texts(".sides pre") == [lines("line 61"), lines("line sixty")]
+
+
+def test_changes_stay_marked_under_forced_colours(browser):
+    browser.emulate(forced_colors="active")
+    browser.open(changed("in 14 days", "in 40 days"), "#case=c0")
+    marks = [browser.find(tag).value_of_css_property("text-decoration-line") for tag in ("del", "ins")]
+    assert marks == ["line-through", "underline"]
+
+
+def test_broke_means_what_the_headline_counts_and_the_legend_says_so(browser):
+    answers = {"c0": (said(), said(correct=0)), "c1": (said(), said(polite=0))}
+    browser.open(decided(numbered(3), answers, [CORRECT, POLITE]))
+    assert "1 case broke." in browser.texts("strong")
+    assert dict(zip(browser.texts("#legend dt"), browser.texts("#legend dd"), strict=True))["broke"].endswith(
+        "The headline counts these."
+    )
+    browser.choose("outcome", "broke")
+    assert browser.texts(".id") == ["c0"]
+    browser.choose("outcome", "advisory: worse")
+    assert browser.texts(".id") == ["c1"]
 
 
 def test_the_outcome_filter_follows_the_criterion(browser):
-    result = result_of("several_rules")
-    metrics = {**result.metrics, "polite": replace(result.metrics["polite"], regressed=["c9"])}
-    browser.open(with_ending(result, overview=replace(result.overview, metrics=metrics)))
-    browser.choose("outcome", "broke")
-    assert browser.texts(".id") == ["c6", "c9"]
+    answers = {"c0": (said(), said(correct=0)), "c1": (said(), said(polite=0))}
+    rules = [NO_BREAKS, NO_BREAKS | {"id": "manners", "metric": "polite"}]
+    browser.open(decided(numbered(3), answers, [CORRECT, POLITE], rules), "#outcome=broke")
+    assert browser.texts(".id") == ["c0", "c1"]
     browser.choose("criterion", "polite")
-    assert browser.texts(".id") == ["c9"]
+    assert browser.texts(".id") == ["c1"]
 
 
-def test_traps_stay_text_in_light_and_dark(browser):
-    cases = [Case(trap, trap, metadata={"category": trap}) for trap in TRAPS]
-    browser.open(concluded(cases, lambda case, side: f"{case.id} {side}", set(TRAPS)))
-    assert "<img src=x onerror=alert(1)>" in browser.texts(".id")
-    assert (browser.driver.title, browser.texts("img, a")) == ("FAIL · Oloproof", [])
+@pytest.mark.parametrize("width", [320, 700])
+def test_nothing_lies_beyond_the_edge_of_a_small_screen(browser, width):
+    browser.emulate(width)
+    browser.open(result_of("several_rules"), "#case=c6")
+    browser.run("document.querySelectorAll('.sections details').forEach((node) => (node.open = true))")
+    rightmost = """return Math.max(...[...document.querySelectorAll("td, pre, select, input, button, svg")]
+        .map((node) => node.getBoundingClientRect().right))"""
+    assert browser.run(rightmost) <= width
+    assert browser.run("return document.documentElement.scrollWidth") <= width
+
+
+def test_a_case_can_be_found_and_opened_by_keyboard_alone(browser):
+    browser.open(large())
+    browser.press("/sizes-2999")
+    for _ in range(8):
+        if not browser.run("return document.activeElement.matches('.case > summary')"):
+            browser.press(TAB)
+    browser.press(ENTER)
+    assert (browser.texts(".case[open] .id"), browser.texts("ins")) == (["sizes-2999"], ["40"])
+    assert "case=sizes-2999" in browser.driver.current_url
+
+
+def test_traps_stay_text_and_each_one_s_link_finds_its_case(browser):
+    cases = [Case(trap, trap, metadata={"category": trap}) for trap in [*TRAPS, "a+b&c=d#e%20", "__proto__"]]
+    browser.open(concluded(cases, lambda case, side: f"{case.id} {side}", {case.id for case in cases}))
+    links = browser.run("""return [...document.querySelectorAll('.sections a[href^="#case="]')]
+        .map((link) => [link.hash, link.textContent])""")
+    assert len(links) == len(cases)
+    for address, id in links:
+        browser.run("location.hash = arguments[0]", address)
+        browser.settle()
+        assert browser.texts(".case[open] .id") == [id]
+    assert (browser.driver.title, browser.texts("img, a:not([href^='#'])")) == ("FAIL · Oloproof", [])
+
+
+def test_the_page_switches_between_light_and_dark(browser):
+    browser.open(changed("a", "b"))
     light = browser.find("body").value_of_css_property("background-color")
-    browser.find("#theme").click()
+    browser.click("#theme")
     assert browser.find("body").value_of_css_property("background-color") != light

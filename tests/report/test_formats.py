@@ -30,7 +30,7 @@ from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.version import REPORT_MARK
 from support.comments import Page
-from support.scenarios import SCENARIOS, concluded, result_of, with_ending
+from support.scenarios import SCENARIOS, result_of, with_ending
 
 FORMATS = [markdown.render, terminal.render, html.render, json_report.render]
 
@@ -85,7 +85,7 @@ def test_annotations_point_at_the_broken_cases_lines():
         ("cases.jsonl", 7),
         ("cases.jsonl", 18),
     ]
-    assert 'Head: {"label": "no"}' in notes[0].message
+    assert notes[0].message.endswith("+ no")
 
 
 def next_step(result, on_github=True):
@@ -160,13 +160,6 @@ def test_scores_latency_and_cost_keep_their_own_units():
         "Retried after 1 failed attempt",
     ):
         assert expected in comment
-
-
-def test_a_card_starts_where_long_outputs_begin_to_differ():
-    result = concluded(
-        [Case("long", 1)], lambda case, side: f"{'same ' * 500}{side}{' rest' * 500}", {"long"}
-    )
-    assert "same head rest" in re.search("- Head: .*", markdown.render(result))[0]
 
 
 def test_colour_is_all_that_colour_adds():

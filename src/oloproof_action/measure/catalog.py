@@ -1,6 +1,7 @@
 """Every type of evaluator, and the making of a suite's evaluators from its config."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from oloproof_action.errors import ConfigError
@@ -58,7 +59,18 @@ def criteria(suite: Suite) -> tuple[Criterion, ...]:
     evaluators = build_evaluators(suite)
     for evaluator in evaluators:
         expectations(evaluator)  # so that a slip in a case is found before any call
-    return tuple(evaluator.criterion() for evaluator in evaluators)
+    return tuple(_with_fields(evaluator) for evaluator in evaluators)
+
+
+def _with_fields(evaluator: Evaluator[Any]) -> Criterion:
+    """The evaluator's criterion with the fields that it reads, which reports show in place of the whole."""
+    criterion, spec = evaluator.criterion(), evaluator.spec
+    if isinstance(spec, specs.ReadsField):
+        criterion = replace(criterion, field=spec.field)
+    if isinstance(spec, specs.Compares):
+        path = spec.field if spec.expected_field is None else spec.expected_field
+        criterion = replace(criterion, expected_field=path)
+    return criterion
 
 
 def notices(suite: Suite) -> list[str]:

@@ -45,6 +45,8 @@ class Criterion:
     refusal: Refusal | None = None
     parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
     lower_is_better: bool = False  # another tool's thresholds show it; else only the policy says so
+    field: str | None = None  # the dotted path into an output that its evaluator reads; None is all of it
+    expected_field: str | None = None  # likewise, into a case's expectation
 
     @property
     def unit(self) -> str:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from oloproof_action.records import Result
-from oloproof_action.report import cases
-from oloproof_action.report.blocks import clip
-from oloproof_action.report.changes import case_changes, union
+from oloproof_action.report import cards, cases, diffs
+from oloproof_action.report.blocks import SizeLimits, clip
+from oloproof_action.report.changes import case_changes
 from oloproof_action.report.holdout import conceal
 from oloproof_action.wording import printable, safe_to_log
 
 MOST = 9  # a step keeps 10 annotations of a level, and the outcome takes one
+_MOST_FIELDS = 12
+_LIMITS = SizeLimits(rows=6, cards=1, characters=300)
 
 
 @dataclass(frozen=True)
@@ -21,24 +23,33 @@ class Annotation:
 
 
 def annotations(result: Result) -> list[Annotation]:
-    """Critical cases first. The text is plain: whoever puts it in a workflow command must encode it."""
+    """Returns notes for the troubled cases, critical ones first.
+
+    The text is plain: whoever puts it in a workflow command must encode it.
+    """
     result = conceal(result)
     changes = case_changes(result)
-    troubled = changes.troubled
     critical = set(changes.critical)
     located = {case.id for case in result.evidence.measurements.cases if case.file and case.line}
-    ids = [id for id in union([filter(critical.__contains__, troubled), troubled]) if id in located][:MOST]
+    ids = [id for id in changes.troubled if id in located]
+    ids = sorted(ids, key=lambda id: id not in critical)[:MOST]
     views = cases.views(result, ids)
-    verb = "failed" if not changes.compared else "broke" if changes.pass_fail else "scored worse"
     notes = []
-    for case in (views[id].case for id in ids):
-        title = f"{'Critical case' if case.id in critical else 'Case'} {clip(case.id, 100)} {verb}"
-        fields = [
-            f"{label}: {clip(''.join(value), 300)}" for label, value in cases.card(views[case.id]).fields
-        ]
-        message = "\n".join(map(_one_line, fields[:12]))
-        notes.append(Annotation(case.file or "", case.line or 1, _one_line(title), message))
+    for id in ids:
+        case = views[id].case
+        title = f"{'Critical case' if id in critical else 'Case'} {clip(id, 100)} {changes.verb}"
+        notes.append(Annotation(case.file or "", case.line or 1, _one_line(title), _message(views[id])))
     return notes
+
+
+def _message(view: cases.CaseView) -> str:
+    card = cards.card(view)
+    lines = [f"{label}: {clip(''.join(value), _LIMITS.characters)}" for label, value in card.fields]
+    lines = lines[:_MOST_FIELDS]
+    for diff in card.diffs[:1]:
+        lines.append(f"@@ {diff.caption} @@")
+        lines += [f"{line.sign} {line.text}" for line in diffs.excerpt(diff, _LIMITS)]
+    return "\n".join(map(_one_line, lines))
 
 
 def _one_line(text: str) -> str:

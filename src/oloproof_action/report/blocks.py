@@ -13,6 +13,10 @@ class Code(str):
     """A name or a value, to be set apart. In ordinary strings a pair of backticks does the same."""
 
 
+class CaseId(Code):
+    """A case's id, which the HTML report links to its case."""
+
+
 class Strong(str):
     """Words to be set in bold."""
 
@@ -41,10 +45,11 @@ class Names:
     label: Line
     names: Sequence[str]
     holdout: int = 0
+    outcome: str = ""  # the filter of the HTML report that lists these cases
 
     @classmethod
-    def of_cases(cls, label: str, ids: Sequence[str]) -> "Names":
-        return cls([label], named(ids), count_stand_ins(ids))
+    def of_cases(cls, label: str, ids: Sequence[str], outcome: str = "") -> "Names":
+        return cls([label], [CaseId(id) for id in named(ids)], count_stand_ins(ids), outcome)
 
     def remainder(self, shown: int) -> list[str]:
         """Counts of what is not named, to end a list of the first `shown` names."""
@@ -106,7 +111,8 @@ class Card:
     """One case, or one answer, as labelled fields under a title."""
 
     title: Line
-    fields: Sequence[tuple[str, Line]]
+    fields: Sequence[tuple[str, Line]]  # the labels are our own words
+    diffs: Sequence[Diff] = ()
 
 
 @dataclass(frozen=True)

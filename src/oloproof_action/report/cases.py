@@ -1,125 +1,283 @@
-"""One case on both sides: what went in, what came out and how it was judged."""
+"""One case on both sides: what went in, what came out in each repeat, and how it was judged."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from oloproof_action.records import Case, Criterion, Execution, Judgment, Purpose, Result, Side
-from oloproof_action.report.blocks import Card, Code, Line, Strong
-from oloproof_action.values import Json, as_text
+from oloproof_action.report.changes import CaseOutcome, case_outcomes, deciding_metrics
+from oloproof_action.report.numbers import age, amount
+from oloproof_action.values import ABSENT, Json, as_text, dig
 
 SIDES: tuple[Side, ...] = ("base", "head")
 
+_ADVISORY_LABELS = {
+    CaseOutcome.BROKE: "advisory: worse",
+    CaseOutcome.MISSING: "advisory: missing",
+    CaseOutcome.FIXED: "advisory: better",
+    CaseOutcome.FAILING: "advisory: failing",
+    CaseOutcome.FLAKY: "flaky",
+}
 
-@dataclass
+_RepeatKey = tuple[Side, Purpose, int]
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """One answer with the judgments that are its own. Imported scores may come without the answer."""
+
+    side: Side
+    label: str  # such as `Head, repeat 3`
+    execution: Execution | None
+    judgments: Mapping[str, Judgment]  # by criterion
+
+    @property
+    def answered(self) -> bool:
+        return self.execution is not None and self.execution.failure is None
+
+    def output(self, field: str | None = None) -> Json:
+        """The answer, or a field of it, or ABSENT."""
+        if self.execution is None or self.execution.failure:
+            return ABSENT
+        return dig(self.execution.output, field)
+
+    def text(self, field: str | None = None) -> str | None:
+        """The answer on one line, or the error that came in its place."""
+        if self.execution is None:
+            return None
+        failure = self.execution.failure
+        if failure:
+            return f"(no answer) {failure.kind}: {failure.message}".removesuffix(": ")
+        return as_text(self.output(field))
+
+    def score(self, criterion: Criterion) -> float | None:
+        judgment = self.judgments.get(criterion.name)
+        return judgment.score if judgment else None
+
+    def reason(self, criterion: Criterion) -> str:
+        """What the evaluator said, or why it could not. An error of the system is told by `text`."""
+        judgment = self.judgments.get(criterion.name)
+        if judgment is None or (self.execution and self.execution.failure):
+            return ""
+        return judgment.failure.message if judgment.failure else judgment.reason
+
+    def usage(self, now: float) -> list[str]:
+        """What the answer took, as far as that is known."""
+        execution, parts = self.execution, []
+        if execution is None:
+            return []
+        if execution.latency_ms is not None:
+            parts.append(amount(execution.latency_ms, "latency_ms"))
+        tokens = (execution.input_tokens or 0) + (execution.output_tokens or 0)
+        if tokens:
+            parts.append(f"{tokens:,} tokens")
+        if execution.cost_usd is not None:
+            parts.append(amount(execution.cost_usd, "cost_usd"))
+        if execution.reused:
+            parts.append(f"reused, {age(now - execution.created_at)} old")
+        return parts
+
+
+@dataclass(frozen=True)
+class CaseGrade:
+    """How a case did under one criterion, over all of its repeats."""
+
+    criterion: Criterion
+    tallies: Sequence[str]  # of the base, if there is one, and of the head
+    outcomes: Sequence[CaseOutcome]
+    can_block: bool
+    lower_is_better: bool
+
+    @property
+    def verdicts(self) -> str:
+        return " → ".join(self.tallies)
+
+    @property
+    def labels(self) -> list[str]:
+        """The outcomes in words. "Broke" and "fixed" are said only of what can block, as in the headline."""
+        if self.can_block:
+            return list(self.outcomes)
+        return [_ADVISORY_LABELS[outcome] for outcome in self.outcomes]
+
+    @property
+    def moved(self) -> bool:
+        return CaseOutcome.BROKE in self.outcomes or CaseOutcome.FIXED in self.outcomes
+
+    @property
+    def urgency(self) -> tuple[bool, int]:
+        """Sorts what can block before what cannot, and then by the worst outcome."""
+        ranks = [list(CaseOutcome).index(outcome) for outcome in self.outcomes]
+        return not self.can_block, min(ranks, default=len(CaseOutcome))
+
+
+@dataclass(frozen=True)
 class CaseView:
     case: Case
-    criteria: Sequence[Criterion]
-    executions: list[Execution] = field(default_factory=list)
-    judgments: dict[tuple[str, Side], list[Judgment]] = field(default_factory=dict)  # by criterion and side
+    repeats: Sequence[Repeat]  # the base's, then the head's
+    grades: Sequence[CaseGrade]  # of the criteria that apply to the case
+    earlier_expectation: Json = ABSENT  # the base's, if the change edits it
 
     @property
     def tags(self) -> list[str]:
-        split = {"dev": "dev, not counted", "holdout": "holdout", None: ""}[self.case.split]
-        return [tag for tag in ("critical" if self.case.critical else "", split) if tag]
+        tags = ["critical"] if self.case.critical else []
+        if self.case.split == "dev":
+            tags.append("dev, not counted")
+        if self.case.split == "holdout":
+            tags.append("holdout")
+        return tags
 
-    def judged(self, criterion: Criterion, side: Side) -> list[Judgment]:
-        return self.judgments.get((criterion.name, side), [])
+    @cached_property
+    def notable(self) -> list[CaseGrade]:
+        """The grades that moved, most urgent first; or, if none did, those that fail or are missing."""
+        grades = sorted((grade for grade in self.grades if grade.outcomes), key=lambda grade: grade.urgency)
+        moved = [grade for grade in grades if grade.moved]
+        # A critical case's failure is of note even where only an advisory criterion moved.
+        if moved and (moved[0].can_block or not self.case.critical):
+            grades = moved
+        names = {grade.criterion.name for grade in grades}
+        # A criterion that only combines others repeats what they say.
+        return [grade for grade in grades if names.isdisjoint(grade.criterion.parts)]
 
-    def is_eligible(self, criterion: Criterion) -> bool:
-        return any(j.applies for side in SIDES for j in self.judged(criterion, side))
+    @cached_property
+    def shown(self) -> dict[Side, Repeat]:
+        """The one repeat of each side that shows best what happened."""
+        shown = {}
+        for side in SIDES:
+            repeats = [repeat for repeat in self.repeats if repeat.side == side]
+            if repeats:
+                shown[side] = max(repeats, key=lambda repeat: [_shows(repeat, g) for g in self.notable])
+        return shown
 
-    def verdicts(self, criterion: Criterion) -> list[str]:
-        """Each side's repeats in a few words, such as `pass` and `passed 1 of 4`."""
-        return [tally(criterion, judged) for side in SIDES if (judged := self.judged(criterion, side))]
+    def shows_change(self, grade: CaseGrade) -> bool:
+        """Whether the shown repeats differ as the grade does. One pair may not show every criterion."""
+        if not grade.moved:
+            return True
+        return sum(_shows(repeat, grade) for repeat in self.shown.values()) > 0
 
-    def reason(self, criterion: Criterion) -> str:
-        """What the evaluator said of the head's lowest score."""
-        scored = [j for j in self.judged(criterion, "head") if j.score is not None]
-        errors = [j.failure.message for j in self.judged(criterion, "head") if j.failure]
-        if errors and not any(run.failure for run in self.executions):
-            return errors[0]
-        return min(scored, key=lambda j: j.score or 0).reason if scored else ""
+    def reason(self, grade: CaseGrade) -> str:
+        """What the evaluator said of the shown answer, if that is one that the grade is about."""
+        for repeat in reversed(self.shown.values()):
+            judgment = repeat.judgments.get(grade.criterion.name)
+            if judgment and judgment.failure:
+                return repeat.reason(grade.criterion)
+        if "head" not in self.shown or not self.shows_change(grade):
+            return ""
+        return self.shown["head"].reason(grade.criterion)
 
-    def output(self, side: Side) -> str | None:
-        """The repeat that shows the difference: the base's best, the head's worst."""
-        totals: dict[tuple[Purpose, int], float] = {}
-        for criterion in self.criteria:
-            for judgment in self.judged(criterion, side):
-                key = judgment.purpose, judgment.repeat
-                totals[key] = totals.get(key, 0) + (judgment.score or 0)
-        runs = [run for run in self.executions if run.side == side]
-        pick = max if side == "base" else min
-        return answer(pick(runs, key=lambda run: totals.get((run.purpose, run.repeat), 0))) if runs else None
+    @cached_property
+    def graded_fields(self) -> list[str | None]:
+        """The fields that the notable criteria read. None is the whole answer, and takes in the others."""
+        fields = [grade.criterion.field for grade in self.notable if self.shows_change(grade)]
+        answers = [repeat for repeat in self.shown.values() if repeat.answered]
+        for field in fields:
+            if field is None or any(answer.output(field) is ABSENT for answer in answers):
+                return [None]
+        return list(dict.fromkeys(fields)) or [None]
+
+
+def _shows(repeat: Repeat, grade: CaseGrade) -> float:
+    """How well a repeat shows a grade: for a break, the base's best score and the head's worst."""
+    score = repeat.score(grade.criterion)
+    if score is None:
+        return math.inf if CaseOutcome.MISSING in grade.outcomes else -math.inf
+    goodness = -score if grade.lower_is_better else score
+    better_side = "head" if CaseOutcome.FIXED in grade.outcomes else "base"
+    return goodness if repeat.side == better_side else -goodness
 
 
 def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
-    """One pass over the measurements, however many cases are wanted."""
-    measurements = result.evidence.measurements
+    """Returns the wanted cases by id, in one pass over the measurements."""
     wanted = set(ids)
     if not wanted:
         return {}
-    found = {c.id: CaseView(c, measurements.criteria) for c in measurements.cases if c.id in wanted}
+    measurements = result.evidence.measurements
+    executions: dict[str, dict[_RepeatKey, Execution]] = defaultdict(dict)
+    judgments: dict[str, list[Judgment]] = defaultdict(list)
     for execution in measurements.executions:
-        if execution.case_id in found:
-            found[execution.case_id].executions.append(execution)
+        if execution.case_id in wanted:
+            executions[execution.case_id][execution.side, execution.purpose, execution.repeat] = execution
     for judgment in measurements.judgments:
-        if judgment.case_id in found:
-            found[judgment.case_id].judgments.setdefault((judgment.criterion, judgment.side), []).append(
-                judgment
-            )
-    return found
+        if judgment.case_id in wanted:
+            judgments[judgment.case_id].append(judgment)
+
+    outcomes = case_outcomes(result)
+    deciding = {metric.name for metric in deciding_metrics(result)}
+    lower_is_better = {name for name, metric in result.metrics.items() if metric.lower_is_better}
+
+    def view(case: Case) -> CaseView:
+        grades = []
+        for criterion in measurements.criteria:
+            name = criterion.name
+            own = [judgment for judgment in judgments[case.id] if judgment.criterion == name]
+            if any(judgment.applies for judgment in own):
+                happened = outcomes.get((case.id, name), [])
+                tallies = _tallies(criterion, own)
+                grades.append(
+                    CaseGrade(criterion, tallies, happened, name in deciding, name in lower_is_better)
+                )
+        earlier = result.evidence.suite_changes.earlier_expectations.get(case.id, ABSENT)
+        return CaseView(case, _repeats(executions[case.id], judgments[case.id]), grades, earlier)
+
+    return {case.id: view(case) for case in measurements.cases if case.id in wanted}
 
 
-def facts(case: Case) -> dict[str, Json]:
-    about = {"Source": case.source, "Policy": case.policy_version, "Rationale": case.rationale}
-    return {"Input": case.input, "Expected": case.expected, **about}
+def _repeats(executions: Mapping[_RepeatKey, Execution], judgments: Sequence[Judgment]) -> list[Repeat]:
+    judged: dict[_RepeatKey, dict[str, Judgment]] = {key: {} for key in executions}
+    for judgment in judgments:
+        key = judgment.side, judgment.purpose, judgment.repeat
+        judged.setdefault(key, {})[judgment.criterion] = judgment
+    is_repeated = len(judged) > len({side for side, _, _ in judged})
+    repeats = []
+    for key in sorted(judged, key=lambda key: (key[0], key[1] is not Purpose.LOOK, key)):
+        side, purpose, number = key
+        label = side.capitalize()
+        if is_repeated:
+            kind = "repeat" if purpose is Purpose.LOOK else "confirming repeat"
+            label += f", {kind} {number + 1}"
+        repeats.append(Repeat(side, label, executions.get(key), judged[key]))
+    return repeats
 
 
-def slices(case: Case, result: Result) -> list[str]:
-    values = {key: case.slice_value(key) for key in result.evidence.subject.slices}
-    return [f"{key.removeprefix('metadata.')}={value}" for key, value in values.items() if value is not None]
-
-
-def answer(execution: Execution) -> str:
-    if failure := execution.failure:
-        return f"(no answer) {failure.kind}: {failure.message}".removesuffix(": ")
-    return as_text(execution.output)
+def _tallies(criterion: Criterion, judgments: Sequence[Judgment]) -> list[str]:
+    by_side = ([judgment for judgment in judgments if judgment.side == side] for side in SIDES)
+    return [tally(criterion, judged) for judged in by_side if judged]
 
 
 def tally(criterion: Criterion, judgments: Sequence[Judgment]) -> str:
-    if failure := next((j.failure for j in judgments if j.failure), None):
-        return f"missing ({failure.kind})"
-    scores = [j.score for j in judgments if j.score is not None]
+    """One side's repeats in a few words, such as `pass` or `passed 1 of 4`."""
+    for judgment in judgments:
+        if judgment.failure:
+            return f"missing ({judgment.failure.kind})"
+    scores = [judgment.score for judgment in judgments if judgment.score is not None]
     if not scores:
         return "not applicable"
     if not criterion.pass_fail:
         return f"{sum(scores) / len(scores):.4g}"
-    return f"passed {sum(scores):g} of {len(scores)}" if len(scores) > 1 else "pass" if scores[0] else "fail"
+    if len(scores) > 1:
+        return f"passed {sum(scores):g} of {len(scores)}"
+    return "pass" if scores[0] else "fail"
 
 
-def card(view: CaseView) -> Card:
+def facts(view: CaseView) -> dict[str, Json]:
+    """What the dataset says of a case, by label."""
     case = view.case
-    texts = {
-        "Input": None if case.input is None else as_text(case.input),
-        "Expected": None if case.expected is None else as_text(case.expected),
-        **_from_first_difference(view.output("base"), view.output("head")),
+    facts = {
+        "Input": case.input,
+        "Expected": case.expected,
+        "Expected before": view.earlier_expectation,
+        "Source": case.source,
+        "Policy": case.policy_version,
+        "Rationale": case.rationale,
     }
-    fields: list[tuple[str, Line]] = [(label, [Code(t)]) for label, t in texts.items() if t is not None]
-    for criterion in view.criteria:
-        verdicts = view.verdicts(criterion)
-        always_passes = all(j.score == 1 for side in SIDES for j in view.judged(criterion, side))
-        if view.is_eligible(criterion) and not (criterion.pass_fail and always_passes):
-            why = [" · ", reason] if (reason := view.reason(criterion)) else []
-            fields.append(("Judged", [Code(criterion.name), ": ", Strong(" → ".join(verdicts)), *why]))
-    if case.rationale:
-        fields.append(("Rationale", [case.rationale]))
-    return Card([Code(case.id), *(f" · {tag}" for tag in view.tags)], fields)
+    return {label: value for label, value in facts.items() if value is not None and value is not ABSENT}
 
 
-def _from_first_difference(base: str | None, head: str | None) -> dict[str, str | None]:
-    """A long shared opening would fill the card and hide what changed."""
-    if base and head and base != head:
-        differences = (at for at, (old, new) in enumerate(zip(base, head, strict=False)) if old != new)
-        if (shared := next(differences, min(len(base), len(head)))) > 160:
-            base, head = f"… {base[shared - 40 :]}", f"… {head[shared - 40 :]}"
-    return {"Base": base, "Head": head}
+def slice_name(key: str, value: str) -> str:
+    return f"{key.removeprefix('metadata.')}={value}"
+
+
+def slices(case: Case, result: Result) -> list[str]:
+    values = {key: case.slice_value(key) for key in result.evidence.subject.slices}
+    return [slice_name(key, value) for key, value in values.items() if value is not None]

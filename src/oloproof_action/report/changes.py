@@ -21,7 +21,7 @@ class CaseOutcome(StrEnum):
 
 @dataclass(frozen=True)
 class CaseChanges:
-    """Case ids. `broken`, `fixed` and `failing` speak only of criteria that can block."""
+    """Case ids. All but `flaky` speak only of criteria that can block."""
 
     deciding: Sequence[Metric]
     advisory: Sequence[Metric]
@@ -36,6 +36,13 @@ class CaseChanges:
     @property
     def pass_fail(self) -> bool:
         return all(metric.unit == "rate" for metric in self.deciding)
+
+    @property
+    def verb(self) -> str:
+        """What the troubled cases did."""
+        if not self.compared:
+            return "failed"
+        return "broke" if self.pass_fail else "scored worse"
 
     @property
     def troubled(self) -> Sequence[str]:
@@ -74,16 +81,17 @@ def deciding_metrics(result: Result) -> list[Metric]:
 
 def case_changes(result: Result) -> CaseChanges:
     graded = [metric for metric in result.metrics.values() if metric.graded]
-    deciding, ruled = deciding_metrics(result), _ruled(result)
+    deciding = deciding_metrics(result)
+    can_block = _ruled(result).union(metric.name for metric in deciding)
     broken = union(metric.regressed for metric in deciding)
     failing = union(metric.failing for metric in deciding)
-    missing = union(metric.missing for metric in graded)
+    missing = union(metric.missing for metric in deciding)
     critical = {case.id for case in result.evidence.measurements.cases if case.critical}
     vetoes = [rule.cases for rule in result.rules if rule.id == CRITICAL_CASES]
     troubled_critical = [id for id in chain(broken, failing, missing) if id in critical]
     return CaseChanges(
         deciding=deciding,
-        advisory=[metric for metric in result.metrics.values() if metric.name not in ruled],
+        advisory=[metric for metric in result.metrics.values() if metric.name not in can_block],
         compared=any(metric.base for metric in graded),
         broken=broken,
         fixed=union(metric.fixed for metric in deciding),
@@ -92,6 +100,15 @@ def case_changes(result: Result) -> CaseChanges:
         missing=missing,
         critical=union([*vetoes, troubled_critical]),
     )
+
+
+def certainly_worse(metric: Metric) -> bool:
+    """Whether the whole interval of the change lies on the bad side of zero."""
+    if metric.difference is None:
+        return False
+    if metric.lower_is_better:
+        return (metric.difference.lower or 0) > 0
+    return (metric.difference.upper or 0) < 0
 
 
 def _ruled(result: Result) -> set[str]:

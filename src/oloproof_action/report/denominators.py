@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from oloproof_action.records import Metric, Result, Side, Summary
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Table
-from oloproof_action.report.changes import CaseChanges
+from oloproof_action.report.changes import CaseChanges, union
 from oloproof_action.report.holdout import count_stand_ins
 from oloproof_action.report.numbers import level, scale_of
 from oloproof_action.wording import count
@@ -23,13 +23,19 @@ def denominators(result: Result, changes: CaseChanges) -> Iterator[Block]:
         rows.append(_row(metric, "head", metric.head))
     value = f"Value ({level(result.confidence)} interval)"
     yield Table(["Metric", "Total", "Eligible", "Observed", "Missing", value], rows)
-    if changes.missing:
+    missing = missing_cases(result)
+    if missing:
         yield Paragraph([_BOUNDED])
         yield Bullets(list(_causes(result)))
-        yield Names.of_cases("Missing:", changes.missing)
+        yield Names.of_cases("Missing:", missing)
     notes = " ".join(_weights(result, changes))
     if notes:
         yield Paragraph([notes])
+
+
+def missing_cases(result: Result) -> list[str]:
+    """The cases that are missing under any criterion, advisory ones included."""
+    return union(metric.missing for metric in result.metrics.values() if metric.graded)
 
 
 def not_shown(holdout: int) -> str:

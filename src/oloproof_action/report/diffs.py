@@ -10,6 +10,7 @@ from typing import Literal
 import regex
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
+from oloproof_action.conversation import read_conversation
 from oloproof_action.report.blocks import Diff, SizeLimits, clip
 from oloproof_action.values import Json
 from oloproof_action.wording import count
@@ -44,7 +45,12 @@ class DiffLine:
 
 
 def laid_out(value: Json) -> str:
-    """Returns text as it is, and JSON with a line for each member, also where a text holds it."""
+    """Returns text as it is, a conversation as turns, and JSON with a line for each member."""
+    conversation = read_conversation(value)
+    if conversation:
+        turns = [f"{turn.speaker}: {turn.text}" for turn in conversation.turns]
+        rest = [laid_out(conversation.rest)] if conversation.rest else []
+        return "\n".join(turns + rest)
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False, indent=2)
     if "\n" in value.strip() or not value.startswith(("{", "[")):
@@ -147,7 +153,7 @@ def _context(lines: Sequence[str], follows: bool, precedes: bool) -> Iterator[Di
     elif not follows:
         lines = lines[-1:]
     for line in lines:
-        yield DiffLine(" ", _opening(line, 2 * _CONTEXT))
+        yield DiffLine(" ", opening(line, 2 * _CONTEXT))
 
 
 def _replacement(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
@@ -168,13 +174,13 @@ def _shortened(same: str, follows: bool, precedes: bool) -> Stretch:
     """An equal stretch without what is far from any change."""
     if len(same) <= _CONTEXT * (1 + follows + precedes):
         return Stretch(same, same)
-    kept = _opening(same, _CONTEXT) if follows else "…"
+    kept = opening(same, _CONTEXT) if follows else "…"
     if precedes:
         kept += " " + _ending(same, _CONTEXT)
     return Stretch(kept, kept)
 
 
-def _opening(text: str, characters: int) -> str:
+def opening(text: str, characters: int) -> str:
     """The start of a text up to the end of a word, and an ellipsis if there is more."""
     if len(text) <= characters:
         return text

@@ -22,6 +22,7 @@ from oloproof_action.records import (
     Requests,
     Result,
     Scope,
+    SuiteChanges,
     Verdict,
 )
 from oloproof_action.records.holdout import is_hidden, visible_values
@@ -67,10 +68,14 @@ def _evidence(evidence: Evidence, stand_ins: StandIns) -> Evidence:
         executions=[_execution(each, stand_ins) for each in evidence.measurements.executions],
         judgments=[_judgment(each, stand_ins) for each in evidence.measurements.judgments],
     )
-    added = _ids(evidence.suite_changes.added_cases, stand_ins)
-    suite_changes = replace(evidence.suite_changes, added_cases=added)
+    changes = _suite_changes(evidence.suite_changes, stand_ins)
     requests = evidence.requests and _requests(evidence.requests, stand_ins)
-    return replace(evidence, measurements=measurements, suite_changes=suite_changes, requests=requests)
+    return replace(evidence, measurements=measurements, suite_changes=changes, requests=requests)
+
+
+def _suite_changes(changes: SuiteChanges, stand_ins: StandIns) -> SuiteChanges:
+    earlier = {id: value for id, value in changes.earlier_expectations.items() if id not in stand_ins}
+    return replace(changes, added_cases=_ids(changes.added_cases, stand_ins), earlier_expectations=earlier)
 
 
 def _requests(requests: Requests, stand_ins: StandIns) -> Requests:

@@ -150,10 +150,12 @@ def _plot(plot: blocks.Plot) -> str:
 
 
 def _card(card: blocks.Card, limits: SizeLimits) -> Iterator[str]:
-    most = limits.rows + 4  # the input, the expectation and both outputs always fit
+    most = limits.rows + 6  # the input, the expectation and the leading criterion always fit
     fields = [f"- {label}: {_line(value, limits)}" for label, value in card.fields[:most]]
     yield "\n".join([f"#### {_line(card.title, limits)}", *fields])
     yield left_out(len(card.fields), most)
+    for diff in card.diffs[: limits.cards]:
+        yield _diff(diff, limits)
 
 
 def _line(line: Line, limits: SizeLimits) -> str:

@@ -33,7 +33,13 @@ class Scale:
         return shown
 
     def side(self, summary: Summary | None) -> str:
-        return self.value(summary.estimate if summary else None)
+        """One side's figure, which never stands bare where cases are missing from it."""
+        if summary is None:
+            return NOTHING
+        figure = self.value(summary.estimate)
+        if summary.missing:
+            figure += f" ({summary.observed:,} of {summary.eligible:,} measured)"
+        return figure
 
     def interval(self, interval: Interval | Summary | None) -> str:
         if interval is None:
@@ -81,6 +87,11 @@ def scale_of(metric: Metric, change: bool = False) -> Scale:
         return Scale("rate", 1, change)
     size = metric.range[1] - metric.range[0] if metric.range else metric.head.estimate
     return Scale(metric.unit, decimals_for(size), change)
+
+
+def with_missing(summary: Summary) -> str:
+    """What follows one side's interval where cases are missing from its estimate."""
+    return f", {summary.missing:,} of {summary.eligible:,} missing" if summary.missing else ""
 
 
 def decimals_for(size: float | None) -> int:

@@ -1,6 +1,7 @@
-"""The report's first screen: the decision, why, and what to do. All three formats print this outline."""
+"""The report's first screen: the decision, what to do, and the figures. Every format prints this outline."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence, Set
 
 from oloproof_action.explain.steps import by_urgency, next_step
 from oloproof_action.records import (
@@ -9,12 +10,22 @@ from oloproof_action.records import (
     Decided,
     Decision,
     FinishedShard,
-    Problem,
     Result,
     Verdict,
 )
-from oloproof_action.report import blocks, requests, rules, sentences
-from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Section, Strong
+from oloproof_action.report import blocks, metric_tables, requests, rules, sentences
+from oloproof_action.report.added import added_cases
+from oloproof_action.report.blocks import (
+    Block,
+    Bullets,
+    CaseId,
+    Code,
+    Line,
+    Names,
+    Paragraph,
+    Section,
+    Strong,
+)
 from oloproof_action.report.changes import CaseChanges, case_changes
 from oloproof_action.report.sections import factor_line, sections
 
@@ -23,7 +34,9 @@ _MOST_RULES = 8
 _MOST_EXPLAINED = 4
 _MOST_ITEMS = 6
 _IN_FULL = "Rules in full"
-_NO_VERDICT = " This is no verdict on the change."
+_NO_VERDICT = " This is no verdict on the change. "
+_BEFORE_AN_ID = re.compile("(critical )?case ")  # in a weakening; a critical case's item opens with its id
+_LONGEST_ID = 500
 
 
 def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False) -> blocks.Report:
@@ -31,20 +44,19 @@ def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False)
 
     Unless the `whole` report is wanted, it leaves out what only an investigation needs.
     """
-    changes = case_changes(result)
+    changes, added = case_changes(result), added_cases(result)
     screen: list[Block] = []
     if result.approval:
         screen.append(Paragraph(sentences.approval(result.approval)))
     screen.append(Paragraph(_opening(result)))
-    screen += _details(result, changes, whole)
     steps = next_step(result, on_github)
     if steps:
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
-    if result.problem:
-        screen += _verbatim(result.problem.detail)
+    screen += _details(result, changes, whole)
+    screen += added.summary()
     if result.notices:
         screen.append(Bullets([[Strong("Note:"), " ", notice] for notice in result.notices]))
-    folded = [*_no_baseline(result), *_rules_in_full(result), *sections(result, changes, cards, whole)]
+    folded = [*_no_baseline(result), *_rules_in_full(result), *sections(result, changes, added, cards, whole)]
     return blocks.Report(result.outcome, sentences.consequence(result), screen, folded)
 
 
@@ -72,14 +84,16 @@ def _leading(result: Result) -> Verdict | None:
 def _opening(result: Result) -> Line:
     """The headline, and the cause of the decision."""
     headline = Strong(sentences.headline(result))
-    if result.decision is None:
-        return [headline, _NO_VERDICT]
+    if result.problem:
+        return [headline, _NO_VERDICT, result.problem.message.partition("\n")[0]]
+    if isinstance(result.ending, FinishedShard):
+        return [headline, _NO_VERDICT, result.ending.message]
     if not _was_evaluated(result):
         return [headline]
     leading = _leading(result)
     if leading is None:
         return [headline, " Every rule passes."] if _listed(result) else [headline]
-    line = [headline, sentences.MEANING.get(leading.decision, " ")]
+    line = [headline, " ", sentences.meaning(leading)]
     one_of_several = sum(rule.decision is not Decision.PASS for rule in result.rules) > 1
     if leading.metric and one_of_several and not rules.unnamed(result, leading):
         line += [Code(leading.id), ": "]
@@ -88,18 +102,12 @@ def _opening(result: Result) -> Line:
 
 def _details(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
     if result.problem:
-        yield from _message(result.problem)
-    elif isinstance(result.ending, FinishedShard):
-        yield Paragraph([result.ending.message])
+        yield from _verbatim(result.problem.message.partition("\n")[2])
+        yield from _verbatim(result.problem.detail)
     elif _was_evaluated(result):
         yield from _decision(result, changes, whole)
-    elif result.evidence.subject.other_changed_files:
+    elif result.decision and result.evidence.subject.other_changed_files:
         yield Names(["Changed, but outside `system.paths`:"], result.evidence.subject.other_changed_files)
-
-
-def _message(problem: Problem) -> list[Block]:
-    first, _, rest = problem.message.partition("\n")
-    return [Paragraph([first]), *_verbatim(rest)]
 
 
 def _verbatim(text: str) -> list[Block]:
@@ -109,7 +117,8 @@ def _verbatim(text: str) -> list[Block]:
 def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
     listed, leading = _listed(result), _leading(result)
     if leading:
-        yield from _items(leading, _MOST_ITEMS)
+        yield from _items(result, leading, _MOST_ITEMS)
+    yield from metric_tables.advisory_drops(changes)
     for factor in result.diagnosis.factors[:1]:
         yield Paragraph([Strong("A pattern, not a proven cause:"), " ", *factor_line(factor)])
     if listed:
@@ -153,7 +162,9 @@ def _rules_in_full(result: Result) -> Iterator[Section]:
 def _no_baseline(result: Result) -> Iterator[Section]:
     problem = result.evidence.base_problem
     if problem and result.decision:
-        yield Section("Why there is no baseline", [*_message(problem), *_verbatim(problem.detail)])
+        cause, _, rest = problem.message.partition("\n")
+        body = [Paragraph([cause]), *_verbatim(rest), *_verbatim(problem.detail)]
+        yield Section("Why there is no baseline", body)
 
 
 def _explained(result: Result, noted: Sequence[Verdict], most_items: int | None) -> Iterator[Block]:
@@ -165,7 +176,7 @@ def _explained(result: Result, noted: Sequence[Verdict], most_items: int | None)
             )
         elif rule.items:
             yield Paragraph(_explanation(result, rule))
-        yield from _items(rule, most_items)
+        yield from _items(result, rule, most_items)
     without_items = [_explanation(result, rule) for rule in noted if not rule.items]
     if without_items:
         yield Bullets(without_items)
@@ -181,7 +192,18 @@ def _explanation(result: Result, rule: Verdict) -> Line:
     return blocks.Mark(rule.decision), " ", *rules.name(result, rule), words
 
 
-def _items(rule: Verdict, most: int | None) -> Iterator[Block]:
+def _items(result: Result, rule: Verdict, most: int | None) -> Iterator[Block]:
     already_said = len(rule.items) == 1 and rule.items[0] in rule.explanation
     if rule.items and not already_said:
-        yield Bullets([[item] for item in rule.items[:most]])
+        ids = {case.id for case in result.evidence.measurements.cases}
+        yield Bullets([_with_its_id(item, ids) for item in rule.items[:most]])
+
+
+def _with_its_id(item: str, ids: Set[str]) -> Line:
+    """Sets apart the id of the case that an item is about, so that it can lead to the case."""
+    opening = _BEFORE_AN_ID.match(item)
+    start = opening.end() if opening else 0
+    for end in range(start + 1, min(len(item), _LONGEST_ID)):
+        if item[start:end] in ids and item.startswith(" " if opening else ": ", end):
+            return item[:start], CaseId(item[start:end]), item[end:]
+    return [item]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Metric, Reason, Result, Verdict
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
-from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of
+from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of, with_missing
 from oloproof_action.wording import count
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
@@ -70,6 +70,8 @@ def _figure(result: Result, rule: Verdict) -> str:
     figure = _scale(rule).interval(rule.interval)
     if rule.interval and rule.confidence and rule.confidence != result.confidence:
         figure += f" at {level(rule.confidence)}"
+    if rule.interval and rule.kind == "interval_threshold":
+        figure += with_missing(rule.metric.head)
     return figure
 
 

@@ -1,14 +1,17 @@
 """What lies folded under the first screen, most urgent first."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from oloproof_action.records import Decision, Factor, Result
-from oloproof_action.report import blocks, cases, metric_tables, provenance, requests, sentences
-from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section, Table
+from oloproof_action.report import blocks, cards, cases, metric_tables, provenance, requests, sentences
+from oloproof_action.report.added import AddedCases
+from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section
 from oloproof_action.report.changes import CaseChanges, union
-from oloproof_action.report.denominators import denominators, not_shown
-from oloproof_action.report.holdout import count_stand_ins, named
-from oloproof_action.wording import count
+from oloproof_action.report.denominators import denominators, missing_cases, not_shown
+from oloproof_action.report.holdout import named
+
+_MOST_DIFFS = 50  # of requests, in the whole report
 
 # The words before and after a factor's label, by its kind.
 _FACTORS = {
@@ -21,17 +24,27 @@ _FACTORS = {
 }
 
 
-def sections(result: Result, changes: CaseChanges, cards: int, whole: bool) -> Iterator[Section]:
+@dataclass(frozen=True)
+class _CaseGroup:
+    title: str
+    ids: Sequence[str]
+    outcome: str = ""  # the filter of the HTML report that lists them
+
+
+def sections(
+    result: Result, changes: CaseChanges, added: AddedCases, most_cards: int, whole: bool
+) -> Iterator[Section]:
     brief = result.decision is Decision.PASS and not whole
-    yield from _case_sections(result, changes, cards)
+    yield from _case_sections(result, _case_groups(result, changes, added), most_cards)
     if changes.troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
-    yield from requests.section(result, changes, cards)
-    yield from _other_cases(result, changes)
+    yield from requests.section(result, changes, _MOST_DIFFS if whole else most_cards)
+    yield from _other_cases(changes, added)
     if changes.advisory:
-        yield Section("Advisory metrics", metric_tables.advisory(result, changes))
-    if result.slices and (changes.troubled or not brief):
-        yield Section("Slices (exploratory)", metric_tables.slices(result, changes))
+        yield Section("Advisory metrics", list(metric_tables.advisory(result, changes)))
+    slices = list(metric_tables.slices(result, changes, whole))
+    if slices and (changes.troubled or not brief):
+        yield Section("Slices (exploratory)", slices)
     if result.attempts:
         yield Section(f"Attempts ({len(result.attempts):,})", provenance.attempts(result))
     yield from _evidence(result, changes, brief)
@@ -46,38 +59,40 @@ def factor_line(factor: Factor) -> Line:
     return before, label, f"{after}, {counts}."
 
 
-def _case_sections(result: Result, changes: CaseChanges, cards: int) -> Iterator[Section]:
-    groups = _case_groups(result, changes)
-    views = cases.views(result, union(named(ids)[:cards] for ids in groups.values()))
-    for title, ids in groups.items():
-        shown = named(ids)
+def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int) -> Iterator[Section]:
+    views = cases.views(result, union(named(group.ids)[:most_cards] for group in groups))
+    for group in groups:
+        shown = named(group.ids)
         body: list[Block] = []
-        if shown and cards:
-            body.append(Cards([cases.card(views[id]) for id in shown[:cards]], len(shown)))
+        if shown and most_cards:
+            body.append(Cards([cards.card(views[id]) for id in shown[:most_cards]], len(shown)))
         elif shown:
-            body.append(Names([], shown))
-        if len(shown) < len(ids):
-            body.append(Paragraph([not_shown(len(ids) - len(shown))]))
-        if shown:
+            body.append(Names.of_cases("", shown, group.outcome))
+        if len(shown) < len(group.ids):
+            body.append(Paragraph([not_shown(len(group.ids) - len(shown))]))
+        if shown and group is groups[0]:
             body += _how_to_reproduce(result, shown[0])
-        yield Section(f"{title} ({len(ids):,})", body)
+        yield Section(f"{group.title} ({len(group.ids):,})", body)
 
 
-def _case_groups(result: Result, changes: CaseChanges) -> dict[str, list[str]]:
-    """The cases that get a card, by the title of their section. Each stands in the first that fits."""
-    candidates = {
-        "Critical cases": changes.critical,
-        _title_of_troubled(changes): changes.troubled,
-        "Other cases that count against a rule": union(rule.cases for rule in result.blocking),
-        "Worse on advisory criteria only": union(metric.regressed for metric in changes.advisory),
-    }
-    groups = {}
+def _case_groups(result: Result, changes: CaseChanges, added: AddedCases) -> list[_CaseGroup]:
+    """The cases that get a card. Each stands in the first group that it belongs to."""
+    counted = union(rule.cases for rule in result.blocking)
+    advisory = union(metric.regressed for metric in changes.advisory)
+    candidates = [
+        _CaseGroup("Critical cases", changes.critical, "critical"),
+        _CaseGroup(_title_of_troubled(changes), changes.troubled, "broke" if changes.compared else "failing"),
+        _CaseGroup("Added cases that fail", added.failing, "added"),
+        _CaseGroup("Other cases that count against a rule", counted),
+        _CaseGroup("Worse on advisory criteria only", advisory, "advisory: worse"),
+    ]
+    groups = []
     taken: set[str] = set()
-    for title, ids in candidates.items():
-        untaken = [id for id in ids if id not in taken]
+    for candidate in candidates:
+        untaken = [id for id in candidate.ids if id not in taken]
         taken.update(untaken)
         if untaken:
-            groups[title] = untaken
+            groups.append(replace(candidate, ids=untaken))
     return groups
 
 
@@ -114,40 +129,30 @@ def _clusters(result: Result) -> Iterator[Block]:
         yield Bullets([factor_line(factor) for factor in diagnosis.breakdown])
 
 
-def _other_cases(result: Result, changes: CaseChanges) -> Iterator[Section]:
-    added = result.evidence.suite_changes.added_cases
+def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Section]:
     body: list[Block] = []
     if changes.fixed:
-        body.append(Names.of_cases("Fixed:" if changes.pass_fail else "Scored better:", changes.fixed))
+        label = "Fixed:" if changes.pass_fail else "Scored better:"
+        body.append(Names.of_cases(label, changes.fixed, "fixed"))
     if changes.flaky:
-        body.append(Names.of_cases("Flaky, since repeats on one side disagree:", changes.flaky))
-    body += _added_cases(result, added)
+        body.append(Names.of_cases("Flaky, since repeats on one side disagree:", changes.flaky, "flaky"))
+    body += added.table()
     if body:
-        kinds = {"fixed": changes.fixed, "flaky": changes.flaky, "added": added}
-        title = ", ".join(f"{kind} cases ({len(ids):,})" for kind, ids in kinds.items() if ids)
+        sizes = {"fixed": len(changes.fixed), "flaky": len(changes.flaky), "added": len(added.views)}
+        title = ", ".join(f"{kind} cases ({size:,})" for kind, size in sizes.items() if size)
         yield Section(title.capitalize(), body)
 
 
-def _added_cases(result: Result, added: Sequence[str]) -> Iterator[Block]:
-    shown = set(named(added))
-    listed = [case for case in result.evidence.measurements.cases if case.id in shown]
-    if listed:
-        rows: list[list[Line]] = [[[Code(case.id)], [case.source or "none given"]] for case in listed]
-        yield Table(["Added case", "Source"], rows)
-    holdout = count_stand_ins(added)
-    if holdout:
-        yield Paragraph([f"Added and not shown: {count(holdout, 'holdout case')}."])
-
-
 def _evidence(result: Result, changes: CaseChanges, brief: bool) -> Iterator[Section]:
+    missing = missing_cases(result)
     counted = list(denominators(result, changes))
     spending = list(provenance.spending(result))
     evidence = [*spending, *provenance.evidence(result)]
-    if counted and brief and not changes.missing:
+    if counted and brief and not missing:
         yield Section("Denominators and evidence", counted + evidence)
         return
-    if changes.missing:
-        yield Section(f"Denominators ({len(changes.missing):,} missing)", counted)
+    if missing:
+        yield Section(f"Denominators ({len(missing):,} missing)", counted)
     elif counted:
         yield Section("Denominators", counted)
     if evidence:

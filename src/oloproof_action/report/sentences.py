@@ -12,9 +12,10 @@ from oloproof_action.records import (
     Result,
     RunState,
     Subject,
+    Verdict,
 )
 from oloproof_action.report.blocks import Code, Line, Strong
-from oloproof_action.report.changes import CaseChanges, case_changes
+from oloproof_action.report.changes import CaseChanges, case_changes, certainly_worse
 from oloproof_action.wording import count
 
 BLOCKED = "merge blocked"
@@ -26,10 +27,6 @@ _BROKEN_RUN = {
     RunState.RUN_ERROR: "The evaluation could not run, so nothing was decided.",
     RunState.PARTIAL: "The evaluation stopped before every case was tried, so nothing was decided.",
     RunState.CANCELLED: "The evaluation was cancelled, so nothing was decided.",
-}
-MEANING = {
-    Decision.INSUFFICIENT_EVIDENCE: " This is not a failure, only undecided. ",
-    Decision.MANUAL_REVIEW: " A person has to decide. ",
 }
 
 
@@ -83,15 +80,14 @@ def _head_alone(changes: CaseChanges, cases: Sequence[Case]) -> str:
 
 
 def _compared(changes: CaseChanges, cases: Sequence[Case]) -> str:
-    broke = "broke" if changes.pass_fail else "scored worse"
     critical = len(set(changes.critical).intersection(changes.broken))
     flaky = len(set(changes.flaky).intersection(changes.broken))
     if changes.broken:
-        parts = [f"{count(len(changes.broken), 'case')} {broke}{_among_them(critical, flaky)}"]
+        parts = [f"{count(len(changes.broken), 'case')} {changes.verb}{_among_them(critical, flaky)}"]
     elif changes.missing:
-        parts = [f"No measured case {broke}"]
+        parts = [f"No measured case {changes.verb}"]
     else:
-        parts = [f"None of {count(len(cases), 'case')} {broke}"]
+        parts = [f"None of {count(len(cases), 'case')} {changes.verb}"]
     if changes.fixed and changes.pass_fail:
         parts.append(count(len(changes.fixed), "was fixed", "were fixed"))
     elif changes.fixed:
@@ -104,6 +100,16 @@ def _compared(changes: CaseChanges, cases: Sequence[Case]) -> str:
 def _among_them(critical: int, flaky: int) -> str:
     kinds = [f"{number:,} {kind}" for kind, number in (("critical", critical), ("flaky", flaky)) if number]
     return f" ({', '.join(kinds)})" if kinds else ""
+
+
+def meaning(leading: Verdict) -> str:
+    """What the leading rule's decision means, where its name may mislead."""
+    if leading.decision is Decision.MANUAL_REVIEW:
+        return "A person has to decide. "
+    is_worse = leading.metric is not None and certainly_worse(leading.metric)
+    if leading.decision is Decision.INSUFFICIENT_EVIDENCE and not is_worse:
+        return "This is not a failure, only undecided. "
+    return ""
 
 
 def approval(given: Approval) -> Line:

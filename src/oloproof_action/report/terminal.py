@@ -93,7 +93,9 @@ class _Printer:
             case blocks.Plots():
                 self._plots(block.plots[: self.limits.cards])
             case blocks.Cards(cards, total):
-                for card in cards[: self.limits.cards]:
+                for index, card in enumerate(cards[: self.limits.cards]):
+                    if index:
+                        self.console.line()
                     self._card(card)
                 self._left_out(total, self.limits.cards)
 
@@ -133,6 +135,8 @@ class _Printer:
         self._unwrapped(self._text(card.title, "bold"))
         for label, value in card.fields:
             self._wrapped(self._text(value, newline="\n"), prefix=f"  {label:<10} ")
+        for diff in card.diffs:
+            self._diff(diff)
 
     def _left_out(self, total: int, shown: int) -> None:
         if total > shown:

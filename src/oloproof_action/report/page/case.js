@@ -1,0 +1,117 @@
+// One case: a compact row, whose body is built when it is first opened. page_data.py describes a `row`.
+const PREVIEW_CHARACTERS = 200;
+const CHANGE_TAGS = { base: "del", head: "ins" };
+
+function badge(key) {
+  const { label, tone, meaning } = data.legend[key];
+  const node = element("span", `badge ${tone}`, label);
+  node.title = meaning;
+  return node;
+}
+
+// Every text of a case that a search looks into, besides its id and slices.
+function textsOf(row) {
+  const texts = row.facts.map((fact) => fact.text ?? fact.turns.map((turn) => turn.join(": ")).join("\n"));
+  for (const repeat of row.repeats) {
+    texts.push(repeat.answer?.join("") ?? "", ...repeat.verdicts.map((verdict) => verdict.reason));
+  }
+  return texts;
+}
+
+// The words around the first hit of a search, or else the input and the leading reason.
+function preview(row, terms) {
+  const oneLine = (text) => text.slice(0, PREVIEW_CHARACTERS).replace(/\s+/g, " ");
+  for (const text of terms.length ? textsOf(row) : []) {
+    const hits = terms.map((term) => text.normalize().search(term)).filter((place) => place >= 0);
+    if (!hits.length) continue;
+    const start = Math.max(0, Math.min(...hits) - 20);
+    return highlighted((start ? "… " : "") + oneLine(text.normalize().slice(start)), terms);
+  }
+  return oneLine(row.preview);
+}
+
+function caseRow(row, terms) {
+  const summary = element("summary", "", element("span", "id", highlighted(row.id, terms)));
+  for (const key of row.labels) summary.append(" ", badge(key));
+  summary.append(" ", element("span", "quiet slices", highlighted(row.slices.join(" · "), terms)));
+  summary.append(element("span", "preview", preview(row, terms)));
+  const node = element("details", "case", summary);
+  node.dataset.case = row.id;
+  summary.onclick = () => {
+    fillCase(node, row, terms);
+    const view = { ...readAddress(), case: node.open ? "" : row.id, repeat: "" };
+    writeAddress({ ...view, page: byId("page").value }, { replace: true });
+  };
+  return node;
+}
+
+function fillCase(node, row, terms) {
+  if (node.querySelector(".body")) return;
+  const body = element("div", "body", facts(row, terms));
+  for (const criterion of row.criteria) {
+    const line = element("p", "verdict", element("code", "", criterion.name), " ");
+    line.append(element("strong", "", criterion.verdicts));
+    for (const key of criterion.labels) line.append(" ", badge(key));
+    body.append(line);
+  }
+  const shown = row.repeats.filter((repeat) => repeat.shown);
+  for (const { field, sides } of row.graded) {
+    const columns = shown.map((repeat, index) => column(repeat, marked(sides[index], CHANGE_TAGS[repeat.side], terms)));
+    body.append(element("h3", "", "The graded field, ", element("code", "", field)), element("div", "sides", ...columns));
+  }
+  const columns = shown.map((repeat) => column(repeat, ...answer(repeat, terms)));
+  body.append(element("h3", "", row.graded.length ? "The whole answers" : "Answers"), element("div", "sides", ...columns));
+  if (row.repeats.length > shown.length) {
+    body.append(element("h3", "", "Every repeat"), ...row.repeats.map((repeat) => repeatRow(row, repeat, terms)));
+  }
+  const link = element("a", "", "Link to this case");
+  link.href = addressOf({ case: row.id });
+  node.append(body);
+  body.append(element("p", "permalink", link));
+}
+
+function facts(row, terms) {
+  const list = element("dl", "");
+  for (const { label, text, turns } of row.facts) {
+    const value = turns ? conversation(turns, terms) : marked([text], "", terms);
+    list.append(element("dt", "", label), element("dd", "", value));
+  }
+  return list;
+}
+
+function conversation(turns, terms) {
+  const list = element("ol", "turns");
+  for (const [role, text] of turns) {
+    list.append(element("li", "", element("strong", "quiet", role), marked([text], "", terms)));
+  }
+  return list;
+}
+
+function column(repeat, ...content) {
+  return element("div", "", element("span", "quiet", repeat.label), ...content);
+}
+
+// One repeat's answer, with the verdicts and reasons that are its own.
+function answer(repeat, terms) {
+  const nodes = repeat.answer ? [marked(repeat.answer, CHANGE_TAGS[repeat.side], terms)] : [];
+  for (const { criterion, verdict, reason } of repeat.verdicts) {
+    const line = element("p", "verdict", element("code", "", criterion), " ", element("strong", "", verdict));
+    if (reason) line.append(" · ", highlighted(reason, terms));
+    nodes.push(line);
+  }
+  if (repeat.usage) nodes.push(element("p", "verdict quiet", repeat.usage));
+  return nodes;
+}
+
+function repeatRow(row, repeat, terms) {
+  const verdicts = repeat.verdicts.map(({ criterion, verdict }) => `${criterion}: ${verdict}`);
+  const summary = element("summary", "", repeat.label, " ", element("span", "quiet", verdicts.join(" · ")));
+  const node = element("details", "repeat", summary, ...answer(repeat, terms));
+  node.dataset.repeat = repeat.label;
+  node.open = !repeat.shown && node.querySelector("mark") !== null;
+  summary.onclick = () => {
+    const view = { ...readAddress(), case: row.id, repeat: node.open ? "" : repeat.label };
+    writeAddress(view, { replace: true });
+  };
+  return node;
+}
