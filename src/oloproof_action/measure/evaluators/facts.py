@@ -53,20 +53,25 @@ class Facts(Evaluator[FactsSpec]):
         required, forbidden = answer.expected
         written = prose(answer.value)
         seen = Text(written, self._language)
-        targets = Text("\n\n".join(link_targets(written)), self._language)
         faults = []
         # In doubt the answer fails: a negation undoes a required statement, but excuses no forbidden one.
         for statement in forbidden:
-            if seen.has(statement, inside_words=True) or _is_linked(statement, targets):
+            if seen.has(statement, inside_words=True) or self._is_linked(statement, written):
                 faults.append(f"says {brief(statement)}")
         for statement in required:
-            if not (seen.affirms(statement) or _is_linked(statement, targets)):
+            if not (seen.affirms(statement) or self._is_linked(statement, written)):
                 faults.append(f"{'negates' if seen.has(statement) else 'lacks'} {brief(statement)}")
         return failed("; ".join(faults)) if faults else PASSED
 
     @property
     def _language(self) -> str:
         return self.spec.language[:2].lower()
+
+    def _is_linked(self, statement: str, written: str) -> bool:
+        """Whether the statement is an address that a link leads to. A reader sees no other word of one."""
+        if not _ADDRESS.fullmatch(statement):
+            return False
+        return Text("\n\n".join(link_targets(written)), self._language).has(statement)
 
     def _is_in_another_script(self, case: Case) -> bool:
         """Whether the case is graded here, and it is asked or answered in a script other than Latin."""
@@ -102,11 +107,6 @@ class Facts(Evaluator[FactsSpec]):
         if isinstance(written, str) and _SEPARATED.search(written):
             raise CannotGrade(f"cannot tell if {brief(written)} is one statement or several. {_AS_A_LIST}")
         return self._statements(written)
-
-
-def _is_linked(statement: str, targets: Text) -> bool:
-    """Whether the statement is an address that a link leads to. A reader sees no other word of a target."""
-    return _ADDRESS.fullmatch(statement) is not None and targets.has(statement)
 
 
 def _not_statements(value: Json) -> CannotGrade:

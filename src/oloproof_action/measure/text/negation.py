@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 from oloproof_action.measure.text.words import INSTEAD, PAUSES, Token
@@ -91,8 +92,12 @@ class _Clause:
 def negated_words(row: Sequence[Token], language: str) -> Iterator[bool]:
     """For each token that is no pause, whether it is negated."""
     grammar = _grammar(language)
+    negations = grammar.far | grammar.near | {INSTEAD}
     for phrases in _sentences(row):
-        yield from _negated_in_sentence(phrases, grammar)
+        if all(map(negations.isdisjoint, phrases)):
+            yield from repeat(False, sum(map(len, phrases)))
+        else:
+            yield from _negated_in_sentence(phrases, grammar)
 
 
 def _negated_in_sentence(phrases: Sequence[list[Token]], grammar: _Grammar) -> Iterator[bool]:
