@@ -12,6 +12,7 @@ from oloproof_action.explain.notices import notices
 from oloproof_action.explain.verdicts import explain
 from oloproof_action.host import Host
 from oloproof_action.importers.files import from_files
+from oloproof_action.importers.wide import WideColumns
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
 from oloproof_action.observe.resources import Resources, open_resources
@@ -63,11 +64,18 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
     return Result(used, decided, notices(findings, used, policy), policies.as_json())
 
 
-def scores(base: Path, head: Path, policy: Path | None, margin: float, score_range: Range | None) -> Result:
+def scores(
+    base: Path,
+    head: Path,
+    policy: Path | None,
+    margin: float,
+    score_range: Range | None,
+    columns: WideColumns | None = None,
+) -> Result:
     """Decide from two files of another tool, which take the place of links 1 and 2."""
 
     def run() -> Result:
-        evidence, policies = from_files(base, head, policy, margin, score_range)
+        evidence, policies = from_files(base, head, policy, margin, score_range, columns)
         return conclude(evidence, policies)
 
     return result_or_stop(run, Evidence(Subject("scores")))

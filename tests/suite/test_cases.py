@@ -104,7 +104,8 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.csv", "id,input,input.q\na,b,c\n", 2, "fill the same field"),
         ("c.csv", "id,input\n,(text)\na,b\n", 2, "no id"),
         ("c.csv", "id,input\na,1\nb,2\nTotal,3\n", 4, "looks like a summary"),
-        ("c.xlsx", "PK", None, "export it"),
+        ("c.xlsx", "PK", None, "save its sheet as CSV"),
+        ("c.txt", "Hi", None, "export it"),
     ],
     ids=lambda value: str(value)[:24],
 )

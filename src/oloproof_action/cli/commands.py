@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
 from oloproof_action.cli.options import (
     DEFAULT_CONFIG,
@@ -114,6 +114,14 @@ def compare(
 def scores(
     base_file: Annotated[Path, Argument(metavar="BASE_FILE")],
     head_file: Annotated[Path, Argument(metavar="HEAD_FILE")],
+    # An option takes one value, so the further ones in `--score a b` arrive as arguments.
+    more_scores: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="COLUMN", help="In a wide table, what names each case.")
+    ] = None,
+    score_columns: Annotated[
+        list[str] | None, Option("--score", metavar="COLUMN...", help="In a wide table, the scores.")
+    ] = None,
     margin: Annotated[
         float | None, Option(help="The drop you can live with, in the score's units; 0.05 unless given.")
     ] = None,
@@ -134,7 +142,10 @@ def scores(
     from oloproof_action.cli import gate
 
     reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    gate.scores(base_file, head_file, margin, policy, score_range, reports)
+    if more_scores and not score_columns:
+        raise BadParameter(f"scores takes two files, and {more_scores[0]} is a third.")
+    score_columns = [*(score_columns or []), *(more_scores or [])]
+    gate.scores(base_file, head_file, margin, policy, score_range, ids or [], score_columns, reports)
 
 
 @app.command()

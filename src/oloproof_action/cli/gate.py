@@ -9,6 +9,7 @@ from oloproof_action.cli.options import Reports, local_host
 from oloproof_action.cli.progress import with_progress
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import last
+from oloproof_action.importers.wide import WideColumns
 from oloproof_action.records import Result, RunState, parse_shard
 
 _DEFAULT_MARGIN = 0.05
@@ -42,6 +43,8 @@ def scores(
     margin: float | None,
     policy: Path | None,
     score_range: tuple[float, float] | None,
+    ids: list[str],
+    score_columns: list[str],
     reports: Reports,
 ) -> None:
     if margin is not None and policy:
@@ -53,7 +56,8 @@ def scores(
     if score_range and not -math.inf < score_range[0] < score_range[1] < math.inf:
         raise ConfigError("--range takes the lowest score and then the highest, such as 0 10.")
     _refuse_to_overwrite([base_file, head_file, policy], reports)
-    finish(pipeline.scores(base_file, head_file, policy, margin, score_range), reports)
+    columns = WideColumns(ids, score_columns)
+    finish(pipeline.scores(base_file, head_file, policy, margin, score_range, columns), reports)
 
 
 def _refuse_to_overwrite(inputs: list[Path | None], reports: Reports) -> None:

@@ -8,6 +8,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
+from oloproof_action.importers.wide import WideColumns
 from oloproof_action.reading import read_file
 from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
 from oloproof_action.suite.change.policies import Policies
@@ -21,14 +22,19 @@ from oloproof_action.values import digest
 
 
 def from_files(
-    base_file: Path, head_file: Path, policy_file: Path | None, margin: float, score_range: Range | None
+    base_file: Path,
+    head_file: Path,
+    policy_file: Path | None,
+    margin: float,
+    score_range: Range | None,
+    columns: WideColumns | None = None,
 ) -> tuple[Evidence, Policies]:
     """Read both files. Without a policy, every criterion gets the margin."""
     written = None
     if policy_file:
         written = read_policy(read_file(policy_file, limit=MAX_CONFIG_BYTES), str(policy_file))
-    base = read(read_file(base_file), str(base_file), "base", score_range=score_range)
-    head = read(read_file(head_file), str(head_file), "head", score_range=score_range)
+    base = read(read_file(base_file), str(base_file), "base", score_range=score_range, columns=columns)
+    head = read(read_file(head_file), str(head_file), "head", score_range=score_range, columns=columns)
     policies = Policies(written.value if written else _margin_policy(base, head, margin))
     subject = Subject("scores", policy_hash=digest(policies.as_json()))
     known = Evidence(subject, notices=written.notices if written else (), created_at=time.time())

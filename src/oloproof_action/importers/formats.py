@@ -6,13 +6,23 @@ from dataclasses import dataclass, replace
 from pydantic import ValidationError
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers import deepeval, inspect, junit, promptfoo, pydantic_evals, scores
+from oloproof_action.importers import (
+    deepeval,
+    evalite,
+    inspect,
+    junit,
+    promptfoo,
+    pydantic_evals,
+    scores,
+    wide,
+)
 from oloproof_action.importers.collecting import ABSENT_KIND, collect
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import Imported, Row
 from oloproof_action.importers.shortening import Redact, shortened, shortened_failure
 from oloproof_action.records import Range, Side
 from oloproof_action.suite.formats.documents import nearest
+from oloproof_action.suite.formats.syntax import without_fence
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ IMPORTERS = {
     "inspect": Importer(inspect.rows, syntaxes=("archive", "json"), marks=inspect.MARKS),
     "pydantic-evals": Importer(pydantic_evals.rows, marks=pydantic_evals.MARKS),
     "deepeval": Importer(deepeval.rows, marks=deepeval.MARKS),
+    "evalite": Importer(evalite.rows, marks=evalite.MARKS),
     "junit": Importer(junit.rows, syntaxes=("xml",)),
 }
 
@@ -39,6 +50,7 @@ def read(
     format: str | None = None,
     score_range: Range | None = None,
     redact: Redact = lambda value: value,
+    columns: wide.WideColumns | None = None,
 ) -> Imported:
     """Read one side's results. Whatever is cut short is redacted first."""
     if format and format not in IMPORTERS:
@@ -46,10 +58,12 @@ def read(
         raise ConfigError(f"unknown format '{format}'.{hint} Use {', '.join(IMPORTERS)}.")
     if not data.strip():
         raise ConfigError("this file is empty: check that the tool ran and wrote its results", name)
-    file = ResultFile(data, name)
-    format = format or _recognised(file)
+    if columns and format not in (None, "scores"):
+        raise ConfigError(f"a {format} file has no columns to name: remove `format`, or `id` and `score`.")
+    file = ResultFile(without_fence(data), name)
     try:
-        rows = [shortened(row, redact) for row in _rows(file, format)]
+        rows = _wide_rows(file, columns) if columns else _rows(file, format or _recognised(file))
+        rows = [shortened(row, redact) for row in rows]
         imported = collect(rows, name, side, score_range)
     except OverflowError:
         raise ConfigError("a number here is too large: correct it", name) from None
@@ -86,6 +100,13 @@ def _rows(file: ResultFile, format: str) -> list[Row]:
         raise ConfigError(
             f"this {format} file holds no results: check that the tool ran its cases", file.name
         )
+    return rows
+
+
+def _wide_rows(file: ResultFile, columns: wide.WideColumns) -> list[Row]:
+    rows = list(wide.rows(file, columns))
+    if not rows:
+        raise ConfigError("this file holds no results: check that the tool ran its cases", file.name)
     return rows
 
 

@@ -19,12 +19,19 @@ from oloproof_action.importers.rows import (
     imported_case,
     name_from_input,
     system_failure,
+    told_apart,
     with_overall,
 )
 from oloproof_action.records import Failure
-from oloproof_action.values import Json, digest
+from oloproof_action.values import Json
 
-MARKS = ({"results", "config"}, {"results", "evalId"}, {"testCase", "success"}, {"vars", "success"})
+MARKS = (
+    {"results", "table"},
+    {"results", "config"},
+    {"results", "evalId"},
+    {"testCase", "success"},
+    {"vars", "success"},
+)
 
 _ERRORED = 2  # a `failureReason`; 1 is a failed assertion
 # How an assertion's reason starts if its grader broke. Only recent versions also flag that.
@@ -109,7 +116,7 @@ class _Result(CamelCaseModel):
 
     success: bool
     test_idx: int = 0
-    prompt_idx: int = 0
+    prompt_idx: int | None = None
     test_case: _Test = _Test()
     vars: dict[str, Json] = {}
     provider: _Provider = _Provider()
@@ -134,7 +141,7 @@ class _Output(CamelCaseModel):
 
 def rows(file: ResultFile) -> Iterator[Row]:
     """Each provider and prompt has its own cases and its own verdict, and a test's cases form one group."""
-    results = sorted(_results(file), key=lambda result: (result.test_idx, result.prompt_idx))
+    results = sorted(_results(file), key=lambda result: (result.test_idx, result.prompt_idx or 0))
     variants = _variants(results)
     other_columns = dict.fromkeys(f"{OVERALL}[{variant}]" for variant in variants)
     repeats: Counter[str] = Counter()
@@ -228,20 +235,14 @@ def _reasons(grading: _Grading) -> dict[str, str]:
 def _names(results: list[_Result]) -> list[str]:
     """Each test's description, or its variables. Tests that share one are told apart by their content."""
     names = [result.test_case.description or name_from_input(result.input) for result in results]
-    names = _told_apart(names, [result.input for result in results])
-    return _told_apart(names, [result.test_case.assertions for result in results])
-
-
-def _told_apart(names: list[str], contents: list[Json]) -> list[str]:
-    """Add a hash of the content to each name that stands for several contents."""
-    marked = [(name, digest(content)[:8]) for name, content in zip(names, contents, strict=True)]
-    contents_per_name = Counter(name for name, _ in set(marked))
-    return [name if contents_per_name[name] == 1 else f"{name} #{mark}" for name, mark in marked]
+    names = told_apart(names, [result.input for result in results])
+    return told_apart(names, [result.test_case.assertions for result in results])
 
 
 def _variants(results: list[_Result]) -> list[str]:
     """What tells each result's column from the others; nothing, if there is one provider and one prompt."""
-    places = [(result.provider.label or result.provider.id, result.prompt_idx) for result in results]
+    providers = [result.provider.label or result.provider.id for result in results]
+    places = list(zip(providers, _prompt_indexes(results), strict=True))
     prompts_by_provider: dict[str, dict[int, str]] = defaultdict(dict)
     for (provider, index), result in zip(places, results, strict=True):
         prompts_by_provider[provider].setdefault(index, _prompt_name(result.prompt))
@@ -256,6 +257,16 @@ def _variants(results: list[_Result]) -> list[str]:
                 parts.append(name if name and uses[name] == 1 else f"prompt {number}")
             variants[provider, index] = ", ".join(parts)
     return [variants[place] for place in places]
+
+
+def _prompt_indexes(results: list[_Result]) -> list[int]:
+    """Each result's prompt by number. Earlier versions give only its label."""
+    by_label: dict[str, int] = {}
+    indexes = []
+    for result in results:
+        index = by_label.setdefault(result.prompt.label, len(by_label))
+        indexes.append(index if result.prompt_idx is None else result.prompt_idx)
+    return indexes
 
 
 def _prompt_name(prompt: _Prompt) -> str:

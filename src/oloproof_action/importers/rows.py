@@ -1,5 +1,6 @@
 """The rows that every importer yields, and the measurements that one side's rows become."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -79,6 +80,13 @@ def name_from_input(input: Json) -> str:
     words = " ".join(map(as_text, parts)).split()
     opening = " ".join(words)[:40]
     return f"{opening} #{digest(input)[:8]}".strip()
+
+
+def told_apart(names: list[str], contents: list[Json]) -> list[str]:
+    """Add a hash of the content to each name that stands for several contents."""
+    marked = [(name, digest(content)[:8]) for name, content in zip(names, contents, strict=True)]
+    contents_per_name = Counter(name for name, _ in set(marked))
+    return [name if contents_per_name[name] == 1 else f"{name} #{mark}" for name, mark in marked]
 
 
 def failure_from(message: str) -> Failure:

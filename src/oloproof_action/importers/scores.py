@@ -10,14 +10,15 @@ from oloproof_action.records import Case, Range
 from oloproof_action.suite.cases import near_miss
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.syntax import as_label
-from oloproof_action.suite.formats.tables import Sheet, known_name, read_table, truth
+from oloproof_action.suite.formats.tables import NoHeader, Sheet, known_name, read_table, truth
 from oloproof_action.values import Json, digest
+from oloproof_action.wording import some
 
 _MAIN_COLUMNS = ("case_id", "score", "passed", "criterion", "repeat", "group_id", "critical")
 _TEXT_COLUMNS = (*_MAIN_COLUMNS, "score_min", "score_max", "judge", "judge_version", "reason", "error")
 _CONTENT_COLUMNS = ("input", "expected", "output")
 _COLUMNS = (*_TEXT_COLUMNS, *_CONTENT_COLUMNS)
-_NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
 
 class _Scores(NamedTuple):
@@ -27,9 +28,10 @@ class _Scores(NamedTuple):
 
 def rows(file: ResultFile) -> Iterator[Row]:
     sheet, values = _from_json(file) if file.syntax == "json" else _from_table(file)
-    _require(sheet, "case_id")
-    if "passed" not in sheet.header:
-        _require(sheet, "score")
+    if "case_id" not in sheet.header:
+        raise _no_column("case_id", sheet.header, file.name)
+    if "score" not in sheet.header and "passed" not in sheet.header:
+        raise _no_column("score", sheet.header, file.name)
     unused = [column for column in _MAIN_COLUMNS if column not in sheet.header]
     for column in values:
         if column not in _CONTENT_COLUMNS and (notice := near_miss(column, unused, sheet.path)):
@@ -40,18 +42,24 @@ def rows(file: ResultFile) -> Iterator[Row]:
 
 
 def _from_table(file: ResultFile) -> _Scores:
-    sheet = read_table(file.data, file.name, _COLUMNS)
+    try:
+        sheet = read_table(file.data, file.name, _COLUMNS)
+    except NoHeader as error:
+        raise _no_column("case_id", error.names, file.name) from None
     return _Scores(sheet, {name: sheet.values(name) for name in sheet.header if name not in _TEXT_COLUMNS})
 
 
-def _from_json(file: ResultFile) -> _Scores:
-    keys: dict[str, None] = {}
+def objects(file: ResultFile) -> list[tuple[int, dict[str, Json]]]:
+    """The records of a JSON file, each of which must be an object."""
     for line, record in file.records:
         if not isinstance(record, dict):
-            raise ConfigError(
-                'each result is an object, such as {"case_id": "a", "score": 1}', file.name, line
-            )
-        keys |= dict.fromkeys(record)
+            message = 'each result is an object, such as {"case_id": "a", "score": 1}'
+            raise ConfigError(message, file.name, line)
+    return file.records
+
+
+def _from_json(file: ResultFile) -> _Scores:
+    keys = dict.fromkeys(key for _, record in objects(file) for key in record)
     columns = {key: known_name(key, _COLUMNS) for key in keys}
     texts = []
     for line, record in file.records:
@@ -67,15 +75,13 @@ def _from_json(file: ResultFile) -> _Scores:
     return _Scores(Sheet(file.name, list(columns.values()), texts), values)
 
 
-def _require(sheet: Sheet, column: str) -> None:
-    if column not in sheet.header:
-        raise ConfigError(
-            f"there is no column '{column}'.{nearest(column, sheet.header)} A scores file has "
-            "case_id and score; files from promptfoo, Inspect, pydantic-evals, DeepEval and JUnit XML "
-            "are read as they are.",
-            sheet.path,
-            1,
-        )
+def _no_column(column: str, names: list[str], path: str) -> ConfigError:
+    return ConfigError(
+        f"there is no column '{column}'.{nearest(column, names)} This file has {some(names, 20) or 'none'}. "
+        "Name the columns with --id COLUMN --score COLUMN, or with `id` and `score` under system.results.",
+        path,
+        1,
+    )
 
 
 def _row(sheet: Sheet, line: int, cells: dict[str, str], values: dict[str, Json]) -> Row:
@@ -104,19 +110,27 @@ def _row(sheet: Sheet, line: int, cells: dict[str, str], values: dict[str, Json]
 
 
 def _score(sheet: Sheet, line: int, cells: dict[str, str]) -> Score:
-    score, passed = cells.get("score", ""), cells.get("passed", "")
-    if score.lower() not in _NO_SCORE:
+    score = score_in(sheet, cells.get("score", ""), "score", line)
+    passed = cells.get("passed", "")
+    if score is not None:
         if passed:
             fix = "keep one, or give each its own row and criterion"
             raise ConfigError(f"this row has both score and passed: {fix}", sheet.path, line)
-        if score.isalpha() and truth(score) is not None:
-            return truth(score)
-        return sheet.number(score, "score", line)
-    if passed.lower() not in _NO_SCORE:
+        return score
+    if passed.lower() not in NO_SCORE:
         return sheet.truth(passed, "passed", line)
     if cells.get("error"):
         return system_failure(cells["error"])
     return UNSCORED
+
+
+def score_in(sheet: Sheet, cell: str, column: str, line: int) -> bool | float | None:
+    """The number or the verdict in a cell, or None if it has neither."""
+    if cell.lower() in NO_SCORE:
+        return None
+    if cell.isalpha() and truth(cell) is not None:
+        return truth(cell)
+    return sheet.number(cell, column, line)
 
 
 def _scale(sheet: Sheet, line: int, cells: dict[str, str]) -> Range | None:

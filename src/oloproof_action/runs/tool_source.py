@@ -14,6 +14,7 @@ from oloproof_action.importers.files import paired
 from oloproof_action.importers.pairing import show_same_tests
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs
+from oloproof_action.importers.wide import WideColumns
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.observe.replay.comparison import WHOLE_RUN
 from oloproof_action.observe.replay.runner import relayed_runs
@@ -26,6 +27,7 @@ from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
 from oloproof_action.suite.change.tool_files import edits_that_results_can_clear
 from oloproof_action.suite.checks import check_rules
+from oloproof_action.suite.model import listed
 from oloproof_action.suite.suite import POLICY_FILE
 
 _STORED_RUN = TypeAdapter(Imported)
@@ -147,11 +149,11 @@ class ToolSource:
     def _run_tool(self, side: Side) -> Imported:
         tool = self._tools[side]
         name, redact = f"the {side}'s results", self._resources.redact
+        columns = WideColumns(listed(tool.spec.id), listed(tool.spec.score))
         written, printed, stopped = tool.run()
         try:
-            file = formats.read(
-                read_file(written, name), name, side, tool.spec.format, tool.spec.range, redact
-            )
+            content = read_file(written, name)
+            file = formats.read(content, name, side, tool.spec.format, tool.spec.range, redact, columns)
         except ConfigError as error:
             raise CannotRun(redact(f"The tool's file cannot be used: {error}"), printed) from None
         if all(judgment.score is None for judgment in file.judgments):

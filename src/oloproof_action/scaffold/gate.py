@@ -144,7 +144,9 @@ def _write_policy(writer: Writer, repository: Repository, path: str, suite: _Sui
         count = evals.count() if evals else None
         writer.create(file, policy_text(OVERALL, count or 0, floor=False))
         return what_it_decides(count or 0)
-    cases, _ = read_cases(Layout(repository.working_tree(), path, suite.config).datasets)
+    cases, _ = read_cases(
+        Layout(repository.working_tree(), path, suite.config).datasets, suite.config.columns
+    )
     count = len(set(group_labels(cases)))
     criteria = [evaluator.declared() for evaluator in suite.config.evaluators]
     criterion = min(criteria, key=lambda criterion: not criterion.pass_fail)

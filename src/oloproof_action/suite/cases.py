@@ -9,8 +9,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
 from oloproof_action.suite.case_files import as_named
+from oloproof_action.suite.formats.columns import (
+    NO_COLUMNS,
+    Columns,
+    columns_line,
+    how_to_map,
+    is_reference,
+)
 from oloproof_action.suite.formats.datasets import Dataset
-from oloproof_action.suite.formats.documents import explain
+from oloproof_action.suite.formats.documents import explain, nearest
 from oloproof_action.suite.formats.syntax import as_label
 from oloproof_action.suite.formats.tables import known_name, truth
 from oloproof_action.suite.limits import MAX_CASES
@@ -53,20 +60,31 @@ class _WrittenCase(BaseModel):
 KEYS = dict.fromkeys(_WrittenCase.model_fields).keys()
 
 
-def read_cases(files: Mapping[str, bytes]) -> tuple[tuple[Case, ...], list[str]]:
+def read_cases(
+    files: Mapping[str, bytes], columns: Columns = NO_COLUMNS
+) -> tuple[tuple[Case, ...], list[str]]:
     """Every file's cases in order, and notices about what may be a slip."""
     cases: dict[str, Case] = {}
     key_notices: dict[str, str] = {}  # one for each key, which may be empty
     file_notices: list[str] = []
+    unmapped = set(columns)
     for path, data in files.items():
-        dataset = Dataset(path, data, KEYS)
+        dataset = Dataset(path, data, KEYS, columns)
         count_before = len(cases)
         for line, row in dataset.rows():
             _add(_case(row, dataset, line, key_notices), cases)
         if len(cases) == count_before:
             raise ConfigError("this dataset is empty: add a case with an id and an input", path, 1)
         file_notices += dataset.notices
+        unmapped -= dataset.keys_mapped
+    if cases and unmapped:
+        raise _no_such_column(columns[min(unmapped)], next(iter(cases.values())))
     return tuple(cases.values()), [*filter(None, key_notices.values()), *file_notices]
+
+
+def _no_such_column(column: str, case: Case) -> ConfigError:
+    hint = nearest(column, case.metadata) or " Correct or remove it."
+    return ConfigError(f"no case has '{column}', which `columns` in oloproof.yaml names.{hint}", case.file, 1)
 
 
 def _add(case: Case, cases: dict[str, Case]) -> None:
@@ -96,10 +114,13 @@ def _case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Ca
     except ValidationError as error:
         _, message = explain(_WrittenCase, row, error.errors())
         if "input" not in row and others:
-            message += f". This case has {', '.join([*row, *others])}."
+            fix = how_to_map([*others, *row.keys() & {"expected"}], dataset.columns)
+            message += f". This case has {', '.join([*row, *others])}. {fix}"
         raise ConfigError(message, path, line) from None
     if not valid.id and "id" not in notices:
         notices["id"] = f"{path}:{line}: cases without an id are named by their content. Give each an id."
+    if valid.expected is None:
+        _note_references(others, f"{path}:{line}", notices)
     metadata = others | (valid.metadata or {})
     return Case(
         id=valid.id or f"case-{digest([valid.input, valid.expected])[:10]}",
@@ -120,6 +141,16 @@ def _case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Ca
     )
 
 
+def _note_references(others: Json, place: str, notices: dict[str, str]) -> None:
+    """Add a notice for each key under which another tool keeps what we call `expected`."""
+    for key in others:
+        if not notices.get(key) and is_reference(key):
+            notices[key] = (
+                f"{place}: '{key}' is kept as metadata, so this case has no expectation. "
+                f"If it is one, write {columns_line({'expected': key})} in oloproof.yaml."
+            )
+
+
 def _split_keys(row: Json, place: str, notices: dict[str, str]) -> tuple[Json, Json]:
     """A row's known keys, however they are capitalised, and its other ones."""
     known, others = {}, {}
@@ -130,5 +161,6 @@ def _split_keys(row: Json, place: str, notices: dict[str, str]) -> tuple[Json, J
             continue
         others[key] = value
         if key not in notices:
-            notices[key] = near_miss(key, KEYS, place) if len(notices) < _MOST_KEYS_CHECKED else ""
+            may_be_a_slip = len(notices) < _MOST_KEYS_CHECKED and not is_reference(key)
+            notices[key] = near_miss(key, KEYS, place) if may_be_a_slip else ""
     return known, others

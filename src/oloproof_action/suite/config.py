@@ -1,11 +1,20 @@
 """oloproof.yaml: the cases, the system and how its answers are judged."""
 
+import re
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AliasChoices, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from oloproof_action.suite.evaluators import AnyEvaluatorSpec
-from oloproof_action.suite.model import Name, ScoreRange, Section
+from oloproof_action.suite.model import Name, Names, ScoreRange, Section, listed
 from oloproof_action.suite.system import SystemSpec
 
 Source = Literal[
@@ -69,12 +78,28 @@ class EveryCriterion(Section):
 MetricSpec = Annotated[Quantile | Mean | EveryCriterion, Field(discriminator="type")]
 
 
+_CASE_KEY = re.compile(
+    r"(input|expected|metadata)(\..+)?|id|group_id|critical|split|source|policy_version|rationale|files"
+)
+
+
+def _is_case_key(key: str) -> str:
+    if not _CASE_KEY.fullmatch(key):
+        raise ValueError("a case's key comes first and the dataset's name second, as in {input: Question}")
+    return key
+
+
+CaseKey = Annotated[str, AfterValidator(_is_case_key)]
+
+
 class Config(Section):
     version: Literal[1] = 1
     """The version of this file's format."""
     project: str | None = None
-    dataset: Name | list[Name] = []
+    dataset: Names = []
     """One file of cases, or several. Patterns such as cases/*.jsonl work."""
+    columns: dict[CaseKey, Name] = {}
+    """The dataset's own names for a case's keys, such as {input: Question, expected: Answer}."""
     system: SystemSpec
     evaluators: list[AnyEvaluatorSpec] = []
     suite_paths: list[Name] = []
@@ -91,7 +116,7 @@ class Config(Section):
 
     @property
     def datasets(self) -> list[str]:
-        return [self.dataset] if isinstance(self.dataset, str) else self.dataset
+        return listed(self.dataset)
 
     @model_validator(mode="after")
     def _has_a_suite(self) -> Self:
@@ -100,6 +125,8 @@ class Config(Section):
                 raise ValueError("a results system needs suite_paths: the files that hold your tool's tests")
             if self.datasets or self.evaluators:
                 raise ValueError("a results system brings its own cases: remove dataset and evaluators")
+            if self.columns:
+                raise ValueError("columns maps a dataset. For a tool's table, set id and score under results")
         elif not self.datasets:
             raise ValueError("dataset is missing: name the file of cases, such as `dataset: cases.jsonl`")
         elif not self.evaluators:

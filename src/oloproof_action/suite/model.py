@@ -32,5 +32,10 @@ def _ascending(bounds: Range) -> Range:
     return bounds
 
 
+def listed(names: str | list[str]) -> list[str]:
+    return [names] if isinstance(names, str) else names
+
+
 Name = Annotated[str, Field(min_length=1)]
+Names = Name | list[Name]
 ScoreRange = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_ascending)]

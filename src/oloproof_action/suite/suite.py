@@ -138,7 +138,7 @@ class Suite(Layout):
 
     @cached_property
     def hash(self) -> str:
-        grading = self.config.identity({"evaluators", "metrics", "replicates"})
+        grading = self.config.identity({"columns", "evaluators", "metrics", "replicates"})
         datasets = [hashlib.sha256(content).hexdigest() for content in self.datasets.values()]
         case_files = {file.path: file.content_id for case in self.cases for file in case.files}
         return digest([grading, datasets, self.grading_files | case_files])
@@ -162,7 +162,7 @@ def load_suite(tree: Tree, path: str) -> Suite:
     if not config.value.system.results:  # whose criteria are known only once its tool has run
         check_metrics(config, criteria)
         check_rules(policy.value, (*criteria, *layout.combined), layout.usage_metrics, policy.error)
-        cases, notices = read_cases(layout.datasets)
+        cases, notices = read_cases(layout.datasets, config.value.columns)
         cases, file_notices = with_files(cases, tree, layout.folder)
         notices += file_notices
     all_notices = (*config.notices, *policy.notices, *notices)

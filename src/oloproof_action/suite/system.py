@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, AliasChoices, Field, PositiveFloat, model_validator
 
 from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.headers import credentials_in
-from oloproof_action.suite.model import Name, ScoreRange, Section
+from oloproof_action.suite.model import Name, Names, ScoreRange, Section
 from oloproof_action.suite.targets import Target
 from oloproof_action.suite.variables import required_in, variables_in
 
@@ -59,6 +59,10 @@ class ResultsSpec(Section):
     """Runs your eval tool, which writes its results to {output}."""
     format: str | None = None
     """Left out, the format is recognised by the file's content."""
+    id: Names = []
+    """For a wide table or JSON lines: the column that names each case, or several that do together."""
+    score: Names = Field([], validation_alias=AliasChoices("score", "scores"))
+    """For a wide table or JSON lines: the columns that hold scores."""
     range: ScoreRange | None = None
     """Of the scores in the file, if not 0 to 1."""
     timeout_s: PositiveFloat = 3600

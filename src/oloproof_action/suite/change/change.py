@@ -106,9 +106,10 @@ def _cases(layout: Layout, head: Suite) -> tuple[Case, ...]:
         return ()
     names_files = any("files" in case.metadata or case.files for case in head.cases)
     # The same rows may name files whose content differs.
-    if layout.datasets == head.datasets and not names_files:
+    same_rows = layout.datasets == head.datasets and layout.config.columns == head.config.columns
+    if same_rows and not names_files:
         return head.cases
-    cases, _ = read_cases(layout.datasets)
+    cases, _ = read_cases(layout.datasets, layout.config.columns)
     return with_files(cases, layout.tree, layout.folder)[0]
 
 

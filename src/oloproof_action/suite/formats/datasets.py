@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json, parse_yaml
-from oloproof_action.suite.formats.tables import read_table
+from oloproof_action.suite.formats.columns import Columns, column_value, how_to_map, mapped
+from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json, parse_yaml, without_fence
+from oloproof_action.suite.formats.tables import NoHeader, Sheet, known_names, read_table
 from oloproof_action.suite.limits import MAX_CASE_BYTES, MAX_DEPTH
-from oloproof_action.values import Json
+from oloproof_action.values import ABSENT, Json
+from oloproof_action.wording import some
 
 NumberedRows = Iterator[tuple[int, Json]]  # each with the line on which it starts
 
 _NESTING = ("input", "expected", "metadata")  # a column such as input.question builds an object
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _NEXT_ITEM = re.compile(r"[^\s,]")
 
 
@@ -23,7 +27,10 @@ class Dataset:
     path: str
     data: bytes
     keys: Collection[str]  # those that a case may have
-    notices: list[str] = field(default_factory=list)  # reading adds to them
+    columns: Columns = field(default_factory=dict)
+    # Reading adds to these.
+    notices: list[str] = field(default_factory=list)
+    keys_mapped: set[str] = field(default_factory=set)  # those of `columns` whose column the file has
 
     @property
     def suffix(self) -> str:
@@ -33,11 +40,37 @@ class Dataset:
     def is_table(self) -> bool:
         return self.suffix in (".csv", ".tsv")
 
+    @property
+    def text(self) -> str:
+        return decode(without_fence(self.data), self.path)
+
     def rows(self) -> NumberedRows:
+        """Each row as an object under our keys, as far as `columns` maps them."""
+        if self.suffix in _WORKBOOKS:
+            raise ConfigError(
+                "this is a workbook: save its sheet as CSV UTF-8, and name that file", self.path
+            )
         if self.suffix not in _READERS:
             message = f"a dataset's name ends in {', '.join(_READERS)}: rename or export it"
             raise ConfigError(message, self.path)
-        return _READERS[self.suffix](self)
+        for line, row in _READERS[self.suffix](self):
+            if self.columns and isinstance(row, dict) and not self.is_table:
+                row = self._mapped(row, line)
+            yield line, row
+
+    def _mapped(self, row: dict[str, Json], line: int) -> dict[str, Json]:
+        self.note_mapped(row)
+        flat = mapped(row, self.columns)
+        nested = {name: value for name, value in flat.items() if "." not in name}
+        for name, value in flat.items():
+            if "." in name:
+                _put(nested, name, value, self.path, line)
+        return nested
+
+    def note_mapped(self, row: Mapping[str, Json]) -> None:
+        for key in self.columns.keys() - self.keys_mapped:
+            if column_value(row, self.columns[key]) is not ABSENT:
+                self.keys_mapped.add(key)
 
 
 def _check_size(size: int, path: str, line: int) -> None:
@@ -48,7 +81,7 @@ def _check_size(size: int, path: str, line: int) -> None:
 
 def _jsonl_rows(dataset: Dataset) -> NumberedRows:
     path = dataset.path
-    for line, text in json_lines(decode(dataset.data, path)):
+    for line, text in json_lines(dataset.text):
         _check_size(len(text), path, line)
         if text.strip() in ("[", "{"):
             raise ConfigError("JSONL has one whole case on each line: join them, or use .json", path, line)
@@ -56,7 +89,7 @@ def _jsonl_rows(dataset: Dataset) -> NumberedRows:
 
 
 def _json_rows(dataset: Dataset) -> NumberedRows:
-    text = decode(dataset.data, dataset.path)
+    text = dataset.text
     if not text.strip():
         return
     document = parse_json(text, dataset.path)
@@ -76,7 +109,7 @@ def _json_rows(dataset: Dataset) -> NumberedRows:
 
 
 def _yaml_rows(dataset: Dataset) -> NumberedRows:
-    document, lines = parse_yaml(decode(dataset.data, dataset.path), dataset.path)
+    document, lines = parse_yaml(dataset.text, dataset.path)
     if document is None:
         return
     rows = _listed(document, dataset.path)
@@ -96,7 +129,7 @@ def _listed(document: Json, path: str) -> list[Json]:
 
 def _table_rows(dataset: Dataset) -> NumberedRows:
     path = dataset.path
-    sheet = read_table(dataset.data, path, dataset.keys)
+    sheet = _sheet(dataset)
     typed = [name for name in sheet.header if name in _NESTING or name not in dataset.keys]
     values = {name: sheet.values(name) for name in typed}
     dataset.notices.extend(sheet.notices)
@@ -112,6 +145,25 @@ def _table_rows(dataset: Dataset) -> NumberedRows:
         yield line, row
 
 
+def _sheet(dataset: Dataset) -> Sheet:
+    """The table under our keys. They are mapped first, since a key decides how its cells are read."""
+    known = [*dataset.keys, *known_names(dataset.columns.values())]
+    try:
+        sheet = read_table(dataset.data, dataset.path, known)
+    except NoHeader as error:
+        if not error.names:
+            raise
+        fix = f"{how_to_map(error.names, dataset.columns)} Or add a header, such as id,input."
+        message = f"no column is called input. This file has {some(error.names, 20)}. {fix}"
+        raise ConfigError(message, dataset.path, 1) from None
+    if not dataset.columns:
+        return sheet
+    header = dict.fromkeys(sheet.header, "")
+    dataset.note_mapped(header)
+    rows = [(line, mapped(cells, dataset.columns)) for line, cells in sheet.rows]
+    return replace(sheet, header=list(mapped(header, dataset.columns)), rows=rows)
+
+
 def _put(row: dict[str, Json], column: str, value: Json, path: str, line: int) -> None:
     """Put a value where its column says: `input.question` is the key question inside input."""
     steps = [column]
@@ -120,7 +172,8 @@ def _put(row: dict[str, Json], column: str, value: Json, path: str, line: int) -
     place: Json = row
     for step in steps[:-1]:
         if isinstance(place, dict):
-            place = place.setdefault(step, {})
+            place[step] = copy(place.get(step, {}))  # a YAML alias may share it with other rows
+            place = place[step]
     if not isinstance(place, dict) or steps[-1] in place:
         raise ConfigError(f"{column} and another column fill the same field: keep one", path, line)
     place[steps[-1]] = value

@@ -25,6 +25,7 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+_FENCE = re.compile(rb"^(?:\xef\xbb\xbf)?(?:`{3,}|~{3,}) ?\w* *(?=\r?$)", re.MULTILINE)
 _JSON_TAGS = (":str", ":seq", ":map", ":int", ":float", ":bool", ":null")
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
@@ -41,6 +42,16 @@ def decode(data: bytes, path: str, limit: int = MAX_FILE_BYTES) -> str:
     if text.startswith("version https://git-lfs"):
         raise ConfigError("this is a Git LFS pointer, not the file: commit the file without LFS", path, 1)
     return text
+
+
+def without_fence(data: bytes) -> bytes:
+    """The content of a file that was pasted from Markdown with its code fence. Lines keep their numbers."""
+    opening = _FENCE.search(data, 0, 2000)
+    if opening is None or b'"' in data[: opening.start()]:  # else the fence may be part of a quoted text
+        return data
+    closings = list(_FENCE.finditer(data, opening.end()))
+    end = closings[-1].start() if closings else len(data)
+    return b"\n" * data.count(b"\n", 0, opening.start()) + data[opening.end() : end]
 
 
 def parse_json(text: str, path: str, first_line: int = 1) -> Json:

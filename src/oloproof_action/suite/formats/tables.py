@@ -13,7 +13,8 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.suite.formats.syntax import NUMBER, decode, number, parse_json, spellings
+from oloproof_action.suite.formats.columns import plain_name
+from oloproof_action.suite.formats.syntax import NUMBER, decode, number, parse_json, spellings, without_fence
 from oloproof_action.suite.limits import MAX_CASE_BYTES
 from oloproof_action.values import Json, as_text
 
@@ -25,9 +26,29 @@ _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _THOUSANDS_POINT = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_GROUPED_DIGITS = re.compile(
+    r"[-+]?[$€£]?[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?"
+)
+_FORMULA_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|(REF|VALUE|NUM|NULL|SPILL|CALC|ERROR)!|###+)|Err:5[0-9]{2}")
+_RULE = re.compile(r"(:?-{3,}:?)+")  # below the header of a Markdown table
 _SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
 _ID = re.compile(r"[\w./-]{0,60}\d\w{0,9}")
 _TITLE_ROWS = 30
+
+_BROKEN_FORMULA = "{column} is '{cell}', which is a spreadsheet's error. Mend the formula, and save it again."
+_NUMBER_AS_TEXT = "{column} is '{cell}', which is read as text. If it is a number, remove its separators."
+_COLUMN_AS_TEXT = "all of {column} is text, because of '{cell}'."
+_POINT_AS_DECIMAL = (
+    "{column} is '{cell}', which is read as a decimal. If it means thousands, remove the point."
+)
+
+
+class NoHeader(ConfigError):
+    """No row of a table names a column that we know."""
+
+    def __init__(self, message: str, path: str, names: list[str]) -> None:
+        super().__init__(message, path, 1)
+        self.names = names  # of the row that is probably its header
 
 
 @dataclass(frozen=True)
@@ -68,17 +89,18 @@ class Sheet:
         values = {cell: cell_value(cell, self.decimal_comma) for cell in set(cells)}
         texts = {cell for cell, value in values.items() if value == cell}
         numbers = {cell for cell, value in values.items() if isinstance(value, int | float)}
+        if column.startswith(("input", "expected")):
+            self._add_notice(column, set(filter(_FORMULA_ERROR.fullmatch, texts)), _BROKEN_FORMULA)
+        if column.startswith("expected"):
+            self._add_notice(column, set(filter(_GROUPED_DIGITS.fullmatch, texts)), _NUMBER_AS_TEXT)
         if texts:
             values |= {cell: cell for cell in numbers}
             commas = {cell for cell in texts if _DECIMAL_COMMA.fullmatch(cell)}
             mostly_numbers = 2 * (len(numbers) + len(commas)) > len(values)
             if mostly_numbers and column.startswith("input"):
-                self._add_notice(column, texts, "all of {column} is text, because of '{cell}'.")
+                self._add_notice(column, texts, _COLUMN_AS_TEXT)
         elif self.decimal_comma and column.startswith(("input", "expected")):
-            doubt = (
-                "{column} is '{cell}', which is read as a decimal. If it means thousands, remove the point."
-            )
-            self._add_notice(column, set(filter(_THOUSANDS_POINT.fullmatch, numbers)), doubt)
+            self._add_notice(column, set(filter(_THOUSANDS_POINT.fullmatch, numbers)), _POINT_AS_DECIMAL)
         return [values[cell] for cell in cells]
 
     def _add_notice(self, column: str, cells: Collection[str], notice: str) -> None:
@@ -132,11 +154,14 @@ def same_cell(expected: Json, output: Json) -> bool:
 def known_name(name: str, known: Collection[str]) -> str:
     """A column's name as `known` spells it: `Case ID` is case_id. Other names only lose their spaces."""
     first, *rest = (part.strip() for part in name.split("."))
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", first)
-    snake_case = re.sub(r"[\s-]+", "_", words).lower()
-    if snake_case in known:
-        return ".".join((snake_case, *rest))
+    if plain_name(first) in known:
+        return ".".join((plain_name(first), *rest))
     return name.strip()
+
+
+def known_names(columns: Iterable[str]) -> list[str]:
+    """Columns that a user named, as `read_table` is to know them."""
+    return [plain_name(column.partition(".")[0]) for column in columns]
 
 
 class _HeaderRow(NamedTuple):
@@ -147,7 +172,7 @@ class _HeaderRow(NamedTuple):
 
 def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
     """Read CSV or TSV. The header is the first row that names `known` columns."""
-    text = unicodedata.normalize("NFC", decode(data, path))  # some programs save é as e and an accent
+    text = unicodedata.normalize("NFC", decode(without_fence(data), path))  # é may be e and an accent
     csv.field_size_limit(MAX_CASE_BYTES)
     _, header_line, separator = _find_header(text, path, known)
     records = _records(text, separator, path, header_line)
@@ -158,7 +183,8 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
             raise ConfigError(f"two columns are called '{name}': rename or remove one", path, header_line)
     rows = []
     for line, cells in records:
-        if any(cells) and cells != names:
+        is_rule = separator == "|" and _RULE.fullmatch("".join(cells))
+        if any(cells) and cells != names and not is_rule:
             rows.append((line, _named_cells(cells, header, separator, path, line)))
     if len(rows) > 1:
         _refuse_summary(*rows[-1], path)
@@ -212,7 +238,12 @@ def _find_header(text: str, path: str, known: Collection[str]) -> _HeaderRow:
     separators = "\t,;|" if path.lower().endswith(".tsv") else ",;\t|"
     opening = list(islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS))
     best = _HeaderRow(0, 0, "")
+    quotes = 0
     for line, row in enumerate(opening, 1):
+        is_inside_a_cell = best.known_columns and quotes % 2
+        quotes += row.count('"')
+        if is_inside_a_cell:
+            continue
         for separator in separators:
             cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
             columns = {known_name(cell, known).partition(".")[0] for cell in cells}
@@ -223,8 +254,19 @@ def _find_header(text: str, path: str, known: Collection[str]) -> _HeaderRow:
             break  # a row of data may hold more such words by chance
     if not best.known_columns:
         example = ",".join(islice(known, 2))
-        raise ConfigError(f"no row names the columns: add a header, such as {example}", path, 1)
+        message = f"no row names the columns: add a header, such as {example}"
+        raise NoHeader(message, path, _likely_header(opening, separators))
     return best
+
+
+def _likely_header(lines: list[str], separators: str) -> list[str]:
+    """The names in the first row that spans the table, or else in the first row."""
+    for start in range(len(lines)):
+        for separator in separators:
+            if _spans_the_table(lines[start:], separator) and lines[start + 1 :]:
+                names = next(csv.reader(lines[start:], delimiter=separator, skipinitialspace=True))
+                return [name.strip() for name in names if name.strip()]
+    return [line.strip() for line in lines if line.strip()][:1]
 
 
 def _spans_the_table(lines: list[str], separator: str) -> bool:

@@ -1,0 +1,99 @@
+"""evalite's export, as `--outputPath` writes it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
+from oloproof_action.importers.rows import (
+    LOAD_ERROR,
+    OVERALL,
+    UNSCORED,
+    ImportedAnswer,
+    Row,
+    Score,
+    imported_case,
+    lowest,
+    name_from_input,
+    system_failure,
+    told_apart,
+    with_overall,
+)
+from oloproof_action.records import Failure
+from oloproof_action.values import Json, as_text, dig
+
+MARKS = ({"run", "evals"},)
+
+
+class _Score(CamelCaseModel):
+    name: Text
+    score: Amount = None
+    metadata: Json = None
+
+
+class _Trace(CamelCaseModel):
+    input_tokens: Tokens = None
+    output_tokens: Tokens = None
+
+
+class _Result(CamelCaseModel):
+    status: str
+    input: Json = None
+    expected: Json = None
+    output: Json = None  # or what the task or a scorer threw
+    duration: Amount = None
+    scores: list[_Score] = []
+    traces: list[_Trace] = []
+
+
+class _Eval(CamelCaseModel):
+    name: Text
+    status: str
+    results: list[_Result] = []
+
+
+class _Export(CamelCaseModel):
+    evals: list[_Eval]
+
+
+def rows(file: ResultFile) -> Iterator[Row]:
+    repeats: Counter[str] = Counter()
+    for export in file.parsed(_Export):
+        for each in export.evals:
+            if each.status != "success" and all(result.input is None for result in each.results):
+                file.stops.append(Failure(LOAD_ERROR, f"the data of {each.name} did not load"))
+            names = [f"{each.name}: {name_from_input(result.input)}" for result in each.results]
+            names = told_apart(names, [result.expected for result in each.results])
+            for result, name in zip(each.results, names, strict=True):
+                repeats[name] += 1
+                yield _row(result, each.name, name, str(repeats[name]))
+
+
+def _row(result: _Result, eval_name: str, name: str, repeat: str) -> Row:
+    case = imported_case(name, result.input, result.expected, {"eval": eval_name})
+    if result.status != "success":
+        failure = _failure(result)
+        return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=ImportedAnswer())
+    scores: dict[str, Score] = {}
+    reasons: dict[str, str] = {}
+    for each in result.scores:
+        score = UNSCORED if each.score is None else each.score
+        scores[each.name] = lowest([score, scores.get(each.name)])  # two scorers may share a name
+        rationale = dig(each.metadata, "rationale")
+        if isinstance(rationale, str):
+            reasons[each.name] = rationale
+    answer = ImportedAnswer(
+        output=result.output,
+        latency_ms=result.duration,
+        input_tokens=sum(trace.input_tokens or 0 for trace in result.traces) or None,
+        output_tokens=sum(trace.output_tokens or 0 for trace in result.traces) or None,
+    )
+    return Row(case, with_overall(lowest(scores.values()), scores), repeat, reasons=reasons, answer=answer)
+
+
+def _failure(result: _Result) -> Failure:
+    thrown = result.output
+    if result.status == "running":
+        return Failure("not run", "evalite ended before this case did.")
+    if isinstance(thrown, dict) and "message" in thrown:
+        return system_failure(f"{thrown.get('name', 'Error')}: {thrown['message']}")
+    return system_failure(as_text(thrown))

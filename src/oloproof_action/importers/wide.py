@@ -1,0 +1,143 @@
+"""A wide table or JSON lines: one row for each case, with a column for each score.
+
+Ragas, lm-evaluation-harness and most platforms write these. The user names the columns that matter.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.importers.result_file import ResultFile
+from oloproof_action.importers.rows import (
+    UNSCORED,
+    ImportedAnswer,
+    Row,
+    imported_case,
+    name_from_input,
+    system_failure,
+)
+from oloproof_action.importers.scores import NO_SCORE, objects, score_in
+from oloproof_action.records import Case, Failure
+from oloproof_action.suite.formats.columns import column_value, plain_name
+from oloproof_action.suite.formats.documents import nearest
+from oloproof_action.suite.formats.tables import Sheet, known_names, read_table, truth
+from oloproof_action.values import ABSENT, Json, as_text
+from oloproof_action.wording import some
+
+# Reports show the first of each that the file has.
+_INPUTS = ("input", "user_input", "question", "doc")
+_EXPECTATIONS = ("expected", "expected_output", "reference", "ground_truth", "target")
+_OUTPUTS = ("output", "actual_output", "response", "answer", "filtered_resps")
+_SETTINGS = ("repeat", "error", "group_id", "critical")
+_LONGEST_ID = 120
+
+
+@dataclass(frozen=True)
+class WideColumns:
+    ids: Sequence[str] = ()  # together they name a case
+    scores: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.ids or self.scores)
+
+
+class _Record(NamedTuple):
+    line: int
+    values: dict[str, Json]
+
+
+def rows(file: ResultFile, named: WideColumns) -> Iterator[Row]:
+    columns = WideColumns(named.ids or ["case_id"], named.scores or ["score"])
+    sheet, records = _read(file, columns)
+    for column in (*columns.ids, *columns.scores):
+        if records and all(column_value(record.values, column) is ABSENT for record in records):
+            hint = nearest(column, sheet.header) or f" The columns are {some(sheet.header, 20)}."
+            raise ConfigError(f"there is no column '{column}'.{hint}", file.name, 1)
+    # lm-evaluation-harness writes each case once for each of its filters.
+    filters = {as_text(values.get("filter")) for _, values in records if "filtered_resps" in values}
+    seen = set()
+    for record in records:
+        suffix = f"[{record.values.get('filter')}]" if len(filters) > 1 else ""
+        row = _row(sheet, record, columns, suffix)
+        place = (row.case.id, row.repeat, suffix)
+        if place in seen:
+            fix = (
+                "name a column that is unique, or several that are so together, or number them under `repeat`"
+            )
+            raise ConfigError(f"two rows have the id '{row.case.id}': {fix}", file.name, record.line)
+        seen.add(place)
+        yield row
+
+
+def _read(file: ResultFile, columns: WideColumns) -> tuple[Sheet, list[_Record]]:
+    if file.syntax == "json":
+        records = [_Record(*record) for record in objects(file)]
+        names = dict.fromkeys(name for record in records for name in record.values)
+        return Sheet(file.name, list(names), []), records
+    if file.syntax != "table":
+        fix = "Save a workbook as CSV UTF-8; a tool's own file needs no columns named."
+        raise ConfigError(f"columns can be named only in CSV, TSV, JSON or JSON lines. {fix}", file.name)
+    known = known_names([*columns.ids, *columns.scores, *_INPUTS, *_EXPECTATIONS, *_OUTPUTS, *_SETTINGS])
+    sheet = read_table(file.data, file.name, known)
+    return sheet, [_Record(*row) for row in sheet.rows]
+
+
+def _row(sheet: Sheet, record: _Record, columns: WideColumns, suffix: str) -> Row:
+    named = {plain_name(column) for column in (*columns.ids, *columns.scores)}
+    plain = {plain_name(name): value for name, value in record.values.items() if value not in (None, "")}
+    others = {name: value for name, value in plain.items() if name not in named}
+    failure = _failure(others.get("error"))
+    scores = {}
+    for column in columns.scores:
+        score = score_in(sheet, _text(record, column), column, record.line)
+        scores[column + suffix] = failure or (UNSCORED if score is None else score)
+    output = _first(others, _OUTPUTS)
+    return Row(
+        _case(_case_id(sheet, record, columns), plain, others, sheet, record.line),
+        scores,
+        repeat=as_text(others.get("repeat", "")),
+        line=record.line,
+        answer=None if output is None else ImportedAnswer(output),
+    )
+
+
+def _case_id(sheet: Sheet, record: _Record, columns: WideColumns) -> str:
+    parts = [_text(record, column) for column in columns.ids]
+    if not any(parts):
+        raise ConfigError(
+            f"this row has no {columns.ids[0]}: add one, or remove the row", sheet.path, record.line
+        )
+    whole = " / ".join(parts)
+    if len(whole) > _LONGEST_ID or "\n" in whole:  # a question may serve as the id
+        return name_from_input(whole)
+    return whole
+
+
+def _case(case_id: str, plain: dict[str, Json], others: dict[str, Json], sheet: Sheet, line: int) -> Case:
+    sheet.truth(as_text(others.get("critical", "")), "critical", line)  # refuses what is neither
+    shown_elsewhere = (*_INPUTS, *_EXPECTATIONS, *_OUTPUTS, "repeat", "error")
+    metadata = {}
+    for name, value in others.items():
+        if name not in shown_elsewhere and not isinstance(value, list | dict):
+            metadata[name] = value
+    if isinstance(others.get("metadata"), dict):
+        metadata |= others["metadata"]
+    return imported_case(case_id, _first(plain, _INPUTS), _first(others, _EXPECTATIONS), metadata)
+
+
+def _text(record: _Record, column: str) -> str:
+    value = column_value(record.values, column)
+    return "" if value is None or value is ABSENT else as_text(value).strip()
+
+
+def _first(values: dict[str, Json], names: Sequence[str]) -> Json:
+    return next((values[name] for name in names if name in values), None)
+
+
+def _failure(error: Json) -> Failure | None:
+    """The error of a row, beside which a platform may write a score of 0."""
+    text = as_text(error or "")
+    if text.lower() in NO_SCORE or truth(text) is False:
+        return None
+    return system_failure(text)
