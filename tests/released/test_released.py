@@ -84,6 +84,7 @@ def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, pr
     assert not (tmp_path / "graded").exists()  # by the python evaluator
     # The judge's validation still counts, or its rule would be MANUAL_REVIEW.
     assert {rule["id"]: rule["decision"] for rule in today["rules"]}["helpful"] == "PASS"
+    assert any("from before `minimum_failures_caught`" in notice for notice in today["notices"])
     assert pick(today, *IDENTITY, "reruns", "decision") == pick(released, *IDENTITY, "reruns", "decision")
     assert today["metrics"]["label"]["regressed"] == ["c0", "c5"]
 

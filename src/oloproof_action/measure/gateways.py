@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import httpx
 
 from oloproof_action.calls.http import read_whole
+from oloproof_action.observe.runners.event_streams import read_events
 from oloproof_action.values import Json, as_text, dig
 
-_EVENT_DATA = re.compile(rb"^data: ?(\{.*)", re.MULTILINE)
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|resource.exhausted", re.IGNORECASE)
 _OUR_FAULT = re.compile(r"invalid|authenticat|not.found|not.supported|quota|credit|context", re.IGNORECASE)
 
@@ -23,7 +23,7 @@ def read_reply(response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
     if not response.is_success:
         return body
     try:
-        events = [json.loads(data) for data in _EVENT_DATA.findall(body)]
+        events = [json.loads(event.data) for event in read_events(iter([body])) if event.data.startswith("{")]
         replies = events or [json.loads(body)]
     except (ValueError, RecursionError):
         return body

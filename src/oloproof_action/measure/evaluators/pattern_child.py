@@ -76,9 +76,10 @@ def _say(**message: Any) -> None:
 def main() -> None:
     task = json.loads(sys.stdin.readline())
     work = _pattern_finder(task["pattern"]) if "pattern" in task else _schema_validator(task["schema"])
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends the process, whatever it is doing
     for line in sys.stdin:
         seconds, value = json.loads(line)
-        signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal has no handler, so it ends this process
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         result = work(value)
         signal.setitimer(signal.ITIMER_PROF, 0)
         _say(result=result)
