@@ -61,6 +61,7 @@ class Store:
         self._oldest = time.time() - self._lifetime
         self._lock = threading.Lock()
         self._unwritten: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._unwritten_recordings: set[str] = set()  # their keys
         self._closing = threading.Event()
         self._db = open_store_file(folder, self.notices)
         self._writer = threading.Thread(target=self._keep_writing, daemon=True)
@@ -126,9 +127,13 @@ class Store:
 
     def recordings_by_key(self, config: str, kind: str, key: str) -> list[StoredRecording]:
         """Returns every owner's, newest first."""
+        # The relay asks this for every request, so it is spared a write that could not change the answer.
+        if key in self._unwritten_recordings:
+            self._write()
         return self._recordings("key = ?", (config, kind, key))
 
     def recordings_by_owner(self, config: str, kind: str, owner: str) -> list[StoredRecording]:
+        self._write()
         return self._recordings("owner = ?", (config, kind, owner))
 
     def recording_owners(self, config: str, kind: str, limit: int) -> list[str]:
@@ -145,9 +150,11 @@ class Store:
         row = (config, kind, key, owner, created_at, created_at + self._lifetime, content)
         statement = "INSERT OR REPLACE INTO recordings VALUES"
         self._unwritten.append((statement, (*row, checksum(content, key, owner))))
+        self._unwritten_recordings.add(key)
 
     def discard_recordings(self, config: str) -> None:
         self._unwritten.append(("DELETE FROM recordings WHERE config = ?", (config,)))
+        self._write()
 
     def close(self) -> None:
         self._closing.set()
@@ -165,7 +172,7 @@ class Store:
         return self._oldest, time.time() + _DAY
 
     def _recordings(self, condition: str, arguments: tuple[str, str, str]) -> list[StoredRecording]:
-        rows = self._read(
+        rows = self._read_written(
             "SELECT rowid, checksum, kind, key, owner, created_at, CAST(content AS BLOB) FROM recordings"
             f" WHERE config = ? AND kind = ? AND {condition} AND created_at BETWEEN ? AND ?",
             (*arguments, *self._usable_times),
@@ -189,6 +196,9 @@ class Store:
 
     def _read(self, query: str, arguments: tuple[Any, ...]) -> list[Any]:
         self._write()
+        return self._read_written(query, arguments)
+
+    def _read_written(self, query: str, arguments: tuple[Any, ...]) -> list[Any]:
         with self._lock:
             try:
                 return self._db.execute(query, arguments).fetchall()
@@ -202,6 +212,7 @@ class Store:
 
     def _write(self) -> None:
         with self._lock:
+            self._unwritten_recordings.clear()
             batch = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
             try:
                 with self._db:

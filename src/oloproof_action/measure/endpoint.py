@@ -53,9 +53,7 @@ class Endpoint:
         self._address = (self._base_url or _ADDRESSES[spec.provider]).rstrip("/")
         if spec.provider == "anthropic":
             self._address = f"{self._address.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
-        self._check_secrets_are_set()
-        self._extra_headers = {name.lower(): self._header(name) for name in spec.headers}
-        self._headers = self._key_headers() | self._extra_headers
+        self._headers = None if resources.replays_without_key else self._all_headers()
         client = HttpClient(spec.timeout_s, resources.stopping, resources.rate_limits)
         self._client = stack.enter_context(closing(client))
         self._lock = threading.Lock()
@@ -66,7 +64,9 @@ class Endpoint:
     @property
     def route(self) -> list[Json]:
         """What decides, beside its name, which model answers. A gateway may choose it by a header."""
-        headers = {name: text for name, text in self._extra_headers.items() if not is_credential_header(name)}
+        headers = {
+            name.lower(): self._header(name) for name in self._spec.headers if not is_credential_header(name)
+        }
         if headers:
             return [self._base_url, headers]
         return [self._base_url]
@@ -77,7 +77,8 @@ class Endpoint:
 
     def post(self, path: str, body: Json) -> Json:
         """The provider's reply. Raises NoVerdict for a fault of this call, and CannotRun for one of all."""
-        request = JsonRequest(self._address + path, body, self._headers, read_body=read_reply)
+        headers = self._all_headers() if self._headers is None else self._headers
+        request = JsonRequest(self._address + path, body, headers, read_body=read_reply)
         received = self._client.send(request, self.may_try_again, _is_temporary).received
         if isinstance(received, httpx.RequestError):
             raise self._connection_fault(received)
@@ -100,6 +101,10 @@ class Endpoint:
             problem = f"The base_url of {self._spec.criterion}, {written}, is empty or not a plain address"
             raise CannotRun(f"{problem}. Set its variable to one such as http://localhost:11434/v1.")
         return url
+
+    def _all_headers(self) -> dict[str, str]:
+        self._check_secrets_are_set()
+        return self._key_headers() | {name.lower(): self._header(name) for name in self._spec.headers}
 
     def _check_secrets_are_set(self) -> None:
         in_headers = required_in(credentials_in(self._spec.headers))

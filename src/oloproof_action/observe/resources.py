@@ -29,6 +29,8 @@ class Resources:
     stopping: threading.Event  # set once the run is over, so that threads give up
     rate_limits: RateLimits = field(default_factory=RateLimits)
     exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
+    # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
+    replays_without_key: bool = False
 
 
 @contextmanager
@@ -43,6 +45,8 @@ def open_resources(
     secrets = {name: host.environ.get(name, "") for name in names}
     redact, restore = redactor(secrets), restorer(secrets)
     folder = store_dir or default_folder(suite.tree.root / suite.path)
+    head = suite.config.system
+    lacks_key = not all(host.environ.get(name) for name in head.required_secrets)
     stopping = threading.Event()
     with (
         tempfile.TemporaryDirectory(prefix="oloproof-", ignore_cleanup_errors=True) as scratch,
@@ -50,6 +54,16 @@ def open_resources(
     ):
         try:
             budget = Budget(suite.config.budget)
-            yield Resources(host, Path(scratch).resolve(), store, budget, redact, restore, fresh, stopping)
+            yield Resources(
+                host,
+                Path(scratch).resolve(),
+                store,
+                budget,
+                redact,
+                restore,
+                fresh,
+                stopping,
+                replays_without_key=bool(head.replay and lacks_key),
+            )
         finally:
             stopping.set()

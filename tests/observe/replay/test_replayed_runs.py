@@ -11,10 +11,16 @@ from oloproof_action import bundles, outputs
 from oloproof_action.errors import Cause
 from oloproof_action.records import Decision, RequestCounts, RunState, Touch
 from support.project import NO_REGRESSION
-from support.provider import chat
+from support.provider import Provider, chat
 from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
 
 PRICING = [{"model": "small", "input_per_mtok": 10_000, "output_per_mtok": 0}]  # a dollar a reply
+
+
+@pytest.fixture
+def judging():
+    with Provider() as provider:
+        yield provider
 
 
 def committed(project, model, kind="callable", **settings):
@@ -155,8 +161,14 @@ def test_replayed_time_counts_as_latency_and_is_really_waited_under_a_latency_ru
     assert model.count() == 6
 
 
-def test_without_a_key_a_change_is_evaluated_only_if_every_request_is_on_record(project, model):
-    committed(project, model, cases=25)
+def test_without_a_key_a_change_is_evaluated_only_if_every_request_is_on_record(project, model, judging):
+    project.write("check.py", "agrees = lambda input, output, expected: output['label'] == 'yes'")
+    committed(
+        project,
+        model,
+        cases=25,
+        evaluators=[{"type": "python", "criterion": "label", "callable": "check:agrees"}],
+    )
     project.run()
     model.count()
     project.environ["OPENAI_API_KEY"] = ""

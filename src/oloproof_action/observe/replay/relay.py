@@ -99,6 +99,7 @@ class Relay:
         )
         runner = web.ServerRunner(server, shutdown_timeout=0.05)
         await runner.setup()
+        await self._upstream.warm_up()
         await web.SockSite(runner, listener, backlog=_BACKLOG).start()
         return runner
 

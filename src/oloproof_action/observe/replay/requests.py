@@ -1,5 +1,6 @@
 """Which requests can be replayed, and when two of them are the same. Pure."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
@@ -8,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic_core import from_json
 
-from oloproof_action.values import Json, digest, exact_digest
+from oloproof_action.values import Json, digest
 
 _MODEL_ENDPOINT = re.compile(
     r"(/(chat|completions?|responses|messages|generate|embed|embeddings?|rerank|reranking)"
@@ -90,7 +91,9 @@ def read_request(
         identity["login"] = digest(redact(address.netloc))
     shown = json.dumps(identity, separators=(",", ":")).encode()
     is_replayable = not _HELD_IN_PATH.search(path) and not _names_something_held(body)
-    return ModelRequest(exact_digest(identity), shown, path, _model(body, path), is_replayable)
+    return ModelRequest(
+        hashlib.sha256(shown).hexdigest()[:32], shown, path, _model(body, path), is_replayable
+    )
 
 
 def _canonical(value: Json, keep_order: bool = False) -> Json:

@@ -3,10 +3,11 @@
 import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
+import anyio
 import httpx
 
 _CERTIFICATE_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
@@ -33,13 +34,19 @@ class Upstream:
         finally:
             idle.append(client)
 
+    async def warm_up(self) -> None:
+        """Load what httpx loads on first use, or the first request would be recorded as a slow one."""
+        await anyio.sleep(0)
+        with suppress(OSError):  # a bad certificate file is told of if a request needs it
+            await httpx.AsyncClient(verify=self._certificates, trust_env=False).aclose()
+
     async def close(self) -> None:
         for clients in self._idle.values():
             for client in clients:
                 await client.aclose()
 
     def _new_client(self, url: httpx.URL) -> httpx.AsyncClient:
-        certificates = url.scheme == "https" and self._certificates  # they are slow to load
+        certificates = url.scheme == "https" and self._certificates
         return httpx.AsyncClient(verify=certificates, proxy=self._proxy(url), timeout=None, trust_env=False)
 
     def _proxy(self, url: httpx.URL) -> str | None:
