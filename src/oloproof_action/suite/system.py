@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, AliasChoices, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, AliasChoices, Field, PositiveFloat, field_validator, model_validator
 
 from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.headers import credentials_in
@@ -146,6 +146,13 @@ class SystemSpec(Section):
     def _credential_headers(self) -> str:
         """The values of the headers that plainly carry a credential, one a line."""
         return credentials_in(self.http.headers) if self.http else ""
+
+    @field_validator("replay", mode="before")
+    @classmethod
+    def _is_a_switch_or_a_list(cls, value: object) -> object:
+        if not isinstance(value, bool | list):
+            raise ValueError("give true, false, or a list of variables such as [LLM_URL]")
+        return value
 
     @model_validator(mode="after")
     def _can_be_replayed(self) -> Self:

@@ -23,6 +23,11 @@ def judging():
         yield provider
 
 
+def slow(value):
+    """Left to the heavy run, since the quick one has a test of the same mechanism."""
+    return pytest.param(value, marks=pytest.mark.heavy)
+
+
 def committed(project, model, kind="callable", **settings):
     set_up(project, model, kind, **settings)
     project.commit()
@@ -32,7 +37,7 @@ def store_file(project):
     return project.root / ".oloproof-action" / "store.sqlite"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["callable", *(slow(kind) for kind in KINDS if kind != "callable")])
 def test_a_change_pays_only_for_its_new_requests_and_keeps_its_draws_all_or_not_at_all(project, model, kind):
     committed(project, model, kind, cases=4)
     reword(project, {"0": "Be brief.", "1": "Be brief."})
@@ -131,7 +136,7 @@ def test_a_damaged_recording_is_asked_again(project, model):
     assert (model.count(), any("damaged" in notice for notice in result.notices)) == (7, True)
 
 
-@pytest.mark.parametrize("budget", [{"calls": 2}, {"usd": 2}, {"tokens": 220}])
+@pytest.mark.parametrize("budget", [{"calls": 2}, slow({"usd": 2}), slow({"tokens": 220})])
 def test_a_budget_counts_only_what_was_really_spent(project, model, budget):
     committed(project, model, pricing=PRICING)
     project.run()
@@ -163,12 +168,12 @@ def test_replayed_time_counts_as_latency_and_is_really_waited_under_a_latency_ru
 
 def test_without_a_key_a_change_is_evaluated_only_if_every_request_is_on_record(project, model, judging):
     project.write("check.py", "agrees = lambda input, output, expected: output['label'] == 'yes'")
-    committed(
-        project,
-        model,
-        cases=25,
-        evaluators=[{"type": "python", "criterion": "label", "callable": "check:agrees"}],
-    )
+    judge = {"type": "rubric_judge", "provider": "openai", "model": "m", "rubric_text": "Good."}
+    evaluators = [
+        {"type": "python", "criterion": "label", "callable": "check:agrees"},
+        judge | {"criterion": "good", "field": "label", "base_url": judging.url},
+    ]
+    committed(project, model, cases=25, evaluators=evaluators)
     project.run()
     model.count()
     project.environ["OPENAI_API_KEY"] = ""
