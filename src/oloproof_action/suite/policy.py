@@ -202,6 +202,13 @@ class Policy(Section):
         """The chance of error on each side of an interval."""
         return round((1 - self.confidence_level) / 2, 12)
 
+    @property
+    def slice_keys(self) -> set[str]:
+        """The keys by which rules, and `critical`, choose their cases."""
+        keys = {rule.per for rule in self.rules if rule.per}
+        keys |= {rule.slice[0] for rule in self.rules if rule.slice}
+        return keys | self.critical.metadata.keys()
+
     def ruled(self, criteria: Sequence[Criterion]) -> list[Criterion]:
         """Return the criteria that a rule names, itself or as a part. The others are advisory."""
         named = {rule.metric for rule in self.rules}

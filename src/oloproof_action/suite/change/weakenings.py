@@ -1,7 +1,7 @@
 """Every way in which a head lowers its own bar, in words. `suite-changes` lists them."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from oloproof_action.git import Tree
@@ -17,7 +17,9 @@ from oloproof_action.values import digest
 from oloproof_action.wording import some
 
 # An edited `expected` is a fact of its own, since the review also says whether the head meets it.
-_CASE_FIELDS = ("input", "metadata", "group_id", "split", "source", "policy_version", "rationale")
+_CASE_FIELDS = ("input", "metadata", "group_id", "split", "policy_version")
+# These only tell of a case, unless the policy chooses cases by them.
+_REMARKS = ("source", "rationale")
 
 # By which a workflow that already runs the gate is known.
 _GATE = b"oloproof"
@@ -44,7 +46,7 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
         yield from _measuring(base.layout, head, change.policies.deciding)
         yield from _narrowed_paths(base.layout, head)
     if base.cases is not None and base.cases is not head.cases:
-        yield from changed_cases(base.cases, head.cases)
+        yield from changed_cases(base.cases, head.cases, change.policies.deciding.slice_keys)
     yield from _taken_by_cases(base.tree, base.cases or (), head.cases)
     yield from _workflow(base.tree, head.tree, workflow, has_config=True)
 
@@ -57,11 +59,15 @@ def added_cases(change: Change) -> tuple[str, ...]:
     return tuple(case.id for case in change.head.cases if case.id not in known)
 
 
-def changed_cases(before: Sequence[Case], after: Sequence[Case]) -> Iterator[str]:
+def changed_cases(
+    before: Sequence[Case], after: Sequence[Case], slice_keys: Collection[str] = ()
+) -> Iterator[str]:
+    """Yield what was removed or edited. `slice_keys` are those by which the policy chooses cases."""
+    fields = [*_CASE_FIELDS, *(name for name in _REMARKS if name in slice_keys)]
     now = {case.id: case for case in after}
     hidden = 0
     for old in sorted(before, key=lambda case: not case.critical):
-        if not (what := _what_changed(old, now.get(old.id))):
+        if not (what := _what_changed(old, now.get(old.id), fields)):
             continue
         if old.split == "holdout" and not old.critical:
             hidden += 1
@@ -71,11 +77,11 @@ def changed_cases(before: Sequence[Case], after: Sequence[Case]) -> Iterator[str
         yield f"holdout cases removed or edited: {hidden}"
 
 
-def _what_changed(old: Case, new: Case | None) -> str:
+def _what_changed(old: Case, new: Case | None, fields: Sequence[str]) -> str:
     if new is None:
         return "removed"
     # Digests tell `true` from 1, which == does not.
-    edited = [name for name in _CASE_FIELDS if digest(getattr(old, name)) != digest(getattr(new, name))]
+    edited = [name for name in fields if digest(getattr(old, name)) != digest(getattr(new, name))]
     if old.files != new.files:
         edited.append("files")
     changes = ["no longer critical"] if old.critical and not new.critical else []
