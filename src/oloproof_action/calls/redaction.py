@@ -53,6 +53,11 @@ def _long(secrets: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in secrets.items() if len(value) >= _SHORTEST}
 
 
+def was_redacted(value: Json) -> bool:
+    """Whether a secret's name stands anywhere in this value, in the place of the secret."""
+    return _marker("").removesuffix("]") in json.dumps(value)
+
+
 def _marker(name: str) -> str:
     return f"[redacted:{name}]"
 

@@ -71,7 +71,7 @@ class ToolSequence(TrajectoryEvaluator[ToolSequenceSpec]):
             return ABSENT
         if not isinstance(tools, list):
             raise _bad_expectation(tools)
-        return [_expected_call(tool) for tool in tools]
+        return [expected_call(tool) for tool in tools]
 
     def grade_artifacts(self, expected: Json, output: Json) -> Grade:
         calls = self.artifacts.tool_calls(output)
@@ -103,7 +103,7 @@ class MaxSteps(TrajectoryEvaluator[MaxStepsSpec]):
         return self.if_complete(output, PASSED)
 
 
-def _expected_call(written: Json) -> ExpectedCall:
+def expected_call(written: Json) -> ExpectedCall:
     """Read a tool's name, or an object with its name and arguments. A stray key would check nothing."""
     if isinstance(written, str):
         return ExpectedCall(written, {})
