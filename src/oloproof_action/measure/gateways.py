@@ -23,7 +23,7 @@ def read_reply(response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
     if not response.is_success:
         return body
     try:
-        events = [json.loads(event.data) for event in read_events(iter([body])) if event.data.startswith("{")]
+        events = _events(body)
         replies = events or [json.loads(body)]
     except (ValueError, RecursionError):
         return body
@@ -36,6 +36,12 @@ def read_reply(response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
         return body
     is_anthropic = events[0].get("type") == "message_start"
     return json.dumps(_join_anthropic(events) if is_anthropic else _join_openai(events)).encode()
+
+
+def _events(body: bytes) -> list[Json]:
+    """The JSON events of a stream, or none if the body is no stream."""
+    whole_lines = iter([body, b"\n"])
+    return [json.loads(event.data) for event in read_events(whole_lines) if event.data.startswith("{")]
 
 
 def _error_in(reply: Json) -> Json:
