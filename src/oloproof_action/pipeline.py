@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from oloproof_action.decide.gate import decide
+from oloproof_action.decide.rechecks import with_confirmed
 from oloproof_action.diagnose import diagnose
 from oloproof_action.evidence import receipts
 from oloproof_action.explain.notices import notices
@@ -20,7 +21,7 @@ from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
 from oloproof_action.runs.answer_source import AnswerSource
 from oloproof_action.runs.draws import Allowance, next_draw
-from oloproof_action.runs.endings import early_ending, outage_in_reruns
+from oloproof_action.runs.endings import early_ending, outage_after_first_look
 from oloproof_action.runs.preparation import Prepared, Request, prepare
 from oloproof_action.runs.sources import Source
 from oloproof_action.runs.stops import problem_of, result_or_stop, stopped
@@ -53,14 +54,14 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
     samples = infer(evidence)
     findings = decide(samples, policies)
     last_look = findings.last_look
-    if outage := outage_in_reruns(evidence, last_look.rerun):
+    if outage := outage_after_first_look(evidence, findings.rules, policy):
         return Result(evidence, Stopped(outage), evidence.notices, policies.as_json())
 
-    used = replace(evidence, measurements=evidence.measurements.up_to(last_look.rerun))
-    figures = overview(samples, policy, last_look, findings.measures)
+    used = replace(evidence, measurements=evidence.measurements.up_to(last_look))
+    figures = with_confirmed(overview(samples, policy, last_look, findings.measures), findings.rechecks)
     diagnosis = diagnose(used.subject, used.measurements, figures.metrics, policy)
     verdicts = explain(findings, samples, policy)
-    decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable)
+    decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable, findings.breaks)
     return Result(used, decided, notices(findings, used, policy), policies.as_json())
 
 
@@ -112,7 +113,9 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
 
     source_type = ToolSource if suite.config.system.results else AnswerSource
     source: Source = source_type(prepared, resources)
-    allowance = Allowance(suite.config.replicates, max(request.reruns, earlier.reruns), source.single_cases)
+    allowance = Allowance(
+        suite.config.replicates, max(request.reruns, earlier.reruns), source.single_cases, request.warm
+    )
     with closing(source):
         evidence = gather(source, prepared.policies.deciding, allowance, before=earlier.note)
         if earlier.inherit_reruns(evidence):  # after an edit that altered no request

@@ -12,6 +12,7 @@ from oloproof_action.records import (
     Decision,
     Evidence,
     Judgment,
+    Look,
     Purpose,
     Reason,
     Side,
@@ -51,7 +52,7 @@ class CriticalFinding(Finding):
     compared: bool = False  # with the base; otherwise any failure counts
 
 
-def decide_critical_cases(samples: Samples, policy: Policy, last_rerun: int) -> CriticalFinding | None:
+def decide_critical_cases(samples: Samples, policy: Policy, last_look: Look) -> CriticalFinding | None:
     """Give the rule the decision of its worst case. Without critical cases there is no such rule."""
     evidence = samples.evidence
     if not any(case.critical for case in evidence.measurements.cases):
@@ -61,7 +62,8 @@ def decide_critical_cases(samples: Samples, policy: Policy, last_rerun: int) -> 
 
     # A later look can bring a break to light, but it cannot take one back.
     worst: dict[str, CriticalCase] = {}
-    for case in _cases_of_note(samples, policy, evidence.measurements.looks[: last_rerun + 1]):
+    earlier = [repeats for repeats in evidence.measurements.looks if repeats < last_look.repeats]
+    for case in _cases_of_note(samples, policy, [*earlier, last_look.repeats]):
         if case.decision.severity >= worst.get(case.case_id, case).decision.severity:
             worst[case.case_id] = case
     cases = sorted(worst.values(), key=lambda case: -case.decision.severity)

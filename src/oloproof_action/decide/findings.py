@@ -49,8 +49,9 @@ class RuleFinding(Finding):
 
     @property
     def is_open(self) -> bool:
-        """Whether more repeats could settle it: the interval of a criterion straddles the bar."""
-        return isinstance(self.measure, Criterion) and self.reason in _STRADDLES
+        """Whether more repeats could settle it: its interval straddles the bar, and they narrow it."""
+        narrows = isinstance(self.measure, Criterion) or self.rule.over == "suite"
+        return narrows and self.reason in _STRADDLES
 
     @property
     def harm_is_certain(self) -> bool:

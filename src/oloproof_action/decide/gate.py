@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from oloproof_action.decide.broken_cases import decide_broken_cases
 from oloproof_action.decide.critical import decide_critical_cases
 from oloproof_action.decide.findings import Finding, RuleFinding
-from oloproof_action.decide.looks import decide_rules, looks_taken
+from oloproof_action.decide.looks import decide_rules, last_look
+from oloproof_action.decide.rechecks import Rechecks, breaks, examine_worse_cases
 from oloproof_action.decide.release import release
 from oloproof_action.decide.scopes import ScopedRule
 from oloproof_action.decide.suite_changes import decide_suite_changes
@@ -14,6 +16,7 @@ from oloproof_action.records import (
     EVIDENCE_REPLACED,
     WHOLE_SUITE,
     Action,
+    Breaks,
     Decision,
     Evidence,
     HeadDraws,
@@ -30,6 +33,8 @@ class Findings:
     rules: Sequence[RuleFinding]
     built_in: Sequence[Finding]
     last_look: Look  # the latest that any rule needed
+    rechecks: Rechecks = Rechecks()
+    breaks: Breaks = Breaks()
 
     @property
     def measures(self) -> list[Measure]:
@@ -40,22 +45,24 @@ class Findings:
 def decide(samples: Samples, policies: Policies) -> Findings:
     """Decide every rule that applies to this evidence."""
     evidence, policy = samples.evidence, policies.deciding
-    first_look = looks_taken(evidence, policy)[0]
     if not evidence.measurements.cases:
-        return _without_running(samples, policy, first_look)
+        return _without_running(samples, policy, last_look([], evidence, policy))
 
     measured = decide_rules(samples, policy)
-    last_look = max((finding.look for finding in measured), key=lambda look: look.rerun, default=first_look)
+    look = last_look(measured, evidence, policy)
+    rechecks = examine_worse_cases(samples, policy, look.repeats)
     rules = [_if_relaxed(finding, policies) for finding in measured]
 
     built_in: list[Finding] = []
-    if critical := decide_critical_cases(samples, policy, last_look.rerun):
+    if critical := decide_critical_cases(samples, policy, look):
         built_in.append(critical)
+    if broken := decide_broken_cases(rechecks, samples, policy, look):
+        built_in.append(broken)
     if replaced := _evidence_replaced([*rules, *built_in], evidence, policy):
         built_in.append(replaced)
     if changes := decide_suite_changes(measured, samples, policy):
         built_in.append(changes)
-    return Findings(rules, built_in, last_look)
+    return Findings(rules, built_in, look, rechecks, breaks(rechecks, evidence))
 
 
 def _without_running(samples: Samples, policy: Policy, look: Look) -> Findings:

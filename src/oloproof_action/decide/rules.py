@@ -40,7 +40,7 @@ def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: P
         if distrust:
             return _distrusted(finding, distrust)
         return _declined(finding, Reason.METRIC_REMOVED)
-    share_missing = samples.share_missing_on_head(measure, scoped.scope, look.repeats)
+    share_missing = samples.share_missing_on_head(rule, measure, scoped.scope, look.repeats)
     finding = replace(finding, measure=measure, share_missing_on_head=share_missing)
 
     if rule.compares and evidence.base_problem:
@@ -86,12 +86,13 @@ def _by_count(finding: RuleFinding, count: Count) -> RuleFinding:
 def _if_supported(finding: RuleFinding, sample: Sample | Count) -> RuleFinding:
     """Leave the rule undecided if too little was observed. A FAIL stands whatever is missing."""
     rule, missing = finding.rule, sample.missing
-    observed = sample.cases - len(missing)
+    observed = sample.observed_cases
+    share_missing = (sample.cases - observed) / sample.cases
     if finding.decision is Decision.FAIL:
         return finding
     if observed == 0:
         reason = Reason.NO_OBSERVATIONS
-    elif rule.max_missing_fraction is not None and len(missing) / sample.cases > rule.max_missing_fraction:
+    elif rule.max_missing_fraction is not None and share_missing > rule.max_missing_fraction:
         reason = Reason.MISSINGNESS_EXCEEDS_POLICY
     elif rule.min_support and observed < rule.min_support:
         reason = Reason.INSUFFICIENT_SUPPORT

@@ -5,13 +5,13 @@ cases broke than were fixed. Each family of tests is corrected for its size (Bon
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal
 
 from oloproof_action.diagnose import chance
 from oloproof_action.diagnose.outcomes import Event, Outcomes
 from oloproof_action.diagnose.stages import ANSWER, first_differences
-from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject
+from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Scope, Subject
 from oloproof_action.records.holdout import visible_values
 from oloproof_action.suite.policy import Policy
 
@@ -57,6 +57,13 @@ def diagnose(
     return Diagnosis(tuple(factors[:_FACTORS]), tuple(factor for alike in largest for factor in alike))
 
 
+def slices_that_broke(subject: Subject, measurements: Measurements, metrics: Sequence[Metric]) -> list[Scope]:
+    """Return the slices in which more cases broke than chance would explain."""
+    outcomes = Outcomes(measurements, metrics)
+    hit = _hit_slices(outcomes, _slices(subject, measurements), outcomes.broke)
+    return [Scope((name,)) for name, stands_out in hit if stands_out]
+
+
 def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str], set[str]]:
     """Cases by key and value, for each slice that may be shown and is not the whole suite."""
     members = defaultdict(set)
@@ -75,22 +82,29 @@ def _by_slice(
     outcome: Event,
     verb: Literal["broke", "fail", "went missing"],
 ) -> Iterator[Candidate]:
+    assumption = "Assumes that nothing else sets these cases apart."
+    for (key, value), stands_out in _hit_slices(outcomes, slices, outcome):
+        counts = _counts(outcome, slices[key, value])
+        if key == "policy_version":
+            yield Factor("policy_version", value, verb, *counts, assumption), stands_out
+        else:
+            label = value if key == CATEGORY else f"{key.removeprefix('metadata.')}={value}"
+            yield Factor("slice", label, verb, *counts, assumption), stands_out
+
+
+def _hit_slices(
+    outcomes: Outcomes, slices: Mapping[tuple[str, str], Set[str]], outcome: Event
+) -> Iterator[tuple[tuple[str, str], bool]]:
+    """Yield each slice that has more than its share of an event, and whether it stands out."""
     if not outcome.hit or not slices:
         return
     totals = outcomes.units(outcome.hit), outcomes.units(outcome.among)
-    assumption = "Assumes that nothing else sets these cases apart."
-    for (key, value), members in slices.items():
+    for name, members in slices.items():
         hit, inside = members & outcome.hit, members & outcome.among
-        if len(hit) * len(outcome.among) > len(outcome.hit) * len(inside):  # more than its share
+        if len(hit) * len(outcome.among) > len(outcome.hit) * len(inside):
             clustering = chance.of_clustering(outcomes.units(hit), outcomes.units(inside), *totals)
             clusters = clustering * len(slices) <= _LEVEL
-            named = key in (CATEGORY, "policy_version")
-            label = value if named else f"{key.removeprefix('metadata.')}={value}"
-            kind: Literal["policy_version", "slice"] = (
-                "policy_version" if key == "policy_version" else "slice"
-            )
-            factor = Factor(kind, label, verb, *_counts(outcome, inside), assumption)
-            yield factor, clusters and _imbalance(outcomes, outcome, members) <= _LEANING
+            yield name, clusters and _imbalance(outcomes, outcome, members) <= _LEANING
 
 
 def _by_error(outcomes: Outcomes) -> Iterator[Candidate]:
@@ -146,7 +160,7 @@ def _by_criterion(outcomes: Outcomes) -> Iterator[Candidate]:
 def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:
     """Plain counts, since flaky cases break by their nature. One repeat cannot tell the two apart."""
     outcome = outcomes.broke if outcomes.compared else outcomes.fail
-    if outcome.hit and (outcomes.flaky or max(outcomes.measurements.looks, default=1) > 1):
+    if outcome.hit and (outcomes.flaky or outcomes.measurements.repeats > 1):
         verb: Literal["broke", "fail"] = "broke" if outcomes.compared else "fail"
         assumption = "A case is flaky if the repeats of one side disagree."
         for label, members in (("consistent", outcome.among - outcomes.flaky), ("flaky", outcomes.flaky)):

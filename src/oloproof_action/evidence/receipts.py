@@ -131,10 +131,12 @@ def replaced(earlier: Receipt | None, measured: Measurements) -> bool:
     """Whether the earlier run was blocked, and some of the answers that it had are gone."""
     if earlier is None or not earlier.blocked:
         return False
-    for look, had in ((0, earlier.first_answers), (earlier.rerun, earlier.last_answers)):
-        if look < len(measured.looks) and _answers(measured, look, earlier.until_ms) < had:
-            return True
-    return False
+    if measured.looks and _answers(measured, measured.looks[0], earlier.until_ms) < earlier.first_answers:
+        return True
+    if earlier.rerun >= len(measured.looks):
+        return False
+    repeats = measured.looks[earlier.rerun] + measured.further_repeats
+    return _answers(measured, repeats, earlier.until_ms) < earlier.last_answers
 
 
 def issue(result: Result, earlier: Receipt | None) -> str:
@@ -152,8 +154,8 @@ def issue(result: Result, earlier: Receipt | None) -> str:
         return Receipt(identity(subject), True, earlier.until_ms, result.look, lost, lost).packed()
     newest = max((execution.created_at for execution in measured.executions), default=0)
     until_ms = math.ceil(newest * 1000)
-    first = _answers(measured, 0, until_ms)
-    last = _answers(measured, result.look, until_ms)
+    first = _answers(measured, measured.looks[0], until_ms)
+    last = _answers(measured, measured.repeats, until_ms)
     return Receipt(identity(subject), blocked, until_ms, result.look, first, last).packed()
 
 
@@ -161,8 +163,8 @@ def _evidence_key(subject: Subject) -> str:
     return digest([subject.fingerprints, subject.suite_hash])[:12]
 
 
-def _answers(measured: Measurements, look: int, until_ms: int) -> int:
-    """Count the answers of a look that were in by then, and would not be asked for again."""
-    executions = pooled(measured.executions, range(measured.looks[look]))
+def _answers(measured: Measurements, repeats: int, until_ms: int) -> int:
+    """Count the answers of the first repeats that were in by then, and would not be asked for again."""
+    executions = pooled(measured.executions, range(repeats))
     final = [each for each in executions if not each.failure or each.failure.permanent]
     return sum(execution.created_at * 1000 <= until_ms for execution in final)

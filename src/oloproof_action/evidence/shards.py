@@ -39,11 +39,12 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
     base_stop = next((part.base_stop for part in parts if part.base_stop), None)
     requests = [part.requests for part in parts if part.requests]
     sides = ("head",) if base_stop else ("base", "head")
+    # A budget may have kept one shard from a later look.
+    shortest = min((part.measurements for part in parts), key=lambda each: (each.repeats, len(each.looks)))
     measured = replace(
-        first.measurements,
+        shortest,
         executions=[each for part in parts for each in part.measurements.executions if each.side in sides],
         judgments=[each for part in parts for each in part.measurements.judgments if each.side in sides],
-        looks=min((part.measurements.looks for part in parts), key=len),
     )
     return replace(
         first,
@@ -51,6 +52,7 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
         shard=None,
         stop=_absent_shards(parts, count=first.shard[1]) or stop,
         base_stop=base_stop,
+        cut_short=any(part.cut_short for part in parts),
         replaced=any(part.replaced for part in parts),
         spending=Spending.total([part.spending for part in parts]),
         requests=Requests.of_shards(requests) if requests else None,

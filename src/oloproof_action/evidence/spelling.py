@@ -34,7 +34,8 @@ def stored_run(result: Result) -> dict[str, Json]:
     del run["stop"]
     run["problem"] = stored_problem(result)
     run["base_problem"] = run.pop("base_stop")
-    run["measurements"] = {"looks": evidence.measurements.looks}
+    measured = evidence.measurements
+    run["measurements"] = {"looks": measured.looks, "further_repeats": measured.further_repeats}
     return {**top, "run": run}
 
 

@@ -42,7 +42,7 @@ def _is_whole(evidence: Evidence, replicates: int) -> bool:
     records: list[Execution | Judgment] = [*measured.executions, *measured.judgments]
     if any(record.case_id not in ids for record in records):
         return False
-    repeats = range(max(measured.looks))
+    repeats = range(measured.repeats)
     names = [criterion.name for criterion in measured.criteria]
     sides = ("head",) if evidence.base_stop else ("base", "head")
     given = Counter((j.side, j.case_id, j.criterion, j.repeat) for j in pooled(measured.judgments, repeats))

@@ -33,8 +33,8 @@ class _Correction:
 
 _CORRECTIONS = (
     _Correction(2, Reason.NOTHING_PASSES),
-    _Correction(2, Reason.EVALUATOR_NOT_VALIDATED),
     _Correction(2, Reason.CRITICAL_CASE_NEW),
+    _Correction(2, Reason.SLICE_COLLAPSED),
     _Correction(2, Reason.CRITICAL_CASE_REGRESSED, in_place_of=Reason.CRITICAL_CASE_UNSTABLE),
     _Correction(2, Reason.CRITICAL_CASE_REGRESSED, in_place_of=Reason.CRITICAL_CASE_MISSING),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oloproof_action.decide.rechecks import Rechecks
 from oloproof_action.infer.inference import Samples
 from oloproof_action.records import Evidence
 from oloproof_action.suite.policy import Policy
@@ -31,6 +32,7 @@ def try_again(cause: str, remedy: str = "A rerun tries them again.") -> Advice:
 class Context:
     samples: Samples
     policy: Policy
+    rechecks: Rechecks
 
     @property
     def evidence(self) -> Evidence:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.prices import price
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side, UsageMetric, pooled
 from oloproof_action.wording import count
 
@@ -33,14 +34,14 @@ def about_missing(finding: RuleFinding, context: Context, consequence: str) -> A
     why = f"mostly {kind}" if alike < number else kind
     if context.from_files or kind == "absent":
         return Advice(cause(why), "Score them on both sides and compare again.")
-    return _recovery(cause(why), gaps)
+    return _recovery(cause(why), gaps, context)
 
 
-def _recovery(cause: str, gaps: Sequence[_Gap]) -> Advice:
+def _recovery(cause: str, gaps: Sequence[_Gap], context: Context) -> Advice:
     stuck = [gap for gap in gaps if gap.failure.permanent]
     retried = len(gaps) - len(stuck)
     if not stuck:
-        return try_again(cause)
+        return try_again(cause, f"A rerun tries them again ({price(retried, context)}).")
     if all(gap.side == "base" for gap in stuck):
         remedy = (
             f"The base's own code fails on {len(stuck):,}, which no rerun recovers: "

@@ -4,6 +4,7 @@ from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases
 from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.records import Case, Execution, Judgment, pooled
+from oloproof_action.records.holdout import is_hidden
 from oloproof_action.values import Json, as_text
 from oloproof_action.wording import brief
 
@@ -36,7 +37,7 @@ def about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
 def _example(finding: RuleFinding, context: Context) -> tuple[Case, Judgment, Execution | None] | None:
     """Return the first case that may be shown, with its judgment and its answer on the head."""
     measured, first = context.evidence.measurements, range(1)
-    shown = {case.id: case for case in measured.cases if case.split != "holdout"}
+    shown = {case.id: case for case in measured.cases if not is_hidden(case)}
     answers = {each.case_id: each for each in pooled(measured.executions, first) if each.side == "head"}
     for judgment in pooled(measured.judgments, first):
         if judgment.side != "head" or judgment.criterion != finding.rule.metric or judgment.score is None:

@@ -1,13 +1,15 @@
 """What a reader would assume of a decision, and should not."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
 from oloproof_action.decide.trust import is_unvalidated
 from oloproof_action.explain.replay import replay_notices
-from oloproof_action.records import Evidence
+from oloproof_action.records import Evidence, pooled
 from oloproof_action.suite.policy import Policy
+from oloproof_action.values import digest
 from oloproof_action.wording import count, some
 
 
@@ -23,6 +25,7 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
         *_unmatched_critical_patterns(evidence, policy),
         *_cases_outside_every_slice(findings, evidence),
         *_idle_rerun(findings, evidence),
+        *_answers_never_varied(findings, evidence),
     )
 
 
@@ -64,6 +67,27 @@ def _cases_outside_every_slice(findings: Findings, evidence: Evidence) -> Iterat
         outside = sum(map(written_scope(rule).covers, lacking))
         if outside and len(lacking) < len(cases):
             yield f"Rule `{rule.id}` leaves out {count(outside, 'case')} with no {rule.per}."
+
+
+def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[str]:
+    """Say what was assumed: a system that caches its own answers looks deterministic too."""
+    repeats = max(
+        (each.look.repeats for each in findings.rules if each.rule.over == "suite" and each.sample), default=1
+    )
+    if repeats == 1:
+        return
+    answers = defaultdict(set)
+    for execution in pooled(evidence.measurements.executions, range(repeats)):
+        if not execution.failure:
+            answers[execution.side, execution.case_id].add(digest(execution.output))
+    for judgment in pooled(evidence.measurements.judgments, range(repeats)):  # a file may hold scores alone
+        if judgment.score is not None and not evidence.measurements.executions:
+            answers[judgment.side, f"{judgment.case_id} {judgment.criterion}"].add(digest(judgment.score))
+    if all(len(distinct) == 1 for distinct in answers.values()):
+        yield (
+            f"No answer varied in {repeats} repeats, so the system was taken to be deterministic. "
+            "If it caches its own answers, turn that off here: cached repeats show nothing."
+        )
 
 
 def _idle_rerun(findings: Findings, evidence: Evidence) -> Iterator[str]:

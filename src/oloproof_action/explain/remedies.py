@@ -1,17 +1,17 @@
-"""What would settle a rule whose interval straddles its bar: repeats, cases, or another bar."""
+"""What would settle a rule whose interval straddles its bar: more cases, or another bar."""
 
 import math
 
 import numpy as np
 
 from oloproof_action.decide.findings import RuleFinding
-from oloproof_action.decide.looks import wants_repeats
 from oloproof_action.explain.advice import Context
+from oloproof_action.explain.prices import price
 from oloproof_action.infer import planner
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.plan import feasibility
-from oloproof_action.records import Bar, Criterion, Interval, Metric
+from oloproof_action.records import Bar, Criterion, Interval
 from oloproof_action.wording import count
 
 
@@ -19,19 +19,6 @@ def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | No
     """Return how many cases or groups even a flawless result needs to pass the rule."""
     scale = finding.measure.range if finding.measure else None
     return feasibility.fewest_units(finding.rule, scale, sample.quantile, alpha)
-
-
-def repeats_could_help(finding: RuleFinding, sample: Sample, metric: Metric, context: Context) -> bool:
-    if context.from_files or not wants_repeats(finding, context.evidence):
-        return False
-    fewest = fewest_units(finding, sample, context.policy.alpha_at(finding.look.rerun + 1))
-    if fewest is None or sample.units < fewest:
-        return False
-    if metric.flaky:
-        return True
-    # With one repeat nobody knows whether answers vary, unless the sides agree on every case.
-    untried = finding.look.repeats == 1 and not finding.harm_is_certain
-    return untried and bool(metric.regressed or metric.fixed or not metric.base)
 
 
 def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[int | None, str]:
@@ -49,7 +36,11 @@ def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[
     else:
         what = f"Add cases: about {total:,} in all"
     recovered = ", once none is missing" if sample.missing else ""
-    return total, f"{what} would pass 4 times in 5, {plan.assumption}{recovered}."
+    cost = ""
+    if not context.from_files:
+        calls = (total - size) * context.evidence.measurements.looks[0] * len(context.evidence.sides)
+        cost = f" (another {price(calls, context)})"
+    return total, f"{what}{cost} would pass 4 times in 5, {plan.assumption}{recovered}."
 
 
 def supported_bar(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:

@@ -10,11 +10,13 @@ from oloproof_action.records import (
     Decision,
     FinishedShard,
     Problem,
+    Purpose,
     Reason,
     Result,
     RunState,
     Verdict,
 )
+from oloproof_action.wording import count
 
 # For a rule that has no remedy of its own, where no approval can lift it.
 _WITHOUT_APPROVAL = {
@@ -50,6 +52,8 @@ def next_step(result: Result, on_github: bool) -> list[str]:
         return []
 
     leading = not_passing[0]
+    if result.breaks.drifted:
+        return [_after_drift(result, on_github)]
     steps = [leading.remedy] if leading.remedy else []
     if leading.decision is Decision.FAIL:
         steps += _after_fail(leading, result, on_github)
@@ -64,6 +68,14 @@ def next_step(result: Result, on_github: bool) -> list[str]:
     if result.blocking and not steps and leading.reason in _WITHOUT_APPROVAL:
         steps.append(_WITHOUT_APPROVAL[leading.reason])
     return steps
+
+
+def _after_drift(result: Result, on_github: bool) -> str:
+    calls = count(
+        sum(each.purpose is Purpose.LOOK for each in result.evidence.measurements.executions), "call"
+    )
+    command = "comment `/oloproof rerun --fresh`" if on_github else "run this again with `--fresh`"
+    return f"To compare both sides on today's model, {command} (about {calls})."
 
 
 def _after_fail(leading: Verdict, result: Result, on_github: bool) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from oloproof_action.decide.suite_changes import Dilution, EditedExpectation, SuiteChangesFinding
 from oloproof_action.explain.advice import Advice
 from oloproof_action.explain.phrases import amount
+from oloproof_action.records.holdout import is_hidden
 from oloproof_action.values import Json, digest
 from oloproof_action.wording import brief, count
 
@@ -33,7 +34,7 @@ def _edits(edits: Sequence[EditedExpectation]) -> Iterator[str]:
     hidden = 0
     for edit in sorted(edits, key=lambda edit: (edit.met is not False, not edit.case.critical)):
         case = edit.case
-        if case.split == "holdout" and not case.critical:
+        if is_hidden(case):
             hidden += 1
             continue
         noun = "critical case" if case.critical else "case"

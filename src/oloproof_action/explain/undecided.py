@@ -3,9 +3,12 @@
 from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases, remedies
-from oloproof_action.explain.advice import Advice, Context
+from oloproof_action.explain.advice import Advice, Context, try_again
+from oloproof_action.explain.claims import narrower_claim
 from oloproof_action.explain.gaps import about_missing, lost_to_errors
 from oloproof_action.explain.phrases import amount
+from oloproof_action.explain.prices import price_of_repeats
+from oloproof_action.explain.reruns import rerun_worth_its_price
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Decision, Interval, Metric, Reason
@@ -41,31 +44,62 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
         if lost_to_errors(finding, context):  # repeats would be paid for, and leave these as they are
             return about_missing(finding, context, "which keeps this rule open")
         cause += f"; recovering the {count(len(sample.missing), 'missing case')} would probably not be enough"
-    return _with_remedy(f"{cause}.", finding, sample, interval, metric, context, with_plan)
+    return _with_remedy(f"{cause}.", finding, sample, interval, context, with_plan)
 
 
 def _with_remedy(
-    cause: str,
-    finding: RuleFinding,
-    sample: Sample,
-    interval: Interval,
-    metric: Metric,
-    context: Context,
-    with_plan: bool,
+    cause: str, finding: RuleFinding, sample: Sample, interval: Interval, context: Context, with_plan: bool
 ) -> Advice:
-    rerun = remedies.repeats_could_help(finding, sample, metric, context)
-    if _on_the_wrong_side(finding, interval):
-        remedy = "More cases would probably show a FAIL, so improve the change first."
-        return Advice(cause, remedy, rerun_could_help=rerun and bool(metric.flaky))
-    needed, more_cases = None, "Add cases."
-    if with_plan:
-        needed, more_cases = remedies.more_cases(finding, sample, context)
-    if rerun:
-        opening = "A rerun" if metric.flaky else "If answers vary from run to run, a rerun"
-        remedy = f"{opening} adds repeats that may settle it. {more_cases}"
-        return Advice(cause, remedy, needed, rerun_could_help=True, remedy_is_rerun=True)
-    easier = remedies.supported_bar(finding, sample, interval, context)
-    return Advice(cause, f"{more_cases} {easier}".strip(), needed)
+    """Add the cheapest way forward to the cause, and then one other."""
+    if broken := _broke_every_time(finding, context):
+        those = "the case that broke" if broken == 1 else f"the {broken:,} cases that broke"
+        return Advice(cause, f"Look at {those} every time: fix the change, or update what is expected.")
+    if finding.rule.over == "suite" and context.evidence.cut_short:
+        left = price_of_repeats(context.policy.max_repeats - finding.look.repeats, context)
+        return try_again(
+            cause, f"The budget ended between looks, and a rerun goes on from here (up to {left})."
+        )
+
+    wrong_side = _on_the_wrong_side(finding, interval)
+    needed = None
+    if wrong_side:
+        remedy = "More evidence would probably show a FAIL, so improve the change first."
+    elif finding.rule.over == "suite":
+        remedy = _more_for_the_suite(context)
+    elif with_plan:
+        needed, remedy = remedies.more_cases(finding, sample, context)
+    else:
+        remedy = "Add cases."
+
+    rerun = rerun_worth_its_price(finding, context) if with_plan else None
+    other = ""
+    if not wrong_side:
+        other = narrower_claim(finding, sample, context) or remedies.supported_bar(
+            finding, sample, interval, context
+        )
+    if rerun and not wrong_side:
+        cost = price_of_repeats(rerun.repeats - finding.look.repeats, context)
+        offer = f"A rerun ({cost}) has a fair chance of settling it."
+        return Advice(
+            cause, f"{offer} {other or remedy}", needed, rerun_could_help=True, remedy_is_rerun=True
+        )
+    return Advice(cause, f"{remedy} {other}".strip(), needed)
+
+
+def _broke_every_time(finding: RuleFinding, context: Context) -> int:
+    """Count the confirmed breaks among the cases that the rule is about."""
+    index = context.samples.index
+    cases = [
+        index.cases[index.positions[case_id]]
+        for case_id in context.rechecks.confirmed_under(finding.rule.metric)
+    ]
+    return sum(finding.scoped.scope.covers(case) and case.enters_intervals for case in cases)
+
+
+def _more_for_the_suite(context: Context) -> str:
+    if context.from_files:
+        return "Score more repeats of each case, on both sides."
+    return "One rerun would probably not settle it: read the cases that changed, or add cases."
 
 
 def _on_the_wrong_side(finding: RuleFinding, interval: Interval) -> bool:
@@ -76,7 +110,9 @@ def _cause(finding: RuleFinding, sample: Sample, interval: Interval, metric: Met
     rule, what, failure = finding.rule, phrases.measured(finding), phrases.failure(finding)
     units = count(sample.cases, "case")
     if sample.grouped:
-        units = f"{count(sample.units, 'group')} ({units})"
+        units = f"{count(sample.groups, 'group')} ({units})"
+    if rule.over == "suite":
+        units = f"{count(finding.look.repeats, 'repeat')} of these {units}"
     if finding.harm_is_certain:
         return _certain_harm(finding, interval)
     if rule.compares and metric.graded and not (metric.regressed or metric.fixed or sample.missing):
@@ -88,7 +124,7 @@ def _cause(finding: RuleFinding, sample: Sample, interval: Interval, metric: Met
     if rule.form == "superiority":
         return f"{units} cannot show that {what} really got better"
     fewest = remedies.fewest_units(finding, sample, context.policy.alpha)
-    if fewest is None or sample.units < fewest:
+    if rule.over == "traffic" and (fewest is None or sample.units < fewest):
         return f"{units} cannot rule out {failure} in {what}{_what_it_takes(finding, interval, fewest)}"
     if not rule.compares:
         level = amount(finding, interval.estimate or 0)

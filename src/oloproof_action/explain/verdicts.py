@@ -1,5 +1,6 @@
 """Each finding as a verdict: its decision and its action, with the words for them."""
 
+from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.critical import CriticalFinding
 from oloproof_action.decide.findings import Finding, RuleFinding
 from oloproof_action.decide.gate import Findings
@@ -7,6 +8,8 @@ from oloproof_action.decide.release import release
 from oloproof_action.decide.suite_changes import SuiteChangesFinding
 from oloproof_action.explain import phrases
 from oloproof_action.explain.advice import Advice, Context
+from oloproof_action.explain.broken_cases import about_broken_cases
+from oloproof_action.explain.claims import on_these_cases, wider_claim
 from oloproof_action.explain.critical import about_critical_cases
 from oloproof_action.explain.declined import about_declined
 from oloproof_action.explain.suite_changes import about_suite_changes
@@ -34,7 +37,7 @@ _EARLIER_DRAWS_KEPT = Advice(
 
 def explain(findings: Findings, samples: Samples, policy: Policy) -> tuple[Verdict, ...]:
     """Return a verdict for every finding."""
-    context = Context(samples, policy)
+    context = Context(samples, policy, findings.rechecks)
     undecided = [each.id for each in findings.rules if each.decision is Decision.INSUFFICIENT_EVIDENCE]
     planned = set(undecided[:_PLANS])
     rules = [_of_rule(finding, context, finding.id in planned) for finding in findings.rules]
@@ -48,6 +51,7 @@ def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict
     if finding.measure:
         metric = summarise(context.samples, finding.measure, scope, look, rule.lower_is_better)
     advice = _about_rule(finding, metric, context, with_plan)
+    wider = wider_claim(finding, context)
     return Verdict(
         finding.id,
         rule.form,
@@ -63,6 +67,10 @@ def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict
         bar=Bar() if finding.reason is Reason.NOTHING_CHANGED else finding.bar,
         confidence=look.confidence if finding.interval else None,
         look=look.rerun,
+        over=rule.over,
+        repeats=look.repeats if finding.measure else None,
+        over_traffic=wider.interval,
+        smallest_suite=wider.smallest_suite,
         cases_needed=advice.cases_needed,
         rerun_could_help=advice.rerun_could_help,
         remedy_is_rerun=advice.remedy_is_rerun,
@@ -75,6 +83,8 @@ def _of_built_in(finding: Finding, context: Context) -> Verdict:
     match finding:
         case CriticalFinding():
             advice = about_critical_cases(finding, context)
+        case BrokenCasesFinding():
+            advice = about_broken_cases(finding, context)
         case SuiteChangesFinding():
             advice = about_suite_changes(finding)
         case Finding(reason=Reason.EARLIER_DRAWS_KEPT):
@@ -129,10 +139,11 @@ def _settled(finding: RuleFinding) -> str:
         return (
             f"{count(len(finding.counted), 'case')} {verb} on {what}, with {finding.bar.maximum:g} allowed."
         )
+    where = on_these_cases(finding)
     if rule.form == "superiority":
-        return f"The evidence shows that {what} got {'better' if passed else 'worse'}."
+        return f"The evidence shows that {what} got {'better' if passed else 'worse'}{where}."
     if passed:
-        return f"The evidence rules out {phrases.failure(finding)} in {what}."
+        return f"The evidence rules out {phrases.failure(finding)} in {what}{where}."
     if rule.form == "interval_threshold":
-        return f"The evidence shows that {what} is {phrases.beyond_bar(finding)}."
-    return f"The evidence shows {phrases.failure(finding)} in {what}."
+        return f"The evidence shows that {what} is {phrases.beyond_bar(finding)}{where}."
+    return f"The evidence shows {phrases.failure(finding)} in {what}{where}."

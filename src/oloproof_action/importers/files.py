@@ -14,7 +14,7 @@ from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.change.regrading import with_better_gradings
 from oloproof_action.suite.change.weakenings import changed_cases
-from oloproof_action.suite.checks import check_rules
+from oloproof_action.suite.checks import check_needs_no_rechecks, check_rules
 from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy, Rule
@@ -40,6 +40,7 @@ def from_files(
     known = Evidence(subject, notices=written.notices if written else (), created_at=time.time())
     evidence = paired(known, base, head, policies.head)
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
+    check_needs_no_rechecks(policies.head, "another tool's cases", error)
     check_rules(policies.head, evidence.measurements.criteria, (), error)
     return evidence, policies
 

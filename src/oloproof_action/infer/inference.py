@@ -8,7 +8,7 @@ import numpy as np
 
 from oloproof_action.infer import samples
 from oloproof_action.infer.index import CaseIndex, Positions
-from oloproof_action.infer.samples import Count, Sample
+from oloproof_action.infer.samples import Count, Sample, Values
 from oloproof_action.infer.scores import ScoreTable, score_table
 from oloproof_action.records import Criterion, Evidence, Judgment, Measure, Scope
 from oloproof_action.suite.checks import find_metric
@@ -23,7 +23,7 @@ def infer(evidence: Evidence) -> "Samples":
 class Samples:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self._tables: dict[tuple[str, int], ScoreTable] = {}
+        self._tables: dict[tuple[str, int, bool], ScoreTable] = {}
 
     @cached_property
     def index(self) -> CaseIndex:
@@ -33,25 +33,24 @@ class Samples:
         """Return the criterion or usage metric of this name, if the head has one."""
         return find_metric(name, self.evidence.measurements.criteria, self.evidence.subject.usage_metrics)
 
-    def table(self, measure: Measure, repeats: int) -> ScoreTable:
-        key = (measure.name, repeats)
+    def table(self, measure: Measure, repeats: int, apart: bool = False) -> ScoreTable:
+        key = (measure.name, repeats, apart and repeats > 1)
         if key not in self._tables:
-            self._tables[key] = score_table(self.evidence, measure, repeats, self.index.positions)
+            self._tables[key] = score_table(self.evidence, measure, repeats, self.index.positions, apart)
         return self._tables[key]
 
     def for_interval(
         self, rule: Rule, measure: Measure, scope: Scope, repeats: int, without: Collection[str] = ()
     ) -> Sample:
-        """Return the values that a rule bounds: the head's scores, their change, or their ratio."""
+        """Return the sample that a rule bounds, over traffic or over the suite."""
         table = self.table(measure, repeats)
         at = self.counted(table, scope)
         if without:
             at = at[[case_id not in without for case_id in self.index.ids(at)]]
-        if not rule.compares or table.base is None:
-            return samples.one_side(self.index, table, table.head, at)
-        if rule.form == "max_ratio":
-            return samples.ratio(self.index, table, table.base, at)
-        return samples.difference(self.index, table, table.base, at)
+        if rule.over == "traffic":
+            return samples.sample_of(_values(rule, table), self.index, at)
+        by_repeat = self.table(measure, repeats, apart=True)
+        return samples.sample_of(_values(rule, by_repeat), self.index, at, repeats)
 
     def for_count(self, rule: Rule, measure: Measure, scope: Scope, repeats: int) -> Count:
         """Return the cases that a count rule counts, dev cases included."""
@@ -67,10 +66,12 @@ class Samples:
         at = self.eligible(table, scope) if rule.counts else self.counted(table, scope)
         return len(at) if table.is_all_worst(at, rule.lower_is_better) else 0
 
-    def share_missing_on_head(self, measure: Measure, scope: Scope, repeats: int) -> float:
-        table = self.table(measure, repeats)
-        at = self.counted(table, scope)
-        return int((~table.head.observed[at]).sum()) / max(len(at), 1)
+    def share_missing_on_head(self, rule: Rule, measure: Measure, scope: Scope, repeats: int) -> float:
+        """Return the share of the head's cases that is missing; over the suite, of its repeats."""
+        at = self.counted(self.table(measure, repeats), scope)
+        table = self.table(measure, repeats, apart=rule.over == "suite")
+        missing = ~table.head.observed.reshape(len(self.index.cases), -1)[at]
+        return int(missing.sum()) / max(missing.size, 1)
 
     def eligible(self, table: ScoreTable, scope: Scope) -> Positions:
         """Return the cases in a scope that the metric applies to."""
@@ -89,3 +90,12 @@ class Samples:
             if judgment.case_id in case_ids:
                 by_case[judgment.case_id, judgment.criterion].append(judgment)
         return by_case
+
+
+def _values(rule: Rule, table: ScoreTable) -> Values:
+    """Return what a rule is about: the head's scores, their change, or their ratio."""
+    if not rule.compares or table.base is None:
+        return samples.one_side(table, table.head)
+    if rule.form == "max_ratio":
+        return samples.ratio(table, table.base)
+    return samples.difference(table, table.base)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oloproof_action.infer.inference import Samples
-from oloproof_action.infer.samples import difference, one_side
+from oloproof_action.infer.samples import difference, one_side, sample_of
 from oloproof_action.infer.scores import Flags, Scores, ScoreTable, got_worse
 from oloproof_action.records import (
     WHOLE_SUITE,
@@ -91,7 +91,7 @@ def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lowe
 
 def _summary(samples: Samples, table: ScoreTable, scores: Scores, scope: Scope, look: Look) -> Summary:
     index = samples.index
-    sample = one_side(index, table, scores, samples.counted(table, scope))
+    sample = sample_of(one_side(table, scores), index, samples.counted(table, scope))
     interval = sample.interval(look.alpha, look.alpha)
     return Summary(
         interval.estimate,
@@ -110,7 +110,7 @@ def _difference(samples: Samples, table: ScoreTable, scope: Scope, look: Look) -
         return None
     if samples.evidence.sides_identical:
         return Interval(0.0, 0.0, 0.0)
-    sample = difference(samples.index, table, table.base, samples.counted(table, scope))
+    sample = sample_of(difference(table, table.base), samples.index, samples.counted(table, scope))
     return sample.interval(look.alpha, look.alpha)
 
 

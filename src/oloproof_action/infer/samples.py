@@ -13,7 +13,7 @@ from oloproof_action.records import Interval, Range
 
 @dataclass(frozen=True)
 class Sample:
-    """The values behind an interval. A unit is a case, or a group of cases that are not independent."""
+    """The values behind an interval. A unit is a case or a group; over the suite, one repeat of either."""
 
     observed: Floats  # each unit's mean over its observed cases; NaN if it has none
     low: Floats  # each unit's value with whatever is missing at its lowest
@@ -21,15 +21,21 @@ class Sample:
     span: Range | None  # of a value; None if the metric declares none, or breaks the one that it does
     quantile: float | None  # None for a mean
     cases: int
-    missing: tuple[str, ...]  # case ids
+    missing: tuple[str, ...]  # the ids of the cases that lack a repeat
+    observed_cases: float  # where repeats are units, a case counts by its share of observed ones
+    repeats: int = 1  # units that each case or group gives
 
     @property
     def units(self) -> int:
         return len(self.low)
 
     @property
+    def groups(self) -> int:
+        return self.units // self.repeats
+
+    @property
     def grouped(self) -> bool:
-        return self.units < self.cases
+        return self.groups < self.cases
 
     @property
     def values(self) -> Floats:
@@ -72,14 +78,28 @@ class Count:
     cases: int
     missing: tuple[str, ...]
 
+    @property
+    def observed_cases(self) -> int:
+        return self.cases - len(self.missing)
 
-def one_side(index: CaseIndex, table: ScoreTable, scores: Scores, at: Positions) -> Sample:
-    """Return a sample of one side's scores for the cases `at` these positions."""
-    return _by_group(index, at, scores.mean, scores.low, scores.high, table.span, table.measure.quantile)
+
+@dataclass(frozen=True)
+class Values:
+    """A value for each place of a score table, with its bounds where something is missing."""
+
+    observed: Floats  # NaN where something is missing
+    low: Floats
+    high: Floats
+    span: Range | None
+    quantile: float | None = None
 
 
-def difference(index: CaseIndex, table: ScoreTable, base: Scores, at: Positions) -> Sample:
-    """Return a sample of head − base."""
+def one_side(table: ScoreTable, scores: Scores) -> Values:
+    return Values(scores.mean, scores.low, scores.high, table.span, table.measure.quantile)
+
+
+def difference(table: ScoreTable, base: Scores) -> Values:
+    """Return head − base."""
     head = table.head
     # For the lower bound a missing head counts as its worst, and a missing base as its best.
     low = head.low - base.high
@@ -88,16 +108,43 @@ def difference(index: CaseIndex, table: ScoreTable, base: Scores, at: Positions)
     if table.span:
         width = table.span[1] - table.span[0]
         span = (-width, width)
-    return _by_group(index, at, head.mean - base.mean, low, high, span, None)
+    return Values(head.mean - base.mean, low, high, span)
 
 
-def ratio(index: CaseIndex, table: ScoreTable, base: Scores, at: Positions) -> Sample:
-    """Return a sample of head / base, case by case, for its median."""
+def ratio(table: ScoreTable, base: Scores) -> Values:
+    """Return head / base, case by case, for its median."""
     before, after = base.mean, table.head.mean
     # Something that was free and no longer is stays a finite number, which any bar refuses.
     divisor = np.maximum(before, after * 1e-6 + 1e-300)
     ratios = np.where(after == before, 1.0, after / divisor)
-    return _by_group(index, at, ratios, ratios, ratios, None, 0.5)
+    return Values(ratios, ratios, ratios, None, quantile=0.5)
+
+
+def sample_of(values: Values, index: CaseIndex, at: Positions, repeats: int = 1) -> Sample:
+    """Return the values of the cases `at` these positions, averaged within each group.
+
+    With several `repeats` the values come from a table that holds them apart, and each is a unit.
+    """
+    every_repeat = np.arange(repeats)
+    places = (at[:, np.newaxis] * repeats + every_repeat).ravel()
+    groups = (index.groups[at, np.newaxis] * repeats + every_repeat).ravel()
+    observed, low, high = values.observed[places], values.low[places], values.high[places]
+    seen = ~np.isnan(observed)
+    labels, unit = np.unique(groups, return_inverse=True)
+    if len(labels) < len(places):
+        sizes = np.bincount(unit)
+        seen_sizes = np.bincount(unit, seen)
+        observed = np.bincount(unit, np.where(seen, observed, 0)) / np.where(seen_sizes, seen_sizes, np.nan)
+        low = np.bincount(unit, low) / sizes
+        high = np.bincount(unit, high) / sizes
+    if values.span:  # sums of floats can land a hair outside it
+        low = np.clip(low, *values.span)
+        high = np.clip(high, *values.span)
+    missing = index.ids(at[~seen.reshape(-1, repeats).all(axis=1)])
+    observed_cases = int(seen.sum()) / repeats
+    return Sample(
+        observed, low, high, values.span, values.quantile, len(at), missing, observed_cases, repeats
+    )
 
 
 def failures(index: CaseIndex, table: ScoreTable, at: Positions, lower_is_better: bool) -> Count:
@@ -124,28 +171,3 @@ def _count(index: CaseIndex, at: Positions, certain: Flags, possible: Flags, mis
         return index.ids(at[flags[at]])
 
     return Count(ids(certain), ids(possible & ~certain), len(at), ids(missing))
-
-
-def _by_group(
-    index: CaseIndex,
-    at: Positions,
-    observed: Floats,
-    low: Floats,
-    high: Floats,
-    span: Range | None,
-    quantile: float | None,
-) -> Sample:
-    """Average the chosen cases' values within each group."""
-    observed, low, high = observed[at], low[at], high[at]
-    seen = ~np.isnan(observed)
-    labels, unit = np.unique(index.groups[at], return_inverse=True)
-    if len(labels) < len(at):
-        sizes = np.bincount(unit)
-        seen_sizes = np.bincount(unit, seen)
-        observed = np.bincount(unit, np.where(seen, observed, 0)) / np.where(seen_sizes, seen_sizes, np.nan)
-        low = np.bincount(unit, low) / sizes
-        high = np.bincount(unit, high) / sizes
-    if span:  # sums of floats can land a hair outside it
-        low = np.clip(low, *span)
-        high = np.clip(high, *span)
-    return Sample(observed, low, high, span, quantile, len(at), index.ids(at[~seen]))

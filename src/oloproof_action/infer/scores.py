@@ -1,6 +1,6 @@
 """One metric's scores, case by case: repeats averaged first, and whatever is missing bounded."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +35,11 @@ class Scores:
     def observed(self) -> Flags:
         return ~np.isnan(self.mean)
 
+    @cached_property
+    def has_score(self) -> Flags:
+        """The cases with at least one observed repeat."""
+        return np.isfinite(self.least)
+
 
 @dataclass(frozen=True)
 class ScoreTable:
@@ -63,6 +68,14 @@ class ScoreTable:
             return self.head.most > 0
         return self.head.least < 1
 
+    def base_beats_worst(self, lower_is_better: bool) -> Flags:
+        """Flag the cases that the base passed: it has a score, and never the worst of the range."""
+        if self.base is None or self.measure.range is None:
+            return np.zeros_like(self.eligible)
+        bottom, top = self.measure.range
+        never_worst = self.base.most < top if lower_is_better else self.base.least > bottom
+        return self.base.has_score & never_worst
+
     def is_all_worst(self, at: Positions, lower_is_better: bool) -> bool:
         """Whether these cases have scores, and every one on either side is the worst of the range."""
         if self.measure.range is None:
@@ -85,20 +98,31 @@ class _Row(NamedTuple):
     """One repeat of one case."""
 
     position: int
+    repeat: int
     score: float  # NaN if it was not observed
     applies: bool
 
 
 def score_table(
-    evidence: Evidence, measure: Measure, repeats: int, positions: Mapping[str, int]
+    evidence: Evidence, measure: Measure, repeats: int, positions: Mapping[str, int], apart: bool = False
 ) -> ScoreTable:
-    """Tabulate a metric over its first `repeats` repeats. `positions` gives each case's place."""
+    """Tabulate a metric over its first `repeats` repeats. `positions` gives each case's place.
+
+    With `apart`, repeats are not averaged: repeat r of the case at p has the place p × repeats + r.
+    """
     bottom, top = measure.range or (-np.inf, np.inf)
     scores: dict[Side, Scores] = {}
     off_scale = False
     for side in evidence.sides:
         rows = list(_rows(evidence, measure, side, range(repeats), positions))
-        scores[side] = _averaged(rows, len(positions), bottom, top)
+        columns = np.array(list(zip(*rows, strict=True)), dtype=float).reshape(4, -1)
+        place, repeat, score, applies = columns
+        if apart:
+            scores[side] = _averaged(
+                place * repeats + repeat, score, applies, len(positions) * repeats, bottom, top
+            )
+        else:
+            scores[side] = _averaged(place, score, applies, len(positions), bottom, top)
         off_scale |= bool(np.any(scores[side].least < bottom) or np.any(scores[side].most > top))
     return ScoreTable(measure, scores["head"], scores.get("base"), off_scale)
 
@@ -109,13 +133,15 @@ def _rows(
     if isinstance(measure, Criterion):
         for judgment in pooled(evidence.measurements.judgments, repeats):
             if judgment.side == side and judgment.criterion == measure.name:
-                yield _Row(positions[judgment.case_id], _or_nan(judgment.score), judgment.applies)
+                yield _Row(
+                    positions[judgment.case_id], judgment.repeat, _or_nan(judgment.score), judgment.applies
+                )
         return
     artifacts = Artifacts(evidence.subject.artifacts)
     for execution in pooled(evidence.measurements.executions, repeats):
         if execution.side == side:
             amount = _amount(execution, measure.source, artifacts)
-            yield _Row(positions[execution.case_id], _or_nan(amount), True)
+            yield _Row(positions[execution.case_id], execution.repeat, _or_nan(amount), True)
 
 
 def _or_nan(value: float | None) -> float:
@@ -141,10 +167,9 @@ def _amount(execution: Execution, source: str, artifacts: Artifacts) -> float | 
     return amount
 
 
-def _averaged(rows: Sequence[_Row], cases: int, bottom: float, top: float) -> Scores:
-    columns = np.array(list(zip(*rows, strict=True)), dtype=float).reshape(3, -1)
-    case = columns[0].astype(np.intp)
-    score = columns[1]
+def _averaged(place: Floats, score: Floats, applies: Floats, cases: int, bottom: float, top: float) -> Scores:
+    """Average the scores that share a place."""
+    case = place.astype(np.intp)
     seen = ~np.isnan(score)
 
     def by_case(weights: Floats | Flags) -> Floats:
@@ -167,5 +192,5 @@ def _averaged(rows: Sequence[_Row], cases: int, bottom: float, top: float) -> Sc
         spread=np.where(most > least, np.sqrt(squares / np.maximum(observed - 1, 1)), 0),
         least=least,
         most=most,
-        applies=by_case(columns[2]) > 0,
+        applies=by_case(applies) > 0,
     )

@@ -22,6 +22,7 @@ class Answer(NamedTuple):
     case: Case
     expected: Json  # what the evaluator's `expect` returned for the case
     value: Json  # the output, or its `field`
+    draw: int = 0  # a grader that may vary is asked once for each number, however alike the answers
 
 
 class CannotGrade(Exception):

@@ -6,13 +6,14 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
+from oloproof_action.evidence.repeats import stored_number
 from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator
 from oloproof_action.measure.grades import INAPPLICABLE, Grade
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure, Judgment, Side, Spending
+from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure, Judgment, Purpose, Side, Spending
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
-from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.policy import Policy, Rule
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, dig
 
@@ -25,6 +26,11 @@ class Measurer:
         self._policy = policy
         self._cases = {case.id: case for case in suite.cases}
         self._evaluators = build_evaluators(suite)
+        over_suite = [rule for rule in policy.rules if rule.over == "suite"]
+        self._drawn_again = {
+            Purpose.LOOK: _read_by(over_suite, suite),
+            Purpose.RECHECK: _read_by(policy.rules, suite),
+        }
         self._expectations = {each.spec.criterion: expectations(each) for each in self._evaluators}
 
     def expecting(self, earlier: Mapping[str, Case]) -> "Measurer":
@@ -105,7 +111,16 @@ class Measurer:
         value = dig(execution.output, field)
         if value is ABSENT:
             return self._worst_grade(spec, f"the answer has no {field}")
-        return Answer(self._cases[execution.case_id], expected, value)
+        return Answer(self._cases[execution.case_id], expected, value, self._draw(spec, execution))
+
+    def _draw(self, spec: EvaluatorSpec, execution: Execution) -> int:
+        """Return which of a grader's own draws this answer gets.
+
+        Where each repeat counts as evidence, one noisy verdict on a stable answer must not count again.
+        """
+        if spec.criterion in self._drawn_again.get(execution.purpose, ()):
+            return stored_number(execution.purpose, execution.repeat)
+        return 0
 
     def _worst_grade(self, spec: EvaluatorSpec, reason: str) -> Grade:
         """The worst score. Where rules disagree on which that is, missing is the worst for each."""
@@ -136,6 +151,18 @@ def _expectation_if_usable(evaluator: Evaluator[Any], case: Case) -> Json:
         return evaluator.expect(case)
     except CannotGrade:  # the change also gave the case another kind of evaluator
         return ABSENT
+
+
+def _read_by(rules: Sequence[Rule], suite: Suite) -> set[str]:
+    """Return the criteria that these rules rest on: those they name, their parts, and what those require."""
+    names = {rule.metric for rule in rules}
+    for combined in suite.combined:
+        if combined.name in names:
+            names.update(combined.parts)
+    for spec in reversed(suite.config.evaluators):  # each requires only earlier ones
+        if spec.criterion in names:
+            names.update(spec.requires)
+    return names
 
 
 def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:

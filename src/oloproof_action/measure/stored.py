@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import zip_longest
 from typing import NamedTuple
 
 from oloproof_action.measure.evaluator import Answer, Evaluator, Spec
@@ -39,12 +40,14 @@ class StoringEvaluator(Evaluator[Spec]):
         raise NotImplementedError
 
     def grade_all(self, answers: Sequence[Answer]) -> list[Grade]:
-        return self.look_up_or_ask([self.question(answer) for answer in answers])
+        return self.look_up_or_ask(
+            [self.question(answer) for answer in answers], [answer.draw for answer in answers]
+        )
 
-    def look_up_or_ask(self, questions: Sequence[Json]) -> list[Grade]:
+    def look_up_or_ask(self, questions: Sequence[Json], draws: Sequence[int] = ()) -> list[Grade]:
         """A grade for each question: from this run, from the store, or else by asking."""
         identity = digest([FORMAT, self.identity()])
-        keys = [digest([identity, question]) for question in questions]
+        keys = [_key(identity, question, draw) for question, draw in zip_longest(questions, draws)]
         by_key = dict(zip(keys, questions, strict=True))
         if not self.resources.fresh:
             self._load([key for key in by_key if key not in self._grades])
@@ -70,3 +73,10 @@ class StoringEvaluator(Evaluator[Spec]):
             grade = Grade(verdict["score"], reason=verdict["reason"])
             self._grades[key] = grade
             self.reused.append(GradeWithUsage(grade, verdict["input_tokens"], verdict["output_tokens"]))
+
+
+def _key(identity: str, question: Json, draw: int | None) -> str:
+    """Return a verdict's key. That of the first draw names none, and is shared with every other use."""
+    if draw:
+        return digest([identity, question, draw])
+    return digest([identity, question])

@@ -68,7 +68,7 @@ class Observer:
 
     def observe(self, draw: Draw) -> list[Execution]:
         """Return an execution for each case and repeat of the draw, calling only for those that it must."""
-        repeats = [stored_number(draw.purpose, repeat) for repeat in draw.repeats]
+        repeats = [stored_number(draw.purpose, repeat, draw.pair) for repeat in draw.repeats]
         self._cache.begin_draw(repeats, may_fail_whole=draw.purpose is not Purpose.LOOK)
         slots = []
         for case in draw.cases:

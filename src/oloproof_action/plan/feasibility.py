@@ -1,5 +1,6 @@
 """Whether a rule can pass at all with the cases that the suite has."""
 
+import math
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from oloproof_action.decide.scopes import ScopedRule, scoped_rules
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.minimums import outward, smallest_room, smallest_sample, smallest_suite
+from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.records import Criterion, Measure, Range
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
@@ -47,12 +49,19 @@ def feasibility_of(
     measure, alpha = measure_of(rule, suite), suite.policy.alpha
     scale = scale_of(rule, measure)
     quantile = 0.5 if rule.form == "max_ratio" else measure.quantile
-    smallest = fewest_units(rule, scale, quantile, alpha)
+    repeats = 1  # units that each case or group gives
+    if rule.over == "suite":
+        last = planned_looks(suite.config.replicates, suite.policy)[-1]
+        repeats, alpha = last.repeats, last.alpha
+    units = fewest_units(rule, scale, quantile, alpha)
+    smallest = None if units is None else math.ceil(units / repeats)
     assessed = []
     for scoped in scoped_rules([rule], suite.cases):
         counted = _counted(scoped, index, eligible)
         groups = index.count_groups(counted)
-        tightest = _tightest_bar(rule, scale, smallest_room(groups, alpha)) if scale and groups else None
+        tightest = (
+            _tightest_bar(rule, scale, smallest_room(groups * repeats, alpha)) if scale and groups else None
+        )
         feasibility = RuleFeasibility(scoped.id, len(counted), groups, smallest, tightest)
         if not suite.config.system.results:  # whose cases are unknown until its tool has run
             feasibility = replace(feasibility, obstacle=_obstacle(scoped, feasibility, scale, quantile))

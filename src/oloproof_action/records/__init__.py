@@ -16,6 +16,7 @@ from oloproof_action.records.execution import (
 from oloproof_action.records.measurements import (
     Criterion,
     Judgment,
+    Look,
     Measure,
     Measurements,
     Range,
@@ -24,7 +25,16 @@ from oloproof_action.records.measurements import (
     Validation,
     pooled,
 )
-from oloproof_action.records.metric import Diagnosis, Factor, Interval, Look, Metric, Overview, Slice, Summary
+from oloproof_action.records.metric import (
+    Breaks,
+    Diagnosis,
+    Factor,
+    Interval,
+    Metric,
+    Overview,
+    Slice,
+    Summary,
+)
 from oloproof_action.records.problem import Problem, RunState, outage
 from oloproof_action.records.reasons import Decision, Reason
 from oloproof_action.records.requests import (
@@ -46,6 +56,7 @@ from oloproof_action.records.result import (
     Stopped,
 )
 from oloproof_action.records.verdict import (
+    BROKEN_CASES,
     BUILT_IN,
     CRITICAL_CASES,
     EVIDENCE_REPLACED,
@@ -56,6 +67,7 @@ from oloproof_action.records.verdict import (
 )
 
 __all__ = [
+    "BROKEN_CASES",
     "BUILT_IN",
     "CATEGORY",
     "CRITICAL_CASES",
@@ -67,6 +79,7 @@ __all__ = [
     "Approval",
     "Attempt",
     "Bar",
+    "Breaks",
     "Case",
     "CaseFile",
     "CaseRequests",

@@ -108,6 +108,8 @@ class Evidence:
     shard: Shard | None = None  # only this share of the cases was run
     stop: Problem | None = None  # why the gathering ended early
     base_stop: Problem | None = None  # why the base could not be run
+    can_recheck: bool = False  # single cases can be drawn again; not so in a shard or another tool's file
+    cut_short: bool = False  # an optional draw could not be finished, so the run is decided without it
     replaced: bool = False  # evidence that once blocked this same change is gone
     reruns_asked: int = 0
     spending: Spending = Spending()
@@ -141,5 +143,5 @@ class Evidence:
         return scores["base"] == scores["head"]
 
     def outage_of(self, side: Side) -> Problem | None:
-        every_repeat = range(max(self.measurements.looks, default=0))
+        every_repeat = range(self.measurements.repeats)
         return outage(self.measurements, side, every_repeat)

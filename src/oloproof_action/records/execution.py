@@ -20,6 +20,7 @@ class Purpose(StrEnum):
 
     LOOK = "look"  # one of the repeats that intervals pool
     CONFIRMATION = "confirmation"  # a fresh try of a critical case, which enters no interval
+    RECHECK = "recheck"  # a fresh try of a case that scored worse, which enters none either
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ class Draw:
     cases: Sequence[Case]
     repeats: range
     purpose: Purpose = Purpose.LOOK
+    look: int | None = None  # if it is the next look for rules over traffic, the repeats that this pools
     rerun: int = 0  # the rerun that allows it; 0 where a first run does
+    optional: bool = False  # if the budget ends first, the run is decided without it
+    pair: str = ""  # of a re-check: the two fingerprints that it belongs to, as one digest
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,6 +111,19 @@ def pooled(records: Sequence[Record], repeats: range) -> Iterator[Record]:
             yield record
 
 
+@dataclass(frozen=True, slots=True)
+class Look:
+    """One reading of the evidence: the repeats that it pools, and the chance of error that it spends."""
+
+    repeats: int
+    alpha: float  # on each side of an interval
+    rerun: int = 0  # the rerun that drew its last repeats; 0 for a first run
+
+    @property
+    def confidence(self) -> float:
+        return round(1 - 2 * self.alpha, 12)
+
+
 @dataclass(frozen=True)
 class Measurements:
     """One judgment for every side, case, repeat and criterion, and the executions behind them."""
@@ -119,16 +132,23 @@ class Measurements:
     criteria: Sequence[Criterion] = ()
     executions: Sequence[Execution] = ()  # may be empty for an imported file that has only scores
     judgments: Sequence[Judgment] = ()
-    looks: Sequence[int] = (1,)  # repeats pooled at each look: (1, 4) after one rerun
+    looks: Sequence[int] = (1,)  # repeats that rules over traffic pool at each look: (1, 4) after a rerun
+    further_repeats: int = 0  # beyond the last of those, which rules over the suite drew
 
-    def up_to(self, look: int) -> "Measurements":
+    @property
+    def repeats(self) -> int:
+        """How many repeats every case has."""
+        return max(self.looks, default=0) + self.further_repeats
+
+    def up_to(self, look: Look) -> "Measurements":
         """Return these without the repeats of later looks, which a shard may have drawn in vain."""
-        repeats = self.looks[look]
+        looks = [min(repeats, look.repeats) for repeats in self.looks[: look.rerun + 1]]
         return replace(
             self,
-            executions=_without_later(self.executions, repeats),
-            judgments=_without_later(self.judgments, repeats),
-            looks=self.looks[: look + 1],
+            executions=_without_later(self.executions, look.repeats),
+            judgments=_without_later(self.judgments, look.repeats),
+            looks=tuple(looks),
+            further_repeats=look.repeats - looks[-1],
         )
 
 

@@ -9,19 +9,6 @@ from oloproof_action.records.measurements import Range
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
-    """One reading of the evidence: the repeats that it pools, and the chance of error that it spends."""
-
-    repeats: int
-    alpha: float  # on each side of an interval
-    rerun: int = 0  # the rerun that drew its last repeats; 0 for a first run
-
-    @property
-    def confidence(self) -> float:
-        return round(1 - 2 * self.alpha, 12)
-
-
-@dataclass(frozen=True, slots=True)
 class Interval:
     """A bound is None where it is infinite; the estimate, where nothing was observed."""
 
@@ -56,6 +43,7 @@ class Metric:
     lower_is_better: bool = False
     groups: int = 0  # independent units; fewer than `head.eligible` if cases are grouped
     regressed: Sequence[str] = ()  # fully observed on both sides, and the mean got worse
+    confirmed: Sequence[str] = ()  # those of them that broke every time
     fixed: Sequence[str] = ()
     failing: Sequence[str] = ()  # pass/fail only: failed at least one repeat on the head
     flaky: Sequence[str] = ()  # the repeats of one side disagree
@@ -75,6 +63,16 @@ class Slice:
     key: str
     value: str
     metric: Metric
+
+
+@dataclass(frozen=True)
+class Breaks:
+    """The ids of the cases that scored worse under a criterion that can block. Each is in one list."""
+
+    confirmed: Sequence[str] = ()  # broke every time
+    came_back: Sequence[str] = ()  # flipped, and some repeat did no worse than the base
+    unchecked: Sequence[str] = ()  # not re-checked, or not to the end
+    drifted: bool = False  # the base no longer gives its stored answers, so the provider has probably moved
 
 
 @dataclass(frozen=True)

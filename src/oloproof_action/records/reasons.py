@@ -72,6 +72,12 @@ class Reason(StrEnum):
     EVIDENCE_REPLACED = auto()
     EARLIER_DRAWS_KEPT = auto()
 
+    # Cases that broke
+    NO_CONFIRMED_BREAKS = auto()
+    CONFIRMED_BREAKS = auto()
+    BREAKS_UNCHECKED = auto()
+    SLICE_COLLAPSED = auto()
+
     # Critical cases
     CRITICAL_CASES_HOLD = auto()
     CRITICAL_CASE_REGRESSED = auto()

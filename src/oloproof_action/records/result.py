@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from oloproof_action.records.evidence import Evidence
 from oloproof_action.records.execution import Side
-from oloproof_action.records.metric import Diagnosis, Metric, Overview, Slice
+from oloproof_action.records.metric import Breaks, Diagnosis, Metric, Overview, Slice
 from oloproof_action.records.problem import Problem, RunState
 from oloproof_action.records.reasons import Decision
 from oloproof_action.records.verdict import Action, Verdict
@@ -20,6 +20,7 @@ class Decided:
     overview: Overview = Overview()
     diagnosis: Diagnosis = Diagnosis()
     liftable: Sequence[Decision] = ()  # the decisions that an approval may lift
+    breaks: Breaks = Breaks()
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,10 @@ class Result:
     @property
     def diagnosis(self) -> Diagnosis:
         return self.ending.diagnosis if isinstance(self.ending, Decided) else Diagnosis()
+
+    @property
+    def breaks(self) -> Breaks:
+        return self.ending.breaks if isinstance(self.ending, Decided) else Breaks()
 
     @property
     def metrics(self) -> Mapping[str, Metric]:

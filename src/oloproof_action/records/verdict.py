@@ -10,6 +10,7 @@ from oloproof_action.records.reasons import Decision, Reason
 
 # The ids of the built-in rules.
 CRITICAL_CASES = "critical-cases"
+BROKEN_CASES = "broken-cases"
 SUITE_CHANGES = "suite-changes"
 EVIDENCE_REPLACED = "evidence-replaced"
 BUILT_IN = "built_in"  # their kind
@@ -48,7 +49,11 @@ class Verdict:
     count: int | None = None  # or, for a count rule, this
     bar: Bar = Bar()
     confidence: float | None = None  # of the interval; higher after a rerun
-    look: int = 0
+    look: int = 0  # the rerun that settled it
+    over: str | None = None  # what its interval is about: `traffic` or `suite`; None if built in
+    repeats: int | None = None  # pooled at that look
+    over_traffic: Interval | None = None  # beside a rule over the suite, the interval for other inputs
+    smallest_suite: int | None = None  # and the fewest cases or groups that could pass it over traffic
     cases_needed: int | None = None
     rerun_could_help: bool = False
     remedy_is_rerun: bool = False

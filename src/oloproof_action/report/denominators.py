@@ -74,6 +74,6 @@ def _weights(result: Result, changes: CaseChanges) -> Iterator[str]:
     holdout = count_stand_ins(case.id for case in measurements.cases)
     if holdout:
         yield not_shown(holdout)
-    repeats = max(measurements.looks, default=1)
+    repeats = measurements.repeats
     if repeats > 1:
         yield f"Each case counts once, as the mean of its {repeats} repeats."

@@ -150,7 +150,13 @@ def _decided(decided: Decided, cases: Sequence[Case], stand_ins: StandIns) -> De
     ]
     rules = [_rule(rule, stand_ins) for rule in decided.rules]
     overview = replace(overview, metrics=metrics, slices=slices)
-    return replace(decided, rules=_without_hidden_slices(rules, visible), overview=overview)
+    breaks = replace(
+        decided.breaks,
+        confirmed=_ids(decided.breaks.confirmed, stand_ins),
+        came_back=_ids(decided.breaks.came_back, stand_ins),
+        unchecked=_ids(decided.breaks.unchecked, stand_ins),
+    )
+    return replace(decided, rules=_without_hidden_slices(rules, visible), overview=overview, breaks=breaks)
 
 
 def _metric(metric: Metric, stand_ins: StandIns) -> Metric:

@@ -12,7 +12,7 @@ from oloproof_action.values import Json
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _FORMAT = 1
-_ID_LISTS = ("regressed", "fixed", "failing", "flaky", "missing")
+_ID_LISTS = ("regressed", "confirmed", "fixed", "failing", "flaky", "missing")
 
 
 def render(result: Result, reveal_holdout: bool = False) -> str:

@@ -64,6 +64,8 @@ class JsonMetric(JsonModel):
     groups: int
     """How many independent units the cases make."""
     regressed: list[str]
+    confirmed: list[str]
+    """Those of `regressed` that broke every time."""
     fixed: list[str]
     failing: list[str]
     flaky: list[str]
@@ -111,6 +113,14 @@ class JsonRule(JsonModel):
     count: int | None
     bar: JsonBar
     confidence: float | None
+    over: Literal["traffic", "suite"] | None
+    """What the rule is about. Built-in rules have none."""
+    repeats: int | None
+    """How many repeats of each case its interval pools."""
+    over_traffic: JsonInterval | None
+    """Beside a rule over the suite, the interval for other inputs. It decides nothing."""
+    smallest_suite: int | None
+    """And the fewest cases or groups that could pass the same bar over traffic."""
     look: int
     """The rerun that settled the rule, or 0."""
     cases: list[str]

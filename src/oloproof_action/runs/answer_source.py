@@ -9,7 +9,7 @@ from oloproof_action.measure.measurer import Measurer
 from oloproof_action.observe.observer import Observer
 from oloproof_action.observe.reading import reasoning_notices
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import Draw, Evidence, Execution, Judgment, Purpose
+from oloproof_action.records import Draw, Evidence, Execution, Judgment
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
 from oloproof_action.suite.change.expectations import before_edits
@@ -31,7 +31,6 @@ class AnswerSource:
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
-        self._looks: list[int] = []
         self._cleanup = ExitStack()
         self._cleanup.enter_context(closing(self._sides.replay))
         self._measurer = self._cleanup.enter_context(Measurer(suite, resources, policy))
@@ -50,19 +49,20 @@ class AnswerSource:
     def collect(self, draw: Draw) -> None:
         own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
         self._sides.replay.note(own)
-        observed = self._sides.run(lambda side: self._observers[side].observe(own))
+        observed = self._sides.run(draw, lambda side: self._observers[side].observe(own))
         executions = [execution for side in observed.values() for execution in side]
         judgments = self._measurer.measure(executions)
         if self._sides.share_one_system:
             executions = [replace(execution, side="base") for execution in executions] + executions
             judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
+        judgments = self._with_earlier_expectations(executions, judgments)
+        if not self._sides.complete(draw):
+            return
         self._executions += executions
-        self._judgments += self._with_earlier_expectations(executions, judgments)
+        self._judgments += judgments
         if not self._sides.has_base:  # it may have been given up after an earlier draw
             self._executions = [each for each in self._executions if each.side == "head"]
             self._judgments = [each for each in self._judgments if each.side == "head"]
-        if draw.purpose is Purpose.LOOK:
-            self._looks.append(draw.repeats.stop)
 
     def evidence(self) -> Evidence:
         evidence = self._sides.evidence()
@@ -71,11 +71,16 @@ class AnswerSource:
             evidence.measurements,
             executions=tuple(self._executions),
             judgments=tuple(self._judgments),
-            looks=tuple(self._looks),
+            looks=self._sides.looks,
+            further_repeats=self._sides.repeats - max(self._sides.looks, default=0),
         )
+        can_recheck = evidence.shard is None and self._policy.confirm_calls > 0
         spending = self._resources.budget.spending(self._measurer.spending)
         return replace(
-            evidence, measurements=with_combined(measured, self._suite.combined), spending=spending
+            evidence,
+            measurements=with_combined(measured, self._suite.combined),
+            spending=spending,
+            can_recheck=can_recheck,
         )
 
     def close(self) -> None:

@@ -1,9 +1,23 @@
 """Whether the evidence amounts to a whole run. A broken run is not a verdict. Pure."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.errors import Cause
-from oloproof_action.records import UNATTEMPTED, Evidence, FinishedShard, Problem, RunState, Stopped, outage
+from oloproof_action.infer.schedule import looks_taken
+from oloproof_action.records import (
+    UNATTEMPTED,
+    Evidence,
+    FinishedShard,
+    Look,
+    Problem,
+    RunState,
+    Stopped,
+    outage,
+)
+from oloproof_action.suite.policy import Policy
 
 
 def early_ending(evidence: Evidence) -> Stopped | FinishedShard | None:
@@ -35,15 +49,21 @@ def problem_in(evidence: Evidence) -> Problem | None:
     return evidence.outage_of("head")
 
 
-def outage_in_reruns(evidence: Evidence, last_rerun: int) -> Problem | None:
-    """Return a problem if a side gave no new answer in a rerun.
+def outage_after_first_look(
+    evidence: Evidence, findings: Sequence[RuleFinding], policy: Policy
+) -> Problem | None:
+    """Return a problem if a side gave no new answer in a later look that some rule took.
 
     That leaves every case missing, which would hide what earlier looks found.
     """
-    looks = evidence.measurements.looks
-    for rerun in range(1, last_rerun + 1):
+    taken: dict[int, Look] = {}
+    for finding in findings:
+        looks = looks_taken(finding.rule, evidence, policy)
+        taken |= {look.repeats: look for look in looks if look.repeats <= finding.look.repeats}
+    for before, after in pairwise(sorted(taken)):
         for side in evidence.sides:
-            if problem := outage(evidence.measurements, side, range(looks[rerun - 1], looks[rerun])):
-                message = f"The rerun failed. {problem.message} Earlier answers are kept for the next run."
+            if problem := outage(evidence.measurements, side, range(before, after)):
+                what = "The rerun failed." if taken[after].rerun else "Further repeats failed."
+                message = f"{what} {problem.message} Earlier answers are kept for the next run."
                 return replace(problem, message=message)
     return None

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.observe.replay.comparison import Replay
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import Draw, Evidence, Problem, RunState, Side
+from oloproof_action.records import Draw, Evidence, Problem, Purpose, RunState, Side
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.suite.providers import PROVIDER_VARIABLES
 from oloproof_action.wording import count
@@ -29,12 +29,15 @@ class Source(Protocol):
 
 
 class Sides:
-    """The sides that a source really runs, and what became of the base."""
+    """The sides that a source really runs, how far they got, and what became of the base."""
 
     def __init__(self, prepared: Prepared, resources: Resources) -> None:
         self._before_calls = prepared.before_calls
         self._resources = resources
         self._base_stop = prepared.before_calls.base_stop
+        self._cut_short = False
+        self.looks: tuple[int, ...] = ()  # as `Measurements.looks`, but counted in calls
+        self.repeats = 0  # likewise
         self.systems = dict(prepared.systems)
         self.share_one_system = prepared.subject.system_unchanged
         if self.share_one_system:  # it is called once, and its answers stand for both
@@ -46,7 +49,50 @@ class Sides:
     def has_base(self) -> bool:
         return self.share_one_system or "base" in self.systems
 
-    def run(self, work: Callable[[Side], Work]) -> dict[Side, Work]:
+    def run(self, draw: Draw, work: Callable[[Side], Work]) -> dict[Side, Work]:
+        """Do a draw's work on both sides. A side that cannot finish an optional draw is left out."""
+        done = self._on_each_side(lambda side: self._unless_optional(draw, side, work))
+        return {side: each for side, each in done.items() if each is not None}
+
+    def complete(self, draw: Draw) -> bool:
+        """Count a draw that has been observed and measured, unless it was cut short and may be left out."""
+        if draw.optional and (self._cut_short or self._resources.budget.exhausted):
+            self._cut_short = True
+            return False
+        if draw.purpose is Purpose.LOOK:
+            self.repeats = draw.repeats.stop
+        if draw.look:
+            self.looks += (draw.look,)
+        return True
+
+    def evidence(self) -> Evidence:
+        """Return what was known before the calls, with how the sides have fared since."""
+        requests = self.replay.requests()
+        return replace(
+            self._before_calls,
+            stop=None if self._cut_short else self._resources.budget.problem(),
+            cut_short=self._cut_short,
+            base_stop=self._base_stop,
+            requests=requests,
+            notices=(
+                *self._before_calls.notices,
+                *self._advice,
+                *self.replay.notices,
+                *self._resources.store.notices,
+            ),
+        )
+
+    def _unless_optional(self, draw: Draw, side: Side, work: Callable[[Side], Work]) -> Work | None:
+        try:
+            return work(side)
+        except CannotRun as error:
+            # Nothing is decided on a re-check that was not made, so even a side that cannot run may skip it.
+            if not (draw.optional and (error.reason is Cause.BUDGET or draw.purpose is Purpose.RECHECK)):
+                raise
+            self._cut_short = True
+            return None
+
+    def _on_each_side(self, work: Callable[[Side], Work]) -> dict[Side, Work]:
         """Do the work on both sides. A head that cannot run ends the run; a base is given up.
 
         They work at once, but a head that replays waits to see what its base is given.
@@ -62,22 +108,6 @@ class Sides:
             except BaseException:
                 self._resources.stopping.set()
                 raise
-
-    def evidence(self) -> Evidence:
-        """Return what was known before the calls, with how the sides have fared since."""
-        requests = self.replay.requests()
-        return replace(
-            self._before_calls,
-            stop=self._resources.budget.problem(),
-            base_stop=self._base_stop,
-            requests=requests,
-            notices=(
-                *self._before_calls.notices,
-                *self._advice,
-                *self.replay.notices,
-                *self._resources.store.notices,
-            ),
-        )
 
     def _gives_up_base(self, error: BaseException | None) -> bool:
         if not isinstance(error, CannotRun) or error.reason is Cause.BUDGET:

@@ -41,7 +41,6 @@ class ToolSource:
         self._resources = resources
         self._sides = Sides(prepared, resources)
         self._runs: dict[Side, list[Imported]] = {side: [] for side in self._sides.systems}
-        self._looks: list[int] = []  # in runs of the tool
         self._cleanup = ExitStack()
         self._cleanup.enter_context(closing(self._sides.replay))
         self._tools = {}
@@ -52,15 +51,15 @@ class ToolSource:
 
     def collect(self, draw: Draw) -> None:
         self._sides.replay.note(draw)
-        new_runs = self._sides.run(lambda side: self._collect(side, draw.repeats))
-        for side, runs in new_runs.items():
-            self._runs[side] += runs
-        self._looks.append(draw.repeats.stop)
+        new_runs = self._sides.run(draw, lambda side: self._collect(side, draw.repeats))
+        if self._sides.complete(draw):
+            for side, runs in new_runs.items():
+                self._runs[side] += runs
 
     def evidence(self) -> Evidence:
         spending = self._resources.budget.spending()
         evidence = replace(self._sides.evidence(), spending=spending)
-        if not self._looks:
+        if not self._sides.looks:
             return evidence
         # A tool may itself repeat each case, as Inspect does with epochs.
         repeats = max(run.looks[0] for side in self._sides.systems for run in self._runs[side])
@@ -69,7 +68,9 @@ class ToolSource:
         if self._sides.has_base:
             base = pooled_runs(self._runs.get("base", self._runs["head"]), "base", repeats)
         evidence = paired(evidence, base, head, self._prepared.policies.deciding)
-        measured = replace(evidence.measurements, looks=tuple(runs * repeats for runs in self._looks))
+        looks = tuple(runs * repeats for runs in self._sides.looks)
+        further = self._sides.repeats * repeats - looks[-1]
+        measured = replace(evidence.measurements, looks=looks, further_repeats=further)
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
         changes = evidence.suite_changes | self._edits_to_review(base, head)

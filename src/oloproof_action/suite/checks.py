@@ -39,6 +39,21 @@ def check_rules(
             raise error(("rules", position, "metric"), f"rule '{rule.id}': {complaint}")
 
 
+def check_max_repeats(policy: Policy, replicates: int, error: ErrorAt) -> None:
+    if "max_repeats" in policy.model_fields_set and policy.max_repeats < replicates:
+        cause = (
+            f"max_repeats is {policy.max_repeats}, but the first look alone has `replicates: {replicates}`"
+        )
+        raise error(("max_repeats",), f"{cause}. Raise it, or leave it out.")
+
+
+def check_needs_no_rechecks(policy: Policy, whose_cases: str, error: ErrorAt) -> None:
+    """Refuse a policy that blocks on confirmed breaks, where no single case can be drawn again."""
+    if policy.confirmed_breaks != "show":
+        cause = f"`confirmed_breaks: {policy.confirmed_breaks}` needs re-checks, and {whose_cases} get none"
+        raise error(("confirmed_breaks",), f"{cause}. Use `show`, or a rule with max_regressions.")
+
+
 def find_metric(
     name: str, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]
 ) -> Criterion | UsageMetric | None:
@@ -72,6 +87,8 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
         return "the base's latencies usually come from another day, so no rule compares them. Use max."
     elif rule.counts:
         return f"'{rule.metric}' has no failures to count. Use max or max_ratio."
+    elif metric.quantile and rule.over == "suite":
+        return f"'{rule.metric}' is a quantile, and repeats settle only a mean. Remove `over: suite`."
     elif metric.quantile and rule.form not in ("interval_threshold", "max_ratio"):
         return f"'{rule.metric}' is a quantile, which takes max, min or max_ratio."
     elif rule.form in ("non_inferiority", "superiority") and "direction" not in rule.model_fields_set:

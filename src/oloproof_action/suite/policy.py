@@ -56,6 +56,8 @@ class Rule(Section):
     max_ratio: PositiveFloat | None = None
     direction: Literal["min", "max"] = "min"
     """`max` where lower is better."""
+    over: Literal["traffic", "suite"] = "traffic"
+    """What the rule is about: all inputs that the cases stand for, or these cases, which repeats settle."""
     scope: str | None = None
     """Only these cases, as in slice/metadata.category=refund."""
     per: Name | None = None
@@ -123,6 +125,14 @@ class Rule(Section):
             raise ValueError(f"this rule has no bar: add {' or '.join(wanted)}")
         if given and self.kind not in (None, *BARS[given[0]]):
             raise ValueError(f"a rule of kind {self.kind} takes no {given[0]}: remove one of the two")
+        if self.over == "suite" and self.counts:
+            raise ValueError(
+                "a count speaks of these cases already, and has no interval: remove `over: suite`"
+            )
+        if self.over == "suite" and self.form == "max_ratio":
+            raise ValueError(
+                "max_ratio bounds a median, and repeats settle only a mean: remove `over: suite`"
+            )
         if self.slice and not all(self.slice):
             raise ValueError("write the scope as slice/KEY=VALUE, such as slice/metadata.category=refund")
         if self.id in (CRITICAL_CASES, SUITE_CHANGES, EVIDENCE_REPLACED):
@@ -187,6 +197,12 @@ class Policy(Section):
     block_on: list[NotPass] = ["FAIL", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"]
     warn_on: list[NotPass] = []
     rules: list[Rule] = Field(min_length=1)
+    max_repeats: int = Field(8, ge=1, le=1000)
+    """The most repeats that a rule `over: suite` draws unasked. Left out, it is at least `replicates`."""
+    confirm_calls: NonNegativeInt = 120
+    """The most calls that a run spends on re-checking cases that scored worse. 0 turns that off."""
+    confirmed_breaks: Literal["show", "review", "fail"] = "show"
+    """What a case that broke every time does: it is shown, needs a review, or fails the change."""
     critical: Critical = Critical()
     reruns: Reruns = Reruns()
     approvals: Approvals = Approvals()
@@ -208,6 +224,9 @@ class Policy(Section):
         keys = {rule.per for rule in self.rules if rule.per}
         keys |= {rule.slice[0] for rule in self.rules if rule.slice}
         return keys | self.critical.metadata.keys()
+
+    def has_rule_over(self, claim: Literal["traffic", "suite"]) -> bool:
+        return any(rule.over == claim for rule in self.rules)
 
     def ruled(self, criteria: Sequence[Criterion]) -> list[Criterion]:
         """Return the criteria that a rule names, itself or as a part. The others are advisory."""

@@ -17,7 +17,12 @@ from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Case, Criterion, UsageMetric
 from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
-from oloproof_action.suite.checks import check_metrics, check_rules
+from oloproof_action.suite.checks import (
+    check_max_repeats,
+    check_metrics,
+    check_needs_no_rechecks,
+    check_rules,
+)
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
 from oloproof_action.suite.formats.documents import Document, nearest, read_config, read_policy
 from oloproof_action.suite.formats.syntax import Location
@@ -156,6 +161,9 @@ def load_suite(tree: Tree, path: str) -> Suite:
     _check_matches(layout, config, ("suite_paths",), config.value.suite_paths)
     if results := config.value.system.results:
         _check_matches(layout, config, ("system", "results", "own_copy"), results.own_copy)
+    check_max_repeats(policy.value, config.value.replicates, policy.error)
+    if config.value.system.results:
+        check_needs_no_rechecks(policy.value, "another tool's cases", policy.error)
     criteria = tuple(evaluator.declared() for evaluator in config.value.evaluators)
     cases: tuple[Case, ...] = ()
     notices: list[str] = []

@@ -21,6 +21,7 @@ _HIGHER = (
     "minimum_failures_caught",
 )
 _LOWER = ("maximum_evaluator_bias",)
+_ON_BREAKS = ("show", "review", "fail")  # from the mildest
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Policies:
             "block_on": block_on,
             "warn_on": [d for d in dict.fromkeys(base.warn_on + head.warn_on) if d not in block_on],
             "critical": _either(base.critical, head.critical),
+            "confirm_calls": max(base.confirm_calls, head.confirm_calls),
+            "confirmed_breaks": max(base.confirmed_breaks, head.confirmed_breaks, key=_ON_BREAKS.index),
+            "max_repeats": base.max_repeats if base.has_rule_over("suite") else head.max_repeats,
         }
         stricter |= {key: max(getattr(base, key), getattr(head, key)) for key in _HIGHER}
         stricter |= {key: min(getattr(base, key), getattr(head, key)) for key in _LOWER}
@@ -80,6 +84,8 @@ def _as_strict(new: Rule, old: Rule) -> bool:
 
 
 def _loosened(old: Rule, new: Rule) -> Iterator[str]:
+    if (old.over, new.over) == ("traffic", "suite"):
+        yield _arrow("over", old.over, new.over)
     for key in (*_IDENTITY, *_CEILINGS, *_FLOORS):
         before, after = getattr(old, key), getattr(new, key)
         if before == after or (before is None and key not in _IDENTITY):
@@ -103,6 +109,12 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
     for key, value in old.critical.values:
         if (key, value) not in new.critical.values:
             yield f"critical.metadata no longer has {key}={value}"
+    if old.has_rule_over("suite") and new.max_repeats != old.max_repeats:
+        yield _arrow("max_repeats", old.max_repeats, new.max_repeats)
+    if new.confirm_calls < old.confirm_calls:
+        yield _arrow("confirm_calls", old.confirm_calls, new.confirm_calls)
+    if _ON_BREAKS.index(new.confirmed_breaks) < _ON_BREAKS.index(old.confirmed_breaks):
+        yield _arrow("confirmed_breaks", old.confirmed_breaks, new.confirmed_breaks)
     if new.reruns.error_budget > old.reruns.error_budget:
         yield _arrow("reruns.error_budget", old.reruns.error_budget, new.reruns.error_budget)
     yield from (f"approvals.lift gains {d}" for d in new.approvals.lift if d not in old.approvals.lift)
@@ -127,6 +139,10 @@ def _sidestepped(old: Policy, new: Policy) -> Iterator[str]:
             kept.requires_manual_review for kept in new.rules if _as_strict(kept, rule)
         ):
             leads_to[f"rule {rule.id}: requires_manual_review"] = "MANUAL_REVIEW"
+        if rule.over == "suite" and all(
+            kept.over == "traffic" for kept in new.rules if _as_strict(kept, rule)
+        ):
+            leads_to[f"rule {rule.id}: over suite → traffic"] = "INSUFFICIENT_EVIDENCE"
     for change, decision in leads_to.items():
         if new.block_on and decision not in new.block_on:
             yield f"{change} can turn a block into {decision}, which block_on allows"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from oloproof_action.git import Tree
 from oloproof_action.records import Case, UsageMetric
+from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.case_files import paths_of_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.tool_files import edits_that_results_can_clear
@@ -69,7 +70,7 @@ def changed_cases(
     for old in sorted(before, key=lambda case: not case.critical):
         if not (what := _what_changed(old, now.get(old.id), fields)):
             continue
-        if old.split == "holdout" and not old.critical:
+        if is_hidden(old):
             hidden += 1
         else:
             yield f"{'critical case' if old.critical else 'case'} {old.id} {what}"

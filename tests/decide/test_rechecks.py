@@ -1,0 +1,122 @@
+"""Telling a break from a flip, and what `broken-cases` makes of it."""
+
+import pytest
+
+from oloproof_action.decide.rechecks import rounds_needed
+from oloproof_action.explain.steps import next_step
+from oloproof_action.records import Breaks, Decision, Purpose, Reason
+from support.drawn import MARGIN, concluded, evidence, verdict
+from support.scripted import Scripted, breaking, flipping
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+
+
+def ids(*numbers):
+    return tuple(f"c{n}" for n in numbers)
+
+
+@pytest.mark.parametrize(("candidates", "rounds"), [(1, 4), (2, 5), (6, 5), (7, 6), (23, 6), (24, 7)])
+def test_more_cases_to_recheck_need_more_rounds(candidates, rounds):
+    assert rounds_needed(candidates, 0.025) == rounds
+
+
+def test_a_break_is_confirmed_and_a_flip_is_dropped_after_one_round():
+    source = Scripted(400, lambda *answer: breaking(1)(*answer) * flipping(2)(*answer))
+    result = source.decide()
+    assert result.breaks == Breaks(confirmed=ids(1), came_back=ids(2))
+    assert (result.metrics["label"].regressed, result.metrics["label"].confirmed) == (ids(1, 2), ids(1))
+    assert source.recheck_calls == 10 + 2
+    assert (result.decision, [rule.id for rule in result.rules]) == (PASS, ["rule"])
+    assert verdict(result).interval == verdict(Scripted(400, breaking(1, 2)).decide(confirm_calls=0)).interval
+
+
+def test_a_case_that_the_repeats_in_hand_bring_back_costs_no_recheck():
+    source = Scripted(50, flipping(0))
+    assert source.decide(MARGIN | {"over": "suite"}).breaks == Breaks(came_back=ids(0))
+    assert source.recheck_calls == 0
+
+
+@pytest.mark.parametrize(("calls", "finished"), [(9, 0), (10, 1), (29, 2), (30, 3)])
+def test_the_allowance_finishes_the_first_cases_and_begins_no_other(calls, finished):
+    source = Scripted(400, breaking(5, 6, 7))
+    broken = ids(5, 6, 7)
+    assert source.decide(confirm_calls=calls).breaks == Breaks(broken[:finished], (), broken[finished:])
+    assert source.recheck_calls == 10 * finished
+
+
+def test_the_calls_that_a_flip_leaves_go_to_the_next_case():
+    source = Scripted(400, lambda *answer: flipping(0)(*answer) * breaking(1)(*answer))
+    assert source.decide(confirm_calls=12).breaks == Breaks(ids(1), ids(0))
+
+
+def test_a_critical_case_has_its_own_repeats_outside_the_allowance():
+    source = Scripted(400, breaking(0), lambda n: {"critical": n == 0})
+    assert (source.decide().breaks.confirmed, source.recheck_calls) == (ids(0), 0)
+
+
+@pytest.mark.parametrize(("repeats", "breaks"), [(6, Breaks(unchecked=ids(0))), (7, Breaks(ids(0)))])
+def test_without_rechecks_only_many_repeats_in_hand_confirm(repeats, breaks):
+    passes, fails = "1" * repeats, "0" * repeats
+    assert concluded(evidence([f"{passes} {fails}"] + [f"{passes} {passes}"] * 49)).breaks == breaks
+
+
+def lost_in_recheck(side, n, purpose, repeat):
+    return None if purpose is Purpose.RECHECK else breaking(0)(side, n, purpose, repeat)
+
+
+def never_answered(side, n, purpose, repeat):
+    return None if (side, n) == ("head", 0) else 1.0
+
+
+@pytest.mark.parametrize(
+    ("setting", "scores", "calls", "decision", "reason"),
+    [
+        ("fail", breaking(0), 120, FAIL, Reason.CONFIRMED_BREAKS),
+        ("review", breaking(0), 120, REVIEW, Reason.CONFIRMED_BREAKS),
+        ("fail", flipping(0), 120, PASS, Reason.NO_CONFIRMED_BREAKS),
+        ("fail", breaking(0), 7, UNDECIDED, Reason.BREAKS_UNCHECKED),
+        ("review", lost_in_recheck, 120, UNDECIDED, Reason.BREAKS_UNCHECKED),
+        ("review", never_answered, 120, UNDECIDED, Reason.BREAKS_UNCHECKED),
+    ],
+)
+def test_broken_cases_applies_the_setting(setting, scores, calls, decision, reason):
+    result = Scripted(400, scores).decide(confirmed_breaks=setting, confirm_calls=calls)
+    assert (verdict(result, "broken-cases").reason, result.decision) == (reason, decision)
+
+
+@pytest.mark.parametrize(
+    ("size", "scores", "collapsed"),
+    [
+        (8, breaking(*range(8)), True),
+        (12, breaking(*range(6)), True),
+        (13, breaking(*range(6)), False),
+        (3, breaking(*range(3)), False),
+        (8, flipping(*range(8)), False),
+    ],
+)
+def test_a_collapsed_slice_needs_a_review_under_any_setting(size, scores, collapsed):
+    result = Scripted(
+        600, scores, lambda n: {"metadata": {"category": "refunds" if n < size else n % 3}}
+    ).decide()
+    assert verdict(result).decision is PASS
+    assert [rule.reason for rule in result.blocking] == [Reason.SLICE_COLLAPSED] * collapsed
+
+
+def test_a_policy_may_keep_its_own_rule_of_that_name():
+    result = Scripted(400, breaking(0)).decide(MARGIN | {"id": "broken-cases"}, confirmed_breaks="fail")
+    assert [rule.id for rule in result.rules] == ["broken-cases", "broken-cases (built in)"]
+
+
+@pytest.mark.parametrize(
+    ("moved", "worse", "run_began", "drifted"),
+    [(10, 10, 1.0, True), (8, 10, 1.0, True), (7, 10, 1.0, False), (9, 9, 1.0, False), (10, 10, 0.0, False)],
+)
+def test_a_stored_base_that_now_fails_too_is_drift(moved, worse, run_began, drifted):
+    def scores(side, n, purpose, repeat):
+        if side == "head":
+            return float(n >= worse)
+        return float(purpose is Purpose.LOOK or n >= moved)
+
+    result = Scripted(40, scores, created_at=run_began).decide()
+    assert (result.decision, result.breaks.drifted) == (FAIL, drifted)
+    assert ("--fresh" in next_step(result, on_github=False)[0]) == drifted
