@@ -36,7 +36,7 @@ class ConfigError(Exception):
 class CannotRun(Exception):
     """A system or a judge cannot be run at all, so there is nothing to measure."""
 
-    def __init__(self, message: str, detail: str = "", reason: Cause | str = Cause.CANNOT_RUN) -> None:
+    def __init__(self, message: str, detail: str = "", reason: Cause = Cause.CANNOT_RUN) -> None:
         super().__init__(message)
         self.detail = detail  # a traceback or a command's last output, already redacted
-        self.reason = Cause(reason)
+        self.reason = reason

@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from oloproof_action import measure
+from oloproof_action import measure, pipeline
 from oloproof_action.errors import ConfigError
+from oloproof_action.host import Host
 from oloproof_action.measure.text.search import Text
 from oloproof_action.measure.text.words import numbers, tokens
 
@@ -277,6 +278,13 @@ def test_a_language_whose_negations_cannot_be_read_is_named(grader, language, st
     with grader.suite() as suite:
         assert [unread in notice for notice in measure.notices(suite)] == [True] * bool(unread)
     assert grader.scores([statement]) == [1]
+
+
+def test_the_report_says_when_a_script_cannot_be_read(grader):
+    grader.set_up({"type": "facts"}, [["14天"]]).write("app.py", "answer = str")
+    grader.commit()
+    result = pipeline.evaluate(pipeline.Request(grader.folder / "oloproof.yaml"), Host(grader.environ))
+    assert any("cannot read its number words or negations" in notice for notice in result.notices)
 
 
 def test_any_amount_is_read_exactly_and_any_text_is_read():

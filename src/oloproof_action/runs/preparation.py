@@ -84,7 +84,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             shard=request.shard,
             base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*warnings, *change.head.notices, *caveats(subject, change, systems)),
+            notices=(*warnings, *_suite_notices(change), *caveats(subject, change, systems)),
             created_at=time.time(),
         )
         yield Prepared(request, change, systems, before_calls, warnings)
@@ -98,6 +98,12 @@ def _warnings(subject: Subject, change: Change, systems: Mapping[Side, System], 
     if not _needs_calls(subject, change):
         return []
     return system_warnings(change.head.config, systems, host)
+
+
+def _suite_notices(change: Change) -> list[str]:
+    if change.config_removed:
+        return list(change.head.notices)
+    return [*change.head.notices, *measure.notices(change.head)]
 
 
 def _to_measure(subject: Subject, change: Change) -> Measurements:

@@ -1,7 +1,5 @@
 """What is about to be evaluated, worked out before the first call."""
 
-import posixpath
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from oloproof_action.errors import Cause
@@ -13,14 +11,10 @@ from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.expectations import before_edits, newly_critical
 from oloproof_action.suite.change.tool_files import uncompared_edits
 from oloproof_action.suite.change.weakenings import added_cases, weakenings
+from oloproof_action.suite.manifests import is_manifest
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.values import digest
 from oloproof_action.wording import some
-
-_MANIFEST = re.compile(
-    r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*\.lock"
-    r"|package(-lock)?\.json|pnpm-lock\.yaml|environment\.ya?ml|Gemfile|go\.mod|Cargo\.toml"
-)
 
 
 def suite_changes(change: Change, workflow: str | None) -> SuiteChanges:
@@ -110,7 +104,7 @@ def caveats(subject: Subject, change: Change, systems: Mapping[Side, System]) ->
             "Check that the change is to the system, and not to which tests run or how they grade."
         )
     changed = (*subject.changed_files, *subject.other_changed_files)
-    manifests = [path for path in changed if _MANIFEST.fullmatch(posixpath.basename(path))]
+    manifests = [path for path in changed if is_manifest(path)]
     if manifests and not head.spec.setup:
         yield (
             f"{manifests[0]} changed, but both sides ran the same packages. "
