@@ -118,8 +118,11 @@ def test_a_judge_that_misses_most_failures_is_refused_however_often_it_agrees(gr
     report = command(grader, "validate")
     assert report.exit_code == 4
     assert "caught only 1 of 15 labelled failures" in report.output
-    with grader.suite() as suite:
-        assert distrust("it", grader.criteria(), suite.policy).reason == "evaluator_not_validated"
+    grader.write("app.py", "answer = str")
+    grader.commit()
+    [floor] = (rule for rule in compare(grader, base=None).rules if rule.id == "floor")
+    assert floor.reason == "evaluator_not_validated"
+    assert floor.remedy.startswith("Improve its rubric")
 
 
 def test_too_few_labelled_failures_say_how_many_more_are_needed(grader, judge):

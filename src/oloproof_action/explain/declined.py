@@ -58,11 +58,21 @@ def about_declined(finding: RuleFinding, context: Context) -> Advice:
 def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
     if criterion.refusal:
         return Advice(criterion.refusal.sentence, criterion.refusal.remedy)
-    export = f"oloproof-action judge export --criterion {shlex.quote(criterion.name)}"
-    return Advice(
-        f"The judge of `{criterion.name}` {_shortfall(criterion.validation, policy)}.",
-        f"Run `{export}`, label the sample, then run `oloproof-action judge validate`.",
-    )
+    cause = f"The judge of `{criterion.name}` {_shortfall(criterion.validation, policy)}."
+    return Advice(cause, _way_to_validate(criterion, policy))
+
+
+def _way_to_validate(criterion: Criterion, policy: Policy) -> str:
+    option = f"--criterion {shlex.quote(criterion.name)}"
+    validation = criterion.validation
+    if validation and validation.failures and flaw(validation, policy) is Flaw.FAILURES_CAUGHT:
+        validate = f"`oloproof-action judge validate {option}`"
+        if validation.caught_is_worst_case:
+            return f"Run {validate} again, which counts them."
+        if failures_needed(validation, policy.minimum_failures_caught, policy.alpha) is None:
+            return f"Improve its rubric or choose another model, then run {validate}."
+    export = f"`oloproof-action judge export {option}`"
+    return f"Run {export}, label the sample, then run `oloproof-action judge validate`."
 
 
 def _uncaught_failures(validation: Validation, policy: Policy) -> str:
