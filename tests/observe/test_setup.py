@@ -9,7 +9,11 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.git import Entry
 from oloproof_action.host import SANDBOX_USER_VARIABLE, Host
 from oloproof_action.observe.sandbox import processes
-from oloproof_action.observe.sandbox.dependencies import deciding_files, split_npm_install
+from oloproof_action.observe.sandbox.dependencies import (
+    deciding_files,
+    reusable_python_files,
+    split_npm_install,
+)
 from oloproof_action.observe.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.observe.sandbox.hints import with_hint
 from oloproof_action.observe.sandbox.snapshots import Snapshot
@@ -123,3 +127,19 @@ def test_a_step_that_fills_the_disk_ends_the_run_even_on_the_base(project):
     project.commit()
     project.behave(touched=[1])
     assert "The disk is full" in project.compare().problem.message
+
+
+def test_a_package_is_reused_as_it_was_shipped_but_not_once_it_is_edited(tmp_path):
+    site = tmp_path / "venv/lib/python3/site-packages"
+    record = "six.py,sha256=wrong,0\nsix-1.dist-info/RECORD,,"
+    checkout_of(
+        site, {"six.py": "", "six-1.dist-info/METADATA": "Name: six", "six-1.dist-info/RECORD": record}
+    )
+
+    def is_reused(own_names=()):
+        paths = reusable_python_files(tmp_path / "venv", tmp_path / "checkout", own_names)
+        return "venv/lib/python3/site-packages/six.py" in paths
+
+    assert is_reused() and not is_reused(own_names=["Six"])
+    os.utime(site / "six-1.dist-info/RECORD", (0, 0))  # so that the module is the newer one
+    assert not is_reused()

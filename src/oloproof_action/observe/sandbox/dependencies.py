@@ -94,15 +94,15 @@ def reusable_python_files(venv: Path, checkout: Path, own_names: Collection[str]
 
 def _files_as_installed(package: Distribution, own_code: Collection[str]) -> list[str]:
     """Returns a package's files, or none if one was edited after its installation or is the side's own."""
-    paths = []
-    for listed in package.files or ():
-        file = Path(os.path.normpath(listed.locate()))
-        if listed.hash is None and not file.exists():
-            continue  # bytecode
-        if listed.hash and (listed.hash.value in own_code or not _has_hash(file, listed.hash.value)):
+    listed_files = {Path(os.path.normpath(listed.locate())): listed.hash for listed in package.files or ()}
+    record = next((file for file in listed_files if file.match("site-packages/*.dist-info/RECORD")), None)
+    if record is None:
+        return []
+    installed_at = record.stat().st_mtime_ns  # an installer writes it last
+    for file, recorded in listed_files.items():
+        if recorded and (recorded.value in own_code or _was_edited(file, recorded.value, installed_at)):
             return []
-        paths.append(str(file))
-    return paths
+    return [str(file) for file in listed_files if file.exists()]  # bytecode may be gone
 
 
 def _read_script(file: Path) -> str:
@@ -111,8 +111,11 @@ def _read_script(file: Path) -> str:
     return file.read_text(encoding="utf-8", errors="replace")
 
 
-def _has_hash(file: Path, recorded: str) -> bool:
-    return file.is_file() and _hash(file) == recorded
+def _was_edited(file: Path, recorded_hash: str, installed_at: int) -> bool:
+    """The hash alone cannot tell, since some wheels are patched without their RECORD."""
+    if not file.is_file():
+        return True
+    return file.stat().st_ctime_ns > installed_at and _hash(file) != recorded_hash
 
 
 def _hash(file: Path) -> str:
