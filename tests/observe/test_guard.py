@@ -54,6 +54,7 @@ def bases_guard(repository, tmp_path_factory):
     [
         "@",
         "@/",
+        "--data=/@/prompts",
         "@/only-head.txt",
         "@/only-base.txt",
         "@/built/later.db",

@@ -16,6 +16,7 @@ _PATH_START = re.compile(
     (?<![\w./~})-])~(?=/)                 # the home folder
     | (?<![\w./~})-])/(?!/)               # after a space, a quote, a colon or an equals sign
     | (?<=//)/(?!/)                       # file:///path, but not the host of http://host
+    | (?<=/)(?<![\w:]/)/(?!/)             # //path
     | (?<=-[A-Za-z])(?<![\w/]-[A-Za-z])/  # -I/path
     | (?<=file://localhost)/
     """,
