@@ -8,9 +8,9 @@ import yaml
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.init import init
 from oloproof_action.errors import ConfigError
-from oloproof_action.infer.minimums import smallest_suite
-from oloproof_action.scaffold.files.policy import margin_for
+from oloproof_action.scaffold.files.policy import NewPolicy, policy_text
 from oloproof_action.scaffold.workflows import WORKFLOW
+from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.suite import working_suite
 from support.project import rule
 from support.wrapped import bare
@@ -35,9 +35,11 @@ def written(project, config="oloproof.yaml"):
 
 def test_the_starter_passes_at_once_and_catches_a_regression(started, capsys):
     project = started({})
-    assert "20 cases can rule out a drop of 20 points" in capsys.readouterr().out
+    assert "With 20 cases" in capsys.readouterr().out
     assert (project.root / WORKFLOW).read_text() == example("workflows/basic.yml").read_text()
     assert project.compare().decision == project.run().decision == "PASS"
+    policy = project.root / "release.yaml"
+    policy.write_text(policy.read_text() + "confirm_calls: 0\n")  # to spare a process for each re-check
     project.commit()
     project.write("docs/guide.md", "New")
     project.write("README.md", "Changed")
@@ -107,7 +109,7 @@ def test_nothing_is_overwritten(started):
 def test_pytest_counts_its_own_cases(started):
     test = "import pytest\n@pytest.mark.parametrize('n', range(80))\ndef test_case(n): ...\n"
     (only,) = written(started({"evals/test_bot.py": test})).policy.rules
-    assert (only.metric, only.margin) == ("pass", 0.05)
+    assert (only.metric, only.over) == ("pass", "traffic")
 
 
 def test_a_question_writes_nothing_and_its_answer_guards_the_right_tests(started, tmp_path):
@@ -135,12 +137,21 @@ def test_a_service_is_not_run_for_a_change_to_another(started):
     assert project.compare(config="services/search/oloproof.yaml").evidence.subject.nothing_changed
 
 
-def test_the_margin_is_the_tightest_round_one_that_the_suite_can_pass():
-    for count in range(13, 200):
-        margin = margin_for(count)
-        assert smallest_suite(margin, 0.025) <= count
-        assert margin == 0.05 or smallest_suite(margin - 0.05, 0.025) > count
-    assert margin_for(12) is margin_for(0) is None
+@pytest.mark.parametrize(
+    ("cases", "over", "max_repeats"),
+    [
+        (72, "traffic", 8),
+        (71, "suite", 8),
+        (13, "suite", 8),
+        (12, "suite", 16),
+        (1, "suite", 128),
+        (None, "suite", 8),
+    ],
+)
+def test_the_margin_is_5_points_over_the_widest_claim_that_the_suite_can_pass(cases, over, max_repeats):
+    policy = read_policy(policy_text(NewPolicy("pass", cases)).encode(), "release.yaml").value
+    (only,) = policy.rules
+    assert (only.margin, only.over, policy.max_repeats) == (0.05, over, max_repeats)
 
 
 def test_a_place_that_cannot_be_written_is_named(started):
@@ -152,13 +163,13 @@ def test_a_config_without_a_policy_gets_one(started):
     config = "dataset: q.jsonl\nsystem: {callable: 'app:f'}\nevaluators: [{type: exact_match, criterion: it}]"
     cases = "".join(f'{{"id": "q{n}", "input": {n}, "expected": 1}}\n' for n in range(40))
     (only,) = written(started({"oloproof.yaml": config, "q.jsonl": cases})).policy.rules
-    assert (only.metric, only.margin) == ("it", 0.10)
+    assert (only.metric, only.over) == ("it", "suite")
 
 
 def test_cases_that_share_an_input_across_groups_count_once(started, capsys):
     rows = [{"id": f"q{n}", "input": n // 2, "expected": "other", "group_id": f"g{n}"} for n in range(40)]
     started({"cases.jsonl": "\n".join(map(json.dumps, rows))})
-    assert "20 cases can rule out" in capsys.readouterr().out
+    assert "With 20 cases" in capsys.readouterr().out
 
 
 def test_a_few_cases_get_a_floor_that_they_can_pass(started):

@@ -15,7 +15,7 @@ from oloproof_action.reading import read_file
 from oloproof_action.scaffold.action import find_action
 from oloproof_action.scaffold.files.cases import DATASET, cases_text
 from oloproof_action.scaffold.files.config import config_text
-from oloproof_action.scaffold.files.policy import policy_text, what_it_decides
+from oloproof_action.scaffold.files.policy import NewPolicy, policy_text, what_it_decides
 from oloproof_action.scaffold.files.workflow import DEFAULT_CONFIG, PLACEHOLDER_ACTION, Jobs
 from oloproof_action.scaffold.findings import findings
 from oloproof_action.scaffold.project import File, Project
@@ -139,19 +139,22 @@ def _write_policy(writer: Writer, repository: Repository, path: str, suite: _Sui
     file = (repository.root / path).with_name(POLICY_FILE)
     if writer.keeps(file):
         return ""
-    if suite.config.system.results:
+    policy = _policy_for(suite, Layout(repository.working_tree(), path, suite.config))
+    writer.create(file, policy_text(policy))
+    return what_it_decides(policy)
+
+
+def _policy_for(suite: _Suite, layout: Layout) -> NewPolicy:
+    config = suite.config
+    if config.system.results:
         evals = suite.survey.evals if suite.survey else None
         count = evals.count() if evals else None
-        writer.create(file, policy_text(OVERALL, count or 0, floor=False))
-        return what_it_decides(count or 0)
-    cases, _ = read_cases(
-        Layout(repository.working_tree(), path, suite.config).datasets, suite.config.columns
-    )
+        return NewPolicy(OVERALL, count, config.replicates, of_another_tool=True)
+    cases, _ = read_cases(layout.datasets, config.columns)
     count = len(set(group_labels(cases)))
-    criteria = [evaluator.declared() for evaluator in suite.config.evaluators]
+    criteria = [evaluator.declared() for evaluator in config.evaluators]
     criterion = min(criteria, key=lambda criterion: not criterion.pass_fail)
-    writer.create(file, policy_text(criterion.name, count, floor=suite.survey is not None))
-    return what_it_decides(count)
+    return NewPolicy(criterion.name, count, config.replicates, has_floor=suite.survey is not None)
 
 
 def _jobs(path: str, suite: _Suite, action: str) -> Jobs:
