@@ -25,7 +25,7 @@ from oloproof_action.reading import read_file
 from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
-from oloproof_action.suite.change.tool_files import edits_that_results_can_clear
+from oloproof_action.suite.change.tool_files import added_rows, edits_that_results_can_clear
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.model import listed
 from oloproof_action.suite.suite import POLICY_FILE
@@ -73,7 +73,7 @@ class ToolSource:
         measured = replace(evidence.measurements, looks=looks, further_repeats=further)
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
-        changes = evidence.suite_changes | self._edits_to_review(base, head)
+        changes = evidence.suite_changes | self._edits_to_review(base, head) | self._added_rows(head)
         return replace(evidence, measurements=measured, suite_changes=changes)
 
     def close(self) -> None:
@@ -86,6 +86,11 @@ class ToolSource:
         why = "and the results do not show the same cases and graders"
         edited = edits_that_results_can_clear(self._prepared.change)
         return SuiteChanges([f"grading file {path} edited, {why}" for path in edited])
+
+    def _added_rows(self, head: Imported) -> SuiteChanges:
+        """Return the cases that new rows of data became. A row that skips a case adds none."""
+        graded = {judgment.case_id for judgment in head.judgments if judgment.applies}
+        return added_rows(self._prepared.change, [case for case in head.cases if case.id in graded])
 
     def _check_rules(self, measured: Measurements) -> None:
         """Raise a ConfigError for a rule that fits no criterion, which only the tool's file can show."""

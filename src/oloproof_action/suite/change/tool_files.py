@@ -1,12 +1,14 @@
 """Edits to the files of a `results` system's tests, which may hold its prompt or its model too."""
 
 import re
+from collections.abc import Sequence
 
 from oloproof_action.git import Tree
+from oloproof_action.records import Case, SuiteChanges
+from oloproof_action.suite.change.added_rows import GrownFile, cases_added_by, grown_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.suite import Layout
 
-_ROW_FILES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _DECLARATIONS = (".yaml", ".yml", ".json")
 _INSPECT_TASK = re.compile(rb"@(\w+\.)*task\b")
 _INSPECT_SCORER = re.compile(rb"@(\w+\.)*scorer\b")
@@ -19,16 +21,30 @@ def uncompared_edits(change: Change) -> list[str]:
         return []
     before = Layout(base.tree, head.path, head.config).shared_grading_files
     edited = [path for path, content in before.items() if head.shared_grading_files.get(path) != content]
-    return [path for path in edited if not only_gained_rows(path, base.tree, head.tree)]
+    grown = {file.path for file in files_with_added_rows(change)}
+    return [path for path in edited if path not in grown]
 
 
-def only_gained_rows(path: str, base: Tree, head: Tree) -> bool:
-    """Return whether a file is a table or JSONL to which the head only appended."""
-    if not path.lower().endswith(_ROW_FILES):
-        return False
-    before = (base.read(path) or b"").splitlines()
-    after = (head.read(path) or b"").splitlines()
-    return after[: len(before)] == before
+def files_with_added_rows(change: Change) -> list[GrownFile]:
+    """Return the data files whose only edit is new rows. They need no review if those become cases."""
+    if change.base is None:
+        return []
+    return grown_files(change.base.tree, change.head)
+
+
+def added_rows(change: Change, cases: Sequence[Case]) -> SuiteChanges:
+    """Return the cases that new rows became, and the files with a new row that became none."""
+    changes = SuiteChanges()
+    if change.base is None or change.base.layout is None:
+        return changes
+    for file in files_with_added_rows(change):
+        added = cases_added_by(file, change.base.tree, change.head, cases)
+        if added is None:
+            why = "with a new row that names no new case in the results"
+            changes |= SuiteChanges([f"grading file {file.path} edited, {why}"])
+        else:
+            changes |= SuiteChanges(added_cases=added)
+    return changes
 
 
 def edits_that_results_can_clear(change: Change) -> list[str]:

@@ -9,7 +9,7 @@ from oloproof_action.records import Case, UsageMetric
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.case_files import paths_of_files
 from oloproof_action.suite.change.change import Change
-from oloproof_action.suite.change.tool_files import edits_that_results_can_clear
+from oloproof_action.suite.change.tool_files import edits_that_results_can_clear, files_with_added_rows
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
@@ -43,7 +43,8 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
         yield f"the base's {part} cannot be read, so changes cannot be checked ({error})"
     yield from change.policies.weakenings()
     if base.layout:
-        yield from _grading(base.layout, head, edits_that_results_can_clear(change))
+        grown = [file.path for file in files_with_added_rows(change)]
+        yield from _grading(base.layout, head, [*edits_that_results_can_clear(change), *grown])
         yield from _measuring(base.layout, head, change.policies.deciding)
         yield from _narrowed_paths(base.layout, head)
     if base.cases is not None and base.cases is not head.cases:
