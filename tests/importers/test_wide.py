@@ -10,6 +10,7 @@ from oloproof_action.importers.wide import WideColumns
 from oloproof_action.records import Decision
 from support.imports import EXPORTS, imported, load, verdicts
 from support.project import NO_REGRESSION
+from support.wrapped import result_of
 
 
 def export(name):
@@ -45,7 +46,7 @@ def test_nested_scores_several_ids_repeats_and_errors():
         {"task": "a", "n": 1, "repeat": 1, "scores": {"right": True}, "error": None},
         {"task": "a", "n": 1, "repeat": 2, "scores": {"right": 0}, "error": "Timeout: slow"},
         {"task": "b", "n": 1, "repeat": 1, "scores": {"right": 0}, "error": False, "critical": "yes"},
-        {"task": "b", "n": 1, "repeat": 2, "scores": {}},
+        {"task": "b", "n": 1.0, "repeat": 2, "scores": {}},
     ]
     file = wide("\n".join(map(json.dumps, rows)), ["task", "n"], ["scores.right"])
     assert verdicts(file, criterion="scores.right") == {"a / 1": [1, "Timeout"], "b / 1": [0, "unscored"]}
@@ -94,6 +95,19 @@ def test_evalite_whose_head_breaks_the_second_case_and_throws_in_a_task_and_in_a
     assert list(verdicts(measured, "head", "Exact Match").values()) == [[1], [0], ["Error"], ["Error"]]
     assert list(verdicts(measured, "base").values()) == [[0.5]] * 4
     assert (measured.cases[1].expected, head.executions[1].output) == ("shipping", "other")
+
+
+def test_evalite_1_names_the_same_cases():
+    head = imported(export("evalite-1.0.0-beta.16.head.json"))
+    measured = pair(imported(load("evalite"), "base"), head).measurements
+    assert list(verdicts(measured, "head", "Exact Match").values()) == [[1], [0], ["Error"], [1]]
+
+
+def test_the_command_line_takes_several_score_columns(project):
+    files = [EXPORTS / f"ragas.{side}.csv" for side in ("base", "head")]
+    scores = ["exact_match", "non_llm_string_similarity"]
+    _, result = result_of(project, "scores", *files, "--id", "user_input", "--score", *scores)
+    assert list(result["metrics"]) == scores
 
 
 def test_an_evalite_eval_whose_data_did_not_load_has_stopped():

@@ -113,6 +113,7 @@ def test_another_tools_key_for_the_reference_is_pointed_out_once(key):
         ('"1,250.75"', "read as text"),
         ('"1.250,75"', "read as text"),
         ("1 250 000", "read as text"),
+        ("１２５０", "read as text"),
         ("#DIV/0!", "a spreadsheet's error"),
         ("#N/A", "a spreadsheet's error"),
     ],

@@ -1,5 +1,6 @@
 """A file's size is checked before it is read."""
 
+import os
 import tracemalloc
 from pathlib import Path
 
@@ -24,6 +25,14 @@ def test_a_file_past_its_limit_is_refused_without_being_read(project, tmp_path_f
     finally:
         tracemalloc.stop()
     assert peak < 1_000_000
+
+
+def test_a_huge_dataset_is_refused_before_git_reads_the_working_tree(project, monkeypatch):
+    os.truncate(project.root / "cases.jsonl", 2_000_000_000)  # sparse, so it takes no room
+    monkeypatch.delattr(Repository, "working_tree")
+    result = project.run()
+    assert result.exit_code == 2
+    assert result.problem.message.startswith("cases.jsonl: this file is over the limit of 1,000 MB")
 
 
 def test_a_stream_without_an_end_is_refused():

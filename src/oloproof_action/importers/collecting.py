@@ -40,6 +40,8 @@ def _cases(rows: Sequence[Row], name: str) -> list[Case]:
     for row in rows:
         case = row.case
         first = cases.setdefault(case.id, case)
+        if first is case:
+            continue
         if first.group_id and case.group_id and first.group_id != case.group_id:
             groups = f"'{first.group_id}' and '{case.group_id}'"
             raise ConfigError(f"'{case.id}' is in two groups, {groups}: choose one", name, row.line)

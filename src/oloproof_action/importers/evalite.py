@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pydantic import AliasChoices, Field
+
 from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
 from oloproof_action.importers.rows import (
     LOAD_ERROR,
@@ -21,7 +23,7 @@ from oloproof_action.importers.rows import (
 from oloproof_action.records import Failure
 from oloproof_action.values import Json, as_text, dig
 
-MARKS = ({"run", "evals"},)
+MARKS = ({"run", "evals"}, {"run", "suites"})  # from 1.0 on, suites hold evals where evals held results
 
 
 class _Score(CamelCaseModel):
@@ -48,11 +50,11 @@ class _Result(CamelCaseModel):
 class _Eval(CamelCaseModel):
     name: Text
     status: str
-    results: list[_Result] = []
+    results: list[_Result] = Field([], validation_alias=AliasChoices("results", "evals"))
 
 
 class _Export(CamelCaseModel):
-    evals: list[_Eval]
+    evals: list[_Eval] = Field(validation_alias=AliasChoices("evals", "suites"))
 
 
 def rows(file: ResultFile) -> Iterator[Row]:

@@ -15,7 +15,9 @@ from oloproof_action.values import Json, digest
 from oloproof_action.wording import some
 
 _MAIN_COLUMNS = ("case_id", "score", "passed", "criterion", "repeat", "group_id", "critical")
-_TEXT_COLUMNS = (*_MAIN_COLUMNS, "score_min", "score_max", "judge", "judge_version", "reason", "error")
+_GRADE_DETAILS = ("score_min", "score_max", "judge", "judge_version", "reason", "error")
+_GRADE_COLUMNS = ("score", "passed", "criterion", *_GRADE_DETAILS)
+_TEXT_COLUMNS = (*_MAIN_COLUMNS, *_GRADE_DETAILS)
 _CONTENT_COLUMNS = ("input", "expected", "output")
 _COLUMNS = (*_TEXT_COLUMNS, *_CONTENT_COLUMNS)
 NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -24,6 +26,13 @@ NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 class _Scores(NamedTuple):
     sheet: Sheet
     values: dict[str, list[Json]]  # of each column that need not be text
+
+
+class _Grade(NamedTuple):
+    scores: dict[str, Score]
+    reasons: dict[str, str]
+    scale: Range | None
+    judge: str
 
 
 def rows(file: ResultFile) -> Iterator[Row]:
@@ -36,9 +45,18 @@ def rows(file: ResultFile) -> Iterator[Row]:
     for column in values:
         if column not in _CONTENT_COLUMNS and (notice := near_miss(column, unused, sheet.path)):
             file.notices.append(notice)
+    grade_columns = [column for column in _GRADE_COLUMNS if column in sheet.header]
+    grades: dict[tuple[str | None, ...], _Grade] = {}  # they repeat a lot, so each is parsed once
     for index, (line, cells) in enumerate(sheet.rows):
         filled = {name: column[index] for name, column in values.items() if column[index] is not None}
-        yield _row(sheet, line, cells, filled)
+        case = _case(sheet, line, cells, filled)
+        written = tuple(map(cells.get, grade_columns))
+        if written not in grades:
+            grades[written] = _grade(sheet, line, cells)
+        scores, reasons, scale, judge = grades[written]
+        answer = ImportedAnswer(filled["output"]) if "output" in filled else None
+        repeat = cells.get("repeat", "")
+        yield Row(case, scores, repeat, line, reasons=reasons, answer=answer, scale=scale, judge=judge)
 
 
 def _from_table(file: ResultFile) -> _Scores:
@@ -84,26 +102,25 @@ def _no_column(column: str, names: list[str], path: str) -> ConfigError:
     )
 
 
-def _row(sheet: Sheet, line: int, cells: dict[str, str], values: dict[str, Json]) -> Row:
+def _case(sheet: Sheet, line: int, cells: dict[str, str], values: dict[str, Json]) -> Case:
     if not cells.get("case_id"):
         raise ConfigError("this row has no case_id: add one, or remove the row", sheet.path, line)
-    case = Case(
+    return Case(
         id=cells["case_id"],
         input=values.get("input"),
         input_key=digest(values["input"]) if "input" in values else "",
         expected=values.get("expected"),
         metadata={name: as_label(value) for name, value in values.items() if name not in _CONTENT_COLUMNS},
         group_id=cells.get("group_id") or None,
-        critical=bool(sheet.truth(cells.get("critical", ""), "critical", line)),
+        critical="critical" in cells and bool(sheet.truth(cells["critical"], "critical", line)),
     )
+
+
+def _grade(sheet: Sheet, line: int, cells: dict[str, str]) -> _Grade:
     criterion = cells.get("criterion") or "score"
-    return Row(
-        case,
+    return _Grade(
         scores={criterion: _score(sheet, line, cells)},
-        repeat=cells.get("repeat", ""),
-        line=line,
-        reasons={criterion: cells.get("reason", "")},
-        answer=ImportedAnswer(values["output"]) if "output" in values else None,
+        reasons={criterion: cells["reason"]} if cells.get("reason") else {},
         scale=_scale(sheet, line, cells),
         judge=f"{cells.get('judge', '')} {cells.get('judge_version', '')}".strip(),
     )

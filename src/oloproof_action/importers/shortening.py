@@ -13,6 +13,9 @@ _LONGEST = 2000
 
 
 def shortened(row: Row, redact: Redact) -> Row:
+    has_failures = Failure in map(type, row.scores.values())
+    if not (has_failures or row.reasons or row.case.input or row.failure or row.grader_failure):
+        return row
     scores = dict(row.scores)
     for criterion, score in scores.items():
         if isinstance(score, Failure):

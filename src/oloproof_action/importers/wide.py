@@ -128,6 +128,8 @@ def _case(case_id: str, plain: dict[str, Json], others: dict[str, Json], sheet: 
 
 def _text(record: _Record, column: str) -> str:
     value = column_value(record.values, column)
+    if isinstance(value, float) and value.is_integer():  # pandas writes the id 3 as 3.0
+        value = int(value)
     return "" if value is None or value is ABSENT else as_text(value).strip()
 
 

@@ -16,6 +16,7 @@ from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config, read_policy
 from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.sizes import check_sizes_on_disk
 from oloproof_action.suite.suite import POLICY_FILE, Layout, Suite, load_suite
 
 Part = TypeVar("Part")
@@ -66,6 +67,8 @@ class Change:
 
 def read_change(repository: Repository, path: str, base_ref: str | None, head_ref: str | None) -> Change:
     base_tree = repository.at(repository.merge_base(base_ref, head_ref or "HEAD")) if base_ref else None
+    if not head_ref:
+        check_sizes_on_disk(repository.root, path)
     head_tree = repository.at(repository.resolve(head_ref)) if head_ref else repository.working_tree()
     if base_tree is None:
         return Change(load_suite(head_tree, path))

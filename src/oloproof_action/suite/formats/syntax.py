@@ -70,7 +70,7 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
 def _refuse_repeated_keys(text: str, path: str, first_line: int) -> None:
     """Raise if an object sets a key twice, since a parser keeps only the last value."""
     try:
-        _KEY_CHECKER.decode(text)
+        _KEY_CHECKER.raw_decode(text.lstrip())
     except _RepeatedKey as repeated:
         place = "in one object" if "\n" in text.strip() else "here"
         raise ConfigError(f"'{repeated}' is set twice {place}: keep one", path, first_line) from None

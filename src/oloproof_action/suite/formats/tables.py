@@ -36,7 +36,7 @@ _ID = re.compile(r"[\w./-]{0,60}\d\w{0,9}")
 _TITLE_ROWS = 30
 
 _BROKEN_FORMULA = "{column} is '{cell}', which is a spreadsheet's error. Mend the formula, and save it again."
-_NUMBER_AS_TEXT = "{column} is '{cell}', which is read as text. If it is a number, remove its separators."
+_NUMBER_AS_TEXT = "{column} is '{cell}', which is read as text. If it is a number, write it like 1250.75."
 _COLUMN_AS_TEXT = "all of {column} is text, because of '{cell}'."
 _POINT_AS_DECIMAL = (
     "{column} is '{cell}', which is read as a decimal. If it means thousands, remove the point."
@@ -92,7 +92,7 @@ class Sheet:
         if column.startswith(("input", "expected")):
             self._add_notice(column, set(filter(_FORMULA_ERROR.fullmatch, texts)), _BROKEN_FORMULA)
         if column.startswith("expected"):
-            self._add_notice(column, set(filter(_GROUPED_DIGITS.fullmatch, texts)), _NUMBER_AS_TEXT)
+            self._add_notice(column, set(filter(_is_formatted_number, texts)), _NUMBER_AS_TEXT)
         if texts:
             values |= {cell: cell for cell in numbers}
             commas = {cell for cell in texts if _DECIMAL_COMMA.fullmatch(cell)}
@@ -110,6 +110,13 @@ class Sheet:
                 text = notice.format(column=column, cell=_opening(row[column]))
                 self.notices.append(f"{self.path}:{line}: {text}")
                 return
+
+
+def _is_formatted_number(cell: str) -> bool:
+    """Whether a text is a number with separators, or in full-width digits."""
+    if _GROUPED_DIGITS.fullmatch(cell):
+        return True
+    return not cell.isascii() and bool(NUMBER.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
 def _opening(cell: str) -> str:
@@ -280,10 +287,12 @@ def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple
     """Each row from line `start` on, with the line on which it begins."""
     lines = islice(io.StringIO(text, newline=None), start - 1, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    may_be_escaped = "'" in text
     line = start
     try:
         for cells in reader:
-            yield line, [_unescaped(cell.strip()) for cell in cells]
+            cells = list(map(str.strip, cells))
+            yield line, list(map(_unescaped, cells)) if may_be_escaped else cells
             line = start + reader.line_num
     except csv.Error as error:
         fix = 'close every quote, and write a quote inside a cell as ""'
