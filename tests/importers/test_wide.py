@@ -110,6 +110,11 @@ def test_the_command_line_takes_several_score_columns(project):
     assert list(result["metrics"]) == scores
 
 
+def test_an_unknown_evalite_status_is_refused():
+    with pytest.raises(ConfigError, match=r"results\.0\.status"):
+        imported(export("evalite.base.json").replace('"success","colOrder"', '"done","colOrder"'))
+
+
 def test_an_evalite_eval_whose_data_did_not_load_has_stopped():
     file = load("evalite")
     file["evals"].append({"name": "Tone", "status": "fail", "results": [{"status": "fail", "input": None}]})

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Literal
 
 from pydantic import AliasChoices, Field
 
@@ -25,10 +26,12 @@ from oloproof_action.values import Json, as_text, dig
 
 MARKS = ({"run", "evals"}, {"run", "suites"})  # from 1.0 on, suites hold evals where evals held results
 
+_Status = Literal["success", "fail", "running"]
+
 
 class _Score(CamelCaseModel):
     name: Text
-    score: Amount = None
+    score: float | None = None
     metadata: Json = None
 
 
@@ -38,7 +41,7 @@ class _Trace(CamelCaseModel):
 
 
 class _Result(CamelCaseModel):
-    status: str
+    status: _Status
     input: Json = None
     expected: Json = None
     output: Json = None  # or what the task or a scorer threw
@@ -49,7 +52,7 @@ class _Result(CamelCaseModel):
 
 class _Eval(CamelCaseModel):
     name: Text
-    status: str
+    status: _Status
     results: list[_Result] = Field([], validation_alias=AliasChoices("results", "evals"))
 
 
