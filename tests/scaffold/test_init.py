@@ -53,6 +53,7 @@ def test_the_starter_passes_at_once_and_catches_a_regression(started, capsys):
     "code",
     [
         "def answer(text): return text.upper()",
+        "def answer(message, user, history=None): return message + user",
         "async def answer(case): return {'text': case['message'] + case.get('history')}",
     ],
 )

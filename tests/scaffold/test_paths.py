@@ -31,6 +31,23 @@ def test_a_service_consists_of_its_folder_and_what_it_uses(surveyed, files, shar
     assert list(map(str, paths.taken)) == ["services/search", *shared, "requirements.txt"]
 
 
+@pytest.mark.parametrize(
+    ("root", "manifests"), [("[tool.ruff]", []), ('[tool.uv.workspace]\nmembers = ["*"]', ["pyproject.toml"])]
+)
+def test_only_a_workspace_needs_the_other_members_manifests(surveyed, root, manifests):
+    files = {"pyproject.toml": root, "a/app.py": "", "template/pyproject.toml": "{% if x %}"}
+    assert surveyed(files, folder="a", system="app:answer").paths.workspace_manifests == manifests
+
+
+def test_another_services_data_of_the_same_name_is_not_this_suites(config_for):
+    files = {
+        "a/test_evals.py": "def test_it(): open('golden.json')",
+        "a/golden.json": "",
+        "b/golden.json": "",
+    }
+    assert config_for(files, folder="a").suite_paths == ["test_evals.py", "golden.json"]
+
+
 def test_a_config_in_a_folder_of_evals_covers_the_system_above_it(config_for):
     config = config_for({"app.py": "", "evals/test_bot.py": "import app\ndef test_it(): ..."}, folder="evals")
     assert config.system.paths[0] == ":/"

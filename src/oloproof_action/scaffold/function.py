@@ -40,8 +40,11 @@ def _input_keys(source: str, name: str) -> list[str]:
 
 
 def _keys_of(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:
-    """The keys that a function reads from its one argument."""
+    """The parameters that a function needs if there are several, or else the keys that it reads."""
     parameters = function.args.posonlyargs + function.args.args
+    required = parameters[: len(parameters) - len(function.args.defaults)]
+    if len(required) > 1:
+        return [parameter.arg for parameter in required]
     if not parameters:
         return []
     first = parameters[0]

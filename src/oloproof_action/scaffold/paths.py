@@ -9,6 +9,7 @@ from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, up
 from oloproof_action.scaffold.references import follow, imported_names
 
 _MANIFESTS = ("pyproject.toml", "package.json")
+_PACKAGE_NAME = re.compile(r"""\bname"? *[:=] *["']([^"']+)""")
 # What installers and Python read in the folders above a service.
 _SHARED_SETTINGS = re.compile(
     r"pyproject\.toml|package\.json|.*[.-]lock(\.json|\.yaml)?|pnpm-workspace\.yaml|uv\.toml|poetry\.toml"
@@ -46,9 +47,19 @@ def find_paths(project: Project, home: File, used: Sequence[File], grading: Sequ
 
         taken = list(dict.fromkeys([*follow([home, *needed], named_by), *settings]))
         others = [part for part in parts if part not in taken and not part.name.startswith(".")]
-    workspace_manifests = sorted({part.name for part in taken if part.name in _MANIFESTS})
     rest = sorted(set(project.within(*taken)) - set(grading))
-    return Paths(taken, others, _unit_tests(rest, used, grading), workspace_manifests)
+    return Paths(taken, others, _unit_tests(rest, used, grading), _workspace_manifests(project, home))
+
+
+def _workspace_manifests(project: Project, home: File) -> list[str]:
+    """The names of the members' manifests, if `home` is in a workspace."""
+    names = set()
+    for root in home.parents:
+        if project.setting(root / "pyproject.toml", "tool.uv.workspace"):
+            names.add("pyproject.toml")
+        if project.setting(root / "package.json", "workspaces") or project.has(root / "pnpm-workspace.yaml"):
+            names.add("package.json")
+    return sorted(names)
 
 
 def _parts_around(project: Project, home: File) -> list[File]:
@@ -66,10 +77,12 @@ def _parts_around(project: Project, home: File) -> list[File]:
 
 def _names_of(project: Project, part: File) -> set[str]:
     """The words by which other code would refer to a part of the repository."""
-    names = [part.name, part.stem if part.suffix in (".py", *JAVASCRIPT) else None]
-    names.append(project.setting(part / "pyproject.toml", "project.name"))
-    names.append(project.setting(part / "package.json", "name"))
-    return {_normal(name) for name in names if isinstance(name, str)}
+    names = [part.name]
+    if part.suffix in (".py", *JAVASCRIPT):
+        names.append(part.stem)
+    for manifest in _MANIFESTS:  # not parsed, since another team's may be a template
+        names += _PACKAGE_NAME.findall(project.text(part / manifest))[:1]
+    return set(map(_normal, names))
 
 
 def _words_in(project: Project, part: File) -> set[str]:

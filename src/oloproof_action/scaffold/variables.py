@@ -16,7 +16,9 @@ _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _READ = re.compile(r"""\b(?:(?:environ|getenv|env)(?:\.get)?[(\[]\s*["']|env\.)([A-Z][A-Z0-9_]*)\b""")
 _FOR_A_SERVICE = re.compile(r"_(API_KEY|BASE_URL|API_URL|API_BASE|ENDPOINT)$|LLM|MODEL|GATEWAY")
-_THE_MACHINES = re.compile(r"PATH|HOME|USER|PWD|LANG|TMPDIR|CI|(GITHUB|RUNNER|PYTEST|VITEST)_\w*|PYTHON\w*")
+_THE_MACHINES = re.compile(
+    r"PATH|HOME|USER|PWD|LANG|TMPDIR|CI|NODE_ENV|(GITHUB|RUNNER|PYTEST|VITEST|PYTHON)\w*"
+)
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:\w*KEYS?|TOKEN|SECRET|PASS(?:WORD|WD)?|PWD|PAT|AUTH|CREDENTIALS?|DSN|WEBHOOK|CONNECTION)(?:_|$)"
     r"|(?:DATABASE|DB|POSTGRES|MONGO(?:DB)?|REDIS)_UR[LI]$",

@@ -48,27 +48,31 @@ def holding_the_system(project: Project, tests: Sequence[File], suite_paths: Seq
 def _graders_used_by(project: Project, file: File) -> Iterator[File]:
     if file.suffix in _DATA:
         for written in _FILE_URL.findall(project.text(file)):
-            yield from _data_named(project, written)
+            yield from _data_named(project, file, written)
     if file.suffix not in _CODE:
         return
     for written in quoted_paths(project, file):
         yield from _beside_the_tests(project, file, written)
         if written.endswith(_DATA):
-            yield from _data_named(project, written)
+            yield from _data_named(project, file, written)
     for module in imported_files(project, file):
         is_named_as_grader = _GRADER_NAME.search(module.name) or _is_among_tests(module)
         if module.suffix in _DATA:
-            yield from _data_named(project, str(module))
+            yield from _data_named(project, file, str(module))
         elif is_named_as_grader or _GRADER_CODE.search(project.text(module)):
             yield module
 
 
-def _data_named(project: Project, written: str) -> list[File]:
-    """The files that a path may mean, whichever folder it starts in, less prompts and settings."""
+def _data_named(project: Project, source: File, written: str) -> list[File]:
+    """The nearest files that a path may mean, whichever folder it starts in, less prompts and settings."""
     ending = posixpath.normpath(written).lstrip("./")
     if _SYSTEM_NAME.search(ending) and not ending.endswith(_ROWS):
         return []
-    return [file for file in project.files if f"/{file}".endswith(f"/{ending}")]
+    named = [file for file in project.files if f"/{file}".endswith(f"/{ending}")]
+    for folder in source.parents:
+        if near := [file for file in named if folder in file.parents]:
+            return near
+    return []
 
 
 def _beside_the_tests(project: Project, test: File, written: str) -> Iterator[File]:
