@@ -72,7 +72,7 @@ def read_cases(
         dataset = Dataset(path, data, KEYS, columns)
         count_before = len(cases)
         for line, row in dataset.rows():
-            _add(_case(row, dataset, line, key_notices), cases)
+            _add(read_case(row, dataset, line, key_notices), cases)
         if len(cases) == count_before:
             raise ConfigError("this dataset is empty: add a case with an id and an input", path, 1)
         file_notices += dataset.notices
@@ -102,7 +102,8 @@ def near_miss(key: str, known: Iterable[str], place: str) -> str:
     return f"{place}: '{key}' is kept as metadata. Did you mean '{close[0]}'?" if close else ""
 
 
-def _case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Case:
+def read_case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Case:
+    """One row as a case. `notices` gets one entry for each key that may be a slip."""
     path = dataset.path
     if not isinstance(row, dict):
         raise ConfigError('a case is an object, such as {"id": "a", "input": "Hello"}', path, line)

@@ -78,13 +78,13 @@ class EveryCriterion(Section):
 MetricSpec = Annotated[Quantile | Mean | EveryCriterion, Field(discriminator="type")]
 
 
-_CASE_KEY = re.compile(
+CASE_KEY = re.compile(
     r"(input|expected|metadata)(\..+)?|id|group_id|critical|split|source|policy_version|rationale|files"
 )
 
 
 def _is_case_key(key: str) -> str:
-    if not _CASE_KEY.fullmatch(key):
+    if not CASE_KEY.fullmatch(key):
         raise ValueError("a case's key comes first and the dataset's name second, as in {input: Question}")
     return key
 

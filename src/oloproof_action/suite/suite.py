@@ -149,13 +149,17 @@ class Suite(Layout):
         return digest([grading, datasets, self.grading_files | case_files])
 
 
-def load_suite(tree: Tree, path: str) -> Suite:
-    """Read and check everything that can be checked without a call."""
+def load_config(tree: Tree, path: str) -> Document[Config]:
     if (content := tree.read(path, MAX_CONFIG_BYTES)) is None:
         raise ConfigError(
             f"{path} does not exist. Run `oloproof-action init`, or name the file with --config."
         )
-    config = read_config(content, path)
+    return read_config(content, path)
+
+
+def load_suite(tree: Tree, path: str) -> Suite:
+    """Read and check everything that can be checked without a call."""
+    config = load_config(tree, path)
     layout = Layout(tree, path, config.value)
     policy = read_policy(layout.read(POLICY_FILE, MAX_CONFIG_BYTES), layout.locate(POLICY_FILE))
     _check_matches(layout, config, ("suite_paths",), config.value.suite_paths)

@@ -79,11 +79,16 @@ def how_to_map(names: Sequence[str], columns: Columns) -> str:
     return f"If one of these is the input, write {_suggested_columns(names)} in oloproof.yaml."
 
 
+def likely_input(names: Sequence[str]) -> str:
+    """The one of these names under which a file most probably has its inputs."""
+    others = [name for name in names if not is_reference(name) and plain_name(name) not in ("id", "expected")]
+    inputs = [name for name in others if plain_name(name) in _INPUTS] or others or ["COLUMN"]
+    return inputs[0]
+
+
 def _suggested_columns(names: Sequence[str]) -> str:
     references = [name for name in names if is_reference(name)]
-    others = [name for name in names if name not in references and plain_name(name) not in ("id", "expected")]
-    inputs = [name for name in others if plain_name(name) in _INPUTS] or others or ["COLUMN"]
-    columns = {"input": inputs[0]}
+    columns = {"input": likely_input(names)}
     if references and "expected" not in names:
         columns["expected"] = references[0]
     return columns_line(columns)

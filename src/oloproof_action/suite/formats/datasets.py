@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -28,6 +28,7 @@ class Dataset:
     data: bytes
     keys: Collection[str]  # those that a case may have
     columns: Columns = field(default_factory=dict)
+    advise: Callable[[Sequence[str], Columns], str] = how_to_map  # what to do where no column is the input
     # Reading adds to these.
     notices: list[str] = field(default_factory=list)
     keys_mapped: set[str] = field(default_factory=set)  # those of `columns` whose column the file has
@@ -153,7 +154,7 @@ def _sheet(dataset: Dataset) -> Sheet:
     except NoHeader as error:
         if not error.names:
             raise
-        fix = f"{how_to_map(error.names, dataset.columns)} Or add a header, such as id,input."
+        fix = f"{dataset.advise(error.names, dataset.columns)} Or add a header, such as id,input."
         message = f"no column is called input. This file has {some(error.names, 20)}. {fix}"
         raise ConfigError(message, dataset.path, 1) from None
     if not dataset.columns:

@@ -1,0 +1,114 @@
+"""`cases accept`: the head's last answers become their cases' expectations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from oloproof_action import measure
+from oloproof_action.calls.redaction import was_redacted
+from oloproof_action.errors import ConfigError
+from oloproof_action.grow.expectations import CannotAccept, expectation_for, left_to_the_author
+from oloproof_action.grow.jsonl import with_rows_replaced
+from oloproof_action.grow.rows import with_keys
+from oloproof_action.records import Case, Measurements, Purpose
+from oloproof_action.suite.cases import KEYS, read_cases
+from oloproof_action.suite.formats.columns import column_value
+from oloproof_action.suite.formats.datasets import Dataset
+from oloproof_action.suite.formats.documents import nearest
+from oloproof_action.suite.suite import Suite
+from oloproof_action.values import ABSENT, Json, digest
+from oloproof_action.wording import brief
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    case: Case  # as the dataset has it
+    expected: Json
+    by_hand: Sequence[str]  # criteria that the answer still fails, and that no answer can settle
+
+
+def acceptances(suite: Suite, ids: Sequence[str], runs: Sequence[Measurements]) -> list[Acceptance]:
+    """Return each case's new expectation, from the first of the `runs` that has it. One refusal stops all."""
+    cases = {case.id: case for case in suite.cases}
+    accepted = []
+    for case_id in dict.fromkeys(ids):
+        if case_id not in cases:
+            visible = [case.id for case in suite.cases if case.split != "holdout"]
+            raise ConfigError(f"the suite has no case '{case_id}'.{nearest(case_id, visible)}")
+        try:
+            accepted.append(_acceptance(suite, cases[case_id], runs))
+        except CannotAccept as why:
+            raise ConfigError(f"'{case_id}' cannot be accepted: {why}. Nothing was changed.") from None
+    edited = tuple(replace(each.case, expected=each.expected) for each in accepted)
+    measure.criteria(replace(suite, cases=edited))  # raises if an evaluator could not grade with one
+    return accepted
+
+
+def new_keys(accepted: Acceptance, remarks: Mapping[str, str]) -> dict[str, Json]:
+    """Return the keys to set. The id is one, since a case without it is named after its expectation."""
+    return {"id": accepted.case.id, "expected": accepted.expected, **remarks}
+
+
+def edited_dataset(
+    suite: Suite, path: str, accepted: Sequence[Acceptance], remarks: Mapping[str, str]
+) -> bytes:
+    """Return a JSONL dataset's content with these cases' lines written anew."""
+    content, columns = suite.datasets[path], suite.config.columns
+    by_line = {each.case.line: each for each in accepted}
+    rows = {}
+    for line, row in Dataset(path, content, KEYS).rows():
+        if line in by_line:
+            keys = new_keys(by_line[line], remarks)
+            if column_value(row, columns.get("id", "id")) not in (ABSENT, None, ""):
+                del keys["id"]  # an id that is a number stays one
+            rows[line] = with_keys(row, keys, columns)
+    edited = with_rows_replaced(content, rows)
+    read_cases({**suite.datasets, path: edited}, columns)  # nothing is written that would not load
+    return edited
+
+
+def _acceptance(suite: Suite, case: Case, runs: Sequence[Measurements]) -> Acceptance:
+    if case.split == "holdout":
+        raise CannotAccept("it is a holdout case, which must never be tuned to the system")
+    run, graded = _last_run_of(case, runs)
+    met, unmet = _criteria_met(run, case.id)
+    if digest(graded.expected) != digest(case.expected):
+        met = set()  # the verdicts are about an expectation that has been edited since
+    candidates = [expectation_for(output, case.expected, suite.config, met) for output in _outputs(run, case)]
+    expected = candidates[0]
+    for other in candidates:
+        if digest(other) != digest(expected):
+            raise CannotAccept(f"its repeats disagree, {brief(expected)} and {brief(other)}. Edit it by hand")
+    if was_redacted(expected):
+        raise CannotAccept("its answer holds a secret")
+    return Acceptance(case, expected, left_to_the_author(suite.config, unmet))
+
+
+def _last_run_of(case: Case, runs: Sequence[Measurements]) -> tuple[Measurements, Case]:
+    """Return the first of the runs that has the case, and the case as that run had it."""
+    for run in runs:
+        for graded in run.cases:
+            if graded.id == case.id and (graded.input_key, graded.files) == (case.input_key, case.files):
+                return run, graded
+    raise CannotAccept("it has not been run with its present input. Try it first, with `run --only ID`")
+
+
+def _outputs(run: Measurements, case: Case) -> list[Json]:
+    own = [each for each in run.executions if each.case_id == case.id and each.side == "head"]
+    repeats = [each for each in own if each.purpose is Purpose.LOOK]
+    if not repeats:
+        raise CannotAccept("the last run has no answer to it. Try it first, with `run --only ID`")
+    for execution in repeats:
+        if execution.failure:
+            raise CannotAccept(f"the head gave no answer ({execution.failure.summary})")
+        if execution.malformed:
+            raise CannotAccept("its answer is not JSON")
+    return [execution.output for execution in repeats]
+
+
+def _criteria_met(run: Measurements, case_id: str) -> tuple[set[str], set[str]]:
+    """Return the criteria on which every repeat of the head had the top score, and those where not."""
+    top = {criterion.name: criterion.range[1] for criterion in run.criteria if criterion.range}
+    judged = [each for each in run.judgments if each.case_id == case_id and each.side == "head"]
+    applied = {each.criterion for each in judged if each.applies}
+    unmet = {each.criterion for each in judged if each.applies and each.score != top.get(each.criterion)}
+    return applied - unmet, unmet

@@ -1,0 +1,74 @@
+"""Edits to a JSONL dataset that leave every other line as it was, byte for byte."""
+
+import codecs
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.suite.formats.syntax import Written, spellings
+from oloproof_action.values import Json
+from oloproof_action.wording import inert
+
+_LINE_ENDING = re.compile(rb"\r\n|\n|\r")
+
+
+def is_jsonl(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in (".jsonl", ".ndjson")
+
+
+def as_line(value: Json) -> str:
+    """Return a value as one line of JSON. A number such as version 1.10 keeps its spelling."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_line(key)}: {as_line(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(as_line, value)) + "]"
+    if isinstance(value, Written) and re.fullmatch(r"-?\d+\.\d+", spellings(value)[-1]):
+        return spellings(value)[-1]
+    return json.dumps(value, ensure_ascii=False)
+
+
+def as_inert_line(value: Json) -> str:
+    """Return the same JSON in a form that can steer neither a terminal nor a CI runner."""
+    line = as_line(value)
+    if inert(line) == line:
+        return line
+    return json.dumps(value).replace("#", "\\u0023").replace("\x7f", "\\u007f")
+
+
+def with_rows_added(content: bytes, rows: Iterable[Json]) -> bytes:
+    """Return the content with these rows at its end, each ending as its first line does."""
+    first_ending = _LINE_ENDING.search(content)
+    ending = first_ending[0] if first_ending else b"\n"
+    if content.removeprefix(codecs.BOM_UTF8) and not content.endswith((b"\n", b"\r")):
+        content += ending
+    return content + b"".join(as_line(row).encode() + ending for row in rows)
+
+
+def with_rows_replaced(content: bytes, rows: Mapping[int, Json]) -> bytes:
+    """Return the content with these rows in the place of its lines, which are numbered from 1."""
+    body = content.removeprefix(codecs.BOM_UTF8)
+    mark = content[: len(content) - len(body)]
+    lines = body.splitlines(keepends=True)
+    for number, row in rows.items():
+        old = lines[number - 1]
+        ending = old[len(old.rstrip(b"\r\n")) :]
+        lines[number - 1] = as_line(row).encode() + ending
+    return mark + b"".join(lines)
+
+
+def save(file: Path, content: bytes) -> None:
+    """Replace a file in one step, so that an interruption or a full disk leaves the old one whole."""
+    file = file.resolve()  # a link stays a link
+    try:
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".oloproof-") as folder:
+            draft = Path(folder) / file.name
+            draft.write_bytes(content)
+            shutil.copymode(file, draft)
+            draft.replace(file)
+    except OSError as error:
+        message = f"this file cannot be written ({error.strerror}), and is as it was."
+        raise ConfigError(message, str(file)) from None
