@@ -10,7 +10,7 @@ from oloproof_action.evidence import bundle, last, receipts, shards, verificatio
 from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.evidence.verification import Verification
 from oloproof_action.host import Host
-from oloproof_action.pipeline import conclude
+from oloproof_action.pipeline import conclude, with_history
 from oloproof_action.records import Evidence, Result
 from oloproof_action.runs.preparation import Request, prepare
 from oloproof_action.runs.stops import result_or_stop, stopped
@@ -57,7 +57,7 @@ def _publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
     with prepare(request, host) as prepared:
         from_git = prepared.before_calls
         if not prepared.needs_calls:
-            return conclude(from_git, prepared.policies)
+            return with_history(conclude(from_git, prepared.policies), prepared)
         criteria = (*from_git.measurements.criteria, *prepared.suite.combined)
         from_git = replace(from_git, measurements=replace(from_git.measurements, criteria=criteria))
         given = shards.join([verification.read_unchanged(folder) for folder in folders])
@@ -66,7 +66,7 @@ def _publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
         earlier = receipts.latest(prepared.subject, request.receipts)
         replaced = evidence.replaced or receipts.replaced(earlier, evidence.measurements)
         result = conclude(replace(evidence, replaced=replaced), prepared.policies)
-        return replace(result, receipt=receipts.issue(result, earlier))
+        return with_history(replace(result, receipt=receipts.issue(result, earlier)), prepared)
 
 
 def _conclude_again(evidence: Evidence, policies: Policies | None) -> Result:

@@ -9,8 +9,10 @@ from oloproof_action.decide.gate import decide
 from oloproof_action.decide.rechecks import with_confirmed
 from oloproof_action.diagnose import diagnose
 from oloproof_action.evidence import receipts
+from oloproof_action.evidence.store import default_folder
 from oloproof_action.explain.notices import notices
 from oloproof_action.explain.verdicts import explain
+from oloproof_action.history.trend import with_trend
 from oloproof_action.host import Host
 from oloproof_action.importers.files import from_files
 from oloproof_action.importers.wide import WideColumns
@@ -20,16 +22,17 @@ from oloproof_action.observe.resources import Resources, open_resources
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
 from oloproof_action.runs.answer_source import AnswerSource
-from oloproof_action.runs.draws import Allowance, next_draw
+from oloproof_action.runs.draws import Allowance, first_draw, next_draw
 from oloproof_action.runs.endings import early_ending, outage_after_first_look
 from oloproof_action.runs.preparation import Prepared, Request, prepare
 from oloproof_action.runs.sources import Source
 from oloproof_action.runs.stops import problem_of, result_or_stop, stopped
 from oloproof_action.runs.tool_source import ToolSource
+from oloproof_action.runs.trials import trial_result
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
-__all__ = ["Request", "conclude", "evaluate", "gather", "identify", "scores"]
+__all__ = ["Request", "conclude", "evaluate", "gather", "identify", "scores", "with_history"]
 
 
 def evaluate(request: Request, host: Host) -> Result:
@@ -90,17 +93,42 @@ def identify(request: Request, host: Host) -> str:
 
 def _evaluate(request: Request, host: Host) -> Result:
     with prepare(request, host) as prepared:
+        if request.trial:
+            return _with_calls(_try, prepared, host)
         if not prepared.needs_calls:
-            return conclude(prepared.before_calls, prepared.policies)
+            return with_history(conclude(prepared.before_calls, prepared.policies), prepared)
         _warn_before_paying(prepared, host)
-        specs = [system.spec for system in prepared.systems.values()]
-        with open_resources(prepared.suite, host, request.store, specs, request.fresh) as resources:
-            try:
-                return _gather_and_conclude(prepared, resources)
-            except (Exception, KeyboardInterrupt) as error:
-                # Calls were paid for however the run ended, and the error may quote a secret.
-                so_far = replace(prepared.before_calls, spending=resources.budget.spending())
-                return stopped(problem_of(error, resources.redact), so_far)
+        return with_history(_with_calls(_gather_and_conclude, prepared, host), prepared)
+
+
+def with_history(result: Result, prepared: Prepared) -> Result:
+    """Add the branch's trend to a result that is already decided, and a complete `run` to the history."""
+    request = prepared.request
+    store = request.store or default_folder(request.config)
+    return with_trend(result, prepared.suite, store, request.base or request.head or "HEAD", request.branch)
+
+
+def _with_calls(work: Callable[[Prepared, Resources], Result], prepared: Prepared, host: Host) -> Result:
+    request = prepared.request
+    specs = [system.spec for system in prepared.systems.values()]
+    is_trial = request.trial is not None
+    with open_resources(prepared.suite, host, request.store, specs, request.fresh, is_trial) as resources:
+        try:
+            return work(prepared, resources)
+        except (Exception, KeyboardInterrupt) as error:
+            # Calls were paid for however the run ended, and the error may quote a secret.
+            so_far = replace(prepared.before_calls, spending=resources.budget.spending())
+            return stopped(problem_of(error, resources.redact), so_far)
+
+
+def _try(prepared: Prepared, resources: Resources) -> Result:
+    """Make a full run's first draw for the chosen cases alone, and leave no receipt."""
+    evidence, suite = prepared.before_calls, prepared.suite
+    if evidence.measurements.cases:
+        with closing(AnswerSource(prepared, resources)) as source:
+            source.collect(first_draw(evidence, suite.config.replicates))
+            evidence = source.evidence()
+    return trial_result(evidence, prepared.policies.deciding, len(suite.cases))
 
 
 def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:

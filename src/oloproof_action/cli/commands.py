@@ -13,10 +13,12 @@ from oloproof_action.cli.options import (
     DEFAULT_CONFIG,
     ConfigOption,
     EvidenceOption,
+    FailedOption,
     FreshOption,
     HtmlOption,
     JsonOption,
     MarkdownOption,
+    OnlyOption,
     Reports,
     RerunsOption,
     RevealOption,
@@ -73,6 +75,8 @@ def run(
     store: StoreOption = None,
     reruns: RerunsOption = 0,
     fresh: FreshOption = False,
+    only: OnlyOption = None,
+    failed: FailedOption = False,
     json: JsonOption = None,
     markdown: MarkdownOption = None,
     html: HtmlOption = None,
@@ -83,7 +87,7 @@ def run(
     from oloproof_action.cli import gate
 
     reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    gate.run(config, store, reruns, fresh, reports)
+    gate.run(config, store, reruns, fresh, only or (), failed, reports)
 
 
 @app.command()
@@ -94,6 +98,11 @@ def compare(
     store: StoreOption = None,
     reruns: RerunsOption = 0,
     fresh: FreshOption = False,
+    only: OnlyOption = None,
+    failed: FailedOption = False,
+    env: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Set this in the head's `env`. May be repeated.")
+    ] = None,
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Only share I of N; `merge` then decides.")
     ] = None,
@@ -107,7 +116,7 @@ def compare(
     from oloproof_action.cli import gate
 
     reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    gate.compare(config, base, head, store, reruns, fresh, shard, reports)
+    gate.compare(config, base, head, store, reruns, fresh, shard, only or (), failed, env or (), reports)
 
 
 @app.command()
@@ -177,6 +186,19 @@ def show(
 
 
 @app.command()
+def history(
+    case_id: Annotated[str | None, Argument(metavar="[CASE_ID]", help="Only this case.")] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+    reveal_holdout: RevealOption = False,
+) -> None:
+    """Show this branch's trend by commit, and the cases that are flaky or fail. Makes no calls."""
+    from oloproof_action.cli import history
+
+    history.history(case_id, config, store, reveal_holdout)
+
+
+@app.command()
 def merge(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Each shard's --evidence folder.")],
     json: JsonOption = None,
@@ -206,6 +228,52 @@ def github() -> None:
     from oloproof_action import github
 
     raise Exit(github.main(dict(os.environ)))
+
+
+cases_app = Typer(help="Grow the suite: add cases, and accept answers.", no_args_is_help=True)
+app.add_typer(cases_app, name="cases")
+
+
+@cases_app.command()
+def add(
+    file: Annotated[Path, Argument(metavar="FILE", help="A log or a table: JSONL, JSON, YAML, CSV or TSV.")],
+    source: Annotated[str, Option(metavar="TEXT", help="Where these came from, kept with each case.")],
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--columns",
+            "--column",
+            metavar="KEY=NAME",
+            help="The file's name for a key, as in input=Question.",
+        ),
+    ] = None,
+    sample: Annotated[int | None, Option(metavar="N", min=1, help="Add only N, drawn at random.")] = None,
+    seed: Annotated[int, Option(help="Of the sample.")] = 0,
+    to: Annotated[
+        Path | None, Option(metavar="FILE", help="Which dataset, if the suite has several.")
+    ] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+) -> None:
+    """Append a file's inputs to the dataset. Skips what the suite has, and invents no expectation."""
+    from oloproof_action.cli import cases
+
+    cases.add(file, source, columns or (), sample, seed, to, config)
+
+
+@cases_app.command()
+def accept(
+    ids: Annotated[list[str], Argument(metavar="ID...")],
+    rationale: Annotated[str, Option(metavar="TEXT", help="Why the new answer is right.")],
+    policy_version: Annotated[
+        str | None, Option(metavar="VERSION", help="Of the business policy that changed.")
+    ] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    store: StoreOption = None,
+) -> None:
+    """Make the head's last answer each case's expectation, and show it. The edit is still reviewed."""
+    from oloproof_action.cli import cases
+
+    cases.accept(ids, rationale, policy_version, config, store)
 
 
 judge_app = Typer(help="Measure a judge against people's labels.", no_args_is_help=True)

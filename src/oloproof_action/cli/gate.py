@@ -1,23 +1,33 @@
 """`run`, `compare` and `scores`: the commands that reach a decision."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from oloproof_action import pipeline
 from oloproof_action.cli.finish import finish
 from oloproof_action.cli.options import Reports, local_host
 from oloproof_action.cli.progress import with_progress
+from oloproof_action.cli.trial import with_trial
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.importers.wide import WideColumns
-from oloproof_action.records import Result, RunState, parse_shard
+from oloproof_action.records import Result, RunState, Trial, parse_shard
 
 _DEFAULT_MARGIN = 0.05
 
 
-def run(config: Path, store: Path | None, reruns: int, fresh: bool, reports: Reports) -> None:
+def run(
+    config: Path,
+    store: Path | None,
+    reruns: int,
+    fresh: bool,
+    only: Sequence[str],
+    failed: bool,
+    reports: Reports,
+) -> None:
     request = pipeline.Request(config, store=store, reruns=reruns, fresh=fresh)
-    finish(_evaluate(request), reports)
+    finish(_evaluate(with_trial(request, only, failed, reports)), reports)
 
 
 def compare(
@@ -28,13 +38,16 @@ def compare(
     reruns: int,
     fresh: bool,
     shard: str | None,
+    only: Sequence[str],
+    failed: bool,
+    env: Sequence[str],
     reports: Reports,
 ) -> None:
     if "" in (base, head):
         raise ConfigError("--base and --head each take a branch, tag or commit, and one of them is empty.")
     share = parse_shard(shard or "", "--shard")
-    request = pipeline.Request(config, base, head, store, reruns, fresh, share)
-    finish(_evaluate(request), reports)
+    request = pipeline.Request(config, base, head, store, reruns, fresh, share, head_env=_parse_env(env))
+    finish(_evaluate(with_trial(request, only, failed, reports)), reports)
 
 
 def scores(
@@ -67,10 +80,24 @@ def _refuse_to_overwrite(inputs: list[Path | None], reports: Reports) -> None:
             raise ConfigError(f"{file} is an input, and a report would overwrite it. Choose another name.")
 
 
+def _parse_env(settings: Sequence[str]) -> dict[str, str]:
+    env = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not (name and equals):
+            raise ConfigError("--env takes NAME=VALUE, as in --env MODEL=small.")
+        if name in env:
+            raise ConfigError(f"--env sets {name} twice. Compare one value at a time.")
+        env[name] = value
+    return env
+
+
 def _evaluate(request: pipeline.Request) -> Result:
-    """Runs the pipeline, and keeps its result for `show` and `judge export`."""
+    """Runs the pipeline, and keeps its result for the commands that read the last one."""
     with with_progress(local_host()) as host:
         result = pipeline.evaluate(request, host)
-    if result.run_state in (RunState.COMPLETE, RunState.PARTIAL):
+    if isinstance(result.ending, Trial):
+        last.keep_trial(result, request.config, request.store)
+    elif not request.trial and result.run_state in (RunState.COMPLETE, RunState.PARTIAL):
         last.keep(result, request.config, request.store)
     return result

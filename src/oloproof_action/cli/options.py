@@ -25,6 +25,13 @@ RerunsOption = Annotated[
 FreshOption = Annotated[
     bool, Option("--fresh", help="Discard the stored answers, if a provider served garbage.")
 ]
+OnlyOption = Annotated[
+    list[str] | None,
+    Option("--only", metavar="CASES", help="A trial of these: ids, patterns or KEY=VALUE. Decides nothing."),
+]
+FailedOption = Annotated[
+    bool, Option("--failed", help="A trial of what failed or broke in the last full result.")
+]
 RevealOption = Annotated[bool, Option("--reveal-holdout", help="Show holdout cases too.")]
 JsonOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the result as JSON.")]
 MarkdownOption = Annotated[Path | None, Option("--markdown", metavar="FILE", help="Write the comment.")]

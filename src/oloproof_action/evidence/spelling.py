@@ -7,11 +7,21 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
-from oloproof_action.records import Evidence, FinishedShard, Measurements, Purpose, Result, RunState, Verdict
+from oloproof_action.records import (
+    Evidence,
+    FinishedShard,
+    Measurements,
+    Purpose,
+    Result,
+    RunState,
+    Trial,
+    Verdict,
+)
 from oloproof_action.records.measurements import Record
 from oloproof_action.values import Json
 
 _FINISHED_SHARD = "shard"  # the reason of the "problem" that a finished shard is stored as
+_TRIAL = "trial"
 
 
 def stored_problem(result: Result) -> Json:
@@ -23,6 +33,9 @@ def stored_problem(result: Result) -> Json:
             "message": result.ending.message,
             "detail": "",
         }
+    if isinstance(result.ending, Trial):
+        message = "A trial makes no decision."
+        return {"state": RunState.PARTIAL, "reason": _TRIAL, "message": message, "detail": ""}
     return to_jsonable_python(result.problem)
 
 
@@ -43,7 +56,7 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
     """Return the evidence that a manifest holds, without its rows."""
     run = manifest["run"]
     problem = run["problem"]
-    if problem and problem["reason"] == _FINISHED_SHARD:
+    if problem and problem["reason"] in (_FINISHED_SHARD, _TRIAL):
         problem = None
     fields = {
         **run,

@@ -16,6 +16,7 @@ from oloproof_action.github.events import Target
 from oloproof_action.github.inheritance import inherit_in_queue
 from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
+from oloproof_action.history.files import copy_runs
 from oloproof_action.host import Host
 from oloproof_action.observe.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.records import Problem, Result, RunState
@@ -39,6 +40,7 @@ def evaluate(job: Job, target: Target, earlier: EarlierRuns) -> Result:
     notices = skipped_job_notices(settings)
     if not settings.publishes_bundles:
         notices += merge_stores(workspace.store, workspace.main_store, earlier.last_fresh)
+    copy_runs(workspace.main_store, workspace.store)
     result = _run_pipeline(job, target, earlier, workspace)
     # The merge and the run both open the store, and may say the same of it.
     return replace(result, notices=list(dict.fromkeys([*result.notices, *notices])))
@@ -53,11 +55,11 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
     )
     bundles = workspace.bundles()
     if settings.event in WARMING_EVENTS:
-        return pipeline.evaluate(replace(request, head="HEAD", warm=True), host)
+        return pipeline.evaluate(replace(request, head="HEAD", warm=True, branch=_pushed_branch(job)), host)
     if settings.event == "workflow_run" and not bundles:
         return _no_bundle(job)
     commits = _commits(job, target, bundles)
-    request = replace(request, base=commits.base, head=commits.head)
+    request = replace(request, base=commits.base, head=commits.head, branch=target.base or None)
     if target.queued:
         inherited = inherit_in_queue(earlier.ledger, request, host)
         if inherited:
@@ -72,6 +74,14 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
     if not bundles:
         return _no_bundle(job)
     return publish(bundles, request, host)
+
+
+def _pushed_branch(job: Job) -> str | None:
+    """Returns the branch that a warming event is about. A schedule's payload names none."""
+    ref: str = job.settings.payload.get("ref") or job.settings.environ.get("GITHUB_REF", "")
+    if ref.startswith("refs/heads/"):
+        return ref.removeprefix("refs/heads/")
+    return None
 
 
 def _check_set_up(job: Job) -> None:

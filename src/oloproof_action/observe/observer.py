@@ -69,7 +69,9 @@ class Observer:
     def observe(self, draw: Draw) -> list[Execution]:
         """Return an execution for each case and repeat of the draw, calling only for those that it must."""
         repeats = [stored_number(draw.purpose, repeat, draw.pair) for repeat in draw.repeats]
-        self._cache.begin_draw(repeats, may_fail_whole=draw.purpose is not Purpose.LOOK)
+        # A trial stores its crashes too, or one could be tried again until it went away.
+        may_fail_whole = draw.purpose is not Purpose.LOOK or self._resources.trial
+        self._cache.begin_draw(repeats, may_fail_whole)
         slots = []
         for case in draw.cases:
             key = _answer_key(case)

@@ -31,11 +31,17 @@ class Resources:
     exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
     # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
     replays_without_key: bool = False
+    trial: bool = False  # only some cases are run, and the full run will reuse whatever they give
 
 
 @contextmanager
 def open_resources(
-    suite: Suite, host: Host, store_dir: Path | None, systems: Sequence[SystemSpec] = (), fresh: bool = False
+    suite: Suite,
+    host: Host,
+    store_dir: Path | None,
+    systems: Sequence[SystemSpec] = (),
+    fresh: bool = False,
+    trial: bool = False,
 ) -> Iterator[Resources]:
     # The head's names come first, since they are the ones that later runs will know.
     names = []
@@ -64,6 +70,7 @@ def open_resources(
                 fresh,
                 stopping,
                 replays_without_key=bool(head.replay and lacks_key),
+                trial=trial,
             )
         finally:
             stopping.set()

@@ -3,6 +3,9 @@
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from pydantic import ValidationError
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import BUNDLE_FILES
@@ -14,6 +17,7 @@ from oloproof_action.records import Case, Side
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
 from oloproof_action.suite.change.change import Change
 from oloproof_action.suite.change.tool_files import uncompared_edits
+from oloproof_action.suite.formats.documents import explain
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Layout, Suite
 from oloproof_action.suite.system import SystemSpec
@@ -57,14 +61,19 @@ class _BothSides:
     host: Host
 
 
-def locate_systems(change: Change, host: Host) -> dict[Side, System]:
-    """Returns each side's system. The base is left out if there is none, or it cannot be run as it was."""
+def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {}) -> dict[Side, System]:
+    """Returns each side's system. The base is left out if there is none, or it cannot be run as it was.
+
+    `head_env` is laid over the `env` of the head's system alone, so the grading stays as it is.
+    """
     head = change.head
     base = base_layout(change)
     # One side alone cannot take turns, and answers from before they did are not to be trusted.
     exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
     both = _BothSides(head, exclusive, _case_files(head), host)
-    systems: dict[Side, System] = {"head": _locate("head", head.tree, head, head.cases, both)}
+    systems: dict[Side, System] = {
+        "head": _locate("head", head.tree, _with_env(head, head_env), head.cases, both)
+    }
     if not systems["head"].files and head.config.system.paths and not change.config_removed:
         raise ConfigError(
             "system.paths matches no file. Paths are relative to the config's folder.", head.path
@@ -95,6 +104,22 @@ def base_layout(change: Change) -> Layout | None:
     if base.layout and _is_comparable(base.layout.config.system, head.config.system):
         return base.layout
     return None
+
+
+def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
+    if not env:
+        return head
+    spec = head.config.system
+    for name in env:
+        is_optional = any(fnmatchcase(name, pattern) for pattern in spec.optional_secrets)
+        if is_optional or name in spec.secret_names:
+            raise ConfigError(f"--env would put the secret {name} in the report. Export it instead.")
+    written = spec.model_dump(exclude_unset=True) | {"env": {**spec.env, **env}}
+    try:
+        changed = SystemSpec.model_validate(written)
+    except ValidationError as error:
+        raise ConfigError(f"--env: {explain(SystemSpec, written, error.errors())[1]}") from None
+    return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
 
 
 def _case_files(head: Suite) -> tuple[Tree, Mapping[str, Entry]] | None:

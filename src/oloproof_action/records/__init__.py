@@ -1,6 +1,6 @@
 """The frozen records that the links hand on. In the order of the chain:
 
-case, execution, measurements, requests, evidence, metric, reasons, verdict, problem, result.
+case, execution, measurements, requests, evidence, metric, reasons, verdict, problem, trend, result.
 """
 
 from oloproof_action.records.case import CATEGORY, WHOLE_SUITE, Case, CaseFile, Scope
@@ -54,7 +54,9 @@ from oloproof_action.records.result import (
     Inherited,
     Result,
     Stopped,
+    Trial,
 )
+from oloproof_action.records.trend import CasePast, PastOutcome, Slide, Standing, Trend, TrendPoint
 from oloproof_action.records.verdict import (
     BROKEN_CASES,
     BUILT_IN,
@@ -82,6 +84,7 @@ __all__ = [
     "Breaks",
     "Case",
     "CaseFile",
+    "CasePast",
     "CaseRequests",
     "Criterion",
     "Decided",
@@ -103,6 +106,7 @@ __all__ = [
     "Measurements",
     "Metric",
     "Overview",
+    "PastOutcome",
     "Problem",
     "Purpose",
     "Range",
@@ -117,12 +121,17 @@ __all__ = [
     "Shard",
     "Side",
     "Slice",
+    "Slide",
     "Spending",
+    "Standing",
     "Stopped",
     "Subject",
     "SuiteChanges",
     "Summary",
     "Touch",
+    "Trend",
+    "TrendPoint",
+    "Trial",
     "UsageMetric",
     "Validation",
     "Verdict",

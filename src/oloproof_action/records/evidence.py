@@ -48,6 +48,7 @@ class Subject:
     changed_files: Sequence[str] = ()  # inside the system's paths
     other_changed_files: Sequence[str] = ()
     nothing_changed: bool = False  # not the system, nor the suite, the policy or the workflow
+    head_env: Mapping[str, str] = field(default_factory=dict)  # what `--env` laid over the head's `env`
 
     @property
     def system_unchanged(self) -> bool:

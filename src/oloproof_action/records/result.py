@@ -1,4 +1,4 @@
-"""How a run ended: decided, stopped, as one finished shard, or with an outcome that it inherited."""
+"""How a run ended: decided, stopped, as one finished shard, as a trial, or with an inherited outcome."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from oloproof_action.records.execution import Side
 from oloproof_action.records.metric import Breaks, Diagnosis, Metric, Overview, Slice
 from oloproof_action.records.problem import Problem, RunState
 from oloproof_action.records.reasons import Decision
+from oloproof_action.records.trend import Trend
 from oloproof_action.records.verdict import Action, Verdict
 from oloproof_action.values import Json
 
@@ -36,6 +37,14 @@ class FinishedShard:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """Some cases were run in order to be looked at. Nothing is decided, and nothing is noted of it."""
+
+    suite_cases: int  # how many the whole suite has
+    overview: Overview = Overview()
+
+
+@dataclass(frozen=True)
 class Inherited:
     """A merge group took over its pull request's outcome, and has no evidence of its own."""
 
@@ -44,7 +53,7 @@ class Inherited:
     liftable: Sequence[Decision] = ()
 
 
-Ending = Decided | Stopped | FinishedShard | Inherited
+Ending = Decided | Stopped | FinishedShard | Trial | Inherited
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,13 +85,14 @@ class Result:
     receipt: str = ""  # see evidence/receipts.py
     approval: Approval | None = None  # only one that lifted something
     attempts: Sequence[Attempt] = ()
+    trend: Trend | None = None  # added after the decision, and no part of a bundle's evidence
 
     @property
     def run_state(self) -> RunState:
         match self.ending:
             case Stopped(problem):
                 return problem.state
-            case FinishedShard():
+            case FinishedShard() | Trial():
                 return RunState.PARTIAL
             case _:
                 return RunState.COMPLETE
@@ -103,7 +113,7 @@ class Result:
 
     @property
     def exit_code(self) -> int:
-        if self.action is not Action.BLOCK or isinstance(self.ending, FinishedShard):
+        if self.action is not Action.BLOCK or isinstance(self.ending, FinishedShard | Trial):
             return 0
         if self.run_state is RunState.CONFIG_ERROR:
             return 2
@@ -114,6 +124,8 @@ class Result:
 
     @property
     def outcome(self) -> str:
+        if isinstance(self.ending, Trial):
+            return "TRIAL"
         return self.decision or self.run_state
 
     @property
@@ -138,7 +150,7 @@ class Result:
 
     @property
     def overview(self) -> Overview:
-        return self.ending.overview if isinstance(self.ending, Decided) else Overview()
+        return self.ending.overview if isinstance(self.ending, Decided | Trial) else Overview()
 
     @property
     def diagnosis(self) -> Diagnosis:

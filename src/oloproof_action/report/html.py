@@ -11,8 +11,8 @@ from importlib.resources import files
 from string import Template
 from urllib.parse import urlencode
 
-from oloproof_action.records import Result
-from oloproof_action.report import blocks, diffs, plots
+from oloproof_action.records import Result, Trend
+from oloproof_action.report import blocks, diffs, history, plots, trend_chart
 from oloproof_action.report.blocks import Block, Line, Plot
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
@@ -45,7 +45,7 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
         outcome=report.outcome,
         consequence=report.consequence,
         first_screen=writer.all_of(report.first_screen),
-        sections="\n".join(map(writer.section, report.sections)),
+        sections="\n".join([*map(writer.section, report.sections), writer.trend(result.trend)]),
         data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
     )
 
@@ -77,6 +77,15 @@ class _Writer:
 
     def section(self, section: blocks.Section) -> str:
         return f"<details><summary>{section.title}</summary>\n{self.all_of(section.blocks)}</details>"
+
+    def trend(self, trend: Trend | None) -> str:
+        if trend is None or len(trend.points) < 2:
+            return ""
+        title = _text(f"Trend of {trend.branch or 'this branch'} ({len(trend.points):,} runs)")
+        key = f'<p class="quiet">{trend_chart.KEY}</p>'
+        content = trend_chart.charts(trend) + key + self._table(history.table(trend))
+        opened = " open" if trend.slides else ""
+        return f"<details{opened}><summary>{title}</summary>\n{content}</details>"
 
     def all_of(self, content: Sequence[Block]) -> str:
         return "\n".join(map(self._block, content))

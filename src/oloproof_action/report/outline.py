@@ -11,9 +11,19 @@ from oloproof_action.records import (
     Decision,
     FinishedShard,
     Result,
+    Trial,
     Verdict,
 )
-from oloproof_action.report import blocks, metric_tables, requests, rules, sentences
+from oloproof_action.report import (
+    blocks,
+    history,
+    metric_tables,
+    requests,
+    rules,
+    sentences,
+    side_by_side,
+    trial,
+)
 from oloproof_action.report.added import added_cases
 from oloproof_action.report.blocks import (
     Block,
@@ -44,6 +54,8 @@ def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False)
 
     Unless the `whole` report is wanted, it leaves out what only an investigation needs.
     """
+    if isinstance(result.ending, Trial):
+        return trial.outline(result, result.ending, cards)
     changes, added = case_changes(result), added_cases(result)
     screen: list[Block] = []
     if result.approval:
@@ -52,6 +64,8 @@ def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False)
     steps = next_step(result, on_github)
     if steps:
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
+    screen += history.slide_warnings(result.trend)
+    screen += side_by_side.first_screen(result)
     screen += _details(result, changes, whole)
     screen += added.summary()
     if result.notices:

@@ -12,8 +12,10 @@ from oloproof_action.records import (
     Result,
     RunState,
     Subject,
+    Trial,
     Verdict,
 )
+from oloproof_action.report import trial
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import CaseChanges, case_changes, certainly_worse
 from oloproof_action.wording import count
@@ -50,6 +52,8 @@ def approved(outcome: str) -> str:
 def headline(result: Result) -> str:
     """One sentence of counts, with none of the users' text in it."""
     subject = result.evidence.subject
+    if isinstance(result.ending, Trial):
+        return trial.headline(result, result.ending)
     if isinstance(result.ending, FinishedShard):
         return "This shard is done, and decides nothing alone."
     if result.problem:
@@ -126,6 +130,8 @@ def reproduce(subject: Subject, case_id: str) -> str | None:
     evaluate = ["run", *config]
     if subject.commits.get("base"):
         evaluate = ["compare", "--base", subject.commits["base"][:12], *config]
+    for name, value in subject.head_env.items():
+        evaluate += ["--env", f"{name}={value}"]
     if not case_id.isprintable() or len(case_id) > 200:
         case_id = "CASE_ID"
     show = ["show", case_id, *config]

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from oloproof_action.records import Result
+from oloproof_action.records import Result, Trial
 from oloproof_action.report import blocks, diffs, plots
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.holdout import conceal
@@ -19,6 +19,7 @@ _PROSE_WIDTH = 100
 _TABLE_WIDTH = 200  # a row is easier to read, and to search a log for, on one line
 _SCREEN_HEIGHT = 40
 _LIMITS = SizeLimits(rows=12, cards=5, characters=500)
+_TRIAL_LIMITS = SizeLimits(rows=200, cards=25, characters=2_000)  # its cases are all that was asked for
 _SYMBOLS = {"PASS": "✓", "FAIL": "✗", "INSUFFICIENT_EVIDENCE": "?", "MANUAL_REVIEW": "!"}
 _COLOURS = {"PASS": "green", "FAIL": "red", "INSUFFICIENT_EVIDENCE": "yellow", "MANUAL_REVIEW": "magenta"}
 _DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
@@ -26,8 +27,9 @@ _DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
     result = conceal(result, reveal_holdout)
-    report = outline(result, on_github=False, cards=_LIMITS.cards)
-    text = write(report, _LIMITS, colour)
+    limits = _TRIAL_LIMITS if isinstance(result.ending, Trial) else _LIMITS
+    report = outline(result, on_github=False, cards=limits.cards)
+    text = write(report, limits, colour)
     if text.count("\n") > _SCREEN_HEIGHT:  # the decision has scrolled away
         heading = Report(report.outcome, report.consequence, [], [])
         text += "\n" + write(heading, _LIMITS, colour)

@@ -40,7 +40,7 @@ class AnswerSource:
                 system,
                 suite.config,
                 resources,
-                shard is None,
+                shard is None and not resources.trial,
                 _scores_failures(suite, policy),
                 self._sides.replay.sides.get(side),
             )

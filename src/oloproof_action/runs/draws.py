@@ -33,13 +33,17 @@ class Allowance:
 def next_draw(evidence: Evidence, policy: Policy, allowance: Allowance) -> Draw | None:
     """Return what is worth paying for next, or None if the evidence is all that the run will get."""
     if not evidence.measurements.looks:
-        return Draw(evidence.measurements.cases, range(allowance.replicates), look=allowance.replicates)
+        return first_draw(evidence, allowance.replicates)
     if problem_in(evidence) or evidence.cut_short:
         return None
     needs = _Needs(evidence, policy, allowance)
     if needs.lost_a_side():
         return None
     return needs.confirmation() or needs.planned_look() or needs.rerun() or needs.recheck()
+
+
+def first_draw(evidence: Evidence, replicates: int) -> Draw:
+    return Draw(evidence.measurements.cases, range(replicates), look=replicates)
 
 
 class _Needs:

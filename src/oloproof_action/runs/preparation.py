@@ -4,17 +4,20 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from oloproof_action import measure
+from oloproof_action.errors import ConfigError
 from oloproof_action.host import Host
 from oloproof_action.observe.systems import System, locate_systems
 from oloproof_action.observe.warnings import system_warnings
 from oloproof_action.records import Evidence, Measurements, Shard, Side, Subject
 from oloproof_action.runs.subject import caveats, describe, suite_changes, unusable_base
+from oloproof_action.runs.trials import Selection, select
 from oloproof_action.suite.change.change import Change, read_change
 from oloproof_action.suite.change.policies import Policies
+from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite, open_repository
 
 _COMMIT_ID = re.compile("[0-9a-f]{40,64}")
@@ -32,6 +35,9 @@ class Request:
     workflow: str | None = None  # the running workflow's file, which a change may not edit unseen
     receipts: Sequence[str] = ()  # of earlier runs, whose store may be lost
     warm: bool = False  # only fill the store, so no rule need apply
+    branch: str | None = None  # that was pushed to or is to be merged into, where git cannot tell
+    head_env: Mapping[str, str] = field(default_factory=dict)  # laid over the head's `system.env`
+    trial: Selection | None = None  # only these cases, and no decision
 
     @property
     def subject(self) -> Subject:
@@ -72,11 +78,14 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
     """Read both sides from git. Their trees stay readable until the block ends."""
     with open_repository(request.config, host) as (repository, path):
         change = read_change(repository, path, request.base, request.head)
-        change.check_applies(request.warm, request.shard)
-        systems = locate_systems(change, host)
+        change.check_applies(request.warm or request.trial is not None, request.shard)
+        systems = locate_systems(change, host, request.head_env)
         changes = suite_changes(change, request.workflow)
         subject = describe(change, systems, changes, request.workflow)
-        warnings = _warnings(subject, change, systems, host)
+        subject = replace(subject, head_env=request.head_env)
+        if request.trial:
+            subject = replace(subject, nothing_changed=False)  # its cases are wanted all the same
+        warnings = [*_warnings(subject, change, systems, host), *_unknown_settings(request, change)]
         before_calls = Evidence(
             subject,
             _to_measure(subject, change),
@@ -87,7 +96,27 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             notices=(*warnings, *_suite_notices(change), *caveats(subject, change, systems)),
             created_at=time.time(),
         )
+        if request.trial:
+            before_calls = _narrowed(before_calls, request.trial, change.head)
         yield Prepared(request, change, systems, before_calls, warnings)
+
+
+def _narrowed(evidence: Evidence, selection: Selection, suite: Suite) -> Evidence:
+    if suite.config.system.results:
+        fix = "To try some, use your tool's own filter."
+        raise ConfigError(f"a results system runs all of its cases at once. {fix}", suite.path)
+    cases, notices = select(evidence.measurements.cases, selection)
+    measured = replace(evidence.measurements, cases=cases)
+    return replace(evidence, measurements=measured, notices=(*evidence.notices, *notices))
+
+
+def _unknown_settings(request: Request, change: Change) -> Iterator[str]:
+    """Yield a warning for each --env that may be a slip, which would compare a system with itself."""
+    known = change.head.config.system.env
+    for name in request.head_env:
+        if name not in known:
+            hint = nearest(name, known) or " Check that the system reads it."
+            yield f"--env sets {name}, which is not under system.env.{hint}"
 
 
 def _needs_calls(subject: Subject, change: Change) -> bool:

@@ -144,7 +144,9 @@ class SideReplay:
         with self._exchanges.lock:
             self._exchanges.start_up = Scope(START_UP_SLOT)
             if self.base is not None:
-                choice = self._exchanges.choice or HeadChoice(self._system.fingerprint, self.traces, earlier)
+                # A trial cannot see whether the other cases' requests changed, so it borrows no head's luck.
+                lenders = {} if self._resources.trial else earlier
+                choice = self._exchanges.choice or HeadChoice(self._system.fingerprint, self.traces, lenders)
                 choice.begin_draw(names, self.base)
                 self._exchanges.choice = choice
 

@@ -1,0 +1,76 @@
+"""Single cases across a branch's runs: which are flaky, which always fail, and since when. Pure."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, product
+
+from oloproof_action.history.past_run import PastRun
+from oloproof_action.records import CasePast, PastOutcome, Standing
+
+_FLIPS_OF_A_FLAKY_CASE = 3  # a break and its fix are two
+_RECENT_RUNS = 20  # a case that has been steady for this long is flaky no more
+
+
+def troubled_cases(runs: Sequence[PastRun]) -> list[CasePast]:
+    """Return the past of each of the latest run's cases that fails now, or is flaky."""
+    ever_failed: set[str] = set()
+    for run in runs:
+        for grades in run.grades.values():
+            ever_failed.update(run.case_ids[position] for position in grades.failing)
+    pasts = case_pasts(runs, [case_id for case_id in runs[-1].case_ids if case_id in ever_failed])
+    return [past for past in pasts if past.standing is not Standing.SOUND]
+
+
+def case_pasts(runs: Sequence[PastRun], case_ids: Iterable[str]) -> list[CasePast]:
+    """Return the past of these cases on each metric that the latest run graded."""
+    outcomes: dict[tuple[str, str], list[PastOutcome]] = {
+        key: [] for key in product(case_ids, runs[-1].grades)
+    }
+    hidden: dict[str, bool] = {}
+    for place, run in enumerate(runs):
+        positions = {case_id: position for position, case_id in enumerate(run.case_ids)}
+        holdout = set(run.hidden)
+        failing = {name: set(grades.failing) for name, grades in run.grades.items()}
+        flaky = {name: set(grades.flaky) for name, grades in run.grades.items()}
+        for (case_id, name), so_far in outcomes.items():
+            if case_id not in positions or name not in run.grades:
+                continue
+            at, grades = positions[case_id], run.grades[name]
+            hidden[case_id] = at in holdout
+            definition = run.case_keys[at] + grades.grader
+            outcome = PastOutcome(
+                run=place,
+                commit=run.commit.id,
+                title=run.commit.title,
+                fingerprint=run.fingerprint,
+                definition=definition,
+                edited=bool(so_far) and so_far[-1].definition != definition,
+                score=grades.scores[at],
+                failed=at in failing[name],
+                flaky=at in flaky[name],
+            )
+            so_far.append(outcome)
+    return [_past(*key, seen, hidden[key[0]]) for key, seen in outcomes.items() if seen]
+
+
+def _past(case_id: str, metric: str, outcomes: Sequence[PastOutcome], hidden: bool) -> CasePast:
+    known = [outcome for outcome in outcomes if outcome.failed or outcome.score is not None]
+    passes = [position for position, outcome in enumerate(known) if not outcome.failed]
+    if _is_flaky(known):
+        return CasePast(case_id, metric, outcomes, Standing.FLAKY, hidden)
+    if not known or not known[-1].failed:
+        return CasePast(case_id, metric, outcomes, Standing.SOUND, hidden)
+    if not passes:
+        return CasePast(case_id, metric, outcomes, Standing.ALWAYS_FAILING, hidden)
+    last_pass, first_failure = known[passes[-1]], known[passes[-1] + 1]
+    return CasePast(case_id, metric, outcomes, Standing.BEGAN_TO_FAIL, hidden, last_pass, first_failure)
+
+
+def _is_flaky(known: Sequence[PastOutcome]) -> bool:
+    """Whether the case, as it is now written, flips with no change to the system, or keeps flipping."""
+    alike = [outcome for outcome in known if outcome.definition == known[-1].definition][-_RECENT_RUNS:]
+    flips = [(one, other) for one, other in pairwise(alike) if one.failed != other.failed]
+    if any(outcome.flaky for outcome in alike):
+        return True
+    if any(one.fingerprint == other.fingerprint for one, other in flips):
+        return True
+    return len(flips) >= _FLIPS_OF_A_FLAKY_CASE

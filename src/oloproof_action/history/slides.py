@@ -1,0 +1,98 @@
+"""Whether a branch has slid: small drops that each passed, and that add up to more than a margin. Pure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oloproof_action.history.past_run import PastRun, WatchedRule
+from oloproof_action.infer.gaffke import Floats, lower_bound
+from oloproof_action.infer.scores import TIE
+from oloproof_action.records import Slide
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """The scores of two runs on the cases that they share, as one mean for each group."""
+
+    earlier: PastRun
+    before: Floats
+    after: Floats
+    drops: Floats  # positive where the latest run is worse
+    cases: int
+
+    @property
+    def drop(self) -> float:
+        return float(self.drops.mean())
+
+
+def find_slides(runs: Sequence[PastRun]) -> Iterator[Slide]:
+    """Yield a slide for each rule on which the last of these runs is clearly worse than an earlier one.
+
+    The best of many noisy runs is mostly luck. So the chance of error is divided among all the earlier
+    runs and all the rules (Bonferroni), and the paired drop's lower bound must clear zero at that level.
+    """
+    if len(runs) < 2:
+        return
+    latest = runs[-1]
+    earlier = _distinct(runs[:-1])
+    alpha = latest.alpha / len(earlier) / max(len(latest.rules), 1)
+    matches = [(run, _matching_positions(run, latest)) for run in earlier]
+    for rule in latest.rules:
+        candidates = [_pair(run, latest, rule, matching) for run, matching in matches]
+        beyond_margin = [pairs for pairs in candidates if pairs and pairs.drop > rule.margin + TIE]
+        bottom, top = latest.metrics[rule.metric].range or (0.0, 1.0)
+        # Of equally good runs the latest is named, since the slide began after it.
+        beyond_margin.sort(key=lambda pairs: pairs.drop)
+        for pairs in reversed(beyond_margin):
+            if lower_bound(pairs.drops, bottom - top, alpha) > 0:
+                yield _slide(rule, pairs, latest)
+                break
+
+
+def _distinct(runs: Sequence[PastRun]) -> list[PastRun]:
+    """Return one run for each set of answers and grades. A commit that reused them had no new luck."""
+    distinct = {}
+    for run in runs:
+        graders = tuple(grades.grader for grades in run.grades.values())
+        distinct[run.fingerprint, run.answered_at, graders, tuple(run.case_keys)] = run
+    return list(distinct.values())
+
+
+def _matching_positions(earlier: PastRun, latest: PastRun) -> list[int]:
+    """Return where the earlier run had each of the latest's cases, or −1 if it is new or was edited."""
+    cases = zip(earlier.case_ids, earlier.case_keys, strict=True)
+    positions = {case: position for position, case in enumerate(cases)}
+    return [positions.get(case, -1) for case in zip(latest.case_ids, latest.case_keys, strict=True)]
+
+
+def _pair(earlier: PastRun, latest: PastRun, rule: WatchedRule, matching: Sequence[int]) -> _Pairs | None:
+    """Return the rule's cases that both runs scored with the same grader, or None if there are none."""
+    old, new = earlier.grades.get(rule.metric), latest.grades[rule.metric]
+    if old is None or old.grader != new.grader:
+        return None
+    at = np.array(rule.positions, dtype=np.intp)
+    before = np.array([*old.scores, None], dtype=float)[np.array(matching)[at]]  # −1 picks the None
+    after = np.array(new.scores, dtype=float)[at]
+    shared = ~np.isnan(before + after)
+    if not shared.any():
+        return None
+    _, group = np.unique(np.array(latest.groups)[at][shared], return_inverse=True)
+    sizes = np.bincount(group)
+    before = np.bincount(group, before[shared]) / sizes
+    after = np.bincount(group, after[shared]) / sizes
+    drops = after - before if rule.lower_is_better else before - after
+    return _Pairs(earlier, before, after, drops, int(shared.sum()))
+
+
+def _slide(rule: WatchedRule, pairs: _Pairs, latest: PastRun) -> Slide:
+    return Slide(
+        rule=rule.id,
+        metric=rule.metric,
+        margin=rule.margin,
+        best=float(pairs.before.mean()),
+        latest=float(pairs.after.mean()),
+        best_commit=pairs.earlier.commit.id,
+        latest_commit=latest.commit.id,
+        cases=pairs.cases,
+    )

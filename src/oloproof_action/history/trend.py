@@ -1,0 +1,55 @@
+"""A result's place in the history: a complete `run` enters it, and every decision is shown its trend."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from oloproof_action.git import GitError
+from oloproof_action.history.files import has_runs, keep_run, read_runs
+from oloproof_action.history.lineage import read_lineage, runs_of
+from oloproof_action.history.past_run import PastRun, past_run
+from oloproof_action.history.slides import find_slides
+from oloproof_action.records import Decided, Result, Trend, TrendPoint
+from oloproof_action.suite.suite import Suite
+
+
+def with_trend(result: Result, suite: Suite, store: Path, ref: str, branch: str | None) -> Result:
+    """Return the result with the trend of the branch that ends at `ref`, after adding it if it belongs."""
+    subject = result.evidence.subject
+    if not isinstance(result.ending, Decided) or "head" not in subject.commits:
+        return result
+    belongs = subject.command == "run" and not subject.uncommitted
+    if not belongs and not has_runs(store, suite.path):
+        return result
+    try:
+        lineage = read_lineage(suite.tree, ref, branch)
+    except GitError:
+        return result
+    if belongs and lineage.tip.id == subject.commits["head"]:  # someone may have committed meanwhile
+        keep_run(store, suite.path, past_run(result, suite, lineage.tip, lineage.branch))
+    runs = runs_of(lineage, read_runs(store, suite.path))
+    if not runs:
+        return result
+    return replace(result, trend=trend_of(runs, lineage.branch))
+
+
+def trend_of(runs: Sequence[PastRun], branch: str | None) -> Trend:
+    points = [_point(run, before) for run, before in zip(runs, [runs[0], *runs], strict=False)]
+    return Trend(branch, points, list(find_slides(runs)))
+
+
+def _point(run: PastRun, before: PastRun) -> TrendPoint:
+    graded_in_both = [name for name in run.grades if name in before.grades]
+    return TrendPoint(
+        commit=run.commit.id,
+        title=run.commit.title,
+        committed_at=run.commit.committed_at,
+        metrics=run.metrics,
+        cases=len(run.case_ids),
+        cases_changed=_cases(run) != _cases(before),
+        regraded=[name for name in graded_in_both if run.grades[name].grader != before.grades[name].grader],
+    )
+
+
+def _cases(run: PastRun) -> dict[str, str]:
+    return dict(zip(run.case_ids, run.case_keys, strict=True))

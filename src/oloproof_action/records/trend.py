@@ -1,0 +1,76 @@
+"""What earlier runs of a branch show. It informs a reader, and no decision rests on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from oloproof_action.records.metric import Metric
+
+
+@dataclass(frozen=True)
+class TrendPoint:
+    """One complete run of a commit."""
+
+    commit: str
+    title: str  # the first line of the commit's message
+    committed_at: float
+    metrics: Mapping[str, Metric]  # each with the head's summary, and no list of cases
+    cases: int
+    cases_changed: bool = False  # since the point before: cases were added, removed or edited
+    regraded: Sequence[str] = ()  # the criteria whose evaluator or rubric changed since then
+
+
+@dataclass(frozen=True)
+class Slide:
+    """The latest run is worse than an earlier one by more than a rule's margin, and than chance."""
+
+    rule: str
+    metric: str
+    margin: float
+    best: float  # the earlier run's mean, over the cases that both runs share
+    latest: float
+    best_commit: str
+    latest_commit: str
+    cases: int
+
+
+@dataclass(frozen=True)
+class Trend:
+    branch: str | None
+    points: Sequence[TrendPoint]  # oldest first
+    slides: Sequence[Slide] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PastOutcome:
+    """How one case did on one metric in one run."""
+
+    run: int  # its place among the branch's runs
+    commit: str
+    title: str
+    fingerprint: str  # of the system
+    definition: str  # changes when the case or its grader does
+    edited: bool  # its definition is not that of the run before
+    score: float | None
+    failed: bool
+    flaky: bool  # its repeats disagreed
+
+
+class Standing(Enum):
+    SOUND = auto()
+    FLAKY = auto()
+    ALWAYS_FAILING = auto()
+    BEGAN_TO_FAIL = auto()
+
+
+@dataclass(frozen=True)
+class CasePast:
+    """One case on one metric, across a branch's runs."""
+
+    case_id: str
+    metric: str
+    outcomes: Sequence[PastOutcome]  # oldest first
+    standing: Standing
+    hidden: bool = False  # a holdout case
+    last_pass: PastOutcome | None = None  # these two, for a case that began to fail
+    first_failure: PastOutcome | None = None

@@ -1,0 +1,75 @@
+"""A trial's report: each of its cases, and no decision."""
+
+from collections.abc import Iterator
+
+from oloproof_action.records import Result, Trial
+from oloproof_action.report import cards, cases, provenance
+from oloproof_action.report.blocks import (
+    Block,
+    Bullets,
+    Cards,
+    CaseId,
+    Line,
+    Paragraph,
+    Report,
+    Section,
+    Strong,
+    Table,
+)
+from oloproof_action.report.changes import case_changes
+from oloproof_action.report.numbers import NOTHING
+from oloproof_action.wording import count
+
+_MEANING = (
+    " A trial makes no decision. For one, leave out --only and --failed: the full run reuses these answers."
+)
+
+
+def headline(result: Result, trial: Trial) -> str:
+    tried = len(result.evidence.measurements.cases)
+    if not tried:
+        return "There is no failed case to try, so nothing was run."
+    changes = case_changes(result)
+    counts = {"failed": changes.failing, "could not be measured": changes.missing}
+    if changes.compared:
+        counts |= {changes.verb: changes.broken, "did better than on the base": changes.fixed}
+    parts = [f"{len(ids):,} {words}" for words, ids in counts.items() if ids]
+    if not parts and changes.pass_fail and any(metric.head.observed for metric in changes.deciding):
+        parts = ["none failed"]
+    opening = f"Tried {tried:,} of {count(trial.suite_cases, 'case')}"
+    return f"{opening}: {', '.join(parts)}." if parts else f"{opening}."
+
+
+def outline(result: Result, trial: Trial, most_cards: int) -> Report:
+    ids = [case.id for case in result.evidence.measurements.cases]
+    views = sorted(cases.views(result, ids).values(), key=lambda view: not view.notable)
+    screen: list[Block] = [Paragraph([Strong(headline(result, trial)), _MEANING])]
+    sections = []
+    if views:
+        screen.append(_verdicts(result, views))
+    if views and most_cards:
+        shown = [cards.card(view) for view in views[:most_cards]]
+        sections.append(Section(f"Cases ({len(views):,})", [Cards(shown, len(views))]))
+    if views:
+        evidence = [*provenance.spending(result), *provenance.evidence(result)]
+        sections.append(Section("Latency, cost and evidence", evidence))
+    notes = [[Strong("Note:"), " ", notice] for notice in _notices(result)]
+    if notes:
+        screen.append(Bullets(notes))
+    return Report(result.outcome, "no decision", screen, sections)
+
+
+def _verdicts(result: Result, views: list[cases.CaseView]) -> Table:
+    names = [criterion.name for criterion in result.evidence.measurements.criteria]
+    rows: list[list[Line]] = []
+    for view in views:
+        verdicts = {grade.criterion.name: grade.verdicts for grade in view.grades}
+        rows.append([[CaseId(view.case.id)], *([verdicts.get(name, NOTHING)] for name in names)])
+    return Table(["Case", *names], rows)
+
+
+def _notices(result: Result) -> Iterator[str]:
+    problem = result.evidence.base_stop
+    if problem:
+        yield f"The base could not be run. {problem.message}"
+    yield from result.notices
