@@ -10,6 +10,7 @@ import pytest
 from oloproof_action import bundles, outputs
 from oloproof_action.errors import Cause
 from oloproof_action.records import Decision, RequestCounts, RunState, Touch
+from oloproof_action.runs.trials import Selection
 from support.project import NO_REGRESSION
 from support.provider import Provider, chat
 from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
@@ -78,6 +79,16 @@ def test_a_run_with_no_base_cannot_pick_lucky_draws_for_a_later_comparison(proje
     compared = draws(project.compare())
     assert set(compared).isdisjoint(draws(first))
     assert draws(project.compare()) == compared
+
+
+def test_a_trial_cannot_pick_lucky_draws_for_the_full_comparison(project, model):
+    committed(project, model)
+    reword(project, {"all": "Be brief."})
+    first = project.compare()
+    reword(project, {"all": "Be brief.", "0": "Be briefer."})
+    [tried] = draws(project.compare(trial=Selection(["c1"])))
+    compared = draws(project.compare())
+    assert tried in compared and set(compared).isdisjoint(draws(first))
 
 
 def test_requests_from_a_systems_own_threads_belong_to_their_case_and_start_up_is_shared(project, model):
