@@ -1,9 +1,9 @@
-"""A branch's history in words and tables: the slide warning, and what the `history` command prints."""
+"""A branch's history in words and tables, as the `history` command prints it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from oloproof_action.records import CasePast, PastOutcome, Slide, Standing, Trend, TrendPoint
+from oloproof_action.records import CasePast, PastOutcome, Standing, Trend, TrendPoint
 from oloproof_action.report import terminal
 from oloproof_action.report.blocks import (
     Block,
@@ -14,32 +14,20 @@ from oloproof_action.report.blocks import (
     Report,
     Section,
     SizeLimits,
-    Strong,
     Table,
 )
 from oloproof_action.report.denominators import not_shown
 from oloproof_action.report.numbers import NOTHING, scale_of
+from oloproof_action.report.slides import slide_warnings
 from oloproof_action.wording import count
 
 _LIMITS = SizeLimits(rows=200, cards=0, characters=500)
-_MOST_SLIDES = 3
 _TITLE_CHARACTERS = 40
 _SECTIONS = {
     Standing.BEGAN_TO_FAIL: "Cases that began to fail",
     Standing.FLAKY: "Flaky cases",
     Standing.ALWAYS_FAILING: "Cases that have always failed",
 }
-
-
-def slide_warnings(trend: Trend | None, most: int | None = _MOST_SLIDES) -> Iterator[Block]:
-    """Yields a paragraph for each slide, with both figures."""
-    if trend is None or not trend.slides:
-        return
-    *others, last = [_slide(slide, trend) for slide in trend.slides[:most]]
-    yield from map(Paragraph, others)
-    unshown = len(trend.slides) - len(others) - 1
-    more = f" It slid on {count(unshown, 'more rule')} too." if unshown else ""
-    yield Paragraph([*last, f"{more} This decides nothing here; `oloproof-action history` names the cases."])
 
 
 def table(trend: Trend) -> Table:
@@ -102,20 +90,6 @@ def render_case(trend: Trend, pasts: Sequence[CasePast], colour: bool) -> str:
     screen.append(Table(header, rows[::-1]))
     about = f"{case_id} in {count(len(rows), 'run')} of {trend.branch or 'this branch'}"
     return terminal.write(Report("History", about, screen, []), _LIMITS, colour)
-
-
-def _slide(slide: Slide, trend: Trend) -> Line:
-    metric = trend.points[-1].metrics[slide.metric]
-    scale = scale_of(metric)
-    margin = scale_of(metric, change=True).value(slide.margin).removeprefix("+")
-    branch = Code(trend.branch) if trend.branch else "This branch"
-    return [
-        *(branch, " ", Strong("has slid:"), " ", Code(slide.metric)),
-        *(f" was {scale.value(slide.best)} at its best, in ", Code(slide.best_commit[:7])),
-        *(f", and is {scale.value(slide.latest)} in ", Code(slide.latest_commit[:7])),
-        *(f", on the same {count(slide.cases, 'case')}. That is past the margin of ", Code(slide.rule)),
-        f", {margin}, and more than chance explains.",
-    ]
 
 
 def _standing(past: CasePast) -> Line:

@@ -16,12 +16,12 @@ from oloproof_action.records import (
 )
 from oloproof_action.report import (
     blocks,
-    history,
     metric_tables,
     requests,
     rules,
     sentences,
     side_by_side,
+    slides,
     trial,
 )
 from oloproof_action.report.added import added_cases
@@ -64,7 +64,7 @@ def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False)
     steps = next_step(result, on_github)
     if steps:
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
-    screen += history.slide_warnings(result.trend)
+    screen += slides.slide_warnings(result.trend)
     screen += side_by_side.first_screen(result)
     screen += _details(result, changes, whole)
     screen += added.summary()

@@ -1,0 +1,35 @@
+"""The warning that a branch has slid, with both figures."""
+
+from collections.abc import Iterator
+
+from oloproof_action.records import Slide, Trend
+from oloproof_action.report.blocks import Block, Code, Line, Paragraph, Strong
+from oloproof_action.report.numbers import scale_of
+from oloproof_action.wording import count
+
+_MOST_SLIDES = 3
+
+
+def slide_warnings(trend: Trend | None, most: int | None = _MOST_SLIDES) -> Iterator[Block]:
+    """Yields a paragraph for each slide, with both figures."""
+    if trend is None or not trend.slides:
+        return
+    *others, last = [_slide(slide, trend) for slide in trend.slides[:most]]
+    yield from map(Paragraph, others)
+    unshown = len(trend.slides) - len(others) - 1
+    more = f" It slid on {count(unshown, 'more rule')} too." if unshown else ""
+    yield Paragraph([*last, f"{more} This decides nothing here; `oloproof-action history` names the cases."])
+
+
+def _slide(slide: Slide, trend: Trend) -> Line:
+    metric = trend.points[-1].metrics[slide.metric]
+    scale = scale_of(metric)
+    margin = scale_of(metric, change=True).value(slide.margin).removeprefix("+")
+    branch = Code(trend.branch) if trend.branch else "This branch"
+    return [
+        *(branch, " ", Strong("has slid:"), " ", Code(slide.metric)),
+        *(f" was {scale.value(slide.best)} at its best, in ", Code(slide.best_commit[:7])),
+        *(f", and is {scale.value(slide.latest)} in ", Code(slide.latest_commit[:7])),
+        *(f", on the same {count(slide.cases, 'case')}. That is past the margin of ", Code(slide.rule)),
+        f", {margin}, and more than chance explains.",
+    ]
