@@ -18,13 +18,18 @@ pytestmark = pytest.mark.heavy
 TAB, ENTER = "\ue004", "\ue007"
 
 
-@pytest.fixture
-def browser(offline, tmp_path):
+@pytest.fixture(scope="module")
+def one_chromium(offline_module, tmp_path_factory):
     require(find_spec("selenium"), "selenium")
-    with chromium(need("chromium"), need("chromedriver"), tmp_path) as browser:
-        browser.emulate()
+    with chromium(need("chromium"), need("chromedriver"), tmp_path_factory.mktemp("browser")) as browser:
         yield browser
-        assert browser.driver.get_log("browser") == []  # no script error, and nothing that the policy refused
+
+
+@pytest.fixture
+def browser(one_chromium):
+    one_chromium.emulate()
+    yield one_chromium
+    assert one_chromium.driver.get_log("browser") == []  # no script error, and nothing refused by the policy
 
 
 @cache

@@ -28,9 +28,12 @@ def chromium(binary, driver, folder):
 class Browser:
     def __init__(self, driver, file):
         self.driver, self.file = driver, file
+        self._written = None
 
     def open(self, result, address=""):
-        self.file.write_text(html.render(result), encoding="utf-8")
+        if result is not self._written:
+            self.file.write_text(html.render(result), encoding="utf-8")
+            self._written = result
         self.visit(self.file.as_uri() + address)
 
     def visit(self, url):

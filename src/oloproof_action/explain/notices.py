@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
-from oloproof_action.decide.trust import is_unvalidated
+from oloproof_action.decide.trust import distrust, is_unvalidated
 from oloproof_action.explain.replay import replay_notices
-from oloproof_action.records import Evidence, pooled
+from oloproof_action.records import Decision, Evidence, Reason, pooled
 from oloproof_action.suite.policy import Policy
 from oloproof_action.values import digest
 from oloproof_action.wording import count, some
@@ -21,6 +21,7 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
         *evidence.notices,
         *replay_notices(evidence),
         *_waived_judges(evidence, policy),
+        *_judges_that_will_decline(findings, evidence, policy),
         *_older_validations(evidence, policy),
         *_unmatched_critical_patterns(evidence, policy),
         *_cases_outside_every_slice(findings, evidence),
@@ -38,6 +39,22 @@ def _waived_judges(evidence: Evidence, policy: Policy) -> Iterator[str]:
                 f"The judge of `{criterion.name}` is not validated. It decides all the same, because the "
                 "policy has `require_validated_evaluators: false`."
             )
+
+
+def _judges_that_will_decline(findings: Findings, evidence: Evidence, policy: Policy) -> Iterator[str]:
+    """An unchanged system passes a comparison unjudged, which hides that the next change will not."""
+    names = set()
+    for finding in findings.rules:
+        if finding.reason is Reason.SYSTEM_UNCHANGED:
+            doubt = distrust(finding.rule.metric, evidence.measurements.criteria, policy)
+            if doubt and doubt.reason is Reason.EVALUATOR_NOT_VALIDATED:
+                names.add(doubt.criterion.name)
+    effect = "be blocked" if Decision.MANUAL_REVIEW in policy.block_on else "not be decided"
+    for name in sorted(names):
+        yield (
+            f"The judge of `{name}` is not validated, so the next change to the system will {effect} "
+            "(MANUAL_REVIEW). Validate it before then, starting with `oloproof-action judge export`."
+        )
 
 
 def _older_validations(evidence: Evidence, policy: Policy) -> Iterator[str]:

@@ -43,6 +43,7 @@ class Evaluator(Generic[Spec]):
     def __init__(self, spec: Spec, suite: Suite) -> None:
         self.spec = spec
         self.suite = suite
+        self.may_call = True  # a model, or the user's code
 
     def criterion(self) -> Criterion:
         return self.spec.declared()

@@ -47,6 +47,12 @@ class Measurer:
             other._expectations[evaluator.spec.criterion] = expected
         return other
 
+    def without_calls(self) -> Self:
+        """Leave missing whatever is neither stored nor free to grade. Call this before opening it."""
+        for evaluator in self._evaluators:
+            evaluator.may_call = False
+        return self
+
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             for evaluator in self._evaluators:

@@ -52,7 +52,7 @@ class StoringEvaluator(Evaluator[Spec]):
         if not self.resources.fresh:
             self._load([key for key in by_key if key not in self._grades])
         to_ask = {key: question for key, question in by_key.items() if key not in self._grades}
-        asked = dict(self.ask_all(to_ask)) if to_ask else {}
+        asked = dict(self.ask_all(to_ask)) if to_ask and self.may_call else {}
         return [self._grades.get(key) or asked.get(key, NOT_ASKED) for key in keys]
 
     def keep(self, key: str, graded: GradeWithUsage) -> None:

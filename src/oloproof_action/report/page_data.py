@@ -27,6 +27,7 @@ class Label:
     meaning: str
     tone: str = ""  # a class of style.css
     by_criterion: bool = True  # choosing a criterion narrows this filter to it
+    implied_by: Sequence[str] = ()  # beside one of these it is a filter, but gets no badge
 
 
 def page_data(result: Result) -> Json:
@@ -58,13 +59,22 @@ def _legend(changes: CaseChanges) -> dict[str, Label]:
         "broke": Label(broke, f"Worse on the head under {blocks}. The headline counts these.", "bad"),
         "missing": Label("missing", f"Could not be measured under {blocks}.", "doubtful"),
         "fixed": Label(fixed, f"Better on the head under {blocks}.", "good"),
-        "failing": Label("failing", f"Fails on the head under {blocks}, whatever the base did."),
+        "failing": Label(
+            "failing", f"Fails on the head under {blocks}, whatever the base did.", implied_by=["broke"]
+        ),
         "flaky": Label("flaky", "The repeats of one side disagree.", "doubtful"),
         "advisory: worse": Label("advisory: worse", f"Worse on the head under {never_blocks}."),
         "advisory: missing": Label("advisory: missing", f"Could not be measured under {never_blocks}."),
         "advisory: better": Label("advisory: better", f"Better on the head under {never_blocks}."),
-        "advisory: failing": Label("advisory: failing", f"Fails on the head under {never_blocks}."),
-        "differs": Label("answer differs", "The two sides gave different answers.", by_criterion=False),
+        "advisory: failing": Label(
+            "advisory: failing", f"Fails on the head under {never_blocks}.", implied_by=["advisory: worse"]
+        ),
+        "differs": Label(
+            "answer differs",
+            "The two sides gave different answers.",
+            by_criterion=False,
+            implied_by=["broke", "fixed", "missing"],
+        ),
         "added": Label("added", "This change adds the case.", by_criterion=False),
         "dev": Label("dev", "Shown, but not counted in any interval.", by_criterion=False),
         "holdout": Label("holdout", "Kept back from tuning.", by_criterion=False),
@@ -91,8 +101,9 @@ def _row(view: CaseView, labels: Sequence[str], result: Result) -> Json:
         "slices": [plain(name) for name in cases.slices(view.case, result)],
         "preview": _preview(view),
         "facts": [fact for label, value in cases.facts(view).items() for fact in _facts(label, value)],
-        "criteria": [_criterion(grade) for grade in view.grades],
+        "criteria": [_criterion(view, grade) for grade in view.grades],
         "graded": _graded_fields(view),
+        "request": _request(view, result),
         "repeats": [_repeat(view, repeat, result.evidence.created_at) for repeat in view.repeats],
     }
 
@@ -119,9 +130,14 @@ def _facts(label: str, value: Json) -> list[Json]:
     return [{"label": label, "turns": turns}, *rest]
 
 
-def _criterion(grade: CaseGrade) -> Json:
+def _criterion(view: CaseView, grade: CaseGrade) -> Json:
     verdicts = f"{grade.verdicts} (lower is better)" if grade.lower_is_better else grade.verdicts
-    return {"name": plain(grade.criterion.name), "verdicts": plain(verdicts), "labels": grade.labels}
+    return {
+        "name": plain(grade.criterion.name),
+        "verdicts": plain(verdicts),
+        "labels": grade.labels,
+        "reason": plain(view.reason(grade)) if grade.outcomes else "",
+    }
 
 
 def _graded_fields(view: CaseView) -> list[Json]:
@@ -133,6 +149,19 @@ def _graded_fields(view: CaseView) -> list[Json]:
         for field in view.graded_fields
         if field
     ]
+
+
+def _request(view: CaseView, result: Result) -> Json:
+    """The first request to the model that differs, where replay saw one."""
+    requests = result.evidence.requests
+    seen = requests.cases.get(view.case.id) if requests else None
+    if seen is None or seen.difference is None:
+        return None
+    stretches = diffs.by_word(seen.difference.base, seen.difference.head)
+    return {
+        "place": plain(f"request {seen.difference.number}, {seen.difference.place}"),
+        "sides": [_within_limits(_pieces(stretches, side)) for side in cases.SIDES],
+    }
 
 
 def _repeat(view: CaseView, repeat: Repeat, now: float) -> Json:

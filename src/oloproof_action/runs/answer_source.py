@@ -10,6 +10,7 @@ from oloproof_action.observe.observer import Observer
 from oloproof_action.observe.reading import reasoning_notices
 from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Draw, Evidence, Execution, Judgment
+from oloproof_action.runs.edited_evaluators import moved_verdicts
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
 from oloproof_action.suite.change.expectations import before_edits
@@ -24,6 +25,8 @@ class AnswerSource:
     def __init__(self, prepared: Prepared, resources: Resources) -> None:
         suite, policy, shard = prepared.suite, prepared.policies.deciding, prepared.request.shard
         self._suite = suite
+        self._change = prepared.change
+        self._moved_verdicts: list[str] = []
         self._policy = policy
         self._resources = resources
         self._before_edits = before_edits(prepared.change)
@@ -58,6 +61,8 @@ class AnswerSource:
         judgments = self._with_earlier_expectations(executions, judgments)
         if not self._sides.complete(draw):
             return
+        if not self._executions:
+            self._moved_verdicts = list(moved_verdicts(self._change, executions, judgments, self._resources))
         self._executions += executions
         self._judgments += judgments
         if not self._sides.has_base:  # it may have been given up after an earlier draw
@@ -66,7 +71,8 @@ class AnswerSource:
 
     def evidence(self) -> Evidence:
         evidence = self._sides.evidence()
-        evidence = replace(evidence, notices=(*evidence.notices, *reasoning_notices(self._executions)))
+        notices = (*evidence.notices, *reasoning_notices(self._executions), *self._moved_verdicts)
+        evidence = replace(evidence, notices=notices)
         measured = replace(
             evidence.measurements,
             executions=tuple(self._executions),

@@ -23,7 +23,7 @@ class Python(StoringEvaluator[PythonSpec]):
         self._stack = stack
         self._function: Function | None = None
         # An import error should come before any call, but not at the price of a `setup` that may be needless.
-        if not self.suite.config.system.setup and not resources.replays_without_key:
+        if self.may_call and not self.suite.config.system.setup and not resources.replays_without_key:
             self._started()
 
     def _started(self) -> Function:

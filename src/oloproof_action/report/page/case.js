@@ -1,12 +1,18 @@
 // One case: a compact row, whose body is built when it is first opened. page_data.py describes a `row`.
 const PREVIEW_CHARACTERS = 200;
 const CHANGE_TAGS = { base: "del", head: "ins" };
+const SIDES = [{ side: "base", label: "Base" }, { side: "head", label: "Head" }];
 
 function badge(key) {
   const { label, tone, meaning } = data.legend[key];
   const node = element("span", `badge ${tone}`, label);
   node.title = meaning;
   return node;
+}
+
+function badges(keys) {
+  const isImplied = (key) => data.legend[key].implied_by.some((other) => keys.includes(other));
+  return keys.filter((key) => !isImplied(key)).flatMap((key) => [" ", badge(key)]);
 }
 
 // Every text of a case that a search looks into, besides its id and slices.
@@ -32,11 +38,12 @@ function preview(row, terms) {
 
 function caseRow(row, terms) {
   const summary = element("summary", "", element("span", "id", highlighted(row.id, terms)));
-  for (const key of row.labels) summary.append(" ", badge(key));
+  summary.append(...badges(row.labels));
   summary.append(" ", element("span", "quiet slices", highlighted(row.slices.join(" · "), terms)));
   summary.append(element("span", "preview", preview(row, terms)));
   const node = element("details", "case", summary);
   node.dataset.case = row.id;
+  node.ontoggle = () => fillCase(node, row, terms);
   summary.onclick = () => {
     fillCase(node, row, terms);
     const view = { ...readAddress(), case: node.open ? "" : row.id, repeat: "" };
@@ -48,26 +55,31 @@ function caseRow(row, terms) {
 function fillCase(node, row, terms) {
   if (node.querySelector(".body")) return;
   const body = element("div", "body", facts(row, terms));
-  for (const criterion of row.criteria) {
-    const line = element("p", "verdict", element("code", "", criterion.name), " ");
-    line.append(element("strong", "", criterion.verdicts));
-    for (const key of criterion.labels) line.append(" ", badge(key));
-    body.append(line);
-  }
+  body.append(...row.criteria.map((criterion) => criterionLine(criterion, terms)));
   const shown = row.repeats.filter((repeat) => repeat.shown);
   for (const { field, sides } of row.graded) {
-    const columns = shown.map((repeat, index) => column(repeat, marked(sides[index], CHANGE_TAGS[repeat.side], terms)));
-    body.append(element("h3", "", "The graded field, ", element("code", "", field)), element("div", "sides", ...columns));
+    body.append(element("h3", "", "The graded field, ", element("code", "", field)));
+    body.append(sideBySide(shown, (repeat, index) => [marked(sides[index], CHANGE_TAGS[repeat.side], terms)]));
   }
-  const columns = shown.map((repeat) => column(repeat, ...answer(repeat, terms)));
-  body.append(element("h3", "", row.graded.length ? "The whole answers" : "Answers"), element("div", "sides", ...columns));
+  body.append(element("h3", "", row.graded.length ? "The whole answers" : "Answers"));
+  body.append(sideBySide(shown, (repeat) => answer(repeat, terms)));
+  if (row.request) {
+    body.append(element("h3", "", `Sent to the model: ${row.request.place}`));
+    body.append(sideBySide(SIDES, ({ side }, index) => [marked(row.request.sides[index], CHANGE_TAGS[side], terms)]));
+  }
   if (row.repeats.length > shown.length) {
     body.append(element("h3", "", "Every repeat"), ...row.repeats.map((repeat) => repeatRow(row, repeat, terms)));
   }
   const link = element("a", "", "Link to this case");
   link.href = addressOf({ case: row.id });
-  node.append(body);
   body.append(element("p", "permalink", link));
+  node.append(body);
+}
+
+function criterionLine({ name, verdicts, labels, reason }, terms) {
+  const line = element("p", "criterion", element("code", "", name), " ", element("strong", "", verdicts));
+  line.append(...badges(labels), " ", highlighted(reason, terms));
+  return line;
 }
 
 function facts(row, terms) {
@@ -87,8 +99,10 @@ function conversation(turns, terms) {
   return list;
 }
 
-function column(repeat, ...content) {
-  return element("div", "", element("span", "quiet", repeat.label), ...content);
+// A column for each side, under its label.
+function sideBySide(sides, contentOf) {
+  const column = (side, index) => element("div", "", element("span", "quiet", side.label), ...contentOf(side, index));
+  return element("div", "sides", ...sides.map(column));
 }
 
 // One repeat's answer, with the verdicts and reasons that are its own.
