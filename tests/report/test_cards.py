@@ -48,6 +48,7 @@ def test_a_graded_field_that_the_head_lost_shows_in_a_diff_of_the_whole_answer()
 
 def test_the_config_tells_which_field_was_graded(project):
     project.cases(3)
+    project.policy(confirm_calls=0)
     project.commit()
     project.behave(wrong=[1])
     assert card(project.compare())[1:] == [
