@@ -20,7 +20,7 @@ from oloproof_action.records import (
 from oloproof_action.suite.policy import Policy
 
 LOST = np.nan
-POLICY = Policy(rules=[{"id": name, "metric": name, "max_failures": 0} for name in ("label", "other")])
+POLICY = Policy(rules=[{"id": name, "metric": name, "max_failures": 0} for name in ("label", "format")])
 
 
 def diagnosis(base, head, extra=lambda n: {}, other=None, **subject):

@@ -108,6 +108,8 @@ def shards(project, folder, **options):
 
 
 def test_merged_shards_give_exactly_the_unsharded_result(project, tmp_path):
+    project.policy(confirm_calls=0)  # a shard re-checks nothing
+    project.git("commit", "--quiet", "--message", "No re-checks", "release.yaml")
     folders, whole = shards(project, tmp_path, reruns=1), project.compare(reruns=1)
     merged = bundles.merge(folders[::-1])
     assert replace(merged, evidence=None) == replace(whole, evidence=None, receipt="")

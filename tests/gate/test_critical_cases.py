@@ -28,7 +28,7 @@ def test_a_better_average_does_not_hide_a_broken_critical_case(project):
         ("c0", "c1"),
         1,
     )
-    assert [project.calls.count(n) for n in (0, 1, 50)] == [8, 8, 2]
+    assert [project.calls.count(n) for n in (0, 1, 50)] == [2 + 6, 2 + 6, 2 + 8]  # confirmed, and re-checked
     difference = result.metrics["label"].difference  # the confirming repeats are not in it
     assert (difference.lower, difference.upper) == pytest.approx((-0.012866, 0.065592), abs=1e-6)
 

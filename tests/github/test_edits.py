@@ -44,8 +44,8 @@ def test_a_forks_edit_leaves_no_bundle_and_the_publisher_keeps_the_decision(scen
     assert (scene.publisher(run_attempt=2).code, scene.shown()) == (5, ("error", "RUN_ERROR"))
 
 
-def test_a_job_that_is_itself_the_check_decides_again_and_warns_if_it_may_be_skipped(scene):
+def test_a_job_that_is_itself_the_check_is_refused_if_an_edit_could_skip_it(scene):
     scene.commit({WORKFLOW: (ROOT / "examples/workflows/basic.yml").read_text()})
     edit(scene.open(FAILING))
     job = scene.gate(check="none")
-    assert job.code == 1 and "counts a skipped job as passed" in job.summary
+    assert job.code == 2 and "counts a skipped job as passed" in job.summary

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from oloproof_action.github.entries import decode
 from oloproof_action.github.payloads import Status
+from oloproof_action.records import Purpose
 from oloproof_action.report import json as json_report
 from support.provider import Provider
 from support.released import CONFIGS, RELEASED, change_of, configured, judge
@@ -19,6 +21,8 @@ SENTENCES = {"version", "headline", "explanation", "notices", "message", "detail
 CORRECTED = {
     # A critical case that fails on both sides is now confirmed, which takes calls.
     "pass_with_notes": ("/calls", "/spending/system_calls", "/usage"),
+    # A slice that collapsed is now a rule of its own.
+    "clustered_fail": ("/rules",),
 }
 IDENTITY = ("fingerprints", "suite_hash", "policy_hash")
 
@@ -29,6 +33,17 @@ def load(name):
 
 def as_json(result):
     return json.loads(json_report.render(result))
+
+
+def without_rechecks(result):
+    """The result less the calls that re-check cases, which the release did not make."""
+    evidence = result.evidence
+    executions = evidence.measurements.executions
+    kept = [each for each in executions if each.purpose is not Purpose.RECHECK]
+    calls = sum(each.purpose is Purpose.RECHECK and not each.reused for each in executions)
+    spending = replace(evidence.spending, system_calls=evidence.spending.system_calls - calls)
+    measured = replace(evidence.measurements, executions=kept)
+    return replace(result, evidence=replace(evidence, measurements=measured, spending=spending))
 
 
 def pick(document, *keys):
@@ -74,12 +89,12 @@ def test_a_released_config_keeps_its_fingerprint_and_hashes(name, tmp_path):
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in (RELEASED / "results").iterdir()))
 def test_every_released_field_of_the_json_result_keeps_its_value(name):
-    assert_kept(name, load(f"results/{name}.json"), as_json(result_of(name)))
+    assert_kept(name, load(f"results/{name}.json"), as_json(without_rechecks(result_of(name))))
 
 
 def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, provider):
     released = load("bundles/rerun/result.json")
-    today = as_json(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD"))
+    today = as_json(without_rechecks(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD")))
     assert (today["calls"]["system"], provider.calls) == (2, [])  # the head's c8, in both looks
     assert not (tmp_path / "graded").exists()  # by the python evaluator
     # The judge's validation still counts, or its rule would be MANUAL_REVIEW.

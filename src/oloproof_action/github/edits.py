@@ -4,6 +4,7 @@ The example workflows start no job for one. Under a workflow that does, the edit
 is under way, so its job has to evaluate unless a decision stands.
 """
 
+from oloproof_action.errors import ConfigError
 from oloproof_action.github.check import read_ledger
 from oloproof_action.github.events import NothingToDo, Target
 from oloproof_action.github.inheritance import inherit, inherit_approval
@@ -39,14 +40,13 @@ def standing_result(job: Job, target: Target) -> Result | None:
     return inherit_approval(inherit(ledger.standing_decision, Subject()), target, ledger)
 
 
-def skipped_job_notices(settings: Settings) -> list[str]:
-    """Returns a warning if an edit would replace this job, as the required check, with a skipped one."""
-    if settings.check != "none" or settings.workflow is None:
-        return []
+def check_cannot_be_skipped(settings: Settings) -> None:
+    """Refuses a workflow in which an edit would replace this job, the required check, with a skipped one."""
+    if settings.check != "none" or settings.workflow is None or settings.event != "pull_request":
+        return
     workflow = settings.workspace / settings.workflow
     if workflow.is_file() and b"changes.base" in workflow.read_bytes():
-        return [_SKIPPED_JOB_PASSES]
-    return []
+        raise ConfigError(_SKIPPED_JOB_PASSES)
 
 
 def _may_be_about_an_edit(settings: Settings) -> bool:

@@ -11,7 +11,7 @@ from oloproof_action.evidence.bundle import read_without_rows
 from oloproof_action.evidence.merge import merge_stores
 from oloproof_action.github.checkout import Checkout, Commits
 from oloproof_action.github.earlier_runs import EarlierRuns
-from oloproof_action.github.edits import skipped_job_notices
+from oloproof_action.github.edits import check_cannot_be_skipped
 from oloproof_action.github.events import Target
 from oloproof_action.github.inheritance import inherit_in_queue
 from oloproof_action.github.job import Job
@@ -37,7 +37,7 @@ def evaluate(job: Job, target: Target, earlier: EarlierRuns) -> Result:
     _check_set_up(job)
     settings = job.settings
     workspace = Workspace(settings)
-    notices = skipped_job_notices(settings)
+    notices = []
     if not settings.publishes_bundles:
         notices += merge_stores(workspace.store, workspace.main_store, earlier.last_fresh)
     copy_runs(workspace.main_store, workspace.store)
@@ -88,6 +88,7 @@ def _check_set_up(job: Job) -> None:
     settings = job.settings
     if settings.input_errors:
         raise ConfigError(settings.input_errors)
+    check_cannot_be_skipped(settings)
     if settings.event == "pull_request_target":
         raise ConfigError(
             "Nothing is evaluated under `pull_request_target`, which would hand a fork's code your secrets. "
