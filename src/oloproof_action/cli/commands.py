@@ -124,7 +124,7 @@ def scores(
     base_file: Annotated[Path, Argument(metavar="BASE_FILE")],
     head_file: Annotated[Path, Argument(metavar="HEAD_FILE")],
     # An option takes one value, so the further ones in `--score a b` arrive as arguments.
-    more_scores: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more_scores: Annotated[list[str] | None, Argument(hidden=True, metavar="COLUMN")] = None,
     ids: Annotated[
         list[str] | None, Option("--id", metavar="COLUMN", help="In a wide table, what names each case.")
     ] = None,

@@ -28,6 +28,7 @@ from oloproof_action.suite.formats.documents import Document, nearest, read_conf
 from oloproof_action.suite.formats.syntax import Location
 from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.sizes import check_sizes_on_disk
 from oloproof_action.suite.targets import with_imports
 from oloproof_action.values import digest
 
@@ -201,4 +202,5 @@ def open_repository(config: Path, host: Host) -> Iterator[tuple[Repository, str]
 @contextmanager
 def working_suite(config: Path, host: Host) -> Iterator[Suite]:
     with open_repository(config, host) as (repository, path):
+        check_sizes_on_disk(repository.root, path)
         yield load_suite(repository.working_tree(), path)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from oloproof_action.errors import ConfigError
@@ -33,7 +34,7 @@ class Dataset:
     notices: list[str] = field(default_factory=list)
     keys_mapped: set[str] = field(default_factory=set)  # those of `columns` whose column the file has
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return PurePosixPath(self.path).suffix.lower()
 
