@@ -78,7 +78,7 @@ def accept(
     for path, own in by_file.items():
         if path in edited:
             jsonl.save(suite.tree.root / path, edited[path])
-            _show(f"Accepted {count(len(own), 'answer')} in {_near(suite, path)}. A reviewer will see each.")
+            _show(f"Accepted {count(len(own), 'answer')} in {_near(suite, path)}.")
         else:
             rows = [with_keys({}, new_keys(each, remarks), suite.config.columns) for each in own]
             _print_instead(suite, path, "Set these in it yourself", rows)
