@@ -79,6 +79,11 @@ def test_a_slide_is_told_with_both_figures():
     assert "label was 100.0% at its best, in 0000000, and is 90.0% in 0000001, on the same 100 cases" in text
 
 
+def test_a_slide_names_the_cases_that_got_worse_but_not_a_holdout_case():
+    text = printed([past_run(0, failing_first(0)), past_run(1, failing_first(10), hidden=[1])])
+    assert "Worse since then: c0, c2, c3, c4, c5 and 4 more." in text
+
+
 def test_the_chart_has_a_dot_for_each_run_and_a_commits_title_stays_text():
     hostile = Commit("a" * 40, "</title><script>alert(1)</script>", 0)
     runs = [past_run(0, [1.0]), past_run(1, [0.0], commit=hostile), past_run(2, [1.0], grader="new")]

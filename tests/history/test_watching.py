@@ -3,6 +3,9 @@
 import pytest
 
 from oloproof_action import Decision, bundles, outputs
+from oloproof_action.history.files import keep_run
+from oloproof_action.history.past_run import Commit
+from support.past_runs import past_run
 from support.project import NO_REGRESSION
 
 
@@ -46,3 +49,13 @@ def test_an_evaluator_is_marked_as_changed_only_if_its_verdicts_may_have(project
         project.commit()
         result = project.run()
     assert result.trend.points[1].regraded == regraded
+
+
+def test_a_history_that_makes_no_sense_leaves_the_decision_standing(project):
+    project.cases(1)
+    commit = Commit(project.commit(), "Change", 0)
+    for number in range(2):
+        nonsense = past_run(number, [1.0], commit=commit, case_keys=[])
+        keep_run(project.root / ".oloproof-action", "oloproof.yaml", nonsense)
+    result = project.compare()
+    assert (result.decision, result.trend) == (Decision.PASS, None) and "history" in result.notices[-1]

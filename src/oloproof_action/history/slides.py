@@ -7,7 +7,7 @@ import numpy as np
 
 from oloproof_action.history.past_run import PastRun, WatchedRule
 from oloproof_action.infer.gaffke import Floats, lower_bound
-from oloproof_action.infer.scores import TIE
+from oloproof_action.infer.scores import TIE, got_worse
 from oloproof_action.records import Slide
 
 
@@ -20,6 +20,7 @@ class _Pairs:
     after: Floats
     drops: Floats  # positive where the latest run is worse
     cases: int
+    worse: Sequence[int]  # positions in the latest run
 
     @property
     def drop(self) -> float:
@@ -77,15 +78,17 @@ def _pair(earlier: PastRun, latest: PastRun, rule: WatchedRule, matching: Sequen
     shared = ~np.isnan(before + after)
     if not shared.any():
         return None
+    worse = at[got_worse(before, after, rule.lower_is_better)].tolist()
     _, group = np.unique(np.array(latest.groups)[at][shared], return_inverse=True)
     sizes = np.bincount(group)
     before = np.bincount(group, before[shared]) / sizes
     after = np.bincount(group, after[shared]) / sizes
     drops = after - before if rule.lower_is_better else before - after
-    return _Pairs(earlier, before, after, drops, int(shared.sum()))
+    return _Pairs(earlier, before, after, drops, int(shared.sum()), worse)
 
 
 def _slide(rule: WatchedRule, pairs: _Pairs, latest: PastRun) -> Slide:
+    hidden = set(latest.hidden)
     return Slide(
         rule=rule.id,
         metric=rule.metric,
@@ -95,4 +98,5 @@ def _slide(rule: WatchedRule, pairs: _Pairs, latest: PastRun) -> Slide:
         best_commit=pairs.earlier.commit.id,
         latest_commit=latest.commit.id,
         cases=pairs.cases,
+        worse=[latest.case_ids[position] for position in pairs.worse if position not in hidden],
     )

@@ -12,6 +12,8 @@ from oloproof_action.history.slides import find_slides
 from oloproof_action.records import Decided, Result, Trend, TrendPoint
 from oloproof_action.suite.suite import Suite
 
+_UNUSABLE = "The history could not be used, so no trend is shown. Delete the store's `history` folder."
+
 
 def with_trend(result: Result, suite: Suite, store: Path, ref: str, branch: str | None) -> Result:
     """Return the result with the trend of the branch that ends at `ref`, after adding it if it belongs."""
@@ -23,14 +25,13 @@ def with_trend(result: Result, suite: Suite, store: Path, ref: str, branch: str 
         return result
     try:
         lineage = read_lineage(suite.tree, ref, branch)
-    except GitError:
-        return result
-    if belongs and lineage.tip.id == subject.commits["head"]:  # someone may have committed meanwhile
-        keep_run(store, suite.path, past_run(result, suite, lineage.tip, lineage.branch))
-    runs = runs_of(lineage, read_runs(store, suite.path))
-    if not runs:
-        return result
-    return replace(result, trend=trend_of(runs, lineage.branch))
+        if belongs and lineage.tip.id == subject.commits["head"]:  # someone may have committed meanwhile
+            keep_run(store, suite.path, past_run(result, suite, lineage.tip, lineage.branch))
+        runs = runs_of(lineage, read_runs(store, suite.path))
+        trend = trend_of(runs, lineage.branch) if runs else None
+    except (GitError, OSError, LookupError, ValueError):  # the decision stands without it
+        return replace(result, notices=[*result.notices, _UNUSABLE])
+    return replace(result, trend=trend)
 
 
 def trend_of(runs: Sequence[PastRun], branch: str | None) -> Trend:

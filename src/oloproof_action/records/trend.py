@@ -32,6 +32,7 @@ class Slide:
     best_commit: str
     latest_commit: str
     cases: int
+    worse: Sequence[str] = ()  # the ids of those that got worse, apart from holdout cases
 
 
 @dataclass(frozen=True)

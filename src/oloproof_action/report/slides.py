@@ -3,22 +3,34 @@
 from collections.abc import Iterator
 
 from oloproof_action.records import Slide, Trend
-from oloproof_action.report.blocks import Block, Code, Line, Paragraph, Strong
+from oloproof_action.report.blocks import Block, CaseId, Code, Line, Paragraph, Strong
 from oloproof_action.report.numbers import scale_of
 from oloproof_action.wording import count
 
 _MOST_SLIDES = 3
+_MOST_CASES = 5
 
 
 def slide_warnings(trend: Trend | None, most: int | None = _MOST_SLIDES) -> Iterator[Block]:
     """Yields a paragraph for each slide, with both figures."""
     if trend is None or not trend.slides:
         return
-    *others, last = [_slide(slide, trend) for slide in trend.slides[:most]]
-    yield from map(Paragraph, others)
-    unshown = len(trend.slides) - len(others) - 1
-    more = f" It slid on {count(unshown, 'more rule')} too." if unshown else ""
-    yield Paragraph([*last, f"{more} This decides nothing here; `oloproof-action history` names the cases."])
+    for slide in trend.slides[:most]:
+        yield Paragraph([*_slide(slide, trend), " This decides nothing here.", *_worse_cases(slide)])
+    if most is not None and len(trend.slides) > most:
+        yield Paragraph([f"It has slid on {count(len(trend.slides) - most, 'more rule')} too."])
+
+
+def _worse_cases(slide: Slide) -> Line:
+    if not slide.worse:
+        return []
+    first, *others = slide.worse[:_MOST_CASES]
+    line = [" Worse since then: ", CaseId(first)]
+    for case_id in others:
+        line += [", ", CaseId(case_id)]
+    if len(slide.worse) > _MOST_CASES:
+        line.append(f" and {len(slide.worse) - _MOST_CASES:,} more")
+    return [*line, "."]
 
 
 def _slide(slide: Slide, trend: Trend) -> Line:
