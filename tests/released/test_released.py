@@ -11,6 +11,7 @@ from oloproof_action.github.entries import decode
 from oloproof_action.github.payloads import Status
 from oloproof_action.records import Purpose
 from oloproof_action.report import json as json_report
+from oloproof_action.runs import draws
 from support.provider import Provider
 from support.released import CONFIGS, RELEASED, change_of, configured, judge
 from support.scenarios import result_of
@@ -70,8 +71,10 @@ def assert_kept(name, released, today):
 
 
 @pytest.fixture
-def provider():
+def provider(monkeypatch):
     with Provider(judge) as provider:
+        monkeypatch.setenv("HTTP_PROXY", provider.url.removesuffix("/v1"))  # the judge's address is this mock
+        monkeypatch.setenv("http_proxy", provider.url.removesuffix("/v1"))
         yield provider
 
 
@@ -92,9 +95,10 @@ def test_every_released_field_of_the_json_result_keeps_its_value(name):
     assert_kept(name, load(f"results/{name}.json"), as_json(without_rechecks(result_of(name))))
 
 
-def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, provider):
+def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, provider, monkeypatch):
+    monkeypatch.setattr(draws, "to_recheck", lambda *_: (set(), 0))  # those are new calls, and none is stored
     released = load("bundles/rerun/result.json")
-    today = as_json(without_rechecks(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD")))
+    today = as_json(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD"))
     assert (today["calls"]["system"], provider.calls) == (2, [])  # the head's c8, in both looks
     assert not (tmp_path / "graded").exists()  # by the python evaluator
     # The judge's validation still counts, or its rule would be MANUAL_REVIEW.
