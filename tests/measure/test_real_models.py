@@ -83,6 +83,24 @@ def test_llama_cpp_keeps_to_the_levels_and_reports_truncation(grader, llama):
     assert grader.scores(["Rome."]) == ["judge truncated"]
 
 
+def test_llama_cpp_compares_two_answers_in_both_orders(grader, llama):
+    judge = judge_at(llama, type="pairwise_judge", rubric_text="Prefer the right city. Be very brief.")
+    grader.set_up(judge, rule={"margin": 0.5}, concurrency={"judge": 1})
+    cases = (f'{{"id": "{name}", "input": "What is the capital of {name}?"}}' for name in ("France", "Japan"))
+    grader.write("cases.jsonl", "\n".join(cases))
+    system = "def answer(question):\n    return '{}' if 'France' in question else 'Tokyo'"
+    grader.write("app.py", system.format("Paris"))
+    grader.commit()
+    grader.write("app.py", system.format("Lyon"))
+    request = pipeline.Request(grader.folder / "oloproof.yaml", base="HEAD")
+    first, second = (pipeline.evaluate(request, Host(grader.environ)) for _ in range(2))
+
+    metric = first.metrics["it"]
+    assert (first.outcome, metric.missing, metric.preferences.pairs_asked) == ("MANUAL_REVIEW", (), 1)
+    assert (first.evidence.spending.judge_calls, second.evidence.spending.judge_calls) == (2, 0)
+    assert second.metrics["it"] == metric
+
+
 def test_minilm_from_the_hub_and_from_a_folder(grader):
     require(find_spec("onnxruntime"), "the embeddings extra")
     from huggingface_hub import hf_hub_download

@@ -35,6 +35,11 @@ def passes_good_outputs(call):
     return chat({"rationale": "As the rubric says.", "pass": "good" in call.part("output")})
 
 
+def prefers_good_answers(call):
+    good = [name.upper() for name in "ab" if "good" in call.part(f"answer_{name}")]
+    return chat({"rationale": "As the rubric says.", "better": good[0] if len(good) == 1 else "tie"})
+
+
 class Provider(ThreadingHTTPServer):
     request_queue_size = 128
 

@@ -23,15 +23,17 @@ def export(criterion: str | None, size: int, seed: int | None, config: Path, sto
         judge = find_judge(suite, criterion)
         measured = bundles.last_result(config, store).evidence.measurements
         sample = draw_sample(judge, measured, size, seed)
+    is_pairwise = judge.spec.declared().pairwise
     if not sample.added:
         fix = "Holdout cases are never exported. Add cases, or compare another change, and export again."
-        raise ConfigError(f"The last comparison has no output left to label. {fix}")
+        lacking = "pair of differing answers" if is_pairwise else "output"
+        raise ConfigError(f"The last comparison has no {lacking} left to label. {fix}")
     path = suite.tree.root / suite.locate(judge.spec.labels_file)
     for name, content in sample.images.items():
         outputs.save_bytes(suite.tree.root / name, content)
     outputs.save(path, sample.table, "utf-8-sig")  # without the mark, Excel garbles accents
 
-    added = f"Added {sample.added} outputs to {os.path.relpath(path)}"
+    added = f"Added {sample.added} {'pairs' if is_pairwise else 'outputs'} to {os.path.relpath(path)}"
     _show(f"{added}, in random order, with neither their side nor the judge's verdict.")
     if sample.suspects:
         _show(f"{sample.suspects} of them were chosen as likely failures, without asking the judge.")

@@ -103,6 +103,8 @@ def _collapses(rechecks: Rechecks, samples: Samples, policy: Policy, look: Look)
 
 def _stays_broken(case: WorseCase, policy: Policy) -> bool:
     """Whether a case fell to the worst score, and no repeat brought it back."""
+    if case.criterion.pairwise:  # an answer that lost may still be a good one
+        return False
     worst = policy.worst_score(case.criterion)
     on_head = [judgment.score for judgment in case.looked if judgment.side == "head"]
     return case.status is not Status.CAME_BACK and all(score == worst for score in on_head)

@@ -183,6 +183,8 @@ def _status_in_hand(case: WorseCase, evidence: Evidence, policy: Policy) -> Stat
         return Status.CONFIRMED if _all_observed(case.confirming) else Status.UNCHECKED
     if not case.is_always_worse(case.looked):
         return Status.CAME_BACK
+    if case.criterion.pairwise:  # its sides' scores are not independent, as the chance above assumes
+        return Status.UNCHECKED
     if trust.distrust(case.criterion.name, evidence.measurements.criteria, policy):
         return Status.UNCHECKED
     return Status.PENDING

@@ -32,7 +32,8 @@ def decide_rule(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy
 def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy) -> RuleFinding:
     rule, evidence = scoped.rule, samples.evidence
     criteria = evidence.measurements.criteria
-    distrust = trust.distrust(rule.metric, criteria, policy)
+    contradiction = trust.self_contradiction(rule.metric, evidence.measurements, look.repeats)
+    distrust = contradiction or trust.distrust(rule.metric, criteria, policy)
     finding = RuleFinding(scoped.id, Decision.INSUFFICIENT_EVIDENCE, Reason.NO_ELIGIBLE_CASES, scoped, look)
 
     measure = samples.measure(rule.metric)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from oloproof_action.infer.agreement import agreement, failures_caught
-from oloproof_action.records import Criterion, Decision, Reason, Validation
+from oloproof_action.infer.preferences import asked_about, contradictions
+from oloproof_action.records import Criterion, Decision, Measurements, Reason, Validation
 from oloproof_action.suite.policy import Policy
 
 
@@ -41,6 +42,16 @@ def distrust(name: str, criteria: Sequence[Criterion], policy: Policy) -> Distru
     for part in criterion.parts:
         if inherited := distrust(part, criteria, policy):
             return inherited
+    return None
+
+
+def self_contradiction(name: str, measured: Measurements, repeats: int) -> Distrust | None:
+    """Distrust a pairwise judge that mostly goes by position, whatever the policy: its losses become ties."""
+    for criterion in measured.criteria:
+        if criterion.name == name and criterion.pairwise:
+            asked = asked_about(measured, name, repeats)
+            if contradictions(asked) > len(asked) / 2:
+                return Distrust(criterion, Reason.JUDGE_CONTRADICTS_ITSELF)
     return None
 
 

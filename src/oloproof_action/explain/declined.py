@@ -8,13 +8,22 @@ from oloproof_action.errors import Cause
 from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.explain.nothing_passes import about_nothing_passing
 from oloproof_action.infer.agreement import agreement, failures_needed
+from oloproof_action.infer.preferences import asked_about, contradictions
 from oloproof_action.records import Criterion, Reason, RunState, Validation
 from oloproof_action.suite.policy import Policy
+from oloproof_action.wording import count
 
 
 def about_declined(finding: RuleFinding, context: Context) -> Advice:
     """Explain a MANUAL_REVIEW that the evidence calls for."""
     name = finding.rule.metric
+    if finding.reason is Reason.JUDGE_CONTRADICTS_ITSELF:
+        asked = asked_about(context.evidence.measurements, name, finding.look.repeats)
+        return Advice(
+            f"The judge of `{name}` chose the other answer when their order was swapped, in "
+            f"{contradictions(asked):,} of {count(len(asked), 'pair')}, so it would turn losses into ties.",
+            "Read the answers yourself, and give it a stronger model or a rubric that says when to tie.",
+        )
     if finding.distrusted:
         return _about_distrust(finding.distrusted, context.policy)
     match finding.reason:

@@ -70,7 +70,10 @@ class Samples:
         """Return the share of the head's cases that is missing; over the suite, of its repeats."""
         at = self.counted(self.table(measure, repeats), scope)
         table = self.table(measure, repeats, apart=rule.over == "suite")
-        missing = ~table.head.observed.reshape(len(self.index.cases), -1)[at]
+        unobserved = ~table.head.observed
+        if isinstance(measure, Criterion) and measure.pairwise:  # or the base's errors would count too
+            unobserved &= table.head.applies
+        missing = unobserved.reshape(len(self.index.cases), -1)[at]
         return int(missing.sum()) / max(missing.size, 1)
 
     def eligible(self, table: ScoreTable, scope: Scope) -> Positions:

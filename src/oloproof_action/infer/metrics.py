@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oloproof_action.infer.inference import Samples
+from oloproof_action.infer.preferences import as_preference, asked_about
 from oloproof_action.infer.samples import difference, one_side, sample_of
 from oloproof_action.infer.scores import Flags, Scores, ScoreTable, got_worse
 from oloproof_action.records import (
@@ -86,7 +87,12 @@ def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lowe
         if varying := ids(scores.spread > 0):
             dispersion[side] = {each: float(scores.spread[index.positions[each]]) for each in varying}
     flaky = np.any([scores.spread > 0 for scores in sides.values()], axis=0)
-    return replace(metric, flaky=ids(flaky), dispersion=dispersion)
+    metric = replace(metric, flaky=ids(flaky), dispersion=dispersion)
+    if not measure.pairwise:
+        return metric
+    in_scope = set(index.ids(eligible))
+    asked = asked_about(samples.evidence.measurements, measure.name, look.repeats)
+    return as_preference(metric, len(eligible), [each for each in asked if each.case_id in in_scope])
 
 
 def _summary(samples: Samples, table: ScoreTable, scores: Scores, scope: Scope, look: Look) -> Summary:

@@ -15,7 +15,7 @@ from oloproof_action.measure.evaluators import (
     retrieval,
     similarity,
 )
-from oloproof_action.measure.judge import rubric_judge
+from oloproof_action.measure.judge import pairwise_judge, rubric_judge
 from oloproof_action.records import Criterion
 from oloproof_action.suite import evaluators as specs
 from oloproof_action.suite.formats.documents import nearest, read_config
@@ -32,6 +32,7 @@ EVALUATORS: dict[type[specs.EvaluatorSpec], type[Evaluator[Any]]] = {
     specs.PythonSpec: function.Python,
     specs.SemanticMatchSpec: similarity.SemanticMatch,
     specs.RubricJudgeSpec: rubric_judge.RubricJudge,
+    specs.PairwiseJudgeSpec: pairwise_judge.PairwiseJudge,
     specs.RetrievalSpec: retrieval.Retrieval,
     specs.CitationValiditySpec: retrieval.CitationValidity,
     specs.ToolCalledSpec: agents.ToolCalled,

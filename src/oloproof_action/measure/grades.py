@@ -11,6 +11,7 @@ class Grade(NamedTuple):
     score: float | None = None
     failure: Failure | None = None
     reason: str = ""
+    orders_contradict: bool | None = None  # as in a Judgment
 
 
 PASSED = Grade(1.0)

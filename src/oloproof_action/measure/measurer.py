@@ -1,5 +1,6 @@
 """Grades every execution under every criterion."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
@@ -10,12 +11,26 @@ from oloproof_action.evidence.repeats import stored_number
 from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator
 from oloproof_action.measure.grades import INAPPLICABLE, Grade
+from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge
+from oloproof_action.measure.pairs import grade_pairs
 from oloproof_action.observe.resources import Resources
-from oloproof_action.records import UNATTEMPTED, Case, Execution, Failure, Judgment, Purpose, Side, Spending
+from oloproof_action.records import (
+    UNATTEMPTED,
+    Case,
+    Execution,
+    Failure,
+    Judgment,
+    Purpose,
+    Side,
+    Spending,
+    paired,
+)
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
 from oloproof_action.suite.policy import Policy, Rule
 from oloproof_action.suite.suite import Suite
 from oloproof_action.values import ABSENT, Json, dig
+
+_Call = tuple[Side, str, int]  # within one draw: the side, the case's id and the repeat
 
 
 class Measurer:
@@ -68,15 +83,41 @@ class Measurer:
         return Spending.total([evaluator.spending() for evaluator in self._evaluators])
 
     def measure(self, executions: Sequence[Execution]) -> list[Judgment]:
-        """One judgment for each criterion and execution."""
+        """One judgment for each execution, under each criterion that grades an answer alone."""
         grades: dict[str, list[Grade]] = {}
         for evaluator in self._evaluators:
-            grades[evaluator.spec.criterion] = self._grade(evaluator, executions, earlier=grades)
+            if not isinstance(evaluator, PairwiseJudge):
+                grades[evaluator.spec.criterion] = self._grade(evaluator, executions, earlier=grades)
         judgments = []
         for criterion, column in grades.items():
             for execution, grade in zip(executions, column, strict=True):
                 judgments.append(_judgment(execution, criterion, grade))
         return judgments
+
+    def compare(self, executions: Sequence[Execution], graded: Sequence[Judgment]) -> list[Judgment]:
+        """One judgment for each execution of a look, under each pairwise judge. `graded` has the others'."""
+        looked = [execution for execution in executions if execution.purpose is Purpose.LOOK]
+        judgments = []
+        for judge in self._evaluators:
+            if isinstance(judge, PairwiseJudge):
+                judgments += self._compare(judge, looked, graded)
+        return judgments
+
+    def _compare(
+        self, judge: PairwiseJudge, executions: Sequence[Execution], graded: Sequence[Judgment]
+    ) -> list[Judgment]:
+        spec = judge.spec
+        required: dict[_Call, dict[str, Grade]] = defaultdict(dict)
+        for judgment in graded:
+            if judgment.criterion in spec.requires:
+                required[_call(judgment)][judgment.criterion] = Grade(judgment.score, judgment.failure)
+        entries = {_call(each): self._screen(spec, each, required[_call(each)]) for each in executions}
+        pairs = [(_call(base), _call(head)) for base, head in paired(executions)]
+        outcomes = grade_pairs(judge, [(entries[base], entries[head]) for base, head in pairs])
+        grades = dict.fromkeys(entries, INAPPLICABLE)  # as it stays without a base
+        for (base, head), outcome in zip(pairs, outcomes, strict=True):
+            grades[base], grades[head] = outcome
+        return [_judgment(each, spec.criterion, grades[_call(each)]) for each in executions]
 
     def _grade(
         self, evaluator: Evaluator[Any], executions: Sequence[Execution], earlier: Mapping[str, list[Grade]]
@@ -171,6 +212,10 @@ def _read_by(rules: Sequence[Rule], suite: Suite) -> set[str]:
     return names
 
 
+def _call(record: Execution | Judgment) -> _Call:
+    return record.side, record.case_id, record.repeat
+
+
 def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:
     return Judgment(
         side=execution.side,
@@ -181,6 +226,7 @@ def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:
         failure=grade.failure,
         reason=grade.reason,
         purpose=execution.purpose,
+        orders_contradict=grade.orders_contradict,
     )
 
 

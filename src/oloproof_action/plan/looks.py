@@ -1,11 +1,12 @@
 """How many repeats a rule over the suite needs, even when no answer changes."""
 
 from oloproof_action.decide.scopes import scoped_rules
+from oloproof_action.infer.index import Positions
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.minimums import smallest_suite
 from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.plan.feasibility import distance_to_bar
-from oloproof_action.records import Look, Range
+from oloproof_action.records import Criterion, Look, Measure, Range, Scope
 from oloproof_action.suite.policy import Policy, Rule
 
 
@@ -28,7 +29,14 @@ def repeats_worth_storing(samples: Samples, policy: Policy) -> int:
     for scoped in scoped_rules(margins, measured.cases):
         measure = samples.measure(scoped.rule.metric)
         if measure and measure.range:
-            groups = samples.index.count_groups(samples.counted(samples.table(measure, first), scoped.scope))
+            groups = samples.index.count_groups(_counted_in_a_comparison(samples, measure, scoped.scope))
             if look := first_look_that_could_pass(scoped.rule, measure.range, groups, first, policy):
                 repeats = max(repeats, look.repeats)
     return repeats
+
+
+def _counted_in_a_comparison(samples: Samples, measure: Measure, scope: Scope) -> Positions:
+    if isinstance(measure, Criterion) and measure.pairwise:  # it judges every case, but none without a base
+        at = samples.index.within(scope)
+        return at[samples.index.enters_intervals[at]]
+    return samples.counted(samples.table(measure, samples.evidence.measurements.looks[0]), scope)

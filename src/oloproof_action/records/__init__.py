@@ -12,8 +12,10 @@ from oloproof_action.records.execution import (
     Failure,
     Purpose,
     Side,
+    paired,
 )
 from oloproof_action.records.measurements import (
+    TIED,
     Criterion,
     Judgment,
     Look,
@@ -32,6 +34,7 @@ from oloproof_action.records.metric import (
     Interval,
     Metric,
     Overview,
+    Preferences,
     Slice,
     Summary,
 )
@@ -75,6 +78,7 @@ __all__ = [
     "CRITICAL_CASES",
     "EVIDENCE_REPLACED",
     "SUITE_CHANGES",
+    "TIED",
     "UNATTEMPTED",
     "WHOLE_SUITE",
     "Action",
@@ -107,6 +111,7 @@ __all__ = [
     "Metric",
     "Overview",
     "PastOutcome",
+    "Preferences",
     "Problem",
     "Purpose",
     "Range",
@@ -136,6 +141,7 @@ __all__ = [
     "Validation",
     "Verdict",
     "outage",
+    "paired",
     "parse_shard",
     "pooled",
 ]

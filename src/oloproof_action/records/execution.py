@@ -74,3 +74,14 @@ class Execution:
     failed_attempts: int = 0  # tries before the latest, in this run or earlier ones
     purpose: Purpose = Purpose.LOOK
     malformed: bool = False  # the output is text, where `system.output` promised JSON
+
+
+def paired(executions: Sequence[Execution]) -> list[tuple[Execution, Execution]]:
+    """Return the base's and the head's call for each repeat of a case that both sides have."""
+    of_base = {(each.case_id, each.purpose, each.repeat): each for each in executions if each.side == "base"}
+    pairs = []
+    for head in executions:
+        key = head.case_id, head.purpose, head.repeat
+        if head.side == "head" and key in of_base:
+            pairs.append((of_base[key], head))
+    return pairs

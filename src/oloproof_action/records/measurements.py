@@ -10,6 +10,8 @@ from oloproof_action.records.reasons import Reason
 
 Range = tuple[float, float]
 
+TIED = 0.5  # each side's score where a pairwise judge prefers neither
+
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
@@ -47,9 +49,12 @@ class Criterion:
     lower_is_better: bool = False  # another tool's thresholds show it; else only the policy says so
     field: str | None = None  # the dotted path into an output that its evaluator reads; None is all of it
     expected_field: str | None = None  # likewise, into a case's expectation
+    pairwise: bool = False  # a side's score is its share of a win, so only their difference means anything
 
     @property
     def unit(self) -> str:
+        if self.pairwise:
+            return "preference"
         return "rate" if self.pass_fail else "score"
 
     @property
@@ -94,6 +99,7 @@ class Judgment:
     failure: Failure | None = None
     reason: str = ""
     purpose: Purpose = Purpose.LOOK
+    orders_contradict: bool | None = None  # on the head, of a pair that a judge saw in both orders
 
     @property
     def applies(self) -> bool:

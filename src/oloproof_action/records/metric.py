@@ -30,6 +30,17 @@ class Summary:
     missing: int
 
 
+@dataclass(frozen=True, slots=True)
+class Preferences:
+    """How the head fared before a pairwise judge. A case counts once, by the mean of its repeats."""
+
+    wins: int
+    ties: int
+    losses: int
+    pairs_asked: int  # of answers that differ, with a verdict in both orders
+    contradictions: int  # those of them in which each order chose another answer
+
+
 @dataclass(frozen=True)
 class Metric:
     """The lists hold case ids in the suite's order, dev and holdout ones included."""
@@ -49,11 +60,12 @@ class Metric:
     flaky: Sequence[str] = ()  # the repeats of one side disagree
     missing: Sequence[str] = ()  # on either side
     dispersion: Mapping[Side, Mapping[str, float]] = field(default_factory=dict)  # flaky case -> its SD
+    preferences: Preferences | None = None  # of a pairwise judge, whose sides have counts and no level
 
     @property
     def graded(self) -> bool:
         """By an evaluator, as against measured like latency or cost."""
-        return self.unit in ("rate", "score")
+        return self.unit in ("rate", "score", "preference")
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,12 @@ def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None
         message = f"Not one case of the {side} could be observed"
         return _with_example(Cause.NOTHING_OBSERVED, message, executions, measured.cases)
     judgments = [each for each in pooled(measured.judgments, repeats) if each.side == side and each.applies]
+    # Against a base that gave no answer, a pairwise judge's only judgments are the head's own few errors.
+    pairwise = {criterion.name for criterion in measured.criteria if criterion.pairwise}
+    unanswered = {
+        (name, each.case_id, each.repeat) for each in executions if each.failure for name in pairwise
+    }
+    judgments = [each for each in judgments if (each.criterion, each.case_id, each.repeat) not in unanswered]
     if judgments and all(judgment.score is None for judgment in judgments):
         message = f"Not one case of the {side} could be judged"
         return _with_example(Cause.NOTHING_JUDGED, message, judgments, measured.cases)

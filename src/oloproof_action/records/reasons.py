@@ -61,6 +61,7 @@ class Reason(StrEnum):
     SCORE_OUT_OF_RANGE = auto()
     UNSUPPORTED_DEPENDENCE_STRUCTURE = auto()
     EVALUATOR_NOT_VALIDATED = auto()
+    JUDGE_CONTRADICTS_ITSELF = auto()
     JUDGES_DIFFER = auto()
     SCALES_DIFFER = auto()
     TOOL_STOPPED_EARLY = auto()

@@ -59,6 +59,7 @@ class AnswerSource:
             executions = [replace(execution, side="base") for execution in executions] + executions
             judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
         judgments = self._with_earlier_expectations(executions, judgments)
+        judgments += self._measurer.compare(executions, judgments)
         if not self._sides.complete(draw):
             return
         if not self._executions:

@@ -47,11 +47,13 @@ def check_max_repeats(policy: Policy, replicates: int, error: ErrorAt) -> None:
         raise error(("max_repeats",), f"{cause}. Raise it, or leave it out.")
 
 
-def check_needs_no_rechecks(policy: Policy, whose_cases: str, error: ErrorAt) -> None:
+def check_needs_no_rechecks(
+    policy: Policy, whose_cases: str, error: ErrorAt, instead: str = "max_regressions"
+) -> None:
     """Refuse a policy that blocks on confirmed breaks, where no single case can be drawn again."""
     if policy.confirmed_breaks != "show":
         cause = f"`confirmed_breaks: {policy.confirmed_breaks}` needs re-checks, and {whose_cases} get none"
-        raise error(("confirmed_breaks",), f"{cause}. Use `show`, or a rule with max_regressions.")
+        raise error(("confirmed_breaks",), f"{cause}. Use `show`, or a rule with {instead}.")
 
 
 def find_metric(
@@ -75,6 +77,8 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
         known = ", ".join(names)
         return f"no metric is named '{rule.metric}'.{nearest(rule.metric, names)} Use one of: {known}."
     if isinstance(metric, Criterion):
+        if metric.pairwise:
+            return _misfit_for_preference(rule)
         if rule.form == "max_ratio":
             return "max_ratio is for tokens and cost. Use a margin, or a metric such as cost_usd."
         if rule.form == "observed_count" and not metric.pass_fail:
@@ -94,6 +98,17 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
     elif rule.form in ("non_inferiority", "superiority") and "direction" not in rule.model_fields_set:
         return f"less {metric.source} is usually better. Say so with `direction: max`."
     return _bar_off_scale(rule, metric.range) if metric.range else None
+
+
+def _misfit_for_preference(rule: Rule) -> str | None:
+    preference = f"'{rule.metric}' is a pairwise judge's preference for the head, from -1 to 1"
+    if rule.form not in ("non_inferiority", "equivalence", "superiority"):
+        return f"{preference}, and takes no {rule.bar_key}. Use a margin, or `kind: superiority`."
+    if rule.lower_is_better:
+        return f"{preference}, so more is better. Remove `direction`, and let the rubric say what is better."
+    if rule.margin is not None and rule.margin >= 1:
+        return f"{preference}, so a margin of {rule.margin:g} lets every case lose. Write 10% as 0.1."
+    return None
 
 
 def _assumes_higher_is_better(rule: Rule) -> bool:

@@ -224,6 +224,8 @@ class JudgeSpec(AsksModel):
     parts: ClassVar[tuple[str, ...]]  # of its material: the tags in its prompt, and its labels file's columns
 
     provider: Literal["openai", "openai_compatible", "anthropic"]
+    rubric: Literal["groundedness"] | None = None
+    """A rubric that is built in."""
     rubric_text: Name | None = None
     rubric_file: Name | None = None
     rubric_version: Name = "1"
@@ -246,13 +248,17 @@ class JudgeSpec(AsksModel):
     def data_files(self) -> list[str]:
         return [name for name in (self.rubric_file, self.labels_file, self.validation_file) if name]
 
+    @model_validator(mode="after")
+    def _has_one_rubric(self) -> Self:
+        if sum(source is not None for source in (self.rubric, self.rubric_text, self.rubric_file)) != 1:
+            raise ValueError("give exactly one of rubric_text, rubric_file and `rubric: groundedness`")
+        return self
+
 
 class RubricJudgeSpec(JudgeSpec):
     parts = ("input", "expected", "output")
 
     type: Literal["rubric_judge"]
-    rubric: Literal["groundedness"] | None = None
-    """A rubric that is built in."""
     levels: list[Level] = []
     """From worst to best. They score 0, 1, 2 and so on."""
     not_applicable: Name = "The rubric does not apply to this case."
@@ -270,10 +276,8 @@ class RubricJudgeSpec(JudgeSpec):
         return Criterion(self.criterion, judge=True)
 
     @model_validator(mode="after")
-    def _has_one_rubric(self) -> Self:
+    def _has_sound_levels(self) -> Self:
         names = self.level_names
-        if sum(source is not None for source in (self.rubric, self.rubric_text, self.rubric_file)) != 1:
-            raise ValueError("give exactly one of rubric_text, rubric_file and `rubric: groundedness`")
         if self.rubric and (self.levels or self.rubric_version != GROUNDEDNESS.version):
             raise ValueError("the built-in rubric has its own levels and version: remove yours")
         if len(names) == 1 or len({NOT_APPLICABLE, *map(str.casefold, names)}) <= len(names):
@@ -281,6 +285,15 @@ class RubricJudgeSpec(JudgeSpec):
         if self.pass_at and self.pass_at not in names[1:]:
             raise ValueError(f"pass_at names a level above the worst: {', '.join(names[1:]) or 'add levels'}")
         return self
+
+
+class PairwiseJudgeSpec(JudgeSpec):
+    parts = ("input", "answer_a", "answer_b")
+
+    type: Literal["pairwise_judge"]
+
+    def declared(self) -> Criterion:
+        return Criterion(self.criterion, pass_fail=False, judge=True, pairwise=True)
 
 
 class ReadsArtifacts(EvaluatorSpec):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from oloproof_action.records import Range
+from oloproof_action.records import TIED, Range
 from oloproof_action.suite.model import Name, Section
 
 NOT_APPLICABLE = "not_applicable"
@@ -64,6 +64,20 @@ class Rubric:
         unrated = f"If no level can be given:\n- {NOT_APPLICABLE}: {self.not_applicable}"
         return "\n\n".join([self.text, "\n".join(["Levels, from worst to best:", *lines]), unrated])
 
+
+class PairRubric(Rubric):
+    """By which one of two answers is better. A verdict's score is B's share of the win."""
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        return {"A": 0.0, "B": 1.0, "tie": TIED}
+
+
+BETTER_GROUNDED = (
+    "Prefer the answer whose factual claims are better grounded in the sources: the documents, context "
+    "and tool results in the input, or recorded beside that answer. Use nothing else that you know. "
+    "A claim that contradicts a source is worse than one that is merely not in any."
+)
 
 GROUNDEDNESS = Rubric(
     text=(

@@ -170,6 +170,8 @@ def load_suite(tree: Tree, path: str) -> Suite:
     if config.value.system.results:
         check_needs_no_rechecks(policy.value, "another tool's cases", policy.error)
     criteria = tuple(evaluator.declared() for evaluator in config.value.evaluators)
+    if any(criterion.pairwise for criterion in policy.value.ruled(criteria)):
+        check_needs_no_rechecks(policy.value, "a pairwise judge's losses", policy.error, "a tighter margin")
     cases: tuple[Case, ...] = ()
     notices: list[str] = []
     if not config.value.system.results:  # whose criteria are known only once its tool has run

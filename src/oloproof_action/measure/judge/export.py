@@ -2,11 +2,12 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from oloproof_action.measure.judge.judge import Judge
-from oloproof_action.records import Case, Execution, Judgment, Measurements, Range
+from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, swapped
+from oloproof_action.records import Case, Execution, Judgment, Measurements, Range, paired
 from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.labels import Material, columns, labels_table, read_labels, rubric_name
@@ -25,10 +26,15 @@ def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int
     """Add up to `size` rows to the labels file. Up to half are likely failures, since those are rare."""
     spec = judge.spec
     table = labels_table(judge.suite, spec)
-    pool = _pool(judge, measured)
-    for row in read_labels(table, spec, judge.rubric):
-        pool.pop(row.material, None)
-    drawn, suspects = _draw(pool, size, random.Random(seed))
+    exported = {row.material for row in read_labels(table, spec, judge.rubric)}
+    generator = random.Random(seed)
+    if isinstance(judge, PairwiseJudge):
+        drawn, suspects = _draw_pairs(_pairs(judge, measured), exported, size, generator), 0
+    else:
+        pool = {
+            material: signs for material, signs in _pool(judge, measured).items() if material not in exported
+        }
+        drawn, suspects = _draw(pool, size, generator)
 
     rows = [cells for _, cells in table.rows] if table else []
     for material in drawn:
@@ -51,22 +57,49 @@ def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
     cases = exportable_cases(judge, measured)
     failing = _failing_scores(judge, measured)
     signs: Counter[tuple[Json, ...]] = Counter()
-    never_judged = set()
     for judgment in measured.judgments:
-        if judgment.criterion in judge.spec.requires and judgment.score == 0:
-            never_judged.add(_key(judgment))
         if judgment.criterion in failing and judgment.score is not None:
             lowest, highest = failing[judgment.criterion]
             signs[_key(judgment)] += lowest <= judgment.score <= highest
     pool = {}
+    for execution in _shown_to_judge(judge, measured):
+        material = judge.material(cases[execution.case_id], dig(execution.output, judge.spec.field))
+        pool[material] = signs[_key(execution)] + _lacks_the_expectation(material)
+    return pool
+
+
+def _shown_to_judge(judge: Judge[Json], measured: Measurements) -> list[Execution]:
+    """The executions of exportable cases that have an answer for the judge."""
+    cases = exportable_cases(judge, measured)
+    required = [judgment for judgment in measured.judgments if judgment.criterion in judge.spec.requires]
+    never_judged = {_key(judgment) for judgment in required if judgment.score == 0}
+    shown = []
     for execution in measured.executions:
         if execution.case_id not in cases or execution.failure or _key(execution) in never_judged:
             continue
-        value = dig(execution.output, judge.spec.field)
-        if value is not ABSENT:
-            material = judge.material(cases[execution.case_id], value)
-            pool[material] = signs[_key(execution)] + _lacks_the_expectation(material)
-    return pool
+        if dig(execution.output, judge.spec.field) is not ABSENT:
+            shown.append(execution)
+    return shown
+
+
+def _pairs(judge: PairwiseJudge, measured: Measurements) -> set[Material]:
+    """Each pair of answers that differ, in alphabetical order, which keeps no trace of the sides."""
+    cases, field = exportable_cases(judge, measured), judge.spec.field
+    pairs = set()
+    for base, head in paired(_shown_to_judge(judge, measured)):
+        pair = judge.pair(cases[head.case_id], dig(base.output, field), dig(head.output, field))
+        if pair != swapped(pair):
+            pairs.add(min(pair, swapped(pair)))
+    return pairs
+
+
+def _draw_pairs(
+    pairs: Set[Material], exported: Set[Material], size: int, generator: random.Random
+) -> list[Material]:
+    """A sample of the pairs that were not yet exported either way round. A coin says which answer is A."""
+    new = sorted(pair for pair in pairs if pair not in exported and swapped(pair) not in exported)
+    drawn = generator.sample(new, min(size, len(new)))
+    return [generator.choice([pair, swapped(pair)]) for pair in drawn]
 
 
 def _key(record: Execution | Judgment) -> tuple[Json, ...]:
@@ -85,7 +118,7 @@ def _failing_scores(judge: Judge[Json], measured: Measurements) -> dict[str, Ran
             independent.add(spec.criterion)
     halves = {}
     for criterion in measured.criteria:
-        if criterion.name in independent and criterion.range:
+        if criterion.name in independent and criterion.range and not criterion.pairwise:
             lowest, highest = criterion.range
             middle = (lowest + highest) / 2
             lower_is_better = judge.suite.policy.lower_is_better(criterion.name)

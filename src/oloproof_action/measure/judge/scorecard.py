@@ -27,7 +27,7 @@ def scorecard(judge: Judge[Json], trial: Trial, validation: Validation) -> Itera
     """The lines of the report."""
     title = f"{rubric_name(judge.spec, judge.rubric)}, judged by {judge.spec.model}"
     unlabelled = f" ({trial.unlabelled} more have no label yet)" if trial.unlabelled else ""
-    yield f"{title}: {validation.labels} outputs{unlabelled}"
+    yield f"{title}: {validation.labels} {trial.noun}s{unlabelled}"
     yield ""
     yield from _figures(trial, validation, judge.suite.policy)
     yield ""
@@ -47,7 +47,7 @@ def shortfall(trial: Trial, validation: Validation, policy: Policy) -> str | Non
         return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {_IMPROVE}"
     missing = [judged.grade.failure for judged in trial.rows if judged.grade.failure]
     if missing and not flaw(_at_best(validation, len(missing)), policy):
-        cause = f"The judge gave no verdict on {len(missing)} of the outputs ({missing[0].kind})."
+        cause = f"The judge gave no verdict on {len(missing)} of the {trial.noun}s ({missing[0].kind})."
         return f"{cause} Run this again to ask about those only."
     if found is Flaw.FAILURES_CAUGHT:
         return _too_few_caught(validation, policy)
@@ -90,6 +90,11 @@ def _figures(trial: Trial, validation: Validation, policy: Policy) -> Iterator[s
             f"at least {caught.lower:.1%}; the policy needs {policy.minimum_failures_caught:.1%}"
         )
     yield f"Kappa      {_kappa(_label_verdict_pairs(trial))}"
+    if trial.is_pairwise:
+        contradicted = sum(bool(judged.grade.orders_contradict) for judged in trial.rows)
+        yield f"Orders     contradict each other on {contradicted} of {validation.labels}, counted as ties"
+        yield "A labelled failure is a pair in which people found one answer worse."
+        return
     lower = lower_bound(trial.differences, -1, policy.alpha)
     upper = upper_bound(trial.differences, 1, policy.alpha)
     yield (
@@ -106,7 +111,8 @@ def _errors_by_label(trial: Trial) -> Iterator[str]:
         missed = errors.total()
         yield f"Labelled {label}: the judge missed {missed} of {count} ({missed / count:.0%}){instead}"
     if len({verdict for _, verdict in pairs} - {"missing"}) == 1:
-        yield "The judge gave every output the same verdict, so nothing shows that it tells good from bad."
+        same = f"The judge gave every {trial.noun} the same verdict"
+        yield f"{same}, so nothing shows that it tells good from bad."
 
 
 def _splits_between_labellers(rows: Sequence[JudgedRow]) -> Iterator[str]:

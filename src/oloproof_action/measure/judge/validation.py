@@ -10,9 +10,10 @@ from oloproof_action.measure.catalog import build_evaluators
 from oloproof_action.measure.grades import Grade
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.observe.resources import Resources
+from oloproof_action.records import TIED
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels, rubric_name
-from oloproof_action.suite.rubrics import Rubric
+from oloproof_action.suite.rubrics import PairRubric, Rubric
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.validation import Catches, ValidationFile
 from oloproof_action.values import Json
@@ -41,6 +42,15 @@ class Trial:
     unlabelled: int
 
     @property
+    def is_pairwise(self) -> bool:
+        return isinstance(self.rubric, PairRubric)
+
+    @property
+    def noun(self) -> str:
+        """What its rows hold."""
+        return "pair" if self.is_pairwise else "output"
+
+    @property
     def differences(self) -> list[float]:
         """Judge − people as a share of the range, wherever both gave a score."""
         lowest, highest = self.rubric.range
@@ -63,7 +73,9 @@ def find_judge(suite: Suite, criterion: str | None) -> Judge[Json]:
     """The judge of this criterion or, if none is named, the suite's only judge."""
     judges = {each.spec.criterion: each for each in build_evaluators(suite) if isinstance(each, Judge)}
     if not judges:
-        raise ConfigError("this suite has no rubric_judge, so there is nothing to validate.", suite.path)
+        raise ConfigError(
+            "this suite has no rubric_judge or pairwise_judge, so there is nothing to validate.", suite.path
+        )
     if criterion is None and len(judges) == 1:
         return next(iter(judges.values()))
     if criterion not in judges:
@@ -95,6 +107,12 @@ def try_judge(judge: Judge[Json], resources: Resources) -> Trial:
 
 def record_of(judge: Judge[Json], trial: Trial) -> ValidationFile:
     """The record to commit."""
+    if trial.is_pairwise:  # it sees both orders, so it can be kinder to neither answer
+        bias = 0.0
+        low = high = _preferences_shared(trial)
+    else:
+        bias = round(fmean(trial.differences or [0]), 6)
+        low, high = _catches(trial, trial.rubric.is_low), _catches(trial, trial.rubric.is_high)
     return ValidationFile(
         model=judge.spec.model,
         rubric_version=judge.rubric.version,
@@ -102,10 +120,10 @@ def record_of(judge: Judge[Json], trial: Trial) -> ValidationFile:
         labels_digest=labels_digest([judged.row for judged in trial.rows]),
         labels=len(trial.rows),
         agreed=sum(judged.agrees for judged in trial.rows),
-        bias=round(fmean(trial.differences or [0]), 6),
+        bias=bias,
         blind=trial.is_blind,
-        low=_catches(trial, trial.rubric.is_low),
-        high=_catches(trial, trial.rubric.is_high),
+        low=low,
+        high=high,
     )
 
 
@@ -114,6 +132,13 @@ def _catches(trial: Trial, is_failure: Callable[[float | None], bool]) -> Catche
     failures = [judged for judged in trial.rows if any(map(is_failure, judged.scores))]
     caught = [judged for judged in failures if is_failure(judged.grade.score)]
     return Catches(labelled=len(failures), caught=len(caught))
+
+
+def _preferences_shared(trial: Trial) -> Catches:
+    """How many pairs someone found a worse answer in, and in how many of those the judge found the same."""
+    unequal = [judged for judged in trial.rows if set(judged.scores) != {TIED}]
+    caught = [judged for judged in unequal if set(judged.scores) - {TIED} == {judged.grade.score}]
+    return Catches(labelled=len(unequal), caught=len(caught))
 
 
 def _nothing_labelled(judge: Judge[Json], was_exported: bool) -> ConfigError:

@@ -1,0 +1,103 @@
+"""A pairwise judge through the whole chain. The head says `no` where it is `wrong`, and that answer loses."""
+
+import pytest
+
+from support.project import rule
+from support.provider import Provider, chat
+
+RULE = {"id": "no-regression", "metric": "better", "margin": 0.3}
+
+
+def prefers_yes(call):
+    better = "A" if call.part("answer_a") == "yes" else "B"
+    return chat({"rationale": f"Only {better} agrees to {call.part('input')}.", "better": better})
+
+
+@pytest.fixture
+def provider():
+    with Provider(prefers_yes) as server:
+        yield server
+
+
+@pytest.fixture
+def judged(project, provider):
+    def set_up(*rules, cases=20, base=None, others=(), **keys):
+        address = {"provider": "openai_compatible", "base_url": provider.url, "model": "small"}
+        judge = {"type": "pairwise_judge", "criterion": "better", "field": "label", "rubric_text": "Agree."}
+        project.config(evaluators=[*others, judge | address | keys])
+        project.policy(*(rules or [RULE]), require_validated_evaluators=False)
+        project.cases(cases, lambda n: {"split": "holdout"} if n == 1 else {})
+        project.behave(**(base or {}))
+        project.commit()
+        return project
+
+    return set_up
+
+
+def test_all_ties_pass_with_no_call_to_the_judge(judged, provider):
+    project = judged()
+    project.behave(wrong=[])
+    result = project.compare()
+    assert (result.decision, result.metrics["better"].preferences.ties, provider.calls) == ("PASS", 20, [])
+    assert rule(result).interval.lower == pytest.approx(0.025 ** (1 / 20) - 1)
+
+
+def test_losses_fail_the_change_and_are_not_rechecked(judged, provider):
+    project = judged()
+    project.behave(wrong=range(16))
+    result = project.compare()
+    assert (result.decision, rule(result).interval.estimate) == ("FAIL", -0.8)
+    assert (len(project.calls), len(provider.calls), result.breaks.confirmed) == (40, 32, ())
+
+
+def test_superiority_over_the_suite_draws_answers_and_verdicts_again(judged, provider):
+    superiority = {"id": "no-regression", "metric": "better", "kind": "superiority", "over": "suite"}
+    project = judged(superiority, cases=4, base={"wrong": range(4)})
+    project.behave()
+    result = project.compare()
+    assert (result.decision, rule(result).repeats, len(provider.calls)) == ("PASS", 2, 16)
+
+
+def test_missing_verdicts_are_bounded_as_losses_and_as_wins(judged, provider):
+    provider.answer = lambda call: chat("I would rather not say.")
+    project = judged()
+    project.behave(wrong=range(8))
+    result = project.compare()
+    interval = rule(result).interval
+    assert (result.decision, len(result.metrics["better"].missing)) == ("INSUFFICIENT_EVIDENCE", 8)
+    assert interval.lower < -0.4 and interval.upper > 0.4
+
+
+def test_a_judge_that_goes_by_position_needs_a_review_though_validation_is_waived(judged, provider):
+    provider.answer = lambda call: chat({"rationale": "It came first.", "better": "A"})
+    project = judged()
+    project.behave(wrong=range(6))
+    result = project.compare()
+    assert (result.decision, rule(result).reason) == ("MANUAL_REVIEW", "judge_contradicts_itself")
+    assert "6 of 6 pairs" in rule(result).explanation
+
+
+def test_a_field_that_no_answer_has_is_no_sound_tie(judged):
+    project = judged(field="lable")
+    project.behave(wrong=[0])
+    assert rule(project.compare()).reason == "nothing_passes"
+
+
+def test_a_base_that_never_answers_is_no_baseline_even_if_the_head_has_an_error(judged):
+    project = judged(cases=4, base={"crash": range(4)})
+    project.behave(crash=[0])
+    assert rule(project.compare()).reason == "no_baseline"
+
+
+def test_an_unchanged_system_ties(judged, provider):
+    project = judged(cases=4)
+    project.cases(5, lambda n: {"split": "holdout"} if n == 1 else {})
+    result = project.compare()
+    assert (rule(result).reason, result.metrics["better"].preferences.ties) == ("system_unchanged", 5)
+    assert not provider.calls
+
+
+def test_a_push_to_main_stores_the_repeats_that_a_comparison_will_need(judged, provider):
+    project = judged(RULE | {"over": "suite"}, cases=4)
+    result = project.run(warm=True)
+    assert (result.run_state, len(project.calls), provider.calls) == ("COMPLETE", 16, [])
