@@ -67,6 +67,8 @@ def past_run(result: Result, suite: Suite, commit: Commit, branch: str | None) -
     measured = evidence.measurements
     samples = infer(evidence)
     rules = list(_watched_rules(samples, suite))
+    # A pairwise judge has nothing to say of one side alone.
+    metrics = {name: metric for name, metric in result.metrics.items() if metric.preferences is None}
     graded = {criterion.name for criterion in measured.criteria} | {rule.metric for rule in rules}
     answered_at = max((each.created_at for each in measured.executions), default=0)
     return PastRun(
@@ -74,14 +76,12 @@ def past_run(result: Result, suite: Suite, commit: Commit, branch: str | None) -
         branch=branch,
         fingerprint=evidence.subject.fingerprints["head"],
         answered_at=answered_at or evidence.created_at,
-        metrics={name: _figures_only(metric) for name, metric in result.metrics.items()},
+        metrics={name: _figures_only(metric) for name, metric in metrics.items()},
         case_ids=[case.id for case in measured.cases],
         case_keys=[_case_key(case) for case in measured.cases],
         groups=samples.index.groups.tolist(),
         hidden=[position for position, case in enumerate(measured.cases) if is_hidden(case)],
-        grades={
-            name: _grades(samples, result.metrics[name], suite) for name in result.metrics if name in graded
-        },
+        grades={name: _grades(samples, metrics[name], suite) for name in metrics if name in graded},
         rules=rules,
         alpha=suite.policy.alpha,
     )
@@ -128,7 +128,7 @@ def _watched_rules(samples: Samples, suite: Suite) -> Iterator[WatchedRule]:
     for scoped in scoped_rules(with_margin, measured.cases):
         rule = scoped.rule
         measure = samples.measure(rule.metric)
-        if measure is None or measure.quantile is not None:
+        if measure is None or measure.quantile is not None or measure.pairwise:
             continue
         table = samples.table(measure, measured.repeats)
         positions = samples.counted(table, scoped.scope).tolist()

@@ -71,7 +71,7 @@ class Samples:
         at = self.counted(self.table(measure, repeats), scope)
         table = self.table(measure, repeats, apart=rule.over == "suite")
         unobserved = ~table.head.observed
-        if isinstance(measure, Criterion) and measure.pairwise:  # or the base's errors would count too
+        if measure.pairwise:  # or the base's errors would count too
             unobserved &= table.head.applies
         missing = unobserved.reshape(len(self.index.cases), -1)[at]
         return int(missing.sum()) / max(missing.size, 1)

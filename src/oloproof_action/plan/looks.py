@@ -1,12 +1,14 @@
 """How many repeats a rule over the suite needs, even when no answer changes."""
 
+import numpy as np
+
 from oloproof_action.decide.scopes import scoped_rules
 from oloproof_action.infer.index import Positions
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.minimums import smallest_suite
 from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.plan.feasibility import distance_to_bar
-from oloproof_action.records import Criterion, Look, Measure, Range, Scope
+from oloproof_action.records import Look, Measure, Range, Scope
 from oloproof_action.suite.policy import Policy, Rule
 
 
@@ -36,7 +38,7 @@ def repeats_worth_storing(samples: Samples, policy: Policy) -> int:
 
 
 def _counted_in_a_comparison(samples: Samples, measure: Measure, scope: Scope) -> Positions:
-    if isinstance(measure, Criterion) and measure.pairwise:  # it judges every case, but none without a base
+    if measure.pairwise:  # it judges every case, but none without a base
         at = samples.index.within(scope)
-        return at[samples.index.enters_intervals[at]]
+        return np.extract(samples.index.enters_intervals[at], at)
     return samples.counted(samples.table(measure, samples.evidence.measurements.looks[0]), scope)

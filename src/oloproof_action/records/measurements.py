@@ -83,6 +83,10 @@ class UsageMetric:
     def pass_fail(self) -> bool:
         return False
 
+    @property
+    def pairwise(self) -> bool:
+        return False
+
 
 Measure = Criterion | UsageMetric  # what a rule's `metric` names
 

@@ -31,7 +31,7 @@ def moved_verdicts(
     before = _graded_as_on_the_base(change, answers, resources)
     now = [each for each in pooled(judgments, _FIRST_REPEAT) if each.side == "base"]
     for criterion in change.head.criteria:
-        if criterion.name in edited:
+        if criterion.name in edited and not criterion.pairwise:  # which grades no answer of the base alone
             yield _notice(criterion, _scores(before, criterion), _scores(now, criterion), change.head.cases)
 
 
