@@ -44,7 +44,7 @@ def seconds_to_open(browser):
     browser.driver.get("about:blank")
     started = time.perf_counter()
     browser.driver.get(browser.file.as_uri())
-    browser.settle()
+    browser.wait_for_cases()
     seconds = time.perf_counter() - started
     assert browser.texts(".id")
     return seconds

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import pytest
 
 from oloproof_action.records import Case, Criterion
+from oloproof_action.report import html
 from support.browser import chromium
 from support.comments import TRAPS
 from support.results import CORRECT, NO_BREAKS, POLITE, decided, numbered, said
@@ -254,6 +255,14 @@ def test_traps_stay_text_and_each_one_s_link_finds_its_case(browser):
         browser.settle()
         assert browser.texts(".case[open] .id") == [id]
     assert (browser.driver.title, browser.texts("img, a:not([href^='#'])")) == ("FAIL · Oloproof", [])
+
+
+def test_a_report_that_is_packed_for_its_size_opens_at_its_address(browser, monkeypatch):
+    monkeypatch.setattr(html, "_LARGE", 0)
+    browser.open(changed("返品 in 14 days", "交換 in 14 days"), "#case=c0")
+    browser.wait_for_cases()
+    assert "交換" not in browser.file.read_text(encoding="utf-8")
+    assert browser.texts(".case[open] ins") == ["交換"]
 
 
 def test_the_page_switches_between_light_and_dark(browser):

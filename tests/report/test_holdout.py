@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -39,6 +40,14 @@ def with_holdout():
 def test_a_concealed_result_holds_no_text_of_a_holdout_case():
     assert "secret" in repr(with_holdout())
     assert "secret" not in repr(conceal(with_holdout()))
+
+
+def test_a_holdout_case_s_earlier_expectation_is_concealed_too():
+    evidence = with_holdout().evidence
+    edits = replace(evidence.suite_changes, earlier_expectations={"secret0": "secret-old", "public": "old"})
+    result = replace(with_holdout(), evidence=replace(evidence, suite_changes=edits))
+    assert "secret" not in repr(conceal(result))
+    assert "- Expected before: `old`" in markdown.render(result)
 
 
 def test_concealing_twice_changes_nothing():

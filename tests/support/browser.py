@@ -54,6 +54,15 @@ class Browser:
         """Waits until the page has handled its events and drawn itself."""
         self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
+    def wait_for_cases(self):
+        """A large report unpacks its cases after it has loaded."""
+        self.driver.execute_async_script(
+            """const done = arguments[0];
+            const check = () => (document.querySelector(".case") ? done() : setTimeout(check, 5));
+            check();"""
+        )
+        self.settle()
+
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from base64 import b64encode
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
@@ -17,9 +18,11 @@ from oloproof_action.report.blocks import Block, Line, Plot
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
 from oloproof_action.report.page_data import page_data, plain
+from oloproof_action.values import Json
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _SCRIPTS = ("text.js", "address.js", "case.js", "list.js")
+_LARGE = 10_000_000  # characters of data, from which a browser is quicker to unpack than to read them
 _MOST_NAMES = 200
 _MOST_PLOTS = 50
 _DIFF_TAGS = {"-": "del", "+": "ins", " ": "span"}
@@ -46,8 +49,16 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
         consequence=report.consequence,
         first_screen=writer.all_of(report.first_screen),
         sections="\n".join([*map(writer.section, report.sections), writer.trend(result.trend)]),
-        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+        data=_embedded(data),
     )
+
+
+def _embedded(data: Json) -> str:
+    """The data as JSON that cannot end its element. If it is large, as a JSON string of it deflated."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    if len(text) < _LARGE:
+        return text.replace("<", "\\u003c")
+    return json.dumps(b64encode(zlib.compress(text.encode())).decode())
 
 
 def _asset(name: str) -> str:

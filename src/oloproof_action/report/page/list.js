@@ -1,7 +1,7 @@
 // The list of cases, drawn from the address. Only one page of them is in the document at a time.
 const PAGE_SIZE = 100;
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
+let data = JSON.parse(byId("data").textContent);
 
 function matches(row, view, terms) {
   if (view.slice && !row.slices.includes(view.slice)) return false;
@@ -141,8 +141,17 @@ function followSameLink(event) {
   if (event.target.closest("a")?.hash === location.hash) followAddress();
 }
 
-byId("theme").onclick = switchTheme;
-if (data.cases.length) {
+function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+async function start() {
+  byId("theme").onclick = switchTheme;
+  if (typeof data === "string") data = await unpack(data);
+  if (!data.cases.length) return;
   byId("explorer").hidden = byId("skip").hidden = false;
   offerFilters();
   byId("search").oninput = () => setFilter("search");
@@ -156,3 +165,5 @@ if (data.cases.length) {
   addEventListener("hashchange", followAddress);
   followAddress();
 }
+
+start();
