@@ -60,6 +60,7 @@ export async function answer(question: unknown): Promise<string> {
 }
 """
 UNIT_TEST = "def test_unrelated():\n    raise SystemExit('a unit test was run')\n"
+UNLOCKED = '[project]\nname = "bot"\nversion = "1"\ndependencies = ["six"]\n'
 BUILT_BY_HATCH = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
 
 
@@ -91,6 +92,7 @@ def team(tmp_path, provider):
             name: value for name, value in os.environ.items() if REACHES_A_REGISTRY.search(name)
         }
         project.environ |= NO_TELEMETRY | {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "gateway-key"}
+        project.environ["PIP_COMPILE"] = "0"  # most of what is installed is never imported
         return project
 
     return start
@@ -225,7 +227,7 @@ def test_inspect_with_its_prompt_inline(team):
         solver = [system_message("Be helpful."), generate()]
         return Task(samples, solver=solver, scorer=includes(), model=model)
     """
-    project = team({"evals/task.py": task})
+    project = team({"evals/task.py": task, "pyproject.toml": UNLOCKED})
     init(project)
     spoil_the_prompt(project, "evals/task.py")
     assert_that_every_case_broke(project)
@@ -233,7 +235,7 @@ def test_inspect_with_its_prompt_inline(team):
 
 def test_deepeval(team):
     recipe = Recipe("DeepEval")
-    files = {"bot.py": BOT, "requirements.txt": "six", "tests/test_unit.py": UNIT_TEST}
+    files = {"bot.py": BOT, "pyproject.toml": UNLOCKED, "tests/test_unit.py": UNIT_TEST}
     questions = json.dumps([{"question": f"q{n}", "expected": "yes"} for n in range(20)])
     project = team(files | {"evals/test_answers.py": recipe.block("python"), "evals/golden.json": questions})
     init(project)
