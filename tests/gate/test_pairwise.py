@@ -2,6 +2,8 @@
 
 import pytest
 
+from oloproof_action import bundles, outputs
+from oloproof_action.records import Preferences
 from support.project import rule
 from support.provider import Provider, chat
 
@@ -101,3 +103,27 @@ def test_a_push_to_main_stores_the_repeats_that_a_comparison_will_need(judged, p
     project = judged(RULE | {"over": "suite"}, cases=4)
     result = project.run(warm=True)
     assert (result.run_state, len(project.calls), provider.calls) == ("COMPLETE", 16, [])
+
+
+def test_shards_verify_and_the_publisher_all_decide_as_the_run_did(judged, tmp_path):
+    project = judged(cases=8, base={"crash": [2], "wrong": [3]})
+    project.git("switch", "--quiet", "--create", "change")
+    project.behave(wrong=[0, 1], crash=[4])
+    project.commit()
+    whole = project.compare(head="HEAD")
+    outputs.write(whole, evidence=tmp_path / "whole")
+    shards = [tmp_path / "1", tmp_path / "2"]
+    for number, folder in enumerate(shards, 1):
+        outputs.write(project.compare(head="HEAD", shard=(number, 2)), evidence=folder)
+
+    assert whole.metrics["better"].preferences == Preferences(1, 3, 2, pairs_asked=3, contradictions=0)
+    assert not bundles.verify(tmp_path / "whole").faults
+    published = bundles.publish(shards, project.request(head="HEAD"), project.host)
+    assert (published.rules, published.metrics) == (whole.rules, whole.metrics)
+
+
+def test_a_recheck_of_another_criterion_calls_no_pairwise_judge(judged, provider):
+    exact = {"type": "exact_match", "criterion": "label", "field": "label"}
+    project = judged(RULE, {"id": "label", "metric": "label", "margin": 0.5}, cases=4, others=[exact])
+    project.behave(wrong=[0])
+    assert (project.compare().breaks.confirmed, len(provider.calls)) == (("c0",), 2)
