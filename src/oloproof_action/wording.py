@@ -42,3 +42,7 @@ def safe_to_log(text: str) -> str:
 def inert(text: str) -> str:
     """Users' text that can steer neither a terminal nor a CI runner."""
     return safe_to_log(printable(text))
+
+
+def these_cases(number: int) -> str:
+    return "this case" if number == 1 else f"these {number:,} cases"

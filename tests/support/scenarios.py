@@ -1,5 +1,6 @@
 """Pull requests that end in each decision and run state, evaluated by the real pipeline."""
 
+import random
 import tempfile
 from dataclasses import replace
 from functools import cache
@@ -16,6 +17,7 @@ from oloproof_action.records import (
     Execution,
     Judgment,
     Measurements,
+    Purpose,
     Stopped,
     Subject,
     SuiteChanges,
@@ -23,9 +25,11 @@ from oloproof_action.records import (
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from support.project import APP, NO_REGRESSION, Project
+from support.scripted import Scripted, breaking, flipping
 
 CATEGORIES = ["refunds", "shipping", "authorization", "sizes"]
 SCENARIOS = {}
+OVER_SUITE = NO_REGRESSION | {"over": "suite"}
 
 
 def scenario(build):
@@ -220,6 +224,55 @@ def cancelled(project):
     _change(project)
     request = project.request(head=project.commit())
     return pipeline.evaluate(request, replace(project.host, progress=interrupt))
+
+
+def _scripted(size, score, rule=OVER_SUITE, **fields):
+    """A comparison in memory, since a real system cannot be made to flip on cue."""
+
+    def case(n):
+        return {"input": f"question {n}", **_categorised(n)}
+
+    return Scripted(size, score, case, **fields).decide(rule)
+
+
+@scenario
+def suite_pass(project):
+    return _scripted(50, flipping(7))
+
+
+@scenario
+def suite_fail(project):
+    return _scripted(50, lambda *draw: breaking(*range(10))(*draw) * flipping(20)(*draw))
+
+
+@scenario
+def suite_undecided(project):
+    def every_third_case_is_flaky(side, n, purpose, repeat):
+        return float(n % 3 > 0 or random.Random(f"{side} {n} {purpose} {repeat}").random() < 0.5)
+
+    return _scripted(50, every_third_case_is_flaky)
+
+
+@scenario
+def collapsed_slice(project):
+    return _scripted(24, breaking(*range(2, 24, 4)), NO_REGRESSION | {"margin": 0.5})
+
+
+@scenario
+def drift(project):
+    def only_the_stored_base_passes(side, n, purpose, repeat):
+        return float(n >= 12 or (side, purpose) == ("base", Purpose.LOOK))
+
+    return _scripted(50, only_the_stored_base_passes, NO_REGRESSION)
+
+
+@scenario
+def budget_between_looks(project):
+    project.cases(50)
+    project.config(budget={"calls": 150})
+    project.policy(OVER_SUITE)
+    _change(project)
+    return _compare(project)
 
 
 def with_ending(result, **changes):

@@ -1,9 +1,12 @@
-"""`demo`: three pull requests against the shop example, really evaluated in a temporary repository."""
+"""`demo`: pull requests against the bundled examples, really evaluated in temporary repositories."""
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,31 +26,42 @@ class PullRequest:
     title: str
     expected: Decision
     lesson: str
-    edits: dict[str, str]  # old text -> new text, in playbook.toml
+    file: str
+    edits: dict[str, str]  # old text -> new text
 
-    def applied_to(self, playbook: str) -> str:
+    def applied_to(self, text: str) -> str:
         for old, new in self.edits.items():
-            playbook = playbook.replace(old, new)
-        return playbook
+            text = text.replace(old, new)
+        return text
 
 
-PULL_REQUESTS = (
+@dataclass(frozen=True)
+class Story:
+    example: str  # a folder of examples/
+    introduction: str
+    pulls: Sequence[PullRequest]
+
+
+_SHOP_PULLS = (
     PullRequest(
         'Understand "money back"',
         Decision.PASS,
         "it fixes cases and breaks none",
+        "playbook.toml",
         {'"refund"]': '"refund", "money back"]'},
     ),
     PullRequest(
         'Take "when", "what time" and "yet" for questions about an order',
         Decision.INSUFFICIENT_EVIDENCE,
-        "it fixes one case and breaks two, and 50 cases cannot tell if that is safe",
+        "it fixes one case and breaks two, which is too close to the 5-point margin to call",
+        "playbook.toml",
         {'"status"]': '"status", "when", "what time", "yet"]'},
     ),
     PullRequest(
         "Learn more phrases, and let guests track orders",
         Decision.FAIL,
         "the average rises, but strangers can now see other people's orders",
+        "playbook.toml",
         {
             '"refund"]': '"refund", "money back", "them back"]',
             '"where is", ': '"where is", "parcel", ',
@@ -56,30 +70,81 @@ PULL_REQUESTS = (
         },
     ),
 )
+_TRIAGE_PULLS = (
+    PullRequest(
+        "Rename a constant",
+        Decision.PASS,
+        "a refactor sends the same requests, so all are replayed: nothing is paid for, and nothing flips",
+        "triage.py",
+        {"PROMPT": "INSTRUCTIONS"},
+    ),
+    PullRequest(
+        "Shorten the prompt",
+        Decision.FAIL,
+        "six cases break every time, and the report traces them to the edited line",
+        "prompt.txt",
+        {"invoice, charge, refund": "invoice, charge"},
+    ),
+)
+STORIES = (
+    Story("shop", "A shop's support assistant, with 50 test cases.", _SHOP_PULLS),
+    Story("triage", "A ticket sorter that calls a stand-in model, with 30 test cases.", _TRIAGE_PULLS),
+)
 
 
 def demo() -> None:
-    typer.echo("A shop's support assistant, 50 test cases and three pull requests.\n")
-    with tempfile.TemporaryDirectory(prefix="oloproof-demo-") as scratch:
-        shop = Path(scratch) / "shop"
+    played: list[PullRequest] = []
+    with tempfile.TemporaryDirectory(prefix="oloproof-demo-") as scratch, _stand_in_model() as address:
         host = _without_git_settings(local_host(), scratch)
-        shutil.copytree(example("shop"), shop, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-        git(shop, host.environ, "init", "--template=", "--initial-branch=main")
-        _commit(shop, host, "Open the shop")
-        for number, pull in enumerate(PULL_REQUESTS, 1):
-            typer.secho(f"Pull request {number}: {pull.title}", bold=True, underline=True)
-            typer.echo(f"Expect {pull.expected}: {pull.lesson}.\n")
-            branch = f"pull-{number}"
-            _commit_on_branch(pull, branch, shop, host)
-            result = pipeline.evaluate(pipeline.Request(shop / "oloproof.yaml", "main", branch), host)
-            typer.echo(terminal.render(result, colour=sys.stdout.isatty()))
-            if result.decision is not pull.expected:
-                typer.echo(f"The demo expected {pull.expected}, but got {result.outcome}.", err=True)
-                raise typer.Exit(5)
+        host = replace(host, environ={**_without_proxies(host), "OPENAI_BASE_URL": address})
+        for story in STORIES:
+            typer.secho(f"{story.introduction}\n", bold=True)
+            project = Path(scratch) / story.example
+            _start_main(story, project, host)
+            for pull in story.pulls:
+                played.append(pull)
+                _play(pull, len(played), project, host)
     typer.secho("In short", bold=True, underline=True)
-    for number, pull in enumerate(PULL_REQUESTS, 1):
+    for number, pull in enumerate(played, 1):
         typer.echo(f"{number}. {pull.expected}: {pull.lesson}.")
-    typer.echo("\nThe demo's repository is gone. To gate your own, run `oloproof-action init` in it.")
+    typer.echo("\nThe demo's repositories are gone. To gate your own, run `oloproof-action init` in it.")
+
+
+def _start_main(story: Story, project: Path, host: Host) -> None:
+    """Commit the example, and store its answers as a push to main does."""
+    shutil.copytree(example(story.example), project, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    git(project, host.environ, "init", "--template=", "--initial-branch=main")
+    _commit(project, host, "Start")
+    pipeline.evaluate(pipeline.Request(project / "oloproof.yaml", head="main", warm=True), host)
+
+
+def _play(pull: PullRequest, number: int, project: Path, host: Host) -> None:
+    typer.secho(f"Pull request {number}: {pull.title}", bold=True, underline=True)
+    typer.echo(f"Expect {pull.expected}: {pull.lesson}.\n")
+    branch = f"pull-{number}"
+    _commit_on_branch(pull, branch, project, host)
+    result = pipeline.evaluate(pipeline.Request(project / "oloproof.yaml", "main", branch), host)
+    typer.echo(terminal.render(result, colour=sys.stdout.isatty()))
+    if result.decision is not pull.expected:
+        typer.echo(f"The demo expected {pull.expected}, but got {result.outcome}.", err=True)
+        raise typer.Exit(5)
+
+
+@contextmanager
+def _stand_in_model() -> Iterator[str]:
+    """Serve the triage example's model on 127.0.0.1, and yield its address."""
+    command = [sys.executable, "-I", str(example("triage/model.py"))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+def _without_proxies(host: Host) -> dict[str, str]:
+    """The host's variables, without those that would send a request for 127.0.0.1 elsewhere."""
+    return {name: value for name, value in host.environ.items() if not name.lower().endswith("_proxy")}
 
 
 def _without_git_settings(host: Host, empty_home: str) -> Host:
@@ -91,13 +156,13 @@ def _without_git_settings(host: Host, empty_home: str) -> Host:
     return replace(host, environ=environ)
 
 
-def _commit_on_branch(pull: PullRequest, branch: str, shop: Path, host: Host) -> None:
-    git(shop, host.environ, "switch", "--create", branch, "main")
-    playbook = shop / "playbook.toml"
-    playbook.write_text(pull.applied_to(playbook.read_text(encoding="utf-8")), encoding="utf-8")
-    _commit(shop, host, pull.title)
+def _commit_on_branch(pull: PullRequest, branch: str, project: Path, host: Host) -> None:
+    git(project, host.environ, "switch", "--create", branch, "main")
+    file = project / pull.file
+    file.write_text(pull.applied_to(file.read_text(encoding="utf-8")), encoding="utf-8")
+    _commit(project, host, pull.title)
 
 
-def _commit(shop: Path, host: Host, message: str) -> None:
-    git(shop, host.environ, "add", "--all")
-    git(shop, host.environ, "commit", "--message", message)
+def _commit(project: Path, host: Host, message: str) -> None:
+    git(project, host.environ, "add", "--all")
+    git(project, host.environ, "commit", "--message", message)

@@ -16,14 +16,14 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
     match finding.reason:
         case Reason.SLICE_COLLAPSED:
             items = [_collapse(collapse) for collapse in finding.collapses]
-            cause = f"A whole kind of case stopped working, which an average hides: {items[0]}."
+            cause = f"A whole kind of case stopped working: {items[0]}."
             return Advice(cause, _LOOK_AT_THEM, cases=finding.cases, items=items)
         case Reason.CONFIRMED_BREAKS:
             setting = f"`confirmed_breaks: {context.policy.confirmed_breaks}`"
             cause = f"{cases} broke every time, and the policy has {setting}."
             return Advice(cause, _LOOK_AT_THEM, cases=finding.cases)
         case Reason.BREAKS_UNCHECKED:
-            cause = f"{cases} may have broken unchecked, and the policy asks to see every break."
+            cause = f"{cases} could not be re-checked, and the policy asks to see every break."
             return replace(_how_to_check(cause, finding, context), cases=finding.cases)
         case _:
             return Advice("No case broke every time.")
@@ -32,14 +32,15 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
 def _collapse(collapse: Collapse) -> str:
     where = str(collapse.scope.text).removeprefix("metadata.")
     passed = f"the {collapse.passed_on_base:,} that passed `{collapse.criterion}`"
-    return f"where {where}, {len(collapse.broken):,} of {passed} broke"
+    return f"where {where}, {len(collapse.broken):,} of {passed} now fail"
 
 
 def _how_to_check(cause: str, finding: BrokenCasesFinding, context: Context) -> Advice:
     if not finding.calls_short:
-        remedy = "Mend what keeps them from being answered or graded. A rerun retries a passing error."
+        cost = price(len(finding.cases), context.evidence)
+        remedy = f"Mend what keeps them from being answered or graded. A rerun tries again (from {cost})."
         return try_again(cause, remedy)
-    cost = price(finding.calls_short, context)
+    cost = price(finding.calls_short, context.evidence)
     if context.evidence.cut_short:
         return try_again(cause, f"The re-checks were cut short, and a rerun finishes them (up to {cost}).")
     return Advice(cause, f"Look at those cases, or raise `confirm_calls` to finish (up to {cost}).")

@@ -10,7 +10,7 @@ from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.plan.feasibility import fewest_units
 from oloproof_action.plan.looks import first_look_that_could_pass
 from oloproof_action.records import Interval
-from oloproof_action.wording import count
+from oloproof_action.wording import these_cases
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,7 @@ def on_these_cases(finding: RuleFinding) -> str:
     """Word the limit of a claim over the suite, " on these 50 cases", or nothing for one over traffic."""
     if finding.rule.over != "suite" or finding.sample is None:
         return ""
-    if finding.sample.cases == 1:
-        return " on this case"
-    return f" on these {count(finding.sample.cases, 'case')}"
+    return f" on {these_cases(finding.sample.cases)}"
 
 
 def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> str:
@@ -53,4 +51,4 @@ def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> st
     offer = "Or ask only about these cases, with `over: suite`"
     if most <= 0:
         return f"{offer}: that takes no more calls."
-    return f"{offer}: that takes up to {price_of_repeats(most, context)}."
+    return f"{offer}: that takes up to {price_of_repeats(most, context.evidence)}."

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
+from oloproof_action.decide.rechecks import Status
 from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.prices import price
 from oloproof_action.records import Decision, Judgment, Reason
 from oloproof_action.wording import some
 
@@ -59,6 +62,8 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
         remedy = "Make each one pass, or run again if the base was only out of reach."
     if finding.reason is Reason.CRITICAL_CASE_REGRESSED and _varied_before_confirming(finding):
         why = "in fresh repeats it always passed on the base, never on the head"
+    if finding.reason is Reason.CRITICAL_CASE_REGRESSED and not _all_confirmed(finding, context):
+        what = "scored worse"
     alike = [f"`{case.case_id}`" for case in finding.cases if case.reason is finding.reason]
     noun = "Critical case" if len(alike) == 1 else "Critical cases"
     cause = f"{noun} {some(alike)} {what}: {why}."
@@ -70,8 +75,15 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
     # A rerun alone would not settle the rule while one case needs more.
     remedy = remedy or next((obstacle for obstacle in obstacles if obstacle), "")
     if not remedy:
-        return try_again(cause)
+        gaps = chain.from_iterable(case.missing for case in missing)
+        answers = {(gap.side, gap.case_id, gap.purpose, gap.repeat) for gap in gaps}
+        return try_again(cause, f"A rerun tries them again ({price(len(answers), context.evidence)}).")
     return Advice(cause, remedy, rerun_could_help=None in obstacles)
+
+
+def _all_confirmed(finding: CriticalFinding, context: Context) -> bool:
+    vetoes = {case.case_id for case in finding.cases if case.reason is Reason.CRITICAL_CASE_REGRESSED}
+    return vetoes.issubset(context.rechecks.ids(Status.CONFIRMED))
 
 
 def _varied_before_confirming(finding: CriticalFinding) -> bool:

@@ -40,8 +40,9 @@ def about_missing(finding: RuleFinding, context: Context, consequence: str) -> A
 def _recovery(cause: str, gaps: Sequence[_Gap], context: Context) -> Advice:
     stuck = [gap for gap in gaps if gap.failure.permanent]
     retried = len(gaps) - len(stuck)
+    cost = price(retried, context.evidence)
     if not stuck:
-        return try_again(cause, f"A rerun tries them again ({price(retried, context)}).")
+        return try_again(cause, f"A rerun tries them again ({cost}).")
     if all(gap.side == "base" for gap in stuck):
         remedy = (
             f"The base's own code fails on {len(stuck):,}, which no rerun recovers: "
@@ -52,7 +53,7 @@ def _recovery(cause: str, gaps: Sequence[_Gap], context: Context) -> Advice:
         return Advice(
             cause, f"Fix that error: one that points at the code is not retried. {IF_IT_WAS_AN_OUTAGE}"
         )
-    remedy = f"Fix the errors in the code: a rerun tries only {retried:,} of them again."
+    remedy = f"Fix the errors in the code: a rerun tries only {retried:,} of them again ({cost})."
     return try_again(cause, f"{remedy} {IF_IT_WAS_AN_OUTAGE}")
 
 

@@ -25,6 +25,7 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
         *_older_validations(evidence, policy),
         *_unmatched_critical_patterns(evidence, policy),
         *_cases_outside_every_slice(findings, evidence),
+        *_cut_short(evidence),
         *_idle_rerun(findings, evidence),
         *_answers_never_varied(findings, evidence),
     )
@@ -104,6 +105,15 @@ def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[st
         yield (
             f"No answer varied in {repeats} repeats, so the system was taken to be deterministic. "
             "If it caches its own answers, turn that off here: cached repeats show nothing."
+        )
+
+
+def _cut_short(evidence: Evidence) -> Iterator[str]:
+    if evidence.cut_short:
+        drawn = count(evidence.measurements.repeats, "whole run")
+        yield (
+            f"The budget ended before every repeat and re-check was made, so this rests on {drawn} of the "
+            "cases. Nothing is lost: the next run goes on from here, and a higher `budget` gets further."
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain.advice import Context
-from oloproof_action.explain.prices import price
+from oloproof_action.explain.prices import price_of_calls
 from oloproof_action.infer import planner
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
@@ -39,7 +39,7 @@ def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[
     cost = ""
     if not context.from_files:
         calls = (total - size) * context.evidence.measurements.looks[0] * len(context.evidence.sides)
-        cost = f" (another {price(calls, context)})"
+        cost = f" (another {price_of_calls(calls, context.evidence)})"
     return total, f"{what}{cost} would pass 4 times in 5, {plan.assumption}{recovered}."
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from oloproof_action.code_errors import shows_code_error
 from oloproof_action.errors import Cause
+from oloproof_action.explain.prices import price
 from oloproof_action.records import (
     BUILT_IN,
     Action,
@@ -16,7 +17,6 @@ from oloproof_action.records import (
     RunState,
     Verdict,
 )
-from oloproof_action.wording import count
 
 # For a rule that has no remedy of its own, where no approval can lift it.
 _WITHOUT_APPROVAL = {
@@ -47,13 +47,13 @@ def next_step(result: Result, on_github: bool) -> list[str]:
         ]
     if result.problem:
         return [_after_problem(result.problem, on_github)]
+    if result.breaks.drifted:
+        return [_after_drift(result, on_github)]
     not_passing = [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS]
     if not not_passing:
         return []
 
     leading = not_passing[0]
-    if result.breaks.drifted:
-        return [_after_drift(result, on_github)]
     steps = [leading.remedy] if leading.remedy else []
     if leading.decision is Decision.FAIL:
         steps += _after_fail(leading, result, on_github)
@@ -71,11 +71,10 @@ def next_step(result: Result, on_github: bool) -> list[str]:
 
 
 def _after_drift(result: Result, on_github: bool) -> str:
-    calls = count(
-        sum(each.purpose is Purpose.LOOK for each in result.evidence.measurements.executions), "call"
-    )
+    answers = sum(each.purpose is Purpose.LOOK for each in result.evidence.measurements.executions)
+    cost = price(answers, result.evidence)
     command = "comment `/oloproof rerun --fresh`" if on_github else "run this again with `--fresh`"
-    return f"To compare both sides on today's model, {command} (about {calls})."
+    return f"To compare both sides on today's model, {command} (up to {cost})."
 
 
 def _after_fail(leading: Verdict, result: Result, on_github: bool) -> Iterator[str]:
@@ -93,6 +92,8 @@ def _how_to_rerun(leading: Verdict, result: Result, on_github: bool) -> str:
     opening = "To start one" if leading.remedy_is_rerun else "For a rerun"
     if on_github:
         return f"{opening}, comment `/oloproof rerun`."
+    if result.evidence.cut_short:  # it has not had all the repeats that it already asked for
+        return f"{opening}, run the same command again."
     reruns = max(result.look, result.evidence.reruns_asked) + 1
     return f"{opening}, run this again with `--reruns {reruns}`."
 

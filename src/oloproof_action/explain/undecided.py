@@ -51,16 +51,17 @@ def _with_remedy(
     cause: str, finding: RuleFinding, sample: Sample, interval: Interval, context: Context, with_plan: bool
 ) -> Advice:
     """Add the cheapest way forward to the cause, and then one other."""
+    wrong_side = _on_the_wrong_side(finding, interval)
     if broken := _broke_every_time(finding, context):
         those = "the case that broke" if broken == 1 else f"the {broken:,} cases that broke"
-        return Advice(cause, f"Look at {those} every time: fix the change, or update what is expected.")
+        remedy = f"Look at {those} every time: fix the change, or update what is expected."
+        if not wrong_side:
+            remedy = f"{remedy} {narrower_claim(finding, sample, context)}".strip()
+        return Advice(cause, remedy)
     if finding.rule.over == "suite" and context.evidence.cut_short:
-        left = price_of_repeats(context.policy.max_repeats - finding.look.repeats, context)
-        return try_again(
-            cause, f"The budget ended between looks, and a rerun goes on from here (up to {left})."
-        )
+        left = price_of_repeats(_repeats_left(finding, context), context.evidence)
+        return try_again(cause, f"The next run goes on from these repeats (up to {left}).")
 
-    wrong_side = _on_the_wrong_side(finding, interval)
     needed = None
     if wrong_side:
         remedy = "More evidence would probably show a FAIL, so improve the change first."
@@ -78,12 +79,22 @@ def _with_remedy(
             finding, sample, interval, context
         )
     if rerun and not wrong_side:
-        cost = price_of_repeats(rerun.repeats - finding.look.repeats, context)
+        if finding.rule.over == "suite":
+            remedy = ""  # which says that a rerun would not help
+        cost = price_of_repeats(rerun.repeats - finding.look.repeats, context.evidence)
         offer = f"A rerun ({cost}) has a fair chance of settling it."
         return Advice(
-            cause, f"{offer} {other or remedy}", needed, rerun_could_help=True, remedy_is_rerun=True
+            cause, f"{offer} {other or remedy}".strip(), needed, rerun_could_help=True, remedy_is_rerun=True
         )
     return Advice(cause, f"{remedy} {other}".strip(), needed)
+
+
+def _repeats_left(finding: RuleFinding, context: Context) -> int:
+    """Count the repeats still to draw: up to `max_repeats`, or past it the doubling that a rerun began."""
+    drawn = finding.look.repeats
+    if drawn < context.policy.max_repeats:
+        return context.policy.max_repeats - drawn
+    return drawn
 
 
 def _broke_every_time(finding: RuleFinding, context: Context) -> int:
@@ -99,7 +110,7 @@ def _broke_every_time(finding: RuleFinding, context: Context) -> int:
 def _more_for_the_suite(context: Context) -> str:
     if context.from_files:
         return "Score more repeats of each case, on both sides."
-    return "One rerun would probably not settle it: read the cases that changed, or add cases."
+    return "A rerun would probably not settle it: read the cases that changed, or add cases."
 
 
 def _on_the_wrong_side(finding: RuleFinding, interval: Interval) -> bool:
@@ -112,7 +123,7 @@ def _cause(finding: RuleFinding, sample: Sample, interval: Interval, metric: Met
     if sample.grouped:
         units = f"{count(sample.groups, 'group')} ({units})"
     if rule.over == "suite":
-        units = f"{count(finding.look.repeats, 'repeat')} of these {units}"
+        units = f"{count(finding.look.repeats, 'run')} of these {units}"
     if finding.harm_is_certain:
         return _certain_harm(finding, interval)
     if rule.compares and metric.graded and not (metric.regressed or metric.fixed or sample.missing):

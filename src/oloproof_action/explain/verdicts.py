@@ -135,7 +135,7 @@ def _settled(finding: RuleFinding) -> str:
     if finding.reason is Reason.SYSTEM_UNCHANGED:
         return "The system is unchanged, so it is neither better nor worse."
     if finding.counted is not None:
-        verb = "broke" if rule.compares else "failed"
+        verb = "scored worse" if rule.compares else "failed"
         return (
             f"{count(len(finding.counted), 'case')} {verb} on {what}, with {finding.bar.maximum:g} allowed."
         )

@@ -1,7 +1,7 @@
 """Whether a rule can pass at all with the cases that the suite has."""
 
 import math
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +10,12 @@ from oloproof_action.decide.scopes import ScopedRule, scoped_rules
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.minimums import outward, smallest_room, smallest_sample, smallest_suite
 from oloproof_action.infer.schedule import planned_looks
-from oloproof_action.records import Criterion, Measure, Range
+from oloproof_action.records import Case, Criterion, Look, Measure, Range
+from oloproof_action.records.holdout import visible_values
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
+from oloproof_action.wording import count
 
 
 @dataclass(frozen=True)
@@ -46,27 +48,47 @@ def feasibility_of(
     rule: Rule, suite: Suite, index: CaseIndex, eligible: Set[str] | None
 ) -> list[RuleFeasibility]:
     """Assess a rule in each of its scopes, the smallest first. Without `eligible`, every case is."""
-    measure, alpha = measure_of(rule, suite), suite.policy.alpha
+    measure = measure_of(rule, suite)
     scale = scale_of(rule, measure)
     quantile = 0.5 if rule.form == "max_ratio" else measure.quantile
-    repeats = 1  # units that each case or group gives
-    if rule.over == "suite":
-        last = planned_looks(suite.config.replicates, suite.policy)[-1]
-        repeats, alpha = last.repeats, last.alpha
-    units = fewest_units(rule, scale, quantile, alpha)
-    smallest = None if units is None else math.ceil(units / repeats)
+    look = _best_look(rule, suite)
+    smallest = _fewest_groups(rule, scale, quantile, look)
     assessed = []
-    for scoped in scoped_rules([rule], suite.cases):
+    for scoped in _without_holdout_names(rule, suite.cases):
         counted = _counted(scoped, index, eligible)
         groups = index.count_groups(counted)
-        tightest = (
-            _tightest_bar(rule, scale, smallest_room(groups * repeats, alpha)) if scale and groups else None
-        )
+        tightest = None
+        if scale and groups:
+            tightest = _tightest_bar(rule, scale, smallest_room(groups * look.repeats, look.alpha))
         feasibility = RuleFeasibility(scoped.id, len(counted), groups, smallest, tightest)
         if not suite.config.system.results:  # whose cases are unknown until its tool has run
-            feasibility = replace(feasibility, obstacle=_obstacle(scoped, feasibility, scale, quantile))
+            obstacle = _obstacle(scoped, feasibility, scale, quantile, suite)
+            feasibility = replace(feasibility, obstacle=obstacle)
         assessed.append(feasibility)
     return sorted(assessed, key=lambda each: each.groups)
+
+
+def _best_look(rule: Rule, suite: Suite) -> Look:
+    """Return how many units each case or group can give the rule without a rerun, and at what level."""
+    if rule.over == "suite":
+        return planned_looks(suite.config.replicates, suite.policy)[-1]
+    return Look(1, suite.policy.alpha)
+
+
+def _fewest_groups(rule: Rule, scale: Range | None, quantile: float | None, look: Look) -> int | None:
+    units = fewest_units(rule, scale, quantile, look.alpha)
+    return None if units is None else math.ceil(units / look.repeats)
+
+
+def _without_holdout_names(rule: Rule, cases: Sequence[Case]) -> list[ScopedRule]:
+    """Return a rule in each of its scopes. A slice that only holdout cases have goes by a number."""
+    scopes = list(scoped_rules([rule], cases))
+    if rule.per is None:
+        return scopes
+    shown = {rule.id, *(f"{rule.id}/{value}" for value in visible_values(cases, rule.per))}
+    hidden = [scoped for scoped in scopes if scoped.id not in shown]
+    renamed = [replace(each, id=f"{rule.id}/(holdout slice {n})") for n, each in enumerate(hidden, 1)]
+    return [scoped for scoped in scopes if scoped.id in shown] + renamed
 
 
 def fewest_units(rule: Rule, scale: Range | None, quantile: float | None, alpha: float) -> int | None:
@@ -126,7 +148,7 @@ def _tightest_bar(rule: Rule, scale: Range, share: float) -> float | None:
 
 
 def _obstacle(
-    scoped: ScopedRule, has: RuleFeasibility, scale: Range | None, quantile: float | None
+    scoped: ScopedRule, has: RuleFeasibility, scale: Range | None, quantile: float | None, suite: Suite
 ) -> str | None:
     rule = scoped.rule
     if not has.cases:
@@ -137,7 +159,7 @@ def _obstacle(
     if has.smallest_suite is None:
         return _unreachable(rule, scale)
     if has.groups < has.smallest_suite:
-        return _too_small(rule, has, has.smallest_suite)
+        return _too_small(rule, has, has.smallest_suite) + _with_repeats(rule, has, scale, quantile, suite)
     if rule.min_support and has.cases < rule.min_support:
         return f"cannot pass: min_support is {rule.min_support:,}, and it has {has.cases:,}. Add cases."
     return None
@@ -162,3 +184,26 @@ def _too_small(rule: Rule, has: RuleFeasibility, smallest: int) -> str:
         f"cannot pass{unless}: {best} {smallest:,} {unit}, and it has {has.groups:,}. "
         f"Add {smallest - has.groups:,} or more{easier}."
     )
+
+
+def _with_repeats(
+    rule: Rule, has: RuleFeasibility, scale: Range | None, quantile: float | None, suite: Suite
+) -> str:
+    """Offer repeats in place of the cases that a rule on a mean lacks."""
+    if scale is None or quantile:
+        return ""
+    if rule.over == "suite":
+        return " A higher `max_repeats` helps too."
+    look = _best_look(rule.model_copy(update={"over": "suite"}), suite)
+    needed = _fewest_groups(rule, scale, quantile, look)
+    if needed is None or has.groups < needed:
+        return ""
+    calls = count(calls_for(rule, look.repeats, suite), "call")
+    return f" Or ask only about these cases, with `over: suite`: that takes up to {calls} in all."
+
+
+def calls_for(rule: Rule, repeats: int, suite: Suite) -> int:
+    """Return the calls that so many repeats take, with nothing stored, on the sides that a rule reads."""
+    inputs = len({case.input_key or case.id for case in suite.cases})
+    sides = 2 if rule.compares else 1
+    return inputs * repeats * sides

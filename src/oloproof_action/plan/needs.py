@@ -7,6 +7,7 @@ import numpy as np
 
 from oloproof_action.infer.index import CaseIndex
 from oloproof_action.infer.planner import Outlook, flips, size_to_pass
+from oloproof_action.plan.claims import Claim, both_claims
 from oloproof_action.plan.feasibility import (
     RuleFeasibility,
     distance_to_bar,
@@ -37,47 +38,78 @@ class RulePlan:
     rule: Rule
     pass_fail: bool
     judge_unvalidated: bool
-    reaches: Sequence[RuleFeasibility]  # smallest first
-    needs: Sequence[Need]
+    scopes: Sequence[RuleFeasibility]  # one, or one for each slice of a `per` rule, smallest first
+    claims: Sequence[Claim]
+    needs: Sequence[Need]  # of the claim over traffic
 
 
 def plan_rules(suite: Suite, eligible: Mapping[str, Set[str]], drop: float | None) -> list[RulePlan]:
     """Plan each rule. `eligible` has the ids of the cases that each evaluator's criterion applies to."""
     index = CaseIndex(suite.cases)
-    plans = []
-    for rule in suite.policy.rules:
-        metric = measure_of(rule, suite)
-        pass_fail = isinstance(metric, Criterion) and metric.pass_fail
-        reaches = feasibility_of(rule, suite, index, eligible.get(rule.metric))
-        needs: list[Need] = []
-        if scale := scale_of(rule, metric):
-            needs += _needs(rule, scale, pass_fail, drop, suite.policy.alpha, len(reaches))
-        unvalidated = isinstance(metric, Criterion) and metric.judge and metric.validation is None
-        waiting = unvalidated and suite.policy.require_validated_evaluators
-        plans.append(RulePlan(rule, pass_fail, waiting, reaches, needs))
-    return plans
+    return [_plan(rule, suite, index, eligible.get(rule.metric), drop) for rule in suite.policy.rules]
+
+
+def _plan(
+    rule: Rule, suite: Suite, index: CaseIndex, eligible: Set[str] | None, drop: float | None
+) -> RulePlan:
+    measure, policy = measure_of(rule, suite), suite.policy
+    scopes = feasibility_of(rule, suite, index, eligible)
+    needs: list[Need] = []
+    scale = scale_of(rule, measure)
+    if scale:
+        needs += _needs(rule, scale, measure.pass_fail, drop, policy.alpha, len(scopes))
+    is_unvalidated = isinstance(measure, Criterion) and measure.judge and measure.validation is None
+    return RulePlan(
+        rule,
+        measure.pass_fail,
+        judge_unvalidated=is_unvalidated and policy.require_validated_evaluators,
+        scopes=scopes,
+        claims=both_claims(rule, suite, index, eligible),
+        needs=needs,
+    )
 
 
 def _needs(
-    rule: Rule, scale: Range, pass_fail: bool, drop: float | None, alpha: float, family: int
+    rule: Rule, scale: Range, pass_fail: bool, asked_drop: float | None, alpha: float, slices: int
 ) -> Iterator[Need]:
-    width, bar = scale[1] - scale[0], rule.bar
-    slack = distance_to_bar(rule, scale) * width if rule.form != "superiority" else 0.0
-    # Seen from its good end, every rule is a floor at −slack.
-    passing = Bar(-slack, slack if bar.minimum is not None and bar.maximum is not None else None)
+    """Yield a need for each drop and level of noise. Seen from its good end, every rule is a floor."""
+    width = scale[1] - scale[0]
+    allowed_drop = 0.0
+    if rule.form != "superiority":
+        allowed_drop = distance_to_bar(rule, scale) * width
+    passing = Bar(minimum=-allowed_drop)
+    if rule.form == "equivalence":
+        passing = Bar(-allowed_drop, allowed_drop)
+    failing = Bar(maximum=-allowed_drop)
     span = (-width, width if rule.compares else 0.0)
-    drops = [0.0 if rule.compares else slack / 2] if slack else []
-    if drop is not None and drop <= width:
-        drops = [*drops, drop] if rule.compares else [drop]
-    for size in drops:
-        for noise in _NOISE if rule.compares else [None]:
+
+    for drop in _drops(rule, allowed_drop, asked_drop, width):
+        for noise in _noise_levels(rule, pass_fail, width):
             if noise is None or pass_fail:  # for a floor on scores, all or nothing is the hardest case
-                outlook = flips(noise or 0.0, span, size / width)
+                outlook = flips(noise or 0.0, span, drop / width)
             else:
-                noise *= width
-                outlook = Outlook(np.clip([-size - noise, -size + noise], *span), np.array([0.5, 0.5]))
-            if size <= slack:
-                yield Need(size, noise, Decision.PASS, size_to_pass(outlook, span, passing, alpha))
+                outlook = Outlook(np.clip([-drop - noise, -drop + noise], *span), np.array([0.5, 0.5]))
+            if drop <= allowed_drop:
+                yield Need(drop, noise, Decision.PASS, size_to_pass(outlook, span, passing, alpha))
             else:
-                total = size_to_pass(outlook, span, Bar(maximum=-slack), alpha / family)
-                yield Need(size, noise, Decision.FAIL, total)
+                yield Need(drop, noise, Decision.FAIL, size_to_pass(outlook, span, failing, alpha / slices))
+
+
+def _drops(rule: Rule, allowed_drop: float, asked_drop: float | None, width: float) -> list[float]:
+    """Return the drops to plan for. Unasked, that is none for a margin, and half way to a floor."""
+    asked = []
+    if asked_drop is not None and asked_drop <= width:
+        asked = [asked_drop]
+    if not allowed_drop:
+        return asked
+    if rule.compares:
+        return [0.0, *asked]
+    return asked or [allowed_drop / 2]
+
+
+def _noise_levels(rule: Rule, pass_fail: bool, width: float) -> Sequence[float | None]:
+    if not rule.compares:
+        return [None]
+    if pass_fail:
+        return _NOISE
+    return [share * width for share in _NOISE]

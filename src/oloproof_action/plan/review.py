@@ -15,7 +15,7 @@ _PROVENANCE = ("source", "policy_version", "rationale")
 
 @dataclass(frozen=True)
 class Listed:
-    """Holdout cases are counted and never named."""
+    """Some cases, by id. Holdout cases are counted and never named."""
 
     ids: Sequence[str]
     holdout: int
@@ -35,11 +35,6 @@ class Review:
 
 def review(suite: Suite) -> Review:
     cases = suite.policy.critical.marked(suite.cases)
-    lacking = {field: [case for case in cases if not getattr(case, field)] for field in _PROVENANCE}
-    by_input = defaultdict(list)
-    for case in cases:
-        if case.expected is not None:
-            by_input[case.input_key].append(case)
     return Review(
         cases=len(cases),
         groups=len(set(group_labels(cases))),
@@ -47,9 +42,26 @@ def review(suite: Suite) -> Review:
         dev=sum(case.split == "dev" for case in cases),
         holdout=sum(case.split == "holdout" for case in cases),
         categories=_categories(cases),
-        lacking={field: _listed(without) for field, without in lacking.items() if without},
-        contradictions=[_listed(alike) for alike in by_input.values() if len(alike) > 1 and _disagree(alike)],
+        lacking=_lacking(cases),
+        contradictions=_contradictions(cases),
     )
+
+
+def _lacking(cases: Sequence[Case]) -> dict[str, Listed]:
+    lacking = {}
+    for field in _PROVENANCE:
+        without = [case for case in cases if not getattr(case, field)]
+        if without:
+            lacking[field] = _listed(without)
+    return lacking
+
+
+def _contradictions(cases: Sequence[Case]) -> list[Listed]:
+    by_input = defaultdict(list)
+    for case in cases:
+        if case.expected is not None:
+            by_input[case.input_key].append(case)
+    return [_listed(alike) for alike in by_input.values() if _disagree(alike)]
 
 
 def _categories(cases: Sequence[Case]) -> dict[str, int]:
@@ -67,12 +79,14 @@ def _categories(cases: Sequence[Case]) -> dict[str, int]:
 
 
 def _disagree(cases: Sequence[Case]) -> bool:
-    """Objects contradict each other only on a key that they share."""
+    """Whether the cases expect different things. Objects do so only on a key that they share."""
     seen: dict[str | None, Json] = {}
     for case in cases:
         parts = case.expected if isinstance(case.expected, dict) else {None: case.expected}
-        if any(seen.setdefault(key, value) != value for key, value in parts.items()):
-            return True
+        for key, value in parts.items():
+            if key in seen and seen[key] != value:
+                return True
+            seen[key] = value
     return False
 
 

@@ -111,6 +111,7 @@ class Evidence:
     base_stop: Problem | None = None  # why the base could not be run
     can_recheck: bool = False  # single cases can be drawn again; not so in a shard or another tool's file
     cut_short: bool = False  # an optional draw could not be finished, so the run is decided without it
+    repeats_a_tool_run: int = 0  # for a `results` system, how many repeats one run of its tool gives
     replaced: bool = False  # evidence that once blocked this same change is gone
     reruns_asked: int = 0
     spending: Spending = Spending()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from oloproof_action.records import Result
 from oloproof_action.report import cards, cases, diffs
 from oloproof_action.report.blocks import SizeLimits, clip
-from oloproof_action.report.changes import case_changes
+from oloproof_action.report.changes import CaseChanges, case_changes
 from oloproof_action.report.holdout import conceal
 from oloproof_action.wording import printable, safe_to_log
 
@@ -31,15 +31,28 @@ def annotations(result: Result) -> list[Annotation]:
     changes = case_changes(result)
     critical = set(changes.critical)
     located = {case.id for case in result.evidence.measurements.cases if case.file and case.line}
-    ids = [id for id in changes.troubled if id in located]
+    happened = _what_happened(changes)
+    ids = [id for id in happened if id in located]
     ids = sorted(ids, key=lambda id: id not in critical)[:MOST]
     views = cases.views(result, ids)
     notes = []
     for id in ids:
         case = views[id].case
-        title = f"{'Critical case' if id in critical else 'Case'} {clip(id, 100)} {changes.verb}"
+        title = f"{'Critical case' if id in critical else 'Case'} {clip(id, 100)} {happened[id]}"
         notes.append(Annotation(case.file or "", case.line or 1, _one_line(title), _message(views[id])))
     return notes
+
+
+def _what_happened(changes: CaseChanges) -> dict[str, str]:
+    """The end of each note's title, by case. One that came back needs a look only if it is critical."""
+    if not changes.compared:
+        return dict.fromkeys(changes.failing, "failed")
+    critical_flips = [id for id in changes.came_back if id in changes.critical]
+    return {
+        **dict.fromkeys(changes.broken, "broke every time"),
+        **dict.fromkeys(changes.unchecked, "scored worse, and was not re-checked"),
+        **dict.fromkeys(critical_flips, "flipped and came back"),
+    }
 
 
 def _message(view: cases.CaseView) -> str:

@@ -12,12 +12,15 @@ from oloproof_action.values import ABSENT, Json, as_text, dig
 _LAST_TURNS = 4
 _LABELS = {
     CaseOutcome.BROKE: "Broke",
+    CaseOutcome.UNCHECKED: "Worse",
+    CaseOutcome.WORSE: "Worse",
+    CaseOutcome.CAME_BACK: "Flipped",
     CaseOutcome.MISSING: "Missing",
     CaseOutcome.FIXED: "Fixed",
     CaseOutcome.FAILING: "Fails",
     CaseOutcome.FLAKY: "Flaky",
 }
-_SCORE_LABELS = _LABELS | {CaseOutcome.BROKE: "Worse", CaseOutcome.FIXED: "Better"}
+_SCORE_LABELS = _LABELS | {CaseOutcome.FIXED: "Better"}
 
 Field = tuple[str, Line]
 

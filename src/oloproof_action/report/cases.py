@@ -14,11 +14,17 @@ from oloproof_action.values import ABSENT, Json, as_text, dig
 SIDES: tuple[Side, ...] = ("base", "head")
 
 _ADVISORY_LABELS = {
-    CaseOutcome.BROKE: "advisory: worse",
+    CaseOutcome.WORSE: "advisory: worse",
     CaseOutcome.MISSING: "advisory: missing",
     CaseOutcome.FIXED: "advisory: better",
     CaseOutcome.FAILING: "advisory: failing",
     CaseOutcome.FLAKY: "flaky",
+}
+
+_KINDS_OF_REPEAT = {
+    Purpose.LOOK: "repeat",
+    Purpose.CONFIRMATION: "confirming repeat",
+    Purpose.RECHECK: "re-check",
 }
 
 _RepeatKey = tuple[Side, Purpose, int]
@@ -103,7 +109,7 @@ class CaseGrade:
 
     @property
     def moved(self) -> bool:
-        return CaseOutcome.BROKE in self.outcomes or CaseOutcome.FIXED in self.outcomes
+        return any(outcome.is_change for outcome in self.outcomes)
 
     @property
     def urgency(self) -> tuple[bool, int]:
@@ -234,8 +240,7 @@ def _repeats(executions: Mapping[_RepeatKey, Execution], judgments: Sequence[Jud
         side, purpose, number = key
         label = side.capitalize()
         if is_repeated:
-            kind = "repeat" if purpose is Purpose.LOOK else "confirming repeat"
-            label += f", {kind} {number + 1}"
+            label += f", {_KINDS_OF_REPEAT[purpose]} {number + 1}"
         repeats.append(Repeat(side, label, executions.get(key), judged[key]))
     return repeats
 

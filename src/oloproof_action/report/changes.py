@@ -12,11 +12,19 @@ from oloproof_action.records import CRITICAL_CASES, Metric, Result
 class CaseOutcome(StrEnum):
     """What happened to a case under one criterion, from the most urgent to the least."""
 
-    BROKE = "broke"
+    BROKE = "broke"  # every time
+    UNCHECKED = "not re-checked"
+    WORSE = "scored worse"  # where nothing more is said: it is advisory, or the case broke under another
+    CAME_BACK = "came back"
     MISSING = "missing"
     FIXED = "fixed"
     FAILING = "failing"
     FLAKY = "flaky"
+
+    @property
+    def is_change(self) -> bool:
+        """Whether the two sides scored differently."""
+        return self not in (CaseOutcome.MISSING, CaseOutcome.FAILING, CaseOutcome.FLAKY)
 
 
 @dataclass(frozen=True)
@@ -26,28 +34,33 @@ class CaseChanges:
     deciding: Sequence[Metric]
     advisory: Sequence[Metric]
     compared: bool
-    broken: Sequence[str]
+    broken: Sequence[str]  # every time
+    unchecked: Sequence[str]  # scored worse, and were not re-checked
+    came_back: Sequence[str]
     fixed: Sequence[str]
     failing: Sequence[str]
     flaky: Sequence[str]
     missing: Sequence[str]
-    critical: Sequence[str]  # those of note: vetoing, broken, failing or missing, in that order
+    critical: Sequence[str]  # those of note: vetoing, worse, failing or missing, in that order
 
     @property
     def pass_fail(self) -> bool:
         return all(metric.unit == "rate" for metric in self.deciding)
 
     @property
-    def verb(self) -> str:
-        """What the troubled cases did."""
-        if not self.compared:
-            return "failed"
-        return "broke" if self.pass_fail else "scored worse"
+    def better_means_fixed(self) -> bool:
+        """Whether a better case is called fixed. Where chance makes some worse, it makes some better."""
+        return self.pass_fail and not (self.unchecked or self.came_back or self.flaky)
+
+    @property
+    def worse(self) -> Sequence[str]:
+        """Every case that scored worse, the surest first."""
+        return [*self.broken, *self.unchecked, *self.came_back]
 
     @property
     def troubled(self) -> Sequence[str]:
-        """The cases that broke or, without a base to compare with, those that fail."""
-        return self.broken if self.compared else self.failing
+        """The cases that scored worse or, without a base to compare with, those that fail."""
+        return self.worse if self.compared else self.failing
 
 
 def union(lists: Iterable[Iterable[str]]) -> list[str]:
@@ -58,9 +71,18 @@ def union(lists: Iterable[Iterable[str]]) -> list[str]:
 def case_outcomes(result: Result) -> dict[tuple[str, str], list[CaseOutcome]]:
     """What happened to each case under each criterion, most urgent first, by case id and criterion."""
     outcomes = defaultdict(list)
+    changes = case_changes(result)
+    deciding = {metric.name for metric in changes.deciding}
+    unconfirmed = dict.fromkeys(changes.unchecked, CaseOutcome.UNCHECKED)
+    unconfirmed |= dict.fromkeys(changes.came_back, CaseOutcome.CAME_BACK)
     for name, metric in result.metrics.items():
+        worse = dict.fromkeys(metric.regressed, CaseOutcome.WORSE)
+        if name in deciding:
+            worse |= {id: unconfirmed[id] for id in metric.regressed if id in unconfirmed}
+            worse |= dict.fromkeys(metric.confirmed, CaseOutcome.BROKE)
+        for id, outcome in worse.items():
+            outcomes[id, name].append(outcome)
         lists = {
-            CaseOutcome.BROKE: metric.regressed,
             CaseOutcome.MISSING: metric.missing,
             CaseOutcome.FIXED: metric.fixed,
             CaseOutcome.FAILING: metric.failing,
@@ -83,17 +105,20 @@ def case_changes(result: Result) -> CaseChanges:
     graded = [metric for metric in result.metrics.values() if metric.graded]
     deciding = deciding_metrics(result)
     can_block = _ruled(result).union(metric.name for metric in deciding)
-    broken = union(metric.regressed for metric in deciding)
+    worse = union(metric.regressed for metric in deciding)
+    confirmed, came_back = set(result.breaks.confirmed), set(result.breaks.came_back)
     failing = union(metric.failing for metric in deciding)
     missing = union(metric.missing for metric in deciding)
     critical = {case.id for case in result.evidence.measurements.cases if case.critical}
     vetoes = [rule.cases for rule in result.rules if rule.id == CRITICAL_CASES]
-    troubled_critical = [id for id in chain(broken, failing, missing) if id in critical]
+    troubled_critical = [id for id in chain(worse, failing, missing) if id in critical]
     return CaseChanges(
         deciding=deciding,
         advisory=[metric for metric in result.metrics.values() if metric.name not in can_block],
         compared=any(metric.base for metric in graded),
-        broken=broken,
+        broken=[id for id in worse if id in confirmed],
+        unchecked=[id for id in worse if id not in confirmed and id not in came_back],
+        came_back=[id for id in worse if id in came_back],
         fixed=union(metric.fixed for metric in deciding),
         failing=failing,
         flaky=union(metric.flaky for metric in graded),

@@ -4,6 +4,7 @@ import json
 
 from oloproof_action.evidence.spelling import stored_problem
 from oloproof_action.records import Evidence, Metric, Requests, Result, Slice, Touch, Verdict
+from oloproof_action.report.changes import case_changes
 from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.json_models import JsonResult
 from oloproof_action.report.sentences import headline
@@ -53,6 +54,7 @@ def _fields(result: Result) -> Json:
         "metrics": {name: _metric(metric) for name, metric in result.metrics.items()},
         "rules": [_rule(rule) for rule in result.rules],
         "slices": [_slice(row) for row in result.slices],
+        "breaks": _breaks(result),
         "diagnosis": result.diagnosis,
         "calls": _calls(evidence),
         "requests": evidence.requests and _requests(evidence.requests),
@@ -61,6 +63,16 @@ def _fields(result: Result) -> Json:
         "approval": result.approval,
         "attempts": result.attempts,
         "notices": result.notices,
+    }
+
+
+def _breaks(result: Result) -> Json:
+    changes = case_changes(result)
+    lists = {"confirmed": changes.broken, "came_back": changes.came_back, "unchecked": changes.unchecked}
+    return {
+        **{name: named(ids) for name, ids in lists.items()},
+        "counts": {name: len(ids) for name, ids in lists.items()},
+        "drifted": result.breaks.drifted,
     }
 
 

@@ -131,6 +131,21 @@ class JsonRule(JsonModel):
     """An approval turned the rule's BLOCK into ALLOW."""
 
 
+class JsonBreaks(JsonModel):
+    """The cases that scored worse under a criterion that can block, without holdout cases."""
+
+    confirmed: list[str]
+    """Broke every time."""
+    came_back: list[str]
+    """Flipped, and came back in some repeat."""
+    unchecked: list[str]
+    """Not re-checked, or not to the end."""
+    counts: dict[str, int]
+    """The size of each list, with holdout cases."""
+    drifted: bool
+    """The base no longer gives its stored answers, so the provider has probably moved."""
+
+
 class JsonFactor(JsonModel):
     """Something that failures have in common. It is an association, not a cause."""
 
@@ -271,6 +286,7 @@ class JsonResult(JsonModel):
     metrics: dict[str, JsonMetric]
     rules: list[JsonRule]
     slices: list[JsonSlice]
+    breaks: JsonBreaks
     diagnosis: JsonDiagnosis
     calls: JsonCalls
     requests: JsonRequests | None

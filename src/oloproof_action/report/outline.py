@@ -43,6 +43,7 @@ from oloproof_action.report.sections import factor_line, sections
 _MOST_RULES = 8
 _MOST_EXPLAINED = 4
 _MOST_ITEMS = 6
+_MOST_WIDER_CLAIMS = 2
 _IN_FULL = "Rules in full"
 _NO_VERDICT = " This is no verdict on the change. "
 _BEFORE_AN_ID = re.compile("(critical )?case ")  # in a weakening; a critical case's item opens with its id
@@ -60,7 +61,7 @@ def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False)
     screen: list[Block] = []
     if result.approval:
         screen.append(Paragraph(sentences.approval(result.approval)))
-    screen.append(Paragraph(_opening(result)))
+    screen.append(Paragraph([*_opening(result), *sentences.drift(result)]))
     steps = next_step(result, on_github)
     if steps:
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
@@ -140,6 +141,7 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
     plots = _plots(result, changes, whole)
     if plots:
         yield blocks.Plots(plots)
+    yield from _other_inputs(result, listed)[:_MOST_WIDER_CLAIMS]
     yield from requests.first_screen(result, changes)
     pooled = [rule.id for rule in listed if rule.look]
     if pooled:
@@ -150,12 +152,17 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
         yield Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."])
 
 
+def _other_inputs(result: Result, listed: Sequence[Verdict]) -> list[Block]:
+    lines = [rules.other_inputs(result, rule) for rule in listed]
+    return [Paragraph(line) for line in lines if line]
+
+
 def _plots(result: Result, changes: CaseChanges, whole: bool) -> list[blocks.Plot]:
     """The plots of what does not pass; otherwise one, unless there is no doubt to dispel."""
     plots = list(filter(None, (rules.plot(rule, rules.name(result, rule)) for rule in _listed(result))))
     if whole:
         return plots
-    if result.decision is Decision.PASS and not changes.broken:
+    if result.decision is Decision.PASS and not (changes.broken or changes.unchecked):
         return []
     return [plot for plot in plots if plot.decision != Decision.PASS] or plots[:1]
 
@@ -164,13 +171,16 @@ def _overflows(result: Result) -> bool:
     noted = _noted(result)
     if len(_listed(result)) > _MOST_RULES or len(noted) > _MOST_EXPLAINED:
         return True
+    if len(_other_inputs(result, _listed(result))) > _MOST_WIDER_CLAIMS:
+        return True
     return any(len(rule.items) > _MOST_ITEMS for rule in noted)
 
 
 def _rules_in_full(result: Result) -> Iterator[Section]:
     if _was_evaluated(result) and _overflows(result):
         explained = _explained(result, _noted(result), most_items=None)
-        yield Section(_IN_FULL, [rules.table(result, _listed(result)), *explained])
+        listed = _listed(result)
+        yield Section(_IN_FULL, [rules.table(result, listed), *_other_inputs(result, listed), *explained])
 
 
 def _no_baseline(result: Result) -> Iterator[Section]:

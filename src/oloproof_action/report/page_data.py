@@ -35,7 +35,7 @@ def page_data(result: Result) -> Json:
     changes = case_changes(result)
     everyone = [case.id for case in result.evidence.measurements.cases]
     advisory = union(metric.regressed for metric in changes.advisory)
-    urgent = [changes.critical, changes.broken, changes.missing, changes.failing, advisory, changes.fixed]
+    urgent = [changes.critical, changes.worse, changes.missing, changes.failing, advisory, changes.fixed]
     ids = named(union([*urgent, everyone])) if result.metrics else []
     views = cases.views(result, ids)
     legend = _legend(changes)
@@ -52,11 +52,18 @@ def page_data(result: Result) -> Json:
 
 
 def _legend(changes: CaseChanges) -> dict[str, Label]:
-    broke, fixed = ("broke", "fixed") if changes.pass_fail else ("scored worse", "scored better")
+    fixed = "fixed" if changes.pass_fail else "scored better"
     blocks, never_blocks = "a criterion that can block", "an advisory criterion, which never blocks"
     return {
         "critical": Label("critical", "No better average can make up for this case.", "bad", False),
-        "broke": Label(broke, f"Worse on the head under {blocks}. The headline counts these.", "bad"),
+        "broke": Label("broke", f"Worse on the head every time, re-checks included, under {blocks}.", "bad"),
+        "not re-checked": Label(
+            "worse, not re-checked", f"Worse on the head under {blocks}, which may be chance.", "doubtful"
+        ),
+        "scored worse": Label(
+            "scored worse", f"Worse under {blocks}, with its re-checks told under another."
+        ),
+        "came back": Label("flipped and came back", "Worse on the head in some repeats, but not in all."),
         "missing": Label("missing", f"Could not be measured under {blocks}.", "doubtful"),
         "fixed": Label(fixed, f"Better on the head under {blocks}.", "good"),
         "failing": Label(

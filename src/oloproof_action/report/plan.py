@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
+from oloproof_action.plan.claims import Claim, Effort
 from oloproof_action.plan.feasibility import RuleFeasibility
 from oloproof_action.plan.needs import Need, RulePlan
 from oloproof_action.plan.review import Listed, Review
@@ -31,7 +32,9 @@ def as_json(rules: Sequence[RulePlan], review: Review | None) -> str:
                 "kind": plan.rule.form,
                 "metric": plan.rule.metric,
                 "judge_unvalidated": plan.judge_unvalidated,
-                "reach": plan.reaches,
+                "over": plan.rule.over,
+                "reach": plan.scopes,
+                "claims": plan.claims,
                 "needs": plan.needs,
             }
             for plan in rules
@@ -43,7 +46,7 @@ def as_json(rules: Sequence[RulePlan], review: Review | None) -> str:
 
 def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
     """Returns the plan in words. `review` is None for a `results` system, whose tool holds the cases."""
-    stuck = sum(any(each.obstacle for each in plan.reaches) for plan in rules)
+    stuck = sum(any(each.obstacle for each in plan.scopes) for plan in rules)
     if review is None:
         summary = "your eval tool holds the cases, so compare their number with these"
     elif stuck:
@@ -64,8 +67,13 @@ def _title(rule: Rule) -> str:
 
 def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
     rule = plan.rule
-    yield _feasibility(rule, plan.reaches, counted)
-    stuck = [each for each in plan.reaches if each.obstacle]
+    if rule.per or not plan.claims:
+        yield _feasibility(rule, plan.scopes, counted)
+    elif counted:
+        yield Paragraph([f"It counts {_cases_and_groups(plan.scopes[0].cases, plan.scopes[0].groups)}."])
+    if plan.claims:
+        yield from _claims(plan, counted)
+    stuck = [each for each in plan.scopes if each.obstacle]
     if stuck:
         yield Paragraph([f"! {stuck[0].id} {stuck[0].obstacle}"])
     if plan.judge_unvalidated:
@@ -89,8 +97,42 @@ def _feasibility(rule: Rule, slices: Sequence[RuleFeasibility], counted: bool) -
         columns["Independent groups"] = [[f"{each.groups:,}"] for each in slices]
     columns["Smallest suite that could pass"] = [[_size(each.smallest_suite, NOTHING)] for each in slices]
     if rule.bar_key and any(each.tightest_bar is not None for each in slices):
-        columns[f"{_TIGHTEST[rule.bar_key]} it can pass"] = [[_tightest(each)] for each in slices]
+        heading = f"{_TIGHTEST[rule.bar_key]} it can pass"
+        columns[heading] = [[_tightest(each.tightest_bar)] for each in slices]
     return Table.of_columns(columns)
+
+
+def _claims(plan: RulePlan, counted: bool) -> Iterator[Block]:
+    """The rule under each value of `over`, in a column of its own."""
+    rule, claims = plan.rule, plan.claims
+    rows = {
+        "It speaks of": ["other inputs too", "these cases only"],
+        "Smallest suite that could pass": [_size(claim.smallest_suite, NOTHING) for claim in claims],
+    }
+    if rule.bar_key and counted:
+        rows[f"{_TIGHTEST[rule.bar_key]} it can pass"] = [_tightest(claim.tightest_bar) for claim in claims]
+    if counted:
+        best = "If no case changes" if rule.margin is not None else "If every case is flawless"
+        rows[best] = [_to_pass(claim) for claim in claims]
+    rows["A run takes at most"] = [_effort(claim.at_most) for claim in claims]
+    header = [f"over: {claim.over}{' (yours)' * (claim.over == rule.over)}" for claim in claims]
+    lines: list[list[Line]] = [[[label], *([cell] for cell in cells)] for label, cells in rows.items()]
+    yield Table(["In the smallest slice" if rule.per else "Two claims", *header], lines)
+    if counted:
+        sides = "both sides" if rule.compares else "the head"
+        yield Paragraph([f"Calls are for {sides}, without re-checks. Stored and replayed answers are free."])
+
+
+def _to_pass(claim: Claim) -> str:
+    if claim.to_pass is None:
+        return "cannot pass"
+    return f"passes in {_effort(claim.to_pass)}"
+
+
+def _effort(effort: Effort) -> str:
+    if effort.calls is None:
+        return f"{count(effort.repeats, 'run')} of the tool a side"
+    return f"{count(effort.calls, 'call')} ({count(effort.repeats, 'repeat')})"
 
 
 def _has_groups(slices: Sequence[RuleFeasibility]) -> bool:
@@ -99,7 +141,7 @@ def _has_groups(slices: Sequence[RuleFeasibility]) -> bool:
 
 def _needs(plan: RulePlan) -> Iterator[Block]:
     by_drop = [list(needs) for _, needs in groupby(plan.needs, key=lambda need: need.drop)]
-    unit = "Groups" if _has_groups(plan.reaches) else "Cases"
+    unit = "Groups" if _has_groups(plan.scopes) else "Cases"
     where = " in each slice" if plan.rule.per else ""
     if plan.rule.compares and plan.pass_fail:
         condition = ", by the share of cases that flip between runs by chance"
@@ -110,7 +152,7 @@ def _needs(plan: RulePlan) -> Iterator[Block]:
     else:
         condition = "" if plan.pass_fail else ", if scores are all or nothing (fewer if they vary less)"
         header = [unit]
-    yield Paragraph([f"{unit} needed{where} to decide 4 times in 5{condition}:"])
+    yield Paragraph([f"{unit} needed{where} over traffic to decide 4 times in 5{condition}:"])
     rows: list[list[Line]] = []
     for needs in by_drop:
         sizes = [[_size(need.total, "over 1M")] for need in needs]
@@ -135,14 +177,19 @@ def _size(total: int | None, otherwise: str) -> str:
     return otherwise if total is None else f"{total:,}"
 
 
-def _tightest(feasibility: RuleFeasibility) -> str:
-    return NOTHING if feasibility.tightest_bar is None else f"{feasibility.tightest_bar:.12g}"
+def _tightest(bar: float | None) -> str:
+    return NOTHING if bar is None else f"{bar:.12g}"
+
+
+def _cases_and_groups(cases: int, groups: int) -> str:
+    if groups < cases:
+        return f"{count(cases, 'case')} in {count(groups, 'independent group')}"
+    return count(cases, "case")
 
 
 def _review(review: Review) -> Iterator[Block]:
-    groups = f" in {count(review.groups, 'independent group')}" if review.groups < review.cases else ""
     kinds = f"{review.critical:,} critical, {review.dev:,} dev, {review.holdout:,} holdout"
-    yield Paragraph([f"{count(review.cases, 'case')}{groups}: {kinds}."])
+    yield Paragraph([f"{_cases_and_groups(review.cases, review.groups)}: {kinds}."])
     if list(review.categories) == ["(none)"]:
         yield Paragraph(
             ["No case has a metadata.category. With one, a report can say where failures cluster."]

@@ -20,14 +20,13 @@ def first_screen(result: Result, changes: CaseChanges) -> Iterator[Block]:
     if requests is None or not requests.any_seen:
         return
     yield Paragraph([Strong("Replay:"), " ", _summary(requests)])
-    broken = changes.broken
-    diagnosis = diagnose_requests(requests, broken)
+    diagnosis = diagnose_requests(requests, _suspects(changes))
     shown = [edit for edit in diagnosis.edits if named(edit.cases)]
     if shown:
-        yield Paragraph([_edit_sentence(shown[0], len(broken))])
+        yield Paragraph([_edit_sentence(shown[0], changes)])
         yield _diff_of(requests, shown[0])
     if diagnosis.after_the_model:
-        some = _some_broken(len(diagnosis.after_the_model), len(broken))
+        some = _some_suspects(len(diagnosis.after_the_model), changes)
         yield Paragraph([f"{some} {_AFTER_THE_MODEL}, so the change lies after the model."])
 
 
@@ -38,14 +37,15 @@ def section(result: Result, changes: CaseChanges, most_diffs: int) -> Iterator[S
     body: list[Block] = [_counts(requests)]
     if requests.head_draws is HeadDraws.EARLIER_HEAD:
         body.append(Paragraph(["An earlier commit sent the same requests, so the head has its replies."]))
-    diagnosis = diagnose_requests(requests, changes.broken)
+    diagnosis = diagnose_requests(requests, _suspects(changes))
+    verb = "Broke" if changes.broken else "Scored worse"
     shown = [edit for edit in diagnosis.edits if named(edit.cases)][:most_diffs]
     for edit in shown[:1]:
-        body.append(Names.of_cases("Broke with the change shown above:", edit.cases))
+        body.append(Names.of_cases(f"{verb} with the change shown above:", edit.cases))
     for edit in shown[1:]:
-        body += [Names.of_cases("Broke with this change:", edit.cases), _diff_of(requests, edit)]
+        body += [Names.of_cases(f"{verb} with this change:", edit.cases), _diff_of(requests, edit)]
     if diagnosis.after_the_model:
-        body.append(Names.of_cases(f"Broke, though they {_AFTER_THE_MODEL}:", diagnosis.after_the_model))
+        body.append(Names.of_cases(f"{verb}, though they {_AFTER_THE_MODEL}:", diagnosis.after_the_model))
     if not shown:
         body += _example(requests)
     yield Section(_TITLE, body)
@@ -89,18 +89,27 @@ def _counts(requests: Requests) -> Table:
     return Table(["In this run", *(side.capitalize() for side in requests.counts)], rows)
 
 
-def _some_broken(number: int, broken: int) -> str:
-    if broken == 1:
-        return "The broken case"
-    if number == broken:
-        return "Both broken cases" if broken == 2 else f"All {broken:,} broken cases"
-    return f"{number:,} of the {broken:,} broken cases"
+def _suspects(changes: CaseChanges) -> Sequence[str]:
+    """The cases to trace: those that broke every time, or else those that may have."""
+    return changes.broken or changes.unchecked
 
 
-def _edit_sentence(edit: SharedEdit, broken: int) -> str:
-    text = f"{_some_broken(len(edit.cases), broken)} had this change in a request to the model"
+def _some_suspects(number: int, changes: CaseChanges) -> str:
+    one, several = "broken case", "broken cases"
+    if not changes.broken:
+        one, several = "case that scored worse", "cases that scored worse"
+    total = len(_suspects(changes))
+    if total == 1:
+        return f"The {one}"
+    if number < total:
+        return f"{number:,} of the {total:,} {several}"
+    return f"Both {several}" if total == 2 else f"All {total:,} {several}"
+
+
+def _edit_sentence(edit: SharedEdit, changes: CaseChanges) -> str:
+    text = f"{_some_suspects(len(edit.cases), changes)} had this change in a request to the model"
     if edit.unbroken:
-        return f"{text}, as did {count(edit.unbroken, 'case')} that did not break."
+        return f"{text}, as did {count(edit.unbroken, 'other case')}."
     return f"{text}, and no other case had."
 
 

@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 
-from oloproof_action.records import CRITICAL_CASES, SUITE_CHANGES, Decision, Metric, Reason, Result, Verdict
+from oloproof_action.records import (
+    BUILT_IN,
+    CRITICAL_CASES,
+    SUITE_CHANGES,
+    Decision,
+    Metric,
+    Reason,
+    Result,
+    Verdict,
+)
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
 from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of, with_missing
-from oloproof_action.wording import count
+from oloproof_action.wording import count, these_cases
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
-_COUNTED = {"max_regressions": "broke", "observed_count": "failed"}
+_COUNTED = {"max_regressions": "worse", "observed_count": "failed"}
 _VERBS = {
     Decision.PASS: "passes",
     Decision.INSUFFICIENT_EVIDENCE: "is undecided",
@@ -45,6 +54,21 @@ def table(result: Result, rules: Sequence[Verdict]) -> Table:
     return Table.of_columns(columns)
 
 
+def other_inputs(result: Result, rule: Verdict) -> Line:
+    """What a rule over the suite is about, and what its cases say of other inputs. Empty for other rules."""
+    if rule.metric is None or rule.over_traffic is None:
+        return []
+    cases = rule.metric.head.eligible
+    times = "once" if rule.repeats == 1 else f"{rule.repeats} times"
+    figure = "change" if rule.kind in _OF_THE_CHANGE else "result"
+    text = f" is about {these_cases(cases)} only, run {times} each."
+    text += f" For other inputs like them, the {figure} is {_scale(rule).interval(rule.over_traffic)}"
+    if rule.smallest_suite:
+        unit = "group" if rule.metric.groups < cases else "case"
+        text += f"; to pass there too takes at least {count(rule.smallest_suite, unit)}"
+    return [*name(result, rule), f"{text}."]
+
+
 def _heading_of_figures(result: Result, rules: Sequence[Verdict]) -> str:
     with_interval = [rule for rule in rules if rule.interval]
     if not with_interval:
@@ -61,6 +85,8 @@ def _figure(result: Result, rule: Verdict) -> str:
         return count(len(rule.cases), "case")
     if rule.id == SUITE_CHANGES:
         return count(len(rule.items), "change")
+    if rule.kind == BUILT_IN and rule.cases:
+        return count(len(rule.cases), "case")
     if rule.metric is None:
         return NOTHING
     if rule.reason is Reason.SYSTEM_UNCHANGED:
@@ -68,7 +94,9 @@ def _figure(result: Result, rule: Verdict) -> str:
     if rule.kind in _COUNTED:
         return NOTHING if rule.count is None else f"{rule.count:,} {_COUNTED[rule.kind]}"
     figure = _scale(rule).interval(rule.interval)
-    if rule.interval and rule.confidence and rule.confidence != result.confidence:
+    # The planned looks of a rule over the suite hold the policy's level together.
+    is_planned_look = rule.over == "suite" and not result.look
+    if rule.interval and rule.confidence and rule.confidence != result.confidence and not is_planned_look:
         figure += f" at {level(rule.confidence)}"
     if rule.interval and rule.kind == "interval_threshold":
         figure += with_missing(rule.metric.head)

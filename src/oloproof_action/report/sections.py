@@ -29,6 +29,8 @@ class _CaseGroup:
     title: str
     ids: Sequence[str]
     outcome: str = ""  # the filter of the HTML report that lists them
+    meaning: str = ""
+    gets_cards: bool = True
 
 
 def sections(
@@ -53,18 +55,21 @@ def sections(
 def factor_line(factor: Factor) -> Line:
     before, after = _FACTORS[factor.kind]
     label = factor.label if factor.kind in ("stage", "stability") else Code(factor.label)
-    counts = f"{factor.count:,} of {factor.of:,} {factor.outcome}"
+    outcome = "scored worse" if factor.outcome == "broke" else factor.outcome  # re-checked or not
+    counts = f"{factor.count:,} of {factor.of:,} {outcome}"
     if factor.elsewhere:
         counts += ", against {:,} of {:,} elsewhere".format(*factor.elsewhere)
     return before, label, f"{after}, {counts}."
 
 
 def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int) -> Iterator[Section]:
-    views = cases.views(result, union(named(group.ids)[:most_cards] for group in groups))
+    views = cases.views(result, union(named(group.ids)[:most_cards] for group in groups if group.gets_cards))
     for group in groups:
         shown = named(group.ids)
         body: list[Block] = []
-        if shown and most_cards:
+        if group.meaning:
+            body.append(Paragraph([group.meaning]))
+        if shown and most_cards and group.gets_cards:
             body.append(Cards([cards.card(views[id]) for id in shown[:most_cards]], len(shown)))
         elif shown:
             body.append(Names.of_cases("", shown, group.outcome))
@@ -81,7 +86,7 @@ def _case_groups(result: Result, changes: CaseChanges, added: AddedCases) -> lis
     advisory = union(metric.regressed for metric in changes.advisory)
     candidates = [
         _CaseGroup("Critical cases", changes.critical, "critical"),
-        _CaseGroup(_title_of_troubled(changes), changes.troubled, "broke" if changes.compared else "failing"),
+        *_troubled_groups(result, changes),
         _CaseGroup("Added cases that fail", added.failing, "added"),
         _CaseGroup("Other cases that count against a rule", counted),
         _CaseGroup("Worse on advisory criteria only", advisory, "advisory: worse"),
@@ -96,16 +101,39 @@ def _case_groups(result: Result, changes: CaseChanges, added: AddedCases) -> lis
     return groups
 
 
-def _title_of_troubled(changes: CaseChanges) -> str:
+def _troubled_groups(result: Result, changes: CaseChanges) -> list[_CaseGroup]:
+    def title(words: str, ids: Sequence[str]) -> str:
+        if set(changes.critical).intersection(ids):
+            return f"Other {words}"
+        return words.capitalize()
+
     if not changes.compared:
-        title = "failing cases"
-    elif changes.pass_fail:
-        title = "broken cases"
-    else:
-        title = "cases that scored worse"
-    if set(changes.critical).intersection(changes.troubled):
-        return f"Other {title}"
-    return title.capitalize()
+        return [_CaseGroup(title("failing cases", changes.failing), changes.failing, "failing")]
+    return [
+        _CaseGroup(title("cases that broke every time", changes.broken), changes.broken, "broke"),
+        _CaseGroup(
+            title("cases that scored worse, not re-checked", changes.unchecked),
+            changes.unchecked,
+            "not re-checked",
+            _why_unchecked(result),
+        ),
+        _CaseGroup(
+            title("cases that flipped and came back", changes.came_back),
+            changes.came_back,
+            "came back",
+            "In some repeat the head did as well as the base, so chance can explain each of these.",
+            gets_cards=result.decision is not Decision.PASS,
+        ),
+    ]
+
+
+def _why_unchecked(result: Result) -> str:
+    doubt = "Any of these may be chance."
+    if not result.evidence.can_recheck:
+        return f"{doubt} Shards, another tool's results and `confirm_calls: 0` get no re-checks."
+    if result.evidence.cut_short:
+        return f"{doubt} The run stopped drawing before their re-checks were done."
+    return f"{doubt} Re-checks stop at `confirm_calls`, at an error, and at a judge that is not validated."
 
 
 def _how_to_reproduce(result: Result, case_id: str) -> list[Block]:
@@ -132,13 +160,14 @@ def _clusters(result: Result) -> Iterator[Block]:
 def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Section]:
     body: list[Block] = []
     if changes.fixed:
-        label = "Fixed:" if changes.pass_fail else "Scored better:"
+        label = "Fixed:" if changes.better_means_fixed else "Scored better:"
         body.append(Names.of_cases(label, changes.fixed, "fixed"))
     if changes.flaky:
         body.append(Names.of_cases("Flaky, since repeats on one side disagree:", changes.flaky, "flaky"))
     body += added.table()
     if body:
-        sizes = {"fixed": len(changes.fixed), "flaky": len(changes.flaky), "added": len(added.views)}
+        better = "fixed" if changes.better_means_fixed else "better"
+        sizes = {better: len(changes.fixed), "flaky": len(changes.flaky), "added": len(added.views)}
         title = ", ".join(f"{kind} cases ({size:,})" for kind, size in sizes.items() if size)
         yield Section(title.capitalize(), body)
 

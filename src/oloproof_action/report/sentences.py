@@ -18,7 +18,7 @@ from oloproof_action.records import (
 from oloproof_action.report import trial
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import CaseChanges, case_changes, certainly_worse
-from oloproof_action.wording import count
+from oloproof_action.wording import count, these_cases
 
 BLOCKED = "merge blocked"
 NEXT_STEP = "Next step:"
@@ -70,7 +70,19 @@ def headline(result: Result) -> str:
     sentence = _compared(changes, cases) if changes.compared else _head_alone(changes, cases)
     if changes.missing:
         sentence += f"; {len(changes.missing):,} of {len(cases):,} could not be measured"
+    if result.decision is Decision.PASS:
+        return f"{_what_passes(result, changes)}: {sentence[0].lower()}{sentence[1:]}."
     return f"{sentence}."
+
+
+def _what_passes(result: Result, changes: CaseChanges) -> str:
+    """Says how far a PASS reaches, which is as far as its narrowest rule."""
+    subject = "The change" if changes.compared else "The system"
+    claim = f"{subject} passes on {these_cases(len(result.evidence.measurements.cases))}"
+    written = [rule for rule in result.rules if rule.metric]
+    if written and all(rule.interval and rule.over == "traffic" for rule in written):
+        return f"{claim} and on other inputs like them"
+    return claim
 
 
 def _head_alone(changes: CaseChanges, cases: Sequence[Case]) -> str:
@@ -84,26 +96,40 @@ def _head_alone(changes: CaseChanges, cases: Sequence[Case]) -> str:
 
 
 def _compared(changes: CaseChanges, cases: Sequence[Case]) -> str:
-    critical = len(set(changes.critical).intersection(changes.broken))
-    flaky = len(set(changes.flaky).intersection(changes.broken))
-    if changes.broken:
-        parts = [f"{count(len(changes.broken), 'case')} {changes.verb}{_among_them(critical, flaky)}"]
-    elif changes.missing:
-        parts = [f"No measured case {changes.verb}"]
-    else:
-        parts = [f"None of {count(len(cases), 'case')} {changes.verb}"]
-    if changes.fixed and changes.pass_fail:
+    """Only the cases that broke every time lead. The others that scored worse may be chance."""
+    parts = [_lead(changes, len(cases))]
+    if changes.broken and changes.unchecked:
+        parts.append(f"{len(changes.unchecked):,} more scored worse (not re-checked)")
+    if changes.came_back:
+        parts.append(f"{len(changes.came_back):,} flipped and came back")
+    if changes.fixed and changes.better_means_fixed:
         parts.append(count(len(changes.fixed), "was fixed", "were fixed"))
     elif changes.fixed:
         parts.append(f"{len(changes.fixed):,} scored better")
-    if changes.broken and not critical and any(case.critical for case in cases):
-        parts.append("none critical")
     return ", ".join(parts)
 
 
-def _among_them(critical: int, flaky: int) -> str:
-    kinds = [f"{number:,} {kind}" for kind, number in (("critical", critical), ("flaky", flaky)) if number]
-    return f" ({', '.join(kinds)})" if kinds else ""
+def _lead(changes: CaseChanges, total: int) -> str:
+    if changes.broken:
+        critical = len(set(changes.critical).intersection(changes.broken))
+        among_them = f" ({critical:,} critical)" if critical else ""
+        return f"{count(len(changes.broken), 'case')} broke every time{among_them}"
+    if changes.unchecked:
+        return f"Of {count(total, 'case')}, {len(changes.unchecked):,} scored worse (not re-checked)"
+    if changes.came_back:
+        return "No case broke every time"
+    verb = "broke" if changes.pass_fail else "scored worse"
+    if changes.missing:
+        return f"No measured case {verb}"
+    return f"No case {verb}"
+
+
+def drift(result: Result) -> Line:
+    """A warning that follows the opening, if the base no longer gives its stored answers."""
+    if not result.breaks.drifted:
+        return []
+    why = " asked again today, the base fails cases that it passed before. This change may not be to blame."
+    return [" ", Strong("The provider's model has probably changed:"), why]
 
 
 def meaning(leading: Verdict) -> str:

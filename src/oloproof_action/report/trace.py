@@ -97,7 +97,7 @@ def _decided(rule: Verdict) -> Line:
 
 def _enters(view: CaseView, rule: Verdict, result: Result) -> bool:
     if rule.metric is None:
-        return rule.id == CRITICAL_CASES and view.case.critical
+        return view.case.id in rule.cases or (rule.id == CRITICAL_CASES and view.case.critical)
     is_criterion = any(each.name == rule.metric.name for each in result.evidence.measurements.criteria)
     if is_criterion and not any(grade.criterion.name == rule.metric.name for grade in view.grades):
         return False

@@ -74,7 +74,7 @@ class ToolSource:
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
         changes = evidence.suite_changes | self._edits_to_review(base, head) | self._added_rows(head)
-        return replace(evidence, measurements=measured, suite_changes=changes)
+        return replace(evidence, measurements=measured, suite_changes=changes, repeats_a_tool_run=repeats)
 
     def close(self) -> None:
         self._cleanup.close()
