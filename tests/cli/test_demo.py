@@ -26,7 +26,7 @@ def test_the_shop_has_50_distinct_documented_cases():
     assert all(case["source"] and case["policy_version"] and case["rationale"] for case in cases)
 
 
-def test_three_decisions_whatever_the_users_git_settings(tmp_path, monkeypatch, capsys):
+def test_every_decision_whatever_the_users_git_settings(tmp_path, monkeypatch, capsys):
     (tmp_path / "pre-commit").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "pre-commit").chmod(0o755)
     (tmp_path / ".gitconfig").write_text(f"[commit]\ngpgsign = true\n[core]\nhooksPath = {tmp_path}\n")
@@ -39,18 +39,27 @@ def test_three_decisions_whatever_the_users_git_settings(tmp_path, monkeypatch, 
 
     demo.demo()
 
-    assert [result.decision for result in results] == ["PASS", "INSUFFICIENT_EVIDENCE", "FAIL"]
-    _, undecided, failing = (result.metrics["right_action"] for result in results)
+    *shop, refactor, prompt_edit = [
+        result for result in results if result.evidence.subject.command == "compare"
+    ]
+    assert [result.decision for result in shop] == ["PASS", "INSUFFICIENT_EVIDENCE", "FAIL"]
+    _, undecided, failing = (result.metrics["right_action"] for result in shop)
     assert (len(undecided.fixed), len(undecided.regressed)) == (1, 2)
     assert failing.head.estimate > failing.base.estimate
-    assert [(rule.id, list(rule.cases)) for rule in results[-1].blocking] == [
+    assert [(rule.id, list(rule.cases)) for rule in shop[-1].blocking] == [
         ("critical-cases", ["auth-01", "auth-02"])
     ]
-    assert re.search(r"Pull request 3.*auth-01", capsys.readouterr().out, re.DOTALL)
+    assert (refactor.decision, refactor.evidence.spending.model_requests) == ("PASS", 0)
+    assert not refactor.metrics["right_queue"].regressed and prompt_edit.decision == "FAIL"
+    printed = capsys.readouterr().out
+    assert re.search(r"Pull request 3.*auth-01", printed, re.DOTALL)
+    assert "- billing: invoice, charge, refund\n  + billing: invoice, charge\n" in printed
 
 
 def test_an_outcome_other_than_the_announced_one_fails_the_demo(monkeypatch, capsys):
-    monkeypatch.setattr(demo, "PULL_REQUESTS", [replace(demo.PULL_REQUESTS[0], expected=Decision.FAIL)])
+    shop = demo.STORIES[0]
+    mistaken = replace(shop.pulls[0], expected=Decision.FAIL)
+    monkeypatch.setattr(demo, "STORIES", [replace(shop, pulls=[mistaken])])
 
     with pytest.raises(typer.Exit) as stop:
         demo.demo()

@@ -92,13 +92,13 @@ def test_an_added_case_that_fails_on_both_sides_gets_a_card():
 def test_a_certain_drop_leads_and_is_not_called_no_failure():
     result = decided(numbered(300), each(range(23), BREAKS) | each([23], FIXED), rules=[MARGIN])
     assert result.decision == "INSUFFICIENT_EVIDENCE"
-    assert "**23 cases broke, 1 was fixed.** The drop in `correct` is certain" in first_screen(result)
+    assert "(not re-checked), 1 scored better.** The drop in `correct` is certain" in first_screen(result)
 
 
 def test_the_headline_counts_only_gaps_that_can_block():
     gaps = each(range(40), (said(), said(polite=Failure("HTTP 500"))))
     result = decided(numbered(80), gaps, [CORRECT, POLITE])
-    assert "**None of 80 cases broke.**" in first_screen(result)
+    assert "**The change passes on these 80 cases: no case broke.**" in first_screen(result)
     assert "`HTTP 500` on the head: 40 cases" in section(result, r"Denominators \(40 missing\)")
 
 

@@ -27,8 +27,8 @@ def test_show_lists_only_the_rules_and_clusters_that_hold_the_case():
     assert "auth is FAIL" in trace.render(result_of("several_rules"), "c6")
     assert "auth is" not in trace.render(result_of("several_rules"), "c9")
     assert "no-regression is" not in trace.render(result_of("several_rules"), "c0")  # a dev case
-    assert "22 of 25 broke" in trace.render(result_of("clustered_fail"), "c2")
-    assert "22 of 25 broke" not in trace.render(result_of("clustered_fail"), "c3")
+    assert "22 of 25 scored worse" in trace.render(result_of("clustered_fail"), "c2")
+    assert "22 of 25 scored worse" not in trace.render(result_of("clustered_fail"), "c3")
 
 
 def test_show_gives_the_error_of_a_missing_case():

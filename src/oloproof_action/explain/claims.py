@@ -38,17 +38,17 @@ def on_these_cases(finding: RuleFinding) -> str:
 
 
 def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> str:
-    """Offer `over: suite` to an undecided rule over traffic, if repeats of these cases could pass it."""
+    """Word `over: suite` as a way forward for a rule over traffic, if repeats of its cases could pass it."""
     measure, policy = finding.measure, context.policy
     if finding.rule.over == "suite" or sample.quantile or measure is None or measure.range is None:
         return ""
     first = context.evidence.measurements.looks[0]
     if not first_look_that_could_pass(finding.rule, measure.range, sample.groups, first, policy):
         return ""
+    offer = "ask only about these cases, with `over: suite`"
     if context.from_files:
-        return "Or ask only about these cases, with `over: suite` in a policy and repeats in both files."
+        return f"{offer} in a policy and repeats in both files"
     most = planned_looks(first, policy)[-1].repeats - finding.look.repeats
-    offer = "Or ask only about these cases, with `over: suite`"
     if most <= 0:
-        return f"{offer}: that takes no more calls."
-    return f"{offer}: that takes up to {price_of_repeats(most, context.evidence)}."
+        return f"{offer} (no more calls)"
+    return f"{offer} (up to {price_of_repeats(most, context.evidence)})"

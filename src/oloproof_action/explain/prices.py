@@ -12,9 +12,8 @@ def price(answers: int, evidence: Evidence) -> str:
         return price_of_calls(answers, evidence)
     answers_a_run = _inputs(evidence) * evidence.repeats_a_tool_run
     runs = math.ceil(answers / answers_a_run)
-    return (
-        f"{count(runs, 'run')} of your eval tool, which is {price_of_calls(runs * answers_a_run, evidence)}"
-    )
+    calls = price_of_calls(runs * answers_a_run, evidence)
+    return f"{count(runs, 'run')} of your eval tool, which is {calls}"
 
 
 def price_of_repeats(repeats: int, evidence: Evidence) -> str:

@@ -56,7 +56,7 @@ def supported_bar(finding: RuleFinding, sample: Sample, interval: Interval, cont
         if abs(value - getattr(rule, rule.bar_key)) > (high - low) / 4:
             return ""  # it would ask for far less than its owner wanted
     accept = "accept" if context.from_files else "have a maintainer accept"
-    return f"Or {accept} the bar that the data does support, `{rule.bar_key}: {value:g}`."
+    return f"{accept} the bar that the data does support, `{rule.bar_key}: {value:g}`"
 
 
 def _bar_met(finding: RuleFinding, interval: Interval) -> float | None:

@@ -3,7 +3,7 @@
 from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases, remedies
-from oloproof_action.explain.advice import Advice, Context, try_again
+from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.claims import narrower_claim
 from oloproof_action.explain.gaps import about_missing, lost_to_errors
 from oloproof_action.explain.phrases import amount
@@ -41,8 +41,6 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
         if recovered is not Decision.INSUFFICIENT_EVIDENCE:
             consequence = f"and recovering them would probably {recovered.lower()} this rule"
             return about_missing(finding, context, consequence)
-        if lost_to_errors(finding, context):  # repeats would be paid for, and leave these as they are
-            return about_missing(finding, context, "which keeps this rule open")
         cause += f"; recovering the {count(len(sample.missing), 'missing case')} would probably not be enough"
     return _with_remedy(f"{cause}.", finding, sample, interval, context, with_plan)
 
@@ -50,43 +48,56 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
 def _with_remedy(
     cause: str, finding: RuleFinding, sample: Sample, interval: Interval, context: Context, with_plan: bool
 ) -> Advice:
-    """Add the cheapest way forward to the cause, and then one other."""
-    wrong_side = _on_the_wrong_side(finding, interval)
-    if broken := _broke_every_time(finding, context):
-        those = "the case that broke" if broken == 1 else f"the {broken:,} cases that broke"
-        remedy = f"Look at {those} every time: fix the change, or update what is expected."
-        if not wrong_side:
-            remedy = f"{remedy} {narrower_claim(finding, sample, context)}".strip()
-        return Advice(cause, remedy)
+    """Add the cheapest way forward to the cause, and then the others."""
+    if _on_the_wrong_side(finding, interval):
+        likely_fail = "More evidence would probably show a FAIL, so improve the change first."
+        return Advice(cause, _look_at_breaks(finding, context) or likely_fail)
+
+    needed, more = _more_evidence(finding, sample, context, with_plan)
+    others = _other_bars(finding, sample, interval, context)
+    if look_at_breaks := _look_at_breaks(finding, context):
+        return Advice(cause, f"{look_at_breaks} {others}".strip(), needed)
     if finding.rule.over == "suite" and context.evidence.cut_short:
         left = price_of_repeats(_repeats_left(finding, context), context.evidence)
         return try_again(cause, f"The next run goes on from these repeats (up to {left}).")
-
-    needed = None
-    if wrong_side:
-        remedy = "More evidence would probably show a FAIL, so improve the change first."
-    elif finding.rule.over == "suite":
-        remedy = _more_for_the_suite(context)
-    elif with_plan:
-        needed, remedy = remedies.more_cases(finding, sample, context)
-    else:
-        remedy = "Add cases."
+    if sample.missing and lost_to_errors(finding, context):  # a rerun would be paid for, and not retry these
+        return Advice(cause, f"{more} {IF_IT_WAS_AN_OUTAGE}", needed)
 
     rerun = rerun_worth_its_price(finding, context) if with_plan else None
-    other = ""
-    if not wrong_side:
-        other = narrower_claim(finding, sample, context) or remedies.supported_bar(
-            finding, sample, interval, context
-        )
-    if rerun and not wrong_side:
-        if finding.rule.over == "suite":
-            remedy = ""  # which says that a rerun would not help
-        cost = price_of_repeats(rerun.repeats - finding.look.repeats, context.evidence)
-        offer = f"A rerun ({cost}) has a fair chance of settling it."
-        return Advice(
-            cause, f"{offer} {other or remedy}".strip(), needed, rerun_could_help=True, remedy_is_rerun=True
-        )
-    return Advice(cause, f"{remedy} {other}".strip(), needed)
+    if rerun is None:
+        return Advice(cause, f"{more} {others}".strip(), needed)
+    cost = price_of_repeats(rerun.repeats - finding.look.repeats, context.evidence)
+    remedy = f"A rerun ({cost}) has a fair chance of settling it. {others or more}"
+    return Advice(cause, remedy, needed, rerun_could_help=True, remedy_is_rerun=True)
+
+
+def _more_evidence(
+    finding: RuleFinding, sample: Sample, context: Context, with_plan: bool
+) -> tuple[int | None, str]:
+    """Return the size of suite that would pass a rule over traffic, and a sentence on what to add."""
+    if finding.rule.over == "suite" and context.from_files:
+        return None, "Score more repeats of each case, on both sides."
+    if finding.rule.over == "suite":
+        return None, "Read the cases that changed: steadier answers, or more cases, would narrow it down."
+    if with_plan:
+        return remedies.more_cases(finding, sample, context)
+    return None, "Add cases."
+
+
+def _other_bars(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:
+    """Offer, in one sentence, the narrower claim and the bar that the interval meets."""
+    narrower = narrower_claim(finding, sample, context)
+    supported = remedies.supported_bar(finding, sample, interval, context)
+    offers = ", or ".join(offer for offer in (narrower, supported) if offer)
+    return f"Or {offers}." if offers else ""
+
+
+def _look_at_breaks(finding: RuleFinding, context: Context) -> str:
+    broken = _broke_every_time(finding, context)
+    if not broken:
+        return ""
+    those = "the case that broke" if broken == 1 else f"the {broken:,} cases that broke"
+    return f"Look at {those} every time: fix the change, or update what is expected."
 
 
 def _repeats_left(finding: RuleFinding, context: Context) -> int:
@@ -105,12 +116,6 @@ def _broke_every_time(finding: RuleFinding, context: Context) -> int:
         for case_id in context.rechecks.confirmed_under(finding.rule.metric)
     ]
     return sum(finding.scoped.scope.covers(case) and case.enters_intervals for case in cases)
-
-
-def _more_for_the_suite(context: Context) -> str:
-    if context.from_files:
-        return "Score more repeats of each case, on both sides."
-    return "A rerun would probably not settle it: read the cases that changed, or add cases."
 
 
 def _on_the_wrong_side(finding: RuleFinding, interval: Interval) -> bool:

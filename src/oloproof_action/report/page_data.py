@@ -60,9 +60,7 @@ def _legend(changes: CaseChanges) -> dict[str, Label]:
         "not re-checked": Label(
             "worse, not re-checked", f"Worse on the head under {blocks}, which may be chance.", "doubtful"
         ),
-        "scored worse": Label(
-            "scored worse", f"Worse under {blocks}, with its re-checks told under another."
-        ),
+        "scored worse": Label("scored worse", "Broke under one criterion, and is worse under another too."),
         "came back": Label("flipped and came back", "Worse on the head in some repeats, but not in all."),
         "missing": Label("missing", f"Could not be measured under {blocks}.", "doubtful"),
         "fixed": Label(fixed, f"Better on the head under {blocks}.", "good"),

@@ -65,7 +65,7 @@ def other_inputs(result: Result, rule: Verdict) -> Line:
     text += f" For other inputs like them, the {figure} is {_scale(rule).interval(rule.over_traffic)}"
     if rule.smallest_suite:
         unit = "group" if rule.metric.groups < cases else "case"
-        text += f"; to pass there too takes at least {count(rule.smallest_suite, unit)}"
+        text += f"; a rule about those needs at least {count(rule.smallest_suite, unit)}"
     return [*name(result, rule), f"{text}."]
 
 

@@ -121,7 +121,7 @@ def _troubled_groups(result: Result, changes: CaseChanges) -> list[_CaseGroup]:
             title("cases that flipped and came back", changes.came_back),
             changes.came_back,
             "came back",
-            "In some repeat the head did as well as the base, so chance can explain each of these.",
+            "In some repeat the head did as well as the base, so none of these is a sure break.",
             gets_cards=result.decision is not Decision.PASS,
         ),
     ]

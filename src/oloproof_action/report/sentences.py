@@ -67,7 +67,7 @@ def headline(result: Result) -> str:
     if not result.metrics:
         return "No case was run."
     changes, cases = case_changes(result), result.evidence.measurements.cases
-    sentence = _compared(changes, cases) if changes.compared else _head_alone(changes, cases)
+    sentence = _compared(result, changes) if changes.compared else _head_alone(changes, cases)
     if changes.missing:
         sentence += f"; {len(changes.missing):,} of {len(cases):,} could not be measured"
     if result.decision is Decision.PASS:
@@ -95,9 +95,11 @@ def _head_alone(changes: CaseChanges, cases: Sequence[Case]) -> str:
     return f"{everyone} ran"
 
 
-def _compared(changes: CaseChanges, cases: Sequence[Case]) -> str:
+def _compared(result: Result, changes: CaseChanges) -> str:
     """Only the cases that broke every time lead. The others that scored worse may be chance."""
-    parts = [_lead(changes, len(cases))]
+    if result.breaks.drifted:
+        return f"{count(len(changes.worse), 'case')} scored worse than the base's stored answers"
+    parts = [_lead(result, changes)]
     if changes.broken and changes.unchecked:
         parts.append(f"{len(changes.unchecked):,} more scored worse (not re-checked)")
     if changes.came_back:
@@ -109,19 +111,22 @@ def _compared(changes: CaseChanges, cases: Sequence[Case]) -> str:
     return ", ".join(parts)
 
 
-def _lead(changes: CaseChanges, total: int) -> str:
+def _lead(result: Result, changes: CaseChanges) -> str:
+    everyone = count(len(result.evidence.measurements.cases), "case")
     if changes.broken:
         critical = len(set(changes.critical).intersection(changes.broken))
         among_them = f" ({critical:,} critical)" if critical else ""
         return f"{count(len(changes.broken), 'case')} broke every time{among_them}"
     if changes.unchecked:
-        return f"Of {count(total, 'case')}, {len(changes.unchecked):,} scored worse (not re-checked)"
+        return f"{len(changes.unchecked):,} of {everyone} scored worse (not re-checked)"
     if changes.came_back:
         return "No case broke every time"
     verb = "broke" if changes.pass_fail else "scored worse"
     if changes.missing:
         return f"No measured case {verb}"
-    return f"No case {verb}"
+    if result.decision is Decision.PASS:  # whose opening gives their number
+        return f"No case {verb}"
+    return f"None of {everyone} {verb}"
 
 
 def drift(result: Result) -> Line:

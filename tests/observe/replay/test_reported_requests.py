@@ -42,18 +42,18 @@ def with_requests(touches, broken, holdout=(), **facts):
         (
             ["rude"] * 3 + [None],
             [0, 1, 2],
-            "All 3 broken cases had this change in a request to the model, and no",
+            "All 3 cases that scored worse had this change in a request to the model, and no",
         ),
         (
             ["rude"] * 3 + [None],
             [0],
-            "The broken case had this change in a request to the model, as did 2 cases",
+            "The case that scored worse had this change in a request to the model, as did 2 other cases",
         ),
-        (["brief", "rude", "rude", None], [0, 1, 2], "2 of the 3 broken cases had this change"),
+        (["brief", "rude", "rude", None], [0, 1, 2], "2 of the 3 cases that scored worse had this change"),
         (
             ["rude", None, None],
             [1, 2],
-            "Both broken cases sent the same requests as on the base and got the same",
+            "Both cases that scored worse sent the same requests as on the base and got the same",
         ),
         (["rude", None, None], [], "Where the requests first differ"),
         (["rude", None, None], [], "The change touched the requests of 1 of 3 cases."),
@@ -71,7 +71,7 @@ def test_holdout_cases_are_counted_and_their_requests_never_shown():
     for report in (markdown, html, terminal, json_report):
         text = report.render(result)
         assert "rude" in text and "sulk" not in text and "secretive" not in text
-    assert "2 of the 3 broken cases had this change" in markdown.render(result)
+    assert "2 of the 3 cases that scored worse had this change" in markdown.render(result)
     assert "secretive" in markdown.render(result, reveal_holdout=True)
 
 
