@@ -69,6 +69,9 @@ def by_tens(n):
     [
         ({"margin": 0.05}, cases(72), None),
         ({"margin": 0.05}, cases(50), "need 72 cases, and it has 50. Add 22 or more, or set margin: 0.072."),
+        ({"margin": 0.05}, cases(50), "with `over: suite`: that takes up to 800 calls in all."),
+        ({"margin": 0.05, "over": "suite"}, cases(50), None),
+        ({"margin": 0.05, "over": "suite"}, cases(10), "A higher `max_repeats` helps too."),
         ({"margin": 0.05}, cases(100, in_pairs), "72 independent groups of cases, and it has 50"),
         ({"margin": 0.05}, cases(100, lambda n: {"input": n % 40}), "and it has 40"),
         ({"margin": 0.05}, cases(80, lambda n: {"split": "dev" if n < 9 else "holdout"}), "and it has 71"),
@@ -78,7 +81,7 @@ def by_tens(n):
         (
             {"margin": 0.2, "per": "metadata.category"},
             cases(99, by_tens),
-            "margin: 0.31. The same goes for 1",
+            "calls in all. The same goes for 1",
         ),
         ({"margin": 0.2, "min_support": 60}, cases(50), "min_support is 60"),
         ({"metric": "tone", "margin": 0.5, "kind": "equivalence"}, cases(50), "set margin: 0.72"),
@@ -121,6 +124,28 @@ def test_the_plan_gives_sizes_for_no_change_and_for_a_drop(folder):
     assert "10 points worse FAIL 280" in text
     assert document["rules"][0]["reach"][0]["smallest_suite"] == 72
     assert document["rules"][0]["needs"][0] == {"drop": 0, "noise": 0, "decision": "PASS", "total": 72}
+
+
+def test_the_plan_shows_both_claims_with_their_calls(folder):
+    text, document = folder.write({"margin": 0.05}, cases(50)).plan()
+    assert "over: traffic (yours) over: suite" in text
+    assert "If no case changes cannot pass passes in 200 calls (2 repeats)" in text
+    traffic, suite = document["rules"][0]["claims"]
+    assert (traffic["to_pass"], traffic["at_most"]) == (None, {"repeats": 1, "calls": 100})
+    assert (suite["to_pass"], suite["at_most"]) == (
+        {"repeats": 2, "calls": 200},
+        {"repeats": 8, "calls": 800},
+    )
+
+
+def test_a_slice_that_only_holdout_cases_have_is_never_named(folder):
+    def secret_holdout(n):
+        return {"split": "holdout", "metadata": {"category": "secret"}} if n < 3 else by_tens(n + 30)
+
+    folder.write({"margin": 0.2, "per": "metadata.category"}, cases(50, secret_holdout))
+    [warning] = rules_that_cannot_pass(folder.suite(), comparing=True)
+    assert warning.startswith("Rule 'gate/(holdout slice 1)' cannot pass")
+    assert "secret" not in str(folder.plan())
 
 
 def test_cases_without_an_expectation_do_not_count(folder):

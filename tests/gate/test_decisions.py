@@ -258,15 +258,6 @@ def test_rules_on_latency_tokens_and_cost(project):
     ("cases", "before", "after", "cause", "remedy"),
     [
         (
-            50,
-            {},
-            {},
-            "No case changed, but 50 cases cannot rule out a drop of more than 5 points",
-            "Add cases",
-        ),
-        (200, {}, {"wrong": range(9)}, "is certain, but its size is not: between", "Add cases"),
-        (40, {}, {"wrong": range(3)}, "The evidence points to a drop", "probably show a FAIL"),
-        (
             100,
             {},
             {"crash": range(4)},
@@ -278,16 +269,9 @@ def test_rules_on_latency_tokens_and_cost(project):
         (100, {"crash": range(4)}, {"wrong": range(4)}, "4 cases are missing", "The base's own code fails"),
         (50, {}, {"wrong": range(6), "outage": range(6, 30)}, "would probably fail this rule", "A rerun"),
         (30, {}, {"crash": [0]}, "recovering the 1 missing case would probably not be enough", "Add cases"),
-        (
-            150,
-            {"wrong": range(9)},
-            {"wrong": range(9, 18)},
-            "150 cases cannot rule out",
-            "a rerun adds repeats",
-        ),
     ],
 )
-def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(
+def test_missing_cases_get_their_cause_and_remedy_in_three_sentences(
     project, cases, before, after, cause, remedy
 ):
     project.cases(cases)

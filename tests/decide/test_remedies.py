@@ -1,0 +1,33 @@
+"""An undecided rule names its cause and a way forward, with its price, in three sentences."""
+
+import pytest
+
+from support.drawn import MARGIN, verdict
+from support.scripted import Scripted, breaking, flipping
+
+
+def trading(side, n, purpose, repeat):
+    """Nine cases flip one way and nine the other, in their first repeat only."""
+    if side == "head":
+        return flipping(*range(9))("head", n, purpose, repeat)
+    return flipping(*range(9, 18))("head", n, purpose, repeat)
+
+
+@pytest.mark.parametrize(
+    ("size", "score", "cause", "remedy"),
+    [
+        (50, breaking(), "No case changed, but 50 cases cannot rule out a drop", "Add cases"),
+        (50, breaking(), "No case changed", "with `over: suite` (up to 700 calls)"),
+        (50, breaking(0), "50 cases cannot rule out", "Look at the case that broke every time"),
+        (50, breaking(0), "50 cases cannot rule out", "with `over: suite` (up to 700 calls)"),
+        (200, breaking(*range(9)), "is certain, but its size is not: between", "Look at the 9 cases"),
+        (40, flipping(0, 1, 2), "The evidence points to a drop", "probably show a FAIL"),
+        (150, trading, "150 cases cannot rule out", "A rerun (900 calls) has a fair chance"),
+    ],
+)
+def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(size, score, cause, remedy):
+    rule = verdict(Scripted(size, score).decide(MARGIN))
+    assert rule.decision == "INSUFFICIENT_EVIDENCE"
+    assert cause in rule.explanation and remedy in rule.remedy
+    assert rule.rerun_could_help == ("rerun" in remedy)
+    assert len(f"{rule.explanation} {rule.remedy}".split(". ")) <= 3
