@@ -44,7 +44,7 @@ def about(
 
 @app.command()
 def demo() -> None:
-    """Evaluate three pull requests against a bundled example. Needs no key and no network."""
+    """Evaluate five pull requests against bundled examples. Needs no key and no network."""
     from oloproof_action.cli import demo
 
     demo.demo()

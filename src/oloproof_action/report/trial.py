@@ -32,7 +32,7 @@ def headline(result: Result, trial: Trial) -> str:
     changes = case_changes(result)
     counts = {"failed": changes.failing, "could not be measured": changes.missing}
     if changes.compared:
-        counts |= {changes.verb: changes.broken, "did better than on the base": changes.fixed}
+        counts |= {"did worse than on the base": changes.worse, "did better than on the base": changes.fixed}
     parts = [f"{len(ids):,} {words}" for words, ids in counts.items() if ids]
     if not parts and changes.pass_fail and any(metric.head.observed for metric in changes.deciding):
         parts = ["none failed"]
