@@ -64,7 +64,8 @@ def _publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
         evidence = check_untrusted_bundle(given, from_git, prepared.suite.config.replicates)
 
         earlier = receipts.latest(prepared.subject, request.receipts)
-        replaced = evidence.replaced or receipts.replaced(earlier, evidence.measurements)
+        earlier = earlier or receipts.latest_of_same_requests(evidence, request.receipts)
+        replaced = evidence.replaced or receipts.replaced(earlier, evidence)
         result = conclude(replace(evidence, replaced=replaced), prepared.policies)
         return with_history(replace(result, receipt=receipts.issue(result, earlier)), prepared)
 

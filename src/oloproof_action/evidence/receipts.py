@@ -2,6 +2,7 @@
 
 If a change was blocked, and the answers behind that are later gone, a PASS on new answers is a second
 roll of the dice. The store, and on GitHub the ledger, keep receipts so that this is noticed.
+Under replay a receipt also holds for any other head that sends the model the same requests.
 """
 
 import math
@@ -15,6 +16,7 @@ from oloproof_action.records import (
     SUITE_CHANGES,
     Draw,
     Evidence,
+    FirstRepeat,
     Measurements,
     Reason,
     Result,
@@ -27,7 +29,17 @@ from oloproof_action.values import digest
 _PACKED = re.compile(
     r"(?P<identity>[0-9a-f]{18})(?P<outcome>[pb])(?P<until>[0-9a-f]+)"
     r"\.(?P<rerun>\d+)\.(?P<first>\d+)\.(?P<last>\d+)"
+    r"(-(?P<requests>[0-9a-f]{12})\.(?P<replied_until>[0-9a-f]+)\.(?P<replied_calls>\d+))?"
 )
+
+
+@dataclass(frozen=True)
+class Replies:
+    """The model's replies to the head's first repeat, under replay."""
+
+    requests_key: str  # of the requests, the base and the suite
+    until_ms: int  # when the newest was given
+    calls: int  # how many calls they answered in full
 
 
 @dataclass(frozen=True)
@@ -38,18 +50,25 @@ class Receipt:
     rerun: int  # the last that was pooled
     first_answers: int  # how many answers the first look had
     last_answers: int  # and the last
+    replies: Replies | None = None
 
     def packed(self) -> str:
         outcome = "b" if self.blocked else "p"
-        return (
+        text = (
             f"{self.identity}{outcome}{self.until_ms:x}.{self.rerun}.{self.first_answers}.{self.last_answers}"
         )
+        if self.replies:
+            text += f"-{self.replies.requests_key}.{self.replies.until_ms:x}.{self.replies.calls}"
+        return text
 
     @classmethod
     def unpacked(cls, text: str) -> "Receipt | None":
         parts = _PACKED.fullmatch(text)
         if parts is None:
             return None
+        replies = None
+        if parts["requests"]:
+            replies = Replies(parts["requests"], int(parts["replied_until"], 16), int(parts["replied_calls"]))
         return cls(
             identity=parts["identity"],
             blocked=parts["outcome"] == "b",
@@ -57,6 +76,7 @@ class Receipt:
             rerun=int(parts["rerun"]),
             first_answers=int(parts["first"]),
             last_answers=int(parts["last"]),
+            replies=replies,
         )
 
 
@@ -67,6 +87,7 @@ class EarlierRuns:
         self._store = store
         self._subject = subject
         self._reusable = reusable
+        self._given = given
         self._systems = digest(subject.fingerprints)
         stored = store.notes("receipt", [_evidence_key(subject)]).values()
         self._receipt = latest(subject, [*stored, *given])
@@ -99,20 +120,28 @@ class EarlierRuns:
             self._store.keep_note("looks", self._systems, draw.rerun)
 
     def were_replaced(self, evidence: Evidence) -> bool:
-        """Whether answers that blocked these same files are gone from this evidence."""
-        receipt, measured = self._receipt, evidence.measurements
+        """Whether answers that blocked these same files, or these same requests, are gone."""
+        receipt, measured = self._last_receipt(evidence), evidence.measurements
         if receipt and evidence.shard:
             # The receipt counts the whole suite, so a shard can only tell that none of its answers is left.
             at_least = min(receipt.first_answers, len(measured.executions), 1)
-            receipt = replace(receipt, first_answers=at_least, last_answers=0)
-        return replaced(receipt, measured)
+            receipt = replace(receipt, first_answers=at_least, last_answers=0, replies=None)
+        return replaced(receipt, evidence)
 
     def keep_receipt(self, result: Result) -> str:
         """Store this result's receipt and return it. Answers that are never reused get none."""
-        receipt = issue(result, self._receipt) if self._reusable else ""
+        receipt = issue(result, self._last_receipt(result.evidence)) if self._reusable else ""
         if receipt:
             self._store.keep_note("receipt", _evidence_key(self._subject), receipt)
+            if requests_key := _requests_key(result.evidence):
+                self._store.keep_note("receipt", requests_key, receipt)
         return receipt
+
+    def _last_receipt(self, evidence: Evidence) -> Receipt | None:
+        if self._receipt:
+            return self._receipt
+        stored = self._store.notes("receipt", [_requests_key(evidence)]).values()
+        return latest_of_same_requests(evidence, [*stored, *self._given])
 
 
 def identity(subject: Subject) -> str:
@@ -127,10 +156,30 @@ def latest(subject: Subject, texts: Iterable[str]) -> Receipt | None:
     return max(reversed(readable), key=lambda receipt: receipt.until_ms, default=None)
 
 
-def replaced(earlier: Receipt | None, measured: Measurements) -> bool:
+def latest_of_same_requests(evidence: Evidence, texts: Iterable[str]) -> Receipt | None:
+    """Return the newest of these receipts whose head's replies this one should have been given."""
+    first_repeat = _first_repeat(evidence)
+    if first_repeat is None or first_repeat.had_to_draw_afresh:
+        return None
+    requests_key = _requests_key(evidence)
+    newest, newest_ms = None, 0
+    for receipt in filter(None, map(Receipt.unpacked, texts)):
+        replies = receipt.replies
+        if replies and replies.requests_key == requests_key and replies.until_ms >= newest_ms:
+            newest, newest_ms = receipt, replies.until_ms
+    return newest
+
+
+def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
     """Whether the earlier run was blocked, and some of the answers that it had are gone."""
     if earlier is None or not earlier.blocked:
         return False
+    # An answer is as old as its oldest reply, so its date does not show that a later one was drawn again.
+    if earlier.replies and _calls_replied_to(evidence, earlier.replies.until_ms) < earlier.replies.calls:
+        return True
+    if not earlier.identity.startswith(_evidence_key(evidence.subject)):
+        return False  # its answers were another head's
+    measured = evidence.measurements
     if measured.looks and _answers(measured, measured.looks[0], earlier.until_ms) < earlier.first_answers:
         return True
     if earlier.rerun >= len(measured.looks):
@@ -151,16 +200,51 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     if earlier and result.evidence.replaced and (blocked or under_review):
         # The loss is not forgotten, but its looks are not drawn again unasked.
         lost = max(earlier.first_answers, earlier.last_answers)
-        return Receipt(identity(subject), True, earlier.until_ms, result.look, lost, lost).packed()
+        replies = earlier.replies
+        if replies:
+            replies = replace(replies, requests_key=_requests_key(result.evidence) or replies.requests_key)
+        return Receipt(identity(subject), True, earlier.until_ms, result.look, lost, lost, replies).packed()
     newest = max((execution.created_at for execution in measured.executions), default=0)
     until_ms = math.ceil(newest * 1000)
     first = _answers(measured, measured.looks[0], until_ms)
     last = _answers(measured, measured.repeats, until_ms)
-    return Receipt(identity(subject), blocked, until_ms, result.look, first, last).packed()
+    replies = _replies(result.evidence)
+    return Receipt(identity(subject), blocked, until_ms, result.look, first, last, replies).packed()
 
 
 def _evidence_key(subject: Subject) -> str:
     return digest([subject.fingerprints, subject.suite_hash])[:12]
+
+
+def _first_repeat(evidence: Evidence) -> FirstRepeat | None:
+    return evidence.requests.first_repeat if evidence.requests else None
+
+
+def _requests_key(evidence: Evidence) -> str:
+    first_repeat, subject = _first_repeat(evidence), evidence.subject
+    if first_repeat is None:
+        return ""
+    return digest([first_repeat.requests, subject.fingerprints.get("base"), subject.suite_hash])[:12]
+
+
+def _replies(evidence: Evidence) -> Replies | None:
+    first_repeat = _first_repeat(evidence)
+    if first_repeat is None:
+        return None
+    until_ms = math.ceil(max(first_repeat.reply_times, default=0) * 1000)
+    # A call that will be tried again may then need further replies.
+    failures = [
+        each.failure for each in pooled(evidence.measurements.executions, range(1)) if each.side == "head"
+    ]
+    unfinished = sum(not failure.permanent for failure in failures if failure)
+    return Replies(_requests_key(evidence), until_ms, max(len(first_repeat.reply_times) - unfinished, 0))
+
+
+def _calls_replied_to(evidence: Evidence, until_ms: int) -> int:
+    first_repeat = _first_repeat(evidence)
+    if first_repeat is None:
+        return 0
+    return sum(time * 1000 <= until_ms for time in first_repeat.reply_times)
 
 
 def _answers(measured: Measurements, repeats: int, until_ms: int) -> int:

@@ -28,6 +28,11 @@ _EVIDENCE_REPLACED = Advice(
     "and drawing new ones until they pass would let any change through.",
     "Check that the earlier answers really were garbage.",
 )
+_REPLIES_REPLACED = Advice(
+    "These same files, or others that sent the model the same requests, were blocked before. The replies "
+    "have since been discarded or lost, and drawing new ones until they pass would let any change through.",
+    "Check that the earlier replies really were garbage, or that the code which reads them was mended.",
+)
 _EARLIER_DRAWS_KEPT = Advice(
     "Some shards replayed an earlier commit's replies from the model while others drew new ones, "
     "which keeps the lucky ones.",
@@ -89,6 +94,8 @@ def _of_built_in(finding: Finding, context: Context) -> Verdict:
             advice = about_suite_changes(finding)
         case Finding(reason=Reason.EARLIER_DRAWS_KEPT):
             advice = _EARLIER_DRAWS_KEPT
+        case _ if context.evidence.requests and context.evidence.requests.first_repeat:
+            advice = _REPLIES_REPLACED
         case _:
             advice = _EVIDENCE_REPLACED
     return Verdict(

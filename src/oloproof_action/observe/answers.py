@@ -6,8 +6,8 @@ from oloproof_action.calls.usage import NO_USAGE, Usage, usage_of
 from oloproof_action.evidence.store import Store, StoredReply
 from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.systems import System
-from oloproof_action.records import Failure
-from oloproof_action.values import Json
+from oloproof_action.records import Case, Failure
+from oloproof_action.values import Json, digest, exact_digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +87,13 @@ class AnswerCache:
         self._records[repeat] = records
         if any(record.failure is None for record in records.values()):
             self._answered_repeats.add(repeat)
+
+
+def answer_key(case: Case) -> str:
+    """Return what the store knows a case's answers by."""
+    if not case.files:
+        return exact_digest(case.input)
+    return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])
 
 
 def _to_stored(record: CallRecord) -> StoredReply:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from oloproof_action.calls.usage import NO_USAGE, Usage, cost_of, usage_of
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.observe import outages
-from oloproof_action.observe.answers import AnswerCache, CallRecord
+from oloproof_action.observe.answers import AnswerCache, CallRecord, answer_key
 from oloproof_action.observe.reading import Reading, read_answer
 from oloproof_action.observe.replay.relayed import Relayed
 from oloproof_action.observe.replay.runner import RelayedRunner
@@ -24,7 +24,7 @@ from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure,
 from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.limits import MAX_CASE_FILE_BYTES
-from oloproof_action.values import Json, digest, exact_digest
+from oloproof_action.values import Json, digest
 
 _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
 
@@ -74,7 +74,7 @@ class Observer:
         self._cache.begin_draw(repeats, may_fail_whole)
         slots = []
         for case in draw.cases:
-            key = _answer_key(case)
+            key = answer_key(case)
             slots += [_Slot(case, repeat, key) for repeat in repeats]
         unanswered = self._unanswered([slot for slot in slots if not _file_failure(slot.case)])
         if unanswered:
@@ -279,13 +279,6 @@ class Observer:
             purpose=purpose,
             malformed=reading.is_malformed,
         )
-
-
-def _answer_key(case: Case) -> str:
-    """Return what the store knows a case's answers by."""
-    if not case.files:
-        return exact_digest(case.input)
-    return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])
 
 
 def _file_failure(case: Case) -> Failure | None:

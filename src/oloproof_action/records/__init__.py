@@ -42,6 +42,7 @@ from oloproof_action.records.problem import Problem, RunState, outage
 from oloproof_action.records.reasons import Decision, Reason
 from oloproof_action.records.requests import (
     CaseRequests,
+    FirstRepeat,
     HeadDraws,
     RequestCounts,
     RequestDifference,
@@ -101,6 +102,7 @@ __all__ = [
     "Factor",
     "Failure",
     "FinishedShard",
+    "FirstRepeat",
     "HeadDraws",
     "Inherited",
     "Interval",

@@ -55,6 +55,26 @@ class HeadDraws(StrEnum):
 
 
 @dataclass(frozen=True)
+class FirstRepeat:
+    """The head's first repeat of every case, by which an edit that alters no request is recognised."""
+
+    requests: str  # their digest
+    reply_times: Sequence[float]  # of the newest reply of each call that got all its replies
+    paid_by: str = ""  # the head that drew what is not shared with the base, or empty if all is
+    had_to_draw_afresh: bool = False  # for a later request that is new, or one that cannot be replayed
+
+    @staticmethod
+    def of_shards(parts: Sequence["FirstRepeat"]) -> "FirstRepeat | None":
+        if not parts:
+            return None
+        return FirstRepeat(
+            requests=" ".join(sorted(part.requests for part in parts)),
+            reply_times=sorted(time for part in parts for time in part.reply_times),
+            had_to_draw_afresh=any(part.had_to_draw_afresh for part in parts),
+        )
+
+
+@dataclass(frozen=True)
 class Requests:
     counts: Mapping[Side, RequestCounts] = field(default_factory=dict)  # of the sides that replay
     cases: Mapping[str, CaseRequests] = field(default_factory=dict)  # by id, where the case is known
@@ -64,6 +84,7 @@ class Requests:
     head_draws: HeadDraws = HeadDraws.NONE
     nothing_matches: bool = False  # both sides sent requests, and not one was the same
     same_draws_as: Sequence[str] = ()  # the fingerprints of earlier heads that were given exactly the same
+    first_repeat: FirstRepeat | None = None  # None if the head sent no request in it
 
     @property
     def total(self) -> RequestCounts:
@@ -85,4 +106,8 @@ class Requests:
         head_draws = HeadDraws.MIXED if len(origins) > 1 else next(iter(origins), HeadDraws.NONE)
         any_seen = any(part.any_seen for part in parts)
         nothing_matches = all(part.nothing_matches for part in parts)
-        return Requests(counts, cases, any_seen, next(iter(differences), None), head_draws, nothing_matches)
+        first_repeat = FirstRepeat.of_shards([part.first_repeat for part in parts if part.first_repeat])
+        difference = next(iter(differences), None)
+        return Requests(
+            counts, cases, any_seen, difference, head_draws, nothing_matches, first_repeat=first_repeat
+        )

@@ -66,6 +66,8 @@ class AnswerSource:
             self._moved_verdicts = list(moved_verdicts(self._change, executions, judgments, self._resources))
         self._executions += executions
         self._judgments += judgments
+        if self._sides.start_over_if_mixed():
+            self._executions, self._judgments = [], []
         if not self._sides.has_base:  # it may have been given up after an earlier draw
             self._executions = [each for each in self._executions if each.side == "head"]
             self._judgments = [each for each in self._judgments if each.side == "head"]

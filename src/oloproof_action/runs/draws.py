@@ -110,7 +110,7 @@ class _Needs:
         ids, number = to_recheck(rechecks, self._policy.confirm_calls)
         if not ids:
             return None
-        pair = digest(self._evidence.subject.fingerprints)
+        pair = self._pair_of_rechecks()
         return Draw(self._cases(ids), range(number, number + 1), Purpose.RECHECK, optional=True, pair=pair)
 
     @cached_property
@@ -122,6 +122,13 @@ class _Needs:
         if self._evidence.shard:  # it cannot know whether the whole is settled, so it draws every look
             return rules_in_force(self._evidence, self._policy)
         return [finding.rule for finding in self._findings if wants_repeats(finding, self._evidence)]
+
+    def _pair_of_rechecks(self) -> str:
+        """Return whose re-checks these are. A head that replays another's draws shares its re-checks."""
+        fingerprints, requests = self._evidence.subject.fingerprints, self._evidence.requests
+        if requests and requests.first_repeat:
+            return digest({**fingerprints, "head": requests.first_repeat.paid_by})
+        return digest(fingerprints)
 
     def _calls_up_to(self, repeats: int) -> range:
         made = self._measured.repeats // self._repeats_a_call

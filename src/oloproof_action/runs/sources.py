@@ -65,6 +65,14 @@ class Sides:
             self.looks += (draw.look,)
         return True
 
+    def start_over_if_mixed(self) -> bool:
+        """Forget the looks, if the head may no longer keep the draws that it borrowed. Return whether."""
+        if self._resources.budget.exhausted or not self.replay.give_back_if_mixed():
+            return False
+        self.looks = ()
+        self.repeats = 0
+        return True
+
     def evidence(self) -> Evidence:
         """Return what was known before the calls, with how the sides have fared since."""
         requests = self.replay.requests()

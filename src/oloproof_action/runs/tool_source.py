@@ -55,6 +55,8 @@ class ToolSource:
         if self._sides.complete(draw):
             for side, runs in new_runs.items():
                 self._runs[side] += runs
+            if self._sides.start_over_if_mixed():
+                self._runs = {side: [] for side in self._runs}
 
     def evidence(self) -> Evidence:
         spending = self._resources.budget.spending()

@@ -100,6 +100,28 @@ class HeadChoice:
         del self._alike[other]
 
 
+def mixes_draws(own: Traces, earlier: Mapping[str, Traces]) -> bool:
+    """Return whether a head keeps some draws of an earlier one, from which it differs in another slot.
+
+    `HeadChoice` rules this out within one look. But a request may first differ in a later one.
+    """
+    borrowed = [slot for slot, trace in own.items() if trace.has_borrowed]
+    for other, traces in earlier.items():
+        theirs = _checked(traces)
+        if not any(_has_lent(other, theirs.get(slot), own[slot]) for slot in borrowed):
+            continue
+        if not (_were_given_the_same(own, theirs) and _were_given_the_same(theirs, own)):
+            return True
+    return False
+
+
+def _has_lent(other: str, theirs: Trace | None, own: Trace) -> bool:
+    """Return whether these are the other's draws, and not just those of a base that it once had."""
+    if theirs is None or theirs.given != own.given:
+        return False
+    return theirs.has_borrowed or other in theirs.given.values()
+
+
 def _given(traces: Traces, slot: str) -> Mapping[str, str | None]:
     return traces[slot].given if slot in traces else {}
 

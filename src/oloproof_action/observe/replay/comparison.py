@@ -1,9 +1,11 @@
 """Replay over both sides of a run, and what their traces say about the change."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from oloproof_action.evidence.repeats import stored_number
+from oloproof_action.observe.answers import answer_key
 from oloproof_action.observe.replay.differences import first_difference
 from oloproof_action.observe.replay.recordings import Recordings, Trace, request_of
 from oloproof_action.observe.replay.side import SideReplay, Slot
@@ -12,6 +14,7 @@ from oloproof_action.observe.systems import System
 from oloproof_action.records import (
     CaseRequests,
     Draw,
+    FirstRepeat,
     HeadDraws,
     Purpose,
     RequestDifference,
@@ -21,7 +24,7 @@ from oloproof_action.records import (
 )
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import exact_digest
+from oloproof_action.values import digest
 
 WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
 
@@ -38,8 +41,10 @@ class Replay:
         self._recordings = Recordings(resources.store, suite.path)
         self._fingerprints = {side: system.fingerprint for side, system in systems.items()}
         self._inputs: dict[str, str] = {}  # by case
-        self._repeats: list[int] = []  # of the looks
+        self._repeats = range(0)  # of the looks
+        self._drawn_slots: set[str] = set()  # whatever their purpose
         self._is_tool = bool(suite.config.system.results)
+        self._pool_key = WHOLE_RUN if self._is_tool else ""
         self._request = lru_cache(maxsize=64)(self._recordings.request)
         self._differences: dict[str, RequestDifference | None] = {}  # by slot
         if resources.fresh:
@@ -58,9 +63,20 @@ class Replay:
 
     def note(self, draw: Draw) -> None:
         """Take in a draw's cases and repeats. Only the looks say whether a case was touched."""
-        if self.sides and draw.purpose is Purpose.LOOK:
-            self._repeats += [stored_number(draw.purpose, repeat) for repeat in draw.repeats]
-            self._inputs |= {case.id: exact_digest(case.input) for case in draw.cases}
+        if not self.sides:
+            return
+        inputs = {case.id: answer_key(case) for case in draw.cases}
+        for repeat in draw.repeats:
+            number = stored_number(draw.purpose, repeat, draw.pair)
+            self._drawn_slots |= {Slot(key, number).name for key in (self._pool_key, *inputs.values())}
+        if draw.purpose is Purpose.LOOK:
+            self._repeats = range(draw.repeats.stop)
+            self._inputs |= inputs
+
+    def give_back_if_mixed(self) -> bool:
+        """Void the head's borrowed draws if it has since sent a new request, and return whether it has."""
+        head = self.sides.get("head")
+        return head is not None and head.give_back_if_mixed(self._drawn_slots)
 
     def requests(self) -> Requests | None:
         """Return the facts for the reports, or None if no side replays."""
@@ -80,6 +96,7 @@ class Replay:
             head_draws=self._head_draws(slots),
             nothing_matches=self._nothing_matches(slots),
             same_draws_as=self._same_draws_as(slots),
+            first_repeat=self._first_repeat(),
         )
 
     def close(self) -> None:
@@ -110,8 +127,35 @@ class Replay:
                 alike.append(fingerprint)
         return alike
 
+    def _first_repeat(self) -> FirstRepeat | None:
+        head = self.sides.get("head")
+        if head is None:
+            return None
+        slots = [slot.name for slot in self._slots() if slot.repeat == 0]
+        draws = self._draws("head", slots)
+        if not draws:
+            return None
+        traces = [head.traces.get(slot, _NO_TRACE) for slot in slots]
+        answered = [trace for trace in traces if trace.given and None not in trace.given.values()]
+        payers = Counter(self._owners_apart_from_base(head, slots))
+        paid_by = max(sorted(payers), key=payers.__getitem__, default="")
+        if not answered:  # nothing of it could be replayed
+            paid_by = self._fingerprints["head"]
+        times = sorted(trace.newest for trace in answered)
+        return FirstRepeat(digest(sorted(draws)), times, paid_by, head.had_to_draw_afresh)
+
+    def _owners_apart_from_base(self, head: SideReplay, slots: Sequence[str]) -> list[str]:
+        """Return who paid for each draw that the head does not share with its base."""
+        owners = []
+        for slot in slots:
+            of_base = (head.base or {}).get(slot, _NO_TRACE).given
+            for draw, owner in head.traces.get(slot, _NO_TRACE).given.items():
+                if owner != of_base.get(draw):
+                    owners.append(owner or self._fingerprints["head"])
+        return owners
+
     def _unattributed_slots(self) -> list[Slot]:
-        return [Slot(WHOLE_RUN if self._is_tool else "", repeat) for repeat in self._repeats]
+        return [Slot(self._pool_key, repeat) for repeat in self._repeats]
 
     def _slots(self) -> list[Slot]:
         inputs = set(self._inputs.values())
@@ -185,12 +229,8 @@ class Replay:
         head = self.sides.get("head")
         if head is None or head.base is None:
             return HeadDraws.NONE
-        owners = set()
-        for slot in slots:
-            of_base = head.base.get(slot, _NO_TRACE).given
-            given = head.traces.get(slot, _NO_TRACE).given
-            owners |= {owner for draw, owner in given.items() if of_base.get(draw) != owner}
-        if owners - {None, self._fingerprints["head"]}:
+        owners = set(self._owners_apart_from_base(head, slots))
+        if owners - {self._fingerprints["head"]}:
             return HeadDraws.EARLIER_HEAD
         return HeadDraws.OWN if owners else HeadDraws.NONE
 

@@ -99,6 +99,7 @@ class Exchanges:
         self.one_call_at_a_time = False
         self.notices: list[str] = []
         self.requests_made = 0
+        self.saw_unreplayable = False
         self.new_without_key: set[str] = set()
         absent = [name for name in system.spec.required_secrets if not resources.host.environ.get(name)]
         self.placeholders = {name: f"oloproof-placeholder-for-{name}" for name in absent}
@@ -116,6 +117,7 @@ class Exchanges:
             scope = self._scope_of(call)
             if request is None:
                 return self._refusal(scope, incoming.url) or self._forward(Forward(scope))
+            self.saw_unreplayable |= not request.is_replayable
             position = len(scope.exchanges)
             exchange = scope.begin_exchange(request.key)
             recordings = self._recordings.replies(exchange.draw) if request.is_replayable else {}

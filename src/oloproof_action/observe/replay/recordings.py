@@ -42,6 +42,8 @@ class Trace:
     given: dict[str, str | None] = field(default_factory=dict)
     picked_freely: bool = False  # it has other systems' recordings, which no all-or-nothing rule checked
     latency_estimated: bool = False
+    has_borrowed: bool = False  # some are an earlier head's, and stand only if all of that head's do
+    newest: float = 0.0  # the time of the newest reply
 
 
 def draw_key(request_key: str, slot: str, occurrence: int) -> str:
@@ -123,7 +125,9 @@ class Recordings:
         return {stored.key: Trace(*from_json(stored.content)) for stored in rows}
 
     def keep_trace(self, fingerprint: str, slot: str, trace: Trace, created_at: float) -> None:
-        content = to_json([trace.given, trace.picked_freely, trace.latency_estimated])
+        content = to_json(
+            [trace.given, trace.picked_freely, trace.latency_estimated, trace.has_borrowed, trace.newest]
+        )
         self._keep(_TRACE, slot, content, fingerprint, created_at)
 
     def latest_systems(self, limit: int) -> list[str]:

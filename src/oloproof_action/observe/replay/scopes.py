@@ -72,6 +72,11 @@ class Scope:
     def replayed(self) -> list[Exchange]:
         return [exchange for exchange in self.exchanges.values() if exchange.is_replayed]
 
+    @property
+    def newest(self) -> float:
+        """The time of the newest reply, or 0."""
+        return max((exchange.created_at for exchange in self.exchanges.values()), default=0.0)
+
     def replayed_seconds(self) -> float:
         """Return how long the replayed requests once took. Those that overlapped then count once."""
         total, covered_until = 0.0, 0.0

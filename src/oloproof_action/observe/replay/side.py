@@ -1,7 +1,8 @@
 """One side's replay over a run: its relay, its calls' scopes, and which results may be kept.
 
 A result that rests on an earlier head's draws is held back until the whole draw is in. If the head has sent
-a new request by then, the call is made again, and draws afresh.
+a new request by then, the call is made again, and draws afresh. If it first sends one in a later draw, it
+gives back all that it has borrowed, and the run starts over.
 """
 
 import itertools
@@ -10,7 +11,7 @@ import os
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from oloproof_action.calls.usage import NO_USAGE
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.observe.replay.addresses import real_addresses
-from oloproof_action.observe.replay.choice import HeadChoice, Traces
+from oloproof_action.observe.replay.choice import HeadChoice, Traces, mixes_draws
 from oloproof_action.observe.replay.exchanges import START_UP_SLOT, Exchanges
 from oloproof_action.observe.replay.recordings import Recordings, Trace
 from oloproof_action.observe.replay.relayed import Relayed
@@ -81,6 +82,7 @@ class SideReplay:
         self._held: list[int] = []
         self._free_slots: set[str] = set()
         self._oldest_at_start_up = math.inf
+        self._has_given_back = False
 
     @property
     def notices(self) -> list[str]:
@@ -100,6 +102,11 @@ class SideReplay:
     def lacks_key(self) -> bool:
         """Whether the system runs with a placeholder. Then nothing that it answers is stored."""
         return bool(self._exchanges.placeholders)
+
+    @property
+    def had_to_draw_afresh(self) -> bool:
+        """Whether it could not have had an earlier head's draws, even if its first requests were the same."""
+        return self._has_given_back or self._exchanges.saw_unreplayable
 
     def sandbox_resources(self) -> Resources:
         """Return the run's resources, with a placeholder for each secret that is not set."""
@@ -129,10 +136,23 @@ class SideReplay:
             trace = self.traces.get(name, Trace())
             if trace.latency_estimated and self._paced:
                 return True
-            # A `run` may have picked the lucky draws of several heads.
-            if trace.picked_freely and self.base is not None:
-                return trace.given != self.base.get(name, Trace()).given
+            if self._is_void(trace) and trace.given != (self.base or {}).get(name, Trace()).given:
+                return True
         return False
+
+    def give_back_if_mixed(self, slots: Collection[str]) -> bool:
+        """Void the borrowed draws if these slots show a difference from their lender. Return whether."""
+        if self.base is None or self._has_given_back:
+            return False
+        own = {name: self.traces[name] for name in slots if name in self.traces}
+        if not any(trace.has_borrowed for trace in own.values()):
+            return False
+        if not mixes_draws(own, self.earlier_systems()):
+            return False
+        self._has_given_back = True
+        with self._exchanges.lock:
+            self._exchanges.choice = HeadChoice(self._system.fingerprint, own={}, earlier={})
+        return True
 
     def begin_calls(self, slots: Sequence[Slot]) -> None:
         self._slots = slots
@@ -186,7 +206,7 @@ class SideReplay:
             scope, pool = self._scopes[number], self._pools[self.repeat_of(number)]
             if scope.was_refused:
                 return None
-            if self._exchanges.choice and not self.lacks_key:
+            if self._exchanges.choice:
                 self._exchanges.choice.note_end_of_call(scope.slot, scope.exchanges)
             if scope.has_borrowed or pool.has_borrowed or self.lacks_key:
                 self._held.append(number)
@@ -252,6 +272,13 @@ class SideReplay:
             reason=Cause.MISSING_SECRETS,
         )
 
+    def _is_void(self, trace: Trace) -> bool:
+        """Return whether a trace has other systems' draws that this head may not keep."""
+        if trace.has_borrowed and self._has_given_back:
+            return True
+        # A `run` may have picked the lucky draws of several heads.
+        return trace.picked_freely and self.base is not None
+
     def _stop_without_key(self) -> None:
         error = self.missing_key()
         if error and not self._resources.budget.exhausted:
@@ -263,7 +290,10 @@ class SideReplay:
         self._oldest_at_start_up = min(self._oldest_at_start_up, self._exchanges.start_up.oldest)
         created_at = min(scope.oldest, pool.oldest, self._oldest_at_start_up, time.time())
         unwaited = 0.0 if self._paced else scope.replayed_seconds()
-        self._keep_trace(scope.slot, scope.given, created_at, latency_estimated=unwaited > 0)
+        trace = Trace(
+            scope.given, latency_estimated=unwaited > 0, has_borrowed=scope.has_borrowed, newest=scope.newest
+        )
+        self._keep_trace(scope.slot, trace, created_at)
         self._count(slot.input_key, scope)
         if time.monotonic() - self._pools_kept_at > _KEEP_POOLS_EVERY_S:
             self._keep_pools()
@@ -290,15 +320,18 @@ class SideReplay:
             if not with_borrowed:
                 given = {draw: owner for draw, owner in given.items() if not pool.exchanges[draw].is_borrowed}
             earlier = self.traces.get(pool.slot, Trace())
-            if not (earlier.picked_freely and self.base is not None):
-                given = earlier.given | given
-            self._keep_trace(pool.slot, given, min(pool.oldest, time.time()))
+            if self._is_void(earlier):
+                earlier = Trace()
+            trace = Trace(
+                earlier.given | given,
+                has_borrowed=earlier.has_borrowed or (with_borrowed and pool.has_borrowed),
+                newest=max(earlier.newest, pool.newest),
+            )
+            self._keep_trace(pool.slot, trace, min(pool.oldest, time.time()))
 
-    def _keep_trace(
-        self, slot: str, given: dict[str, str | None], created_at: float, latency_estimated: bool = False
-    ) -> None:
-        has_others = not set(given.values()) <= {None, self._system.fingerprint}
-        trace = self.traces[slot] = Trace(given, has_others and self.base is None, latency_estimated)
+    def _keep_trace(self, slot: str, trace: Trace, created_at: float) -> None:
+        has_others = not set(trace.given.values()) <= {None, self._system.fingerprint}
+        trace = self.traces[slot] = replace(trace, picked_freely=has_others and self.base is None)
         if not self.lacks_key:
             self._recordings.keep_trace(self._system.fingerprint, slot, trace, created_at)
 
