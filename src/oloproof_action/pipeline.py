@@ -141,14 +141,13 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
 
     source_type = ToolSource if suite.config.system.results else AnswerSource
     source: Source = source_type(prepared, resources)
-    allowance = Allowance(
-        suite.config.replicates, max(request.reruns, earlier.reruns), source.single_cases, request.warm
-    )
     with closing(source):
+        if suite.config.system.replay:  # the first look shows whether the edit altered any request
+            source.collect(first_draw(source.evidence(), suite.config.replicates))
+            earlier.inherit_reruns(source.evidence())
+        reruns = max(request.reruns, earlier.reruns)
+        allowance = Allowance(suite.config.replicates, reruns, source.single_cases, request.warm)
         evidence = gather(source, prepared.policies.deciding, allowance, before=earlier.note)
-        if earlier.inherit_reruns(evidence):  # after an edit that altered no request
-            allowance = replace(allowance, reruns=max(allowance.reruns, earlier.reruns))
-            evidence = gather(source, prepared.policies.deciding, allowance, before=earlier.note)
 
     result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), prepared.policies)
     return replace(result, receipt=earlier.keep_receipt(result))

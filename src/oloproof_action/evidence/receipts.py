@@ -102,17 +102,15 @@ class EarlierRuns:
         self.reruns = 0
         self._store.keep_note("looks", self._systems, 0)
 
-    def inherit_reruns(self, evidence: Evidence) -> bool:
-        """Take over the reruns of earlier heads that had the same draws, and return whether they had more."""
+    def inherit_reruns(self, evidence: Evidence) -> None:
+        """Take over the reruns of earlier heads that had the same draws."""
         if evidence.requests is None:
-            return False
+            return
         pairs = [{**self._subject.fingerprints, "head": head} for head in evidence.requests.same_draws_as]
         theirs = max(self._store.notes("looks", map(digest, pairs)).values(), default=0)
-        if theirs <= self.reruns:
-            return False
-        self.reruns = theirs
-        self._store.keep_note("looks", self._systems, theirs)
-        return True
+        if theirs > self.reruns:
+            self.reruns = theirs
+            self._store.keep_note("looks", self._systems, theirs)
 
     def note(self, draw: Draw) -> None:
         """Remember a rerun before it is drawn, so that a later run cannot go back to an earlier look."""
@@ -182,10 +180,9 @@ def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
     measured = evidence.measurements
     if measured.looks and _answers(measured, measured.looks[0], earlier.until_ms) < earlier.first_answers:
         return True
-    if earlier.rerun >= len(measured.looks):
-        return False
-    repeats = measured.looks[earlier.rerun] + measured.further_repeats
-    return _answers(measured, repeats, earlier.until_ms) < earlier.last_answers
+    if earlier.identity != identity(evidence.subject):
+        return False  # another policy may settle at an earlier look
+    return _answers(measured, measured.repeats, earlier.until_ms) < earlier.last_answers
 
 
 def issue(result: Result, earlier: Receipt | None) -> str:
@@ -193,23 +190,36 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     if result.run_state is not RunState.COMPLETE:
         return ""
     subject, measured = result.evidence.subject, result.evidence.measurements
-    # Neither a changed suite nor a mixture of draws says anything against the answers.
-    against = [rule for rule in result.blocking if rule.reason != Reason.EARLIER_DRAWS_KEPT]
-    blocked = any(rule.id != SUITE_CHANGES for rule in against)
+    blocked = _speaks_against_answers(result)
     under_review = any(rule.id == EVIDENCE_REPLACED for rule in result.rules)
     if earlier and result.evidence.replaced and (blocked or under_review):
-        # The loss is not forgotten, but its looks are not drawn again unasked.
-        lost = max(earlier.first_answers, earlier.last_answers)
-        replies = earlier.replies
-        if replies:
-            replies = replace(replies, requests_key=_requests_key(result.evidence) or replies.requests_key)
-        return Receipt(identity(subject), True, earlier.until_ms, result.look, lost, lost, replies).packed()
+        return _receipt_of_loss(result, earlier).packed()
     newest = max((execution.created_at for execution in measured.executions), default=0)
     until_ms = math.ceil(newest * 1000)
     first = _answers(measured, measured.looks[0], until_ms)
     last = _answers(measured, measured.repeats, until_ms)
     replies = _replies(result.evidence)
     return Receipt(identity(subject), blocked, until_ms, result.look, first, last, replies).packed()
+
+
+def _speaks_against_answers(result: Result) -> bool:
+    """Whether a rule blocks them, or would if the head had not relaxed it."""
+    if any(rule.reason == Reason.RULE_RELAXED for rule in result.rules):
+        return True
+    # Neither a changed suite nor a mixture of draws says anything against the answers.
+    against = [rule for rule in result.blocking if rule.reason != Reason.EARLIER_DRAWS_KEPT]
+    return any(rule.id != SUITE_CHANGES for rule in against)
+
+
+def _receipt_of_loss(result: Result, earlier: Receipt) -> Receipt:
+    """Return a receipt that remembers the lost answers, but does not have their looks drawn again unasked."""
+    lost = max(earlier.first_answers, earlier.last_answers)
+    replies = earlier.replies
+    if replies:
+        replies = replace(replies, requests_key=_requests_key(result.evidence) or replies.requests_key)
+    return Receipt(
+        identity(result.evidence.subject), True, earlier.until_ms, result.look, lost, lost, replies
+    )
 
 
 def _evidence_key(subject: Subject) -> str:

@@ -1,0 +1,78 @@
+"""When a receipt says that the answers behind a block are gone."""
+
+from dataclasses import replace
+
+import pytest
+
+from oloproof_action import pipeline
+from oloproof_action.evidence import receipts
+from oloproof_action.evidence.receipts import Receipt, Replies
+from oloproof_action.records import Evidence, Execution, FirstRepeat, Measurements, Requests, Subject
+from oloproof_action.suite.change.policies import Policies
+from support import drawn
+
+SUBJECT = Subject(fingerprints={"base": "b", "head": "h"}, suite_hash="suite", policy_hash="a" * 64)
+OLD, NEW = 1.0, 9.0
+FLOOR = {"id": "rule", "metric": "label", "min": 0.9}
+
+
+def answered(times, looks):
+    """Evidence of one case, whose repeats were answered at these times."""
+    executions = [Execution("head", "c0", repeat, created_at=time) for repeat, time in enumerate(times)]
+    measured = Measurements(executions=executions, looks=looks, further_repeats=len(times) - looks[-1])
+    return Evidence(SUBJECT, measurements=measured)
+
+
+def block(rerun, answers, subject=SUBJECT):
+    return Receipt(receipts.identity(subject), True, 2000, rerun, first_answers=1, last_answers=answers)
+
+
+def test_a_later_rerun_does_not_make_the_further_repeats_look_lost():
+    assert not receipts.replaced(block(rerun=0, answers=8), answered([OLD] * 8, looks=(1, 4)))
+
+
+def test_lost_answers_of_a_rerun_are_noticed_though_the_new_run_settles_before_it():
+    assert receipts.replaced(block(rerun=2, answers=7), answered([OLD, NEW, NEW, NEW], looks=(1, 4)))
+
+
+def test_another_policy_may_settle_on_fewer_of_the_same_answers():
+    earlier = block(rerun=0, answers=8, subject=replace(SUBJECT, policy_hash="b" * 64))
+    assert not receipts.replaced(earlier, answered([OLD] * 2, looks=(1,)))
+    assert receipts.replaced(earlier, answered([NEW] * 2, looks=(1,)))
+
+
+def test_relaxing_a_failed_rule_leaves_the_receipt_of_a_block():
+    def floor(least):
+        return drawn.policy(FLOOR | {"min": least}, block_on=["FAIL"])
+
+    evidence = drawn.evidence(["1 0"] * 20, subject=SUBJECT)
+    result = pipeline.conclude(evidence, Policies(head=floor(0.1), base=floor(0.9)))
+    assert (drawn.verdict(result).reason, list(result.blocking)) == ("rule_relaxed", [])
+    assert Receipt.unpacked(receipts.issue(result, None)).blocked
+
+
+@pytest.mark.parametrize("replies", [None, Replies("0123456789ab", 2000, 50)])
+def test_a_receipt_is_the_same_once_packed_and_unpacked(replies):
+    receipt = replace(block(rerun=1, answers=4), replies=replies)
+    assert Receipt.unpacked(receipt.packed()) == receipt
+
+
+@pytest.mark.parametrize(
+    ("first_repeat", "is_replaced"),
+    [
+        (FirstRepeat("the same", [OLD]), False),
+        (FirstRepeat("the same", [NEW]), True),
+        (FirstRepeat("others", [NEW]), False),
+        (FirstRepeat("the same", [NEW], had_to_draw_afresh=True), False),
+    ],
+)
+def test_a_block_holds_for_another_head_that_should_have_had_the_same_replies(first_repeat, is_replaced):
+    requests = Requests(first_repeat=FirstRepeat("the same", [OLD]))
+    blocked = drawn.concluded(drawn.evidence(["1 0"] * 20, subject=SUBJECT, requests=requests), FLOOR)
+    edited = replace(
+        blocked.evidence,
+        subject=replace(SUBJECT, fingerprints={"base": "b", "head": "edited"}),
+        requests=Requests(first_repeat=first_repeat),
+    )
+    earlier = receipts.latest_of_same_requests(edited, [receipts.issue(blocked, None)])
+    assert receipts.replaced(earlier, edited) is is_replaced
