@@ -7,10 +7,10 @@ from support.scripted import Scripted, breaking, flipping
 
 
 def trading(side, n, purpose, repeat):
-    """Nine cases flip one way and nine the other, in their first repeat only."""
+    """Thirty cases flip one way and thirty the other, in their first repeat only."""
     if side == "head":
-        return flipping(*range(9))("head", n, purpose, repeat)
-    return flipping(*range(9, 18))("head", n, purpose, repeat)
+        return flipping(*range(30))("head", n, purpose, repeat)
+    return flipping(*range(30, 60))("head", n, purpose, repeat)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def trading(side, n, purpose, repeat):
         (50, breaking(0), "50 cases cannot rule out", "with `over: suite` (up to 700 calls)"),
         (200, breaking(*range(9)), "is certain, but its size is not: between", "Look at the 9 cases"),
         (40, flipping(0, 1, 2), "The evidence points to a drop", "probably show a FAIL"),
-        (150, trading, "150 cases cannot rule out", "A rerun (900 calls) has a fair chance"),
+        (300, trading, "300 cases cannot rule out", "A rerun (1,800 calls) has a fair chance"),
     ],
 )
 def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(size, score, cause, remedy):

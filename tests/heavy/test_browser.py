@@ -10,7 +10,7 @@ from oloproof_action.records import Case, Criterion
 from oloproof_action.report import html
 from support.browser import chromium
 from support.comments import TRAPS
-from support.results import CORRECT, NO_BREAKS, POLITE, decided, numbered, said
+from support.results import CORRECT, NO_BREAKS, POLITE, confirmed, decided, numbered, said
 from support.scenarios import concluded, result_of
 from support.tools import need, require
 
@@ -42,7 +42,7 @@ def large():
         for n in range(3_000)
     ]
     broke = said("Within 14 days."), said("Within 40 days.", correct=0)
-    return decided(cases, {case.id: broke for case in cases[-1_592:]})
+    return confirmed(decided(cases, {case.id: broke for case in cases[-1_592:]}))
 
 
 def changed(base, head, criterion=CORRECT):
@@ -202,11 +202,11 @@ def test_changes_stay_marked_under_forced_colours(browser):
 
 def test_broke_means_what_the_headline_counts_and_the_legend_says_so(browser):
     answers = {"c0": (said(), said(correct=0)), "c1": (said(), said(polite=0))}
-    browser.open(decided(numbered(3), answers, [CORRECT, POLITE]))
-    assert "1 case broke." in browser.texts("strong")
-    assert dict(zip(browser.texts("#legend dt"), browser.texts("#legend dd"), strict=True))["broke"].endswith(
-        "The headline counts these."
-    )
+    browser.open(confirmed(decided(numbered(3), answers, [CORRECT, POLITE])))
+    assert "1 case broke every time." in browser.texts("strong")
+    assert dict(zip(browser.texts("#legend dt"), browser.texts("#legend dd"), strict=True))[
+        "broke"
+    ].startswith("Worse on the head every time")
     browser.choose("outcome", "broke")
     assert browser.texts(".id") == ["c0"]
     browser.choose("outcome", "advisory: worse")
@@ -216,7 +216,7 @@ def test_broke_means_what_the_headline_counts_and_the_legend_says_so(browser):
 def test_the_outcome_filter_follows_the_criterion(browser):
     answers = {"c0": (said(), said(correct=0)), "c1": (said(), said(polite=0))}
     rules = [NO_BREAKS, NO_BREAKS | {"id": "manners", "metric": "polite"}]
-    browser.open(decided(numbered(3), answers, [CORRECT, POLITE], rules), "#outcome=broke")
+    browser.open(confirmed(decided(numbered(3), answers, [CORRECT, POLITE], rules)), "#outcome=broke")
     assert browser.texts(".id") == ["c0", "c1"]
     browser.choose("criterion", "polite")
     assert browser.texts(".id") == ["c1"]

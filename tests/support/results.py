@@ -1,9 +1,10 @@
 """Results that the real rules decide from given answers and scores, for what reports make of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from oloproof_action import pipeline
 from oloproof_action.records import (
+    Breaks,
     Case,
     Criterion,
     Evidence,
@@ -58,3 +59,11 @@ def decided(cases, answers, criteria=(CORRECT,), rules=(NO_BREAKS,), repeats=1, 
     measurements = Measurements(cases, criteria, executions, judgments, (repeats,))
     evidence = Evidence(Subject(**subject), measurements, SuiteChanges(added_cases=added))
     return pipeline.conclude(evidence, Policies(Policy(rules=list(rules))))
+
+
+def confirmed(result):
+    """The result as if every case that scored worse had gone on to break every time."""
+    metrics = {name: replace(metric, confirmed=metric.regressed) for name, metric in result.metrics.items()}
+    breaks = Breaks([id for metric in metrics.values() for id in metric.regressed])
+    overview = replace(result.overview, metrics=metrics)
+    return replace(result, ending=replace(result.ending, overview=overview, breaks=breaks))
