@@ -1,9 +1,14 @@
 """A pairwise judge through the whole chain. The head says `no` where it is `wrong`, and that answer loses."""
 
+import json
+import re
+
 import pytest
 
 from oloproof_action import bundles, outputs
 from oloproof_action.records import Preferences
+from oloproof_action.report import html, markdown, terminal
+from oloproof_action.report import json as json_report
 from support.project import rule
 from support.provider import Provider, chat
 
@@ -127,3 +132,19 @@ def test_a_recheck_of_another_criterion_calls_no_pairwise_judge(judged, provider
     project = judged(RULE, {"id": "label", "metric": "label", "margin": 0.5}, cases=4, others=[exact])
     project.behave(wrong=[0])
     assert (project.compare().breaks.confirmed, len(provider.calls)) == (("c0",), 2)
+
+
+def test_every_report_has_the_record_and_each_visible_loss_with_its_reason(judged):
+    project = judged(cases=8, base={"wrong": [7]})
+    project.behave(wrong=[0, 1, 2])
+    result = project.compare()
+    for text in (markdown.render(result), terminal.render(result), html.render(result)):
+        words = " ".join(re.sub(r"\\|&quot;|&#34;|\"", "", text).split())
+        assert "1 win, 4 ties and 3 losses" in words
+        assert [n for n in range(7) if f"With the head as B: Only A agrees to {{n: {n}}}" in words] == [0, 2]
+        assert "c1" not in re.findall(r"\w+", text)
+
+    metric = json.loads(json_report.render(result))["metrics"]["better"]
+    assert (metric["base"], metric["head"], metric["difference"]["estimate"]) == (None, None, -0.25)
+    assert (metric["wins"], metric["ties"], metric["losses"]) == (1, 4, 3)
+    assert list(metric["loss_reasons"]) == ["c0", "c2"]

@@ -78,6 +78,8 @@ def _without_a_plan(finding: RuleFinding, sample: Sample, alpha: float) -> str:
     rule, measure = finding.rule, finding.measure
     if rule.form == "superiority":
         return "More cases like these would not help: add cases that the change improves."
+    if measure and measure.pairwise and not rule.margin:
+        return "More cases cannot prove that nothing got worse: give the rule a margin above 0."
     can_count = isinstance(measure, Criterion) and (rule.compares or measure.pass_fail)
     if fewest_units(finding, sample, alpha) is not None or not can_count:
         return "No suite of a practical size would settle it."

@@ -83,7 +83,8 @@ def _after_fail(leading: Verdict, result: Result, on_github: bool) -> Iterator[s
         yield "This change did not cause that. Fix the system in another one."
     elif not leading.remedy:
         yield "Fix the change and push again." if on_github else "Fix the change and run this again."
-        some_broke = any(rule.metric.regressed for rule in result.rules if rule.metric)
+        metrics = [rule.metric for rule in result.rules if rule.metric]
+        some_broke = any(metric.regressed and not metric.preferences for metric in metrics)
         if (leading.cases or some_broke) and subject.command != "scores":
             yield "If the new answers are the right ones, update those cases and ask for a review."
 

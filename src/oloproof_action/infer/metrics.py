@@ -126,6 +126,8 @@ def _slices(samples: Samples, policy: Policy, look: Look) -> Iterator[Slice]:
         members = samples.index.slice(key)
         largest = sorted(members, key=lambda value: -len(members[value]))[:_SLICE_VALUES]
         for criterion in policy.ruled(criteria) or criteria:
+            if criterion.pairwise and "base" not in samples.evidence.sides:
+                continue
             lower_is_better = _lower_is_better(criterion, policy)
             for value in sorted(largest):
                 scope = WHOLE_SUITE.narrowed(key, value)

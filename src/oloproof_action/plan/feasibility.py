@@ -157,7 +157,7 @@ def _obstacle(
     if quantile and has.groups < has.cases:
         return "cannot decide on a quantile of grouped cases. Use a mean with a declared range."
     if has.smallest_suite is None:
-        return _unreachable(rule, scale)
+        return _unreachable(rule, measure_of(rule, suite), scale)
     if has.groups < has.smallest_suite:
         return _too_small(rule, has, has.smallest_suite) + _with_repeats(rule, has, scale, quantile, suite)
     if rule.min_support and has.cases < rule.min_support:
@@ -165,11 +165,12 @@ def _obstacle(
     return None
 
 
-def _unreachable(rule: Rule, scale: Range | None) -> str:
+def _unreachable(rule: Rule, measure: Measure, scale: Range | None) -> str:
     if scale is None:
         return "cannot decide on a mean with no declared range. Declare one under `metrics`."
     if rule.compares:
-        return "has no margin, so it cannot pass a change that makes no difference. Use max_regressions: 0."
+        fix = "Give it one." if measure.pairwise else "Use max_regressions: 0."
+        return f"has no margin, so it cannot pass a change that makes no difference. {fix}"
     return (
         "cannot pass: no sample can prove perfection. Ease the bar, or count failures with max_failures: 0."
     )

@@ -36,7 +36,7 @@ class Need:
 @dataclass(frozen=True)
 class RulePlan:
     rule: Rule
-    pass_fail: bool
+    pass_fail: bool  # or a pairwise judge's preference, whose cases also flip whole
     judge_unvalidated: bool
     scopes: Sequence[RuleFeasibility]  # one, or one for each slice of a `per` rule, smallest first
     claims: Sequence[Claim]
@@ -54,14 +54,15 @@ def _plan(
 ) -> RulePlan:
     measure, policy = measure_of(rule, suite), suite.policy
     scopes = feasibility_of(rule, suite, index, eligible)
+    flips_whole = measure.pass_fail or measure.pairwise
     needs: list[Need] = []
     scale = scale_of(rule, measure)
     if scale:
-        needs += _needs(rule, scale, measure.pass_fail, drop, policy.alpha, len(scopes))
+        needs += _needs(rule, scale, flips_whole, drop, policy.alpha, len(scopes))
     is_unvalidated = isinstance(measure, Criterion) and measure.judge and measure.validation is None
     return RulePlan(
         rule,
-        measure.pass_fail,
+        flips_whole,
         judge_unvalidated=is_unvalidated and policy.require_validated_evaluators,
         scopes=scopes,
         claims=both_claims(rule, suite, index, eligible),

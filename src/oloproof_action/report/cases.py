@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oloproof_action.records import Case, Criterion, Execution, Judgment, Purpose, Result, Side
+from oloproof_action.report import preferences
 from oloproof_action.report.changes import CaseOutcome, case_outcomes, deciding_metrics
 from oloproof_action.report.numbers import age, amount
 from oloproof_action.values import ABSENT, Json, as_text, dig
@@ -255,6 +256,8 @@ def tally(criterion: Criterion, judgments: Sequence[Judgment]) -> str:
     for judgment in judgments:
         if judgment.failure:
             return f"missing ({judgment.failure.kind})"
+    if criterion.pairwise:
+        return preferences.tally(judgments)
     scores = [judgment.score for judgment in judgments if judgment.score is not None]
     if not scores:
         return "not applicable"

@@ -18,6 +18,9 @@ def denominators(result: Result, changes: CaseChanges) -> Iterator[Block]:
         return
     rows = []
     for metric in result.metrics.values():
+        if metric.preferences:
+            rows.append(_row_of_pairs(metric))
+            continue
         if metric.base:
             rows.append(_row(metric, "base", metric.base))
         rows.append(_row(metric, "head", metric.head))
@@ -42,7 +45,12 @@ def not_shown(holdout: int) -> str:
     return f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."
 
 
-def _row(metric: Metric, side: Side, summary: Summary) -> list[Line]:
+def _row_of_pairs(metric: Metric) -> list[Line]:
+    *counts, _ = _row(metric, "pairs", metric.head)
+    return [*counts, [scale_of(metric, change=True).interval(metric.difference)]]
+
+
+def _row(metric: Metric, side: str, summary: Summary) -> list[Line]:
     sizes = [[f"{size:,}"] for size in (summary.total, summary.eligible, summary.observed, summary.missing)]
     return [[Code(metric.name), f" {side}"], *sizes, [scale_of(metric).interval(summary)]]
 

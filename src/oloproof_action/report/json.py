@@ -1,12 +1,14 @@
 """The result for programs to read. json_models.py declares its fields."""
 
 import json
+from dataclasses import asdict
 
 from oloproof_action.evidence.spelling import stored_problem
 from oloproof_action.records import Evidence, Metric, Requests, Result, Slice, Touch, Verdict
 from oloproof_action.report.changes import case_changes
 from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.json_models import JsonResult
+from oloproof_action.report.preferences import loss_reasons
 from oloproof_action.report.sentences import headline
 from oloproof_action.report.usage import usage
 from oloproof_action.values import Json
@@ -51,9 +53,9 @@ def _fields(result: Result) -> Json:
         "added_cases": named(evidence.suite_changes.added_cases),
         "confidence": result.confidence,
         "reruns": result.look,
-        "metrics": {name: _metric(metric) for name, metric in result.metrics.items()},
+        "metrics": {name: _metric(metric, result) for name, metric in result.metrics.items()},
         "rules": [_rule(rule) for rule in result.rules],
-        "slices": [_slice(row) for row in result.slices],
+        "slices": [_slice(row, result) for row in result.slices],
         "breaks": _breaks(result),
         "diagnosis": result.diagnosis,
         "calls": _calls(evidence),
@@ -99,14 +101,18 @@ def _requests(requests: Requests) -> Json:
     }
 
 
-def _metric(metric: Metric) -> Json:
+def _metric(metric: Metric, result: Result) -> Json:
     lists = {name: named(getattr(metric, name)) for name in _ID_LISTS}
     counts = {name: len(getattr(metric, name)) for name in _ID_LISTS}
-    return vars(metric) | lists | {"counts": counts}
+    fields = vars(metric) | lists | {"counts": counts}
+    if metric.preferences:
+        fields |= asdict(metric.preferences)
+        fields |= {"base": None, "head": None, "loss_reasons": loss_reasons(result, metric)}
+    return fields
 
 
-def _slice(row: Slice) -> Json:
-    return _metric(row.metric) | {"key": row.key, "value": row.value, "metric": row.metric.name}
+def _slice(row: Slice, result: Result) -> Json:
+    return _metric(row.metric, result) | {"key": row.key, "value": row.value, "metric": row.metric.name}
 
 
 def _rule(rule: Verdict) -> Json:

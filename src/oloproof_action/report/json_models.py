@@ -50,15 +50,18 @@ class JsonSummary(JsonInterval):
     missing: int
 
 
-class JsonMetric(JsonModel):
-    """Rates are fractions. The lists hold case ids, without holdout cases."""
-
+class JsonLevels(JsonModel):
     base: JsonSummary | None
     head: JsonSummary
+
+
+class JsonChange(JsonModel):
+    """The fields that every kind of metric has."""
+
     difference: JsonInterval | None
     """The head minus the base."""
     unit: str
-    """`rate`, `score`, or a source such as `latency_ms`."""
+    """`rate`, `score`, `preference`, or a source such as `latency_ms`."""
     range: tuple[float, float] | None
     lower_is_better: bool
     groups: int
@@ -76,6 +79,27 @@ class JsonMetric(JsonModel):
     """Each flaky case's standard deviation over its repeats."""
 
 
+class JsonMetric(JsonChange, JsonLevels):
+    """Rates are fractions. The lists hold case ids, without holdout cases."""
+
+
+class JsonPairwiseMetric(JsonChange):
+    """A pairwise judge's. Its `difference` is the mean preference for the head, and no side has a level."""
+
+    base: None
+    head: None
+    wins: int
+    ties: int
+    losses: int
+    """These three count cases, with holdout ones. `fixed` names the wins, and `regressed` the losses."""
+    loss_reasons: dict[str, str]
+    """The judge's reason for each loss, by case."""
+    pairs_asked: int
+    """The pairs of answers on which the judge gave a verdict in both orders."""
+    contradictions: int
+    """Those of them in which each order chose another answer."""
+
+
 class JsonSliceName(JsonModel):
     key: str
     value: str
@@ -84,6 +108,10 @@ class JsonSliceName(JsonModel):
 
 class JsonSlice(JsonMetric, JsonSliceName):
     """A metric over the cases that share a value. It decides nothing."""
+
+
+class JsonPairwiseSlice(JsonPairwiseMetric, JsonSliceName):
+    """A pairwise judge's metric over the cases that share a value."""
 
 
 class JsonBar(JsonModel):
@@ -283,9 +311,9 @@ class JsonResult(JsonModel):
     """The level of the metrics' intervals."""
     reruns: int
     """How many reruns are pooled into the metrics."""
-    metrics: dict[str, JsonMetric]
+    metrics: dict[str, JsonMetric | JsonPairwiseMetric]
     rules: list[JsonRule]
-    slices: list[JsonSlice]
+    slices: list[JsonSlice | JsonPairwiseSlice]
     breaks: JsonBreaks
     diagnosis: JsonDiagnosis
     calls: JsonCalls

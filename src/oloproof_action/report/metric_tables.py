@@ -20,6 +20,7 @@ _EXPLORATORY = (
 def advisory_drops(changes: CaseChanges) -> Iterator[Block]:
     """A line of the first screen for each advisory criterion that got much worse."""
     dropped = [metric for metric in changes.advisory if metric.graded and _dropped(metric)]
+    dropped = [metric for metric in dropped if not metric.preferences]  # which has a paragraph of its own
     dropped.sort(key=_net_gain)
     for metric in dropped[:_MOST_DROPS]:
         scale = scale_of(metric)
@@ -81,6 +82,8 @@ def _net_gain(metric: Metric) -> int:
 
 
 def _unmoved(metric: Metric) -> Line:
+    if metric.preferences:
+        return Code(metric.name), " ties on every case."
     return Code(metric.name), f" stays at {scale_of(metric).side(metric.head)}: no case changed."
 
 

@@ -17,6 +17,7 @@ from oloproof_action.records import (
 from oloproof_action.report import (
     blocks,
     metric_tables,
+    preferences,
     requests,
     rules,
     sentences,
@@ -142,6 +143,7 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
     if plots:
         yield blocks.Plots(plots)
     yield from _other_inputs(result, listed)[:_MOST_WIDER_CLAIMS]
+    yield from preferences.first_screen(result, changes)
     yield from requests.first_screen(result, changes)
     pooled = [rule.id for rule in listed if rule.look]
     if pooled:

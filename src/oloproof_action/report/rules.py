@@ -45,7 +45,7 @@ def table(result: Result, rules: Sequence[Verdict]) -> Table:
         _heading_of_figures(result, rules): [[_figure(result, rule)] for rule in rules],
         "Needs": [[_needs(rule)] for rule in rules],
     }
-    if any(rule.metric and rule.metric.base for rule in rules):
+    if any(rule.metric and rule.metric.base and not rule.metric.preferences for rule in rules):
         columns["Base"] = [_base(rule.metric) for rule in rules]
         columns["Head"] = [_head(rule.metric) for rule in rules]
     several = len(result.metrics) > 1 or any(rule.scope.slices for rule in rules)

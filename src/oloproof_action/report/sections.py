@@ -4,7 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action.records import Decision, Factor, Result
-from oloproof_action.report import blocks, cards, cases, metric_tables, provenance, requests, sentences
+from oloproof_action.report import (
+    blocks,
+    cards,
+    cases,
+    metric_tables,
+    preferences,
+    provenance,
+    requests,
+    sentences,
+)
 from oloproof_action.report.added import AddedCases
 from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section
 from oloproof_action.report.changes import CaseChanges, union
@@ -38,6 +47,7 @@ def sections(
 ) -> Iterator[Section]:
     brief = result.decision is Decision.PASS and not whole
     yield from _case_sections(result, _case_groups(result, changes, added), most_cards)
+    yield from preferences.losses(result)
     if changes.troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
     yield from requests.section(result, changes, _MOST_DIFFS if whole else most_cards)
@@ -115,7 +125,7 @@ def _troubled_groups(result: Result, changes: CaseChanges) -> list[_CaseGroup]:
             title("cases that scored worse, not re-checked", changes.unchecked),
             changes.unchecked,
             "not re-checked",
-            _why_unchecked(result),
+            _why_unchecked(result, changes),
         ),
         _CaseGroup(
             title("cases that flipped and came back", changes.came_back),
@@ -127,8 +137,11 @@ def _troubled_groups(result: Result, changes: CaseChanges) -> list[_CaseGroup]:
     ]
 
 
-def _why_unchecked(result: Result) -> str:
+def _why_unchecked(result: Result, changes: CaseChanges) -> str:
     doubt = "Any of these may be chance."
+    lost = union(metric.regressed for metric in changes.deciding if metric.preferences)
+    if set(changes.unchecked).issubset(lost):
+        return f"{doubt} A pairwise judge's losses get no re-checks."
     if not result.evidence.can_recheck:
         return f"{doubt} Shards, another tool's results and `confirm_calls: 0` get no re-checks."
     if result.evidence.cut_short:

@@ -15,7 +15,7 @@ from oloproof_action.records import (
     Trial,
     Verdict,
 )
-from oloproof_action.report import trial
+from oloproof_action.report import preferences, trial
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import CaseChanges, case_changes, certainly_worse
 from oloproof_action.wording import count, these_cases
@@ -99,6 +99,8 @@ def _compared(result: Result, changes: CaseChanges) -> str:
     """Only the cases that broke every time lead. The others that scored worse may be chance."""
     if result.breaks.drifted:
         return f"{count(len(changes.worse), 'case')} scored worse than the base's stored answers"
+    if judged := preferences.alone_deciding(changes):
+        return f"The head has {preferences.record(judged)}"
     parts = [_lead(result, changes)]
     if changes.broken and changes.unchecked:
         parts.append(f"{len(changes.unchecked):,} more scored worse (not re-checked)")
