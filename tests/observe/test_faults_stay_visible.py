@@ -1,8 +1,13 @@
 """No retry or outage hides a fault."""
 
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import pytest
 
-from oloproof_action.records import Decision
+from oloproof_action.records import Decision, RunState
 from support.answers import FLOOR, failures, outputs
 
 # Each case that behaviour.json lists gets that fault the first time, in whichever run that is.
@@ -84,6 +89,53 @@ def test_a_process_that_dies_whenever_calls_overlap_never_passes(project):
     assert first.decision is second.decision is Decision.INSUFFICIENT_EVIDENCE
     assert failures(second) == dict.fromkeys(["c1", "c2", "c3"], "crash")
     assert second.evidence.spending.system_calls == 0
+
+
+# Cases 1 to 3 wait for each other and go down together. After that, only CULPRIT crashes.
+CRASHING_ONCE = """
+import os, threading, time
+together = threading.Barrier(3)
+def answer(case):
+    crashed = os.environ["CALLS"]
+    if case["n"] == 0:
+        return {"label": "yes"}
+    if not os.path.exists(crashed):
+        together.wait()
+        open(crashed, "w")
+        os._exit(1)
+    while os.path.exists(crashed + ".outage"):
+        open(crashed + ".alone", "w")
+        time.sleep(0.05)
+    if case["n"] == CULPRIT:
+        os._exit(1)
+    return {"label": "yes"}
+"""
+
+
+@pytest.mark.parametrize(("culprit", "crashed"), [(None, ["c1", "c2", "c3"]), (1, ["c1"])])
+def test_the_next_run_finishes_a_search_for_a_culprit_that_the_budget_ended(project, culprit, crashed):
+    project.policy(FLOOR)
+    project.write("app.py", CRASHING_ONCE.replace("CULPRIT", str(culprit)))
+    project.cases(4)
+    project.config(budget={"calls": 4})
+    assert project.run().run_state is RunState.PARTIAL
+    project.config()
+    assert failures(project.run()) == dict.fromkeys(crashed, "crash")
+
+
+def test_a_crash_outlives_a_run_that_is_cancelled_before_its_culprit_is_found(project):
+    project.policy(FLOOR)
+    project.write("app.py", CRASHING_ONCE.replace("CULPRIT", "None"))
+    project.cases(4)
+    project.outage(True)
+    command = [sys.executable, "-m", "oloproof_action", "run"]
+    with subprocess.Popen(command, cwd=project.root, env=project.environ) as gate:
+        while gate.poll() is None and not Path(f"{project.calls_file}.alone").exists():
+            time.sleep(0.02)
+        gate.terminate()
+    project.outage(False)
+    assert failures(project.run()) == dict.fromkeys(["c1", "c2", "c3"], "crash")
+    assert failures(project.run(fresh=True)) == {}
 
 
 def test_an_outage_on_the_base_is_missing_even_where_failures_are_scored(project):

@@ -128,3 +128,62 @@ def test_a_changed_command_is_pointed_out(project):
     system = {"callable": None, "results": {"command": "python checks/tool.py {output} --lenient"}}
     project.config(system, dataset=None, evaluators=None, suite_paths=["checks"])
     assert any("command changed" in notice for notice in project.compare().notices)
+
+
+def test_an_edited_expectation_cannot_pay_for_a_regression(project):
+    project.write("checks/tool.py", TOOL.replace("in open('checks/accepted').read()", "== expected(n)"))
+    expectations = "expected = lambda n: 'no' if n < {} else 'yes'\n"
+    tool = (project.root / "checks/tool.py").read_text()
+    project.write("checks/tool.py", expectations.format(0) + tool)
+    project.commit()
+    project.write("checks/tool.py", expectations.format(40) + tool)
+    project.behave(wrong=[*range(40), *range(90, 100)])
+    result = project.compare()
+    assert (rule(result).decision, rule(result).reason) == (Decision.MANUAL_REVIEW, "suite_changed")
+    assert "10 cases score worse" in rule(result).explanation
+    assert (
+        "The 40 cases that score better may do so only because of the edit to checks/tool.py."
+        in result.notices
+    )
+
+
+def test_a_new_file_of_tests_needs_a_review_only_beside_a_change_to_the_system(project):
+    project.commit()
+    project.write("checks/conftest.py", "")
+    assert project.compare().decision is Decision.PASS
+    project.behave(wrong=[100])
+    [item] = rule(project.compare(), "suite-changes").items
+    assert item.startswith("grading file checks/conftest.py added")
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "suite_path"),
+    [("checks/accepted", "../kept/accepted", "checks"), ("checks", "kept", "checks/*")],
+)
+def test_a_file_that_suite_paths_reaches_through_a_link_grades_both_sides(project, link, target, suite_path):
+    (project.root / "kept").mkdir()
+    (project.root / link).rename(project.root / link.replace("checks", "kept"))
+    (project.root / link).symlink_to(target)
+    system = {"callable": None, "results": {"command": "python checks/tool.py {output}"}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=[suite_path])
+    project.behave(wrong=range(30))
+    project.commit()
+    project.write("kept/accepted", "yes no")
+    project.behave(wrong=range(60))
+    result = project.compare()
+    assert not result.metrics["score"].fixed
+    assert rule(result, "suite-changes").items == ("grading file kept/accepted edited",)
+
+
+def test_a_run_that_the_first_release_may_have_misread_is_made_again_once(project, monkeypatch):
+    project.write("checks/tool.py", TOOL.replace('"case_id,score"', '"case_id,score,criterion"'))
+    tool = (project.root / "checks/tool.py").read_text().replace(""".read())}")""", """.read())},pass")""")
+    project.write("checks/tool.py", tool)
+    project.policy(NO_REGRESSION | {"metric": "pass"})
+    project.behave(wrong=[0])
+    project.commit()
+    project.behave()
+    with monkeypatch.context() as released:
+        released.setattr("oloproof_action.importers.formats.READING", 1)
+        project.compare()
+    assert [project.compare().evidence.spending.system_calls for _ in range(2)] == [1, 0]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oloproof_action.calls.outage_signs import shows_outage
 from oloproof_action.code_errors import last_error, points_at_code
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe import outages
@@ -11,9 +12,9 @@ from oloproof_action.observe.sandbox.boot.oloproof_errors import ANCESTORS_MARK
 from oloproof_action.records import Case, Failure
 
 RULES = {
-    "base": RetryRule("base", own_server=True, failures_scored=True),
+    "base": RetryRule("base", failures_scored=True),
     "head": RetryRule("head"),
-    "head's server": RetryRule("head", own_server=True),
+    "foreign server": RetryRule("head", foreign_server=True),
     "scored head": RetryRule("head", failures_scored=True),
 }
 
@@ -21,11 +22,19 @@ RULES = {
 @pytest.mark.parametrize(
     ("failure", "kept_by"),
     [
-        (Failure("KeyError", permanent=True), ["base", "head", "head's server", "scored head"]),
-        (Failure("crash"), ["head", "head's server", "scored head"]),
-        (Failure("HTTP 500"), ["head's server", "scored head"]),
-        (Failure("HTTP 501"), ["head's server", "scored head"]),
-        (Failure("connection dropped"), ["head's server", "scored head"]),
+        (Failure("KeyError", permanent=True), ["base", "head", "foreign server", "scored head"]),
+        (Failure("crash"), ["head", "foreign server", "scored head"]),
+        (Failure("HTTP 500"), ["head", "scored head"]),
+        (Failure("HTTP 501"), ["head", "scored head"]),
+        (Failure("connection dropped"), ["head", "scored head"]),
+        (Failure("HTTP 500", "rate limit"), ["head", "scored head"]),
+        (Failure("HTTP 422"), ["head", "scored head"]),
+        (Failure("no output"), ["head", "scored head"]),
+        (Failure("RuntimeError"), ["head", "scored head"]),
+        (Failure("exit 3", "bad state"), ["head", "scored head"]),
+        (Failure("connection"), ["scored head"]),
+        (Failure("stream unavailable"), ["scored head"]),
+        (Failure("HTTP 401"), ["scored head"]),
         (Failure("HTTP 429"), ["scored head"]),
         (Failure("HTTP 502"), ["scored head"]),
         (Failure("HTTP 503"), ["scored head"]),
@@ -86,6 +95,42 @@ def node_stack(first_line):
 def test_a_command_fails_as_a_function_would(code, printed, kind, permanent):
     failure = failure_of_exit(code, printed)
     assert (failure.kind, failure.permanent) == (kind, permanent)
+
+
+def wrapping(cause):
+    return f"{python_traceback(cause)}\n\nDuring handling...\n\n{python_traceback('RuntimeError: no answer')}"
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_outage"),
+    [
+        (Failure("RuntimeError", "dictionary changed size during iteration"), False),
+        (Failure("Exception", "order 500 has no owner"), False),
+        (Failure("RecursionError", "maximum recursion depth exceeded"), False),
+        (Failure("FileNotFoundError", "No such file or directory: 'prompt.txt'"), False),
+        (Failure("BadRequestError", "Error code: 400 - the prompt is too long"), False),
+        (Failure("Error", "unexpected state", detail=node_stack("Error: unexpected state")), False),
+        (
+            Failure("RuntimeError", detail="INFO: rate limit is 60\n    post(url, timeout)\nRuntimeError"),
+            False,
+        ),
+        (Failure("RuntimeError", "no answer", detail=wrapping("StopIteration")), False),
+        (Failure("RuntimeError", "no answer", detail=wrapping("httpx.ReadTimeout")), True),
+        (Failure("Error", "no answer", detail="  [cause]: Error: connect ECONNREFUSED"), True),
+        (Failure("ExceptionGroup", detail="    | ConnectionResetError: [Errno 104]"), True),
+        (Failure("RuntimeError", "provider returned 503"), True),
+        (Failure("RateLimitError"), True),
+        (Failure("APIConnectionError"), True),
+        (Failure("APIStatusError", "Error code: 500"), True),
+        (Failure("BadRequestError", "You have reached your specified API usage limits"), True),
+        (Failure("ClientError", "An error occurred (ThrottlingException) when calling Converse"), True),
+        (Failure("TypeError", "fetch failed"), True),
+        (Failure("exit 7", "curl: (7) Failed to connect to localhost"), True),
+        (Failure("OSError", "[Errno 28] No space left on device"), True),
+    ],
+)
+def test_an_outage_shows_in_a_name_a_message_or_a_cause(failure, is_outage):
+    assert shows_outage(failure) is is_outage
 
 
 def test_output_without_an_exception_names_none():

@@ -27,6 +27,8 @@ class Distrust:
 
     def overrides(self, decision: Decision) -> bool:
         """Whether a review replaces this decision. What a tool saw break before it stopped is broken."""
+        if self.reason is Reason.SUITE_CHANGED:  # only the gains are in doubt
+            return decision is Decision.PASS
         return self.reason is not Reason.TOOL_STOPPED_EARLY or decision is not Decision.FAIL
 
 

@@ -10,6 +10,7 @@ from pydantic import AliasChoices, AliasPath, Field
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel, tool_json
 from oloproof_action.importers.rows import (
+    NOT_RUN,
     OVERALL,
     UNSCORED,
     ImportedAnswer,
@@ -39,7 +40,7 @@ MARKS = ({"eval", "status"},)
 
 _GRADES: dict[str, Score] = {"C": True, "I": False, "N": False, "P": 0.5}
 _GRADER_FAILURES = ("grader_failed", "scoring_failed")  # as a score's `reason`
-_NO_GRADE = "Grade not found in model output"  # earlier versions say only this, and score it as incorrect
+NO_GRADE = "Grade not found in model output"  # earlier versions say only this, and score it as incorrect
 _TIME_LIMITS = ("time", "working", "operator")
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only its journal
 _DAMAGE = (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError, ValueError)
@@ -67,7 +68,7 @@ class _Grade(ToolModel):
     @property
     def failure(self) -> Failure | None:
         """Why the scorer gave no grade, if it gave none."""
-        if self.reason in _GRADER_FAILURES or self.explanation.startswith(_NO_GRADE):
+        if self.reason in _GRADER_FAILURES or self.explanation.startswith(NO_GRADE):
             return Failure("unscored", self.explanation or self.reason)
         return UNSCORED if self.value is None else None
 
@@ -185,7 +186,7 @@ def _log_rows(log: _Log) -> Iterator[Row]:
     for sample in sorted(samples.values(), key=lambda each: (order.get(each.id, 0), each.id, each.epoch)):
         yield _row(sample)
     # A run that stops early logs only the samples that it reached.
-    unreached = Failure("not run", f"Inspect did not log it. The run's status is {log.status}.")
+    unreached = Failure(NOT_RUN, f"Inspect did not log it. The run's status is {log.status}.")
     epochs = min(log.eval.config.epochs or 1, MAX_REPEATS + 1)  # one too many is enough to be refused
     for case_id in planned:
         for epoch in range(1, epochs + 1):

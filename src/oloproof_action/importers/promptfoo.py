@@ -196,6 +196,10 @@ def _system_failure(result: _Result) -> Failure | None:
     return None
 
 
+def tells_of_broken_grader(reason: str) -> bool:
+    return bool(_CODE_BROKE.match(reason) or _MODEL_BROKE.match(reason))
+
+
 def _first_failure(checks: list[_Check]) -> Failure | None:
     return next((check.failure for check in checks if check.failure), None)
 

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oloproof_action.importers.rows import Imported
-from oloproof_action.records import Criterion, Execution, Judgment, Side
+from oloproof_action.calls.outage_signs import shows_outage
+from oloproof_action.importers.collecting import ABSENT_KIND
+from oloproof_action.importers.rows import NOT_RUN, UNSCORED, Imported
+from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side
+
+_NO_ERROR_KINDS = (UNSCORED.kind, ABSENT_KIND, NOT_RUN)
 
 
 def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
@@ -28,6 +32,24 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
     )
 
 
+def with_faults_kept(run: Imported) -> Imported:
+    """Return a head's run in which the system's errors are no gaps to fill, unless they show an outage."""
+    answered = {(each.case_id, each.repeat) for each in run.executions if each.output and not each.failure}
+    judgments = []
+    for judgment in run.judgments:
+        if judgment.failure and (judgment.case_id, judgment.repeat) not in answered:  # else it is a grader's
+            judgment = replace(judgment, failure=_kept(judgment.failure))
+        judgments.append(judgment)
+    executions = [replace(each, failure=_kept(each.failure)) for each in run.executions]
+    return replace(run, judgments=judgments, executions=executions, stopped=_kept(run.stopped))
+
+
+def _kept(failure: Failure | None) -> Failure | None:
+    if failure is None or failure.kind in _NO_ERROR_KINDS or shows_outage(failure):
+        return failure
+    return replace(failure, permanent=True)
+
+
 def has_gaps(run: Imported) -> bool:
     """Whether running the tool again could add anything to this run."""
     stopped_by_chance = run.stopped is not None and not run.stopped.permanent
@@ -36,7 +58,7 @@ def has_gaps(run: Imported) -> bool:
 
 def gaps_filled(earlier: Imported, later: Imported) -> Imported:
     """Return the earlier run, with only its gaps taken from the later one."""
-    if earlier.stopped:
+    if earlier.stopped and not earlier.stopped.permanent:
         earlier = _extended(earlier, later)
     scored = {_place(each): each for each in later.judgments if each.applies and not _is_gap(each)}
     answered = {(each.case_id, each.repeat): each for each in later.executions if not _is_gap(each)}

@@ -15,9 +15,10 @@ from oloproof_action.observe.replay.runner import RelayedRunner
 from oloproof_action.observe.replay.side import SideReplay, Slot
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.retries import RetryRule
-from oloproof_action.observe.runners.culprits import run_and_find_culprits
+from oloproof_action.observe.runners.culprits import CulpritSearch
 from oloproof_action.observe.runners.launch import launch
 from oloproof_action.observe.runners.runner import TIMEOUT, Call, CallResult, SystemRunner
+from oloproof_action.observe.suspects import Suspects
 from oloproof_action.observe.systems import System
 from oloproof_action.observe.turns import Turns
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
@@ -37,6 +38,10 @@ class _Slot:
     repeat: int  # as the store numbers it
     key: str  # the digest of the input, and of the files that the case names
 
+    @property
+    def name(self) -> str:
+        return f"{self.repeat} {self.key}"
+
 
 class Observer:
     """Gives one side's executions. Nothing is checked out, set up or started until a call is needed."""
@@ -54,8 +59,9 @@ class Observer:
         self._config = config
         self._resources = resources
         self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
-        own_server = bool(system.spec.http and system.spec.http.start)
-        rule = RetryRule(system.side, own_server, failures_scored)
+        foreign_server = bool(system.spec.http and not system.spec.http.start)
+        rule = RetryRule(system.side, foreign_server, failures_scored)
+        self._suspects = Suspects(system, resources)
         self._cache = AnswerCache(system, resources.store, rule)
         # A base that was graded with its thoughts would set the head a lower bar.
         drop_reasoning = system.spec.drop_reasoning or config.system.drop_reasoning
@@ -120,18 +126,30 @@ class Observer:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
         if self._replay:
             self._replay.begin_calls([Slot(slot.key, slot.repeat) for slot in slots])
-        probe = []
+        made = self._finish_earlier_search(slots)
         if not self._cache.has_answer:
-            probe = outages.choose_probe(len(slots))
-            self._call(slots, probe, done=0)
+            probe = [number for number in outages.choose_probe(len(slots)) if number not in made]
+            self._call(slots, probe, done=len(made))
             outages.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
-        rest = sorted(set(range(len(slots))) - set(probe))
-        self._call(slots, rest, done=len(probe))
+            made.update(probe)
+        rest = sorted(set(range(len(slots))) - made)
+        self._call(slots, rest, done=len(made))
         if self._replay:
             self._settle_held(slots, self._replay)
         failed = self._failures_of_silent_side(slots)
         if failed and self._whole_suite:
             raise outages.no_answer(failed)
+
+    def _finish_earlier_search(self, slots: Sequence[_Slot]) -> set[int]:
+        """Settle the calls that a crash left in doubt in an earlier run, and return their numbers."""
+        lost = self._suspects.by_name()
+        suspects = []
+        for number, slot in enumerate(slots):
+            if slot.name in lost:
+                suspects.append((Call(number, self._input(slot)), lost[slot.name]))
+        if suspects and not self._resources.budget.exhausted:
+            self._receive(slots, self._search(slots).settle(suspects), done=0)
+        return {call.number for call, _ in suspects}
 
     def _settle_held(self, slots: Sequence[_Slot], replay: SideReplay) -> None:
         """Make again the calls whose borrowed draws do not stand, and keep the others."""
@@ -156,9 +174,22 @@ class Observer:
         if not numbers or self._resources.budget.exhausted:
             return
         calls = self._within_budget(slots, numbers)
-        finished = run_and_find_culprits(
-            self._start(), calls, self._config.concurrency.system, self._may_call
-        )
+        self._receive(slots, self._search(slots).run(calls, self._config.concurrency.system), done)
+
+    def _search(self, slots: Sequence[_Slot]) -> CulpritSearch:
+        def on_suspect(call: Call, lost: CallResult) -> None:
+            assert lost.failure
+            failure = self._turns.sandbox().clean_failure(lost.failure)
+            self._suspects.add(slots[call.number].name, replace(lost, failure=failure))
+
+        def on_settled(calls: Sequence[Call]) -> None:
+            self._suspects.remove(slots[call.number].name for call in calls)
+
+        return CulpritSearch(self._start(), self._may_call, on_suspect, on_settled)
+
+    def _receive(
+        self, slots: Sequence[_Slot], finished: Iterator[tuple[Call, CallResult]], done: int
+    ) -> None:
         for count, (call, result) in enumerate(finished, done + 1):
             relayed = self._replay.admit(call.number) if self._replay else None
             if self._replay and not relayed:

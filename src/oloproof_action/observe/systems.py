@@ -152,7 +152,7 @@ def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both:
     if spec.results:
         own_copies = Layout(tree, head.path, head.config).own_copies
         everything, files = everything | own_copies, files | own_copies
-        tests = head.tree.files(head.config.suite_paths, head.folder)
+        tests = files_in_paths(head.tree, head.config.suite_paths, head.folder)
         graders = head.tree, {path: entry for path, entry in tests.items() if path not in head.own_copies}
         grading_files = head.shared_grading_files
     fingerprint = digest([_settings(spec, both.host), layout.folder, files, grading_files])
@@ -171,7 +171,7 @@ def _without_suite_and_reports(
     left_out = (layout.own_files - named) | paths_of_files(cases) | _our_reports(tree, too_large)
     if spec.results:
         # The base's own tests go too, or one that the head deleted would still run there.
-        left_out |= tree.files(head.config.suite_paths, head.folder).keys()
+        left_out |= files_in_paths(tree, head.config.suite_paths, head.folder).keys()
     return {
         path: entry
         for path, entry in tree.files().items()

@@ -10,10 +10,12 @@ from pydantic import TypeAdapter
 from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.evidence.store import StoredReply
 from oloproof_action.importers import formats
+from oloproof_action.importers.edited_tests import with_gains_in_doubt
 from oloproof_action.importers.files import paired
+from oloproof_action.importers.first_reading import may_be_misread
 from oloproof_action.importers.pairing import show_same_tests
 from oloproof_action.importers.rows import Imported
-from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs
+from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs, with_faults_kept
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.observe.replay.comparison import WHOLE_RUN
@@ -25,7 +27,12 @@ from oloproof_action.reading import read_file
 from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges
 from oloproof_action.runs.preparation import Prepared
 from oloproof_action.runs.sources import Sides
-from oloproof_action.suite.change.tool_files import added_rows, edits_that_results_can_clear
+from oloproof_action.suite.change.tool_files import (
+    added_rows,
+    added_test_files,
+    edited_test_files,
+    edits_that_results_can_clear,
+)
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.model import listed
 from oloproof_action.suite.suite import POLICY_FILE
@@ -43,6 +50,9 @@ class ToolSource:
         self._runs: dict[Side, list[Imported]] = {side: [] for side in self._sides.systems}
         self._cleanup = ExitStack()
         self._cleanup.enter_context(closing(self._sides.replay))
+        self._edited = edited_test_files(prepared.change)
+        self._added = added_test_files(prepared.change)
+        self._clearable = edits_that_results_can_clear(prepared.change)
         self._tools = {}
         for side, system in self._sides.systems.items():
             self._tools[side] = self._cleanup.enter_context(
@@ -54,7 +64,7 @@ class ToolSource:
         new_runs = self._sides.run(draw, lambda side: self._collect(side, draw.repeats))
         if self._sides.complete(draw):
             for side, runs in new_runs.items():
-                self._runs[side] += runs
+                self._runs[side] += [_as_run_of(side, run) for run in runs]
             if self._sides.start_over_if_mixed():
                 self._runs = {side: [] for side in self._runs}
 
@@ -76,18 +86,26 @@ class ToolSource:
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
         changes = evidence.suite_changes | self._edits_to_review(base, head) | self._added_rows(head)
-        return replace(evidence, measurements=measured, suite_changes=changes, repeats_a_tool_run=repeats)
+        evidence = replace(evidence, measurements=measured, suite_changes=changes, repeats_a_tool_run=repeats)
+        return with_gains_in_doubt(evidence, self._edited_tests(base, head), self._prepared.policies.deciding)
 
     def close(self) -> None:
         self._cleanup.close()
 
     def _edits_to_review(self, base: Imported | None, head: Imported) -> SuiteChanges:
-        """Return the edits to `own_copy` files, unless the results show the same tests."""
-        if base and show_same_tests(base, head):
-            return SuiteChanges()
-        why = "and the results do not show the same cases and graders"
-        edited = edits_that_results_can_clear(self._prepared.change)
-        return SuiteChanges([f"grading file {path} edited, {why}" for path in edited])
+        """Return the edits that git alone does not show to need a review."""
+        edits = []
+        if not (base and show_same_tests(base, head)):
+            why = "and the results do not show the same cases and graders"
+            edits += [f"grading file {path} edited, {why}" for path in self._clearable]
+        if not self._sides.share_one_system:  # its cases, or a hook in it, could carry the system's change
+            edits += [f"grading file {path} added beside a change to the system" for path in self._added]
+        return SuiteChanges(edits)
+
+    def _edited_tests(self, base: Imported | None, head: Imported) -> list[str]:
+        """Return the files through which the change may have altered what a case expects."""
+        cleared = self._clearable if base and show_same_tests(base, head) else []
+        return [path for path in (*self._edited, *self._added) if path not in cleared]
 
     def _added_rows(self, head: Imported) -> SuiteChanges:
         """Return the cases that new rows of data became. A row that skips a case adds none."""
@@ -107,9 +125,11 @@ class ToolSource:
         stored = {repeat: self._stored(side, repeat) for repeat in repeats}
         runs = {}
         for repeat, earlier in stored.items():
+            if earlier is None:
+                continue
+            run = _STORED_RUN.validate_python(earlier.content)
             # Of a tool's run, `tries` counts the reruns asked for.
-            if earlier and (earlier.final or self._prepared.request.reruns <= earlier.tries):
-                run = _STORED_RUN.validate_python(earlier.content)
+            if self._prepared.request.reruns <= earlier.tries or not has_gaps(_as_run_of(side, run)):
                 runs[repeat] = replace(
                     run, executions=[replace(each, reused=True) for each in run.executions]
                 )
@@ -126,7 +146,15 @@ class ToolSource:
         replay = self._sides.replay.sides.get(side)
         if replay and replay.is_outdated(Slot(WHOLE_RUN, repeat)):
             store.discard_reply(fingerprint, repeat, WHOLE_RUN)
-        return store.replies(fingerprint, repeat).get(WHOLE_RUN)
+        stored = store.replies(fingerprint, repeat).get(WHOLE_RUN)
+        if stored and may_be_misread(_STORED_RUN.validate_python(stored.content), self._tokens_matter):
+            store.discard_reply(fingerprint, repeat, WHOLE_RUN)
+            return None
+        return stored
+
+    @property
+    def _tokens_matter(self) -> bool:
+        return any(metric.source.endswith("tokens") for metric in self._prepared.suite.usage_metrics)
 
     def _new_runs(self, side: Side, repeats: list[int]) -> Iterator[tuple[int, Imported, float]]:
         """Yield each repeat that the budget allows, with its run and the time of that run's oldest reply."""
@@ -145,7 +173,8 @@ class ToolSource:
     ) -> Imported:
         run = _dated(run, side, created_at)
         if earlier:
-            run = gaps_filled(_STORED_RUN.validate_python(earlier.content), run)
+            before = _STORED_RUN.validate_python(earlier.content)
+            run = gaps_filled(_as_run_of(side, before), _as_run_of(side, run))
             created_at = earlier.created_at
         content = self._resources.redact(_STORED_RUN.dump_python(run, mode="json", exclude_defaults=True))
         replay = self._sides.replay.sides.get(side)
@@ -168,6 +197,11 @@ class ToolSource:
             cause = f" {file.stopped.message}" if file.stopped else ""
             raise CannotRun(f"The tool's file has no score for any case.{cause}", printed)
         return replace(file, stopped=file.stopped or stopped)
+
+
+def _as_run_of(side: Side, run: Imported) -> Imported:
+    """Return the run under that side's retry rule. Main's run is stored as a head's, and serves as a base."""
+    return with_faults_kept(run) if side == "head" else run
 
 
 def _dated(run: Imported, side: Side, created_at: float) -> Imported:

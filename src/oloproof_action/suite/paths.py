@@ -1,4 +1,4 @@
-"""Which of a tree's files `system.paths` stands for, and which a command names."""
+"""Which of a tree's files `system.paths` or `suite_paths` stands for, and which a command names."""
 
 import os
 import posixpath

@@ -27,6 +27,7 @@ from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
 from oloproof_action.suite.formats.documents import Document, nearest, read_config, read_policy
 from oloproof_action.suite.formats.syntax import Location
 from oloproof_action.suite.limits import MAX_CONFIG_BYTES
+from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.sizes import check_sizes_on_disk
 from oloproof_action.suite.targets import with_imports
@@ -91,9 +92,8 @@ class Layout:
         ]
         found: dict[str, str] = {}
         for pathspecs in filter(None, (self.config.suite_paths, named)):
-            found |= {
-                path: entry.object_id for path, entry in self.tree.files(pathspecs, self.folder).items()
-            }
+            files = files_in_paths(self.tree, pathspecs, self.folder)
+            found |= {path: entry.object_id for path, entry in files.items()}
         # The config, policy and cases are compared by their meaning, even under `suite_paths: [.]`.
         compared = {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files])}
         return {path: content for path, content in found.items() if path not in compared}
@@ -104,7 +104,7 @@ class Layout:
         results = self.config.system.results
         if results is None or not results.own_copy:
             return {}
-        files = self.tree.files(results.own_copy, self.folder)
+        files = files_in_paths(self.tree, results.own_copy, self.folder)
         return {path: entry for path, entry in files.items() if path not in self.own_files}
 
     @cached_property
@@ -186,7 +186,7 @@ def load_suite(tree: Tree, path: str) -> Suite:
 
 def _check_matches(layout: Layout, config: Document[Config], key: Location, pathspecs: list[str]) -> None:
     for position, pathspec in enumerate(pathspecs):
-        if not layout.tree.files([pathspec], layout.folder):
+        if not files_in_paths(layout.tree, [pathspec], layout.folder):
             raise config.error((*key, position), f"'{pathspec}' matches no file. Correct or remove it.")
 
 

@@ -5,8 +5,8 @@ others are cleared. If none does, the fault lies in serving them together, and n
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from oloproof_action.observe.runners.runner import CRASH, TIMEOUT, Call, CallResult, SystemRunner
 
@@ -16,28 +16,42 @@ _NO_CULPRIT = (
 )
 
 
-def run_and_find_culprits(
-    runner: SystemRunner, calls: Iterable[Call], width: int, may_retry: Callable[[], bool]
-) -> Iterator[tuple[Call, CallResult]]:
-    """Make the calls, and yield each with its result. One that the budget leaves in doubt is left out."""
-    suspects: defaultdict[int, list[tuple[Call, CallResult]]] = defaultdict(list)
-    for call, result in runner.run(calls, width):
-        if result.lost_process is None:
-            yield call, result
-        else:
-            suspects[result.lost_process].append((call, result))
-    for group in suspects.values():
-        allowed = (call for call, _ in group if may_retry())
-        alone = {call.number: result for call, result in runner.run(allowed, 1)}
-        yield from _settle(group, alone)
+@dataclass(frozen=True)
+class CulpritSearch:
+    runner: SystemRunner
+    may_retry: Callable[[], bool]
+    # Told which calls are in doubt, so that a later run can finish a search which this one cannot.
+    on_suspect: Callable[[Call, CallResult], None]
+    on_settled: Callable[[Sequence[Call]], None]
+
+    def run(self, calls: Iterable[Call], width: int) -> Iterator[tuple[Call, CallResult]]:
+        """Make the calls, and yield each with its result. One that is left in doubt is left out."""
+        suspects = []
+        for call, result in self.runner.run(calls, width):
+            if result.lost_process is None:
+                yield call, result
+            else:
+                self.on_suspect(call, result)
+                suspects.append((call, result))
+        yield from self.settle(suspects)
+
+    def settle(self, suspects: Sequence[tuple[Call, CallResult]]) -> Iterator[tuple[Call, CallResult]]:
+        """Make each of these calls alone, and yield those whose result is then known."""
+        by_process = defaultdict(list)
+        for call, lost in suspects:
+            by_process[lost.lost_process].append((call, lost))
+        for group in by_process.values():
+            allowed = (call for call, _ in group if self.may_retry())
+            alone = {call.number: result for call, result in self.runner.run(allowed, 1)}
+            has_culprit = any(_brought_down(result) for result in alone.values())
+            if has_culprit or len(alone) == len(group):
+                yield from _results(group, alone, has_culprit)
+                self.on_settled([call for call, _ in group])
 
 
-def _settle(
-    group: list[tuple[Call, CallResult]], alone: Mapping[int, CallResult]
+def _results(
+    group: list[tuple[Call, CallResult]], alone: Mapping[int, CallResult], has_culprit: bool
 ) -> Iterator[tuple[Call, CallResult]]:
-    has_culprit = any(_brought_down(result) for result in alone.values())
-    if not has_culprit and len(alone) < len(group):
-        return
     for call, lost in group:
         if call.number not in alone:
             continue

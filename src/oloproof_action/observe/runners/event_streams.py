@@ -10,7 +10,7 @@ import httpx
 from pydantic_core import from_json
 
 from oloproof_action.calls.http import ResponseTooLarge
-from oloproof_action.observe.runners.runner import DROPPED, STREAM_ERROR, CallResult
+from oloproof_action.observe.runners.runner import DROPPED, STREAM_ERROR, STREAM_OUTAGE, CallResult
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 from oloproof_action.values import ABSENT, Json, as_text, dig
@@ -112,7 +112,7 @@ class _Answer:
         if isinstance(content, dict) and isinstance(content.get("type"), str):
             kind = content["type"]
         if _is_error(event, kind, content):
-            failure_kind = "stream unavailable" if _OUTAGE.search(event.data) else STREAM_ERROR
+            failure_kind = STREAM_OUTAGE if _OUTAGE.search(event.data) else STREAM_ERROR
             self._failure = Failure(failure_kind, event.data)
             self.is_over = True
             return

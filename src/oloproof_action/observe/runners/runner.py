@@ -15,7 +15,9 @@ from oloproof_action.values import Json
 CRASH = "crash"
 TIMEOUT = "timeout"
 DROPPED = "connection dropped"
+NO_CONNECTION = "connection"
 STREAM_ERROR = "stream error"
+STREAM_OUTAGE = "stream unavailable"
 
 TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
 _TOO_DEEP = Failure("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels", True)

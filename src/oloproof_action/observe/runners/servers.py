@@ -28,6 +28,7 @@ from oloproof_action.observe.runners.event_streams import is_event_stream, join_
 from oloproof_action.observe.runners.runner import (
     CRASH,
     DROPPED,
+    NO_CONNECTION,
     TOO_LARGE,
     Call,
     CallResult,
@@ -251,7 +252,7 @@ def _kind_of(received: ResponseOrError) -> str:
         return f"HTTP {received.status_code}"
     if isinstance(received, httpx.RemoteProtocolError):
         return DROPPED
-    return "connection"
+    return NO_CONNECTION
 
 
 def _free_port() -> str:

@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from pydantic_core import to_json
 
-from oloproof_action.code_errors import points_at_code
+from oloproof_action.code_errors import points_at_code, points_at_our_threads
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe.runners.runner import CRASH, Call, CallResult, OverLimit, parse_json
 from oloproof_action.observe.sandbox.processes import ending
@@ -22,8 +22,6 @@ _PONG = -1
 _IMPORT_LIMIT_S = 600  # importing may load a model
 _PING_LIMIT_S = 1
 _AT_ONCE = 8  # results handed on before their places are refilled, so that none stands idle for long
-# These point at the threads that we call the function on, and not at its code.
-_THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
 
 
 class Role(StrEnum):
@@ -202,7 +200,7 @@ def _decode(line: bytes) -> tuple[int, CallResult]:
 
 
 def _raised(name: str, ancestors: list[str], message: str, traceback: str) -> Failure:
-    if any(words in message for words in _THREAD_ERRORS):
+    if points_at_our_threads(message):
         advice = "to be called on the main thread, set concurrency.system to 1"
         return Failure(name, f"{message.rstrip('.')}; {advice}", detail=traceback)
     return Failure(name, message, points_at_code(name, ancestors=ancestors), traceback)

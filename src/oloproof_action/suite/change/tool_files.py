@@ -25,6 +25,27 @@ def uncompared_edits(change: Change) -> list[str]:
     return [path for path in edited if path not in grown]
 
 
+def edited_test_files(change: Change) -> list[str]:
+    """Return the grading files that the head edits or removes, other than by adding rows."""
+    before, after = _grading_files(change)
+    grown = {file.path for file in files_with_added_rows(change)}
+    return [path for path, content in before.items() if after.get(path) != content and path not in grown]
+
+
+def added_test_files(change: Change) -> list[str]:
+    """Return the grading files that only the head has."""
+    before, after = _grading_files(change)
+    return [path for path in after if path not in before]
+
+
+def _grading_files(change: Change) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the base's and the head's. A change that adds the config has no bar to lower, and gets none."""
+    base, head = change.base, change.head
+    if base is None or base.path is None:
+        return {}, {}
+    return Layout(base.tree, head.path, head.config).grading_files, head.grading_files
+
+
 def files_with_added_rows(change: Change) -> list[GrownFile]:
     """Return the data files whose only edit is new rows. They need no review if those become cases."""
     if change.base is None:

@@ -166,7 +166,9 @@ def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
 
 
 def _suite_files(layout: Layout, pathspecs: Sequence[str]) -> set[str]:
-    return layout.tree.files(pathspecs, layout.folder).keys() - layout.own_files if pathspecs else set()
+    if not pathspecs:
+        return set()
+    return files_in_paths(layout.tree, pathspecs, layout.folder).keys() - layout.own_files
 
 
 def _workflow(base: Tree, head: Tree, path: str | None, has_config: bool) -> Iterator[str]:

@@ -1,0 +1,58 @@
+"""A tool's results where the change edits its tests, and nobody can tell which cases the edit reaches.
+
+A case may then score better only because the base is held to an expectation that it never had.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from oloproof_action.records import Evidence, Measurements, Reason, Refusal
+from oloproof_action.suite.policy import Policy
+from oloproof_action.wording import count, some
+
+
+def with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:
+    """Say that gains may be the edit's, and let no criterion pass on which they could pay for a loss."""
+    if not edited:
+        return evidence
+    measured = evidence.measurements
+    gains, losses = _moved(measured, policy)
+    doubt = f"may do so only because of the edit to {some(edited)}"
+    criteria = []
+    for criterion in measured.criteria:
+        better, worse = gains[criterion.name], losses[criterion.name]
+        if better and worse and not criterion.refusal:
+            sentence = (
+                f"{count(len(worse), 'case scores', 'cases score')} worse, "
+                f"and the {count(len(better), 'case that scores', 'cases that score')} better {doubt}."
+            )
+            remedy = "Check the cases that score worse, or edit the tests in a change of their own."
+            criterion = replace(criterion, refusal=Refusal(Reason.SUITE_CHANGED, sentence, remedy))
+        criteria.append(criterion)
+    notices = list(evidence.notices)
+    if gained := set().union(*gains.values()):
+        notices.append(f"The {count(len(gained), 'case that scores', 'cases that score')} better {doubt}.")
+    return replace(evidence, measurements=replace(measured, criteria=criteria), notices=tuple(notices))
+
+
+def _moved(measured: Measurements, policy: Policy) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    """Return, by criterion, the cases that scored better in some repeat, and those that did worse or none."""
+    on_base = {
+        (each.criterion, each.case_id, each.repeat): each.score
+        for each in measured.judgments
+        if each.side == "base"
+    }
+    lower_is_better = {each.name for each in measured.criteria if policy.lower_is_better(each.name)}
+    lower_is_better |= {each.name for each in measured.criteria if each.lower_is_better}
+    gains: dict[str, set[str]] = defaultdict(set)
+    losses: dict[str, set[str]] = defaultdict(set)
+    for each in measured.judgments:
+        before = on_base.get((each.criterion, each.case_id, each.repeat))
+        if each.side == "base" or before is None or before == each.score:
+            continue
+        if each.score is not None and (each.score < before) == (each.criterion in lower_is_better):
+            gains[each.criterion].add(each.case_id)
+        else:
+            losses[each.criterion].add(each.case_id)
+    return gains, losses
