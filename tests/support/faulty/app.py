@@ -1,0 +1,102 @@
+"""A system that injects the faults of plan.json, as a function, a program, a server or an eval tool."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+PLAN = json.loads(Path("plan.json").read_text())  # a fault by case number
+STATE = Path(os.environ["STATE"])
+
+
+class OutOfStock(Exception):
+    pass
+
+
+ERRORS = {
+    "RuntimeError": RuntimeError("dictionary changed size during iteration"),
+    "KeyError": KeyError("label"),
+    "own exception": OutOfStock("nothing to offer"),
+    "outage": ConnectionError("the provider is down"),
+}
+
+
+def fault_of(n):
+    """An outage lasts one run. Any other error has the best of luck: a later run's retry would succeed."""
+    fault = PLAN.get(str(n))
+    run = (STATE / "run").read_text()
+    if fault == "outage":
+        return fault if run == "0" else None
+    if fault not in (*ERRORS, "crash"):
+        return fault
+    failed_in = STATE / f"{os.environ['SIDE']}-{n}"
+    if failed_in.exists() and failed_in.read_text() != run:
+        failed_in.unlink()
+        return None
+    failed_in.write_text(run)
+    return fault
+
+
+def answer(case):
+    fault = fault_of(case["n"])
+    if fault == "crash":
+        os._exit(1)
+    if fault in ERRORS:
+        raise ERRORS[fault]
+    label = "no" if fault in ("wrong", "wrong, and its grader fails") else "yes"
+    note = "ungradable" if fault in ("grader fails", "wrong, and its grader fails") else ""
+    return {"label": label, "text": f"{label} {case['n']} {note}"}
+
+
+async def answer_async(case):
+    return answer(case)
+
+
+def grade(input, output, expected):
+    if "ungradable" in output["text"]:
+        raise RuntimeError("no verdict")
+    return output["label"] == expected["label"]
+
+
+def serve(port):
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            case = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            try:
+                status, body = 200, answer(case)
+            except Exception as error:
+                status, body = 502 if isinstance(error, ConnectionError) else 500, {}
+            self.send_response(status)
+            self.send_header("Retry-After", "0.001")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    ThreadingHTTPServer.request_queue_size = 64
+    ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()
+
+
+def run_tool(format, size, path):
+    import exports
+
+    outcomes = []
+    for n in range(size):
+        try:
+            output = answer({"n": n})
+        except Exception as error:
+            outcomes.append(f"{type(error).__name__}: {error}")
+        else:
+            outcomes.append(
+                exports.GRADER_FAILED if "ungradable" in output["text"] else output["label"] == "yes"
+            )
+    Path(path).write_text(exports.WRITERS[format](outcomes))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "serve":
+        serve(int(sys.argv[2]))
+    elif sys.argv[1] == "tool":
+        run_tool(sys.argv[2], int(sys.argv[3]), sys.argv[4])
+    else:
+        print(json.dumps(answer(json.load(sys.stdin))))
