@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from support import replaying
 from support.origin import Origin, shop_change, shop_files, suite_files
 from support.tools import ROOT, TOOLS, need, require, run
 
@@ -186,6 +187,31 @@ def test_two_real_samples_of_one_model_pass_with_the_known_interval(job, tmp_pat
     assert (len(metric["fixed"]), len(metric["regressed"])) == (28, 25)
     interval = metric["difference"]["lower"], metric["difference"]["upper"]
     assert interval == pytest.approx((-0.0155, 0.0231), abs=1e-4)
+
+
+def test_the_unprivileged_system_reaches_the_relay_and_pays_only_for_the_edited_case(job, tmp_path):
+    cases = ({"id": f"c{n}", "input": {"n": n}, "expected": {"label": "yes"}} for n in range(4))
+    with replaying.Model() as model:
+        env = {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "none"}
+        config = {
+            "dataset": "cases.jsonl",
+            "system": {"callable": "app:answer", "replay": True, "env": env},
+            "evaluators": [{"type": "exact_match", "criterion": "right", "field": "label"}],
+        }
+        files = {
+            "oloproof.yaml": json.dumps(config),
+            "release.yaml": json.dumps({"rules": [{"id": "rule", "metric": "right", "max_failures": 0}]}),
+            "cases.jsonl": "\n".join(map(json.dumps, cases)),
+            "app.py": replaying.APP,
+            "prompts.json": json.dumps({"all": "Be kind."}),
+        }
+        edit = {"prompts.json": json.dumps({"all": "Be kind.", "3": "Be brief."})}
+
+        status, result = job(Origin(tmp_path / "origin", files), edit, exits=0)
+
+    assert (status["state"], model.count()) == ("success", 5)
+    assert (result["calls"]["model"], result["calls"]["replayed"]) == (5, 3)
+    assert result["requests"]["touched"] == ["c3"]
 
 
 def test_the_image_holds_the_demo(image, offline):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -13,6 +14,8 @@ import pytest
 from oloproof_action import pipeline
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import Host
+from oloproof_action.records import RequestCounts
+from support import replaying
 from support.tools import TOOLS, need, require
 
 pytestmark = pytest.mark.heavy
@@ -25,6 +28,20 @@ def answer(question):
     request = urllib.request.Request("{url}/chat/completions", body, {{"content-type": "application/json"}})
     with urllib.request.urlopen(request) as response:
         return json.load(response)["choices"][0]["message"]["content"]
+"""
+# It answers with the whole reply, whose id and timings are never the same twice.
+SAMPLING_SYSTEM = """
+import json, os, pathlib, urllib.request
+PROMPTS = json.loads(pathlib.Path(__file__).with_name("prompts.json").read_text())
+
+def answer(case):
+    messages = [{"role": "user", "content": PROMPTS.get(str(case["n"]), PROMPTS["all"])}]
+    body = {"messages": messages, "max_tokens": 12, "ignore_eos": True}
+    if case["n"] == 0:
+        body |= {"stream": True, "stream_options": {"include_usage": True}}
+    url, headers = os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"content-type": "application/json"}
+    with urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)) as response:
+        return {"label": "yes", "draw": response.read().decode()}
 """
 
 
@@ -56,6 +73,20 @@ def is_ready(url):
 def judge_at(url, **settings):
     address = {"provider": "openai_compatible", "base_url": url, "model": "smol", "timeout_s": 300}
     return {"type": "rubric_judge", "temperature": 0, "max_tokens": 200, **address, **settings}
+
+
+def test_replay_gives_the_head_the_bases_samples_from_llama_cpp_but_for_the_edited_case(project, llama):
+    replaying.set_up(project, SimpleNamespace(url=llama), cases=3, system={"timeout_s": 300})
+    project.write("app.py", SAMPLING_SYSTEM)
+    project.commit()
+    replaying.reword(project, {"2": "Tell a story."})
+
+    result = project.compare()
+
+    base, head = replaying.draws(result, "base"), replaying.draws(result)
+    assert (head[:2], len({*base, *head})) == (base[:2], 4)
+    assert result.evidence.requests.total == RequestCounts(made=4, replayed=2)
+    assert {each.output_tokens for each in result.evidence.measurements.executions} == {12}
 
 
 def test_llama_cpp_as_both_system_and_judge(grader, llama):
