@@ -53,7 +53,7 @@ def answer(case):
 
 
 class Model:
-    """Says yes four times in five, at random. The first part of the path says how: instant, slow or stream."""
+    """Says yes four times in five, at random. The path says how: instant, slow or stream."""
 
     def __init__(self):
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)

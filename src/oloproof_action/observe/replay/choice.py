@@ -4,7 +4,7 @@ A head always gets what its base was given. It gets an earlier head's draws all 
 author who rewords only the failing cases would keep every lucky draw, and roll the others again.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from oloproof_action.observe.replay.recordings import Trace
@@ -54,30 +54,26 @@ class HeadChoice:
         of_base = _given(self._base, slot).get(draw)
         if of_base in owners:
             # A case that an earlier head never ran says nothing about it.
-            self._drop_unless_given(slot, draw, of_base, spare_absent_slot=True)
+            self._keep_lenders(
+                lambda theirs: slot not in theirs or _agrees(theirs[slot].given, draw, of_base)
+            )
             return Choice(of_base)
         if self._fingerprint not in owners:
-            for other in list(self._lenders):
-                given = _given(self._alike[other], slot)
-                if draw not in given:
-                    self._drop(other)
+            self._keep_lenders(lambda theirs: draw in _given(theirs, slot))
             if self.lender:
                 lent = _given(self._alike[self.lender], slot)[draw]
                 if lent in owners:
                     return Choice(lent, is_borrowed=True)
-        self._drop_unless_given(slot, draw, self._fingerprint)
+        self._keep_lenders(lambda theirs: _agrees(_given(theirs, slot), draw, self._fingerprint))
         return Choice(self._fingerprint if self._fingerprint in owners else None)
 
     def note_end_of_call(self, slot: str, draws: Collection[str]) -> None:
         """Drop the earlier heads that sent a request here which this one no longer sends."""
-        for other in list(self._lenders):
-            if not _given(self._alike[other], slot).keys() <= set(draws):
-                self._drop(other)
+        self._keep_lenders(lambda theirs: _given(theirs, slot).keys() <= set(draws))
 
     def note_unreplayable(self) -> None:
         """A request that can never be on record is a new one."""
-        for other in list(self._lenders):
-            self._drop(other)
+        self._keep_lenders(lambda theirs: False)
 
     def may_keep(self, slot: str, borrowed: Mapping[str, str | None]) -> bool:
         """Return whether these borrowed draws stand, once every call of the draw has been made."""
@@ -85,19 +81,12 @@ class HeadChoice:
             return True
         return self.lender is not None and borrowed.items() <= _given(self._alike[self.lender], slot).items()
 
-    def _drop_unless_given(
-        self, slot: str, draw: str, owner: str | None, spare_absent_slot: bool = False
-    ) -> None:
+    def _keep_lenders(self, is_still_alike: Callable[[Traces], bool]) -> None:
+        """Drop the other lenders for the rest of the run."""
         for other in list(self._lenders):
-            traces = self._alike[other]
-            if spare_absent_slot and slot not in traces:
-                continue
-            if not _agrees(_given(traces, slot), draw, owner):
-                self._drop(other)
-
-    def _drop(self, other: str) -> None:
-        self._lenders.remove(other)
-        del self._alike[other]
+            if not is_still_alike(self._alike[other]):
+                self._lenders.remove(other)
+                del self._alike[other]
 
 
 def mixes_draws(own: Traces, earlier: Mapping[str, Traces]) -> bool:

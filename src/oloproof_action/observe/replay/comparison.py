@@ -1,14 +1,13 @@
 """Replay over both sides of a run, and what their traces say about the change."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 
 from oloproof_action.evidence.repeats import stored_number
 from oloproof_action.observe.answers import answer_key
-from oloproof_action.observe.replay.differences import first_difference
-from oloproof_action.observe.replay.recordings import Recordings, Trace, request_of
+from oloproof_action.observe.replay.recordings import Recordings, Trace
 from oloproof_action.observe.replay.side import SideReplay, Slot
+from oloproof_action.observe.replay.touches import Touches
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.systems import System
 from oloproof_action.records import (
@@ -28,7 +27,6 @@ from oloproof_action.values import digest
 
 WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
 
-_BASE_REQUESTS_COMPARED = 20
 _NO_TRACE = Trace()
 
 
@@ -45,8 +43,7 @@ class Replay:
         self._drawn_slots: set[str] = set()  # whatever their purpose
         self._is_tool = bool(suite.config.system.results)
         self._pool_key = WHOLE_RUN if self._is_tool else ""
-        self._request = lru_cache(maxsize=64)(self._recordings.request)
-        self._differences: dict[str, RequestDifference | None] = {}  # by slot
+        self._requests: Requests | None = None  # as of the last draw
         if resources.fresh:
             self._recordings.discard()
         paced = _has_latency_rule(suite, policy)
@@ -56,6 +53,9 @@ class Replay:
                 self.sides[side] = SideReplay(system, suite.config, resources, self._recordings, paced)
         if "head" in self.sides and "base" in systems:
             self.sides["head"].base = self.sides["base"].traces if "base" in self.sides else {}
+        self._touches: Touches | None = None
+        if len(self.sides) == 2:
+            self._touches = Touches(self.sides["base"].traces, self.sides["head"].traces, self._recordings)
 
     @property
     def notices(self) -> list[str]:
@@ -65,6 +65,7 @@ class Replay:
         """Take in a draw's cases and repeats. Only the looks say whether a case was touched."""
         if not self.sides:
             return
+        self._requests = None
         inputs = {case.id: answer_key(case) for case in draw.cases}
         for repeat in draw.repeats:
             number = stored_number(draw.purpose, repeat, draw.pair)
@@ -80,28 +81,31 @@ class Replay:
 
     def requests(self) -> Requests | None:
         """Return the facts for the reports, or None if no side replays."""
-        if not self.sides:
-            return None
-        cases = {}
-        if not self._is_tool:
-            cases = self._cases()
-        slots = [slot.name for slot in self._slots()]
+        if self.sides and self._requests is None:
+            self._requests = self._work_out_requests()
+        return self._requests
+
+    def close(self) -> None:
+        for side in self.sides.values():
+            side.close()
+
+    def _work_out_requests(self) -> Requests:
+        slots = [slot for key in self._input_keys() for slot in self._slots(key)]
         counts = {name: side.total for name, side in self.sides.items()}
         is_counted = any(side.made or side.replayed for side in counts.values())
         return Requests(
             counts=counts,
-            cases=cases,
+            cases=self._cases(),
             any_seen=is_counted or any(self._draws(side, slots) for side in self.sides),
-            unattributed_difference=self._first_difference(self._unattributed_slots()),
+            unattributed_difference=self._first_difference(self._slots(self._pool_key)),
             head_draws=self._head_draws(slots),
             nothing_matches=self._nothing_matches(slots),
             same_draws_as=self._same_draws_as(slots),
             first_repeat=self._first_repeat(),
         )
 
-    def close(self) -> None:
-        for side in self.sides.values():
-            side.close()
+    def _input_keys(self) -> set[str]:
+        return {self._pool_key, *self._inputs.values()}
 
     def _nothing_matches(self, slots: Sequence[str]) -> bool:
         if len(self.sides) < 2:
@@ -131,7 +135,7 @@ class Replay:
         head = self.sides.get("head")
         if head is None:
             return None
-        slots = [slot.name for slot in self._slots() if slot.repeat == 0]
+        slots = [Slot(key, 0).name for key in self._input_keys()]
         draws = self._draws("head", slots)
         if not draws:
             return None
@@ -154,23 +158,18 @@ class Replay:
                     owners.append(owner or self._fingerprints["head"])
         return owners
 
-    def _unattributed_slots(self) -> list[Slot]:
-        return [Slot(self._pool_key, repeat) for repeat in self._repeats]
-
-    def _slots(self) -> list[Slot]:
-        inputs = set(self._inputs.values())
-        return [
-            *self._unattributed_slots(),
-            *(Slot(key, repeat) for key in inputs for repeat in self._repeats),
-        ]
+    def _slots(self, input_key: str) -> list[str]:
+        return [Slot(input_key, repeat).name for repeat in self._repeats]
 
     def _cases(self) -> dict[str, CaseRequests]:
+        if self._is_tool:
+            return {}
         # Any request of a pool may be any case's.
-        are_pools_alike = self._touch(self._unattributed_slots(), absent=_NO_TRACE) is Touch.UNTOUCHED
+        are_pools_alike = self._touches and self._touches.are_alike(self._slots(self._pool_key))
         cases = {}
         for case_id, input_key in self._inputs.items():
-            slots = [Slot(input_key, repeat) for repeat in self._repeats]
-            touch = self._touch(slots, absent=None)
+            slots = self._slots(input_key)
+            touch = self._touches.of_calls(slots) if self._touches else Touch.UNKNOWN
             if touch is Touch.UNTOUCHED and not are_pools_alike:
                 touch = Touch.UNKNOWN
             counts = {name: side.counts[input_key] for name, side in self.sides.items()}
@@ -178,52 +177,8 @@ class Replay:
             cases[case_id] = CaseRequests(counts, touch, difference)
         return cases
 
-    def _traces(self, slot: Slot, absent: Trace | None) -> tuple[Trace, Trace] | None:
-        """Return the base's and the head's, if there are both."""
-        if len(self.sides) < 2:
-            return None
-        base = self.sides["base"].traces.get(slot.name, absent)
-        head = self.sides["head"].traces.get(slot.name, absent)
-        if base is None or head is None:
-            return None
-        return base, head
-
-    def _touch(self, slots: Iterable[Slot], absent: Trace | None) -> Touch:
-        touch = Touch.UNTOUCHED
-        for slot in slots:
-            traces = self._traces(slot, absent)
-            if traces is None:
-                touch = Touch.UNKNOWN
-                continue
-            base, head = traces
-            if base.given.keys() != head.given.keys():
-                return Touch.TOUCHED
-            if base.given != head.given or None in head.given.values():
-                touch = Touch.UNKNOWN
-        return touch
-
-    def _first_difference(self, slots: Iterable[Slot]) -> RequestDifference | None:
-        for slot in slots:
-            traces = self._traces(slot, _NO_TRACE)
-            if traces and traces[0].given.keys() != traces[1].given.keys():
-                if slot.name not in self._differences:
-                    self._differences[slot.name] = self._difference(*traces)
-                return self._differences[slot.name]
-        return None
-
-    def _difference(self, base: Trace, head: Trace) -> RequestDifference | None:
-        """Return None if the text of a request is no longer kept."""
-        only_base = [draw for draw in base.given if draw not in head.given]
-        only_head = [draw for draw in head.given if draw not in base.given]
-        of_base = [self._request(request_of(draw)) for draw in only_base[:_BASE_REQUESTS_COMPARED]]
-        if None in of_base:
-            return None
-        if not only_head:
-            return first_difference(of_base[:1], None, list(base.given).index(only_base[0]) + 1)
-        of_head = self._request(request_of(only_head[0]))
-        if of_head is None:
-            return None
-        return first_difference(of_base, of_head, list(head.given).index(only_head[0]) + 1)
+    def _first_difference(self, slots: Sequence[str]) -> RequestDifference | None:
+        return self._touches.first_difference(slots) if self._touches else None
 
     def _head_draws(self, slots: Sequence[str]) -> HeadDraws:
         head = self.sides.get("head")
