@@ -1,7 +1,7 @@
 """Measures what `system.replay` saves, and what its relay costs, against a mock model in another process.
 
-Run it as `python benchmarks/replay.py [SCALE]`. It exits 1 if it misses a target. A scale such as 0.1 makes the
-two large suites smaller, to try the script; start-up then weighs too much for their targets.
+Run it as `python benchmarks/replay.py [SCALE]`. It exits 1 if it misses a target. A scale such as 0.1 makes
+the two large suites smaller, to try the script; start-up then weighs too much for their targets.
 """
 
 import asyncio
