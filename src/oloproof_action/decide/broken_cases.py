@@ -70,13 +70,13 @@ def _free_id(policy: Policy) -> str:
 
 
 def _may_have_broken(samples: Samples, policy: Policy, look: Look) -> list[str]:
-    """Return the cases that have no score at all on the head, and could have got worse."""
+    """Return the cases in which a missing repeat, on either side, could hide a break."""
     ids: list[str] = []
     for criterion in policy.ruled(samples.evidence.measurements.criteria):
         table = samples.table(criterion, look.repeats)
         at = samples.eligible(table, WHOLE_SUITE)
-        could_fall = table.base_beats_worst(policy.lower_is_better(criterion.name))
-        ids += samples.index.ids(at[(could_fall & ~table.head.has_score)[at]])
+        hidden = table.may_hide_a_break(policy.lower_is_better(criterion.name))
+        ids += samples.index.ids(at[hidden[at]])
     return ids
 
 

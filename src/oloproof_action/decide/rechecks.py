@@ -177,16 +177,14 @@ def _worse_cases(samples: Samples, criterion: Criterion, policy: Policy, repeats
 
 def _status_in_hand(case: WorseCase, evidence: Evidence, policy: Policy) -> Status:
     """Return what is known of a case before any re-check."""
-    if case.confirming:  # as `critical-cases` reads them
-        if not case.is_always_worse(case.confirming):
-            return Status.CAME_BACK
-        return Status.CONFIRMED if _all_observed(case.confirming) else Status.UNCHECKED
-    if not case.is_always_worse(case.looked):
+    if not case.is_always_worse(case.confirming or case.looked):  # as `critical-cases` reads them
         return Status.CAME_BACK
     if case.criterion.pairwise:  # its sides' scores are not independent, as the chance above assumes
         return Status.UNCHECKED
     if trust.distrust(case.criterion.name, evidence.measurements.criteria, policy):
         return Status.UNCHECKED
+    if case.confirming:
+        return Status.CONFIRMED if _all_observed(case.confirming) else Status.UNCHECKED
     return Status.PENDING
 
 
