@@ -2,13 +2,26 @@
 
 import pytest
 
-from oloproof_action.records import Action, Purpose, Reason, SuiteChanges
+from oloproof_action.records import Action, Criterion, Decision, Purpose, Reason, Subject, SuiteChanges
 from oloproof_action.runs.draws import Allowance, next_draw
-from support.drawn import ONE_SYSTEM, concluded, evidence, policy, verdict
+from support.drawn import (
+    MARGIN,
+    ONE_SYSTEM,
+    concluded,
+    evidence,
+    findings,
+    policy,
+    repeats_in,
+    verdict,
+    with_criterion,
+)
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+TONE = MARGIN | {"id": "tone", "metric": "tone"}
 
 
 def with_critical(text, **fields):
-    repeats = len(text.split()[0].partition("/")[0])
+    repeats = repeats_in(text)
     sound = f"{'1' * repeats} {'1' * repeats}"
     return evidence([text, *[sound] * 9], lambda n: {"critical": n == 0}, **fields)
 
@@ -78,3 +91,65 @@ def test_confirming_repeats_enter_no_interval():
     confirmed, plain = (verdict(concluded(with_critical(text))) for text in ("1/000 0/111", "1 0"))
     assert confirmed.interval == plain.interval
     assert confirmed.interval.estimate == -0.1
+
+
+def veto(texts, *rules, fields=None, **keys):
+    given = evidence(texts, lambda n: {"critical": n > 0}, **(fields or {}))
+    return findings(given, *rules, **keys)["critical-cases"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "decision", "order"),
+    [
+        (["1 1", "0 0"], PASS, ["c2"]),
+        (["0 0", "- -"], UNDECIDED, ["c2", "c1"]),
+        (["1 ?", "1/111 0/001"], REVIEW, ["c2", "c1"]),
+        (["1/111 0/001", "1 0", "1 ?"], FAIL, ["c2", "c1", "c3"]),
+    ],
+)
+def test_the_worst_critical_case_decides_and_no_other_case_counts(texts, decision, order):
+    decided = veto(["1 0", *texts])
+    assert (decided.decision, [case.case_id for case in decided.cases]) == (decision, order)
+
+
+@pytest.mark.parametrize(
+    ("text", "decision"), [("0 0", FAIL), ("? 0", FAIL), ("0 1", PASS), ("0 ?", UNDECIDED)]
+)
+@pytest.mark.parametrize("keys", [{"critical": {"when": "failing"}}, {"fields": {"subject": Subject("run")}}])
+def test_without_a_comparison_any_failure_vetoes(text, decision, keys):
+    assert veto(["1 1", text], **keys).decision is decision
+
+
+@pytest.mark.parametrize(("text", "decision"), [("0/000 1/111", FAIL), ("1 0", PASS)])
+def test_where_lower_is_better_a_hit_is_the_failure(text, decision):
+    rare = {"id": "rare", "metric": "label", "max": 0.2}
+    assert veto(["0 0", text], rare, MARGIN | {"kind": "equivalence"}).decision is decision
+
+
+@pytest.mark.parametrize(("text", "decision"), [("11 01", FAIL), ("11 10", REVIEW), ("10 11", PASS)])
+def test_a_later_look_can_show_a_break_but_takes_none_back(text, decision):
+    assert veto(["10 01", text], fields={"looks": (1, 2)}).decision is decision
+
+
+@pytest.mark.parametrize(
+    ("other", "rules", "decision"),
+    [
+        (Criterion("tone"), [MARGIN], PASS),
+        (Criterion("tone"), [MARGIN, TONE], FAIL),
+        (Criterion("tone", pass_fail=False), [MARGIN, TONE], PASS),
+    ],
+)
+def test_only_a_pass_fail_criterion_that_a_rule_names_vetoes(other, rules, decision):
+    given = with_criterion(evidence(["1 1"], lambda n: {"critical": True}), ["1 0"], other)
+    assert findings(given, *rules)["critical-cases"].decision is decision
+
+
+@pytest.mark.parametrize("choice", [{"ids": ["auht-*"]}, {"metadata": {"category": "privcy"}}])
+def test_a_choice_that_matches_no_case_does_not_pass(choice):
+    decided = veto(["1 1"], critical=choice)
+    assert (decided.decision, decided.reason) == (UNDECIDED, Reason.NO_ELIGIBLE_CASES)
+
+
+def test_one_that_already_failed_is_shown_and_does_not_block():
+    decided = verdict(concluded(with_critical("0/000 0/000")), "critical-cases")
+    assert (decided.action, len(decided.items)) == (Action.ALLOW, 1)

@@ -4,11 +4,12 @@ import pytest
 
 from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
-from oloproof_action.records import Breaks, Decision, Purpose, Reason
-from support.drawn import MARGIN, concluded, evidence, verdict
+from oloproof_action.records import Breaks, Criterion, Decision, Purpose, Reason, Subject
+from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict
 from support.scripted import Scripted, breaking, flipping
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
+STARS = Criterion("label", (1, 5), pass_fail=False)
 
 
 def ids(*numbers):
@@ -120,3 +121,86 @@ def test_a_stored_base_that_now_fails_too_is_drift(moved, worse, run_began, drif
     result = Scripted(40, scores, created_at=run_began).decide()
     assert (result.decision, result.breaks.drifted) == (FAIL, drifted)
     assert ("--fresh" in next_step(result, on_github=False)[0]) == drifted
+
+
+def broken_cases(texts, *rules, case=lambda n: {}, criterion=LABEL, **keys):
+    given = evidence(texts, case, criterion, can_recheck=True)
+    return findings(given, *rules, **keys).get("broken-cases")
+
+
+@pytest.mark.parametrize(
+    ("text", "decision"),
+    [
+        ("1+1111 0+0000", FAIL),
+        ("1+111 0+000", UNDECIDED),
+        ("1+1111 0+0001", PASS),
+        ("1+1110 0+0000", PASS),
+        ("1+111? 0+0000", UNDECIDED),
+        ("1/111 0/000", FAIL),
+        ("1/11? 0/000", UNDECIDED),
+        ("1/111 0/001", PASS),
+        ("11/111 10/000", FAIL),
+        ("11 10", PASS),
+        # What is missing keeps the rule open, unless the other repeats rule a break out.
+        ("? 0", UNDECIDED),
+        ("? ?", UNDECIDED),
+        ("11 0?", UNDECIDED),
+        ("1? 00", UNDECIDED),
+        ("? 1", PASS),
+        ("0 ?", PASS),
+        ("11 1?", PASS),
+        ("0? 00", PASS),
+        ("- -", PASS),
+    ],
+)
+@pytest.mark.parametrize("direction", ["min", "max"])
+def test_a_case_broke_if_every_fresh_score_is_there_and_worse(text, decision, direction):
+    texts = [text, " ".join(["1" * repeats_in(text)] * 2)]
+    if direction == "max":
+        texts = [each.translate(str.maketrans("01", "10")) for each in texts]
+    decided = broken_cases(texts, MARGIN | {"direction": direction}, confirmed_breaks="fail")
+    assert (decided.decision, list(decided.cases)) == (decision, ["c0"] * (decision is not PASS))
+
+
+@pytest.mark.parametrize(("text", "decision"), [("5+4545 3+3333", FAIL), ("5+4545 3+3433", PASS)])
+def test_a_graded_case_broke_if_its_best_on_the_head_is_below_its_worst_on_the_base(text, decision):
+    assert broken_cases([text], criterion=STARS, confirmed_breaks="fail").decision is decision
+
+
+@pytest.mark.parametrize(("other", "decision"), [("1+1 0+1", UNDECIDED), ("1/111 0/001", FAIL)])
+def test_every_case_that_was_rechecked_raises_the_rounds_needed(other, decision):
+    assert broken_cases(["1+1111 0+0000", other], confirmed_breaks="fail").decision is decision
+
+
+@pytest.mark.parametrize(
+    ("inside", "criterion", "broken"),
+    [
+        (["1 0"] * 5, LABEL, 5),
+        (["1 0"] * 4 + ["1+1 0+1"] * 4, LABEL, 4),
+        (["1 0"] * 4 + ["1+1 0+1"] * 5, LABEL, 0),
+        (["1 0"] * 3 + ["1+1 0+1"] * 3, LABEL, 0),
+        (["1 0"] * 5 + ["0 0", "? 0"] * 3, LABEL, 5),
+        (["1 0"] * 8, Criterion("label", judge=True), 0),
+        (["5 1"] * 5, STARS, 5),
+        (["5 2"] * 8, STARS, 0),
+    ],
+)
+@pytest.mark.parametrize("direction", ["min", "max"])
+def test_a_slice_collapses_when_four_and_half_of_what_passed_fell_to_the_worst(
+    inside, criterion, broken, direction
+):
+    texts = inside + ["5 5" if criterion is STARS else "1 1"] * 60
+    if direction == "max":
+        mirror = str.maketrans("1245", "5421") if criterion is STARS else str.maketrans("01", "10")
+        texts = [text.translate(mirror) for text in texts]
+
+    def case(n):
+        return {"metadata": {"category": n < len(inside)}}
+
+    decided = broken_cases(texts, MARGIN | {"direction": direction}, case=case, criterion=criterion)
+    expected = (REVIEW, Reason.SLICE_COLLAPSED, ids(*range(broken))) if broken else None
+    assert (decided and (decided.decision, decided.reason, tuple(decided.cases))) == expected
+
+
+def test_with_no_base_nothing_can_have_broken():
+    assert "broken-cases" not in findings(evidence(["1 ?"], subject=Subject("run")), confirmed_breaks="fail")

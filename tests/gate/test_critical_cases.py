@@ -1,6 +1,6 @@
 import pytest
 
-from oloproof_action.records import Action, Decision
+from oloproof_action.records import Decision
 from support.project import NO_REGRESSION, rule
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
@@ -44,27 +44,6 @@ def test_one_that_breaks_only_sometimes_needs_a_person(project):
     )
 
 
-def test_one_that_already_failed_is_shown_and_does_not_block(project):
-    result, veto = critical(project, {"wrong": [0]}, {"wrong": [0]})
-    assert (result.decision, len(veto.items), project.calls.count(0)) == (PASS, 1, 8)
-
-
-def test_when_failing_vetoes_any_failure(project):
-    project.policy(critical={"when": "failing"})
-    assert critical(project, {"wrong": [0]}, {"wrong": [0]})[1].decision is FAIL
-
-
-def test_a_missing_one_blocks_even_under_a_lenient_policy(project):
-    project.policy(block_on=["FAIL"])
-    result, veto = critical(project, {}, {"crash": [0]})
-    assert (veto.decision, result.action) == (UNDECIDED, Action.BLOCK)
-
-
-def test_one_that_nothing_judges_is_undecided(project):
-    project.cases(200, lambda n: {"critical": True, "expected": None} if n == 0 else {})
-    assert critical(project, {}, {})[1].reason == "critical_case_unjudged"
-
-
 def test_the_policy_can_choose_them_and_they_veto_in_any_split(project):
     project.cases(200, lambda n: {"split": "dev" if n == 5 else "holdout", "metadata": {"kind": n}})
     project.policy(critical={"ids": ["c5*"], "metadata": {"kind": [7]}})
@@ -86,18 +65,6 @@ def test_with_no_base_any_failure_vetoes(project):
     project.write("app.py", sound)
     veto = rule(project.compare(), "critical-cases")
     assert veto.decision is FAIL and "the base could not be evaluated" in veto.explanation
-
-
-def test_a_choice_that_matches_no_case_does_not_pass(project):
-    project.cases(2)
-    project.policy(critical={"ids": ["auht-*"]})
-    assert critical(project, {}, {})[1].decision is UNDECIDED
-
-
-def test_an_equivalence_rule_does_not_turn_lower_is_better_round(project):
-    same = {"id": "same", "metric": "label", "kind": "equivalence", "margin": 0.2}
-    project.policy({"id": "rare", "metric": "label", "max": 0.2}, same)
-    assert critical(project, {"wrong": range(200)}, {"wrong": range(1, 200)})[1].decision is FAIL
 
 
 def test_a_pattern_that_matches_no_case_is_named_beside_one_that_does(project):

@@ -2,9 +2,8 @@
 
 import pytest
 
-from oloproof_action.decide.release import approve
-from oloproof_action.records import Action, Approval, Decision, RunState
-from support.project import NO_REGRESSION, rule
+from oloproof_action.records import Action, Decision, RunState
+from support.project import rule
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
 
@@ -46,89 +45,10 @@ def test_the_worked_example(project):
     assert "margin: 0.13" in rule(result).remedy
 
 
-def test_a_missing_case_is_bounded_and_never_a_regression(project):
-    project.cases(200)
-    metric = changed(project, crash=range(3)).metrics["label"]
-    assert (metric.head.total, metric.head.eligible, metric.head.observed, metric.head.missing) == (
-        200,
-        200,
-        197,
-        3,
-    )
-    assert (metric.difference.lower, metric.difference.upper) == pytest.approx(
-        (-0.043208, 0.018275), abs=1e-6
-    )
-    assert metric.regressed == ()
-
-
-def test_crashing_on_the_hard_cases_claims_no_gain(project):
-    project.cases(50)
-    project.policy(
-        {"id": "better", "metric": "label", "kind": "superiority"},
-        {"id": "floor", "metric": "label", "min": 0.9},
-    )
-    result = changed(project, {"wrong": range(10)}, crash=range(10))
-    assert result.metrics["label"].difference.estimate == 0
-    assert {found.decision for found in result.rules} == {UNDECIDED}
-
-
 def test_a_case_without_an_expectation_is_not_eligible(project):
     project.cases(100, lambda n: {"expected": None} if n < 10 else {})
     head = changed(project, crash=[0]).metrics["label"].head
     assert (head.total, head.eligible, head.observed, head.missing) == (100, 90, 90, 0)
-
-
-def test_nothing_passes_vacuously(project):
-    project.policy(
-        NO_REGRESSION | {"scope": "slice/metadata.category=none"},
-        {"id": "count", "metric": "label", "max_regressions": 0, "scope": "slice/metadata.category=none"},
-        {"id": "each", "metric": "label", "min": 0.0, "per": "metadata.categry"},
-    )
-    assert [(found.decision, found.reason) for found in changed(project).rules] == [
-        (UNDECIDED, "no_eligible_cases")
-    ] * 3
-
-
-def test_every_kind_of_rule_on_one_change(project):
-    expected = {
-        "floor": ({"min": 0.8}, PASS),
-        "high-floor": ({"min": 0.999}, FAIL),
-        "near-floor": ({"min": 0.95}, UNDECIDED),
-        "ceiling": ({"max": 0.5}, FAIL),
-        "failures": ({"max_failures": 2}, PASS),
-        "fewer-failures": ({"max_failures": 1}, FAIL),
-        "no-hits": ({"max_failures": 2, "direction": "max"}, FAIL),
-        "regressions": ({"max_regressions": 0}, FAIL),
-        "better": ({"kind": "superiority"}, PASS),
-        "lower": ({"kind": "superiority", "direction": "max"}, FAIL),
-        "same": ({"kind": "equivalence", "margin": 0.4}, PASS),
-        "not-same": ({"kind": "equivalence", "margin": 0.02}, FAIL),
-        "no-rise": ({"margin": 0.05, "direction": "max"}, FAIL),
-        "support": ({"min": 0.8, "min_support": 101}, UNDECIDED),
-        "review": ({"min": 0.8, "requires_manual_review": True}, REVIEW),
-        "review-fails": ({"min": 0.999, "requires_manual_review": True}, FAIL),
-    }
-    project.policy(*({"id": name, "metric": "label", **keys} for name, (keys, _) in expected.items()))
-    result = changed(project, {"wrong": range(20)}, wrong=[0, 50])
-    assert {found.id: found.decision for found in result.rules} == {
-        name: d for name, (_, d) in expected.items()
-    }
-
-
-def test_missing_cases_leave_a_count_open_only_where_they_could_change_it(project):
-    project.policy(
-        {"id": "failures", "metric": "label", "max_failures": 1},
-        {"id": "roomy", "metric": "label", "max_failures": 2},
-        {"id": "regressions", "metric": "label", "max_regressions": 0},
-        {"id": "strict", "metric": "label", "min": 0.5, "max_missing_fraction": 0.01},
-    )
-    result = changed(project, {"wrong": [0, 1]}, crash=[0, 1])
-    assert [found.reason for found in result.rules] == [
-        "missing_could_change_outcome",
-        "observed_failures_within_limit",
-        "observed_regressions_within_limit",
-        "missingness_exceeds_policy",
-    ]
 
 
 def test_groups_are_the_units_and_weigh_the_same(project):
@@ -145,29 +65,6 @@ def test_identical_inputs_are_one_group_and_one_call(project):
     assert (result.decision, result.metrics["label"].groups, len(project.calls)) == (UNDECIDED, 5, 10)
 
 
-def test_dev_cases_are_shown_but_enter_no_interval(project):
-    project.cases(120, lambda n: {"split": "dev"} if n < 20 else {})
-    project.policy(NO_REGRESSION, {"id": "count", "metric": "label", "max_regressions": 0, "per": "split"})
-    result = changed(project, wrong=range(20))
-    assert (rule(result).decision, rule(result, "count/dev").count) == (PASS, 20)
-    assert (len(result.metrics["label"].regressed), result.metrics["label"].head.eligible) == (20, 100)
-
-
-def test_a_rule_per_slice_shares_the_chance_of_a_false_fail(project):
-    project.cases(200, lambda n: {"metadata": {"category": f"k{n // 20}"}})
-    scoped = NO_REGRESSION | {"id": "one", "scope": "slice/metadata.category=k0"}
-    project.policy(NO_REGRESSION | {"per": "metadata.category"}, scoped)
-    result = changed(project, wrong=[*range(8), *range(20, 35)])
-    assert rule(result, "one").decision is FAIL
-    assert rule(result, "no-regression/k0").decision is UNDECIDED
-    assert rule(result, "no-regression/k1").decision is FAIL
-    assert [(row.value, len(row.metric.regressed)) for row in result.slices[:3]] == [
-        ("k0", 8),
-        ("k1", 15),
-        ("k2", 0),
-    ]
-
-
 def test_repeats_tell_flaky_from_broken_and_do_not_add_cases(project):
     project.config(replicates=8)
     project.cases(10)
@@ -175,30 +72,6 @@ def test_repeats_tell_flaky_from_broken_and_do_not_add_cases(project):
     assert metric.head.observed == 10
     assert set(metric.flaky) == set(metric.dispersion["head"]) <= {"c1", "c2", "c3"}
     assert metric.flaky and "c0" in metric.regressed
-
-
-@pytest.mark.parametrize(
-    ("keys", "after", "action"),
-    [
-        ({"block_on": ["FAIL"], "warn_on": ["INSUFFICIENT_EVIDENCE"]}, {"wrong": range(3)}, Action.WARN),
-        ({"block_on": ["FAIL"]}, {"wrong": range(3)}, Action.ALLOW),
-        ({"block_on": ["FAIL"]}, {"crash": range(10)}, Action.ALLOW),
-        ({"block_on": ["FAIL"]}, {"crash": range(11)}, Action.BLOCK),
-        ({"block_on": []}, {"crash": range(11)}, Action.ALLOW),
-    ],
-)
-def test_the_policy_changes_the_action_and_not_the_decision(project, keys, after, action):
-    project.policy(**keys)
-    result = changed(project, **after)
-    assert (result.decision, result.action) == (UNDECIDED, action)
-
-
-def test_an_approval_lifts_only_what_it_was_given_for(project):
-    project.policy(NO_REGRESSION, {"id": "count", "metric": "label", "max_regressions": 0})
-    result, approval = changed(project, wrong=range(3)), Approval("someone", "why not", "abc")
-    approved = approve(result, approval, {"no-regression": UNDECIDED, "count": FAIL})
-    assert (rule(approved).lifted, approved.decision, approved.exit_code) == (True, FAIL, 1)
-    assert approve(result, approval, {"no-regression": REVIEW}) == result
 
 
 def test_every_criterion_passes_only_where_all_parts_do(project):
@@ -287,13 +160,6 @@ def test_a_run_warns_before_its_calls_about_a_rule_that_cannot_pass(project):
     project.cases(20)
     changed(project)
     assert any("72" in line for line in project.logged)
-
-
-@pytest.mark.parametrize("cases", [1, 2])
-def test_the_smallest_suites_have_wide_intervals(project, cases):
-    project.cases(cases)
-    difference = changed(project).metrics["label"].difference
-    assert -1 <= difference.lower < -0.8 and 0.8 < difference.upper <= 1
 
 
 def test_a_tiny_suite_is_not_offered_a_useless_margin(project):

@@ -35,12 +35,6 @@ def test_a_rerun_pools_repeats_at_a_stricter_level_and_stops_once_settled(noisy)
     assert any("--fresh" in notice for notice in noisy.compare("HEAD~", reruns=4).notices)
 
 
-def test_a_settled_rule_is_frozen(noisy):
-    noisy.policy(NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5})
-    result = noisy.compare(reruns=1)
-    assert (rule(result, "floor").look, rule(result, "floor").confidence, rule(result).look) == (0, 0.95, 1)
-
-
 def test_the_next_run_retries_outages_but_not_errors_in_the_code(project):
     project.cases(200)
     project.commit()

@@ -8,7 +8,6 @@ from jsonschema import Draft202012Validator
 from oloproof_action import pipeline
 from oloproof_action.errors import Cause
 from oloproof_action.records import (
-    Action,
     Case,
     Criterion,
     Decision,
@@ -101,14 +100,6 @@ def test_commands_are_offered_only_where_they_can_unblock():
     assert "/oloproof" not in next_step(failed)
     assert "approve" not in next_step(with_ending(failed, liftable=[Decision.FAIL]))
     assert "approve" in next_step(with_ending(failed, liftable=list(Decision)))
-
-
-@pytest.mark.parametrize("name", list(SCENARIOS))
-def test_every_block_names_a_way_forward(name):
-    result = result_of(name)
-    if not result.problem:
-        result = with_ending(result, liftable=())
-    assert result.action is not Action.BLOCK or (next_step(result) and next_step(result, on_github=False))
 
 
 def test_an_approval_updates_a_posted_comment_as_a_new_run_would():

@@ -2,14 +2,19 @@
 
 A case is a text such as "11 10": the base's repeats, then the head's. A repeat is a digit (the score),
 `?` (missing), `!` (missing by an error in the code) or `-` (not applicable). Fresh repeats follow a
-slash, as in "1/111 0/000".
+slash if they confirm a critical case, as in "1/111 0/000", and a plus if they are re-checks.
 """
 
+from dataclasses import replace
+
 from oloproof_action import pipeline
+from oloproof_action.decide.gate import decide
+from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
     Case,
     Criterion,
     Evidence,
+    Execution,
     Failure,
     Judgment,
     Measurements,
@@ -31,12 +36,37 @@ def evidence(texts, case=lambda n: {}, criterion=LABEL, looks=None, **fields):
     judgments = []
     for each, text in zip(cases, texts, strict=True):
         for side, marks in zip(("base", "head"), text.split(), strict=True):
-            looked, _, fresh = marks.partition("/")
+            before_rechecks, _, rechecked = marks.partition("+")
+            looked, _, fresh = before_rechecks.partition("/")
             judgments += _judged(side, each, criterion, looked, Purpose.LOOK)
             judgments += _judged(side, each, criterion, fresh, Purpose.CONFIRMATION)
-    repeats = len(texts[0].split()[0].partition("/")[0])
+            judgments += _judged(side, each, criterion, rechecked, Purpose.RECHECK)
+    repeats = repeats_in(texts[0])
     measured = Measurements(cases, [criterion], (), judgments, looks or (repeats,))
     return Evidence(measurements=measured, **fields)
+
+
+def repeats_in(text):
+    return len(text.split()[0].partition("/")[0].partition("+")[0])
+
+
+def with_criterion(given, texts, criterion):
+    """The same cases, judged under one more criterion."""
+    measured = given.measurements
+    judgments = [*measured.judgments, *evidence(texts, criterion=criterion).measurements.judgments]
+    criteria = [*measured.criteria, criterion]
+    return replace(given, measurements=replace(measured, criteria=criteria, judgments=judgments))
+
+
+def costing(pairs, *metrics, case=lambda n: {}, **fields):
+    """Cases that pass, and cost a pair of amounts: on the base and on the head. None is not known."""
+    given = evidence(["1 1"] * len(pairs), case, subject=Subject(usage_metrics=metrics), **fields)
+    executions = [
+        Execution(side, f"c{n}", 0, cost_usd=cost)
+        for n, pair in enumerate(pairs)
+        for side, cost in zip(("base", "head"), pair, strict=True)
+    ]
+    return replace(given, measurements=replace(given.measurements, executions=executions))
 
 
 def _judged(side, case, criterion, marks, purpose):
@@ -51,6 +81,17 @@ def policy(*rules, **keys):
 
 def concluded(given, *rules, **keys):
     return pipeline.conclude(given, Policies(policy(*rules, **keys)))
+
+
+def findings(given, *rules, **keys):
+    """What `decide/` finds, by the id of the rule, before any of it is put into words."""
+    decided = decide(infer(given), Policies(policy(*rules, **keys)))
+    return {finding.id: finding for finding in (*decided.rules, *decided.built_in)}
+
+
+def finding(given, bar, **keys):
+    """The finding of one rule, which is on `label` unless its `bar` names another metric."""
+    return findings(given, {"id": "rule", "metric": "label"} | bar, **keys)["rule"]
 
 
 def verdict(result, rule_id="rule"):

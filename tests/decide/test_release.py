@@ -1,0 +1,119 @@
+"""What a decision does to the merge, and what an approval lifts."""
+
+from dataclasses import replace
+
+import pytest
+
+from oloproof_action.decide.findings import Finding
+from oloproof_action.decide.release import approve, release
+from oloproof_action.errors import Cause
+from oloproof_action.records import (
+    Action,
+    Approval,
+    Decision,
+    Evidence,
+    Inherited,
+    Problem,
+    Reason,
+    RunState,
+)
+from oloproof_action.runs.stops import stopped
+from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, finding, policy
+
+PASS, UNDECIDED, REVIEW, FAIL = Decision
+ALLOW, WARN, BLOCK = Action
+LENIENT = {"block_on": ["FAIL"]}
+WARNING = LENIENT | {"warn_on": ["INSUFFICIENT_EVIDENCE"]}
+APPROVAL = Approval("someone", "why not", "abc")
+
+
+@pytest.mark.parametrize(
+    ("keys", "texts", "decision", "action"),
+    [
+        ({}, ["1 1"] * 72, PASS, ALLOW),
+        ({}, ["1 1"] * 9, UNDECIDED, BLOCK),
+        (LENIENT, ["1 1"] * 9, UNDECIDED, ALLOW),
+        (WARNING, ["1 1"] * 9, UNDECIDED, WARN),
+        (WARNING, ["0 0"] * 9, REVIEW, ALLOW),
+        (LENIENT, ["1 0"] * 9, FAIL, BLOCK),
+        ({"block_on": []}, ["1 0"] * 9, FAIL, ALLOW),
+        # A head that crashes on more than a tenth is not waved through, unless nothing ever blocks.
+        (LENIENT, ["1 1"] * 9 + ["1 !"], UNDECIDED, ALLOW),
+        (LENIENT, ["1 1"] * 8 + ["1 !"], UNDECIDED, BLOCK),
+        (LENIENT, ["1 1"] * 8 + ["! 1"], UNDECIDED, ALLOW),
+        (LENIENT, ["1 1"] * 8 + ["- -"], UNDECIDED, ALLOW),
+        ({"block_on": []}, ["1 1"] * 8 + ["1 !"], UNDECIDED, ALLOW),
+    ],
+)
+def test_the_policy_changes_the_action_and_not_the_decision(keys, texts, decision, action):
+    given = evidence(texts)
+    decided = finding(given, MARGIN, **keys)
+    assert (decided.decision, release(decided, policy(**keys), given)) == (decision, action)
+
+
+@pytest.mark.parametrize(("over", "share"), [("traffic", 0.5), ("suite", 0.25)])
+def test_what_is_missing_on_the_head_is_counted_in_the_rules_own_units(over, share):
+    assert finding(evidence(["11 11", "11 1!"]), MARGIN | {"over": over}).share_missing_on_head == share
+
+
+def test_one_missing_case_is_all_of_a_scope_of_one():
+    given = evidence(["1 !", "1 1"], lambda n: {"metadata": {"category": n}})
+    assert finding(given, MARGIN | {"scope": "slice/metadata.category=0"}).share_missing_on_head == 1
+
+
+@pytest.mark.parametrize(
+    ("rule_id", "reason", "keys", "changed", "unchanged"),
+    [
+        ("suite-changes", Reason.SUITE_CHANGED, LENIENT, BLOCK, BLOCK),
+        ("suite-changes", Reason.SUITE_CHANGED, {"block_on": []}, ALLOW, ALLOW),
+        ("critical-cases", Reason.CRITICAL_CASE_UNSTABLE, LENIENT, BLOCK, WARN),
+        ("critical-cases", Reason.CRITICAL_CASE_NEW, LENIENT, BLOCK, BLOCK),
+    ],
+)
+def test_a_built_in_rule_blocks_under_any_policy_that_blocks_at_all(
+    rule_id, reason, keys, changed, unchanged
+):
+    review = Finding(rule_id, REVIEW, reason)
+    assert release(review, policy(**keys), Evidence()) is changed
+    assert release(review, policy(**keys), Evidence(ONE_SYSTEM)) is unchanged
+
+
+@pytest.mark.parametrize(("bar", "action"), [({"max_failures": 0}, WARN), ({"kind": "superiority"}, BLOCK)])
+def test_an_unchanged_system_is_blocked_only_by_a_rule_about_the_change(bar, action):
+    given = evidence(["0 0", "1 1"], subject=ONE_SYSTEM)
+    assert release(finding(given, bar), policy(), given) is action
+
+
+def undecided_and_failed(**keys):
+    count = {"id": "count", "metric": "label", "max_regressions": 0}
+    return concluded(evidence(["1 0", "1 1"]), MARGIN, count, **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "approved", "lifted", "exit_code"),
+    [
+        ({}, {"rule": UNDECIDED, "count": FAIL}, ["rule"], 1),
+        ({}, {"rule": REVIEW}, [], 1),
+        ({}, {"another": UNDECIDED}, [], 1),
+        (WARNING, {"rule": UNDECIDED}, [], 1),
+        ({"approvals": {"lift": ["FAIL"]}}, {"rule": UNDECIDED, "count": FAIL}, ["count"], 3),
+        (LENIENT | {"approvals": {"lift": ["FAIL"]}}, {"count": FAIL}, ["count"], 0),
+    ],
+)
+def test_an_approval_lifts_only_the_blocks_that_it_was_given_for(keys, approved, lifted, exit_code):
+    result = approve(undecided_and_failed(**keys), APPROVAL, approved)
+    assert [rule.id for rule in result.rules if rule.lifted and rule.action is ALLOW] == lifted
+    assert (result.decision, result.exit_code) == (FAIL, exit_code)
+    assert result.approval == (APPROVAL if lifted else None)
+
+
+def test_an_approval_lifts_a_block_that_a_merge_group_inherited():
+    result = concluded(evidence(["1 1"]))
+    inherited = replace(result, ending=Inherited(UNDECIDED, result.rules, [UNDECIDED]))
+    assert approve(inherited, APPROVAL, {"rule": UNDECIDED}).action is ALLOW
+
+
+@pytest.mark.parametrize("cause", Cause)
+def test_the_only_broken_run_that_an_approval_lets_through_is_one_without_secrets(cause):
+    result = approve(stopped(Problem(RunState.RUN_ERROR, cause, "It stopped.")), APPROVAL, {})
+    assert (result.action is ALLOW) == (cause is Cause.MISSING_SECRETS)
