@@ -1,6 +1,7 @@
 """Measure the promises of docs/statistics.md. Prints its tables, and exits 1 if one is broken.
 
-python benchmarks/calibration.py [exact] [simulated] [planner] [speed]
+python benchmarks/calibration.py [exact] [simulated] [unlike] [suite] [breaks] [stream] [command]
+                                 [planner] [speed]
 """
 
 import itertools
@@ -10,7 +11,12 @@ import time
 from functools import cache
 
 import numpy as np
-from scipy.stats import binom, binomtest
+from false_breaks import breaks
+from over_suite import suite, unlike
+from pull_request_stream import stream
+from real_stream import command
+from scipy.stats import binom
+from tables import share, table, title
 
 from oloproof_action.decide.bars import decide_interval
 from oloproof_action.decide.looks import decide_rules
@@ -199,8 +205,7 @@ def simulated():
     rows, kept = [], True
     for scenario, (runs, allowed) in SCENARIOS.items():
         ours, shortcut = errors(scenario, runs)
-        low, high = binomtest(ours, runs).proportion_ci()
-        error = f"{ours / runs:.1%} ({low:.1%} to {high:.1%})"
+        error = share(ours, runs)
         rows.append([title(scenario.__name__), runs, error, f"{allowed:.1%}", f"{shortcut / runs:.1%}"])
         kept &= ours / runs <= allowed
     table(["Scenario", "Runs", "Error (95% interval)", "Allowed", "The shortcut's error"], rows)
@@ -299,18 +304,9 @@ def timed(work):
     return time.process_time() - start
 
 
-def title(name):
-    return name.replace("_", " ").capitalize()
-
-
-def table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
-        print(f"| {' | '.join(map(str, row))} |")
-    print(flush=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exact, simulated, planner, speed)}
+    every_part = (exact, simulated, unlike, suite, breaks, stream, command, planner, speed)
+    parts = {part.__name__: part for part in every_part}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     broken = [name for name in sys.argv[1:] or parts if not parts[name]()]
