@@ -19,7 +19,7 @@ class Kind(NamedTuple):
 TWENTY = [Kind(0, 0)] * 9 + [Kind(0.2, 0)] * 4 + [Kind(1, 0)] * 4 + [Kind(1, 0.05)] * 2 + [Kind(1, -0.15)]
 
 # By the number of cases: the pull requests played, and the most undecided and calls that are allowed.
-TARGETS = {50: (1000, 0.06, 180), 200: (500, 0.01, 210)}
+TARGETS = {50: (1000, 0.06, 180), 200: (2000, 0.01, 210)}
 FLAKY = 0.17
 
 

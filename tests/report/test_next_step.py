@@ -61,6 +61,12 @@ def refused(reason):
     return under(evidence(SOUND, criterion=Criterion("label", refusal=Refusal(reason, "Why.", "Mend it."))))
 
 
+def judged_by_position():
+    given = evidence(SOUND, criterion=Criterion("label", pass_fail=False, pairwise=True))
+    judgments = [replace(each, orders_contradict=True) for each in given.measurements.judgments]
+    return under(replace(given, measurements=replace(given.measurements, judgments=judgments)))
+
+
 def in_two_slices(n):
     return {"metadata": {"category": n < 8}}
 
@@ -111,6 +117,7 @@ BLOCKS = {
     "evaluator_not_validated of a critical case": lambda: under(
         evidence(["1 0", *SOUND], lambda n: {"critical": n == 0}, JUDGE)
     ),
+    "judge_contradicts_itself": judged_by_position,
     "judges_differ": lambda: refused(Reason.JUDGES_DIFFER),
     "scales_differ": lambda: refused(Reason.SCALES_DIFFER),
     "tool_stopped_early": lambda: refused(Reason.TOOL_STOPPED_EARLY),
