@@ -1,5 +1,6 @@
 """`cases accept`: which part of an answer becomes the expectation, and when none does."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -149,3 +150,13 @@ def test_an_answer_to_an_earlier_input_is_refused(suite):
     earlier = replace(suite.cases[0], input="b", input_key="another")
     with pytest.raises(ConfigError, match="not been run with its present input"):
         acceptances(suite, ["1"], [run_of([earlier], {"label": "no"})])
+
+
+def test_a_case_that_already_passes_keeps_its_line(project):
+    dataset = project.root / "cases.jsonl"
+    before = dataset.read_text()
+    case_id = json.loads(before.splitlines()[0])["id"]
+    project.cli("run", "--only", case_id)
+    done = project.cli("cases", "accept", case_id, "--rationale", "A new policy")
+    assert "left as it was" in done.stdout and "Accepted" not in done.stdout
+    assert (done.returncode, dataset.read_text()) == (0, before)

@@ -188,3 +188,11 @@ def test_a_dataset_of_another_format_is_left_alone_and_the_rows_are_printed(proj
     done = project.cli("cases", "add", "log.csv", "--source", "chat")
     assert (done.returncode, table.read_text()) == (0, "id,input\na,Hello\n")
     assert json.loads(done.stdout)["input"] == "Goodbye" and "Only JSONL is written" in done.stderr
+
+
+def test_a_dataset_that_is_yet_to_be_made_is_begun(project):
+    project.config(dataset="new.jsonl")
+    project.write("log.csv", "input\nHello\n")
+    done = project.cli("cases", "add", "log.csv", "--source", "chat")
+    assert done.returncode == 0
+    assert json.loads((project.root / "new.jsonl").read_text())["input"] == "Hello"

@@ -129,3 +129,8 @@ def test_an_evalite_eval_whose_data_did_not_load_has_stopped():
 )
 def test_a_code_fence_is_no_case(content, around):
     assert verdicts(imported(around.format(content)), criterion="score") == {"a": [1]}
+
+
+def test_columns_joined_by_a_comma_are_told_how_to_name_several():
+    with pytest.raises(ConfigError, match="give --id or --score once for each"):
+        wide("name,a,b\nx,1,1\n", ["name"], ["a,b"])

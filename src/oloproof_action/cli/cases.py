@@ -31,8 +31,9 @@ def add(
     with open_repository(config, local_host()) as (repository, path):
         tree = repository.working_tree()
         layout = Layout(tree, path, load_config(tree, path).value)  # the dataset may still be empty
-        target = _target(layout, to)
-        datasets = {name: content for name, content in layout.datasets.items() if content.strip()}
+        contents = _dataset_contents(layout)
+        target = _target(layout, list(contents), to)
+    datasets = {name: content for name, content in contents.items() if content.strip()}
     own_names = layout.config.columns
     cases, _ = read_cases(datasets, own_names)
     log = adding.read_log(file, adding.parse_columns(columns), own_names)
@@ -42,7 +43,7 @@ def add(
     if not rows:
         _show(f"Nothing was added: the suite has every input in {file}.")
     elif jsonl.is_jsonl(target):
-        content = jsonl.with_rows_added(layout.datasets[target], written)
+        content = jsonl.with_rows_added(contents[target], written)
         read_cases(datasets | {target: content}, own_names)  # nothing is written that would not load
         jsonl.save(layout.tree.root / target, content)
         _show(
@@ -68,7 +69,8 @@ def accept(
     by_file: dict[str, list[Acceptance]] = defaultdict(list)
     for each in accepted:
         _show(*_change(each))
-        by_file[str(each.case.file)].append(each)
+        if each.is_new:
+            by_file[str(each.case.file)].append(each)
     remarks = {"rationale": rationale.strip()}
     if policy_version:
         remarks["policy_version"] = policy_version.strip()
@@ -94,10 +96,22 @@ def _require_dataset(layout: Layout) -> None:
         raise ConfigError("a results system's cases are in its own tool's files. Edit those.", layout.path)
 
 
-def _target(layout: Layout, to: Path | None) -> str:
+def _dataset_contents(layout: Layout) -> dict[str, bytes]:
+    """Return each dataset by its path. A JSONL file that is yet to be made counts as empty."""
+    contents = {}
+    for name in layout.dataset_files:
+        path = layout.locate(name)
+        in_repository = not path.startswith(("../", "/"))
+        if in_repository and jsonl.is_jsonl(path) and not os.path.lexists(layout.tree.root / path):
+            contents[path] = b""
+        else:
+            contents[path] = layout.read(name)
+    return contents
+
+
+def _target(layout: Layout, paths: Sequence[str], to: Path | None) -> str:
     """Return the dataset to add to: the one that was named, or else the only one that can be meant."""
     _require_dataset(layout)
-    paths = list(layout.datasets)
     writable = [path for path in paths if jsonl.is_jsonl(path)]
     choices = writable or paths[:1]
     if to is not None:
@@ -131,7 +145,10 @@ def _change(accepted: Acceptance) -> list[str]:
     ]
     if case.expected is not None:
         lines.append(f"  Expected  {jsonl.as_line(case.expected)}")
-    lines.append(f"  Now       {jsonl.as_line(accepted.expected)}")
+    if accepted.is_new:
+        lines.append(f"  Now       {jsonl.as_line(accepted.expected)}")
+    else:
+        lines.append("  The last answer gives no new expectation, so this case is left as it was.")
     if accepted.by_hand:
         lines.append(f"  It still fails {some(accepted.by_hand)}, whose expectation only you can write.")
     return lines

@@ -15,7 +15,7 @@ from oloproof_action.measure.judge.validation import find_judge, record_of, try_
 from oloproof_action.observe.resources import open_resources
 from oloproof_action.suite.suite import working_suite
 from oloproof_action.suite.validation import validation_of
-from oloproof_action.wording import inert
+from oloproof_action.wording import count, inert
 
 
 def export(criterion: str | None, size: int, seed: int | None, config: Path, store: Path | None) -> None:
@@ -33,7 +33,7 @@ def export(criterion: str | None, size: int, seed: int | None, config: Path, sto
         outputs.save_bytes(suite.tree.root / name, content)
     outputs.save(path, sample.table, "utf-8-sig")  # without the mark, Excel garbles accents
 
-    added = f"Added {sample.added} {'pairs' if is_pairwise else 'outputs'} to {os.path.relpath(path)}"
+    added = f"Added {count(sample.added, 'pair' if is_pairwise else 'output')} to {os.path.relpath(path)}"
     _show(f"{added}, in random order, with neither their side nor the judge's verdict.")
     if sample.suspects:
         _show(f"{sample.suspects} of them were chosen as likely failures, without asking the judge.")

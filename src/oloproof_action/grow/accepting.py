@@ -25,6 +25,10 @@ class Acceptance:
     expected: Json
     by_hand: Sequence[str]  # criteria that the answer still fails, and that no answer can settle
 
+    @property
+    def is_new(self) -> bool:
+        return digest(self.expected) != digest(self.case.expected)
+
 
 def acceptances(suite: Suite, ids: Sequence[str], runs: Sequence[Measurements]) -> list[Acceptance]:
     """Return each case's new expectation, from the first of the `runs` that has it. One refusal stops all."""

@@ -67,7 +67,8 @@ def save(file: Path, content: bytes) -> None:
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".oloproof-") as folder:
             draft = Path(folder) / file.name
             draft.write_bytes(content)
-            shutil.copymode(file, draft)
+            if file.exists():
+                shutil.copymode(file, draft)
             draft.replace(file)
     except OSError as error:
         message = f"this file cannot be written ({error.strerror}), and is as it was."

@@ -53,6 +53,8 @@ def rows(file: ResultFile, named: WideColumns) -> Iterator[Row]:
     for column in (*columns.ids, *columns.scores):
         if records and all(column_value(record.values, column) is ABSENT for record in records):
             hint = nearest(column, sheet.header) or f" The columns are {some(sheet.header, 20)}."
+            if "," in column:
+                hint = " To name several, give --id or --score once for each, or a list in the config."
             raise ConfigError(f"there is no column '{column}'.{hint}", file.name, 1)
     # lm-evaluation-harness writes each case once for each of its filters.
     filters = {as_text(values.get("filter")) for _, values in records if "filtered_resps" in values}

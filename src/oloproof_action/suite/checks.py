@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Criterion, Range, UsageMetric
+from oloproof_action.records import Case, Criterion, Range, UsageMetric
 from oloproof_action.suite.config import SOURCES, Config, EveryCriterion
+from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
 from oloproof_action.suite.formats.documents import Document, nearest
 from oloproof_action.suite.policy import Policy, Rule
 
@@ -25,6 +26,17 @@ def check_metrics(config: Document[Config], criteria: Sequence[Criterion]) -> No
             if part not in pass_fail:
                 message = f"'{part}' is not a pass/fail criterion of this suite.{nearest(part, pass_fail)}"
                 raise config.error(("metrics", position, "criteria"), message)
+
+
+def unread_expectations(config: Config, cases: Sequence[Case]) -> list[str]:
+    """Return a notice if cases say what is right while only the form of answers is graded."""
+    form_only = all(isinstance(evaluator, RegexSpec | JsonSchemaSpec) for evaluator in config.evaluators)
+    if not form_only or all(case.expected is None for case in cases):
+        return []
+    return [
+        "No evaluator reads the cases' `expected`, so a wrong answer passes too. "
+        "Add one such as exact_match or contains, and name its criterion in the policy's rules."
+    ]
 
 
 def check_rules(

@@ -22,6 +22,7 @@ from oloproof_action.suite.checks import (
     check_metrics,
     check_needs_no_rechecks,
     check_rules,
+    unread_expectations,
 )
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
 from oloproof_action.suite.formats.documents import Document, nearest, read_config, read_policy
@@ -179,7 +180,7 @@ def load_suite(tree: Tree, path: str) -> Suite:
         check_rules(policy.value, (*criteria, *layout.combined), layout.usage_metrics, policy.error)
         cases, notices = read_cases(layout.datasets, config.value.columns)
         cases, file_notices = with_files(cases, tree, layout.folder)
-        notices += file_notices
+        notices += file_notices + unread_expectations(config.value, cases)
     all_notices = (*config.notices, *policy.notices, *notices)
     return Suite(tree, path, config.value, policy.value, cases, criteria, all_notices)
 
