@@ -34,7 +34,7 @@ _REPLIES_REPLACED = Advice(
     "Check that the earlier replies really were garbage, or that the code which reads them was mended.",
 )
 _EARLIER_DRAWS_KEPT = Advice(
-    "Some shards replayed an earlier commit's replies from the model while others drew new ones, "
+    "Some shards replayed an earlier commit's replies from the model while others got other ones, "
     "which keeps the lucky ones.",
     "Draw them all again with `--fresh`, or `/oloproof rerun --fresh` on a pull request.",
 )

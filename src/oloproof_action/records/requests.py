@@ -51,7 +51,7 @@ class HeadDraws(StrEnum):
     NONE = auto()  # it shares all
     OWN = auto()
     EARLIER_HEAD = auto()
-    MIXED = auto()  # some shards kept an earlier head's, while others drew afresh
+    MIXED = auto()  # some shards kept an earlier head's, while others got other ones
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,7 @@ class Requests:
             for side, more in part.counts.items():
                 counts[side] = counts.get(side, RequestCounts()) + more
         differences = [part.unattributed_difference for part in parts if part.unattributed_difference]
-        origins = {part.head_draws for part in parts} - {HeadDraws.NONE}
-        head_draws = HeadDraws.MIXED if len(origins) > 1 else next(iter(origins), HeadDraws.NONE)
+        head_draws = _head_draws_of_shards(parts)
         any_seen = any(part.any_seen for part in parts)
         nothing_matches = all(part.nothing_matches for part in parts)
         first_repeat = FirstRepeat.of_shards([part.first_repeat for part in parts if part.first_repeat])
@@ -111,3 +110,12 @@ class Requests:
         return Requests(
             counts, cases, any_seen, difference, head_draws, nothing_matches, first_repeat=first_repeat
         )
+
+
+def _head_draws_of_shards(parts: Sequence[Requests]) -> HeadDraws:
+    origins = {part.head_draws for part in parts} - {HeadDraws.NONE}
+    borrowing = [part.first_repeat for part in parts if part.head_draws is HeadDraws.EARLIER_HEAD]
+    lenders = {first_repeat.paid_by for first_repeat in borrowing if first_repeat and first_repeat.paid_by}
+    if len(origins) > 1 or len(lenders) > 1:
+        return HeadDraws.MIXED
+    return next(iter(origins), HeadDraws.NONE)

@@ -6,6 +6,7 @@ import pytest
 
 from oloproof_action.observe.replay.choice import HeadChoice
 from oloproof_action.observe.replay.recordings import Trace
+from oloproof_action.records import FirstRepeat, HeadDraws, Requests
 
 
 def traces(requests, owners):
@@ -77,3 +78,12 @@ def test_in_any_order_a_head_gets_exactly_one_earlier_heads_draws_or_none():
         lender = next((name for name, sent in heads.items() if sent == requests), "H")
         owners = owners_given(requests, earlier, order=rng.sample(range(3), 3))
         assert owners == requests.replace("a", "B").replace("b", lender)
+
+
+@pytest.mark.parametrize(("lenders", "merged"), [("11", HeadDraws.EARLIER_HEAD), ("12", HeadDraws.MIXED)])
+def test_shards_may_not_take_the_best_of_two_earlier_heads(lenders, merged):
+    shards = [
+        Requests(head_draws=HeadDraws.EARLIER_HEAD, first_repeat=FirstRepeat("requests", [], paid_by=lender))
+        for lender in lenders
+    ]
+    assert Requests.of_shards(shards).head_draws is merged
