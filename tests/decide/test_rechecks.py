@@ -5,6 +5,7 @@ import pytest
 from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
 from oloproof_action.records import Breaks, Criterion, Decision, Purpose, Reason, Subject
+from oloproof_action.runs.draws import Allowance
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict
 from support.scripted import Scripted, breaking, flipping
 
@@ -204,3 +205,25 @@ def test_a_slice_collapses_when_four_and_half_of_what_passed_fell_to_the_worst(
 
 def test_with_no_base_nothing_can_have_broken():
     assert "broken-cases" not in findings(evidence(["1 ?"], subject=Subject("run")), confirmed_breaks="fail")
+
+
+def test_a_rerun_takes_back_no_confirmed_break():
+    def scores(side, n, purpose, repeat):
+        lucky = purpose is Purpose.LOOK and repeat == 2
+        return float(side == "base" or n > 0 or lucky)
+
+    source = Scripted(50, scores)
+    result = source.decide(allowance=Allowance(reruns=1), confirmed_breaks="fail")
+    assert source.looks == [1, 4]
+    assert verdict(result, "broken-cases").decision is FAIL
+
+
+def test_a_rerun_takes_back_no_critical_case_that_a_later_look_found():
+    def scores(side, n, purpose, repeat):
+        unlucky = purpose is Purpose.LOOK and (side, repeat) in (("head", 5), ("base", 12))
+        return float(not unlucky) if n == 0 else breaking(1, 2)(side, n, purpose, repeat)
+
+    source = Scripted(50, scores, lambda n: {"critical": n == 0})
+    result = source.decide(MARGIN | {"over": "suite"}, allowance=Allowance(reruns=1))
+    assert source.looks[-1] == 16
+    assert verdict(result, "critical-cases").decision is REVIEW

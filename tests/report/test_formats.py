@@ -51,7 +51,7 @@ def test_the_json_result_has_its_documented_fields():
     document = json.loads(json_report.render(result_of("too_few_cases")))
     metric, rule = document["metrics"]["label"], document["rules"][0]
     assert (document["format"], document["action"]) == (1, "BLOCK")
-    assert document["calls"] == {"system": 100, "judge": 0, "model": None, "replayed": 0}
+    assert document["calls"] == {"system": 100 + 2 * 10, "judge": 0, "model": None, "replayed": 0}
     assert metric["difference"] == pytest.approx(
         {"estimate": -0.02, "lower": -0.124, "upper": 0.08}, abs=1e-3
     )

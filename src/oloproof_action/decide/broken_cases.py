@@ -1,6 +1,6 @@
 """The built-in rule `broken-cases`: a slice that collapsed, and whatever `confirmed_breaks` asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from oloproof_action.decide import trust
@@ -33,11 +33,20 @@ class BrokenCasesFinding(Finding):
 
 
 def decide_broken_cases(
-    rechecks: Rechecks, samples: Samples, policy: Policy, look: Look
+    rechecks: Mapping[Look, Rechecks], samples: Samples, policy: Policy
 ) -> BrokenCasesFinding | None:
-    """Decide on the cases that broke. Under `show` there is no such rule unless a slice collapsed."""
+    """Decide on the cases that broke. Under `show` there is no such rule unless a slice collapsed.
+
+    `rechecks` has an entry for the first run and for each rerun, which cannot take back a break.
+    """
     if "base" not in samples.evidence.sides:
         return None
+    *earlier, last = (_at_look(each, samples, policy, look) for look, each in rechecks.items())
+    standing = [each for each in earlier if each and each.decision in (Decision.FAIL, Decision.MANUAL_REVIEW)]
+    return max(filter(None, [last, *standing]), key=lambda each: each.decision.severity, default=None)
+
+
+def _at_look(rechecks: Rechecks, samples: Samples, policy: Policy, look: Look) -> BrokenCasesFinding | None:
     rule_id = _free_id(policy)
     confirmed = rechecks.ids(Status.CONFIRMED)
     if confirmed and policy.confirmed_breaks == "fail":

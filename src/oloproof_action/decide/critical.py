@@ -52,7 +52,7 @@ class CriticalFinding(Finding):
     compared: bool = False  # with the base; otherwise any failure counts
 
 
-def decide_critical_cases(samples: Samples, policy: Policy, last_look: Look) -> CriticalFinding | None:
+def decide_critical_cases(samples: Samples, policy: Policy, stops: Sequence[Look]) -> CriticalFinding | None:
     """Give the rule the decision of its worst case. Without critical cases there is no such rule."""
     evidence = samples.evidence
     if not any(case.critical for case in evidence.measurements.cases):
@@ -62,8 +62,8 @@ def decide_critical_cases(samples: Samples, policy: Policy, last_look: Look) -> 
 
     # A later look can bring a break to light, but it cannot take one back.
     worst: dict[str, CriticalCase] = {}
-    earlier = [repeats for repeats in evidence.measurements.looks if repeats < last_look.repeats]
-    for case in _cases_of_note(samples, policy, [*earlier, last_look.repeats]):
+    first = evidence.measurements.looks[0]
+    for case in _cases_of_note(samples, policy, sorted({first, *(stop.repeats for stop in stops)})):
         if case.decision.severity >= worst.get(case.case_id, case).decision.severity:
             worst[case.case_id] = case
     cases = sorted(worst.values(), key=lambda case: -case.decision.severity)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from oloproof_action.decide.broken_cases import decide_broken_cases
 from oloproof_action.decide.critical import decide_critical_cases
 from oloproof_action.decide.findings import Finding, RuleFinding
-from oloproof_action.decide.looks import decide_rules, last_look
+from oloproof_action.decide.looks import decide_rules, stopping_looks
 from oloproof_action.decide.rechecks import Rechecks, breaks, examine_worse_cases
 from oloproof_action.decide.release import release
 from oloproof_action.decide.scopes import ScopedRule
@@ -46,23 +46,25 @@ def decide(samples: Samples, policies: Policies) -> Findings:
     """Decide every rule that applies to this evidence."""
     evidence, policy = samples.evidence, policies.deciding
     if not evidence.measurements.cases:
-        return _without_running(samples, policy, last_look([], evidence, policy))
+        return _without_running(samples, policy, stopping_looks([], evidence, policy)[0])
 
     measured = decide_rules(samples, policy)
-    look = last_look(measured, evidence, policy)
-    rechecks = examine_worse_cases(samples, policy, look.repeats)
+    stops = stopping_looks(measured, evidence, policy)
+    rechecks = {stop: examine_worse_cases(samples, policy, stop.repeats) for stop in stops}
     rules = [_if_relaxed(finding, policies) for finding in measured]
 
     built_in: list[Finding] = []
-    if critical := decide_critical_cases(samples, policy, look):
+    if critical := decide_critical_cases(samples, policy, stops):
         built_in.append(critical)
-    if broken := decide_broken_cases(rechecks, samples, policy, look):
+    if broken := decide_broken_cases(rechecks, samples, policy):
         built_in.append(broken)
+    # This one comes after every rule that reads answers, since it asks whether any of them blocks.
     if replaced := _evidence_replaced([*rules, *built_in], evidence, policy):
         built_in.append(replaced)
     if changes := decide_suite_changes(measured, samples, policy):
         built_in.append(changes)
-    return Findings(rules, built_in, look, rechecks, breaks(rechecks, evidence))
+    last = stops[-1]
+    return Findings(rules, built_in, last, rechecks[last], breaks(rechecks[last], evidence))
 
 
 def _without_running(samples: Samples, policy: Policy, look: Look) -> Findings:
@@ -89,7 +91,7 @@ def _if_relaxed(finding: RuleFinding, policies: Policies) -> RuleFinding:
 def _evidence_replaced(others: Sequence[Finding], evidence: Evidence, policy: Policy) -> Finding | None:
     """Ask for a review if new answers would let through what lost ones had blocked.
 
-    So it does if shards redrew only some of an earlier head's replies: no shard can see the others' requests.
+    Also ask if shards redrew only some of an earlier head's replies, since none sees the others' requests.
     """
     if evidence.replaced:
         reason = Reason.EVIDENCE_REPLACED

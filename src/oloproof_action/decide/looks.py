@@ -25,15 +25,31 @@ def rules_in_force(evidence: Evidence, policy: Policy) -> list[Rule]:
 
 
 def wants_repeats(finding: RuleFinding, evidence: Evidence) -> bool:
-    """Whether a later look is worth taking for a rule. With an unchanged system no rule blocks."""
+    """Whether a later look is worth taking for a rule. Identical sides leave nothing to settle."""
     return finding.is_open and not evidence.sides_identical
 
 
-def last_look(findings: Sequence[RuleFinding], evidence: Evidence, policy: Policy) -> Look:
-    """Return the look that pools all that any rule needed, at the level of a rule over traffic."""
-    repeats = max((finding.look.repeats for finding in findings), default=evidence.measurements.looks[0])
-    rerun = max((finding.look.rerun for finding in findings), default=0)
-    return Look(repeats, policy.alpha_at(rerun), rerun)
+def stopping_looks(findings: Sequence[RuleFinding], evidence: Evidence, policy: Policy) -> list[Look]:
+    """Return where the first run stopped, and then each rerun: the look that pools all that it needed.
+
+    Built-in rules read every one of these, so that a rerun cannot take back what an earlier run found.
+    """
+    most_repeats = {0: evidence.measurements.looks[0]}
+    for finding in findings:
+        for look in looks_until_settled(finding, evidence, policy):
+            most_repeats[look.rerun] = max(look.repeats, most_repeats.get(look.rerun, 0))
+    stops = []
+    repeats = 0
+    for rerun in sorted(most_repeats):
+        repeats = max(repeats, most_repeats[rerun])
+        stops.append(Look(repeats, policy.alpha_at(rerun), rerun))
+    return stops
+
+
+def looks_until_settled(finding: RuleFinding, evidence: Evidence, policy: Policy) -> list[Look]:
+    """Return the looks that a rule took on its way to this finding."""
+    looks = looks_taken(finding.rule, evidence, policy)
+    return looks[: looks.index(finding.look) + 1]
 
 
 def _look_by_look(scoped: ScopedRule, samples: Samples, policy: Policy) -> RuleFinding:

@@ -109,13 +109,12 @@ def examine_worse_cases(samples: Samples, policy: Policy, repeats: int) -> Reche
     )
 
 
-def to_recheck(rechecks: Rechecks, calls_allowed: int) -> tuple[set[str], int]:
+def to_recheck(rechecks: Rechecks, calls_left: int) -> tuple[set[str], int]:
     """Return the ids of the cases to re-check next, and the number of their round.
 
-    A case is begun only if the allowance can finish it and every unfinished case before it.
+    A case is begun only if the calls that are left can finish it and every unfinished case before it.
     """
     rounds = {case.case_id: case.rounds for case in rechecks.cases}
-    calls_left = calls_allowed - 2 * sum(rounds.values())
     confirmed = set(rechecks.ids(Status.CONFIRMED))
     affordable = []
     for case_id in rechecks.ids(Status.PENDING):
@@ -191,9 +190,10 @@ def _status_in_hand(case: WorseCase, evidence: Evidence, policy: Policy) -> Stat
 def _after_rechecks(case: WorseCase, needed: int) -> WorseCase:
     if case.status is not Status.PENDING:
         return case
-    if not case.is_always_worse([*case.looked, *case.rechecked]):
+    rechecked = [each for each in case.rechecked if each.repeat < needed]  # a later rerun may need more
+    if not case.is_always_worse([*case.looked, *rechecked]):
         return replace(case, status=Status.CAME_BACK)
-    if not _all_observed(case.rechecked):
+    if not _all_observed(rechecked):
         return replace(case, status=Status.UNCHECKED)
     if case.rounds >= needed:
         return replace(case, status=Status.CONFIRMED)

@@ -22,7 +22,7 @@ def decide_rule(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy
     finding = _by_the_evidence(scoped, look, samples, policy)
     if finding.decision in (Decision.FAIL, Decision.MANUAL_REVIEW):
         return finding
-    if _could_not_have_failed(finding, samples):
+    if _nothing_passes(finding, samples):
         return _declined(finding, Reason.NOTHING_PASSES)
     if scoped.rule.requires_manual_review:
         return replace(_declined(finding, Reason.POLICY_REQUIRES_REVIEW), overruled=finding)
@@ -115,7 +115,7 @@ def _why_no_interval(sample: Sample, measure: Measure) -> Reason | None:
     return None
 
 
-def _could_not_have_failed(finding: RuleFinding, samples: Samples) -> bool:
+def _nothing_passes(finding: RuleFinding, samples: Samples) -> bool:
     """Whether every answer has the worst score on both sides, so that no drop could have shown."""
     criterion, scope, repeats = finding.measure, finding.scoped.scope, finding.look.repeats
     if not isinstance(criterion, Criterion):

@@ -1,4 +1,4 @@
-"""Samples: values with their bounds, one for each independent unit. A sample is all that a rule sees."""
+"""Samples: values with their bounds, one for each independent unit. Every interval is made from one."""
 
 from dataclasses import dataclass, replace
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from oloproof_action.decide.critical import to_confirm
 from oloproof_action.decide.findings import RuleFinding
-from oloproof_action.decide.looks import decide_rules, last_look, rules_in_force, wants_repeats
+from oloproof_action.decide.looks import decide_rules, rules_in_force, stopping_looks, wants_repeats
 from oloproof_action.decide.rechecks import examine_worse_cases, to_recheck
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.schedule import planned_looks, suite_rerun
@@ -39,7 +39,8 @@ def next_draw(evidence: Evidence, policy: Policy, allowance: Allowance) -> Draw 
     needs = _Needs(evidence, policy, allowance)
     if needs.lost_a_side():
         return None
-    return needs.confirmation() or needs.planned_look() or needs.rerun() or needs.recheck()
+    # Re-checks come before a rerun, as they did in the run before it, so that what they found stands.
+    return needs.confirmation() or needs.planned_look() or needs.recheck() or needs.rerun()
 
 
 def first_draw(evidence: Evidence, replicates: int) -> Draw:
@@ -105,9 +106,10 @@ class _Needs:
         """One more round for the cases that scored worse and have not come back."""
         if not self._evidence.can_recheck:
             return None
-        repeats = last_look(self._findings, self._evidence, self._policy).repeats
+        repeats = stopping_looks(self._findings, self._evidence, self._policy)[-1].repeats
         rechecks = examine_worse_cases(self._samples, self._policy, repeats)
-        ids, number = to_recheck(rechecks, self._policy.confirm_calls)
+        spent = sum(each.purpose is Purpose.RECHECK for each in self._measured.executions)
+        ids, number = to_recheck(rechecks, self._policy.confirm_calls - spent)
         if not ids:
             return None
         pair = self._pair_of_rechecks()

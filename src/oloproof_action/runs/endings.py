@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from oloproof_action.decide.findings import RuleFinding
+from oloproof_action.decide.looks import looks_until_settled
 from oloproof_action.errors import Cause
-from oloproof_action.infer.schedule import looks_taken
 from oloproof_action.records import (
     UNATTEMPTED,
     Evidence,
@@ -58,8 +58,7 @@ def outage_after_first_look(
     """
     taken: dict[int, Look] = {}
     for finding in findings:
-        looks = looks_taken(finding.rule, evidence, policy)
-        taken |= {look.repeats: look for look in looks if look.repeats <= finding.look.repeats}
+        taken |= {look.repeats: look for look in looks_until_settled(finding, evidence, policy)}
     for before, after in pairwise(sorted(taken)):
         for side in evidence.sides:
             if problem := outage(evidence.measurements, side, range(before, after)):
