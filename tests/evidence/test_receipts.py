@@ -35,6 +35,15 @@ def test_lost_answers_of_a_rerun_are_noticed_though_the_new_run_settles_before_i
     assert receipts.replaced(block(rerun=2, answers=7), answered([OLD, NEW, NEW, NEW], looks=(1, 4)))
 
 
+def test_making_up_for_an_outage_may_settle_on_fewer_of_the_same_answers():
+    executions = [
+        Execution("head", "c0", 0, created_at=OLD),
+        Execution("head", "c0", 1, created_at=NEW, failed_attempts=1),
+    ]
+    evidence = Evidence(SUBJECT, Measurements(executions=executions, further_repeats=1))
+    assert not receipts.replaced(block(rerun=0, answers=7), evidence)
+
+
 def test_another_policy_may_settle_on_fewer_of_the_same_answers():
     earlier = block(rerun=0, answers=8, subject=replace(SUBJECT, policy_hash="b" * 64))
     assert not receipts.replaced(earlier, answered([OLD] * 2, looks=(1,)))

@@ -182,7 +182,11 @@ def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
         return True
     if earlier.identity != identity(evidence.subject):
         return False  # another policy may settle at an earlier look
-    return _answers(measured, measured.repeats, earlier.until_ms) < earlier.last_answers
+    if _answers(measured, measured.repeats, earlier.until_ms) >= earlier.last_answers:
+        return False
+    # Once an outage's calls are made up for, the run may settle on fewer of the same answers.
+    executions = pooled(measured.executions, range(measured.repeats))
+    return any(each.created_at * 1000 > earlier.until_ms and not each.failed_attempts for each in executions)
 
 
 def issue(result: Result, earlier: Receipt | None) -> str:
