@@ -212,14 +212,15 @@ def test_an_editable_install_never_stands_in_for_the_checkout(project, how):
 
 def test_setup_gives_each_side_its_own_packages_and_is_skipped_when_cached(project):
     site = f"$VIRTUAL_ENV/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
-    project.config({"setup": f'cp requirements.txt "{site}/dependency.py" && echo 1 >> "$CALLS"'})
+    project.config({"setup": f'cp requirements.txt "{site}/dependency.py" && echo {{side}} >> "$CALLS"'})
     project.write("app.py", "import dependency\nanswer = lambda case: {'label': dependency.LABEL}")
     project.write("requirements.txt", "LABEL = 'yes'")
     project.commit()
     project.write("requirements.txt", "LABEL = 'no'")
     result = project.compare()
     assert (len(result.metrics["label"].regressed), result.notices) == (30, ())
-    assert (project.compare().decision, project.calls) == (Decision.FAIL, [1, 1])
+    assert project.compare().decision is Decision.FAIL
+    assert sorted(project.calls_file.read_text().split()) == ["base", "head"]
 
 
 def test_a_changed_manifest_without_setup_is_pointed_out(project):

@@ -8,8 +8,10 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.observe import outages
 from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.runners.commands import failure_of_exit
+from oloproof_action.observe.runners.tools import early_stop
 from oloproof_action.observe.sandbox.boot.oloproof_errors import ANCESTORS_MARK
 from oloproof_action.records import Case, Failure
+from support.drawn import concluded, evidence, verdict
 
 RULES = {
     "base": RetryRule("base", failures_scored=True),
@@ -150,3 +152,13 @@ def test_only_a_whole_probe_that_fails_alike_ends_the_run():
     outages.stop_if_probe_failed_alike([*alike, (Case("c"), Failure("timeout"))])
     with pytest.raises(CannotRun, match="no answer in 20 calls"):
         outages.stop_if_probe_failed_alike([*alike, alike[0]])
+
+
+def test_the_remedy_for_an_error_that_is_kept_names_fresh_and_no_rerun():
+    result = verdict(concluded(evidence(["1 !"] * 30 + ["1 1"] * 70)))
+    assert "`--fresh`" in result.remedy and not result.rerun_could_help
+
+
+def test_a_file_of_tests_that_jest_could_not_load_stops_its_run():
+    assert early_stop("FAIL faq.test.js\n  ● Test suite failed to run\n\nTests: 3 passed").permanent
+    assert early_stop("FAIL faq.test.js\n  ● faq refunds\n\nTests: 1 failed") is None

@@ -72,6 +72,8 @@ EDITS = {
     "saved by Excel": ("a.csv", "q\nhi\nbye", '\ufeffq\r\nhi\r\n"bye"\r\nwhy\r\n', ASKED, ["3"]),
     "an old case again": ("e.json", OLD, [*OLD, {"q": "hi", "a": 1}], ASKED, None),
     "a value that all cases have": ("f.json", OLD, [*OLD, NEW], [case(n, "why") for n in "abc"], None),
+    "an example that repeats a case": ("h.json", [{"say": "please"}], [{"say": "please"}, NEW], ASKED, None),
+    "a case that is in code": ("i.json", OLD, [*OLD, {"q": "who"}], [*ASKED[:2], case("3", "who")], None),
     "also an edit": ("g.json", OLD, [OLD[0], {"q": "bye", "a": 3}, NEW], ASKED, None),
     "also a new header": ("b.csv", "q\nhi\nbye", "x\nhi\nbye\nwhy", ASKED, None),
     "also a new grader": ("b.yaml", {"cases": OLD}, {"cases": [*OLD, NEW], "evaluators": []}, ASKED, None),
@@ -85,6 +87,7 @@ def test_which_cases_an_edit_added(project):
             project.write(f"data/{edit[0]}", text if isinstance(text, str) else json.dumps(text))
 
     write(1)
+    project.write("data/test_more.py", 'CASES = ["who"]')
     project.commit()
     write(2)
     config = project.root / "oloproof.yaml"

@@ -47,10 +47,10 @@ class Tool:
                 else "wrote no {output}"
             )
             raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
-        return files[0], printed, _early_stop(printed) if code else None
+        return files[0], printed, early_stop(printed) if code else None
 
 
-def _early_stop(printed: str) -> Failure | None:
+def early_stop(printed: str) -> Failure | None:
     """Return why a tool that exited with an error did not run every case, if its last words show that."""
     if gave_up := _PYTEST_GAVE_UP.search(printed):
         return Failure("tool stopped early", gave_up[1], permanent=True)

@@ -17,6 +17,7 @@ from oloproof_action.suite.suite import Layout
 from oloproof_action.values import Json, as_text, digest
 
 _PARAMETERS = re.compile(r"\[(.*)\]")  # of a pytest id: test_answer[refund-01]
+_QUOTED = re.compile(r"""'[^'\n]*'|"[^"\n]*"|`[^`\n]*`""")
 _POSITION = re.compile(r"\[[a-z_]+(\d+)[\]-]")  # of a row that pytest cannot name: test_answer[row7]
 
 
@@ -46,16 +47,19 @@ def grown_files(base: Tree, head: Layout) -> list[GrownFile]:
 def cases_added_by(file: GrownFile, base: Tree, head: Layout, cases: Sequence[Case]) -> list[str] | None:
     """Return the ids of the cases that a file's new rows became, or None if any row became none.
 
-    A case is a row's if its name or input has a value that no row of the base has.
+    A case is a row's if its name or input has a value that the base's tests do not, in a row or in code.
     """
+    by_position = _numbered(file, cases)
+    if not (by_position or _holds_cases(file, cases)):
+        return None
     known: set[str] = set()
-    for path in Layout(base, head.path, head.config).shared_grading_files:
-        known.update(_values(_read(base, path)[1]))
+    for path in Layout(base, head.path, head.config).grading_files:
+        rows = _read(base, path)[1]
+        known.update(_values(rows) if rows else _quoted_texts(base, path))
     by_value: dict[str, list[str]] = {}
     for case in cases:
         for value in set(_names(case)) - known:
             by_value.setdefault(value, []).append(case.id)
-    by_position = _numbered(file, cases)
 
     added: list[str] = []
     for position in file.added:
@@ -68,6 +72,20 @@ def cases_added_by(file: GrownFile, base: Tree, head: Layout, cases: Sequence[Ca
     if len(added) * len(file.rows) > len(cases) * len(file.added):
         return None  # more than these rows' share, so a value of theirs is common to older cases
     return added
+
+
+def _holds_cases(file: GrownFile, cases: Sequence[Case]) -> bool:
+    """Return whether most of the file's earlier rows are cases. Examples for a prompt are not."""
+    names = {name for case in cases for name in _names(case)}
+    added = set(file.added)
+    earlier = [row for position, row in enumerate(file.rows) if position not in added]
+    return 2 * sum(not names.isdisjoint(_values(row)) for row in earlier) > len(earlier)
+
+
+def _quoted_texts(tree: Tree, path: str) -> set[str]:
+    """Return the texts that a file of code has in quotes, among which are the cases that it writes out."""
+    code = (tree.read(path) or b"").decode(errors="replace")
+    return {quoted[0][1:-1].strip() for quoted in _QUOTED.finditer(code)}
 
 
 def _read(tree: Tree, path: str) -> tuple[Json, list[Json]]:
