@@ -47,7 +47,8 @@ def test_the_walk_ends_in_a_gate_that_stops_a_regression(project):
 
     printed = follow((ROOT / "docs/start.md").read_text(encoding="utf-8"), project)
     assert "Added 50 cases" in printed and "PASS · merge allowed" in printed
-    assert "OWNER/oloproof-action@v1" in project.git("show", "origin/add-evals:.github/workflows/oloproof.yml")
+    pushed = project.git("show", "origin/add-evals:.github/workflows/oloproof.yml")
+    assert "OWNER/oloproof-action@v1" in pushed
 
     project.write("app.py", APP.replace("30 days", "a week"))
     assert project.cli("compare", "--base", "add-evals").returncode == 1
