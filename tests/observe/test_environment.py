@@ -123,6 +123,8 @@ JUDGE = {"type": "rubric_judge", "criterion": "tone", "provider": "openai", "mod
         ({}, JUDGE | {"base_url": "${OPENAI_BASE_URL}"}, 0),
         ({"secrets": ["ANTHROPIC_API_KEY"]}, None, 0),
         ({"optional_secrets": ["OPENAI_*"]}, None, 0),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "${OPENAI_API_BASE:-}"}}, None, 1),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "http://127.0.0.1:9/v1"}}, None, 0),
         ({"secrets": ["OPENAI_API_KEY"], "env": {"GATEWAY": "${OPENAI_BASE_URL}"}}, None, 0),
     ],
 )
@@ -131,6 +133,22 @@ def test_a_key_that_travels_without_its_address_is_warned_of(system, judge, coun
     config = Config(dataset="cases.jsonl", system={"command": "answer", **system}, evaluators=[evaluator])
     assert len(list(keys_without_addresses(config, GATEWAY))) == count
     assert list(keys_without_addresses(config, GATEWAY | {"OPENAI_BASE_URL": ""})) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "address"),
+    [
+        ("OPENAI_API_KEY", "OPENAI_API_BASE_URL"),  # promptfoo
+        ("GOOGLE_API_KEY", "GOOGLE_BASE_URL"),  # Inspect
+        ("TOGETHERAI_API_KEY", "TOGETHER_AI_API_BASE"),  # LiteLLM
+        ("CO_API_KEY", "CO_BASE_URL"),  # pydantic-ai
+    ],
+)
+def test_a_tools_own_name_for_an_address_is_warned_of(key, address):
+    system = {"command": "answer", "secrets": [key]}
+    config = Config(dataset="cases.jsonl", system=system, evaluators=[{"type": "contains", "criterion": "a"}])
+    [warning] = keys_without_addresses(config, {key: "key", address: "http://127.0.0.1:9/v1"})
+    assert f"{key} but not {address}" in warning
 
 
 def test_the_warning_comes_before_the_first_call_and_in_the_report(project):

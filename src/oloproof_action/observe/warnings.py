@@ -52,8 +52,14 @@ def keys_without_addresses(config: Config, outside: Mapping[str, str]) -> Iterat
 
 
 def _variables_given(spec: SystemSpec, outside: Mapping[str, str]) -> set[str]:
-    """Returns the names that the system gets, and those whose values it gets under another name."""
-    return {*spec.secrets, *spec.optional_secrets_in(outside), *spec.env, *spec.fingerprinted_variables}
+    """Returns the names that the system gets a value for, and those whose values it gets under another."""
+    given = {*spec.secrets, *spec.optional_secrets_in(outside)}
+    given.update(name for name in spec.fingerprinted_variables if outside.get(name))
+    for name, value in spec.env.items():
+        with suppress(CannotRun):  # the run will say what is not set
+            if expand(value, outside):
+                given.add(name)
+    return given
 
 
 def _ignored_files_in_use(systems: Mapping[Side, System], host: Host) -> Iterator[str]:
