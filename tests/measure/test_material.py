@@ -86,3 +86,11 @@ def test_an_image_that_a_case_names_is_sent_and_judged_again_when_it_changes(gra
         assert grader.scores(["Yes."]) == [1]
     first, _ = (call.body["messages"][-1]["content"] for call in provider.calls)
     assert [block["image_url"]["url"] for block in first if "image_url" in block] == [DATA_URL]
+
+
+@pytest.mark.parametrize("name", ["https://a.example/1", "images/0123456789abcdef.png"])
+def test_an_answer_that_reads_like_a_marker_stays_text(grader, judge, provider, name):
+    write_case(grader.set_up(judge), "Hi")
+    grader.scores([f"good [image {name}]"])
+    [call] = provider.calls
+    assert call.part("output") == f"good [image: {name}]"

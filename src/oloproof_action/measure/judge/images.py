@@ -26,6 +26,11 @@ def has_image_suffix(path: str) -> bool:
     return path.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp"))
 
 
+def without_markers(text: str) -> str:
+    """The text with anything that reads like a marker respelled, so that no answer can attach an image."""
+    return _MARKER.sub(r"[image: \1]", text)
+
+
 class Image(NamedTuple):
     name: str  # as in its marker: a file's name or an address
     content: bytes | None  # None if the provider is to fetch it from its address

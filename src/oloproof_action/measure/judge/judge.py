@@ -9,7 +9,7 @@ from typing import TypeVar
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import CannotGrade
 from oloproof_action.measure.grades import Grade
-from oloproof_action.measure.judge.images import Images, has_image_suffix
+from oloproof_action.measure.judge.images import Images, has_image_suffix, without_markers
 from oloproof_action.measure.judge.material import as_cell, tagged, with_attachments
 from oloproof_action.measure.judge.providers import Prompt, open_chat
 from oloproof_action.measure.judge.verdicts import find_verdict
@@ -71,9 +71,8 @@ class Judge(PaidEvaluator[Judging]):
     def material(self, case: Case, *outputs: Json) -> Material:
         """The case's input and expectation, then these outputs, each as text with markers for its images."""
         expected = "" if case.expected is None else case.expected
-        given, *others = (
-            self.images.with_markers(as_cell(part)) for part in (case.input, expected, *outputs)
-        )
+        cells = [without_markers(as_cell(part)) for part in (case.input, expected, *outputs)]
+        given, *others = map(self.images.with_markers, cells)
         attached = filter(None, map(self._attachment, case.files))
         return (with_attachments(given, list(attached)), *others)
 
