@@ -72,6 +72,15 @@ def test_an_objects_keys_are_arguments_only_where_they_fit_several_parameters(fu
     assert input_taker(function)(value) == received
 
 
+@pytest.mark.parametrize("annotation", [dict, dict[str, str], "typing.Mapping[str, str]"])
+def test_a_parameter_that_is_declared_as_a_dict_never_gets_one_of_its_values(annotation):
+    def answer(query: annotation, k=3):
+        return query
+
+    assert input_taker(answer)({"query": "Hi"}) == {"query": "Hi"}
+    assert input_taker(answer)({"query": {"text": "Hi"}, "k": 1}) == {"text": "Hi"}
+
+
 @pytest.mark.parametrize("kind", ["def", "async def"])
 def test_a_generator_is_joined_and_a_bad_one_costs_only_its_case(project, kind):
     project.cases(4)

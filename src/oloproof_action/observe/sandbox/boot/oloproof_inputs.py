@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
+
+DICT = re.compile(r"(\w+\.)*(dict|Dict|Mapping)\b")
 
 
 def input_taker(function: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -22,11 +25,20 @@ def input_taker(function: Callable[..., Any]) -> Callable[[Any], Any]:
     def call(value: Any) -> Any:
         if not isinstance(value, dict):
             return function(value)
+        if takes_whole and wants_an_object(declared) and not isinstance(value.get(names[0]), dict):
+            return function(value)
         if not takes_whole or (names[0] in value and fits(declared, (), value)):
             return function(**value)
         return function(value)
 
     return call
+
+
+def wants_an_object(signature: inspect.Signature) -> bool:
+    """Return whether the first parameter is declared as a dict."""
+    annotation = next(iter(signature.parameters.values())).annotation
+    written = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    return DICT.match(written) is not None
 
 
 def fits(signature: inspect.Signature, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
