@@ -1,5 +1,7 @@
 import pytest
 
+from oloproof_action.scaffold.findings import findings
+
 MONOREPO = {
     "services/support/app.py": "",
     "libs/core/pyproject.toml": '[project]\nname = "acme-core"\ndependencies = ["acme-text"]',
@@ -69,3 +71,20 @@ def test_unit_tests_are_left_out_unless_the_system_uses_them(surveyed, files, le
 def test_a_package_that_is_built_keeps_its_readme(config_for, requirements, is_left_out):
     config = config_for({"app.py": "", "requirements.txt": requirements}, system="app:answer")
     assert any("README" in path for path in config.system.paths) == is_left_out
+
+
+@pytest.mark.parametrize(
+    ("code", "document", "is_left_out"),
+    [
+        ("Path('docs').glob('*.md')", "docs", False),
+        ("open('./docs/refunds.md')", "docs", False),
+        ("open('README.md')", "README", False),
+        ("HELP = 'https://a.example/docs/'", "docs", True),
+    ],
+)
+def test_documents_are_left_out_aloud_unless_the_code_names_them(
+    surveyed, config_for, code, document, is_left_out
+):
+    files = {"app.py": code, "docs/refunds.md": "", "README.md": ""}
+    assert (document in str(config_for(files, system="app:answer").system.paths)) == is_left_out
+    assert (document in str(findings(surveyed(files, system="app:answer"))["Left out"])) == is_left_out

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 
 from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, upwards
-from oloproof_action.scaffold.references import follow, imported_names
+from oloproof_action.scaffold.references import follow, imported_names, quoted_paths
 
 _MANIFESTS = ("pyproject.toml", "package.json")
 _PACKAGE_NAME = re.compile(r"""\bname"? *[:=] *["']([^"']+)""")
@@ -21,6 +21,8 @@ _READ_FOR_PATHS = (".py", ".toml", ".txt", ".yaml", ".yml", ".json", ".sh", *JAV
 _PATH = re.compile(r"""(?<![\w:/.])[\w.-]+/[\w./-]+|(?:/|\.\.["'],|[A-Z_]{4},) *["'][\w./-]+""")
 _UNIT_TEST_FOLDERS = ("test", "tests", "__tests__")
 _UNIT_TEST_FILES = ("test_*.py", "*_test.py", "*.test.*", "*.spec.*")
+DOCS = "docs"  # at the repository's root
+_DOCUMENTS = (DOCS, "CHANGELOG*", "CONTRIBUTING*", "README*", "LICENSE*")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Paths:
     taken: list[File]
     others: list[File]  # the rest of a monorepo
     unit_tests: list[str]  # patterns, for any folder
+    documents: list[str]  # patterns of those that no code names
     workspace_manifests: list[str]  # names, since a workspace's installer wants to see every member's
 
 
@@ -48,7 +51,20 @@ def find_paths(project: Project, home: File, used: Sequence[File], grading: Sequ
         taken = list(dict.fromkeys([*follow([home, *needed], named_by), *settings]))
         others = [part for part in parts if part not in taken and not part.name.startswith(".")]
     rest = sorted(set(project.within(*taken)) - set(grading))
-    return Paths(taken, others, _unit_tests(rest, used, grading), _workspace_manifests(project, home))
+    unit_tests = _unit_tests(rest, used, grading)
+    documents = _unread_documents(project, [*rest, *grading], used)
+    if home != ROOT:
+        documents = [pattern for pattern in documents if pattern != DOCS]  # it is a part like any other
+    return Paths(taken, others, unit_tests, documents, _workspace_manifests(project, home))
+
+
+def _unread_documents(project: Project, files: Sequence[File], used: Sequence[File]) -> list[str]:
+    """The patterns of documents that no code names. A system may answer from the others."""
+    names = {name for file in used for name in file.parts}
+    for file in files:
+        if file.suffix in (".py", *JAVASCRIPT) and file.parts[0] != DOCS:
+            names.update(name for path in quoted_paths(project, file) for name in path.split("/"))
+    return [pattern for pattern in _DOCUMENTS if not any(fnmatch(name, pattern) for name in names)]
 
 
 def _workspace_manifests(project: Project, home: File) -> list[str]:

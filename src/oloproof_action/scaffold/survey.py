@@ -16,6 +16,7 @@ from oloproof_action.scaffold.variables import Variables, find_variables
 from oloproof_action.suite.system import SystemSpec
 
 _RUNS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn|tsx)\b")
+_READ_BY_BUILDS = ("README*", "LICENSE*")
 _RUNS_UV = re.compile(r"\buvx?\b")
 
 
@@ -34,6 +35,13 @@ class Survey:
     other_manifests: Sequence[File] = ()  # of installers that we do not know
     toolchain: Toolchain = field(default_factory=Toolchain)
     variables: Variables = field(default_factory=Variables)
+
+    @property
+    def documents_left_out(self) -> list[str]:
+        """The patterns of documents that neither the system nor the build of its package needs."""
+        if any(install.builds for install in self.installs):
+            return [pattern for pattern in self.paths.documents if pattern not in _READ_BY_BUILDS]
+        return self.paths.documents
 
 
 def survey(project: Project, folder: File, target: str | None, chosen: Sequence[tools.Chosen]) -> Survey:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from oloproof_action.scaffold.files.cases import DATASET
+from oloproof_action.scaffold.paths import DOCS
 from oloproof_action.scaffold.project import ROOT, File, relative, run_in
 from oloproof_action.scaffold.survey import Survey
 from oloproof_action.scaffold.tools.evals import Evals
@@ -110,11 +111,12 @@ def _paths(survey: Survey) -> list[str]:
     ]
     lines += [f"    - {quoted(_from_the_root(path))}" for path in paths.taken]
     lines += [f'    - ":(top,glob)**/{name}"' for name in paths.workspace_manifests]
+    documents = survey.documents_left_out
+    if DOCS in documents:
+        lines.append(f'    - ":/!{DOCS}" # remove this line if your system reads them')
     if paths.taken == [ROOT]:
-        lines += ['    - ":/!docs" # remove this line if your system reads them', '    - ":/!.github"']
-    left_out = [*paths.unit_tests, "CHANGELOG*", "CONTRIBUTING*"]
-    if not any(install.builds for install in survey.installs):
-        left_out += ["README*", "LICENSE*"]
+        lines.append('    - ":/!.github"')
+    left_out = [*paths.unit_tests, *(pattern for pattern in documents if pattern != DOCS)]
     return lines + [f'    - ":(top,exclude,glob)**/{pattern}"' for pattern in left_out]
 
 
