@@ -18,6 +18,11 @@ jobs:
     steps:
       - uses: actions/checkout@v7 # the default branch, never the fork
         with: {persist-credentials: false}
+      - uses: actions/cache/restore@v6 # main's store, for the warning that main has slid
+        with:
+          path: .oloproof-action
+          key: oloproof/main/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: oloproof/main/
       - uses: actions/download-artifact@v8
         continue-on-error: true # a run that left no evidence still gets a status that says so
         with:
