@@ -5,7 +5,7 @@ count at all, since part of one would make a dearer system look cheaper.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic.alias_generators import to_snake
@@ -70,6 +70,36 @@ def usage_of(answer: Json) -> Usage:
     if usage is NO_USAGE and isinstance(answer, dict) and isinstance(answer.get("messages"), list):
         return usage_of(answer["messages"])
     return usage
+
+
+class StreamedUsage:
+    """Gathers the counts that a stream gives in pieces."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, Json] = {}
+        self._model: Json = None
+
+    def add(self, event: dict[str, Json]) -> None:
+        """Note an event's counts. Each is a running total, so the last one stands."""
+        for holder in (event, event.get("message"), event.get("response")):
+            if not isinstance(holder, dict):
+                continue
+            self._model = holder.get("model") or holder.get("modelVersion") or self._model
+            record = holder.get("usage") or holder.get("usageMetadata")
+            if isinstance(record, dict):
+                self._counts |= {name: count for name, count in record.items() if count is not None}
+
+    def as_answer(self) -> dict[str, Json]:
+        """Return them as a reply that is not streamed would hold them."""
+        return {"usage": self._counts, "model": self._model}
+
+
+def streamed_usage(events: Iterable[dict[str, Json]]) -> dict[str, Json]:
+    """Return the usage and the model of a whole stream, as a reply that is not streamed would hold them."""
+    usage = StreamedUsage()
+    for event in events:
+        usage.add(event)
+    return usage.as_answer()
 
 
 def cost_of(usage: Usage, pricing: Sequence[Price]) -> float | None:

@@ -3,8 +3,6 @@
 import codecs
 import json
 import re
-import shutil
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -12,6 +10,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.syntax import Written, spellings
 from oloproof_action.values import Json
 from oloproof_action.wording import inert
+from oloproof_action.writing import replace_file
 
 _LINE_ENDING = re.compile(rb"\r\n|\n|\r")
 
@@ -61,15 +60,10 @@ def with_rows_replaced(content: bytes, rows: Mapping[int, Json]) -> bytes:
 
 
 def save(file: Path, content: bytes) -> None:
-    """Replace a file in one step, so that an interruption or a full disk leaves the old one whole."""
+    """Replace a dataset, or leave it whole."""
     file = file.resolve()  # a link stays a link
     try:
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".oloproof-") as folder:
-            draft = Path(folder) / file.name
-            draft.write_bytes(content)
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.replace(file)
+        replace_file(file, content)
     except OSError as error:
         message = f"this file cannot be written ({error.strerror}), and is as it was."
         raise ConfigError(message, str(file)) from None

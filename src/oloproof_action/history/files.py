@@ -3,7 +3,6 @@
 No file depends on another, so two stores merge by copying, and damage to one loses only that run.
 """
 
-import tempfile
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -14,6 +13,7 @@ from pydantic import TypeAdapter
 from oloproof_action.evidence.store import make_folder
 from oloproof_action.history.past_run import PastRun
 from oloproof_action.values import digest
+from oloproof_action.writing import replace_file
 
 MOST_RUNS = 200  # of one config
 MOST_BYTES = 8_000_000  # of one config's files together
@@ -80,10 +80,7 @@ def _save(file: Path, content: bytes) -> None:
     make_folder(folder.parent.parent)
     make_folder(folder.parent)  # an older store's ignore file does not name this folder
     folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft = Path(scratch) / file.name
-        draft.write_bytes(content)
-        draft.replace(file)
+    replace_file(file, content)
 
 
 def _prune(folder: Path) -> None:

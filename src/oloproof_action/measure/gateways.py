@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import httpx
 
 from oloproof_action.calls.http import read_whole
-from oloproof_action.observe.runners.event_streams import read_events
+from oloproof_action.calls.usage import streamed_usage
+from oloproof_action.observe.runners.event_streams import events_in
 from oloproof_action.values import Json, as_text, dig
 
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|resource.exhausted", re.IGNORECASE)
@@ -40,8 +41,7 @@ def read_reply(response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
 
 def _events(body: bytes) -> list[Json]:
     """The JSON events of a stream, or none if the body is no stream."""
-    whole_lines = iter([body, b"\n"])
-    return [json.loads(event.data) for event in read_events(whole_lines) if event.data.startswith("{")]
+    return [json.loads(event.data) for event in events_in(body) if event.data.startswith("{")]
 
 
 def _error_in(reply: Json) -> Json:
@@ -72,25 +72,15 @@ def _join_openai(events: list[Json]) -> Json:
     refusal = _texts(events, "choices.0.delta.refusal")
     message = {"content": "".join(content), "refusal": "".join(refusal)}
     stop = "".join(_texts(events, "choices.0.finish_reason")[-1:])
-    return {"choices": [{"message": message, "finish_reason": stop}], "usage": _usage(events)}
+    return {"choices": [{"message": message, "finish_reason": stop}], **streamed_usage(events)}
 
 
 def _join_anthropic(events: list[Json]) -> Json:
     content = "".join(_texts(events, "delta.text"))
     stop = "".join(_texts(events, "delta.stop_reason")[-1:])
-    return {"content": content, "stop_reason": stop, "usage": _usage(events)}
+    return {"content": content, "stop_reason": stop, **streamed_usage(events)}
 
 
 def _texts(events: list[Json], path: str) -> list[str]:
     values = (dig(event, path) for event in events)
     return [value for value in values if value and isinstance(value, str)]
-
-
-def _usage(events: list[Json]) -> Json:
-    """The token counts. Each is a running total, so the last one stands."""
-    usage: dict[str, Json] = {}
-    for event in events:
-        for counts in (dig(event, "message.usage"), dig(event, "usage")):
-            if isinstance(counts, dict):
-                usage |= {name: count for name, count in counts.items() if count is not None}
-    return usage

@@ -4,10 +4,11 @@ import re
 
 from pydantic_core import from_json
 
-from oloproof_action.calls.usage import Usage, usage_of
+from oloproof_action.calls.http import ResponseTooLarge
+from oloproof_action.calls.usage import Usage, streamed_usage, usage_of
+from oloproof_action.observe.runners.event_streams import events_in
 from oloproof_action.values import Json
 
-_EVENT_END = re.compile(rb"\r?\n\r?\n")
 _DONE = {"type": "[DONE]"}
 _LAST_EVENTS = ("[DONE]", "message_stop", "response.completed", "response.incomplete")
 _LAST_EVENT_BYTES = re.compile(b"|".join(re.escape(name).encode() for name in _LAST_EVENTS))
@@ -28,7 +29,7 @@ def usage_if_complete(content_type: str, content: bytes) -> Usage | None:
     """Return what a reply used, or None if it is cut short, unreadable or an error."""
     try:
         parts = _parts(content_type, content)
-    except ValueError:
+    except (ValueError, ResponseTooLarge):
         return None
     if not parts or not all(isinstance(part, dict) and not _is_error(part) for part in parts):
         return None
@@ -36,7 +37,7 @@ def usage_if_complete(content_type: str, content: bytes) -> Usage | None:
         is_whole = _ended_properly(parts)
     else:
         is_whole = all(_is_finished(part) for part in parts)
-    return _usage(parts) if is_whole else None
+    return usage_of(streamed_usage(parts)) if is_whole else None
 
 
 def _parts(content_type: str, content: bytes) -> list[Json]:
@@ -53,12 +54,11 @@ def _parts(content_type: str, content: bytes) -> list[Json]:
 
 def _events(content: bytes) -> list[Json]:
     events = []
-    for event in _EVENT_END.split(content):
-        lines = event.splitlines()
-        if b"event:error" in event[:20].replace(b" ", b""):
+    for event in events_in(content):
+        if event.name == "error":
             raise ValueError("the stream reports an error")
-        data = b"\n".join(line.removeprefix(b"data:").strip() for line in lines if line.startswith(b"data:"))
-        if data == b"[DONE]":
+        data = event.data.strip()
+        if data == "[DONE]":
             events.append(_DONE)
         elif data:
             events.append(from_json(data))
@@ -93,18 +93,3 @@ def _choices(part: dict[str, Json]) -> list[dict[str, Json]]:
     if not isinstance(choices, list):
         return []
     return [choice for choice in choices if isinstance(choice, dict)]
-
-
-def _usage(parts: list[dict[str, Json]]) -> Usage:
-    """Return the counts of a reply. A stream gives them in pieces, of which the later ones stand."""
-    counts: dict[str, Json] = {}
-    model = None
-    for part in parts:
-        for holder in (part, part.get("message"), part.get("response")):
-            if not isinstance(holder, dict):
-                continue
-            record = holder.get("usage") or holder.get("usageMetadata")
-            if isinstance(record, dict):
-                counts |= {name: amount for name, amount in record.items() if amount is not None}
-                model = holder.get("model") or holder.get("modelVersion") or model
-    return usage_of({"usage": counts, "model": model})

@@ -10,6 +10,7 @@ import httpx
 from pydantic_core import from_json
 
 from oloproof_action.calls.http import ResponseTooLarge
+from oloproof_action.calls.usage import StreamedUsage
 from oloproof_action.observe.runners.runner import DROPPED, STREAM_ERROR, STREAM_OUTAGE, CallResult
 from oloproof_action.records import Failure
 from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
@@ -62,6 +63,11 @@ def read_events(chunks: Iterator[bytes]) -> Iterator[Event]:
             raise ResponseTooLarge
 
 
+def events_in(body: bytes) -> Iterator[Event]:
+    """Yield the events of a stream that has been read to its end."""
+    return read_events(iter([body, b"\n"]))
+
+
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield whole lines, and an empty one at the end, which many servers leave out."""
     line = bytearray()
@@ -103,8 +109,7 @@ class _Answer:
         self._whole: Json = ABSENT  # what `output_path` found, if not text
         self._awaits_ending = False  # its protocol marks the end, so a stream without one was cut short
         self._failure: Failure | None = None
-        self._usage: dict[str, Json] = {}
-        self._model: Json = None
+        self._usage = StreamedUsage()
 
     def add(self, event: Event) -> None:
         content = _parsed(event.data)
@@ -125,7 +130,7 @@ class _Answer:
             self.is_over = True
 
     def result(self) -> CallResult:
-        envelope = {"usage": self._usage, "model": self._model}
+        envelope = self._usage.as_answer()
         if self._failure:
             return CallResult(failure=self._failure, envelope=envelope)
         if self._awaits_ending:
@@ -139,7 +144,7 @@ class _Answer:
         return CallResult(self._text.getvalue(), envelope=envelope)
 
     def _add_object(self, kind: str, content: dict[str, Json]) -> None:
-        self._note_usage(content)
+        self._usage.add(content)
         if kind in _FIRST_EVENTS or isinstance(dig(content, "choices.0"), dict):
             self._awaits_ending = dig(content, "choices.0.finish_reason") in (ABSENT, None)
         if not self._output_path:
@@ -160,16 +165,6 @@ class _Answer:
         self._size += len(piece.encode())
         if self._size > MAX_OUTPUT_BYTES:
             raise ResponseTooLarge
-
-    def _note_usage(self, content: dict[str, Json]) -> None:
-        """Keep the latest of each count. Anthropic gives the input's first, and the output's last."""
-        for holder in (content, content.get("message"), content.get("response")):
-            if not isinstance(holder, dict):
-                continue
-            self._model = holder.get("model") or holder.get("modelVersion") or self._model
-            usage = holder.get("usage") or holder.get("usageMetadata")
-            if isinstance(usage, dict):
-                self._usage |= {name: count for name, count in usage.items() if count is not None}
 
 
 def _parsed(data: str) -> dict[str, Json] | str:
