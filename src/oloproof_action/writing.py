@@ -10,6 +10,6 @@ def replace_file(file: Path, content: bytes) -> None:
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".oloproof-") as folder:
         draft = Path(folder) / file.name
         draft.write_bytes(content)
-        if file.exists():
+        if file.exists() and not file.is_symlink():
             shutil.copymode(file, draft)
         draft.replace(file)
