@@ -181,12 +181,14 @@ class Scene:
         if (self.folder / "artifacts").exists():
             shutil.copytree(self.folder / "artifacts", self.workspace / "oloproof-evidence")
 
-    def publisher(self, **run):
+    def publisher(self, restored_store=None, **run):
         """A `workflow_run` job: the default branch, a token that can write, and the run's artifacts."""
         self.hub.denied.clear()
         self.lose_store()
         self.check_out("main", depth=1)
         self.download_artifacts()
+        if restored_store:
+            shutil.copytree(restored_store, self.workspace / ".oloproof-action")
         origin = {"head_branch": "change", "head_repository": self.pull["head"]["repo"], "pull_requests": []}
         payload = {"action": "completed", "workflow_run": self.hub.runs[self.run_id] | origin | run}
         return self.job("workflow_run", payload, run_id=self.hub.add_run("main"), mode="publish")
