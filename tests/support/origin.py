@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 from oloproof_action.cli.bundled import example
-from oloproof_action.cli.demo import PULL_REQUESTS
+from oloproof_action.cli.demo import STORIES
 from support.tools import ROOT, run
 
 GIT_ENVIRON = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
@@ -66,7 +66,8 @@ def shop_files():
 
 def shop_change(decision):
     """The files of the demo's pull request that ends in this decision."""
-    [pull] = [pull for pull in PULL_REQUESTS if pull.expected == decision]
+    [shop] = [story for story in STORIES if story.example == "shop"]
+    [pull] = [pull for pull in shop.pulls if pull.expected == decision]
     return {"playbook.toml": pull.applied_to(shop_files()["playbook.toml"])}
 
 
