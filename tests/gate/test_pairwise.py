@@ -148,3 +148,31 @@ def test_every_report_has_the_record_and_each_visible_loss_with_its_reason(judge
     assert (metric["base"], metric["head"], metric["difference"]["estimate"]) == (None, None, -0.25)
     assert (metric["wins"], metric["ties"], metric["losses"]) == (1, 4, 3)
     assert list(metric["loss_reasons"]) == ["c0", "c2"]
+
+
+def test_a_run_without_a_base_says_that_nothing_was_compared_and_keeps_no_history_of_it(judged):
+    exact = {"type": "exact_match", "criterion": "label", "field": "label"}
+    project = judged(RULE, {"id": "floor", "metric": "label", "min": 0.2}, cases=4, others=[exact])
+    result = project.run()
+    assert result.decision == "PASS" and "without a base it judged nothing" in markdown.render(result)
+    assert list(result.trend.points[-1].metrics) == ["label"]
+    assert json.loads(json_report.render(result))["metrics"]["better"]["difference"] is None
+
+
+def test_the_bases_errors_do_not_make_a_lenient_policy_block_the_head(judged):
+    project = judged(cases=4, base={"crash": [0, 2]})
+    project.policy(RULE, require_validated_evaluators=False, block_on=["FAIL"])
+    project.commit()
+    project.behave()
+    result = project.compare()
+    assert (result.decision, result.exit_code) == ("INSUFFICIENT_EVIDENCE", 0)
+
+
+def test_losses_in_one_slice_are_a_pattern_but_no_collapse(judged):
+    project = judged()
+    project.cases(20, lambda n: {"metadata": {"category": "refund" if n < 6 else "other"}})
+    project.commit()
+    project.behave(wrong=range(6))
+    result = project.compare()
+    assert [each.id for each in result.rules] == ["no-regression"]
+    assert result.diagnosis.factors[0].label == "refund"

@@ -5,10 +5,11 @@ import csv
 import pytest
 from typer.testing import CliRunner
 
-from oloproof_action import measure
+from oloproof_action import measure, pipeline
 from oloproof_action.cli.commands import judge_app
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.errors import ConfigError
+from oloproof_action.evidence import last
 from oloproof_action.host import Host
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.validation import find_judge
@@ -189,13 +190,17 @@ def test_export_leaves_out_holdout_cases(grader, pairwise):
     assert [row["input"] for row in export(grader, [("a", "b"), ("c", "d")])] == ["y"]
 
 
+def command(grader, *arguments):
+    config = str(grader.folder / "oloproof.yaml")
+    return CliRunner().invoke(judge_app, [*arguments, "--config", config], catch_exceptions=False)
+
+
 def validate(grader, preferred, ties):
     rows = [(f"good {n}", "poor", "a") if n % 2 else ("poor", f"good {n}", "B") for n in range(preferred)]
     rows += [(f"poor {n}", "poor", "Tie") for n in range(ties)]
     header = ["rubric", "input", "answer_a", "answer_b", "label"]
     grader.write("labels/it.csv", write_table(header, (["it v1", "Why?", *row] for row in rows)))
-    arguments = ["validate", "--config", str(grader.folder / "oloproof.yaml")]
-    return CliRunner().invoke(judge_app, arguments, catch_exceptions=False)
+    return command(grader, "validate")
 
 
 def flaw_of(grader):
@@ -222,3 +227,22 @@ def test_agreeing_on_ties_does_not_validate_a_judge_that_misses_the_worse_answer
     provider.answer = sees_one_difference
     validate(grader.set_up(pairwise, rule=MARGIN), preferred=6, ties=34)
     assert flaw_of(grader) is Flaw.FAILURES_CAUGHT
+
+
+def test_it_decides_only_after_export_labelling_and_validation(grader, pairwise, provider):
+    config = grader.set_up(pairwise, rule={"margin": 0.5}).folder / "oloproof.yaml"
+    grader.write("cases.jsonl", "\n".join(f'{{"id": {n}, "input": "Question {n}"}}' for n in range(12)))
+    grader.write("app.py", "def answer(question):\n    return 'poor'")
+    grader.commit()
+    grader.write("app.py", "def answer(question):\n    return 'good'")
+    result = pipeline.evaluate(pipeline.Request(config, "HEAD"), Host(grader.environ))
+    assert result.rules[0].reason == "evaluator_not_validated"
+
+    last.keep(result, config, None)
+    assert "Added 12 pairs" in command(grader, "export", "--seed", "1").output
+    rows = list(csv.DictReader((grader.folder / "labels/it.csv").read_text("utf-8-sig").splitlines()))
+    labelled = [row | {"label": "A" if row["answer_a"] == "good" else "B"} for row in rows]
+    grader.write("labels/it.csv", write_table(list(rows[0]), (list(row.values()) for row in labelled)))
+    assert command(grader, "validate").exit_code == 0
+    result = pipeline.evaluate(pipeline.Request(config, "HEAD"), Host(grader.environ))
+    assert (result.rules[0].decision, len(provider.calls)) == ("PASS", 24)
