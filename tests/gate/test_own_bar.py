@@ -235,6 +235,15 @@ def test_when_nothing_changed_nothing_runs(project):
     assert rule(project.compare()).reason == "system_unchanged"
 
 
+def test_a_rule_over_the_suite_passes_when_nothing_changed(project):
+    project.config({"paths": ["app.py", "behaviour.json"]})
+    project.policy(NO_REGRESSION | {"over": "suite"})
+    project.commit()
+    project.write("README.md", "Words.")
+    result = project.compare()
+    assert (result.decision, rule(result).reason, project.calls) == (PASS, "nothing_changed", [])
+
+
 @pytest.mark.parametrize(
     ("rules", "words"),
     [

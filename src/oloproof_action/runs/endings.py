@@ -56,6 +56,8 @@ def outage_after_first_look(
 
     That leaves every case missing, which would hide what earlier looks found.
     """
+    if not evidence.measurements.cases:  # nothing was run, so no look was taken
+        return None
     taken: dict[int, Look] = {}
     for finding in findings:
         taken |= {look.repeats: look for look in looks_until_settled(finding, evidence, policy)}
