@@ -14,7 +14,7 @@ from oloproof_action.host import Host
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.validation import find_judge
 from oloproof_action.observe.resources import open_resources
-from oloproof_action.records import Execution, Failure, Measurements, Purpose
+from oloproof_action.records import Execution, Failure, Measurements, Purpose, outage
 from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.policy import Policy
 from support.provider import chat, prefers_good_answers
@@ -246,3 +246,12 @@ def test_it_decides_only_after_export_labelling_and_validation(grader, pairwise,
     assert command(grader, "validate").exit_code == 0
     result = pipeline.evaluate(pipeline.Request(config, "HEAD"), Host(grader.environ))
     assert (result.rules[0].decision, len(provider.calls)) == ("PASS", 24)
+
+
+def test_one_error_of_the_head_against_a_silent_base_is_no_outage_of_the_head(grader, pairwise):
+    grader.set_up(pairwise, expected=[None, None], rule=MARGIN)
+    pairs = [(CRASH, CRASH), (CRASH, "good")]
+    judgments = compare(grader, *pairs)
+    with grader.suite() as suite:
+        measured = Measurements(suite.cases, suite.criteria, executions_of(suite, pairs), judgments)
+    assert outage(measured, "base", range(1)) and not outage(measured, "head", range(1))
