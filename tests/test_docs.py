@@ -11,6 +11,7 @@ from oloproof_action.cli.commands import app
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config, read_policy
+from oloproof_action.suite.policy import Policy
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
@@ -68,9 +69,15 @@ def test_the_readme_shows_the_real_workflow():
     )
 
 
-def test_the_reference_has_every_command_and_config_key():
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text(encoding="utf-8").partition("\n## Manual\n")[2]
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in table] == []
+
+
+def test_the_reference_has_every_command_and_key():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     names = [*(command.callback.__name__ for command in app.registered_commands), *Config.model_fields]
+    names += Policy.model_fields
     assert [name for name in names if f"`{name}" not in reference] == []
 
 
