@@ -101,6 +101,7 @@ def answer(case):
         return {"label": "yes"}
     if not os.path.exists(crashed):
         together.wait()
+        time.sleep(0.2)  # for the answer to case 0 to arrive
         open(crashed, "w")
         os._exit(1)
     while os.path.exists(crashed + ".outage"):
