@@ -15,6 +15,8 @@ from oloproof_action.suite.policy import Policy
 # A slice has collapsed if this many of its cases broke, and this share of those that passed on the base.
 _COLLAPSE_CASES = 4
 _COLLAPSE_SHARE = 0.5
+# A case worked on the base, in spite of a slip there, if this share of its repeats beat the worst score.
+_WORKED_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -115,8 +117,18 @@ def _stays_broken(case: WorseCase, policy: Policy) -> bool:
     if case.criterion.pairwise:  # an answer that lost may still be a good one
         return False
     worst = policy.worst_score(case.criterion)
+    if case.status is Status.CAME_BACK:
+        return _only_the_base_slipped(case, worst)
     on_head = [judgment.score for judgment in case.looked if judgment.side == "head"]
-    return case.status is not Status.CAME_BACK and all(score == worst for score in on_head)
+    return all(score == worst for score in on_head)
+
+
+def _only_the_base_slipped(case: WorseCase, worst: float | None) -> bool:
+    """Whether the head never left the worst score, and tied with a base that mostly works."""
+    judgments = [each for each in (*case.looked, *case.rechecked, *case.confirming) if each.score is not None]
+    on_base = [each.score != worst for each in judgments if each.side == "base"]
+    on_head = [each.score != worst for each in judgments if each.side == "head"]
+    return not any(on_head) and sum(on_base) >= _WORKED_SHARE * len(on_base)
 
 
 def _collapse(
@@ -130,7 +142,10 @@ def _collapse(
     table = samples.table(criterion, look.repeats)
     at = samples.eligible(table, scope)
     passed = set(samples.index.ids(at[table.base_beats_worst(policy.lower_is_better(criterion.name))[at]]))
-    ids = [case.case_id for case in broken if case.criterion == criterion and case.case_id in passed]
+    fallen = [case for case in broken if case.criterion == criterion]
+    base_slipped = {case.case_id for case in fallen if case.status is Status.CAME_BACK}
+    passed |= base_slipped.intersection(samples.index.ids(at))
+    ids = [case.case_id for case in fallen if case.case_id in passed]
     if len(ids) >= _COLLAPSE_CASES and len(ids) >= _COLLAPSE_SHARE * len(passed):
         return Collapse(scope, criterion.name, ids, len(passed))
     return None
