@@ -18,6 +18,7 @@ from oloproof_action.importers.files import from_files
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
+from oloproof_action.infer.schedule import most_repeats
 from oloproof_action.observe.resources import Resources, open_resources
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
@@ -64,7 +65,8 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
     figures = with_confirmed(overview(samples, policy, last_look, findings.measures), findings.rechecks)
     diagnosis = diagnose(used.subject, used.measurements, figures.metrics, policy)
     verdicts = explain(findings, samples, policy)
-    decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable, findings.breaks)
+    repeats = most_repeats(evidence.measurements.looks[0], policy)
+    decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable, findings.breaks, repeats)
     return Result(used, decided, notices(findings, used, policy), policies.as_json())
 
 

@@ -124,6 +124,16 @@ def test_a_stored_base_that_now_fails_too_is_drift(moved, worse, run_began, drif
     assert ("--fresh" in next_step(result, on_github=False)[0]) == drifted
 
 
+@pytest.mark.parametrize(("over", "calls"), [("traffic", 80), ("suite", 640)])
+def test_the_price_of_starting_afresh_after_drift_covers_every_planned_look(over, calls):
+    def scores(side, n, purpose, repeat):
+        return float(n >= 20 or (side, purpose) == ("base", Purpose.LOOK))
+
+    step, caveat = next_step(Scripted(40, scores).decide(MARGIN | {"over": over}), on_github=False)
+    assert f"(up to {calls} calls)" in step
+    assert "approval" in caveat
+
+
 def broken_cases(texts, *rules, case=lambda n: {}, criterion=LABEL, **keys):
     given = evidence(texts, case, criterion, can_recheck=True)
     return findings(given, *rules, **keys).get("broken-cases")
@@ -181,6 +191,11 @@ def test_every_case_that_was_rechecked_raises_the_rounds_needed(other, decision)
         (["1 0"] * 4 + ["1+1 0+1"] * 5, LABEL, 0),
         (["1 0"] * 3 + ["1+1 0+1"] * 3, LABEL, 0),
         (["1 0"] * 5 + ["0 0", "? 0"] * 3, LABEL, 5),
+        (["1111 0000"] * 3 + ["1101 0000"] * 5, LABEL, 8),
+        (["1111 0000"] * 3 + ["1100 0000"] * 5, LABEL, 0),
+        (["1+110 0+000"] * 5, LABEL, 5),
+        (["1+110 0+001"] * 5, LABEL, 0),
+        (["1+0 0+0"] * 5, LABEL, 0),
         (["1 0"] * 8, Criterion("label", judge=True), 0),
         (["5 1"] * 5, STARS, 5),
         (["5 2"] * 8, STARS, 0),
@@ -190,7 +205,8 @@ def test_every_case_that_was_rechecked_raises_the_rounds_needed(other, decision)
 def test_a_slice_collapses_when_four_and_half_of_what_passed_fell_to_the_worst(
     inside, criterion, broken, direction
 ):
-    texts = inside + ["5 5" if criterion is STARS else "1 1"] * 60
+    best = ("5" if criterion is STARS else "1") * repeats_in(inside[0])
+    texts = inside + [f"{best} {best}"] * 60
     if direction == "max":
         mirror = str.maketrans("1245", "5421") if criterion is STARS else str.maketrans("01", "10")
         texts = [text.translate(mirror) for text in texts]

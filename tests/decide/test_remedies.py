@@ -31,3 +31,11 @@ def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(size, s
     assert cause in rule.explanation and remedy in rule.remedy
     assert rule.rerun_could_help == ("rerun" in remedy)
     assert len(f"{rule.explanation} {rule.remedy}".split(". ")) <= 3
+
+
+def test_the_price_of_recovering_cases_counts_every_missing_repeat_on_both_sides():
+    def outage(side, n, purpose, repeat):
+        return None if n < 10 else 1.0
+
+    rule = verdict(Scripted(50, outage).decide(MARGIN | {"over": "suite"}))
+    assert f"A rerun tries them again ({10 * 2 * rule.repeats} calls)" in rule.remedy

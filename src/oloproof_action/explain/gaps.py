@@ -14,6 +14,7 @@ from oloproof_action.wording import count
 class _Gap(NamedTuple):
     side: Side
     failure: Failure
+    retries: int = 0  # the calls that a rerun would make for its case
 
 
 def about_missing(finding: RuleFinding, context: Context, consequence: str) -> Advice:
@@ -40,7 +41,7 @@ def about_missing(finding: RuleFinding, context: Context, consequence: str) -> A
 def _recovery(cause: str, gaps: Sequence[_Gap], context: Context) -> Advice:
     stuck = [gap for gap in gaps if gap.failure.permanent]
     retried = len(gaps) - len(stuck)
-    cost = price(retried, context.evidence)
+    cost = price(sum(gap.retries for gap in gaps), context.evidence)
     if not stuck:
         return try_again(cause, f"A rerun tries them again ({cost}).")
     if all(gap.side == "base" for gap in stuck):
@@ -79,7 +80,12 @@ def _gaps(finding: RuleFinding, context: Context) -> list[_Gap]:
     for record in records:
         if record.failure and record.case_id in by_case and record.side in sides:
             by_case[record.case_id].append(_Gap(record.side, record.failure))
-    return [max(reversed(gaps), key=_obstruction) for gaps in by_case.values() if gaps]
+    return [_gap_of_case(gaps) for gaps in by_case.values() if gaps]
+
+
+def _gap_of_case(gaps: Sequence[_Gap]) -> _Gap:
+    retries = sum(not gap.failure.permanent for gap in gaps)
+    return max(reversed(gaps), key=_obstruction)._replace(retries=retries)
 
 
 def _obstruction(gap: _Gap) -> tuple[bool, bool]:

@@ -16,6 +16,6 @@ def replay_notices(evidence: Evidence) -> Iterator[str]:
         )
     elif requests.nothing_matches:
         yield (
-            "No request of the head matches one of the base, so none was shared. If the change was not meant "
-            "to alter them all, look for a timestamp or a random id where they first differ."
+            "No request of the head matches one of the base, as is usual after an edit to a shared prompt "
+            "or the model. If you made none, look for a timestamp or a random id where they first differ."
         )

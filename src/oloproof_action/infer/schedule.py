@@ -26,6 +26,13 @@ def planned_looks(first: int, policy: Policy) -> list[Look]:
     return [Look(repeats, policy.alpha / len(sizes)) for repeats in sizes]
 
 
+def most_repeats(first: int, policy: Policy) -> int:
+    """Return the most repeats that a run draws without a rerun."""
+    if any(rule.over == "suite" for rule in policy.rules):
+        return max(first, policy.max_repeats)
+    return first
+
+
 def suite_rerun(first: int, rerun: int, policy: Policy) -> Look:
     """Return the look that a rerun gives a rule over the suite: the repeats double once more."""
     return Look(max(first, policy.max_repeats) * 2**rerun, policy.alpha_at(rerun), rerun)
