@@ -1,5 +1,7 @@
 """Rules about these cases alone, which draw their own repeats."""
 
+from dataclasses import replace
+
 import pytest
 
 from oloproof_action.infer.gaffke import lower_bound
@@ -124,3 +126,11 @@ def test_the_claim_and_its_looks_are_part_of_the_bar(before, after, weakenings):
 def test_only_a_rule_on_a_mean_can_be_over_the_suite(bar):
     with pytest.raises(ValueError, match="remove `over: suite`"):
         policy({"id": "rule", "metric": "label", "over": "suite", **bar})
+
+
+def test_scores_that_vary_show_varying_answers_where_a_file_holds_no_outputs():
+    source = Scripted(50, flipping(0))
+    given = source.decide(SUITE).evidence
+    executions = [replace(each, output=None) for each in given.measurements.executions]
+    scores_alone = replace(given, measurements=replace(given.measurements, executions=executions))
+    assert concluded(scores_alone, SUITE).notices == ()

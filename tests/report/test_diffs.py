@@ -103,3 +103,10 @@ def test_a_diff_that_is_too_long_keeps_both_sides_and_counts_the_rest():
         *["  + b"] * 4,
         "  + … 26 more lines",
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"), [("", "new", ["+new"]), ("old", "", ["-old"]), ("", "", [])]
+)
+def test_a_text_that_is_only_added_or_removed_has_no_blank_line_beside_it(before, after, shown):
+    assert lines(before, after) == shown

@@ -98,8 +98,9 @@ def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[st
     for execution in pooled(evidence.measurements.executions, range(repeats)):
         if not execution.failure:
             answers[execution.side, execution.case_id].add(digest(execution.output))
-    for judgment in pooled(evidence.measurements.judgments, range(repeats)):  # a file may hold scores alone
-        if judgment.score is not None and not evidence.measurements.executions:
+    scores_alone = all(each.output is None for each in evidence.measurements.executions)  # as a file may hold
+    for judgment in pooled(evidence.measurements.judgments, range(repeats)):
+        if scores_alone and judgment.score is not None:
             answers[judgment.side, f"{judgment.case_id} {judgment.criterion}"].add(digest(judgment.score))
     if all(len(distinct) == 1 for distinct in answers.values()):
         yield (

@@ -82,13 +82,18 @@ def by_word(before: str, after: str) -> list[Stretch]:
 
 def by_line(before: str, after: str) -> Iterator[DiffLine]:
     """Yields the changed lines, cut down to the words around each change, with one line of context."""
-    old, new = before.split("\n"), after.split("\n")
+    old, new = _lines(before), _lines(after)
     parts = _alignment(old, new, bridge_spaces=False)
     for index, (old_part, new_part) in enumerate(parts):
         if old[old_part] == new[new_part]:
             yield from _context(old[old_part], follows=index > 0, precedes=index < len(parts) - 1)
         else:
             yield from _replacement(old[old_part], new[new_part])
+
+
+def _lines(text: str) -> list[str]:
+    """An empty text has no line, or a diff would show a blank one as removed."""
+    return text.split("\n") if text else []
 
 
 def excerpt(diff: Diff, limits: SizeLimits) -> list[DiffLine]:
