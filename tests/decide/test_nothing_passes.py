@@ -77,3 +77,9 @@ def test_it_shows_a_case_that_is_no_holdout_and_the_likely_slip(expected, answer
     )
     assert slip in decided.remedy
     assert decided.items[0].startswith("For example, c1 expects ") and " got " in decided.items[0]
+
+
+def test_an_answer_that_is_not_the_promised_json_is_the_slip_whatever_is_expected():
+    given = evidence(["0 0"], lambda n: {"expected": ["grey", "gray"]})
+    measured = replace(given.measurements, executions=[Execution("head", "c0", 0, "grey", malformed=True)])
+    assert "not JSON" in verdict(concluded(replace(given, measurements=measured))).remedy

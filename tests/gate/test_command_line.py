@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import oloproof_action
 from oloproof_action import Decision
@@ -100,7 +101,9 @@ def interrupted(project, signal_number):
     project.outage(True)
     command = [sys.executable, "-m", "oloproof_action", "run", "--json", "result.json"]
     marker = project.calls_file.with_name(f"{project.calls_file.name}.pid")
-    with subprocess.Popen(command, cwd=project.root, env=project.environ, stdout=subprocess.DEVNULL) as run:
+    as_in_a_terminal = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+    options = {"cwd": project.root, "env": project.environ, "preexec_fn": as_in_a_terminal}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as run:
         while run.poll() is None and not (marker.exists() and len(project.calls) == 100):
             time.sleep(0.05)
         time.sleep(0.5)

@@ -41,7 +41,7 @@ def test_a_budget_that_ends_between_looks_leaves_the_last_whole_one_and_the_next
         Decision.INSUFFICIENT_EVIDENCE,
         1,
     )
-    assert "budget ended" in rule(first).remedy
+    assert "next run goes on" in rule(first).remedy
     second = project.compare()
     assert (second.decision, second.evidence.spending.system_calls) == (Decision.PASS, 50)
 

@@ -58,7 +58,7 @@ def test_the_json_result_has_its_documented_fields():
     assert [metric["head"][key] for key in ("total", "eligible", "observed", "missing")] == [50, 50, 50, 0]
     assert (metric["regressed"], metric["fixed"]) == (["c7", "c9"], ["c0"])
     assert (rule["reason"], rule["cases_needed"]) == ("interval_overlaps_margin", 310)
-    assert "310" in rule["explanation"]
+    assert "Look at the 2 cases that broke every time" in rule["explanation"]
     manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
     assert [key for key in (*document, *metric, *rule) if f"`{key}`" not in manual] == []
 

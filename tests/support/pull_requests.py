@@ -15,7 +15,10 @@ system: {callable: "app:answer", paths: [app.py]}
 evaluators: [{type: exact_match, criterion: correct}]
 concurrency: {system: 1}
 """
-POLICY = "rules: [{id: no-regression, metric: correct, kind: non_inferiority, margin: 0.3}]\n"
+# Without re-checks, so that calls are those of the looks alone.
+POLICY = (
+    "confirm_calls: 0\nrules: [{id: no-regression, metric: correct, kind: non_inferiority, margin: 0.3}]\n"
+)
 CASES = "".join(json.dumps({"id": f"case-{n}", "input": n, "expected": "yes"}) + "\n" for n in range(20))
 GIT = {
     "PATH": os.environ["PATH"],

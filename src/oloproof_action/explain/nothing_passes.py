@@ -31,7 +31,13 @@ def about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
     if judgment.reason:
         facts.append(f"was graded {brief(judgment.reason)}")
     items = (f"For example, {case.id} {', '.join(facts)}",) if facts else ()
-    return Advice(cause, _likely_slip(case.expected, execution.output if execution else None), items=items)
+    if execution is None:
+        return Advice(cause, _ANY_SLIP, items=items)
+    if execution.malformed:
+        return Advice(
+            cause, "The answer is not JSON: mend that, or remove `system.output: json`.", items=items
+        )
+    return Advice(cause, _likely_slip(case.expected, execution.output), items=items)
 
 
 def _example(finding: RuleFinding, context: Context) -> tuple[Case, Judgment, Execution | None] | None:

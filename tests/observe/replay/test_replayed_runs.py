@@ -9,7 +9,7 @@ import pytest
 
 from oloproof_action import bundles, outputs
 from oloproof_action.errors import Cause
-from oloproof_action.records import Decision, RequestCounts, RunState, Touch
+from oloproof_action.records import Decision, Purpose, RequestCounts, RunState, Touch
 from oloproof_action.runs.trials import Selection
 from support.project import NO_REGRESSION
 from support.provider import Provider, chat
@@ -225,7 +225,8 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
     committed(project, model, cases=4)
     reword(project, {"all": "Be brief."})
     rerun = project.compare(reruns=1)
-    assert (rerun.look, model.count()) == (1, 32)
+    rechecks = sum(each.purpose is Purpose.RECHECK for each in rerun.evidence.measurements.executions)
+    assert (rerun.look, model.count()) == (1, 32 + rechecks)
     add_comment(project)
     edited = project.compare()
     assert (edited.look, model.count(), draws(edited)) == (1, 0, draws(rerun))
