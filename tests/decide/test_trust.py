@@ -105,3 +105,25 @@ def test_a_veto_that_cannot_be_relied_on_is_a_review(criterion, text, decision, 
 def test_an_unvalidated_judge_confirms_no_break_of_a_critical_case():
     given = evidence(["1/111 0/000"], lambda n: {"critical": True}, UNVALIDATED, can_recheck=True)
     assert findings(given, confirmed_breaks="fail")["broken-cases"].reason is Reason.BREAKS_UNCHECKED
+
+
+@pytest.mark.parametrize(
+    ("texts", "decision"), [(PASSING, REVIEW), (PASSING[1:], UNDECIDED), (FAILING, FAIL)]
+)
+def test_edited_tests_put_only_a_pass_in_doubt(texts, decision):
+    assert finding(evidence(texts, criterion=refused(Reason.SUITE_CHANGED)), MARGIN).decision is decision
+
+
+@pytest.mark.parametrize(
+    ("contradicted", "agreed", "decision"), [(2, 2, PASS), (3, 2, REVIEW), (1, 0, REVIEW), (0, 0, PASS)]
+)
+def test_a_pairwise_judge_is_distrusted_if_most_of_its_orders_contradict(contradicted, agreed, decision):
+    given = evidence(PASSING, criterion=Criterion("label", pass_fail=False, pairwise=True))
+    orders = dict(enumerate([True] * contradicted + [False] * agreed))
+    judgments = [
+        replace(each, orders_contradict=orders.get(n)) for n, each in enumerate(given.measurements.judgments)
+    ]
+    given = replace(given, measurements=replace(given.measurements, judgments=judgments))
+    decided = finding(with_criterion(given, PASSING, Criterion("plain")), MARGIN)
+    assert decided.decision is decision
+    assert (decided.reason is Reason.JUDGE_CONTRADICTS_ITSELF) == (decision is REVIEW)

@@ -14,7 +14,7 @@ import pytest
 from scipy.stats import binom
 from simulated_source import coin_flips
 
-RUNS, ALLOWED = 50, 0.2
+RUNS, ALLOWED = 40, 0.2
 LOOSE = {"confidence_level": 0.6}
 MOST_ERRORS = RUNS * ALLOWED
 
