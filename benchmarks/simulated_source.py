@@ -1,5 +1,6 @@
 """A source whose scores are drawn by chance, for the real loop and the real decision to run on."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -8,7 +9,16 @@ import numpy as np
 from oloproof_action import pipeline
 from oloproof_action.decide.gate import decide
 from oloproof_action.infer.inference import infer
-from oloproof_action.records import Case, Criterion, Evidence, Failure, Judgment, Measurements, Purpose
+from oloproof_action.records import (
+    Case,
+    Criterion,
+    Evidence,
+    Execution,
+    Failure,
+    Judgment,
+    Measurements,
+    Purpose,
+)
 from oloproof_action.runs.draws import Allowance
 from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
@@ -37,6 +47,8 @@ class SimulatedSource:
         repeats = draw.repeats.stop if draw.purpose is Purpose.LOOK else measured.repeats
         further = repeats - looks[-1]
         self._measured = replace(measured, judgments=judgments, looks=looks, further_repeats=further)
+        if draw.purpose is Purpose.RECHECK:  # the only calls that a decision counts, for `confirm_calls`
+            self._measured = replace(self._measured, executions=[*measured.executions, *_calls(draw)])
 
     def evidence(self):
         return Evidence(measurements=self._measured, can_recheck=self._can_recheck)
@@ -45,6 +57,11 @@ class SimulatedSource:
         """Draw as a run does, and return what it decides."""
         evidence = pipeline.gather(self, policy, Allowance(reruns=reruns), before=lambda draw: None)
         return decide(infer(evidence), Policies(policy))
+
+
+def _calls(draw):
+    for side, case, repeat in itertools.product(("base", "head"), draw.cases, draw.repeats):
+        yield Execution(side, case.id, repeat, purpose=draw.purpose)
 
 
 def _judgments(side, scores, repeat, draw):
