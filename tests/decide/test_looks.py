@@ -13,6 +13,7 @@ from support.drawn import MARGIN, ONE_SYSTEM, evidence, finding, policy
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
 PLANNED = [Look(repeats, 0.025 / 4) for repeats in (1, 2, 4, 8)]
+RERUNS = [Look(16, 0.0025, 1), Look(32, 0.00125, 2)]
 
 
 @pytest.mark.parametrize(
@@ -23,8 +24,9 @@ PLANNED = [Look(repeats, 0.025 / 4) for repeats in (1, 2, 4, 8)]
         ("suite", "compare", (1,), 4, PLANNED[:3]),
         ("suite", "compare", (1,), 16, PLANNED),
         ("suite", "compare", (1, 4), 15, PLANNED),
-        ("suite", "compare", (1, 4, 7), 32, [*PLANNED, Look(16, 0.0025, 1), Look(32, 0.00125, 2)]),
+        ("suite", "compare", (1, 4, 7), 32, [*PLANNED, *RERUNS]),
         ("suite", "compare", (10, 13), 20, [Look(10, 0.025), Look(20, 0.0025, 1)]),
+        ("suite", "compare", (8, 9, 10, 11), 64, [Look(8, 0.025), *RERUNS, Look(64, 0.000625, 3)]),
         ("suite", "scores", (3,), 3, [Look(3, 0.025)]),
     ],
 )
@@ -71,3 +73,11 @@ def test_the_last_look_is_the_latest_that_any_rule_needed(size, command, last):
         decide(infer(given), Policies(policy(MARGIN, MARGIN | {"id": "wide", "margin": 0.9}))).last_look
         == last
     )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_last_look_pools_what_any_rule_needed_whatever_their_order(order):
+    given = evidence(["11 11"] * 9, looks=(1,))
+    given = replace(given, measurements=replace(given.measurements, further_repeats=1))
+    rules = [MARGIN | {"id": "suite", "over": "suite"}, MARGIN][::order]
+    assert decide(infer(given), Policies(policy(*rules))).last_look == Look(2, 0.025)

@@ -83,3 +83,20 @@ def test_an_answer_that_is_not_the_promised_json_is_the_slip_whatever_is_expecte
     given = evidence(["0 0"], lambda n: {"expected": ["grey", "gray"]})
     measured = replace(given.measurements, executions=[Execution("head", "c0", 0, "grey", malformed=True)])
     assert "not JSON" in verdict(concluded(replace(given, measurements=measured))).remedy
+
+
+@pytest.mark.parametrize(("other", "decision"), [("- -", REVIEW), ("1 1", PASS)])
+def test_a_scope_of_one_case_is_spared_only_if_another_case_passes(other, decision):
+    given = evidence(["0 0", other], lambda n: {"metadata": {"category": "ab"[n]}})
+    assert concluded(given, COUNT | IN_A).decision is decision
+
+
+@pytest.mark.parametrize("direction", ["min", "max"])
+def test_an_empty_scope_is_undecided_and_no_slip_in_the_grading(direction):
+    rule = COUNT | IN_A | {"direction": direction}
+    assert verdict(concluded(evidence(["1 1"]), rule)).reason is Reason.NO_ELIGIBLE_CASES
+
+
+def test_a_dev_case_that_passes_vouches_for_a_count():
+    given = evidence(["1 1"] + ["0 0"] * 9, lambda n: {"split": None if n else "dev"})
+    assert concluded(given, COUNT).decision is PASS

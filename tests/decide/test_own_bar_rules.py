@@ -46,6 +46,8 @@ def dilutions(decided):
         ([], 72, MARGIN, {}, PASS, []),
         # An undecided rule is diluted only where that lets a FAIL merge.
         (["1 0"] * 6, 60, MARGIN, LENIENT, UNDECIDED, [None]),
+        (["1 0"] * 9 + ["1 1"], 90, MARGIN, LENIENT, UNDECIDED, [None]),
+        (["1 1"], 9, {"id": "rule", "metric": "label", "max_failures": 0}, {}, PASS, []),
         (["1 0"] * 5, 60, MARGIN, LENIENT, UNDECIDED, []),
         (["1 0"] * 6, 60, MARGIN, {}, UNDECIDED, []),
         (["1 0"] * 6, 60, MARGIN, {"block_on": []}, UNDECIDED, [None]),
@@ -79,7 +81,7 @@ def test_an_unchanged_system_dilutes_nothing():
         ([5, None], {"max": 5}, True),
         ([5, 5, 1], {"min": 4}, False),
         ([5, 1], {"min": 4}, True),
-        ([5, None], {"min": 4}, True),
+        ([5, None], {"min": 0}, True),
     ],
 )
 def test_added_cases_cannot_carry_a_quantile(own, bar, diluted):

@@ -6,10 +6,11 @@ from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
 from oloproof_action.records import Breaks, Criterion, Decision, Purpose, Reason, Subject
 from oloproof_action.runs.draws import Allowance
-from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict
+from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict, with_criterion
 from support.scripted import Scripted, breaking, flipping
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
+TONE = MARGIN | {"id": "tone", "metric": "tone"}
 STARS = Criterion("label", (1, 5), pass_fail=False)
 
 
@@ -190,7 +191,7 @@ def test_every_case_that_was_rechecked_raises_the_rounds_needed(other, decision)
         (["1 0"] * 4 + ["1+1 0+1"] * 4, LABEL, 4),
         (["1 0"] * 4 + ["1+1 0+1"] * 5, LABEL, 0),
         (["1 0"] * 3 + ["1+1 0+1"] * 3, LABEL, 0),
-        (["1 0"] * 5 + ["0 0", "? 0"] * 3, LABEL, 5),
+        (["1 0"] * 5 + ["0 0", "? 0"] * 6, LABEL, 5),
         (["1111 0000"] * 3 + ["1101 0000"] * 5, LABEL, 8),
         (["1111 0000"] * 3 + ["1100 0000"] * 5, LABEL, 0),
         (["1+110 0+000"] * 5, LABEL, 5),
@@ -210,11 +211,9 @@ def test_a_slice_collapses_when_four_and_half_of_what_passed_fell_to_the_worst(
     if direction == "max":
         mirror = str.maketrans("1245", "5421") if criterion is STARS else str.maketrans("01", "10")
         texts = [text.translate(mirror) for text in texts]
-
-    def case(n):
-        return {"metadata": {"category": n < len(inside)}}
-
-    decided = broken_cases(texts, MARGIN | {"direction": direction}, case=case, criterion=criterion)
+    decided = broken_cases(
+        texts, MARGIN | {"direction": direction}, case=first(len(inside)), criterion=criterion
+    )
     expected = (REVIEW, Reason.SLICE_COLLAPSED, ids(*range(broken))) if broken else None
     assert (decided and (decided.decision, decided.reason, tuple(decided.cases))) == expected
 
@@ -243,3 +242,62 @@ def test_a_rerun_takes_back_no_critical_case_that_a_later_look_found():
     result = source.decide(MARGIN | {"over": "suite"}, allowance=Allowance(reruns=1))
     assert source.looks[-1] == 16
     assert verdict(result, "critical-cases").decision is REVIEW
+
+
+@pytest.mark.parametrize(
+    ("setting", "texts", "decision"),
+    [
+        ("review", ["11+1111 01+0000"], REVIEW),
+        ("fail", ["11+1111 01+0000", "11 10"], FAIL),
+        ("fail", ["11+1111 01+0000", "11 ??"], FAIL),
+        ("fail", ["11+1 01+0"], PASS),
+    ],
+)
+def test_a_break_that_the_first_run_confirmed_stands_and_one_that_it_left_open_may_come_back(
+    setting, texts, decision
+):
+    given = evidence([*texts, "11 11"], looks=(1, 2), can_recheck=True)
+    assert findings(given, confirmed_breaks=setting)["broken-cases"].decision is decision
+
+
+def test_a_missing_answer_under_any_criterion_keeps_the_rule_open():
+    given = with_criterion(evidence(["? 0", "1 1"]), ["1 1", "1 1"], Criterion("tone"))
+    assert findings(given, MARGIN, TONE, confirmed_breaks="fail")["broken-cases"].decision is UNDECIDED
+
+
+def first(size):
+    """Put the first so many cases in one slice, and the rest in another."""
+    return lambda n: {"metadata": {"category": n < size}}
+
+
+def test_four_broken_cases_in_all_are_enough_for_a_collapse():
+    [collapse] = broken_cases(["1+1 0+0"] * 4 + ["1+1 0+1"] + ["1 1"] * 60, case=first(5)).collapses
+    assert (collapse.criterion, collapse.broken, collapse.passed_on_base) == (
+        "label",
+        list(ids(0, 1, 2, 3)),
+        5,
+    )
+
+
+def test_breaks_outside_a_slice_do_not_count_toward_its_collapse():
+    texts = ["1 0"] * 3 + ["1+1 0+1"] * 3 + ["1 0"] + ["1 1"] * 60
+    assert broken_cases(texts, case=first(6)) is None
+
+
+def test_a_pairwise_loss_is_never_confirmed_and_collapses_no_slice():
+    preferred = Criterion("label", pass_fail=False, pairwise=True)
+    texts = ["1+111111 0+000000"] * 8 + ["1 1"] * 60
+    decided = broken_cases(texts, case=first(8), criterion=preferred, confirmed_breaks="fail")
+    assert decided.reason is Reason.BREAKS_UNCHECKED
+
+
+def test_a_chance_of_exactly_alpha_is_small_enough():
+    assert rounds_needed(1, 1 / 20) == 3
+
+
+def test_rounds_beyond_those_needed_take_no_break_back():
+    assert broken_cases(["1+11111 0+00001"], confirmed_breaks="fail").decision is FAIL
+
+
+def test_without_rechecks_a_case_that_came_back_is_not_confirmed_by_many_repeats():
+    assert concluded(evidence(["11111111 00000001"])).breaks == Breaks(came_back=ids(0))

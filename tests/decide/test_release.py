@@ -10,6 +10,7 @@ from oloproof_action.errors import Cause
 from oloproof_action.records import (
     Action,
     Approval,
+    Criterion,
     Decision,
     Evidence,
     Inherited,
@@ -117,3 +118,9 @@ def test_an_approval_lifts_a_block_that_a_merge_group_inherited():
 def test_the_only_broken_run_that_an_approval_lets_through_is_one_without_secrets(cause):
     result = approve(stopped(Problem(RunState.RUN_ERROR, cause, "It stopped.")), APPROVAL, {})
     assert (result.action is ALLOW) == (cause is Cause.MISSING_SECRETS)
+
+
+@pytest.mark.parametrize(("text", "share"), [("1 !", 0.5), ("! -", 0)])
+def test_a_pair_that_the_base_left_unjudged_is_not_missing_on_the_head(text, share):
+    given = evidence([text, "1 1"], criterion=Criterion("label", pass_fail=False, pairwise=True))
+    assert finding(given, MARGIN).share_missing_on_head == share

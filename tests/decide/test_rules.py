@@ -339,3 +339,13 @@ def test_a_review_that_the_policy_asks_for_replaces_no_fail_and_no_other_review(
 )
 def test_harm_is_certain_when_a_margins_whole_interval_is_past_zero(text, size, bar, certain):
     assert finding(evidence([text] * size), bar).harm_is_certain is certain
+
+
+@pytest.mark.parametrize(("text", "decision"), [("3 3", PASS), ("3 ?", UNDECIDED), ("? 3", UNDECIDED)])
+@pytest.mark.parametrize("direction", ["min", "max"])
+def test_without_a_range_a_missing_score_could_be_anything(text, decision, direction):
+    given = evidence([text, "3 3"], criterion=Criterion("label", None, pass_fail=False))
+    rule = {"id": "rule", "metric": "label", "max_regressions": 0, "direction": direction}
+    assert [each.decision for each in findings(given, rule, confirmed_breaks="fail").values()] == [
+        decision
+    ] * 2
