@@ -120,3 +120,16 @@ def test_degenerate_samples_get_a_real_interval(values, alpha):
     lower, upper = lower_bound(values, 0, alpha), upper_bound(values, 1, alpha)
     assert 0 <= lower < upper <= 1
     assert lower <= np.mean(values) <= upper if values else (lower, upper) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("gaps", "counts", "chance"),
+    [
+        ([-1, 0, 1], [1, 1, 0], 1),
+        ([-1, 0, 0.5], [0, 1, 1], 0),
+        ([-1, 1], [1, 9999], 0),
+        ([-1, 1], [9999, 1], 1),
+    ],
+)
+def test_values_far_to_one_side_of_the_bar_leave_no_doubt(gaps, counts, chance):
+    assert chance_below(np.array(gaps, dtype=float), np.array(counts, dtype=float)) == chance
