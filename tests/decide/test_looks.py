@@ -81,3 +81,11 @@ def test_the_last_look_pools_what_any_rule_needed_whatever_their_order(order):
     given = replace(given, measurements=replace(given.measurements, further_repeats=1))
     rules = [MARGIN | {"id": "suite", "over": "suite"}, MARGIN][::order]
     assert decide(infer(given), Policies(policy(*rules))).last_look == Look(2, 0.025)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rerun_stops_at_the_most_repeats_that_either_claim_took(order):
+    given = evidence(["1111 1111"] * 9, looks=(1, 2))
+    given = replace(given, measurements=replace(given.measurements, further_repeats=2))
+    rules = [MARGIN | {"id": "suite", "over": "suite"}, MARGIN][::order]
+    assert decide(infer(given), Policies(policy(*rules, max_repeats=2))).last_look == Look(4, 0.0025, 1)

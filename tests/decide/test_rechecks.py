@@ -301,3 +301,10 @@ def test_rounds_beyond_those_needed_take_no_break_back():
 
 def test_without_rechecks_a_case_that_came_back_is_not_confirmed_by_many_repeats():
     assert concluded(evidence(["11111111 00000001"])).breaks == Breaks(came_back=ids(0))
+
+
+def test_a_criterion_without_a_range_does_not_hide_anothers_collapse():
+    texts = ["1 0"] * 8 + ["1 1"] * 60
+    given = with_criterion(evidence(texts, first(8), Criterion("tone", None, pass_fail=False)), texts, LABEL)
+    [collapse] = findings(given, TONE, MARGIN)["broken-cases"].collapses
+    assert collapse.criterion == "label"
