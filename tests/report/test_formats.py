@@ -13,6 +13,7 @@ from oloproof_action.records import (
     Decision,
     Evidence,
     Execution,
+    Failure,
     Judgment,
     Measurements,
     Problem,
@@ -29,7 +30,7 @@ from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.version import REPORT_MARK
 from support.comments import Page
-from support.scenarios import SCENARIOS, result_of, with_ending
+from support.scenarios import SCENARIOS, concluded, result_of, with_ending
 
 FORMATS = [markdown.render, terminal.render, html.render, json_report.render]
 
@@ -201,3 +202,18 @@ def test_the_rules_that_scores_makes_are_named_by_their_metrics(tmp_path):
     shown = terminal.render(result)
     assert "change in tone is undecided" in shown and "no-regression" not in shown
     assert [rule.id for rule in result.rules] == ["no-regression/pass", "no-regression/tone"]
+
+
+@pytest.mark.parametrize(
+    ("permanent", "headline"),
+    [
+        (True, "1 of 50 cases ended in an error on the head; no measured case broke."),
+        (False, "No measured case broke; 1 of 50 could not be measured."),
+    ],
+)
+def test_the_headline_leads_with_a_crash_of_the_head_but_not_with_an_outage(permanent, headline):
+    cases = [Case(f"c{n}", n) for n in range(50)]
+    result = concluded(
+        cases, lambda case, side: "yes", (), errors={"c0": Failure("Error", permanent=permanent)}
+    )
+    assert json.loads(json_report.render(result))["headline"] == headline

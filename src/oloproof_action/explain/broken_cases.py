@@ -20,7 +20,7 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
             return Advice(cause, _LOOK_AT_THEM, cases=finding.cases, items=items)
         case Reason.CONFIRMED_BREAKS:
             setting = f"`confirmed_breaks: {context.policy.confirmed_breaks}`"
-            cause = f"{cases} broke every time, and the policy has {setting}."
+            cause = f"The policy has {setting}, so a case that breaks every time blocks."
             return Advice(cause, _LOOK_AT_THEM, cases=finding.cases)
         case Reason.BREAKS_UNCHECKED:
             cause = f"{cases} could not be re-checked, and the policy asks to see every break."

@@ -68,11 +68,21 @@ def headline(result: Result) -> str:
         return "No case was run."
     changes, cases = case_changes(result), result.evidence.measurements.cases
     sentence = _compared(result, changes) if changes.compared else _head_alone(changes, cases)
-    if changes.missing:
+    crashed = _crashed_on_the_head(result).intersection(changes.missing)
+    if crashed and len(crashed) == len(changes.missing) and not changes.broken:
+        lead = f"{len(crashed):,} of {count(len(cases), 'case')} ended in an error on the head"
+        sentence = f"{lead}; {sentence[0].lower()}{sentence[1:]}"
+    elif changes.missing:
         sentence += f"; {len(changes.missing):,} of {len(cases):,} could not be measured"
     if result.decision is Decision.PASS:
         return f"{_what_passes(result, changes)}: {sentence[0].lower()}{sentence[1:]}."
     return f"{sentence}."
+
+
+def _crashed_on_the_head(result: Result) -> set[str]:
+    """Returns the cases in which the head's own code raised an error. An outage is not among them."""
+    executions = [each for each in result.evidence.measurements.executions if each.side == "head"]
+    return {each.case_id for each in executions if each.failure and each.failure.permanent}
 
 
 def _what_passes(result: Result, changes: CaseChanges) -> str:
