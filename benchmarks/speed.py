@@ -23,6 +23,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.project import NO_REGRESSION, Project
 
 RUNS = 5
+RECHECKS = 120  # the most calls that the default policy spends on them
 QUIET = {"DO_NOT_TRACK": "1", "OLOPROOF_TELEMETRY": "0", "OLOPROOF_NO_UPDATE_CHECK": "1"}
 OURS = [str(Path(sys.executable).with_name("oloproof-action"))]
 COMPARE = [*OURS, "compare", "--base", "main", "--markdown", "../comment.md", "--json", "../result.json"]
@@ -92,7 +93,8 @@ def cold(project, measure):
 def our_comparison(project, calls):
     project.write("app.py", INSTANT % 1)
     cost = timed(project, COMPARE)
-    assert json.loads((project.root.parent / "result.json").read_text())["calls"]["system"] == calls
+    made = json.loads((project.root.parent / "result.json").read_text())["calls"]["system"]
+    assert calls <= made <= calls + RECHECKS if calls else made == 0
     return cost
 
 

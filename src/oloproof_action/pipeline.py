@@ -43,10 +43,12 @@ def evaluate(request: Request, host: Host) -> Result:
 
 def gather(source: Source, policy: Policy, allowance: Allowance, before: Callable[[Draw], None]) -> Evidence:
     """Links 1 and 2: draw until nothing more is worth paying for. This is the only loop."""
-    while draw := next_draw(source.evidence(), policy, allowance):
+    samples = infer(source.evidence())
+    while draw := next_draw(samples, policy, allowance):
         before(draw)
         source.collect(draw)
-    return source.evidence()
+        samples = samples.renewed(source.evidence())
+    return samples.evidence
 
 
 def conclude(evidence: Evidence, policies: Policies) -> Result:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oloproof_action.infer.inference import infer
 from oloproof_action.records import Action, Criterion, Decision, Purpose, Reason, Subject, SuiteChanges
 from oloproof_action.runs.draws import Allowance, next_draw
 from support.drawn import (
@@ -77,14 +78,14 @@ def test_that_review_blocks_although_the_system_is_unchanged():
     [("1 0", True), ("0 0", True), ("0 1", False), ("1 ?", False), ("0/000 0/000", False)],
 )
 def test_any_critical_case_that_fails_on_the_head_is_confirmed_once(text, confirms):
-    draw = next_draw(with_critical(text), policy(), Allowance())
+    draw = next_draw(infer(with_critical(text)), policy(), Allowance())
     asked = draw and ([case.id for case in draw.cases], draw.repeats, draw.purpose)
     assert asked == ((["c0"], range(3), Purpose.CONFIRMATION) if confirms else None)
 
 
 def test_nothing_is_confirmed_where_that_could_change_nothing():
-    assert next_draw(with_critical("0 0", subject=ONE_SYSTEM), policy(), Allowance()) is None
-    assert next_draw(with_critical("1 0"), policy(critical={"when": "failing"}), Allowance()) is None
+    assert next_draw(infer(with_critical("0 0", subject=ONE_SYSTEM)), policy(), Allowance()) is None
+    assert next_draw(infer(with_critical("1 0")), policy(critical={"when": "failing"}), Allowance()) is None
 
 
 def test_confirming_repeats_enter_no_interval():

@@ -29,6 +29,19 @@ class Samples:
     def index(self) -> CaseIndex:
         return CaseIndex(self.evidence.measurements.cases)
 
+    def renewed(self, evidence: Evidence) -> "Samples":
+        """Return the samples of the same run's later evidence. Tables are kept unless it has new looks."""
+        renewed = Samples(evidence)
+        repeats = evidence.measurements.repeats
+        if (
+            repeats
+            and repeats == self.evidence.measurements.repeats
+            and evidence.sides == self.evidence.sides
+        ):
+            renewed.index = self.index
+            renewed._tables = self._tables
+        return renewed
+
     def measure(self, name: str) -> Measure | None:
         """Return the criterion or usage metric of this name, if the head has one."""
         return find_metric(name, self.evidence.measurements.criteria, self.evidence.subject.usage_metrics)

@@ -32,6 +32,7 @@ class AnswerSource:
         self._before_edits = before_edits(prepared.change)
         self._sides = Sides(prepared, resources)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
+        self._about_reasoning: list[str] = []
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
         self._cleanup = ExitStack()
@@ -64,6 +65,7 @@ class AnswerSource:
             return
         if not self._executions:
             self._moved_verdicts = list(moved_verdicts(self._change, executions, judgments, self._resources))
+        self._about_reasoning = self._about_reasoning or reasoning_notices(executions)
         self._executions += executions
         self._judgments += judgments
         if self._sides.start_over_if_mixed():
@@ -74,7 +76,7 @@ class AnswerSource:
 
     def evidence(self) -> Evidence:
         evidence = self._sides.evidence()
-        notices = (*evidence.notices, *reasoning_notices(self._executions), *self._moved_verdicts)
+        notices = (*evidence.notices, *self._about_reasoning, *self._moved_verdicts)
         evidence = replace(evidence, notices=notices)
         measured = replace(
             evidence.measurements,

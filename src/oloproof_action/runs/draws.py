@@ -9,7 +9,7 @@ from oloproof_action.decide.critical import to_confirm
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.decide.looks import decide_rules, rules_in_force, stopping_looks, wants_repeats
 from oloproof_action.decide.rechecks import examine_worse_cases, to_recheck
-from oloproof_action.infer.inference import infer
+from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.schedule import planned_looks, suite_rerun
 from oloproof_action.plan.looks import repeats_worth_storing
 from oloproof_action.records import Case, Draw, Evidence, Purpose
@@ -30,13 +30,14 @@ class Allowance:
     for_later: bool = False  # a push to main, which stores what pull requests will need of their base
 
 
-def next_draw(evidence: Evidence, policy: Policy, allowance: Allowance) -> Draw | None:
+def next_draw(samples: Samples, policy: Policy, allowance: Allowance) -> Draw | None:
     """Return what is worth paying for next, or None if the evidence is all that the run will get."""
+    evidence = samples.evidence
     if not evidence.measurements.looks:
         return first_draw(evidence, allowance.replicates)
     if problem_in(evidence) or evidence.cut_short:
         return None
-    needs = _Needs(evidence, policy, allowance)
+    needs = _Needs(samples, policy, allowance)
     if needs.lost_a_side():
         return None
     # Re-checks come before a rerun, as they did in the run before it, so that what they found stands.
@@ -50,12 +51,12 @@ def first_draw(evidence: Evidence, replicates: int) -> Draw:
 class _Needs:
     """The four reasons to draw again after the first look. Each returns its draw, if it applies now."""
 
-    def __init__(self, evidence: Evidence, policy: Policy, allowance: Allowance) -> None:
-        self._evidence = evidence
-        self._measured = evidence.measurements
+    def __init__(self, samples: Samples, policy: Policy, allowance: Allowance) -> None:
+        self._evidence = samples.evidence
+        self._measured = samples.evidence.measurements
         self._policy = policy
         self._allowance = allowance
-        self._samples = infer(evidence)
+        self._samples = samples
         # Draws count calls, and one call to a tool may give several repeats, as Inspect's epochs do.
         self._repeats_a_call = max(self._measured.looks[0] // allowance.replicates, 1)
 
