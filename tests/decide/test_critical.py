@@ -68,9 +68,10 @@ def test_a_new_critical_case_that_fails_needs_a_review(changes, text, reason):
     assert verdict(concluded(with_critical(text, suite_changes=changes)), "critical-cases").reason is reason
 
 
-def test_that_review_blocks_although_the_system_is_unchanged():
+@pytest.mark.parametrize("when", ["regressed", "failing"])
+def test_a_new_critical_case_that_fails_blocks_although_the_system_is_unchanged(when):
     given = with_critical("0 0", subject=ONE_SYSTEM, suite_changes=SuiteChanges(added_cases=["c0"]))
-    assert verdict(concluded(given), "critical-cases").action is Action.BLOCK
+    assert verdict(concluded(given, critical={"when": when}), "critical-cases").action is Action.BLOCK
 
 
 @pytest.mark.parametrize(

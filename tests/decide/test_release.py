@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.release import approve, release
 from oloproof_action.errors import Cause
@@ -62,19 +63,21 @@ def test_one_missing_case_is_all_of_a_scope_of_one():
     assert finding(given, MARGIN | {"scope": "slice/metadata.category=0"}).share_missing_on_head == 1
 
 
+def critical_review(reason, is_new):
+    case = CriticalCase("c0", REVIEW, reason, head=Tally(failed=1, observed=2), is_new=is_new)
+    return CriticalFinding("critical-cases", REVIEW, reason, [case])
+
+
 @pytest.mark.parametrize(
-    ("rule_id", "reason", "keys", "changed", "unchanged"),
+    ("review", "keys", "changed", "unchanged"),
     [
-        ("suite-changes", Reason.SUITE_CHANGED, LENIENT, BLOCK, BLOCK),
-        ("suite-changes", Reason.SUITE_CHANGED, {"block_on": []}, ALLOW, ALLOW),
-        ("critical-cases", Reason.CRITICAL_CASE_UNSTABLE, LENIENT, BLOCK, WARN),
-        ("critical-cases", Reason.CRITICAL_CASE_NEW, LENIENT, BLOCK, BLOCK),
+        (Finding("suite-changes", REVIEW, Reason.SUITE_CHANGED), LENIENT, BLOCK, BLOCK),
+        (Finding("suite-changes", REVIEW, Reason.SUITE_CHANGED), {"block_on": []}, ALLOW, ALLOW),
+        (critical_review(Reason.CRITICAL_CASE_UNSTABLE, is_new=False), LENIENT, BLOCK, WARN),
+        (critical_review(Reason.CRITICAL_CASE_NEW, is_new=True), LENIENT, BLOCK, BLOCK),
     ],
 )
-def test_a_built_in_rule_blocks_under_any_policy_that_blocks_at_all(
-    rule_id, reason, keys, changed, unchanged
-):
-    review = Finding(rule_id, REVIEW, reason)
+def test_a_built_in_rule_blocks_under_any_policy_that_blocks_at_all(review, keys, changed, unchanged):
     assert release(review, policy(**keys), Evidence()) is changed
     assert release(review, policy(**keys), Evidence(ONE_SYSTEM)) is unchanged
 

@@ -44,6 +44,7 @@ class CriticalCase:
     base: Tally = Tally()
     head: Tally = Tally()
     missing: tuple[Judgment, ...] = ()  # those that keep it from being decided
+    is_new: bool = False  # the change adds it, or makes it critical
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,9 @@ def _decide_case(
         decision, reason = Decision.PASS, Reason.CRITICAL_CASES_HOLD
     else:
         return None
-    return CriticalCase(judgments[0].case_id, decision, reason, judgments[0].criterion, base, head, missing)
+    return CriticalCase(
+        judgments[0].case_id, decision, reason, judgments[0].criterion, base, head, missing, is_new
+    )
 
 
 def _broke_every_time(base: Tally, head: Tally) -> bool:

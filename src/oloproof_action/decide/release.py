@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from oloproof_action.decide.critical import CriticalFinding
 from oloproof_action.decide.findings import Finding, RuleFinding
 from oloproof_action.errors import Cause
 from oloproof_action.records import (
-    CRITICAL_CASES,
     Action,
     Approval,
     Decided,
     Decision,
     Evidence,
     Inherited,
-    Reason,
     Result,
     Stopped,
     Verdict,
@@ -61,7 +60,9 @@ def _is_about_the_system_alone(finding: Finding) -> bool:
     """Whether the finding is about how good the head is, rather than about the change."""
     if isinstance(finding, RuleFinding):
         return not finding.rule.compares
-    return finding.id == CRITICAL_CASES and finding.reason is not Reason.CRITICAL_CASE_NEW
+    if isinstance(finding, CriticalFinding):  # a new one that fails is this change's own doing
+        return not any(case.is_new and case.head.failed for case in finding.cases)
+    return False
 
 
 def _lifted(rule: Verdict, approved: Mapping[str, Decision], result: Result) -> Verdict:
