@@ -174,4 +174,4 @@ def test_a_full_disk_is_named_and_blames_nobody(project, tmp_path, is_committed)
     printed = run(
         "unshare", "--mount", "sh", "-c", on_small_disk, cwd=project.root, env=project.environ, exits=5
     )
-    assert printed.startswith("RUN_ERROR") and "The disk is full" in printed
+    assert printed.startswith("RUN_ERROR") and "The disk is full" in " ".join(printed.split())

@@ -1,5 +1,6 @@
 """Pull requests that end in each decision and run state, evaluated by the real pipeline."""
 
+import os
 import random
 import tempfile
 from dataclasses import replace
@@ -132,6 +133,8 @@ def missing_cases(project):
 
 @scenario
 def after_a_rerun(project):
+    # A re-check's seed follows the fingerprints, which must not follow the temporary folder.
+    project.config({"env": {"CALLS": os.devnull}})
     project.cases(150)
     _change(project, {"coin": range(20)}, coin=range(20), wrong=[149])
     _compare(project)

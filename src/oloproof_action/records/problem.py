@@ -30,22 +30,23 @@ class Problem:
 
 def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None:
     """Return a problem if, in these repeats, not one of a side's cases was observed or judged."""
-    executions = []
-    for execution in pooled(measured.executions, repeats):
-        if execution.side == side:
-            executions.append(execution)
-            if not execution.failure:
-                break
-    if executions and executions[-1].failure:
+    executions = [each for each in pooled(measured.executions, repeats) if each.side == side]
+    if executions and all(execution.failure for execution in executions):
         message = f"Not one case of the {side} could be observed"
         return _with_example(Cause.NOTHING_OBSERVED, message, executions, measured.cases)
 
+    # Against a base that gave no answer, a pairwise judge's only judgments are the head's own few errors.
+    pairwise = {criterion.name for criterion in measured.criteria if criterion.pairwise}
+    unanswered = {(each.case_id, each.repeat) for each in executions if each.failure}
     missing = []
     for judgment in pooled(measured.judgments, repeats):
-        if judgment.side == side and judgment.score is not None:
+        if judgment.side != side or not judgment.applies:
+            continue
+        if judgment.criterion in pairwise and (judgment.case_id, judgment.repeat) in unanswered:
+            continue
+        if judgment.score is not None:
             return None
-        if judgment.side == side and judgment.failure:
-            missing.append(judgment)
+        missing.append(judgment)
     if missing:
         message = f"Not one case of the {side} could be judged"
         return _with_example(Cause.NOTHING_JUDGED, message, missing, measured.cases)
