@@ -1,5 +1,6 @@
 """The `oloproof-action` program: runs one command, and turns its errors into exit codes."""
 
+import atexit
 import gc
 import io
 import signal
@@ -16,6 +17,7 @@ def main() -> None:
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     gc.set_threshold(1_000_000)  # a large suite makes millions of records, and hardly any cycles
+    atexit.register(gc.freeze)  # nor need they be searched for cycles on the way out
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a narrow locale must not turn a decision into a crash

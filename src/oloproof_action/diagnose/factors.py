@@ -69,6 +69,8 @@ def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str
     members = defaultdict(set)
     for key in dict.fromkeys([*subject.slices, "policy_version"]):
         visible = visible_values(measurements.cases, key)
+        if not visible:
+            continue
         for case in measurements.cases:
             value = case.slice_value(key)
             if value in visible:

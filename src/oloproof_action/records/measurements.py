@@ -116,8 +116,9 @@ Record = TypeVar("Record", Execution, Judgment)
 
 def pooled(records: Sequence[Record], repeats: range) -> Iterator[Record]:
     """Yield the records of these repeats that were drawn for intervals."""
+    look = Purpose.LOOK  # Python 3.11 is slow to look up an enum's member
     for record in records:
-        if record.purpose is Purpose.LOOK and record.repeat in repeats:
+        if record.purpose is look and record.repeat in repeats:
             yield record
 
 

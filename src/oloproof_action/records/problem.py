@@ -30,14 +30,28 @@ class Problem:
 
 def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None:
     """Return a problem if, in these repeats, not one of a side's cases was observed or judged."""
-    executions = [each for each in pooled(measured.executions, repeats) if each.side == side]
-    if executions and all(execution.failure for execution in executions):
-        message = f"Not one case of the {side} could be observed"
-        return _with_example(Cause.NOTHING_OBSERVED, message, executions, measured.cases)
+    return _nothing_observed(measured, side, repeats) or _nothing_judged(measured, side, repeats)
 
+
+def _nothing_observed(measured: Measurements, side: Side, repeats: range) -> Problem | None:
+    failed = []
+    for execution in pooled(measured.executions, repeats):
+        if execution.side != side:
+            continue
+        if not execution.failure:
+            return None
+        failed.append(execution)
+    if not failed:
+        return None
+    message = f"Not one case of the {side} could be observed"
+    return _with_example(Cause.NOTHING_OBSERVED, message, failed, measured.cases)
+
+
+def _nothing_judged(measured: Measurements, side: Side, repeats: range) -> Problem | None:
     # Against a base that gave no answer, a pairwise judge's only judgments are the head's own few errors.
     pairwise = {criterion.name for criterion in measured.criteria if criterion.pairwise}
-    unanswered = {(each.case_id, each.repeat) for each in executions if each.failure}
+    executions = pooled(measured.executions, repeats) if pairwise else ()
+    unanswered = {(each.case_id, each.repeat) for each in executions if each.side == side and each.failure}
     missing = []
     for judgment in pooled(measured.judgments, repeats):
         if judgment.side != side or not judgment.applies:
@@ -47,10 +61,10 @@ def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None
         if judgment.score is not None:
             return None
         missing.append(judgment)
-    if missing:
-        message = f"Not one case of the {side} could be judged"
-        return _with_example(Cause.NOTHING_JUDGED, message, missing, measured.cases)
-    return None
+    if not missing:
+        return None
+    message = f"Not one case of the {side} could be judged"
+    return _with_example(Cause.NOTHING_JUDGED, message, missing, measured.cases)
 
 
 def _with_example(

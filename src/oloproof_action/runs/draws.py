@@ -109,7 +109,7 @@ class _Needs:
             return None
         repeats = stopping_looks(self._findings, self._evidence, self._policy)[-1].repeats
         rechecks = examine_worse_cases(self._samples, self._policy, repeats)
-        spent = sum(each.purpose is Purpose.RECHECK for each in self._measured.executions)
+        spent = [each.purpose for each in self._measured.executions].count(Purpose.RECHECK)
         ids, number = to_recheck(rechecks, self._policy.confirm_calls - spent)
         if not ids:
             return None

@@ -20,6 +20,7 @@ STREAM_ERROR = "stream error"
 STREAM_OUTAGE = "stream unavailable"
 
 TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
+_STRICT = json.JSONEncoder(allow_nan=False)
 _TOO_DEEP = Failure("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels", True)
 _NUMBER_TOO_LONG = Failure("output too large", "the answer holds a number of thousands of digits", True)
 
@@ -78,7 +79,7 @@ def parse_json(content: bytes) -> Json:
         if "number out of range" in str(error):
             raise OverLimit(_NUMBER_TOO_LONG) from None
         raise
-    json.dumps(value, allow_nan=False)  # 1e999 is read as infinity, which could not be stored
+    _STRICT.encode(value)  # 1e999 is read as infinity, which could not be stored
     # Counting brackets spares nearly every answer the walk.
     brackets = content.count(b"[") + content.count(b"{")
     if brackets > MAX_DEPTH and too_deep(value):
