@@ -23,6 +23,7 @@ def shop(project):
     return project
 
 
+@pytest.mark.heavy
 def test_a_changed_policy_fails_until_it_is_accepted_and_is_then_reviewed(shop):
     shop.write("app.py", "answer = lambda question: '30 days' if 'return' in question else '9 am'")
     done = Recipe("Changing a business policy").run_shell(shop)
@@ -32,12 +33,14 @@ def test_a_changed_policy_fails_until_it_is_accepted_and_is_then_reviewed(shop):
     assert '"policy_version": "4"' in (shop.root / "cases.jsonl").read_text()
 
 
+@pytest.mark.heavy
 def test_a_bug_report_becomes_a_case_that_fails_for_one_call(shop):
     done = Recipe("Turning a bug report into a case").run_shell(shop)
     assert done.returncode == 0 and "Tried 1 of 3 cases: 1 failed. A trial makes no decision." in done.stdout
     assert "gift receipt" in done.stdout and "This run made 1 call " in done.stdout
 
 
+@pytest.mark.heavy
 def test_a_swapped_model_is_decided_on_with_its_price_beside_its_quality(shop):
     shop.write(
         "app.py",
@@ -60,6 +63,7 @@ def test_a_swapped_model_is_decided_on_with_its_price_beside_its_quality(shop):
     assert "Cost of an answer $0.00450 $0.000450 0.10×" in first_screen
 
 
+@pytest.mark.heavy
 def test_a_conversation_is_graded_on_its_next_turn_and_shown_turn_by_turn(shop):
     recipe = Recipe("A conversation")
     shop.write("cases.jsonl", recipe.block("json"))

@@ -46,6 +46,7 @@ def test_case_examples_are_valid(example):
     assert (len(cases), notices) == (example.count("\n"), [])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("example", blocks("sh", "oloproof-action compare", [ROOT / "docs" / "evidence.md"]))
 def test_the_shards_example_runs(project, example):
     project.commit()

@@ -43,6 +43,7 @@ def break_the_prompt(project, recipe, metric, **policy):
     project.write("prompt.txt", "no")
 
 
+@pytest.mark.heavy
 def test_a_key_from_dotenv_reaches_its_gateway(project, model):
     recipe = Recipe("`.env` and a gateway")
     variables = {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "gateway-key"}

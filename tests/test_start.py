@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pytest
 import yaml
 
 from support.tools import ROOT
@@ -37,6 +38,7 @@ def follow(page, project):
     return printed
 
 
+@pytest.mark.heavy
 def test_the_walk_ends_in_a_gate_that_stops_a_regression(project):
     for name in ("oloproof.yaml", "release.yaml", "cases.jsonl"):
         (project.root / name).unlink()

@@ -26,6 +26,7 @@ def test_the_shop_has_50_distinct_documented_cases():
     assert all(case["source"] and case["policy_version"] and case["rationale"] for case in cases)
 
 
+@pytest.mark.heavy
 def test_every_decision_whatever_the_users_git_settings(tmp_path, monkeypatch, capsys):
     (tmp_path / "pre-commit").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "pre-commit").chmod(0o755)

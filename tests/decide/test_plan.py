@@ -188,6 +188,7 @@ def test_a_drop_that_makes_no_sense_is_refused(folder, drop):
         folder.write({"min": 0.5}, cases(50)).plan(drop)
 
 
+@pytest.mark.heavy
 def test_the_command_makes_no_call(project):
     done = project.cli("plan", "--drop", "0.1", "--json", "plan.json")
     assert (done.returncode, done.stderr, project.calls) == (0, "", [])

@@ -129,6 +129,7 @@ def test_holdout_cases_count_but_lend_no_label():
     assert told(partly.factors) == [("k3", 10, 10, "broke")]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("passing", "most"),
     [(np.full(200, 0.85), 2), (np.where(np.arange(200) % 10 == 3, 0.5, 1), 5)],

@@ -83,6 +83,7 @@ def test_verify_recomputes_even_if_the_hashes_were_renewed(tmp_path):
     assert "metrics.jsonl does not follow from the judgments." in bundles.verify(folder).faults
 
 
+@pytest.mark.heavy
 def test_approved_broken_and_unrun_results_verify_too(project, tmp_path):
     project.behave(wrong=[5])
     result = project.compare()
@@ -107,6 +108,7 @@ def shards(project, folder, **options):
     return [written(result, folder / f"shard{n}") for n, result in enumerate(results)]
 
 
+@pytest.mark.heavy
 def test_merged_shards_give_exactly_the_unsharded_result(project, tmp_path):
     project.policy(confirm_calls=0)  # a shard re-checks nothing
     project.git("commit", "--quiet", "--message", "No re-checks", "release.yaml")
@@ -161,6 +163,7 @@ def as_if_an_earlier_release_had_passed_it(result, folder, revision):
     return folder
 
 
+@pytest.mark.heavy
 def test_a_decision_that_a_later_release_corrects_is_still_sound(project, tmp_path):
     nothing_passes = drawn.concluded(drawn.evidence(["0 0"] * 80))
     done = project.cli("verify", as_if_an_earlier_release_had_passed_it(nothing_passes, tmp_path / "old", 1))

@@ -68,6 +68,7 @@ def test_a_damaged_row_is_dropped_with_one_notice(tmp_path, old, new, lost):
             assert len(store.notices) == notices
 
 
+@pytest.mark.heavy
 def test_no_damaged_byte_crashes_a_run_or_changes_what_it_reads(tmp_path):
     fill(tmp_path / "whole")
     whole = (tmp_path / "whole" / "store.sqlite").read_bytes()

@@ -31,6 +31,7 @@ def sql(project, statement):
         return db.execute(statement).fetchall()
 
 
+@pytest.mark.heavy
 def test_each_thing_that_can_change_an_answer_misses_and_nothing_else_does(project):
     system = {
         "paths": ["*.py", "*.json", "prompts"],
@@ -112,6 +113,7 @@ def test_an_unusable_store_is_set_aside_with_a_warning(project, fault):
     assert [file.read_bytes() for file in project.store.parent.glob("store.set-aside-*")] == [before]
 
 
+@pytest.mark.heavy
 def test_two_runs_can_share_a_store(project):
     project.cases(300)
     with ThreadPoolExecutor() as threads:

@@ -123,6 +123,7 @@ def decision_of_run(project, number, reruns=0):
     return next((rule.decision for rule in result.rules if rule.id == "no-regression"), None)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("scenario", [*QUICK, *WIDE], ids=str)
 def test_no_run_passes_a_head_that_breaks_a_third(project, provider, scenario):
     chance = random.Random(str(scenario))

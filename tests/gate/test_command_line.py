@@ -7,6 +7,8 @@ import sys
 import time
 from functools import partial
 
+import pytest
+
 import oloproof_action
 from oloproof_action import Decision
 from support.project import NO_REGRESSION
@@ -36,6 +38,7 @@ def test_compare_writes_its_reports_and_leaves_the_repository_alone(project):
     assert '"no"' in project.cli("show", "c1").stdout
 
 
+@pytest.mark.heavy
 def test_bad_input_exits_2_with_its_line_and_no_traceback(project):
     project.policy(FLOOR)
     project.write("cases.jsonl", '{"id": "a", "input": 1}\n{"id": "b", "input": }\n')
@@ -44,6 +47,7 @@ def test_bad_input_exits_2_with_its_line_and_no_traceback(project):
     assert "cases.jsonl:2" in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.heavy
 def test_an_ascii_locale_does_not_change_the_exit_code(project):
     project.policy(FLOOR)
     project.environ |= {"PYTHONIOENCODING": "ascii"}
@@ -69,6 +73,7 @@ def test_run_needs_no_repository_and_the_api_is_the_same_gate(project, monkeypat
     assert "not in a git repository" in oloproof_action.compare("main").problem.message
 
 
+@pytest.mark.heavy
 def test_a_terminal_gets_a_progress_bar(project):
     project.policy(FLOOR)
     screen, terminal = pty.openpty()
@@ -112,6 +117,7 @@ def interrupted(project, signal_number):
     return run.returncode
 
 
+@pytest.mark.heavy
 def test_a_cancelled_run_has_no_decision_and_keeps_its_answers(project):
     assert interrupted(project, signal.SIGTERM) == 5
     result = json.loads((project.root / "result.json").read_text())
@@ -119,6 +125,7 @@ def test_a_cancelled_run_has_no_decision_and_keeps_its_answers(project):
     assert project.run().evidence.spending.system_calls == 1
 
 
+@pytest.mark.heavy
 def test_a_hang_up_cancels_the_run_and_leaves_no_temporary_folder(project, tmp_path):
     temporary = tmp_path / "temporary"
     temporary.mkdir()
@@ -127,11 +134,13 @@ def test_a_hang_up_cancels_the_run_and_leaves_no_temporary_folder(project, tmp_p
     assert list(temporary.iterdir()) == []
 
 
+@pytest.mark.heavy
 def test_a_killed_run_resumes_without_repeating_stored_calls(project):
     assert interrupted(project, signal.SIGKILL) == -signal.SIGKILL
     assert project.run().evidence.spending.system_calls == 1
 
 
+@pytest.mark.heavy
 def test_a_changed_file_whose_name_is_not_utf8_is_listed(project, tmp_path):
     project.commit()
     project.write("caf\udce9.txt", "menu")

@@ -110,6 +110,7 @@ def test_a_push_to_main_stores_the_repeats_that_a_comparison_will_need(judged, p
     assert (result.run_state, len(project.calls), provider.calls) == ("COMPLETE", 16, [])
 
 
+@pytest.mark.heavy
 def test_shards_verify_and_the_publisher_all_decide_as_the_run_did(judged, tmp_path):
     project = judged(cases=8, base={"crash": [2], "wrong": [3]})
     project.git("switch", "--quiet", "--create", "change")

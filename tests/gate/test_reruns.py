@@ -151,6 +151,7 @@ def test_a_call_that_timed_out_stays_slow_when_a_retry_answers_it(project):
     assert rule(retried, "speed").interval.upper == 1000
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("config", [{}, {"evaluators": SCORES_FAILURES}])
 def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project, config):
     project.config(**config)

@@ -16,6 +16,7 @@ def project(project):
     return project
 
 
+@pytest.mark.heavy
 def test_rechecks_belong_to_one_pair_of_sides_and_verify(project, tmp_path):
     project.commit()
     project.behave(wrong=[0])

@@ -61,6 +61,7 @@ def test_a_trial_refuses_what_would_draw_again_or_decide(option):
         with_trial(pipeline.Request(Path("oloproof.yaml"), **option), ["a"], False, NO_REPORTS)
 
 
+@pytest.mark.heavy
 def test_a_trial_of_what_failed_leaves_nothing_behind_but_its_answers(project):
     project.cases(10)
     project.policy({"id": "none-fail", "metric": "label", "max_failures": 0})

@@ -18,7 +18,8 @@ def test_every_request_is_one_that_github_documents(tmp_path):
 
     spec, log = json.loads((TOOLS / "api.github.com.json").read_bytes()), tmp_path / "calls.jsonl"
     environ = os.environ | {"FAKE_GITHUB_CALLS": str(log)}
-    run(sys.executable, "-m", "pytest", "-q", "-m", "not heavy", Path(__file__).parent, env=environ)
+    all_others = "-m", "", "--ignore", __file__, Path(__file__).parent
+    run(sys.executable, "-m", "pytest", "-q", *all_others, env=environ)
     calls = [json.loads(line) for line in set(log.read_text().splitlines())]
     assert {(call["method"], call["template"]) for call in calls} == {route[:2] for route in ROUTES}
 

@@ -75,6 +75,7 @@ def test_an_approval_is_for_a_result_that_its_writer_could_see(scene, hub):
     assert "in progress" in scene.replies[-1] and scene.shown()[0] == "pending"
 
 
+@pytest.mark.heavy
 def test_an_approval_does_not_cover_a_worse_result_on_the_same_commit(scene):
     mood = scene.folder / "mood"
     mood.write_text("4")
@@ -97,6 +98,7 @@ def test_adding_or_mending_the_policy_has_a_way_to_merge(tmp_path, hub, main):
     assert scene.shown() == ("success", "MANUAL_REVIEW") and scene.gate().code == 0
 
 
+@pytest.mark.heavy
 def test_any_number_of_blocking_rules_fits_in_the_ledger(scene, hub):
     names = [hashlib.sha256(bytes([n])).hexdigest() for n in range(60)]
     rules = [{"id": name, "metric": "correct", "min": 0.99} for name in names]
@@ -106,6 +108,7 @@ def test_any_number_of_blocking_rules_fits_in_the_ledger(scene, hub):
     assert (scene.gate().code, list(hub.checks_list(scene.head))) == (0, ["oloproof"])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("forger", ["author", "other-app[bot]"])
 def test_entries_count_only_from_the_identity_that_we_run_as(scene, hub, forger):
     scene.open(UNDECIDED).gate()

@@ -171,6 +171,7 @@ def test_our_own_crash_is_reported_as_ours(scene, monkeypatch, where):
     assert "itself crashed" in scene.reports[0] and "ZeroDivisionError" in scene.reports[0]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("cancellation", [signal.SIGTERM, signal.SIGHUP])
 def test_a_cancelled_job_still_reports(scene, hub, cancellation):
     called = scene.folder / "called"

@@ -1,5 +1,7 @@
 """Pushes build main's history from shallow clones, and a pull request reads it from main's store."""
 
+import pytest
+
 from support.pull_requests import PASSING, app
 
 
@@ -8,6 +10,7 @@ def push(scene, files, branch="main"):
     return scene.job("push", {"ref": f"refs/heads/{branch}"})
 
 
+@pytest.mark.heavy
 def test_a_slide_is_told_in_the_pushs_summary_and_on_a_comments_first_screen(scene):
     push(scene, {})
     assert "has slid" not in push(scene, {"app.py": app(wrong=15)}, branch="feature").summary
@@ -21,6 +24,7 @@ def test_a_slide_is_told_in_the_pushs_summary_and_on_a_comments_first_screen(sce
     assert len(list(scene.workspace.glob(".oloproof-action/history/*/*"))) == 3
 
 
+@pytest.mark.heavy
 def test_the_publisher_tells_a_fork_of_a_slide_from_mains_store(scene):
     push(scene, {})
     push(scene, {"app.py": app(wrong=10)})

@@ -18,6 +18,7 @@ def evaluate_fork(scene, files=None):
     return job
 
 
+@pytest.mark.heavy
 def test_a_forks_result_is_published_without_running_its_code(scene, hub):
     ran = scene.folder / "ran"
     job = evaluate_fork(scene, {"app.py": f"open({str(ran)!r}, 'w').close()\n" + UNDECIDED["app.py"]})

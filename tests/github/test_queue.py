@@ -1,5 +1,7 @@
 """The merge queue."""
 
+import pytest
+
 from support.pull_requests import CASES, PASSING, POLICY, UNDECIDED
 
 ONE_MORE_CASE = {"cases.jsonl": CASES + '{"id": "new", "input": 99, "expected": "yes"}\n'}
@@ -15,6 +17,7 @@ def test_an_unchanged_question_inherits_the_outcome_and_no_comment_is_attempted(
     assert {call.path for call in hub.writes[earlier:]} == {f"/repos/acme/shop/statuses/{scene.group}"}
 
 
+@pytest.mark.heavy
 def test_a_block_is_inherited_too_until_it_is_approved(scene):
     scene.open(UNDECIDED).gate()
     assert scene.queue().code == 3
@@ -24,6 +27,7 @@ def test_a_block_is_inherited_too_until_it_is_approved(scene):
     assert scene.shown(commit=scene.group) == ("success", "INSUFFICIENT_EVIDENCE")
 
 
+@pytest.mark.heavy
 def test_a_new_question_is_evaluated_with_two_reruns_and_the_same_approval(scene):
     scene.open(UNDECIDED).gate()
     scene.say("/oloproof approve agreed")

@@ -10,6 +10,7 @@ def calls(job):
     return job.result["calls"]["system"]
 
 
+@pytest.mark.heavy
 def test_each_request_draws_repeats_once_and_the_button_draws_none(scene, hub):
     assert calls(scene.open(UNDECIDED).gate()) == 40
     assert calls(scene.gate()) == 0
@@ -32,6 +33,7 @@ def test_each_request_draws_repeats_once_and_the_button_draws_none(scene, hub):
     assert askers == [None, None, "maintainer", None, None, "admin"]
 
 
+@pytest.mark.heavy
 def test_fresh_discards_the_evidence_exactly_once(scene):
     scene.open(UNDECIDED).gate()
     scene.say("/oloproof rerun --fresh")
@@ -40,6 +42,7 @@ def test_fresh_discards_the_evidence_exactly_once(scene):
     assert calls(scene.gate()) == 0
 
 
+@pytest.mark.heavy
 def test_mains_store_spares_the_base_until_a_fresh_rerun_discards_it(scene):
     scene.check_out("main")
     scene.job("push", {})
@@ -51,6 +54,7 @@ def test_mains_store_spares_the_base_until_a_fresh_rerun_discards_it(scene):
     assert calls(scene.gate(main_store=str(mains))) == 40
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("route", ["fresh", "empty commit", "two rebases", "deleted comment"])
 def test_new_evidence_does_not_turn_a_block_into_a_pass(scene, hub, route):
     mood = scene.folder / "mood"

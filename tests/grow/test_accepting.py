@@ -152,6 +152,7 @@ def test_an_answer_to_an_earlier_input_is_refused(suite):
         acceptances(suite, ["1"], [run_of([earlier], {"label": "no"})])
 
 
+@pytest.mark.heavy
 def test_a_case_that_already_passes_keeps_its_line(project):
     dataset = project.root / "cases.jsonl"
     before = dataset.read_text()

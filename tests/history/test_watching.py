@@ -9,6 +9,7 @@ from support.past_runs import past_run
 from support.project import NO_REGRESSION
 
 
+@pytest.mark.heavy
 def test_only_mains_committed_runs_count_and_a_slide_decides_nothing(project, tmp_path):
     project.cases(40)
     project.policy(NO_REGRESSION | {"margin": 0.2}, {"id": "floor", "metric": "label", "min": 0.1})

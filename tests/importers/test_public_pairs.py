@@ -1,5 +1,6 @@
 """Published results of real models, through the `scores` command, against independently computed bounds."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,6 @@ def test_the_interval(project, name, top, better, worse, interval, decision):
     metric = result["metrics"]["score"]
     assert (metric["difference"]["lower"], metric["difference"]["upper"]) == pytest.approx(interval, abs=1e-4)
     assert (len(metric["fixed"]), len(metric["regressed"]), result["decision"]) == (better, worse, decision)
+    if "same_system" in name:
+        assert result["breaks"]["confirmed"] == []
+        assert not re.search(r"\d cases? broke", result["headline"])

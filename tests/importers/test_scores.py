@@ -140,6 +140,7 @@ def test_a_changed_expectation_cannot_pose_as_a_fix(tmp_path):
     assert list(evidence.suite_changes.earlier_expectations) == ["a"]
 
 
+@pytest.mark.heavy
 def test_two_files_have_no_maintainer_to_ask(project):
     for side in ("base", "head"):
         project.write(f"{side}.csv", "case_id,score\n" + "".join(f"c{n},1\n" for n in range(50)))
@@ -167,6 +168,7 @@ def test_a_rerun_of_a_tool_cannot_hide_an_error_in_the_code(project):
     assert project.run(reruns=1).metrics["score"].head.missing == 1
 
 
+@pytest.mark.heavy
 def test_a_report_never_overwrites_an_input(project):
     files = [project.write(name, CLEAN) for name in ("base.csv", "head.csv")]
     done = project.cli("scores", *files, "--json", "head.csv")

@@ -43,8 +43,8 @@ def test_no_change_passes_four_times_in_five(disagreeing, cases):
         (calibration.skewed_scores, 200),
         (calibration.groups_that_break_together, 50),
         (calibration.failures_that_go_missing, 20),
-        (calibration.ten_reruns, 25),
-        (calibration.twenty_slices, 30),
+        pytest.param(calibration.ten_reruns, 25, marks=pytest.mark.heavy),
+        pytest.param(calibration.twenty_slices, 30, marks=pytest.mark.heavy),
     ],
 )
 def test_simulated_errors_are_no_more_than_chance_allows(scenario, runs):

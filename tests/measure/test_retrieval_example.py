@@ -1,12 +1,15 @@
 import re
 import shutil
 
+import pytest
+
 from oloproof_action import pipeline
 from oloproof_action.host import Host
 from support.provider import chat
 from support.tools import ROOT
 
 
+@pytest.mark.heavy
 def test_the_example_does_what_its_readme_says(grader, provider):
     shutil.copytree(ROOT / "examples/retrieval", grader.folder, dirs_exist_ok=True)
     config, host = grader.folder / "oloproof.yaml", Host(grader.environ)

@@ -15,6 +15,7 @@ def project(project):
     return project
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("kind", "fault", "expected"),
     [
@@ -74,6 +75,7 @@ def test_calls_and_sides_run_at_the_same_time(project):
     assert failures(project.compare()) == {}
 
 
+@pytest.mark.heavy
 def test_the_child_gets_only_what_was_declared(project):
     project.environ |= {"INPUT_GITHUB_TOKEN": "token", "OTHER": "x", "KEY": "sk-very/secret", "SIZE": "small"}
     project.config({"env": {"MODEL": "${SIZE}-v2"}, "secrets": ["KEY"]})
@@ -210,6 +212,7 @@ def test_an_editable_install_never_stands_in_for_the_checkout(project, how):
     assert "lib/helper.py is not in this side's checkout" in project.compare().problem.message
 
 
+@pytest.mark.heavy
 def test_setup_gives_each_side_its_own_packages_and_is_skipped_when_cached(project):
     site = f"$VIRTUAL_ENV/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     project.config({"setup": f'cp requirements.txt "{site}/dependency.py" && echo {{side}} >> "$CALLS"'})

@@ -124,6 +124,7 @@ def test_the_next_run_finishes_a_search_for_a_culprit_that_the_budget_ended(proj
     assert failures(project.run()) == dict.fromkeys(crashed, "crash")
 
 
+@pytest.mark.heavy
 def test_a_crash_outlives_a_run_that_is_cancelled_before_its_culprit_is_found(project):
     project.policy(FLOOR)
     project.write("app.py", CRASHING_ONCE.replace("CULPRIT", "None"))

@@ -81,6 +81,7 @@ with open(sys.argv[1], "w") as file:
 """
 
 
+@pytest.mark.heavy
 def test_cases_that_a_crashed_tool_never_reached_are_missing_until_a_rerun(project):
     project.write("checks/tool.py", STOPS)
     project.commit()
@@ -110,6 +111,7 @@ def test_what_broke_before_both_sides_stopped_still_fails(project):
     assert [each.decision for each in project.compare().rules] == [Decision.FAIL] * 2
 
 
+@pytest.mark.heavy
 def test_a_tool_that_gives_up_on_both_sides_cannot_pass(project):
     test = "import app, pytest\n@pytest.mark.parametrize('n', range(100))\ndef test_case(n):\n"
     project.write("checks/test_all.py", f"{test}    assert app.answer({{'n': n}})['label'] == 'yes'")

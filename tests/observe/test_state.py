@@ -75,6 +75,7 @@ def assert_each_side_loads_before_its_calls(project, at_least):
     assert [event.replace("loads", "calls") for event in events[::2]] == events[1::2]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("kind", KINDS)
 def test_exclusive_sides_take_turns_at_every_draw(project, tmp_path, kind):
     keys = {}

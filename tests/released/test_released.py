@@ -132,6 +132,7 @@ def test_released_shards_merge_to_the_same_result(project, tmp_path):
     assert_kept("merged", load("merged.json"), json.loads((tmp_path / "merged.json").read_text()))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", ["shard_1", "rerun", "approved"])
 def test_a_released_bundle_verifies(name, project):
     done = project.cli("verify", RELEASED / "bundles" / name)

@@ -5,6 +5,7 @@ from oloproof_action.report import trace
 from support.scenarios import result_of
 
 
+@pytest.mark.heavy
 def test_show_follows_a_case_of_the_last_comparison_without_a_call(project):
     project.cases(20, lambda n: {"critical": n == 3})
     project.commit()

@@ -102,7 +102,9 @@ def oversized(what):
 
 
 @pytest.mark.parametrize("limit", [60_000, 8_000, 1_500, 300, 100])
-@pytest.mark.parametrize("what", ["regressions", "rules", "weakenings", "ids"])
+@pytest.mark.parametrize(
+    "what", ["regressions", pytest.param("rules", marks=pytest.mark.heavy), "weakenings", "ids"]
+)
 def test_an_oversized_comment_fits_and_keeps_its_marker_and_decision(what, limit):
     comment = markdown.render(oversized(what), on_github=True, limit=limit)
     assert len(comment.encode()) <= limit

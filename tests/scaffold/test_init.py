@@ -33,6 +33,7 @@ def written(project, config="oloproof.yaml"):
         return suite
 
 
+@pytest.mark.heavy
 def test_the_starter_passes_at_once_and_catches_a_regression(started, capsys):
     project = started({})
     assert "With 20 cases" in capsys.readouterr().out
@@ -49,6 +50,7 @@ def test_the_starter_passes_at_once_and_catches_a_regression(started, capsys):
     assert rule(project.compare()).decision == "FAIL"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "code",
     [

@@ -80,6 +80,7 @@ EDITS = {
 }
 
 
+@pytest.mark.heavy
 def test_which_cases_an_edit_added(project):
     def write(column):
         for edit in EDITS.values():

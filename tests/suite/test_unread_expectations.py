@@ -22,6 +22,7 @@ def test_only_an_expectation_that_nothing_reads_gets_a_notice(evaluators, expect
     assert len(unread_expectations(config, [Case("a", "Hello", expected=expected)])) == notices
 
 
+@pytest.mark.heavy
 def test_the_report_says_that_a_wrong_answer_passes(project):
     project.config(evaluators=[ANY_ANSWER])
     project.policy({"id": "floor", "metric": "label", "min": 0.5})

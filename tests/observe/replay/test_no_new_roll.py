@@ -114,6 +114,7 @@ def test_an_edit_that_alters_no_request_keeps_the_rechecks(project, model):
     assert (rechecked(project.compare()), model.count()) == (rechecked(first), 0)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("loss", ["fresh", "store"])
 def test_an_edit_that_alters_no_request_cannot_hide_the_loss_of_the_replies_that_blocked(
     project, model, loss

@@ -70,6 +70,7 @@ def test_a_refactor_of_a_stored_main_is_free_and_still_has_its_tokens_and_cost(p
     assert KEY.encode() not in store_file(project).read_bytes()
 
 
+@pytest.mark.heavy
 def test_a_run_with_no_base_cannot_pick_lucky_draws_for_a_later_comparison(project, model):
     committed(project, model)
     reword(project, {"all": "Be brief."})
@@ -81,6 +82,7 @@ def test_a_run_with_no_base_cannot_pick_lucky_draws_for_a_later_comparison(proje
     assert draws(project.compare()) == compared
 
 
+@pytest.mark.heavy
 def test_a_trial_cannot_pick_lucky_draws_for_the_full_comparison(project, model):
     committed(project, model)
     reword(project, {"all": "Be brief."})
@@ -112,6 +114,7 @@ def answer(case):
     assert {case.counts["head"].replayed for case in result.evidence.requests.cases.values()} == {2}
 
 
+@pytest.mark.heavy
 def test_fresh_discards_the_recordings_and_the_receipt_notices(project, model):
     committed(project, model)
     add_comment(project)
@@ -177,6 +180,7 @@ def test_replayed_time_counts_as_latency_and_is_really_waited_under_a_latency_ru
     assert model.count() == 6
 
 
+@pytest.mark.heavy
 def test_without_a_key_a_change_is_evaluated_only_if_every_request_is_on_record(project, model, judging):
     project.write("check.py", "agrees = lambda input, output, expected: output['label'] == 'yes'")
     judge = {"type": "rubric_judge", "provider": "openai", "model": "m", "rubric_text": "Good."}
@@ -215,6 +219,7 @@ def test_a_relayed_variable_with_no_address_is_a_config_error(project, model, en
     assert (result.run_state, "LLM_URL" in result.problem.message) == (RunState.CONFIG_ERROR, True)
 
 
+@pytest.mark.heavy
 def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(project, model):
     def flaky(call):
         reply = model.draw(call)
@@ -232,6 +237,7 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
     assert (edited.look, model.count(), draws(edited)) == (1, 0, draws(rerun))
 
 
+@pytest.mark.heavy
 def test_shards_that_redrew_only_some_of_an_earlier_heads_replies_cannot_pass(project, model, tmp_path):
     set_up(project, model)
     project.policy(NO_REGRESSION | {"margin": 0.9})
