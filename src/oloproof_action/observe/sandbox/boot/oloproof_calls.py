@@ -27,6 +27,9 @@ def report_connections() -> None:
     setting = os.environ.get("OLOPROOF_CONNECTIONS")
     if not setting:
         return
+    import socket  # only now, as these would hide any of the user's modules with their names
+    import struct
+
     port, _, path = setting.partition(":")
     relay = ("127.0.0.1", int(port))
     log = os.open(path, os.O_WRONLY | os.O_APPEND)
@@ -37,6 +40,8 @@ def report_connections() -> None:
         connection = arguments[0]
         if connection.getsockname()[1] == 0:
             connection.bind(("127.0.0.1", 0))
+        # A closed connection would hold its port for a minute, and a large suite would run out of ports.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         call = current_call.get(UNKNOWN if imported.is_set() else START_UP)
         os.write(log, b"%d %d\n" % (connection.getsockname()[1], call))
 
