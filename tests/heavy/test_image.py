@@ -183,7 +183,9 @@ def test_two_real_samples_of_one_model_pass_with_the_known_interval(job, tmp_pat
     status, result = job(origin, {"scores.json": json.dumps(scores("head"))}, exits=0)
 
     metric = result["metrics"]["right"]
-    assert (status["state"], result["decision"], result["calls"]["system"]) == ("success", "PASS", 1600)
+    assert (status["state"], result["decision"]) == ("success", "PASS")
+    # The 120 calls for re-checks finish eight of the worse cases, with seven more repeats on each side.
+    assert result["calls"]["system"] == 2 * 800 + 8 * 7 * 2
     assert (len(metric["fixed"]), len(metric["regressed"])) == (28, 25)
     interval = metric["difference"]["lower"], metric["difference"]["upper"]
     assert interval == pytest.approx((-0.0155, 0.0231), abs=1e-4)
