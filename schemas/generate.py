@@ -4,14 +4,16 @@ import json
 import sys
 from pathlib import Path
 
-from oloproof_action.report.json_models import JsonResult
+from oloproof_action.report.json_base import JsonModel
 from oloproof_action.suite.model import Section
 
 # Pydantic parses each model's source to find these, which would slow the start of every run.
-Section.model_config["use_attribute_docstrings"] = True
+for base in (Section, JsonModel):
+    base.model_config["use_attribute_docstrings"] = True
 
 
 def write(folder):
+    from oloproof_action.report.json_models import JsonResult
     from oloproof_action.suite.config import Config
     from oloproof_action.suite.policy import Policy
 

@@ -81,6 +81,7 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.jsonl", JSONL + '{"id": "c", "input": NaN}', 3, "NaN"),
         ("c.jsonl", '{"id": "c", "input": -Infinity}', 1, "Infinity"),
         ("c.jsonl", '{"id": "c", "input": [1e999]}', 1, "too large"),
+        ("c.jsonl", f'{{"id": "c", "input": {"9" * 400}.5}}', 1, "too large"),
         ("c.jsonl", '{"id": "c", "input": "\\ud800"}', 1, "half of a character"),
         ("c.jsonl", '{"input": ' + "[" * 150 + "]" * 150 + "}", 1, "levels deep"),
         ("c.jsonl", '{"input": ' + "[" * 100_000, 1, "levels deep"),

@@ -59,8 +59,11 @@ def diagnose(
 
 def slices_that_broke(subject: Subject, measurements: Measurements, metrics: Sequence[Metric]) -> list[Scope]:
     """Return the slices in which more cases broke than chance would explain."""
+    slices = _slices(subject, measurements)
+    if not slices:
+        return []
     outcomes = Outcomes(measurements, metrics)
-    hit = _hit_slices(outcomes, _slices(subject, measurements), outcomes.broke)
+    hit = _hit_slices(outcomes, slices, outcomes.broke)
     return [Scope((name,)) for name, stands_out in hit if stands_out]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,13 +106,8 @@ def got_worse(before: Floats, after: Floats, lower_is_better: bool) -> Flags:
     return after < before - TIE
 
 
-class _Row(NamedTuple):
-    """One repeat of one case."""
-
-    position: int
-    repeat: int
-    score: float  # NaN if it was not observed
-    applies: bool
+# One repeat of one case: the case's position, the repeat, its score if observed, and whether it applies.
+_Row = tuple[int, int, float | None, bool]
 
 
 def score_table(
@@ -128,8 +122,7 @@ def score_table(
     off_scale = False
     for side in evidence.sides:
         rows = list(_rows(evidence, measure, side, range(repeats), positions))
-        columns = np.array(list(zip(*rows, strict=True)), dtype=float).reshape(4, -1)
-        place, repeat, score, applies = columns
+        place, repeat, score, applies = np.array(rows, dtype=float).reshape(-1, 4).T  # None becomes NaN
         if apart:
             scores[side] = _averaged(
                 place * repeats + repeat, score, applies, len(positions) * repeats, bottom, top
@@ -146,19 +139,13 @@ def _rows(
     if isinstance(measure, Criterion):
         for judgment in pooled(evidence.measurements.judgments, repeats):
             if judgment.side == side and judgment.criterion == measure.name:
-                yield _Row(
-                    positions[judgment.case_id], judgment.repeat, _or_nan(judgment.score), judgment.applies
-                )
+                yield positions[judgment.case_id], judgment.repeat, judgment.score, judgment.applies
         return
     artifacts = Artifacts(evidence.subject.artifacts)
     for execution in pooled(evidence.measurements.executions, repeats):
         if execution.side == side:
             amount = _amount(execution, measure.source, artifacts)
-            yield _Row(positions[execution.case_id], execution.repeat, _or_nan(amount), True)
-
-
-def _or_nan(value: float | None) -> float:
-    return np.nan if value is None else value
+            yield positions[execution.case_id], execution.repeat, amount, True
 
 
 def _amount(execution: Execution, source: str, artifacts: Artifacts) -> float | None:

@@ -1,6 +1,7 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
+from typing import NamedTuple
 
 from oloproof_action.calls.usage import NO_USAGE, Usage, usage_of
 from oloproof_action.evidence.store import Store, StoredReply
@@ -10,8 +11,7 @@ from oloproof_action.records import Case, Failure
 from oloproof_action.values import Json, digest, exact_digest
 
 
-@dataclass(frozen=True, slots=True)
-class CallRecord:
+class CallRecord(NamedTuple):
     """The latest call of one input and repeat. Its texts hold no secret."""
 
     created_at: float

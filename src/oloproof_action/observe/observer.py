@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from oloproof_action.calls.usage import NO_USAGE, Usage, cost_of, usage_of
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
@@ -30,8 +31,7 @@ from oloproof_action.values import Json, digest
 _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
 
 
-@dataclass(frozen=True, slots=True)
-class _Slot:
+class _Slot(NamedTuple):
     """One repeat of one case. Cases with the same input share a call."""
 
     case: Case
@@ -107,19 +107,15 @@ class Observer:
         """Return one slot for each call that has to be made, repeat by repeat."""
         distinct = {}
         for slot in slots:
-            self._forget_if_outdated(slot)
+            if self._replay:
+                self._forget_if_outdated(slot, self._replay)
             if not self._cache.is_reusable(self._cache.get(slot.repeat, slot.key)):
                 distinct[slot.repeat, slot.key] = slot
         return sorted(distinct.values(), key=lambda slot: abs(slot.repeat))
 
-    def _forget_if_outdated(self, slot: _Slot) -> None:
+    def _forget_if_outdated(self, slot: _Slot, replay: SideReplay) -> None:
         record = self._cache.get(slot.repeat, slot.key)
-        if (
-            self._replay
-            and record
-            and not record.failure
-            and self._replay.is_outdated(Slot(slot.key, slot.repeat))
-        ):
+        if record and not record.failure and replay.is_outdated(Slot(slot.key, slot.repeat)):
             self._cache.forget(slot.repeat, slot.key)
 
     def _call_guarded(self, slots: Sequence[_Slot]) -> None:
@@ -180,7 +176,7 @@ class Observer:
         def on_suspect(call: Call, lost: CallResult) -> None:
             assert lost.failure
             failure = self._turns.sandbox().clean_failure(lost.failure)
-            self._suspects.add(slots[call.number].name, replace(lost, failure=failure))
+            self._suspects.add(slots[call.number].name, lost._replace(failure=failure))
 
         def on_settled(calls: Sequence[Call]) -> None:
             self._suspects.remove(slots[call.number].name for call in calls)
@@ -260,7 +256,8 @@ class Observer:
         usd, tokens = cost_of(reported, self._config.pricing), reported.total_tokens
         if relayed:
             usd, tokens = relayed.uncharged(usd, tokens, self._config.pricing)
-        self._resources.budget.spend(usd, tokens)
+        if usd or tokens:
+            self._resources.budget.spend(usd, tokens)
 
     def _reported_usage(self, result: CallResult) -> Usage:
         usage = usage_of(self._read(result.output).output)
@@ -276,7 +273,7 @@ class Observer:
             return reading
         # It may only be that a secret was a number, and its marker does not parse.
         reading = read_answer(self._resources.restore(answer), self._reading_spec)
-        return replace(reading, output=self._resources.redact(reading.output))
+        return reading._replace(output=self._resources.redact(reading.output))
 
     def _execution(self, slot: _Slot) -> Execution:
         purpose, repeat = purpose_and_repeat(slot.repeat)

@@ -5,7 +5,7 @@ The store keeps the answer as it came, so the base is read in the same way witho
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from oloproof_action.observe.runners.runner import OverLimit, parse_json
 from oloproof_action.records import Execution
@@ -18,8 +18,7 @@ _LONE_CLOSING = re.compile(r"^</think>$", re.MULTILINE)
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     output: Json
     is_malformed: bool = False  # JSON was promised, and this is the text that came in its place
 

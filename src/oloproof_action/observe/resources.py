@@ -12,6 +12,7 @@ from oloproof_action.calls.rate_limits import RateLimits
 from oloproof_action.calls.redaction import redactor, restorer
 from oloproof_action.evidence.store import Store, default_folder
 from oloproof_action.host import Host
+from oloproof_action.observe.sandbox.programs import ProgramLinks
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import Json
@@ -28,6 +29,7 @@ class Resources:
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
     rate_limits: RateLimits = field(default_factory=RateLimits)
+    program_links: ProgramLinks = field(default_factory=ProgramLinks)
     exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
     # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
     replays_without_key: bool = False

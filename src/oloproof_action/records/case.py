@@ -45,8 +45,10 @@ class Case:
         """Return this case's value for a slice such as `metadata.category` or `policy_version`."""
         if key in ("group_id", "split", "source", "policy_version", "critical"):
             value = getattr(self, key)
-        else:
+        elif self.metadata:
             value = self._metadata_at(key.removeprefix("metadata."))
+        else:
+            return None
         if value is ABSENT or value is None:
             return None
         return as_text(value)

@@ -6,19 +6,8 @@ added, but none may be renamed or removed.
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from oloproof_action.records import Action, Decision, RunState, Side, Touch
-
-
-class JsonModel(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        from_attributes=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+from oloproof_action.report.json_base import JsonModel
 
 
 class JsonProblem(JsonModel):

@@ -1,5 +1,7 @@
 """The limits on what we read. Each lies well above real use, so that only accidents meet it."""
 
+import math
+
 from oloproof_action.values import Json
 
 MAX_CASES = 1_000_000
@@ -12,6 +14,15 @@ MAX_CONFIG_BYTES = 1_000_000
 MAX_ALIASED_BYTES = 50_000_000  # what the aliases of one YAML file may stand for
 MAX_REPEATS = 1_000  # of one case in another tool's results
 MAX_JUDGMENTS = 20_000_000  # cases × criteria × repeats in another tool's results
+
+
+def is_finite(value: Json) -> bool:
+    """Whether every number in a value is finite. A parser reads 1e999 as infinity, which JSON cannot hold."""
+    if isinstance(value, dict):
+        return all(map(is_finite, value.values()))
+    if isinstance(value, list):
+        return all(map(is_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)
 
 
 def too_deep(value: Json) -> bool:

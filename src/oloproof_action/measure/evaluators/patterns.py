@@ -11,17 +11,11 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
-
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.validators import validator_for
-from referencing import Registry, Resource
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, Spec, answer_text
+from oloproof_action.measure.evaluator import Answer, Evaluator, Spec, answer_text
 from oloproof_action.measure.evaluators import pattern_child
+from oloproof_action.measure.evaluators.schema_checks import check_schema
 from oloproof_action.measure.grades import PASSED, Grade, failed, missing
 from oloproof_action.measure.stored import NOT_ASKED
 from oloproof_action.observe.resources import Resources
@@ -118,16 +112,7 @@ class Regex(PatternEvaluator[RegexSpec]):
 class JsonSchema(PatternEvaluator[JsonSchemaSpec]):
     def __init__(self, spec: JsonSchemaSpec, suite: Suite) -> None:
         super().__init__(spec, suite)
-        schema = spec.json_schema
-        dialect = validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
-        try:
-            dialect.check_schema(schema)
-        except SchemaError as error:
-            fault = f"at {error.json_path}, {error.message[:200]}"
-            raise CannotGrade(f"this is not a valid JSON Schema: {fault}. Correct it.", "schema") from None
-        registry: Registry[Json] = Registry()  # empty, so that no $ref is ever fetched
-        root = Resource.from_contents(schema, DRAFT202012)
-        _check_references(root, registry.resolver_with_root(root))
+        check_schema(spec.json_schema)
 
     def task(self) -> Json:
         return {"schema": self.spec.json_schema}
@@ -138,19 +123,3 @@ class JsonSchema(PatternEvaluator[JsonSchemaSpec]):
         if "violation" in result:
             return failed(result["violation"])
         return PASSED
-
-
-def _check_references(schema: Resource[Json], resolver: Any) -> None:
-    """Raise CannotGrade if the schema, or a part of it, refers to something outside itself."""
-    keywords = schema.contents if isinstance(schema.contents, dict) else {}
-    for keyword in ("$ref", "$dynamicRef"):
-        target = keywords.get(keyword)
-        if not target:
-            continue
-        try:
-            resolver.lookup(target)
-        except Unresolvable:
-            fix = "Nothing is fetched: copy it under $defs, and refer to #/$defs/NAME."
-            raise CannotGrade(f"{keyword} {target} is not in this schema. {fix}", "schema") from None
-    for part in schema.subresources():
-        _check_references(part, resolver.in_subresource(part))

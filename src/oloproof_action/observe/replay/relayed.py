@@ -1,7 +1,7 @@
 """How a call's result is corrected for the replies that it did not wait or pay for. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from oloproof_action.calls.usage import NO_USAGE, Usage, cost_of
 from oloproof_action.observe.runners.runner import CallResult, timed_out
@@ -23,7 +23,7 @@ class Relayed:
         latency_ms = result.latency_ms + self.unwaited_ms
         if self.unwaited_ms and latency_ms > timeout_s * 1000:
             return CallResult(failure=timed_out(timeout_s), retries=result.retries)
-        return replace(result, latency_ms=latency_ms)
+        return result._replace(latency_ms=latency_ms)
 
     def uncharged(self, usd: float | None, tokens: int, pricing: Sequence[Price]) -> tuple[float, int]:
         """Return what is left to charge of the dollars and tokens that an answer itself reports.

@@ -1,7 +1,6 @@
 """A system's runner, with each of its calls made known to the relay."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby, takewhile
 from typing import TypeVar
 
@@ -30,7 +29,7 @@ class RelayedRunner:
 
     def _opened(self, call: Call) -> Call:
         relay_id = self._replay.open_call(call.number)
-        return replace(call, relay_id=relay_id, variables=self._replay.addresses(relay_id))
+        return call._replace(relay_id=relay_id, variables=self._replay.addresses(relay_id))
 
 
 def relayed_runs(

@@ -58,7 +58,7 @@ def _results(
         second = alone[call.number]
         retries = lost.retries + 1 + second.retries
         if has_culprit:
-            yield call, replace(second, retries=retries, latency_ms=lost.latency_ms + second.latency_ms)
+            yield call, second._replace(retries=retries, latency_ms=lost.latency_ms + second.latency_ms)
         else:
             assert lost.failure
             failure = replace(lost.failure, message=f"{lost.failure.message}, {_NO_CULPRIT}")

@@ -1,14 +1,12 @@
 """What every kind of system is given and hands back, and the limits on an answer."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pydantic_core import from_json
 
 from oloproof_action.records import Failure
-from oloproof_action.suite.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, too_deep
+from oloproof_action.suite.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, is_finite, too_deep
 from oloproof_action.values import Json
 
 # The kinds of failure that the retry rule tells apart.
@@ -20,13 +18,11 @@ STREAM_ERROR = "stream error"
 STREAM_OUTAGE = "stream unavailable"
 
 TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
-_STRICT = json.JSONEncoder(allow_nan=False)
 _TOO_DEEP = Failure("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels", True)
 _NUMBER_TOO_LONG = Failure("output too large", "the answer holds a number of thousands of digits", True)
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(NamedTuple):
     number: int  # tells the caller which of its calls a result belongs to
     input: Json
     # Under replay: how the relay knows this try, and the addresses that say so.
@@ -34,8 +30,7 @@ class Call:
     variables: Mapping[str, str] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class CallResult:
+class CallResult(NamedTuple):
     output: Json = None
     failure: Failure | None = None
     latency_ms: float = 0.0  # of all its tries
@@ -79,7 +74,8 @@ def parse_json(content: bytes) -> Json:
         if "number out of range" in str(error):
             raise OverLimit(_NUMBER_TOO_LONG) from None
         raise
-    _STRICT.encode(value)  # 1e999 is read as infinity, which could not be stored
+    if not is_finite(value):
+        raise ValueError("a number is too large for JSON")
     # Counting brackets spares nearly every answer the walk.
     brackets = content.count(b"[") + content.count(b"{")
     if brackets > MAX_DEPTH and too_deep(value):

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import httpx
 
@@ -126,7 +126,7 @@ class ServerRunner:
         self._running_server()
         for call, result in each(calls, self._call, width, self._stopping):
             if width == 1:
-                result = replace(result, lost_process=None)
+                result = result._replace(lost_process=None)
             yield call, result
 
     def close(self) -> None:
@@ -180,7 +180,7 @@ class ServerRunner:
         seconds = exchange.trying_s
         if not was_loading:
             seconds += exchange.waiting_s
-        return replace(result, latency_ms=seconds * 1000, retries=exchange.retries)
+        return result._replace(latency_ms=seconds * 1000, retries=exchange.retries)
 
     def _send_once_loaded(self, server: _Server, request: JsonRequest) -> Exchange:
         while True:

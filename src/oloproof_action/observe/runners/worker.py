@@ -5,8 +5,8 @@ import os
 import select
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -29,8 +29,7 @@ class Role(StrEnum):
     GRADER = "grader"  # it is given a list of arguments
 
 
-@dataclass(frozen=True, slots=True)
-class SentCall:
+class SentCall(NamedTuple):
     call: Call
     sent_at: float
 

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 from oloproof_action.errors import CannotRun
 from oloproof_action.git import SYMLINK, Entry
 from oloproof_action.observe.sandbox.packages import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
+from oloproof_action.observe.sandbox.programs import ProgramLinks
 from oloproof_action.observe.sandbox.working_trees import Reference, WorkingTrees
 
 # Only where a command begins. After `docker run -e`, our hook would be a file that Node cannot find.
@@ -53,12 +54,12 @@ class Guard:
                 link.unlink()
                 link.symlink_to(twin)
 
-    def redirect_programs(self, search_path: str) -> str:
+    def redirect_programs(self, search_path: str, links: ProgramLinks) -> str:
         """Returns PATH with a stand-in before each link into a working tree, as `npm link` makes them."""
         folders = []
         for number, folder in enumerate(search_path.split(os.pathsep)):
             stand_ins = self._home / "linked" / str(number)
-            for name, twin in self._linked_programs(folder).items():
+            for name, twin in self._linked_programs(links.targets(folder)).items():
                 if twin.is_file():
                     twin.chmod(0o755)  # an installer did that to the working tree's copy
                 write_script(stand_ins / name, f'exec {shlex.quote(str(twin))} "$@"')
@@ -96,21 +97,16 @@ class Guard:
                 references.append(reference)
         return references
 
-    def _linked_programs(self, folder: str) -> dict[str, Path]:
-        """Returns the name and the twin of each link in a folder that leads to the repository's files."""
-        try:
-            links = [entry for entry in os.scandir(folder) if entry.is_symlink()]
-        except OSError:
-            return {}  # PATH may name folders that do not exist
+    def _linked_programs(self, targets: Mapping[str, str]) -> dict[str, Path]:
+        """Returns the name and the twin of each of these links that leads to the repository's files."""
         roots = tuple(f"{root}/" for root in self._working_trees.roots)
         twins = {}
-        for link in links:
-            target = os.path.realpath(link)
+        for name, target in targets.items():
             if not target.startswith(roots):
                 continue
             twin = self.redirect(target, "PATH")
             if twin != target:
-                twins[link.name] = Path(twin)
+                twins[name] = Path(twin)
         return twins
 
 

@@ -154,7 +154,8 @@ class Sandbox:
         for _, files in sources:
             self._guard.redirect_links(files)
         self._redirect_variables()
-        self.environ["PATH"] = self._guard.redirect_programs(self.environ.get("PATH", os.defpath))
+        search_path = self.environ.get("PATH", os.defpath)
+        self.environ["PATH"] = self._guard.redirect_programs(search_path, self.resources.program_links)
         self.environ |= self._guard.install_import_hooks(self.environ)
 
     def _redirect_variables(self) -> None:

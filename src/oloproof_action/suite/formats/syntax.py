@@ -1,7 +1,6 @@
 """JSON and YAML as plain values, with the line of every fault."""
 
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,13 +11,12 @@ from pydantic_core import from_json
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.reading import MAX_FILE_BYTES, check_file_size
-from oloproof_action.suite.limits import MAX_ALIASED_BYTES, MAX_DEPTH, too_deep
+from oloproof_action.suite.limits import MAX_ALIASED_BYTES, MAX_DEPTH, is_finite, too_deep
 from oloproof_action.values import Json, as_text
 
 Location = tuple[str | int, ...]
 
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
-_HUGE_EXPONENT = re.compile(r"[eE]\+?[0-9]{3,}\s*[,}\]]")
 _TOO_DEEP = f"this nests more than {MAX_DEPTH} levels deep: flatten it"
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL"), None),
@@ -62,7 +60,7 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
     if text.count("{") + text.count("[") > MAX_DEPTH and too_deep(value):
         raise ConfigError(_TOO_DEEP, path, first_line)
     _refuse_repeated_keys(text, path, first_line)
-    if _HUGE_EXPONENT.search(text) and not _is_finite(value):
+    if not is_finite(value):
         raise ConfigError("a number here is too large for JSON: put it in quotes", path, first_line)
     return value
 
@@ -103,14 +101,6 @@ def _json_error(complaint: str, text: str, path: str, first_line: int) -> Config
     else:
         message = f"this is not valid JSON ({cause}, column {column}): check its quotes, commas and brackets"
     return ConfigError(message, path, first_line + int(line) - 1)
-
-
-def _is_finite(value: Json) -> bool:
-    if isinstance(value, dict):
-        return all(map(_is_finite, value.values()))
-    if isinstance(value, list):
-        return all(map(_is_finite, value))
-    return not isinstance(value, float) or math.isfinite(value)
 
 
 def json_lines(text: str) -> Iterator[tuple[int, str]]:
