@@ -6,6 +6,7 @@ count at all, since part of one would make a dearer system look cheaper.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from pydantic.alias_generators import to_snake
@@ -26,6 +27,8 @@ class Usage(NamedTuple):
 
 
 NO_USAGE = Usage()
+
+_snake_case = lru_cache(to_snake)
 
 _ABSURD = 10**9  # tokens or dollars, for one answer
 _RECORD_KEYS = ("usage", "usage_metadata", "usageMetadata")
@@ -162,7 +165,7 @@ def _read(record: dict[str, Json], answer: dict[str, Json]) -> Usage:
     counts = {}
     for key, value in record.items():
         if "token" in key.lower() and not isinstance(value, dict | list | None):
-            counts[to_snake(key)] = _amount(value)
+            counts[_snake_case(key)] = _amount(value)
     input_tokens, output_tokens = _tokens(counts)
     if input_tokens is None and output_tokens is None and cost is None and not counts:
         return NO_USAGE

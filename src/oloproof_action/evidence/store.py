@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterable
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,12 @@ class StoredRecording(NamedTuple):
     content: bytes
 
 
+class _Write(NamedTuple):
+    table: str
+    statement: str
+    values: tuple[Any, ...]
+
+
 def default_folder(config: Path) -> Path:
     if config.is_dir():
         return config / FOLDER
@@ -60,7 +67,7 @@ class Store:
         self._lifetime = expire_days * _DAY
         self._oldest = time.time() - self._lifetime
         self._lock = threading.Lock()
-        self._unwritten: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._unwritten: deque[_Write] = deque()
         self._unwritten_recordings: set[str] = set()  # their keys
         self._closing = threading.Event()
         self._db = open_store_file(folder, self.notices)
@@ -86,16 +93,14 @@ class Store:
         content, final, tries = to_json(stored.content), int(stored.final), int(stored.tries)
         times = stored.created_at, stored.created_at + self._lifetime
         row = (fingerprint, repeat, input_key, *times, final, tries, content)
-        self._unwritten.append(
-            ("INSERT INTO replies VALUES", (*row, checksum(content, input_key, final, tries)))
-        )
+        self._queue("replies", "INSERT INTO replies VALUES", *row, checksum(content, input_key, final, tries))
 
     def discard_reply(self, fingerprint: str, repeat: int, input_key: str) -> None:
         statement = "DELETE FROM replies WHERE fingerprint = ? AND repeat = ? AND input = ?"
-        self._unwritten.append((statement, (fingerprint, repeat, input_key)))
+        self._queue("replies", statement, fingerprint, repeat, input_key)
 
     def discard_replies(self, fingerprint: str) -> None:
-        self._unwritten.append(("DELETE FROM replies WHERE fingerprint = ?", (fingerprint,)))
+        self._queue("replies", "DELETE FROM replies WHERE fingerprint = ?", fingerprint)
 
     def verdicts(self, keys: Collection[str]) -> dict[str, Json]:
         return self.notes("verdict", keys)
@@ -111,7 +116,7 @@ class Store:
             f"SELECT rowid, checksum, CAST(value AS BLOB), key FROM notes WHERE {chosen}", arguments
         )
         renewal = f"UPDATE notes SET expires_at = ? WHERE {chosen}"
-        self._unwritten.append((renewal, (self._note_expiry, *arguments)))
+        self._queue("notes", renewal, self._note_expiry, *arguments)
         notes = {}
         for rowid, written, content, key in rows:
             if written == checksum(content, key):
@@ -123,7 +128,7 @@ class Store:
     def keep_note(self, kind: str, key: str, value: Json) -> None:
         content = to_json(value)
         row = (kind, key, self._note_expiry, content, checksum(content, key))
-        self._unwritten.append(("INSERT OR REPLACE INTO notes VALUES", row))
+        self._queue("notes", "INSERT OR REPLACE INTO notes VALUES", *row)
 
     def recordings_by_key(self, config: str, kind: str, key: str) -> list[StoredRecording]:
         """Returns every owner's, newest first."""
@@ -149,11 +154,11 @@ class Store:
         kind, key, owner, created_at, content = recording
         row = (config, kind, key, owner, created_at, created_at + self._lifetime, content)
         statement = "INSERT OR REPLACE INTO recordings VALUES"
-        self._unwritten.append((statement, (*row, checksum(content, key, owner))))
+        self._queue("recordings", statement, *row, checksum(content, key, owner))
         self._unwritten_recordings.add(key)
 
     def discard_recordings(self, config: str) -> None:
-        self._unwritten.append(("DELETE FROM recordings WHERE config = ?", (config,)))
+        self._queue("recordings", "DELETE FROM recordings WHERE config = ?", config)
         self._write()
 
     def close(self) -> None:
@@ -187,7 +192,7 @@ class Store:
         return recordings
 
     def _drop(self, table: str, rowid: int) -> None:
-        self._unwritten.append((f"DELETE FROM {table} WHERE rowid = ?", (rowid,)))
+        self._queue(table, f"DELETE FROM {table} WHERE rowid = ?", rowid)
         self._notify(_DAMAGED)
 
     def _notify(self, notice: str) -> None:
@@ -206,6 +211,9 @@ class Store:
                 self._notify(f"Part of the store could not be read ({error}), so it was made again.")
                 return []
 
+    def _queue(self, table: str, statement: str, *values: Any) -> None:
+        self._unwritten.append(_Write(table, statement, values))
+
     def _keep_writing(self) -> None:
         while not self._closing.wait(_WRITE_EVERY_S):
             self._write()
@@ -214,10 +222,11 @@ class Store:
         with self._lock:
             self._unwritten_recordings.clear()
             batch = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
+            batch.sort(key=attrgetter("table"))  # order matters only within a table
             try:
                 with self._db:
-                    for statement, rows in groupby(batch, key=lambda write: write[0]):
-                        _execute(self._db, statement, [row for _, row in rows])
+                    for statement, writes in groupby(batch, key=attrgetter("statement")):
+                        _execute(self._db, statement, [write.values for write in writes])
             except sqlite3.Error as error:  # a full disk must not cost the run its decision
                 self._notify(
                     f"Some answers could not be stored ({error}), so the next run will call them again."

@@ -3,6 +3,7 @@
 import sys
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
@@ -46,6 +47,13 @@ class Trace:
     newest: float = 0.0  # the time of the newest reply
 
 
+class _Step(NamedTuple):
+    """How the requests at one step of a call are packed."""
+
+    template_key: str
+    compressor: zstd.ZstdCompressor
+
+
 def draw_key(request_key: str, slot: str, occurrence: int) -> str:
     """Return the name of one draw: this request, sent in this slot for the nth time."""
     return f"{request_key}.{slot}.{occurrence}"
@@ -62,7 +70,9 @@ class Recordings:
         self._store = store
         self._config = config
         self._kept_requests: set[str] = set()
-        self._template_keys: dict[tuple[str, int], str] = {}
+        # Compressors are kept, since making one takes longer than using it.
+        self._compressor = zstd.ZstdCompressor()
+        self._steps: dict[tuple[str, int], _Step] = {}
         self._templates: dict[str, zstd.ZstdDict] = {}
 
     def replies(self, draw: str) -> dict[str, Recording]:
@@ -89,7 +99,7 @@ class Recordings:
             recording.seconds,
             list(recording.usage),
         ]
-        content = zstd.compress(to_json(header) + b"\n" + recording.content)
+        content = _packed(to_json(header) + b"\n" + recording.content, self._compressor)
         self._keep(_REPLY, draw, content, recording.owner, recording.created_at)
 
     def request(self, key: str) -> Json:
@@ -110,14 +120,13 @@ class Recordings:
             return
         self._kept_requests.add(request.key)
         step = request.endpoint, min(position, _TEMPLATES_AN_ENDPOINT - 1)
-        if step not in self._template_keys:
+        if step not in self._steps:
             text = request.shown[:_LONGEST_TEMPLATE]
-            self._template_keys[step] = request.key
-            self._templates[request.key] = zstd.ZstdDict(text, is_raw=True)
-            self._keep(_TEMPLATE, request.key, zstd.compress(text))
-        template_key = self._template_keys[step]
-        packed = zstd.compress(request.shown, zstd_dict=self._templates[template_key])
-        self._keep(_REQUEST, request.key, template_key.encode() + b"\n" + packed)
+            template = self._templates[request.key] = zstd.ZstdDict(text, is_raw=True)
+            self._steps[step] = _Step(request.key, zstd.ZstdCompressor(zstd_dict=template))
+            self._keep(_TEMPLATE, request.key, _packed(text, self._compressor))
+        template_key, compressor = self._steps[step]
+        self._keep(_REQUEST, request.key, template_key.encode() + b"\n" + _packed(request.shown, compressor))
 
     def traces(self, fingerprint: str) -> dict[str, Trace]:
         """Return a system's traces by slot."""
@@ -146,3 +155,7 @@ class Recordings:
     def _keep(self, kind: str, key: str, content: bytes, owner: str = "", created_at: float = 0) -> None:
         stored = StoredRecording(kind, key, owner, created_at or time.time(), content)
         self._store.keep_recording(self._config, stored)
+
+
+def _packed(content: bytes, compressor: zstd.ZstdCompressor) -> bytes:
+    return compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)

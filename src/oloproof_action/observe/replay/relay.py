@@ -6,10 +6,10 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -21,8 +21,6 @@ from oloproof_action.observe.replay.upstream import Upstream
 from oloproof_action.observe.sandbox.boot.oloproof_calls import UNKNOWN
 from oloproof_action.suite.limits import MAX_RECORDED_BYTES
 
-Returned = TypeVar("Returned")
-
 _HOST = "127.0.0.1"
 _BACKLOG = 4096
 _LONGEST_HEADER = 1 << 16
@@ -30,6 +28,8 @@ _LONGEST_HEADER = 1 << 16
 _OF_ONE_HOP = ("connection", "keep-alive", "te", "transfer-encoding", "upgrade", "proxy-authorization")
 _NOT_FORWARDED = {*_OF_ONE_HOP, "host", "expect", "accept-encoding"}
 _NOT_RETURNED = {*_OF_ONE_HOP, "content-length", "content-encoding"}
+
+_parsed = lru_cache(httpx.URL)  # a system has few addresses, and httpx is slow to parse one
 
 # A client that hangs up is the system's own affair, and no line in our log.
 _QUIET = logging.getLogger(__name__)
@@ -57,7 +57,11 @@ class Relay:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._server = self._await(self._serve(listener))
+        self._server = asyncio.run_coroutine_threadsafe(self._serve(listener), self._loop)
+
+    def wait_until_serving(self) -> None:
+        """Wait for the server, which starts while the system does. Earlier requests wait in its queue."""
+        self._server.result()
 
     def addresses(self, call: int = UNKNOWN) -> dict[str, str]:
         """Return the variables that lead here. Each keeps its real path, which some clients look at."""
@@ -79,14 +83,11 @@ class Relay:
         }
 
     def close(self) -> None:
-        self._await(self._stop())
+        asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
         self._connections.close()
-
-    def _await(self, work: Coroutine[None, None, Returned]) -> Returned:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _serve(self, listener: socket.socket) -> web.ServerRunner:
         server = web.Server(
@@ -99,12 +100,16 @@ class Relay:
         )
         runner = web.ServerRunner(server, shutdown_timeout=0.05)
         await runner.setup()
-        await self._upstream.warm_up()
-        await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+        await self._upstream.warm_up(self._origins)
+        # asyncio takes `backlog` connections a turn. Taken one by one, the first of a burst is on its way to
+        # the provider while the others are read. Taken together, all would leave with the last.
+        await web.SockSite(runner, listener, backlog=1).start()
+        listener.listen(_BACKLOG)
         return runner
 
     async def _stop(self) -> None:
-        await self._server.cleanup()
+        server = await asyncio.wrap_future(self._server)
+        await server.cleanup()
         await self._upstream.close()
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -155,7 +160,7 @@ class Relay:
         content: bytes | AsyncIterator[bytes] = incoming.content
         if len(incoming.content) > MAX_RECORDED_BYTES:
             content = _with_the_rest(incoming.content, request)
-        outgoing = httpx.Request(request.method, incoming.url, headers=headers, content=content)
+        outgoing = httpx.Request(request.method, _parsed(incoming.url), headers=headers, content=content)
         async with self._upstream.send(outgoing) as reply:
             returned = [
                 (name, value) for name, value in reply.headers.multi_items() if name not in _NOT_RETURNED

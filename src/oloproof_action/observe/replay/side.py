@@ -180,6 +180,8 @@ class SideReplay:
 
     def open_call(self, number: int) -> int:
         """Begin a try, and return the id by which the relay knows it. Calls in flight share one repeat."""
+        if self._relay:
+            self._relay.wait_until_serving()  # or the wait would count as the call's latency
         slot = self._slots[number]
         scope = self._scopes[number] = Scope(slot.name)
         scope.is_charged = slot.name not in self._free_slots

@@ -2,7 +2,7 @@
 
 import ssl
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
@@ -14,40 +14,47 @@ _CERTIFICATE_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "
 
 
 class Upstream:
-    """Sends each request once, with no time limit and no redirect: those are the system's own to choose."""
+    """Sends each request once, with no time limit, redirect or cookie: those are the system's own affair.
+
+    So it needs only httpx's transports, and none of what a client adds to them.
+    """
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = dict(environ)
-        # One client for each request in flight, since a shared one rescans its connections at every request.
-        self._idle: defaultdict[str, list[httpx.AsyncClient]] = defaultdict(list)
+        # One for each request in flight, since a shared one rescans its connections at every request.
+        self._idle: defaultdict[tuple[str, bytes], list[httpx.AsyncHTTPTransport]] = defaultdict(list)
 
     @asynccontextmanager
     async def send(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
-        idle = self._idle[f"{request.url.scheme} {request.url.netloc!r}"]
-        client = idle.pop() if idle else self._new_client(request.url)
+        url = request.url
+        if url.username or url.password:
+            request = next(httpx.BasicAuth(url.username, url.password).auth_flow(request))
+        idle = self._idle[url.scheme, url.netloc]
+        transport = idle.pop() if idle else self._new_transport(url)
         try:
-            response = await client.send(request, stream=True)
+            response = await transport.handle_async_request(request)
             try:
                 yield response
             finally:
                 await response.aclose()
         finally:
-            idle.append(client)
+            idle.append(transport)
 
-    async def warm_up(self) -> None:
+    async def warm_up(self, origins: Iterable[str]) -> None:
         """Load what httpx loads on first use, or the first request would be recorded as a slow one."""
         await anyio.sleep(0)
-        with suppress(OSError):  # a bad certificate file is told of if a request needs it
-            await httpx.AsyncClient(verify=self._certificates, trust_env=False).aclose()
+        for origin in origins:
+            with suppress(OSError):  # a bad certificate file is told of if a request needs it
+                await self._new_transport(httpx.URL(origin)).aclose()
 
     async def close(self) -> None:
-        for clients in self._idle.values():
-            for client in clients:
-                await client.aclose()
+        for transports in self._idle.values():
+            for transport in transports:
+                await transport.aclose()
 
-    def _new_client(self, url: httpx.URL) -> httpx.AsyncClient:
+    def _new_transport(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
         certificates = url.scheme == "https" and self._certificates
-        return httpx.AsyncClient(verify=certificates, proxy=self._proxy(url), timeout=None, trust_env=False)
+        return httpx.AsyncHTTPTransport(verify=certificates, proxy=self._proxy(url), trust_env=False)
 
     def _proxy(self, url: httpx.URL) -> str | None:
         if proxy_bypass_environment(url.netloc.decode(), {"no": self._setting("no_proxy")}):
