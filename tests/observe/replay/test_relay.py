@@ -1,5 +1,6 @@
 """The relay between a real client and a loopback provider, with no child process."""
 
+import base64
 import gzip
 import json
 import random
@@ -17,7 +18,7 @@ from oloproof_action.calls.budget import Budget
 from oloproof_action.calls.redaction import redactor, restorer
 from oloproof_action.evidence.store import Store
 from oloproof_action.host import Host
-from oloproof_action.observe.replay import exchanges, relay
+from oloproof_action.observe.replay import exchanges, relay, server
 from oloproof_action.observe.replay.recordings import Recordings
 from oloproof_action.observe.replay.requests import read_request
 from oloproof_action.observe.replay.scopes import Scope
@@ -46,7 +47,7 @@ class Relayed:
         self.relay = relay.Relay(self.exchanges, {"URL": url}, environ, folder / "connections")
         stack.callback(self.relay.close)
         self.client = stack.enter_context(httpx.Client(trust_env=False, verify=False))
-        self.url = self.relay.addresses(1)["URL"] + "/chat/completions"
+        self.url = self.relay.routes.addresses(1)["URL"] + "/chat/completions"
         self.begin_call()
 
     def begin_call(self):
@@ -150,7 +151,7 @@ def test_a_provider_that_hangs_is_left_when_the_system_gives_up(behind, scripted
     ("question", "answer"), [("x" * 300_000, "Hi"), ("Hi", "x" * 300_000)], ids=["in", "out"]
 )
 def test_what_is_over_the_limit_passes_whole_and_unrecorded(behind, monkeypatch, question, answer):
-    for module in (relay, exchanges):
+    for module in (server, exchanges):
         monkeypatch.setattr(module, "MAX_RECORDED_BYTES", 1000)
     with Provider(lambda call: chat(answer)) as provider:
         side = behind(provider.url)
@@ -178,12 +179,30 @@ def test_a_path_without_the_runs_token_is_not_served(behind, model):
     assert model.calls == []
 
 
+def test_a_login_in_the_providers_address_reaches_the_provider(behind, model):
+    behind(model.url.replace("//", "//team:a%20word@")).ask()
+    [call] = model.calls
+    assert call.headers["authorization"] == "Basic " + base64.b64encode(b"team:a word").decode()
+
+
+def test_a_server_that_cannot_start_keeps_no_request_waiting(behind, model, monkeypatch):
+    def out_of_files(*arguments):
+        raise OSError("too many open files")
+
+    monkeypatch.setattr(server, "Server", out_of_files)
+    side = behind(model.url)
+    with pytest.raises(OSError, match="too many open files"):
+        side.relay.wait_until_serving()
+    with pytest.raises(httpx.ConnectError):
+        side.ask()
+
+
 def test_the_systems_proxy_is_used_for_the_provider_and_not_for_the_relay(behind, model):
     side = behind("http://llm.test/v1", HTTP_PROXY=model.url.removesuffix("/v1"))
     side.ask(headers={"Authorization": "Bearer key"})
     [call] = model.calls
     assert (call.path, call.headers["authorization"]) == ("http://llm.test/v1/chat/completions", "Bearer key")
-    assert side.relay.settings({"NO_PROXY": "db.test"})["no_proxy"] == "db.test,127.0.0.1"
+    assert side.relay.routes.settings({"NO_PROXY": "db.test"})["no_proxy"] == "db.test,127.0.0.1"
 
 
 @pytest.mark.parametrize("is_trusted", [True, False])

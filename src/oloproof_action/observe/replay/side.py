@@ -15,7 +15,7 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oloproof_action.calls.usage import NO_USAGE
 from oloproof_action.errors import CannotRun, Cause
@@ -23,6 +23,7 @@ from oloproof_action.observe.replay.addresses import real_addresses
 from oloproof_action.observe.replay.choice import HeadChoice, Traces, mixes_draws
 from oloproof_action.observe.replay.exchanges import START_UP_SLOT, Exchanges
 from oloproof_action.observe.replay.recordings import Recordings, Trace
+from oloproof_action.observe.replay.relay import Relay
 from oloproof_action.observe.replay.relayed import Relayed
 from oloproof_action.observe.replay.scopes import Scope
 from oloproof_action.observe.resources import Resources
@@ -32,9 +33,6 @@ from oloproof_action.records import RequestCounts
 from oloproof_action.suite.config import Config
 from oloproof_action.values import digest
 from oloproof_action.wording import count
-
-if TYPE_CHECKING:
-    from oloproof_action.observe.replay.relay import Relay
 
 _EARLIER_SYSTEMS = 20  # the latest, whose draws a head may borrow
 _KEEP_POOLS_EVERY_S = 1.0
@@ -118,13 +116,10 @@ class SideReplay:
     def connect(self, sandbox: Sandbox) -> None:
         """Lead a new sandbox's variables to the relay, which starts with the first."""
         if self._relay is None:
-            # The server library takes longer to import than a small run without replay takes in all.
-            from oloproof_action.observe.replay.relay import Relay
-
             addresses = real_addresses(self._system.spec, sandbox.environ)
             relay = Relay(self._exchanges, addresses, sandbox.environ, self._new_connection_log())
             self._relay = self._cleanup.enter_context(closing(relay))
-        sandbox.environ |= self._relay.settings(sandbox.environ)
+        sandbox.environ |= self._relay.routes.settings(sandbox.environ)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -194,7 +189,7 @@ class SideReplay:
     def addresses(self, call_id: int) -> dict[str, str]:
         """Return the variables that lead to the relay and name this try."""
         assert self._relay
-        return self._relay.addresses(call_id)
+        return self._relay.routes.addresses(call_id)
 
     def close_call(self, call_id: int) -> None:
         with self._exchanges.lock:
