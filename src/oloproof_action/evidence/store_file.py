@@ -6,6 +6,7 @@ import time
 import zlib
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -197,11 +198,14 @@ def _migrate(db: sqlite3.Connection) -> None:
     steps = _MIGRATIONS[_format_of(db) :]
     if not steps:
         return
-    shapes = {kind: TypeAdapter(shape) for kind, shape in _FORMAT_1_SHAPES.items()}
+
+    @cache
+    def shape_of(kind: str) -> TypeAdapter[Json]:
+        return TypeAdapter(_FORMAT_1_SHAPES[kind])
 
     def is_sound(kind: str, content: bytes) -> bool:
         try:
-            shapes[kind].validate_json(content)
+            shape_of(kind).validate_json(content)
         except (KeyError, ValidationError):
             return False
         return True

@@ -101,7 +101,9 @@ class Samples:
 
     def judgments_of(self, case_ids: Collection[str]) -> Mapping[tuple[str, str], Sequence[Judgment]]:
         """Return every judgment of these cases, of any purpose, by case id and criterion."""
-        by_case = defaultdict(list)
+        by_case: dict[tuple[str, str], list[Judgment]] = defaultdict(list)
+        if not case_ids:
+            return by_case
         for judgment in self.evidence.measurements.judgments:
             if judgment.case_id in case_ids:
                 by_case[judgment.case_id, judgment.criterion].append(judgment)

@@ -1,5 +1,6 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
+from collections.abc import Iterable
 from dataclasses import astuple
 from typing import NamedTuple
 
@@ -89,8 +90,12 @@ class AnswerCache:
             self._answered_repeats.add(repeat)
 
 
-def answer_key(case: Case) -> str:
-    """Return what the store knows a case's answers by."""
+def answer_keys(cases: Iterable[Case]) -> dict[str, str]:
+    """Return what the store knows each case's answers by, by the case's id."""
+    return {case.id: _answer_key(case) for case in cases}
+
+
+def _answer_key(case: Case) -> str:
     if not case.files:
         return exact_digest(case.input)
     return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])

@@ -1,7 +1,7 @@
 """One side's answers: from the cache where it has them, and from the system where it does not."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oloproof_action.calls.usage import NO_USAGE, Usage, cost_of, usage_of
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.observe import outages
-from oloproof_action.observe.answers import AnswerCache, CallRecord, answer_key
+from oloproof_action.observe.answers import AnswerCache, CallRecord
 from oloproof_action.observe.reading import Reading, read_answer
 from oloproof_action.observe.replay.relayed import Relayed
 from oloproof_action.observe.replay.runner import RelayedRunner
@@ -72,16 +72,16 @@ class Observer:
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
 
-    def observe(self, draw: Draw) -> list[Execution]:
-        """Return an execution for each case and repeat of the draw, calling only for those that it must."""
+    def observe(self, draw: Draw, keys: Mapping[str, str]) -> list[Execution]:
+        """Return an execution for each case and repeat of the draw, calling only for those that it must.
+
+        `keys` are the cases' `answer_keys`.
+        """
         repeats = [stored_number(draw.purpose, repeat, draw.pair) for repeat in draw.repeats]
         # A trial stores its crashes too, or one could be tried again until it went away.
         may_fail_whole = draw.purpose is not Purpose.LOOK or self._resources.trial
         self._cache.begin_draw(repeats, may_fail_whole)
-        slots = []
-        for case in draw.cases:
-            key = answer_key(case)
-            slots += [_Slot(case, repeat, key) for repeat in repeats]
+        slots = [_Slot(case, repeat, keys[case.id]) for case in draw.cases for repeat in repeats]
         unanswered = self._unanswered([slot for slot in slots if not _file_failure(slot.case)])
         if unanswered:
             self._take_turn(unanswered)

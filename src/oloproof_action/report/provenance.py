@@ -1,11 +1,11 @@
 """Where the evidence came from, what it cost, and what was tried before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from oloproof_action.records import Attempt, Criterion, Result, Side, Spending, Subject
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table
 from oloproof_action.report.numbers import age, amount
-from oloproof_action.report.usage import Usage, usage
+from oloproof_action.report.usage import Usage
 from oloproof_action.wording import count
 
 # Each row's label, its field of Usage, and its unit.
@@ -18,8 +18,8 @@ _FIGURES = (
 _LUCK = "Newest first. Every new commit is another chance to pass by luck, so weigh a PASS after many tries."
 
 
-def spending(result: Result) -> Iterator[Block]:
-    sides, spent = usage(result), result.evidence.spending
+def spending(result: Result, sides: Mapping[Side, Usage]) -> Iterator[Block]:
+    spent = result.evidence.spending
     rows: list[list[Line]] = []
     for label, field, unit in _FIGURES:
         values = [getattr(side, field) for side in sides.values()]
@@ -31,8 +31,8 @@ def spending(result: Result) -> Iterator[Block]:
         yield Paragraph([_judges_spending(spent)])
 
 
-def evidence(result: Result) -> Iterator[Block]:
-    subject, sides = result.evidence.subject, usage(result)
+def evidence(result: Result, sides: Mapping[Side, Usage]) -> Iterator[Block]:
+    subject = result.evidence.subject
     lines: list[Line] = []
     for side in ("base", "head"):
         if subject.commits.get(side) or subject.fingerprints.get(side):

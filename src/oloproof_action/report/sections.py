@@ -19,6 +19,7 @@ from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Nam
 from oloproof_action.report.changes import CaseChanges, union
 from oloproof_action.report.denominators import denominators, missing_cases, not_shown
 from oloproof_action.report.holdout import named
+from oloproof_action.report.usage import usage
 
 _MOST_DIFFS = 50  # of requests, in the whole report
 
@@ -188,8 +189,9 @@ def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Section]:
 def _evidence(result: Result, changes: CaseChanges, brief: bool) -> Iterator[Section]:
     missing = missing_cases(result)
     counted = list(denominators(result, changes))
-    spending = list(provenance.spending(result))
-    evidence = [*spending, *provenance.evidence(result)]
+    used = usage(result)
+    spending = list(provenance.spending(result, used))
+    evidence = [*spending, *provenance.evidence(result, used)]
     if counted and brief and not missing:
         yield Section("Denominators and evidence", counted + evidence)
         return

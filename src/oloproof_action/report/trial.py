@@ -18,6 +18,7 @@ from oloproof_action.report.blocks import (
 )
 from oloproof_action.report.changes import case_changes
 from oloproof_action.report.numbers import NOTHING
+from oloproof_action.report.usage import usage
 from oloproof_action.wording import count
 
 _MEANING = (
@@ -51,7 +52,8 @@ def outline(result: Result, trial: Trial, most_cards: int) -> Report:
         shown = [cards.card(view) for view in views[:most_cards]]
         sections.append(Section(f"Cases ({len(views):,})", [Cards(shown, len(views))]))
     if views:
-        evidence = [*provenance.spending(result), *provenance.evidence(result)]
+        used = usage(result)
+        evidence = [*provenance.spending(result, used), *provenance.evidence(result, used)]
         sections.append(Section("Latency, cost and evidence", evidence))
     notes = [[Strong("Note:"), " ", notice] for notice in _notices(result)]
     if notes:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from oloproof_action.evidence import shards
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
+from oloproof_action.observe.answers import answer_keys
 from oloproof_action.observe.observer import Observer
 from oloproof_action.observe.reading import reasoning_notices
 from oloproof_action.observe.resources import Resources
@@ -52,8 +53,9 @@ class AnswerSource:
 
     def collect(self, draw: Draw) -> None:
         own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
-        self._sides.replay.note(own)
-        observed = self._sides.run(draw, lambda side: self._observers[side].observe(own))
+        keys = answer_keys(own.cases)
+        self._sides.replay.note(own, keys)
+        observed = self._sides.run(draw, lambda side: self._observers[side].observe(own, keys))
         executions = [execution for side in observed.values() for execution in side]
         judgments = self._measurer.measure(executions)
         if self._sides.share_one_system:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cache
 
 from pydantic import TypeAdapter
 
@@ -18,6 +19,7 @@ from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs, with_faults_kept
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.measure.combine import with_combined
+from oloproof_action.observe.answers import answer_keys
 from oloproof_action.observe.replay.comparison import WHOLE_RUN
 from oloproof_action.observe.replay.runner import relayed_runs
 from oloproof_action.observe.replay.side import Slot
@@ -37,7 +39,10 @@ from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.model import listed
 from oloproof_action.suite.suite import POLICY_FILE
 
-_STORED_RUN = TypeAdapter(Imported)
+
+@cache
+def _stored_run() -> TypeAdapter[Imported]:
+    return TypeAdapter(Imported)
 
 
 class ToolSource:
@@ -60,7 +65,7 @@ class ToolSource:
             )
 
     def collect(self, draw: Draw) -> None:
-        self._sides.replay.note(draw)
+        self._sides.replay.note(draw, answer_keys(draw.cases))
         new_runs = self._sides.run(draw, lambda side: self._collect(side, draw.repeats))
         if self._sides.complete(draw):
             for side, runs in new_runs.items():
@@ -127,7 +132,7 @@ class ToolSource:
         for repeat, earlier in stored.items():
             if earlier is None:
                 continue
-            run = _STORED_RUN.validate_python(earlier.content)
+            run = _stored_run().validate_python(earlier.content)
             # Of a tool's run, `tries` counts the reruns asked for.
             if self._prepared.request.reruns <= earlier.tries or not has_gaps(_as_run_of(side, run)):
                 runs[repeat] = replace(
@@ -147,7 +152,7 @@ class ToolSource:
         if replay and replay.is_outdated(Slot(WHOLE_RUN, repeat)):
             store.discard_reply(fingerprint, repeat, WHOLE_RUN)
         stored = store.replies(fingerprint, repeat).get(WHOLE_RUN)
-        if stored and may_be_misread(_STORED_RUN.validate_python(stored.content), self._tokens_matter):
+        if stored and may_be_misread(_stored_run().validate_python(stored.content), self._tokens_matter):
             store.discard_reply(fingerprint, repeat, WHOLE_RUN)
             return None
         return stored
@@ -173,15 +178,15 @@ class ToolSource:
     ) -> Imported:
         run = _dated(run, side, created_at)
         if earlier:
-            before = _STORED_RUN.validate_python(earlier.content)
+            before = _stored_run().validate_python(earlier.content)
             run = gaps_filled(_as_run_of(side, before), _as_run_of(side, run))
             created_at = earlier.created_at
-        content = self._resources.redact(_STORED_RUN.dump_python(run, mode="json", exclude_defaults=True))
+        content = self._resources.redact(_stored_run().dump_python(run, mode="json", exclude_defaults=True))
         replay = self._sides.replay.sides.get(side)
         if not (replay and replay.lacks_key):
             reply = StoredReply(created_at, not has_gaps(run), self._prepared.request.reruns, content)
             self._resources.store.keep_reply(self._sides.systems[side].fingerprint, repeat, WHOLE_RUN, reply)
-        return _STORED_RUN.validate_python(content)
+        return _stored_run().validate_python(content)
 
     def _run_tool(self, side: Side) -> Imported:
         tool = self._tools[side]

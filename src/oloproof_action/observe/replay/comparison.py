@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from oloproof_action.evidence.repeats import stored_number
-from oloproof_action.observe.answers import answer_key
 from oloproof_action.observe.replay.recordings import Recordings, Trace
 from oloproof_action.observe.replay.side import SideReplay, Slot
 from oloproof_action.observe.replay.touches import Touches
@@ -61,12 +60,11 @@ class Replay:
     def notices(self) -> list[str]:
         return list(dict.fromkeys(notice for side in self.sides.values() for notice in side.notices))
 
-    def note(self, draw: Draw) -> None:
-        """Take in a draw's cases and repeats. Only the looks say whether a case was touched."""
+    def note(self, draw: Draw, inputs: Mapping[str, str]) -> None:
+        """Take in a draw, with its cases' `answer_keys`. Only the looks say whether a case was touched."""
         if not self.sides:
             return
         self._requests = None
-        inputs = {case.id: answer_key(case) for case in draw.cases}
         for repeat in draw.repeats:
             number = stored_number(draw.purpose, repeat, draw.pair)
             self._drawn_slots |= {Slot(key, number).name for key in (self._pool_key, *inputs.values())}
