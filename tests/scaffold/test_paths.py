@@ -20,7 +20,12 @@ MONOREPO = {
         ({"services/search/app.py": "open('../../prompts/search.txt')"}, ["prompts"]),
         ({"services/search/app.py": "ROOT / 'prompts' / name"}, ["prompts"]),
         ({"services/search/app.py": "from services.support import app"}, ["services/support"]),
-        ({"services/search/app.py": "LABELS = ['support', 'prompts']"}, []),
+        ({"services/search/app.py": "root.joinpath('prompts', name)"}, ["prompts"]),
+        ({"services/search/app.py": "open(f'{root}/prompts/{name}')"}, ["prompts"]),
+        ({"services/search/settings.yaml": "folder: prompts  # shared"}, ["prompts"]),
+        ({"services/search/settings.ini": "folder = prompts"}, ["prompts"]),
+        ({"services/search/app.py": "PROMPT = 'You give support with prompts.'"}, []),
+        ({"services/search/cases.jsonl": '{"category": "support"}'}, []),
         (
             {"services/search/pyproject.toml": '[project]\ndependencies = ["acme_core>=1"]'},
             ["libs/core", "libs/text"],
@@ -61,6 +66,8 @@ def test_a_config_in_a_folder_of_evals_covers_the_system_above_it(config_for):
     [
         ({"tests/test_a.py": "", "web/a.spec.ts": ""}, ["tests/**", "*.spec.*"]),
         ({"app.py": "import test_writer", "test_writer.py": ""}, []),
+        ({"app.py": "open('tests/examples.json')", "tests/examples.json": ""}, []),
+        ({"pyproject.toml": "testpaths = ['tests']", "tests/test_a.py": ""}, ["tests/**"]),
     ],
 )
 def test_unit_tests_are_left_out_unless_the_system_uses_them(surveyed, files, left_out):
@@ -78,7 +85,12 @@ def test_a_package_that_is_built_keeps_its_readme(config_for, requirements, is_l
     [
         ("Path('docs').glob('*.md')", "docs", False),
         ("open('./docs/refunds.md')", "docs", False),
+        ("glob(f'{HERE}/docs/*.md')", "docs", False),
+        ("glob(HERE + '/docs/*')", "docs", False),
+        ("HERE.rglob('*.md')", "docs", False),
+        ("[name for name in names if name.endswith('.md')]", "README", False),
         ("open('README.md')", "README", False),
+        ("area = 2 * side  # see the docs", "docs", True),
         ("HELP = 'https://a.example/docs/'", "docs", True),
     ],
 )
@@ -88,3 +100,17 @@ def test_documents_are_left_out_aloud_unless_the_code_names_them(
     files = {"app.py": code, "docs/refunds.md": "", "README.md": ""}
     assert (document in str(config_for(files, system="app:answer").system.paths)) == is_left_out
     assert (document in str(findings(surveyed(files, system="app:answer"))["Left out"])) == is_left_out
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("settings.toml", 'knowledge = "docs"'),
+        ("settings.yaml", "folders:\n  - docs\n"),
+        (".env.example", "KNOWLEDGE=docs"),
+        ("index.sh", "python index.py ./docs"),
+    ],
+)
+def test_documents_that_a_setting_names_are_kept(surveyed, name, text):
+    files = {"app.py": "", "docs/refunds.md": "", name: text}
+    assert "docs" not in surveyed(files, system="app:answer").documents_left_out

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 
 from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, upwards
-from oloproof_action.scaffold.references import follow, imported_names, quoted_paths
+from oloproof_action.scaffold.references import follow, imported_names, path_names
 
 _MANIFESTS = ("pyproject.toml", "package.json")
 _PACKAGE_NAME = re.compile(r"""\bname"? *[:=] *["']([^"']+)""")
@@ -16,9 +16,6 @@ _SHARED_SETTINGS = re.compile(
     r"|\.(python|node)-version|\.nvmrc|\.npmrc|.*(requirements|constraints).*|setup\.(py|cfg)|tox\.ini"
     r"|tsconfig.*\.json|vite(st)?\..*|__init__\.py"
 )
-_READ_FOR_PATHS = (".py", ".toml", ".txt", ".yaml", ".yml", ".json", ".sh", *JAVASCRIPT)
-# "../shared/prompt.txt", ROOT / "prompts" and join("..", "prompts")
-_PATH = re.compile(r"""(?<![\w:/.])[\w.-]+/[\w./-]+|(?:/|\.\.["'],|[A-Z_]{4},) *["'][\w./-]+""")
 _UNIT_TEST_FOLDERS = ("test", "tests", "__tests__")
 _UNIT_TEST_FILES = ("test_*.py", "*_test.py", "*.test.*", "*.spec.*")
 DOCS = "docs"  # at the repository's root
@@ -30,7 +27,7 @@ class Paths:
     taken: list[File]
     others: list[File]  # the rest of a monorepo
     unit_tests: list[str]  # patterns, for any folder
-    documents: list[str]  # patterns of those that no code names
+    documents: list[str]  # patterns of those that no code or setting names
     workspace_manifests: list[str]  # names, since a workspace's installer wants to see every member's
 
 
@@ -51,7 +48,7 @@ def find_paths(project: Project, home: File, used: Sequence[File], grading: Sequ
         taken = list(dict.fromkeys([*follow([home, *needed], named_by), *settings]))
         others = [part for part in parts if part not in taken and not part.name.startswith(".")]
     rest = sorted(set(project.within(*taken)) - set(grading))
-    unit_tests = _unit_tests(rest, used, grading)
+    unit_tests = _unit_tests(project, rest, used, grading)
     documents = _unread_documents(project, [*rest, *grading], used)
     if home != ROOT:
         documents = [pattern for pattern in documents if pattern != DOCS]  # it is a part like any other
@@ -59,11 +56,16 @@ def find_paths(project: Project, home: File, used: Sequence[File], grading: Sequ
 
 
 def _unread_documents(project: Project, files: Sequence[File], used: Sequence[File]) -> list[str]:
-    """The patterns of documents that no code names. A system may answer from the others."""
+    """The patterns of documents that no code or setting names. A system may answer from the others."""
     names = {name for file in used for name in file.parts}
     for file in files:
-        if file.suffix in (".py", *JAVASCRIPT) and file.parts[0] != DOCS:
-            names.update(name for path in quoted_paths(project, file) for name in path.split("/"))
+        if file.name in _MANIFESTS:  # it names a README for the package's sake
+            names |= path_names(project, file) & {DOCS}
+        elif file.parts[0] not in (DOCS, ".github"):
+            names |= path_names(project, file)
+    for file in project.files:
+        if file.suffix and not names.isdisjoint([file.suffix, f"*{file.suffix}"]):  # as in glob("*.md")
+            names.update(file.parts)
     return [pattern for pattern in _DOCUMENTS if not any(fnmatch(name, pattern) for name in names)]
 
 
@@ -109,9 +111,7 @@ def _words_in(project: Project, part: File) -> set[str]:
             words.update(module.split("/" if file.suffix in JAVASCRIPT else "."))
         if file.name in _MANIFESTS or file.match("*requirements*.txt"):
             words.update(re.findall(r"[\w@][\w/-]*", project.text(file)))
-        if file.suffix in _READ_FOR_PATHS and "lock" not in file.name:
-            for path in _PATH.findall(project.text(file)):
-                words.update(re.findall(r"[\w.-]+", path))
+        words |= path_names(project, file)
     return set(map(_normal, words))
 
 
@@ -119,12 +119,15 @@ def _normal(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
-def _unit_tests(files: Sequence[File], used: Sequence[File], grading: Sequence[File]) -> list[str]:
+def _unit_tests(
+    project: Project, files: Sequence[File], used: Sequence[File], grading: Sequence[File]
+) -> list[str]:
     """The patterns that match some of these files, and none that is used."""
+    named = {name for file in used for name in path_names(project, file)}
     patterns = []
     for folder in _UNIT_TEST_FOLDERS:
         # Beside the evals, it is safer to keep a file that they may read.
-        is_used = any(folder in file.parts for file in (*used, *grading))
+        is_used = folder in named or any(folder in file.parts for file in (*used, *grading))
         if not is_used and any(folder in file.parent.parts for file in files):
             patterns.append(f"{folder}/**")
             files = [file for file in files if folder not in file.parent.parts]

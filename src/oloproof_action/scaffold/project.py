@@ -46,6 +46,10 @@ class Project:
                     return above / name
         return None
 
+    def size(self, file: File) -> int:
+        on_disk = self.root / file
+        return on_disk.stat().st_size if on_disk.is_file() else 0
+
     def text(self, file: File) -> str:
         """The file's text, which is empty if there is no such file."""
         on_disk = self.root / file

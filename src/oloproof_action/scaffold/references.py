@@ -11,6 +11,13 @@ _PYTHON_IMPORT = re.compile(
 )
 _JAVASCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)[ (]+["']([^"'\n]+)["']""")
 _QUOTED_PATH = re.compile(r"""(?<=["'`])(?:file://)?([\w./*-]+)(?=["'`])""")
+_WEB_ADDRESS = re.compile(r"""https?://[^\s"'`]*""")
+_PATH_WITH_SLASH = re.compile(r"(?<![\w.*-])[\w.*-]*/[\w./*-]*")
+_UNQUOTED_VALUE = re.compile(r"(?:[:=]|^ *-) *([\w.*-]+) *(?:#.*)?$", re.MULTILINE)
+_CODE = (".py", *JAVASCRIPT)
+_SETTINGS = re.compile(r".*\.(toml|ya?ml|json|ini|cfg|conf|txt|sh)|\.env.*|Makefile")
+_LOCK_FILE = re.compile(r".*-lock\.(json|yaml)")
+_LARGEST_SETTINGS_BYTES = 1_000_000  # a larger file is data
 
 
 def imported_names(project: Project, file: File) -> set[str]:
@@ -49,6 +56,21 @@ def imported_files(project: Project, file: File) -> list[File]:
 def quoted_paths(project: Project, file: File) -> list[str]:
     """The strings in a file that could be a path, or one part of one."""
     return list(dict.fromkeys(_QUOTED_PATH.findall(project.text(file))))
+
+
+def path_names(project: Project, file: File) -> set[str]:
+    """The names of the files and folders that code or settings may lead to.
+
+    When in doubt a name counts: a file too many costs a run, and one too few hides a change.
+    """
+    is_settings = _SETTINGS.fullmatch(file.name) and project.size(file) <= _LARGEST_SETTINGS_BYTES
+    if not (is_settings or file.suffix in _CODE) or _LOCK_FILE.fullmatch(file.name):
+        return set()
+    text = _WEB_ADDRESS.sub("", project.text(file))
+    paths = _QUOTED_PATH.findall(text) + _PATH_WITH_SLASH.findall(text)
+    if is_settings:
+        paths += _UNQUOTED_VALUE.findall(text)
+    return {name for path in paths for name in path.split("/")}
 
 
 def follow(start: Iterable[File], step: Callable[[File], Iterable[File]]) -> list[File]:
