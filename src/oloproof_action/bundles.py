@@ -53,6 +53,15 @@ def last_result(config: Path, store: Path | None) -> Result:
     return _conclude_again(stored.evidence, stored.policies)
 
 
+def last_full_result(request: Request) -> Result | None:
+    """Return the last result that ran every case, with the head as it is or under the request's --env."""
+    for stored in last.results(request.config, request.store):
+        result = _conclude_again(stored.evidence, stored.policies)
+        if last.is_full(result) and result.evidence.subject.head_env in ({}, request.head_env):
+            return result
+    return None
+
+
 def _publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
     with prepare(request, host) as prepared:
         from_git = prepared.before_calls

@@ -9,6 +9,7 @@ from oloproof_action import Decision, pipeline
 from oloproof_action.cli.options import Reports
 from oloproof_action.cli.trial import with_trial
 from oloproof_action.errors import ConfigError
+from oloproof_action.evidence import last
 from oloproof_action.records import Case
 from oloproof_action.runs.trials import Selection, select
 
@@ -107,3 +108,53 @@ def test_env_refuses_a_secret_and_what_the_config_would_refuse(project, name, me
     project.commit()
     result = project.compare(head_env={name: "sk-12345"})
     assert result.exit_code == 2 and message in result.problem.message and "sk-12345" not in str(result)
+
+
+@pytest.fixture
+def one_case_fails(project):
+    """A full run in which c1 failed, of a system that says what its `env` tells it to."""
+    project.cases(3)
+    project.write(
+        "app.py", "import os\nanswer = lambda case: {'label': os.environ['SAYS'].split()[case['n']]}"
+    )
+    project.config({"env": {"SAYS": "yes no yes"}})
+    project.policy({"id": "none-fail", "metric": "label", "max_failures": 0})
+    project.commit()
+    assert project.cli("run").returncode == 1
+    return project
+
+
+def failed_ids(project, **options):
+    return with_trial(
+        pipeline.Request(project.root / "oloproof.yaml", **options), [], True, NO_REPORTS
+    ).trial.among
+
+
+def last_answers(project):
+    """Return the answer that `cases accept` would take for each case."""
+    runs = last.measurements(project.root / "oloproof.yaml", None)
+    return {each.case_id: each.output["label"] for run in reversed(runs) for each in run.executions}
+
+
+@pytest.mark.heavy
+def test_a_comparison_that_ran_nothing_leaves_the_last_full_result(one_case_fails):
+    for _ in range(2):
+        assert "nothing was run" in one_case_fails.cli("compare", "--base", "main").stdout
+    assert failed_ids(one_case_fails) == {"c1"}
+    assert last_answers(one_case_fails) == {"c0": "yes", "c1": "no", "c2": "yes"}
+
+
+@pytest.mark.heavy
+def test_what_another_setting_answered_is_not_the_heads(one_case_fails):
+    one_case_fails.cli("compare", "--base", "main", "--env", "SAYS=yes yes other")
+    assert failed_ids(one_case_fails) == {"c1"}
+    assert failed_ids(one_case_fails, head_env={"SAYS": "yes yes other"}) == {"c2"}
+    assert last_answers(one_case_fails) == {"c0": "yes", "c1": "no", "c2": "yes"}
+
+
+@pytest.mark.heavy
+def test_a_trial_keeps_the_answers_of_the_trials_before_it(one_case_fails):
+    one_case_fails.config({"env": {"SAYS": "first second third"}})
+    for case_id in ("c0", "c1"):
+        one_case_fails.cli("run", "--only", case_id)
+    assert last_answers(one_case_fails) == {"c0": "first", "c1": "second", "c2": "yes"}

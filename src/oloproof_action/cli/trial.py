@@ -7,7 +7,6 @@ from oloproof_action import bundles
 from oloproof_action.cli.options import Reports
 from oloproof_action.errors import ConfigError
 from oloproof_action.pipeline import Request
-from oloproof_action.records import RunState
 from oloproof_action.runs.trials import Selection, failed_cases
 
 
@@ -29,9 +28,7 @@ def with_trial(request: Request, only: Sequence[str], failed: bool, reports: Rep
 
 
 def _failed_last_time(request: Request) -> set[str]:
-    result = bundles.last_result(request.config, request.store)
-    if result.run_state is not RunState.COMPLETE or not result.evidence.measurements.cases:
-        raise ConfigError(
-            "--failed needs a full result, and the last run did not run every case. Run them first."
-        )
+    result = bundles.last_full_result(request)
+    if result is None:
+        raise ConfigError("--failed needs a full result, and there is none here. Run every case first.")
     return failed_cases(result)

@@ -1,30 +1,57 @@
-"""The last local result, and any trial since, kept beside the store for the commands that read them."""
+"""The last local result, and those since the last full one, kept beside the store for later commands."""
 
 import shutil
 import tempfile
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.evidence.store import default_folder, make_folder
-from oloproof_action.records import Measurements, Result
+from oloproof_action.records import Measurements, Result, RunState
+
+_MOST_TRIALS = 20
 
 
 def keep(result: Result, config: Path, store: Path | None) -> None:
-    _write(result, _folder(config, store))
-    shutil.rmtree(_trial_folder(config, store), ignore_errors=True)
+    """Keep a result as the last. One that says less about the head first sets the full one aside."""
+    folder, others = _folder(config, store), _others_folder(config, store)
+    if is_full(result) and not result.evidence.subject.head_env:
+        shutil.rmtree(others, ignore_errors=True)
+    elif folder.is_dir() and not (others / "full").exists():
+        with suppress(OSError):
+            make_folder(others)
+            folder.rename(others / "full")
+    _write(result, folder)
 
 
 def keep_trial(result: Result, config: Path, store: Path | None) -> None:
     """Keep a trial apart from the last result, which it leaves as it is."""
-    _write(result, _trial_folder(config, store))
+    _write(result, _others_folder(config, store) / f"trial-{time.time_ns()}")
+    for folder in _trial_folders(config, store)[_MOST_TRIALS:]:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def is_full(result: Result) -> bool:
+    """Whether a result ran every case."""
+    return result.run_state is RunState.COMPLETE and bool(result.evidence.measurements.cases)
+
+
+def results(config: Path, store: Path | None) -> Iterator[bundle.Bundle]:
+    """Yield the last result, and then any that it set aside."""
+    for folder in (_folder(config, store), _others_folder(config, store) / "full"):
+        if folder.is_dir():
+            yield bundle.read(folder)
 
 
 def measurements(config: Path, store: Path | None) -> list[Measurements]:
-    """Return what the last trial and the last result measured, the newer first."""
-    folders = [_trial_folder(config, store), _folder(config, store)]
-    return [bundle.read(folder).evidence.measurements for folder in folders if folder.is_dir()]
+    """Return what the kept trials and results measured, the newest first. A head under --env is another."""
+    kept = [*map(bundle.read, _trial_folders(config, store)), *results(config, store)]
+    own = [each.evidence for each in kept if not each.evidence.subject.head_env]
+    own.sort(key=lambda evidence: evidence.created_at, reverse=True)
+    return [evidence.measurements for evidence in own]
 
 
 def read(config: Path, store: Path | None) -> bundle.Bundle:
@@ -40,8 +67,13 @@ def _folder(config: Path, store: Path | None) -> Path:
     return (store or default_folder(config)) / "last-result"
 
 
-def _trial_folder(config: Path, store: Path | None) -> Path:
-    return (store or default_folder(config)) / "trial" / "last"
+def _others_folder(config: Path, store: Path | None) -> Path:
+    return (store or default_folder(config)) / "other-results"
+
+
+def _trial_folders(config: Path, store: Path | None) -> list[Path]:
+    """Return the kept trials, the newest first."""
+    return sorted(_others_folder(config, store).glob("trial-*"), reverse=True)
 
 
 def _write(result: Result, folder: Path) -> None:
