@@ -59,7 +59,7 @@ def _left_out(survey: Survey) -> Iterator[str]:
     if survey.paths.unit_tests:
         yield f"unit tests, from the system's files: {', '.join(survey.paths.unit_tests)}"
     if survey.documents_left_out:
-        yield f"documents that the system does not seem to read, from the system's files: {', '.join(survey.documents_left_out)}"
+        yield f"documents that the system does not seem to read: {', '.join(survey.documents_left_out)}"
     if survey.paths.others:
         yield f"what the system does not seem to use: {_some(survey.paths.others)}"
     if survey.variables.left_out:
