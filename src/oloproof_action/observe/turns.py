@@ -75,6 +75,8 @@ class Turns:
         try:
             yield
         except CannotRun as error:
+            if self._replay:
+                self._replay.wait_for_relay()  # if it could not start, the fault is ours
             missing_key = self._replay and self._replay.missing_key(error.detail or str(error))
             if missing_key and error.reason is Cause.CANNOT_RUN:
                 raise missing_key from None

@@ -8,6 +8,7 @@ import socket
 import ssl
 import subprocess
 import threading
+import weakref
 from contextlib import ExitStack, closing, suppress
 from types import SimpleNamespace
 
@@ -18,7 +19,7 @@ from oloproof_action.calls.budget import Budget
 from oloproof_action.calls.redaction import redactor, restorer
 from oloproof_action.evidence.store import Store
 from oloproof_action.host import Host
-from oloproof_action.observe.replay import exchanges, relay, server
+from oloproof_action.observe.replay import exchanges, recordings, relay, server
 from oloproof_action.observe.replay.recordings import Recordings
 from oloproof_action.observe.replay.requests import read_request
 from oloproof_action.observe.replay.scopes import Scope
@@ -44,7 +45,8 @@ class Relayed:
         self.recordings = Recordings(store, "config")
         self.exchanges = exchanges.Exchanges(system, resources, self.recordings, [], paced=False)
         (folder / "connections").touch()
-        self.relay = relay.Relay(self.exchanges, {"URL": url}, environ, folder / "connections")
+        addresses = {"URL": url, "UNUSED": "http://localhost:1"}  # as a provider's default is
+        self.relay = relay.Relay(self.exchanges, addresses, environ, folder / "connections")
         stack.callback(self.relay.close)
         self.client = stack.enter_context(httpx.Client(trust_env=False, verify=False))
         self.url = self.relay.routes.addresses(1)["URL"] + "/chat/completions"
@@ -174,7 +176,7 @@ def test_a_secret_in_a_compressed_reply_is_not_stored_and_still_replayed(behind)
 def test_a_path_without_the_runs_token_is_not_served(behind, model):
     side = behind(model.url)
     url = httpx.URL(side.url)
-    for path in ("/v1/chat/completions", "/0" + url.path[1:], url.path.replace("_0_", "_1_")):
+    for path in ("/v1/chat/completions", "/0" + url.path[1:], url.path.replace("_0_", "_2_")):
         assert side.client.post(url.copy_with(path=path), json=QUESTION).status_code == 404
     assert model.calls == []
 
@@ -203,6 +205,29 @@ def test_the_systems_proxy_is_used_for_the_provider_and_not_for_the_relay(behind
     [call] = model.calls
     assert (call.path, call.headers["authorization"]) == ("http://llm.test/v1/chat/completions", "Bearer key")
     assert side.relay.routes.settings({"NO_PROXY": "db.test"})["no_proxy"] == "db.test,127.0.0.1"
+
+
+@pytest.mark.parametrize("proxy", ["ftp://127.0.0.1:1", "http://team:pass/word@127.0.0.1:1"])
+@pytest.mark.parametrize("is_needed", [True, False])
+def test_a_proxy_that_we_cannot_use_matters_only_if_it_is_needed(behind, model, proxy, is_needed):
+    side = behind(model.url, HTTP_PROXY=proxy, NO_PROXY="" if is_needed else "127.0.0.1")
+    with suppress(httpx.RemoteProtocolError):
+        side.ask()
+    notices = str(side.exchanges.notices)
+    assert (len(side.recorded), "cannot use the proxy" in notices) == (not is_needed, is_needed)
+    assert "pass" not in notices
+
+
+def test_a_burst_of_connections_is_queued_while_the_server_starts(behind, model):
+    side = behind(model.url)
+    side.relay.wait_until_serving()
+    side.relay._listener.listen(1)  # as asyncio does
+    with ExitStack() as stack:
+        stack.enter_context(side.exchanges.lock)  # the server stalls at the first request
+        for _ in range(20):
+            connection = socket.create_connection(("127.0.0.1", httpx.URL(side.url).port), timeout=0.9)
+            stack.enter_context(connection).sendall(b"GET %s HTTP/1.0\r\n\r\n" % httpx.URL(side.url).raw_path)
+    assert side.ask().status_code == 200
 
 
 @pytest.mark.parametrize("is_trusted", [True, False])
@@ -244,3 +269,24 @@ def test_prompts_that_share_their_text_take_little_room_and_read_back_whole(tmp_
             recordings.keep_request(request, 0)
         assert Recordings(store, "config").request(requests[-1].key) == json.loads(requests[-1].shown)
     assert (tmp_path / "store.sqlite").stat().st_size < sum(map(len, bodies)) / 15
+
+
+def test_an_address_for_each_case_keeps_no_compressor_for_each(tmp_path, monkeypatch):
+    alive = weakref.WeakSet()
+
+    class Counted:
+        FLUSH_FRAME = recordings.zstd.ZstdCompressor.FLUSH_FRAME
+
+        def __init__(self, make=recordings.zstd.ZstdCompressor, **options):
+            self.compress = make(**options).compress
+            alive.add(self)
+
+    monkeypatch.setattr(recordings.zstd, "ZstdCompressor", Counted)
+    with closing(Store(tmp_path, 7)) as store:
+        kept = Recordings(store, "config")
+        for tenant in range(100):
+            request = read_request(
+                f"http://llm.test/{tenant}/responses", [], b'{"input": "Hi"}', None, redactor({})
+            )
+            kept.keep_request(request, 0)
+        assert 0 < len(alive) < 20

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from oloproof_action import bundles, outputs
+from oloproof_action import bundles, outputs, pipeline
 from oloproof_action.errors import Cause
+from oloproof_action.observe.replay import server
 from oloproof_action.records import Decision, Purpose, RequestCounts, RunState, Touch
 from oloproof_action.runs.trials import Selection
 from support.project import NO_REGRESSION
@@ -253,3 +254,15 @@ def test_shards_that_redrew_only_some_of_an_earlier_heads_replies_cannot_pass(pr
     assert (first.decision, first.evidence.requests.total.made) == (Decision.PASS, 12)
     reword(project, {"all": "Be brief.", "0": "Be briefer."})
     assert [rule.reason for rule in merged().blocking] == ["earlier_draws_kept"]
+
+
+def test_a_relay_that_cannot_start_is_our_crash_and_not_the_systems(project, model, monkeypatch):
+    def out_of_files(*arguments):
+        raise OSError("too many open files")
+
+    monkeypatch.setattr(server, "Server", out_of_files)
+    set_up(project, model)
+    project.write("app.py", APP + "ask('A question at start-up')")
+    project.commit()
+    problem = pipeline.evaluate(project.request(base=None), project.host).problem
+    assert "itself crashed" in problem.message and "too many open files" in problem.detail

@@ -60,17 +60,17 @@ class Replay:
     def notices(self) -> list[str]:
         return list(dict.fromkeys(notice for side in self.sides.values() for notice in side.notices))
 
-    def note(self, draw: Draw, inputs: Mapping[str, str]) -> None:
+    def note(self, draw: Draw, keys: Mapping[str, str]) -> None:
         """Take in a draw, with its cases' `answer_keys`. Only the looks say whether a case was touched."""
         if not self.sides:
             return
         self._requests = None
         for repeat in draw.repeats:
             number = stored_number(draw.purpose, repeat, draw.pair)
-            self._drawn_slots |= {Slot(key, number).name for key in (self._pool_key, *inputs.values())}
+            self._drawn_slots |= {Slot(key, number).name for key in (self._pool_key, *keys.values())}
         if draw.purpose is Purpose.LOOK:
             self._repeats = range(draw.repeats.stop)
-            self._inputs |= inputs
+            self._inputs |= keys
 
     def give_back_if_mixed(self) -> bool:
         """Void the head's borrowed draws if it has since sent a new request, and return whether it has."""

@@ -3,7 +3,7 @@
 import sys
 import time
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import lru_cache
 
 from pydantic_core import from_json, to_json
 
@@ -20,6 +20,7 @@ else:
 _REPLY, _REQUEST, _TEMPLATE, _TRACE = "reply", "request", "template", "trace"
 _TEMPLATES_AN_ENDPOINT = 4
 _LONGEST_TEMPLATE = 1 << 20
+_MOST_COMPRESSORS = 16  # each takes a third of a megabyte
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +48,6 @@ class Trace:
     newest: float = 0.0  # the time of the newest reply
 
 
-class _Step(NamedTuple):
-    """How the requests at one step of a call are packed."""
-
-    template_key: str
-    compressor: zstd.ZstdCompressor
-
-
 def draw_key(request_key: str, slot: str, occurrence: int) -> str:
     """Return the name of one draw: this request, sent in this slot for the nth time."""
     return f"{request_key}.{slot}.{occurrence}"
@@ -72,8 +66,9 @@ class Recordings:
         self._kept_requests: set[str] = set()
         # Compressors are kept, since making one takes longer than using it.
         self._compressor = zstd.ZstdCompressor()
-        self._steps: dict[tuple[str, int], _Step] = {}
-        self._templates: dict[str, zstd.ZstdDict] = {}
+        self._compressor_for = lru_cache(_MOST_COMPRESSORS)(self._new_compressor)
+        self._template_keys: dict[tuple[str, int], str] = {}  # by endpoint and step
+        self._templates: dict[str, bytes] = {}
 
     def replies(self, draw: str) -> dict[str, Recording]:
         """Return the recordings of a draw by owner, newest first."""
@@ -120,13 +115,14 @@ class Recordings:
             return
         self._kept_requests.add(request.key)
         step = request.endpoint, min(position, _TEMPLATES_AN_ENDPOINT - 1)
-        if step not in self._steps:
+        if step not in self._template_keys:
             text = request.shown[:_LONGEST_TEMPLATE]
-            template = self._templates[request.key] = zstd.ZstdDict(text, is_raw=True)
-            self._steps[step] = _Step(request.key, zstd.ZstdCompressor(zstd_dict=template))
+            self._template_keys[step] = request.key
+            self._templates[request.key] = text
             self._keep(_TEMPLATE, request.key, _packed(text, self._compressor))
-        template_key, compressor = self._steps[step]
-        self._keep(_REQUEST, request.key, template_key.encode() + b"\n" + _packed(request.shown, compressor))
+        template_key = self._template_keys[step]
+        packed = _packed(request.shown, self._compressor_for(template_key))
+        self._keep(_REQUEST, request.key, template_key.encode() + b"\n" + packed)
 
     def traces(self, fingerprint: str) -> dict[str, Trace]:
         """Return a system's traces by slot."""
@@ -149,8 +145,11 @@ class Recordings:
     def _template(self, key: str) -> zstd.ZstdDict | None:
         if key not in self._templates:
             for stored in self._store.recordings_by_key(self._config, _TEMPLATE, key):
-                self._templates[key] = zstd.ZstdDict(zstd.decompress(stored.content), is_raw=True)
-        return self._templates.get(key)
+                self._templates[key] = zstd.decompress(stored.content)
+        return zstd.ZstdDict(self._templates[key], is_raw=True) if key in self._templates else None
+
+    def _new_compressor(self, template_key: str) -> zstd.ZstdCompressor:
+        return zstd.ZstdCompressor(zstd_dict=self._template(template_key))
 
     def _keep(self, kind: str, key: str, content: bytes, owner: str = "", created_at: float = 0) -> None:
         stored = StoredRecording(kind, key, owner, created_at or time.time(), content)

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from oloproof_action.observe.replay.server import Server
 
 
+class _Listener(socket.socket):
+    """Keeps a long queue, whatever asyncio asks for: it has one number for that and for how many it takes."""
+
+    def listen(self, backlog: int = 0, /) -> None:
+        super().listen(socket.SOMAXCONN)
+
+
 class Relay:
     """Serves one side. Its server starts while the system does, and a request that is early waits for it."""
 
@@ -23,19 +30,22 @@ class Relay:
         environ: Mapping[str, str],
         connections: Path,
     ) -> None:
-        self._listener = socket.create_server((HOST, 0), backlog=socket.SOMAXCONN)
+        self._listener = _Listener()
+        self._listener.bind((HOST, 0))
+        self._listener.listen()
         self.routes = Routes(addresses, self._listener.getsockname()[1], connections)
         self._starter = ThreadPoolExecutor(1)
         # The environment is copied, since the sandbox goes on to change it.
-        self._server = self._starter.submit(self._start_server, exchanges, dict(environ))
+        self._starting = self._starter.submit(self._start_server, exchanges, dict(environ))
 
     def wait_until_serving(self) -> None:
-        self._server.result()
+        """Wait for the server, and raise whatever kept it from starting."""
+        self._starting.result()
 
     def close(self) -> None:
         self._starter.shutdown()
-        if not self._server.exception():
-            self._server.result().close()
+        if not self._starting.exception():
+            self._starting.result().close()
         self.routes.close()
 
     def _start_server(self, exchanges: Exchanges, environ: Mapping[str, str]) -> "Server":

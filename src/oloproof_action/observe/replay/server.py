@@ -45,10 +45,17 @@ class Server:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._runner = self._await(self._serve(listener))
+        try:
+            self._runner = self._await(self._serve(listener))
+        except BaseException:
+            self._end_thread()
+            raise
 
     def close(self) -> None:
         self._await(self._stop())
+        self._end_thread()
+
+    def _end_thread(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -71,7 +78,6 @@ class Server:
         # asyncio takes `backlog` connections a turn. Taken one by one, the first of a burst is on its way to
         # the provider while the others are read. Taken together, all would leave with the last.
         await web.SockSite(runner, listener, backlog=1).start()
-        listener.listen(socket.SOMAXCONN)
         return runner
 
     async def _stop(self) -> None:

@@ -121,6 +121,10 @@ class SideReplay:
             self._relay = self._cleanup.enter_context(closing(relay))
         sandbox.environ |= self._relay.routes.settings(sandbox.environ)
 
+    def wait_for_relay(self) -> None:
+        if self._relay:
+            self._relay.wait_until_serving()
+
     def close(self) -> None:
         self._cleanup.close()
         self._keep_pools()
@@ -175,8 +179,7 @@ class SideReplay:
 
     def open_call(self, number: int) -> int:
         """Begin a try, and return the id by which the relay knows it. Calls in flight share one repeat."""
-        if self._relay:
-            self._relay.wait_until_serving()  # or the wait would count as the call's latency
+        self.wait_for_relay()  # or the wait would count as the call's latency
         slot = self._slots[number]
         scope = self._scopes[number] = Scope(slot.name)
         scope.is_charged = slot.name not in self._free_slots

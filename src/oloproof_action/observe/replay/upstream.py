@@ -45,7 +45,7 @@ class Upstream:
         await anyio.sleep(0)
         for origin in origins:
             with suppress(OSError):  # a bad certificate file is told of if a request needs it
-                await self._new_transport(httpx.URL(origin)).aclose()
+                await self._transport(httpx.URL(origin), proxy=None).aclose()
 
     async def close(self) -> None:
         for transports in self._idle.values():
@@ -53,8 +53,14 @@ class Upstream:
                 await transport.aclose()
 
     def _new_transport(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+        try:
+            return self._transport(url, self._proxy(url))
+        except (httpx.InvalidURL, ValueError, ImportError):  # their messages may quote its password
+            raise httpx.ProxyError("it cannot use the proxy, which must be an http or https URL") from None
+
+    def _transport(self, url: httpx.URL, proxy: str | None) -> httpx.AsyncHTTPTransport:
         certificates = url.scheme == "https" and self._certificates
-        return httpx.AsyncHTTPTransport(verify=certificates, proxy=self._proxy(url), trust_env=False)
+        return httpx.AsyncHTTPTransport(verify=certificates, proxy=proxy, trust_env=False)
 
     def _proxy(self, url: httpx.URL) -> str | None:
         if proxy_bypass_environment(url.netloc.decode(), {"no": self._setting("no_proxy")}):
