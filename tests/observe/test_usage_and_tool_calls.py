@@ -79,11 +79,36 @@ def test_the_calls_in_a_record(steps, names):
         {"role": "assistant", "content": [{"type": "do", "name": "refund"}]},
         {"role": "assistant", "tool_calls": ["refund"]},
         {"kind": "tool_call"},
+        {"role": "assistant", "content": "Done.", "tools_called": [{"name": "refund", "args": {}}]},
+        {"role": "assistant", "content": "Done.", "actions": [{"tool": "refund", "tool_input": {}}]},
+        {"role": "assistant", "tool": "refund", "arguments": {}},
+        {"role": "assistant", "parts": [{"type": "tool-refund", "toolCallId": "1"}]},
     ],
 )
 def test_a_call_in_an_unknown_shape_is_never_read_as_no_call(step):
     with pytest.raises(Unrecorded):
         read_tool_calls([step])
+
+
+SEARCH = {"type": "tool-call", "toolName": "search"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "assistant", "parts": [SEARCH, {"type": "dynamic-tool", "toolName": "refund"}]},
+        {"role": "assistant", "parts": [SEARCH, {"type": "tool", "name": "refund"}]},
+        {"role": "assistant", "parts": [SEARCH], "tools_called": [{"name": "refund"}]},
+    ],
+)
+def test_a_call_in_an_unknown_shape_is_not_passed_over_beside_a_known_one(message):
+    with pytest.raises(Unrecorded):
+        read_tool_calls([message])
+
+
+def test_the_tools_that_a_response_was_offered_are_no_calls():
+    offered = {"tools": [{"type": "function", "name": "refund"}], "tool_choice": "auto"}
+    assert read_tool_calls([{"object": "response", "output": [], **offered}]) == []
 
 
 @pytest.mark.parametrize(
@@ -98,10 +123,28 @@ def test_a_call_in_an_unknown_shape_is_never_read_as_no_call(step):
         ({"input_tokens": 10, "output_tokens": 5, "cache_read_input_tokens": "4k"}, (None, 5)),
         ([{"input_tokens": 45, "output_tokens": 1}, {"tokens_in": 45}], (None, None)),
         ({"tokens_in": 10}, (None, None)),
+        ([{"input_tokens": 45, "output_tokens": 1}, {"prompt_eval_count": 9000}], (None, None)),
+        ({"input_tokens": 10, "output_tokens": 5, "cache_read": 4000}, (None, None)),
+        ({"input_tokens": 10, "output_tokens": 5, "queue_time": 0.1, "requests": 2, "cost": 1}, (10, 5)),
     ],
 )
 def test_tokens_are_whole_or_missing(record, tokens):
     assert usage_of({"usage": record})[:2] == tokens
+
+
+@pytest.mark.parametrize(
+    ("message", "tokens"),
+    [
+        ({"role": "user", "content": "Hi"}, (45, 1)),
+        ({"usage": {"input": 90_000, "output": 500}}, (None, None)),
+        ({"usage": "90k"}, (None, None)),
+        ({"response_metadata": {"token_usage": {"prompt_tokens": 90_000}}}, (None, None)),
+        ({"prompt_eval_count": 90_000}, (None, None)),
+    ],
+)
+def test_a_message_with_counts_that_we_cannot_read_is_not_free(message, tokens):
+    known = {"usage": {"input_tokens": 45, "output_tokens": 1}}
+    assert usage_of({"messages": [known, message]})[:2] == tokens
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ class Usage(NamedTuple):
 
 
 NO_USAGE = Usage()
+_UNREADABLE = Usage()  # equal to NO_USAGE, but the answer did say something
 
 _snake_case = lru_cache(to_snake)
 
@@ -61,6 +62,11 @@ _INCLUDED_COUNTS = (
 _KNOWN_COUNTS = {*_INPUT_COUNTS, *_OUTPUT_COUNTS, *_TOTAL_COUNTS, *_INCLUDED_COUNTS}.union(
     *_INPUT_COUNTS.values(), *_OUTPUT_COUNTS.values()
 )
+# Names that we do not know, of what may be a count of tokens or a record of them.
+_LIKE_A_COUNT = re.compile(
+    r"input|output|prompt|completion|reasoning|cached?(_?(read|write|creation))?", re.IGNORECASE
+)
+_LIKE_A_RECORD = re.compile(r"usage|tokens|(token|eval)_?count", re.IGNORECASE)
 # -2024-08-06, -20250514, @20250514, -05-20, -0613, -002
 _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d|\d{4}|00\d)$")
 
@@ -68,7 +74,7 @@ _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d|\d{4}|00\d)$")
 def usage_of(answer: Json) -> Usage:
     """Return what an answer says that it used, or NO_USAGE itself if it says nothing."""
     if isinstance(answer, list):
-        return _total([_own_usage(_unwrapped(message)) for message in answer])
+        return _total([_unwrapped(message) for message in answer])
     usage = _own_usage(answer)
     if usage is NO_USAGE and isinstance(answer, dict) and isinstance(answer.get("messages"), list):
         return usage_of(answer["messages"])
@@ -151,7 +157,7 @@ def _own_usage(answer: Json) -> Usage:
 
 def _total_of_calls(records: list[Json], answer: dict[str, Json]) -> Usage:
     model = _model(answer)
-    total = _total([_own_usage({"usage": record, "model": model}) for record in records])
+    total = _total([{"usage": record, "model": model} for record in records])
     cost = _amount(answer.get("cost_usd"))
     if cost is None:
         return total
@@ -166,10 +172,16 @@ def _read(record: dict[str, Json], answer: dict[str, Json]) -> Usage:
     for key, value in record.items():
         if "token" in key.lower() and not isinstance(value, dict | list | None):
             counts[_snake_case(key)] = _amount(value)
+    if counts:
+        counts |= {key: _amount(value) for key, value in record.items() if _is_like_a_count(key, value)}
     input_tokens, output_tokens = _tokens(counts)
     if input_tokens is None and output_tokens is None and cost is None and not counts:
         return NO_USAGE
     return Usage(input_tokens, output_tokens, cost, record.get("model") or _model(answer))
+
+
+def _is_like_a_count(key: str, value: Json) -> bool:
+    return type(value) is int and _LIKE_A_COUNT.fullmatch(key) is not None
 
 
 def _tokens(counts: Mapping[str, float | None]) -> tuple[int | None, int | None]:
@@ -196,14 +208,25 @@ def _count(counts: Mapping[str, float | None], names: Mapping[str, tuple[str, ..
     return None
 
 
-def _total(usages: list[Usage]) -> Usage:
+def _total(calls: list[Json]) -> Usage:
     """Return the sum of several calls. It has a model, and so a price, only if they share one."""
+    usages = [_own_usage(call) for call in calls]
     reported = [usage for usage in usages if usage is not NO_USAGE]
     if not reported:
         return NO_USAGE
+    if any(usage is NO_USAGE and _may_hold_counts(call) for call, usage in zip(calls, usages, strict=True)):
+        return _UNREADABLE
     input_tokens, output_tokens, costs, models = zip(*reported, strict=True)
     shared_model = models[0] if models.count(models[0]) == len(models) else None
     return Usage(_sum(input_tokens), _sum(output_tokens), _sum(costs), shared_model)
+
+
+def _may_hold_counts(call: Json) -> bool:
+    if not isinstance(call, dict):
+        return False
+    if any(value and _LIKE_A_RECORD.search(key) for key, value in call.items()):
+        return True
+    return _may_hold_counts(call.get("response_metadata")) or _may_hold_counts(call.get("metadata"))
 
 
 def _sum(amounts: Sequence[Json]) -> Json:

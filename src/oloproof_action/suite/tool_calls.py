@@ -35,6 +35,13 @@ _ID_KEYS = ("call_id", "tool_call_id", "id")
 
 _LIKE_A_CALL = re.compile(r"(tool|function)[-_ ]?(calls?|uses?|invocations?)$|^call$", re.IGNORECASE)
 _CALL_OR_RESULT = re.compile(r"(tools?|function|action)([-_]?name)?$|^(name|args|arguments)$", re.IGNORECASE)
+_TOOL_KEY = re.compile(r"^tool([-_]?name)?$", re.IGNORECASE)
+_ABOUT_TOOLS = re.compile(r"(?<![A-Za-z])(tool|function|action)|Tool")
+# Keys of a message that hold a copy of its calls, or settings. `function_call` is read apart.
+_NO_FURTHER_CALLS = (
+    *("additional_kwargs", "response_metadata", "tool_call_chunks", "function_call"),
+    *("tool_choice", "tool_usage", "usage"),
+)
 _HOW = 'record a tool\'s call as {"kind": "tool_call", "tool_name": "search"}'
 
 
@@ -59,6 +66,8 @@ def read_tool_calls(steps: list[Json]) -> list[ToolCall]:
     for step in unknown:
         # A record with calls that we can read shows how its calls look, which leaves less to doubt.
         might_be_call = _mentions(step, _LIKE_A_CALL) or (not calls and _mentions(step, _CALL_OR_RESULT))
+        is_result = _kind(step) == "tool" and any(call.name == _first(step, _NAME_KEYS) for call in calls)
+        might_be_call |= "tool" in _kind(step).lower() and not is_result
         if might_be_call or not _kind(step):
             raise Unrecorded(f"a step of the kind '{_kind(step)}' is unknown: {_HOW}")
     return calls
@@ -108,9 +117,18 @@ def _calls_in_message(message: dict[str, Json], unknown: list[dict[str, Json]]) 
     if isinstance(message.get("function_call"), dict):  # OpenAI's chat, before it had tools
         calls.append(message["function_call"])
     said = {key: value for key, value in message.items() if key not in ("usage", "response_metadata")}
-    if not calls and _mentions(said, _LIKE_A_CALL):
+    if (not calls and _mentions(said, _LIKE_A_CALL)) or _has_unread_tools(message):
         raise Unrecorded(f"a message holds tool calls in an unknown shape: {_HOW}")
     return calls
+
+
+def _has_unread_tools(message: dict[str, Json]) -> bool:
+    """Return whether a key that we do not read seems to tell of a tool."""
+    unread = {key: value for key, value in message.items() if key not in (*_INNER_KEYS, *_NO_FURTHER_CALLS)}
+    if "role" not in message:
+        unread.pop("tools", None)  # a whole response lists those that the model was offered
+    named = [value for key, value in unread.items() if _ABOUT_TOOLS.search(key)]
+    return any(map(_holds_something, named)) or _mentions(unread, _TOOL_KEY)
 
 
 def _is_tool_result(step: dict[str, Json]) -> bool:
@@ -174,7 +192,10 @@ def _mentions(value: Json, words: re.Pattern[str]) -> bool:
     if words.search(_kind(value)):
         return True
     for key, item in value.items():
-        holds_something = isinstance(item, str | list | dict) and len(item) > 0
-        if holds_something and (words.search(key) or _mentions(item, words)):
+        if _holds_something(item) and (words.search(key) or _mentions(item, words)):
             return True
     return False
+
+
+def _holds_something(value: Json) -> bool:
+    return isinstance(value, str | list | dict) and len(value) > 0
