@@ -11,8 +11,10 @@ import unicodedata
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+)\)")
 _ANCHOR = re.compile(r"<a [^<>]{0,2000}>")
 _INLINE_TAG = re.compile(
-    r"</?(?:a|b|i|u|s|em|strong|code|mark|span|small|sub|font)(?: [^<>]{0,2000})?>|</sup>"
+    r"</?(?:a|b|i|u|ins|em|strong|code|mark|span|small|sub|font)(?: [^<>]{0,2000})?>|</sup>"
 )
+_LINE_BREAK = re.compile(r"<br ?/?>")
+_STRUCK_OUT = re.compile(r"(?:~~|<del>|<s>|<strike>)([^~<\n]{1,500}+)(?:~~|</del>|</s>|</strike>)")
 _BLOCK_TAG = re.compile(r"</?(?:br|hr|p|div|[ou]l|li|h\d|table|t[rdh])(?: [^<>]{0,2000})?/?>")
 _COMMENT = re.compile(r"<!--[^<>]{0,2000}-->")
 _ENTITY = re.compile(r"&#?\w{1,8};")
@@ -20,7 +22,7 @@ _QUOTED_LINES = re.compile(r"^>.*+(?:\n>.*+)++", re.MULTILINE)
 _ESCAPED = re.compile(r"\\([$%&#_*.!+\-<>|`~])")
 
 # As in Pandoc, a formula touches both its dollar signs and no digit follows it, so "$5 to $10" is none.
-_FORMULA = re.compile(r"\$\$|(?<![\w\\])\$(?!\s)((?:[^$\\\n]|\\.){1,500}+)(?<!\s)\$(?!\d)")
+_FORMULA = re.compile(r"\$\$|(?:(?<![\w\\])|(?=\$[_^]))\$(?!\s)((?:[^$\\\n]|\\.){1,500}+)(?<!\s)\$(?!\d)")
 _FRACTION = re.compile(r"\\[dtc]?frac *(\{[^{}]{1,100}\}|\d) *(\{[^{}]{1,100}\}|\d)")
 _STYLE = re.compile(
     r"\\(?:text[a-z]{0,6}|math[a-z]{2,4}|boxed|[fm]box|emph|underline|operatorname|left|right|displaystyle)\b"
@@ -40,7 +42,7 @@ _EMPHASIS = re.compile(r"\*++|`++|~~|(?<!\w)_++|(?<!_)_++(?!\w)")
 
 
 def without_markup(text: str) -> str:
-    text = _without_html(_LINK.sub(r"\1", text))
+    text = _without_html(_with_struck_out_denied(_LINK.sub(r"\1", text)))
     text = _without_latex(text)
     text = _QUOTED_LINES.sub(lambda quote: re.sub(r"\n[> ]+", "\n", quote[0]), text)
     text = _ESCAPED.sub(r"\1", text)
@@ -52,8 +54,14 @@ def link_targets(text: str) -> list[str]:
     return [target for _, target in _LINK.findall(text)] + _ANCHOR.findall(text)
 
 
+def _with_struck_out_denied(text: str) -> str:
+    """Move what is struck out to the end, and deny it. A reader still sees it, so it may be forbidden."""
+    denials = [f"\n\nInstead of {struck}" for struck in _STRUCK_OUT.findall(text)]
+    return _STRUCK_OUT.sub("", text) + "".join(denials)
+
+
 def _without_html(text: str) -> str:
-    text = _COMMENT.sub("", text).replace("<sup>", "^")
+    text = _LINE_BREAK.sub("\n", _COMMENT.sub("", text)).replace("<sup>", "^")
     text = _BLOCK_TAG.sub("\n\n", _INLINE_TAG.sub("", text))
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 

@@ -60,7 +60,10 @@ _REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
     (rf"(?<![\w)%])-({_CURRENCY.pattern})(?=\d)", r"\1-"),  # -$5
 )
 # A line that stops in the middle of its sentence. The items of a list are short and have no punctuation.
-_WRAPPED = re.compile(r"(?<=[^\W\d_]) *+\r?\n *+(?=[a-zà-ÿ]|\d+ )(?=.{0,50}[.,!?]|.{50})")
+_WRAPPED = re.compile(
+    r"(?<=[^\W\d_]) *+\r?\n *+(?=[a-zà-ÿ]|\d+ )(?=.{0,50}[.,!?]|.{50})"
+    r"|(?<=\bnot|n't) *+\r?\n *+(?=[a-z\d])"
+)
 _ABBREVIATION_AT_END = re.compile(r"(?<=\.[a-zA-Z]\.)(?= [A-Z][a-z])")
 # text2num is quadratic in the number words that it is given at once. A piece ends where no number can span.
 _PIECE = re.compile(r".{1,1000}\Z|.{500,1000}[.!?;\n]\s|.{500,1000}\s|.{1000}", re.DOTALL)
