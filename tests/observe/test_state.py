@@ -163,7 +163,21 @@ def test_state_in_one_place_is_warned_of_until_the_sides_are_kept_apart(warnings
     [warning] = warnings_for(keys)
     assert shared in warning.partition(",")[0]
     assert warnings_for(keys | {"exclusive": True}) == []
-    assert warnings_for(keys | {"env": {**keys.get("env", {}), "NAME": "bot_{side}"}}) == []
+    assert warnings_for(keys | {"env": {**keys.get("env", {}), "LOG": "run-{side}.log"}}) == [warning]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"prepare": "createdb bot_{side} && python ingest.py bot_{side}"},
+        {"prepare": "python ingest.py", "env": {"DATABASE_URL": "postgres://db/bot_{side}"}},
+        {"prepare": "make index", "env": {"VECTORS": "redis://cache:6379", "KEY_PREFIX": "{side}"}},
+        {"prepare": 'cp kb.csv "/tmp/$NAME"', "env": {"NAME": "bot_{side}"}},
+        {"start": "retriever --socket /tmp/{side} & serve {port}"},
+    ],
+)
+def test_state_that_is_named_after_its_side_is_not_warned_of(warnings_for, keys):
+    assert warnings_for(keys) == []
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ _DATABASE = re.compile(
     rf"(?i:{_STORES})|\b(psql|psycopg2?|asyncpg|pg_restore)\b|\bPG(HOST|DATABASE|VECTOR)"
     r"|(DATABASE|DB|CHROMA)_(URL|URI|HOST|NAME|DSN)\b|sqlite\w*:////"
 )
+_PART_OF_A_STORE = re.compile("COLLECTION|INDEX|SCHEMA|NAMESPACE|PREFIX|TABLE|DATABASE|DB|STORE|CACHE|SIDE")
 _DATABASE_IN_CHECKOUT = re.compile(r"(sqlite[\w+]*:///|file:)(?!/)")
 _OUTSIDE_FOLDER = re.compile(
     r"""(?<![\w./})])(~/|\$\{?(HOME|TMPDIR)\b|/(tmp|var|opt|srv|mnt|data|home|Users|dev/shm)/)[^\s"';)]*"""
@@ -58,14 +59,14 @@ def _what_is_shared(system: System, host: Host) -> str | None:
     spec = system.spec
     start = shown(spec.http.start or "") if spec.http else ""
     commands = [shown(spec.setup or ""), shown(spec.prepare or "")]
-    if any(SIDE.search(text) for text in (*commands, start, *spec.env.values())):
-        return None
     variables = _variables(system, host)
     steps = [step for step in _STEP_END.split("\n".join(commands)) if not _INSTALLS.match(step)]
     loading = _with_scripts("\n".join(steps), system)
     serving = _with_scripts(start, system)
     if _LOADS.search(serving):
         loading += f"\n{serving}"
+    if _is_named_after_side(f"{loading}\n{serving}", system):
+        return None
 
     if loading and _DATABASE.search(f"{loading}\n{variables}"):
         return "load their data into one database"
@@ -76,6 +77,17 @@ def _what_is_shared(system: System, host: Host) -> str | None:
         if host.sandbox_user is None or folder[0].startswith("/"):
             return "build in one folder outside their checkouts"
     return None
+
+
+def _is_named_after_side(commands: str, system: System) -> bool:
+    """Whether {side} reaches these commands, or a variable that seems to say where state is kept."""
+    if SIDE.search(commands):
+        return True
+    for name, value in system.spec.env.items():
+        names_state = _PART_OF_A_STORE.search(name) or _DATABASE.search(f"{name}={value}")
+        if SIDE.search(value) and (names_state or re.search(rf"\b{name}\b", commands)):
+            return True
+    return False
 
 
 def _variables(system: System, host: Host) -> str:
