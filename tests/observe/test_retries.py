@@ -2,7 +2,6 @@
 
 import pytest
 
-from oloproof_action.calls.outage_signs import shows_outage
 from oloproof_action.code_errors import last_error, points_at_code
 from oloproof_action.errors import CannotRun
 from oloproof_action.observe import outages
@@ -10,6 +9,7 @@ from oloproof_action.observe.retries import RetryRule
 from oloproof_action.observe.runners.commands import failure_of_exit
 from oloproof_action.observe.runners.tools import early_stop
 from oloproof_action.observe.sandbox.boot.oloproof_errors import ANCESTORS_MARK
+from oloproof_action.outage_signs import shows_outage
 from oloproof_action.records import Case, Failure
 from support.drawn import concluded, evidence, verdict
 
@@ -108,6 +108,14 @@ def wrapping(cause):
     [
         (Failure("RuntimeError", "dictionary changed size during iteration"), False),
         (Failure("Exception", "order 500 has no owner"), False),
+        (Failure("RuntimeError", "could not parse the reply, try again"), False),
+        (Failure("RuntimeError", "order 503 has no items"), False),
+        (Failure("RuntimeError", "product is unavailable"), False),
+        (Failure("RuntimeError", "the price is down"), False),
+        (Failure("RuntimeError", "agent terminated"), False),
+        (Failure("RuntimeError", "unreachable"), False),
+        (Failure("ToolProtocolError"), False),
+        (Failure("ProductUnavailableError"), False),
         (Failure("RecursionError", "maximum recursion depth exceeded"), False),
         (Failure("FileNotFoundError", "No such file or directory: 'prompt.txt'"), False),
         (Failure("BadRequestError", "Error code: 400 - the prompt is too long"), False),
@@ -121,6 +129,14 @@ def wrapping(cause):
         (Failure("Error", "no answer", detail="  [cause]: Error: connect ECONNREFUSED"), True),
         (Failure("ExceptionGroup", detail="    | ConnectionResetError: [Errno 104]"), True),
         (Failure("RuntimeError", "provider returned 503"), True),
+        (Failure("RuntimeError", "429 from the model"), True),
+        (Failure("RuntimeError", "request failed with 502"), True),
+        (Failure("RuntimeError", "the model is currently unavailable"), True),
+        (Failure("RpcError", "StatusCode.UNAVAILABLE"), True),
+        (Failure("OSError", "[Errno 101] Network is unreachable"), True),
+        (Failure("httpx.RemoteProtocolError"), True),
+        (Failure("ServiceUnavailableError"), True),
+        (Failure("TypeError", "terminated"), True),
         (Failure("RateLimitError"), True),
         (Failure("APIConnectionError"), True),
         (Failure("APIStatusError", "Error code: 500"), True),

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oloproof_action.calls.outage_signs import shows_outage
 from oloproof_action.importers.collecting import ABSENT_KIND
 from oloproof_action.importers.rows import NOT_RUN, UNSCORED, Imported
+from oloproof_action.outage_signs import shows_outage
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side
 
 _NO_ERROR_KINDS = (UNSCORED.kind, ABSENT_KIND, NOT_RUN)

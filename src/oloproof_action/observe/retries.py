@@ -7,7 +7,6 @@ so there we retry whatever may go away.
 
 from dataclasses import dataclass
 
-from oloproof_action.calls.outage_signs import shows_outage
 from oloproof_action.code_errors import points_at_our_threads
 from oloproof_action.observe.runners.runner import (
     CRASH,
@@ -17,6 +16,7 @@ from oloproof_action.observe.runners.runner import (
     STREAM_OUTAGE,
     TIMEOUT,
 )
+from oloproof_action.outage_signs import shows_outage
 from oloproof_action.records import Failure, Side
 
 # A server passes its provider's outage on with these. 529 is Anthropic's "overloaded".

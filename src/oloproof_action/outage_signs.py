@@ -4,19 +4,24 @@ import re
 
 from oloproof_action.records import Failure
 
-# In an exception's name, as the SDKs spell them.
+# An outage is retried until it is gone, so a word that a system's own errors use too is no sign by itself.
+_SERVICE = "provider|service|server|api|model|upstream|backend|endpoint|gateway|host|network"
+# In an exception's name, as the SDKs spell them, or one of our runners' kinds of failure.
 _NAME = re.compile(
     r"Connect|Time[dD]?[oO]ut|Deadline|RateLimit|TooManyRequests|Throttl|Quota|ResourceExhausted|Overload"
-    r"|Unavailable|Outage|ServerError|Network|Transport|Protocol|Socket|BrokenPipe|SSL|URLError|gaierror"
-    r"|ReadError|IncompleteRead|Authenticat|Credential|Provider|Upstream|Transient|Temporary|RetryError"
+    rf"|(\b|(?i:{_SERVICE}))Unavailable|(\b|Remote)ProtocolError|Outage|ServerError|Network|Transport|Socket"
+    r"|BrokenPipe|SSL|URLError|gaierror|ReadError|IncompleteRead|Authenticat|Credential|Provider|Upstream"
+    r"|Transient|Temporary|RetryError|^(connection|stream unavailable)$"
 )
 _MESSAGE = re.compile(
-    r"\b(429|50[234]|529)\b|\b(http|status|code|error|returned|returned error)\W{1,3}(40[1238]|5\d\d)\b"
+    rf"(^|[:=(\[] ?|\b(with|got|received|answered|responded|{_SERVICE}) )(429|50[234]|529)\b"
+    r"|\b(http|status|code|error|returned|returned error)\W{1,3}(40[1238]|429|5\d\d)\b"
+    rf"|\b({_SERVICE})\b( \S+){{0,3}} (unavailable|unreachable|down)\b|(?-i:\bUNAVAILABLE\b)"
     r"|rate.?limit|too many requests|throttl|quota|usage limit|credit balance|overloaded|at capacity"
-    r"|unavailable|outage|\b(is|was|provider|service|server|api|model|upstream) down\b|server error"
-    r"|bad gateway|temporar(y|ily) (fail|error|unable)|transient|try again|timed.out|\btimeout(?![\w=])"
+    r"|outage|server error|bad gateway|temporar(y|ily) (fail|error|unable|unavailable)|transient"
+    r"|timed.out|\btimeout(?![\w=])"
     r"|connect(ion)? (error|refused|reset|aborted|closed|failed|lost)|(failed to|cannot|not|n't) connect"
-    r"|unreachable|network error|resolve host|socket hang up|fetch failed|other side closed|\bterminated$"
+    r"|network error|resolve host|socket hang up|fetch failed|other side closed|(^|: )terminated$"
     r"|\bE(CONN\w+|TIMEDOUT|AI_AGAIN|NOTFOUND|PIPE)\b|unauthori[sz]ed|api.key|no space left",
     re.IGNORECASE,
 )
