@@ -1,10 +1,12 @@
 """Telling a break from a flip, and what `broken-cases` makes of it."""
 
+from dataclasses import replace
+
 import pytest
 
 from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
-from oloproof_action.records import Breaks, Criterion, Decision, Purpose, Reason, Subject
+from oloproof_action.records import Breaks, Criterion, Decision, Execution, Failure, Purpose, Reason, Subject
 from oloproof_action.runs.draws import Allowance
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict, with_criterion
 from support.scripted import Scripted, breaking, flipping
@@ -105,6 +107,36 @@ def test_a_collapsed_slice_needs_a_review_under_any_setting(size, scores, collap
     assert [rule.reason for rule in result.blocking] == [Reason.SLICE_COLLAPSED] * collapsed
 
 
+KEY_ERROR, OWN_ERROR = Failure("KeyError", permanent=True), Failure("RuntimeError", "no handler")
+
+
+@pytest.mark.parametrize(
+    ("inside", "failure", "collapsed"),
+    [
+        (["1 ?"] * 8, KEY_ERROR, 8),
+        (["1 ?"] * 8, OWN_ERROR, 8),
+        (["1 ?"] * 3 + ["1 0"] * 3, KEY_ERROR, 6),
+        (["11 0?"] * 8, KEY_ERROR, 8),
+        (["1 ?"] * 3, KEY_ERROR, 0),
+        (["1 ?"] * 8, Failure("RateLimitError"), 0),
+        (["1 ?"] * 8, Failure("connection"), 0),
+        (["11 1?"] * 8, KEY_ERROR, 0),
+        (["? ?"] * 8, KEY_ERROR, 0),
+        (["1 ?"] * 4 + ["? 1"] * 4, KEY_ERROR, 0),
+    ],
+)
+def test_a_slice_that_the_head_now_crashes_on_has_collapsed(inside, failure, collapsed):
+    best = "1" * repeats_in(inside[0])
+    given = evidence(inside + [f"{best} {best}"] * 200, first(len(inside)))
+    executions = [
+        Execution(each.side, each.case_id, each.repeat, failure=each.failure and failure)
+        for each in given.measurements.judgments
+    ]
+    given = replace(given, measurements=replace(given.measurements, executions=executions))
+    decided = findings(given).get("broken-cases")
+    assert (tuple(decided.cases) if decided else ()) == ids(*range(collapsed))
+
+
 def test_a_policy_may_keep_its_own_rule_of_that_name():
     result = Scripted(400, breaking(0)).decide(MARGIN | {"id": "broken-cases"}, confirmed_breaks="fail")
     assert [rule.id for rule in result.rules] == ["broken-cases", "broken-cases (built in)"]
@@ -199,11 +231,15 @@ def test_every_case_that_was_rechecked_raises_the_rounds_needed(other, decision)
         (["1+0 0+0"] * 5, LABEL, 0),
         (["1 0"] * 8, Criterion("label", judge=True), 0),
         (["5 1"] * 5, STARS, 5),
-        (["5 2"] * 8, STARS, 0),
+        (["5 2"] * 8, STARS, 8),
+        (["5 3"] * 8, STARS, 0),
+        (["3 2"] * 8, STARS, 0),
+        (["54 22"] * 8, STARS, 8),
+        (["55 23"] * 8, STARS, 0),
     ],
 )
 @pytest.mark.parametrize("direction", ["min", "max"])
-def test_a_slice_collapses_when_four_and_half_of_what_passed_fell_to_the_worst(
+def test_a_slice_collapses_when_four_and_half_of_what_passed_lost_most_of_their_score(
     inside, criterion, broken, direction
 ):
     best = ("5" if criterion is STARS else "1") * repeats_in(inside[0])

@@ -57,14 +57,18 @@ def diagnose(
     return Diagnosis(tuple(factors[:_FACTORS]), tuple(factor for alike in largest for factor in alike))
 
 
-def slices_that_broke(subject: Subject, measurements: Measurements, metrics: Sequence[Metric]) -> list[Scope]:
-    """Return the slices in which more cases broke than chance would explain."""
+def slices_that_broke(
+    subject: Subject, measurements: Measurements, metrics: Sequence[Metric], crashed: Set[str]
+) -> list[Scope]:
+    """Return the slices in which more cases broke, or `crashed` on the head, than chance would explain."""
     slices = _slices(subject, measurements)
     if not slices:
         return []
     outcomes = Outcomes(measurements, metrics)
-    hit = _hit_slices(outcomes, slices, outcomes.broke)
-    return [Scope((name,)) for name, stands_out in hit if stands_out]
+    hit = list(_hit_slices(outcomes, slices, outcomes.broke))
+    if crashed:
+        hit += _hit_slices(outcomes, slices, outcomes.broke_or(crashed))
+    return list(dict.fromkeys(Scope((name,)) for name, stands_out in hit if stands_out))
 
 
 def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str], set[str]]:

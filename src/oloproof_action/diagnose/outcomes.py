@@ -49,6 +49,13 @@ class Outcomes:
         self.lost = _union(metric.missing for metric in metrics)
         self.missing = Event(lost_on_head, observed | self.lost | lost_on_head)
 
+    def broke_or(self, crashed: Set[str]) -> Event:
+        """The cases that broke or crashed. One that failed to answer only on the base went the other way."""
+        on_base = _union(sides["base"] for sides in self.errors.values())
+        recovered = on_base - self.missing.hit - self.broke.hit
+        opposite = recovered.union(self.broke.opposite or ())
+        return Event({*self.broke.hit, *crashed}, {*self.broke.among, *crashed}, opposite)
+
     def units(self, cases: Set[str]) -> int:
         """How many independent groups these cases make. A group that moves as one is one coincidence."""
         return len(set(map(self._groups.__getitem__, cases)))

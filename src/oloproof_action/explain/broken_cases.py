@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from oloproof_action.decide.broken_cases import BrokenCasesFinding, Collapse
+from oloproof_action.decide.broken_cases import BrokenCasesFinding
+from oloproof_action.decide.collapses import Collapse
 from oloproof_action.explain.advice import Advice, Context, try_again
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Reason
