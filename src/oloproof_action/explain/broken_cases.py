@@ -43,5 +43,6 @@ def _how_to_check(cause: str, finding: BrokenCasesFinding, context: Context) -> 
         return try_again(cause, remedy)
     cost = price(finding.calls_short, context.evidence)
     if context.evidence.cut_short:
-        return try_again(cause, f"The re-checks were cut short, and a rerun finishes them (up to {cost}).")
+        remedy = f"The run was cut short. A rerun draws any repeats still due, then re-checks (up to {cost})."
+        return try_again(cause, remedy)
     return Advice(cause, f"Look at those cases, or raise `confirm_calls` to finish (up to {cost}).")

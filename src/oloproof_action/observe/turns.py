@@ -80,5 +80,7 @@ class Turns:
             missing_key = self._replay and self._replay.missing_key(error.detail or str(error))
             if missing_key and error.reason is Cause.CANNOT_RUN:
                 raise missing_key from None
+            if self._replay and self._replay.unreachable:
+                error = CannotRun(f"{error} {self._replay.unreachable}", error.detail, error.reason)
             outside = self._resources.host.environ
             raise with_hint(error, outside, self._sandbox.environ if self._sandbox else {}) from None

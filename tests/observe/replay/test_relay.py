@@ -20,6 +20,7 @@ from oloproof_action.calls.redaction import redactor, restorer
 from oloproof_action.evidence.store import Store
 from oloproof_action.host import Host
 from oloproof_action.observe.replay import exchanges, recordings, relay, server
+from oloproof_action.observe.replay.network import Network
 from oloproof_action.observe.replay.recordings import Recordings
 from oloproof_action.observe.replay.requests import read_request
 from oloproof_action.observe.replay.scopes import Scope
@@ -41,12 +42,12 @@ class Relayed:
         resources = SimpleNamespace(
             host=Host({}), budget=Budget(BudgetSpec()), redact=redactor(SECRETS), restore=restorer(SECRETS)
         )
-        system = SimpleNamespace(spec=SystemSpec(callable="a:b"), fingerprint="system")
+        system = SimpleNamespace(spec=SystemSpec(callable="a:b"), fingerprint="system", files={}, folder="")
         self.recordings = Recordings(store, "config")
         self.exchanges = exchanges.Exchanges(system, resources, self.recordings, [], paced=False)
         (folder / "connections").touch()
         addresses = {"URL": url, "UNUSED": "http://localhost:1"}  # as a provider's default is
-        self.relay = relay.Relay(self.exchanges, addresses, environ, folder / "connections")
+        self.relay = relay.Relay(self.exchanges, addresses, Network(environ, folder), folder / "connections")
         stack.callback(self.relay.close)
         self.client = stack.enter_context(httpx.Client(trust_env=False, verify=False))
         self.url = self.relay.routes.addresses(1)["URL"] + "/chat/completions"
@@ -139,6 +140,7 @@ def test_a_connection_that_the_provider_cuts_is_cut_for_the_system(behind, scrip
     with pytest.raises(httpx.RemoteProtocolError):
         side.ask()
     assert side.recorded == []
+    assert ("before their last event" in str(side.exchanges.notices)) == bool(sent)
 
 
 def test_a_provider_that_hangs_is_left_when_the_system_gives_up(behind, scripted):
@@ -218,6 +220,41 @@ def test_a_proxy_that_we_cannot_use_matters_only_if_it_is_needed(behind, model, 
     assert "pass" not in notices
 
 
+@pytest.mark.parametrize(
+    ("no_proxy", "is_direct"), [("10.0.0.0/8, 127.0.0.0/8", True), ("10.0.0.0/8", False)]
+)
+def test_a_range_of_addresses_bypasses_the_proxy(behind, model, no_proxy, is_direct):
+    with Provider(lambda call: chat("Hello")) as proxy:
+        behind(model.url, HTTP_PROXY=proxy.url.removesuffix("/v1"), NO_PROXY=no_proxy).ask()
+    assert (model.count(), len(proxy.calls)) == (is_direct, not is_direct)
+
+
+def test_a_replayed_reply_has_the_providers_headers_but_no_credential(behind):
+    headers = {"x-ratelimit-remaining-tokens": "99", "set-cookie": "session=1", "x-echo": SECRETS["KEY"]}
+    with Provider(lambda call: Reply(chat("Hello").body, headers=headers)) as provider:
+        side = behind(provider.url)
+        side.ask()
+    side.begin_call()
+    side.client.cookies.clear()
+    replayed = side.ask().headers
+    assert (replayed["x-ratelimit-remaining-tokens"], replayed.get("set-cookie")) == ("99", None)
+    assert SECRETS["KEY"] not in str(side.recorded)
+
+
+@pytest.mark.parametrize("is_absolute", [True, False])
+def test_a_redirect_within_the_provider_stays_behind_the_relay(behind, is_absolute):
+    def answer(call):
+        if call.path.startswith("/v2"):
+            return chat("Hello")
+        origin = provider.url.removesuffix("/v1") * is_absolute
+        return Reply({}, 307, {"location": f"{origin}/v2/chat/completions"})
+
+    with Provider(answer) as provider:
+        side = behind(provider.url)
+        assert side.ask(follow_redirects=True).json() == chat("Hello").body
+    assert len(side.recorded) == 1
+
+
 def test_a_burst_of_connections_is_queued_while_the_server_starts(behind, model):
     side = behind(model.url)
     side.relay.wait_until_serving()
@@ -251,7 +288,7 @@ def test_a_private_authority_is_trusted_only_if_the_system_was_told_of_it(behind
     provider = Provider(lambda call: chat("Hello"))
     provider.socket = context.wrap_socket(provider.socket, server_side=True)
     with provider:
-        environ = {"NODE_EXTRA_CA_CERTS": str(certificate)} if is_trusted else {}
+        environ = {"NODE_EXTRA_CA_CERTS": certificate.name} if is_trusted else {}
         side = behind(provider.url.replace("http", "https"), **environ)
         with suppress(httpx.RemoteProtocolError):
             side.ask()

@@ -1,6 +1,7 @@
 """Replay through real repositories, child processes and a loopback model."""
 
 import json
+import socket
 import sqlite3
 import time
 from contextlib import closing
@@ -266,3 +267,28 @@ def test_a_relay_that_cannot_start_is_our_crash_and_not_the_systems(project, mod
     project.commit()
     problem = pipeline.evaluate(project.request(base=None), project.host).problem
     assert "itself crashed" in problem.message and "too many open files" in problem.detail
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield unused.getsockname()[1]
+
+
+def test_a_head_that_breaks_its_proxy_is_not_saved_by_recordings_and_is_told_why(project, model, closed_port):
+    committed(project, model, cases=3)
+    env = {"OPENAI_BASE_URL": model.url, "HTTP_PROXY": f"http://127.0.0.1:{closed_port}"}
+    set_up(project, model, cases=3, system={"env": env})
+    result = project.compare()
+    assert (result.run_state, result.evidence.spending.model_requests) == (RunState.RUN_ERROR, 3)
+    assert "could not get a reply from the provider" in result.problem.message
+
+
+def test_a_certificate_in_the_repository_is_part_of_each_request(project, model):
+    env = {"OPENAI_BASE_URL": model.url, "SSL_CERT_FILE": "ca.pem"}
+    project.write("ca.pem", "the base's")
+    committed(project, model, cases=2, system={"env": env})
+    project.write("ca.pem", "the head's")
+    project.compare()
+    assert model.count() == 4

@@ -8,9 +8,16 @@ from dataclasses import dataclass, field, replace
 from oloproof_action.calls.redaction import redactor
 from oloproof_action.calls.usage import Usage, cost_of
 from oloproof_action.observe.replay.choice import Choice, HeadChoice, any_recording
+from oloproof_action.observe.replay.network import declared_network
 from oloproof_action.observe.replay.recordings import Recording, Recordings
-from oloproof_action.observe.replay.replies import usage_if_complete
-from oloproof_action.observe.replay.requests import UNREADABLE, ModelRequest, asks_a_model, read_request
+from oloproof_action.observe.replay.replies import is_stream, usage_if_complete
+from oloproof_action.observe.replay.requests import (
+    UNREADABLE,
+    ModelRequest,
+    asks_a_model,
+    headers_to_keep,
+    read_request,
+)
 from oloproof_action.observe.replay.scopes import Exchange, Scope
 from oloproof_action.observe.resources import Resources
 from oloproof_action.observe.sandbox.boot.oloproof_calls import START_UP
@@ -28,6 +35,10 @@ _TOO_LARGE = (
 _NOT_REPLAYABLE = (
     "Some model requests name something that the provider holds, such as a stored prompt, a file or a "
     "conversation, or are not JSON. They passed through unrecorded, so every run pays for them."
+)
+_UNFINISHED_STREAM = (
+    "Some streams failed, or your code left them, before their last event. They passed through unrecorded, "
+    "so every run pays for them."
 )
 _MOST_NOTICES = 4
 
@@ -62,13 +73,15 @@ class Forward:
     started: float = field(default_factory=time.monotonic)
     status: int = 0
     content_type: str = ""
+    headers: Sequence[tuple[str, str]] = ()
     content: bytearray = field(default_factory=bytearray)
     seconds_to_first: float = 0.0
     recent: bytes = b""  # the last two chunks, since an event may straddle them
     _last_chunk: bytes = b""
 
-    def begin_reply(self, status: int, content_type: str) -> None:
+    def begin_reply(self, status: int, content_type: str, headers: Sequence[tuple[str, str]]) -> None:
         self.status = status
+        self.headers = headers
         self.content_type = content_type
 
     def add(self, chunk: bytes) -> None:
@@ -98,6 +111,7 @@ class Exchanges:
         self.pool = self.start_up  # takes the requests whose case is unknown
         self.one_call_at_a_time = False
         self.notices: list[str] = []
+        self.unreachable = ""
         self.requests_made = 0
         self.saw_unreplayable = False
         self.new_without_key: set[str] = set()
@@ -105,6 +119,7 @@ class Exchanges:
         self.placeholders = {name: f"oloproof-placeholder-for-{name}" for name in absent}
         self._name_placeholders = redactor(self.placeholders)
         self._system = system
+        self._network = declared_network(system)
         self._resources = resources
         self._recordings = recordings
         self._pricing = pricing
@@ -152,8 +167,9 @@ class Exchanges:
             self._resources.budget.spend(cost_of(exchange.usage, self._pricing), usage.total_tokens)
             if forward.request.is_replayable and content is not None:
                 owner, first = self._system.fingerprint, forward.seconds_to_first
+                headers = [(name, self._redact(value)) for name, value in headers_to_keep(forward.headers)]
                 recording = Recording(
-                    owner, time.time(), forward.content_type, content, first, seconds, usage
+                    owner, time.time(), forward.content_type, content, first, seconds, usage, headers
                 )
                 self._recordings.keep_reply(exchange.draw, recording)
                 self._paid_for.add(exchange.draw)
@@ -164,13 +180,21 @@ class Exchanges:
         with self.lock:
             if forward.exchange:
                 forward.scope.note_no_reply(forward.exchange)
+                is_within_limit = len(forward.content) <= MAX_RECORDED_BYTES
+                if is_stream(forward.content_type) and is_within_limit:
+                    self._notify(_UNFINISHED_STREAM)
                 forward.exchange = None
 
-    def note_unreachable(self, forward: Forward, error: Exception) -> None:
+    def note_unreachable(self, forward: Forward, error: Exception, was_sent: bool) -> None:
         """The system sees only a closed connection, so the cause is told here."""
-        if not forward.status:
-            cause = self._redact(str(error) or type(error).__name__)
-            self._notify(f"The relay could not get a reply from the provider: {cause[:200]}")
+        if forward.status:
+            return
+        cause = self._redact(str(error) or type(error).__name__)
+        self.unreachable = f"The relay could not get a reply from the provider: {cause[:200]}"
+        self._notify(self.unreachable)
+        if not was_sent:
+            with self.lock:
+                self._count(forward, -1)
 
     def _read(self, incoming: Incoming) -> ModelRequest | None:
         if not asks_a_model(incoming.method, incoming.url):
@@ -179,7 +203,9 @@ class Exchanges:
             self._notify(_TOO_LARGE)
             return UNREADABLE
         version = self._system.spec.version
-        request = read_request(incoming.url, incoming.headers, incoming.content, version, self._redact)
+        request = read_request(
+            incoming.url, incoming.headers, incoming.content, version, self._redact, self._network
+        )
         if not request.is_replayable:
             self._notify(_NOT_REPLAYABLE)
         return request
@@ -232,10 +258,13 @@ class Exchanges:
         return None
 
     def _forward(self, forward: Forward) -> Forward:
-        forward.scope.requests_made += 1
-        self.requests_made += 1
-        self._resources.budget.calls["model"] += 1
+        self._count(forward, 1)
         return forward
+
+    def _count(self, forward: Forward, requests: int) -> None:
+        forward.scope.requests_made += requests
+        self.requests_made += requests
+        self._resources.budget.calls["model"] += requests
 
     def _priced(self, usage: Usage, request: ModelRequest) -> Usage:
         """Return the usage under the model's name that has a price: the reply's, or else the request's."""

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -34,6 +35,7 @@ class Recording:
     seconds_to_first: float
     seconds: float
     usage: Usage
+    headers: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Recordings:
         recordings = {}
         for stored in self._store.recordings_by_key(self._config, _REPLY, draw):
             header, _, content = zstd.decompress(stored.content).partition(b"\n")
-            content_type, seconds_to_first, seconds, usage = from_json(header)
+            content_type, seconds_to_first, seconds, usage, headers = from_json(header)
             recordings[stored.owner] = Recording(
                 stored.owner,
                 stored.created_at,
@@ -84,6 +86,7 @@ class Recordings:
                 seconds_to_first,
                 seconds,
                 Usage(*usage),
+                [(name, value) for name, value in headers],
             )
         return recordings
 
@@ -93,6 +96,7 @@ class Recordings:
             recording.seconds_to_first,
             recording.seconds,
             list(recording.usage),
+            recording.headers,
         ]
         content = _packed(to_json(header) + b"\n" + recording.content, self._compressor)
         self._keep(_REPLY, draw, content, recording.owner, recording.created_at)

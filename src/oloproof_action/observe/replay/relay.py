@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oloproof_action.observe.replay.exchanges import Exchanges
+from oloproof_action.observe.replay.network import Network
 from oloproof_action.observe.replay.routes import HOST, Routes
 
 if TYPE_CHECKING:
@@ -27,16 +28,16 @@ class Relay:
         self,
         exchanges: Exchanges,
         addresses: Mapping[str, str],
-        environ: Mapping[str, str],
+        network: Network,
         connections: Path,
     ) -> None:
+        self.network = network
         self._listener = _Listener()
         self._listener.bind((HOST, 0))
         self._listener.listen()
         self.routes = Routes(addresses, self._listener.getsockname()[1], connections)
         self._starter = ThreadPoolExecutor(1)
-        # The environment is copied, since the sandbox goes on to change it.
-        self._starting = self._starter.submit(self._start_server, exchanges, dict(environ))
+        self._starting = self._starter.submit(self._start_server, exchanges, network)
 
     def wait_until_serving(self) -> None:
         """Wait for the server, and raise whatever kept it from starting."""
@@ -48,12 +49,12 @@ class Relay:
             self._starting.result().close()
         self.routes.close()
 
-    def _start_server(self, exchanges: Exchanges, environ: Mapping[str, str]) -> "Server":
+    def _start_server(self, exchanges: Exchanges, network: Network) -> "Server":
         try:
             # The server library is slow to import, and a run without replay has no use for it.
             from oloproof_action.observe.replay.server import Server
 
-            return Server(self._listener, self.routes, exchanges, environ)
+            return Server(self._listener, self.routes, exchanges, network)
         except BaseException:
             self._listener.close()  # or a request at start-up would wait for ever
             raise

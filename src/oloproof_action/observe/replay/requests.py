@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -28,6 +28,7 @@ _HARMLESS_HEADER = re.compile(
     r"|x-request-id|x-client-request-id|x-ms-client-request-id|idempotency-key"
 )
 _CREDENTIAL = re.compile("auth|key|token(?!s)|secret|cookie|sig|passw|credential", re.IGNORECASE)
+_NOT_KEPT = ("content-type", "date")  # the first is kept apart
 _NAMED_SECRET = re.compile(r"(\w+ )?\[redacted:\w+\]")
 
 # Keys, in lower case and without underscores, that name something which the provider holds.
@@ -61,12 +62,20 @@ def asks_a_model(method: str, url: str) -> bool:
     return method == "POST" and bool(_MODEL_ENDPOINT.search(unquote(urlsplit(url).path)))
 
 
+def headers_to_keep(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return the headers of a reply that a recording keeps. A system may read its limits or an id there."""
+    return [
+        (name, value) for name, value in headers if name not in _NOT_KEPT and not _CREDENTIAL.search(name)
+    ]
+
+
 def read_request(
     url: str,
     headers: Iterable[tuple[str, str]],
     content: bytes,
     version: str | None,
     redact: Callable[[Json], Json],
+    network: Mapping[str, str] = {},
 ) -> ModelRequest:
     """Return the identity of a request to a model. `redact` puts each secret's name in its place."""
     try:
@@ -87,6 +96,8 @@ def read_request(
         "headers": _by_name(counted, redact),
         "system.version": version,
     }
+    if network:
+        identity["system.env"] = network
     if address.username:
         identity["login"] = digest(redact(address.netloc))
     shown = json.dumps(identity, separators=(",", ":")).encode()

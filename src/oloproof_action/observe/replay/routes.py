@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from oloproof_action.observe.sandbox.boot.oloproof_calls import UNKNOWN
 
@@ -53,6 +53,15 @@ class Routes:
 
     def close(self) -> None:
         self._connections.close()
+
+
+def redirected(location: str, real_url: str, raw_path: str) -> str:
+    """Return where a redirect should send the system: back to the relay, if it stays with the provider."""
+    origin, target = urlsplit(real_url), urlsplit(urljoin(real_url, location))
+    if (target.scheme, target.netloc.rpartition("@")[2]) != (origin.scheme, origin.netloc.rpartition("@")[2]):
+        return location
+    mark = raw_path.partition("?")[0].split("/")[1]
+    return target._replace(scheme="", netloc="", path=f"/{mark}{target.path}").geturl()
 
 
 class _ConnectionLog:

@@ -5,7 +5,7 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Coroutine
 from functools import lru_cache
 from typing import TypeVar
 
@@ -13,8 +13,9 @@ import httpx
 from aiohttp import web
 
 from oloproof_action.observe.replay.exchanges import Exchanges, Forward, Incoming, Refusal, Replayed
+from oloproof_action.observe.replay.network import Network
 from oloproof_action.observe.replay.replies import is_stream, may_end_stream
-from oloproof_action.observe.replay.routes import HOST, Routes
+from oloproof_action.observe.replay.routes import HOST, Routes, redirected
 from oloproof_action.observe.replay.upstream import Upstream
 from oloproof_action.suite.limits import MAX_RECORDED_BYTES
 
@@ -37,11 +38,11 @@ class Server:
     """Serves on a thread of its own, from when it is made until it is closed."""
 
     def __init__(
-        self, listener: socket.socket, routes: Routes, exchanges: Exchanges, environ: Mapping[str, str]
+        self, listener: socket.socket, routes: Routes, exchanges: Exchanges, network: Network
     ) -> None:
         self._routes = routes
         self._exchanges = exchanges
-        self._upstream = Upstream(environ)
+        self._upstream = Upstream(network)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -104,7 +105,8 @@ class Server:
         try:
             return await self._forward(request, incoming, answer)
         except (httpx.HTTPError, OSError) as error:
-            self._exchanges.note_unreachable(answer, error)
+            was_sent = not isinstance(error, httpx.ConnectError | httpx.ProxyError | OSError)
+            self._exchanges.note_unreachable(answer, error, was_sent)
             if request.transport:
                 request.transport.close()  # as the provider did, so the client raises what it would have
             raise asyncio.CancelledError from None
@@ -124,12 +126,15 @@ class Server:
             content = _with_the_rest(incoming.content, request)
         outgoing = httpx.Request(request.method, _parsed(incoming.url), headers=headers, content=content)
         async with self._upstream.send(outgoing) as reply:
+            if "location" in reply.headers:
+                location = reply.headers["location"]
+                reply.headers["location"] = redirected(location, incoming.url, request.raw_path)
             returned = [
                 (name, value) for name, value in reply.headers.multi_items() if name not in _NOT_RETURNED
             ]
             response = web.StreamResponse(status=reply.status_code, headers=returned)
             response.force_close()
-            forward.begin_reply(reply.status_code, reply.headers.get("content-type", ""))
+            forward.begin_reply(reply.status_code, reply.headers.get("content-type", ""), returned)
             await response.prepare(request)
             # It is recorded before the system has its end, so that no call ends ahead of its recording.
             async for chunk in reply.aiter_bytes():
@@ -160,7 +165,7 @@ async def _with_the_rest(beginning: bytes, request: web.BaseRequest) -> AsyncIte
 
 async def _replay(request: web.BaseRequest, replayed: Replayed) -> web.StreamResponse:
     recording = replayed.recording
-    headers = {"Content-Type": recording.content_type}
+    headers = [("Content-Type", recording.content_type), *recording.headers]
     if not is_stream(recording.content_type):
         if replayed.is_paced:
             await asyncio.sleep(recording.seconds)

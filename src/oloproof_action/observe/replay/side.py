@@ -22,6 +22,7 @@ from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.observe.replay.addresses import real_addresses
 from oloproof_action.observe.replay.choice import HeadChoice, Traces, mixes_draws
 from oloproof_action.observe.replay.exchanges import START_UP_SLOT, Exchanges
+from oloproof_action.observe.replay.network import Network
 from oloproof_action.observe.replay.recordings import Recordings, Trace
 from oloproof_action.observe.replay.relay import Relay
 from oloproof_action.observe.replay.relayed import Relayed
@@ -93,6 +94,11 @@ class SideReplay:
         return notices
 
     @property
+    def unreachable(self) -> str:
+        """Why the relay last got no reply from a provider, or nothing."""
+        return self._exchanges.unreachable
+
+    @property
     def total(self) -> RequestCounts:
         return replace(sum(self.counts.values(), RequestCounts()), made=self._exchanges.requests_made)
 
@@ -117,8 +123,10 @@ class SideReplay:
         """Lead a new sandbox's variables to the relay, which starts with the first."""
         if self._relay is None:
             addresses = real_addresses(self._system.spec, sandbox.environ)
-            relay = Relay(self._exchanges, addresses, sandbox.environ, self._new_connection_log())
+            network = Network(sandbox.environ, sandbox.cwd)
+            relay = Relay(self._exchanges, addresses, network, self._new_connection_log())
             self._relay = self._cleanup.enter_context(closing(relay))
+        self._relay.network.move_to(sandbox.environ, sandbox.cwd)
         sandbox.environ |= self._relay.routes.settings(sandbox.environ)
 
     def wait_for_relay(self) -> None:
