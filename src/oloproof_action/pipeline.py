@@ -138,15 +138,15 @@ def _try(prepared: Prepared, resources: Resources) -> Result:
 def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
     """Gather and conclude, minding what earlier runs on the same files have already seen."""
     request, suite = prepared.request, prepared.suite
-    reusable = prepared.systems["head"].reusable
-    earlier = receipts.EarlierRuns(resources.store, prepared.subject, request.receipts, reusable)
+    head = prepared.systems["head"]
+    earlier = receipts.EarlierRuns(resources.store, prepared.subject, request.receipts, head.reusable)
     if request.fresh:
         earlier.discard_answers()
 
     source_type = ToolSource if suite.config.system.results else AnswerSource
     source: Source = source_type(prepared, resources)
     with closing(source):
-        if suite.config.system.replay:  # the first look shows whether the edit altered any request
+        if head.spec.replay:  # the first look shows whether the edit altered any request
             source.collect(first_draw(source.evidence(), suite.config.replicates))
             earlier.inherit_reruns(source.evidence())
         reruns = max(request.reruns, earlier.reruns)

@@ -12,6 +12,7 @@ from oloproof_action.evidence.bundle import BUNDLE_FILES
 from oloproof_action.evidence.store import FOLDER
 from oloproof_action.git import Entry, GitError, Tree
 from oloproof_action.host import Host
+from oloproof_action.observe.replay.network import declared_network
 from oloproof_action.observe.sandbox.checkout import Sources, check_submodules_are_committed
 from oloproof_action.records import Case, Side
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
@@ -71,9 +72,8 @@ def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {})
     # One side alone cannot take turns, and answers from before they did are not to be trusted.
     exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
     both = _BothSides(head, exclusive, _case_files(head), host)
-    systems: dict[Side, System] = {
-        "head": _locate("head", head.tree, _with_env(head, head_env), head.cases, both)
-    }
+    as_run = _with_env(head, head_env)
+    systems: dict[Side, System] = {"head": _locate("head", head.tree, as_run, head.cases, both)}
     if not systems["head"].files and head.config.system.paths and not change.config_removed:
         raise ConfigError(
             "system.paths matches no file. Paths are relative to the config's folder.", head.path
@@ -84,6 +84,8 @@ def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {})
         # The base would run the head's copy of all that changed, so its number would be the head's.
         if system.fingerprint == systems["head"].fingerprint and uncompared_edits(change):
             return systems
+        if _network_of(system) != _network_of(systems["head"]):
+            systems["head"] = _locate("head", head.tree, _without_replay(as_run), head.cases, both)
         systems["base"] = replace(system, other_tree=head.tree)
         systems["head"] = replace(systems["head"], other_tree=tree)
     return systems
@@ -119,6 +121,19 @@ def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
         changed = SystemSpec.model_validate(written)
     except ValidationError as error:
         raise ConfigError(f"--env: {explain(SystemSpec, written, error.errors())[1]}") from None
+    return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
+
+
+def _network_of(system: System) -> Mapping[str, str]:
+    return declared_network(system.spec, system.files, system.folder)
+
+
+def _without_replay(head: Layout) -> Layout:
+    """Only the system's own client can show whether new proxy or certificate settings work."""
+    spec = head.config.system
+    if not spec.replay:
+        return head
+    changed = spec.model_copy(update={"replay": False})
     return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
 
 

@@ -97,6 +97,8 @@ def caveats(subject: Subject, change: Change, systems: Mapping[Side, System]) ->
     suite, head = change.head, systems["head"]
     if "base" in systems and uncompared_edits(change):
         yield _uncompared(change)
+    if suite.config.system.replay and not head.spec.replay:
+        yield "The head ran without replay, since only your own client can try its new proxy or certificates."
     before, after = systems.get("base", head).spec.results, head.spec.results
     if before and after and before.command != after.command:
         yield (

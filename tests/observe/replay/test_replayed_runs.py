@@ -276,19 +276,21 @@ def closed_port():
         yield unused.getsockname()[1]
 
 
-def test_a_head_that_breaks_its_proxy_is_not_saved_by_recordings_and_is_told_why(project, model, closed_port):
+def test_a_run_that_breaks_its_proxy_is_not_saved_by_recordings_and_is_told_why(project, model, closed_port):
     committed(project, model, cases=3)
+    project.run()
     env = {"OPENAI_BASE_URL": model.url, "HTTP_PROXY": f"http://127.0.0.1:{closed_port}"}
     set_up(project, model, cases=3, system={"env": env})
-    result = project.compare()
-    assert (result.run_state, result.evidence.spending.model_requests) == (RunState.RUN_ERROR, 3)
+    result = project.run()
+    assert (result.run_state, result.evidence.spending.model_requests) == (RunState.RUN_ERROR, 0)
     assert "could not get a reply from the provider" in result.problem.message
 
 
-def test_a_certificate_in_the_repository_is_part_of_each_request(project, model):
-    env = {"OPENAI_BASE_URL": model.url, "SSL_CERT_FILE": "ca.pem"}
-    project.write("ca.pem", "the base's")
-    committed(project, model, cases=2, system={"env": env})
-    project.write("ca.pem", "the head's")
-    project.compare()
-    assert model.count() == 4
+@pytest.mark.parametrize("setting", [{"SSL_CERT_FILE": "certs/ca.pem"}, {"SSL_CERT_DIR": "./certs/"}])
+def test_a_head_that_changes_its_certificates_reaches_the_model_with_its_own_client(project, model, setting):
+    project.write("certs/ca.pem", "the base's")
+    committed(project, model, cases=2, system={"env": {"OPENAI_BASE_URL": model.url, **setting}})
+    project.write("certs/ca.pem", "the head's")
+    result = project.compare()
+    assert (model.count(), result.evidence.spending.model_requests) == (4, 2)
+    assert any("ran without replay" in notice for notice in result.notices)

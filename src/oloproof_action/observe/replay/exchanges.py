@@ -119,7 +119,7 @@ class Exchanges:
         self.placeholders = {name: f"oloproof-placeholder-for-{name}" for name in absent}
         self._name_placeholders = redactor(self.placeholders)
         self._system = system
-        self._network = declared_network(system)
+        self._network = declared_network(system.spec, system.files, system.folder)
         self._resources = resources
         self._recordings = recordings
         self._pricing = pricing

@@ -1,5 +1,6 @@
 """The proxy and the certificates with which a side's system would reach a provider."""
 
+import posixpath
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,8 +8,8 @@ from ipaddress import ip_address, ip_network
 from pathlib import Path
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from oloproof_action.observe.systems import System
-from oloproof_action.suite.paths import named_in
+from oloproof_action.git import Entry
+from oloproof_action.suite.system import SystemSpec
 from oloproof_action.values import digest
 
 _CERTIFICATE_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
@@ -45,16 +46,17 @@ class Network:
         return proxy or None
 
 
-def declared_network(system: System) -> dict[str, str]:
-    """Return a hash of each such setting in the config, and of the repository's files that it names.
+def declared_network(spec: SystemSpec, files: Mapping[str, Entry], folder: str) -> dict[str, str]:
+    """Return a hash of each such setting in the config, with the system's files at or below its path.
 
     They are part of a request, or a change that cuts the system off would pass on recordings.
     """
     hashes = {}
-    for name, value in system.spec.env.items():
+    for name, value in spec.env.items():
         if name.upper() in (*_CERTIFICATE_FILES, _CERTIFICATE_FOLDER, *_PROXIES):
-            files = [system.files[path] for path in named_in(value, system.files, system.folder)]
-            hashes[name] = digest([value, files])[:12]
+            named = posixpath.normpath(posixpath.join(folder, value))
+            below = {path: entry for path, entry in files.items() if f"{path}/".startswith(f"{named}/")}
+            hashes[name] = digest([value, below])[:12]
     return dict(sorted(hashes.items()))
 
 
