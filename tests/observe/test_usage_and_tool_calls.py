@@ -79,6 +79,7 @@ def test_the_calls_in_a_record(steps, names):
         {"role": "assistant", "content": [{"type": "do", "name": "refund"}]},
         {"role": "assistant", "tool_calls": ["refund"]},
         {"kind": "tool_call"},
+        {"type": "ai", "additional_kwargs": {"tool_outputs": [{"type": "web_search_call"}]}},
         {"role": "assistant", "content": "Done.", "tools_called": [{"name": "refund", "args": {}}]},
         {"role": "assistant", "content": "Done.", "actions": [{"tool": "refund", "tool_input": {}}]},
         {"role": "assistant", "tool": "refund", "arguments": {}},
@@ -98,12 +99,30 @@ SEARCH = {"type": "tool-call", "toolName": "search"}
     [
         {"role": "assistant", "parts": [SEARCH, {"type": "dynamic-tool", "toolName": "refund"}]},
         {"role": "assistant", "parts": [SEARCH, {"type": "tool", "name": "refund"}]},
+        {"role": "assistant", "parts": [SEARCH, {"type": "tool", "name": "search", "input": {"q": 1}}]},
+        {"role": "assistant", "parts": [SEARCH, {"kind": "step", "tool_name": "refund"}]},
+        {"role": "assistant", "parts": [SEARCH, {"kind": "action", "name": "refund", "args": {}}]},
+        {"role": "assistant", "parts": [SEARCH, {"type": "function", "name": "refund", "arguments": "{}"}]},
         {"role": "assistant", "parts": [SEARCH], "tools_called": [{"name": "refund"}]},
     ],
 )
 def test_a_call_in_an_unknown_shape_is_not_passed_over_beside_a_known_one(message):
     with pytest.raises(Unrecorded):
         read_tool_calls([message])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "tool-error", "toolName": "search", "input": {}},
+        {"type": "tool-approval-request", "toolCallId": "1"},
+        {"kind": "tool_end", "name": "search"},
+        {"role": "assistant", "tool_plan": "I will search.", "citations": [{"sources": [{"type": "tool"}]}]},
+        {"role": "system", "tools": [{"name": "refund"}]},
+    ],
+)
+def test_what_only_tells_of_a_call_is_no_further_call(step):
+    assert [call.name for call in read_tool_calls([SEARCH, step])] == ["search"]
 
 
 def test_the_tools_that_a_response_was_offered_are_no_calls():
@@ -140,6 +159,9 @@ def test_tokens_are_whole_or_missing(record, tokens):
         ({"usage": "90k"}, (None, None)),
         ({"response_metadata": {"token_usage": {"prompt_tokens": 90_000}}}, (None, None)),
         ({"prompt_eval_count": 90_000}, (None, None)),
+        ({"message": {"usage": {"input_tokens": 5000}}}, (None, None)),
+        ({"additional_kwargs": {"usage": {"input_tokens": 5000}}}, (None, None)),
+        ({"role": "user", "metadata": {"max_tokens": 100}}, (45, 1)),
     ],
 )
 def test_a_message_with_counts_that_we_cannot_read_is_not_free(message, tokens):

@@ -33,6 +33,7 @@ _snake_case = lru_cache(to_snake)
 
 _ABSURD = 10**9  # tokens or dollars, for one answer
 _RECORD_KEYS = ("usage", "usage_metadata", "usageMetadata")
+_INNER_KEYS = ("message", "metadata", "response_metadata", "additional_kwargs")
 _BARE_KEYS = ("input_tokens", "prompt_tokens", "output_tokens", "completion_tokens", "cost_usd")
 _MODEL_PATHS = (
     *("model", "model_name", "model_version", "modelVersion"),
@@ -222,11 +223,11 @@ def _total(calls: list[Json]) -> Usage:
 
 
 def _may_hold_counts(call: Json) -> bool:
-    if not isinstance(call, dict):
+    if not isinstance(call, dict) or (call.get("role") or call.get("type")) in ("user", "human", "tool"):
         return False
     if any(value and _LIKE_A_RECORD.search(key) for key, value in call.items()):
         return True
-    return _may_hold_counts(call.get("response_metadata")) or _may_hold_counts(call.get("metadata"))
+    return any(_may_hold_counts(call.get(key)) for key in _INNER_KEYS)
 
 
 def _sum(amounts: Sequence[Json]) -> Json:

@@ -35,12 +35,13 @@ _ID_KEYS = ("call_id", "tool_call_id", "id")
 
 _LIKE_A_CALL = re.compile(r"(tool|function)[-_ ]?(calls?|uses?|invocations?)$|^call$", re.IGNORECASE)
 _CALL_OR_RESULT = re.compile(r"(tools?|function|action)([-_]?name)?$|^(name|args|arguments)$", re.IGNORECASE)
+_AFTER_A_CALL = re.compile(r"tool[-_](error|end|approval-request)")
 _TOOL_KEY = re.compile(r"^tool([-_]?name)?$", re.IGNORECASE)
 _ABOUT_TOOLS = re.compile(r"(?<![A-Za-z])(tool|function|action)|Tool")
 # Keys of a message that hold a copy of its calls, or settings. `function_call` is read apart.
 _NO_FURTHER_CALLS = (
     *("additional_kwargs", "response_metadata", "tool_call_chunks", "function_call"),
-    *("tool_choice", "tool_usage", "usage"),
+    *("tool_choice", "tool_usage", "usage", "tool_plan", "citations"),
 )
 _HOW = 'record a tool\'s call as {"kind": "tool_call", "tool_name": "search"}'
 
@@ -64,13 +65,26 @@ def read_tool_calls(steps: list[Json]) -> list[ToolCall]:
             raise Unrecorded(f"a step is not an object: {_HOW}")
         calls += _without_copies(_calls_in(step, unknown))
     for step in unknown:
-        # A record with calls that we can read shows how its calls look, which leaves less to doubt.
-        might_be_call = _mentions(step, _LIKE_A_CALL) or (not calls and _mentions(step, _CALL_OR_RESULT))
-        is_result = _kind(step) == "tool" and any(call.name == _first(step, _NAME_KEYS) for call in calls)
-        might_be_call |= "tool" in _kind(step).lower() and not is_result
-        if might_be_call or not _kind(step):
+        if not _kind(step) or _might_be_call(step, calls):
             raise Unrecorded(f"a step of the kind '{_kind(step)}' is unknown: {_HOW}")
     return calls
+
+
+def _might_be_call(step: dict[str, Json], calls: list[ToolCall]) -> bool:
+    """Return whether a step of an unknown kind could be one more call."""
+    if _mentions(step, _LIKE_A_CALL):
+        return True
+    kind, name = _kind(step).lower(), _first(step, _NAME_KEYS)
+    if not calls:
+        return "tool" in kind or _mentions(step, _CALL_OR_RESULT)
+    # A record with calls that we can read shows how its calls look, which leaves less to doubt.
+    was_called = any(call.name == name for call in calls)
+    if _AFTER_A_CALL.fullmatch(kind):
+        return name is not None and not was_called
+    if name is not None and not step.keys().isdisjoint(_ARGUMENT_KEYS):
+        return True
+    is_about_a_tool = "tool" in kind or _mentions(step, _TOOL_KEY)
+    return is_about_a_tool and not (kind == "tool" and was_called)
 
 
 def is_message(value: Json) -> bool:
@@ -117,7 +131,8 @@ def _calls_in_message(message: dict[str, Json], unknown: list[dict[str, Json]]) 
     if isinstance(message.get("function_call"), dict):  # OpenAI's chat, before it had tools
         calls.append(message["function_call"])
     said = {key: value for key, value in message.items() if key not in ("usage", "response_metadata")}
-    if (not calls and _mentions(said, _LIKE_A_CALL)) or _has_unread_tools(message):
+    is_mentioned = _mentions(said, _LIKE_A_CALL) or _mentions(said, _HOSTED_CALL_KINDS)
+    if (is_mentioned and not calls) or _has_unread_tools(message):
         raise Unrecorded(f"a message holds tool calls in an unknown shape: {_HOW}")
     return calls
 
@@ -125,8 +140,8 @@ def _calls_in_message(message: dict[str, Json], unknown: list[dict[str, Json]]) 
 def _has_unread_tools(message: dict[str, Json]) -> bool:
     """Return whether a key that we do not read seems to tell of a tool."""
     unread = {key: value for key, value in message.items() if key not in (*_INNER_KEYS, *_NO_FURTHER_CALLS)}
-    if "role" not in message:
-        unread.pop("tools", None)  # a whole response lists those that the model was offered
+    if message.get("role") in (None, "system", "developer"):
+        unread.pop("tools", None)  # those that the model was offered
     named = [value for key, value in unread.items() if _ABOUT_TOOLS.search(key)]
     return any(map(_holds_something, named)) or _mentions(unread, _TOOL_KEY)
 
