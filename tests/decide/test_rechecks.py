@@ -110,6 +110,15 @@ def test_a_collapsed_slice_needs_a_review_under_any_setting(size, scores, collap
 KEY_ERROR, OWN_ERROR = Failure("KeyError", permanent=True), Failure("RuntimeError", "no handler")
 
 
+def crashing(given, failure):
+    """The same evidence, in which each missing answer is a call that ended in this failure."""
+    executions = [
+        Execution(each.side, each.case_id, each.repeat, failure=each.failure and failure)
+        for each in given.measurements.judgments
+    ]
+    return replace(given, measurements=replace(given.measurements, executions=executions))
+
+
 @pytest.mark.parametrize(
     ("inside", "failure", "collapsed"),
     [
@@ -128,13 +137,19 @@ KEY_ERROR, OWN_ERROR = Failure("KeyError", permanent=True), Failure("RuntimeErro
 def test_a_slice_that_the_head_now_crashes_on_has_collapsed(inside, failure, collapsed):
     best = "1" * repeats_in(inside[0])
     given = evidence(inside + [f"{best} {best}"] * 200, first(len(inside)))
-    executions = [
-        Execution(each.side, each.case_id, each.repeat, failure=each.failure and failure)
-        for each in given.measurements.judgments
-    ]
-    given = replace(given, measurements=replace(given.measurements, executions=executions))
-    decided = findings(given).get("broken-cases")
+    decided = findings(crashing(given, failure)).get("broken-cases")
     assert (tuple(decided.cases) if decided else ()) == ids(*range(collapsed))
+
+
+def test_a_crash_does_not_collapse_a_criterion_that_other_repeats_pass():
+    given = evidence(["111 11?"] * 8 + ["111 111"] * 200, first(8))
+    given = with_criterion(given, ["000 00?"] * 8 + ["111 111"] * 200, Criterion("tone"))
+    assert "broken-cases" not in findings(crashing(given, KEY_ERROR), MARGIN, TONE)
+
+
+def test_half_of_next_to_nothing_is_no_fall():
+    percent = Criterion("label", (0, 100), pass_fail=False)
+    assert broken_cases(["4 1"] * 8 + ["9 9"] * 60, case=first(8), criterion=percent) is None
 
 
 def test_a_policy_may_keep_its_own_rule_of_that_name():
@@ -235,6 +250,8 @@ def test_every_case_that_was_rechecked_raises_the_rounds_needed(other, decision)
         (["5 3"] * 8, STARS, 0),
         (["3 2"] * 8, STARS, 0),
         (["54 22"] * 8, STARS, 8),
+        (["5+552 2+222"] * 8, STARS, 8),
+        (["5+555 2+444"] * 8, STARS, 0),
         (["55 23"] * 8, STARS, 0),
     ],
 )

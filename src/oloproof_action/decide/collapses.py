@@ -9,16 +9,18 @@ from oloproof_action.diagnose.factors import slices_that_broke
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
 from oloproof_action.outage_signs import shows_outage
-from oloproof_action.records import WHOLE_SUITE, Criterion, Failure, Judgment, Look, Scope, pooled
+from oloproof_action.records import WHOLE_SUITE, Criterion, Failure, Judgment, Look, Scope, Side, pooled
 from oloproof_action.suite.policy import Policy
 
 # A slice has collapsed if this many of its cases broke, and this share of those that passed on the base.
 _COLLAPSE_CASES = 4
 _COLLAPSE_SHARE = 0.5
-# A case worked on the base, in spite of a slip there, if this share of its repeats beat the worst score.
+# A case worked on the base, in spite of a slip there, if the head has fallen from this share of its repeats.
 _WORKED_SHARE = 0.75
-# A graded case has fallen if it keeps less than this share of the base's lead over the worst score.
+# A graded case has fallen if it keeps less than this share of the base's lead over the worst score,
+# and has lost at least this share of the range.
 _KEPT_SHARE = 0.5
+_LEAST_FALL = 0.25
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ def find_collapses(rechecks: Rechecks, samples: Samples, policy: Policy, look: L
     evidence = samples.evidence
     criteria = policy.ruled(evidence.measurements.criteria)
     broken = [case for case in rechecks.cases if _stays_broken(case, policy)]
-    crashed = _crashed(samples, criteria, policy, look)
-    if len(broken) + len(crashed) < _COLLAPSE_CASES:
+    crashed = {each.name: _crashed(samples, each, policy, look) for each in criteria}
+    all_crashed = set[str]().union(*crashed.values())
+    if len(broken) + len(all_crashed) < _COLLAPSE_CASES:
         return []
     metrics = [
         summarise(samples, each, WHOLE_SUITE, look, policy.lower_is_better(each.name)) for each in criteria
@@ -44,56 +47,52 @@ def find_collapses(rechecks: Rechecks, samples: Samples, policy: Policy, look: L
         each for each in criteria if not trust.distrust(each.name, evidence.measurements.criteria, policy)
     ]
     collapses = []
-    for scope in slices_that_broke(evidence.subject, evidence.measurements.up_to(look), metrics, crashed):
-        candidates = (_collapse(scope, each, broken, crashed, samples, policy, look) for each in trusted)
+    for scope in slices_that_broke(evidence.subject, evidence.measurements.up_to(look), metrics, all_crashed):
+        candidates = (
+            _collapse(scope, each, broken, crashed[each.name], samples, policy, look) for each in trusted
+        )
         if collapse := next(filter(None, candidates), None):
             collapses.append(collapse)
     return collapses
 
 
 def _stays_broken(case: WorseCase, policy: Policy) -> bool:
-    """Whether a case lost most of its score, and no repeat brought it back."""
-    worst = policy.worst_score(case.criterion)
-    if worst is None or case.criterion.pairwise:  # an answer that lost may still be a good one
+    return _has_fallen([*case.looked, *case.rechecked, *case.confirming], case.criterion, policy)
+
+
+def _has_fallen(judgments: Sequence[Judgment], criterion: Criterion, policy: Policy) -> bool:
+    """Whether the head's best score is a fall from most of the base's. No score at all is the worst."""
+    worst = policy.worst_score(criterion)
+    if worst is None or criterion.range is None or criterion.pairwise:  # an answer that lost may be good
         return False
-    if case.status is Status.CAME_BACK:
-        return _only_the_base_slipped(case, worst)
-    return _has_fallen(case.looked, worst)
-
-
-def _has_fallen(judgments: Sequence[Judgment], worst: float) -> bool:
-    """Whether the base has a score, and every score of the head keeps little of the base's lead."""
-    leads: dict[str, list[float]] = {"base": [], "head": []}
+    lowest, highest = criterion.range
+    leads: dict[Side, list[float]] = {"base": [], "head": []}  # over the worst score, as shares of the range
     for each in judgments:
         if each.score is not None:
-            leads[each.side].append(abs(each.score - worst))
+            leads[each.side].append(abs(each.score - worst) / (highest - lowest))
     best_on_head = max(leads["head"], default=0)
-    return bool(leads["base"]) and (best_on_head == 0 or best_on_head < _KEPT_SHARE * min(leads["base"]))
+    falls = sum(_is_a_fall(lead, best_on_head) for lead in leads["base"])
+    return falls > 0 and falls >= _WORKED_SHARE * len(leads["base"])
 
 
-def _only_the_base_slipped(case: WorseCase, worst: float) -> bool:
-    """Whether the head never left the worst score, and tied with a base that mostly works."""
-    judgments = [each for each in (*case.looked, *case.rechecked, *case.confirming) if each.score is not None]
-    on_base = [each.score != worst for each in judgments if each.side == "base"]
-    on_head = [each.score != worst for each in judgments if each.side == "head"]
-    return not any(on_head) and sum(on_base) >= _WORKED_SHARE * len(on_base)
+def _is_a_fall(before: float, after: float) -> bool:
+    if after == 0:
+        return before > 0
+    return after < _KEPT_SHARE * before and before - after >= _LEAST_FALL
 
 
-def _crashed(samples: Samples, criteria: Sequence[Criterion], policy: Policy, look: Look) -> set[str]:
+def _crashed(samples: Samples, criterion: Criterion, policy: Policy, look: Look) -> set[str]:
     """Return the cases in which the head's own error ended a call, and no other repeat did much better."""
-    failed = [each for each in samples.evidence.measurements.executions if each.failure]
     suspects = set()
-    for each in pooled(failed, range(look.repeats)):
-        if each.side == "head" and each.failure and _is_own(each.failure):
+    for each in pooled(samples.evidence.measurements.executions, range(look.repeats)):
+        if each.failure and each.side == "head" and _is_own(each.failure):
             suspects.add(each.case_id)
     judgments = samples.judgments_of(suspects)
     crashed = set()
-    for criterion in criteria:
-        worst = policy.worst_score(criterion)
-        for case_id in suspects:
-            looked = list(pooled(judgments[case_id, criterion.name], range(look.repeats)))
-            if worst is not None and _has_fallen(looked, worst):
-                crashed.add(case_id)
+    for case_id in suspects:
+        looked = list(pooled(judgments[case_id, criterion.name], range(look.repeats)))
+        if _has_fallen(looked, criterion, policy):
+            crashed.add(case_id)
     return crashed
 
 
