@@ -23,6 +23,7 @@ MONOREPO = {
         ({"services/search/app.py": "root.joinpath('prompts', name)"}, ["prompts"]),
         ({"services/search/app.py": "open(f'{root}/prompts/{name}')"}, ["prompts"]),
         ({"services/search/settings.yaml": "folder: prompts  # shared"}, ["prompts"]),
+        ({"services/search/answer.j2": '{% include "prompts/search.txt" %}'}, ["prompts"]),
         ({"services/search/settings.ini": "folder = prompts"}, ["prompts"]),
         ({"services/search/app.py": "PROMPT = 'You give support with prompts.'"}, []),
         ({"services/search/cases.jsonl": '{"category": "support"}'}, []),
@@ -108,7 +109,12 @@ def test_documents_are_left_out_aloud_unless_the_code_names_them(
         ("settings.toml", 'knowledge = "docs"'),
         ("settings.yaml", "folders:\n  - docs\n"),
         (".env.example", "KNOWLEDGE=docs"),
-        ("index.sh", "python index.py ./docs"),
+        ("settings.yaml", "folders: [faq, docs]"),
+        (".env.example", "FOLDERS=docs,faq"),
+        ("index.sh", "python index.py --folder docs"),
+        ("package.json", '{"scripts": {"index": "node index.js docs"}}'),
+        ("Dockerfile", "COPY docs knowledge"),
+        ("index.js", 'glob("**/*.{mdx,md}")'),
     ],
 )
 def test_documents_that_a_setting_names_are_kept(surveyed, name, text):

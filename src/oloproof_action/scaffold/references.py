@@ -13,9 +13,12 @@ _JAVASCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)[ (]+["']([^"'\n]+)
 _QUOTED_PATH = re.compile(r"""(?<=["'`])(?:file://)?([\w./*-]+)(?=["'`])""")
 _WEB_ADDRESS = re.compile(r"""https?://[^\s"'`]*""")
 _PATH_WITH_SLASH = re.compile(r"(?<![\w.*-])[\w.*-]*/[\w./*-]*")
-_UNQUOTED_VALUE = re.compile(r"(?:[:=]|^ *-) *([\w.*-]+) *(?:#.*)?$", re.MULTILINE)
+_UNQUOTED_VALUE = re.compile(r"(?:[:=,\[]|^ *-) *([\w.*-]+) *(?=$|[#,\]])", re.MULTILINE)
+_WORD = re.compile(r"[\w./*-]+")
+_SUFFIXES = re.compile(r"\*\.\{([\w,]+)\}")  # *.{md,mdx}
 _CODE = (".py", *JAVASCRIPT)
-_SETTINGS = re.compile(r".*\.(toml|ya?ml|json|ini|cfg|conf|txt|sh)|\.env.*|Makefile")
+_SETTINGS = re.compile(r".*\.(toml|ya?ml|json|ini|cfg|conf|txt|j2|jinja2?|hbs|mustache|prompt)")
+_COMMANDS = re.compile(r".*\.sh|\.env.*|Makefile|Dockerfile.*|Procfile|package\.json")  # which hold no prose
 _LOCK_FILE = re.compile(r".*-lock\.(json|yaml)")
 _LARGEST_SETTINGS_BYTES = 1_000_000  # a larger file is data
 
@@ -63,12 +66,17 @@ def path_names(project: Project, file: File) -> set[str]:
 
     When in doubt a name counts: a file too many costs a run, and one too few hides a change.
     """
+    is_code = file.suffix in _CODE
+    is_commands = _COMMANDS.fullmatch(file.name)
     is_settings = _SETTINGS.fullmatch(file.name) and project.size(file) <= _LARGEST_SETTINGS_BYTES
-    if not (is_settings or file.suffix in _CODE) or _LOCK_FILE.fullmatch(file.name):
+    if not (is_code or is_commands or is_settings) or _LOCK_FILE.fullmatch(file.name):
         return set()
     text = _WEB_ADDRESS.sub("", project.text(file))
     paths = _QUOTED_PATH.findall(text) + _PATH_WITH_SLASH.findall(text)
-    if is_settings:
+    paths += [f"*.{suffix}" for listed in _SUFFIXES.findall(text) for suffix in listed.split(",")]
+    if is_commands:
+        paths += _WORD.findall(text)
+    elif is_settings:
         paths += _UNQUOTED_VALUE.findall(text)
     return {name for path in paths for name in path.split("/")}
 
