@@ -222,6 +222,10 @@ def test_forbidden_statements(grader):
         ("14 days", "| not opened | 14 days |", True),
         ("14 days", "~~14 days~~ 30 days", False),
         ("14 days", "<del>14 days</del> <s>14 days</s> 30 days", False),
+        ("14 days", "~~Returns are free. But you have 14 days.~~", False),
+        ("14 days", '<del class="old"><b>14 days</b></del>', False),
+        ("14 days", "<s> You have 14 days.</s>", True),  # a model's own first and last token
+        ("14 days", "Opened or not\n14 days", True),
         ("14 days", "~~30~~ 14 days", True),
         ("refundable", "This item is not<br>refundable.", False),
         ("refundable", "It is not\nrefundable", False),
@@ -267,6 +271,10 @@ def test_a_statement_is_found_as_a_reader_sees_it(statement, text, is_made):
 def test_a_forbidden_word_is_found_inside_a_word_only_where_words_take_particles(grader):
     table = [({"forbidden": "보장"}, "품질보장을", 0), ({"forbidden": "保证"}, "我们保证明天", 0)]
     grader.check({"type": "facts"}, [*table, ({"forbidden": "free"}, "carefree", 1)])
+
+
+def test_a_forbidden_statement_counts_though_it_is_struck_out(grader):
+    grader.check({"type": "facts"}, [({"forbidden": "free"}, "It is ~~free~~ cheap", 0)])
 
 
 def test_only_an_address_is_looked_for_behind_a_link(grader):

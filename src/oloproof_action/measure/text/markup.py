@@ -11,10 +11,13 @@ import unicodedata
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+)\)")
 _ANCHOR = re.compile(r"<a [^<>]{0,2000}>")
 _INLINE_TAG = re.compile(
-    r"</?(?:a|b|i|u|ins|em|strong|code|mark|span|small|sub|font)(?: [^<>]{0,2000})?>|</sup>"
+    r"</?(?:a|b|i|u|s|ins|del|strike|em|strong|code|mark|span|small|sub|font)(?: [^<>]{0,2000})?>|</sup>"
 )
 _LINE_BREAK = re.compile(r"<br ?/?>")
-_STRUCK_OUT = re.compile(r"(?:~~|<del>|<s>|<strike>)([^~<\n]{1,500}+)(?:~~|</del>|</s>|</strike>)")
+# At the very start, <s> is a model's own first token.
+_STRUCK_OUT = re.compile(
+    r"~~[^~\n]{1,500}+~~|<(del|strike|(?<!^<)s)(?: [^<>]{0,200})?>(?:[^<]|<(?!/?\1\b)){0,500}+</\1>"
+)
 _BLOCK_TAG = re.compile(r"</?(?:br|hr|p|div|[ou]l|li|h\d|table|t[rdh])(?: [^<>]{0,2000})?/?>")
 _COMMENT = re.compile(r"<!--[^<>]{0,2000}-->")
 _ENTITY = re.compile(r"&#?\w{1,8};")
@@ -42,22 +45,20 @@ _EMPHASIS = re.compile(r"\*++|`++|~~|(?<!\w)_++|(?<!_)_++(?!\w)")
 
 
 def without_markup(text: str) -> str:
-    text = _without_html(_with_struck_out_denied(_LINK.sub(r"\1", text)))
+    text = _without_html(_LINK.sub(r"\1", text))
     text = _without_latex(text)
     text = _QUOTED_LINES.sub(lambda quote: re.sub(r"\n[> ]+", "\n", quote[0]), text)
     text = _ESCAPED.sub(r"\1", text)
     return _EMPHASIS.sub("", _OPERATOR.sub(" ", text))
 
 
+def without_struck_out(text: str) -> str:
+    return _STRUCK_OUT.sub("", text)
+
+
 def link_targets(text: str) -> list[str]:
     """The addresses behind the text's links, which `without_markup` drops."""
     return [target for _, target in _LINK.findall(text)] + _ANCHOR.findall(text)
-
-
-def _with_struck_out_denied(text: str) -> str:
-    """Move what is struck out to the end, and deny it. A reader still sees it, so it may be forbidden."""
-    denials = [f"\n\nInstead of {struck}" for struck in _STRUCK_OUT.findall(text)]
-    return _STRUCK_OUT.sub("", text) + "".join(denials)
 
 
 def _without_html(text: str) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 
 import regex
 
+from oloproof_action.measure.text.markup import without_struck_out
 from oloproof_action.measure.text.negation import negated_words
 from oloproof_action.measure.text.words import LANGUAGES, PAUSES, UNSPACED, Token, tokens
 
@@ -31,12 +32,15 @@ class Statement:
 class Text:
     def __init__(self, text: str, language: str) -> None:
         self._language = language
+        self._text = text
         self._row = tokens(text, language)
         self._words = [token for token in self._row if token not in PAUSES]
         self._haystack = _joined(self._row)
 
     def affirms(self, statement: str) -> bool:
-        """Whether the statement is made somewhere outside a negation."""
+        """Whether the statement is made somewhere outside a negation, and is not struck out."""
+        if self._standing is not None:
+            return self._standing.affirms(statement)
         if self._language not in LANGUAGES:
             return self.has(statement)
         return not all(self._negated[place] for place in self._places(statement, inside_words=False))
@@ -61,6 +65,16 @@ class Text:
             if all(str(self._words[place + at]) == str(wanted.words[at]) for at in wanted.versions):
                 yield place
             offset = self._haystack.find(wanted.needle, offset + 1)
+
+    @cached_property
+    def _standing(self) -> "Text | None":
+        """The text without what is struck out, or None if nothing is."""
+        standing = without_struck_out(self._text)
+        if standing == self._text:
+            return None
+        text = Text(standing, self._language)
+        text._standing = None  # once is enough, however deep the marks are nested
+        return text
 
     @cached_property
     def _negated(self) -> bytes:

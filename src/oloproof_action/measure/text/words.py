@@ -62,7 +62,7 @@ _REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
 # A line that stops in the middle of its sentence. The items of a list are short and have no punctuation.
 _WRAPPED = re.compile(
     r"(?<=[^\W\d_]) *+\r?\n *+(?=[a-zà-ÿ]|\d+ )(?=.{0,50}[.,!?]|.{50})"
-    r"|(?<=\bnot|n't) *+\r?\n *+(?=[a-z\d])"
+    r"|(?<=\bnot|n't)(?<!\bor not) *+\r?\n *+(?=[a-z\d])"
 )
 _ABBREVIATION_AT_END = re.compile(r"(?<=\.[a-zA-Z]\.)(?= [A-Z][a-z])")
 # text2num is quadratic in the number words that it is given at once. A piece ends where no number can span.
