@@ -128,7 +128,7 @@ def warnings_for(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("state") / "project")
     project.write("build.py", "folder = os.path.expanduser('~/.cache/bot')")
     project.write("sidecar.py", "HTTPServer(('127.0.0.1', 9123), Handler)")
-    project.write("ingest.py", "connect(os.environ['DATABASE_URL'])")
+    project.write("ingest.py", "connect(os.environ['DATABASE_URL'])\nprint(f'loaded {side}')")
     project.commit()
     with located(project) as (_, systems):
 
@@ -163,7 +163,8 @@ def test_state_in_one_place_is_warned_of_until_the_sides_are_kept_apart(warnings
     [warning] = warnings_for(keys)
     assert shared in warning.partition(",")[0]
     assert warnings_for(keys | {"exclusive": True}) == []
-    assert warnings_for(keys | {"env": {**keys.get("env", {}), "LOG": "run-{side}.log"}}) == [warning]
+    for unrelated in ("LOG", "LOG_PREFIX", "FEEDBACK"):
+        assert warnings_for(keys | {"env": {**keys.get("env", {}), unrelated: "run-{side}"}}) == [warning]
 
 
 @pytest.mark.parametrize(

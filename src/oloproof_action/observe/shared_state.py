@@ -18,7 +18,17 @@ _DATABASE = re.compile(
     rf"(?i:{_STORES})|\b(psql|psycopg2?|asyncpg|pg_restore)\b|\bPG(HOST|DATABASE|VECTOR)"
     r"|(DATABASE|DB|CHROMA)_(URL|URI|HOST|NAME|DSN)\b|sqlite\w*:////"
 )
-_PART_OF_A_STORE = re.compile("COLLECTION|INDEX|SCHEMA|NAMESPACE|PREFIX|TABLE|DATABASE|DB|STORE|CACHE|SIDE")
+_PARTS_OF_A_STORE = {
+    "COLLECTION",
+    "INDEX",
+    "SCHEMA",
+    "NAMESPACE",
+    "PREFIX",
+    "TABLE",
+    "DATABASE",
+    "DB",
+    "CACHE",
+}
 _DATABASE_IN_CHECKOUT = re.compile(r"(sqlite[\w+]*:///|file:)(?!/)")
 _OUTSIDE_FOLDER = re.compile(
     r"""(?<![\w./})])(~/|\$\{?(HOME|TMPDIR)\b|/(tmp|var|opt|srv|mnt|data|home|Users|dev/shm)/)[^\s"';)]*"""
@@ -65,7 +75,7 @@ def _what_is_shared(system: System, host: Host) -> str | None:
     serving = _with_scripts(start, system)
     if _LOADS.search(serving):
         loading += f"\n{serving}"
-    if _is_named_after_side(f"{loading}\n{serving}", system):
+    if SIDE.search("\n".join([*commands, start])) or _side_names_state(f"{loading}\n{serving}", system):
         return None
 
     if loading and _DATABASE.search(f"{loading}\n{variables}"):
@@ -79,13 +89,15 @@ def _what_is_shared(system: System, host: Host) -> str | None:
     return None
 
 
-def _is_named_after_side(commands: str, system: System) -> bool:
-    """Whether {side} reaches these commands, or a variable that seems to say where state is kept."""
-    if SIDE.search(commands):
-        return True
+def _side_names_state(scripts: str, system: System) -> bool:
+    """Whether {side} is in a variable that these scripts read, or that seems to say where state is kept."""
     for name, value in system.spec.env.items():
-        names_state = _PART_OF_A_STORE.search(name) or _DATABASE.search(f"{name}={value}")
-        if SIDE.search(value) and (names_state or re.search(rf"\b{name}\b", commands)):
+        words = set(name.upper().split("_"))
+        if not SIDE.search(value) or "LOG" in words:
+            continue
+        if words & _PARTS_OF_A_STORE or _DATABASE.search(f"{name}={value}"):
+            return True
+        if re.search(rf"\b{name}\b", scripts):
             return True
     return False
 
