@@ -37,8 +37,9 @@ def scores(result, side):
         ",case_id,score,critical,category\n0,007,.5,1,São Paulo\n1,b,1.0,0,x\n2,c,,,x\n",
         '{"case_id": "007", "score": 0.5, "critical": true, "category": "São Paulo"}\n'
         '{"case_id": "b", "score": true, "category": "x"}\n{"case_id": "c", "score": null, "category": "x"}',
+        "# Monday\n[draft]\n" + CLEAN,
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_files_as_they_are_really_saved(text):
     result = paired(text, text)
@@ -124,8 +125,11 @@ def test_inputs_and_outputs_are_kept_and_an_edit_is_noticed():
         ("case_id,score,score_max\na,1,5\n", "head.csv:2: give both"),
         ("case_id,score,repeat,group_id\na,1,0,x\na,1,1,y\n", "head.csv:3: 'a' is in two groups"),
         ("case_id,score,repeat\n" + "".join(f"a,1,{n}\n" for n in range(1001)), "1,001 repeats are over"),
+        ('# Monday\n{"case_id": "a", "score": 1}\n', "head.csv:1: JSON has no comments"),
+        ('\n// Monday\n// again\n[\n  {"case_id": "a", "score": 1}\n]', "head.csv:2: JSON has no comments"),
+        ('{"case_id": "a", "score": 1}\n  # Monday\n', "head.csv:2: JSON has no comments"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_fault_names_its_line_and_fix(text, message):
     with pytest.raises(ConfigError, match=message):

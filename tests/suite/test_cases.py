@@ -78,6 +78,7 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.jsonl", JSONL + '{"id": "b", "input": 1}', 3, "duplicate id 'b', first used at c.jsonl:2"),
         ("c.jsonl", "\n \n", 1, "empty"),
         ("c.jsonl", JSONL + '{"id": "c", "input": }', 3, "not valid JSON"),
+        ("c.jsonl", JSONL + '// {"id": "c", "input": 1}', 3, "JSON has no comments"),
         ("c.jsonl", JSONL + '{"id": "c", "input": NaN}', 3, "NaN"),
         ("c.jsonl", '{"id": "c", "input": -Infinity}', 1, "Infinity"),
         ("c.jsonl", '{"id": "c", "input": [1e999]}', 1, "too large"),

@@ -16,6 +16,7 @@ from oloproof_action.suite.limits import MAX_DEPTH, too_deep
 from oloproof_action.values import Json, as_text
 
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)", re.IGNORECASE)
+_COMMENTED_JSON = re.compile(rb'(?:(?:#|//).*\n\s*)++\[?\s*\{\s*"')
 
 
 class ToolModel(BaseModel):
@@ -68,7 +69,7 @@ class ResultFile:
         start = self.data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
         if start.startswith(b"<"):
             return "xml"
-        if start.startswith((b"{", b"[")):
+        if start.startswith((b"{", b"[")) or _COMMENTED_JSON.match(start):
             return "json"
         return "table"
 

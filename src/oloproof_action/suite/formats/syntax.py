@@ -94,6 +94,8 @@ def _json_error(complaint: str, text: str, path: str, first_line: int) -> Config
     at_fault = faulty_line[max(int(column) - 2, 0) :]
     if "recursion" in cause:
         message = _TOO_DEEP
+    elif faulty_line.lstrip().startswith(("#", "//")):
+        message = "JSON has no comments: remove this line"
     elif re.match(r".?(NaN|Infinity)", at_fault):
         message = "JSON has no NaN or Infinity: write null, or put it in quotes"
     elif "hex escape" in cause or "surrogate" in cause:
