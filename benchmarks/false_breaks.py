@@ -3,12 +3,13 @@
 import itertools
 
 import numpy as np
-from simulated_source import SimulatedSource, chances, coin_flips, margin_policy
+from simulated_source import PASS_FAIL, SimulatedSource, chances, coin_flips, margin_policy
 from tables import share, table
 
-from oloproof_action.records import Reason
+from oloproof_action.records import Criterion, Reason
 
 CATEGORIES = 5
+ONE_TO_FIVE = Criterion("it", range=(1, 5), pass_fail=False)
 
 
 def in_category(n):
@@ -23,13 +24,13 @@ def false_confirmations(repeat_of, size, runs, **keys):
     return sum(bool(source.findings(policy).breaks.confirmed) for source in sources)
 
 
-def false_collapses(repeat_of, size, runs):
+def false_collapses(repeat_of, size, runs, criterion=PASS_FAIL):
     """Count the runs in which a slice collapses. No re-check brings a case back, which is the worst."""
     rng = np.random.default_rng(1)
     policy = margin_policy(over="traffic")
     collapses = 0
     for _ in range(runs):
-        findings = SimulatedSource(size, repeat_of(rng, size), in_category).findings(policy)
+        findings = SimulatedSource(size, repeat_of(rng, size), in_category, criterion).findings(policy)
         collapses += any(finding.reason is Reason.SLICE_COLLAPSED for finding in findings.built_in)
     return collapses
 
@@ -40,6 +41,11 @@ def unchanged(flaky):
         return coin_flips(rng, both, both)
 
     return repeat_of
+
+
+def one_slice_graded_at_random(rng, size):
+    is_steady = np.arange(size) % CATEGORIES > 0
+    return lambda: np.where(is_steady, 5, rng.integers(1, 6, (2, size)))
 
 
 def real_breaks_confirmed(runs):
@@ -64,6 +70,10 @@ def breaks():
         rows.append([size, f"{flaky:.0%}", runs, *(share(count, runs) for count in counts)])
         kept &= max(counts) / runs <= 0.025
     table(["Cases", "Flaky", "Runs", "A case confirmed", "A slice collapsed"], rows)
+    runs = 2000
+    collapses = false_collapses(one_slice_graded_at_random, 50, runs, ONE_TO_FIVE)
+    table(["Runs", "A slice that is graded at random collapsed"], [[runs, share(collapses, runs)]])
+    kept &= collapses / runs <= 0.025
     runs = 250
     confirmed = real_breaks_confirmed(runs)
     table(["Runs", "Three real breaks, all confirmed"], [[runs, share(confirmed, runs)]])

@@ -75,6 +75,12 @@ def test_chance_collapses_no_slice_even_where_one_is_all_noise():
     assert false_breaks.false_collapses(one_noisy_slice, 50, runs) <= runs * 0.025
 
 
+def test_chance_collapses_no_slice_that_is_graded_at_random():
+    runs = 250
+    noise = false_breaks.one_slice_graded_at_random
+    assert false_breaks.false_collapses(noise, 50, runs, false_breaks.ONE_TO_FIVE) <= runs * 0.025
+
+
 def test_real_breaks_among_flaky_cases_are_confirmed():
     assert false_breaks.real_breaks_confirmed(30) == 30  # missing one time in ten would show
 
