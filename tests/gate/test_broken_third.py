@@ -7,7 +7,7 @@ is all that it would take.
 import json
 import random
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import pytest
@@ -31,6 +31,9 @@ SYSTEMS = {
 TOOLS = {
     name: {"results": {"command": f"python app.py tool {name} {SIZE} {{output}}"}} for name in exports.WRITERS
 }
+MODEL = {"provider": "openai_compatible", "model": "small"}
+ARTIFACTS = {name: name for name in ("retrieval", "context", "citations", "agent_trajectory")}
+EXPECTED = {"label": "yes", "relevant": ["yes"], "tools": ["yes"]}
 EVALUATORS = {
     "exact_match": {"field": "label"},
     "contains": {"field": "text", "expected_field": "label"},
@@ -38,7 +41,14 @@ EVALUATORS = {
     "json_schema": {"schema": {"properties": {"label": {"const": "yes"}}}},
     "facts": {"field": "text", "expected_field": "label"},
     "python": {"callable": "app:grade"},
-    "rubric_judge": {"provider": "openai_compatible", "model": "small", "rubric_text": "Is it yes?"},
+    "semantic_match": {**MODEL, "field": "label", "expected_field": "label", "threshold": 0.8},
+    "rubric_judge": {**MODEL, "rubric_text": "Is it yes?"},
+    "pairwise_judge": {**MODEL, "rubric_text": "Which is yes?"},
+    "recall": {"k": 1},
+    "citation_validity": {},
+    "agent_tool_called": {"tool_name": "yes"},
+    "agent_tool_sequence": {},
+    "agent_max_steps": {"max_steps": 1},
 }
 BREAKS = ["wrong", "wrong, and its grader fails", "RuntimeError", "KeyError", "own exception", "crash"]
 BASE_FAULTS = [None, "outage", "grader fails", "RuntimeError", "crash"]
@@ -54,6 +64,7 @@ class Scenario:
     base_fault: str | None = None  # on the very cases that the head breaks, where it would hide most
     failures_scored: bool = False
     first_budget: int | None = None
+    over: str | None = None
 
     def __str__(self):
         return "-".join(str(value) for value in vars(self).values() if value)
@@ -63,13 +74,13 @@ def drawn(seed):
     """Return a scenario for each kind of system with every evaluator among them, and for each tool."""
     chance = random.Random(seed)
     evaluators = chance.sample(list(EVALUATORS), len(EVALUATORS))
-    systems = chance.sample(list(SYSTEMS), len(SYSTEMS)) * 2
+    systems = chance.sample(list(SYSTEMS), len(SYSTEMS))
     scenarios = []
-    for system, evaluator in zip(systems, evaluators, strict=False):
+    for system, evaluator in zip(cycle(systems), evaluators):
         faults = chance.choice(BREAKS), chance.choice(BASE_FAULTS)
-        scenarios.append(
-            Scenario(system, evaluator, *faults, chance.random() < 0.5, chance.choice([None, 25]))
-        )
+        failures_scored = chance.random() < 0.5
+        budget, over = chance.choice([None, 25]), chance.choice([None, "suite"])
+        scenarios.append(Scenario(system, evaluator, *faults, failures_scored, budget, over))
     for tool in TOOLS:  # one that dies writes no file, so it has no verdict to get wrong
         base_faults = DEEPEVAL_BASE_FAULTS if tool == "deepeval" else BASE_FAULTS[:-1]
         scenarios.append(Scenario(tool, None, chance.choice(BREAKS[:-1]), chance.choice(base_faults)))
@@ -85,15 +96,22 @@ QUICK = [
 WIDE = [pytest.param(each, marks=pytest.mark.heavy) for each in [*drawn(1), *drawn(2)] if each not in QUICK]
 
 
-def judge(call):
-    if "ungradable" in call.part("output"):
+def model(call):
+    if call.path.endswith("/embeddings"):
+        vectors = [[1, 0] if text == "yes" else [0, 1] for text in call.body["input"]]
+        return Reply({"data": [{"embedding": vector} for vector in vectors]})
+    shown = call.body["messages"][-1]["content"]
+    if "ungradable" in shown:
         return Reply({}, 503, {"retry-after": "0.001"})
-    return chat({"rationale": "", "pass": "yes" in call.part("output")})
+    if "<answer_a-" in shown:
+        right = [name.upper() for name in "ab" if '"label": "yes"' in call.part(f"answer_{name}")]
+        return chat({"rationale": "", "better": right[0] if len(right) == 1 else "tie"})
+    return chat({"rationale": "", "pass": '"label": "yes"' in call.part("output")})
 
 
 @pytest.fixture(scope="module")
 def provider():
-    with Provider(judge) as provider:
+    with Provider(model) as provider:
         yield provider
 
 
@@ -105,11 +123,11 @@ def configure(project, scenario, provider, budget=None):
         project.config(system, dataset=None, evaluators=None, suite_paths=["exports.py"], budget=limits)
         return
     evaluator = {"type": scenario.evaluator, "criterion": "pass", **EVALUATORS[scenario.evaluator]}
-    if scenario.evaluator == "rubric_judge":
+    if "provider" in evaluator:
         evaluator["base_url"] = provider.url
     if scenario.failures_scored:
         evaluator["on_execution_error"] = "fail"
-    project.config(system, evaluators=[evaluator], budget=limits)
+    project.config(system | {"artifacts": ARTIFACTS}, evaluators=[evaluator], budget=limits)
 
 
 def plan(project, faults):
@@ -131,8 +149,10 @@ def test_no_run_passes_a_head_that_breaks_a_third(project, provider, scenario):
     third, bystander = cases[: SIZE // 3], cases[-1]
     for name in ("app.py", "exports.py"):
         project.write(name, (SOURCES / name).read_text())
-    project.cases(SIZE)
+    project.cases(SIZE, lambda n: {"expected": EXPECTED})
     rule = NO_REGRESSION | {"metric": "pass", "margin": MARGIN}
+    if scenario.over:
+        rule["over"] = scenario.over
     project.policy(rule, confirm_calls=0, require_validated_evaluators=False, reruns={"repeats": 1})
     configure(project, scenario, provider)
     plan(project, dict.fromkeys(third, scenario.base_fault))

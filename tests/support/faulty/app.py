@@ -45,7 +45,14 @@ def answer(case):
         raise ERRORS[fault]
     label = "no" if fault in ("wrong", "wrong, and its grader fails") else "yes"
     note = "ungradable" if fault in ("grader fails", "wrong, and its grader fails") else ""
-    return {"label": label, "text": f"{label} {case['n']} {note}"}
+    output = {"label": label, "text": f"{label} {case['n']} {note}"}
+    return output if note else output | artifacts(label)
+
+
+def artifacts(label):
+    """A wrong answer finds, cites and calls the wrong thing, and takes a step too many."""
+    steps = [{"kind": "tool_call", "tool_name": label}] * (1 if label == "yes" else 2)
+    return {"retrieval": [label], "context": ["yes"], "citations": [label], "agent_trajectory": steps}
 
 
 async def answer_async(case):
