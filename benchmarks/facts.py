@@ -13,7 +13,7 @@ from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 UNITS = [
     "Items can be returned within 14 days, or fourteen if unopened. ",
     *("not 14 days ", "not, 14 days, ", "that is not 14 days ", "one two ", "million ", "a", "a.", " ", "\n"),
-    *("1", "1-", "1,", "1.0", "1 000", "1\u202f000", "退货14天", "ใบเสร็จ", "부산", "\u0301\u0316"),
+    *("1", "1-", "1,", "1.0", "v1.1", "1 000", "1\u202f000", "退货14天", "ใบเสร็จ", "부산", "\u0301\u0316"),
     *("*", "_", "[", "[a](", "<a ", "<!--", "$", "$a ", "\\frac{", "\\", "> a\n", "&", "~~a", "<del>"),
 ]
 MOST_GROWTH = 20

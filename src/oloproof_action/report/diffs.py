@@ -18,7 +18,8 @@ from oloproof_action.wording import count
 # A word or a number, a run of spaces, or else one character as a reader sees it. Scripts that put no
 # spaces between words (Chinese, Japanese, Thai and its neighbours) are compared by character.
 _WORD = regex.compile(
-    r"\d+(?:[.,]\d+)+|[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{lb=SA}]]+|\s+|\X",
+    r"\d+(?:[.,]\d+){1,999}"  # bounded, since `regex` keeps memory for each repeat
+    r"|[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{lb=SA}]]+|\s+|\X",
     regex.VERSION1,
 )
 _SHORT = 20_000  # words or lines; the best alignment needs a bit of memory for each pair of them

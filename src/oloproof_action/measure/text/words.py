@@ -24,11 +24,13 @@ _IN_THOSE_SCRIPTS = "".join(rf"\p{{Script={script}}}" for script in _SCRIPTS_WIT
 UNSPACED = rf"[[{_IN_THOSE_SCRIPTS}ー]&&[\p{{L}}〇]]"
 _LETTER = rf"[\p{{L}}--{UNSPACED}--\p{{Hangul}}]"
 _IN_A_WORD = rf"[{_LETTER}\p{{M}}\d]"
+# Repeated groups are bounded, since `regex` keeps memory for each repeat and gives up on a very long row.
 _TOKEN = regex.compile(
-    rf"""(?P<number> (?:(?<![{_IN_A_WORD}_)%])-)? (?:(?<![\w.])\.)? \d++ (?:[-.,:/]\d++)*+ )  # or 7-14, 9:30
+    rf"""(?P<number> (?:(?<![{_IN_A_WORD}_)%])-)? (?:(?<![\w.])\.)? \d++
+           (?:[-.,:/]\d++){{0,999}}+ )                                    # or 7-14, 9:30
       | [a-z]{{1,2}}\$                                                    # R$ is not $
       | [a-z] (?: \+\+ | [+\#-](?![\w+\#-]) )                             # C++, C# and A- are not C and A
-      | {_LETTER} {_IN_A_WORD}*+ (?: (?<=\d)\.(?=\d) {_IN_A_WORD}++ )*+   # a word, or v3.1
+      | {_LETTER} {_IN_A_WORD}*+ (?: (?<=\d)\.(?=\d) {_IN_A_WORD}++ ){{0,999}}+  # a word, or v3.1
       | (?<=\p{{L}}) \+ (?!\w)                                            # Disney+
       | \p{{Hangul}}++
       | [〇零一二两兩三四五六七八九十百千万萬亿億]++                            # so that 二十四 holds no 四
