@@ -16,7 +16,7 @@ from oloproof_action import pipeline
 from oloproof_action.records import Decision
 from support.faulty import exports
 from support.project import NO_REGRESSION
-from support.provider import Provider, Reply, chat
+from support.provider import Provider, Reply, passes_good_outputs, prefers_good_answers
 
 SIZE = 18
 MARGIN = 0.3
@@ -103,10 +103,8 @@ def model(call):
     shown = call.body["messages"][-1]["content"]
     if "ungradable" in shown:
         return Reply({}, 503, {"retry-after": "0.001"})
-    if "<answer_a-" in shown:
-        right = [name.upper() for name in "ab" if '"label": "yes"' in call.part(f"answer_{name}")]
-        return chat({"rationale": "", "better": right[0] if len(right) == 1 else "tie"})
-    return chat({"rationale": "", "pass": '"label": "yes"' in call.part("output")})
+    judge = prefers_good_answers if "<answer_a-" in shown else passes_good_outputs
+    return judge(call, mark='"label": "yes"')
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import over_suite
 import pull_request_stream
 import pytest
 from scipy.stats import binom
-from simulated_source import coin_flips
+from simulated_source import PASS_FAIL, coin_flips
 
 RUNS, ALLOWED = 40, 0.2
 LOOSE = {"confidence_level": 0.6}
@@ -65,20 +65,19 @@ def test_chance_confirms_no_more_than_allowed_even_where_scores_never_tie():
     assert false_breaks.false_confirmations(never_tying, 20, RUNS, **LOOSE) <= MOST_ERRORS
 
 
-def test_chance_collapses_no_slice_even_where_one_is_all_noise():
-    def one_noisy_slice(rng, size):
-        both = np.where(np.arange(size) % false_breaks.CATEGORIES, 1, 0.5)
-        return coin_flips(rng, both, both)
+def one_noisy_slice(rng, size):
+    both = np.where(np.arange(size) % false_breaks.CATEGORIES, 1, 0.5)
+    return coin_flips(rng, both, both)
 
+
+@pytest.mark.parametrize(
+    ("noise", "criterion"),
+    [(one_noisy_slice, PASS_FAIL), (false_breaks.one_slice_graded_at_random, false_breaks.ONE_TO_FIVE)],
+)
+def test_chance_collapses_no_slice_even_where_one_is_all_noise(noise, criterion):
     runs = 250
     assert binom.cdf(runs * 0.025, runs, 0.05) < 0.05
-    assert false_breaks.false_collapses(one_noisy_slice, 50, runs) <= runs * 0.025
-
-
-def test_chance_collapses_no_slice_that_is_graded_at_random():
-    runs = 250
-    noise = false_breaks.one_slice_graded_at_random
-    assert false_breaks.false_collapses(noise, 50, runs, false_breaks.ONE_TO_FIVE) <= runs * 0.025
+    assert false_breaks.false_collapses(noise, 50, runs, criterion) <= runs * 0.025
 
 
 def test_real_breaks_among_flaky_cases_are_confirmed():

@@ -1,11 +1,10 @@
 """A model that repeats itself up to the limit on an answer must not exhaust the memory."""
 
-import tracemalloc
-
 import pytest
 
 from oloproof_action.measure.text.search import Text
 from oloproof_action.report.diffs import by_word
+from support.memory import peak_memory_under
 
 
 def is_graded(answer):
@@ -24,10 +23,5 @@ ENDLESS += [(is_compared, unit) for unit in ("1,", "1.0")]
 @pytest.mark.parametrize(("is_read", "unit"), ENDLESS)
 def test_an_endless_number_takes_memory_in_proportion(is_read, unit):
     answer = unit * 20_000 + " or 14 days"
-    tracemalloc.start()
-    try:
+    with peak_memory_under(40 * len(answer)):
         assert is_read(answer)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 40 * len(answer)

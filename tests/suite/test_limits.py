@@ -1,7 +1,6 @@
 """A file's size is checked before it is read."""
 
 import os
-import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from oloproof_action.errors import ConfigError
 from oloproof_action.git import Repository
 from oloproof_action.reading import read_file
+from support.memory import peak_memory_under
 
 
 @pytest.mark.parametrize("committed", [False, True])
@@ -17,14 +17,9 @@ def test_a_file_past_its_limit_is_refused_without_being_read(project, tmp_path_f
     project.commit()
     repository = Repository(project.root, tmp_path_factory.mktemp("git"), project.environ)
     tree = repository.at(repository.resolve("HEAD")) if committed else repository.working_tree()
-    tracemalloc.start()
-    try:
-        with pytest.raises(ConfigError, match=r"^cases\.jsonl: this file is over the limit of 4 MB"):
-            tree.read("cases.jsonl", limit=4_000_000)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 1_000_000
+    refused = pytest.raises(ConfigError, match=r"^cases\.jsonl: this file is over the limit of 4 MB")
+    with peak_memory_under(1_000_000), refused:
+        tree.read("cases.jsonl", limit=4_000_000)
 
 
 def test_a_huge_dataset_is_refused_before_git_reads_the_working_tree(project, monkeypatch):

@@ -31,12 +31,12 @@ def chat(content, finish_reason="stop", **message):
     return Reply({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
 
 
-def passes_good_outputs(call):
-    return chat({"rationale": "As the rubric says.", "pass": "good" in call.part("output")})
+def passes_good_outputs(call, mark="good"):
+    return chat({"rationale": "As the rubric says.", "pass": mark in call.part("output")})
 
 
-def prefers_good_answers(call):
-    good = [name.upper() for name in "ab" if "good" in call.part(f"answer_{name}")]
+def prefers_good_answers(call, mark="good"):
+    good = [name.upper() for name in "ab" if mark in call.part(f"answer_{name}")]
     return chat({"rationale": "As the rubric says.", "better": good[0] if len(good) == 1 else "tie"})
 
 
