@@ -22,11 +22,15 @@ lint: .venv/has-lint
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions $(ACTIONS)
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)
 
-# Pins what the image and the composite action install. To move pins: make pins UV_FLAGS=--upgrade
+# requirements.txt pins what the image and the composite action install, and .ci/pins/ what the checks add.
+# To move pins: make pins UV_FLAGS=--upgrade
+COMPILE := $(BIN)/uv pip compile $(UV_FLAGS) --universal --python-version 3.11 --fork-strategy fewest \
+	--system-certs --quiet --no-annotate --custom-compile-command 'make pins'
+
 pins: $(BIN)/uv
-	printf 'hatchling\nuv\n' | $(BIN)/uv pip compile pyproject.toml - --extra embeddings $(UV_FLAGS) \
-		--universal --python-version 3.11 --fork-strategy fewest --system-certs --quiet \
-		--no-annotate --custom-compile-command 'make pins' --output-file requirements.txt
+	printf 'hatchling\nuv\n' | $(COMPILE) pyproject.toml - --extra embeddings --output-file requirements.txt
+	printf 'editables\n' | $(COMPILE) pyproject.toml - --all-extras --constraint requirements.txt \
+		--output-file .ci/pins/checks.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
@@ -34,12 +38,14 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --constraint requirements.txt uv
 
 # The same versions as in the image, so that the tests vouch for it.
-INSTALL := $(BIN)/uv pip install --quiet --system-certs --python .venv --constraint requirements.txt --editable
+PINS := requirements.txt .ci/pins/checks.txt
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --python .venv \
+	$(addprefix --constraint ,$(PINS)) $(addprefix --build-constraint ,$(PINS)) --editable
 
-.venv/has-product: pyproject.toml requirements.txt | $(BIN)/uv
+.venv/has-product: pyproject.toml $(PINS) | $(BIN)/uv
 	$(INSTALL) .
 	@touch $@
 
-.venv/has-%: pyproject.toml requirements.txt | $(BIN)/uv
+.venv/has-%: pyproject.toml $(PINS) | $(BIN)/uv
 	$(INSTALL) '.[$*]'
 	@touch $@

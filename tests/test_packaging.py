@@ -58,10 +58,22 @@ def test_a_workflow_names_the_tag_that_this_version_releases(path):
     assert set(re.findall(r"OWNER/oloproof-action@(\S+)", path.read_text())) == {f"v{major}"}
 
 
-def test_every_dependency_is_pinned_within_its_range():
-    lines = (ROOT / "requirements.txt").read_text().splitlines()
-    pins = dict(line.split()[0].split("==") for line in lines if not line.startswith("#"))
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+def pinned(path):
+    lines = (ROOT / path).read_text().splitlines()
+    return dict(line.split()[0].split("==") for line in lines if not line.startswith("#"))
 
-    for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["embeddings"]):
-        assert pins.get(canonicalize_name(needed.name), "0") in needed.specifier, f"{needed}: run `make pins`"
+
+@pytest.mark.parametrize(
+    ("path", "extras"),
+    [("requirements.txt", ["embeddings"]), (".ci/pins/checks.txt", ["test", "lint", "heavy"])],
+)
+def test_every_dependency_is_pinned_within_its_range(path, extras):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = list(project["dependencies"])
+    for extra in extras:
+        wanted += project["optional-dependencies"][extra]
+
+    for needed in map(Requirement, wanted):
+        if needed.name != project["name"]:
+            version = pinned(path).get(canonicalize_name(needed.name))
+            assert version and version in needed.specifier, f"{needed}: run `make pins`"
