@@ -6,8 +6,8 @@ Ten times the text should take about ten times as long. It exits 1 if any kind t
 import sys
 import time
 
+from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.measure.text.search import Text
-from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
 
 # Each answer is one of these, repeated.
 UNITS = [

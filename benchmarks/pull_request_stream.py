@@ -7,8 +7,8 @@ from simulated_source import SimulatedSource, chances, coin_flips, margin_policy
 from tables import share, table
 
 from oloproof_action import pipeline
+from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Decision, Purpose
-from oloproof_action.runs.draws import Allowance
 
 
 class Kind(NamedTuple):

@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
+from oloproof_action.gather.draws import Allowance
 from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
     Case,
@@ -19,8 +21,6 @@ from oloproof_action.records import (
     Measurements,
     Purpose,
 )
-from oloproof_action.runs.draws import Allowance
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 PASS_FAIL = Criterion("it")

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.release import approve
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle, last, receipts, shards, verification
 from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.evidence.verification import Verification
+from oloproof_action.gather.preparation import Request, prepare
+from oloproof_action.gather.stops import result_or_stop, stopped
 from oloproof_action.host import Host
 from oloproof_action.pipeline import conclude, with_history
 from oloproof_action.records import Evidence, Result
-from oloproof_action.runs.preparation import Request, prepare
-from oloproof_action.runs.stops import result_or_stop, stopped
-from oloproof_action.suite.change.policies import Policies
 
 
 def merge(folders: Sequence[Path]) -> Result:

@@ -5,13 +5,21 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
 from oloproof_action.decide.rechecks import with_confirmed
 from oloproof_action.diagnose import diagnose
 from oloproof_action.evidence import receipts
-from oloproof_action.evidence.store import default_folder
 from oloproof_action.explain.notices import notices
 from oloproof_action.explain.verdicts import explain
+from oloproof_action.gather.answer_source import AnswerSource
+from oloproof_action.gather.draws import Allowance, first_draw, next_draw
+from oloproof_action.gather.endings import early_ending, outage_after_first_look
+from oloproof_action.gather.preparation import Prepared, Request, prepare
+from oloproof_action.gather.sources import Source
+from oloproof_action.gather.stops import problem_of, result_or_stop, stopped
+from oloproof_action.gather.tool_source import ToolSource
+from oloproof_action.gather.trials import trial_result
 from oloproof_action.history.trend import with_trend
 from oloproof_action.host import Host
 from oloproof_action.importers.files import from_files
@@ -19,18 +27,10 @@ from oloproof_action.importers.wide import WideColumns
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
 from oloproof_action.infer.schedule import most_repeats
-from oloproof_action.observe.resources import Resources, open_resources
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
-from oloproof_action.runs.answer_source import AnswerSource
-from oloproof_action.runs.draws import Allowance, first_draw, next_draw
-from oloproof_action.runs.endings import early_ending, outage_after_first_look
-from oloproof_action.runs.preparation import Prepared, Request, prepare
-from oloproof_action.runs.sources import Source
-from oloproof_action.runs.stops import problem_of, result_or_stop, stopped
-from oloproof_action.runs.tool_source import ToolSource
-from oloproof_action.runs.trials import trial_result
-from oloproof_action.suite.change.policies import Policies
+from oloproof_action.sandbox.resources import Resources, open_resources
+from oloproof_action.store.store import default_folder
 from oloproof_action.suite.policy import Policy
 
 __all__ = ["Request", "conclude", "evaluate", "gather", "identify", "scores", "with_history"]

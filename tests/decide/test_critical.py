@@ -2,9 +2,9 @@
 
 import pytest
 
+from oloproof_action.gather.draws import Allowance, next_draw
 from oloproof_action.infer.inference import infer
 from oloproof_action.records import Action, Criterion, Decision, Purpose, Reason, Subject, SuiteChanges
-from oloproof_action.runs.draws import Allowance, next_draw
 from support.drawn import (
     MARGIN,
     ONE_SYSTEM,

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.schedule import looks_taken
 from oloproof_action.records import Decision, Evidence, Look, Measurements, Subject
-from oloproof_action.suite.change.policies import Policies
 from support.drawn import MARGIN, ONE_SYSTEM, evidence, finding, policy
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from oloproof_action.change.policies import Policies
+from oloproof_action.gather.draws import Allowance
 from oloproof_action.infer.gaffke import lower_bound
 from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.records import Decision, RunState, Subject
-from oloproof_action.runs.draws import Allowance
-from oloproof_action.suite.change.policies import Policies
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, policy, verdict
 from support.scripted import Scripted, breaking, flipping
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
 from oloproof_action.decide.suite_changes import Regrouping
 from oloproof_action.infer.inference import infer
@@ -18,7 +19,6 @@ from oloproof_action.records import (
     SuiteChanges,
     UsageMetric,
 )
-from oloproof_action.suite.change.policies import Policies
 from support.drawn import MARGIN, ONE_SYSTEM, costing, evidence, findings, policy, with_criterion
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision

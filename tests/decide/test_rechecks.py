@@ -6,8 +6,8 @@ import pytest
 
 from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
+from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Breaks, Criterion, Decision, Execution, Failure, Purpose, Reason, Subject
-from oloproof_action.runs.draws import Allowance
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict, with_criterion
 from support.scripted import Scripted, breaking, flipping
 

@@ -8,6 +8,7 @@ from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
 from oloproof_action.decide.findings import Finding
 from oloproof_action.decide.release import approve, release
 from oloproof_action.errors import Cause
+from oloproof_action.gather.stops import stopped
 from oloproof_action.records import (
     Action,
     Approval,
@@ -19,7 +20,6 @@ from oloproof_action.records import (
     Reason,
     RunState,
 )
-from oloproof_action.runs.stops import stopped
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, finding, policy
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision

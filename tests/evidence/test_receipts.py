@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.evidence import receipts
 from oloproof_action.evidence.receipts import Receipt, Replies
 from oloproof_action.records import Evidence, Execution, FirstRepeat, Measurements, Requests, Subject
-from oloproof_action.suite.change.policies import Policies
 from support import drawn
 
 SUBJECT = Subject(fingerprints={"base": "b", "head": "h"}, suite_hash="suite", policy_hash="a" * 64)

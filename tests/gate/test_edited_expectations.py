@@ -2,8 +2,8 @@
 
 import pytest
 
+from oloproof_action.change.regrading import with_better_gradings
 from oloproof_action.records import Criterion, Decision, Failure, Judgment
-from oloproof_action.suite.change.regrading import with_better_gradings
 from support.drawn import MARGIN, policy
 from support.project import rule
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from oloproof_action import Decision
+from oloproof_action.change.weakenings import changed_cases
 from oloproof_action.records import Case
-from oloproof_action.suite.change.weakenings import changed_cases
 from oloproof_action.suite.policy import Policy
 from support.project import NO_REGRESSION
 

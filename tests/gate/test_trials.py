@@ -10,8 +10,8 @@ from oloproof_action.cli.options import Reports
 from oloproof_action.cli.trial import with_trial
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import last
+from oloproof_action.gather.trials import Selection, select
 from oloproof_action.records import Case
-from oloproof_action.runs.trials import Selection, select
 
 CASES = [
     Case("auth-1", metadata={"category": "login, reset"}),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oloproof_action.history.cases import case_pasts, troubled_cases
+from oloproof_action.history.case_records import case_pasts, troubled_cases
 from oloproof_action.history.past_run import Commit
 from oloproof_action.history.trend import trend_of
 from oloproof_action.records import Standing

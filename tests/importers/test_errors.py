@@ -5,9 +5,9 @@ import json
 import pytest
 
 from oloproof_action import pipeline
-from oloproof_action.calls.redaction import redactor
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.pairing import pair, show_same_tests
+from oloproof_action.providers.redaction import redactor
 from oloproof_action.records import Decision, Reason, RunState
 from support.imports import EXPORTS, imported, load, verdicts
 

@@ -1,9 +1,9 @@
 import pytest
 
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.infer.agreement import failures_needed
 from oloproof_action.records import Validation
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 RULES = [{"id": "floor", "metric": "it", "min": 0.5}]

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from oloproof_action.gather import draws
 from oloproof_action.github.entries import decode
 from oloproof_action.github.payloads import Status
 from oloproof_action.records import Purpose
 from oloproof_action.report import json as json_report
-from oloproof_action.runs import draws
 from support.provider import Provider
 from support.released import CONFIGS, RELEASED, change_of, configured, judge
 from support.scenarios import result_of

@@ -6,7 +6,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.errors import Cause
+from oloproof_action.gather import stops
 from oloproof_action.records import (
     Case,
     Criterion,
@@ -25,8 +27,6 @@ from oloproof_action.records import (
 )
 from oloproof_action.report import annotations, blocks, html, markdown, terminal
 from oloproof_action.report import json as json_report
-from oloproof_action.runs import stops
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from oloproof_action.version import REPORT_MARK
 from support.comments import Page

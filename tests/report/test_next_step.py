@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.errors import Cause
 from oloproof_action.explain.steps import next_step
+from oloproof_action.gather.stops import stopped
 from oloproof_action.records import (
     BUILT_IN,
     Criterion,
@@ -24,8 +26,6 @@ from oloproof_action.records import (
     UsageMetric,
     Verdict,
 )
-from oloproof_action.runs.stops import stopped
-from oloproof_action.suite.change.policies import Policies
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, costing, evidence, policy
 
 NO_APPROVAL = {"approvals": {"lift": []}}

@@ -7,10 +7,10 @@ from functools import cache
 
 import pytest
 
+from oloproof_action.gather import stops
 from oloproof_action.records import Approval, Attempt, Case, Failure, Problem, RunState, Subject
 from oloproof_action.report import annotations, html, markdown, sentences, terminal, trace
 from oloproof_action.report import json as json_report
-from oloproof_action.runs import stops
 from oloproof_action.version import REPORT_MARK
 from support.comments import PARSERS, TRAPS, Page, acts_in_a_log
 from support.project import NO_REGRESSION

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from oloproof_action.change.added_rows import cases_added_by, grown_files
 from oloproof_action.records import Case, Decision
-from oloproof_action.suite.change.added_rows import cases_added_by, grown_files
 from oloproof_action.suite.suite import Layout, open_repository, working_suite
 from support.project import rule
 

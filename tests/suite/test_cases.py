@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite import cases as module
 from oloproof_action.suite.cases import read_cases
-from oloproof_action.values import digest
 
 ROWS = [
     {

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from oloproof_action.base.files import read_file
+from oloproof_action.base.git import Repository
 from oloproof_action.errors import ConfigError
-from oloproof_action.git import Repository
-from oloproof_action.reading import read_file
 from support.memory import peak_memory_under
 
 

@@ -8,6 +8,7 @@ slash if they confirm a critical case, as in "1/111 0/000", and a plus if they a
 from dataclasses import replace
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
 from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
@@ -21,7 +22,6 @@ from oloproof_action.records import (
     Purpose,
     Subject,
 )
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 MARGIN = {"id": "rule", "metric": "label", "margin": 0.05}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.records import (
     Breaks,
     Case,
@@ -15,7 +16,6 @@ from oloproof_action.records import (
     Subject,
     SuiteChanges,
 )
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 CORRECT, POLITE = Criterion("correct"), Criterion("polite")

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.release import approve
 from oloproof_action.records import (
     Approval,
@@ -23,7 +24,6 @@ from oloproof_action.records import (
     Subject,
     SuiteChanges,
 )
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 from support.project import APP, NO_REGRESSION, Project
 from support.scripted import Scripted, breaking, flipping

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
+from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Case, Evidence, Execution, Failure, Judgment, Measurements, Purpose
-from oloproof_action.runs.draws import Allowance
-from oloproof_action.suite.change.policies import Policies
 from support.drawn import LABEL, policy
 
 

@@ -2,9 +2,9 @@
 
 from contextlib import contextmanager
 
-from oloproof_action.observe.systems import locate_systems
-from oloproof_action.suite.change.change import read_change
+from oloproof_action.change.change import read_change
 from oloproof_action.suite.suite import open_repository
+from oloproof_action.systems.systems import locate_systems
 
 
 @contextmanager

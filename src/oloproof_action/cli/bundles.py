@@ -6,10 +6,10 @@ from pathlib import Path
 from typer import Exit
 
 from oloproof_action import bundles
+from oloproof_action.base.text import inert
 from oloproof_action.cli.finish import finish
 from oloproof_action.cli.options import Reports, wants_colour, warn
 from oloproof_action.report import trace
-from oloproof_action.wording import inert
 
 
 def merge(folders: list[Path], reports: Reports) -> None:

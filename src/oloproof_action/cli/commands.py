@@ -84,10 +84,10 @@ def run(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Evaluate the working tree alone. Only the rules that need no base apply."""
-    from oloproof_action.cli import gate
+    from oloproof_action.cli import deciding
 
     reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    gate.run(config, store, reruns, fresh, only or (), failed, reports)
+    deciding.run(config, store, reruns, fresh, only or (), failed, reports)
 
 
 @app.command()
@@ -113,10 +113,10 @@ def compare(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Evaluate the base and the head, pair their cases, and decide."""
-    from oloproof_action.cli import gate
+    from oloproof_action.cli import deciding
 
     reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    gate.compare(config, base, head, store, reruns, fresh, shard, only or (), failed, env or (), reports)
+    deciding.compare(config, base, head, store, reruns, fresh, shard, only or (), failed, env or (), reports)
 
 
 @app.command()
@@ -148,13 +148,13 @@ def scores(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Decide from two files of results that another tool wrote."""
-    from oloproof_action.cli import gate
+    from oloproof_action.cli import deciding
 
     reports = Reports(json, markdown, html, evidence, reveal_holdout)
     if more_scores and not score_columns:
         raise BadParameter(f"scores takes two files, and {more_scores[0]} is a third.")
     score_columns = [*(score_columns or []), *(more_scores or [])]
-    gate.scores(base_file, head_file, margin, policy, score_range, ids or [], score_columns, reports)
+    deciding.scores(base_file, head_file, margin, policy, score_range, ids or [], score_columns, reports)
 
 
 @app.command()
@@ -255,9 +255,9 @@ def add(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Append a file's inputs to the dataset. Skips what the suite has, and invents no expectation."""
-    from oloproof_action.cli import cases
+    from oloproof_action.cli import growing
 
-    cases.add(file, source, columns or (), sample, seed, to, config)
+    growing.add(file, source, columns or (), sample, seed, to, config)
 
 
 @cases_app.command()
@@ -271,9 +271,9 @@ def accept(
     store: StoreOption = None,
 ) -> None:
     """Make the head's last answer each case's expectation, and show it. The edit is still reviewed."""
-    from oloproof_action.cli import cases
+    from oloproof_action.cli import growing
 
-    cases.accept(ids, rationale, policy_version, config, store)
+    growing.accept(ids, rationale, policy_version, config, store)
 
 
 judge_app = Typer(help="Measure a judge against people's labels.", no_args_is_help=True)

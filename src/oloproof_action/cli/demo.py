@@ -13,9 +13,9 @@ from pathlib import Path
 import typer
 
 from oloproof_action import pipeline
+from oloproof_action.base.git import git
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import local_host
-from oloproof_action.git import git
 from oloproof_action.host import Host
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal

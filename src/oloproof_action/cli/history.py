@@ -6,14 +6,14 @@ from pathlib import Path
 
 from oloproof_action.cli.options import local_host, wants_colour
 from oloproof_action.errors import ConfigError
-from oloproof_action.evidence.store import default_folder
-from oloproof_action.history.cases import case_pasts, troubled_cases
+from oloproof_action.history.case_records import case_pasts, troubled_cases
 from oloproof_action.history.files import read_runs
 from oloproof_action.history.lineage import read_lineage, runs_of
 from oloproof_action.history.past_run import PastRun
 from oloproof_action.history.trend import trend_of
 from oloproof_action.records import CasePast
 from oloproof_action.report import history as report
+from oloproof_action.store.store import default_folder
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import open_repository
 

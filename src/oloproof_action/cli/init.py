@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from oloproof_action.base.text import inert
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import DEFAULT_CONFIG, local_host
-from oloproof_action.scaffold.gate import Options, set_up
-from oloproof_action.wording import inert
+from oloproof_action.scaffold.setting_up import Options, set_up
 
 _WIDTH = 120
 

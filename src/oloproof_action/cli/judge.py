@@ -7,15 +7,15 @@ from pathlib import Path
 from typer import Exit
 
 from oloproof_action import bundles, outputs
+from oloproof_action.base.text import count, inert
 from oloproof_action.cli.options import local_host
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.scorecard import scorecard, shortfall
 from oloproof_action.measure.judge.validation import find_judge, record_of, try_judge
-from oloproof_action.observe.resources import open_resources
+from oloproof_action.sandbox.resources import open_resources
 from oloproof_action.suite.suite import working_suite
 from oloproof_action.suite.validation import validation_of
-from oloproof_action.wording import count, inert
 
 
 def export(criterion: str | None, size: int, seed: int | None, config: Path, store: Path | None) -> None:

@@ -8,8 +8,8 @@ from typing import Annotated, TextIO
 
 from typer import Option
 
+from oloproof_action.base.text import inert
 from oloproof_action.host import Host
-from oloproof_action.wording import inert
 
 DEFAULT_CONFIG = Path("oloproof.yaml")
 

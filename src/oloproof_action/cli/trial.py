@@ -6,8 +6,8 @@ from dataclasses import replace
 from oloproof_action import bundles
 from oloproof_action.cli.options import Reports
 from oloproof_action.errors import ConfigError
+from oloproof_action.gather.trials import Selection, failed_cases
 from oloproof_action.pipeline import Request
-from oloproof_action.runs.trials import Selection, failed_cases
 
 
 def with_trial(request: Request, only: Sequence[str], failed: bool, reports: Reports) -> Request:

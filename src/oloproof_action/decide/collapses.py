@@ -8,8 +8,8 @@ from oloproof_action.decide.rechecks import Rechecks, Status, WorseCase
 from oloproof_action.diagnose.factors import slices_that_broke
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
-from oloproof_action.outage_signs import shows_outage
 from oloproof_action.records import WHOLE_SUITE, Criterion, Failure, Judgment, Look, Scope, Side, pooled
+from oloproof_action.records.outage_signs import shows_outage
 from oloproof_action.suite.policy import Policy
 
 # A slice has collapsed if this many of its cases broke, and this share of those that passed on the base.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from oloproof_action.change.policies import Policies
 from oloproof_action.decide.broken_cases import decide_broken_cases
 from oloproof_action.decide.critical import decide_critical_cases
 from oloproof_action.decide.findings import Finding, RuleFinding
@@ -24,7 +25,6 @@ from oloproof_action.records import (
     Measure,
     Reason,
 )
-from oloproof_action.suite.change.policies import Policies
 from oloproof_action.suite.policy import Policy
 
 

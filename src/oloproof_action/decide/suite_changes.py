@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oloproof_action.base.values import Json
 from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import Finding, RuleFinding
 from oloproof_action.infer.groups import group_labels
@@ -15,7 +16,6 @@ from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import SUITE_CHANGES, Bar, Case, Decision, Range, Reason
 from oloproof_action.suite.policy import Policy
-from oloproof_action.values import Json
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
+from oloproof_action.base.values import Json
 from oloproof_action.records import Execution, Purpose, Side
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
-from oloproof_action.values import Json
 
 ANSWER = "only the answer differs"
 

@@ -10,12 +10,12 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json, to_jsonable_python
 
+from oloproof_action.base.files import MAX_FILE_BYTES
+from oloproof_action.base.values import Json, digest
+from oloproof_action.change.policies import Policies
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import spelling
-from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Approval, Case, Criterion, Evidence, Execution, Judgment, Result
-from oloproof_action.suite.change.policies import Policies
-from oloproof_action.values import Json, digest
 from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
 Row = TypeVar("Row")

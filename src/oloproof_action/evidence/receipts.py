@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from oloproof_action.evidence.store import Store
+from oloproof_action.base.values import digest
 from oloproof_action.records import (
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
@@ -24,7 +24,7 @@ from oloproof_action.records import (
     Subject,
     pooled,
 )
-from oloproof_action.values import digest
+from oloproof_action.store.store import Store
 
 _PACKED = re.compile(
     r"(?P<identity>[0-9a-f]{18})(?P<outcome>[pb])(?P<until>[0-9a-f]+)"

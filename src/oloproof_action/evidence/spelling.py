@@ -6,6 +6,7 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from oloproof_action.base.values import Json
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.records import (
     Evidence,
@@ -18,7 +19,6 @@ from oloproof_action.records import (
     Verdict,
 )
 from oloproof_action.records.measurements import Record
-from oloproof_action.values import Json
 
 _FINISHED_SHARD = "shard"  # the reason of the "problem" that a finished shard is stored as
 _TRIAL = "trial"

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Action, Decision, Reason, Result
-from oloproof_action.values import Json
 
 Row = Mapping[str, Json]
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.collapses import Collapse
 from oloproof_action.explain.advice import Advice, Context, try_again
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Reason
-from oloproof_action.wording import count
 
 _LOOK_AT_THEM = "Look at those cases: fix the change, or update them if the new answers are the right ones."
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from oloproof_action.base.text import these_cases
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain.advice import Context
 from oloproof_action.explain.prices import price_of_repeats
@@ -10,7 +11,6 @@ from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.plan.feasibility import fewest_units
 from oloproof_action.plan.looks import first_look_that_could_pass
 from oloproof_action.records import Interval
-from oloproof_action.wording import these_cases
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
+from oloproof_action.base.text import some
 from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
 from oloproof_action.decide.rechecks import Status
 from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Decision, Judgment, Reason
-from oloproof_action.wording import some
 
 # For each reason: what happened to the cases, why that counts, and the remedy where there is just one.
 _WORDS = {

@@ -2,6 +2,7 @@
 
 import shlex
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.errors import Cause
@@ -11,7 +12,6 @@ from oloproof_action.infer.agreement import agreement, failures_needed
 from oloproof_action.infer.preferences import asked_about, contradictions
 from oloproof_action.records import Criterion, Reason, RunState, Validation
 from oloproof_action.suite.policy import Policy
-from oloproof_action.wording import count
 
 
 def about_declined(finding: RuleFinding, context: Context) -> Advice:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side, UsageMetric, pooled
-from oloproof_action.wording import count
 
 
 class _Gap(NamedTuple):

@@ -1,12 +1,12 @@
 """A rule under which no case passes: one expectation beside its answer, and the likely slip."""
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases
 from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.records import Case, Execution, Judgment, pooled
 from oloproof_action.records.holdout import is_hidden
-from oloproof_action.values import Json, as_text
-from oloproof_action.wording import brief
 
 _ANY_SLIP = "Check the evaluator and the expectations, since a slip there is likelier than no right answer."
 

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from oloproof_action.base.text import count, some
+from oloproof_action.base.values import digest
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
 from oloproof_action.decide.trust import distrust, is_unvalidated
 from oloproof_action.explain.replay import replay_notices
 from oloproof_action.records import Decision, Evidence, Reason, pooled
 from oloproof_action.suite.policy import Policy
-from oloproof_action.values import digest
-from oloproof_action.wording import count, some
 
 
 def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 import math
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Evidence
-from oloproof_action.wording import count
 
 
 def price(answers: int, evidence: Evidence) -> str:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain.advice import Context
 from oloproof_action.explain.prices import price_of_calls
@@ -12,7 +13,6 @@ from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.plan import feasibility
 from oloproof_action.records import Bar, Criterion, Interval
-from oloproof_action.wording import count
 
 
 def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | None:

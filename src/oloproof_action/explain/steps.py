@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from oloproof_action.code_errors import shows_code_error
 from oloproof_action.errors import Cause
 from oloproof_action.explain.prices import price_of_repeats
 from oloproof_action.records import (
@@ -16,6 +15,7 @@ from oloproof_action.records import (
     RunState,
     Verdict,
 )
+from oloproof_action.records.code_errors import shows_code_error
 
 # For a rule that has no remedy of its own, where no approval can lift it.
 _WITHOUT_APPROVAL = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from oloproof_action.base.text import brief, count
+from oloproof_action.base.values import Json, digest
 from oloproof_action.decide.suite_changes import Dilution, EditedExpectation, SuiteChangesFinding
 from oloproof_action.explain.advice import Advice
 from oloproof_action.explain.phrases import amount
 from oloproof_action.records.holdout import is_hidden
-from oloproof_action.values import Json, digest
-from oloproof_action.wording import brief, count
 
 _MET = {True: ", which the head meets", False: ", which the head does not meet", None: ""}
 

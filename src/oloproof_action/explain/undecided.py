@@ -1,5 +1,6 @@
 """Why a rule is undecided, and the cheapest way to settle it. Cause and remedy fit in three sentences."""
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases, remedies
@@ -12,7 +13,6 @@ from oloproof_action.explain.reruns import rerun_worth_its_price
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Decision, Interval, Metric, Reason
-from oloproof_action.wording import count
 
 _ALL_ABOUT_MISSING = {
     Reason.MISSINGNESS_EXCEEDS_POLICY: "more than the rule's max_missing_fraction allows",

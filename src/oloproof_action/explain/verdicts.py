@@ -1,5 +1,6 @@
 """Each finding as a verdict: its decision and its action, with the words for them."""
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.critical import CriticalFinding
 from oloproof_action.decide.findings import Finding, RuleFinding
@@ -18,7 +19,6 @@ from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
 from oloproof_action.records import BUILT_IN, Bar, Decision, Metric, Reason, Verdict
 from oloproof_action.suite.policy import Policy
-from oloproof_action.wording import count
 
 # How many undecided rules get a plan. Each takes a moment, and nobody acts on hundreds.
 _PLANS = 20

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from oloproof_action.errors import ConfigError
 from oloproof_action.github.bot import answer_comment
 from oloproof_action.github.cancellation import Cancellation
+from oloproof_action.github.check_job import run_gate
 from oloproof_action.github.client import Client
 from oloproof_action.github.events import NothingToDo, find_target
-from oloproof_action.github.gate import run_gate
 from oloproof_action.github.job import Job
 from oloproof_action.github.output import JobOutput
 from oloproof_action.github.retries import ApiError

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from oloproof_action.base.git import GitError, Repository
 from oloproof_action.errors import ConfigError
-from oloproof_action.git import GitError, Repository
 from oloproof_action.github.payloads import Pull
 from oloproof_action.github.settings import Settings
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from github import Auth, Github, GithubException
 
+from oloproof_action.base.values import Json, dig
 from oloproof_action.github.payloads import Comment, Pull, Status, WorkflowRun, workflow_file
 from oloproof_action.github.retries import ApiError, T, retrying
 from oloproof_action.github.settings import Settings, without_token
-from oloproof_action.values import Json, dig
 
 PAGE_SIZE = 100
 

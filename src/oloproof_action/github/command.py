@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
+from oloproof_action.base.values import Json
 from oloproof_action.github.payloads import Pull, parse_time
-from oloproof_action.values import Json
 
 PREFIX = "/oloproof"
 ADMINS = ("admin", "owner")  # Gitea has `owner`

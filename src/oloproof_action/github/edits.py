@@ -4,6 +4,7 @@ The example workflows start no job for one. Under a workflow that does, the edit
 is under way, so its job has to evaluate unless a decision stands.
 """
 
+from oloproof_action.base.values import dig
 from oloproof_action.errors import ConfigError
 from oloproof_action.github.check import read_ledger
 from oloproof_action.github.events import NothingToDo, Target
@@ -13,7 +14,6 @@ from oloproof_action.github.ledger import Ledger
 from oloproof_action.github.settings import Settings
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.records import Result, Subject
-from oloproof_action.values import dig
 
 _SKIPPED_JOB_PASSES = (
     "With `check: none` the job is the check, and GitHub counts a skipped job as passed. This workflow "

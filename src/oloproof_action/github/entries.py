@@ -10,9 +10,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from oloproof_action.base.values import Json
 from oloproof_action.github.payloads import Status
 from oloproof_action.records import Action, Approval, Decision
-from oloproof_action.values import Json
 
 State = Literal["pending", "success", "failure", "error"]
 

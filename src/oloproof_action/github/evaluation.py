@@ -8,7 +8,7 @@ from oloproof_action import pipeline
 from oloproof_action.bundles import publish
 from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.evidence.bundle import read_without_rows
-from oloproof_action.evidence.merge import merge_stores
+from oloproof_action.gather import stops
 from oloproof_action.github.checkout import Checkout, Commits
 from oloproof_action.github.earlier_runs import EarlierRuns
 from oloproof_action.github.edits import check_cannot_be_skipped
@@ -18,9 +18,9 @@ from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.history.files import copy_runs
 from oloproof_action.host import Host
-from oloproof_action.observe.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.records import Problem, Result, RunState
-from oloproof_action.runs import stops
+from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
+from oloproof_action.store.joining import merge_stores
 from oloproof_action.suite.suite import POLICY_FILE
 
 QUEUE_RERUNS = 2  # nobody can ask for a rerun in a merge queue, so an undecided rule gets these by itself

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.github.check import read_ledger
 from oloproof_action.github.job import Job
 from oloproof_action.github.payloads import Pull, workflow_file
-from oloproof_action.values import Json
 
 _NOT_RUN = ("skipped", "action_required")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from oloproof_action.values import ABSENT, Json, dig
+from oloproof_action.base.values import ABSENT, Json, dig
 
 
 @dataclass(frozen=True)

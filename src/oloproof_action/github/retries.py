@@ -7,7 +7,7 @@ from typing import TypeVar
 from github import BadAttributeException, GithubException, RateLimitExceededException
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from oloproof_action.values import dig
+from oloproof_action.base.values import dig
 
 T = TypeVar("T")
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.errors import ConfigError
 from oloproof_action.github.inputs import Check, Mode, read_inputs
 from oloproof_action.github.payloads import workflow_file
 from oloproof_action.host import is_runner_credential
 from oloproof_action.records import Shard
-from oloproof_action.values import ABSENT, Json, dig
 
 # All else in an event is optional.
 _NEEDED = {

@@ -4,19 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action import measure
-from oloproof_action.calls.redaction import was_redacted
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import ABSENT, Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.grow.expectations import CannotAccept, expectation_for, left_to_the_author
 from oloproof_action.grow.jsonl import with_rows_replaced
 from oloproof_action.grow.rows import with_keys
+from oloproof_action.providers.redaction import was_redacted
 from oloproof_action.records import Case, Measurements, Purpose
 from oloproof_action.suite.cases import KEYS, read_cases
 from oloproof_action.suite.formats.columns import column_value
 from oloproof_action.suite.formats.datasets import Dataset
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import ABSENT, Json, digest
-from oloproof_action.wording import brief
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from oloproof_action.base.files import read_file
+from oloproof_action.base.text import count, some
+from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
-from oloproof_action.reading import read_file
 from oloproof_action.records import Case
 from oloproof_action.suite.cases import KEYS, read_case
 from oloproof_action.suite.config import CASE_KEY
@@ -18,8 +20,6 @@ from oloproof_action.suite.formats.columns import Columns, likely_input
 from oloproof_action.suite.formats.datasets import Dataset
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.tables import known_name
-from oloproof_action.values import Json, digest
-from oloproof_action.wording import count, some
 
 Row = dict[str, Json]
 

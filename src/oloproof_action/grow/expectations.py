@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.grow.rows import with_value
 from oloproof_action.measure.evaluators.agents import expected_call
 from oloproof_action.suite import evaluators as specs
 from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite.config import Config
-from oloproof_action.values import ABSENT, Json, dig
 
 _Field = tuple[str | None, Json]  # a dotted path into `expected`, or None for all of it; and its value
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
+from oloproof_action.base.files import replace_file
+from oloproof_action.base.text import inert
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.syntax import Written, spellings
-from oloproof_action.values import Json
-from oloproof_action.wording import inert
-from oloproof_action.writing import replace_file
 
 _LINE_ENDING = re.compile(rb"\r\n|\n|\r")
 

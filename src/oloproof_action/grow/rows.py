@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.suite.formats.columns import Columns, find_column
-from oloproof_action.values import ABSENT, Json, dig
 
 
 def with_keys(row: Mapping[str, Json], keys: Mapping[str, Json], columns: Columns) -> dict[str, Json]:

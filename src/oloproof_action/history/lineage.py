@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from oloproof_action.git import GitError, Tree
+from oloproof_action.base.git import GitError, Tree
 from oloproof_action.history.past_run import Commit, PastRun
 
 _MOST_COMMITS = 20_000

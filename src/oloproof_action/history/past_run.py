@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oloproof_action.base.values import digest
 from oloproof_action.decide.scopes import scoped_rules
 from oloproof_action.infer.inference import Samples, infer
 from oloproof_action.records import Case, Criterion, Metric, Result
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.evaluators import EvaluatorSpec, JudgeSpec, PythonSpec
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import digest
 
 # Keys of an evaluator that move no verdict.
 _NOT_GRADING = {"timeout_s", "headers", "api_key_env", "labels"}

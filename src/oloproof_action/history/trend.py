@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from oloproof_action.git import GitError
+from oloproof_action.base.git import GitError
 from oloproof_action.history.files import has_runs, keep_run, read_runs
 from oloproof_action.history.lineage import read_lineage, runs_of
 from oloproof_action.history.past_run import PastRun, past_run

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from oloproof_action.base.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
+from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import OVERALL, Imported, Row, Score
 from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Range, Side
-from oloproof_action.suite.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
-from oloproof_action.values import digest
 
 ABSENT_KIND = "absent"  # of the failure that stands for a score which a file leaves out
 

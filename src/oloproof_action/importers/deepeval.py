@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pydantic import AliasChoices, Field, model_validator
 
+from oloproof_action.base.values import Json
 from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text
 from oloproof_action.importers.rows import (
     OVERALL,
@@ -20,7 +21,6 @@ from oloproof_action.importers.rows import (
     with_overall,
 )
 from oloproof_action.records import Failure
-from oloproof_action.values import Json
 
 MARKS = ({"testCases"}, {"testRunData"}, {"test_results"})
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from oloproof_action.base.text import count, some
 from oloproof_action.records import Evidence, Measurements, Reason, Refusal
 from oloproof_action.suite.policy import Policy
-from oloproof_action.wording import count, some
 
 
 def with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:

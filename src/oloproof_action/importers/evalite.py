@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
+from oloproof_action.base.values import Json, as_text, dig
 from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
 from oloproof_action.importers.rows import (
     LOAD_ERROR,
@@ -22,7 +23,6 @@ from oloproof_action.importers.rows import (
     with_overall,
 )
 from oloproof_action.records import Failure
-from oloproof_action.values import Json, as_text, dig
 
 MARKS = ({"run", "evals"}, {"run", "suites"})  # from 1.0 on, suites hold evals where evals held results
 

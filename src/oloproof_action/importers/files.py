@@ -4,21 +4,21 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from oloproof_action.base.files import read_file
+from oloproof_action.base.limits import MAX_CONFIG_BYTES
+from oloproof_action.base.values import digest
+from oloproof_action.change.policies import Policies
+from oloproof_action.change.regrading import with_better_gradings
+from oloproof_action.change.weakenings import changed_cases
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
-from oloproof_action.reading import read_file
 from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
-from oloproof_action.suite.change.policies import Policies
-from oloproof_action.suite.change.regrading import with_better_gradings
-from oloproof_action.suite.change.weakenings import changed_cases
 from oloproof_action.suite.checks import check_needs_no_rechecks, check_rules
 from oloproof_action.suite.formats.documents import read_policy
-from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy, Rule
-from oloproof_action.values import digest
 
 
 def from_files(

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from oloproof_action.base.files import MAX_FILE_BYTES
+from oloproof_action.base.limits import MAX_REPEATS
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel, tool_json
 from oloproof_action.importers.rows import (
@@ -22,12 +25,9 @@ from oloproof_action.importers.rows import (
     system_failure,
     with_overall,
 )
-from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Case, Failure
 from oloproof_action.suite.formats.syntax import NUMBER, decode
 from oloproof_action.suite.formats.tables import truth
-from oloproof_action.suite.limits import MAX_REPEATS
-from oloproof_action.values import Json, as_text
 
 if sys.version_info >= (3, 14):
     import zipfile

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
+from oloproof_action.base.text import some
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import (
@@ -20,7 +21,6 @@ from oloproof_action.importers.rows import (
     system_failure,
 )
 from oloproof_action.records import Case, Failure
-from oloproof_action.wording import some
 
 _EXCEPTION = re.compile(r"[\w.]+\.[A-Z]\w*|([A-Z]\w*)?(Error|Exception|ExceptionGroup|Timeout)")
 _ASSERTION = re.compile(r"Assert|Expectation|Comparison(Failure)?$|^Failed$")

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from oloproof_action.base.text import some
+from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.collecting import check_size, complete, merged_case
 from oloproof_action.importers.rows import LOAD_ERROR, Imported
 from oloproof_action.records import Criterion, Measurements, Range, Reason, Refusal, Side
-from oloproof_action.values import Json, as_text, digest
-from oloproof_action.wording import some
 
 # How Inspect, pydantic-evals, DeepEval and promptfoo name a case that the user left unnamed.
 _POSITION = re.compile(r"(Case |(conversational_)?test_case_|Row #)?[0-9]+(?P<variant> \[.*\])?")

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from oloproof_action.base.values import Json
 from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
 from oloproof_action.importers.rows import (
     OVERALL,
@@ -23,7 +24,6 @@ from oloproof_action.importers.rows import (
     with_overall,
 )
 from oloproof_action.records import Failure
-from oloproof_action.values import Json
 
 MARKS = (
     {"results", "table"},

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from oloproof_action.base.values import Json
 from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel
 from oloproof_action.importers.rows import (
     OVERALL,
@@ -17,7 +18,6 @@ from oloproof_action.importers.rows import (
     with_overall,
 )
 from oloproof_action.records import Case
-from oloproof_action.values import Json
 
 MARKS = ({"cases", "failures"}, {"cases", "name"})
 

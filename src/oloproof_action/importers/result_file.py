@@ -10,10 +10,10 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
+from oloproof_action.base.limits import MAX_DEPTH, too_deep
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.records import Failure
 from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json
-from oloproof_action.suite.limits import MAX_DEPTH, too_deep
-from oloproof_action.values import Json, as_text
 
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)", re.IGNORECASE)
 _COMMENTED_JSON = re.compile(rb'(?:(?:#|//).*\n\s*)++\[?\s*\{\s*"')

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from oloproof_action.code_errors import points_at_code
+from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.records import Case, Failure, Measurements, Range
+from oloproof_action.records.code_errors import points_at_code
 from oloproof_action.suite.formats.tables import truth
-from oloproof_action.values import Json, as_text, digest
 
 READING = 2  # raised when a correction would read an earlier file in another way
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case

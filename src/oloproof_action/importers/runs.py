@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from oloproof_action.importers.collecting import ABSENT_KIND
 from oloproof_action.importers.rows import NOT_RUN, UNSCORED, Imported
-from oloproof_action.outage_signs import shows_outage
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side
+from oloproof_action.records.outage_signs import shows_outage
 
 _NO_ERROR_KINDS = (UNSCORED.kind, ABSENT_KIND, NOT_RUN)
 

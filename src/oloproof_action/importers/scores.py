@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from oloproof_action.base.text import some
+from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import UNSCORED, ImportedAnswer, Row, Score, system_failure
@@ -11,8 +13,6 @@ from oloproof_action.suite.cases import near_miss
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.syntax import as_label
 from oloproof_action.suite.formats.tables import NoHeader, Sheet, known_name, read_table, truth
-from oloproof_action.values import Json, digest
-from oloproof_action.wording import some
 
 _MAIN_COLUMNS = ("case_id", "score", "passed", "criterion", "repeat", "group_id", "critical")
 _GRADE_DETAILS = ("score_min", "score_max", "judge", "judge_version", "reason", "error")

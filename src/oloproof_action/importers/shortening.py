@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from oloproof_action.base.values import Json
 from oloproof_action.importers.rows import Row, name_from_input
 from oloproof_action.records import Case, Failure
-from oloproof_action.values import Json
 
 Redact = Callable[[Json], Json]
 

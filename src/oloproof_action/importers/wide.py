@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from oloproof_action.base.text import some
+from oloproof_action.base.values import ABSENT, Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import (
@@ -22,8 +24,6 @@ from oloproof_action.records import Case, Failure
 from oloproof_action.suite.formats.columns import column_value, plain_name
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.tables import Sheet, known_names, read_table, truth
-from oloproof_action.values import ABSENT, Json, as_text
-from oloproof_action.wording import some
 
 # Reports show the first of each that the file has.
 _INPUTS = ("input", "user_input", "question", "doc")

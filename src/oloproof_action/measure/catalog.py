@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.evaluator import CannotGrade, Evaluator
 from oloproof_action.measure.evaluators import (
@@ -21,7 +22,6 @@ from oloproof_action.suite import evaluators as specs
 from oloproof_action.suite.formats.documents import nearest, read_config
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import ABSENT, Json
 
 EVALUATORS: dict[type[specs.EvaluatorSpec], type[Evaluator[Any]]] = {
     specs.ExactMatchSpec: matching.ExactMatch,

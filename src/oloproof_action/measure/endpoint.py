@@ -6,16 +6,16 @@ from contextlib import ExitStack, closing
 
 import httpx
 
-from oloproof_action.calls.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
-from oloproof_action.calls.rate_limits import LONGEST_PAUSE_S, asked_wait
+from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.measure.gateways import read_reply
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.observe.resources import Resources
+from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
+from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, is_plain_address
 from oloproof_action.suite.headers import credentials_in, is_credential_header
 from oloproof_action.suite.variables import expand, required_in
-from oloproof_action.values import Json
 
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1", "0.0.0.0"}

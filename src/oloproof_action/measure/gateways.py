@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import httpx
 
-from oloproof_action.calls.http import read_whole
-from oloproof_action.calls.usage import streamed_usage
-from oloproof_action.observe.runners.event_streams import events_in
-from oloproof_action.values import Json, as_text, dig
+from oloproof_action.base.values import Json, as_text, dig
+from oloproof_action.providers.http import read_whole
+from oloproof_action.providers.usage import streamed_usage
+from oloproof_action.systems.runners.event_streams import events_in
 
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|resource.exhausted", re.IGNORECASE)
 _OUR_FAULT = re.compile(r"invalid|authenticat|not.found|not.supported|quota|credit|context", re.IGNORECASE)

@@ -7,13 +7,13 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.evidence.repeats import stored_number
 from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator
 from oloproof_action.measure.grades import INAPPLICABLE, Grade
 from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge
 from oloproof_action.measure.pairs import grade_pairs
-from oloproof_action.observe.resources import Resources
 from oloproof_action.records import (
     UNATTEMPTED,
     Case,
@@ -25,10 +25,10 @@ from oloproof_action.records import (
     Spending,
     paired,
 )
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
 from oloproof_action.suite.policy import Policy, Rule
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import ABSENT, Json, dig
 
 _Call = tuple[Side, str, int]  # within one draw: the side, the case's id and the repeat
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TypeVar
 
-from oloproof_action.calls.parallel import each
-from oloproof_action.calls.usage import Usage, cost_of, usage_of
+from oloproof_action.base.values import Json
 from oloproof_action.measure.grades import Grade, missing
 from oloproof_action.measure.stored import NOT_ASKED, GradeWithUsage, StoringEvaluator
-from oloproof_action.observe.resources import Resources
+from oloproof_action.providers.parallel import each
+from oloproof_action.providers.usage import Usage, cost_of, usage_of
 from oloproof_action.records import Spending
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel
-from oloproof_action.values import Json
 
 ModelSpec = TypeVar("ModelSpec", bound=AsksModel)
 

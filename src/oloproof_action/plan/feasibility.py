@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oloproof_action.base.text import count
 from oloproof_action.decide.scopes import ScopedRule, scoped_rules
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.minimums import outward, smallest_room, smallest_sample, smallest_suite
@@ -15,7 +16,6 @@ from oloproof_action.records.holdout import visible_values
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
-from oloproof_action.wording import count
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oloproof_action.base.values import Json
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.records import CATEGORY, Case
 from oloproof_action.records.holdout import is_hidden, visible_values
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import Json
 
 _PROVENANCE = ("source", "policy_version", "rationale")
 

@@ -40,7 +40,7 @@ from oloproof_action.records.metric import (
 )
 from oloproof_action.records.problem import Problem, RunState, outage
 from oloproof_action.records.reasons import Decision, Reason
-from oloproof_action.records.requests import (
+from oloproof_action.records.replay import (
     CaseRequests,
     FirstRepeat,
     HeadDraws,

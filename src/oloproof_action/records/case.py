@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from oloproof_action.values import ABSENT, Json, as_text, dig
+from oloproof_action.base.values import ABSENT, Json, as_text, dig
 
 CATEGORY = "metadata.category"  # the slice that reports use unless the config names others
 

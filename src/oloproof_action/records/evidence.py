@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.records.case import CATEGORY
 from oloproof_action.records.execution import Side
 from oloproof_action.records.measurements import Measurements, UsageMetric
 from oloproof_action.records.problem import Problem, outage
-from oloproof_action.records.requests import Requests
-from oloproof_action.values import Json
+from oloproof_action.records.replay import Requests
 
 Shard = tuple[int, int]  # I of N, from 1
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from oloproof_action.base.values import Json
 from oloproof_action.records.case import Case
 from oloproof_action.records.holdout import is_hidden
-from oloproof_action.values import Json
 
 Side = Literal["base", "head"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from oloproof_action.base.values import Json
 from oloproof_action.records.evidence import Evidence
 from oloproof_action.records.execution import Side
 from oloproof_action.records.metric import Breaks, Diagnosis, Metric, Overview, Slice
@@ -10,7 +11,6 @@ from oloproof_action.records.problem import Problem, RunState
 from oloproof_action.records.reasons import Decision
 from oloproof_action.records.trend import Trend
 from oloproof_action.records.verdict import Action, Verdict
-from oloproof_action.values import Json
 
 _EXIT_CODES = {Decision.FAIL: 1, Decision.INSUFFICIENT_EVIDENCE: 3, Decision.MANUAL_REVIEW: 4}
 

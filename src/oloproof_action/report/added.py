@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Result
-from oloproof_action.report import cases
+from oloproof_action.report import case_pairs
 from oloproof_action.report.blocks import Block, CaseId, Line, Names, Paragraph, Table
-from oloproof_action.report.cases import CaseView
+from oloproof_action.report.case_pairs import CaseView
 from oloproof_action.report.changes import CaseOutcome
 from oloproof_action.report.holdout import count_stand_ins, named
-from oloproof_action.wording import count
 
 # How the head does on a case, from the most urgent to the least.
 _FAILS, _MISSING, _NOT_GRADED, _SCORED, _PASSES = _STANDINGS = (
@@ -61,7 +61,7 @@ class AddedCases:
 def added_cases(result: Result) -> AddedCases:
     """The added cases of a run that measured any, by how the head does under the criteria that can block."""
     ids = result.evidence.suite_changes.added_cases if result.metrics else ()
-    views = cases.views(result, ids)
+    views = case_pairs.views(result, ids)
     by_standing: dict[str, list[str]] = {standing: [] for standing in _STANDINGS}
     for id, view in views.items():
         by_standing[_standing(view)].append(id)

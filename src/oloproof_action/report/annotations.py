@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from oloproof_action.base.text import printable, safe_to_log
 from oloproof_action.records import Result
-from oloproof_action.report import cards, cases, diffs
+from oloproof_action.report import cards, case_pairs, diffs
 from oloproof_action.report.blocks import SizeLimits, clip
 from oloproof_action.report.changes import CaseChanges, case_changes
 from oloproof_action.report.holdout import conceal
-from oloproof_action.wording import printable, safe_to_log
 
 MOST = 9  # a step keeps 10 annotations of a level, and the outcome takes one
 _MOST_FIELDS = 12
@@ -34,7 +34,7 @@ def annotations(result: Result) -> list[Annotation]:
     happened = _what_happened(changes)
     ids = [id for id in happened if id in located]
     ids = sorted(ids, key=lambda id: id not in critical)[:MOST]
-    views = cases.views(result, ids)
+    views = case_pairs.views(result, ids)
     notes = []
     for id in ids:
         case = views[id].case
@@ -55,7 +55,7 @@ def _what_happened(changes: CaseChanges) -> dict[str, str]:
     }
 
 
-def _message(view: cases.CaseView) -> str:
+def _message(view: case_pairs.CaseView) -> str:
     card = cards.card(view)
     lines = [f"{label}: {clip(''.join(value), _LIMITS.characters)}" for label, value in card.fields]
     lines = lines[:_MOST_FIELDS]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from oloproof_action.conversation import read_conversation
+from oloproof_action.base.values import ABSENT, Json, as_text, dig
+from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.report import diffs
 from oloproof_action.report.blocks import Card, CaseId, Code, Diff, Line, Strong
-from oloproof_action.report.cases import CaseGrade, CaseView
+from oloproof_action.report.case_pairs import CaseGrade, CaseView
 from oloproof_action.report.changes import CaseOutcome
-from oloproof_action.values import ABSENT, Json, as_text, dig
 
 _LAST_TURNS = 4
 _LABELS = {

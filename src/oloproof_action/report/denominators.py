@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Metric, Result, Side, Summary
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Names, Paragraph, Table
 from oloproof_action.report.changes import CaseChanges, union
 from oloproof_action.report.holdout import count_stand_ins
 from oloproof_action.report.numbers import level, scale_of
-from oloproof_action.wording import count
 
 _BOUNDED = "A missing case is not dropped or failed: intervals cover its best and worst outcome."
 

@@ -10,10 +10,10 @@ from typing import Literal
 import regex
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
-from oloproof_action.conversation import read_conversation
+from oloproof_action.base.text import count
+from oloproof_action.base.values import Json
+from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.report.blocks import Diff, SizeLimits, clip
-from oloproof_action.values import Json
-from oloproof_action.wording import count
 
 # A word or a number, a run of spaces, or else one character as a reader sees it. Scripts that put no
 # spaces between words (Chinese, Japanese, Thai and its neighbours) are compared by character.

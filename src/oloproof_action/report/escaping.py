@@ -2,8 +2,8 @@
 
 import re
 
+from oloproof_action.base.text import inert
 from oloproof_action.version import REPORT_MARK
-from oloproof_action.wording import inert
 
 # GitHub finds mentions, references, links, emoji and formulas after it has removed backslashes.
 # Only code stops it, so a word that could be one of them is set as code.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from oloproof_action.base.text import count
 from oloproof_action.records import CasePast, PastOutcome, Standing, Trend, TrendPoint
 from oloproof_action.report import terminal
 from oloproof_action.report.blocks import (
@@ -19,7 +20,6 @@ from oloproof_action.report.blocks import (
 from oloproof_action.report.denominators import not_shown
 from oloproof_action.report.numbers import NOTHING, scale_of
 from oloproof_action.report.slides import slide_warnings
-from oloproof_action.wording import count
 
 _LIMITS = SizeLimits(rows=200, cards=0, characters=500)
 _TITLE_CHARACTERS = 40

@@ -12,13 +12,13 @@ from importlib.resources import files
 from string import Template
 from urllib.parse import urlencode
 
+from oloproof_action.base.values import Json
 from oloproof_action.records import Result, Trend
 from oloproof_action.report import blocks, diffs, history, plots, trend_chart
 from oloproof_action.report.blocks import Block, Line, Plot
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
 from oloproof_action.report.page_data import page_data, plain
-from oloproof_action.values import Json
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _SCRIPTS = ("text.js", "address.js", "case.js", "list.js")

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 
+from oloproof_action.base.values import Json
 from oloproof_action.evidence.spelling import stored_problem
 from oloproof_action.records import Evidence, Metric, Requests, Result, Slice, Touch, Verdict
 from oloproof_action.report.changes import case_changes
@@ -11,7 +12,6 @@ from oloproof_action.report.json_models import JsonResult
 from oloproof_action.report.preferences import loss_reasons
 from oloproof_action.report.sentences import headline
 from oloproof_action.report.usage import usage
-from oloproof_action.values import Json
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _FORMAT = 1

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Metric, Result, Slice
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Strong, Table
-from oloproof_action.report.cases import slice_name
+from oloproof_action.report.case_pairs import slice_name
 from oloproof_action.report.changes import CaseChanges, certainly_worse
 from oloproof_action.report.numbers import NOTHING, level, scale_of, with_missing
-from oloproof_action.wording import count
 
 _LARGE_DROP = 0.2  # of a metric's range; worth a line even where too few cases make it certain
 _MOST_DROPS = 3

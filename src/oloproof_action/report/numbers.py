@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Bar, Interval, Metric, Summary
-from oloproof_action.wording import count
 
 NOTHING = "–"
 

@@ -18,7 +18,7 @@ from oloproof_action.report import (
     blocks,
     metric_tables,
     preferences,
-    requests,
+    replay,
     rules,
     sentences,
     side_by_side,
@@ -144,7 +144,7 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
         yield blocks.Plots(plots)
     yield from _other_inputs(result, listed)[:_MOST_WIDER_CLAIMS]
     yield from preferences.first_screen(result, changes)
-    yield from requests.first_screen(result, changes)
+    yield from replay.first_screen(result, changes)
     pooled = [rule.id for rule in listed if rule.look]
     if pooled:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], pooled)

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from oloproof_action.conversation import read_conversation
+from oloproof_action.base.text import printable
+from oloproof_action.base.values import Json, as_text
+from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.records import Result, Side
-from oloproof_action.report import cases, diffs
+from oloproof_action.report import case_pairs, diffs
 from oloproof_action.report.blocks import clip
-from oloproof_action.report.cases import CaseGrade, CaseView, Repeat
+from oloproof_action.report.case_pairs import CaseGrade, CaseView, Repeat
 from oloproof_action.report.changes import CaseChanges, case_changes, union
 from oloproof_action.report.holdout import count_stand_ins, named
-from oloproof_action.values import Json, as_text
-from oloproof_action.wording import printable
 
 _MOST_CHARACTERS = 20_000  # of an input or a reason
 _MOST_IN_AN_ANSWER = 200_000
@@ -37,7 +37,7 @@ def page_data(result: Result) -> Json:
     advisory = union(metric.regressed for metric in changes.advisory)
     urgent = [changes.critical, changes.worse, changes.missing, changes.failing, advisory, changes.fixed]
     ids = named(union([*urgent, everyone])) if result.metrics else []
-    views = cases.views(result, ids)
+    views = case_pairs.views(result, ids)
     legend = _legend(changes)
     added = set(result.evidence.suite_changes.added_cases)
     rows = []
@@ -103,9 +103,9 @@ def _row(view: CaseView, labels: Sequence[str], result: Result) -> Json:
     return {
         "id": plain(view.case.id),
         "labels": labels,
-        "slices": [plain(name) for name in cases.slices(view.case, result)],
+        "slices": [plain(name) for name in case_pairs.slices(view.case, result)],
         "preview": _preview(view),
-        "facts": [fact for label, value in cases.facts(view).items() for fact in _facts(label, value)],
+        "facts": [fact for label, value in case_pairs.facts(view).items() for fact in _facts(label, value)],
         "criteria": [_criterion(view, grade) for grade in view.grades],
         "graded": _graded_fields(view),
         "request": _request(view, result),
@@ -165,7 +165,7 @@ def _request(view: CaseView, result: Result) -> Json:
     stretches = diffs.by_word(seen.difference.base, seen.difference.head)
     return {
         "place": plain(f"request {seen.difference.number}, {seen.difference.place}"),
-        "sides": [_within_limits(_pieces(stretches, side)) for side in cases.SIDES],
+        "sides": [_within_limits(_pieces(stretches, side)) for side in case_pairs.SIDES],
     }
 
 
@@ -174,7 +174,7 @@ def _repeat(view: CaseView, repeat: Repeat, now: float) -> Json:
     for grade in view.grades:
         criterion = grade.criterion
         if criterion.name in repeat.judgments:
-            verdict = cases.tally(criterion, [repeat.judgments[criterion.name]])
+            verdict = case_pairs.tally(criterion, [repeat.judgments[criterion.name]])
             texts = {"criterion": criterion.name, "verdict": verdict, "reason": repeat.reason(criterion)}
             verdicts.append({key: plain(text) for key, text in texts.items()})
     return {

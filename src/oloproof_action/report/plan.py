@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
+from oloproof_action.base.text import count, printable
 from oloproof_action.plan.claims import Claim, Effort
 from oloproof_action.plan.feasibility import RuleFeasibility
 from oloproof_action.plan.needs import Need, RulePlan
@@ -15,7 +16,6 @@ from oloproof_action.report.blocks import Block, Line, Names, Paragraph, Report,
 from oloproof_action.report.numbers import NOTHING
 from oloproof_action.suite.policy import Rule
 from oloproof_action.version import REPORT_MARK
-from oloproof_action.wording import count, printable
 
 FORMAT = 1
 _LIMITS = SizeLimits(rows=30, cards=0, characters=500)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from oloproof_action.base.text import count
 from oloproof_action.records import TIED, Judgment, Metric, Preferences, Result
 from oloproof_action.report.blocks import Block, Bullets, CaseId, Code, Line, Paragraph, Section
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import count_stand_ins, named
-from oloproof_action.wording import count
 
 
 def record(preferences: Preferences) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Attempt, Criterion, Result, Side, Spending, Subject
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table
 from oloproof_action.report.numbers import age, amount
 from oloproof_action.report.usage import Usage
-from oloproof_action.wording import count
 
 # Each row's label, its field of Usage, and its unit.
 _FIGURES = (

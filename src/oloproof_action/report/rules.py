@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from oloproof_action.base.text import count, these_cases
 from oloproof_action.records import (
     BUILT_IN,
     CRITICAL_CASES,
@@ -14,7 +15,6 @@ from oloproof_action.records import (
 )
 from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
 from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of, with_missing
-from oloproof_action.wording import count, these_cases
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
 _COUNTED = {"max_regressions": "worse", "observed_count": "failed"}

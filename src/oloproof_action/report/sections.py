@@ -7,11 +7,11 @@ from oloproof_action.records import Decision, Factor, Result
 from oloproof_action.report import (
     blocks,
     cards,
-    cases,
+    case_pairs,
     metric_tables,
     preferences,
     provenance,
-    requests,
+    replay,
     sentences,
 )
 from oloproof_action.report.added import AddedCases
@@ -51,7 +51,7 @@ def sections(
     yield from preferences.losses(result)
     if changes.troubled or result.diagnosis.factors:
         yield Section("Where they cluster", list(_clusters(result)))
-    yield from requests.section(result, changes, _MOST_DIFFS if whole else most_cards)
+    yield from replay.section(result, changes, _MOST_DIFFS if whole else most_cards)
     yield from _other_cases(changes, added)
     if changes.advisory:
         yield Section("Advisory metrics", list(metric_tables.advisory(result, changes)))
@@ -74,7 +74,9 @@ def factor_line(factor: Factor) -> Line:
 
 
 def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int) -> Iterator[Section]:
-    views = cases.views(result, union(named(group.ids)[:most_cards] for group in groups if group.gets_cards))
+    views = case_pairs.views(
+        result, union(named(group.ids)[:most_cards] for group in groups if group.gets_cards)
+    )
     for group in groups:
         shown = named(group.ids)
         body: list[Block] = []

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from oloproof_action.base.text import count, these_cases
 from oloproof_action.records import (
     Action,
     Approval,
@@ -18,7 +19,6 @@ from oloproof_action.records import (
 from oloproof_action.report import preferences, trial
 from oloproof_action.report.blocks import Code, Line, Strong
 from oloproof_action.report.changes import CaseChanges, case_changes, certainly_worse
-from oloproof_action.wording import count, these_cases
 
 BLOCKED = "merge blocked"
 NEXT_STEP = "Next step:"

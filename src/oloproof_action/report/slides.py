@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Slide, Trend
 from oloproof_action.report.blocks import Block, CaseId, Code, Line, Paragraph, Strong
 from oloproof_action.report.numbers import scale_of
-from oloproof_action.wording import count
 
 _MOST_SLIDES = 3
 _MOST_CASES = 5

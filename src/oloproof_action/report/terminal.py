@@ -8,12 +8,12 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from oloproof_action.base.text import printable, safe_to_log
 from oloproof_action.records import Result, Trial
 from oloproof_action.report import blocks, diffs, plots
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
-from oloproof_action.wording import printable, safe_to_log
 
 _PROSE_WIDTH = 100
 _TABLE_WIDTH = 200  # a row is easier to read, and to search a log for, on one line

@@ -1,17 +1,17 @@
 """One case through every link of the chain, for `show`."""
 
-from oloproof_action.conversation import read_conversation
+from oloproof_action.base.limits import MAX_OUTPUT_BYTES
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
+from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.records import CRITICAL_CASES, Case, Result, Verdict
-from oloproof_action.report import cards, cases, diffs, requests, terminal
+from oloproof_action.report import cards, case_pairs, diffs, replay, terminal
 from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Section, SizeLimits
-from oloproof_action.report.cases import CaseGrade, CaseView, Repeat
+from oloproof_action.report.case_pairs import CaseGrade, CaseView, Repeat
 from oloproof_action.report.changes import union
 from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.sections import factor_line
 from oloproof_action.suite.formats.documents import nearest
-from oloproof_action.suite.limits import MAX_OUTPUT_BYTES
-from oloproof_action.values import Json, as_text
 
 _EVERYTHING = SizeLimits(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
 
@@ -26,7 +26,7 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
     if case_id not in ids:
         fix = "Pass --reveal-holdout to see it, and do not tune to it."
         raise ConfigError(f"'{case_id}' is a holdout case. {fix}")
-    view = cases.views(result, [case_id])[case_id]
+    view = case_pairs.views(result, [case_id])[case_id]
     summary = ", ".join(union([*(grade.labels for grade in view.grades), view.tags]))
     report = Report(case_id, summary or "nothing to note", [Cards([_about(view)], 1)], _links(view, result))
     return terminal.write(report, _EVERYTHING, colour)
@@ -38,7 +38,7 @@ def _links(view: CaseView, result: Result) -> list[Section]:
     sections = [
         Section("What differs", list(cards.differences(view))),
         Section("Answers and judgments", [Cards(answers, len(answers))] if answers else []),
-        *requests.of_case(result, view.case.id),
+        *replay.of_case(result, view.case.id),
     ]
     lists = {
         "What it adds to each metric": [_contribution(grade) for grade in view.grades],
@@ -50,7 +50,7 @@ def _links(view: CaseView, result: Result) -> list[Section]:
 
 
 def _about(view: CaseView) -> Card:
-    case, facts = view.case, cases.facts(view)
+    case, facts = view.case, case_pairs.facts(view)
     if case.metadata:
         facts["Metadata"] = dict(case.metadata)
     if case.group_id:
@@ -73,7 +73,7 @@ def _answer(view: CaseView, repeat: Repeat, now: float) -> Card:
             fields.append(("Detail", [repeat.execution.failure.detail]))
     for criterion in (grade.criterion for grade in view.grades):
         if criterion.name in repeat.judgments:
-            verdict = f"{criterion.name}: {cases.tally(criterion, [repeat.judgments[criterion.name]])}"
+            verdict = f"{criterion.name}: {case_pairs.tally(criterion, [repeat.judgments[criterion.name]])}"
             fields.append(("Judged", [" · ".join(filter(None, [verdict, repeat.reason(criterion)]))]))
     return Card([", ".join([repeat.label, *repeat.usage(now)])], fields)
 
@@ -83,7 +83,7 @@ def _contribution(grade: CaseGrade) -> Line:
 
 
 def _clusters(case: Case, result: Result) -> list[Line]:
-    labels = {case.slice_value("category"), case.policy_version, *cases.slices(case, result)}
+    labels = {case.slice_value("category"), case.policy_version, *case_pairs.slices(case, result)}
     return [
         factor_line(factor)
         for factor in result.diagnosis.factors

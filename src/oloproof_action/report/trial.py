@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from oloproof_action.base.text import count
 from oloproof_action.records import Result, Trial
-from oloproof_action.report import cards, cases, provenance
+from oloproof_action.report import cards, case_pairs, provenance
 from oloproof_action.report.blocks import (
     Block,
     Bullets,
@@ -19,7 +20,6 @@ from oloproof_action.report.blocks import (
 from oloproof_action.report.changes import case_changes
 from oloproof_action.report.numbers import NOTHING
 from oloproof_action.report.usage import usage
-from oloproof_action.wording import count
 
 _MEANING = (
     " A trial makes no decision. For one, leave out --only and --failed: the full run reuses these answers."
@@ -43,7 +43,7 @@ def headline(result: Result, trial: Trial) -> str:
 
 def outline(result: Result, trial: Trial, most_cards: int) -> Report:
     ids = [case.id for case in result.evidence.measurements.cases]
-    views = sorted(cases.views(result, ids).values(), key=lambda view: not view.notable)
+    views = sorted(case_pairs.views(result, ids).values(), key=lambda view: not view.notable)
     screen: list[Block] = [Paragraph([Strong(headline(result, trial)), _MEANING])]
     sections = []
     if views:
@@ -61,7 +61,7 @@ def outline(result: Result, trial: Trial, most_cards: int) -> Report:
     return Report(result.outcome, "no decision", screen, sections)
 
 
-def _verdicts(result: Result, views: list[cases.CaseView]) -> Table:
+def _verdicts(result: Result, views: list[case_pairs.CaseView]) -> Table:
     names = [criterion.name for criterion in result.evidence.measurements.criteria]
     rows: list[list[Line]] = []
     for view in views:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from oloproof_action.base.text import some
 from oloproof_action.scaffold.project import ROOT, File
 from oloproof_action.scaffold.survey import Survey
 from oloproof_action.scaffold.toolchain import IMAGE_PYTHON, Toolchain
 from oloproof_action.scaffold.tools import TOOL_NAMES
-from oloproof_action.wording import some
 
 _MOST_NAMES = 8
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from oloproof_action.base.files import read_file
 from oloproof_action.errors import ConfigError
-from oloproof_action.reading import read_file
 
 File = PurePosixPath
 ROOT = File()

@@ -2,9 +2,9 @@
 
 import re
 
+from oloproof_action.providers.known import PROVIDER_VARIABLES, ProviderVariables
 from oloproof_action.scaffold.project import File, Project
 from oloproof_action.scaffold.references import imported_names
-from oloproof_action.suite.providers import PROVIDER_VARIABLES, ProviderVariables
 
 # How SDKs' modules and the prefixes of models' names spell each provider.
 _SPELLINGS = {

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from dotenv import dotenv_values
 
 from oloproof_action.host import is_runner_credential
+from oloproof_action.providers.known import PROVIDER_VARIABLES, ProviderVariables
 from oloproof_action.scaffold.project import File, Project, upwards
 from oloproof_action.scaffold.providers import providers_in
-from oloproof_action.suite.providers import PROVIDER_VARIABLES, ProviderVariables
 
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

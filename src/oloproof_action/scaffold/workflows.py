@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.scaffold.files.workflow import (
     DEFAULT_CONFIG,
@@ -18,7 +19,6 @@ from oloproof_action.scaffold.files.workflow import (
 from oloproof_action.scaffold.project import File
 from oloproof_action.scaffold.writer import Writer
 from oloproof_action.suite.formats.syntax import parse_yaml
-from oloproof_action.values import Json
 
 WORKFLOW = ".github/workflows/oloproof.yml"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from oloproof_action.suite.tool_calls import ToolCall, is_message, read_tool_calls
-from oloproof_action.suite.tool_calls import Unrecorded as Unrecorded
-from oloproof_action.values import Json, as_text, dig
+from oloproof_action.base.values import Json, as_text, dig
+from oloproof_action.providers.tool_calls import ToolCall, is_message, read_tool_calls
+from oloproof_action.providers.tool_calls import Unrecorded as Unrecorded
 
 # An artifact is a list, or an object that holds the list under this key.
 _LISTS = {"retrieval": "candidates", "context": "items", "citations": "ids", "agent_trajectory": "steps"}

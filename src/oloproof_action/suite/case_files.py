@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from oloproof_action.git import SUBMODULE, SYMLINK, Tree
+from oloproof_action.base.git import SUBMODULE, SYMLINK, Tree
+from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
+from oloproof_action.base.text import some
+from oloproof_action.base.values import Json
 from oloproof_action.records import Case, CaseFile
-from oloproof_action.suite.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.suite.paths import files_in_paths
-from oloproof_action.values import Json
-from oloproof_action.wording import some
 
 
 def as_named(written: Json) -> tuple[CaseFile, ...]:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from oloproof_action.base.limits import MAX_CASES
+from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
 from oloproof_action.suite.case_files import as_named
@@ -20,8 +22,6 @@ from oloproof_action.suite.formats.datasets import Dataset
 from oloproof_action.suite.formats.documents import explain, nearest
 from oloproof_action.suite.formats.syntax import as_label
 from oloproof_action.suite.formats.tables import known_name, truth
-from oloproof_action.suite.limits import MAX_CASES
-from oloproof_action.values import Json, digest
 
 _MOST_KEYS_CHECKED = 1000  # for near misses, which are slow to find
 

@@ -7,9 +7,9 @@ carrying on without it could let through a change that the file's author meant t
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.syntax import Location
-from oloproof_action.values import Json
 
 ErrorAt = Callable[[Location, str], ConfigError]
 

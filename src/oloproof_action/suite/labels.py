@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.suite.formats.tables import Sheet, read_table, truth
 from oloproof_action.suite.rubrics import NOT_APPLICABLE, Rubric
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import digest
 
 # All that a judge or a labeller sees: one text for each of the spec's `parts`.
 Material = tuple[str, ...]

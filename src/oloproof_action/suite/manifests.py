@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from oloproof_action.git import Tree
+from oloproof_action.base.git import Tree
 
 _MANIFEST = re.compile(
     r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*\.lock"

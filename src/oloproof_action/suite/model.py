@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 
+from oloproof_action.base.values import Json
 from oloproof_action.records import Range
-from oloproof_action.values import Json
 
 
 class Section(BaseModel):

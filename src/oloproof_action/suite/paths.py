@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from oloproof_action.git import SUBMODULE, SYMLINK, Entry, Tree
+from oloproof_action.base.git import SUBMODULE, SYMLINK, Entry, Tree
 
 _WORD = re.compile(r"[\w./@+-]+")
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.records import (
     CRITICAL_CASES,
     EVIDENCE_REPLACED,
@@ -17,7 +18,6 @@ from oloproof_action.records import (
     Decision,
 )
 from oloproof_action.suite.model import Name, Section
-from oloproof_action.values import Json, as_text
 
 Kind = Literal[
     "interval_threshold",

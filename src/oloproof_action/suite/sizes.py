@@ -3,10 +3,10 @@
 import posixpath
 from pathlib import Path
 
+from oloproof_action.base.files import check_file_size, read_file
+from oloproof_action.base.limits import MAX_CONFIG_BYTES
 from oloproof_action.errors import ConfigError
-from oloproof_action.reading import check_file_size, read_file
 from oloproof_action.suite.formats.documents import read_config
-from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 
 
 def check_sizes_on_disk(root: Path, path: str) -> None:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from oloproof_action.base.files import MAX_FILE_BYTES
+from oloproof_action.base.git import Entry, Repository, Tree
+from oloproof_action.base.limits import MAX_CONFIG_BYTES
+from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
-from oloproof_action.git import Entry, Repository, Tree
 from oloproof_action.host import Host
-from oloproof_action.reading import MAX_FILE_BYTES
 from oloproof_action.records import Case, Criterion, UsageMetric
 from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
@@ -27,12 +29,10 @@ from oloproof_action.suite.checks import (
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
 from oloproof_action.suite.formats.documents import Document, nearest, read_config, read_policy
 from oloproof_action.suite.formats.syntax import Location
-from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.sizes import check_sizes_on_disk
 from oloproof_action.suite.targets import with_imports
-from oloproof_action.values import digest
 
 POLICY_FILE = "release.yaml"
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from oloproof_action.git import Tree
+from oloproof_action.base.git import Tree
 
 HOW = "as module:function, such as app:answer for `answer` in app.py"
 

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import ABSENT, Json, as_text, dig
 from oloproof_action.measure.evaluator import CannotGrade, Spec
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.measure.evaluators.matching import is_same
 from oloproof_action.measure.grades import PASSED, Grade, failed
+from oloproof_action.providers.tool_calls import ToolCall
 from oloproof_action.records import Case
 from oloproof_action.suite.artifacts import Unrecorded
 from oloproof_action.suite.evaluators import MaxStepsSpec, ToolCalledSpec, ToolSequenceSpec
-from oloproof_action.suite.tool_calls import ToolCall
-from oloproof_action.values import ABSENT, Json, as_text, dig
-from oloproof_action.wording import brief
 
 _NO_ARGUMENTS = "a call's arguments were not recorded, and they could change the verdict"
 _KEY_SPELLINGS = {"tool_name": "name", "tool": "name", "args": "arguments", "input": "arguments"}

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 import regex
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import ABSENT, Json, as_text, dig
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, expectation
 from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.measure.text.markup import link_targets
@@ -12,8 +14,6 @@ from oloproof_action.measure.text.search import Text
 from oloproof_action.measure.text.words import LANGUAGES, has_decimal_comma, prose
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import FactsSpec
-from oloproof_action.values import ABSENT, Json, as_text, dig
-from oloproof_action.wording import brief
 
 _AS_A_LIST = 'Write them as ["14 days", "policy v3"], or point expected_field at such a list.'
 # What a list looks like when it was typed as one text.

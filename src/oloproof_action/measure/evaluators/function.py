@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import Json
 from oloproof_action.measure.evaluator import Answer
 from oloproof_action.measure.grades import INAPPLICABLE, PASSED, Grade, failed, missing
 from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
-from oloproof_action.observe.resources import Resources
-from oloproof_action.observe.runners.functions import Function, open_function
 from oloproof_action.records import Failure
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.evaluators import PythonSpec
 from oloproof_action.suite.manifests import setup_files
 from oloproof_action.suite.variables import variables_in
-from oloproof_action.values import Json
-from oloproof_action.wording import brief
+from oloproof_action.systems.runners.functions import Function, open_function
 
 
 class Python(StoringEvaluator[PythonSpec]):

@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun
 from oloproof_action.suite.evaluators import SemanticMatchSpec
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import Json
 
 
 class LocalModel:

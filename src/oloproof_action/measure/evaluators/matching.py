@@ -2,6 +2,8 @@
 
 import re
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.measure.evaluator import (
     Answer,
     CannotGrade,
@@ -14,8 +16,6 @@ from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import AcceptsSeveral, ContainsSpec, ExactMatchSpec
 from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.formats.tables import same_cell
-from oloproof_action.values import ABSENT, Json
-from oloproof_action.wording import brief
 
 _LIKE_A_LIST = re.compile(r"\[[^,]*,.*\]")
 

@@ -12,18 +12,18 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun
 from oloproof_action.measure.evaluator import Answer, Evaluator, Spec, answer_text
 from oloproof_action.measure.evaluators import pattern_child
 from oloproof_action.measure.evaluators.schema_checks import check_schema
 from oloproof_action.measure.grades import PASSED, Grade, failed, missing
 from oloproof_action.measure.stored import NOT_ASKED
-from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Failure
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import Json
-from oloproof_action.wording import brief
 
 _SECONDS = 1.0  # for one answer
 _SECONDS_AFTER_A_STALL = 0.1  # a pattern that stalls once tends to stall on every answer

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from math import log2
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.measure.evaluator import CannotGrade
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.records import Case
 from oloproof_action.suite.artifacts import Unrecorded, identifier
 from oloproof_action.suite.evaluators import CitationValiditySpec, RetrievalSpec
-from oloproof_action.values import ABSENT, Json, dig
-from oloproof_action.wording import brief
 
 
 class Retrieval(ArtifactEvaluator[RetrievalSpec]):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from oloproof_action.base.values import Json
 from oloproof_action.measure.evaluator import CannotGrade
-from oloproof_action.values import Json
 
 
 def check_schema(schema: dict[str, Json]) -> None:

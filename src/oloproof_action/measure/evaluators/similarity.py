@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 
+from oloproof_action.base.values import Json, dig
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import Answer, expected_text
 from oloproof_action.measure.evaluators.local_model import LocalModel
 from oloproof_action.measure.grades import Grade, failed
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.measure.text.words import Token, numbers, prose
-from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.evaluators import SemanticMatchSpec
-from oloproof_action.values import Json, dig
 
 _LIST_MARK = re.compile(r"^ *(\d\d?)[.)] +(?=\S)", re.MULTILINE)
 _SECOND = re.compile(r"\b(second[eo]?|segundo)\b", re.IGNORECASE)  # also a moment, and "according to"

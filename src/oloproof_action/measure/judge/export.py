@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, swapped
 from oloproof_action.records import Case, Execution, Judgment, Measurements, Range, paired
 from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.labels import Material, columns, labels_table, read_labels, rubric_name
-from oloproof_action.values import ABSENT, Json, dig
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TypeVar
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import Json, digest
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import CannotGrade
 from oloproof_action.measure.grades import Grade
@@ -14,8 +16,8 @@ from oloproof_action.measure.judge.material import as_cell, tagged, with_attachm
 from oloproof_action.measure.judge.providers import Prompt, open_chat
 from oloproof_action.measure.judge.verdicts import find_verdict
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
-from oloproof_action.observe.resources import Resources
 from oloproof_action.records import Case, CaseFile, Criterion
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.suite.formats.syntax import decode
@@ -23,8 +25,6 @@ from oloproof_action.suite.labels import Material
 from oloproof_action.suite.rubrics import Rubric
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.validation import read_validation
-from oloproof_action.values import Json, digest
-from oloproof_action.wording import brief
 
 Judging = TypeVar("Judging", bound=JudgeSpec)
 

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
-from oloproof_action.conversation import Conversation, read_conversation
+from oloproof_action.base.values import Json, as_text, digest
+from oloproof_action.providers.conversation import Conversation, read_conversation
 from oloproof_action.suite.labels import Material
-from oloproof_action.values import Json, as_text, digest
 
 _OPTIONAL_PARTS = {"expected"}
 _ATTACHED = "\n\nAttached:\n"

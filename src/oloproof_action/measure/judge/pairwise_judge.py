@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from oloproof_action.base.values import Json
 from oloproof_action.measure.evaluator import Answer
 from oloproof_action.measure.grades import Grade
 from oloproof_action.measure.judge.judge import Judge
@@ -10,7 +11,6 @@ from oloproof_action.suite.evaluators import PairwiseJudgeSpec
 from oloproof_action.suite.labels import Material
 from oloproof_action.suite.rubrics import BETTER_GROUNDED, PairRubric
 from oloproof_action.suite.suite import Suite
-from oloproof_action.values import Json
 
 _INSTRUCTIONS = """\
 You compare two answers of an AI system to one input, and say which is better by this rubric.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from oloproof_action.base.values import Json, dig
 from oloproof_action.measure.endpoint import Endpoint, FormatRefused
 from oloproof_action.measure.judge.images import Image
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.suite.evaluators import JudgeSpec
-from oloproof_action.values import Json, dig
 
 Format = Literal["json_schema", "json_object", "text"]
 

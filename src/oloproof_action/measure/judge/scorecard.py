@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import Json
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.infer.agreement import agreement, failures_caught, failures_needed, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
@@ -13,8 +15,6 @@ from oloproof_action.records import Validation
 from oloproof_action.suite.labels import rubric_name
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.rubrics import Rubric
-from oloproof_action.values import Json
-from oloproof_action.wording import brief
 
 _IMPROVE = "Read the disagreements above, then improve the rubric or choose another model."
 _FIND_FAILURES = (

@@ -5,18 +5,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import fmean
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.measure.catalog import build_evaluators
 from oloproof_action.measure.grades import Grade
 from oloproof_action.measure.judge.judge import Judge
-from oloproof_action.observe.resources import Resources
 from oloproof_action.records import TIED
+from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels, rubric_name
 from oloproof_action.suite.rubrics import PairRubric, Rubric
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.validation import Catches, ValidationFile
-from oloproof_action.values import Json
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import Json
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.values import Json
-from oloproof_action.wording import brief
 
 _THOUGHT = r"think|thinking|thought|reasoning"
 _THOUGHT_START = re.compile(rf"<(?:{_THOUGHT})>|\[think\]|<\|channel\|>analysis", re.IGNORECASE)

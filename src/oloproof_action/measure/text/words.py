@@ -8,9 +8,9 @@ from functools import lru_cache
 import regex
 from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.measure.text.markup import without_markup
 from oloproof_action.measure.text.typography import caseless, normalised, with_plain_signs
-from oloproof_action.values import Json, as_text
 
 Token = str | Decimal
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from oloproof_action.scaffold.files.cases import DATASET
+from oloproof_action.scaffold.files.starter_cases import DATASET
 from oloproof_action.scaffold.paths import DOCS
 from oloproof_action.scaffold.project import ROOT, File, relative, run_in
 from oloproof_action.scaffold.survey import Survey

@@ -4,7 +4,7 @@ import math
 import textwrap
 from dataclasses import dataclass
 
-from oloproof_action import wording
+from oloproof_action.base.text import count
 from oloproof_action.infer.minimums import smallest_room
 
 _ALPHA = 0.025
@@ -62,7 +62,7 @@ def policy_text(policy: NewPolicy) -> str:
 
 
 def what_it_decides(policy: NewPolicy) -> str:
-    cases = wording.count(policy.cases or 0, "case")
+    cases = count(policy.cases or 0, "case")
     if policy.is_over_traffic:
         return (
             f"{cases} can rule out a drop of 5 points in the pass rate (as from 100% to 95%), "

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from fnmatch import fnmatch
 from typing import Self
 
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.scaffold.project import File, Project, resolve
 from oloproof_action.scaffold.references import follow, imported_files
 from oloproof_action.scaffold.tools import graders
 from oloproof_action.scaffold.tools.evals import Evals, count_rows
 from oloproof_action.suite.formats.syntax import parse_yaml
-from oloproof_action.values import Json, as_text
 
 _CONFIG = re.compile(r"(.*\.)?promptfooconfig(\..*)?\.(ya?ml|json|[cm]?[jt]s)")
 _PATH = re.compile(r'"(?:file://|python:)?([\w./*-]+\.[\w*]+|[\w./-]+/\*+)[":#]')

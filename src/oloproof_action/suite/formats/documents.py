@@ -11,13 +11,13 @@ from pydantic import AliasChoices, BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from oloproof_action.base.limits import MAX_CONFIG_BYTES
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite import compat
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.syntax import Location, decode, parse_yaml
-from oloproof_action.suite.limits import MAX_CONFIG_BYTES
 from oloproof_action.suite.policy import Policy
-from oloproof_action.values import Json, as_text
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 import yaml
 from pydantic_core import from_json
 
+from oloproof_action.base.files import MAX_FILE_BYTES, check_file_size
+from oloproof_action.base.limits import MAX_ALIASED_BYTES, MAX_DEPTH, is_finite, too_deep
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
-from oloproof_action.reading import MAX_FILE_BYTES, check_file_size
-from oloproof_action.suite.limits import MAX_ALIASED_BYTES, MAX_DEPTH, is_finite, too_deep
-from oloproof_action.values import Json, as_text
 
 Location = tuple[str | int, ...]
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
+from oloproof_action.base.limits import MAX_CASE_BYTES
+from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.columns import plain_name
 from oloproof_action.suite.formats.syntax import NUMBER, decode, number, parse_json, spellings, without_fence
-from oloproof_action.suite.limits import MAX_CASE_BYTES
-from oloproof_action.values import Json, as_text
 
 _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "fail", "failed", "off", "0", "0.0"), False

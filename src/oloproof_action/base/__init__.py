@@ -1,0 +1,1 @@
+"""The lowest layer: git, bounded files, JSON values and text."""

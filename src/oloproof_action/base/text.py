@@ -1,0 +1,48 @@
+"""Counts and lists as they read in a sentence, and text that is safe to print."""
+
+import re
+from collections.abc import Sequence
+
+from oloproof_action.base.values import Json, as_text
+
+_BRIEF_CHARACTERS = 80
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def brief(value: Json) -> str:
+    """Return a value as a sentence quotes it: text in quotes, and cut short if it is long."""
+    text = f'"{value}"' if isinstance(value, str) else as_text(value)
+    if len(text) <= _BRIEF_CHARACTERS:
+        return text
+    return text[: _BRIEF_CHARACTERS - 1] + "…"
+
+
+# Controls other than tab and newline, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def safe_to_log(text: str) -> str:
+    """A CI runner obeys `::name::` at the start of a line and `##[name]` anywhere."""
+    return _LOG_COMMAND.sub(r"\g<0> ", text)
+
+
+def inert(text: str) -> str:
+    """Users' text that can steer neither a terminal nor a CI runner."""
+    return safe_to_log(printable(text))
+
+
+def these_cases(number: int) -> str:
+    return "this case" if number == 1 else f"these {number:,} cases"

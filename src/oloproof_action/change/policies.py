@@ -1,0 +1,169 @@
+"""Two policies in a pull request: the base's decides, with whatever the head adds or tightens."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from oloproof_action.base.values import Json, as_text
+from oloproof_action.records import Side
+from oloproof_action.suite.policy import Approvals, Critical, Policy, Rule
+
+# Keys of a rule that are stricter when lower (absent: no limit), and when higher (absent: none).
+_CEILINGS = ("max", "margin", "max_failures", "max_regressions", "max_ratio", "max_missing_fraction")
+_FLOORS = ("min", "min_support", "requires_manual_review")
+_IDENTITY = ("metric", "form", "direction", "slice", "per")
+
+# Settings that are stricter when higher, and when lower.
+_HIGHER = (
+    "confidence_level",
+    "require_validated_evaluators",
+    "minimum_evaluator_agreement",
+    "minimum_failures_caught",
+)
+_LOWER = ("maximum_evaluator_bias",)
+_ON_BREAKS = ("show", "review", "fail")  # from the mildest
+
+
+@dataclass(frozen=True)
+class Policies:
+    head: Policy
+    base: Policy | None = None
+
+    @classmethod
+    def from_json(cls, stored: dict[Side, Json]) -> "Policies":
+        return cls(**{side: Policy.model_validate(policy) for side, policy in stored.items()})
+
+    def as_json(self) -> dict[Side, Json]:
+        sides: dict[Side, Policy | None] = {"base": self.base, "head": self.head}
+        return {side: p.model_dump(mode="json", exclude_unset=True) for side, p in sides.items() if p}
+
+    @cached_property
+    def relaxed(self) -> list[Rule]:
+        """The base's rules that no rule of the head is as strict as."""
+        base_rules = self.base.rules if self.base else []
+        return [old for old in base_rules if not any(_as_strict(new, old) for new in self.head.rules)]
+
+    @cached_property
+    def deciding(self) -> Policy:
+        base, head = self.base, self.head
+        if base is None:
+            return head
+        taken = {rule.id for rule in self.relaxed}
+        added = [
+            new.model_copy(update={"id": f"{new.id} (head)"}) if new.id in taken else new
+            for new in head.rules
+            if not any(new.id == old.id and _as_strict(old, new) for old in self.relaxed)
+        ]
+        block_on = list(dict.fromkeys(base.block_on + head.block_on))
+        stricter = {
+            "rules": self.relaxed + added,
+            "block_on": block_on,
+            "warn_on": [d for d in dict.fromkeys(base.warn_on + head.warn_on) if d not in block_on],
+            "critical": _either(base.critical, head.critical),
+            "confirm_calls": max(base.confirm_calls, head.confirm_calls),
+            "confirmed_breaks": max(base.confirmed_breaks, head.confirmed_breaks, key=_ON_BREAKS.index),
+            "max_repeats": base.max_repeats if base.has_rule_over("suite") else head.max_repeats,
+        }
+        stricter |= {key: max(getattr(base, key), getattr(head, key)) for key in _HIGHER}
+        stricter |= {key: min(getattr(base, key), getattr(head, key)) for key in _LOWER}
+        return base.model_copy(update=stricter)
+
+    def weakenings(self) -> Iterator[str]:
+        if self.base is None:
+            return
+        by_id = {rule.id: rule for rule in self.head.rules}
+        for old in self.relaxed:
+            changes = ", ".join(_loosened(old, by_id[old.id])) if old.id in by_id else None
+            yield f"rule {old.id}: {changes}" if changes else f"rule {old.id} removed"
+        yield from _loosened_settings(self.base, self.head)
+        yield from _sidestepped(self.base, self.deciding)
+
+
+def _as_strict(new: Rule, old: Rule) -> bool:
+    return not any(_loosened(old, new))
+
+
+def _loosened(old: Rule, new: Rule) -> Iterator[str]:
+    if (old.over, new.over) == ("traffic", "suite"):
+        yield _arrow("over", old.over, new.over)
+    for key in (*_IDENTITY, *_CEILINGS, *_FLOORS):
+        before, after = getattr(old, key), getattr(new, key)
+        if before == after or (before is None and key not in _IDENTITY):
+            continue
+        if key in _IDENTITY or after is None or (after > before if key in _CEILINGS else after < before):
+            if key == "slice":
+                key, before, after = "scope", old.scope, new.scope
+            yield _arrow("kind" if key == "form" else key, before, after)
+
+
+def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
+    for key in (*_HIGHER, *_LOWER):
+        before, after = getattr(old, key), getattr(new, key)
+        if after < before if key in _HIGHER else after > before:
+            yield _arrow(key, before, after)
+    yield from (f"block_on no longer has {d}" for d in old.block_on if d not in new.block_on)
+    yield from (f"warn_on no longer has {d}" for d in old.warn_on if d not in new.warn_on + new.block_on)
+    if (old.critical.when, new.critical.when) == ("failing", "regressed"):
+        yield _arrow("critical.when", "failing", "regressed")
+    yield from (f"critical.ids no longer has {p}" for p in old.critical.ids if p not in new.critical.ids)
+    for key, value in old.critical.values:
+        if (key, value) not in new.critical.values:
+            yield f"critical.metadata no longer has {key}={value}"
+    if old.has_rule_over("suite") and new.max_repeats != old.max_repeats:
+        yield _arrow("max_repeats", old.max_repeats, new.max_repeats)
+    if new.confirm_calls < old.confirm_calls:
+        yield _arrow("confirm_calls", old.confirm_calls, new.confirm_calls)
+    if _ON_BREAKS.index(new.confirmed_breaks) < _ON_BREAKS.index(old.confirmed_breaks):
+        yield _arrow("confirmed_breaks", old.confirmed_breaks, new.confirmed_breaks)
+    if new.reruns.error_budget > old.reruns.error_budget:
+        yield _arrow("reruns.error_budget", old.reruns.error_budget, new.reruns.error_budget)
+    yield from (f"approvals.lift gains {d}" for d in new.approvals.lift if d not in old.approvals.lift)
+    if _openness(new.approvals) > _openness(old.approvals):
+        yield _arrow("approvals.allow_author", old.approvals.allow_author, new.approvals.allow_author)
+
+
+def _sidestepped(old: Policy, new: Policy) -> Iterator[str]:
+    """What looks stricter, and can still let through what the base would block."""
+    for metric in dict.fromkeys(rule.metric for rule in old.rules):
+        if old.lower_is_better(metric) != new.lower_is_better(metric):
+            yield f"an added rule changes which way is better for {metric}"
+    leads_to = {
+        _arrow(key, getattr(old, key), getattr(new, key)): (
+            "INSUFFICIENT_EVIDENCE" if key == "confidence_level" else "MANUAL_REVIEW"
+        )
+        for key in (*_HIGHER, *_LOWER)
+        if getattr(old, key) != getattr(new, key)
+    }
+    for rule in old.rules:
+        if not rule.requires_manual_review and all(
+            kept.requires_manual_review for kept in new.rules if _as_strict(kept, rule)
+        ):
+            leads_to[f"rule {rule.id}: requires_manual_review"] = "MANUAL_REVIEW"
+        if rule.over == "suite" and all(
+            kept.over == "traffic" for kept in new.rules if _as_strict(kept, rule)
+        ):
+            leads_to[f"rule {rule.id}: over suite → traffic"] = "INSUFFICIENT_EVIDENCE"
+    for change, decision in leads_to.items():
+        if new.block_on and decision not in new.block_on:
+            yield f"{change} can turn a block into {decision}, which block_on allows"
+
+
+def _openness(approvals: Approvals) -> int:
+    return [False, "admin", True].index(approvals.allow_author)
+
+
+def _either(base: Critical, head: Critical) -> Critical:
+    metadata: dict[str, list[str]] = {}
+    for key, value in base.values + head.values:
+        metadata.setdefault(key, []).append(value)
+    when = "failing" if "failing" in (base.when, head.when) else "regressed"
+    return Critical(when=when, ids=base.ids + head.ids, metadata=metadata)
+
+
+def _arrow(key: str, before: Json, after: Json) -> str:
+    def shown(value: Json) -> str:
+        if isinstance(value, float) and value == round(value, 2):
+            return f"{value:.2f}"
+        return "none" if value is None else as_text(value)
+
+    return f"{key} {shown(before)} → {shown(after)}"

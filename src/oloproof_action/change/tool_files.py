@@ -1,0 +1,89 @@
+"""Edits to the files of a `results` system's tests, which may hold its prompt or its model too."""
+
+import re
+from collections.abc import Sequence
+
+from oloproof_action.base.git import Tree
+from oloproof_action.change.added_rows import GrownFile, cases_added_by, grown_files
+from oloproof_action.change.change import Change
+from oloproof_action.records import Case, SuiteChanges
+from oloproof_action.suite.suite import Layout
+
+_DECLARATIONS = (".yaml", ".yml", ".json")
+_INSPECT_TASK = re.compile(rb"@(\w+\.)*task\b")
+_INSPECT_SCORER = re.compile(rb"@(\w+\.)*scorer\b")
+
+
+def uncompared_edits(change: Change) -> list[str]:
+    """Return the edited files of which both sides run the head's copy, and which could hold a prompt."""
+    base, head = change.base, change.head
+    if base is None or not head.config.system.results:
+        return []
+    before = Layout(base.tree, head.path, head.config).shared_grading_files
+    edited = [path for path, content in before.items() if head.shared_grading_files.get(path) != content]
+    grown = {file.path for file in files_with_added_rows(change)}
+    return [path for path in edited if path not in grown]
+
+
+def edited_test_files(change: Change) -> list[str]:
+    """Return the grading files that the head edits or removes, other than by adding rows."""
+    before, after = _grading_files(change)
+    grown = {file.path for file in files_with_added_rows(change)}
+    return [path for path, content in before.items() if after.get(path) != content and path not in grown]
+
+
+def added_test_files(change: Change) -> list[str]:
+    """Return the grading files that only the head has."""
+    before, after = _grading_files(change)
+    return [path for path in after if path not in before]
+
+
+def _grading_files(change: Change) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the base's and the head's. A change that adds the config has no bar to lower, and gets none."""
+    base, head = change.base, change.head
+    if base is None or base.path is None:
+        return {}, {}
+    return Layout(base.tree, head.path, head.config).grading_files, head.grading_files
+
+
+def files_with_added_rows(change: Change) -> list[GrownFile]:
+    """Return the data files whose only edit is new rows. They need no review if those become cases."""
+    if change.base is None:
+        return []
+    return grown_files(change.base.tree, change.head)
+
+
+def added_rows(change: Change, cases: Sequence[Case]) -> SuiteChanges:
+    """Return the cases that new rows became, and the files with a new row that became none."""
+    changes = SuiteChanges()
+    if change.base is None or change.base.layout is None:
+        return changes
+    for file in files_with_added_rows(change):
+        added = cases_added_by(file, change.base.tree, change.head, cases)
+        if added is None:
+            why = "with a new row that names no new case in the results"
+            changes |= SuiteChanges([f"grading file {file.path} edited, {why}"])
+        else:
+            changes |= SuiteChanges(added_cases=added)
+    return changes
+
+
+def edits_that_results_can_clear(change: Change) -> list[str]:
+    """Return the edited `own_copy` files that need no review if both sides' results show the same tests."""
+    base, head = change.base, change.head
+    if base is None or base.layout is None:
+        return []
+    cleared = []
+    for path in sorted(base.layout.own_copies.keys() & head.own_copies.keys() & head.grading_files.keys()):
+        is_edited = base.layout.own_copies[path] != head.own_copies[path]
+        if is_edited and _only_names_graders(path, base.tree) and _only_names_graders(path, head.tree):
+            cleared.append(path)
+    return cleared
+
+
+def _only_names_graders(path: str, tree: Tree) -> bool:
+    """Return whether a file holds no grader's code, which results would not show."""
+    if path.endswith(_DECLARATIONS):
+        return True
+    content = tree.read(path) or b""
+    return bool(_INSPECT_TASK.search(content)) and not _INSPECT_SCORER.search(content)

@@ -1,0 +1,183 @@
+"""Every way in which a head lowers its own bar, in words. `suite-changes` lists them."""
+
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from oloproof_action.base.git import Tree
+from oloproof_action.base.text import some
+from oloproof_action.base.values import digest
+from oloproof_action.change.change import Change
+from oloproof_action.change.tool_files import edits_that_results_can_clear, files_with_added_rows
+from oloproof_action.records import Case, UsageMetric
+from oloproof_action.records.holdout import is_hidden
+from oloproof_action.suite.case_files import paths_of_files
+from oloproof_action.suite.checks import find_metric
+from oloproof_action.suite.paths import files_in_paths
+from oloproof_action.suite.policy import Policy
+from oloproof_action.suite.suite import Layout
+
+# An edited `expected` is a fact of its own, since the review also says whether the head meets it.
+_CASE_FIELDS = ("input", "metadata", "group_id", "split", "policy_version")
+# These only tell of a case, unless the policy chooses cases by them.
+_REMARKS = ("source", "rationale")
+
+# By which a workflow that already runs the gate is known.
+_GATE = b"oloproof"
+
+
+def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
+    base, head = change.base, change.head
+    if base is None:
+        return
+    if base.path is None:
+        # The first config has no bar to lower, unless the workflow was pointed at it from another.
+        yield from _workflow(base.tree, head.tree, workflow, has_config=False)
+        return
+    if change.config_removed:
+        yield f"{head.path} removed; if it moved, point the workflow's `config` input at its new place"
+        return
+    if base.path != head.path:
+        yield f"config moved from {base.path} to {head.path}"
+    for part, error in base.unreadable.items():
+        yield f"the base's {part} cannot be read, so changes cannot be checked ({error})"
+    yield from change.policies.weakenings()
+    if base.layout:
+        grown = [file.path for file in files_with_added_rows(change)]
+        yield from _grading(base.layout, head, [*edits_that_results_can_clear(change), *grown])
+        yield from _measuring(base.layout, head, change.policies.deciding)
+        yield from _narrowed_paths(base.layout, head)
+    if base.cases is not None and base.cases is not head.cases:
+        yield from changed_cases(base.cases, head.cases, change.policies.deciding.slice_keys)
+    yield from _taken_by_cases(base.tree, base.cases or (), head.cases)
+    yield from _workflow(base.tree, head.tree, workflow, has_config=True)
+
+
+def added_cases(change: Change) -> tuple[str, ...]:
+    before = change.base.cases if change.base else None
+    if before is None or before is change.head.cases:
+        return ()
+    known = {case.id for case in before}
+    return tuple(case.id for case in change.head.cases if case.id not in known)
+
+
+def changed_cases(
+    before: Sequence[Case], after: Sequence[Case], slice_keys: Collection[str] = ()
+) -> Iterator[str]:
+    """Yield what was removed or edited. `slice_keys` are those by which the policy chooses cases."""
+    fields = [*_CASE_FIELDS, *(name for name in _REMARKS if name in slice_keys)]
+    now = {case.id: case for case in after}
+    hidden = 0
+    for old in sorted(before, key=lambda case: not case.critical):
+        if not (what := _what_changed(old, now.get(old.id), fields)):
+            continue
+        if is_hidden(old):
+            hidden += 1
+        else:
+            yield f"{'critical case' if old.critical else 'case'} {old.id} {what}"
+    if hidden:
+        yield f"holdout cases removed or edited: {hidden}"
+
+
+def _what_changed(old: Case, new: Case | None, fields: Sequence[str]) -> str:
+    if new is None:
+        return "removed"
+    # Digests tell `true` from 1, which == does not.
+    edited = [name for name in fields if digest(getattr(old, name)) != digest(getattr(new, name))]
+    if old.files != new.files:
+        edited.append("files")
+    changes = ["no longer critical"] if old.critical and not new.critical else []
+    return " and ".join(changes + ([f"edited ({', '.join(edited)})"] if edited else []))
+
+
+def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -> Iterator[str]:
+    """Both sides get the head's copy of a case's file, so an edit to one of the system's would go unseen."""
+    content_ids = {file.path: file.content_id for case in after for file in case.files}
+    newly_named = content_ids.keys() - paths_of_files(before)
+    if not newly_named:
+        return
+    on_base = base.files()
+    edited = [path for path in newly_named & on_base.keys() if on_base[path].object_id != content_ids[path]]
+    if edited:
+        yield f"a case's `files` takes the edit to {some(sorted(edited))} out of the comparison"
+
+
+def _grading(base: Layout, head: Layout, left_to_results: Sequence[str]) -> Iterator[str]:
+    old, new = base.config, head.config
+    for noun, before, after in (
+        ("evaluator", {e.criterion: e for e in old.evaluators}, {e.criterion: e for e in new.evaluators}),
+        ("metric", {metric.id: metric for metric in old.metrics}, {m.id: m for m in new.metrics}),
+    ):
+        for name, spec in before.items():
+            if name not in after:
+                yield f"{noun} {name} removed"
+                continue
+            was, now = spec.model_dump(mode="json"), after[name].model_dump(mode="json")
+            if keys := [key for key in was | now if digest(was.get(key)) != digest(now.get(key))]:
+                yield f"{noun} {name} changed ({', '.join(keys)})"
+    if new.replicates < old.replicates:
+        yield f"replicates {old.replicates} → {new.replicates}"
+
+    # What the base's evaluators would read in the head's tree. An added evaluator's files are welcome.
+    was_graded_by = _relative(base, base.grading_files)
+    is_graded_by = _relative(head, replace(base, tree=head.tree, path=head.path).grading_files)
+    named = {posixpath.normpath(name) for e in old.evaluators for name in (*e.data_files(), *e.code_files())}
+    for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & named)):
+        if was_graded_by.get(name) != is_graded_by.get(name) and base.locate(name) not in left_to_results:
+            what = "removed" if name not in is_graded_by else "edited" if name in was_graded_by else "added"
+            yield f"grading file {base.locate(name)} {what}"
+
+
+def _relative(layout: Layout, files: dict[str, str]) -> dict[str, str]:
+    return {posixpath.relpath(path, layout.folder or "."): content for path, content in files.items()}
+
+
+def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
+    """Settings of the head's by which both sides' answers are read."""
+    old, new = base.config, head.config
+    for kind, path in old.system.artifacts.items():
+        if new.system.artifacts.get(kind) != path:
+            yield f"system.artifacts.{kind} changed"
+    ruled = (find_metric(rule.metric, (), head.usage_metrics) for rule in policy.rules)
+    if any(isinstance(metric, UsageMetric) and metric.source == "cost_usd" for metric in ruled):
+        yield from (
+            f"the price of {price.model} changed" for price in old.pricing if price not in new.pricing
+        )
+
+
+def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
+    old, new = base.config, head.config
+    if old.system.paths != new.system.paths:
+        before, after = (
+            files_in_paths(head.tree, each.system.paths, head.folder).keys() for each in (old, new)
+        )
+        if lost := before - after - (head.own_files - set(map(head.locate, old.system.paths))):
+            yield f"system.paths no longer covers {some(sorted(lost))}"
+    if old.suite_paths != new.suite_paths:
+        if lost := _suite_files(head, old.suite_paths) - _suite_files(head, new.suite_paths):
+            yield f"suite_paths no longer covers {some(sorted(lost))}"
+        # A tool runs the head's copy of these on both sides, so a change to one is no longer compared.
+        taken = _suite_files(base, new.suite_paths) - _suite_files(base, old.suite_paths)
+        if new.system.results and taken:
+            yield f"suite_paths takes {some(sorted(taken))} out of the comparison"
+    were_shared = replace(base, tree=head.tree, path=head.path).shared_grading_files
+    if separated := were_shared.keys() & head.own_copies.keys():
+        yield f"each side now runs its own copy of {some(sorted(separated))}"
+
+
+def _suite_files(layout: Layout, pathspecs: Sequence[str]) -> set[str]:
+    if not pathspecs:
+        return set()
+    return files_in_paths(layout.tree, pathspecs, layout.folder).keys() - layout.own_files
+
+
+def _workflow(base: Tree, head: Tree, path: str | None, has_config: bool) -> Iterator[str]:
+    if path is None or (before := base.read(path)) == head.read(path):
+        return
+    if before is None:
+        folder = [f":(literal){posixpath.dirname(path) or '.'}"]
+        for gone in sorted(base.files(folder).keys() - head.files(folder).keys()):
+            if _GATE in (base.read(gone) or b""):
+                yield f"workflow {gone} replaced by {path}"
+    elif has_config or _GATE in before:
+        yield f"workflow {path} edited"

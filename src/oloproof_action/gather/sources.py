@@ -1,0 +1,145 @@
+"""A source of evidence: our own runner with our evaluators, or the team's eval tool."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Protocol, TypeVar
+
+from oloproof_action.base.text import count
+from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.gather.preparation import Prepared
+from oloproof_action.providers.known import PROVIDER_VARIABLES
+from oloproof_action.records import Draw, Evidence, Problem, Purpose, RunState, Side
+from oloproof_action.replay.comparison import Replay
+from oloproof_action.sandbox.resources import Resources
+
+Work = TypeVar("Work")
+
+
+class Source(Protocol):
+    single_cases: bool  # whether it can repeat some cases without the others
+
+    def collect(self, draw: Draw) -> None:
+        """Observe and measure a draw on both sides, from the store where it has the answers."""
+
+    def evidence(self) -> Evidence:
+        """Return all that has been collected so far."""
+
+    def close(self) -> None: ...
+
+
+class Sides:
+    """The sides that a source really runs, how far they got, and what became of the base."""
+
+    def __init__(self, prepared: Prepared, resources: Resources) -> None:
+        self._before_calls = prepared.before_calls
+        self._resources = resources
+        self._base_stop = prepared.before_calls.base_stop
+        self._cut_short = False
+        self.looks: tuple[int, ...] = ()  # as `Measurements.looks`, but counted in calls
+        self.repeats = 0  # likewise
+        self.systems = dict(prepared.systems)
+        self.share_one_system = prepared.subject.system_unchanged
+        if self.share_one_system:  # it is called once, and its answers stand for both
+            del self.systems["base"]
+        self._advice = list(_advice_to_replay(prepared))
+        self.replay = Replay(self.systems, prepared.suite, prepared.policies.deciding, resources)
+
+    @property
+    def has_base(self) -> bool:
+        return self.share_one_system or "base" in self.systems
+
+    def run(self, draw: Draw, work: Callable[[Side], Work]) -> dict[Side, Work]:
+        """Do a draw's work on both sides. A side that cannot finish an optional draw is left out."""
+        done = self._on_each_side(lambda side: self._unless_optional(draw, side, work))
+        return {side: each for side, each in done.items() if each is not None}
+
+    def complete(self, draw: Draw) -> bool:
+        """Count a draw that has been observed and measured, unless it was cut short and may be left out."""
+        if draw.optional and (self._cut_short or self._resources.budget.exhausted):
+            self._cut_short = True
+            return False
+        if draw.purpose is Purpose.LOOK:
+            self.repeats = draw.repeats.stop
+        if draw.look:
+            self.looks += (draw.look,)
+        return True
+
+    def start_over_if_mixed(self) -> bool:
+        """Forget the looks, if the head may no longer keep the draws that it borrowed. Return whether."""
+        if self._resources.budget.exhausted or not self.replay.give_back_if_mixed():
+            return False
+        self.looks = ()
+        self.repeats = 0
+        return True
+
+    def evidence(self) -> Evidence:
+        """Return what was known before the calls, with how the sides have fared since."""
+        requests = self.replay.requests()
+        return replace(
+            self._before_calls,
+            stop=None if self._cut_short else self._resources.budget.problem(),
+            cut_short=self._cut_short,
+            base_stop=self._base_stop,
+            requests=requests,
+            notices=(
+                *self._before_calls.notices,
+                *self._advice,
+                *self.replay.notices,
+                *self._resources.store.notices,
+            ),
+        )
+
+    def _unless_optional(self, draw: Draw, side: Side, work: Callable[[Side], Work]) -> Work | None:
+        try:
+            return work(side)
+        except CannotRun as error:
+            # Nothing is decided on a re-check that was not made, so even a side that cannot run may skip it.
+            if not (draw.optional and (error.reason is Cause.BUDGET or draw.purpose is Purpose.RECHECK)):
+                raise
+            self._cut_short = True
+            return None
+
+    def _on_each_side(self, work: Callable[[Side], Work]) -> dict[Side, Work]:
+        """Do the work on both sides. A head that cannot run ends the run; a base is given up.
+
+        They work at once, but a head that replays waits to see what its base is given.
+        """
+        at_once = 1 if len(self.replay.sides) == 2 else 2
+        with ThreadPoolExecutor(at_once) as threads:
+            started = {side: threads.submit(work, side) for side in sorted(self.systems)}
+            try:
+                head = started["head"].result()
+                if "base" not in started or self._gives_up_base(started["base"].exception()):
+                    return {"head": head}
+                return {"base": started["base"].result(), "head": head}
+            except BaseException:
+                self._resources.stopping.set()
+                raise
+
+    def _gives_up_base(self, error: BaseException | None) -> bool:
+        if not isinstance(error, CannotRun) or error.reason is Cause.BUDGET:
+            return False
+        self._base_stop = Problem(RunState.RUN_ERROR, Cause.NO_BASELINE, str(error), error.detail)
+        del self.systems["base"]
+        return True
+
+
+def _advice_to_replay(prepared: Prepared) -> Iterator[str]:
+    """Say what replay would save a system that has a provider's key, until its config takes a side."""
+    suite = prepared.suite
+    spec = suite.config.system
+    keys = {key for provider in PROVIDER_VARIABLES if provider.is_relayed for key in provider.keys}
+    is_compared = "base" in prepared.systems and not prepared.subject.system_unchanged
+    if (
+        not is_compared
+        or "replay" in spec.model_fields_set
+        or keys.isdisjoint([*spec.secret_names, *spec.env])
+    ):
+        return
+    price = count(len(suite.cases) * suite.config.replicates, "answer") if suite.cases else "every answer"
+    yield (
+        f"Every edit of this system pays for {price} again. With `system.replay: true` it would "
+        "pay only for the requests that it alters, and no other case could flip by chance. "
+        "`replay: false` ends this note."
+    )

@@ -1,0 +1,114 @@
+"""Where the requests of two sides first differ, in a few lines. Pure."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from oloproof_action.base.values import Json, as_text, digest
+from oloproof_action.records import RequestDifference
+
+_LINES_COMPARED = 80  # after the first that differs
+_LINES_SHOWN = 3
+_LINE_LENGTH = 200
+_LEAD = 60  # characters shown before the first that differs
+_INDEX = re.compile(r"\[\d+\]")
+_WORD = re.compile(r"\w+|\W")
+
+
+class _Line(NamedTuple):
+    place: str  # such as messages[0].content
+    text: str
+
+    @property
+    def content(self) -> tuple[str, str]:
+        """What is compared. An inserted message moves the others, and changes none of them."""
+        return _INDEX.sub("", self.place), self.text
+
+
+def first_difference(base_requests: Sequence[Json], head_request: Json, number: int) -> RequestDifference:
+    """Compare a head's request with the most similar of the base's. Either side may have none."""
+    head = _lines(head_request)
+    contents = {line.content for line in head}
+    base = min(
+        map(_lines, base_requests),
+        key=lambda lines: len(contents.symmetric_difference(line.content for line in lines)),
+        default=[],
+    )
+    removed, added = _first_hunk(base, head)
+    place = (added or removed or [_Line("", "")])[0].place
+    base_text, head_text = _texts(removed, place), _texts(added, place)
+    old, new = "\n".join(base_text), "\n".join(head_text)
+    same = _shared_length(old, new)
+    edit = digest([_INDEX.sub("", place), _changed_words(old, new)])[:12]
+    return RequestDifference(number, place, _clipped(base_text, same), _clipped(head_text, same), edit)
+
+
+def _lines(request: Json) -> list[_Line]:
+    """Return a request line by line, the model first, since a change of model explains all the rest."""
+    if request is None:
+        return []
+    body = request["body"]
+    around = {key: value for key, value in request.items() if key != "body"}
+    model = {"model": body["model"]} if "model" in body else {}
+    return [*_flatten(model | body, ""), *_flatten(around, "")]
+
+
+def _flatten(value: Json, place: str) -> Iterator[_Line]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _flatten(item, f"{place}.{key}".removeprefix("."))
+    elif isinstance(value, list) and len(value) == 1 and place.startswith(("headers.", "query.")):
+        yield from _flatten(value[0], place)
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            yield from _flatten(item, f"{place}[{index}]")
+    else:
+        for text in as_text(value).split("\n"):
+            yield _Line(place, text)
+
+
+def _first_hunk(base: list[_Line], head: list[_Line]) -> tuple[list[_Line], list[_Line]]:
+    start = _shared_length([line.content for line in base], [line.content for line in head])
+    if start == 0 and base and head and base[0].place == head[0].place == "model":
+        return base[:1], head[:1]
+    base, head = base[start : start + _LINES_COMPARED], head[start : start + _LINES_COMPARED]
+    matcher = SequenceMatcher(None, [line.content for line in base], [line.content for line in head], False)
+    for kind, base_start, base_end, head_start, head_end in matcher.get_opcodes():
+        if kind != "equal":
+            return base[base_start:base_end][:_LINES_SHOWN], head[head_start:head_end][:_LINES_SHOWN]
+    return [], []
+
+
+def _shared_length(old: Sequence[object], new: Sequence[object]) -> int:
+    """Return the length of the beginning that both have."""
+    for index, (one, other) in enumerate(zip(old, new, strict=False)):
+        if one != other:
+            return index
+    return min(len(old), len(new))
+
+
+def _texts(lines: list[_Line], place: str) -> list[str]:
+    """Return the lines' texts. One from elsewhere in the request says where it is from."""
+    return [line.text if line.place == place else f"{line.place}: {line.text}" for line in lines]
+
+
+def _changed_words(base: str, head: str) -> tuple[list[str], list[str]]:
+    """Return the texts without the words with which both begin and end, which may be the case's own."""
+    old, new = _WORD.findall(base), _WORD.findall(head)
+    start = _shared_length(old, new)
+    old, new = old[start:][::-1], new[start:][::-1]
+    end = _shared_length(old, new)
+    return old[end:], new[end:]
+
+
+def _clipped(texts: list[str], same: int) -> str:
+    """Return the lines, cut so that the first character that differs is in view."""
+    lines = []
+    for number, text in enumerate(texts):
+        if number == 0 and len(text) > _LINE_LENGTH and same > _LEAD:
+            text = "…" + text[same - _LEAD :]
+        if len(text) > _LINE_LENGTH:
+            text = text[:_LINE_LENGTH] + "…"
+        lines.append(text)
+    return "\n".join(lines).encode(errors="replace").decode()

@@ -1,0 +1,154 @@
+"""Which requests can be replayed, and when two of them are the same. Pure."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pydantic_core import from_json
+
+from oloproof_action.base.values import Json, digest
+
+_MODEL_ENDPOINT = re.compile(
+    r"(/(chat|completions?|responses|messages|generate|embed|embeddings?|rerank|reranking)"
+    r"|:(generateContent|streamGenerateContent|embedContent|batchEmbedContents))/?$"
+)
+_HELD_IN_PATH = re.compile(r"/(threads|conversations|assistants|agents|sessions|vector_stores)/")
+_MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
+
+# Any other header counts: an unknown one should cost a call, and never hide a change.
+_HARMLESS_HEADER = re.compile(
+    r"host|connection|keep-alive|te|expect|content-length|transfer-encoding|accept-encoding"
+    r"|user-agent|x-goog-api-client|sec-fetch-mode"
+    r"|x-stainless-(lang|package-version|os|arch|runtime|runtime-version|retry-count|async)"
+    r"|x-stainless-(raw-response|helper|helper-method|stream-helper)"
+    r"|traceparent|tracestate|baggage|b3|x-b3-.*|sentry-trace|x-datadog-.*|x-amzn-trace-id"
+    r"|x-request-id|x-client-request-id|x-ms-client-request-id|idempotency-key"
+)
+_CREDENTIAL = re.compile("auth|key|token(?!s)|secret|cookie|sig|passw|credential", re.IGNORECASE)
+_NOT_KEPT = ("content-type", "date")  # the first is kept apart
+_NAMED_SECRET = re.compile(r"(\w+ )?\[redacted:\w+\]")
+
+# Keys, in lower case and without underscores, that name something which the provider holds.
+_HELD_KEYS = {
+    *("previousresponseid", "conversation", "conversationid", "threadid", "sessionid", "agentid"),
+    *("promptid", "preset", "vectorstoreids", "filesearch", "retrieval", "datasources"),
+    *("fileid", "fileids", "fileuri", "cachedcontent", "container", "mcpservers", "background"),
+}
+_HELD_TYPES = ("file_search", "item_reference", "mcp")
+# Under these, keys are the user's own: a tool may well take a `file_id`.
+_USERS_OWN = ("properties", "metadata", "args", "functionResponse", "function_response")
+_ENCODED_FILE = re.compile(r"(data:[\w/+.-]+;base64,)?[\w+/=-]{20000,}")
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    """A request to one of the endpoints at which a model answers."""
+
+    key: str  # the same for two requests only if the model cannot tell them apart
+    shown: bytes  # JSON with all that the key covers, and no credential
+    endpoint: str
+    model: str | None
+    is_replayable: bool  # its reply depends on nothing that the provider holds
+
+
+# It is too large, or no JSON, so all that is known of it is that it is a draw.
+UNREADABLE = ModelRequest("", b"", "", None, is_replayable=False)
+
+
+def asks_a_model(method: str, url: str) -> bool:
+    return method == "POST" and bool(_MODEL_ENDPOINT.search(unquote(urlsplit(url).path)))
+
+
+def headers_to_keep(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return the headers of a reply that a recording keeps. A system may read its limits or an id there."""
+    return [
+        (name, value) for name, value in headers if name not in _NOT_KEPT and not _CREDENTIAL.search(name)
+    ]
+
+
+def read_request(
+    url: str,
+    headers: Iterable[tuple[str, str]],
+    content: bytes,
+    version: str | None,
+    redact: Callable[[Json], Json],
+    network: Mapping[str, str] = {},
+) -> ModelRequest:
+    """Return the identity of a request to a model. `redact` puts each secret's name in its place."""
+    try:
+        body = redact(from_json(content))
+    except ValueError:
+        return UNREADABLE
+    if not isinstance(body, dict):
+        return UNREADABLE
+    address = urlsplit(url)
+    path = redact(unquote(address.path))
+    counted = [
+        (name.lower(), value) for name, value in headers if not _HARMLESS_HEADER.fullmatch(name.lower())
+    ]
+    identity = {
+        "body": _canonical(body),
+        "address": redact(f"{address.scheme}://{address.netloc.rpartition('@')[2]}") + path,
+        "query": _by_name(parse_qsl(address.query, keep_blank_values=True), redact),
+        "headers": _by_name(counted, redact),
+        "system.version": version,
+    }
+    if network:
+        identity["system.env"] = network
+    if address.username:
+        identity["login"] = digest(redact(address.netloc))
+    shown = json.dumps(identity, separators=(",", ":")).encode()
+    is_replayable = not _HELD_IN_PATH.search(path) and not _names_something_held(body)
+    return ModelRequest(
+        hashlib.sha256(shown).hexdigest()[:32], shown, path, _model(body, path), is_replayable
+    )
+
+
+def _canonical(value: Json, keep_order: bool = False) -> Json:
+    """Return the value with its keys sorted, but for a schema's properties: a model fills those in order."""
+    if isinstance(value, list):
+        return [_canonical(item) for item in value]
+    if isinstance(value, dict):
+        keys = list(value) if keep_order else sorted(value)
+        return {key: _canonical(value[key], keep_order=key == "properties") for key in keys}
+    if isinstance(value, str) and _ENCODED_FILE.fullmatch(value):
+        return f"[a file, {digest(value)}]"
+    return value
+
+
+def _by_name(pairs: Iterable[tuple[str, str]], redact: Callable[[Json], Json]) -> dict[str, list[str]]:
+    """Return headers or a query. A credential that is no declared secret is known by its hash."""
+    values: dict[str, list[str]] = {}
+    for name, given in sorted(pairs, key=lambda pair: pair[0]):
+        value = redact(given)
+        if _CREDENTIAL.search(name) and not _NAMED_SECRET.fullmatch(value):
+            value = f"[a credential, {digest(value)[:12]}]"
+        values.setdefault(name, []).append(value)
+    return values
+
+
+def _names_something_held(value: Json) -> bool:
+    if isinstance(value, list):
+        return any(_names_something_held(item) for item in value)
+    if not isinstance(value, dict) or value.get("type") == "tool_use":
+        return False
+    if value.get("type") in _HELD_TYPES or "@preset/" in str(value.get("model")):
+        return True
+    if isinstance(value.get("prompt"), dict):  # a stored prompt, by its id
+        return True
+    for key, item in value.items():
+        if item and key.lower().replace("_", "") in _HELD_KEYS:
+            return True
+        if key not in _USERS_OWN and _names_something_held(item):
+            return True
+    return False
+
+
+def _model(body: dict[str, Json], path: str) -> str | None:
+    if isinstance(body.get("model"), str):
+        return str(body["model"])
+    in_path = _MODEL_IN_PATH.search(path)
+    return in_path[1] if in_path else None

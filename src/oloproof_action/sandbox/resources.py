@@ -1,0 +1,78 @@
+"""What the systems and the judges of one run share."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from oloproof_action.base.values import Json
+from oloproof_action.host import Host
+from oloproof_action.providers.budget import Budget
+from oloproof_action.providers.rate_limits import RateLimits
+from oloproof_action.providers.redaction import redactor, restorer
+from oloproof_action.sandbox.programs import ProgramLinks
+from oloproof_action.store.store import Store, default_folder
+from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.system import SystemSpec
+
+
+@dataclass(frozen=True)
+class Resources:
+    host: Host
+    scratch: Path
+    store: Store
+    budget: Budget
+    redact: Callable[[Json], Json]
+    restore: Callable[[Json], Json]
+    fresh: bool
+    stopping: threading.Event  # set once the run is over, so that threads give up
+    rate_limits: RateLimits = field(default_factory=RateLimits)
+    program_links: ProgramLinks = field(default_factory=ProgramLinks)
+    exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
+    # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
+    replays_without_key: bool = False
+    trial: bool = False  # only some cases are run, and the full run will reuse whatever they give
+
+
+@contextmanager
+def open_resources(
+    suite: Suite,
+    host: Host,
+    store_dir: Path | None,
+    systems: Sequence[SystemSpec] = (),
+    fresh: bool = False,
+    trial: bool = False,
+) -> Iterator[Resources]:
+    # The head's names come first, since they are the ones that later runs will know.
+    names = []
+    for system in (suite.config.system, *systems):
+        names += [*system.secret_names, *system.optional_secrets_in(host.environ)]
+    names += [name for evaluator in suite.config.evaluators for name in evaluator.secret_names()]
+    secrets = {name: host.environ.get(name, "") for name in names}
+    redact, restore = redactor(secrets), restorer(secrets)
+    folder = store_dir or default_folder(suite.tree.root / suite.path)
+    head = suite.config.system
+    lacks_key = not all(host.environ.get(name) for name in head.required_secrets)
+    stopping = threading.Event()
+    with (
+        tempfile.TemporaryDirectory(prefix="oloproof-", ignore_cleanup_errors=True) as scratch,
+        closing(Store(folder, suite.config.expire_days)) as store,
+    ):
+        try:
+            budget = Budget(suite.config.budget)
+            yield Resources(
+                host,
+                Path(scratch).resolve(),
+                store,
+                budget,
+                redact,
+                restore,
+                fresh,
+                stopping,
+                replays_without_key=bool(head.replay and lacks_key),
+                trial=trial,
+            )
+        finally:
+            stopping.set()

@@ -1,0 +1,207 @@
+"""Where a side's code runs: its own checkout, virtualenv, environment and, in the container, user."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from oloproof_action.base.git import Entry, Tree
+from oloproof_action.errors import CannotRun
+from oloproof_action.records import Failure, Side
+from oloproof_action.sandbox.checkout import Sources, check_out
+from oloproof_action.sandbox.environment import declared_variables, system_environment
+from oloproof_action.sandbox.guard import Guard, keeping_import_hooks
+from oloproof_action.sandbox.hints import lacks_a_tool
+from oloproof_action.sandbox.installation import Installation
+from oloproof_action.sandbox.logs import Log
+from oloproof_action.sandbox.processes import Process, Processes, ending, shown
+from oloproof_action.sandbox.resources import Resources
+from oloproof_action.sandbox.snapshots import snapshots_folder
+from oloproof_action.sandbox.virtualenv import activated, installer_settings, users_installer_settings
+from oloproof_action.sandbox.working_trees import WorkingTrees
+from oloproof_action.suite.system import SIDE, SystemSpec
+from oloproof_action.suite.variables import expand
+
+_STEP_LIMIT_S = 1800
+_MESSAGE_LENGTH = 500
+_DETAIL_LENGTH = 3000
+
+
+class Sandbox:
+    def __init__(self, spec: SystemSpec, folder: str, resources: Resources, side: Side = "head") -> None:
+        self.resources = resources
+        self._spec = spec
+        self._folder = folder
+        self._side = side
+        self._host = resources.host
+        self.environ = system_environment(spec, self._host.environ, side)
+        # Beside the run's scratch folder and not in it, so that the run need not wait for its removal.
+        self.home = Path(tempfile.mkdtemp(prefix="oloproof-", dir=resources.scratch.parent))
+        self.checkout = self.home / "checkout"
+        self.cwd = self.checkout / folder
+        self._processes = Processes(self.home, self._host.sandbox_user, resources.stopping)
+        self._guard: Guard | None = None
+
+    def fill(self, *sources: tuple[Tree, Mapping[str, Entry]], other_side: Tree | None = None) -> None:
+        """Checks the files out and runs `setup`. The first source is the side's own."""
+        for tree, files in sources:
+            check_out(tree, files, self.checkout)
+        self.cwd.mkdir(parents=True, exist_ok=True)
+        self._keep_out_of_working_trees(sources, other_side)
+        if self._host.sandbox_user is not None:
+            self._hand_over_to(self._host.sandbox_user)
+        if self._spec.setup:
+            self._set_up(self.for_side(self._spec.setup), sources)
+            self._redirect_variables()  # to what it built
+
+    def prepare(self) -> None:
+        """Runs `prepare`, if there is one."""
+        if self._spec.prepare:
+            command = self.for_side(self._spec.prepare)
+            self._run_step(f"system.prepare (`{shown(command)}`)", command)
+            self._redirect_variables()
+
+    def for_side(self, command: str | list[str]) -> str | list[str]:
+        """Returns the command with `base` or `head` in place of {side}."""
+        if isinstance(command, str):
+            return SIDE.sub(self._side, command)
+        return [SIDE.sub(self._side, part) for part in command]
+
+    @property
+    def python(self) -> str:
+        for name in ("python", "python3"):
+            if python := shutil.which(name, path=self.environ.get("PATH")):
+                return python
+        raise CannotRun("There is no python or python3 on PATH. Install one, or activate its virtualenv.")
+
+    def expand(self, text: str) -> str:
+        return expand(text, self._host.environ)
+
+    def start(
+        self,
+        command: str | list[str],
+        extra: Mapping[str, str] = {},
+        overrides: Mapping[str, str] | None = None,
+        **streams: Any,
+    ) -> Process:
+        """Starts a command in the config's folder, with more variables. A text goes to the shell.
+
+        The side's own variables win over `extra`, and `overrides` win over them.
+        """
+        if isinstance(command, str):
+            command = ["/bin/sh", "-c", keeping_import_hooks(command)]
+        arguments = [self._redirect(argument, "A command") for argument in command]
+        return self._processes.start(
+            arguments, self.cwd, {**extra, **self.environ, **(overrides or {})}, **streams
+        )
+
+    def wait(
+        self, process: Process, seconds: float, give_up: Callable[[], bool] = lambda: False
+    ) -> int | None:
+        """Returns the exit code, or None if time ran out. Either way the process is gone afterwards."""
+        return self._processes.wait(process, seconds, give_up)
+
+    def stop(self, process: Process) -> None:
+        self._processes.stop(process)
+
+    def stop_all(self) -> None:
+        self._processes.stop_all()
+
+    def run(
+        self, command: str | list[str], seconds: float, extra: Mapping[str, str] = {}
+    ) -> tuple[int | None, str]:
+        """Runs a command, and returns its exit code and the end of what it printed."""
+        with closing(self.new_log()) as log:
+            process = self.start(command, extra, stdout=log, stderr=log)
+            code = self.wait(process, seconds)
+            return code, self.tail(log)
+
+    def new_log(self) -> Log:
+        try:
+            return Log(self.resources.scratch)
+        except OSError as error:
+            advice = "Lower concurrency.system, raise `ulimit -n`, or free some disk space."
+            raise CannotRun(f"A temporary file could not be made: {error.strerror}. {advice}") from None
+
+    def tail(self, log: Log) -> str:
+        """Returns the end of a log, cleaned."""
+        return self.clean(log.tail().decode(errors="replace"))[-_DETAIL_LENGTH:]
+
+    def clean(self, text: str) -> str:
+        """Returns the text without secrets, and with the user's paths for ours. Clip only afterwards."""
+        redacted = str(self.resources.redact(text))
+        return redacted.replace(f"{self.checkout}/", "").strip()
+
+    def clean_failure(self, failure: Failure) -> Failure:
+        message = self.clean(failure.message)[:_MESSAGE_LENGTH]
+        detail = self.clean(failure.detail)[-_DETAIL_LENGTH:]
+        return replace(failure, message=message, detail=detail)
+
+    def close(self) -> None:
+        self._processes.close()
+
+    def _keep_out_of_working_trees(self, sources: Sources, other_side: Tree | None) -> None:
+        sides = [sources[0][0]]
+        if other_side:
+            sides.append(other_side)
+        self._guard = Guard(WorkingTrees(sides, self._host.environ.get("HOME", "")), self.checkout)
+        for _, files in sources:
+            self._guard.redirect_links(files)
+        self._redirect_variables()
+        search_path = self.environ.get("PATH", os.defpath)
+        self.environ["PATH"] = self._guard.redirect_programs(search_path, self.resources.program_links)
+        self.environ |= self._guard.install_import_hooks(self.environ)
+
+    def _redirect_variables(self) -> None:
+        spec = self._spec
+        secrets = [*spec.secrets, *spec.optional_secrets_in(self._host.environ)]
+        for name in self.environ.keys() & {"PATH", "LD_LIBRARY_PATH", *spec.env, *secrets}:
+            self.environ[name] = self._redirect(self.environ[name], name)
+
+    def _redirect(self, text: str, where: str) -> str:
+        if self._guard is None:
+            return text
+        return self._guard.redirect(text, where)
+
+    def _hand_over_to(self, user: int) -> None:
+        self.environ |= {"HOME": str(self.home), "TMPDIR": str(self.home), "USER": "sandbox"}
+        for path in (self.home, *self.home.rglob("*")):
+            os.chown(path, user, user, follow_symlinks=False)
+
+    def _set_up(self, setup: str | list[str], sources: Sources) -> None:
+        installation = Installation(setup, self.python, self.checkout, self._run_step)
+        self.environ |= activated(self.home / "venv", self.environ)
+        snapshots = snapshots_folder(self._host)
+        if snapshots is None or self.resources.fresh:
+            installation.run()
+            return
+        declared = declared_variables(self._spec, self._host.environ, self._side)
+        settings = [self._side, declared, users_installer_settings(self._host)]
+        installation.run_with_snapshots(snapshots, settings, sources, self._folder)
+
+    def _run_step(self, name: str, command: str | list[str]) -> str:
+        """Runs a step of `setup` or `prepare`, and returns what it printed."""
+        settings = installer_settings(self.home / "venv", self._host)
+        settings = {variable: self._redirect(value, variable) for variable, value in settings.items()}
+        with closing(self.new_log()) as log:
+            process = self.start(command, settings, stdout=log, stderr=log)
+            code = self._processes.wait_aloud(process, _STEP_LIMIT_S, partial(self._log_progress, name, log))
+            printed = self.tail(log)
+        if code == 0:
+            return printed
+        if os.strerror(errno.ENOSPC) in printed:
+            raise OSError(errno.ENOSPC, printed)  # which is no fault of this side's
+        message = f"{name} {ending(code)}."
+        if self._spec.paths and not lacks_a_tool(printed):
+            message += " It sees only the files in system.paths."
+        raise CannotRun(message, printed)
+
+    def _log_progress(self, name: str, log: Log, seconds: float) -> None:
+        last_line = self.tail(log).rpartition("\n")[2][:100]
+        self._host.log(self.clean(f"{self._side}: {name} has run for {seconds:.0f} s. {last_line}"))

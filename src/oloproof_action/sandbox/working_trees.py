@@ -1,0 +1,106 @@
+"""Finds, in any text, the absolute paths that lead into one of the user's working trees."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from oloproof_action.base.git import SUBMODULE, SYMLINK, Entry, Tree
+from oloproof_action.suite.paths import locate_in
+
+_PATH_START = re.compile(
+    r"""
+    (?<![\w./~})-])~(?=/)                 # the home folder
+    | (?<![\w./~})-])/(?!/)               # after a space, a quote, a colon or an equals sign
+    | (?<=//)/(?!/)                       # file:///path, but not the host of http://host
+    | (?<=/)(?<![\w:]/)/(?!/)             # //path
+    | (?<=-[A-Za-z])(?<![\w/]-[A-Za-z])/  # -I/path
+    | (?<=file://localhost)/
+    """,
+    re.VERBOSE,
+)
+# Any of these may also be part of a name, so the disk has the last word.
+_PATH_END = re.compile(r"""[/\s:;,=?&#|<>()\[\]{}"'`\\]|$""")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A part of a text that names something in a working tree."""
+
+    start: int
+    end: int
+    inside: str  # from the repository's root, which is "."
+    is_compared: bool  # a side has it. Otherwise it is only on the disk, as ignored files are.
+
+
+class WorkingTrees:
+    def __init__(self, sides: Sequence[Tree], user_home: str = "") -> None:
+        self.sides = sides
+        self.roots = sides[0].working_trees()
+        self._user_home = user_home
+
+    @cached_property
+    def files(self) -> dict[str, Entry]:
+        """Every file that either side has."""
+        files: dict[str, Entry] = {}
+        for tree in self.sides:
+            files |= tree.files()
+        return files
+
+    def references(self, text: str) -> Iterator[Reference]:
+        """Yields the text's paths into a working tree, each as far as it exists, less installed packages."""
+        position = 0
+        while match := _PATH_START.search(text, position):
+            start = match.start()
+            end = self._end_of_existing_path(text, start)
+            position = max(end, start + 1)
+            path = self._expand_home(text[start:end])
+            located = locate_in(self.roots, path) if path.startswith("/") else None
+            if located is None:
+                continue
+            root, inside = located
+            if not _is_among_installed_packages(root, inside):
+                yield Reference(start, end, inside, self._is_compared(inside))
+
+    def _end_of_existing_path(self, text: str, start: int) -> int:
+        end = start
+        for boundary in _PATH_END.finditer(text, start + 1):
+            if os.path.lexists(self._expand_home(text[start : boundary.start()])):
+                end = boundary.start()
+            elif boundary[0] == "/":
+                break
+        return start + len(text[start:end].rstrip("/"))
+
+    def _expand_home(self, path: str) -> str:
+        if path.startswith("~"):
+            return self._user_home + path[1:]
+        return path
+
+    def _is_compared(self, inside: str) -> bool:
+        if inside in self.files or inside in self._folders:
+            return True
+        parents = [self.files.get(str(parent)) for parent in PurePosixPath(inside).parents]
+        return any(entry and entry.mode in (SUBMODULE, SYMLINK) for entry in parents)
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders = {"."}
+        for path in self.files:
+            folder = posixpath.dirname(path)
+            while folder and folder not in folders:
+                folders.add(folder)
+                folder = posixpath.dirname(folder)
+        return folders
+
+
+def _is_among_installed_packages(root: Path, inside: str) -> bool:
+    """Whether a path is in a virtualenv, a conda environment or node_modules, where `boot/` keeps watch."""
+    folder = root
+    for name in PurePosixPath(inside).parts:
+        folder /= name
+        if name == "node_modules" or (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists():
+            return True
+    return False

@@ -1,0 +1,133 @@
+"""The answer cache: what one side's calls gave, in earlier runs and in this one."""
+
+from collections.abc import Iterable
+from dataclasses import astuple
+from typing import NamedTuple
+
+from oloproof_action.base.values import Json, digest, exact_digest
+from oloproof_action.providers.usage import NO_USAGE, Usage, usage_of
+from oloproof_action.records import Case, Failure
+from oloproof_action.store.store import Store, StoredReply
+from oloproof_action.systems.retries import RetryRule
+from oloproof_action.systems.systems import System
+
+
+class CallRecord(NamedTuple):
+    """The latest call of one input and repeat. Its texts hold no secret."""
+
+    created_at: float
+    output: Json = None
+    failure: Failure | None = None
+    latency_ms: float | None = None  # beside a failure: what the next try starts from
+    usage: Usage = NO_USAGE
+    failed_attempts: int = 0  # tries that failed before the latest, in any run
+
+
+class AnswerCache:
+    """Records by repeat, as the store numbers it, and by the digest of the input.
+
+    A failure is stored only once its draw has an answer, since a run that ends in RUN_ERROR keeps none.
+    """
+
+    def __init__(self, system: System, store: Store, rule: RetryRule) -> None:
+        self._system = system
+        self._store = store
+        self._rule = rule
+        self._records: dict[int, dict[str, CallRecord]] = {}
+        self._new: set[tuple[int, str]] = set()
+        self._answered_repeats: set[int] = set()
+        self._unstored: list[tuple[int, str, CallRecord]] = []
+        self._stores_failures = False
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether the system has ever answered, in the repeats that were asked for so far."""
+        return bool(self._answered_repeats)
+
+    def begin_draw(self, repeats: list[int], may_fail_whole: bool) -> None:
+        """Read these repeats from the store. A draw that `may_fail_whole` is no outage if it does."""
+        for repeat in repeats:
+            if repeat not in self._records:
+                self._load(repeat)
+        self._unstored.clear()
+        self._stores_failures = may_fail_whole or not self._answered_repeats.isdisjoint(repeats)
+
+    def get(self, repeat: int, key: str) -> CallRecord | None:
+        return self._records[repeat].get(key)
+
+    def is_new(self, repeat: int, key: str) -> bool:
+        """Return whether this run made the call."""
+        return (repeat, key) in self._new
+
+    def is_reusable(self, record: CallRecord | None) -> bool:
+        if record is None:
+            return False
+        return record.failure is None or self._rule.keeps(record.failure)
+
+    def forget(self, repeat: int, key: str) -> None:
+        del self._records[repeat][key]
+        self._store.discard_reply(self._system.fingerprint, repeat, key)
+
+    def add(self, repeat: int, key: str, record: CallRecord, may_store: bool = True) -> None:
+        self._records[repeat][key] = record
+        self._new.add((repeat, key))
+        if record.failure is None:
+            self._answered_repeats.add(repeat)
+            self._stores_failures = True
+        if self._system.reusable and may_store:
+            self._unstored.append((repeat, key, record))
+        while self._stores_failures and self._unstored:
+            repeat, key, record = self._unstored.pop()
+            self._store.keep_reply(self._system.fingerprint, repeat, key, _to_stored(record))
+
+    def _load(self, repeat: int) -> None:
+        rows = {}
+        if self._system.reusable:
+            rows = self._store.replies(self._system.fingerprint, repeat)
+        records = {key: _from_stored(stored) for key, stored in rows.items()}
+        self._records[repeat] = records
+        if any(record.failure is None for record in records.values()):
+            self._answered_repeats.add(repeat)
+
+
+def answer_keys(cases: Iterable[Case]) -> dict[str, str]:
+    """Return what the store knows each case's answers by, by the case's id."""
+    return {case.id: _answer_key(case) for case in cases}
+
+
+def _answer_key(case: Case) -> str:
+    if not case.files:
+        return exact_digest(case.input)
+    return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])
+
+
+def _to_stored(record: CallRecord) -> StoredReply:
+    """Return the record as the store spells it. Its `tries` include a latest one that may be retried."""
+    failure = None
+    is_final = True
+    tries = record.failed_attempts
+    if record.failure:
+        failure = astuple(record.failure)
+        is_final = record.failure.permanent
+    if not is_final:
+        tries += 1
+    usage = record.usage
+    spent = [usage.input_tokens, usage.output_tokens, usage.cost_usd, usage.model]
+    return StoredReply(
+        record.created_at, is_final, tries, [record.output, failure, record.latency_ms, *spent]
+    )
+
+
+def _from_stored(stored: StoredReply) -> CallRecord:
+    output, failure_fields, latency_ms, *spent = stored.content
+    failure = None
+    if failure_fields:
+        failure = Failure(*failure_fields)
+    failed_attempts = stored.tries
+    if not stored.final:
+        failed_attempts -= 1
+    # Read anew where the answer holds it, so that both sides are counted by the same release.
+    usage = usage_of(output)
+    if usage is NO_USAGE:
+        usage = Usage(*spent)
+    return CallRecord(stored.created_at, output, failure, latency_ms, usage, failed_attempts)

@@ -1,0 +1,318 @@
+"""One side's answers: from the cache where it has them, and from the system where it does not."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
+
+from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
+from oloproof_action.base.values import Json, digest
+from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
+from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of, usage_of
+from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
+from oloproof_action.replay.relayed import Relayed
+from oloproof_action.replay.runner import RelayedRunner
+from oloproof_action.replay.side import SideReplay, Slot
+from oloproof_action.sandbox.resources import Resources
+from oloproof_action.suite.case_files import is_too_large
+from oloproof_action.suite.config import Config
+from oloproof_action.systems import outages
+from oloproof_action.systems.answers import AnswerCache, CallRecord
+from oloproof_action.systems.reading import Reading, read_answer
+from oloproof_action.systems.retries import RetryRule
+from oloproof_action.systems.runners.culprits import CulpritSearch
+from oloproof_action.systems.runners.launch import launch
+from oloproof_action.systems.runners.runner import TIMEOUT, Call, CallResult, SystemRunner
+from oloproof_action.systems.suspects import Suspects
+from oloproof_action.systems.systems import System
+from oloproof_action.systems.turns import Turns
+
+_NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
+
+
+class _Slot(NamedTuple):
+    """One repeat of one case. Cases with the same input share a call."""
+
+    case: Case
+    repeat: int  # as the store numbers it
+    key: str  # the digest of the input, and of the files that the case names
+
+    @property
+    def name(self) -> str:
+        return f"{self.repeat} {self.key}"
+
+
+class Observer:
+    """Gives one side's executions. Nothing is checked out, set up or started until a call is needed."""
+
+    def __init__(
+        self,
+        system: System,
+        config: Config,
+        resources: Resources,
+        whole_suite: bool,
+        failures_scored: bool,
+        replay: SideReplay | None = None,
+    ) -> None:
+        self._system = system
+        self._config = config
+        self._resources = resources
+        self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
+        foreign_server = bool(system.spec.http and not system.spec.http.start)
+        rule = RetryRule(system.side, foreign_server, failures_scored)
+        self._suspects = Suspects(system, resources)
+        self._cache = AnswerCache(system, resources.store, rule)
+        # A base that was graded with its thoughts would set the head a lower bar.
+        drop_reasoning = system.spec.drop_reasoning or config.system.drop_reasoning
+        self._reading_spec = system.spec.model_copy(update={"drop_reasoning": drop_reasoning})
+        self._turns = Turns(system, resources, replay)
+        self._replay = replay
+        self._held: dict[int, CallResult] = {}  # by call, until replay knows whether they stand
+        self._runner: SystemRunner | None = None
+        self._cleanup = ExitStack()
+
+    def observe(self, draw: Draw, keys: Mapping[str, str]) -> list[Execution]:
+        """Return an execution for each case and repeat of the draw, calling only for those that it must.
+
+        `keys` are the cases' `answer_keys`.
+        """
+        repeats = [stored_number(draw.purpose, repeat, draw.pair) for repeat in draw.repeats]
+        # A trial stores its crashes too, or one could be tried again until it went away.
+        may_fail_whole = draw.purpose is not Purpose.LOOK or self._resources.trial
+        self._cache.begin_draw(repeats, may_fail_whole)
+        slots = [_Slot(case, repeat, keys[case.id]) for case in draw.cases for repeat in repeats]
+        unanswered = self._unanswered([slot for slot in slots if not _file_failure(slot.case)])
+        if unanswered:
+            self._take_turn(unanswered)
+        return [self._execution(slot) for slot in slots]
+
+    def close(self) -> None:
+        self._stop_runner()
+        self._turns.close()
+
+    def _take_turn(self, slots: Sequence[_Slot]) -> None:
+        with self._turns.turn():
+            try:
+                self._call_guarded(slots)
+            finally:
+                if self._system.spec.exclusive:
+                    self._stop_runner()
+
+    def _stop_runner(self) -> None:
+        self._runner = None
+        self._cleanup.close()
+
+    def _unanswered(self, slots: Sequence[_Slot]) -> list[_Slot]:
+        """Return one slot for each call that has to be made, repeat by repeat."""
+        distinct = {}
+        for slot in slots:
+            if self._replay:
+                self._forget_if_outdated(slot, self._replay)
+            if not self._cache.is_reusable(self._cache.get(slot.repeat, slot.key)):
+                distinct[slot.repeat, slot.key] = slot
+        return sorted(distinct.values(), key=lambda slot: abs(slot.repeat))
+
+    def _forget_if_outdated(self, slot: _Slot, replay: SideReplay) -> None:
+        record = self._cache.get(slot.repeat, slot.key)
+        if record and not record.failure and replay.is_outdated(Slot(slot.key, slot.repeat)):
+            self._cache.forget(slot.repeat, slot.key)
+
+    def _call_guarded(self, slots: Sequence[_Slot]) -> None:
+        """Make the calls. A side that has never answered is probed first, in case it is broken."""
+        if self._replay:
+            self._replay.begin_calls([Slot(slot.key, slot.repeat) for slot in slots])
+        made = self._finish_earlier_search(slots)
+        if not self._cache.has_answer:
+            probe = [number for number in outages.choose_probe(len(slots)) if number not in made]
+            self._call(slots, probe, done=len(made))
+            outages.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
+            made.update(probe)
+        rest = sorted(set(range(len(slots))) - made)
+        self._call(slots, rest, done=len(made))
+        if self._replay:
+            self._settle_held(slots, self._replay)
+        failed = self._failures_of_silent_side(slots)
+        if failed and self._whole_suite:
+            raise outages.no_answer(failed)
+
+    def _finish_earlier_search(self, slots: Sequence[_Slot]) -> set[int]:
+        """Settle the calls that a crash left in doubt in an earlier run, and return their numbers."""
+        lost = self._suspects.by_name()
+        suspects = []
+        for number, slot in enumerate(slots):
+            if slot.name in lost:
+                suspects.append((Call(number, self._input(slot)), lost[slot.name]))
+        if suspects and not self._resources.budget.exhausted:
+            self._receive(slots, self._search(slots).settle(suspects), done=0)
+        return {call.number for call, _ in suspects}
+
+    def _settle_held(self, slots: Sequence[_Slot], replay: SideReplay) -> None:
+        """Make again the calls whose borrowed draws do not stand, and keep the others."""
+        while again := replay.calls_to_make_again():
+            self._call(slots, again, done=len(slots) - len(again))
+        for number, relayed in replay.end_calls().items():
+            self._keep(slots[number], self._held[number], relayed)
+        self._held.clear()
+
+    def _failures_of_silent_side(self, slots: Sequence[_Slot]) -> outages.FailedCalls:
+        """Return this run's failed calls, unless the side has answered or the budget cut it short."""
+        if self._cache.has_answer or self._resources.budget.exhausted:
+            return []
+        failed = []
+        for slot in slots:
+            record = self._cache.get(slot.repeat, slot.key)
+            if record and record.failure and self._cache.is_new(slot.repeat, slot.key):
+                failed.append((slot.case, record.failure))
+        return failed
+
+    def _call(self, slots: Sequence[_Slot], numbers: Sequence[int], done: int) -> None:
+        if not numbers or self._resources.budget.exhausted:
+            return
+        calls = self._within_budget(slots, numbers)
+        self._receive(slots, self._search(slots).run(calls, self._config.concurrency.system), done)
+
+    def _search(self, slots: Sequence[_Slot]) -> CulpritSearch:
+        def on_suspect(call: Call, lost: CallResult) -> None:
+            assert lost.failure
+            failure = self._turns.sandbox().clean_failure(lost.failure)
+            self._suspects.add(slots[call.number].name, lost._replace(failure=failure))
+
+        def on_settled(calls: Sequence[Call]) -> None:
+            self._suspects.remove(slots[call.number].name for call in calls)
+
+        return CulpritSearch(self._start(), self._may_call, on_suspect, on_settled)
+
+    def _receive(
+        self, slots: Sequence[_Slot], finished: Iterator[tuple[Call, CallResult]], done: int
+    ) -> None:
+        for count, (call, result) in enumerate(finished, done + 1):
+            relayed = self._replay.admit(call.number) if self._replay else None
+            if self._replay and not relayed:
+                self._held[call.number] = result
+            else:
+                self._keep(slots[call.number], result, relayed)
+            self._resources.host.progress(self._system.side, count, len(slots))
+
+    def _start(self) -> SystemRunner:
+        if self._runner is None:
+            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
+            self._runner = self._cleanup.enter_context(launched)
+            if self._replay:
+                self._runner = RelayedRunner(self._runner, self._replay)
+        return self._runner
+
+    def _may_call(self) -> bool:
+        return self._resources.budget.allow("system")
+
+    def _within_budget(self, slots: Sequence[_Slot], numbers: Sequence[int]) -> Iterator[Call]:
+        for number in numbers:
+            is_allowed = self._replay.may_call(number) if self._replay else self._may_call()
+            if not is_allowed:
+                return
+            yield Call(number, self._input(slots[number]))
+
+    def _input(self, slot: _Slot) -> Json:
+        case = slot.case
+        field = self._system.spec.seed_field
+        if field is None or not isinstance(case.input, dict):
+            return case.input
+        seed = int(digest([case.input_key, slot.repeat]), 16) % 2**31
+        return {**case.input, field: seed}
+
+    def _keep(self, slot: _Slot, result: CallResult, relayed: Relayed | None) -> None:
+        if result.failure and self._resources.stopping.is_set():
+            return  # the call was cut short, which says nothing about the system
+        usage = self._reported_usage(result)
+        created_at = time.time()
+        if relayed:
+            created_at = relayed.created_at
+            result = relayed.with_replayed_time(result, self._system.spec.timeout_s)
+        self._charge(usage, relayed)
+        if relayed and usage is NO_USAGE:
+            usage = relayed.usage
+        failed_attempts = result.retries
+        timed_out_ms = None
+        earlier = self._cache.get(slot.repeat, slot.key)
+        if earlier:
+            failed_attempts += earlier.failed_attempts + 1
+            timed_out_ms = earlier.latency_ms
+        # A call that once timed out keeps that latency, or retries would drop the slowest calls.
+        if result.failure and result.failure.kind == TIMEOUT:
+            timed_out_ms = self._system.spec.timeout_s * 1000
+        if result.failure:
+            failure = self._turns.sandbox().clean_failure(result.failure)
+            record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts)
+        else:
+            output = self._resources.redact(result.output)
+            latency_ms = timed_out_ms or result.latency_ms
+            record = CallRecord(created_at, output, None, latency_ms, usage, failed_attempts)
+        self._cache.add(
+            slot.repeat, slot.key, record, may_store=not (self._replay and self._replay.lacks_key)
+        )
+
+    def _charge(self, reported: Usage, relayed: Relayed | None) -> None:
+        """Count what the call really spent against the budget."""
+        usd, tokens = cost_of(reported, self._config.pricing), reported.total_tokens
+        if relayed:
+            usd, tokens = relayed.uncharged(usd, tokens, self._config.pricing)
+        if usd or tokens:
+            self._resources.budget.spend(usd, tokens)
+
+    def _reported_usage(self, result: CallResult) -> Usage:
+        usage = usage_of(self._read(result.output).output)
+        if usage is NO_USAGE:
+            usage = usage_of(result.envelope)
+        if usage is NO_USAGE:
+            return usage
+        return usage._replace(model=self._resources.redact(usage.model))
+
+    def _read(self, answer: Json) -> Reading:
+        reading = read_answer(answer, self._reading_spec)
+        if not reading.is_malformed:
+            return reading
+        # It may only be that a secret was a number, and its marker does not parse.
+        reading = read_answer(self._resources.restore(answer), self._reading_spec)
+        return reading._replace(output=self._resources.redact(reading.output))
+
+    def _execution(self, slot: _Slot) -> Execution:
+        purpose, repeat = purpose_and_repeat(slot.repeat)
+        if failure := _file_failure(slot.case):
+            return Execution(self._system.side, slot.case.id, repeat, failure=failure, purpose=purpose)
+        record = self._cache.get(slot.repeat, slot.key)
+        is_new = self._cache.is_new(slot.repeat, slot.key)
+        is_reusable = self._cache.is_reusable(record)
+        if record is None:
+            record = CallRecord(0.0, failure=_NOT_CALLED)
+        elif not (is_new or is_reusable):
+            record = CallRecord(0.0, failure=_NOT_CALLED, failed_attempts=record.failed_attempts + 1)
+        latency_ms = record.latency_ms
+        if record.failure:
+            failure = replace(record.failure, permanent=is_reusable)
+            latency_ms = None
+        reading = self._read(record.output)
+        return Execution(
+            self._system.side,
+            slot.case.id,
+            repeat,
+            reading.output,
+            failure=failure,
+            latency_ms=latency_ms,
+            input_tokens=record.usage.input_tokens,
+            output_tokens=record.usage.output_tokens,
+            cost_usd=cost_of(record.usage, self._config.pricing),
+            created_at=record.created_at,
+            reused=is_reusable and not is_new,
+            failed_attempts=record.failed_attempts,
+            purpose=purpose,
+            malformed=reading.is_malformed,
+        )
+
+
+def _file_failure(case: Case) -> Failure | None:
+    """Return why a case cannot be called, if one of its files is over the limit."""
+    for file in case.files:
+        if is_too_large(file):
+            message = f"{file.path} has {file.size:,} bytes, and the limit is {MAX_CASE_FILE_BYTES:,}"
+            return Failure("file too large", message, permanent=True)
+    return None

@@ -1,0 +1,62 @@
+"""A `results` system: the team's own eval tool, run on one side's checkout with the head's tests."""
+
+import re
+from pathlib import Path
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.records import Failure
+from oloproof_action.records.code_errors import points_at_code
+from oloproof_action.replay.side import SideReplay
+from oloproof_action.sandbox.processes import ending, filled, shown
+from oloproof_action.sandbox.resources import Resources
+from oloproof_action.sandbox.sandbox import Sandbox
+from oloproof_action.systems.systems import System
+from oloproof_action.systems.turns import Turns
+
+_PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
+_JEST_DID_NOT_LOAD = "● Test suite failed to run"  # its JUnit file leaves such tests out
+_TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)
+
+
+class Tool:
+    def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
+        assert system.spec.results
+        self.spec = system.spec.results
+        self._turns = Turns(system, resources, replay)
+        self._runs = 0
+
+    def run(self) -> tuple[Path, str, Failure | None]:
+        """Run the tool once. Return its file, what it printed, and why it stopped early, if it did."""
+        with self._turns.turn():
+            return self._run_in(self._turns.sandbox())
+
+    def close(self) -> None:
+        self._turns.close()
+
+    def _run_in(self, sandbox: Sandbox) -> tuple[Path, str, Failure | None]:
+        self._runs += 1
+        # Some tools choose their format by the name's ending.
+        output = sandbox.home / f"results-{self._runs}.json"
+        code, printed = sandbox.run(filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s)
+        # Others take a folder, and name the file in it themselves. DeepEval leaves a hidden lock beside it.
+        files = [path for path in (output, *output.glob("[!.]*")) if path.is_file() and not path.is_symlink()]
+        if code is None or code < 0 or len(files) != 1:
+            wrote = (
+                f"wrote {len(files)} files to {{output}}, where one is needed"
+                if files
+                else "wrote no {output}"
+            )
+            raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
+        return files[0], printed, early_stop(printed) if code else None
+
+
+def early_stop(printed: str) -> Failure | None:
+    """Return why a tool that exited with an error did not run every case, if its last words show that."""
+    if gave_up := _PYTEST_GAVE_UP.search(printed):
+        return Failure("tool stopped early", gave_up[1], permanent=True)
+    if _JEST_DID_NOT_LOAD in printed:
+        return Failure("tool stopped early", "a file of tests did not load", permanent=True)
+    traceback = _TRACEBACK.search(printed)
+    if traceback and traceback[1] != "AssertionError":
+        return Failure("tool stopped early", traceback[0].rpartition("\n")[2], points_at_code(traceback[1]))
+    return None

@@ -1,0 +1,219 @@
+"""Each side's system: its files, its settings, and the fingerprint of both."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from pydantic import ValidationError
+
+from oloproof_action.base.git import Entry, GitError, Tree
+from oloproof_action.base.values import Json, digest
+from oloproof_action.change.change import Change
+from oloproof_action.change.tool_files import uncompared_edits
+from oloproof_action.errors import ConfigError
+from oloproof_action.evidence.bundle import BUNDLE_FILES
+from oloproof_action.host import Host
+from oloproof_action.records import Case, Side
+from oloproof_action.replay.network import declared_network
+from oloproof_action.sandbox.checkout import Sources, check_submodules_are_committed
+from oloproof_action.store.store import FOLDER
+from oloproof_action.suite.case_files import is_too_large, paths_of_files
+from oloproof_action.suite.formats.documents import explain
+from oloproof_action.suite.paths import files_in_paths
+from oloproof_action.suite.suite import Layout, Suite
+from oloproof_action.suite.system import SystemSpec
+from oloproof_action.version import REPORT_MARK, is_report
+
+
+@dataclass(frozen=True)
+class System:
+    side: Side
+    spec: SystemSpec
+    folder: str  # of the config: its commands run there
+    tree: Tree
+    everything: Mapping[str, Entry]  # the tree, less the suite's own files and our reports
+    files: Mapping[str, Entry]  # those of them in `paths`
+    graders: tuple[Tree, Mapping[str, Entry]] | None  # for `results`, the head's `suite_paths`
+    fingerprint: str
+    other_tree: Tree | None = None  # the other side's
+    case_files: tuple[Tree, Mapping[str, Entry]] | None = None  # the head's, and in no fingerprint
+
+    @property
+    def sources(self) -> Sources:
+        """What its checkout is made of."""
+        from_head = [source for source in (self.graders, self.case_files) if source]
+        return [(self.tree, self.files), *from_head]
+
+    @property
+    def reusable(self) -> bool:
+        """Whether its answers may be stored. Only a version tells that somebody else's server changed."""
+        http = self.spec.http
+        if http is None or http.start:
+            return True
+        return bool(http.version or self.spec.version)
+
+
+@dataclass(frozen=True)
+class _BothSides:
+    head: Suite
+    exclusive: bool
+    case_files: tuple[Tree, Mapping[str, Entry]] | None
+    host: Host
+
+
+def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {}) -> dict[Side, System]:
+    """Returns each side's system. The base is left out if there is none, or it cannot be run as it was.
+
+    `head_env` is laid over the `env` of the head's system alone, so the grading stays as it is.
+    """
+    head = change.head
+    base = base_layout(change)
+    # One side alone cannot take turns, and answers from before they did are not to be trusted.
+    exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
+    both = _BothSides(head, exclusive, _case_files(head), host)
+    as_run = _with_env(head, head_env)
+    systems: dict[Side, System] = {"head": _locate("head", head.tree, as_run, head.cases, both)}
+    if not systems["head"].files and head.config.system.paths and not change.config_removed:
+        raise ConfigError(
+            "system.paths matches no file. Paths are relative to the config's folder.", head.path
+        )
+    if base and change.base:
+        tree = change.base.tree
+        system = _locate("base", tree, base, [*head.cases, *(change.base.cases or ())], both)
+        # The base would run the head's copy of all that changed, so its number would be the head's.
+        if system.fingerprint == systems["head"].fingerprint and uncompared_edits(change):
+            return systems
+        if _network_of(system) != _network_of(systems["head"]):
+            systems["head"] = _locate("head", head.tree, _without_replay(as_run), head.cases, both)
+        systems["base"] = replace(system, other_tree=head.tree)
+        systems["head"] = replace(systems["head"], other_tree=tree)
+    return systems
+
+
+def base_layout(change: Change) -> Layout | None:
+    head, base = change.head, change.base
+    if base is None or change.config_removed:
+        return None
+    if head.config.system.http and not head.config.system.http.start:
+        raise ConfigError(
+            "a comparison needs system.http.start, a command that serves each side's checkout on {port}: "
+            "without it, one server would be compared with itself. Add it, or use `run`.",
+            head.path,
+        )
+    if base.path is None:  # the change adds the config, so the base's files are read with the head's
+        return head
+    if base.layout and _is_comparable(base.layout.config.system, head.config.system):
+        return base.layout
+    return None
+
+
+def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
+    if not env:
+        return head
+    spec = head.config.system
+    for name in env:
+        is_optional = any(fnmatchcase(name, pattern) for pattern in spec.optional_secrets)
+        if is_optional or name in spec.secret_names:
+            raise ConfigError(f"--env would put the secret {name} in the report. Export it instead.")
+    written = spec.model_dump(exclude_unset=True) | {"env": {**spec.env, **env}}
+    try:
+        changed = SystemSpec.model_validate(written)
+    except ValidationError as error:
+        raise ConfigError(f"--env: {explain(SystemSpec, written, error.errors())[1]}") from None
+    return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
+
+
+def _network_of(system: System) -> Mapping[str, str]:
+    return declared_network(system.spec, system.files, system.folder)
+
+
+def _without_replay(head: Layout) -> Layout:
+    """Only the system's own client can show whether new proxy or certificate settings work."""
+    spec = head.config.system
+    if not spec.replay:
+        return head
+    changed = spec.model_copy(update={"replay": False})
+    return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
+
+
+def _case_files(head: Suite) -> tuple[Tree, Mapping[str, Entry]] | None:
+    paths = {file.path for case in head.cases for file in case.files if not is_too_large(file)}
+    if not paths:
+        return None
+    files = {path: entry for path, entry in head.tree.files().items() if path in paths}
+    check_submodules_are_committed(head.tree, files)
+    return head.tree, files
+
+
+def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
+    if base.http and not base.http.start:
+        return False
+    return bool(base.results) == bool(head.results)
+
+
+def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both: _BothSides) -> System:
+    head = both.head
+    spec = layout.config.system.model_copy(update={"exclusive": both.exclusive})
+    everything = _without_suite_and_reports(tree, layout, head, cases)
+    files = everything
+    if spec.paths:
+        chosen = files_in_paths(tree, spec.paths, layout.folder)
+        files = {path: entry for path, entry in chosen.items() if path in everything}
+    check_submodules_are_committed(tree, files)
+
+    graders = None
+    grading_files = None
+    if spec.results:
+        own_copies = Layout(tree, head.path, head.config).own_copies
+        everything, files = everything | own_copies, files | own_copies
+        tests = files_in_paths(head.tree, head.config.suite_paths, head.folder)
+        graders = head.tree, {path: entry for path, entry in tests.items() if path not in head.own_copies}
+        grading_files = head.shared_grading_files
+    fingerprint = digest([_settings(spec, both.host), layout.folder, files, grading_files])
+    return System(
+        side, spec, layout.folder, tree, everything, files, graders, fingerprint, None, both.case_files
+    )
+
+
+def _without_suite_and_reports(
+    tree: Tree, layout: Layout, head: Layout, cases: Sequence[Case]
+) -> dict[str, Entry]:
+    """Returns the tree's files, less the store, our reports, and the suite's unless `paths` names them."""
+    spec = layout.config.system
+    named = {layout.locate(path) for path in spec.paths}
+    too_large = {file.path for case in cases for file in case.files if is_too_large(file)}
+    left_out = (layout.own_files - named) | paths_of_files(cases) | _our_reports(tree, too_large)
+    if spec.results:
+        # The base's own tests go too, or one that the head deleted would still run there.
+        left_out |= files_in_paths(tree, head.config.suite_paths, head.folder).keys()
+    return {
+        path: entry
+        for path, entry in tree.files().items()
+        if path not in left_out and f"{FOLDER}/" not in path
+    }
+
+
+def _settings(spec: SystemSpec, host: Host) -> Json:
+    """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
+    written = spec.identity()
+    variables = {name: host.environ.get(name) for name in spec.fingerprinted_variables}
+    return [written, variables]
+
+
+def _our_reports(tree: Tree, too_large: set[str]) -> set[str]:
+    """Finds our reports and bundles, which people leave in their working trees and sometimes commit."""
+    skipped = [f":(exclude,literal){path}" for path in too_large]  # git grep reads each file whole
+    try:
+        candidates = tree.list_paths("grep", "--cached", "-I", "-l", "-F", REPORT_MARK, "--", *skipped)
+    except GitError:
+        return set()  # git grep fails when it finds nothing
+    reports = set()
+    for path in candidates:
+        if not is_report(tree.read(path) or b""):
+            continue
+        reports.add(path)
+        folder, name = posixpath.split(path)
+        if name == "manifest.json":
+            reports.update(posixpath.join(folder, part) for part in BUNDLE_FILES)
+    return reports

@@ -1,0 +1,86 @@
+"""A side's turns at being called, and the state that is loaded for them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.replay.side import SideReplay
+from oloproof_action.sandbox.hints import with_hint
+from oloproof_action.sandbox.resources import Resources
+from oloproof_action.sandbox.sandbox import Sandbox
+from oloproof_action.systems.systems import System
+
+
+class Turns:
+    """Hands out one side's sandbox, ready for calls. It is made when it is first needed.
+
+    Both sides' turns run at once, and each side is loaded once. Under `system.exclusive` a turn waits for
+    the other side's to end, and begins by loading the side again, since the other has overwritten it.
+    """
+
+    def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
+        self._replay = replay
+        self._system = system
+        self._resources = resources
+        self._sandbox: Sandbox | None = None
+        self._is_prepared = False
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Calls are made inside this. Whatever an exclusive side started is stopped when it ends."""
+        if not self._system.spec.exclusive:
+            with self._hints():
+                yield
+            return
+        with self._resources.exclusive_turn, self._hints():
+            try:
+                yield
+            finally:
+                self._unload()
+
+    def sandbox(self) -> Sandbox:
+        system, spec = self._system, self._system.spec
+        is_remote = spec.http and not spec.http.start
+        if self._sandbox is None:
+            self._sandbox = self._new_sandbox()
+            if spec.prepare or not is_remote:
+                self._sandbox.fill(*system.sources, other_side=system.other_tree)
+        if not self._is_prepared:
+            self._sandbox.prepare()
+            self._is_prepared = True
+        return self._sandbox
+
+    def close(self) -> None:
+        if self._sandbox:
+            self._sandbox.close()
+            self._sandbox = None
+
+    def _new_sandbox(self) -> Sandbox:
+        system, replay = self._system, self._replay
+        resources = replay.sandbox_resources() if replay else self._resources
+        self._sandbox = Sandbox(system.spec, system.folder, resources, system.side)
+        if replay:
+            replay.connect(self._sandbox)
+        return self._sandbox
+
+    def _unload(self) -> None:
+        self._is_prepared = False
+        if self._sandbox:
+            self._sandbox.stop_all()
+        if not self._system.spec.prepare:
+            self.close()  # then it can only have been `setup` that loaded the state
+
+    @contextmanager
+    def _hints(self) -> Iterator[None]:
+        try:
+            yield
+        except CannotRun as error:
+            if self._replay:
+                self._replay.wait_for_relay()  # if it could not start, the fault is ours
+            missing_key = self._replay and self._replay.missing_key(error.detail or str(error))
+            if missing_key and error.reason is Cause.CANNOT_RUN:
+                raise missing_key from None
+            if self._replay and self._replay.unreachable:
+                error = CannotRun(f"{error} {self._replay.unreachable}", error.detail, error.reason)
+            outside = self._resources.host.environ
+            raise with_hint(error, outside, self._sandbox.environ if self._sandbox else {}) from None

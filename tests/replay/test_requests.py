@@ -1,0 +1,149 @@
+"""When two requests are the same, which can be replayed, and where they differ."""
+
+import json
+
+import pytest
+
+from oloproof_action.providers.redaction import redactor
+from oloproof_action.replay.addresses import real_addresses
+from oloproof_action.replay.differences import first_difference
+from oloproof_action.replay.matching import asks_a_model, read_request
+from oloproof_action.suite.system import SystemSpec
+
+URL = "https://llm.test/v1/chat/completions"
+BODY = {"model": "small", "messages": [{"role": "user", "content": "Hé"}]}
+
+
+def read(url=URL, headers=None, body=BODY, version=None, key="first-key"):
+    content = body if isinstance(body, bytes) else json.dumps(body).encode()
+    headers = {"Authorization": f"Bearer {key}"} | (headers or {})
+    given = [(name, value) for name, value in headers.items() if value]
+    return read_request(url, given, content, version, redactor({"KEY": key}))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"key": "a-rotated-key"},
+        {"body": json.dumps(dict(reversed(BODY.items())), indent=1, ensure_ascii=False).encode()},
+        {"headers": {"User-Agent": "OpenAI/9", "X-Stainless-Retry-Count": "2", "x-stainless-os": "MacOS"}},
+        {"headers": {"traceparent": "00-1", "Content-Length": "9", "Accept-Encoding": "br"}},
+    ],
+)
+def test_what_the_model_cannot_see_leaves_a_request_the_same(change):
+    assert read(**change).key == read().key
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"url": URL.replace("llm", "other")},
+        {"url": URL.replace("v1", "v2")},
+        {"url": URL + "?api-version=2"},
+        {"body": BODY | {"temperature": 0}},
+        {"version": "2"},
+        {"headers": {"Authorization": None}},
+        {"headers": {"Authorization": "Bearer another"}},
+        {"headers": {"x-stainless-read-timeout": "1"}},
+        {"headers": {"x-never-heard-of": "1"}},
+    ],
+)
+def test_anything_else_makes_it_another_request(change):
+    assert read(**change).key != read().key
+
+
+def test_the_order_of_a_schemas_properties_counts():
+    first, second = (
+        {"properties": dict.fromkeys(names, 1)} for names in (["why", "label"], ["label", "why"])
+    )
+    assert read(body=BODY | {"schema": first}).key != read(body=BODY | {"schema": second}).key
+
+
+def test_no_credential_is_kept_with_a_request():
+    url = URL.replace("//", "//ana:in-login@") + "?key=in-query"
+    shown = read(url, {"x-api-key": "in-header"}, BODY | {"user": "first-key"}).shown.decode()
+    assert not any(secret in shown for secret in ("in-login", "in-query", "in-header", "first-key"))
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "is_asked"),
+    [
+        *(("POST", path, True) for path in ("/v1/completions", "/v1/responses", "/v1/messages?beta=true")),
+        *(("POST", path, True) for path in ("/v1/embeddings", "/v2/rerank", "/api/chat")),
+        ("POST", "/v1beta/models/gemini:streamGenerateContent?alt=sse", True),
+        *(("POST", path, False) for path in ("/v1/files", "/v1/messages/batches", "/v1/responses/r1/cancel")),
+        ("GET", "/v1/chat/completions", False),
+    ],
+)
+def test_only_a_models_endpoints_are_recorded(method, path, is_asked):
+    assert asks_a_model(method, f"https://llm.test{path}") is is_asked
+
+
+@pytest.mark.parametrize(
+    ("more", "is_replayable"),
+    [
+        ({"prompt": {"id": "pmpt_1"}}, False),
+        ({"previous_response_id": "resp_1"}, False),
+        ({"conversation": "conv_1"}, False),
+        ({"tools": [{"type": "file_search", "vector_store_ids": ["vs_1"]}]}, False),
+        ({"input": [{"content": [{"type": "input_file", "file_id": "file-1"}]}]}, False),
+        ({"cachedContent": "cachedContents/1"}, False),
+        ({"data_sources": [{"type": "azure_search"}]}, False),
+        ({"previous_response_id": None, "background": False, "prompt": "Once upon"}, True),
+        ({"tools": [{"parameters": {"properties": {"file_id": {"type": "string"}}}}]}, True),
+        ({"messages": [{"content": [{"type": "tool_use", "input": {"file_id": "7"}}]}]}, True),
+    ],
+)
+def test_a_request_that_names_what_the_provider_holds_is_not_replayed(more, is_replayable):
+    assert read(body=BODY | more).is_replayable is is_replayable
+
+
+def test_neither_a_threads_messages_nor_a_body_that_is_no_json_is_replayed():
+    assert not read("https://llm.test/v1/threads/t1/messages").is_replayable
+    assert not read(body=b"\xff").is_replayable
+
+
+def prompt(*texts, **more):
+    messages = [{"role": "user", "content": text} for text in texts]
+    return json.loads(read(body={"model": "small", "messages": messages} | more).shown)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "difference"),
+    [
+        (prompt("a\nb\nc\nd"), prompt("a\nB\nc\nD"), ("messages[0].content", "b", "B")),
+        (prompt("a\nc"), prompt("a\nb\nc"), ("messages[0].content", "", "b")),
+        (prompt("a"), prompt("b", model="large"), ("model", "small", "large")),
+        (prompt("a", tools=[{"name": "find"}]), prompt("a"), ("tools[0].name", "find", "")),
+        (
+            prompt("a"),
+            json.loads(read(body=prompt("a")["body"], version="2").shown),
+            ("system.version", "null", "2"),
+        ),
+    ],
+)
+def test_the_first_difference_is_a_few_lines_and_their_place(base, head, difference):
+    found = first_difference([prompt("unlike", "the", "head's", model="other"), base], head, 1)
+    assert (found.place, found.base, found.head) == difference
+
+
+def test_a_change_deep_in_a_long_line_is_in_view_and_known_apart_from_the_cases_words():
+    one, other = (
+        first_difference(
+            [prompt(f"{case * 900} in 14 days {case}")], prompt(f"{case * 900} in 30 days {case}"), 1
+        )
+        for case in ("shoes ", "hats ")
+    )
+    assert ("14 days" in one.base, "30 days" in one.head, len(one.head) < 210) == (True, True, True)
+    assert one.edit == other.edit != first_difference([prompt("in 14 days")], prompt("in 7 days"), 1).edit
+
+
+def test_a_default_address_gives_way_to_any_spelling_that_is_set():
+    addresses = real_addresses(
+        SystemSpec(callable="a:b", replay=True), {"OPENAI_API_BASE": "http://gateway/v1"}
+    )
+    assert addresses == {
+        "OPENAI_API_BASE": "http://gateway/v1",
+        "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
+        "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com/",
+    }

@@ -1,0 +1,168 @@
+"""Which variables a system is given."""
+
+import pytest
+from pydantic import ValidationError
+
+from oloproof_action import pipeline
+from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.host import Host
+from oloproof_action.sandbox.environment import system_environment
+from oloproof_action.suite.config import Config
+from oloproof_action.suite.system import SystemSpec
+from oloproof_action.suite.variables import withheld
+from oloproof_action.systems.warnings import keys_without_addresses
+
+RUNNER_CREDENTIALS = [
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "INPUT_GITHUB_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "ACTIONS_ID_TOKEN_REQUEST_URL",
+    "GITHUB_ENV",
+]
+
+
+def given(outside, **keys):
+    return system_environment(SystemSpec(command="answer", **keys), outside, "head")
+
+
+@pytest.mark.parametrize("name", ["INPUT_DIR", "ACTIONS_FILE", "GITHUB_SHA"])
+def test_a_variable_that_only_resembles_the_runners_is_passed_on(name):
+    assert given({name: "data"}, env={"FOLDER": f"${{{name}}}"})["FOLDER"] == "data"
+    assert given({name: "data"}, secrets=[name])[name] == "data"
+
+
+@pytest.mark.parametrize("name", RUNNER_CREDENTIALS)
+def test_a_runners_credential_is_withheld_and_said_to_be(name):
+    for keys in ({"secrets": [name]}, {"env": {"COPY": f"${{{name}}}"}}):
+        with pytest.raises(CannotRun, match=f"{name} is withheld"):
+            given({name: "credential"}, **keys)
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("${SET:-default}", "value"),
+        ("${UNSET:-default}", "default"),
+        ("${EMPTY:-default}", "default"),
+        ("${EMPTY}", ""),
+        ("${UNSET:-}", ""),
+        ("${UNSET:-http://localhost:8000/v1}/chat", "http://localhost:8000/v1/chat"),
+        ("${UNSET:-${SET}}-${SET}", "value-value"),
+        ('${UNSET:-{"a": 1}}', '{"a": 1}'),
+        ("${TEMPLATE}", "${SET}"),
+    ],
+)
+def test_a_default_stands_in_as_it_does_in_a_shell(written, value):
+    assert given({"SET": "value", "EMPTY": "", "TEMPLATE": "${SET}"}, env={"X": written})["X"] == value
+
+
+def test_variables_with_a_default_are_part_of_the_fingerprint():
+    spec = SystemSpec(command="answer", env={"X": "${A:-${B}} ${KEY:-}"}, optional_secrets=["KEY", "A*"])
+    assert spec.fingerprinted_variables == {"A", "B"}
+
+
+def test_optional_secrets_are_passed_on_only_where_set_and_never_the_runners():
+    outside = {
+        "AWS_PROFILE": "dev",
+        "AWS_EMPTY": "",
+        "GITHUB_TOKEN": "token",
+        "GITHUB_SHA": "1",
+        "OTHER": "x",
+    }
+    environ = given(outside, optional_secrets=["AWS_*", "GITHUB_*", "UNSET"])
+    assert environ.keys() - given({}).keys() == {"AWS_PROFILE", "GITHUB_SHA"}
+
+
+def test_opt_outs_of_telemetry_are_passed_on_but_not_its_keys():
+    opt_outs = {
+        "DO_NOT_TRACK": "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "DEEPEVAL_TELEMETRY_OPT_OUT": "YES",
+        "ANONYMIZED_TELEMETRY": "False",
+        "PROMPTFOO_DISABLE_UPDATE": "true",
+        "SCARF_NO_ANALYTICS": "true",
+    }
+    assert given(opt_outs | {"TELEMETRY_API_KEY": "key", "USE_RERANKER": "1"}) == given({}) | opt_outs
+
+
+@pytest.mark.parametrize(
+    "keys", [{"env": {"X": "a\0"}}, {"setup": "a\0"}, {"setup": ["a", "\0"]}, {"paths": ["a\0"]}]
+)
+def test_a_nul_is_an_error_in_the_config(keys):
+    with pytest.raises(ValidationError, match="NUL"):
+        given({}, **keys)
+
+
+@pytest.mark.parametrize("pattern", ["*", "AWS_KEY=abc", "${AWS_KEY}"])
+def test_an_optional_secret_is_a_name_or_a_part_of_one(pattern):
+    with pytest.raises(ValidationError, match="such as AWS_"):
+        given({}, optional_secrets=[pattern])
+
+
+def test_a_variable_that_is_only_handed_on_stays_unset():
+    assert "URL" not in given({"URL": ""}, env={"URL": "${URL:-}"})
+    assert given({"URL": "address"}, env={"URL": "${URL:-}"})["URL"] == "address"
+
+
+def test_the_sides_name_fills_its_placeholder_but_no_variable():
+    assert given({"side": "{side}"}, env={"X": "${UNSET:-db_{side}} ${side}"})["X"] == "db_head {side}"
+
+
+GATEWAY = {"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1"}
+JUDGE = {"type": "rubric_judge", "criterion": "tone", "provider": "openai", "model": "m", "rubric_text": "?"}
+
+
+@pytest.mark.parametrize(
+    ("system", "judge", "count"),
+    [
+        ({"secrets": ["OPENAI_API_KEY"]}, None, 1),
+        ({"optional_secrets": ["*_API_KEY"]}, None, 1),
+        ({"env": {"OPENAI_API_KEY": "${OPENAI_API_KEY}"}}, None, 1),
+        ({}, JUDGE, 1),
+        ({}, JUDGE | {"base_url": "${OPENAI_BASE_URL}"}, 0),
+        ({"secrets": ["ANTHROPIC_API_KEY"]}, None, 0),
+        ({"optional_secrets": ["OPENAI_*"]}, None, 0),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "${OPENAI_API_BASE:-}"}}, None, 1),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "http://127.0.0.1:9/v1"}}, None, 0),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"GATEWAY": "${OPENAI_BASE_URL}"}}, None, 0),
+    ],
+)
+def test_a_key_that_travels_without_its_address_is_warned_of(system, judge, count):
+    evaluator = judge or {"type": "contains", "criterion": "correct"}
+    config = Config(dataset="cases.jsonl", system={"command": "answer", **system}, evaluators=[evaluator])
+    assert len(list(keys_without_addresses(config, GATEWAY))) == count
+    assert list(keys_without_addresses(config, GATEWAY | {"OPENAI_BASE_URL": ""})) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "address"),
+    [
+        ("OPENAI_API_KEY", "OPENAI_API_BASE_URL"),  # promptfoo
+        ("GOOGLE_API_KEY", "GOOGLE_BASE_URL"),  # Inspect
+        ("TOGETHERAI_API_KEY", "TOGETHER_AI_API_BASE"),  # LiteLLM
+        ("CO_API_KEY", "CO_BASE_URL"),  # pydantic-ai
+    ],
+)
+def test_a_tools_own_name_for_an_address_is_warned_of(key, address):
+    system = {"command": "answer", "secrets": [key]}
+    config = Config(dataset="cases.jsonl", system=system, evaluators=[{"type": "contains", "criterion": "a"}])
+    [warning] = keys_without_addresses(config, {key: "key", address: "http://127.0.0.1:9/v1"})
+    assert f"{key} but not {address}" in warning
+
+
+def test_the_warning_comes_before_the_first_call_and_in_the_report(project):
+    project.environ |= GATEWAY
+    project.cases(1)
+    project.config({"secrets": ["OPENAI_API_KEY"]})
+    logged = []
+    host = Host(project.environ, log=lambda line: logged.append((line, project.calls)))
+    warning = pipeline.evaluate(project.request(None, warm=True), host).notices[0]
+    assert "OPENAI_API_KEY but not OPENAI_BASE_URL" in warning and logged[0] == (f"Warning: {warning}", [])
+
+
+def test_nobody_is_advised_to_set_a_credential_that_is_withheld(project):
+    project.environ["GH_TOKEN"] = "token"
+    project.config({"secrets": ["GH_TOKEN"]})
+    problem = project.run(warm=True).problem
+    assert (problem.reason, problem.message) == (Cause.CANNOT_RUN, withheld("GH_TOKEN"))
