@@ -23,7 +23,7 @@ lint: .venv/has-lint
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)
 
 # requirements.txt pins what the image and the composite action install, and .ci/pins/ what the checks add.
-# To move pins: make pins UV_FLAGS=--upgrade
+# To move pins: make pins UV_FLAGS=--upgrade, and `npm update` beside each package.json there.
 COMPILE := $(BIN)/uv pip compile $(UV_FLAGS) --universal --python-version 3.11 --fork-strategy fewest \
 	--system-certs --quiet --no-annotate --custom-compile-command 'make pins'
 
@@ -31,6 +31,7 @@ pins: $(BIN)/uv
 	printf 'hatchling\nuv\n' | $(COMPILE) pyproject.toml - --extra embeddings --output-file requirements.txt
 	printf 'editables\n' | $(COMPILE) pyproject.toml - --all-extras --constraint requirements.txt \
 		--output-file .ci/pins/checks.txt
+	for tool in .ci/pins/*.in; do $(COMPILE) $$tool --output-file $${tool%.in}.txt || exit; done
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'

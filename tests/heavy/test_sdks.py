@@ -162,7 +162,7 @@ def model(offline):
 
 
 def set_up_for_sdks(project, model, **system):
-    require((SDKS / "installed").exists(), "the SDKs")
+    require((SDKS / "installed.json").exists(), "the SDKs")
     origin = model.url.removesuffix("/v1")
     env = {"OPENAI_BASE_URL": model.url, "ANTHROPIC_BASE_URL": origin, "GOOGLE_GEMINI_BASE_URL": origin}
     env |= NO_FETCHING | {"NODE_PATH": str(SDKS / "node_modules")}
