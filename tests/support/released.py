@@ -5,8 +5,9 @@ from pathlib import Path
 
 import yaml
 
+from support.hosts import Hosts
 from support.project import Project
-from support.provider import Reply, passes_good_outputs
+from support.provider import Reply, chat, passes_good_outputs
 
 RELEASED = Path(__file__).parents[1] / "released"
 CONFIGS = sorted(file.stem for file in (RELEASED / "configs").iterdir())
@@ -19,6 +20,19 @@ def judge(call):
     return passes_good_outputs(call)
 
 
+def model_or_judge(call):
+    """The model is wrong whenever it is told to hurry."""
+    if call.body["model"] == "judge":
+        return passes_good_outputs(call)
+    prompt = call.body["messages"][0]["content"]
+    label, quality = ("no", "bad") if prompt.startswith("Hurry") else ("yes", "good")
+    return chat({"label": label, "text": f"A {quality} answer to {prompt}"})
+
+
+def hosts_in(folder):
+    return Hosts(model_or_judge, ["api.openai.com", "gateway.test"], folder)
+
+
 def base_of(name, root, provider=None):
     project = Project(root)
     for file in project.root.glob("[!.]*"):
@@ -27,6 +41,8 @@ def base_of(name, root, provider=None):
     if provider:
         # A verdict's key holds the judge's address, so that stays fixed and the mock is its proxy.
         project.environ["HTTP_PROXY"] = provider.url.removesuffix("/v1")
+    if isinstance(provider, Hosts):
+        project.environ |= provider.environ | {"OPENAI_API_KEY": "a-key-that-may-rotate"}
     _lay_over(project, name, "base")
     return project
 
