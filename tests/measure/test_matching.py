@@ -86,7 +86,8 @@ def test_any_of_refuses_a_list_that_would_pass_everything_or_nothing(grader, acc
         grader.set_up({"type": "contains", "any_of": True}, [accepted]).criteria()
 
 
-BACKTRACKS = r"^(\w+\s?)+$"
+BACKTRACKS = r"^(a|aa|\w)+$"
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 
 @pytest.mark.parametrize(
@@ -97,6 +98,20 @@ BACKTRACKS = r"^(\w+\s?)+$"
         (
             {"type": "json_schema", "schema": {"patternProperties": {BACKTRACKS: {"const": 1}}}},
             lambda text: {text: 1},
+        ),
+        (
+            {
+                "type": "json_schema",
+                "schema": {"additionalProperties": False, "patternProperties": {BACKTRACKS: {}}},
+            },
+            lambda text: {text: 1},
+        ),
+        (
+            {
+                "type": "json_schema",
+                "schema": {"$schema": DRAFT_7, "pattern": BACKTRACKS, "items": {"$ref": "#"}},
+            },
+            lambda text: [text],
         ),
     ],
 )
@@ -130,6 +145,16 @@ def test_json_schema(grader):
     valid, mistyped, text = grader.judge([{"n": 1}, {"n": "1"}, '{"n": 1}'])
     assert (valid.score, mistyped.score, text.score) == (1, 0, 0)
     assert mistyped.reason == "$.n: '1' is not of type 'integer'"
+
+
+def test_a_schemas_patterns_decide_on_text_and_on_keys(grader):
+    schema = {
+        "patternProperties": {"^x-": {"pattern": "^a"}},
+        "properties": {"n": {}},
+        "additionalProperties": False,
+    }
+    answers = [{"n": 1, "x-1": "ab"}, {"x-1": 5}, {"x-1": "b"}, {"y-1": "a"}]
+    assert grader.set_up({"type": "json_schema", "schema": schema}).scores(answers) == [1, 1, 0, 0]
 
 
 def test_an_endless_schema_is_no_verdict(grader):
