@@ -5,7 +5,7 @@ import yaml
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.documents import read_config, read_policy
-from oloproof_action.suite.formats.syntax import parse_yaml
+from oloproof_action.suite.formats.yaml_values import parse_yaml
 
 CONFIG = """\
 dataset: cases.jsonl
@@ -51,6 +51,8 @@ def with_system(line):
         (CONFIG + "project: {{name}}\n", 7, "in quotes"),
         (CONFIG + 'project: "\\ud800"\n', 7, "not valid YAML"),
         (CONFIG + "project: a\x00\n", 7, "control characters"),
+        (CONFIG + "project: ! urgent\n", 7, "as a tag"),
+        (CONFIG + "project: " + "[" * 900 + "]" * 900, 7, "levels deep"),
         (CONFIG + "---\nproject: a\n", 8, "second YAML document"),
         (CONFIG.replace("  callable", "\tcallable"), 3, "tabs"),
         (CONFIG + "project: " + "[" * 100_000, 7, "levels deep"),
@@ -129,3 +131,7 @@ def test_a_mangled_config_never_crashes():
             refused += 1
             assert error.line
     assert refused > 1000
+
+
+def test_an_anchor_may_be_set_again_as_in_two_joined_dumps():
+    assert parse_yaml("[&id001 a, *id001, &id001 b, *id001]", "cases.yaml")[0] == ["a", "a", "b", "b"]

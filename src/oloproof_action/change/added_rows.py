@@ -13,7 +13,8 @@ from oloproof_action.base.git import Tree
 from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
-from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json, parse_yaml
+from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json
+from oloproof_action.suite.formats.yaml_values import parse_yaml
 from oloproof_action.suite.suite import Layout
 
 _PARAMETERS = re.compile(r"\[(.*)\]")  # of a pytest id: test_answer[refund-01]

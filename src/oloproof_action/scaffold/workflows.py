@@ -18,7 +18,7 @@ from oloproof_action.scaffold.files.workflow import (
 )
 from oloproof_action.scaffold.project import File
 from oloproof_action.scaffold.writer import Writer
-from oloproof_action.suite.formats.syntax import parse_yaml
+from oloproof_action.suite.formats.yaml_values import parse_yaml
 
 WORKFLOW = ".github/workflows/oloproof.yml"
 

@@ -10,7 +10,7 @@ from oloproof_action.scaffold.project import File, Project, resolve
 from oloproof_action.scaffold.references import follow, imported_files
 from oloproof_action.scaffold.tools import graders
 from oloproof_action.scaffold.tools.evals import Evals, count_rows
-from oloproof_action.suite.formats.syntax import parse_yaml
+from oloproof_action.suite.formats.yaml_values import parse_yaml
 
 _CONFIG = re.compile(r"(.*\.)?promptfooconfig(\..*)?\.(ya?ml|json|[cm]?[jt]s)")
 _PATH = re.compile(r'"(?:file://|python:)?([\w./*-]+\.[\w*]+|[\w./-]+/\*+)[":#]')

@@ -13,8 +13,9 @@ from oloproof_action.base.text import some
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.columns import Columns, column_value, how_to_map, mapped
-from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json, parse_yaml, without_fence
+from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json, without_fence
 from oloproof_action.suite.formats.tables import NoHeader, Sheet, known_names, read_table
+from oloproof_action.suite.formats.yaml_values import parse_yaml
 
 NumberedRows = Iterator[tuple[int, Json]]  # each with the line on which it starts
 

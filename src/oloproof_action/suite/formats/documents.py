@@ -16,7 +16,8 @@ from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite import compat
 from oloproof_action.suite.config import Config
-from oloproof_action.suite.formats.syntax import Location, decode, parse_yaml
+from oloproof_action.suite.formats.syntax import Location, decode
+from oloproof_action.suite.formats.yaml_values import parse_yaml
 from oloproof_action.suite.policy import Policy
 
 T = TypeVar("T")
