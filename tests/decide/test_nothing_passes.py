@@ -57,26 +57,12 @@ def test_it_declines_for_an_unchanged_system_too():
     assert concluded(evidence(["0 0"] * 80, subject=ONE_SYSTEM)).decision is REVIEW
 
 
-@pytest.mark.parametrize(
-    ("expected", "answer", "slip"),
-    [
-        (["grey", "gray"], "grey", "`any_of: true`"),
-        ("yes", {"label": "yes"}, "`field`"),
-        ({"label": "Yes"}, {"label": "yes"}, "capitals"),
-        ({"label": "yes"}, '{"label": "yes"}', "`system.output: json`"),
-        (14, "14", "being text"),
-        ("Paris", "It is Paris.", "`contains`"),
-        ("yes", "no", "Check the evaluator"),
-    ],
-)
-def test_it_shows_a_case_that_is_no_holdout_and_the_likely_slip(expected, answer, slip):
-    given = evidence(["0 0"] * 3, lambda n: {"expected": expected, "split": None if n else "holdout"})
-    executions = [Execution("head", f"c{n}", 0, answer) for n in range(3)]
-    decided = verdict(
-        concluded(replace(given, measurements=replace(given.measurements, executions=executions)))
-    )
-    assert slip in decided.remedy
-    assert decided.items[0].startswith("For example, c1 expects ") and " got " in decided.items[0]
+def test_it_shows_the_expectation_and_the_answer_of_a_case_that_is_no_holdout():
+    given = evidence(["0 0"] * 3, lambda n: {"expected": 14, "split": None if n else "holdout"})
+    executions = [Execution("head", f"c{n}", 0, "14") for n in range(3)]
+    measured = replace(given.measurements, executions=executions)
+    decided = verdict(concluded(replace(given, measurements=measured)))
+    assert decided.items == ('For example, c1 expects 14, got "14"',)
 
 
 def test_an_answer_that_is_not_the_promised_json_is_the_slip_whatever_is_expected():

@@ -6,7 +6,7 @@ from oloproof_action.history.case_records import case_pasts, troubled_cases
 from oloproof_action.history.past_run import Commit
 from oloproof_action.history.trend import trend_of
 from oloproof_action.records import Standing
-from oloproof_action.report import history, trend_chart
+from oloproof_action.report import history, terminal, trend_chart
 from support.past_runs import failing_first, past_run
 
 
@@ -15,8 +15,11 @@ def runs_of_one_case(scores, **fields):
 
 
 def printed(runs, reveal_holdout=False):
-    text = history.render(trend_of(runs, "main"), troubled_cases(runs), reveal_holdout, colour=False)
-    return " ".join(text.split())
+    return as_text(history.of_branch(trend_of(runs, "main"), troubled_cases(runs), reveal_holdout))
+
+
+def as_text(report):
+    return " ".join(terminal.write(report, history.LIMITS, colour=False).split())
 
 
 @pytest.mark.parametrize(
@@ -53,8 +56,8 @@ def test_a_case_that_fails_since_it_was_edited_is_not_blamed_on_the_system():
         past_run(1, [0.0], fingerprint="one", case_keys=["edited"]),
     ]
     assert "at 0000001 (Change 1), when the case or its grading changed" in printed(runs)
-    own = history.render_case(trend_of(runs, "main"), case_pasts(runs, ["c0"]), colour=False)
-    assert "0000001 2023-11-14 fail Change 1 the case or its grading changed 0000000" in " ".join(own.split())
+    own = as_text(history.of_case(trend_of(runs, "main"), case_pasts(runs, ["c0"])))
+    assert "0000001 2023-11-14 fail Change 1 the case or its grading changed 0000000" in own
 
 
 def test_changes_to_the_suite_and_to_a_rubric_are_marked():

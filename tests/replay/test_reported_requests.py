@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from oloproof_action.explain.replay import replay_notices
+from oloproof_action.explain.notices import replay_notices
 from oloproof_action.records import (
     Case,
     CaseRequests,

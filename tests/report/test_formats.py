@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
-from oloproof_action.errors import Cause
+from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.gather import stops
 from oloproof_action.records import (
     Case,
@@ -189,7 +189,7 @@ def test_the_terminal_never_breaks_a_long_path():
     ],
 )
 def test_a_broken_run_is_called_temporary_only_if_it_may_be(reason, detail, step):
-    broken = stops.stopped(Problem(RunState.RUN_ERROR, Cause(reason), "It stopped.", detail))
+    broken = stops.stopped(stops.problem_of(CannotRun("It stopped.", detail, Cause(reason))))
     assert f"Next step: {step}" in terminal.render(broken)
 
 
@@ -200,7 +200,7 @@ def test_the_rules_that_scores_makes_are_named_by_their_metrics(tmp_path):
         file.write_text("case_id,criterion,score\n" + "".join(rows))
     result = pipeline.scores(*files, None, 0.05, None)
     shown = terminal.render(result)
-    assert "change in tone is undecided" in shown and "no-regression" not in shown
+    assert "no-regression/tone is undecided" in shown
     assert [rule.id for rule in result.rules] == ["no-regression/pass", "no-regression/tone"]
 
 

@@ -46,3 +46,8 @@ def inert(text: str) -> str:
 
 def these_cases(number: int) -> str:
     return "this case" if number == 1 else f"these {number:,} cases"
+
+
+def legible(text: str) -> str:
+    """Replace what is not UTF-8, as a file's name need not be and a report must."""
+    return text.encode(errors="replace").decode()

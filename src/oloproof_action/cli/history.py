@@ -13,6 +13,7 @@ from oloproof_action.history.past_run import PastRun
 from oloproof_action.history.trend import trend_of
 from oloproof_action.records import CasePast
 from oloproof_action.report import history as report
+from oloproof_action.report import terminal
 from oloproof_action.store.store import default_folder
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import open_repository
@@ -30,9 +31,10 @@ def history(case_id: str | None, config: Path, store: Path | None, reveal_holdou
         return
     trend, colour = trend_of(runs, branch), wants_colour(sys.stdout)
     if case_id is None:
-        print(report.render(trend, troubled_cases(runs), reveal_holdout, colour), end="")
+        shown = report.of_branch(trend, troubled_cases(runs), reveal_holdout)
     else:
-        print(report.render_case(trend, _pasts(runs, case_id, reveal_holdout), colour), end="")
+        shown = report.of_case(trend, _pasts(runs, case_id, reveal_holdout))
+    print(terminal.write(shown, report.LIMITS, colour), end="")
 
 
 def _runs(config: Path, store: Path | None) -> tuple[list[PastRun], str | None]:

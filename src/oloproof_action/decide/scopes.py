@@ -1,9 +1,10 @@
 """A policy's rules as they are applied: each to its scope, and a `per:` rule once for each value."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oloproof_action.records import WHOLE_SUITE, Case, Scope
+from oloproof_action.records.holdout import slice_aliases
 from oloproof_action.suite.policy import Rule
 
 
@@ -13,6 +14,15 @@ class ScopedRule:
     rule: Rule
     scope: Scope
     family: int = 1  # how many rules its `per:` made, which share the chance of a false FAIL
+    concealed: tuple[str, Scope] | None = None  # the id and scope to show, if these name a holdout slice
+
+    @property
+    def shown_id(self) -> str:
+        return self.concealed[0] if self.concealed else self.id
+
+    @property
+    def shown_scope(self) -> Scope:
+        return self.concealed[1] if self.concealed else self.scope
 
 
 def written_scope(rule: Rule) -> Scope:
@@ -31,7 +41,11 @@ def scoped_rules(rules: Iterable[Rule], cases: Sequence[Case]) -> Iterator[Scope
         counted = [case for case in cases if scope.covers(case) and (rule.counts or case.enters_intervals)]
         given = {case.slice_value(rule.per) for case in counted}
         values = sorted(value for value in given if value is not None)
+        aliases = slice_aliases(cases, rule.per, values)
         for value in values:
-            yield ScopedRule(f"{rule.id}/{value}", rule, scope.narrowed(rule.per, value), len(values))
+            scoped = ScopedRule(f"{rule.id}/{value}", rule, scope.narrowed(rule.per, value), len(values))
+            if alias := aliases.get(value):
+                scoped = replace(scoped, concealed=(f"{rule.id}/{alias}", scope.narrowed(rule.per, alias)))
+            yield scoped
         if not values:  # it must not vanish, and so pass, because of a misspelt key
             yield ScopedRule(rule.id, rule, scope.narrowed(rule.per, "(any)"))

@@ -70,7 +70,8 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
 
 
 def stored_verdict(verdict: Verdict) -> Json:
-    return to_jsonable_python(verdict) | {"scope": verdict.scope.text}
+    fields = to_jsonable_python(verdict, exclude={"details", "concealed"})
+    return fields | {"scope": verdict.scope.text, "items": list(verdict.items)}
 
 
 def with_stored_number(record: Record) -> Record:

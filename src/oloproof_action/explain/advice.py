@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oloproof_action.decide.rechecks import Rechecks
 from oloproof_action.infer.inference import Samples
-from oloproof_action.records import Evidence
+from oloproof_action.records import Evidence, Item
 from oloproof_action.suite.policy import Policy
 
 # A provider's error can surface as one that points at the code, such as a KeyError. No rerun retries that.
@@ -20,7 +20,7 @@ class Advice:
     rerun_could_help: bool = False
     remedy_is_rerun: bool = False
     cases: Sequence[str] = ()  # the ids that count against the rule
-    items: Sequence[str] = ()
+    details: Sequence[Item] = ()
 
 
 def try_again(cause: str, remedy: str = "A rerun tries them again.") -> Advice:

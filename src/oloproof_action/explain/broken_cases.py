@@ -7,7 +7,7 @@ from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.collapses import Collapse
 from oloproof_action.explain.advice import Advice, Context, try_again
 from oloproof_action.explain.prices import price
-from oloproof_action.records import Reason
+from oloproof_action.records import Item, Reason
 
 _LOOK_AT_THEM = "Look at those cases: fix the change, or update them if the new answers are the right ones."
 
@@ -16,9 +16,9 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
     cases = count(len(finding.cases), "case")
     match finding.reason:
         case Reason.SLICE_COLLAPSED:
-            items = [_collapse(collapse) for collapse in finding.collapses]
-            cause = f"A whole kind of case stopped working: {items[0]}."
-            return Advice(cause, _LOOK_AT_THEM, cases=finding.cases, items=items)
+            details = [Item(_collapse(collapse)) for collapse in finding.collapses]
+            cause = f"A whole kind of case stopped working: {details[0]}."
+            return Advice(cause, _LOOK_AT_THEM, cases=finding.cases, details=details)
         case Reason.CONFIRMED_BREAKS:
             setting = f"`confirmed_breaks: {context.policy.confirmed_breaks}`"
             cause = f"The policy has {setting}, so a case that breaks every time blocks."

@@ -9,7 +9,7 @@ from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
 from oloproof_action.decide.rechecks import Status
 from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.prices import price
-from oloproof_action.records import Decision, Judgment, Reason
+from oloproof_action.records import Decision, Item, Judgment, Reason
 
 # For each reason: what happened to the cases, why that counts, and the remedy where there is just one.
 _WORDS = {
@@ -45,13 +45,13 @@ def about_critical_cases(finding: CriticalFinding, context: Context) -> Advice:
             "The policy chooses critical cases, but no case matches.",
             "Correct `critical` in the policy, or add those cases.",
         )
-    items = tuple(f"{case.case_id}: {_what_happened(case, finding.compared)}" for case in finding.cases)
+    details = [Item(f": {_what_happened(case, finding.compared)}", case.case_id) for case in finding.cases]
     if finding.decision is Decision.PASS:
         if finding.compared:
-            return Advice("No critical case does worse than on the base.", items=items)
-        return Advice("No critical case fails.", items=items)
+            return Advice("No critical case does worse than on the base.", details=details)
+        return Advice("No critical case fails.", details=details)
     vetoes = tuple(case.case_id for case in finding.cases if case.decision is not Decision.PASS)
-    return replace(_about_veto(finding, context), cases=vetoes, items=items)
+    return replace(_about_veto(finding, context), cases=vetoes, details=details)
 
 
 def _about_veto(finding: CriticalFinding, context: Context) -> Advice:

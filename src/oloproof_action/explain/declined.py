@@ -2,16 +2,29 @@
 
 import shlex
 
-from oloproof_action.base.text import count
+from oloproof_action.base.text import brief, count
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.errors import Cause
+from oloproof_action.explain import phrases
 from oloproof_action.explain.advice import Advice, Context
-from oloproof_action.explain.nothing_passes import about_nothing_passing
 from oloproof_action.infer.agreement import agreement, failures_needed
 from oloproof_action.infer.preferences import asked_about, contradictions
-from oloproof_action.records import Criterion, Reason, RunState, Validation
+from oloproof_action.records import (
+    Case,
+    Criterion,
+    Execution,
+    Item,
+    Judgment,
+    Reason,
+    RunState,
+    Validation,
+    pooled,
+)
+from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.policy import Policy
+
+_ANY_SLIP = "Check the evaluator and the expectations, since a slip there is likelier than no right answer."
 
 
 def about_declined(finding: RuleFinding, context: Context) -> Advice:
@@ -40,7 +53,7 @@ def about_declined(finding: RuleFinding, context: Context) -> Advice:
                 rerun_could_help=problem is not None and problem.state is RunState.RUN_ERROR,
             )
         case Reason.NOTHING_PASSES:
-            return about_nothing_passing(finding, context)
+            return _about_nothing_passing(finding, context)
         case Reason.METRIC_REMOVED:
             return Advice(
                 f"The head no longer measures `{name}` as this rule of the base's policy needs.",
@@ -116,3 +129,44 @@ def _shortfall(validation: Validation | None, policy: Policy) -> str:
                 f"matched {validation.agreed} of {validation.labels} labels, which shows {shown:.1%} "
                 f"agreement where the policy needs {policy.minimum_evaluator_agreement:.0%}"
             )
+
+
+def _about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
+    what = phrases.measured(finding)
+    where = " on either side" if "base" in context.evidence.sides else ""
+    if finding.measure and finding.measure.pass_fail:
+        cause = f"No case passes {what}{where}, so this rule could not have seen a break."
+    else:
+        cause = f"Every case has the worst score for {what}{where}, so this rule could not have seen a break."
+
+    example = _example(finding, context)
+    if example is None:
+        return Advice(cause, _ANY_SLIP)
+    case, judgment, execution = example
+    facts = []
+    if case.expected is not None:
+        facts.append(f"expects {brief(case.expected)}")
+    if execution:
+        facts.append(f"got {brief(execution.output)}")
+    if judgment.reason:
+        facts.append(f"was graded {brief(judgment.reason)}")
+    details = [Item(f" {', '.join(facts)}", case.id, "For example, ")] if facts else []
+    if execution and execution.malformed:
+        return Advice(
+            cause, "The answer is not JSON: mend that, or remove `system.output: json`.", details=details
+        )
+    return Advice(cause, _ANY_SLIP, details=details)
+
+
+def _example(finding: RuleFinding, context: Context) -> tuple[Case, Judgment, Execution | None] | None:
+    """Return the first case that may be shown, with its judgment and its answer on the head."""
+    measured, first = context.evidence.measurements, range(1)
+    shown = {case.id: case for case in measured.cases if not is_hidden(case)}
+    answers = {each.case_id: each for each in pooled(measured.executions, first) if each.side == "head"}
+    for judgment in pooled(measured.judgments, first):
+        if judgment.side != "head" or judgment.criterion != finding.rule.metric or judgment.score is None:
+            continue
+        case = shown.get(judgment.case_id)
+        if case and finding.scoped.scope.covers(case):
+            return case, judgment, answers.get(case.id)
+    return None

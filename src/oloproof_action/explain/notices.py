@@ -8,7 +8,6 @@ from oloproof_action.base.values import digest
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
 from oloproof_action.decide.trust import distrust, is_unvalidated
-from oloproof_action.explain.replay import replay_notices
 from oloproof_action.records import Decision, Evidence, Reason, pooled
 from oloproof_action.suite.policy import Policy
 
@@ -124,4 +123,20 @@ def _idle_rerun(findings: Findings, evidence: Evidence) -> Iterator[str]:
         yield (
             "The rerun had nothing left to settle, so it made no call. "
             "If a provider served garbage, `--fresh` discards the stored answers."
+        )
+
+
+def replay_notices(evidence: Evidence) -> Iterator[str]:
+    requests = evidence.requests
+    if requests is None:
+        return
+    if not requests.any_seen:
+        yield (
+            "Replay saw no request, so every call was paid for as usual. If the model's address is in the "
+            "code, read it from a variable, set that under `system.env`, and name it in `system.replay`."
+        )
+    elif requests.nothing_matches:
+        yield (
+            "No request of the head matches one of the base, as is usual after an edit to a shared prompt "
+            "or the model. If you made none, look for a timestamp or a random id where they first differ."
         )

@@ -20,7 +20,7 @@ def amount(finding: RuleFinding, value: float) -> str:
 
 def measured(finding: RuleFinding) -> str:
     """Name what the rule measures: "`label` where category=refund"."""
-    scope = finding.scoped.scope.text
+    scope = finding.scoped.shown_scope.text
     if scope is None:
         return f"`{finding.rule.metric}`"
     return f"`{finding.rule.metric}` where {scope.replace('metadata.', '')}"

@@ -1,18 +1,23 @@
-"""What would settle a rule whose interval straddles its bar: more cases, or another bar."""
+"""What would settle a rule whose interval straddles its bar: more repeats, more cases, or another bar."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from oloproof_action.base.text import count
+from oloproof_action.base.text import count, these_cases
+from oloproof_action.decide.bars import within_bar
 from oloproof_action.decide.findings import RuleFinding
+from oloproof_action.decide.looks import wants_repeats
 from oloproof_action.explain.advice import Context
-from oloproof_action.explain.prices import price_of_calls
+from oloproof_action.explain.prices import price_of_calls, price_of_repeats
 from oloproof_action.infer import planner
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
+from oloproof_action.infer.schedule import planned_looks, suite_rerun
 from oloproof_action.plan import feasibility
-from oloproof_action.records import Bar, Criterion, Interval
+from oloproof_action.plan.looks import first_look_that_could_pass
+from oloproof_action.records import Bar, Criterion, Interval, Look, Metric
 
 
 def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | None:
@@ -101,3 +106,79 @@ def _plan(finding: RuleFinding, sample: Sample) -> planner.Plan | None:
     else:
         within, share = sample.values >= bar.minimum, 1 - sample.quantile
     return planner.cases_needed(within.astype(np.float64), (0.0, 1.0), Bar(share), alpha, paired=False)
+
+
+@dataclass(frozen=True)
+class WiderClaim:
+    """What the cases of a rule over the suite say about other inputs. It decides nothing."""
+
+    interval: Interval | None = None
+    smallest_suite: int | None = None  # that could pass the same bar over traffic
+
+
+def wider_claim(finding: RuleFinding, context: Context) -> WiderClaim:
+    measure, alpha = finding.measure, context.policy.alpha
+    if finding.rule.over != "suite" or finding.sample is None or measure is None:
+        return WiderClaim()
+    rule = finding.rule.model_copy(update={"over": "traffic"})
+    sample = context.samples.for_interval(rule, measure, finding.scoped.scope, finding.look.repeats)
+    return WiderClaim(
+        sample.interval(alpha, alpha), feasibility.fewest_units(rule, measure.range, None, alpha)
+    )
+
+
+def on_these_cases(finding: RuleFinding) -> str:
+    """Word the limit of a claim over the suite, " on these 50 cases", or nothing for one over traffic."""
+    if finding.rule.over != "suite" or finding.sample is None:
+        return ""
+    return f" on {these_cases(finding.sample.cases)}"
+
+
+def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> str:
+    """Word `over: suite` as a way forward for a rule over traffic, if repeats of its cases could pass it."""
+    measure, policy = finding.measure, context.policy
+    if finding.rule.over == "suite" or sample.quantile or measure is None or measure.range is None:
+        return ""
+    first = context.evidence.measurements.looks[0]
+    if not first_look_that_could_pass(finding.rule, measure.range, sample.groups, first, policy):
+        return ""
+    offer = "ask only about these cases, with `over: suite`"
+    if context.from_files:
+        return f"{offer} in a policy and repeats in both files"
+    most = planned_looks(first, policy)[-1].repeats - finding.look.repeats
+    if most <= 0:
+        return f"{offer} (no more calls)"
+    return f"{offer} (up to {price_of_repeats(most, context.evidence)})"
+
+
+def rerun_worth_its_price(finding: RuleFinding, metric: Metric, context: Context) -> Look | None:
+    """Return the look that a rerun would add, if noise is all that keeps the rule open."""
+    if context.from_files or not wants_repeats(finding, context.evidence):
+        return None
+    policy, rerun = context.policy, finding.look.rerun + 1
+    if finding.rule.over == "suite":
+        look = suite_rerun(context.evidence.measurements.looks[0], rerun, policy)
+        return look if _would_be_narrow_enough(finding, look) else None
+    look = Look(finding.look.repeats + policy.reruns.repeats, policy.alpha_at(rerun), rerun)
+    return look if _has_enough_noisy_cases(finding, metric, look) else None
+
+
+def _would_be_narrow_enough(finding: RuleFinding, look: Look) -> bool:
+    """Return whether the interval would clear its bar, once narrowed by the square root of the repeats."""
+    interval = finding.interval
+    if interval is None or interval.estimate is None or interval.lower is None or interval.upper is None:
+        return False
+    factor = math.sqrt(finding.look.repeats / look.repeats)
+    lower = interval.estimate - (interval.estimate - interval.lower) * factor
+    upper = interval.estimate + (interval.upper - interval.estimate) * factor
+    return within_bar(lower, upper, finding.bar)
+
+
+def _has_enough_noisy_cases(finding: RuleFinding, metric: Metric, look: Look) -> bool:
+    """Over traffic, repeats average out flips, but never make up for too few cases."""
+    sample = finding.sample
+    fewest = fewest_units(finding, sample, look.alpha) if sample else None
+    if sample is None or fewest is None or sample.units < fewest:
+        return False
+    may_be_chance = finding.rule.compares and finding.look.repeats == 1 and not finding.harm_is_certain
+    return bool(metric.flaky or (may_be_chance and metric.regressed))

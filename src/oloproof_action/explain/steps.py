@@ -15,7 +15,6 @@ from oloproof_action.records import (
     RunState,
     Verdict,
 )
-from oloproof_action.records.code_errors import shows_code_error
 
 # For a rule that has no remedy of its own, where no approval can lift it.
 _WITHOUT_APPROVAL = {
@@ -109,7 +108,7 @@ def _after_problem(problem: Problem, on_github: bool) -> str:
         return f"Set the secret and {again}.{fork if on_github else ''}"
     if problem.reason is Cause.CRASH:
         return f"To try once more, {again}."
-    if shows_code_error(problem.detail):
+    if problem.in_code:
         return f"Fix that error and {after_a_fix}."
     if problem.state is RunState.RUN_ERROR:
         otherwise = "fix it and push" if on_github else "fix it first"

@@ -7,29 +7,29 @@ from oloproof_action.base.values import Json, digest
 from oloproof_action.decide.suite_changes import Dilution, EditedExpectation, SuiteChangesFinding
 from oloproof_action.explain.advice import Advice
 from oloproof_action.explain.phrases import amount
+from oloproof_action.records import Item
 from oloproof_action.records.holdout import is_hidden
 
 _MET = {True: ", which the head meets", False: ", which the head does not meet", None: ""}
 
 
 def about_suite_changes(finding: SuiteChangesFinding) -> Advice:
-    items = [*finding.weakenings, *_edits(finding.edits)]
+    details = [*map(Item, finding.weakenings), *_edits(finding.edits)]
     if finding.regrouping:
         groups = f"{finding.regrouping.before:,} groups → {finding.regrouping.after:,}"
-        items.append(f"added cases tie the base's together, by input or group_id: {groups}")
+        details.append(Item(f"added cases tie the base's together, by input or group_id: {groups}"))
     for dilution in finding.dilutions:
-        items.append(
-            f"added cases carry rule {dilution.finding.id}: on the base's own cases {_harm(dilution)}"
-        )
-    more = f", and {count(len(items) - 1, 'more change')}" if len(items) > 1 else ""
+        rule = dilution.finding.scoped.shown_id
+        details.append(Item(f"added cases carry rule {rule}: on the base's own cases {_harm(dilution)}"))
+    more = f", and {count(len(details) - 1, 'more change')}" if len(details) > 1 else ""
     return Advice(
-        f"This change alters what it is judged by: {items[0]}{more}.",
+        f"This change alters what it is judged by: {details[0]}{more}.",
         "A maintainer has to review that, unless it was a slip that you can undo.",
-        items=tuple(items),
+        details=details,
     )
 
 
-def _edits(edits: Sequence[EditedExpectation]) -> Iterator[str]:
+def _edits(edits: Sequence[EditedExpectation]) -> Iterator[Item]:
     """Word each edited expectation, those that the head does not meet first."""
     hidden = 0
     for edit in sorted(edits, key=lambda edit: (edit.met is not False, not edit.case.critical)):
@@ -37,11 +37,11 @@ def _edits(edits: Sequence[EditedExpectation]) -> Iterator[str]:
         if is_hidden(case):
             hidden += 1
             continue
-        noun = "critical case" if case.critical else "case"
+        noun = "critical case " if case.critical else "case "
         before, after = _differing_parts(edit.before, case.expected)
-        yield f"{noun} {case.id} edited (expected): {brief(before)} → {brief(after)}{_MET[edit.met]}"
+        yield Item(f" edited (expected): {brief(before)} → {brief(after)}{_MET[edit.met]}", case.id, noun)
     if hidden:
-        yield f"holdout cases with an edited expectation: {hidden}"
+        yield Item(f"holdout cases with an edited expectation: {hidden}")
 
 
 def _differing_parts(before: Json, after: Json) -> tuple[Json, Json]:

@@ -5,11 +5,9 @@ from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases, remedies
 from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
-from oloproof_action.explain.claims import narrower_claim
 from oloproof_action.explain.gaps import about_missing, lost_to_errors
 from oloproof_action.explain.phrases import amount
 from oloproof_action.explain.prices import price_of_repeats
-from oloproof_action.explain.reruns import rerun_worth_its_price
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Decision, Interval, Metric, Reason
@@ -42,13 +40,15 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
             consequence = f"and recovering them would probably {recovered.lower()} this rule"
             return about_missing(finding, context, consequence)
         cause += f"; recovering the {count(len(sample.missing), 'missing case')} would probably not be enough"
-    return _with_remedy(f"{cause}.", finding, sample, interval, context, with_plan)
+    return _with_remedy(f"{cause}.", finding, metric, context, with_plan)
 
 
 def _with_remedy(
-    cause: str, finding: RuleFinding, sample: Sample, interval: Interval, context: Context, with_plan: bool
+    cause: str, finding: RuleFinding, metric: Metric, context: Context, with_plan: bool
 ) -> Advice:
     """Add the cheapest way forward to the cause, and then the others."""
+    sample, interval = finding.sample, finding.interval
+    assert sample and interval
     if _on_the_wrong_side(finding, interval):
         likely_fail = "More evidence would probably show a FAIL, so improve the change first."
         return Advice(cause, _look_at_breaks(finding, context) or likely_fail)
@@ -63,7 +63,7 @@ def _with_remedy(
     if sample.missing and lost_to_errors(finding, context):  # a rerun would be paid for, and not retry these
         return Advice(cause, f"{more} {IF_IT_WAS_AN_OUTAGE}", needed)
 
-    rerun = rerun_worth_its_price(finding, context) if with_plan else None
+    rerun = remedies.rerun_worth_its_price(finding, metric, context)
     if rerun is None:
         return Advice(cause, f"{more} {others}".strip(), needed)
     cost = price_of_repeats(rerun.repeats - finding.look.repeats, context.evidence)
@@ -86,7 +86,7 @@ def _more_evidence(
 
 def _other_bars(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:
     """Offer, in one sentence, the narrower claim and the bar that the interval meets."""
-    narrower = narrower_claim(finding, sample, context)
+    narrower = remedies.narrower_claim(finding, sample, context)
     supported = remedies.supported_bar(finding, sample, interval, context)
     offers = ", or ".join(offer for offer in (narrower, supported) if offer)
     return f"Or {offers}." if offers else ""

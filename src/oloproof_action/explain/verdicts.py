@@ -10,9 +10,9 @@ from oloproof_action.decide.suite_changes import SuiteChangesFinding
 from oloproof_action.explain import phrases
 from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.explain.broken_cases import about_broken_cases
-from oloproof_action.explain.claims import on_these_cases, wider_claim
 from oloproof_action.explain.critical import about_critical_cases
 from oloproof_action.explain.declined import about_declined
+from oloproof_action.explain.remedies import on_these_cases, wider_claim
 from oloproof_action.explain.suite_changes import about_suite_changes
 from oloproof_action.explain.undecided import about_undecided
 from oloproof_action.infer.inference import Samples
@@ -80,7 +80,8 @@ def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict
         rerun_could_help=advice.rerun_could_help,
         remedy_is_rerun=advice.remedy_is_rerun,
         cases=finding.counted or (),
-        items=advice.items,
+        details=advice.details,
+        concealed=finding.scoped.concealed,
     )
 
 
@@ -109,7 +110,7 @@ def _of_built_in(finding: Finding, context: Context) -> Verdict:
         rerun_could_help=advice.rerun_could_help,
         remedy_is_rerun=advice.remedy_is_rerun,
         cases=advice.cases,
-        items=advice.items,
+        details=advice.details,
     )
 
 

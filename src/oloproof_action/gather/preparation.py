@@ -11,7 +11,8 @@ from oloproof_action import measure
 from oloproof_action.change.change import Change, read_change
 from oloproof_action.change.policies import Policies
 from oloproof_action.errors import ConfigError
-from oloproof_action.gather.subject import caveats, describe, suite_changes, unusable_base
+from oloproof_action.explain.caveats import caveats
+from oloproof_action.gather.subject import describe, suite_changes, unusable_base
 from oloproof_action.gather.trials import Selection, select
 from oloproof_action.host import Host
 from oloproof_action.records import Evidence, Measurements, Shard, Side, Subject
@@ -86,6 +87,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
         if request.trial:
             subject = replace(subject, nothing_changed=False)  # its cases are wanted all the same
         warnings = [*_warnings(subject, change, systems, host), *_unknown_settings(request, change)]
+        specs = {side: system.spec for side, system in systems.items()}
         before_calls = Evidence(
             subject,
             _to_measure(subject, change),
@@ -93,7 +95,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             shard=request.shard,
             base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*warnings, *_suite_notices(change), *caveats(subject, change, systems)),
+            notices=(*warnings, *_suite_notices(change), *caveats(subject, change, specs)),
             created_at=time.time(),
         )
         if request.trial:

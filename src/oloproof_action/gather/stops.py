@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.records import Evidence, Measurements, Problem, Result, RunState, Stopped
+from oloproof_action.records.code_errors import shows_code_error
 
 
 def result_or_stop(run: Callable[[], Result], so_far: Evidence) -> Result:
@@ -25,7 +26,8 @@ def problem_of(error: BaseException, redact: Callable[[str], str] = str) -> Prob
             return Problem(RunState.CONFIG_ERROR, Cause.BAD_CONFIG, redact(str(error)))
         case CannotRun():
             state = RunState.PARTIAL if error.reason is Cause.BUDGET else RunState.RUN_ERROR
-            return Problem(state, error.reason, redact(str(error)), redact(error.detail))
+            in_code = shows_code_error(error.detail)
+            return Problem(state, error.reason, redact(str(error)), redact(error.detail), in_code)
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             message = (
                 f"The disk is full. Each side is checked out under {tempfile.gettempdir()}: "

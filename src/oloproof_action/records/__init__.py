@@ -69,6 +69,7 @@ from oloproof_action.records.verdict import (
     SUITE_CHANGES,
     Action,
     Bar,
+    Item,
     Verdict,
 )
 
@@ -106,6 +107,7 @@ __all__ = [
     "HeadDraws",
     "Inherited",
     "Interval",
+    "Item",
     "Judgment",
     "Look",
     "Measure",

@@ -14,3 +14,10 @@ def visible_values(cases: Iterable[Case], key: str) -> set[str]:
     """The values of a slice that may be shown. One that only hidden cases have would tell of them."""
     values = (case.slice_value(key) for case in cases if not is_hidden(case))
     return {value for value in values if value is not None}
+
+
+def slice_aliases(cases: Iterable[Case], key: str, values: Iterable[str]) -> dict[str, str]:
+    """Return what stands in words for each of a slice's values that may not be shown."""
+    visible = visible_values(cases, key)
+    hidden = [value for value in values if value not in visible]
+    return {value: f"(holdout slice {number})" for number, value in enumerate(hidden, 1)}

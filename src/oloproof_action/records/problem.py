@@ -26,6 +26,7 @@ class Problem:
     reason: Cause
     message: str  # the cause and the fix
     detail: str = ""  # a traceback or a command's last output
+    in_code: bool = False  # the user's own code raised it, so trying again would not help
 
 
 def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None:
@@ -72,4 +73,6 @@ def _with_example(
 ) -> Problem:
     by_id = {case.id: case for case in cases}
     example = Failure.example([(by_id[each.case_id], each.failure) for each in failed if each.failure])
-    return Problem(RunState.RUN_ERROR, cause, f"{message} ({example.summary}).", example.detail)
+    return Problem(
+        RunState.RUN_ERROR, cause, f"{message} ({example.summary}).", example.detail, example.permanent
+    )

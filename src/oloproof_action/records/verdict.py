@@ -32,6 +32,18 @@ class Bar:
     maximum: float | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A line under an explanation. It keeps a case's id apart, so that a report can link it."""
+
+    text: str
+    case_id: str = ""  # stands before the text
+    opening: str = ""  # and this before the id
+
+    def __str__(self) -> str:
+        return f"{self.opening}{self.case_id}{self.text}"
+
+
 @dataclass(frozen=True)
 class Verdict:
     """A finding of `decide/` with its action and its words, as reports show it. Text is not Markdown."""
@@ -58,5 +70,11 @@ class Verdict:
     rerun_could_help: bool = False
     remedy_is_rerun: bool = False
     cases: Sequence[str] = ()  # the cases that count against the rule
-    items: Sequence[str] = ()  # lines that itemise the explanation
+    details: Sequence[Item] = ()
     lifted: bool = False  # an approval turned its BLOCK into ALLOW
+    concealed: tuple[str, Scope] | None = None  # the id and scope to show, if these name a holdout slice
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        """The details as plain text."""
+        return tuple(map(str, self.details))

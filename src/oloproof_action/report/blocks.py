@@ -125,7 +125,7 @@ Block = Paragraph | Bullets | Names | Table | Verbatim | Diff | Plots | Cards
 
 
 @dataclass(frozen=True)
-class Section:
+class Fold:
     title: str  # our own words only
     blocks: Sequence[Block]
 
@@ -135,7 +135,7 @@ class Report:
     outcome: str
     consequence: str
     first_screen: Sequence[Block]
-    sections: Sequence[Section]
+    sections: Sequence[Fold]
 
 
 @dataclass(frozen=True)

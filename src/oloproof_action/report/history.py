@@ -1,33 +1,35 @@
 """A branch's history in words and tables, as the `history` command prints it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from oloproof_action.base.text import count
-from oloproof_action.records import CasePast, PastOutcome, Standing, Trend, TrendPoint
-from oloproof_action.report import terminal
+from oloproof_action.records import CasePast, PastOutcome, Slide, Standing, Trend, TrendPoint
 from oloproof_action.report.blocks import (
     Block,
     Bullets,
+    CaseId,
     Code,
+    Fold,
     Line,
     Paragraph,
     Report,
-    Section,
     SizeLimits,
+    Strong,
     Table,
 )
 from oloproof_action.report.denominators import not_shown
 from oloproof_action.report.numbers import NOTHING, scale_of
-from oloproof_action.report.slides import slide_warnings
 
-_LIMITS = SizeLimits(rows=200, cards=0, characters=500)
+LIMITS = SizeLimits(rows=200, cards=0, characters=500)
 _TITLE_CHARACTERS = 40
 _SECTIONS = {
     Standing.BEGAN_TO_FAIL: "Cases that began to fail",
     Standing.FLAKY: "Flaky cases",
     Standing.ALWAYS_FAILING: "Cases that have always failed",
 }
+_MOST_SLIDES = 3
+_MOST_CASES = 5
 
 
 def table(trend: Trend) -> Table:
@@ -53,7 +55,7 @@ def changes(point: TrendPoint) -> str:
     return "; ".join(marks)
 
 
-def render(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool, colour: bool) -> str:
+def of_branch(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool) -> Report:
     shown = [past for past in troubled if reveal_holdout or not past.hidden]
     screen: list[Block] = [*slide_warnings(trend, most=None), table(trend)]
     hidden = len({past.case_id for past in troubled}) - len({past.case_id for past in shown})
@@ -64,12 +66,12 @@ def render(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool, col
         pasts = [past for past in shown if past.standing is standing]
         if pasts:
             lines = [[Code(past.case_id), " ", *_standing(past)] for past in pasts]
-            sections.append(Section(f"{title} ({len({past.case_id for past in pasts}):,})", [Bullets(lines)]))
+            sections.append(Fold(f"{title} ({len({past.case_id for past in pasts}):,})", [Bullets(lines)]))
     about = f"{count(len(trend.points), 'run')} of {trend.branch or 'this branch'}"
-    return terminal.write(Report("History", about, screen, sections), _LIMITS, colour)
+    return Report("History", about, screen, sections)
 
 
-def render_case(trend: Trend, pasts: Sequence[CasePast], colour: bool) -> str:
+def of_case(trend: Trend, pasts: Sequence[CasePast]) -> Report:
     """Returns one case's outcomes by commit, with a column for each metric."""
     case_id = pasts[0].case_id
     troubles = [
@@ -89,7 +91,7 @@ def render_case(trend: Trend, pasts: Sequence[CasePast], colour: bool) -> str:
     header = ["Commit", "Date", *(past.metric for past in pasts), "Message", "Since the run before"]
     screen.append(Table(header, rows[::-1]))
     about = f"{case_id} in {count(len(rows), 'run')} of {trend.branch or 'this branch'}"
-    return terminal.write(Report("History", about, screen, []), _LIMITS, colour)
+    return Report("History", about, screen, [])
 
 
 def _standing(past: CasePast) -> Line:
@@ -125,3 +127,39 @@ def _title(title: str) -> str:
 
 def _day(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).date().isoformat()
+
+
+def slide_warnings(trend: Trend | None, most: int | None = _MOST_SLIDES) -> Iterator[Block]:
+    """Yields a paragraph for each slide, with both figures."""
+    if trend is None or not trend.slides:
+        return
+    for slide in trend.slides[:most]:
+        yield Paragraph([*_slide(slide, trend), " This decides nothing here.", *_worse_cases(slide)])
+    if most is not None and len(trend.slides) > most:
+        yield Paragraph([f"It has slid on {count(len(trend.slides) - most, 'more rule')} too."])
+
+
+def _worse_cases(slide: Slide) -> Line:
+    if not slide.worse:
+        return []
+    first, *others = slide.worse[:_MOST_CASES]
+    line = [" Worse since then: ", CaseId(first)]
+    for case_id in others:
+        line += [", ", CaseId(case_id)]
+    if len(slide.worse) > _MOST_CASES:
+        line.append(f" and {len(slide.worse) - _MOST_CASES:,} more")
+    return [*line, "."]
+
+
+def _slide(slide: Slide, trend: Trend) -> Line:
+    metric = trend.points[-1].metrics[slide.metric]
+    scale = scale_of(metric)
+    margin = scale_of(metric, change=True).value(slide.margin).removeprefix("+")
+    branch = Code(trend.branch) if trend.branch else "This branch"
+    return [
+        *(branch, " ", Strong("has slid:"), " ", Code(slide.metric)),
+        *(f" was {scale.value(slide.best)} at its best, in ", Code(slide.best_commit[:7])),
+        *(f", and is {scale.value(slide.latest)} in ", Code(slide.latest_commit[:7])),
+        *(f", on the same {count(slide.cases, 'case')}. That is past the margin of ", Code(slide.rule)),
+        f", {margin}, and more than chance explains.",
+    ]

@@ -21,7 +21,6 @@ from oloproof_action.records import (
     RequestDifference,
     Requests,
     Result,
-    Scope,
     SuiteChanges,
     Verdict,
 )
@@ -140,7 +139,6 @@ def _kind_only(failure: Failure | None) -> Failure | None:
 def _decided(decided: Decided, cases: Sequence[Case], stand_ins: StandIns) -> Decided:
     overview = decided.overview
     keys = {row.key for row in overview.slices}
-    keys.update(key for rule in decided.rules for key, _ in rule.scope.slices)
     visible = {key: visible_values(cases, key) for key in keys}
     metrics = {name: _metric(metric, stand_ins) for name, metric in overview.metrics.items()}
     slices = [
@@ -156,7 +154,7 @@ def _decided(decided: Decided, cases: Sequence[Case], stand_ins: StandIns) -> De
         came_back=_ids(decided.breaks.came_back, stand_ins),
         unchecked=_ids(decided.breaks.unchecked, stand_ins),
     )
-    return replace(decided, rules=_without_hidden_slices(rules, visible), overview=overview, breaks=breaks)
+    return replace(decided, rules=rules, overview=overview, breaks=breaks)
 
 
 def _metric(metric: Metric, stand_ins: StandIns) -> Metric:
@@ -169,42 +167,9 @@ def _metric(metric: Metric, stand_ins: StandIns) -> Metric:
 
 def _rule(rule: Verdict, stand_ins: StandIns) -> Verdict:
     metric = None if rule.metric is None else _metric(rule.metric, stand_ins)
-    return replace(rule, metric=metric, cases=_ids(rule.cases, stand_ins))
+    id, scope = rule.concealed or (rule.id, rule.scope)
+    return replace(rule, id=id, scope=scope, metric=metric, cases=_ids(rule.cases, stand_ins))
 
 
 def _ids(ids: Sequence[str], stand_ins: StandIns) -> list[str]:
     return [stand_ins.get(id, id) for id in ids]
-
-
-def _without_hidden_slices(rules: Sequence[Verdict], visible: Mapping[str, set[str]]) -> list[Verdict]:
-    """Renames each `per` rule that takes its name from a slice of holdout cases alone."""
-    renamed = list(rules)
-    aliases: dict[str, str] = {}
-    for index, rule in enumerate(rules):
-        if not rule.scope.slices:
-            continue
-        *written, (key, value) = rule.scope.slices
-        if value in visible[key] or not rule.id.endswith(f"/{value}"):
-            continue
-        alias = f"(holdout slice {len(aliases) + 1})"
-        aliases[rule.id] = rule.id.removesuffix(value) + alias
-        renamed[index] = replace(
-            rule,
-            id=aliases[rule.id],
-            scope=Scope((*written, (key, alias))),
-            explanation=rule.explanation.replace(f"={value}", f"={alias}"),
-            remedy=rule.remedy.replace(f"={value}", f"={alias}"),
-        )
-    return [rule if rule.metric else _with_aliases(rule, aliases) for rule in renamed]
-
-
-def _with_aliases(built_in: Verdict, aliases: Mapping[str, str]) -> Verdict:
-    """A built-in rule may name other rules in its words."""
-
-    def reworded(text: str) -> str:
-        for id, alias in aliases.items():
-            text = text.replace(id, alias)
-        return text
-
-    items = [reworded(item) for item in built_in.items]
-    return replace(built_in, explanation=reworded(built_in.explanation), items=items)

@@ -86,7 +86,7 @@ class _Writer:
     ids: Set[str]
     slices: Set[str]
 
-    def section(self, section: blocks.Section) -> str:
+    def section(self, section: blocks.Fold) -> str:
         return f"<details><summary>{section.title}</summary>\n{self.all_of(section.blocks)}</details>"
 
     def trend(self, trend: Trend | None) -> str:

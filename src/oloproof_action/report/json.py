@@ -10,8 +10,8 @@ from oloproof_action.report.changes import case_changes
 from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.json_models import JsonResult
 from oloproof_action.report.preferences import loss_reasons
+from oloproof_action.report.provenance import usage
 from oloproof_action.report.sentences import headline
-from oloproof_action.report.usage import usage
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _FORMAT = 1
@@ -121,4 +121,5 @@ def _rule(rule: Verdict) -> Json:
         "metric": rule.metric.name if rule.metric else None,
         "scope": rule.scope.text,
         "cases": named(rule.cases),
+        "items": rule.items,
     }

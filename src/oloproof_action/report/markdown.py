@@ -89,7 +89,7 @@ def _ever_shorter_bodies(report: Report, headline: str) -> Iterator[list[str]]:
     yield [f"**{headline}** The rest is left out for lack of room."]
 
 
-def _folded(section: blocks.Section, limits: SizeLimits) -> str:
+def _folded(section: blocks.Fold, limits: SizeLimits) -> str:
     summary = f"<details><summary>{section.title}</summary>"
     return "\n\n".join([summary, *_paragraphs(section.blocks, limits), "</details>"])
 

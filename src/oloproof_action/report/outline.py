@@ -1,7 +1,6 @@
 """The report's first screen: the decision, what to do, and the figures. Every format prints this outline."""
 
-import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 
 from oloproof_action.explain.steps import by_urgency, next_step
 from oloproof_action.records import (
@@ -10,19 +9,20 @@ from oloproof_action.records import (
     Decided,
     Decision,
     FinishedShard,
+    Item,
     Result,
     Trial,
     Verdict,
 )
 from oloproof_action.report import (
     blocks,
+    history,
     metric_tables,
     preferences,
     replay,
     rules,
     sentences,
     side_by_side,
-    slides,
     trial,
 )
 from oloproof_action.report.added import added_cases
@@ -31,10 +31,10 @@ from oloproof_action.report.blocks import (
     Bullets,
     CaseId,
     Code,
+    Fold,
     Line,
     Names,
     Paragraph,
-    Section,
     Strong,
 )
 from oloproof_action.report.changes import CaseChanges, case_changes
@@ -47,8 +47,6 @@ _MOST_ITEMS = 6
 _MOST_WIDER_CLAIMS = 2
 _IN_FULL = "Rules in full"
 _NO_VERDICT = " This is no verdict on the change. "
-_BEFORE_AN_ID = re.compile("(critical )?case ")  # in a weakening; a critical case's item opens with its id
-_LONGEST_ID = 500
 
 
 def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False) -> blocks.Report:
@@ -66,7 +64,7 @@ def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False)
     steps = next_step(result, on_github)
     if steps:
         screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
-    screen += slides.slide_warnings(result.trend)
+    screen += history.slide_warnings(result.trend)
     screen += side_by_side.first_screen(result)
     screen += _details(result, changes, whole)
     screen += added.summary()
@@ -111,7 +109,7 @@ def _opening(result: Result) -> Line:
         return [headline, " Every rule passes."] if _listed(result) else [headline]
     line = [headline, " ", sentences.meaning(leading)]
     one_of_several = sum(rule.decision is not Decision.PASS for rule in result.rules) > 1
-    if leading.metric and one_of_several and not rules.unnamed(result, leading):
+    if leading.metric and one_of_several:
         line += [Code(leading.id), ": "]
     return [*line, leading.explanation]
 
@@ -133,7 +131,7 @@ def _verbatim(text: str) -> list[Block]:
 def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
     listed, leading = _listed(result), _leading(result)
     if leading:
-        yield from _items(result, leading, _MOST_ITEMS)
+        yield from _items(leading, _MOST_ITEMS)
     yield from metric_tables.advisory_drops(changes)
     for factor in result.diagnosis.factors[:1]:
         yield Paragraph([Strong("A pattern, not a proven cause:"), " ", *factor_line(factor)])
@@ -149,7 +147,7 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
     if pooled:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], pooled)
     others = [rule for rule in _noted(result)[:_MOST_EXPLAINED] if rule is not leading]
-    yield from _explained(result, others, _MOST_ITEMS)
+    yield from _explained(others, _MOST_ITEMS)
     if _overflows(result):
         yield Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."])
 
@@ -161,7 +159,7 @@ def _other_inputs(result: Result, listed: Sequence[Verdict]) -> list[Block]:
 
 def _plots(result: Result, changes: CaseChanges, whole: bool) -> list[blocks.Plot]:
     """The plots of what does not pass; otherwise one, unless there is no doubt to dispel."""
-    plots = list(filter(None, (rules.plot(rule, rules.name(result, rule)) for rule in _listed(result))))
+    plots = list(filter(None, (rules.plot(rule, [Code(rule.id)]) for rule in _listed(result))))
     if whole:
         return plots
     if result.decision is Decision.PASS and not (changes.broken or changes.unchecked):
@@ -178,22 +176,22 @@ def _overflows(result: Result) -> bool:
     return any(len(rule.items) > _MOST_ITEMS for rule in noted)
 
 
-def _rules_in_full(result: Result) -> Iterator[Section]:
+def _rules_in_full(result: Result) -> Iterator[Fold]:
     if _was_evaluated(result) and _overflows(result):
-        explained = _explained(result, _noted(result), most_items=None)
+        explained = _explained(_noted(result), most_items=None)
         listed = _listed(result)
-        yield Section(_IN_FULL, [rules.table(result, listed), *_other_inputs(result, listed), *explained])
+        yield Fold(_IN_FULL, [rules.table(result, listed), *_other_inputs(result, listed), *explained])
 
 
-def _no_baseline(result: Result) -> Iterator[Section]:
+def _no_baseline(result: Result) -> Iterator[Fold]:
     problem = result.evidence.base_problem
     if problem and result.decision:
         cause, _, rest = problem.message.partition("\n")
         body = [Paragraph([cause]), *_verbatim(rest), *_verbatim(problem.detail)]
-        yield Section("Why there is no baseline", body)
+        yield Fold("Why there is no baseline", body)
 
 
-def _explained(result: Result, noted: Sequence[Verdict], most_items: int | None) -> Iterator[Block]:
+def _explained(noted: Sequence[Verdict], most_items: int | None) -> Iterator[Block]:
     """The rules that have items, each over its list, and then a list of the others."""
     for rule in noted:
         if rule.decision is Decision.PASS:
@@ -201,35 +199,30 @@ def _explained(result: Result, noted: Sequence[Verdict], most_items: int | None)
                 [Strong("Critical cases fail,"), " but no more than on the base, so do not block:"]
             )
         elif rule.items:
-            yield Paragraph(_explanation(result, rule))
-        yield from _items(result, rule, most_items)
-    without_items = [_explanation(result, rule) for rule in noted if not rule.items]
+            yield Paragraph(_explanation(rule))
+        yield from _items(rule, most_items)
+    without_items = [_explanation(rule) for rule in noted if not rule.items]
     if without_items:
         yield Bullets(without_items)
 
 
-def _explanation(result: Result, rule: Verdict) -> Line:
+def _explanation(rule: Verdict) -> Line:
     effect = ""
     if rule.lifted:
         effect = " (approved)"
     elif rule.action is not Action.BLOCK:
         effect = " (does not block)"
     words = f"{effect}: {rule.explanation} {rule.remedy}"
-    return blocks.Mark(rule.decision), " ", *rules.name(result, rule), words
+    return blocks.Mark(rule.decision), " ", Code(rule.id), words
 
 
-def _items(result: Result, rule: Verdict, most: int | None) -> Iterator[Block]:
+def _items(rule: Verdict, most: int | None) -> Iterator[Block]:
     already_said = len(rule.items) == 1 and rule.items[0] in rule.explanation
     if rule.items and not already_said:
-        ids = {case.id for case in result.evidence.measurements.cases}
-        yield Bullets([_with_its_id(item, ids) for item in rule.items[:most]])
+        yield Bullets([_item(item) for item in rule.details[:most]])
 
 
-def _with_its_id(item: str, ids: Set[str]) -> Line:
-    """Sets apart the id of the case that an item is about, so that it can lead to the case."""
-    opening = _BEFORE_AN_ID.match(item)
-    start = opening.end() if opening else 0
-    for end in range(start + 1, min(len(item), _LONGEST_ID)):
-        if item[start:end] in ids and item.startswith(" " if opening else ": ", end):
-            return item[:start], CaseId(item[start:end]), item[end:]
-    return [item]
+def _item(item: Item) -> Line:
+    if not item.case_id:
+        return [item.text]
+    return item.opening, CaseId(item.case_id), item.text

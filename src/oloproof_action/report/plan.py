@@ -12,7 +12,7 @@ from oloproof_action.plan.needs import Need, RulePlan
 from oloproof_action.plan.review import Listed, Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
-from oloproof_action.report.blocks import Block, Line, Names, Paragraph, Report, Section, SizeLimits, Table
+from oloproof_action.report.blocks import Block, Fold, Line, Names, Paragraph, Report, SizeLimits, Table
 from oloproof_action.report.numbers import NOTHING
 from oloproof_action.suite.policy import Rule
 from oloproof_action.version import REPORT_MARK
@@ -53,9 +53,9 @@ def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
         summary = f"this suite is not enough for {stuck:,} of {count(len(rules), 'rule')}"
     else:
         summary = "this suite is large enough for a flawless result to pass every rule"
-    sections = [Section(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
+    sections = [Fold(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
     if review:
-        sections.append(Section("The cases", list(_review(review))))
+        sections.append(Fold("The cases", list(_review(review))))
     return terminal.write(Report("PLAN", summary, [], sections), _LIMITS, colour=False)
 
 

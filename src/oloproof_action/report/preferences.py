@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from oloproof_action.base.text import count
 from oloproof_action.records import TIED, Judgment, Metric, Preferences, Result
-from oloproof_action.report.blocks import Block, Bullets, CaseId, Code, Line, Paragraph, Section
+from oloproof_action.report.blocks import Block, Bullets, CaseId, Code, Fold, Line, Paragraph
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import count_stand_ins, named
 
@@ -40,7 +40,7 @@ def first_screen(result: Result, changes: CaseChanges) -> Iterator[Block]:
         yield Paragraph([Code(metric.name), text])
 
 
-def losses(result: Result) -> Iterator[Section]:
+def losses(result: Result) -> Iterator[Fold]:
     """One section with every loss that may be shown, and the judge's reason for it."""
     lost = [metric for metric in result.metrics.values() if metric.preferences and metric.regressed]
     body: list[Block] = []
@@ -54,7 +54,7 @@ def losses(result: Result) -> Iterator[Section]:
         if lines:
             body.append(Bullets(lines))
     if body:
-        yield Section(f"Losses, and why ({sum(len(metric.regressed) for metric in lost):,})", body)
+        yield Fold(f"Losses, and why ({sum(len(metric.regressed) for metric in lost):,})", body)
 
 
 def loss_reasons(result: Result, metric: Metric) -> dict[str, str]:

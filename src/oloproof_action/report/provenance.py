@@ -1,14 +1,14 @@
 """Where the evidence came from, what it cost, and what was tried before."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from oloproof_action.base.text import count
-from oloproof_action.records import Attempt, Criterion, Result, Side, Spending, Subject
+from oloproof_action.records import Attempt, Criterion, Execution, Result, Side, Spending, Subject
 from oloproof_action.report.blocks import Block, Bullets, Code, Line, Paragraph, Table
 from oloproof_action.report.numbers import age, amount
-from oloproof_action.report.usage import Usage
 
-# Each row's label, its field of Usage, and its unit.
+# Each row's label, its field of Totals, and its unit.
 _FIGURES = (
     ("Median latency", "median_latency_ms", "latency_ms"),
     ("Input tokens", "input_tokens", ""),
@@ -18,7 +18,21 @@ _FIGURES = (
 _LUCK = "Newest first. Every new commit is another chance to pass by luck, so weigh a PASS after many tries."
 
 
-def spending(result: Result, sides: Mapping[Side, Usage]) -> Iterator[Block]:
+@dataclass(frozen=True)
+class Totals:
+    """One side's answers. A figure is None where the system does not report it."""
+
+    answers: int
+    reused: int
+    oldest_reused_s: float | None
+    failed_attempts: int
+    median_latency_ms: float | None
+    input_tokens: float | None
+    output_tokens: float | None
+    cost_usd: float | None
+
+
+def spending(result: Result, sides: Mapping[Side, Totals]) -> Iterator[Block]:
     spent = result.evidence.spending
     rows: list[list[Line]] = []
     for label, field, unit in _FIGURES:
@@ -31,7 +45,7 @@ def spending(result: Result, sides: Mapping[Side, Usage]) -> Iterator[Block]:
         yield Paragraph([_judges_spending(spent)])
 
 
-def evidence(result: Result, sides: Mapping[Side, Usage]) -> Iterator[Block]:
+def evidence(result: Result, sides: Mapping[Side, Totals]) -> Iterator[Block]:
     subject = result.evidence.subject
     lines: list[Line] = []
     for side in ("base", "head"):
@@ -72,7 +86,7 @@ def _identity(subject: Subject, side: Side) -> Line:
     return [*line, "."]
 
 
-def _reuse(side: Usage | None) -> str:
+def _reuse(side: Totals | None) -> str:
     text = ""
     if side and side.oldest_reused_s is not None:
         oldest = age(side.oldest_reused_s)
@@ -104,3 +118,30 @@ def _started_by(attempt: Attempt) -> Line:
         return ["the workflow"]
     rerun = "fresh rerun" if attempt.fresh else "rerun"
     return [f"{rerun} asked for by ", Code(attempt.asked_by)]
+
+
+def usage(result: Result) -> dict[Side, Totals]:
+    sides: dict[Side, list[Execution]] = {"base": [], "head": []}
+    for execution in result.evidence.measurements.executions:
+        sides[execution.side].append(execution)
+    return {side: _add_up(runs, result.evidence.created_at) for side, runs in sides.items() if runs}
+
+
+def _add_up(executions: Sequence[Execution], now: float) -> Totals:
+    answers = [run for run in executions if run.failure is None]
+    reused = [run.created_at for run in answers if run.reused]
+    latencies = sorted(run.latency_ms for run in answers if run.latency_ms is not None)
+    return Totals(
+        answers=len(answers),
+        reused=len(reused),
+        oldest_reused_s=max(0.0, now - min(reused)) if reused else None,
+        failed_attempts=sum(run.failed_attempts for run in executions),
+        median_latency_ms=latencies[(len(latencies) - 1) // 2] if latencies else None,
+        input_tokens=_total([run.input_tokens for run in answers if run.input_tokens is not None]),
+        output_tokens=_total([run.output_tokens for run in answers if run.output_tokens is not None]),
+        cost_usd=_total([run.cost_usd for run in answers if run.cost_usd is not None]),
+    )
+
+
+def _total(values: Sequence[float]) -> float | None:
+    return sum(values) if values else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from oloproof_action.base.text import count
 from oloproof_action.diagnose.touched import SharedEdit, diagnose_requests
 from oloproof_action.records import HeadDraws, RequestDifference, Requests, Result, Touch
-from oloproof_action.report.blocks import Block, Diff, Line, Names, Paragraph, Section, Strong, Table
+from oloproof_action.report.blocks import Block, Diff, Fold, Line, Names, Paragraph, Strong, Table
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import named
 from oloproof_action.report.numbers import amount
@@ -30,7 +30,7 @@ def first_screen(result: Result, changes: CaseChanges) -> Iterator[Block]:
         yield Paragraph([f"{some} {_AFTER_THE_MODEL}, so the change lies after the model."])
 
 
-def section(result: Result, changes: CaseChanges, most_diffs: int) -> Iterator[Section]:
+def section(result: Result, changes: CaseChanges, most_diffs: int) -> Iterator[Fold]:
     requests = result.evidence.requests
     if requests is None or not requests.any_seen:
         return
@@ -48,19 +48,19 @@ def section(result: Result, changes: CaseChanges, most_diffs: int) -> Iterator[S
         body.append(Names.of_cases(f"{verb}, though they {_AFTER_THE_MODEL}:", diagnosis.after_the_model))
     if not shown:
         body += _example(requests)
-    yield Section(_TITLE, body)
+    yield Fold(_TITLE, body)
 
 
-def of_case(result: Result, case_id: str) -> Iterator[Section]:
+def of_case(result: Result, case_id: str) -> Iterator[Fold]:
     """One case's requests, for `show`."""
     requests = result.evidence.requests
     if requests is None or not requests.any_seen or case_id not in requests.cases:
         return
     case = requests.cases[case_id]
     if case.difference:
-        yield Section(_TITLE, [_diff(case.difference, "")])
+        yield Fold(_TITLE, [_diff(case.difference, "")])
     elif case.touch is Touch.UNTOUCHED:
-        yield Section(_TITLE, [Paragraph([f"The head {_AFTER_THE_MODEL}."])])
+        yield Fold(_TITLE, [Paragraph([f"The head {_AFTER_THE_MODEL}."])])
 
 
 def _summary(requests: Requests) -> str:

@@ -26,22 +26,10 @@ _VERBS = {
 }
 
 
-def unnamed(result: Result, rule: Verdict) -> bool:
-    """Whether `scores --margin` made this rule, under an id that the reader never wrote."""
-    made_up = rule.metric is not None and rule.id == f"no-regression/{rule.metric.name}"
-    return made_up and result.evidence.subject.command == "scores"
-
-
-def name(result: Result, rule: Verdict) -> Line:
-    if rule.metric and unnamed(result, rule):
-        return ["change in ", Code(rule.metric.name)]
-    return [Code(rule.id)]
-
-
 def table(result: Result, rules: Sequence[Verdict]) -> Table:
     """A row for each rule. What decides comes first, since a phone shows three columns of a comment."""
     columns: dict[str, list[Line]] = {
-        "Rule": [[Mark(rule.decision), " ", *name(result, rule)] for rule in rules],
+        "Rule": [[Mark(rule.decision), " ", Code(rule.id)] for rule in rules],
         _heading_of_figures(result, rules): [[_figure(result, rule)] for rule in rules],
         "Needs": [[_needs(rule)] for rule in rules],
     }
@@ -49,7 +37,7 @@ def table(result: Result, rules: Sequence[Verdict]) -> Table:
         columns["Base"] = [_base(rule.metric) for rule in rules]
         columns["Head"] = [_head(rule.metric) for rule in rules]
     several = len(result.metrics) > 1 or any(rule.scope.slices for rule in rules)
-    if several and any(rule.metric and not unnamed(result, rule) for rule in rules):
+    if several and any(rule.metric for rule in rules):
         columns["Metric"] = [_measured(rule) for rule in rules]
     return Table.of_columns(columns)
 
@@ -66,7 +54,7 @@ def other_inputs(result: Result, rule: Verdict) -> Line:
     if rule.smallest_suite:
         unit = "group" if rule.metric.groups < cases else "case"
         text += f"; a rule about those needs at least {count(rule.smallest_suite, unit)}"
-    return [*name(result, rule), f"{text}."]
+    return [Code(rule.id), f"{text}."]
 
 
 def _heading_of_figures(result: Result, rules: Sequence[Verdict]) -> str:

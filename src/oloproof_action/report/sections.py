@@ -15,11 +15,11 @@ from oloproof_action.report import (
     sentences,
 )
 from oloproof_action.report.added import AddedCases
-from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Line, Names, Paragraph, Section
+from oloproof_action.report.blocks import Block, Bullets, Cards, Code, Fold, Line, Names, Paragraph
 from oloproof_action.report.changes import CaseChanges, union
 from oloproof_action.report.denominators import denominators, missing_cases, not_shown
 from oloproof_action.report.holdout import named
-from oloproof_action.report.usage import usage
+from oloproof_action.report.provenance import usage
 
 _MOST_DIFFS = 50  # of requests, in the whole report
 
@@ -45,21 +45,21 @@ class _CaseGroup:
 
 def sections(
     result: Result, changes: CaseChanges, added: AddedCases, most_cards: int, whole: bool
-) -> Iterator[Section]:
+) -> Iterator[Fold]:
     brief = result.decision is Decision.PASS and not whole
     yield from _case_sections(result, _case_groups(result, changes, added), most_cards)
     yield from preferences.losses(result)
     if changes.troubled or result.diagnosis.factors:
-        yield Section("Where they cluster", list(_clusters(result)))
+        yield Fold("Where they cluster", list(_clusters(result)))
     yield from replay.section(result, changes, _MOST_DIFFS if whole else most_cards)
     yield from _other_cases(changes, added)
     if changes.advisory:
-        yield Section("Advisory metrics", list(metric_tables.advisory(result, changes)))
+        yield Fold("Advisory metrics", list(metric_tables.advisory(result, changes)))
     slices = list(metric_tables.slices(result, changes, whole))
     if slices and (changes.troubled or not brief):
-        yield Section("Slices (exploratory)", slices)
+        yield Fold("Slices (exploratory)", slices)
     if result.attempts:
-        yield Section(f"Attempts ({len(result.attempts):,})", provenance.attempts(result))
+        yield Fold(f"Attempts ({len(result.attempts):,})", provenance.attempts(result))
     yield from _evidence(result, changes, brief)
 
 
@@ -73,7 +73,7 @@ def factor_line(factor: Factor) -> Line:
     return before, label, f"{after}, {counts}."
 
 
-def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int) -> Iterator[Section]:
+def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int) -> Iterator[Fold]:
     views = case_pairs.views(
         result, union(named(group.ids)[:most_cards] for group in groups if group.gets_cards)
     )
@@ -90,7 +90,7 @@ def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int
             body.append(Paragraph([not_shown(len(group.ids) - len(shown))]))
         if shown and group is groups[0]:
             body += _how_to_reproduce(result, shown[0])
-        yield Section(f"{group.title} ({len(group.ids):,})", body)
+        yield Fold(f"{group.title} ({len(group.ids):,})", body)
 
 
 def _case_groups(result: Result, changes: CaseChanges, added: AddedCases) -> list[_CaseGroup]:
@@ -173,7 +173,7 @@ def _clusters(result: Result) -> Iterator[Block]:
         yield Bullets([factor_line(factor) for factor in diagnosis.breakdown])
 
 
-def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Section]:
+def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Fold]:
     body: list[Block] = []
     if changes.fixed:
         label = "Fixed:" if changes.better_means_fixed else "Scored better:"
@@ -185,21 +185,21 @@ def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Section]:
         better = "fixed" if changes.better_means_fixed else "better"
         sizes = {better: len(changes.fixed), "flaky": len(changes.flaky), "added": len(added.views)}
         title = ", ".join(f"{kind} cases ({size:,})" for kind, size in sizes.items() if size)
-        yield Section(title.capitalize(), body)
+        yield Fold(title.capitalize(), body)
 
 
-def _evidence(result: Result, changes: CaseChanges, brief: bool) -> Iterator[Section]:
+def _evidence(result: Result, changes: CaseChanges, brief: bool) -> Iterator[Fold]:
     missing = missing_cases(result)
     counted = list(denominators(result, changes))
     used = usage(result)
     spending = list(provenance.spending(result, used))
     evidence = [*spending, *provenance.evidence(result, used)]
     if counted and brief and not missing:
-        yield Section("Denominators and evidence", counted + evidence)
+        yield Fold("Denominators and evidence", counted + evidence)
         return
     if missing:
-        yield Section(f"Denominators ({len(missing):,} missing)", counted)
+        yield Fold(f"Denominators ({len(missing):,} missing)", counted)
     elif counted:
-        yield Section("Denominators", counted)
+        yield Fold("Denominators", counted)
     if evidence:
-        yield Section("Latency, cost and evidence" if spending else "Evidence", evidence)
+        yield Fold("Latency, cost and evidence" if spending else "Evidence", evidence)

@@ -6,7 +6,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.records import CRITICAL_CASES, Case, Result, Verdict
 from oloproof_action.report import cards, case_pairs, diffs, replay, terminal
-from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Line, Mark, Report, Section, SizeLimits
+from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Fold, Line, Mark, Report, SizeLimits
 from oloproof_action.report.case_pairs import CaseGrade, CaseView, Repeat
 from oloproof_action.report.changes import union
 from oloproof_action.report.holdout import conceal, named
@@ -32,12 +32,12 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
     return terminal.write(report, _EVERYTHING, colour)
 
 
-def _links(view: CaseView, result: Result) -> list[Section]:
+def _links(view: CaseView, result: Result) -> list[Fold]:
     """A section for each link of the chain that has something to say of the case."""
     answers = [_answer(view, repeat, result.evidence.created_at) for repeat in view.repeats]
     sections = [
-        Section("What differs", list(cards.differences(view))),
-        Section("Answers and judgments", [Cards(answers, len(answers))] if answers else []),
+        Fold("What differs", list(cards.differences(view))),
+        Fold("Answers and judgments", [Cards(answers, len(answers))] if answers else []),
         *replay.of_case(result, view.case.id),
     ]
     lists = {
@@ -45,7 +45,7 @@ def _links(view: CaseView, result: Result) -> list[Section]:
         "Clusters that it is in (association, not cause)": _clusters(view.case, result),
         "Rules that it enters": [_decided(rule) for rule in result.rules if _enters(view, rule, result)],
     }
-    sections += [Section(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
+    sections += [Fold(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
     return [section for section in sections if section.blocks]
 
 

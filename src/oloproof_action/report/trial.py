@@ -10,16 +10,16 @@ from oloproof_action.report.blocks import (
     Bullets,
     Cards,
     CaseId,
+    Fold,
     Line,
     Paragraph,
     Report,
-    Section,
     Strong,
     Table,
 )
 from oloproof_action.report.changes import case_changes
 from oloproof_action.report.numbers import NOTHING
-from oloproof_action.report.usage import usage
+from oloproof_action.report.provenance import usage
 
 _MEANING = (
     " A trial makes no decision. For one, leave out --only and --failed: the full run reuses these answers."
@@ -50,11 +50,11 @@ def outline(result: Result, trial: Trial, most_cards: int) -> Report:
         screen.append(_verdicts(result, views))
     if views and most_cards:
         shown = [cards.card(view) for view in views[:most_cards]]
-        sections.append(Section(f"Cases ({len(views):,})", [Cards(shown, len(views))]))
+        sections.append(Fold(f"Cases ({len(views):,})", [Cards(shown, len(views))]))
     if views:
         used = usage(result)
         evidence = [*provenance.spending(result, used), *provenance.evidence(result, used)]
-        sections.append(Section("Latency, cost and evidence", evidence))
+        sections.append(Fold("Latency, cost and evidence", evidence))
     notes = [[Strong("Note:"), " ", notice] for notice in _notices(result)]
     if notes:
         screen.append(Bullets(notes))
