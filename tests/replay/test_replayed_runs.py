@@ -131,22 +131,22 @@ def test_an_answer_is_as_old_as_its_reply_and_both_are_pruned(project, model):
     project.run()
     with closing(sqlite3.connect(store_file(project))) as db:
         with db:
-            db.execute("UPDATE recordings SET created_at = created_at - 6 * 86400")
+            db.execute("UPDATE entries SET created_at = created_at - 6 * 86400 WHERE shelf LIKE 'replay/%'")
         add_comment(project)
         ages = {time.time() - each.created_at for each in project.run().evidence.measurements.executions}
         assert min(ages) > 6 * 86400
         with db:
-            db.execute("UPDATE recordings SET expires_at = 1")
+            db.execute("UPDATE entries SET expires_at = 1 WHERE shelf LIKE 'replay/%'")
         project.run()
-        assert db.execute("SELECT count(*) FROM recordings").fetchone() == (0,)
+        assert db.execute("SELECT count(*) FROM entries WHERE shelf LIKE 'replay/%'").fetchone() == (0,)
 
 
 def test_a_damaged_recording_is_asked_again(project, model):
     committed(project, model)
     project.run()
     with closing(sqlite3.connect(store_file(project))) as db, db:
-        first = "SELECT min(rowid) FROM recordings WHERE kind = 'reply'"
-        db.execute(f"UPDATE recordings SET content = x'00' WHERE rowid = ({first})")
+        first = "SELECT min(rowid) FROM entries WHERE shelf LIKE '%/reply/%'"
+        db.execute(f"UPDATE entries SET content = x'00' WHERE rowid = ({first})")
     add_comment(project)
     result = project.compare()
     assert (model.count(), any("damaged" in notice for notice in result.notices)) == (7, True)

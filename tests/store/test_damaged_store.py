@@ -2,15 +2,14 @@
 
 import random
 import shutil
-import sqlite3
-import time
 from contextlib import closing
 
 import pytest
 
 from oloproof_action.records import Decision
 from oloproof_action.store import store_file
-from oloproof_action.store.store import Store, StoredRecording, StoredReply
+from oloproof_action.store.shelves import answers_shelf, replay_shelf
+from oloproof_action.store.store import Store
 from support.answers import FLOOR
 from support.released import RELEASED, change_of
 
@@ -23,26 +22,26 @@ def opened(folder):
 
 def fill(folder):
     with opened(folder) as store:
-        store.keep_reply("system", 0, "input-a", StoredReply(time.time(), True, 0, ["an answer"]))
-        store.keep_reply("system", 0, "input-b", StoredReply(time.time(), True, 0, ["another"]))
-        store.keep_verdict("question", VERDICT)
+        store.put(answers_shelf("system", 0), "input-a", b'["an answer"]', final=True)
+        store.put(answers_shelf("system", 0), "input-b", b'["another"]', final=True)
+        store.keep_note("verdict", "question", VERDICT)
         store.keep_note("receipt", "change", "a receipt")
-        store.keep_recording("config", StoredRecording("reply", "request", "system", time.time(), b"a reply"))
+        store.put(replay_shelf("config", "reply", "request"), "system", b"a reply")
 
 
 def contents(store):
     return [
-        *(stored.content for stored in store.replies("system", 0).values()),
-        *store.verdicts(["question"]).values(),
+        *sorted(stored.value for stored in store.get(answers_shelf("system", 0)).values()),
+        *store.notes("verdict", ["question"]).values(),
         *store.notes("receipt", ["change"]).values(),
-        *(stored.content for stored in store.recordings_by_key("config", "reply", "request")),
+        *(stored.content for stored in store.get(replay_shelf("config", "reply", "request")).values()),
     ]
 
 
-def damage(folder, old, new):
+def damage(folder, old, new, count=1):
     file = folder / "store.sqlite"
     assert old in file.read_bytes()
-    file.write_bytes(file.read_bytes().replace(old, new, 1))
+    file.write_bytes(file.read_bytes().replace(old, new, count))
 
 
 WHOLE = [["an answer"], ["another"], VERDICT, "a receipt", b"a reply"]
@@ -61,7 +60,7 @@ WHOLE = [["an answer"], ["another"], VERDICT, "a receipt", b"a reply"]
 )
 def test_a_damaged_row_is_dropped_with_one_notice(tmp_path, old, new, lost):
     fill(tmp_path)
-    damage(tmp_path, old, new)
+    damage(tmp_path, old, new, count=2)  # a key is in the index too
     for notices in (1, 0):
         with opened(tmp_path) as store:
             assert contents(store) == [each for each in WHOLE if each != lost]
@@ -97,21 +96,6 @@ def test_a_tools_file_that_was_damaged_before_it_had_a_checksum_is_made_again(tm
     damage(shutil.copytree(RELEASED / "stores/tool", tool.root / ".oloproof-action"), b'{"cases":', damaged)
     result = tool.compare("HEAD~", head="HEAD")
     assert (result.problem, result.evidence.spending.system_calls) == (None, 1)
-
-
-def test_the_migration_keeps_every_sound_row_and_vouches_for_no_other(tmp_path):
-    folder = shutil.copytree(RELEASED / "stores/shop", tmp_path / "store")
-    damage(folder, b'"score"', b'"scorE"')
-    query = "SELECT content FROM replies UNION ALL SELECT value FROM notes"
-    with closing(sqlite3.connect(folder / "store.sqlite")) as db:
-        before = db.execute(query).fetchall()
-        with opened(folder):
-            assert db.execute(query).fetchall() == before
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
-        [(unvouched,)] = db.execute(
-            query.replace(" UNION", " WHERE checksum IS NULL UNION") + " WHERE checksum IS NULL"
-        )
-    assert b"scorE" in unvouched
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from oloproof_action.store.joining import TABLES, merge_stores
-from oloproof_action.store.store import Store, StoredRecording, StoredReply
+from oloproof_action.store.joining import merge_stores
+from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf
+from oloproof_action.store.store import Store
 
 NOW = time.time()
 EARLIER, LATER = NOW - 600, NOW - 60
@@ -33,31 +34,31 @@ def opened(folder):
 def keep(folder, key, text, at=EARLIER, final=True, owner="system"):
     """An answer, a verdict and a recording under one key."""
     with opened(folder) as store:
-        store.keep_reply("system", 0, key, StoredReply(at, final, 0, text))
-        store.keep_verdict(key, text)
-        store.keep_recording("suite", StoredRecording("reply", key, owner, at, text.encode()))
+        store.put(answers_shelf("system", 0), key, text.encode(), at, final)
+        store.put(notes_shelf("verdict"), key, text.encode(), at)
+        store.put(replay_shelf("suite", "reply", key), owner, text.encode(), at)
 
 
 def read(folder, key):
     """The answer, the verdict and the recording that a run would use."""
     with opened(folder) as store:
-        reply = store.replies("system", 0).get(key)
-        recordings = store.recordings_by_key("suite", "reply", key)
-        verdict = store.verdicts([key]).get(key)
-    return reply and reply.content, verdict, recordings[0].content.decode() if recordings else None
+        answers = store.get(answers_shelf("system", 0), [key])
+        verdicts = store.get(notes_shelf("verdict"), [key])
+        recordings = store.get(replay_shelf("suite", "reply", key))
+    found = (answers, verdicts, recordings)
+    return tuple(next((stored.content.decode() for stored in each.values()), None) for each in found)
 
 
-def rows(folder):
+def rows(folder, table="entries WHERE shelf NOT LIKE 'notes/%'"):
     with closing(sqlite3.connect(folder / "store.sqlite")) as db:
-        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        return {table: db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables}
+        return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
 
-def test_every_table_is_merged_and_merging_again_adds_nothing(own, main):
+def test_everything_is_merged_and_merging_again_adds_nothing(own, main):
     keep(main, "a", "main's")
     for _ in range(2):
         assert merge_stores(own, main) == []
-        assert rows(own) == rows(main) == dict.fromkeys(TABLES, 1)
+        assert rows(own, "entries") == rows(main, "entries") == 3
     assert read(own, "a") == ("main's",) * 3
 
 
@@ -75,7 +76,7 @@ def test_its_own_entries_win_even_over_newer_ones(own, main, final, mains_owner)
 def test_mains_rows_keep_their_order(own, main):
     keep(own, "other", "ours")
     keep(main, "a", "first")
-    keep(main, "a", "second")
+    keep(main, "a", "second", at=LATER, owner="another system")
     merge_stores(own, main)
     assert read(own, "a") == read(main, "a") == ("first", "second", "second")
 
@@ -99,16 +100,16 @@ def test_nothing_older_than_the_last_fresh_comes_back_even_once_the_ledger_forge
     for last_fresh in (BETWEEN, 0):
         merge_stores(own, main, last_fresh)
         assert read(own, "old") == (None, None, None)
-        assert read(own, "new") == ("sound", None, "sound")
+        assert read(own, "new") == ("sound",) * 3
 
 
 def test_a_store_of_the_first_release_is_merged_whole(own, main):
     shutil.copytree(Path(__file__).parents[1] / "released/stores/shop", main)
     with closing(sqlite3.connect(main / "store.sqlite")) as db, db:
         db.execute("UPDATE replies SET expires_at = ?", (NOW + 600,))
-    released = rows(main)["replies"]
+    released = rows(main, "replies")
     assert merge_stores(own, main) == []
-    assert rows(own)["replies"] == released > 0
+    assert rows(own) == released > 0
 
 
 def test_a_corrupt_store_of_main_costs_only_a_notice(own, main):

@@ -1,15 +1,16 @@
 """Nothing is paid for twice, and nothing stale is reused."""
 
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from oloproof_action import outputs as reports
 from oloproof_action.records import Decision
 from oloproof_action.sandbox.sandbox import Sandbox
+from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store
 from support.answers import FLOOR, outputs
 
@@ -87,14 +88,14 @@ def test_a_store_among_other_files_never_enters_a_fingerprint(project):
 
 def test_answers_expire_and_are_pruned(project):
     calls(project)
-    sql(project, "UPDATE replies SET created_at = created_at - 6 * 86400")
+    sql(project, "UPDATE entries SET created_at = created_at - 6 * 86400")
     assert calls(project) == 0
     project.config(expire_days=5)
     assert (calls(project), calls(project)) == (10, 0)
-    sql(project, "UPDATE replies SET expires_at = 1")
+    sql(project, "UPDATE entries SET expires_at = 1")
     project.behave(touched=[1])
     calls(project)
-    assert sql(project, "SELECT count(*) FROM replies") == [(10,)]
+    assert sql(project, "SELECT count(*) FROM entries WHERE shelf LIKE 'answers/%'") == [(10,)]
 
 
 @pytest.mark.parametrize("fault", ["garbage", "torn", "newer"])
@@ -122,14 +123,26 @@ def test_two_runs_can_share_a_store(project):
     assert calls(project) == 0
 
 
-def test_a_format_1_store_still_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
-        db.executescript((Path(__file__).parents[1] / "released" / "early_store.sql").read_text())
-    with closing(Store(tmp_path, expire_days=36_500)) as store:
-        replies = store.replies("fingerprint", 0)
-        assert replies["answered"][1:] == (True, 1, [{"label": "yes"}, None, 412.5, 10, 2, 0.001])
-        assert not replies["failed"].final
-        assert (store.notes("looks", ["systems"]), store.notices) == ({"systems": 2}, [])
+@pytest.mark.parametrize(
+    ("final", "age_days", "stands"), [(True, 0, b"first"), (False, 0, b"second"), (True, 8, b"second")]
+)
+def test_of_two_answers_the_first_stands_if_it_is_final_and_in_date(tmp_path, final, age_days, stands):
+    shelf = answers_shelf("system", 0)
+    with closing(Store(tmp_path, expire_days=30)) as store:
+        store.put(shelf, "input", b"first", time.time() - age_days * 86_400, final)
+    with closing(Store(tmp_path, expire_days=7)) as store:
+        store.put(shelf, "input", b"second", final=True)
+        assert store.get(shelf)["input"].content == stands
+
+
+def test_a_shelf_is_discarded_with_those_below_it_and_no_other(tmp_path):
+    shelves = [answers_shelf("a", 1), answers_shelf("a", 10), answers_shelf("ab", 1)]
+    with closing(Store(tmp_path, expire_days=7)) as store:
+        for discarded, left in [(answers_shelf("a", 1), [0, 1, 1]), (answers_shelf("a"), [0, 0, 1])]:
+            for shelf in shelves:
+                store.put(shelf, "input", b"answer")
+            store.discard(discarded)
+            assert [len(store.get(shelf)) for shelf in shelves] == left
 
 
 def test_stored_answers_and_verdicts_need_no_setup(project, monkeypatch):

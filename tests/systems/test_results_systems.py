@@ -175,17 +175,3 @@ def test_a_file_that_suite_paths_reaches_through_a_link_grades_both_sides(projec
     result = project.compare()
     assert not result.metrics["score"].fixed
     assert rule(result, "suite-changes").items == ("grading file kept/accepted edited",)
-
-
-def test_a_run_that_the_first_release_may_have_misread_is_made_again_once(project, monkeypatch):
-    project.write("checks/tool.py", TOOL.replace('"case_id,score"', '"case_id,score,criterion"'))
-    tool = (project.root / "checks/tool.py").read_text().replace(""".read())}")""", """.read())},pass")""")
-    project.write("checks/tool.py", tool)
-    project.policy(NO_REGRESSION | {"metric": "pass"})
-    project.behave(wrong=[0])
-    project.commit()
-    project.behave()
-    with monkeypatch.context() as released:
-        released.setattr("oloproof_action.importers.formats.READING", 1)
-        project.compare()
-    assert [project.compare().evidence.spending.system_calls for _ in range(2)] == [1, 0]

@@ -10,7 +10,8 @@ from pathlib import Path
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Measurements, Result, RunState
-from oloproof_action.store.store import default_folder, make_folder
+from oloproof_action.store.store import default_folder
+from oloproof_action.store.store_file import make_folder
 
 _MOST_TRIALS = 20
 

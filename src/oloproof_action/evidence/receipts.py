@@ -24,6 +24,7 @@ from oloproof_action.records import (
     Subject,
     pooled,
 )
+from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store
 
 _PACKED = re.compile(
@@ -98,7 +99,7 @@ class EarlierRuns:
     def discard_answers(self) -> None:
         """Discard both sides' answers. The receipt stays, so that their replacement is noticed."""
         for fingerprint in self._subject.fingerprints.values():
-            self._store.discard_replies(fingerprint)
+            self._store.discard(answers_shelf(fingerprint))
         self.reruns = 0
         self._store.keep_note("looks", self._systems, 0)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from oloproof_action.base.files import read_file
 from oloproof_action.change.tool_files import (
@@ -21,7 +22,6 @@ from oloproof_action.gather.sources import Sides
 from oloproof_action.importers import formats
 from oloproof_action.importers.edited_tests import with_gains_in_doubt
 from oloproof_action.importers.files import paired
-from oloproof_action.importers.first_reading import may_be_misread
 from oloproof_action.importers.pairing import show_same_tests
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs, with_faults_kept
@@ -32,7 +32,8 @@ from oloproof_action.replay.comparison import WHOLE_RUN
 from oloproof_action.replay.runner import relayed_runs
 from oloproof_action.replay.side import Slot
 from oloproof_action.sandbox.resources import Resources
-from oloproof_action.store.store import StoredReply
+from oloproof_action.store.shelves import answers_shelf
+from oloproof_action.store.store import Stored
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.model import listed
 from oloproof_action.suite.suite import POLICY_FILE
@@ -132,9 +133,10 @@ class ToolSource:
         for repeat, earlier in stored.items():
             if earlier is None:
                 continue
-            run = _stored_run().validate_python(earlier.content)
-            # Of a tool's run, `tries` counts the reruns asked for.
-            if self._prepared.request.reruns <= earlier.tries or not has_gaps(_as_run_of(side, run)):
+            run = _stored_run().validate_python(earlier.value["run"])
+            if self._prepared.request.reruns <= earlier.value["reruns"] or not has_gaps(
+                _as_run_of(side, run)
+            ):
                 runs[repeat] = replace(
                     run, executions=[replace(each, reused=True) for each in run.executions]
                 )
@@ -146,20 +148,12 @@ class ToolSource:
             raise CannotRun("The tool was not run as often as needed.", reason=Cause.BUDGET)
         return [runs[repeat] for repeat in repeats]
 
-    def _stored(self, side: Side, repeat: int) -> StoredReply | None:
-        store, fingerprint = self._resources.store, self._sides.systems[side].fingerprint
+    def _stored(self, side: Side, repeat: int) -> Stored | None:
+        shelf = answers_shelf(self._sides.systems[side].fingerprint, repeat)
         replay = self._sides.replay.sides.get(side)
         if replay and replay.is_outdated(Slot(WHOLE_RUN, repeat)):
-            store.discard_reply(fingerprint, repeat, WHOLE_RUN)
-        stored = store.replies(fingerprint, repeat).get(WHOLE_RUN)
-        if stored and may_be_misread(_stored_run().validate_python(stored.content), self._tokens_matter):
-            store.discard_reply(fingerprint, repeat, WHOLE_RUN)
-            return None
-        return stored
-
-    @property
-    def _tokens_matter(self) -> bool:
-        return any(metric.source.endswith("tokens") for metric in self._prepared.suite.usage_metrics)
+            self._resources.store.discard(shelf, WHOLE_RUN)
+        return self._resources.store.get(shelf).get(WHOLE_RUN)
 
     def _new_runs(self, side: Side, repeats: list[int]) -> Iterator[tuple[int, Imported, float]]:
         """Yield each repeat that the budget allows, with its run and the time of that run's oldest reply."""
@@ -174,18 +168,19 @@ class ToolSource:
                 yield repeat, self._run_tool(side), time.time()
 
     def _keep(
-        self, side: Side, repeat: int, run: Imported, created_at: float, earlier: StoredReply | None
+        self, side: Side, repeat: int, run: Imported, created_at: float, earlier: Stored | None
     ) -> Imported:
         run = _dated(run, side, created_at)
         if earlier:
-            before = _stored_run().validate_python(earlier.content)
+            before = _stored_run().validate_python(earlier.value["run"])
             run = gaps_filled(_as_run_of(side, before), _as_run_of(side, run))
             created_at = earlier.created_at
         content = self._resources.redact(_stored_run().dump_python(run, mode="json", exclude_defaults=True))
         replay = self._sides.replay.sides.get(side)
         if not (replay and replay.lacks_key):
-            reply = StoredReply(created_at, not has_gaps(run), self._prepared.request.reruns, content)
-            self._resources.store.keep_reply(self._sides.systems[side].fingerprint, repeat, WHOLE_RUN, reply)
+            shelf = answers_shelf(self._sides.systems[side].fingerprint, repeat)
+            entry = to_json({"run": content, "reruns": self._prepared.request.reruns})
+            self._resources.store.put(shelf, WHOLE_RUN, entry, created_at, final=not has_gaps(run))
         return _stored_run().validate_python(content)
 
     def _run_tool(self, side: Side) -> Imported:

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from oloproof_action.base.files import replace_file
 from oloproof_action.base.values import digest
 from oloproof_action.history.past_run import PastRun
-from oloproof_action.store.store import make_folder
+from oloproof_action.store.store_file import make_folder
 
 MOST_RUNS = 200  # of one config
 MOST_BYTES = 8_000_000  # of one config's files together

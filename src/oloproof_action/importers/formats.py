@@ -18,7 +18,7 @@ from oloproof_action.importers import (
 )
 from oloproof_action.importers.collecting import ABSENT_KIND, collect
 from oloproof_action.importers.result_file import ResultFile
-from oloproof_action.importers.rows import READING, Imported, Row
+from oloproof_action.importers.rows import Imported, Row
 from oloproof_action.importers.shortening import Redact, shortened, shortened_failure
 from oloproof_action.records import Range, Side
 from oloproof_action.suite.formats.documents import nearest
@@ -69,7 +69,7 @@ def read(
         raise ConfigError("a number here is too large: correct it", name) from None
     notices = [*file.notices, *_uneven_repeats(imported)]
     stopped = shortened_failure(file.stops[0], redact) if file.stops else None
-    return replace(imported, notices=notices, stopped=stopped, reading=READING)
+    return replace(imported, notices=notices, stopped=stopped)
 
 
 def _recognised(file: ResultFile) -> str:

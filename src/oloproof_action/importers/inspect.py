@@ -40,7 +40,7 @@ MARKS = ({"eval", "status"},)
 
 _GRADES: dict[str, Score] = {"C": True, "I": False, "N": False, "P": 0.5}
 _GRADER_FAILURES = ("grader_failed", "scoring_failed")  # as a score's `reason`
-NO_GRADE = "Grade not found in model output"  # earlier versions say only this, and score it as incorrect
+_NO_GRADE = "Grade not found in model output"  # earlier versions say only this, and score it as incorrect
 _TIME_LIMITS = ("time", "working", "operator")
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only its journal
 _DAMAGE = (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError, ValueError)
@@ -68,7 +68,7 @@ class _Grade(ToolModel):
     @property
     def failure(self) -> Failure | None:
         """Why the scorer gave no grade, if it gave none."""
-        if self.reason in _GRADER_FAILURES or self.explanation.startswith(NO_GRADE):
+        if self.reason in _GRADER_FAILURES or self.explanation.startswith(_NO_GRADE):
             return Failure("unscored", self.explanation or self.reason)
         return UNSCORED if self.value is None else None
 

@@ -196,7 +196,7 @@ def _system_failure(result: _Result) -> Failure | None:
     return None
 
 
-def tells_of_broken_grader(reason: str) -> bool:
+def _tells_of_broken_grader(reason: str) -> bool:
     return bool(_CODE_BROKE.match(reason) or _MODEL_BROKE.match(reason))
 
 

@@ -10,7 +10,6 @@ from oloproof_action.records import Case, Failure, Measurements, Range
 from oloproof_action.records.code_errors import points_at_code
 from oloproof_action.suite.formats.tables import truth
 
-READING = 2  # raised when a correction would read an earlier file in another way
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case
 LOAD_ERROR = "load error"  # the kind of failure of a file of tests that did not load
 NOT_RUN = "not run"  # and of a case that the tool never reached
@@ -55,7 +54,6 @@ class Imported(Measurements):
     stopped: Failure | None = None  # the tool broke off, so a case that is not here was never reached
     graders: Mapping[str, str] = field(default_factory=dict)  # a digest by case, where the file tells of them
     lower_is_better: Mapping[str, bool] = field(default_factory=dict)  # by criterion, where the file shows it
-    reading: int = 1  # which version of the importers read the file; the first release stored none
 
 
 def imported_case(name: Json, input: Json, expected: Json, metadata: Json) -> Case:

@@ -66,10 +66,10 @@ class StoringEvaluator(Evaluator[Spec]):
             "input_tokens": graded.input_tokens,
             "output_tokens": graded.output_tokens,
         }
-        self.resources.store.keep_verdict(key, verdict)
+        self.resources.store.keep_note("verdict", key, verdict)
 
     def _load(self, keys: Sequence[str]) -> None:
-        for key, verdict in self.resources.store.verdicts(keys).items():
+        for key, verdict in self.resources.store.notes("verdict", keys).items():
             grade = Grade(verdict["score"], reason=verdict["reason"])
             self._grades[key] = grade
             self.reused.append(GradeWithUsage(grade, verdict["input_tokens"], verdict["output_tokens"]))

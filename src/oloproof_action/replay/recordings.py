@@ -1,7 +1,6 @@
 """What replay keeps in the store: replies, the requests behind them, and which call was given which reply."""
 
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,14 +10,15 @@ from pydantic_core import from_json, to_json
 from oloproof_action.base.values import Json
 from oloproof_action.providers.usage import Usage
 from oloproof_action.replay.matching import ModelRequest
-from oloproof_action.store.store import Store, StoredRecording
+from oloproof_action.store.shelves import Shelf, replay_shelf
+from oloproof_action.store.store import Store
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-_REPLY, _REQUEST, _TEMPLATE, _TRACE = "reply", "request", "template", "trace"
+_REPLY, _REQUEST, _TEMPLATE, _TRACE, _TRACED = "reply", "request", "template", "trace", "traced"
 _TEMPLATES_AN_ENDPOINT = 4
 _LONGEST_TEMPLATE = 1 << 20
 _MOST_COMPRESSORS = 16  # each takes a third of a megabyte
@@ -66,6 +66,7 @@ class Recordings:
         self._store = store
         self._config = config
         self._kept_requests: set[str] = set()
+        self._traced: set[str] = set()  # the fingerprints that this run has kept a trace of
         # Compressors are kept, since making one takes longer than using it.
         self._compressor = zstd.ZstdCompressor()
         self._compressor_for = lru_cache(_MOST_COMPRESSORS)(self._new_compressor)
@@ -75,11 +76,11 @@ class Recordings:
     def replies(self, draw: str) -> dict[str, Recording]:
         """Return the recordings of a draw by owner, newest first."""
         recordings = {}
-        for stored in self._store.recordings_by_key(self._config, _REPLY, draw):
+        for owner, stored in self._store.get(self._shelf(_REPLY, draw)).items():
             header, _, content = zstd.decompress(stored.content).partition(b"\n")
             content_type, seconds_to_first, seconds, usage, headers = from_json(header)
-            recordings[stored.owner] = Recording(
-                stored.owner,
+            recordings[owner] = Recording(
+                owner,
                 stored.created_at,
                 content_type,
                 content,
@@ -99,11 +100,11 @@ class Recordings:
             recording.headers,
         ]
         content = _packed(to_json(header) + b"\n" + recording.content, self._compressor)
-        self._keep(_REPLY, draw, content, recording.owner, recording.created_at)
+        self._store.put(self._shelf(_REPLY, draw), recording.owner, content, recording.created_at)
 
     def request(self, key: str) -> Json:
         """Return a request as it is shown, or None if it is no longer kept."""
-        for stored in self._store.recordings_by_key(self._config, _REQUEST, key):
+        for stored in self._store.get(self._shelf(_REQUEST), [key]).values():
             template_key, _, packed = stored.content.partition(b"\n")
             template = self._template(template_key.decode())
             if template is not None:
@@ -123,41 +124,44 @@ class Recordings:
             text = request.shown[:_LONGEST_TEMPLATE]
             self._template_keys[step] = request.key
             self._templates[request.key] = text
-            self._keep(_TEMPLATE, request.key, _packed(text, self._compressor))
+            self._store.put(self._shelf(_TEMPLATE), request.key, _packed(text, self._compressor))
         template_key = self._template_keys[step]
         packed = _packed(request.shown, self._compressor_for(template_key))
-        self._keep(_REQUEST, request.key, template_key.encode() + b"\n" + packed)
+        self._store.put(self._shelf(_REQUEST), request.key, template_key.encode() + b"\n" + packed)
 
     def traces(self, fingerprint: str) -> dict[str, Trace]:
         """Return a system's traces by slot."""
-        rows = self._store.recordings_by_owner(self._config, _TRACE, fingerprint)
-        return {stored.key: Trace(*from_json(stored.content)) for stored in rows}
+        rows = self._store.get(self._shelf(_TRACE, fingerprint))
+        return {slot: Trace(*stored.value) for slot, stored in rows.items()}
 
     def keep_trace(self, fingerprint: str, slot: str, trace: Trace, created_at: float) -> None:
         content = to_json(
             [trace.given, trace.picked_freely, trace.latency_estimated, trace.has_borrowed, trace.newest]
         )
-        self._keep(_TRACE, slot, content, fingerprint, created_at)
+        self._store.put(self._shelf(_TRACE, fingerprint), slot, content, created_at)
+        if fingerprint not in self._traced:
+            self._traced.add(fingerprint)
+            self._store.put(self._shelf(_TRACED), fingerprint, b"")
 
     def latest_systems(self, limit: int) -> list[str]:
         """Return the fingerprints that have traces, the latest first."""
-        return self._store.recording_owners(self._config, _TRACE, limit)
+        return list(self._store.get(self._shelf(_TRACED)))[:limit]
 
     def discard(self) -> None:
-        self._store.discard_recordings(self._config)
+        self._store.discard(self._shelf())
+        self._traced.clear()
 
     def _template(self, key: str) -> zstd.ZstdDict | None:
         if key not in self._templates:
-            for stored in self._store.recordings_by_key(self._config, _TEMPLATE, key):
+            for stored in self._store.get(self._shelf(_TEMPLATE), [key]).values():
                 self._templates[key] = zstd.decompress(stored.content)
         return zstd.ZstdDict(self._templates[key], is_raw=True) if key in self._templates else None
 
     def _new_compressor(self, template_key: str) -> zstd.ZstdCompressor:
         return zstd.ZstdCompressor(zstd_dict=self._template(template_key))
 
-    def _keep(self, kind: str, key: str, content: bytes, owner: str = "", created_at: float = 0) -> None:
-        stored = StoredRecording(kind, key, owner, created_at or time.time(), content)
-        self._store.keep_recording(self._config, stored)
+    def _shelf(self, *parts: str) -> Shelf:
+        return replay_shelf(self._config, *parts)
 
 
 def _packed(content: bytes, compressor: zstd.ZstdCompressor) -> bytes:

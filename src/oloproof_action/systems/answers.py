@@ -1,13 +1,15 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
 from collections.abc import Iterable
-from dataclasses import astuple
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 from oloproof_action.base.values import Json, digest, exact_digest
-from oloproof_action.providers.usage import NO_USAGE, Usage, usage_of
+from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import Case, Failure
-from oloproof_action.store.store import Store, StoredReply
+from oloproof_action.store.shelves import answers_shelf
+from oloproof_action.store.store import Store, Stored
 from oloproof_action.systems.retries import RetryRule
 from oloproof_action.systems.systems import System
 
@@ -66,7 +68,7 @@ class AnswerCache:
 
     def forget(self, repeat: int, key: str) -> None:
         del self._records[repeat][key]
-        self._store.discard_reply(self._system.fingerprint, repeat, key)
+        self._store.discard(answers_shelf(self._system.fingerprint, repeat), key)
 
     def add(self, repeat: int, key: str, record: CallRecord, may_store: bool = True) -> None:
         self._records[repeat][key] = record
@@ -77,13 +79,17 @@ class AnswerCache:
         if self._system.reusable and may_store:
             self._unstored.append((repeat, key, record))
         while self._stores_failures and self._unstored:
-            repeat, key, record = self._unstored.pop()
-            self._store.keep_reply(self._system.fingerprint, repeat, key, _to_stored(record))
+            self._put(*self._unstored.pop())
+
+    def _put(self, repeat: int, key: str, record: CallRecord) -> None:
+        shelf = answers_shelf(self._system.fingerprint, repeat)
+        is_final = record.failure is None or record.failure.permanent
+        self._store.put(shelf, key, _to_json(record), record.created_at, is_final)
 
     def _load(self, repeat: int) -> None:
         rows = {}
         if self._system.reusable:
-            rows = self._store.replies(self._system.fingerprint, repeat)
+            rows = self._store.get(answers_shelf(self._system.fingerprint, repeat))
         records = {key: _from_stored(stored) for key, stored in rows.items()}
         self._records[repeat] = records
         if any(record.failure is None for record in records.values()):
@@ -101,33 +107,22 @@ def _answer_key(case: Case) -> str:
     return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])
 
 
-def _to_stored(record: CallRecord) -> StoredReply:
-    """Return the record as the store spells it. Its `tries` include a latest one that may be retried."""
-    failure = None
-    is_final = True
-    tries = record.failed_attempts
-    if record.failure:
-        failure = astuple(record.failure)
-        is_final = record.failure.permanent
-    if not is_final:
-        tries += 1
-    usage = record.usage
-    spent = [usage.input_tokens, usage.output_tokens, usage.cost_usd, usage.model]
-    return StoredReply(
-        record.created_at, is_final, tries, [record.output, failure, record.latency_ms, *spent]
-    )
+def _to_json(answer: CallRecord) -> bytes:
+    """Return the answer as the store keeps it. Fields have names, so that a later one needs no migration."""
+    usage = {name: value for name, value in answer.usage._asdict().items() if value is not None}
+    fields = {
+        "output": answer.output,
+        "failure": answer.failure,
+        "latency_ms": answer.latency_ms,
+        "usage": usage,
+        "failed_attempts": answer.failed_attempts,
+    }
+    return to_json(fields)
 
 
-def _from_stored(stored: StoredReply) -> CallRecord:
-    output, failure_fields, latency_ms, *spent = stored.content
-    failure = None
-    if failure_fields:
-        failure = Failure(*failure_fields)
-    failed_attempts = stored.tries
-    if not stored.final:
-        failed_attempts -= 1
-    # Read anew where the answer holds it, so that both sides are counted by the same release.
-    usage = usage_of(output)
-    if usage is NO_USAGE:
-        usage = Usage(*spent)
-    return CallRecord(stored.created_at, output, failure, latency_ms, usage, failed_attempts)
+def _from_stored(stored: Stored) -> CallRecord:
+    fields = stored.value
+    fields["usage"] = Usage(**fields["usage"])
+    if fields.get("failure"):
+        fields["failure"] = Failure(**fields["failure"])
+    return CallRecord(stored.created_at, **fields)

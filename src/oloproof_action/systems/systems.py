@@ -17,7 +17,7 @@ from oloproof_action.host import Host
 from oloproof_action.records import Case, Side
 from oloproof_action.replay.network import declared_network
 from oloproof_action.sandbox.checkout import Sources, check_submodules_are_committed
-from oloproof_action.store.store import FOLDER
+from oloproof_action.store.store_file import FOLDER
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
 from oloproof_action.suite.formats.documents import explain
 from oloproof_action.suite.paths import files_in_paths

@@ -1,0 +1,126 @@
+"""Carries a store of format 1 or 2 into today's table. No other module knows how they spelled anything.
+
+Both had the tables `replies`, of answers and of tools' runs, and `notes`. Format 2 added checksums, and the
+table `recordings`.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from oloproof_action.base.values import Json
+from oloproof_action.providers.usage import NO_USAGE, usage_of
+from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf
+from oloproof_action.store.table import COLUMNS, TableRow, checksum, new_row
+
+_TOOL_RUN = "results"  # in the place of an input
+_FAILURE_FIELDS = ("kind", "message", "permanent", "detail")
+_USAGE_FIELDS = ("input_tokens", "output_tokens", "cost_usd", "model")
+_VERDICT_FIELDS = {"score", "reason", "input_tokens", "output_tokens"}
+_RUN_FIELDS = {"cases", "criteria", "judgments"}
+
+
+def migrate(db: sqlite3.Connection, old_format: int) -> bool:
+    """Move every sound row into `entries`, and drop the old tables. Return whether any row was damaged."""
+    old = _OldStore(db, has_checksums=old_format > 1)
+    rows = [*old.answers(), *old.notes(), *old.recordings()]
+    # Of two rows for one answer, the first that was final stood, and otherwise the last.
+    db.executemany(
+        f"INSERT OR REPLACE INTO entries ({COLUMNS}) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7"
+        " WHERE NOT EXISTS (SELECT 1 FROM entries WHERE shelf = ?1 AND key = ?2 AND final)",
+        rows,
+    )
+    for table in ("replies", "notes", "recordings"):
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+    return old.is_damaged
+
+
+class _OldStore:
+    def __init__(self, db: sqlite3.Connection, has_checksums: bool) -> None:
+        self._db = db
+        self._has_checksums = has_checksums
+        self.is_damaged = False
+
+    def answers(self) -> Iterator[TableRow]:
+        columns = "input, final, tries, fingerprint, repeat, created_at, expires_at"
+        for row in self._rows("replies", columns, 3):
+            content, key, final, tries, fingerprint, repeat, created_at, expires_at = row
+            try:
+                old = from_json(content)
+                answer = _tool_run(old, tries) if key == _TOOL_RUN else _answer(old, final, tries)
+            except (ValueError, TypeError):
+                self.is_damaged = True
+                continue
+            if answer is not None:
+                yield new_row(
+                    answers_shelf(fingerprint, repeat), key, to_json(answer), created_at, expires_at, final
+                )
+
+    def notes(self) -> Iterator[TableRow]:
+        for content, key, kind, expires_at in self._rows("notes", "key, kind, expires_at", 1, "value"):
+            if _is_sound_note(kind, content):
+                yield new_row(notes_shelf(kind), key, content, 0, expires_at)  # notes had no date
+            else:
+                self.is_damaged = True
+
+    def recordings(self) -> Iterator[TableRow]:
+        if not self._has_checksums:
+            return
+        columns = "key, owner, config, kind, created_at, expires_at"
+        for content, key, owner, config, kind, *times in self._rows("recordings", columns, 2):
+            if kind == "reply":
+                yield new_row(replay_shelf(config, kind, key), owner, content, *times)
+            elif kind == "trace":
+                yield new_row(replay_shelf(config, kind, owner), key, content, *times)
+                yield new_row(replay_shelf(config, "traced"), owner, b"", *times)
+            else:
+                yield new_row(replay_shelf(config, kind), key, content, *times)
+
+    def _rows(self, table: str, columns: str, checked: int, content: str = "content") -> Iterator[Any]:
+        """Yield the content and `columns` of each row. Its checksum covers the first `checked` of them."""
+        checksums = "checksum" if self._has_checksums else "NULL"
+        query = f"SELECT {checksums}, CAST({content} AS BLOB), {columns} FROM {table} ORDER BY rowid"
+        for written, *row in self._db.execute(query).fetchall():
+            if self._has_checksums and written != checksum(*row[: 1 + checked]):
+                self.is_damaged = True
+            else:
+                yield row
+
+
+def _answer(old: Json, final: bool, tries: int) -> Json:
+    """Return an answer as `systems/answers.py` stores it. `tries` included a last one that may be retried."""
+    output, failure, latency_ms, *spent = old
+    answer = {"output": output, "latency_ms": latency_ms, "failed_attempts": tries if final else tries - 1}
+    if failure:
+        answer["failure"] = dict(zip(_FAILURE_FIELDS, failure, strict=True))
+    # Read anew where the answer holds it, so that both sides are counted by the same release.
+    usage = usage_of(output)
+    answer["usage"] = dict(zip(_USAGE_FIELDS, spent, strict=False)) if usage is NO_USAGE else usage._asdict()
+    return answer
+
+
+def _tool_run(run: Json, reruns: int) -> Json:
+    """Return a tool's run as it is stored today, or None if it has expired.
+
+    The first release took errors in tools' own formats, which all have the criterion `pass`, for wrong
+    answers. It kept no file to read again.
+    """
+    if not set(run) >= _RUN_FIELDS:
+        raise ValueError("not a run")
+    is_first_reading = run.pop("reading", 1) == 1
+    if is_first_reading and any(criterion.get("name") == "pass" for criterion in run["criteria"]):
+        return None
+    return {"run": run, "reruns": reruns}
+
+
+def _is_sound_note(kind: str, content: bytes) -> bool:
+    """Return whether a note still has the shape that it was given, which is all that format 1 can show."""
+    try:
+        value = from_json(content)
+    except (ValueError, TypeError):
+        return False
+    if kind == "verdict":
+        return isinstance(value, dict) and set(value) == _VERDICT_FIELDS
+    return isinstance(value, {"looks": int, "receipt": str}.get(kind, object))
