@@ -171,8 +171,15 @@ def test_a_decision_that_a_later_release_corrects_is_still_sound(project, tmp_pa
     assert "rule was PASS, and is now MANUAL_REVIEW (nothing_passes)" in done.stdout
 
 
-@pytest.mark.parametrize(("text", "revision"), [("0 0", bundle.RULES_REVISION), ("1 0", 1)])
-def test_a_forged_decision_is_no_correction(tmp_path, text, revision):
-    result = drawn.concluded(drawn.evidence([text] * 80))
+@pytest.mark.parametrize("revision", [bundle.RULES_REVISION, bundle.RULES_REVISION + 1, 0, "1"])
+def test_a_forged_decision_is_a_fault(tmp_path, revision):
+    result = drawn.concluded(drawn.evidence(["1 0"] * 80))
     faults = bundles.verify(as_if_an_earlier_release_had_passed_it(result, tmp_path, revision)).faults
     assert "decisions.jsonl does not follow from the judgments." in faults
+
+
+def test_a_forgery_that_claims_earlier_rules_is_shown_with_its_true_decision(tmp_path):
+    result = drawn.concluded(drawn.evidence(["1 0"] * 80))
+    verification = bundles.verify(as_if_an_earlier_release_had_passed_it(result, tmp_path, 1))
+    assert verification.result.decision is Decision.FAIL
+    assert any(line.startswith("rule was PASS, and is now FAIL") for line in verification.differences)

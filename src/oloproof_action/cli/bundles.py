@@ -25,13 +25,13 @@ def verify(folder: Path) -> None:
             warn(f"- {fault}")
         raise Exit(2)
     outcome = f"{result.outcome} ({result.action})"
-    if not verification.corrections:
+    if not verification.differences:
         print(f"Verified: no file was changed, and the evidence gives {outcome}.")
         return
-    print("Verified: no file was changed, and the bundle is sound.")
-    print(f"An earlier release wrote it, and this one would correct its decision, to {outcome}:")
-    for correction in verification.corrections:
-        print(inert(f"- {correction}"))
+    print("No file was changed, but an earlier release wrote this bundle, and its rules were not today's.")
+    print(f"By today's rules the evidence gives {outcome}, and the bundle differs here:")
+    for difference in verification.differences:
+        print(inert(f"- {difference}"))
 
 
 def show(case_id: str, config: Path, store: Path | None, reveal_holdout: bool) -> None:

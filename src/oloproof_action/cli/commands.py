@@ -242,7 +242,6 @@ def add(
         list[str] | None,
         Option(
             "--columns",
-            "--column",
             metavar="KEY=NAME",
             help="The file's name for a key, as in input=Question.",
         ),

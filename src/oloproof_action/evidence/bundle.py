@@ -22,7 +22,7 @@ Row = TypeVar("Row")
 
 FORMAT = 1
 METHOD = "gaffke@1"
-# Raise this whenever a release corrects a decision, and list the correction in verification.py.
+# Raise this whenever a release decides otherwise on the same evidence.
 RULES_REVISION = 2
 MANIFEST = "manifest.json"
 REPORTS = ("result.json", "comment.md", "report.html")

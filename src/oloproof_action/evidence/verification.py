@@ -12,39 +12,20 @@ from pathlib import Path
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
-from oloproof_action.records import Action, Decision, Reason, Result
+from oloproof_action.records import Result
 
 Row = Mapping[str, Json]
 
 # Words and plans may improve from one release to the next. These may not.
 _OF_A_METRIC = ("name", "head", "base", "difference", "regressed", "fixed")
-_FIGURES_OF_A_RULE = ("id", "interval", "count")
-_OF_A_RULE = (*_FIGURES_OF_A_RULE, "decision", "reason", "action")
-
-
-@dataclass(frozen=True)
-class _Correction:
-    """A reason that rules give from some revision on, where the revisions before decided otherwise."""
-
-    revision: int
-    reason: Reason
-    in_place_of: Reason | None = None  # None: of any other
-
-
-_CORRECTIONS = (
-    _Correction(2, Reason.NOTHING_PASSES),
-    _Correction(2, Reason.CRITICAL_CASE_NEW),
-    _Correction(2, Reason.SLICE_COLLAPSED),
-    _Correction(2, Reason.CRITICAL_CASE_REGRESSED, in_place_of=Reason.CRITICAL_CASE_UNSTABLE),
-    _Correction(2, Reason.CRITICAL_CASE_REGRESSED, in_place_of=Reason.CRITICAL_CASE_MISSING),
-)
+_OF_A_RULE = ("id", "interval", "count", "decision", "reason", "action")
 
 
 @dataclass(frozen=True)
 class Verification:
     result: Result | None  # as this release decides; None if that cannot be done
     faults: Sequence[str]  # none, if the bundle is sound
-    corrections: Sequence[str] = ()  # where this release decides otherwise than the one that wrote it
+    differences: Sequence[str] = ()  # where today's rules decide otherwise than an earlier release's did
 
 
 def changed_files(folder: Path) -> Iterator[str]:
@@ -70,70 +51,37 @@ def read_unchanged(folder: Path) -> bundle.Bundle:
 
 
 def compare(stored: bundle.Bundle, recomputed: Result) -> Verification:
-    """Hold what a bundle claims against what its judgments give today."""
-    then = bundle.read_conclusions(stored.folder, "decisions")
-    today = bundle.conclusions(recomputed)
-    expected, corrections = _as_its_release_decided(then, today["decisions"], stored.manifest)
+    """Hold what a bundle claims against what its judgments give today.
+
+    Only today's rules can be applied. So where a bundle names earlier ones, a difference is no fault.
+    """
+    differences = list(_differences(stored, recomputed))
+    if stored.manifest.get("rules_revision", 1) in range(1, bundle.RULES_REVISION):
+        return Verification(recomputed, [], differences)
+    return Verification(recomputed, differences)
+
+
+def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
     outcome = {
         "run_state": recomputed.run_state,
         "decision": recomputed.decision,
         "action": recomputed.action,
     }
-    if corrections:
-        outcome |= _outcome_of(expected)
-
-    faults = []
     for key, value in outcome.items():
-        if stored.manifest.get(key) != value:
-            faults.append(
-                f"{bundle.MANIFEST} has the {key} {stored.manifest.get(key)}, but the judgments give {value}."
-            )
+        claimed = stored.manifest.get(key)
+        if claimed != value:
+            yield f"{bundle.MANIFEST} has the {key} {claimed}, but the judgments give {value}."
+    today = bundle.conclusions(recomputed)
     if not _agree(bundle.read_conclusions(stored.folder, "metrics"), today["metrics"], _OF_A_METRIC):
-        faults.append("metrics.jsonl does not follow from the judgments.")
-    if not _agree(then, expected, _OF_A_RULE):
-        faults.append("decisions.jsonl does not follow from the judgments.")
-    return Verification(recomputed, faults, corrections)
-
-
-def _as_its_release_decided(
-    then: Sequence[Row], today: Sequence[Row], manifest: Row
-) -> tuple[list[Row], list[str]]:
-    """Return today's rules with each later correction taken back, and a line for each of those."""
-    revision = manifest.get("rules_revision", 1)
-    claimed = {rule["id"]: rule for rule in then}
-    rules, corrections = [], []
-    for rule in today:
-        old = claimed.get(rule["id"])
-        if not _was_corrected(old, rule, revision):
-            rules.append(rule)
-        elif old is None:
-            corrections.append(
-                f"{rule['id']} did not exist, and is now {rule['decision']} ({rule['reason']})."
-            )
-        else:
-            rules.append({**old, **{field: rule[field] for field in _FIGURES_OF_A_RULE}})
-            corrections.append(
-                f"{rule['id']} was {old['decision']}, and is now {rule['decision']} ({rule['reason']})."
-            )
-    return rules, corrections
-
-
-def _was_corrected(old: Row | None, rule: Row, revision: int) -> bool:
-    """Whether a rule differs from what a bundle of this revision says, in a way that a later one intends."""
-    old_reason = old["reason"] if old else None
-    if old_reason == rule["reason"]:
-        return False
-    later = [each for each in _CORRECTIONS if each.revision > revision and each.reason == rule["reason"]]
-    return any(correction.in_place_of in (None, old_reason) for correction in later)
-
-
-def _outcome_of(rules: Sequence[Row]) -> dict[str, Json]:
-    return {
-        "decision": max(
-            (Decision(rule["decision"]) for rule in rules), key=list(Decision).index, default=None
-        ),
-        "action": max((Action(rule["action"]) for rule in rules), key=list(Action).index, default=None),
-    }
+        yield "metrics.jsonl does not follow from the judgments."
+    rules = bundle.read_conclusions(stored.folder, "decisions")
+    if _agree(rules, today["decisions"], _OF_A_RULE):
+        return
+    yield "decisions.jsonl does not follow from the judgments."
+    for rule in today["decisions"]:
+        was = next((old.get("decision") for old in rules if old.get("id") == rule["id"]), "absent")
+        if was != rule["decision"]:
+            yield f"{rule['id']} was {was}, and is now {rule['decision']} ({rule['reason']})."
 
 
 def _agree(rows: Sequence[Row], others: Sequence[Row], fields: Sequence[str]) -> bool:
