@@ -29,7 +29,7 @@ from oloproof_action.infer.metrics import overview
 from oloproof_action.infer.schedule import most_repeats
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
-from oloproof_action.sandbox.resources import Resources, open_resources
+from oloproof_action.resources import Resources, open_resources
 from oloproof_action.store.store import default_folder
 from oloproof_action.suite.policy import Policy
 

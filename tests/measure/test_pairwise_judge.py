@@ -14,7 +14,7 @@ from oloproof_action.host import Host
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.validation import find_judge
 from oloproof_action.records import Execution, Failure, Measurements, Purpose, outage
-from oloproof_action.sandbox.resources import open_resources
+from oloproof_action.resources import open_resources
 from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.policy import Policy
 from support.provider import chat, prefers_good_answers

@@ -11,8 +11,8 @@ from urllib.parse import quote
 import pytest
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.resources import open_resources
 from oloproof_action.sandbox.guard import Guard, keeping_import_hooks
-from oloproof_action.sandbox.resources import open_resources
 from oloproof_action.sandbox.working_trees import WorkingTrees
 from oloproof_action.systems.turns import Turns
 from oloproof_action.systems.warnings import system_warnings

@@ -10,7 +10,7 @@ import yaml
 from oloproof_action import measure
 from oloproof_action.host import Host
 from oloproof_action.records import Execution, Failure
-from oloproof_action.sandbox.resources import open_resources
+from oloproof_action.resources import open_resources
 from oloproof_action.suite.suite import working_suite
 
 

@@ -13,7 +13,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.scorecard import scorecard, shortfall
 from oloproof_action.measure.judge.validation import find_judge, record_of, try_judge
-from oloproof_action.sandbox.resources import open_resources
+from oloproof_action.resources import open_resources
 from oloproof_action.suite.suite import working_suite
 from oloproof_action.suite.validation import validation_of
 

@@ -12,7 +12,7 @@ from oloproof_action.gather.sources import Sides
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.records import Draw, Evidence, Execution, Judgment
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 from oloproof_action.systems.answers import answer_keys

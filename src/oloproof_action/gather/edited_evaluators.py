@@ -12,7 +12,7 @@ from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.records import Case, Criterion, Execution, Judgment, pooled
 from oloproof_action.records.holdout import is_hidden
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import EvaluatorSpec, JudgeSpec
 from oloproof_action.suite.suite import Layout, load_suite
 

@@ -11,7 +11,7 @@ from oloproof_action.gather.preparation import Prepared
 from oloproof_action.providers.known import PROVIDER_VARIABLES
 from oloproof_action.records import Draw, Evidence, Problem, Purpose, RunState, Side
 from oloproof_action.replay.comparison import Replay
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 
 Work = TypeVar("Work")
 

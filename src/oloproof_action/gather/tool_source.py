@@ -31,7 +31,7 @@ from oloproof_action.records import Draw, Evidence, Execution, Measurements, Sid
 from oloproof_action.replay.comparison import WHOLE_RUN
 from oloproof_action.replay.runner import relayed_runs
 from oloproof_action.replay.side import Slot
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Stored
 from oloproof_action.suite.checks import check_rules

@@ -12,7 +12,7 @@ from oloproof_action.measure.gateways import read_reply
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
 from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, is_plain_address
 from oloproof_action.suite.headers import credentials_in, is_credential_header
 from oloproof_action.suite.variables import expand, required_in

@@ -8,7 +8,7 @@ from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
 from oloproof_action.measure.grades import Grade
 from oloproof_action.records import Case, Criterion, Spending
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import Compares, EvaluatorSpec
 from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.suite import Suite

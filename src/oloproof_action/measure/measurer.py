@@ -25,7 +25,7 @@ from oloproof_action.records import (
     Spending,
     paired,
 )
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
 from oloproof_action.suite.policy import Policy, Rule
 from oloproof_action.suite.suite import Suite

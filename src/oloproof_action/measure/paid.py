@@ -10,7 +10,7 @@ from oloproof_action.measure.stored import NOT_ASKED, GradeWithUsage, StoringEva
 from oloproof_action.providers.parallel import each
 from oloproof_action.providers.usage import Usage, cost_of, usage_of
 from oloproof_action.records import Spending
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel
 
 ModelSpec = TypeVar("ModelSpec", bound=AsksModel)

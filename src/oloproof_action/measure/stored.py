@@ -9,7 +9,7 @@ from oloproof_action.base.values import Json, digest
 from oloproof_action.measure.evaluator import Answer, Evaluator, Spec
 from oloproof_action.measure.grades import Grade, missing
 from oloproof_action.records import UNATTEMPTED
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 
 FORMAT = 1  # of a stored verdict; it is part of the key
 NOT_ASKED = missing(UNATTEMPTED, "the run reached a limit before this answer was judged")

@@ -19,7 +19,7 @@ from oloproof_action.records import (
 from oloproof_action.replay.recordings import Recordings, Trace
 from oloproof_action.replay.side import SideReplay, Slot
 from oloproof_action.replay.touches import Touches
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 from oloproof_action.systems.systems import System

@@ -21,8 +21,8 @@ from oloproof_action.replay.network import declared_network
 from oloproof_action.replay.recordings import Recording, Recordings
 from oloproof_action.replay.replies import is_stream, usage_if_complete
 from oloproof_action.replay.scopes import Exchange, Scope
+from oloproof_action.resources import Resources
 from oloproof_action.sandbox.boot.oloproof_calls import START_UP
-from oloproof_action.sandbox.resources import Resources
 from oloproof_action.suite.config import Price
 from oloproof_action.systems.systems import System
 

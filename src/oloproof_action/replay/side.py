@@ -30,7 +30,7 @@ from oloproof_action.replay.recordings import Recordings, Trace
 from oloproof_action.replay.relay import Relay
 from oloproof_action.replay.relayed import Relayed
 from oloproof_action.replay.scopes import Scope
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.config import Config
 from oloproof_action.systems.systems import System

@@ -10,13 +10,13 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
 from oloproof_action.base.git import SYMLINK, Entry
 from oloproof_action.errors import CannotRun
 from oloproof_action.sandbox.packages import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
-from oloproof_action.sandbox.programs import ProgramLinks
 from oloproof_action.sandbox.working_trees import Reference, WorkingTrees
 
 # Only where a command begins. After `docker run -e`, our hook would be a file that Node cannot find.
@@ -54,12 +54,12 @@ class Guard:
                 link.unlink()
                 link.symlink_to(twin)
 
-    def redirect_programs(self, search_path: str, links: ProgramLinks) -> str:
+    def redirect_programs(self, search_path: str) -> str:
         """Returns PATH with a stand-in before each link into a working tree, as `npm link` makes them."""
         folders = []
         for number, folder in enumerate(search_path.split(os.pathsep)):
             stand_ins = self._home / "linked" / str(number)
-            for name, twin in self._linked_programs(links.targets(folder)).items():
+            for name, twin in self._linked_programs(_link_targets(folder)).items():
                 if twin.is_file():
                     twin.chmod(0o755)  # an installer did that to the working tree's copy
                 write_script(stand_ins / name, f'exec {shlex.quote(str(twin))} "$@"')
@@ -108,6 +108,19 @@ class Guard:
             if twin != target:
                 twins[name] = Path(twin)
         return twins
+
+
+def _link_targets(folder: str) -> dict[str, str]:
+    """Return the real path behind each link in a folder, by the link's name."""
+    try:
+        return _follow_links(os.path.realpath(folder), os.stat(folder).st_mtime_ns)
+    except OSError:
+        return {}  # PATH may name folders that do not exist
+
+
+@cache  # there are hundreds, and every sandbox asks
+def _follow_links(folder: str, modified_at: int) -> dict[str, str]:
+    return {entry.name: os.path.realpath(entry) for entry in os.scandir(folder) if entry.is_symlink()}
 
 
 def keeping_import_hooks(shell_command: str) -> str:

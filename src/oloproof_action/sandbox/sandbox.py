@@ -14,6 +14,7 @@ from typing import Any
 from oloproof_action.base.git import Entry, Tree
 from oloproof_action.errors import CannotRun
 from oloproof_action.records import Failure, Side
+from oloproof_action.resources import Resources
 from oloproof_action.sandbox.checkout import Sources, check_out
 from oloproof_action.sandbox.environment import declared_variables, system_environment
 from oloproof_action.sandbox.guard import Guard, keeping_import_hooks
@@ -21,7 +22,6 @@ from oloproof_action.sandbox.hints import lacks_a_tool
 from oloproof_action.sandbox.installation import Installation
 from oloproof_action.sandbox.logs import Log
 from oloproof_action.sandbox.processes import Process, Processes, ending, shown
-from oloproof_action.sandbox.resources import Resources
 from oloproof_action.sandbox.snapshots import snapshots_folder
 from oloproof_action.sandbox.virtualenv import activated, installer_settings, users_installer_settings
 from oloproof_action.sandbox.working_trees import WorkingTrees
@@ -155,7 +155,7 @@ class Sandbox:
             self._guard.redirect_links(files)
         self._redirect_variables()
         search_path = self.environ.get("PATH", os.defpath)
-        self.environ["PATH"] = self._guard.redirect_programs(search_path, self.resources.program_links)
+        self.environ["PATH"] = self._guard.redirect_programs(search_path)
         self.environ |= self._guard.install_import_hooks(self.environ)
 
     def _redirect_variables(self) -> None:

@@ -14,7 +14,7 @@ from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure,
 from oloproof_action.replay.relayed import Relayed
 from oloproof_action.replay.runner import RelayedRunner
 from oloproof_action.replay.side import SideReplay, Slot
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.config import Config
 from oloproof_action.systems import outages

@@ -8,7 +8,7 @@ from dataclasses import astuple
 
 from oloproof_action.base.values import Json
 from oloproof_action.records import Failure
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.systems.runners.runner import CallResult
 from oloproof_action.systems.systems import System
 

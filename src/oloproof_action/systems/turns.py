@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.replay.side import SideReplay
+from oloproof_action.resources import Resources
 from oloproof_action.sandbox.hints import with_hint
-from oloproof_action.sandbox.resources import Resources
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.systems import System
 

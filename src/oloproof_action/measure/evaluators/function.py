@@ -10,7 +10,7 @@ from oloproof_action.measure.evaluator import Answer
 from oloproof_action.measure.grades import INAPPLICABLE, PASSED, Grade, failed, missing
 from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
 from oloproof_action.records import Failure
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import PythonSpec
 from oloproof_action.suite.manifests import setup_files
 from oloproof_action.suite.variables import variables_in

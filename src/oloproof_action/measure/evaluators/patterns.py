@@ -10,7 +10,7 @@ from oloproof_action.measure.evaluator import Answer, Evaluator, Spec, answer_te
 from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.measure.stored import NOT_ASKED
 from oloproof_action.records import Failure
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
 from oloproof_action.suite.suite import Suite
 

@@ -14,7 +14,7 @@ from oloproof_action.measure.grades import Grade, failed
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.measure.text.words import Token, numbers, prose
 from oloproof_action.records import Case
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import SemanticMatchSpec
 
 _LIST_MARK = re.compile(r"^ *(\d\d?)[.)] +(?=\S)", re.MULTILINE)

@@ -17,7 +17,7 @@ from oloproof_action.measure.judge.providers import Prompt, open_chat
 from oloproof_action.measure.judge.verdicts import find_verdict
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.records import Case, CaseFile, Criterion
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.evaluators import JudgeSpec
 from oloproof_action.suite.formats.syntax import decode

@@ -11,7 +11,7 @@ from oloproof_action.measure.catalog import build_evaluators
 from oloproof_action.measure.grades import Grade
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.records import TIED
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels, rubric_name
 from oloproof_action.suite.rubrics import PairRubric, Rubric

@@ -9,7 +9,7 @@ from itertools import islice
 from oloproof_action.base.git import Tree
 from oloproof_action.base.values import Json
 from oloproof_action.records import Failure
-from oloproof_action.sandbox.resources import Resources
+from oloproof_action.resources import Resources
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.systems.runners.runner import Call, CallResult, timed_out

@@ -7,8 +7,8 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.records import Failure
 from oloproof_action.records.code_errors import points_at_code
 from oloproof_action.replay.side import SideReplay
+from oloproof_action.resources import Resources
 from oloproof_action.sandbox.processes import ending, filled, shown
-from oloproof_action.sandbox.resources import Resources
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.systems import System
 from oloproof_action.systems.turns import Turns

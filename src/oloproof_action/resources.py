@@ -12,7 +12,6 @@ from oloproof_action.host import Host
 from oloproof_action.providers.budget import Budget
 from oloproof_action.providers.rate_limits import RateLimits
 from oloproof_action.providers.redaction import redactor, restorer
-from oloproof_action.sandbox.programs import ProgramLinks
 from oloproof_action.store.store import Store, default_folder
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.system import SystemSpec
@@ -29,7 +28,6 @@ class Resources:
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
     rate_limits: RateLimits = field(default_factory=RateLimits)
-    program_links: ProgramLinks = field(default_factory=ProgramLinks)
     exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
     # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
     replays_without_key: bool = False
