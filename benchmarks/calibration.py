@@ -34,6 +34,7 @@ from oloproof_action.records import (
     Judgment,
     Measurements,
 )
+from oloproof_action.records.execution import Origin
 from oloproof_action.suite.policy import Policy
 
 ALPHA = 0.025
@@ -141,7 +142,14 @@ def judgment(side, case, repeat, score, top):
 
 @cache
 def _shared_judgment(side, case, repeat, score):
-    return Judgment(side, str(case), repeat, "it", score, Failure("timeout") if score is None else None)
+    return Judgment(
+        side,
+        str(case),
+        repeat,
+        "it",
+        score,
+        Failure("timeout", origin=Origin.PROVIDER) if score is None else None,
+    )
 
 
 def passes(differences, margin):

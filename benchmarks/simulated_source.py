@@ -21,10 +21,11 @@ from oloproof_action.records import (
     Measurements,
     Purpose,
 )
+from oloproof_action.records.execution import Origin
 from oloproof_action.suite.policy import Policy
 
 PASS_FAIL = Criterion("it")
-_TIMEOUT = Failure("timeout")
+_TIMEOUT = Failure("timeout", origin=Origin.PROVIDER)
 
 
 class SimulatedSource:

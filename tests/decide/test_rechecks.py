@@ -8,6 +8,7 @@ from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Breaks, Criterion, Decision, Execution, Failure, Purpose, Reason, Subject
+from oloproof_action.records.execution import Origin
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict, with_criterion
 from support.scripted import Scripted, breaking, flipping
 
@@ -127,8 +128,8 @@ def crashing(given, failure):
         (["1 ?"] * 3 + ["1 0"] * 3, KEY_ERROR, 6),
         (["11 0?"] * 8, KEY_ERROR, 8),
         (["1 ?"] * 3, KEY_ERROR, 0),
-        (["1 ?"] * 8, Failure("RateLimitError"), 0),
-        (["1 ?"] * 8, Failure("connection"), 0),
+        (["1 ?"] * 8, Failure("RateLimitError", origin=Origin.PROVIDER), 0),
+        (["1 ?"] * 8, Failure("RuntimeError", "no handler for intent 'quota'"), 8),
         (["11 1?"] * 8, KEY_ERROR, 0),
         (["? ?"] * 8, KEY_ERROR, 0),
         (["1 ?"] * 4 + ["? 1"] * 4, KEY_ERROR, 0),

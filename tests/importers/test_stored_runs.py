@@ -7,6 +7,7 @@ import pytest
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, with_faults_kept
 from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment
+from oloproof_action.records.execution import Origin
 
 
 def run(score=None, reason="", case="refund", criteria=("pass",), failure=None, **answer):
@@ -22,8 +23,9 @@ def run(score=None, reason="", case="refund", criteria=("pass",), failure=None, 
     ("failure", "output", "is_gap"),
     [
         (Failure("RuntimeError", "RuntimeError: bad state"), None, False),
-        (Failure("RuntimeError", "RuntimeError: provider returned 503"), None, True),
-        (Failure("timeout"), None, True),
+        (Failure("RuntimeError", "RuntimeError: provider returned 503"), None, False),
+        (Failure("timeout"), None, False),
+        (Failure("RateLimitError", origin=Origin.PROVIDER), None, True),
         (Failure("unscored"), None, True),
         (Failure("error", "Could not extract JSON from the grader's reply"), "yes", True),
     ],

@@ -22,12 +22,16 @@ from oloproof_action.records import (
     Purpose,
     Subject,
 )
+from oloproof_action.records.execution import Origin
 from oloproof_action.suite.policy import Policy
 
 MARGIN = {"id": "rule", "metric": "label", "margin": 0.05}
 LABEL = Criterion("label")
 ONE_SYSTEM = Subject(fingerprints={"base": "same", "head": "same"})
-_FAILURES = {"?": Failure("timeout"), "!": Failure("KeyError", permanent=True)}
+_FAILURES = {
+    "?": Failure("timeout", origin=Origin.PROVIDER),
+    "!": Failure("KeyError", permanent=True, origin=Origin.SYSTEM),
+}
 
 
 def evidence(texts, case=lambda n: {}, criterion=LABEL, looks=None, **fields):

@@ -6,6 +6,7 @@ from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Case, Evidence, Execution, Failure, Judgment, Measurements, Purpose
+from oloproof_action.records.execution import Origin
 from support.drawn import LABEL, policy
 
 
@@ -26,7 +27,7 @@ class Scripted:
             for case in draw.cases:
                 for repeat in draw.repeats:
                     score = self._score(side, int(case.id[1:]), draw.purpose, repeat)
-                    failure = Failure("timeout") if score is None else None
+                    failure = Failure("timeout", origin=Origin.PROVIDER) if score is None else None
                     executions.append(Execution(side, case.id, repeat, score, failure, purpose=draw.purpose))
                     judgments.append(
                         Judgment(side, case.id, repeat, "label", score, failure, purpose=draw.purpose)

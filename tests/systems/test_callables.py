@@ -166,7 +166,7 @@ def test_an_async_function_gets_the_thread_and_the_loop_that_its_module_was_impo
     assert outputs(project.run()) == [[True, 1]] * 30
 
 
-def test_an_error_that_our_threads_caused_names_its_cure_and_is_not_kept(project):
+def test_an_error_that_our_threads_caused_names_its_cure(project):
     project.write(
         "app.py",
         "import signal, time\nanswer = lambda case: time.sleep(0.01) or case['n'] and signal.signal(14, 0)",
@@ -174,7 +174,7 @@ def test_an_error_that_our_threads_caused_names_its_cure_and_is_not_kept(project
     failed = [e.failure for e in project.run().evidence.measurements.executions if e.failure]
     assert "set concurrency.system to 1" in failed[0].message
     project.config(concurrency={"system": 1})
-    assert failures(project.run()) == {}
+    assert failures(project.run(fresh=True)) == {}
 
 
 @pytest.mark.parametrize("target", ["app", "src.app"])

@@ -8,8 +8,7 @@ from oloproof_action.decide.rechecks import Rechecks, Status, WorseCase
 from oloproof_action.diagnose.factors import slices_that_broke
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
-from oloproof_action.records import WHOLE_SUITE, Criterion, Failure, Judgment, Look, Scope, Side, pooled
-from oloproof_action.records.outage_signs import shows_outage
+from oloproof_action.records import WHOLE_SUITE, Criterion, Judgment, Look, Scope, Side, pooled
 from oloproof_action.suite.policy import Policy
 
 # A slice has collapsed if this many of its cases broke, and this share of those that passed on the base.
@@ -85,7 +84,7 @@ def _crashed(samples: Samples, criterion: Criterion, policy: Policy, look: Look)
     """Return the cases in which the head's own error ended a call, and no other repeat did much better."""
     suspects = set()
     for each in pooled(samples.evidence.measurements.executions, range(look.repeats)):
-        if each.failure and each.side == "head" and _is_own(each.failure):
+        if each.failure and each.side == "head" and each.failure.is_own:
             suspects.add(each.case_id)
     judgments = samples.judgments_of(suspects)
     crashed = set()
@@ -94,10 +93,6 @@ def _crashed(samples: Samples, criterion: Criterion, policy: Policy, look: Look)
         if _has_fallen(looked, criterion, policy):
             crashed.add(case_id)
     return crashed
-
-
-def _is_own(failure: Failure) -> bool:
-    return failure.permanent or not shows_outage(failure)
 
 
 def _collapse(

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from oloproof_action.base.values import Json, as_text, digest
+from oloproof_action.failures.origins import origin_of_class
 from oloproof_action.records import Case, Failure, Measurements, Range
-from oloproof_action.records.code_errors import points_at_code
+from oloproof_action.records.execution import Origin
 from oloproof_action.suite.formats.tables import truth
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case
@@ -102,7 +103,8 @@ def system_failure(message: str, kind: str = "") -> Failure:
     """The same for the system's own error, which is permanent if it points at the code."""
     failure = failure_from(message)
     kind = kind or failure.kind
-    return replace(failure, kind=kind, permanent=points_at_code(kind, failure.message.partition("\n")[0]))
+    origin = origin_of_class(kind)
+    return replace(failure, kind=kind, permanent=origin is Origin.SYSTEM, origin=origin)
 
 
 def lowest(scores: Iterable[Score]) -> Score:

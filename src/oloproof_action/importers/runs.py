@@ -6,7 +6,6 @@ from dataclasses import replace
 from oloproof_action.importers.collecting import ABSENT_KIND
 from oloproof_action.importers.rows import NOT_RUN, UNSCORED, Imported
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side
-from oloproof_action.records.outage_signs import shows_outage
 
 _NO_ERROR_KINDS = (UNSCORED.kind, ABSENT_KIND, NOT_RUN)
 
@@ -45,7 +44,7 @@ def with_faults_kept(run: Imported) -> Imported:
 
 
 def _kept(failure: Failure | None) -> Failure | None:
-    if failure is None or failure.kind in _NO_ERROR_KINDS or shows_outage(failure):
+    if failure is None or failure.kind in _NO_ERROR_KINDS or not failure.is_own:
         return failure
     return replace(failure, permanent=True)
 

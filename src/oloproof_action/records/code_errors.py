@@ -21,7 +21,6 @@ _CODE_ERRORS = {
 }
 # Node's fetch raises a TypeError when the network fails.
 _FETCH_FAILURES = ("fetch failed", "terminated")
-_THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
 
 _PYTHON_TRACEBACK = re.compile(
     r"^  File .*, line \d+.*\n(?:(?:   |  \[Previous).*\n)*+(?P<name>[\w.<>]+)(?:: (?P<message>.*))?$",
@@ -54,11 +53,6 @@ def points_at_code(name: str, message: str = "", ancestors: Collection[str] = ()
         return False
     short_name = name.rpartition(".")[2]
     return not _CODE_ERRORS.isdisjoint([short_name, *ancestors])
-
-
-def points_at_our_threads(message: str) -> bool:
-    """Return whether an exception is about the threads that we call a function on, and not its code."""
-    return any(words in message for words in _THREAD_ERRORS)
 
 
 def last_error(printed: str) -> PrintedError | None:

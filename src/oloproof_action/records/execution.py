@@ -36,6 +36,14 @@ class Draw:
     pair: str = ""  # of a re-check: the two fingerprints that it belongs to, as one digest
 
 
+class Origin(StrEnum):
+    """Whose fault a failure is, as its structure showed where it happened."""
+
+    SYSTEM = "system"  # the code's: it would come back with the same files
+    PROVIDER = "provider"  # an outage of a service that the system calls. Only this is excused.
+    UNKNOWN = "unknown"  # nothing shows an outage, as with a hang or a RuntimeError
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     """Why there is no output, or no verdict."""
@@ -44,6 +52,12 @@ class Failure:
     message: str = ""
     permanent: bool = False  # the next run will not retry it under the same fingerprint
     detail: str = ""  # a traceback or a command's last output
+    origin: Origin = Origin.UNKNOWN
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the side answers for it: the call was made, and met no outage."""
+        return self.origin is not Origin.PROVIDER and self.kind != UNATTEMPTED
 
     @property
     def summary(self) -> str:

@@ -13,6 +13,7 @@ from oloproof_action.suite.variables import expand, withheld
 _BASICS = (
     *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    "AWS_CA_BUNDLE",
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
 _PYTHON_SETTINGS = {"PYTHONUTF8": "1", "PYTHONFAULTHANDLER": "1"}

@@ -113,7 +113,7 @@ class Guard:
 def _link_targets(folder: str) -> dict[str, str]:
     """Return the real path behind each link in a folder, by the link's name."""
     try:
-        return _follow_links(os.path.realpath(folder), os.stat(folder).st_mtime_ns)
+        return _follow_links(os.path.realpath(folder), Path(folder).stat().st_mtime_ns)
     except OSError:
         return {}  # PATH may name folders that do not exist
 

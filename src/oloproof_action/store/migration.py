@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from oloproof_action.base.values import Json
+from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
 from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf
 from oloproof_action.store.table import COLUMNS, TableRow, checksum, new_row
@@ -95,6 +96,7 @@ def _answer(old: Json, final: bool, tries: int) -> Json:
     answer = {"output": output, "latency_ms": latency_ms, "failed_attempts": tries if final else tries - 1}
     if failure:
         answer["failure"] = dict(zip(_FAILURE_FIELDS, failure, strict=True))
+        _add_origin(answer["failure"])
     # Read anew where the answer holds it, so that both sides are counted by the same release.
     usage = usage_of(output)
     answer["usage"] = dict(zip(_USAGE_FIELDS, spent, strict=False)) if usage is NO_USAGE else usage._asdict()
@@ -112,7 +114,15 @@ def _tool_run(run: Json, reruns: int) -> Json:
     is_first_reading = run.pop("reading", 1) == 1
     if is_first_reading and any(criterion.get("name") == "pass" for criterion in run["criteria"]):
         return None
+    for record in [*run["judgments"], *run.get("executions", ())]:
+        _add_origin(record.get("failure"))
+    _add_origin(run.get("stopped"))
     return {"run": run, "reruns": reruns}
+
+
+def _add_origin(failure: Json) -> None:
+    if failure:
+        failure["origin"] = origin_of_released(failure["kind"], failure.get("permanent", False))
 
 
 def _is_sound_note(kind: str, content: bytes) -> bool:

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from oloproof_action.base.values import Json, digest, exact_digest
 from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import Case, Failure
+from oloproof_action.records.execution import Origin
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store, Stored
 from oloproof_action.systems.retries import RetryRule
@@ -83,7 +84,7 @@ class AnswerCache:
 
     def _put(self, repeat: int, key: str, record: CallRecord) -> None:
         shelf = answers_shelf(self._system.fingerprint, repeat)
-        is_final = record.failure is None or record.failure.permanent
+        is_final = record.failure is None or record.failure.origin is Origin.SYSTEM
         self._store.put(shelf, key, _to_json(record), record.created_at, is_final)
 
     def _load(self, repeat: int) -> None:
@@ -124,5 +125,6 @@ def _from_stored(stored: Stored) -> CallRecord:
     fields = stored.value
     fields["usage"] = Usage(**fields["usage"])
     if fields.get("failure"):
-        fields["failure"] = Failure(**fields["failure"])
+        failure = fields["failure"]
+        fields["failure"] = Failure(**failure | {"origin": Origin(failure["origin"])})
     return CallRecord(stored.created_at, **fields)

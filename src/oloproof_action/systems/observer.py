@@ -11,6 +11,7 @@ from oloproof_action.base.values import Json, digest
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
+from oloproof_action.records.execution import Origin
 from oloproof_action.replay.relayed import Relayed
 from oloproof_action.replay.runner import RelayedRunner
 from oloproof_action.replay.side import SideReplay, Slot
@@ -59,8 +60,7 @@ class Observer:
         self._config = config
         self._resources = resources
         self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
-        foreign_server = bool(system.spec.http and not system.spec.http.start)
-        rule = RetryRule(system.side, foreign_server, failures_scored)
+        rule = RetryRule(system.side, failures_scored)
         self._suspects = Suspects(system, resources)
         self._cache = AnswerCache(system, resources.store, rule)
         # A base that was graded with its thoughts would set the head a lower bar.
@@ -314,5 +314,5 @@ def _file_failure(case: Case) -> Failure | None:
     for file in case.files:
         if is_too_large(file):
             message = f"{file.path} has {file.size:,} bytes, and the limit is {MAX_CASE_FILE_BYTES:,}"
-            return Failure("file too large", message, permanent=True)
+            return Failure("file too large", message, permanent=True, origin=Origin.SYSTEM)
     return None

@@ -31,7 +31,7 @@ class Suspects:
     def by_name(self) -> Mapping[str, CallResult]:
         results = {}
         for name, (failure, latency_ms, retries, process) in self._lost.items():
-            results[name] = CallResult(None, Failure(*failure), latency_ms, None, retries, process)
+            results[name] = CallResult(None, Failure(*failure[:4]), latency_ms, None, retries, process)
         return results
 
     def add(self, name: str, lost: CallResult) -> None:

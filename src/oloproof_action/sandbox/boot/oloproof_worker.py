@@ -25,12 +25,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .oloproof_answers import StreamedText, UnusableAnswer, plain
     from .oloproof_calls import current_call, imported, report_connections
-    from .oloproof_errors import ancestors
+    from .oloproof_errors import structure
     from .oloproof_inputs import input_taker
 else:
     from oloproof_answers import StreamedText, UnusableAnswer, plain
     from oloproof_calls import current_call, imported, report_connections
-    from oloproof_errors import ancestors
+    from oloproof_errors import structure
     from oloproof_inputs import input_taker
 
 IMPORTED = 0
@@ -42,14 +42,14 @@ encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", 
 
 
 def describe(error: BaseException) -> dict[str, Any]:
-    """Return an exception's facts. Whether it points at the code is for the gate to say."""
+    """Return an exception's facts. Its origin is for the gate to say."""
     frames = error.__traceback__
     ours = (__file__, importlib.__file__, "<frozen importlib")
     while frames and frames.tb_frame.f_code.co_filename.startswith(ours):
         frames = frames.tb_next
     return {
         "name": type(error).__name__,
-        "ancestors": ancestors(error),
+        "structure": structure(error),
         "message": str(error)[:LONGEST_TEXT],
         "traceback": "".join(traceback.format_exception(type(error), error, frames))[-LONGEST_TEXT:],
     }

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-    from .oloproof_errors import print_ancestors_of_uncaught
+    from .oloproof_errors import print_structure_of_uncaught
 else:
-    from oloproof_errors import print_ancestors_of_uncaught
+    from oloproof_errors import print_structure_of_uncaught
 
 # One a line, and the innermost first.
 WORKING_TREES = [tree + os.sep for tree in os.environ.get("OLOPROOF_WORKING_TREES", "").splitlines()]
@@ -225,5 +225,5 @@ if os.environ.get("OLOPROOF_CHECKOUT"):
     refuse_script_in_working_tree(sys.argv[0])
     sys.path[:] = [in_checkout(entry) if entry else entry for entry in sys.path]
     sys.meta_path.insert(0, CheckoutFinder())
-if os.environ.get("OLOPROOF_ANCESTORS"):
-    print_ancestors_of_uncaught()
+if os.environ.get("OLOPROOF_PRINT_STRUCTURE"):
+    print_structure_of_uncaught()

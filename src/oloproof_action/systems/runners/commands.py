@@ -1,5 +1,6 @@
 """A `command` system: any program, started once for each case."""
 
+import ast
 import json
 import os
 import re
@@ -10,10 +11,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
+from oloproof_action.failures.origins import OUTAGE_EXIT_CODE
+from oloproof_action.failures.printed import last_error
 from oloproof_action.providers.parallel import each
 from oloproof_action.records import Failure
-from oloproof_action.records.code_errors import last_error, points_at_code
-from oloproof_action.sandbox.boot.oloproof_errors import ANCESTORS_MARK
+from oloproof_action.records.execution import Origin
+from oloproof_action.sandbox.boot.oloproof_errors import STRUCTURE_MARK
 from oloproof_action.sandbox.processes import Process, ending
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.runners.runner import (
@@ -23,6 +26,7 @@ from oloproof_action.systems.runners.runner import (
     CallResult,
     OverLimit,
     as_printed,
+    origin_of_structure,
     parse_json,
     timed_out,
 )
@@ -31,9 +35,8 @@ _STDERR_KEPT_BYTES = 100_000
 _CHUNK_BYTES = 1 << 16
 _CHECK_EVERY_S = 0.01
 _SHELL_SIGNAL_CODES = range(129, 160)  # how a shell reports that its child was killed
-_ASK_FOR_ANCESTORS = {"OLOPROOF_ANCESTORS": "1"}  # see boot/oloproof_errors.py
-_ANCESTORS = re.compile(rf"\n{ANCESTORS_MARK}(.*)")
-_PANICS = ("panic: ", "panicked at ", "fatal error: ")  # Go's and Rust's
+_ASK_FOR_STRUCTURE = {"OLOPROOF_PRINT_STRUCTURE": "1"}  # see boot/oloproof_errors.py
+_STRUCTURE = re.compile(rf"\n{STRUCTURE_MARK}(?P<name>\w+) (?P<structure>{{.*}})$", re.MULTILINE)
 
 
 class CommandRunner:
@@ -54,7 +57,7 @@ class CommandRunner:
         started = time.monotonic()
         pipe = subprocess.PIPE
         with self._sandbox.start(
-            self._command, _ASK_FOR_ANCESTORS, overrides=call.variables, stdin=pipe, stdout=pipe, stderr=pipe
+            self._command, _ASK_FOR_STRUCTURE, overrides=call.variables, stdin=pipe, stdout=pipe, stderr=pipe
         ) as process:
             streams = _Streams(process, json.dumps(call.input, ensure_ascii=False).encode() + b"\n")
             try:
@@ -162,21 +165,21 @@ def _answer(printed: bytes, latency_ms: float) -> CallResult:
 
 def failure_of_exit(code: int, printed: str) -> Failure:
     """Return the failure of a program that exited with this code. An exception counts as in a function."""
-    was_killed = code < 0 or code in _SHELL_SIGNAL_CODES
-    uncaught = _ANCESTORS.findall(printed)
-    printed = _ANCESTORS.sub("", printed)
-    error = last_error(printed)
-    if uncaught and not was_killed:
-        name, *ancestors = uncaught[-1].split()
-        message = error.message if error else ""
-        return Failure(name, message, points_at_code(name, ancestors=ancestors), printed)
-    if error and not was_killed:
-        return Failure(error.name, error.message, error.points_at_code, printed)
+    uncaught = _STRUCTURE.findall(printed)
+    printed = _STRUCTURE.sub("", printed)
     message = f"the command {ending(code)}"
     if printed:
         last_line = printed[-3000:].rpartition("\n")[2]
         message += f": {last_line}"
-    # A program that gives a reason may be reporting an outage. One that dies without a word is not.
-    if was_killed or not printed or any(words in printed for words in _PANICS):
+    if code == OUTAGE_EXIT_CODE:
+        return Failure("outage", message, detail=printed, origin=Origin.PROVIDER)
+    if code < 0 or code in _SHELL_SIGNAL_CODES or not printed:
         return Failure(CRASH, message, detail=printed)
+    error = last_error(printed)
+    if uncaught:
+        name, structure = uncaught[-1]
+        origin = origin_of_structure(ast.literal_eval(structure))
+        return Failure(name, error.message if error else "", detail=printed, origin=origin)
+    if error:
+        return Failure(error.name, error.message, detail=printed, origin=error.origin)
     return Failure(f"exit {code}", message, detail=printed)

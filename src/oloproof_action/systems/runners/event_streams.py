@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,10 +10,11 @@ from pydantic_core import from_json
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
+from oloproof_action.failures.origins import origin_of_reported
 from oloproof_action.providers.http import ResponseTooLarge
 from oloproof_action.providers.usage import StreamedUsage
 from oloproof_action.records import Failure
-from oloproof_action.systems.runners.runner import DROPPED, STREAM_ERROR, STREAM_OUTAGE, CallResult
+from oloproof_action.systems.runners.runner import DROPPED, CallResult
 
 # Where an event holds its piece: OpenAI's chat and completions, Anthropic, TGI, then the usual own names.
 _PIECE_PATHS = (
@@ -29,7 +29,6 @@ _TEXT_EVENTS = {
 _FIRST_EVENTS = {"message_start", "response.created"}
 _LAST_EVENTS = {"message_stop", "response.completed", "response.incomplete", "done", "end"}
 _ERROR_EVENTS = {"error", "response.failed"}
-_OUTAGE = re.compile(r"overloaded|rate.?limit|unavailable|\b(429|50[234])\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -117,8 +116,7 @@ class _Answer:
         if isinstance(content, dict) and isinstance(content.get("type"), str):
             kind = content["type"]
         if _is_error(event, kind, content):
-            failure_kind = STREAM_OUTAGE if _OUTAGE.search(event.data) else STREAM_ERROR
-            self._failure = Failure(failure_kind, event.data)
+            self._failure = Failure("stream error", event.data, origin=origin_of_reported(content))
             self.is_over = True
             return
         if isinstance(content, dict):

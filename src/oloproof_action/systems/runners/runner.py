@@ -1,25 +1,32 @@
 """What every kind of system is given and hands back, and the limits on an answer."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple, Protocol
 
+from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from oloproof_action.base.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, is_finite, too_deep
 from oloproof_action.base.values import Json
+from oloproof_action.failures.origins import Raised, origin_of_exception
 from oloproof_action.records import Failure
+from oloproof_action.records.execution import Origin
 
-# The kinds of failure that the retry rule tells apart.
+# Kinds of failure that several runners have.
 CRASH = "crash"
 TIMEOUT = "timeout"
 DROPPED = "connection dropped"
-NO_CONNECTION = "connection"
-STREAM_ERROR = "stream error"
-STREAM_OUTAGE = "stream unavailable"
 
-TOO_LARGE = Failure("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes", True)
-_TOO_DEEP = Failure("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels", True)
-_NUMBER_TOO_LONG = Failure("output too large", "the answer holds a number of thousands of digits", True)
+
+def unusable(kind: str, message: str) -> Failure:
+    """Return the failure of a call whose answer cannot be graded."""
+    return Failure(kind, message, origin=Origin.SYSTEM)
+
+
+TOO_LARGE = unusable("output too large", f"the answer is over the limit of {MAX_OUTPUT_BYTES:,} bytes")
+_TOO_DEEP = unusable("output too deep", f"the answer is nested over the limit of {MAX_DEPTH} levels")
+_NUMBER_TOO_LONG = unusable("output too large", "the answer holds a number of thousands of digits")
 
 
 class Call(NamedTuple):
@@ -58,6 +65,16 @@ class OverLimit(Exception):
 
 def timed_out(seconds: float) -> Failure:
     return Failure(TIMEOUT, f"no answer within {seconds:g} s (timeout_s)")
+
+
+def origin_of_structure(structure: Json) -> Origin:
+    """Return the origin of an exception that `boot/oloproof_errors.py` has described."""
+    return origin_of_exception(_raised_adapter().validate_python(structure))
+
+
+@cache
+def _raised_adapter() -> TypeAdapter[Raised]:
+    return TypeAdapter(Raised)
 
 
 def as_printed(content: bytes) -> str:

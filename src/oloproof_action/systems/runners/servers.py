@@ -14,6 +14,7 @@ import httpx
 
 from oloproof_action.base.values import ABSENT, dig
 from oloproof_action.errors import CannotRun
+from oloproof_action.failures.origins import origin_of_own_status, origin_of_status
 from oloproof_action.providers.http import (
     Exchange,
     HttpClient,
@@ -25,15 +26,14 @@ from oloproof_action.providers.http import (
 )
 from oloproof_action.providers.parallel import each
 from oloproof_action.records import Failure
+from oloproof_action.records.execution import Origin
 from oloproof_action.sandbox.processes import Process, ending, filled, shown
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import HttpSpec
-from oloproof_action.systems.retries import is_servers_own_fault
 from oloproof_action.systems.runners.event_streams import is_event_stream, join_events, read_events
 from oloproof_action.systems.runners.runner import (
     CRASH,
     DROPPED,
-    NO_CONNECTION,
     TOO_LARGE,
     Call,
     CallResult,
@@ -82,7 +82,19 @@ class _Server:
             self.wait_if_dying()
             if self.is_down:
                 return False
-        return is_temporary(received) and not is_servers_own_fault(_kind_of(received))
+        if isinstance(received, httpx.Response):
+            return self.origin_of(received) is Origin.PROVIDER
+        return isinstance(received, httpx.NetworkError | httpx.ConnectTimeout)  # as when its backlog is full
+
+    def origin_of(self, received: ResponseOrError) -> Origin:
+        """Return the origin of a failed request. Somebody else's server is a provider, and ours is not."""
+        if isinstance(received, httpx.Response):
+            if self.process:
+                return origin_of_own_status(received.status_code)
+            return origin_of_status(received.status_code)
+        if self.process is None and is_temporary(received):
+            return Origin.PROVIDER
+        return Origin.UNKNOWN
 
 
 class _BodyReader:
@@ -176,7 +188,7 @@ class ServerRunner:
                 server.wait_if_dying()
             result = self._blame_if_down(server, reader.streamed)
         else:
-            result = self._read(exchange.received)
+            result = self._read(server, exchange.received)
         seconds = exchange.trying_s
         if not was_loading:
             seconds += exchange.waiting_s
@@ -194,9 +206,10 @@ class ServerRunner:
     def _may_retry(self) -> bool:
         return self._budget.allow("system")
 
-    def _read(self, response: httpx.Response) -> CallResult:
+    def _read(self, server: _Server, response: httpx.Response) -> CallResult:
         if not response.is_success:
-            return CallResult(failure=Failure(_kind_of(response), response.content.decode(errors="replace")))
+            body = response.content.decode(errors="replace")
+            return CallResult(failure=Failure(_kind_of(response), body, origin=server.origin_of(response)))
         is_json = "json" in response.headers.get("content-type", "")
         if self._output and not self._spec.output_path and not is_json:
             return CallResult(as_printed(response.content))
@@ -223,7 +236,8 @@ class ServerRunner:
             self._stop_if_frozen(server)
             failure = timed_out(self._timeout_s)
         else:
-            failure = Failure(_kind_of(error), str(error), detail=self._sandbox.tail(self._log))
+            printed = self._sandbox.tail(self._log)
+            failure = Failure(_kind_of(error), str(error), detail=printed, origin=server.origin_of(error))
         return self._blame_if_down(server, CallResult(failure=failure))
 
     def _blame_if_down(self, server: _Server, result: CallResult) -> CallResult:
@@ -252,7 +266,7 @@ def _kind_of(received: ResponseOrError) -> str:
         return f"HTTP {received.status_code}"
     if isinstance(received, httpx.RemoteProtocolError):
         return DROPPED
-    return NO_CONNECTION
+    return "connection"
 
 
 def _free_port() -> str:

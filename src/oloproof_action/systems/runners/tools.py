@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.failures.origins import OUTAGE_EXIT_CODE, origin_of_class
 from oloproof_action.records import Failure
-from oloproof_action.records.code_errors import points_at_code
+from oloproof_action.records.execution import Origin
 from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.processes import ending, filled, shown
@@ -47,16 +48,24 @@ class Tool:
                 else "wrote no {output}"
             )
             raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
-        return files[0], printed, early_stop(printed) if code else None
+        return files[0], printed, early_stop(code, printed)
 
 
-def early_stop(printed: str) -> Failure | None:
-    """Return why a tool that exited with an error did not run every case, if its last words show that."""
+def early_stop(code: int, printed: str) -> Failure | None:
+    """Return why a tool did not run every case, if its exit code or its last words show that."""
+    if code == 0:
+        return None
+    if code == OUTAGE_EXIT_CODE:
+        return _stopped("it declared an outage", Origin.PROVIDER)
     if gave_up := _PYTEST_GAVE_UP.search(printed):
-        return Failure("tool stopped early", gave_up[1], permanent=True)
+        return _stopped(gave_up[1], Origin.SYSTEM)
     if _JEST_DID_NOT_LOAD in printed:
-        return Failure("tool stopped early", "a file of tests did not load", permanent=True)
+        return _stopped("a file of tests did not load", Origin.SYSTEM)
     traceback = _TRACEBACK.search(printed)
     if traceback and traceback[1] != "AssertionError":
-        return Failure("tool stopped early", traceback[0].rpartition("\n")[2], points_at_code(traceback[1]))
+        return _stopped(traceback[0].rpartition("\n")[2], origin_of_class(traceback[1]))
     return None
+
+
+def _stopped(message: str, origin: Origin) -> Failure:
+    return Failure("tool stopped early", message, permanent=origin is Origin.SYSTEM, origin=origin)

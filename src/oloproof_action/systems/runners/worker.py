@@ -11,16 +11,25 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
+from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun
 from oloproof_action.records import Failure
-from oloproof_action.records.code_errors import points_at_code, points_at_our_threads
 from oloproof_action.sandbox.processes import ending
 from oloproof_action.sandbox.sandbox import Sandbox
-from oloproof_action.systems.runners.runner import CRASH, Call, CallResult, OverLimit, parse_json
+from oloproof_action.systems.runners.runner import (
+    CRASH,
+    Call,
+    CallResult,
+    OverLimit,
+    origin_of_structure,
+    parse_json,
+    unusable,
+)
 
 _PONG = -1
 _IMPORT_LIMIT_S = 600  # importing may load a model
 _PING_LIMIT_S = 1
+_THREAD_ERRORS = ("in main thread", "from the main thread", "same thread", "event loop in thread")
 _AT_ONCE = 8  # results handed on before their places are refilled, so that none stands idle for long
 
 
@@ -194,12 +203,12 @@ def _decode(line: bytes) -> tuple[int, CallResult]:
     if kind == b"raised":
         return int(ticket), CallResult(failure=_raised(**value))
     if kind == b"unusable":
-        return int(ticket), CallResult(failure=Failure(value["kind"], value["message"], permanent=True))
+        return int(ticket), CallResult(failure=unusable(value["kind"], value["message"]))
     return int(ticket), CallResult(value, latency_ms=float(milliseconds))
 
 
-def _raised(name: str, ancestors: list[str], message: str, traceback: str) -> Failure:
-    if points_at_our_threads(message):
-        advice = "to be called on the main thread, set concurrency.system to 1"
+def _raised(name: str, structure: Json, message: str, traceback: str) -> Failure:
+    if any(words in message for words in _THREAD_ERRORS):
+        advice = "to be called on the main thread, set concurrency.system to 1 and run with --fresh"
         return Failure(name, f"{message.rstrip('.')}; {advice}", detail=traceback)
-    return Failure(name, message, points_at_code(name, ancestors=ancestors), traceback)
+    return Failure(name, message, detail=traceback, origin=origin_of_structure(structure))
