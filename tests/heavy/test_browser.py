@@ -1,15 +1,18 @@
 """The HTML report in a real Chromium."""
 
 import random
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 
 import pytest
 
-from oloproof_action.records import Case, Criterion
+from oloproof_action.history.trend import trend_of
+from oloproof_action.records import Case, CaseRequests, Criterion, RequestDifference, Requests, Touch
 from oloproof_action.report import html
-from support.browser import chromium
+from support.browser import chromium, evaluate_in_firefox
 from support.comments import TRAPS
+from support.past_runs import past_run
 from support.results import CORRECT, NO_BREAKS, POLITE, confirmed, decided, numbered, said
 from support.scenarios import concluded, result_of
 from support.tools import need, require
@@ -101,7 +104,7 @@ def test_the_last_of_1592_broken_cases_is_one_choice_away(browser):
 
 def test_every_id_of_the_summary_leads_to_its_case_whatever_the_filters(browser):
     browser.open(result_of("critical_fail"), "#outcome=added")
-    browser.run("document.querySelectorAll('.sections details').forEach((node) => (node.open = true))")
+    open_every_fold(browser)
     assert not [id for id in browser.texts("main :not(a) > code") if id[0] == "c" and id[1:].isdigit()]
     for id in ("c2", "c17", "c107"):
         browser.click(f'a[href="#case={id}"]')
@@ -226,7 +229,7 @@ def test_the_outcome_filter_follows_the_criterion(browser):
 def test_nothing_lies_beyond_the_edge_of_a_small_screen(browser, width):
     browser.emulate(width)
     browser.open(result_of("several_rules"), "#case=c6")
-    browser.run("document.querySelectorAll('.sections details').forEach((node) => (node.open = true))")
+    open_every_fold(browser)
     rightmost = """return Math.max(...[...document.querySelectorAll("td, pre, select, input, button, svg")]
         .map((node) => node.getBoundingClientRect().right))"""
     assert browser.run(rightmost) <= width
@@ -270,3 +273,125 @@ def test_the_page_switches_between_light_and_dark(browser):
     light = browser.find("body").value_of_css_property("background-color")
     browser.click("#theme")
     assert browser.find("body").value_of_css_property("background-color") != light
+
+
+def with_trend(commits, criteria=("label",)):
+    """c1 begins to fail at the second commit, and c2 and the holdout's c3 at the fourth."""
+    runs = []
+    for n in range(commits):
+        run = past_run(n, [1.0, float(n < 1), float(n < 3), float(n < 3)], hidden=[3])
+        metrics = {name: replace(run.metrics["label"], name=name) for name in criteria}
+        runs.append(
+            replace(run, metrics=metrics, grades=dict.fromkeys(criteria, run.grades["label"]), rules=[])
+        )
+    return replace(decided(numbered(3), {}), trend=trend_of(runs, "main"))
+
+
+def open_every_fold(browser):
+    browser.run("document.querySelectorAll('.sections details').forEach((node) => (node.open = true))")
+
+
+def test_the_trend_names_and_links_the_cases_that_began_to_fail_at_each_commit(browser):
+    browser.open(with_trend(4))
+    open_every_fold(browser)
+    assert browser.texts("td[data-heading='Began to fail']") == ["c1", "c2, 1 in the holdout"]
+    assert browser.texts("tr:has(a[href='#case=c2']) td[data-heading='Commit']") == ["0000003 Change 3"]
+    browser.click("td a[href='#case=c2']")
+    assert browser.texts(".case[open] .id") == ["c2"]
+
+
+@pytest.mark.parametrize(("commits", "width"), [(4, 320), (4, 800), (16, 320), (200, 1200)])
+def test_the_charts_name_their_commits_in_the_tables_order_and_fit(browser, commits, width):
+    browser.emulate(width)
+    browser.open(with_trend(commits, [f"a_long_criterion_{n}" for n in range(5)]))
+    open_every_fold(browser)
+    labels = browser.run("""return [...document.querySelectorAll(".trend:first-child .commit")]
+        .map((node) => [node.getBoundingClientRect(), node.textContent])
+        .map(([box, name]) => [box.left, box.right, name])""")
+    lefts, rights, names = zip(*sorted(labels), strict=True)
+    assert list(names) == [name for name in browser.texts("td[data-heading='Commit'] code") if name in names]
+    assert len(names) == min(commits, 16)
+    assert all(right <= left + 1 for right, left in zip(rights, lefts[1:], strict=False))
+    assert browser.run("return document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize(("head", "sign"), [("yes\n", "↵"), ("yes ", "·"), (" yes", "·")])
+def test_white_space_that_differs_is_marked(browser, head, sign):
+    browser.open(changed("yes", head), "#case=c0")
+    drawn = browser.run(
+        "return getComputedStyle(document.querySelector('.sides ins span'), '::before').content"
+    )
+    assert (drawn, browser.texts(".sides pre")) == (f'"{sign}"', ["yes", head])
+
+
+def test_show_in_the_list_leads_to_just_the_cases_beside_it(browser):
+    answers = {case_id: (said(), said(correct=0)) for case_id in ("c3", "c7")}
+    browser.open(decided(numbered(10, critical=True), answers))
+    open_every_fold(browser)
+    browser.click(".sections a[href^='#list=']")
+    assert browser.texts(".id") == ["c3", "c7"]
+    browser.click("#clear")
+    assert len(browser.texts(".id")) == 10 and browser.texts(".case:last-child .badge.bad") == []
+
+
+def test_the_counts_of_outcomes_follow_the_other_filters(browser):
+    cases = [Case(f"c{n}", f"question {n}", metadata={"category": "ab"[n % 2]}) for n in range(6)]
+    browser.open(decided(cases, {case_id: (said(correct=0), said(correct=0)) for case_id in ("c0", "c2")}))
+    failing = "#outcome option[value='failing']"
+    assert browser.texts(failing) == ["failing (2)"]
+    browser.choose("slice", "category=b")
+    assert browser.texts(failing) == ["failing (0)"]
+    browser.choose("slice", "category=a")
+    browser.find("#search").send_keys('"question 2"')
+    assert browser.texts(failing) == ["failing (1)"]
+
+
+def test_equal_answers_are_shown_once_with_their_count(browser):
+    head = [said("a refund")] * 9 + [said("no refund", correct=0)]
+    browser.open(decided(numbered(1), {"c0": (said("a refund"), head)}, repeats=10), "#search=refund&case=c0")
+    assert browser.texts(".repeat > summary") == [
+        "Base, repeat 1 and 9 more alike correct: pass",
+        "Head, repeat 1 and 8 more alike correct: pass",
+        "Head, repeat 10 correct: fail",
+    ]
+    colours = [browser.find(f".repeat .{tone}").value_of_css_property("color") for tone in ("good", "bad")]
+    assert colours[0] != colours[1]
+    browser.open(decided(numbered(1), {"c0": (said(), said())}, repeats=3), "#case=c0&repeat=Head, repeat 3")
+    assert browser.texts(".repeat[open] > summary") == ["Head, repeat 1 and 2 more alike correct: pass"]
+
+
+@pytest.mark.parametrize("search", ['"take 30 days"', "polite", "I'd", "I’d", "We’re", "“be glad”"])
+def test_what_the_page_shows_can_be_found(browser, search):
+    answers = {
+        "c0": (said(polite=None), said(polite=None)),
+        "c1": (said(), said("I’d be\nglad. We're here.")),
+    }
+    result = decided(numbered(2), answers, [CORRECT, POLITE])
+    edit = RequestDifference(1, "system", "Refunds take 14 days.", "Refunds take 30 days.", "edit")
+    requests = Requests(cases={"c1": CaseRequests(touch=Touch.TOUCHED, difference=edit)})
+    browser.open(replace(result, evidence=replace(result.evidence, requests=requests)))
+    browser.find("#search").send_keys(search)
+    assert browser.texts(".id") == ["c1"]
+
+
+def test_an_empty_answer_says_so(browser):
+    browser.open(changed("yes", ""), "#case=c0")
+    after = """return [...document.querySelectorAll(".sides pre")]
+        .map((node) => getComputedStyle(node, "::after").content)"""
+    assert browser.run(after) == ["none", '"(empty)"']
+
+
+def test_the_longest_decision_stays_one_word_on_a_phone(browser):
+    browser.emulate(320)
+    browser.open(result_of("warning_only"))
+    assert browser.texts("h1 span") == ["INSUFFICIENT_EVIDENCE"]
+    assert browser.run("return document.querySelector('h1 span').getClientRects().length") == 1
+    assert browser.in_view("h1 span")
+
+
+def test_the_page_opens_in_firefox(offline_module, tmp_path):
+    require(find_spec("selenium"), "selenium")
+    page = tmp_path / "report.html"
+    page.write_text(html.render(changed("in 14 days", "in 40 days")), encoding="utf-8")
+    marked = "document.querySelector('.case[open] ins').textContent"
+    assert evaluate_in_firefox(need("firefox-esr"), tmp_path, f"{page.as_uri()}#case=c0", marked) == "40"

@@ -110,3 +110,8 @@ def test_a_diff_that_is_too_long_keeps_both_sides_and_counts_the_rest():
 )
 def test_a_text_that_is_only_added_or_removed_has_no_blank_line_beside_it(before, after, shown):
     assert lines(before, after) == shown
+
+
+@pytest.mark.parametrize(("head", "added"), [("yes\n", "↵"), ("yes ", "yes·"), ("\tyes", "→yes")])
+def test_white_space_is_spelled_out_where_nothing_else_differs(head, added):
+    assert [line.text for line in diffs.by_line("yes", head) if line.sign == "+"] == [added]

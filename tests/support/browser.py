@@ -1,6 +1,9 @@
-"""The HTML report in a real Chromium."""
+"""The HTML report in a real Chromium, and in Firefox."""
 
-from contextlib import contextmanager
+import json
+import os
+import subprocess
+from contextlib import closing, contextmanager
 from importlib import import_module
 
 from oloproof_action.report import html
@@ -23,6 +26,44 @@ def chromium(binary, driver, folder):
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
         yield Browser(session, folder / "report.html")
+
+
+# Firefox reports nothing and fetches nothing. The tests also give it no network.
+_QUIET_FIREFOX = [
+    "app.update.auto",
+    "app.normandy.enabled",
+    "datareporting.healthreport.uploadEnabled",
+    "datareporting.policy.dataSubmissionEnabled",
+    "extensions.update.enabled",
+    "network.captive-portal-service.enabled",
+    "network.connectivity-service.enabled",
+    "toolkit.telemetry.enabled",
+    "toolkit.telemetry.unified",
+]
+
+
+def evaluate_in_firefox(binary, folder, url, expression):
+    """The text that an expression gives on a page. Debian has no geckodriver, so this speaks BiDi."""
+    (folder / "user.js").write_text("".join(f'user_pref("{name}", false);\n' for name in _QUIET_FIREFOX))
+    command = [binary, "--headless", "--no-remote", "--profile", folder, "--remote-debugging-port", "0"]
+    environ = {"PATH": os.environ["PATH"], "HOME": str(folder), "MOZ_CRASHREPORTER_DISABLE": "1"}
+    with subprocess.Popen(command, env=environ, stderr=subprocess.PIPE, text=True) as firefox:
+        try:
+            address = next(line.split()[-1] for line in firefox.stderr if "BiDi listening" in line)
+            connect = import_module("websocket").create_connection  # which selenium brings
+            with closing(connect(f"{address}/session", timeout=120, suppress_origin=True)) as socket:
+                _ask(socket, "session.new", capabilities={})
+                tab = _ask(socket, "browsingContext.create", type="tab")
+                _ask(socket, "browsingContext.navigate", url=url, wait="complete", **tab)
+                answer = _ask(socket, "script.evaluate", expression=expression, target=tab, awaitPromise=True)
+                return answer["result"]["value"]
+        finally:
+            firefox.terminate()
+
+
+def _ask(socket, method, **params):
+    socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+    return json.loads(socket.recv())["result"]
 
 
 class Browser:

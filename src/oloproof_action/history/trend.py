@@ -1,15 +1,17 @@
 """A result's place in the history: a complete `run` enters it, and every decision is shown its trend."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from oloproof_action.base.git import GitError
+from oloproof_action.history.case_records import troubled_cases
 from oloproof_action.history.files import has_runs, keep_run, read_runs
 from oloproof_action.history.lineage import read_lineage, runs_of
 from oloproof_action.history.past_run import PastRun, past_run
 from oloproof_action.history.slides import find_slides
-from oloproof_action.records import Decided, Result, Trend, TrendPoint
+from oloproof_action.records import CasePast, Decided, Result, Trend, TrendPoint
 from oloproof_action.suite.suite import Suite
 
 _UNUSABLE = "The history could not be used, so no trend is shown. Delete the store's `history` folder."
@@ -35,11 +37,17 @@ def with_trend(result: Result, suite: Suite, store: Path, ref: str, branch: str 
 
 
 def trend_of(runs: Sequence[PastRun], branch: str | None) -> Trend:
-    points = [_point(run, before) for run, before in zip(runs, [runs[0], *runs], strict=False)]
+    began: dict[int, list[CasePast]] = defaultdict(list)
+    for past in troubled_cases(runs):
+        if past.first_failure:
+            began[past.first_failure.run].append(past)
+    points = []
+    for place, run in enumerate(runs):
+        points.append(_point(run, runs[max(place - 1, 0)], began[place]))
     return Trend(branch, points, list(find_slides(runs)))
 
 
-def _point(run: PastRun, before: PastRun) -> TrendPoint:
+def _point(run: PastRun, before: PastRun, began_to_fail: Sequence[CasePast]) -> TrendPoint:
     graded_in_both = [name for name in run.grades if name in before.grades]
     return TrendPoint(
         commit=run.commit.id,
@@ -49,6 +57,8 @@ def _point(run: PastRun, before: PastRun) -> TrendPoint:
         cases=len(run.case_ids),
         cases_changed=_cases(run) != _cases(before),
         regraded=[name for name in graded_in_both if run.grades[name].grader != before.grades[name].grader],
+        began_to_fail=list(dict.fromkeys(past.case_id for past in began_to_fail if not past.hidden)),
+        holdout_began_to_fail=len({past.case_id for past in began_to_fail if past.hidden}),
     )
 
 

@@ -18,6 +18,8 @@ class TrendPoint:
     cases: int
     cases_changed: bool = False  # since the point before: cases were added, removed or edited
     regraded: Sequence[str] = ()  # the criteria whose evaluator or rubric changed since then
+    began_to_fail: Sequence[str] = ()  # the cases that have failed ever since this run
+    holdout_began_to_fail: int = 0  # and how many more of them may not be named
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,10 @@ class Names:
     label: Line
     names: Sequence[str]
     holdout: int = 0
-    outcome: str = ""  # the filter of the HTML report that lists these cases
 
     @classmethod
-    def of_cases(cls, label: str, ids: Sequence[str], outcome: str = "") -> "Names":
-        return cls([label], [CaseId(id) for id in named(ids)], count_stand_ins(ids), outcome)
+    def of_cases(cls, label: str, ids: Sequence[str]) -> "Names":
+        return cls([label], [CaseId(id) for id in named(ids)], count_stand_ins(ids))
 
     def remainder(self, shown: int) -> list[str]:
         """Counts of what is not named, to end a list of the first `shown` names."""
@@ -163,3 +162,11 @@ def left_out(total: int, shown: int) -> str:
     if total <= shown:
         return ""
     return f"… and {total - shown:,} more, left out here."
+
+
+def separated(parts: Sequence[str]) -> list[str]:
+    """Return the parts of a line with commas between them."""
+    line: list[str] = []
+    for part in parts:
+        line += [", ", part]
+    return line[1:]

@@ -25,6 +25,7 @@ _WORD = regex.compile(
 _SHORT = 20_000  # words or lines; the best alignment needs a bit of memory for each pair of them
 _MOST_EDITS = 50_000  # of long texts that are further apart than this, only the ends are aligned
 _CONTEXT = 36  # characters kept on each side of a change
+_VISIBLE = str.maketrans({" ": "·", "\t": "→", "\xa0": "°"})  # where nothing else differs
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,12 +169,14 @@ def _replacement(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
     for index, stretch in enumerate(stretches):
         if not stretch.changed:
             stretch = _shortened(stretch.before, follows=index > 0, precedes=index < len(stretches) - 1)
+        elif not (stretch.before + stretch.after).strip():
+            stretch = Stretch(stretch.before.translate(_VISIBLE), stretch.after.translate(_VISIBLE))
         before.append(stretch.before)
         after.append(stretch.after)
     if old:
-        yield from (DiffLine("-", line) for line in "".join(before).split("\n"))
+        yield from (DiffLine("-", line or "↵") for line in "".join(before).split("\n"))
     if new:
-        yield from (DiffLine("+", line) for line in "".join(after).split("\n"))
+        yield from (DiffLine("+", line or "↵") for line in "".join(after).split("\n"))
 
 
 def _shortened(same: str, follows: bool, precedes: bool) -> Stretch:

@@ -38,7 +38,7 @@ def table(trend: Trend) -> Table:
     rows = []
     for point in reversed(trend.points):
         figures = [[figure(point, name)] for name in names]
-        about: list[Line] = [[Code(point.commit[:7])], [_day(point.committed_at)], [f"{point.cases:,}"]]
+        about: list[Line] = [[Code(point.commit[:7])], [day(point.committed_at)], [f"{point.cases:,}"]]
         rows.append([*about, *figures, [_title(point.title)], [changes(point)]])
     return Table(["Commit", "Date", "Cases", *names, "Message", "Since the run before"], rows)
 
@@ -86,7 +86,7 @@ def of_case(trend: Trend, pasts: Sequence[CasePast]) -> Report:
             edited = any(outcomes[run].edited for outcomes in by_run if run in outcomes)
             mark = "the case or its grading changed" if edited else ""
             rows.append(
-                [[Code(point.commit[:7])], [_day(point.committed_at)], *cells, [_title(point.title)], [mark]]
+                [[Code(point.commit[:7])], [day(point.committed_at)], *cells, [_title(point.title)], [mark]]
             )
     header = ["Commit", "Date", *(past.metric for past in pasts), "Message", "Since the run before"]
     screen.append(Table(header, rows[::-1]))
@@ -125,7 +125,7 @@ def _title(title: str) -> str:
     return title[: _TITLE_CHARACTERS - 1] + "…"
 
 
-def _day(moment: float) -> str:
+def day(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).date().isoformat()
 
 

@@ -5,7 +5,7 @@ import re
 import zlib
 from base64 import b64encode
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 from oloproof_action.base.values import Json
 from oloproof_action.records import Result, Trend
-from oloproof_action.report import blocks, diffs, history, plots, trend_chart
+from oloproof_action.report import blocks, diffs, plots, trend_chart
 from oloproof_action.report.blocks import Block, Line, Plot
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
@@ -49,7 +49,7 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
         consequence=report.consequence,
         first_screen=writer.all_of(report.first_screen),
         sections="\n".join([*map(writer.section, report.sections), writer.trend(result.trend)]),
-        data=_embedded(data),
+        data=_embedded(data | {"lists": writer.lists}),
     )
 
 
@@ -85,6 +85,7 @@ class _Writer:
 
     ids: Set[str]
     slices: Set[str]
+    lists: list[list[str]] = field(default_factory=list)  # the ids behind each "Show in the list" so far
 
     def section(self, section: blocks.Fold) -> str:
         return f"<details><summary>{section.title}</summary>\n{self.all_of(section.blocks)}</details>"
@@ -94,7 +95,7 @@ class _Writer:
             return ""
         title = _text(f"Trend of {trend.branch or 'this branch'} ({len(trend.points):,} runs)")
         key = f'<p class="quiet">{trend_chart.KEY}</p>'
-        content = trend_chart.charts(trend) + key + self._table(history.table(trend))
+        content = trend_chart.charts(trend) + key + self._table(trend_chart.table(trend))
         opened = " open" if trend.slides else ""
         return f"<details{opened}><summary>{title}</summary>\n{content}</details>"
 
@@ -126,8 +127,10 @@ class _Writer:
         listed = [self._code(name) for name in block.names[:_MOST_NAMES]]
         listed += block.remainder(_MOST_NAMES)
         names = f"{self._line(block.label)} {', '.join(listed)}"
-        if block.outcome and block.names:
-            names += " · " + _link("Show in the list", outcome=block.outcome)
+        ids = [plain(name) for name in block.names if isinstance(name, blocks.CaseId)]
+        if len(ids) > 1:
+            self.lists.append(ids)
+            names += " · " + _link("Show in the list", list=str(len(self.lists)))
         return f"<p>{names}</p>"
 
     def _table(self, table: blocks.Table) -> str:

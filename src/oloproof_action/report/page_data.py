@@ -55,7 +55,7 @@ def _legend(changes: CaseChanges) -> dict[str, Label]:
     fixed = "fixed" if changes.pass_fail else "scored better"
     blocks, never_blocks = "a criterion that can block", "an advisory criterion, which never blocks"
     return {
-        "critical": Label("critical", "No better average can make up for this case.", "bad", False),
+        "critical": Label("critical", "No better average can make up for this case.", by_criterion=False),
         "broke": Label("broke", f"Worse on the head every time, re-checks included, under {blocks}.", "bad"),
         "not re-checked": Label(
             "worse, not re-checked", f"Worse on the head under {blocks}, which may be chance.", "doubtful"
@@ -176,7 +176,9 @@ def _repeat(view: CaseView, repeat: Repeat, now: float) -> Json:
         if criterion.name in repeat.judgments:
             verdict = case_pairs.tally(criterion, [repeat.judgments[criterion.name]])
             texts = {"criterion": criterion.name, "verdict": verdict, "reason": repeat.reason(criterion)}
-            verdicts.append({key: plain(text) for key, text in texts.items()})
+            verdicts.append(
+                {key: plain(text) for key, text in texts.items()} | {"tone": _tone(grade, repeat)}
+            )
     return {
         "side": repeat.side,
         "label": repeat.label,
@@ -185,6 +187,16 @@ def _repeat(view: CaseView, repeat: Repeat, now: float) -> Json:
         "verdicts": verdicts,
         "usage": ", ".join(repeat.usage(now)),
     }
+
+
+def _tone(grade: CaseGrade, repeat: Repeat) -> str:
+    """Return the class of style.css for one repeat's verdict. A graded score is neither good nor bad."""
+    score = repeat.score(grade.criterion)
+    if score is None:
+        return "doubtful" if repeat.judgments[grade.criterion.name].failure else ""
+    if not grade.criterion.pass_fail:
+        return ""
+    return "good" if bool(score) != grade.lower_is_better else "bad"
 
 
 def _answer(view: CaseView, repeat: Repeat, field: str | None) -> list[str] | None:

@@ -38,7 +38,6 @@ _FACTORS = {
 class _CaseGroup:
     title: str
     ids: Sequence[str]
-    outcome: str = ""  # the filter of the HTML report that lists them
     meaning: str = ""
     gets_cards: bool = True
 
@@ -85,7 +84,7 @@ def _case_sections(result: Result, groups: Sequence[_CaseGroup], most_cards: int
         if shown and most_cards and group.gets_cards:
             body.append(Cards([cards.card(views[id]) for id in shown[:most_cards]], len(shown)))
         elif shown:
-            body.append(Names.of_cases("", shown, group.outcome))
+            body.append(Names.of_cases("", shown))
         if len(shown) < len(group.ids):
             body.append(Paragraph([not_shown(len(group.ids) - len(shown))]))
         if shown and group is groups[0]:
@@ -98,11 +97,11 @@ def _case_groups(result: Result, changes: CaseChanges, added: AddedCases) -> lis
     counted = union(rule.cases for rule in result.blocking)
     advisory = union(metric.regressed for metric in changes.advisory)
     candidates = [
-        _CaseGroup("Critical cases", changes.critical, "critical"),
+        _CaseGroup("Critical cases", changes.critical),
         *_troubled_groups(result, changes),
-        _CaseGroup("Added cases that fail", added.failing, "added"),
+        _CaseGroup("Added cases that fail", added.failing),
         _CaseGroup("Other cases that count against a rule", counted),
-        _CaseGroup("Worse on advisory criteria only", advisory, "advisory: worse"),
+        _CaseGroup("Worse on advisory criteria only", advisory),
     ]
     groups = []
     taken: set[str] = set()
@@ -121,19 +120,17 @@ def _troubled_groups(result: Result, changes: CaseChanges) -> list[_CaseGroup]:
         return words.capitalize()
 
     if not changes.compared:
-        return [_CaseGroup(title("failing cases", changes.failing), changes.failing, "failing")]
+        return [_CaseGroup(title("failing cases", changes.failing), changes.failing)]
     return [
-        _CaseGroup(title("cases that broke every time", changes.broken), changes.broken, "broke"),
+        _CaseGroup(title("cases that broke every time", changes.broken), changes.broken),
         _CaseGroup(
             title("cases that scored worse, not re-checked", changes.unchecked),
             changes.unchecked,
-            "not re-checked",
             _why_unchecked(result, changes),
         ),
         _CaseGroup(
             title("cases that flipped and came back", changes.came_back),
             changes.came_back,
-            "came back",
             "In some repeat the head did as well as the base, so none of these is a sure break.",
             gets_cards=result.decision is not Decision.PASS,
         ),
@@ -177,9 +174,9 @@ def _other_cases(changes: CaseChanges, added: AddedCases) -> Iterator[Fold]:
     body: list[Block] = []
     if changes.fixed:
         label = "Fixed:" if changes.better_means_fixed else "Scored better:"
-        body.append(Names.of_cases(label, changes.fixed, "fixed"))
+        body.append(Names.of_cases(label, changes.fixed))
     if changes.flaky:
-        body.append(Names.of_cases("Flaky, since repeats on one side disagree:", changes.flaky, "flaky"))
+        body.append(Names.of_cases("Flaky, since repeats on one side disagree:", changes.flaky))
     body += added.table()
     if body:
         better = "fixed" if changes.better_means_fixed else "better"

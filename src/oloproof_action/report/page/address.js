@@ -1,5 +1,5 @@
 // What the reader has chosen lives in the address alone, so Back, reload and a sent link all agree.
-const FILTERS = ["search", "outcome", "slice", "criterion"];
+const FILTERS = ["search", "outcome", "slice", "criterion", "list"];
 
 function readAddress() {
   const parameters = new URLSearchParams(location.hash.slice(1));

@@ -21,6 +21,11 @@ function textsOf(row) {
   for (const repeat of row.repeats) {
     texts.push(repeat.answer?.join("") ?? "", ...repeat.verdicts.map((verdict) => verdict.reason));
   }
+  for (const { sides } of [...row.graded, row.request ?? { sides: [] }]) {
+    texts.push(...sides.map((pieces) => pieces?.join("") ?? ""));
+  }
+  texts.push(...row.criteria.map(({ name, verdicts }) => `${name} ${verdicts}`));
+  texts.push(...row.labels.map((key) => data.legend[key].label));
   return texts;
 }
 
@@ -62,13 +67,13 @@ function fillCase(node, row, terms) {
     body.append(sideBySide(shown, (repeat, index) => [marked(sides[index], CHANGE_TAGS[repeat.side], terms)]));
   }
   body.append(element("h3", "", row.graded.length ? "The whole answers" : "Answers"));
-  body.append(sideBySide(shown, (repeat) => answer(repeat, terms)));
+  body.append(sideBySide(shown, (repeat) => answer([repeat], terms)));
   if (row.request) {
     body.append(element("h3", "", `Sent to the model: ${row.request.place}`));
     body.append(sideBySide(SIDES, ({ side }, index) => [marked(row.request.sides[index], CHANGE_TAGS[side], terms)]));
   }
   if (row.repeats.length > shown.length) {
-    body.append(element("h3", "", "Every repeat"), ...row.repeats.map((repeat) => repeatRow(row, repeat, terms)));
+    body.append(element("h3", "", "Every repeat"), ...alike(row.repeats).map((group) => repeatRow(row, group, terms)));
   }
   const link = element("a", "", "Link to this case");
   link.href = addressOf({ case: row.id });
@@ -77,7 +82,7 @@ function fillCase(node, row, terms) {
 }
 
 function criterionLine({ name, verdicts, labels, reason }, terms) {
-  const line = element("p", "criterion", element("code", "", name), " ", element("strong", "", verdicts));
+  const line = element("p", "criterion", element("code", "", highlighted(name, terms)), " ", element("strong", "", verdicts));
   line.append(...badges(labels), " ", highlighted(reason, terms));
   return line;
 }
@@ -105,26 +110,46 @@ function sideBySide(sides, contentOf) {
   return element("div", "sides", ...sides.map(column));
 }
 
-// One repeat's answer, with the verdicts and reasons that are its own.
-function answer(repeat, terms) {
-  const nodes = repeat.answer ? [marked(repeat.answer, CHANGE_TAGS[repeat.side], terms)] : [];
-  for (const { criterion, verdict, reason } of repeat.verdicts) {
-    const line = element("p", "verdict", element("code", "", criterion), " ", element("strong", "", verdict));
-    if (reason) line.append(" · ", highlighted(reason, terms));
-    nodes.push(line);
+// The repeats in groups: those of one side that gave the same answer, and got the same verdicts.
+function alike(repeats) {
+  const groups = new Map();
+  for (const repeat of repeats) {
+    const key = JSON.stringify([repeat.side, repeat.answer?.join(""), repeat.verdicts.map(({ verdict }) => verdict)]);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(repeat);
   }
-  if (repeat.usage) nodes.push(element("p", "verdict quiet", repeat.usage));
+  return [...groups.values()];
+}
+
+// The answer of some equal repeats, once, with each distinct reason and usage.
+function answer(group, terms) {
+  const [{ answer: pieces, side }] = group;
+  const lines = new Map();
+  for (const { criterion, verdict, reason, tone } of group.flatMap((repeat) => repeat.verdicts)) {
+    const line = element("p", "verdict", element("code", "", criterion), " ", element("strong", tone, verdict));
+    if (reason) line.append(" · ", highlighted(reason, terms));
+    lines.set(line.textContent, line);
+  }
+  const nodes = pieces ? [marked(pieces, CHANGE_TAGS[side], terms)] : [];
+  nodes.push(...lines.values());
+  const usage = [...new Set(group.map((repeat) => repeat.usage))].filter(Boolean).join("; ");
+  if (usage) nodes.push(element("p", "verdict quiet", usage));
   return nodes;
 }
 
-function repeatRow(row, repeat, terms) {
-  const verdicts = repeat.verdicts.map(({ criterion, verdict }) => `${criterion}: ${verdict}`);
-  const summary = element("summary", "", repeat.label, " ", element("span", "quiet", verdicts.join(" · ")));
-  const node = element("details", "repeat", summary, ...answer(repeat, terms));
-  node.dataset.repeat = repeat.label;
-  node.open = !repeat.shown && node.querySelector("mark") !== null;
+function repeatRow(row, group, terms) {
+  const [first] = group;
+  const title = group.length > 1 ? `${first.label} and ${number(group.length - 1)} more alike` : first.label;
+  const summary = element("summary", "", title);
+  for (const { criterion, verdict, tone } of first.verdicts) {
+    summary.append(" ", element("span", `badge ${tone}`, `${criterion}: ${verdict}`));
+  }
+  const node = element("details", "repeat", summary, ...answer(group, terms));
+  node.dataset.repeat = first.label;
+  node.repeats = group.map((repeat) => repeat.label);
+  node.open = !group.some((repeat) => repeat.shown) && node.querySelector("mark") !== null;
   summary.onclick = () => {
-    const view = { ...readAddress(), case: row.id, repeat: node.open ? "" : repeat.label };
+    const view = { ...readAddress(), case: row.id, repeat: node.open ? "" : first.label };
     writeAddress(view, { replace: true });
   };
   return node;

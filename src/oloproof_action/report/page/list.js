@@ -3,7 +3,15 @@ const PAGE_SIZE = 100;
 const byId = (id) => document.getElementById(id);
 let data = JSON.parse(byId("data").textContent);
 
+// The values of each menu that a case has.
+const CHOICES = {
+  slice: (row) => row.slices,
+  criterion: (row) => row.criteria.map(({ name }) => name),
+  outcome: (row) => row.labels,
+};
+
 function matches(row, view, terms) {
+  if (view.list && !data.lists[view.list - 1]?.has(row.id)) return false;
   if (view.slice && !row.slices.includes(view.slice)) return false;
   const criterion = row.criteria.find(({ name }) => name === view.criterion);
   if (view.criterion && !criterion) return false;
@@ -33,7 +41,7 @@ function draw() {
   let page = Math.min(Math.max(parseInt(view.page) || 1, 1), pages);
   if (wanted >= 0) page = Math.floor(wanted / PAGE_SIZE) + 1;
 
-  drawFilters(view, rows.length);
+  drawFilters(view, terms, rows.length);
   drawPager(page, pages, rows.length);
   const onPage = rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
   byId("cases").replaceChildren(...onPage.map((row) => caseRow(row, terms)));
@@ -44,21 +52,33 @@ function draw() {
 function reveal(node, row, repeatLabel, terms) {
   fillCase(node, row, terms);
   node.open = true;
-  const repeat = [...node.querySelectorAll(".repeat")].find((each) => each.dataset.repeat === repeatLabel);
+  const repeat = [...node.querySelectorAll(".repeat")].find((each) => each.repeats.includes(repeatLabel));
   const target = repeat ?? node;
   target.open = true;
   target.querySelector("summary").focus({ preventScroll: true });
   target.scrollIntoView();
 }
 
-function drawFilters(view, matched) {
-  for (const key of FILTERS) {
+// Each outcome with the number of cases that choosing it would list, under the other filters.
+function drawOutcomes(view, terms) {
+  const others = data.cases.filter((row) => matches(row, { ...view, outcome: "" }, terms));
+  for (const option of byId("outcome").options) {
+    if (!Object.hasOwn(data.legend, option.value)) continue;
+    const chosen = { ...view, outcome: option.value };
+    const listed = others.filter((row) => matches(row, chosen, []));
+    option.text = `${data.legend[option.value].label} (${number(listed.length)})`;
+  }
+}
+
+function drawFilters(view, terms, matched) {
+  drawOutcomes(view, terms);
+  for (const key of ["search", ...Object.keys(CHOICES)]) {
     const control = byId(key);
     if (control.value !== view[key]) control.value = view[key];
     // An address from another report may choose what this one does not offer.
     if (control.value !== view[key] && control.options) control.add(new Option(view[key], view[key], false, true));
   }
-  let count = `${number(matched)} of ${number(data.cases.length)} cases.`;
+  let count = `${number(matched)} of ${number(data.cases.length)} cases${view.list ? ", as named above" : ""}.`;
   if (data.holdout) count += ` Holdout cases, counted but not shown: ${number(data.holdout)}.`;
   byId("count").textContent = count;
   byId("clear").hidden = !FILTERS.some((key) => view[key]);
@@ -102,24 +122,19 @@ function turnTo(page) {
   goToList();
 }
 
-function tally(valuesOf) {
-  const counts = new Map();
-  for (const value of data.cases.flatMap(valuesOf)) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return counts;
-}
-
 function offerFilters() {
-  const labels = tally((row) => row.labels);
+  const offered = (id) => new Set(data.cases.flatMap(CHOICES[id]));
+  const labels = offered("outcome");
   for (const [key, { label, meaning }] of Object.entries(data.legend)) {
     if (!labels.has(key)) continue;
-    byId("outcome").add(new Option(`${label} (${number(labels.get(key))})`, key));
+    byId("outcome").add(new Option(label, key));
     byId("legend").querySelector("dl").append(element("dt", "", badge(key)), element("dd", "", meaning));
   }
   byId("legend").hidden = labels.size === 0;
-  const offered = { slice: tally((row) => row.slices), criterion: tally((row) => row.criteria.map(({ name }) => name)) };
-  for (const [id, counts] of Object.entries(offered)) {
-    for (const value of [...counts.keys()].sort()) byId(id).append(new Option(value, value));
-    byId(id).parentElement.hidden = counts.size === 0;
+  for (const id of ["slice", "criterion"]) {
+    const values = [...offered(id)].sort();
+    for (const value of values) byId(id).append(new Option(value, value));
+    byId(id).parentElement.hidden = values.length === 0;
   }
 }
 
@@ -152,10 +167,11 @@ async function start() {
   byId("theme").onclick = switchTheme;
   if (typeof data === "string") data = await unpack(data);
   if (!data.cases.length) return;
+  data.lists = data.lists.map((ids) => new Set(ids));
   byId("explorer").hidden = byId("skip").hidden = false;
   offerFilters();
   byId("search").oninput = () => setFilter("search");
-  for (const key of ["outcome", "slice", "criterion"]) byId(key).onchange = () => setFilter(key);
+  for (const key of Object.keys(CHOICES)) byId(key).onchange = () => setFilter(key);
   byId("page").onchange = () => turnTo(Number(byId("page").value));
   byId("previous").onclick = () => turnTo(Number(byId("page").value) - 1);
   byId("next").onclick = () => turnTo(Number(byId("page").value) + 1);

@@ -12,11 +12,13 @@ function element(tag, className, ...children) {
 
 const number = (value) => value.toLocaleString("en");
 
-// A pattern for each word of a search, or for each phrase in quotes.
+// A pattern for each word of a search, or for each phrase in quotes. A keyboard and a model seldom agree on
+// the shape of an apostrophe, and a line that is copied from the page may have been wrapped.
 function searchTerms(search) {
-  const terms = search.normalize().match(/"[^"]+"|[^\s"]+/g) ?? [];
+  const terms = search.normalize().replace(/[“”]/g, '"').match(/"[^"]+"|[^\s"]+/g) ?? [];
   const literal = (term) => term.replaceAll('"', "").replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-  return terms.map((term) => new RegExp(literal(term), "iu"));
+  const lenient = (source) => source.replace(/['‘’ʼ]/g, "['‘’ʼ]").replace(/\s+/g, "\\s+");
+  return terms.map((term) => new RegExp(lenient(literal(term)), "iu"));
 }
 
 function highlighted(text, terms) {
@@ -60,6 +62,14 @@ function folded(text, terms, keepStart, keepEnd) {
   return [start, fold, end];
 }
 
+// A change, in which the white space at either end gets a sign for each of its characters.
+function withVisibleEnds(piece, terms) {
+  const start = piece.length - piece.trimStart().length;
+  const end = Math.max(start, piece.trimEnd().length);
+  const signs = (spaces) => [...spaces].map((space) => element("span", space === "\n" ? "line-break" : "space", space));
+  return [...signs(piece.slice(0, start)), highlighted(piece.slice(start, end), terms), ...signs(piece.slice(end))];
+}
+
 // `pieces` are by turns unchanged and changed, and the changed ones are set in `tag`.
 function marked(pieces, tag, terms) {
   const block = element("pre", "");
@@ -68,8 +78,9 @@ function marked(pieces, tag, terms) {
       const keepStart = index > 0 || pieces.length === 1;
       block.append(...folded(piece, terms, keepStart, index < pieces.length - 1));
     } else if (piece) {
-      block.append(element(tag, "", highlighted(piece, terms)));
+      block.append(element(tag, "", ...withVisibleEnds(piece, terms)));
     }
   });
+  if (!pieces.join("").trim()) block.classList.add("blank");
   return block;
 }
