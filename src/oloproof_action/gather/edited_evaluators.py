@@ -6,17 +6,15 @@ the store or from evaluators that cost nothing: no call is made for them.
 
 from collections.abc import Iterator, Sequence
 
-from oloproof_action.base.text import count, some
 from oloproof_action.change.change import Change
 from oloproof_action.errors import CannotRun, ConfigError
+from oloproof_action.explain.caveats import about_edited_evaluator
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.records import Case, Criterion, Execution, Judgment, pooled
-from oloproof_action.records.holdout import is_hidden
+from oloproof_action.records import Criterion, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import EvaluatorSpec, JudgeSpec
 from oloproof_action.suite.suite import Layout, load_suite
 
-_MOST_NAMED = 10
 _FIRST_REPEAT = range(1)
 
 
@@ -32,7 +30,8 @@ def moved_verdicts(
     now = [each for each in pooled(judgments, _FIRST_REPEAT) if each.side == "base"]
     for criterion in change.head.criteria:
         if criterion.name in edited and not criterion.pairwise:  # which grades no answer of the base alone
-            yield _notice(criterion, _scores(before, criterion), _scores(now, criterion), change.head.cases)
+            old, new = _scores(before, criterion), _scores(now, criterion)
+            yield about_edited_evaluator(criterion, old, new, change.head.cases)
 
 
 def _edited(change: Change) -> set[str]:
@@ -70,31 +69,3 @@ def _graded_as_on_the_base(
 def _scores(judgments: Sequence[Judgment], criterion: Criterion) -> dict[str, float]:
     own = (each for each in judgments if each.criterion == criterion.name)
     return {each.case_id: each.score for each in own if each.score is not None}
-
-
-def _notice(
-    criterion: Criterion, before: dict[str, float], now: dict[str, float], cases: Sequence[Case]
-) -> str:
-    edit = f"The edit to `{criterion.name}`"
-    compared = [case for case in cases if case.id in before and case.id in now]
-    if not compared:
-        return (
-            f"{edit} may move verdicts, but the base's own are not at hand to compare with. "
-            "A run on the base branch stores them."
-        )
-    higher = [case for case in compared if now[case.id] > before[case.id]]
-    lower = [case for case in compared if now[case.id] < before[case.id]]
-    verdicts = f"{count(len(compared), 'verdict')} on the base's answers"
-    if not higher and not lower:
-        return f"{edit} moves none of {verdicts}."
-    up, down = ("From fail to pass", "From pass to fail") if criterion.pass_fail else ("Higher", "Lower")
-    lists = [f"{label}: {_listed(moved)}." for label, moved in ((up, higher), (down, lower)) if moved]
-    return " ".join([f"{edit} moves {len(higher) + len(lower):,} of {verdicts}.", *lists])
-
-
-def _listed(cases: Sequence[Case]) -> str:
-    names = [f"`{case.id}`" for case in cases if not is_hidden(case)]
-    parts = [some(names, _MOST_NAMED)] if names else []
-    if len(names) < len(cases):
-        parts.append(f"{len(cases) - len(names):,} in the holdout")
-    return ", ".join(parts)

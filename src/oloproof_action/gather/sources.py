@@ -1,14 +1,13 @@
 """A source of evidence: our own runner with our evaluators, or the team's eval tool."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
-from oloproof_action.base.text import count
 from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.explain.caveats import advice_to_replay
 from oloproof_action.gather.preparation import Prepared
-from oloproof_action.providers.known import PROVIDER_VARIABLES
 from oloproof_action.records import Draw, Evidence, Problem, Purpose, RunState, Side
 from oloproof_action.replay.comparison import Replay
 from oloproof_action.resources import Resources
@@ -42,7 +41,7 @@ class Sides:
         self.share_one_system = prepared.subject.system_unchanged
         if self.share_one_system:  # it is called once, and its answers stand for both
             del self.systems["base"]
-        self._advice = list(_advice_to_replay(prepared))
+        self._advice = list(advice_to_replay(prepared.subject, prepared.suite))
         self.replay = Replay(self.systems, prepared.suite, prepared.policies.deciding, resources)
 
     @property
@@ -123,23 +122,3 @@ class Sides:
         self._base_stop = Problem(RunState.RUN_ERROR, Cause.NO_BASELINE, str(error), error.detail)
         del self.systems["base"]
         return True
-
-
-def _advice_to_replay(prepared: Prepared) -> Iterator[str]:
-    """Say what replay would save a system that has a provider's key, until its config takes a side."""
-    suite = prepared.suite
-    spec = suite.config.system
-    keys = {key for provider in PROVIDER_VARIABLES if provider.is_relayed for key in provider.keys}
-    is_compared = "base" in prepared.systems and not prepared.subject.system_unchanged
-    if (
-        not is_compared
-        or "replay" in spec.model_fields_set
-        or keys.isdisjoint([*spec.secret_names, *spec.env])
-    ):
-        return
-    price = count(len(suite.cases) * suite.config.replicates, "answer") if suite.cases else "every answer"
-    yield (
-        f"Every edit of this system pays for {price} again. With `system.replay: true` it would "
-        "pay only for the requests that it alters, and no other case could flip by chance. "
-        "`replay: false` ends this note."
-    )
