@@ -134,3 +134,10 @@ def test_scores_that_vary_show_varying_answers_where_a_file_holds_no_outputs():
     executions = [replace(each, output=None) for each in given.measurements.executions]
     scores_alone = replace(given, measurements=replace(given.measurements, executions=executions))
     assert concluded(scores_alone, SUITE).notices == ()
+
+
+@pytest.mark.parametrize(("rules", "may_be_left_out"), [([TRAFFIC], False), ([SUITE], True)])
+def test_only_a_rerun_over_the_suite_is_decided_without_what_the_budget_refuses(rules, may_be_left_out):
+    source = Scripted(50, breaking(0, 1))
+    source.decide(*rules, allowance=Allowance(reruns=1))
+    assert [draw.optional for draw in source.draws if draw.rerun] == [may_be_left_out]

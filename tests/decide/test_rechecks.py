@@ -9,7 +9,17 @@ from oloproof_action.explain.steps import next_step
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Breaks, Criterion, Decision, Execution, Failure, Purpose, Reason, Subject
 from oloproof_action.records.execution import Origin
-from support.drawn import LABEL, MARGIN, concluded, evidence, findings, repeats_in, verdict, with_criterion
+from support.drawn import (
+    LABEL,
+    MARGIN,
+    concluded,
+    evidence,
+    findings,
+    policy,
+    repeats_in,
+    verdict,
+    with_criterion,
+)
 from support.scripted import Scripted, breaking, flipping
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
@@ -153,9 +163,21 @@ def test_half_of_next_to_nothing_is_no_fall():
     assert broken_cases(["4 1"] * 8 + ["9 9"] * 60, case=first(8), criterion=percent) is None
 
 
-def test_a_policy_may_keep_its_own_rule_of_that_name():
-    result = Scripted(400, breaking(0)).decide(MARGIN | {"id": "broken-cases"}, confirmed_breaks="fail")
-    assert [rule.id for rule in result.rules] == ["broken-cases", "broken-cases (built in)"]
+def test_a_policy_may_not_take_the_id_of_the_built_in_rule():
+    with pytest.raises(ValueError, match="built-in rule: choose another id"):
+        policy(MARGIN | {"id": "broken-cases"})
+
+
+def test_critical_cases_that_flip_once_collapse_no_slice():
+    source = Scripted(600, flipping(*range(8)), lambda n: {"critical": n < 8, **first(8)(n)})
+    assert Reason.SLICE_COLLAPSED not in [rule.reason for rule in source.decide().rules]
+
+
+def test_the_errors_of_a_rerun_take_back_no_collapse():
+    texts = ["11 ??"] * 5 + ["1? 11"] * 5 + ["11 11"] * 200
+    given = crashing(evidence(texts, first(10), looks=(1, 2)), KEY_ERROR)
+    decided = findings(given, MARGIN | {"margin": 0.01}, reruns={"repeats": 1})["broken-cases"]
+    assert (decided.reason, tuple(decided.cases)) == (Reason.SLICE_COLLAPSED, ids(*range(5)))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom, hypergeom
 
-from oloproof_action.diagnose import chance, diagnose
+from oloproof_action.diagnose import diagnose
+from oloproof_action.infer.exact import chance_of_clustering, chance_of_imbalance
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
 from oloproof_action.records import (
@@ -60,8 +61,8 @@ ONE_CATEGORY_FAILS = (np.arange(100) % 10 != 3) * 1.0
 )
 def test_both_tests_are_exact(counts):
     hits, inside, all_hits, everyone = counts
-    assert chance.of_clustering(*counts) == pytest.approx(hypergeom.sf(hits - 1, everyone, all_hits, inside))
-    assert chance.of_imbalance(inside, hits - 1) == pytest.approx(
+    assert chance_of_clustering(*counts) == pytest.approx(hypergeom.sf(hits - 1, everyone, all_hits, inside))
+    assert chance_of_imbalance(inside, hits - 1) == pytest.approx(
         binom.sf(inside - 1, inside + hits - 1, 0.5)
     )
 

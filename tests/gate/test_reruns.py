@@ -26,7 +26,7 @@ def test_a_rerun_pools_repeats_at_a_stricter_level_and_stops_once_settled(noisy)
     assert (first.decision, rule(first).rerun_could_help) == (UNDECIDED, True)
     assert noisy.compare().evidence.spending.system_calls == 0
     second = noisy.compare(reruns=3)
-    assert (second.decision, rule(second).look, rule(second).confidence) == (PASS, 1, 0.995)
+    assert (second.decision, rule(second).rerun, rule(second).confidence) == (PASS, 1, 0.995)
     assert (second.evidence.spending.system_calls, second.metrics["label"].head.observed) == (1200, 200)
 
     noisy.commit("An empty commit changes nothing")
@@ -43,7 +43,7 @@ def test_the_next_run_retries_outages_but_not_errors_in_the_code(project):
     assert project.compare().decision is UNDECIDED
     project.outage(False)
     result = project.compare()
-    assert (result.decision, result.look, result.evidence.spending.system_calls) == (PASS, 0, 10)
+    assert (result.decision, result.rerun, result.evidence.spending.system_calls) == (PASS, 0, 10)
     assert result.metrics["label"].missing == ("c0",)
     assert sum(execution.failed_attempts for execution in result.evidence.measurements.executions) == 10
 
@@ -85,7 +85,7 @@ def test_discarded_reruns_are_not_drawn_again_unasked(project):
     project.cases(10)
     project.commit()
     project.behave(touched=[1])
-    assert (project.compare(reruns=1).look, project.compare(fresh=True).look) == (1, 0)
+    assert (project.compare(reruns=1).rerun, project.compare(fresh=True).rerun) == (1, 0)
     assert project.compare().evidence.spending.system_calls == 0
 
 

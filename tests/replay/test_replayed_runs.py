@@ -233,10 +233,10 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
     reword(project, {"all": "Be brief."})
     rerun = project.compare(reruns=1)
     rechecks = sum(each.purpose is Purpose.RECHECK for each in rerun.evidence.measurements.executions)
-    assert (rerun.look, model.count()) == (1, 32 + rechecks)
+    assert (rerun.rerun, model.count()) == (1, 32 + rechecks)
     add_comment(project)
     edited = project.compare()
-    assert (edited.look, model.count(), draws(edited)) == (1, 0, draws(rerun))
+    assert (edited.rerun, model.count(), draws(edited)) == (1, 0, draws(rerun))
 
 
 @pytest.mark.heavy

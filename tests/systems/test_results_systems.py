@@ -53,7 +53,7 @@ def test_a_rerun_fills_only_the_gaps(project):
     assert project.compare().metrics["score"].head.missing == 5
     project.outage(False)
     result = project.compare(reruns=1)
-    assert (result.decision, result.look, result.evidence.spending.system_calls) == (Decision.PASS, 0, 1)
+    assert (result.decision, result.rerun, result.evidence.spending.system_calls) == (Decision.PASS, 0, 1)
 
 
 def test_a_rerun_pools_whole_runs(project):

@@ -33,35 +33,29 @@ def decide_broken_cases(
 
 
 def _at_look(rechecks: Rechecks, samples: Samples, policy: Policy, look: Look) -> BrokenCasesFinding | None:
-    rule_id = _free_id(policy)
     confirmed = rechecks.ids(Status.CONFIRMED)
     if confirmed and policy.confirmed_breaks == "fail":
-        return BrokenCasesFinding(rule_id, Decision.FAIL, Reason.CONFIRMED_BREAKS, confirmed)
+        return BrokenCasesFinding(BROKEN_CASES, Decision.FAIL, Reason.CONFIRMED_BREAKS, confirmed)
     if collapses := find_collapses(rechecks, samples, policy, look):
         cases = list(dict.fromkeys(case_id for collapse in collapses for case_id in collapse.broken))
-        return BrokenCasesFinding(rule_id, Decision.MANUAL_REVIEW, Reason.SLICE_COLLAPSED, cases, collapses)
+        return BrokenCasesFinding(
+            BROKEN_CASES, Decision.MANUAL_REVIEW, Reason.SLICE_COLLAPSED, cases, collapses
+        )
     if policy.confirmed_breaks == "show":
         return None
     if confirmed:
-        return BrokenCasesFinding(rule_id, Decision.MANUAL_REVIEW, Reason.CONFIRMED_BREAKS, confirmed)
+        return BrokenCasesFinding(BROKEN_CASES, Decision.MANUAL_REVIEW, Reason.CONFIRMED_BREAKS, confirmed)
     unchecked = [*rechecks.ids(Status.PENDING, Status.UNCHECKED), *_may_have_broken(samples, policy, look)]
     if unchecked:
         cases = list(dict.fromkeys(unchecked))
         return BrokenCasesFinding(
-            rule_id,
+            BROKEN_CASES,
             Decision.INSUFFICIENT_EVIDENCE,
             Reason.BREAKS_UNCHECKED,
             cases,
             calls_short=rechecks.calls_to_finish,
         )
-    return BrokenCasesFinding(rule_id, Decision.PASS, Reason.NO_CONFIRMED_BREAKS)
-
-
-def _free_id(policy: Policy) -> str:
-    """Return the rule's id. A policy may have taken the usual one before this rule existed."""
-    if any(rule.id == BROKEN_CASES for rule in policy.rules):
-        return f"{BROKEN_CASES} (built in)"
-    return BROKEN_CASES
+    return BrokenCasesFinding(BROKEN_CASES, Decision.PASS, Reason.NO_CONFIRMED_BREAKS)
 
 
 def _may_have_broken(samples: Samples, policy: Policy, look: Look) -> list[str]:

@@ -5,10 +5,22 @@ from dataclasses import dataclass
 
 from oloproof_action.decide import trust
 from oloproof_action.decide.rechecks import Rechecks, Status, WorseCase
-from oloproof_action.diagnose.factors import slices_that_broke
+from oloproof_action.decide.slices import hit_slices, slices_of
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
-from oloproof_action.records import WHOLE_SUITE, Criterion, Judgment, Look, Scope, Side, pooled
+from oloproof_action.infer.outcomes import Outcomes
+from oloproof_action.records import (
+    WHOLE_SUITE,
+    Criterion,
+    Judgment,
+    Look,
+    Measurements,
+    Metric,
+    Scope,
+    Side,
+    Subject,
+    pooled,
+)
 from oloproof_action.suite.policy import Policy
 
 # A slice has collapsed if this many of its cases broke, and this share of those that passed on the base.
@@ -31,7 +43,7 @@ class Collapse:
 
 
 def find_collapses(rechecks: Rechecks, samples: Samples, policy: Policy, look: Look) -> list[Collapse]:
-    """Find the slices that the diagnosis names, and in which enough cases broke and did not come back."""
+    """Find the slices that stand out, and in which enough cases broke and did not come back."""
     evidence = samples.evidence
     criteria = policy.ruled(evidence.measurements.criteria)
     broken = [case for case in rechecks.cases if _stays_broken(case, policy)]
@@ -46,13 +58,29 @@ def find_collapses(rechecks: Rechecks, samples: Samples, policy: Policy, look: L
         each for each in criteria if not trust.distrust(each.name, evidence.measurements.criteria, policy)
     ]
     collapses = []
-    for scope in slices_that_broke(evidence.subject, evidence.measurements.up_to(look), metrics, all_crashed):
+    for scope in _slices_that_broke(
+        evidence.subject, evidence.measurements.up_to(look), metrics, all_crashed
+    ):
         candidates = (
             _collapse(scope, each, broken, crashed[each.name], samples, policy, look) for each in trusted
         )
         if collapse := next(filter(None, candidates), None):
             collapses.append(collapse)
     return collapses
+
+
+def _slices_that_broke(
+    subject: Subject, measurements: Measurements, metrics: Sequence[Metric], crashed: Set[str]
+) -> list[Scope]:
+    """Return the slices in which more cases broke, or `crashed` on the head, than chance would explain."""
+    slices = slices_of(subject, measurements.cases)
+    if not slices:
+        return []
+    outcomes = Outcomes(measurements, metrics)
+    hit = list(hit_slices(outcomes, slices, outcomes.broke))
+    if crashed:
+        hit += hit_slices(outcomes, slices, outcomes.broke_or(crashed))
+    return list(dict.fromkeys(Scope((name,)) for name, stands_out in hit if stands_out))
 
 
 def _stays_broken(case: WorseCase, policy: Policy) -> bool:

@@ -5,18 +5,17 @@ cases broke than were fixed. Each family of tests is corrected for its size (Bon
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import Literal
 
-from oloproof_action.diagnose import chance
-from oloproof_action.diagnose.outcomes import Event, Outcomes
+from oloproof_action.decide.slices import hit_slices, slices_of
 from oloproof_action.diagnose.stages import ANSWER, first_differences
-from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Scope, Subject
-from oloproof_action.records.holdout import visible_values
+from oloproof_action.infer.exact import chance_of_clustering, chance_of_imbalance
+from oloproof_action.infer.outcomes import Event, Outcomes
+from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject
 from oloproof_action.suite.policy import Policy
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
-_LEANING = 0.05  # enough to say that a slice which stands out got worse, and is not merely noisy
 _FACTORS, _COUNTS = 5, 3  # how many are shown; plain counts, of each kind
 
 Candidate = tuple[Factor, bool]  # a factor, and whether it stands out
@@ -31,7 +30,7 @@ def diagnose(
     if not any(metric.regressed or metric.failing or metric.missing for metric in judged):
         return Diagnosis()
     outcomes = Outcomes(measurements, judged)
-    slices = _slices(subject, measurements)
+    slices = slices_of(subject, measurements.cases)
     failing = list(_by_slice(outcomes, slices, outcomes.fail, "fail"))
     # Of two factors that fit equally well, the earlier one here is nearer to the cause.
     candidates = [*_by_error(outcomes), *_by_stage(outcomes, subject)]
@@ -57,34 +56,6 @@ def diagnose(
     return Diagnosis(tuple(factors[:_FACTORS]), tuple(factor for alike in largest for factor in alike))
 
 
-def slices_that_broke(
-    subject: Subject, measurements: Measurements, metrics: Sequence[Metric], crashed: Set[str]
-) -> list[Scope]:
-    """Return the slices in which more cases broke, or `crashed` on the head, than chance would explain."""
-    slices = _slices(subject, measurements)
-    if not slices:
-        return []
-    outcomes = Outcomes(measurements, metrics)
-    hit = list(_hit_slices(outcomes, slices, outcomes.broke))
-    if crashed:
-        hit += _hit_slices(outcomes, slices, outcomes.broke_or(crashed))
-    return list(dict.fromkeys(Scope((name,)) for name, stands_out in hit if stands_out))
-
-
-def _slices(subject: Subject, measurements: Measurements) -> dict[tuple[str, str], set[str]]:
-    """Cases by key and value, for each slice that may be shown and is not the whole suite."""
-    members = defaultdict(set)
-    for key in dict.fromkeys([*subject.slices, "policy_version"]):
-        visible = visible_values(measurements.cases, key)
-        if not visible:
-            continue
-        for case in measurements.cases:
-            value = case.slice_value(key)
-            if value in visible:
-                members[key, value].add(case.id)
-    return {name: ids for name, ids in members.items() if len(ids) < len(measurements.cases)}
-
-
 def _by_slice(
     outcomes: Outcomes,
     slices: Mapping[tuple[str, str], Set[str]],
@@ -92,7 +63,7 @@ def _by_slice(
     verb: Literal["broke", "fail", "went missing"],
 ) -> Iterator[Candidate]:
     assumption = "Assumes that nothing else sets these cases apart."
-    for (key, value), stands_out in _hit_slices(outcomes, slices, outcome):
+    for (key, value), stands_out in hit_slices(outcomes, slices, outcome):
         counts = _counts(outcome, slices[key, value])
         if key == "policy_version":
             yield Factor("policy_version", value, verb, *counts, assumption), stands_out
@@ -101,28 +72,13 @@ def _by_slice(
             yield Factor("slice", label, verb, *counts, assumption), stands_out
 
 
-def _hit_slices(
-    outcomes: Outcomes, slices: Mapping[tuple[str, str], Set[str]], outcome: Event
-) -> Iterator[tuple[tuple[str, str], bool]]:
-    """Yield each slice that has more than its share of an event, and whether it stands out."""
-    if not outcome.hit or not slices:
-        return
-    totals = outcomes.units(outcome.hit), outcomes.units(outcome.among)
-    for name, members in slices.items():
-        hit, inside = members & outcome.hit, members & outcome.among
-        if len(hit) * len(outcome.among) > len(outcome.hit) * len(inside):
-            clustering = chance.of_clustering(outcomes.units(hit), outcomes.units(inside), *totals)
-            clusters = clustering * len(slices) <= _LEVEL
-            yield name, clusters and _imbalance(outcomes, outcome, members) <= _LEANING
-
-
 def _by_error(outcomes: Outcomes) -> Iterator[Candidate]:
     everyone = outcomes.missing.among
     for kind, sides in outcomes.errors.items():
         base, head = sides["base"] & everyone, sides["head"] & everyone
         if not (cases := base | head):
             continue
-        imbalance = chance.of_imbalance(outcomes.units(head - base), outcomes.units(base - head))
+        imbalance = chance_of_imbalance(outcomes.units(head - base), outcomes.units(base - head))
         new = outcomes.compared and imbalance * len(outcomes.errors) <= _LEVEL
         widespread = len(cases) >= max(5, len(everyone) / 10)
         where = f"On the head {len(head):,}, on the base {len(base):,}. " if outcomes.compared else ""
@@ -142,7 +98,7 @@ def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Candidate]:
             # A changed stage may touch every case, leaving none to contrast with. That an answer which
             # broke has changed says nothing.
             explains_most = stage != ANSWER and hits > len(broke.hit) / 2
-            stands_out = explains_most and _imbalance(outcomes, broke, members) * len(stages) <= _LEVEL
+            stands_out = explains_most and outcomes.imbalance(broke, members) * len(stages) <= _LEVEL
             yield Factor("stage", stage, "broke", *_counts(broke, members), assumption), stands_out
 
 
@@ -156,10 +112,8 @@ def _by_criterion(outcomes: Outcomes) -> Iterator[Candidate]:
     assumption = "Assumes that the criteria measure different things."
     for name, outcome in criteria.items():
         if outcome.hit:
-            clustering = chance.of_clustering(*sizes[name], *totals)
-            stands_out = (
-                max(clustering, _imbalance(outcomes, outcome, outcome.among)) * len(criteria) <= _LEVEL
-            )
+            clustering = chance_of_clustering(*sizes[name], *totals)
+            stands_out = max(clustering, outcomes.imbalance(outcome, outcome.among)) * len(criteria) <= _LEVEL
             factor = Factor(
                 "criterion", name, "broke", len(outcome.hit), len(outcome.among), None, assumption
             )
@@ -176,14 +130,6 @@ def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:
             hits, inside, _ = _counts(outcome, members)
             if hits:
                 yield Factor("stability", label, verb, hits, inside, None, assumption), False
-
-
-def _imbalance(outcomes: Outcomes, outcome: Event, members: Set[str]) -> float:
-    if outcome.opposite is None:
-        return 0.0
-    return chance.of_imbalance(
-        outcomes.units(members & outcome.hit), outcomes.units(members & outcome.opposite)
-    )
 
 
 def _counts(outcome: Event, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:

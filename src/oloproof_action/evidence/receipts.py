@@ -204,7 +204,7 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     first = _answers(measured, measured.looks[0], until_ms)
     last = _answers(measured, measured.repeats, until_ms)
     replies = _replies(result.evidence)
-    return Receipt(identity(subject), blocked, until_ms, result.look, first, last, replies).packed()
+    return Receipt(identity(subject), blocked, until_ms, result.rerun, first, last, replies).packed()
 
 
 def _speaks_against_answers(result: Result) -> bool:
@@ -223,7 +223,7 @@ def _receipt_of_loss(result: Result, earlier: Receipt) -> Receipt:
     if replies:
         replies = replace(replies, requests_key=_requests_key(result.evidence) or replies.requests_key)
     return Receipt(
-        identity(result.evidence.subject), True, earlier.until_ms, result.look, lost, lost, replies
+        identity(result.evidence.subject), True, earlier.until_ms, result.rerun, lost, lost, replies
     )
 
 

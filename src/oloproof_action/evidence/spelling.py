@@ -70,8 +70,8 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
 
 
 def stored_verdict(verdict: Verdict) -> Json:
-    fields = to_jsonable_python(verdict, exclude={"details", "concealed"})
-    return fields | {"scope": verdict.scope.text, "items": list(verdict.items)}
+    fields = to_jsonable_python(verdict, exclude={"details", "concealed", "rerun"})
+    return fields | {"look": verdict.rerun, "scope": verdict.scope.text, "items": list(verdict.items)}
 
 
 def with_stored_number(record: Record) -> Record:

@@ -94,7 +94,7 @@ def _how_to_rerun(leading: Verdict, result: Result, on_github: bool) -> str:
         return f"{opening}, comment `/oloproof rerun`."
     if result.evidence.cut_short:  # it has not had all the repeats that it already asked for
         return f"{opening}, run the same command again."
-    reruns = max(result.look, result.evidence.reruns_asked) + 1
+    reruns = max(result.rerun, result.evidence.reruns_asked) + 1
     return f"{opening}, run this again with `--reruns {reruns}`."
 
 

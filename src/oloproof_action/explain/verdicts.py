@@ -71,7 +71,7 @@ def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict
         count=None if finding.counted is None else len(finding.counted),
         bar=Bar() if finding.reason is Reason.NOTHING_CHANGED else finding.bar,
         confidence=look.confidence if finding.interval else None,
-        look=look.rerun,
+        rerun=look.rerun,
         over=rule.over,
         repeats=look.repeats if finding.measure else None,
         over_traffic=wider.interval,

@@ -114,7 +114,7 @@ class Announcement:
             served=[request.comment for request in earlier.ledger.unserved],
             config=decided.evidence.subject.config or self._job.settings.config,
             approvals=decided.policies.get("base", {}).get("approvals", {}),
-            looks=decided.look,
+            looks=decided.rerun,
             action=decided.action,
             blocking={rule.id: rule.decision for rule in decided.blocking},
             lacked_secrets=decided.problem is not None and decided.problem.reason is Cause.MISSING_SECRETS,

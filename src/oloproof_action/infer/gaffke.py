@@ -5,7 +5,6 @@ the average of those values under uniform Dirichlet weights. On pass/fail data i
 """
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -99,35 +98,24 @@ def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats
 
 def _quantile(points: tuple[float, ...], counts: tuple[int, ...], alpha: float) -> float:
     """The α-quantile of the Dirichlet-weighted average of points that run from 0 to 1."""
+    from scipy.optimize import brentq  # slow to load
+
     values, weights = np.array(points), np.array(counts, dtype=float)
     size = weights.sum()
     mean = weights @ values / size
     deviation = math.sqrt(weights @ (values - mean) ** 2 / size / (size + 1))
 
     def depth(chance: float) -> float:
-        """Roughly a z-score, which is nearly linear in the candidate, so the secant needs few steps."""
+        """Roughly a z-score, which is nearly linear in the candidate, so its root takes few steps."""
         return math.sqrt(-2 * math.log(min(max(chance, 1e-16), 1.0)))
 
     def excess(candidate: float) -> float:
         return depth(alpha) - depth(chance_below(values - candidate, weights))
 
-    guess = max(mean - (depth(alpha) - 0.75) * deviation, mean / 4)
-    return _root(excess, float(guess), float(guess + deviation / 8))
+    # Cantelli's inequality brackets the quantile.
+    lowest = max(mean - deviation * math.sqrt(1 / alpha), 0.0)
+    highest = min(mean + deviation * math.sqrt(1 / (1 - alpha)), 1.0)
+    return float(brentq(excess, lowest, highest, xtol=ROUNDING / 100))
 
 
 _remembered_quantile = lru_cache(maxsize=4096)(_quantile)
-
-
-def _root(rising: Callable[[float], float], first: float, second: float) -> float:
-    """Where a rising function crosses zero in [0, 1]: secant steps, or bisection where they stray."""
-    low, high = 0.0, 1.0
-    last, last_value, point = first, rising(first), second
-    while high - low > ROUNDING / 10:
-        value = rising(point)
-        low, high = (point, high) if value < 0 else (low, point)
-        step = value * (last - point) / (value - last_value) if value != last_value else math.inf
-        if abs(step) < ROUNDING / 10 and abs(value) < 1e-4:
-            return point + step
-        last, last_value = point, value
-        point = point + step if low < point + step < high else (low + high) / 2
-    return low

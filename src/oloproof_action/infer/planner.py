@@ -73,7 +73,7 @@ def size_to_pass(
     ]
     settled = np.append(kept_counts, 1.0)
     new = len(outlook.values)
-    draws = max(4000, 60_000 // new)
+    tries = max(4000, 60_000 // new)
 
     def passes(future: Floats) -> bool:
         counts = np.append(future, settled)
@@ -81,14 +81,14 @@ def size_to_pass(
 
     def is_enough(total: int) -> bool:
         # The seed is fixed so that the same evidence gets the same plan.
-        futures = np.random.default_rng(0).multinomial(total - len(seen), outlook.chances, draws)
+        futures = np.random.default_rng(0).multinomial(total - len(seen), outlook.chances, tries)
         # Rank the futures by a z-score, which is cheap, and give the real test only to the doubtful ones.
         scores = [
             (futures @ gaps[:new] + settled @ gaps[new:])
             / np.sqrt(futures @ gaps[:new] ** 2 + settled @ gaps[new:] ** 2 + 1e-300)
             for gaps in ends
         ]
-        doubtful = futures[np.argsort(np.min(scores, axis=0))[(_DOUBTFUL * draws).astype(int)]]
+        doubtful = futures[np.argsort(np.min(scores, axis=0))[(_DOUBTFUL * tries).astype(int)]]
         return sum(map(passes, doubtful)) > len(doubtful) / 2
 
     sizes = [size for size in _SIZES if size > len(seen)]

@@ -26,8 +26,7 @@ def bounds(observed: ArrayLike, missing: int, q: float, alpha_lower: float, alph
 
 
 def _rank(size: int, q: float, alpha: float) -> int:
-    """The largest k with BinCDF(k − 1; size, q) ≤ α."""
-    below = np.arange(size - 1)
-    log_ratios = np.log((size - below) / (below + 1) * q / (1 - q))
-    log_chances = size * math.log1p(-q) + np.append(0.0, np.cumsum(log_ratios))
-    return int(np.searchsorted(np.cumsum(np.exp(log_chances)), alpha, side="right"))
+    """Return the largest k with BinCDF(k − 1; size, q) ≤ α."""
+    from scipy.special import bdtr  # slow to load
+
+    return int(np.searchsorted(bdtr(np.arange(size), size, q), alpha, side="right"))

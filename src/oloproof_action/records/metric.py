@@ -93,7 +93,7 @@ class Overview:
 
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     slices: Sequence[Slice] = ()
-    look: int = 0  # reruns pooled into the metrics
+    rerun: int = 0  # the last that is pooled into the metrics
     confidence: float = 0.95  # of the metrics' intervals
 
 

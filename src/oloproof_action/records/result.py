@@ -174,8 +174,8 @@ class Result:
         return self.overview.slices
 
     @property
-    def look(self) -> int:
-        return self.overview.look
+    def rerun(self) -> int:
+        return self.overview.rerun
 
     @property
     def confidence(self) -> float:

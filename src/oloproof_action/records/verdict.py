@@ -61,7 +61,7 @@ class Verdict:
     count: int | None = None  # or, for a count rule, this
     bar: Bar = Bar()
     confidence: float | None = None  # of the interval; higher after a rerun
-    look: int = 0  # the rerun that settled it
+    rerun: int = 0  # the rerun that settled it
     over: str | None = None  # what its interval is about: `traffic` or `suite`; None if built in
     repeats: int | None = None  # pooled at that look
     over_traffic: Interval | None = None  # beside a rule over the suite, the interval for other inputs

@@ -52,7 +52,7 @@ def _fields(result: Result) -> Json:
         "other_changed_files": subject.other_changed_files,
         "added_cases": named(evidence.suite_changes.added_cases),
         "confidence": result.confidence,
-        "reruns": result.look,
+        "reruns": result.rerun,
         "metrics": {name: _metric(metric, result) for name, metric in result.metrics.items()},
         "rules": [_rule(rule) for rule in result.rules],
         "slices": [_slice(row, result) for row in result.slices],
@@ -120,6 +120,7 @@ def _rule(rule: Verdict) -> Json:
         "explanation": f"{rule.explanation} {rule.remedy}".strip(),
         "metric": rule.metric.name if rule.metric else None,
         "scope": rule.scope.text,
+        "look": rule.rerun,
         "cases": named(rule.cases),
         "items": rule.items,
     }

@@ -143,7 +143,7 @@ def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Blo
     yield from _other_inputs(result, listed)[:_MOST_WIDER_CLAIMS]
     yield from preferences.first_screen(result, changes)
     yield from replay.first_screen(result, changes)
-    pooled = [rule.id for rule in listed if rule.look]
+    pooled = [rule.id for rule in listed if rule.rerun]
     if pooled:
         yield Names(["Pooled with a rerun, and so held to a stricter level:"], pooled)
     others = [rule for rule in _noted(result)[:_MOST_EXPLAINED] if rule is not leading]

@@ -83,7 +83,7 @@ def _figure(result: Result, rule: Verdict) -> str:
         return NOTHING if rule.count is None else f"{rule.count:,} {_COUNTED[rule.kind]}"
     figure = _scale(rule).interval(rule.interval)
     # The planned looks of a rule over the suite hold the policy's level together.
-    is_planned_look = rule.over == "suite" and not result.look
+    is_planned_look = rule.over == "suite" and not result.rerun
     if rule.interval and rule.confidence and rule.confidence != result.confidence and not is_planned_look:
         figure += f" at {level(rule.confidence)}"
     if rule.interval and rule.kind == "interval_threshold":

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.records import (
+    BROKEN_CASES,
     CRITICAL_CASES,
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
@@ -135,7 +136,7 @@ class Rule(Section):
             )
         if self.slice and not all(self.slice):
             raise ValueError("write the scope as slice/KEY=VALUE, such as slice/metadata.category=refund")
-        if self.id in (CRITICAL_CASES, SUITE_CHANGES, EVIDENCE_REPLACED):
+        if self.id in (CRITICAL_CASES, BROKEN_CASES, SUITE_CHANGES, EVIDENCE_REPLACED):
             raise ValueError(f"'{self.id}' is a built-in rule: choose another id")
         return self
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
+from oloproof_action.infer.exact import chance_of_imbalance
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.records import Measurements, Metric, Purpose, Side
 
@@ -55,6 +56,12 @@ class Outcomes:
         recovered = on_base - self.missing.hit - self.broke.hit
         opposite = recovered.union(self.broke.opposite or ())
         return Event({*self.broke.hit, *crashed}, {*self.broke.among, *crashed}, opposite)
+
+    def imbalance(self, event: Event, members: Set[str]) -> float:
+        """Return the chance that noise hits so many more of these cases than it moves the other way."""
+        if event.opposite is None:
+            return 0.0
+        return chance_of_imbalance(self.units(members & event.hit), self.units(members & event.opposite))
 
     def units(self, cases: Set[str]) -> int:
         """How many independent groups these cases make. A group that moves as one is one coincidence."""
