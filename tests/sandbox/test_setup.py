@@ -9,16 +9,17 @@ from oloproof_action.base.git import Entry
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import SANDBOX_USER_VARIABLE, Host
 from oloproof_action.sandbox import processes
-from oloproof_action.sandbox.dependencies import (
-    deciding_files,
+from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
+from oloproof_action.sandbox.hints import with_hint
+from oloproof_action.sandbox.installation import (
     reusable_python_files,
     split_npm_install,
 )
-from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
-from oloproof_action.sandbox.hints import with_hint
 from oloproof_action.sandbox.snapshots import Snapshot
 from oloproof_action.sandbox.virtualenv import installer_settings
+from oloproof_action.suite.manifests import install_files
 from support.answers import FLOOR
+from support.systems import located
 
 IN_CONTAINER = {SANDBOX_USER_VARIABLE: str(os.getuid())}
 
@@ -86,11 +87,13 @@ def checkout_of(folder, texts):
     return dict.fromkeys(texts, Entry("100644", "id"))
 
 
-def test_dependencies_are_decided_by_manifests_and_by_what_setup_installs_from(tmp_path):
-    deciding = {"uv.lock": "", "go.sh": "pip install -r a/x.txt", "a/x.txt": "-r y.txt", "a/y.txt": "six"}
-    files = checkout_of(tmp_path, deciding | {"prompt.txt": "install", "build.py": "", "app.py": ""})
-    setup = "sh go.sh && python build.py prompt.txt"
-    assert deciding_files(setup, tmp_path, files, "").keys() == deciding.keys()
+def test_an_install_is_decided_by_manifests_and_by_the_files_that_setup_names(project):
+    deciding = {"go.sh": "cd app && pip install -r a/x.list", "a/x.list": "-r y.txt", "a/y.txt": "six"}
+    deciding |= dict.fromkeys(["uv.lock", "web/pnpm-lock.yaml", ".python-version", "vendor/a.whl"], "")
+    for path, text in (deciding | {"app/prompt.txt": "install"}).items():
+        project.write(path, text)
+    with located(project, None) as (change, _):
+        assert install_files("sh go.sh", change.head.tree, "") == deciding.keys()
 
 
 @pytest.mark.parametrize(

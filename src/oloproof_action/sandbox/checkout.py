@@ -29,7 +29,7 @@ def check_out(tree: Tree, files: Mapping[str, Entry], destination: Path) -> None
 
 
 def check_submodules_are_committed(tree: Tree, files: Mapping[str, Entry]) -> None:
-    """Refuses an edit inside a submodule. A fingerprint knows only its commit, and would miss the edit."""
+    """Refuse an edit inside a submodule. A fingerprint knows only its commit, and would miss the edit."""
     submodules = [f":(literal){path}" for path, entry in files.items() if entry.mode == SUBMODULE]
     if not tree.on_disk or not submodules:
         return

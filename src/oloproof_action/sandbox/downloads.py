@@ -22,7 +22,7 @@ _SUBFOLDERS = {
 
 
 def download_caches(host: Host) -> dict[str, str]:
-    """Opens the folder to the installers, and returns the variables that lead them there."""
+    """Open the folder to the installers, and returns the variables that lead them there."""
     if not host.environ.get(DOWNLOADS_VARIABLE):
         return {}
     folder = Path(host.environ[DOWNLOADS_VARIABLE])
@@ -46,7 +46,7 @@ def _hide_from_git(folder: Path) -> None:
 
 
 def _give_to(user: int, folder: Path) -> None:
-    """Changes the owner of a folder and all in it. It follows no link, even one that appears meanwhile."""
+    """Change the owner of a folder and all in it. It follows no link, even one that appears meanwhile."""
     for _, _, names, descriptor in os.fwalk(folder):
         os.fchown(descriptor, user, user)
         for name in names:

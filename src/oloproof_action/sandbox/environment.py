@@ -27,7 +27,7 @@ _YES_OR_NO = re.compile("0|1|true|false|yes|no|y|n|on|off", re.IGNORECASE)
 
 
 def system_environment(spec: SystemSpec, outside: Mapping[str, str], side: Side) -> dict[str, str]:
-    """Returns the basics, opt-outs and secrets from outside, with `env` laid over them."""
+    """Return the basics, opt-outs and secrets from outside, with `env` laid over them."""
     _check_secrets_are_set(spec.required_secrets, outside)
     names = [*_BASICS, *_opt_outs(outside), *spec.secrets, *spec.optional_secrets_in(outside)]
     passed_on = {name: outside[name] for name in names if name in outside}
@@ -35,7 +35,7 @@ def system_environment(spec: SystemSpec, outside: Mapping[str, str], side: Side)
 
 
 def declared_variables(spec: SystemSpec, outside: Mapping[str, str], side: Side) -> dict[str, str]:
-    """Returns `env`, expanded."""
+    """Return `env`, expanded."""
     declared = {}
     for name, written in spec.env.items():
         value = expand(SIDE.sub(side, written), outside)

@@ -16,8 +16,8 @@ from urllib.parse import unquote
 
 from oloproof_action.base.git import SYMLINK, Entry
 from oloproof_action.errors import CannotRun
-from oloproof_action.sandbox.packages import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
 from oloproof_action.sandbox.working_trees import Reference, WorkingTrees
+from oloproof_action.suite.manifests import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
 
 # Only where a command begins. After `docker run -e`, our hook would be a file that Node cannot find.
 _SETS_NODE_OPTIONS = re.compile(r"(^|[;&|(\n])\s*(export |env )?(\w+=[^\s\"']* +)*NODE_OPTIONS=")
@@ -30,7 +30,7 @@ class Guard:
         self._home = checkout.parent
 
     def redirect(self, text: str, where: str) -> str:
-        """Returns the text with each path into a working tree turned to the checkout."""
+        """Return the text with each path into a working tree turned to the checkout."""
         for reference in reversed(self._to_turn(text)):
             twin = self._checkout / reference.inside
             text = f"{text[: reference.start]}{twin}{text[reference.end :]}"
@@ -43,7 +43,7 @@ class Guard:
         return text
 
     def redirect_links(self, files: Mapping[str, Entry]) -> None:
-        """Turns each of the checkout's links that leads into a working tree."""
+        """Turn each of the checkout's links that leads into a working tree."""
         for path, entry in files.items():
             link = self._checkout / path
             if entry.mode != SYMLINK or not link.is_symlink():
@@ -55,7 +55,7 @@ class Guard:
                 link.symlink_to(twin)
 
     def redirect_programs(self, search_path: str) -> str:
-        """Returns PATH with a stand-in before each link into a working tree, as `npm link` makes them."""
+        """Return PATH with a stand-in before each link into a working tree, as `npm link` makes them."""
         folders = []
         for number, folder in enumerate(search_path.split(os.pathsep)):
             stand_ins = self._home / "linked" / str(number)
@@ -69,7 +69,7 @@ class Guard:
         return os.pathsep.join(folders)
 
     def install_import_hooks(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """Copies `boot/` beside the checkout, and returns the variables that make Python and Node load it."""
+        """Copy `boot/` beside the checkout, and returns the variables that make Python and Node load it."""
         boot = self._home / "boot"
         shutil.copytree(Path(__file__).with_name("boot"), boot)
         for language, manifests in (("python", PYTHON_MANIFESTS), ("node", NODE_MANIFESTS)):
@@ -88,7 +88,7 @@ class Guard:
         }
 
     def _to_turn(self, text: str) -> list[Reference]:
-        """Returns the paths to the repository's files, and to ignored ones that this side has built."""
+        """Return the paths to the repository's files, and to ignored ones that this side has built."""
         references = []
         for reference in self._working_trees.references(text):
             if text.startswith(str(self._home), reference.start):
@@ -98,7 +98,7 @@ class Guard:
         return references
 
     def _linked_programs(self, targets: Mapping[str, str]) -> dict[str, Path]:
-        """Returns the name and the twin of each of these links that leads to the repository's files."""
+        """Return the name and the twin of each of these links that leads to the repository's files."""
         roots = tuple(f"{root}/" for root in self._working_trees.roots)
         twins = {}
         for name, target in targets.items():
@@ -124,13 +124,13 @@ def _follow_links(folder: str, modified_at: int) -> dict[str, str]:
 
 
 def keeping_import_hooks(shell_command: str) -> str:
-    """Rewrites a command such as `PYTHONPATH=src python app.py` so that it still loads our hooks."""
+    """Rewrite a command such as `PYTHONPATH=src python app.py` so that it still loads our hooks."""
     with_python = re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$OLOPROOF_BOOT:", shell_command)
     return _SETS_NODE_OPTIONS.sub(r'\g<0>"$OLOPROOF_NODE_HOOK "', with_python)
 
 
 def write_script(path: Path, body: str) -> None:
-    """Writes a shell script that stands in for a program."""
+    """Write a shell script that stands in for a program."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(os.fsencode(f"#!/bin/sh\n{body}\n"))
     path.chmod(0o755)

@@ -30,7 +30,7 @@ _OTHER_PYTHON = re.compile(
 
 
 def with_hint(error: CannotRun, outside: Mapping[str, str], given: Mapping[str, str]) -> CannotRun:
-    """Returns the error, naming the tool or the variable that the system seems to want and did not get."""
+    """Return the error, naming the tool or the variable that the system seems to want and did not get."""
     if error.reason is not Cause.CANNOT_RUN:
         return error
     hint = _missing_tool(error, SANDBOX_USER_VARIABLE in outside) or _missing_variable(error, outside, given)

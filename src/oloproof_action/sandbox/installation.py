@@ -5,21 +5,31 @@ whatever it builds from the side's own files is new. The exception is a leading 
 delete them again, and is left out if it runs none of the side's code.
 """
 
+import base64
+import hashlib
+import os
+import posixpath
+import re
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from oloproof_action.base.git import Entry
 from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import CannotRun
-from oloproof_action.sandbox import dependencies
 from oloproof_action.sandbox.checkout import Sources
-from oloproof_action.sandbox.packages import PYTHON_MANIFESTS, own_packages
 from oloproof_action.sandbox.processes import shown
 from oloproof_action.sandbox.snapshots import Snapshot
+from oloproof_action.suite.manifests import PYTHON_MANIFESTS, install_files, own_packages
 
 _ASK_PYTHON = "import sys; print(sys.executable, sys.version)"
+
+_NPM = r"npm (ci|install|i|rebuild)( (?!-g\b|--global|--prefix)[\w@-][\w@=^~./-]*)*"
+_NPM_STEPS = rf"{_NPM}( && {_NPM})*"
+_STARTS_WITH_NPM = re.compile(rf"(?P<npm>{_NPM_STEPS}|\(cd [\w./-]+ && {_NPM_STEPS}\))( && (?P<rest>.+))?")
+_RUNS_ON_INSTALL = re.compile(r'"((pre|post)?(install|prepare)|prepublish)"\s*:')
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,11 @@ class Installation:
         """Like `run`, with the packages of an earlier run under the same settings and manifests."""
         files = {path: entry for _, chosen in sources for path, entry in chosen.items()}
         interpreter = self.run_step("Starting Python", [self.python, "-c", _ASK_PYTHON])
-        manifests = dependencies.deciding_files(shown(self.setup), self.checkout, files, folder)
+        manifests = {}
+        for tree, chosen in sources:
+            manifests |= {
+                path: chosen[path] for path in install_files(self.setup, tree, folder) & chosen.keys()
+            }
         key = digest([self.setup, settings, folder, interpreter, manifests])
         snapshot = Snapshot(snapshots / f"python-{key}")
         is_restored = snapshot.restore(self._home, [self._venv]) and (self._venv / "bin" / "python").exists()
@@ -60,11 +74,11 @@ class Installation:
             raise
         if not is_restored:
             own_names = own_packages([tree for tree, _ in sources], PYTHON_MANIFESTS)
-            if paths := dependencies.reusable_python_files(self._venv, self.checkout, own_names):
+            if paths := reusable_python_files(self._venv, self.checkout, own_names):
                 snapshot.save(self._home, paths)
 
     def _run_setup_with_node_modules(self, snapshots: Path, key: str, files: Mapping[str, Entry]) -> None:
-        parts = dependencies.split_npm_install(shown(self.setup), self.checkout, files)
+        parts = split_npm_install(shown(self.setup), self.checkout, files)
         if parts is None:
             self._run_setup(self.setup)
             return
@@ -73,7 +87,7 @@ class Installation:
         snapshot = Snapshot(snapshots / f"node-{digest([key, node])}")
         if not snapshot.restore(self._home, self.checkout.glob("**/node_modules")):
             self._run_setup(npm_install)
-            snapshot.save(self._home, dependencies.node_modules_files(self.checkout))
+            snapshot.save(self._home, node_modules_files(self.checkout))
         if rest:
             self._run_setup(rest)
 
@@ -82,3 +96,75 @@ class Installation:
 
     def _run_setup(self, command: str | list[str]) -> None:
         self.run_step(f"system.setup (`{shown(self.setup)}`)", command)
+
+
+def split_npm_install(setup: str, checkout: Path, files: Mapping[str, Entry]) -> tuple[str, str] | None:
+    """Return the npm install that `setup` begins with, and the rest, if none of the side's code is in it."""
+    match = _STARTS_WITH_NPM.fullmatch(setup.strip())
+    if match is None or "||" in setup:
+        return None
+    manifests = [checkout / path for path in files if posixpath.basename(path) == "package.json"]
+    content = "".join(file.read_text(errors="replace") for file in manifests if file.is_file())
+    if '"file:' in content:
+        return None
+    runs_scripts = any("--ignore-scripts" not in step for step in match["npm"].split("&&") if "npm " in step)
+    builds_addon = any(path.endswith("binding.gyp") for path in files)
+    if runs_scripts and (builds_addon or _RUNS_ON_INSTALL.search(content)):
+        return None
+    return match["npm"], match["rest"] or ""
+
+
+def node_modules_files(checkout: Path) -> Iterator[str]:
+    """Yield the files and links in every node_modules, from the sandbox's home."""
+    for folder, subfolders, names in os.walk(checkout):
+        inside = Path(folder).relative_to(checkout.parent)
+        if "node_modules" in inside.parts:
+            links = [name for name in subfolders if Path(folder, name).is_symlink()]
+            yield from (f"{inside}/{name}" for name in [*names, *links])
+
+
+def reusable_python_files(venv: Path, checkout: Path, own_names: Collection[str]) -> list[str]:
+    """Return the bare virtualenv and the untouched packages from a registry, from the sandbox's home."""
+    own_names = {_normal_name(name) for name in own_names}
+    own_code = {_hash(file) for file in checkout.rglob("*.py") if file.is_file() and file.stat().st_size}
+    paths: list[str] = []
+    for package in distributions(path=[str(site) for site in venv.glob("lib/*/site-packages")]):
+        is_local = package.read_text("direct_url.json") or _normal_name(package.name or "") in own_names
+        if not is_local:
+            paths += _files_as_installed(package, own_code)
+    if not paths:
+        return []
+    bare = [venv / "pyvenv.cfg", *venv.glob("bin/python*"), *venv.glob("bin/activate*")]
+    bare += [link for link in venv.glob("lib64") if link.is_symlink()]
+    return [os.path.relpath(path, venv.parent) for path in [*map(str, bare), *paths]]
+
+
+def _files_as_installed(package: Distribution, own_code: Collection[str]) -> list[str]:
+    """Return a package's files, or none if one was edited after its installation or is the side's own."""
+    listed_files = {Path(os.path.normpath(listed.locate())): listed.hash for listed in package.files or ()}
+    record = next((file for file in listed_files if file.match("site-packages/*.dist-info/RECORD")), None)
+    if record is None:
+        return []
+    installed_at = record.stat().st_mtime_ns  # an installer writes it last
+    for file, recorded in listed_files.items():
+        if recorded and (recorded.value in own_code or _was_edited(file, recorded.value, installed_at)):
+            return []
+    return [str(file) for file in listed_files if file.exists()]  # bytecode may be gone
+
+
+def _was_edited(file: Path, recorded_hash: str, installed_at: int) -> bool:
+    """The hash alone cannot tell, since some wheels are patched without their RECORD."""
+    if not file.is_file():
+        return True
+    return file.stat().st_ctime_ns > installed_at and _hash(file) != recorded_hash
+
+
+def _hash(file: Path) -> str:
+    """Return a file's hash as a wheel's RECORD spells it."""
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").digest()
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
+
+
+def _normal_name(name: str) -> str:
+    return re.sub("[-_.]+", "-", name).lower()

@@ -20,8 +20,7 @@ from oloproof_action.sandbox.environment import declared_variables, system_envir
 from oloproof_action.sandbox.guard import Guard, keeping_import_hooks
 from oloproof_action.sandbox.hints import lacks_a_tool
 from oloproof_action.sandbox.installation import Installation
-from oloproof_action.sandbox.logs import Log
-from oloproof_action.sandbox.processes import Process, Processes, ending, shown
+from oloproof_action.sandbox.processes import Log, Process, Processes, ending, shown
 from oloproof_action.sandbox.snapshots import snapshots_folder
 from oloproof_action.sandbox.virtualenv import activated, installer_settings, users_installer_settings
 from oloproof_action.sandbox.working_trees import WorkingTrees
@@ -49,7 +48,7 @@ class Sandbox:
         self._guard: Guard | None = None
 
     def fill(self, *sources: tuple[Tree, Mapping[str, Entry]], other_side: Tree | None = None) -> None:
-        """Checks the files out and runs `setup`. The first source is the side's own."""
+        """Check the files out and runs `setup`. The first source is the side's own."""
         for tree, files in sources:
             check_out(tree, files, self.checkout)
         self.cwd.mkdir(parents=True, exist_ok=True)
@@ -61,14 +60,14 @@ class Sandbox:
             self._redirect_variables()  # to what it built
 
     def prepare(self) -> None:
-        """Runs `prepare`, if there is one."""
+        """Run `prepare`, if there is one."""
         if self._spec.prepare:
             command = self.for_side(self._spec.prepare)
             self._run_step(f"system.prepare (`{shown(command)}`)", command)
             self._redirect_variables()
 
     def for_side(self, command: str | list[str]) -> str | list[str]:
-        """Returns the command with `base` or `head` in place of {side}."""
+        """Return the command with `base` or `head` in place of {side}."""
         if isinstance(command, str):
             return SIDE.sub(self._side, command)
         return [SIDE.sub(self._side, part) for part in command]
@@ -90,7 +89,7 @@ class Sandbox:
         overrides: Mapping[str, str] | None = None,
         **streams: Any,
     ) -> Process:
-        """Starts a command in the config's folder, with more variables. A text goes to the shell.
+        """Start a command in the config's folder, with more variables. A text goes to the shell.
 
         The side's own variables win over `extra`, and `overrides` win over them.
         """
@@ -104,7 +103,7 @@ class Sandbox:
     def wait(
         self, process: Process, seconds: float, give_up: Callable[[], bool] = lambda: False
     ) -> int | None:
-        """Returns the exit code, or None if time ran out. Either way the process is gone afterwards."""
+        """Return the exit code, or None if time ran out. Either way the process is gone afterwards."""
         return self._processes.wait(process, seconds, give_up)
 
     def stop(self, process: Process) -> None:
@@ -116,7 +115,7 @@ class Sandbox:
     def run(
         self, command: str | list[str], seconds: float, extra: Mapping[str, str] = {}
     ) -> tuple[int | None, str]:
-        """Runs a command, and returns its exit code and the end of what it printed."""
+        """Run a command, and returns its exit code and the end of what it printed."""
         with closing(self.new_log()) as log:
             process = self.start(command, extra, stdout=log, stderr=log)
             code = self.wait(process, seconds)
@@ -130,11 +129,11 @@ class Sandbox:
             raise CannotRun(f"A temporary file could not be made: {error.strerror}. {advice}") from None
 
     def tail(self, log: Log) -> str:
-        """Returns the end of a log, cleaned."""
+        """Return the end of a log, cleaned."""
         return self.clean(log.tail().decode(errors="replace"))[-_DETAIL_LENGTH:]
 
     def clean(self, text: str) -> str:
-        """Returns the text without secrets, and with the user's paths for ours. Clip only afterwards."""
+        """Return the text without secrets, and with the user's paths for ours. Clip only afterwards."""
         redacted = str(self.resources.redact(text))
         return redacted.replace(f"{self.checkout}/", "").strip()
 
@@ -186,7 +185,7 @@ class Sandbox:
         installation.run_with_snapshots(snapshots, settings, sources, self._folder)
 
     def _run_step(self, name: str, command: str | list[str]) -> str:
-        """Runs a step of `setup` or `prepare`, and returns what it printed."""
+        """Run a step of `setup` or `prepare`, and returns what it printed."""
         settings = installer_settings(self.home / "venv", self._host)
         settings = {variable: self._redirect(value, variable) for variable, value in settings.items()}
         with closing(self.new_log()) as log:

@@ -22,7 +22,7 @@ _LARGEST_SCRIPT = 100_000
 
 
 def snapshots_folder(host: Host) -> Path | None:
-    """Returns where snapshots are kept. None in a job, whose machine is new each time."""
+    """Return where snapshots are kept. None in a job, whose machine is new each time."""
     if host.sandbox_user is not None or host.environ.get(DOWNLOADS_VARIABLE) or "HOME" not in host.environ:
         return None
     caches = host.environ.get("XDG_CACHE_HOME") or Path(host.environ["HOME"], ".cache")
@@ -38,7 +38,7 @@ class Snapshot:
         self._index = folder / "index.json"
 
     def save(self, home: Path, paths: Iterable[str]) -> None:
-        """Keeps the files, if it can. It only saves time, so a failure is no error."""
+        """Keep the files, if it can. It only saves time, so a failure is no error."""
         with suppress(OSError):
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             _remove_old(self._folder.parent)
@@ -52,7 +52,7 @@ class Snapshot:
                 new._folder.rename(self._folder)
 
     def restore(self, home: Path, roots: Iterable[Path]) -> bool:
-        """Puts the files into another sandbox, and says whether it could. If not, `roots` are removed."""
+        """Put the files into another sandbox, and says whether it could. If not, `roots` are removed."""
         try:
             index = json.loads(self._index.read_bytes())
             if _has_expired(self._folder) or not self._is_intact(index["stamps"]):
@@ -95,7 +95,7 @@ def _link_all(source: Path, destination: Path, paths: Iterable[str]) -> None:
 
 
 def _move_scripts(folder: Path, old_home: str, new_home: str) -> None:
-    """Rewrites a virtualenv's scripts, which name their Python by its full path."""
+    """Rewrite a virtualenv's scripts, which name their Python by its full path."""
     for script in folder.glob("*"):
         if script.is_symlink() or not script.is_file() or script.stat().st_size > _LARGEST_SCRIPT:
             continue

@@ -32,7 +32,7 @@ exec {uv} "$@"
 
 
 def activated(venv: Path, environ: Mapping[str, str]) -> dict[str, str]:
-    """Returns the environment with the virtualenv active. No pip or uv further along PATH can miss it."""
+    """Return the environment with the virtualenv active. No pip or uv further along PATH can miss it."""
     search_path = environ.get("PATH", os.defpath)
     stand_ins = venv.with_name("installers")
     for name in ("pip", "pip3"):
@@ -48,7 +48,7 @@ def activated(venv: Path, environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def users_installer_settings(host: Host) -> dict[str, str]:
-    """Returns the user's settings for pip, uv and npm, less those that lead where a side must not write."""
+    """Return the user's settings for pip, uv and npm, less those that lead where a side must not write."""
     settings = {}
     for name, value in host.environ.items():
         upper = name.upper()
@@ -63,7 +63,7 @@ def users_installer_settings(host: Host) -> dict[str, str]:
 
 
 def installer_settings(venv: Path, host: Host) -> dict[str, str]:
-    """Returns the variables for `setup` and `prepare`. A "global" install goes into the virtualenv too."""
+    """Return the variables for `setup` and `prepare`. A "global" install goes into the virtualenv too."""
     programs = str(venv / "bin")
     own_folders = {
         "npm_config_prefix": str(venv),

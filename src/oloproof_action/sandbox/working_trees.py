@@ -51,7 +51,7 @@ class WorkingTrees:
         return files
 
     def references(self, text: str) -> Iterator[Reference]:
-        """Yields the text's paths into a working tree, each as far as it exists, less installed packages."""
+        """Yield the text's paths into a working tree, each as far as it exists, less installed packages."""
         position = 0
         while match := _PATH_START.search(text, position):
             start = match.start()

@@ -1,45 +1,104 @@
-"""The files that decide what `setup` installs."""
+"""The files that decide what `setup` installs, and the packages that they declare."""
 
+import json
 import posixpath
 import re
+import tomllib
+from collections.abc import Sequence
 
-from oloproof_action.base.git import Tree
+from oloproof_action.base.git import SUBMODULE, Tree
+from oloproof_action.base.values import Json, dig
+
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+NODE_MANIFESTS = ("package.json",)
 
 _MANIFEST = re.compile(
-    r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*\.lock"
-    r"|package(-lock)?\.json|pnpm-lock\.yaml|environment\.ya?ml|Gemfile|go\.mod|Cargo\.toml"
+    r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|uv\.toml|\.python-version"
+    r"|environment\.ya?ml|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|\.npmrc"
+    r"|Gemfile|go\.mod|Cargo\.toml|.*\.lockb?"
 )
-_NAMES_OTHERS = re.compile(r".*\.(txt|in|sh|mk)|Makefile")  # lists of requirements, and scripts
+_READ_BY_INSTALLERS = (".whl", ".tgz", ".tar.gz", ".prisma")  # which no command need name
+_SCRIPTS_AND_LISTS = (".txt", ".in", ".sh", ".bash", ".mk", "Makefile")
 _WORD = re.compile(r"[\w./+@-]+")
+_SETUP_NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")
 
 
 def is_manifest(path: str) -> bool:
+    """Return whether a file says which packages to install, in any language."""
     return _MANIFEST.fullmatch(posixpath.basename(path)) is not None
 
 
+def install_files(setup: str | list[str], tree: Tree, folder: str) -> set[str]:
+    """Return the files that decide which of other people's packages `setup` installs."""
+    named = _named_by(setup, tree, folder)
+    deciding = set()
+    for path, entry in tree.files().items():
+        if (
+            is_manifest(path)
+            or path in named
+            or path.endswith(_READ_BY_INSTALLERS)
+            or entry.mode == SUBMODULE
+        ):
+            deciding.add(path)
+    return deciding
+
+
 def setup_files(setup: str | list[str], tree: Tree, folder: str) -> dict[str, str]:
-    """Every manifest, and whatever `setup` names, directly or through a script, with its content's id."""
-    files = tree.files()
-    command = setup if isinstance(setup, str) else " ".join(setup)
-    named: set[str] = set()
-    texts = [(re.sub(r"\bmake\b", "Makefile", command), folder)]
-    while texts:
-        text, own_folder = texts.pop()
-        for path in _paths_in(text, {folder, own_folder}) - named:
-            named.add(path)
-            if path in files and _NAMES_OTHERS.fullmatch(posixpath.basename(path)):
-                content = tree.read(path) or b""
-                texts.append((content.decode(errors="replace"), posixpath.dirname(path)))
+    """Return every manifest, and every file and folder's file that `setup` names, with its content's id."""
+    named = _named_by(setup, tree, folder)
     named.discard(folder)  # `pip install .` would make every change a change of the environment
+    files = tree.files()
     return {
         path: entry.object_id for path, entry in files.items() if is_manifest(path) or _is_under(path, named)
     }
 
 
-def _paths_in(text: str, folders: set[str]) -> set[str]:
-    """Each word of the text, as a path from each of these folders."""
-    words = _WORD.findall(text)
-    return {posixpath.normpath(posixpath.join(folder, word)) for folder in folders for word in words}
+def own_packages(trees: Sequence[Tree], manifests: Sequence[str]) -> dict[str, str]:
+    """Return each package's name with its folder. Where the trees disagree, the first one counts."""
+    packages: dict[str, str] = {}
+    for tree in trees:
+        files = tree.files([f":(glob)**/{name}" for name in manifests])
+        for path, content in tree.read_all(files).items():
+            folder, manifest = posixpath.split(path)
+            name = _declared_name(manifest, content)
+            if isinstance(name, str) and "node_modules" not in folder:
+                packages.setdefault(name, folder)
+    return packages
+
+
+def _declared_name(manifest: str, content: bytes) -> Json:
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        if manifest == "package.json":
+            return dig(json.loads(text), "name")
+        if manifest == "pyproject.toml":
+            document = tomllib.loads(text)
+            table = "project" if "project" in document else "tool.poetry"
+            return dig(document, f"{table}.name")
+    except ValueError:
+        return None  # a template, from which nothing can have been installed
+    match = _SETUP_NAME.search(text)
+    return match and match[1]
+
+
+def _named_by(setup: str | list[str], tree: Tree, folder: str) -> set[str]:
+    """Return each word of `setup` as a path, and those of the scripts and lists that it leads to."""
+    files = tree.files()
+    command = setup if isinstance(setup, str) else " ".join(setup)
+    named: set[str] = set()
+    unread = [(command, folder)]
+    while unread:
+        text, own_folder = unread.pop()
+        words = ["Makefile" if word == "make" else word for word in _WORD.findall(text)]
+        for before, word in zip(["", *words], words, strict=False):
+            paths = {posixpath.normpath(posixpath.join(each, word)) for each in (folder, own_folder)}
+            names_others = before in ("-r", "-c") or word.endswith(_SCRIPTS_AND_LISTS)
+            for path in paths - named:
+                named.add(path)
+                if names_others and path in files:
+                    content = tree.read(path) or b""
+                    unread.append((content.decode(errors="replace"), posixpath.dirname(path)))
+    return named
 
 
 def _is_under(path: str, named: set[str]) -> bool:

@@ -51,7 +51,7 @@ _LARGEST_SCRIPT = 100_000
 
 
 def shared_state_warnings(systems: Mapping[Side, System], host: Host) -> Iterator[str]:
-    """Yields at most one warning. It reads the config and the scripts that it names, so it can miss some."""
+    """Yield at most one warning. It reads the config and the scripts that it names, so it can miss some."""
     if any(system.spec.exclusive for system in systems.values()):
         return
     for system in systems.values():
@@ -103,7 +103,7 @@ def _side_names_state(scripts: str, system: System) -> bool:
 
 
 def _variables(system: System, host: Host) -> str:
-    """Returns the system's variables as lines of NAME=value, less databases that are files of its own."""
+    """Return the system's variables as lines of NAME=value, less databases that are files of its own."""
     spec = system.spec
     secrets = [*spec.secret_names, *spec.optional_secrets_in(host.environ)]
     values = {name: host.environ.get(name, "") for name in secrets} | spec.env
@@ -121,7 +121,7 @@ def _has_fixed_port(text: str) -> bool:
 
 
 def _with_scripts(command: str, system: System) -> str:
-    """Returns a command, followed by the text of the system's files that it names."""
+    """Return a command, followed by the text of the system's files that it names."""
     named = {path: system.files[path] for path in named_in(command, system.files, system.folder)}
     scripts = [content for content in system.tree.read_all(named).values() if len(content) < _LARGEST_SCRIPT]
     return "\n".join([command, *(script.decode(errors="replace") for script in scripts)]).strip()

@@ -30,7 +30,7 @@ def system_warnings(config: Config, systems: Mapping[Side, System], host: Host) 
 
 
 def keys_without_addresses(config: Config, outside: Mapping[str, str]) -> Iterator[str]:
-    """Warns of each key that would go to its provider's own host, while a gateway is set outside."""
+    """Warn of each key that would go to its provider's own host, while a gateway is set outside."""
     given = _variables_given(config.system, outside)
     for provider in PROVIDER_VARIABLES:
         address = next((name for name in provider.addresses if outside.get(name)), None)
@@ -52,7 +52,7 @@ def keys_without_addresses(config: Config, outside: Mapping[str, str]) -> Iterat
 
 
 def _variables_given(spec: SystemSpec, outside: Mapping[str, str]) -> set[str]:
-    """Returns the names that the system gets a value for, and those whose values it gets under another."""
+    """Return the names that the system gets a value for, and those whose values it gets under another."""
     given = {*spec.secrets, *spec.optional_secrets_in(outside)}
     given.update(name for name in spec.fingerprinted_variables if outside.get(name))
     for name, value in spec.env.items():
@@ -63,7 +63,7 @@ def _variables_given(spec: SystemSpec, outside: Mapping[str, str]) -> set[str]:
 
 
 def _ignored_files_in_use(systems: Mapping[Side, System], host: Host) -> Iterator[str]:
-    """Warns of paths into the working tree that neither side has, such as a model or a local build."""
+    """Warn of paths into the working tree that neither side has, such as a model or a local build."""
     trees = WorkingTrees([system.tree for system in systems.values()], host.environ.get("HOME", ""))
     paths = set()
     for text in _texts_with_paths(systems["head"], host):
