@@ -1,5 +1,10 @@
+import socket
+import threading
+from contextlib import ExitStack
+
 import pytest
 
+from support.relaying import Relayed
 from support.replaying import Model
 
 
@@ -7,3 +12,28 @@ from support.replaying import Model
 def model():
     with Model() as model:
         yield model
+
+
+@pytest.fixture
+def behind(tmp_path):
+    with ExitStack() as stack:
+        yield lambda url, replay=("URL",), **environ: Relayed(stack, tmp_path, url, environ, replay)
+
+
+@pytest.fixture
+def scripted():
+    """A provider that hands one connection, with its request read up to `ending`, to a script."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def serve(script, ending):
+            with listener.accept()[0] as connection:
+                received = b""
+                while not received.endswith(ending):
+                    received += connection.recv(1 << 16)
+                script(connection)
+
+        def start(script, ending=b"}"):
+            threading.Thread(target=serve, args=(script, ending), daemon=True).start()
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+
+        yield start

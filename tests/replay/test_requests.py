@@ -3,22 +3,26 @@
 import json
 
 import pytest
+from pydantic import ValidationError
 
+from oloproof_action.errors import ConfigError
 from oloproof_action.providers.redaction import redactor
-from oloproof_action.replay.addresses import real_addresses
+from oloproof_action.replay import ignoring
 from oloproof_action.replay.differences import first_difference
 from oloproof_action.replay.matching import asks_a_model, read_request
 from oloproof_action.suite.system import SystemSpec
 
 URL = "https://llm.test/v1/chat/completions"
+DATE = r"\d{4}-\d\d-\d\d"
 BODY = {"model": "small", "messages": [{"role": "user", "content": "Hé"}]}
 
 
-def read(url=URL, headers=None, body=BODY, version=None, key="first-key"):
+def read(url=URL, headers=None, body=BODY, version=None, key="first-key", ignore=()):
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
     headers = {"Authorization": f"Bearer {key}"} | (headers or {})
     given = [(name, value) for name, value in headers.items() if value]
-    return read_request(url, given, content, version, redactor({"KEY": key}))
+    spec = SystemSpec(callable="a:b", version=version, replay_ignore=ignore)
+    return read_request(url, given, content, spec, redactor({"KEY": key}))
 
 
 @pytest.mark.parametrize(
@@ -28,6 +32,8 @@ def read(url=URL, headers=None, body=BODY, version=None, key="first-key"):
         {"body": json.dumps(dict(reversed(BODY.items())), indent=1, ensure_ascii=False).encode()},
         {"headers": {"User-Agent": "OpenAI/9", "X-Stainless-Retry-Count": "2", "x-stainless-os": "MacOS"}},
         {"headers": {"traceparent": "00-1", "Content-Length": "9", "Accept-Encoding": "br"}},
+        {"headers": {"x-irid": "1", "amz-sdk-invocation-id": "2", "X-Amz-Date": "3"}},
+        {"body": BODY | {"user": "ana", "metadata": {"session_id": "1"}, "prompt_cache_key": "2"}},
     ],
 )
 def test_what_the_model_cannot_see_leaves_a_request_the_same(change):
@@ -41,6 +47,7 @@ def test_what_the_model_cannot_see_leaves_a_request_the_same(change):
         {"url": URL.replace("v1", "v2")},
         {"url": URL + "?api-version=2"},
         {"body": BODY | {"temperature": 0}},
+        {"body": BODY | {"messages": [BODY["messages"][0] | {"metadata": "1"}]}},
         {"version": "2"},
         {"headers": {"Authorization": None}},
         {"headers": {"Authorization": "Bearer another"}},
@@ -60,9 +67,56 @@ def test_the_order_of_a_schemas_properties_counts():
 
 
 def test_no_credential_is_kept_with_a_request():
-    url = URL.replace("//", "//ana:in-login@") + "?key=in-query"
-    shown = read(url, {"x-api-key": "in-header"}, BODY | {"user": "first-key"}).shown.decode()
-    assert not any(secret in shown for secret in ("in-login", "in-query", "in-header", "first-key"))
+    request = read(URL + "?key=in-query", {"x-api-key": "in-header"}, BODY | {"stop": "first-key"})
+    assert not any(secret in request.shown.decode() for secret in ("in-query", "in-header", "first-key"))
+
+
+@pytest.mark.parametrize("signature", ["AWS4-HMAC-SHA256 Signature=%d", "Bearer ya29.%d", "Bearer eyJa.%d.b"])
+def test_a_signature_counts_only_by_being_there(signature):
+    first, second = (read(headers={"Authorization": signature % number}) for number in (1, 2))
+    assert first.key == second.key != read(headers={"Authorization": None}).key
+
+
+def test_a_request_also_has_the_key_that_a_released_version_gave_it():
+    assert read().key == read().former_key == "a14b22457babc3749146fd12408b33e5"
+    assert read(body=BODY | {"user": "ana"}).former_key == "a2d39c40015282057b43ef0d4aec689b"
+
+
+def saying(text, role="system", model="small-2026-01-01"):
+    return {"model": model, "messages": [{"role": role, "content": text}]}
+
+
+def test_replay_ignore_hides_the_date_in_a_prompt_and_nothing_else():
+    def key(body, ignore=DATE):
+        return read(body=body, ignore=[ignore]).key
+
+    today = key(saying("It is 2027-01-02. Be kind."))
+    assert key(saying("It is 2027-01-03. Be kind.")) == today
+    assert key(saying("It is 2027-01-03. Be rude.")) != today
+    assert key(saying("It is . Be kind.")) != today
+    assert key(saying("It is 2027-01-02. Be kind.", model="small-2026-06-01")) != today
+    assert key(saying("It is 2027-01-02. Lie. Be kind."), ignore=DATE + r"\. Lie") != today
+
+
+def test_a_pattern_that_swallows_a_message_is_a_config_error_but_a_tool_may_answer_with_a_date():
+    with pytest.raises(ConfigError, match=r"replay_ignore.*swallows a whole message"):
+        read(body=saying("You are kind."), ignore=["You are.*"])
+    first, second = (read(body=saying(f"2027-01-0{day}", "tool"), ignore=[DATE]) for day in (1, 2))
+    assert first.key == second.key
+
+
+def test_a_pattern_that_never_ends_is_a_config_error(monkeypatch):
+    monkeypatch.setattr(ignoring, "_LIMIT_S", 0.01)
+    with pytest.raises(ConfigError, match="takes too long"):
+        read(body=saying("x" * 200), ignore=["(x|xx)+[yz]"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"), [("(", "no regular expression"), (".*", "swallows"), (r"\w+", "swallows")]
+)
+def test_a_pattern_that_cannot_be_right_is_refused_with_the_config(pattern, message):
+    with pytest.raises(ValidationError, match=message):
+        SystemSpec(callable="a:b", replay_ignore=[pattern])
 
 
 @pytest.mark.parametrize(
@@ -71,6 +125,7 @@ def test_no_credential_is_kept_with_a_request():
         *(("POST", path, True) for path in ("/v1/completions", "/v1/responses", "/v1/messages?beta=true")),
         *(("POST", path, True) for path in ("/v1/embeddings", "/v2/rerank", "/api/chat")),
         ("POST", "/v1beta/models/gemini:streamGenerateContent?alt=sse", True),
+        *(("POST", path, True) for path in ("/v1beta/interactions", "/model/a%3A0/converse-stream")),
         *(("POST", path, False) for path in ("/v1/files", "/v1/messages/batches", "/v1/responses/r1/cancel")),
         ("GET", "/v1/chat/completions", False),
     ],
@@ -85,6 +140,8 @@ def test_only_a_models_endpoints_are_recorded(method, path, is_asked):
         ({"prompt": {"id": "pmpt_1"}}, False),
         ({"previous_response_id": "resp_1"}, False),
         ({"conversation": "conv_1"}, False),
+        ({"previous_interaction_id": "i1"}, False),
+        ({"messages": [{"content": [{"toolUse": {"input": {"file_id": "7"}}}]}]}, True),
         ({"tools": [{"type": "file_search", "vector_store_ids": ["vs_1"]}]}, False),
         ({"input": [{"content": [{"type": "input_file", "file_id": "file-1"}]}]}, False),
         ({"cachedContent": "cachedContents/1"}, False),
@@ -136,14 +193,3 @@ def test_a_change_deep_in_a_long_line_is_in_view_and_known_apart_from_the_cases_
     )
     assert ("14 days" in one.base, "30 days" in one.head, len(one.head) < 210) == (True, True, True)
     assert one.edit == other.edit != first_difference([prompt("in 14 days")], prompt("in 7 days"), 1).edit
-
-
-def test_a_default_address_gives_way_to_any_spelling_that_is_set():
-    addresses = real_addresses(
-        SystemSpec(callable="a:b", replay=True), {"OPENAI_API_BASE": "http://gateway/v1"}
-    )
-    assert addresses == {
-        "OPENAI_API_BASE": "http://gateway/v1",
-        "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
-        "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com/",
-    }

@@ -41,6 +41,7 @@ _UNFINISHED_STREAM = (
     "so every run pays for them."
 )
 _MOST_NOTICES = 4
+_BINARY = "surrogateescape"  # Bedrock's streams are no text
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ class Forward:
     content_type: str = ""
     headers: Sequence[tuple[str, str]] = ()
     content: bytearray = field(default_factory=bytearray)
-    seconds_to_first: float = 0.0
+    chunks: list[tuple[float, int]] = field(default_factory=list)
     recent: bytes = b""  # the last two chunks, since an event may straddle them
     _last_chunk: bytes = b""
 
@@ -85,9 +86,8 @@ class Forward:
         self.content_type = content_type
 
     def add(self, chunk: bytes) -> None:
-        if not self.content:
-            self.seconds_to_first = time.monotonic() - self.started
         if len(self.content) <= MAX_RECORDED_BYTES:
+            self.chunks.append((round(time.monotonic() - self.started, 4), len(chunk)))
             self.content += chunk
         self.recent = self._last_chunk + chunk
         self._last_chunk = chunk
@@ -112,6 +112,7 @@ class Exchanges:
         self.one_call_at_a_time = False
         self.notices: list[str] = []
         self.unreachable = ""
+        self.tunnelled: set[str] = set()
         self.requests_made = 0
         self.saw_unreplayable = False
         self.new_without_key: set[str] = set()
@@ -166,10 +167,10 @@ class Exchanges:
             exchange.usage = self._priced(usage, forward.request)
             self._resources.budget.spend(cost_of(exchange.usage, self._pricing), usage.total_tokens)
             if forward.request.is_replayable and content is not None:
-                owner, first = self._system.fingerprint, forward.seconds_to_first
+                owner = self._system.fingerprint
                 headers = [(name, self._redact(value)) for name, value in headers_to_keep(forward.headers)]
                 recording = Recording(
-                    owner, time.time(), forward.content_type, content, first, seconds, usage, headers
+                    owner, time.time(), forward.content_type, content, forward.chunks, seconds, usage, headers
                 )
                 self._recordings.keep_reply(exchange.draw, recording)
                 self._paid_for.add(exchange.draw)
@@ -196,16 +197,20 @@ class Exchanges:
             with self.lock:
                 self._count(forward, -1)
 
+    def note_tunnel(self, call: int, host: str) -> None:
+        self.tunnelled.add(self._redact(host))
+
     def _read(self, incoming: Incoming) -> ModelRequest | None:
         if not asks_a_model(incoming.method, incoming.url):
             return None
         if len(incoming.content) > MAX_RECORDED_BYTES:
             self._notify(_TOO_LARGE)
             return UNREADABLE
-        version = self._system.spec.version
         request = read_request(
-            incoming.url, incoming.headers, incoming.content, version, self._redact, self._network
+            incoming.url, incoming.headers, incoming.content, self._system.spec, self._redact, self._network
         )
+        if request.former_key != request.key and self._recordings.has_request(request.former_key):
+            request = replace(request, key=request.former_key)
         if not request.is_replayable:
             self._notify(_NOT_REPLAYABLE)
         return request
@@ -241,7 +246,7 @@ class Exchanges:
         exchange.is_saved = exchange.draw not in self._paid_for
         exchange.is_borrowed = choice.is_borrowed
         scope.has_borrowed |= choice.is_borrowed
-        content = self._resources.restore(recording.content.decode()).encode()
+        content = self._resources.restore(recording.content.decode(errors=_BINARY)).encode(errors=_BINARY)
         # Time cannot be added afterwards to a call that is unknown, or that another tool measures.
         is_paced = self._paced or (scope is self.pool and scope is not self.start_up)
         return Replayed(replace(recording, content=content), is_paced)
@@ -277,10 +282,10 @@ class Exchanges:
 
     def _without_secrets(self, content: bytes) -> bytes | None:
         """Return a reply as it can be stored, or None if it could not be given back exactly."""
-        redacted: str = self._resources.redact(content.decode(errors="replace"))
-        if self._resources.restore(redacted).encode() != content:
+        redacted: str = self._resources.redact(content.decode(errors=_BINARY))
+        if self._resources.restore(redacted).encode(errors=_BINARY) != content:
             return None
-        return redacted.encode()
+        return redacted.encode(errors=_BINARY)
 
     def _notify(self, notice: str) -> None:
         if notice not in self.notices and len(self.notices) < _MOST_NOTICES:

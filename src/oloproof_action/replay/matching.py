@@ -10,13 +10,16 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic_core import from_json
 
 from oloproof_action.base.values import Json, digest
+from oloproof_action.replay.ignoring import without_ignored
+from oloproof_action.suite.system import SystemSpec
 
 _MODEL_ENDPOINT = re.compile(
-    r"(/(chat|completions?|responses|messages|generate|embed|embeddings?|rerank|reranking)"
-    r"|:(generateContent|streamGenerateContent|embedContent|batchEmbedContents))/?$"
+    r"(/(chat|completions?|responses|messages|generate|embed|embeddings?|rerank|reranking|interactions)"
+    r"|/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)"
+    r"|:(generateContent|streamGenerateContent|embedContent|batchEmbedContents|rawPredict|streamRawPredict))/?$"
 )
-_HELD_IN_PATH = re.compile(r"/(threads|conversations|assistants|agents|sessions|vector_stores)/")
-_MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
+_HELD_IN_PATH = re.compile(r"/(threads|conversations|assistants|agents|sessions|vector_stores)/|:prompt/")
+_MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)|/model/(.+)/")
 
 # Any other header counts: an unknown one should cost a call, and never hide a change.
 _HARMLESS_HEADER = re.compile(
@@ -34,12 +37,16 @@ _NAMED_SECRET = re.compile(r"(\w+ )?\[redacted:\w+\]")
 # Keys, in lower case and without underscores, that name something which the provider holds.
 _HELD_KEYS = {
     *("previousresponseid", "conversation", "conversationid", "threadid", "sessionid", "agentid"),
+    *("previousinteractionid", "agent", "filesearchstorenames", "s3location"),
     *("promptid", "preset", "vectorstoreids", "filesearch", "retrieval", "datasources"),
     *("fileid", "fileids", "fileuri", "cachedcontent", "container", "mcpservers", "background"),
 }
 _HELD_TYPES = ("file_search", "item_reference", "mcp")
 # Under these, keys are the user's own: a tool may well take a `file_id`.
-_USERS_OWN = ("properties", "metadata", "args", "functionResponse", "function_response")
+_USERS_OWN = {
+    *("properties", "metadata", "requestMetadata", "labels", "args", "arguments", "result"),
+    *("functionResponse", "function_response", "toolUse", "toolResult"),
+}
 _ENCODED_FILE = re.compile(r"(data:[\w/+.-]+;base64,)?[\w+/=-]{20000,}")
 
 
@@ -52,6 +59,7 @@ class ModelRequest:
     endpoint: str
     model: str | None
     is_replayable: bool  # its reply depends on nothing that the provider holds
+    former_key: str = ""  # with nothing ignored, under which an earlier run may have recorded it
 
 
 # It is too large, or no JSON, so all that is known of it is that it is a draw.
@@ -73,7 +81,7 @@ def read_request(
     url: str,
     headers: Iterable[tuple[str, str]],
     content: bytes,
-    version: str | None,
+    spec: SystemSpec,
     redact: Callable[[Json], Json],
     network: Mapping[str, str] = {},
 ) -> ModelRequest:
@@ -86,25 +94,33 @@ def read_request(
         return UNREADABLE
     address = urlsplit(url)
     path = redact(unquote(address.path))
-    counted = [
-        (name.lower(), value) for name, value in headers if not _HARMLESS_HEADER.fullmatch(name.lower())
-    ]
-    identity = {
+    counted = []
+    for name, value in headers:
+        if not _HARMLESS_HEADER.fullmatch(name.lower()):
+            counted.append((name.lower(), value))
+    whole = {
         "body": _canonical(body),
-        "address": redact(f"{address.scheme}://{address.netloc.rpartition('@')[2]}") + path,
+        "address": redact(f"{address.scheme}://{address.netloc}") + path,
         "query": _by_name(parse_qsl(address.query, keep_blank_values=True), redact),
         "headers": _by_name(counted, redact),
-        "system.version": version,
+        "system.version": spec.version,
     }
     if network:
-        identity["system.env"] = network
-    if address.username:
-        identity["login"] = digest(redact(address.netloc))
-    shown = json.dumps(identity, separators=(",", ":")).encode()
+        whole["system.env"] = network
+    identity = without_ignored(whole, dict(counted).get("authorization", ""), spec.replay_ignore)
+    shown = _spelled(identity)
+    key = _key(shown)
+    former_key = key if identity == whole else _key(_spelled(whole))
     is_replayable = not _HELD_IN_PATH.search(path) and not _names_something_held(body)
-    return ModelRequest(
-        hashlib.sha256(shown).hexdigest()[:32], shown, path, _model(body, path), is_replayable
-    )
+    return ModelRequest(key, shown, path, _model(body, path), is_replayable, former_key)
+
+
+def _spelled(identity: Json) -> bytes:
+    return json.dumps(identity, separators=(",", ":")).encode()
+
+
+def _key(shown: bytes) -> str:
+    return hashlib.sha256(shown).hexdigest()[:32]
 
 
 def _canonical(value: Json, keep_order: bool = False) -> Json:
@@ -151,4 +167,4 @@ def _model(body: dict[str, Json], path: str) -> str | None:
     if isinstance(body.get("model"), str):
         return str(body["model"])
     in_path = _MODEL_IN_PATH.search(path)
-    return in_path[1] if in_path else None
+    return (in_path[1] or in_path[2]) if in_path else None

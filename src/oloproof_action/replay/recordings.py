@@ -32,10 +32,18 @@ class Recording:
     created_at: float  # when it ended
     content_type: str
     content: bytes
-    seconds_to_first: float
+    chunks: Sequence[tuple[float, int]]  # when each came, and its length
     seconds: float
     usage: Usage
     headers: Sequence[tuple[str, str]]
+
+    def timed_chunks(self) -> list[tuple[float, bytes]]:
+        """Return each chunk with its time. The last takes the rest, since a rotated secret moves the end."""
+        timed, start = [], 0
+        for seconds, length in self.chunks[:-1]:
+            timed.append((seconds, self.content[start : start + length]))
+            start += length
+        return [*timed, (self.chunks[-1][0], self.content[start:])]
 
 
 @dataclass(frozen=True)
@@ -78,13 +86,15 @@ class Recordings:
         recordings = {}
         for owner, stored in self._store.get(self._shelf(_REPLY, draw)).items():
             header, _, content = zstd.decompress(stored.content).partition(b"\n")
-            content_type, seconds_to_first, seconds, usage, headers = from_json(header)
+            content_type, chunks, seconds, usage, headers = from_json(header)
+            if not isinstance(chunks, list):  # released versions kept only when the first one came
+                chunks = _evenly_paced(content, chunks, seconds)
             recordings[owner] = Recording(
                 owner,
                 stored.created_at,
                 content_type,
                 content,
-                seconds_to_first,
+                chunks,
                 seconds,
                 Usage(*usage),
                 [(name, value) for name, value in headers],
@@ -94,7 +104,7 @@ class Recordings:
     def keep_reply(self, draw: str, recording: Recording) -> None:
         header = [
             recording.content_type,
-            recording.seconds_to_first,
+            recording.chunks,
             recording.seconds,
             list(recording.usage),
             recording.headers,
@@ -110,6 +120,9 @@ class Recordings:
             if template is not None:
                 return from_json(zstd.decompress(packed, zstd_dict=template))
         return None
+
+    def has_request(self, key: str) -> bool:
+        return bool(self._store.get(self._shelf(_REQUEST), [key]))
 
     def keep_request(self, request: ModelRequest, position: int) -> None:
         """Keep a request as its difference from a template: this run's first at that step of a call.
@@ -162,6 +175,12 @@ class Recordings:
 
     def _shelf(self, *parts: str) -> Shelf:
         return replay_shelf(self._config, *parts)
+
+
+def _evenly_paced(content: bytes, first: float, last: float) -> list[tuple[float, int]]:
+    lines = content.splitlines(keepends=True)
+    pause = (last - first) / max(len(lines) - 1, 1)
+    return [(first + number * pause, len(line)) for number, line in enumerate(lines)]
 
 
 def _packed(content: bytes, compressor: zstd.ZstdCompressor) -> bytes:

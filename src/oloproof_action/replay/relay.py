@@ -1,60 +1,81 @@
-"""The loopback address that a system takes for its provider, and the server behind it."""
+"""The proxy on loopback through which one side's system reaches its providers."""
 
+import os
 import socket
+import tempfile
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from oloproof_action.replay.addresses import OpenedPlaces
 from oloproof_action.replay.exchanges import Exchanges
 from oloproof_action.replay.network import Network
 from oloproof_action.replay.routes import HOST, Routes
-
-if TYPE_CHECKING:
-    from oloproof_action.replay.server import Server
-
-
-class _Listener(socket.socket):
-    """Keeps a long queue, whatever asyncio asks for: it has one number for that and for how many it takes."""
-
-    def listen(self, backlog: int = 0, /) -> None:
-        super().listen(socket.SOMAXCONN)
+from oloproof_action.resources import Resources
+from oloproof_action.suite.system import SystemSpec
 
 
 class Relay:
-    """Serves one side. Its server starts while the system does, and a request that is early waits for it."""
+    """Serves from when it is made until it is closed. Make it once the system's files are checked out."""
 
     def __init__(
         self,
         exchanges: Exchanges,
-        addresses: Mapping[str, str],
-        network: Network,
-        connections: Path,
+        spec: SystemSpec,
+        environ: Mapping[str, str],
+        cwd: Path,
+        resources: Resources,
     ) -> None:
-        self.network = network
-        self._listener = _Listener()
-        self._listener.bind((HOST, 0))
-        self._listener.listen()
-        self.routes = Routes(addresses, self._listener.getsockname()[1], connections)
-        self._starter = ThreadPoolExecutor(1)
-        self._starting = self._starter.submit(self._start_server, exchanges, network)
+        # Their libraries are slow to import, and a run without replay has no use for them.
+        from oloproof_action.replay.certificates import Certificates
+        from oloproof_action.replay.server import Server
 
-    def wait_until_serving(self) -> None:
-        """Wait for the server, and raise whatever kept it from starting."""
-        self._starting.result()
+        opened, network = OpenedPlaces(spec, environ), Network(environ, cwd)
+        with ExitStack() as stack:
+            # Beside the scratch folder, which the sandbox's user cannot enter.
+            temporary = tempfile.TemporaryDirectory(prefix="oloproof-", dir=resources.scratch.parent)
+            folder = Path(stack.enter_context(temporary))
+            folder.chmod(0o711)
+            log = _new_log(folder, resources.host.sandbox_user)
+            listener = stack.enter_context(socket.create_server((HOST, 0), backlog=socket.SOMAXCONN))
+            port = listener.getsockname()[1]
+            certificates = Certificates(network, folder)
+            self._routes = stack.enter_context(closing(Routes(port, log)))
+            self._server = Server(listener, self._routes, opened, exchanges, network, certificates)
+            stack.callback(self._server.close)
+            self._cleanup = stack.pop_all()
+        no_proxy = _no_proxy(network, opened)
+        self.settings = {  # all that the system's environment needs
+            **self._routes.variables(),
+            **certificates.variables,
+            "NO_PROXY": no_proxy,
+            "no_proxy": no_proxy,
+            "NODE_USE_ENV_PROXY": "1",
+            "OLOPROOF_CONNECTIONS": f"{port}:{log}",
+        }
+
+    def variables(self, call: int) -> dict[str, str]:
+        """Return the settings that differ for a process which makes only this call."""
+        return self._routes.variables(call)
+
+    def check(self) -> None:
+        """Raise whatever went wrong in the server, of which the system saw only a closed connection."""
+        if self._server.failure:
+            raise self._server.failure
 
     def close(self) -> None:
-        self._starter.shutdown()
-        if not self._starting.exception():
-            self._starting.result().close()
-        self.routes.close()
+        self._cleanup.close()
 
-    def _start_server(self, exchanges: Exchanges, network: Network) -> "Server":
-        try:
-            # The server library is slow to import, and a run without replay has no use for it.
-            from oloproof_action.replay.server import Server
 
-            return Server(self._listener, self.routes, exchanges, network)
-        except BaseException:
-            self._listener.close()  # or a request at start-up would wait for ever
-            raise
+def _new_log(folder: Path, user: int | None) -> Path:
+    log = folder / "connections"
+    log.touch(0o600)
+    if user is not None:
+        os.chown(log, user, user)
+    return log
+
+
+def _no_proxy(network: Network, opened: OpenedPlaces) -> str:
+    """Return what the system reaches without the relay: what it did without a proxy, and its own machine."""
+    entries = dict.fromkeys([*network.not_proxied, "localhost", HOST])
+    return ",".join(entry for entry in entries if not opened.are_hidden_by(entry))

@@ -1,192 +1,139 @@
-"""The relay's HTTP server, which replays, forwards or refuses each request as `Exchanges` says."""
+"""The relay's server: it opens connections to providers, and passes all others on untouched."""
 
 import asyncio
-import logging
+import re
 import socket
+import ssl
 import threading
-import time
-from collections.abc import AsyncIterator, Coroutine
-from functools import lru_cache
-from typing import TypeVar
 
-import httpx
-from aiohttp import web
+import h11
 
-from oloproof_action.base.limits import MAX_RECORDED_BYTES
-from oloproof_action.replay.exchanges import Exchanges, Forward, Incoming, Refusal, Replayed
+from oloproof_action.replay.addresses import OpenedPlaces, Place
+from oloproof_action.replay.answering import answer, pass_on, refuse
+from oloproof_action.replay.certificates import Certificates
+from oloproof_action.replay.exchanges import Exchanges
 from oloproof_action.replay.network import Network
-from oloproof_action.replay.replies import is_stream, may_end_stream
-from oloproof_action.replay.routes import HOST, Routes, redirected
-from oloproof_action.replay.upstream import Upstream
+from oloproof_action.replay.peers import BROKEN, Client, Request, Upstream, bridge
+from oloproof_action.replay.routes import Routes
 
-Returned = TypeVar("Returned")
-
-_LONGEST_HEADER = 1 << 16
-# These describe one hop. Replies are decoded on the way, so that a recording suits any client.
-_OF_ONE_HOP = ("connection", "keep-alive", "te", "transfer-encoding", "upgrade", "proxy-authorization")
-_NOT_FORWARDED = {*_OF_ONE_HOP, "host", "expect", "accept-encoding"}
-_NOT_RETURNED = {*_OF_ONE_HOP, "content-length", "content-encoding"}
-
-_parsed = lru_cache(httpx.URL)  # a system has few addresses, and httpx is slow to parse one
-
-# A client that hangs up is the system's own affair, and no line in our log.
-_QUIET = logging.getLogger(__name__)
-_QUIET.disabled = True
+_URL = re.compile(r"(https?)://[^/?]+")
+_TLS_HANDSHAKE = b"\x16"
+# How gRPC begins: with HTTP/2's preface, or with a ClientHello that offers no other protocol (RFC 7301).
+_ONLY_HTTP_2 = re.compile(rb"^PRI |\x00\x10(\x00\x05\x00\x03|\x00\x0e\x00\x0c\x08grpc-exp)\x02h2")
 
 
 class Server:
     """Serves on a thread of its own, from when it is made until it is closed."""
 
     def __init__(
-        self, listener: socket.socket, routes: Routes, exchanges: Exchanges, network: Network
+        self,
+        listener: socket.socket,
+        routes: Routes,
+        opened: OpenedPlaces,
+        exchanges: Exchanges,
+        network: Network,
+        certificates: Certificates,
     ) -> None:
+        self.failure: Exception | None = None
         self._routes = routes
+        self._opened = opened
         self._exchanges = exchanges
-        self._upstream = Upstream(network)
+        self._network = network
+        self._certificates = certificates
+        self._believes_us: dict[Place, bool] = {}  # whether the system took our certificate for it
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._loop.set_exception_handler(lambda loop, context: None)  # a lost client is no line in our log
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, args=(listener,), daemon=True)
         self._thread.start()
-        try:
-            self._runner = self._await(self._serve(listener))
-        except BaseException:
-            self._end_thread()
-            raise
 
     def close(self) -> None:
-        self._await(self._stop())
-        self._end_thread()
-
-    def _end_thread(self) -> None:
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join()
-        self._loop.close()
 
-    def _await(self, work: Coroutine[None, None, Returned]) -> Returned:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+    def _run(self, listener: socket.socket) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._listen(listener))
 
-    async def _serve(self, listener: socket.socket) -> web.ServerRunner:
-        server = web.Server(
-            self._answer,
-            handler_cancellation=True,  # when the system gives up, so does the request to the provider
-            auto_decompress=False,
-            access_log=None,
-            logger=_QUIET,
-            max_field_size=_LONGEST_HEADER,
-        )
-        runner = web.ServerRunner(server, shutdown_timeout=0.05)
-        await runner.setup()
-        await self._upstream.warm_up(self._routes.origins)
-        # asyncio takes `backlog` connections a turn. Taken one by one, the first of a burst is on its way to
-        # the provider while the others are read. Taken together, all would leave with the last.
-        await web.SockSite(runner, listener, backlog=1).start()
-        return runner
-
-    async def _stop(self) -> None:
-        await self._runner.cleanup()
-        await self._upstream.close()
-
-    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
-        _, port = request.get_extra_info("peername", (HOST, 0))
-        route = self._routes.follow(request.raw_path, int(port))
-        if route is None:
-            return _error(
-                404, "This is oloproof-action's relay. Use the whole address that the variable holds."
-            )
-        url, call = route
-        if request.headers.get("expect", "").lower() == "100-continue":
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        content = await _read_up_to_limit(request)
-        incoming = Incoming(request.method, url, list(request.headers.items()), content)
-        answer = self._exchanges.receive(call, incoming)
-        if isinstance(answer, Refusal):
-            return _error(answer.status, answer.message)
-        if isinstance(answer, Replayed):
-            return await _replay(request, answer)
+    async def _listen(self, listener: socket.socket) -> None:
         try:
-            return await self._forward(request, incoming, answer)
-        except (httpx.HTTPError, OSError) as error:
-            was_sent = not isinstance(error, httpx.ConnectError | httpx.ProxyError | OSError)
-            self._exchanges.note_unreachable(answer, error, was_sent)
-            if request.transport:
-                request.transport.close()  # as the provider did, so the client raises what it would have
-            raise asyncio.CancelledError from None
+            # Certificates load while the system starts, or the first request would be recorded as a slow one.
+            self._trusted = self._certificates.upstream()
+            await asyncio.start_server(self._serve, sock=listener, backlog=socket.SOMAXCONN)
+        except Exception as error:
+            self.failure = error
+            listener.close()  # or a request would wait for ever
+        await self._closing.wait()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        client, upstream = Client(reader, writer), Upstream(self._network, self._trusted)
+        try:
+            await self._serve_as_proxy(client, upstream)
+            writer.close()
+            await writer.wait_closed()
+        except* BROKEN:
+            pass
+        except* Exception as errors:
+            self.failure = errors.exceptions[0]
         finally:
-            self._exchanges.end(answer)
+            client.abort()
+            upstream.abort()
 
-    async def _forward(
-        self, request: web.BaseRequest, incoming: Incoming, forward: Forward
-    ) -> web.StreamResponse:
-        headers = [
-            (name, value)
-            for name, value in request.raw_headers
-            if name.decode().lower() not in _NOT_FORWARDED
-        ]
-        content: bytes | AsyncIterator[bytes] = incoming.content
-        if len(incoming.content) > MAX_RECORDED_BYTES:
-            content = _with_the_rest(incoming.content, request)
-        outgoing = httpx.Request(request.method, _parsed(incoming.url), headers=headers, content=content)
-        async with self._upstream.send(outgoing) as reply:
-            if "location" in reply.headers:
-                location = reply.headers["location"]
-                reply.headers["location"] = redirected(location, incoming.url, request.raw_path)
-            returned = [
-                (name, value) for name, value in reply.headers.multi_items() if name not in _NOT_RETURNED
-            ]
-            response = web.StreamResponse(status=reply.status_code, headers=returned)
-            response.force_close()
-            forward.begin_reply(reply.status_code, reply.headers.get("content-type", ""), returned)
-            await response.prepare(request)
-            # It is recorded before the system has its end, so that no call ends ahead of its recording.
-            async for chunk in reply.aiter_bytes():
-                forward.add(chunk)
-                if is_stream(forward.content_type) and may_end_stream(forward.recent):
-                    self._exchanges.record(forward)
-                await response.write(chunk)
-            self._exchanges.record(forward)
-            self._exchanges.end(forward)
-            await response.write_eof()
-            return response
+    async def _serve_as_proxy(self, client: Client, upstream: Upstream) -> None:
+        while head := await client.next_head():
+            call = self._routes.call_of_login(dict(head.headers).get(b"proxy-authorization", b""))
+            target = head.target.decode()
+            if call is None:
+                await refuse(client, 407, "This relay serves only the run that started it.")
+            elif head.method == b"CONNECT":
+                await self._connect(client, upstream, call, Place.of(f"//{target}"))
+            elif origin := _URL.match(target):
+                path = target[origin.end() :] or "/"
+                request = Request(head, origin[1], Place.of(target), path, await client.receive_content())
+                await self._serve_request(client, upstream, call, request)
+            else:
+                await refuse(client, 400, "This relay is a proxy, and needs a whole URL.")
 
+    async def _connect(self, client: Client, upstream: Upstream, call: int, place: Place) -> None:
+        await client.receive()  # the request's end
+        client.writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        scheme = await self._open(client, place)
+        if scheme is None:
+            self._exchanges.note_tunnel(max(call, self._routes.call_that_wrote(client.port)), place.host)
+            await upstream.tunnel(place)
+            await bridge(client, upstream.peer)
+            return
+        client.start_over()
+        while head := await client.next_head():
+            request = Request(head, scheme, place, head.target.decode(), await client.receive_content())
+            await self._serve_request(client, upstream, call, request)
 
-async def _read_up_to_limit(request: web.BaseRequest) -> bytes:
-    content = bytearray()
-    async for chunk in request.content.iter_any():
-        content += chunk
-        if len(content) > MAX_RECORDED_BYTES:
-            break
-    return bytes(content)
+    async def _open(self, client: Client, place: Place) -> str | None:
+        """Take a provider's end of a tunnel and return its scheme, or None if it must stay a tunnel."""
+        if place not in self._opened or not self._believes_us.get(place, True):
+            return None
+        hello = await client.peek()
+        if _ONLY_HTTP_2.search(hello):
+            return None
+        if not hello.startswith(_TLS_HANDSHAKE):
+            return "http"
+        try:
+            await client.writer.start_tls(self._certificates.standing_in_for(place.host))
+        except OSError as error:
+            # A client with authorities of its own says so or hangs up. It gets a tunnel when it tries again.
+            if isinstance(error, ssl.SSLError) or place not in self._believes_us:
+                self._believes_us[place] = False
+            raise
+        self._believes_us.setdefault(place, True)
+        return "https"
 
-
-async def _with_the_rest(beginning: bytes, request: web.BaseRequest) -> AsyncIterator[bytes]:
-    yield beginning
-    async for chunk in request.content.iter_any():
-        yield chunk
-
-
-async def _replay(request: web.BaseRequest, replayed: Replayed) -> web.StreamResponse:
-    recording = replayed.recording
-    headers = [("Content-Type", recording.content_type), *recording.headers]
-    if not is_stream(recording.content_type):
-        if replayed.is_paced:
-            await asyncio.sleep(recording.seconds)
-        whole = web.Response(body=recording.content, headers=headers)
-        whole.force_close()
-        return whole
-    response = web.StreamResponse(headers=headers)
-    response.force_close()
-    started = time.monotonic()
-    await response.prepare(request)
-    lines = recording.content.splitlines(keepends=True) if replayed.is_paced else [recording.content]
-    pause = (recording.seconds - recording.seconds_to_first) / max(len(lines) - 1, 1)
-    for number, line in enumerate(lines):
-        if replayed.is_paced:
-            await asyncio.sleep(started + recording.seconds_to_first + number * pause - time.monotonic())
-        await response.write(line)
-    await response.write_eof()
-    return response
-
-
-def _error(status: int, message: str) -> web.Response:
-    response = web.json_response({"error": {"type": "oloproof_relay", "message": message}}, status=status)
-    response.force_close()
-    return response
+    async def _serve_request(self, client: Client, upstream: Upstream, call: int, request: Request) -> None:
+        call = max(call, self._routes.call_that_wrote(client.port))
+        if request.place in self._opened:
+            await answer(client, upstream, request, self._exchanges, call)
+        else:
+            self._exchanges.note_tunnel(call, request.place.host)
+            await pass_on(client, upstream, request)
+        if client.http.our_state is h11.SWITCHED_PROTOCOL:  # to a WebSocket
+            self._exchanges.note_tunnel(call, request.place.host)
+            await bridge(client, upstream.peer)

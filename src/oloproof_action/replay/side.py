@@ -7,14 +7,11 @@ gives back all that it has borrowed, and the run starts over.
 
 import itertools
 import math
-import os
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from oloproof_action.base.text import count
@@ -22,10 +19,8 @@ from oloproof_action.base.values import digest
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.providers.usage import NO_USAGE
 from oloproof_action.records import RequestCounts
-from oloproof_action.replay.addresses import real_addresses
 from oloproof_action.replay.choice import HeadChoice, Traces, mixes_draws
 from oloproof_action.replay.exchanges import START_UP_SLOT, Exchanges
-from oloproof_action.replay.network import Network
 from oloproof_action.replay.recordings import Recordings, Trace
 from oloproof_action.replay.relay import Relay
 from oloproof_action.replay.relayed import Relayed
@@ -122,16 +117,13 @@ class SideReplay:
     def connect(self, sandbox: Sandbox) -> None:
         """Lead a new sandbox's variables to the relay, which starts with the first."""
         if self._relay is None:
-            addresses = real_addresses(self._system.spec, sandbox.environ)
-            network = Network(sandbox.environ, sandbox.cwd)
-            relay = Relay(self._exchanges, addresses, network, self._new_connection_log())
+            relay = Relay(self._exchanges, self._system.spec, sandbox.environ, sandbox.cwd, self._resources)
             self._relay = self._cleanup.enter_context(closing(relay))
-        self._relay.network.move_to(sandbox.environ, sandbox.cwd)
-        sandbox.environ |= self._relay.routes.settings(sandbox.environ)
+        sandbox.environ |= self._relay.settings
 
-    def wait_for_relay(self) -> None:
+    def check_relay(self) -> None:
         if self._relay:
-            self._relay.wait_until_serving()
+            self._relay.check()
 
     def close(self) -> None:
         self._cleanup.close()
@@ -187,7 +179,6 @@ class SideReplay:
 
     def open_call(self, number: int) -> int:
         """Begin a try, and return the id by which the relay knows it. Calls in flight share one repeat."""
-        self.wait_for_relay()  # or the wait would count as the call's latency
         slot = self._slots[number]
         scope = self._scopes[number] = Scope(slot.name)
         scope.is_charged = slot.name not in self._free_slots
@@ -200,9 +191,10 @@ class SideReplay:
     def addresses(self, call_id: int) -> dict[str, str]:
         """Return the variables that lead to the relay and name this try."""
         assert self._relay
-        return self._relay.routes.addresses(call_id)
+        return self._relay.variables(call_id)
 
     def close_call(self, call_id: int) -> None:
+        self.check_relay()
         with self._exchanges.lock:
             scope = self._exchanges.open_calls.pop(call_id)
             if not scope.is_charged and not scope.replayed and not scope.was_refused:
@@ -342,13 +334,3 @@ class SideReplay:
         trace = self.traces[slot] = replace(trace, picked_freely=has_others and self.base is None)
         if not self.lacks_key:
             self._recordings.keep_trace(self._system.fingerprint, slot, trace, created_at)
-
-    def _new_connection_log(self) -> Path:
-        # Outside the scratch folder, which the sandbox's user cannot enter.
-        descriptor, name = tempfile.mkstemp(prefix="oloproof-", dir=self._resources.scratch.parent)
-        os.close(descriptor)
-        self._cleanup.callback(Path(name).unlink, missing_ok=True)
-        user = self._resources.host.sandbox_user
-        if user is not None:
-            os.chown(name, user, user)
-        return Path(name)

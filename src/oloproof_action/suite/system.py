@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
+import regex
 from pydantic import AfterValidator, AliasChoices, Field, PositiveFloat, field_validator, model_validator
 
 from oloproof_action.host import is_runner_credential
@@ -14,6 +16,14 @@ from oloproof_action.suite.targets import Target
 from oloproof_action.suite.variables import required_in, variables_in
 
 SIDE = re.compile(r"(?<!\$)\{side\}")
+
+
+def is_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text.strip())
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _is_variable_name(name: str) -> str:
@@ -32,6 +42,16 @@ def _has_no_nul(value: str | list[str]) -> str | list[str]:
     if "\0" in "".join(value):
         raise ValueError("this holds a NUL character (\\0), which no program can be given. Remove it")
     return value
+
+
+def _is_a_part_of_a_message(pattern: str) -> str:
+    try:
+        left = regex.sub(pattern, "", "Please refund order 42, and thank you.")
+    except regex.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    if not any(map(str.isalpha, left)):
+        raise ValueError("this swallows a whole message, so no edit would count. Match only what drifts")
+    return pattern
 
 
 _NO_NUL = AfterValidator(_has_no_nul)
@@ -95,9 +115,11 @@ class SystemSpec(Section):
     """`json`: text is parsed, and fails if it cannot be. `text`: it is never parsed."""
     drop_reasoning: bool = False
     """Leaves a leading <think> block out of grading."""
-    replay: bool | list[Variable] = False
-    """Gives a request that the model has answered the same reply. `true` covers the usual SDKs' addresses;
-    a list names your own variables, each set in `env`."""
+    replay: bool | list[Name] = False
+    """Gives a request that the model has answered the same reply. `true` covers the usual providers; a list
+    adds your own, by address or by a variable that `env` sets."""
+    replay_ignore: list[Annotated[Name, AfterValidator(_is_a_part_of_a_message)]] = []
+    """Regular expressions for text, such as today's date, that does not make a request a new one."""
     seed_field: Name | None = None
     """An input key for a seed that both sides share."""
     timeout_s: PositiveFloat = 60
@@ -151,7 +173,7 @@ class SystemSpec(Section):
     @classmethod
     def _is_a_switch_or_a_list(cls, value: object) -> object:
         if not isinstance(value, bool | list):
-            raise ValueError("give true, false, or a list of variables such as [LLM_URL]")
+            raise ValueError("give true, false, or a list such as [LLM_URL, https://gateway.example]")
         return value
 
     @model_validator(mode="after")
@@ -161,9 +183,12 @@ class SystemSpec(Section):
                 "replay needs http.start: a server that is already up cannot be led to the relay"
             )
         if isinstance(self.replay, list):
-            for name in self.replay:
-                if not self.env.get(name) and name not in self.secrets:
-                    raise ValueError(f"replay names {name}, which has no address: set it under `env`")
+            for entry in self.replay:
+                if not (is_address(entry) or self.env.get(entry) or entry in self.secrets):
+                    raise ValueError(
+                        f"replay has {entry}, which names no host: give an address such as "
+                        "https://gateway.example, or a variable that `env` sets to one"
+                    )
         return self
 
     @model_validator(mode="after")

@@ -45,6 +45,8 @@ class Turns:
             self._sandbox = self._new_sandbox()
             if spec.prepare or not is_remote:
                 self._sandbox.fill(*system.sources, other_side=system.other_tree)
+            if self._replay:
+                self._replay.connect(self._sandbox)
         if not self._is_prepared:
             self._sandbox.prepare()
             self._is_prepared = True
@@ -59,8 +61,6 @@ class Turns:
         system, replay = self._system, self._replay
         resources = replay.sandbox_resources() if replay else self._resources
         self._sandbox = Sandbox(system.spec, system.folder, resources, system.side)
-        if replay:
-            replay.connect(self._sandbox)
         return self._sandbox
 
     def _unload(self) -> None:
@@ -76,7 +76,7 @@ class Turns:
             yield
         except CannotRun as error:
             if self._replay:
-                self._replay.wait_for_relay()  # if it could not start, the fault is ours
+                self._replay.check_relay()  # if that failed, the fault is ours
             missing_key = self._replay and self._replay.missing_key(error.detail or str(error))
             if missing_key and error.reason is Cause.CANNOT_RUN:
                 raise missing_key from None

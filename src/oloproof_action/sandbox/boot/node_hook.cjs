@@ -76,4 +76,8 @@ if (Module.registerHooks) {
   Module.register(pathToFileURL(__filename));
 }
 
+if (process.env.OLOPROOF_CONNECTIONS && process.env.HTTPS_PROXY) {
+  require("./node_proxy.cjs");
+}
+
 exports.resolve = async (specifier, context, next) => turned(await next(specifier, context));

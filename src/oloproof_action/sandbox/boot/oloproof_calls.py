@@ -1,15 +1,15 @@
-"""Tells the relay which call opened each connection to it. Standard library only, for Python 3.9+.
+"""Tells the relay which call sent each request. Standard library only, for Python 3.9+.
 
-Calls share a process and often a client, so an address cannot tell them apart. The call is kept in a context
-variable. The relay closes every connection after one request, and an audit hook notes, before each connection
-is made, its port and the call that makes it. No HTTP library is patched.
+Calls share a process, and often a client and its connections, so the proxy's login cannot tell them apart.
+The call is kept in a context variable. Before a socket writes to the relay, it notes its port and that call
+in a file which the relay reads. No HTTP library is patched.
 """
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import os
-import sys
 import threading
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 UNKNOWN, START_UP = -1, 0
 
 current_call: contextvars.ContextVar[int] = contextvars.ContextVar("oloproof_call")
-imported = threading.Event()  # until then, no connection belongs to a case
+imported = threading.Event()  # until then, no request belongs to a case
 
 
 def report_connections() -> None:
@@ -28,24 +28,26 @@ def report_connections() -> None:
     if not setting:
         return
     import socket  # only now, as these would hide any of the user's modules with their names
-    import struct
+    import ssl
 
     port, _, path = setting.partition(":")
     relay = ("127.0.0.1", int(port))
     log = os.open(path, os.O_WRONLY | os.O_APPEND)
 
-    def note_connection(event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "socket.connect" or arguments[1] != relay:
-            return
-        connection = arguments[0]
-        if connection.getsockname()[1] == 0:
-            connection.bind(("127.0.0.1", 0))
-        # A closed connection would hold its port for a minute, and a large suite would run out of ports.
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        call = current_call.get(UNKNOWN if imported.is_set() else START_UP)
-        os.write(log, b"%d %d\n" % (connection.getsockname()[1], call))
+    def noting_the_call(send: Any) -> Any:
+        def note_and_send(connection: Any, *arguments: Any, **keywords: Any) -> Any:
+            with contextlib.suppress(OSError):  # it is not connected
+                if connection.getpeername() == relay:
+                    call = current_call.get(UNKNOWN if imported.is_set() else START_UP)
+                    os.write(log, b"%d %d\n" % (connection.getsockname()[1], call))
+            return send(connection, *arguments, **keywords)
 
-    sys.addaudithook(note_connection)
+        return note_and_send
+
+    for name in ("send", "sendall", "sendmsg"):
+        setattr(socket.socket, name, noting_the_call(getattr(socket.socket, name)))
+    for name in ("send", "write"):
+        setattr(ssl.SSLSocket, name, noting_the_call(getattr(ssl.SSLSocket, name)))
     carry_into_threads()
 
 

@@ -1,0 +1,273 @@
+"""Whom the relay serves, what it opens, and how it reaches a host."""
+
+import base64
+import socket
+import ssl
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from pydantic import ValidationError
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.replay import certificates
+from oloproof_action.replay.addresses import OpenedPlaces, Place
+from oloproof_action.suite.system import SystemSpec
+from support.hosts import Hosts
+from support.provider import Provider, chat
+from support.relaying import QUESTION
+from support.replaying import set_up
+
+OPENAI = "https://api.openai.com/v1"
+
+
+@pytest.fixture
+def company(tmp_path):
+    """A company's proxy and authority, behind which are a provider and another host."""
+    with Hosts(lambda call: chat("Hello"), ["api.openai.com", "shop.test"], tmp_path) as hosts:
+        yield hosts
+
+
+def basic(login):
+    return "Basic " + base64.b64encode(login.encode()).decode()
+
+
+def trusting(side, file):
+    """A client that trusts one file's authorities alone."""
+    return httpx.Client(proxy=side.proxy, verify=ssl.create_default_context(cafile=file), trust_env=False)
+
+
+def connect(side, head):
+    proxy = httpx.URL(side.proxy)
+    connection = socket.create_connection((proxy.host, proxy.port), timeout=5)
+    login = basic(proxy.userinfo.decode())
+    connection.sendall(f"{head}\r\nHost: any\r\nProxy-Authorization: {login}\r\n\r\n".encode())
+    return connection
+
+
+def let_it_catch_up(side):
+    """Once the relay has answered a new connection, it has heard of what happened on the others."""
+    with connect(side, "GET / HTTP/1.1") as connection:
+        connection.recv(1)
+
+
+@pytest.mark.parametrize(
+    ("url", "is_opened"),
+    [
+        (OPENAI, True),
+        ("https://shop.openai.azure.com", True),
+        ("https://bedrock-runtime.eu-west-1.amazonaws.com", True),
+        ("https://us-central1-aiplatform.googleapis.com", True),
+        ("http://localhost:4000/v1", True),
+        ("https://listed.test", True),
+        ("https://named.test:443", True),
+        ("http://localhost:6333", False),
+        ("https://api.openai.com.shop.test", False),
+        ("https://oauth2.googleapis.com", False),
+        ("https://s3.amazonaws.com", False),
+    ],
+)
+def test_only_providers_and_the_places_that_are_named_are_opened(url, is_opened):
+    spec = SystemSpec(
+        callable="a:b", env={"URL": "https://named.test/v1"}, replay=["URL", "https://listed.test"]
+    )
+    opened = OpenedPlaces(spec, spec.env | {"OPENAI_API_BASE": "http://localhost:4000/v1"})
+    assert (Place.of(url) in opened) is is_opened
+
+
+@pytest.mark.parametrize("entry", ["UNSET", "gateway.test", "https://", "https://gateway.test:port"])
+def test_an_entry_that_names_no_host_is_a_config_error(entry):
+    with pytest.raises(ValidationError, match="names no host"):
+        SystemSpec(callable="a:b", replay=[entry])
+
+
+def test_a_variable_that_names_no_host_is_a_config_error(behind):
+    with pytest.raises(ConfigError, match="URL, whose value names no host"):
+        behind("small-model")
+
+
+@pytest.mark.parametrize("login", ["", "1:guess@"])
+def test_only_the_runs_children_are_served(behind, company, login):
+    side = behind(OPENAI, **company.environ)
+    with httpx.Client(proxy=f"http://{login}{side.proxy.partition('@')[2]}", trust_env=False) as stranger:
+        assert stranger.post("http://shop.test/chat/completions", json=QUESTION).status_code == 407
+        with pytest.raises(httpx.ProxyError, match="407"):
+            stranger.post(side.url, json=QUESTION)
+    assert (company.calls, company.tunnels) == ([], [])
+
+
+def test_a_request_reaches_its_provider_as_written_through_the_systems_proxy(behind, company):
+    proxy = company.environ["HTTPS_PROXY"].replace("//", "//team:a%20word@")
+    side = behind(OPENAI, replay=True, **company.environ | {"HTTPS_PROXY": proxy})
+    sent = side.ask(headers={"Authorization": "Bearer key", "Accept-Encoding": "br"}).request
+    side.ask()
+    assert (company.calls[0].path, company.calls[0].headers) == ("/v1/chat/completions", dict(sent.headers))
+    assert company.tunnels == [("api.openai.com:443", basic("team:a word"))]
+    assert (len(side.recorded), side.tunnelled) == (2, set())
+
+
+def test_the_relays_password_goes_no_further(behind, model):
+    behind(model.url).ask()
+    assert "proxy-authorization" not in model.calls[0].headers
+
+
+def test_another_host_keeps_its_own_certificate_and_is_noted(behind, company):
+    side = behind(OPENAI, **company.environ)
+    with trusting(side, company.environ["SSL_CERT_FILE"]) as client:
+        for scheme in ("https", "http"):
+            assert client.post(f"{scheme}://shop.test/chat/completions", json=QUESTION).status_code == 200
+    assert (side.recorded, side.tunnelled) == ([], {"shop.test"})
+
+
+def test_a_client_that_does_not_believe_the_relay_gets_a_tunnel_when_it_tries_again(behind, company):
+    side = behind(OPENAI, **company.environ)
+    with trusting(side, company.environ["SSL_CERT_FILE"]) as client:
+        with pytest.raises(httpx.ConnectError):
+            client.post(side.url, json=QUESTION)
+        let_it_catch_up(side)
+        assert client.post(side.url, json=QUESTION).status_code == 200
+    assert (side.recorded, side.tunnelled) == ([], {"api.openai.com"})
+
+
+def test_grpc_to_a_provider_is_tunnelled(behind, company):
+    side = behind(OPENAI, **company.environ)
+    grpc = ssl.create_default_context(cafile=company.environ["SSL_CERT_FILE"])
+    grpc.set_alpn_protocols(["h2"])
+    with connect(side, "CONNECT api.openai.com:443 HTTP/1.1") as connection:
+        connection.recv(100)
+        grpc.wrap_socket(connection, server_hostname="api.openai.com").close()
+    assert side.tunnelled == {"api.openai.com"}
+
+
+def test_a_websocket_to_a_provider_passes_both_ways(behind, scripted):
+    def script(connection):
+        connection.sendall(
+            b"HTTP/1.1 101 Switching\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n\x81Hi"
+        )
+        connection.sendall(connection.recv(100).upper())
+
+    side = behind(scripted(script, ending=b"\r\n\r\n"))
+    head = f"GET {side.url} HTTP/1.1\r\nUpgrade: websocket\r\nConnection: Upgrade"
+    with connect(side, head) as connection, connection.makefile("rb") as replies:
+        connection.sendall(b"\x81yes")
+        assert replies.read().endswith(b"\r\n\r\n\x81Hi\x81YES")
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE", "UNKNOWN"])
+def test_a_private_authority_is_trusted_only_if_the_system_was_told_of_it(behind, company, variable):
+    side = behind(OPENAI, HTTPS_PROXY=company.environ["HTTPS_PROXY"], **{variable: "hosts.pem"})
+    with suppress(httpx.RemoteProtocolError):
+        side.ask()
+    is_trusted = variable != "UNKNOWN"
+    assert (len(company.calls), len(side.recorded)) == (is_trusted, is_trusted)
+    assert ("CERTIFICATE_VERIFY_FAILED" in str(side.exchanges.notices)) is not is_trusted
+
+
+def test_the_system_is_given_its_own_authorities_and_ours_and_nothing_else(behind, company, tmp_path):
+    own = (tmp_path / "hosts.pem").read_text()
+    (tmp_path / "hosts.pem").write_text(f"A line that only root may read.\n{own}")
+    settings = behind(OPENAI, **company.environ).relay.settings
+    bundle = Path(settings["SSL_CERT_FILE"])
+    ours = Path(settings["NODE_EXTRA_CA_CERTS"]).read_text()
+    assert bundle.read_text().split() == (ours + own).split()
+    assert Path(settings["REQUESTS_CA_BUNDLE"]).read_text().count("BEGIN") > 50
+    assert not any("PRIVATE" in file.read_text() for file in bundle.parent.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("url", "no_proxy", "kept"),
+    [
+        (OPENAI, "", "localhost,127.0.0.1"),
+        (OPENAI, "*", "localhost,127.0.0.1"),
+        (OPENAI, "db.test, .openai.com,shop.openai.azure.com,.amazonaws.com", "db.test,localhost,127.0.0.1"),
+        ("http://127.0.0.1:4000", "127.0.0.0/8,db.test", "db.test,localhost"),
+    ],
+)
+def test_no_proxy_keeps_all_but_what_would_hide_a_provider(behind, url, no_proxy, kept):
+    assert behind(url, NO_PROXY=no_proxy).relay.settings["no_proxy"] == kept
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "is_direct"), [("10.0.0.0/8, 127.0.0.0/8", True), ("10.0.0.0/8", False)]
+)
+def test_the_relay_follows_the_systems_no_proxy(behind, model, no_proxy, is_direct):
+    with Provider(lambda call: chat("Hello")) as proxy:
+        behind(model.url, HTTP_PROXY=proxy.url.removesuffix("/v1"), NO_PROXY=no_proxy).ask()
+    assert (model.count(), len(proxy.calls)) == (is_direct, not is_direct)
+
+
+@pytest.mark.parametrize("proxy", ["ftp://127.0.0.1:1", "http://team:pass/word@127.0.0.1:1"])
+@pytest.mark.parametrize("is_needed", [True, False])
+def test_a_proxy_that_we_cannot_use_matters_only_if_it_is_needed(behind, model, proxy, is_needed):
+    side = behind(model.url, HTTP_PROXY=proxy, NO_PROXY="" if is_needed else "127.0.0.1")
+    with suppress(httpx.RemoteProtocolError):
+        side.ask()
+    notices = str(side.exchanges.notices)
+    assert (len(side.recorded), "cannot use the proxy" in notices) == (not is_needed, is_needed)
+    assert "pass" not in notices
+
+
+def test_a_connection_that_the_provider_closed_meanwhile_is_made_anew(behind, model):
+    class Closing(model.RequestHandlerClass):
+        def handle(self):
+            self.handle_one_request()
+            self.connection.shutdown(socket.SHUT_RDWR)
+            closed.release()
+
+    closed = threading.Semaphore(0)
+    model.RequestHandlerClass = Closing
+    side = behind(model.url)
+    for _ in range(2):
+        assert side.ask().status_code == 200
+        assert closed.acquire(timeout=5)
+        let_it_catch_up(side)
+
+
+def test_a_server_that_cannot_start_keeps_no_request_waiting(behind, model, monkeypatch):
+    def out_of_files(self):
+        raise OSError("too many open files")
+
+    monkeypatch.setattr(certificates.Certificates, "upstream", out_of_files)
+    side = behind(model.url)
+    with pytest.raises(httpx.NetworkError):
+        side.ask()
+    with pytest.raises(OSError, match="too many open files"):
+        side.relay.check()
+
+
+def test_a_pattern_that_swallows_a_message_ends_the_run_as_a_config_error(project, model):
+    set_up(project, model, cases=2, system={"replay_ignore": ["Question.*"]})
+    project.commit()
+    problem = project.run().problem
+    assert (problem.reason, model.count()) == ("bad_config", 0)
+    assert "swallows a whole message" in problem.message
+
+
+SHARES_A_CONNECTION = """
+import http.client, json, os, threading, urllib.parse, base64
+proxy = urllib.parse.urlsplit(os.environ["HTTPS_PROXY"])
+login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
+connection, turn = http.client.HTTPSConnection(proxy.hostname, proxy.port), threading.Lock()
+connection.set_tunnel("api.openai.com", headers={"Proxy-Authorization": f"Basic {login}"})
+
+def answer(case):
+    with turn:
+        for _ in range(case["n"] + 1):
+            connection.request("POST", "/v1/chat/completions", json.dumps({"model": "small"}))
+            connection.getresponse().read()
+    return {"label": "yes"}
+"""
+
+
+def test_calls_that_share_a_connection_each_get_their_own_requests(project, model, company):
+    set_up(project, model, cases=4)
+    project.environ |= company.environ
+    project.write("app.py", SHARES_A_CONNECTION)
+    project.commit()
+    executions = project.run().evidence.measurements.executions
+    assert {(each.case_id, each.input_tokens) for each in executions} == {
+        (f"c{n}", 100 * (n + 1)) for n in range(4)
+    }
+    assert len(company.tunnels) == 1
