@@ -13,6 +13,7 @@ from oloproof_action.providers.budget import Budget
 from oloproof_action.providers.rate_limits import RateLimits
 from oloproof_action.providers.redaction import redactor, restorer
 from oloproof_action.store.store import Store, default_folder
+from oloproof_action.suite.secrets import find_secrets
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.system import SystemSpec
 
@@ -25,6 +26,9 @@ class Resources:
     budget: Budget
     redact: Callable[[Json], Json]
     restore: Callable[[Json], Json]
+    restore_doubtful: Callable[
+        [Json], Json
+    ]  # only the values that may be ordinary words, for a model to read
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
     rate_limits: RateLimits = field(default_factory=RateLimits)
@@ -44,12 +48,7 @@ def open_resources(
     trial: bool = False,
 ) -> Iterator[Resources]:
     # The head's names come first, since they are the ones that later runs will know.
-    names = []
-    for system in (suite.config.system, *systems):
-        names += [*system.secret_names, *system.optional_secrets_in(host.environ)]
-    names += [name for evaluator in suite.config.evaluators for name in evaluator.secret_names()]
-    secrets = {name: host.environ.get(name, "") for name in names}
-    redact, restore = redactor(secrets), restorer(secrets)
+    secrets = find_secrets([suite.config.system, *systems], suite.config.evaluators, host.environ)
     folder = store_dir or default_folder(suite.tree.root / suite.path)
     head = suite.config.system
     lacks_key = not all(host.environ.get(name) for name in head.required_secrets)
@@ -65,8 +64,9 @@ def open_resources(
                 Path(scratch).resolve(),
                 store,
                 budget,
-                redact,
-                restore,
+                redactor(secrets.certain | secrets.unused, secrets.doubtful),
+                restorer(secrets.certain | secrets.doubtful),
+                restorer(secrets.doubtful),
                 fresh,
                 stopping,
                 replays_without_key=bool(head.replay and lacks_key),

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 import httpx
 
+from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.measure.gateways import read_reply
@@ -14,8 +15,7 @@ from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrEr
 from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, is_plain_address
-from oloproof_action.suite.headers import credentials_in, is_credential_header
-from oloproof_action.suite.variables import expand, required_in
+from oloproof_action.suite.variables import credential_headers, expand, required_in
 
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1", "0.0.0.0"}
@@ -65,7 +65,7 @@ class Endpoint:
     def route(self) -> list[Json]:
         """What decides, beside its name, which model answers. A gateway may choose it by a header."""
         headers = {
-            name.lower(): self._header(name) for name in self._spec.headers if not is_credential_header(name)
+            name.lower(): self._header(name) for name in self._spec.headers if not is_credential_name(name)
         }
         if headers:
             return [self._base_url, headers]
@@ -107,7 +107,7 @@ class Endpoint:
         return self._key_headers() | {name.lower(): self._header(name) for name in self._spec.headers}
 
     def _check_secrets_are_set(self) -> None:
-        in_headers = required_in(credentials_in(self._spec.headers))
+        in_headers = required_in(credential_headers(self._spec.headers))
         for name in filter(None, [self._spec.key_variable, *in_headers]):
             if not self._resources.host.environ.get(name, "").strip():
                 fix = "Set it; in a workflow, pass the secret under the step's `env`."

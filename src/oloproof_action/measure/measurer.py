@@ -133,11 +133,12 @@ class Measurer:
                 grades[position] = screened
             else:
                 answers[position] = screened
-        if isinstance(spec, AsksModel):  # a model is never sent a secret
-            graded = evaluator.grade_all(list(answers.values()))
-        else:
-            graded = self._grade_with_secrets(evaluator, list(answers.values()))
-        grades.update(zip(answers, graded, strict=True))
+        graded = evaluator.grade_all(list(answers.values()))
+        for (position, answer), grade in zip(answers.items(), graded, strict=True):
+            grades[position] = grade
+            saw_secret = answer.value != dig(executions[position].output, _field(spec))
+            if saw_secret and not isinstance(spec, AsksModel):  # a model's words are redacted as they arrive
+                grades[position] = _without_reason(grade)
         return [grades[position] for position in range(len(executions))]
 
     def _screen(
@@ -154,8 +155,8 @@ class Measurer:
         unmet = _unmet_requirement(spec, required)
         if unmet:
             return unmet
-        field = spec.field if isinstance(spec, ReadsField) else None
-        value = dig(execution.output, field)
+        field = _field(spec)
+        value = dig(self._restored(spec, execution.output), field)
         if value is ABSENT:
             return self._worst_grade(spec, f"the answer has no {field}")
         return Answer(self._cases[execution.case_id], expected, value, self._draw(spec, execution))
@@ -176,21 +177,15 @@ class Measurer:
             return Grade(failure=Failure("no such field", reason, permanent=True))
         return Grade(worst, reason=reason)
 
-    def _grade_with_secrets(self, evaluator: Evaluator[Any], redacted: Sequence[Answer]) -> list[Grade]:
-        """Grade answers as the system gave them, with their secrets put back."""
-        restored = [self._restore(answer) for answer in redacted]
-        grades = evaluator.grade_all(restored)
-        for position, answer in enumerate(redacted):
-            if restored[position] is not answer:
-                grades[position] = _without_reason(grades[position])
-        return grades
+    def _restored(self, spec: EvaluatorSpec, output: Json) -> Json:
+        """Return the output as the system gave it, less the secrets that a model is never sent."""
+        if isinstance(spec, AsksModel):
+            return self._resources.restore_doubtful(output)
+        return self._resources.restore(output)
 
-    def _restore(self, answer: Answer) -> Answer:
-        """The answer with its secrets, or the very same object if it holds none."""
-        value = self._resources.restore(answer.value)
-        if value == answer.value:
-            return answer
-        return answer._replace(value=value)
+
+def _field(spec: EvaluatorSpec) -> str | None:
+    return spec.field if isinstance(spec, ReadsField) else None
 
 
 def _expectation_if_usable(evaluator: Evaluator[Any], case: Case) -> Json:

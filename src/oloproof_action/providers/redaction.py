@@ -1,4 +1,4 @@
-"""Takes declared secrets out of anything that a system or a judge sends back."""
+"""Takes secrets out of anything that a system or a judge sends back."""
 
 import base64
 import html
@@ -7,20 +7,19 @@ import re
 from collections.abc import Callable, Mapping
 from urllib.parse import quote, quote_plus
 
+from oloproof_action.base.credentials import SHORTEST_SECRET
 from oloproof_action.base.values import Json
 
-# A shorter value is no secret, and blanking it everywhere would garble answers.
-_SHORTEST = 4
 _SHORTEST_IN_BASE64 = 6
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?")
 # Logs and exception groups put a margin before each line of a text.
 _LINE_BREAK_AND_MARGIN = r"[ \t\r]*+\n[\s|>]*+"
 
 
-def redactor(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
+def redactor(secrets: Mapping[str, str], words: Mapping[str, str] = {}) -> Callable[[Json], Json]:
     """Return a function that puts each secret's name in the place of its value.
 
-    Of two names for one value, the first is used.
+    Of two names for one value, the first is used. `words` are secrets only where they stand alone.
     """
     secrets = _long(secrets)
     markers: dict[str, str] = {}  # by pattern
@@ -32,6 +31,9 @@ def redactor(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
         if _NUMBER.fullmatch(secret):
             numbers.setdefault(json.loads(secret), _number_marker(name))
             markers[re.escape(_number_marker(name))] = _number_marker(name)
+    for name, word in words.items():
+        for pattern in (re.escape(_marker(name)), rf"(?<!\w){re.escape(word)}(?!\w)"):
+            markers.setdefault(pattern, _marker(name))
     return _replacer(markers, numbers)
 
 
@@ -50,7 +52,7 @@ def restorer(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
 
 
 def _long(secrets: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in secrets.items() if len(value) >= _SHORTEST}
+    return {name: value for name, value in secrets.items() if len(value) >= SHORTEST_SECRET}
 
 
 def was_redacted(value: Json) -> bool:

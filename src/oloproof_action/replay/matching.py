@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic_core import from_json
 
+from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.base.values import Json, digest
 from oloproof_action.replay.ignoring import without_ignored
 from oloproof_action.suite.system import SystemSpec
@@ -30,7 +31,6 @@ _HARMLESS_HEADER = re.compile(
     r"|traceparent|tracestate|baggage|b3|x-b3-.*|sentry-trace|x-datadog-.*|x-amzn-trace-id"
     r"|x-request-id|x-client-request-id|x-ms-client-request-id|idempotency-key"
 )
-_CREDENTIAL = re.compile("auth|key|token(?!s)|secret|cookie|sig|passw|credential", re.IGNORECASE)
 _NOT_KEPT = ("content-type", "date")  # the first is kept apart
 _NAMED_SECRET = re.compile(r"(\w+ )?\[redacted:\w+\]")
 
@@ -73,7 +73,7 @@ def asks_a_model(method: str, url: str) -> bool:
 def headers_to_keep(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Return the headers of a reply that a recording keeps. A system may read its limits or an id there."""
     return [
-        (name, value) for name, value in headers if name not in _NOT_KEPT and not _CREDENTIAL.search(name)
+        (name, value) for name, value in headers if name not in _NOT_KEPT and not is_credential_name(name)
     ]
 
 
@@ -140,7 +140,7 @@ def _by_name(pairs: Iterable[tuple[str, str]], redact: Callable[[Json], Json]) -
     values: dict[str, list[str]] = {}
     for name, given in sorted(pairs, key=lambda pair: pair[0]):
         value = redact(given)
-        if _CREDENTIAL.search(name) and not _NAMED_SECRET.fullmatch(value):
+        if is_credential_name(name) and not _NAMED_SECRET.fullmatch(value):
             value = f"[a credential, {digest(value)[:12]}]"
         values.setdefault(name, []).append(value)
     return values

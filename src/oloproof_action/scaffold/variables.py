@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from dotenv import dotenv_values
 
+from oloproof_action.base.credentials import may_hold_credential
 from oloproof_action.host import is_runner_credential
 from oloproof_action.providers.known import PROVIDER_VARIABLES, ProviderVariables
 from oloproof_action.scaffold.project import File, Project, upwards
@@ -19,12 +20,6 @@ _FOR_A_SERVICE = re.compile(r"_(API_KEY|BASE_URL|API_URL|API_BASE|ENDPOINT)$|LLM
 _THE_MACHINES = re.compile(
     r"PATH|HOME|USER|PWD|LANG|TMPDIR|CI|NODE_ENV|(GITHUB|RUNNER|PYTEST|VITEST|PYTHON)\w*"
 )
-_SECRET_NAME = re.compile(
-    r"(?:^|_)(?:\w*KEYS?|TOKEN|SECRET|PASS(?:WORD|WD)?|PWD|PAT|AUTH|CREDENTIALS?|DSN|WEBHOOK|CONNECTION)(?:_|$)"
-    r"|(?:DATABASE|DB|POSTGRES|MONGO(?:DB)?|REDIS)_UR[LI]$",
-    re.IGNORECASE,
-)
-_HOLDS_A_PASSWORD = re.compile(r"://[^/]*@")
 _PLACEHOLDER = re.compile(r"[<>{}$\n]|your|changeme|xxx|\.\.\.", re.IGNORECASE)
 _PASSES_ITS_OWN_KEY = re.compile(r"\bapi_?key\s*[=:]", re.IGNORECASE)
 _ADDRESSES = {address for provider in PROVIDER_VARIABLES for address in provider.addresses}
@@ -72,7 +67,7 @@ def find_variables(project: Project, home: File, used: Sequence[File], other: Se
                 variables.left_out.append(name)
         elif name in required:
             variables.secrets.append(name)
-        elif name.endswith("*") or _SECRET_NAME.search(name) or _HOLDS_A_PASSWORD.search(value):
+        elif name.endswith("*") or may_hold_credential(name, value):
             variables.optional_secrets.append(name)
         else:
             variables.env[name] = _expansion(name, value, name in set_here, code)

@@ -18,11 +18,10 @@ from pydantic import (
 
 from oloproof_action.host import is_runner_credential
 from oloproof_action.records import Criterion, Range
-from oloproof_action.suite.headers import credentials_in
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
 from oloproof_action.suite.targets import Target, module_files
-from oloproof_action.suite.variables import variables_in
+from oloproof_action.suite.variables import credential_headers, variables_in
 
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
@@ -167,7 +166,7 @@ class AsksModel(ReadsField):
 
     def secret_names(self) -> list[str]:
         names = [self.key_variable] if self.key_variable else []
-        return names + variables_in(credentials_in(self.headers))
+        return names + variables_in(credential_headers(self.headers))
 
     @field_validator("headers")
     @classmethod

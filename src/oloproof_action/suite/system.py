@@ -10,10 +10,9 @@ import regex
 from pydantic import AfterValidator, AliasChoices, Field, PositiveFloat, field_validator, model_validator
 
 from oloproof_action.host import is_runner_credential
-from oloproof_action.suite.headers import credentials_in
 from oloproof_action.suite.model import Name, Names, ScoreRange, Section
 from oloproof_action.suite.targets import Target
-from oloproof_action.suite.variables import required_in, variables_in
+from oloproof_action.suite.variables import credential_headers, required_in, variables_in
 
 SIDE = re.compile(r"(?<!\$)\{side\}")
 
@@ -167,7 +166,7 @@ class SystemSpec(Section):
     @property
     def _credential_headers(self) -> str:
         """The values of the headers that plainly carry a credential, one a line."""
-        return credentials_in(self.http.headers) if self.http else ""
+        return credential_headers(self.http.headers) if self.http else ""
 
     @field_validator("replay", mode="before")
     @classmethod

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import is_runner_credential
 
@@ -21,6 +22,11 @@ def variables_in(text: str) -> list[str]:
 def required_in(text: str) -> list[str]:
     """Returns the names of the variables that have no default."""
     return [match["name"] for match in VARIABLE.finditer(text) if match["default"] is None]
+
+
+def credential_headers(headers: Mapping[str, str]) -> str:
+    """Return the values of the headers that are named as credentials, one a line."""
+    return "\n".join(value for name, value in headers.items() if is_credential_name(name))
 
 
 def expand(text: str, environ: Mapping[str, str]) -> str:

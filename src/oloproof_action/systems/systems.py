@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import ValidationError
 
+from oloproof_action.base.credentials import credentials_in
 from oloproof_action.base.git import Entry, GitError, Tree
 from oloproof_action.base.values import Json, digest
 from oloproof_action.change.change import Change
@@ -21,6 +22,7 @@ from oloproof_action.store.store_file import FOLDER
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
 from oloproof_action.suite.formats.documents import explain
 from oloproof_action.suite.paths import files_in_paths
+from oloproof_action.suite.secrets import fingerprinted_values
 from oloproof_action.suite.suite import Layout, Suite
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.version import REPORT_MARK, is_report
@@ -112,9 +114,10 @@ def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
     if not env:
         return head
     spec = head.config.system
-    for name in env:
+    for name, value in env.items():
         is_optional = any(fnmatchcase(name, pattern) for pattern in spec.optional_secrets)
-        if is_optional or name in spec.secret_names:
+        is_credential = any(not found.doubtful for found in credentials_in(name, value))
+        if is_optional or is_credential or name in spec.secret_names:
             raise ConfigError(f"--env would put the secret {name} in the report. Export it instead.")
     written = spec.model_dump(exclude_unset=True) | {"env": {**spec.env, **env}}
     try:
@@ -197,7 +200,7 @@ def _without_suite_and_reports(
 def _settings(spec: SystemSpec, host: Host) -> Json:
     """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
     written = spec.identity()
-    variables = {name: host.environ.get(name) for name in spec.fingerprinted_variables}
+    variables = fingerprinted_values(spec, spec.fingerprinted_variables, host.environ)
     return [written, variables]
 
 

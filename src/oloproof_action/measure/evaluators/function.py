@@ -13,6 +13,7 @@ from oloproof_action.records import Failure
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import PythonSpec
 from oloproof_action.suite.manifests import setup_files
+from oloproof_action.suite.secrets import fingerprinted_values
 from oloproof_action.suite.variables import variables_in
 from oloproof_action.systems.runners.functions import Function, open_function
 
@@ -48,7 +49,7 @@ class Python(StoringEvaluator[PythonSpec]):
         # What follows is added only where it is in use, so that other verdicts keep their keys.
         variables = set(variables_in("\n".join(system.env.values()))) - set(system.secret_names)
         if variables:
-            identity.append({name: self.resources.host.environ.get(name) for name in variables})
+            identity.append(fingerprinted_values(system, variables, self.resources.host.environ))
         if system.setup:
             identity.append([system.setup, setup_files(system.setup, suite.tree, suite.folder)])
         return identity
