@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from oloproof_action.base.values import Json
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.records import (
+    Caveat,
     Evidence,
     FinishedShard,
     Measurements,
@@ -47,6 +48,7 @@ def stored_run(result: Result) -> dict[str, Json]:
     del run["stop"]
     run["problem"] = stored_problem(result)
     run["base_problem"] = run.pop("base_stop")
+    run["caveats"] = [notice for notice in evidence.notices if isinstance(notice, Caveat)]
     measured = evidence.measurements
     run["measurements"] = {"looks": measured.looks, "further_repeats": measured.further_repeats}
     return {**top, "run": run}
@@ -66,7 +68,10 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
         "stop": problem,
         "base_stop": run["base_problem"],
     }
-    return TypeAdapter(Evidence).validate_python(fields)
+    evidence = TypeAdapter(Evidence).validate_python(fields)
+    caveats = run.get("caveats", ())
+    notices = [Caveat(notice) if notice in caveats else notice for notice in evidence.notices]
+    return replace(evidence, notices=notices)
 
 
 def stored_verdict(verdict: Verdict) -> Json:

@@ -8,7 +8,7 @@ from oloproof_action.base.values import digest
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
 from oloproof_action.decide.trust import distrust, is_unvalidated
-from oloproof_action.records import Decision, Evidence, Reason, pooled
+from oloproof_action.records import Caveat, Decision, Evidence, Reason, pooled
 from oloproof_action.suite.policy import Policy
 
 
@@ -51,7 +51,7 @@ def _judges_that_will_decline(findings: Findings, evidence: Evidence, policy: Po
                 names.add(doubt.criterion.name)
     effect = "be blocked" if Decision.MANUAL_REVIEW in policy.block_on else "not be decided"
     for name in sorted(names):
-        yield (
+        yield Caveat(
             f"The judge of `{name}` is not validated, so the next change to the system will {effect} "
             "(MANUAL_REVIEW). Validate it before then, starting with `oloproof-action judge export`."
         )
@@ -71,7 +71,7 @@ def _unmatched_critical_patterns(evidence: Evidence, policy: Policy) -> Iterator
     cases = evidence.measurements.cases
     unmatched = policy.critical.unmatched(cases)
     if unmatched and any(case.critical for case in cases):  # with none, the rule itself says so
-        yield f"In the policy's `critical`, no case matches {some(unmatched)}. Check the spelling."
+        yield Caveat(f"In the policy's `critical`, no case matches {some(unmatched)}. Check the spelling.")
 
 
 def _cases_outside_every_slice(findings: Findings, evidence: Evidence) -> Iterator[str]:
@@ -120,7 +120,7 @@ def _cut_short(evidence: Evidence) -> Iterator[str]:
 def _idle_rerun(findings: Findings, evidence: Evidence) -> Iterator[str]:
     calls = evidence.spending.system_calls + evidence.spending.judge_calls
     if evidence.reruns_asked > findings.last_look.rerun and not calls:
-        yield (
+        yield Caveat(
             "The rerun had nothing left to settle, so it made no call. "
             "If a provider served garbage, `--fresh` discards the stored answers."
         )
@@ -131,7 +131,7 @@ def replay_notices(evidence: Evidence) -> Iterator[str]:
     if requests is None:
         return
     if not requests.any_seen:
-        yield (
+        yield Caveat(
             "Replay saw no request, so every call was paid for as usual. If the model's address is in the "
             "code, read it from a variable, set that under `system.env`, and name it in `system.replay`."
         )

@@ -10,7 +10,7 @@ from oloproof_action.change.change import Change
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.explain.caveats import about_edited_evaluator
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.records import Criterion, Execution, Judgment, pooled
+from oloproof_action.records import Caveat, Criterion, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import EvaluatorSpec, JudgeSpec
 from oloproof_action.suite.suite import Layout, load_suite
@@ -31,7 +31,7 @@ def moved_verdicts(
     for criterion in change.head.criteria:
         if criterion.name in edited and not criterion.pairwise:  # which grades no answer of the base alone
             old, new = _scores(before, criterion), _scores(now, criterion)
-            yield about_edited_evaluator(criterion, old, new, change.head.cases)
+            yield Caveat(about_edited_evaluator(criterion, old, new, change.head.cases))
 
 
 def _edited(change: Change) -> set[str]:

@@ -15,7 +15,7 @@ from oloproof_action.explain.caveats import caveats
 from oloproof_action.gather.subject import describe, suite_changes, unusable_base
 from oloproof_action.gather.trials import Selection, select
 from oloproof_action.host import Host
-from oloproof_action.records import Evidence, Measurements, Shard, Side, Subject
+from oloproof_action.records import Caveat, Evidence, Measurements, Shard, Side, Subject
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite, open_repository
 from oloproof_action.systems.systems import System, locate_systems
@@ -88,6 +88,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             subject = replace(subject, nothing_changed=False)  # its cases are wanted all the same
         warnings = [*_warnings(subject, change, systems, host), *_unknown_settings(request, change)]
         specs = {side: system.spec for side, system in systems.items()}
+        uncompared = caveats(subject, change, specs)
         before_calls = Evidence(
             subject,
             _to_measure(subject, change),
@@ -95,7 +96,7 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             shard=request.shard,
             base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*warnings, *_suite_notices(change), *caveats(subject, change, specs)),
+            notices=(*map(Caveat, warnings), *_suite_notices(change), *map(Caveat, uncompared)),
             created_at=time.time(),
         )
         if request.trial:

@@ -4,7 +4,15 @@ case, execution, measurements, requests, evidence, metric, reasons, verdict, pro
 """
 
 from oloproof_action.records.case import CATEGORY, WHOLE_SUITE, Case, CaseFile, Scope
-from oloproof_action.records.evidence import Evidence, Shard, Spending, Subject, SuiteChanges, parse_shard
+from oloproof_action.records.evidence import (
+    Caveat,
+    Evidence,
+    Shard,
+    Spending,
+    Subject,
+    SuiteChanges,
+    parse_shard,
+)
 from oloproof_action.records.execution import (
     UNATTEMPTED,
     Draw,
@@ -92,6 +100,7 @@ __all__ = [
     "CaseFile",
     "CasePast",
     "CaseRequests",
+    "Caveat",
     "Criterion",
     "Decided",
     "Decision",

@@ -17,6 +17,10 @@ from oloproof_action.records.replay import Requests
 Shard = tuple[int, int]  # I of N, from 1
 
 
+class Caveat(str):
+    """A notice that changes what the reader should do, and so stands on a report's first screen."""
+
+
 def parse_shard(text: str, setting: str) -> Shard | None:
     """Return the shard that a text such as 2/4 names, or None for no text. Errors name the `setting`."""
     if not text:

@@ -40,6 +40,7 @@ def render(
     name: str = "oloproof",
     on_github: bool = False,
     run_url: str | None = None,
+    report_url: str | None = None,
     reveal_holdout: bool = False,
     limit: int = 60_000,
 ) -> str:
@@ -48,7 +49,7 @@ def render(
     report = outline(result, on_github=on_github, cards=_LIMITS[0].cards)
     heading = _heading(report, name)
     for body in _ever_shorter_bodies(report, sentences.headline(result)):
-        comment = "\n\n".join([heading, *body, _footer(run_url)]) + "\n"
+        comment = "\n\n".join([heading, *body, _footer(run_url, report_url)]) + "\n"
         if len(comment.encode()) <= limit:
             return comment
     return heading + "\n"
@@ -71,11 +72,12 @@ def _heading(report: Report, name: str) -> str:
     return f"{marker(name)}\n{title}"
 
 
-def _footer(run_url: str | None) -> str:
-    footer = f"oloproof-action {VERSION}"
-    if run_url:
-        footer += f" · [Run and full report]({quote(run_url, safe=':/?=&%#')})"
-    return f"<sub>{footer}</sub>"
+def _footer(run_url: str | None, report_url: str | None) -> str:
+    parts = [f"oloproof-action {VERSION}"]
+    for label, url in (("full report", report_url), ("run", run_url)):
+        if url:
+            parts.append(f"[{label}]({quote(url, safe=':/?=&%#')})")
+    return f"<sub>{' · '.join(parts)}</sub>"
 
 
 def _ever_shorter_bodies(report: Report, headline: str) -> Iterator[list[str]]:
