@@ -9,6 +9,7 @@ from oloproof_action.errors import CannotRun
 from support.provider import Reply, chat, passes_good_outputs
 
 VERDICT = '{"rationale": "Fine.", "pass": true}'
+EMBEDDINGS = {"type": "semantic_match", "provider": "openai", "model": "small", "threshold": 0.5}
 
 
 def stream(*events):
@@ -147,3 +148,35 @@ def test_base_url_may_be_a_variable_whose_value_is_part_of_the_key(grader, judge
     grader.environ["JUDGE_URL"] = ""
     with pytest.raises(CannotRun, match="empty or not a plain address"):
         grader.scores(["good"])
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "key", "address", "path"),
+    [
+        ({"provider": "openai"}, "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1/chat/completions"),
+        ({"provider": "openai"}, "OPENAI_API_KEY", "OPENAI_API_BASE", "/v1/chat/completions"),
+        ({"provider": "anthropic"}, "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "/v1/messages"),
+        (EMBEDDINGS, "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1/embeddings"),
+    ],
+)
+def test_a_key_goes_to_the_address_beside_it(grader, judge, provider, evaluator, key, address, path):
+    provider.answer = lambda call: chat(VERDICT)
+    grader.environ |= {key: "gateways-key", address: provider.url}
+    if "type" not in evaluator:
+        evaluator = judge | {"base_url": None} | evaluator
+    grader.set_up(evaluator, ["yes"]).scores(["good"])
+    assert [call.path for call in provider.calls] == [path]
+
+
+@pytest.mark.parametrize(
+    ("key", "system"),
+    [
+        ("GROQ_API_KEY", {}),
+        ("OPENAI_API_KEY", {"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_BASE_URL": "http://127.0.0.1:9"}}),
+    ],
+)
+def test_a_key_that_seems_to_be_for_another_address_is_not_sent(grader, judge, key, system):
+    grader.environ[key] = "gateways-key"
+    judge |= {"provider": "openai", "base_url": None, "api_key_env": key}
+    with pytest.raises(CannotRun, match="Give it the `base_url` that this key belongs to"):
+        grader.set_up(judge, system={"command": "answer", **system}).scores([])

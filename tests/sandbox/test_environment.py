@@ -3,14 +3,10 @@
 import pytest
 from pydantic import ValidationError
 
-from oloproof_action import pipeline
 from oloproof_action.errors import CannotRun, Cause
-from oloproof_action.host import Host
 from oloproof_action.sandbox.environment import system_environment
-from oloproof_action.suite.config import Config
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.suite.variables import withheld
-from oloproof_action.systems.warnings import keys_without_addresses
 
 RUNNER_CREDENTIALS = [
     "GITHUB_TOKEN",
@@ -110,29 +106,23 @@ def test_the_sides_name_fills_its_placeholder_but_no_variable():
 
 
 GATEWAY = {"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1"}
-JUDGE = {"type": "rubric_judge", "criterion": "tone", "provider": "openai", "model": "m", "rubric_text": "?"}
 
 
 @pytest.mark.parametrize(
-    ("system", "judge", "count"),
+    ("system", "follows"),
     [
-        ({"secrets": ["OPENAI_API_KEY"]}, None, 1),
-        ({"optional_secrets": ["*_API_KEY"]}, None, 1),
-        ({"env": {"OPENAI_API_KEY": "${OPENAI_API_KEY}"}}, None, 1),
-        ({}, JUDGE, 1),
-        ({}, JUDGE | {"base_url": "${OPENAI_BASE_URL}"}, 0),
-        ({"secrets": ["ANTHROPIC_API_KEY"]}, None, 0),
-        ({"optional_secrets": ["OPENAI_*"]}, None, 0),
-        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "${OPENAI_API_BASE:-}"}}, None, 1),
-        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "http://127.0.0.1:9/v1"}}, None, 0),
-        ({"secrets": ["OPENAI_API_KEY"], "env": {"GATEWAY": "${OPENAI_BASE_URL}"}}, None, 0),
+        ({"secrets": ["OPENAI_API_KEY"]}, True),
+        ({"optional_secrets": ["*_API_KEY"]}, True),
+        ({"env": {"OPENAI_API_KEY": "${OPENAI_API_KEY}"}}, True),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "${OPENAI_API_BASE:-}"}}, True),
+        ({"optional_secrets": ["ANTHROPIC_API_KEY"]}, False),
+        ({"env": {"OPENAI_API_KEY": "another"}}, False),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"OPENAI_API_BASE": "http://127.0.0.1:8/v1"}}, False),
+        ({"secrets": ["OPENAI_API_KEY"], "env": {"GATEWAY": "${OPENAI_BASE_URL}"}}, False),
     ],
 )
-def test_a_key_that_travels_without_its_address_is_warned_of(system, judge, count):
-    evaluator = judge or {"type": "contains", "criterion": "correct"}
-    config = Config(dataset="cases.jsonl", system={"command": "answer", **system}, evaluators=[evaluator])
-    assert len(list(keys_without_addresses(config, GATEWAY))) == count
-    assert list(keys_without_addresses(config, GATEWAY | {"OPENAI_BASE_URL": ""})) == []
+def test_an_address_travels_with_its_key_unless_the_config_gives_one(system, follows):
+    assert ("OPENAI_BASE_URL" in given(GATEWAY, **system)) is follows
 
 
 @pytest.mark.parametrize(
@@ -144,21 +134,17 @@ def test_a_key_that_travels_without_its_address_is_warned_of(system, judge, coun
         ("CO_API_KEY", "CO_BASE_URL"),  # pydantic-ai
     ],
 )
-def test_a_tools_own_name_for_an_address_is_warned_of(key, address):
-    system = {"command": "answer", "secrets": [key]}
-    config = Config(dataset="cases.jsonl", system=system, evaluators=[{"type": "contains", "criterion": "a"}])
-    [warning] = keys_without_addresses(config, {key: "key", address: "http://127.0.0.1:9/v1"})
-    assert f"{key} but not {address}" in warning
+def test_a_tools_own_name_for_an_address_travels_too(key, address):
+    assert given({key: "key", address: "http://127.0.0.1:9/v1"}, secrets=[key])[address]
 
 
-def test_the_warning_comes_before_the_first_call_and_in_the_report(project):
-    project.environ |= GATEWAY
+def test_answers_from_one_address_are_not_reused_for_another(project):
     project.cases(1)
     project.config({"secrets": ["OPENAI_API_KEY"]})
-    logged = []
-    host = Host(project.environ, log=lambda line: logged.append((line, project.calls)))
-    warning = pipeline.evaluate(project.request(None, warm=True), host).notices[0]
-    assert "OPENAI_API_KEY but not OPENAI_BASE_URL" in warning and logged[0] == (f"Warning: {warning}", [])
+    for address in ("http://127.0.0.1:9/v1", "http://127.0.0.1:9/v1", "http://127.0.0.1:8/v1"):
+        project.environ |= GATEWAY | {"OPENAI_BASE_URL": address}
+        project.run(warm=True)
+    assert project.calls == [0, 0]
 
 
 def test_nobody_is_advised_to_set_a_credential_that_is_withheld(project):

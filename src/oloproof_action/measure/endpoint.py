@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
 import httpx
@@ -12,9 +13,11 @@ from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.measure.gateways import read_reply
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
+from oloproof_action.providers.known import addresses_in_env, is_given, provider_of_key
 from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, is_plain_address
+from oloproof_action.suite.system import SystemSpec
 from oloproof_action.suite.variables import credential_headers, expand, required_in
 
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
@@ -46,13 +49,13 @@ class FormatRefused(NoVerdict):
 
 
 class Endpoint:
-    def __init__(self, spec: AsksModel, resources: Resources, stack: ExitStack) -> None:
+    def __init__(self, spec: AsksModel, system: SystemSpec, resources: Resources, stack: ExitStack) -> None:
         self._spec = spec
         self._resources = resources
+        # As written, since a variable's value may be private. None stands for the provider's own address.
+        self._written_url = spec.base_url or _address_of_key(spec, system, resources.host.environ)
         self._base_url = self._expanded_base_url()
-        self._address = (self._base_url or _ADDRESSES[spec.provider]).rstrip("/")
-        if spec.provider == "anthropic":
-            self._address = f"{self._address.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
+        self._address = _api_root(self._base_url or _ADDRESSES[spec.provider], spec.provider)
         self._headers = None if resources.replays_without_key else self._all_headers()
         client = HttpClient(spec.timeout_s, resources.stopping, resources.rate_limits)
         self._client = stack.enter_context(closing(client))
@@ -93,7 +96,7 @@ class Endpoint:
             raise NoVerdict("invalid reply", "the provider's reply is not JSON") from None
 
     def _expanded_base_url(self) -> str | None:
-        written = self._spec.base_url
+        written = self._written_url
         if written is None:
             return None
         url = expand(written, self._resources.host.environ).strip()
@@ -187,9 +190,43 @@ class Endpoint:
         return NoVerdict(kind, said)
 
     def _fatal(self, problem: str, said: str) -> CannotRun:
-        address = self._spec.base_url or self._address  # as written, since a variable's value may be private
+        address = self._written_url or self._address
         model = f"The model behind {self._spec.criterion} ({self._spec.model} at {address})"
         return CannotRun(f"{model} {problem}.", self._resources.redact(said)[:2000])
+
+
+def _address_of_key(spec: AsksModel, system: SystemSpec, environ: Mapping[str, str]) -> str | None:
+    """Return the variable that holds the address of this evaluator's key, as `${NAME}`.
+
+    Return None if the key is for the provider's own address. Raises CannotRun where that is in doubt.
+    """
+    key = spec.key_variable or ""
+    owner = provider_of_key(key)
+    if owner is None:
+        return None
+    fix = f"Give {spec.criterion} the `base_url` that this key belongs to."
+    if owner.name.lower() != spec.provider:
+        raise CannotRun(
+            f"{spec.criterion} would send {key}, a key for {owner.name}, to {spec.provider}. {fix}"
+        )
+    variable = next((name for name in owner.addresses if environ.get(name, "").strip()), None)
+    own_address = _ADDRESSES[spec.provider]
+    address = _api_root(environ[variable], spec.provider) if variable else own_address
+    if is_given(system, [key]):
+        # To follow `system.env` would let a change to the system choose its own judge.
+        for name, of_system in addresses_in_env(system, owner, environ).items():
+            if not variable and _api_root(of_system, spec.provider) != own_address:
+                raise CannotRun(
+                    f"The system sends {key} to the {name} in its `env`, so it may be a gateway's key. {fix}"
+                )
+    return None if address == own_address else f"${{{variable}}}"
+
+
+def _api_root(base_url: str, provider: str) -> str:
+    root = base_url.strip().rstrip("/")
+    if provider == "anthropic":
+        return f"{root.removesuffix('/v1')}/v1"  # its SDK's base_url leaves that out
+    return root
 
 
 def _header_value(text: str, source: str) -> str:

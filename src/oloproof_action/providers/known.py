@@ -1,6 +1,16 @@
-"""The variables from which providers' SDKs, frameworks and eval tools take a key and an address."""
+"""The variables from which providers' SDKs, frameworks and eval tools take a key and an address.
 
+A key belongs to the address that is set beside it: that of a gateway must not reach the provider itself.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.suite.system import SystemSpec
+from oloproof_action.suite.variables import expand, variables_in
 
 
 @dataclass(frozen=True)
@@ -27,8 +37,14 @@ PROVIDER_VARIABLES = (
     ),
     ProviderVariables(
         "Gemini",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE", "GOOGLE_BASE_URL", "GOOGLE_API_BASE_URL"),
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+        (
+            "GOOGLE_GEMINI_BASE_URL",
+            "GEMINI_API_BASE",
+            "GOOGLE_BASE_URL",
+            "GOOGLE_API_BASE_URL",
+            "GOOGLE_VERTEX_BASE_URL",
+        ),
         "https://generativelanguage.googleapis.com/",
     ),
     ProviderVariables(
@@ -69,3 +85,44 @@ PROVIDER_VARIABLES = (
         is_relayed=False,  # its own SDK speaks gRPC
     ),
 )
+
+
+def provider_of_key(variable: str) -> ProviderVariables | None:
+    """Return the provider whose key is usually kept in this variable."""
+    for provider in PROVIDER_VARIABLES:
+        if variable in provider.keys:
+            return provider
+    return None
+
+
+def addresses_of_keys(system: SystemSpec, outside: Mapping[str, str]) -> set[str]:
+    """Return the address variables that are set outside, and go to the system along with their keys.
+
+    They do unless the config itself gives the system an address for that provider.
+    """
+    names = set()
+    for provider in PROVIDER_VARIABLES:
+        if not is_given(system, provider.keys) or addresses_in_env(system, provider, outside):
+            continue
+        set_outside = [name for name in provider.addresses if outside.get(name)]
+        if not is_given(system, set_outside):
+            names.update(set_outside)
+    return names
+
+
+def is_given(system: SystemSpec, variables: Sequence[str]) -> bool:
+    """Return whether the system gets the value of one of these outside variables, under whatever name."""
+    patterns = [*system.secrets, *system.optional_secrets, *variables_in("\n".join(system.env.values()))]
+    return any(fnmatchcase(variable, pattern) for variable in variables for pattern in patterns)
+
+
+def addresses_in_env(
+    system: SystemSpec, provider: ProviderVariables, outside: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the addresses that `system.env` gives for this provider, by variable."""
+    addresses = {}
+    for name in provider.addresses:
+        with suppress(CannotRun):  # the run will say what is not set
+            if address := expand(system.env.get(name, ""), outside):
+                addresses[name] = address
+    return addresses

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.host import is_runner_credential
+from oloproof_action.providers.known import addresses_of_keys
 from oloproof_action.records import Side
 from oloproof_action.suite.system import SIDE, SystemSpec
 from oloproof_action.suite.variables import expand, withheld
@@ -30,6 +31,7 @@ def system_environment(spec: SystemSpec, outside: Mapping[str, str], side: Side)
     """Return the basics, opt-outs and secrets from outside, with `env` laid over them."""
     _check_secrets_are_set(spec.required_secrets, outside)
     names = [*_BASICS, *_opt_outs(outside), *spec.secrets, *spec.optional_secrets_in(outside)]
+    names += addresses_of_keys(spec, outside)
     passed_on = {name: outside[name] for name in names if name in outside}
     return _PYTHON_SETTINGS | passed_on | declared_variables(spec, outside, side)
 

@@ -15,6 +15,7 @@ from oloproof_action.change.tool_files import uncompared_edits
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import BUNDLE_FILES
 from oloproof_action.host import Host
+from oloproof_action.providers.known import addresses_of_keys
 from oloproof_action.records import Case, Side
 from oloproof_action.replay.network import declared_network
 from oloproof_action.sandbox.checkout import Sources, check_submodules_are_committed
@@ -200,7 +201,8 @@ def _without_suite_and_reports(
 def _settings(spec: SystemSpec, host: Host) -> Json:
     """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
     written = spec.identity()
-    variables = fingerprinted_values(spec, spec.fingerprinted_variables, host.environ)
+    names = spec.fingerprinted_variables | addresses_of_keys(spec, host.environ)
+    variables = fingerprinted_values(spec, names, host.environ)
     return [written, variables]
 
 

@@ -8,58 +8,22 @@ from oloproof_action.base.git import SYMLINK
 from oloproof_action.base.text import some
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import Host, is_runner_credential
-from oloproof_action.providers.known import PROVIDER_VARIABLES
 from oloproof_action.records import Side
 from oloproof_action.sandbox.processes import shown
 from oloproof_action.sandbox.working_trees import WorkingTrees
 from oloproof_action.suite.config import Config
-from oloproof_action.suite.evaluators import AsksModel
-from oloproof_action.suite.system import SIDE, SystemSpec
+from oloproof_action.suite.system import SIDE
 from oloproof_action.suite.variables import expand, withheld
 from oloproof_action.systems.shared_state import shared_state_warnings
 from oloproof_action.systems.systems import System
 
 
 def system_warnings(config: Config, systems: Mapping[Side, System], host: Host) -> list[str]:
-    warnings = list(keys_without_addresses(config, host.environ))
-    warnings += [withheld(name) for name in config.system.optional_secrets if is_runner_credential(name)]
+    warnings = [withheld(name) for name in config.system.optional_secrets if is_runner_credential(name)]
     if "base" in systems and systems["base"].fingerprint != systems["head"].fingerprint:
         warnings += _ignored_files_in_use(systems, host)
         warnings += shared_state_warnings(systems, host)
     return warnings
-
-
-def keys_without_addresses(config: Config, outside: Mapping[str, str]) -> Iterator[str]:
-    """Warn of each key that would go to its provider's own host, while a gateway is set outside."""
-    given = _variables_given(config.system, outside)
-    for provider in PROVIDER_VARIABLES:
-        address = next((name for name in provider.addresses if outside.get(name)), None)
-        if address is None:
-            continue
-        keys = [name for name in provider.keys if name in given]
-        if keys and given.isdisjoint(provider.addresses):
-            yield (
-                f"The system gets {keys[0]} but not {address}, which is set here, so the key may go to "
-                f'the wrong host. Add `{address}: "${{{address}:-}}"` to system.env.'
-            )
-        for judge in config.evaluators:
-            if isinstance(judge, AsksModel) and not judge.base_url:
-                for key in set(judge.secret_names()) & set(provider.keys):
-                    yield (
-                        f"{judge.criterion} sends {key} to {provider.name} itself, although {address} is "
-                        f'set here. To use that address, give it `base_url: "${{{address}}}"`.'
-                    )
-
-
-def _variables_given(spec: SystemSpec, outside: Mapping[str, str]) -> set[str]:
-    """Return the names that the system gets a value for, and those whose values it gets under another."""
-    given = {*spec.secrets, *spec.optional_secrets_in(outside)}
-    given.update(name for name in spec.fingerprinted_variables if outside.get(name))
-    for name, value in spec.env.items():
-        with suppress(CannotRun):  # the run will say what is not set
-            if expand(value, outside):
-                given.add(name)
-    return given
 
 
 def _ignored_files_in_use(systems: Mapping[Side, System], host: Host) -> Iterator[str]:

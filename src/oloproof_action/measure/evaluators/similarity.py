@@ -32,7 +32,7 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
             model = LocalModel(self.spec, self.suite)
             self._embed, self._origin = model.embed, [model.fingerprint]
         else:
-            endpoint, name = Endpoint(self.spec, resources, stack), self.spec.model
+            endpoint, name = Endpoint(self.spec, self.suite.config.system, resources, stack), self.spec.model
             self._embed = lambda texts: endpoint.post("/embeddings", {"model": name, "input": texts})
             self._origin = [part or "" for part in endpoint.route]
 

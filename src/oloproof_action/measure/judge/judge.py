@@ -86,7 +86,7 @@ class Judge(PaidEvaluator[Judging]):
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
-        self._endpoint = Endpoint(self.spec, resources, stack)
+        self._endpoint = Endpoint(self.spec, self.suite.config.system, resources, stack)
         self._chat = open_chat(self.spec, self._endpoint)
 
     def identity(self) -> Json:
