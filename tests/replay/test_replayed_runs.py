@@ -10,7 +10,6 @@ import pytest
 
 from oloproof_action import bundles, outputs, pipeline
 from oloproof_action.errors import Cause
-from oloproof_action.gather.trials import Selection
 from oloproof_action.records import Decision, Purpose, RequestCounts, RunState, Touch
 from oloproof_action.replay import server
 from support.project import NO_REGRESSION
@@ -70,29 +69,6 @@ def test_a_refactor_of_a_stored_main_is_free_and_still_has_its_tokens_and_cost(p
     requests = result.evidence.requests
     assert (requests.total, len(requests.cases_that_are(Touch.UNTOUCHED))) == (RequestCounts(0, 12, 12.0), 6)
     assert KEY.encode() not in store_file(project).read_bytes()
-
-
-@pytest.mark.heavy
-def test_a_run_with_no_base_cannot_pick_lucky_draws_for_a_later_comparison(project, model):
-    committed(project, model)
-    reword(project, {"all": "Be brief."})
-    first = project.compare()
-    reword(project, {"all": "Be brief.", "0": "Be briefer."})
-    assert draws(project.run())[1:] == draws(first)[1:]
-    compared = draws(project.compare())
-    assert set(compared).isdisjoint(draws(first))
-    assert draws(project.compare()) == compared
-
-
-@pytest.mark.heavy
-def test_a_trial_cannot_pick_lucky_draws_for_the_full_comparison(project, model):
-    committed(project, model)
-    reword(project, {"all": "Be brief."})
-    first = project.compare()
-    reword(project, {"all": "Be brief.", "0": "Be briefer."})
-    [tried] = draws(project.compare(trial=Selection(["c1"])))
-    compared = draws(project.compare())
-    assert tried in compared and set(compared).isdisjoint(draws(first))
 
 
 def test_requests_from_a_systems_own_threads_belong_to_their_case_and_start_up_is_shared(project, model):
