@@ -37,7 +37,7 @@ def pull_request(rng, base, kind):
 def repeats_stored(size, policy):
     """Return how many repeats a push to main stores."""
     source = SimulatedSource(size, lambda: np.ones((2, size)))
-    evidence = pipeline.gather(source, policy, Allowance(for_later=True), before=lambda draw: None)
+    evidence = pipeline.gather(source, policy, Allowance(for_later=True))
     return evidence.measurements.repeats
 
 

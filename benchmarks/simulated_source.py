@@ -56,7 +56,7 @@ class SimulatedSource:
 
     def findings(self, policy, reruns=0):
         """Draw as a run does, and return what it decides."""
-        evidence = pipeline.gather(self, policy, Allowance(reruns=reruns), before=lambda draw: None)
+        evidence = pipeline.gather(self, policy, Allowance(reruns=reruns))
         return decide(infer(evidence), Policies(policy))
 
 

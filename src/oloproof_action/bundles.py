@@ -11,7 +11,7 @@ from oloproof_action.evidence import bundle, last, receipts, shards, verificatio
 from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.evidence.verification import Verification
 from oloproof_action.gather.preparation import Request, prepare
-from oloproof_action.gather.stops import result_or_stop, stopped
+from oloproof_action.gather.stops import problem_of, stopped
 from oloproof_action.host import Host
 from oloproof_action.pipeline import conclude, with_history
 from oloproof_action.records import Evidence, Result
@@ -19,17 +19,19 @@ from oloproof_action.records import Evidence, Result
 
 def merge(folders: Sequence[Path]) -> Result:
     """Decide from the bundles of all shards."""
-
-    def run() -> Result:
+    try:
         bundles = [verification.read_unchanged(folder) for folder in folders]
         return _conclude_again(shards.join(bundles), bundles[0].policies)
-
-    return result_or_stop(run, Evidence())
+    except (Exception, KeyboardInterrupt) as error:
+        return stopped(problem_of(error), Evidence())
 
 
 def publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
     """Decide again on another job's bundles, with the commits, cases and policy that git gives."""
-    return result_or_stop(lambda: _publish(folders, request, host), Evidence())
+    try:
+        return _publish(folders, request, host)
+    except (Exception, KeyboardInterrupt) as error:
+        return stopped(problem_of(error), Evidence())
 
 
 def verify(folder: Path) -> Verification:

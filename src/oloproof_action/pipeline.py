@@ -1,6 +1,5 @@
 """The chain, from a request to a result: prepare, gather, conclude."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from oloproof_action.gather.draws import Allowance, first_draw, next_draw
 from oloproof_action.gather.endings import early_ending, outage_after_first_look
 from oloproof_action.gather.preparation import Prepared, Request, prepare
 from oloproof_action.gather.sources import Source
-from oloproof_action.gather.stops import problem_of, result_or_stop, stopped
+from oloproof_action.gather.stops import problem_of, stopped
 from oloproof_action.gather.tool_source import ToolSource
 from oloproof_action.gather.trials import trial_result
 from oloproof_action.history.trend import with_trend
@@ -28,7 +27,7 @@ from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
 from oloproof_action.infer.schedule import most_repeats
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
-from oloproof_action.records import Decided, Draw, Evidence, Range, Result, Stopped, Subject
+from oloproof_action.records import Decided, Evidence, Range, Result, Stopped, Subject
 from oloproof_action.resources import Resources, open_resources
 from oloproof_action.store.store import default_folder
 from oloproof_action.suite.policy import Policy
@@ -38,14 +37,65 @@ __all__ = ["Request", "conclude", "evaluate", "gather", "identify", "scores", "w
 
 def evaluate(request: Request, host: Host) -> Result:
     """Run the whole chain. It never raises: a bad config, a crash and a cancellation are all results."""
-    return result_or_stop(lambda: _evaluate(request, host), Evidence(request.subject))
+    try:
+        with prepare(request, host) as prepared:
+            if request.trial:
+                return _run_systems(prepared, host)
+            if prepared.needs_calls:
+                _warn_before_paying(prepared, host)
+                result = _run_systems(prepared, host)
+            else:
+                result = conclude(prepared.before_calls, prepared.policies)
+            return with_history(result, prepared)
+    except (Exception, KeyboardInterrupt) as error:
+        return stopped(problem_of(error), Evidence(request.subject))
 
 
-def gather(source: Source, policy: Policy, allowance: Allowance, before: Callable[[Draw], None]) -> Evidence:
+def _run_systems(prepared: Prepared, host: Host) -> Result:
+    request = prepared.request
+    specs = [system.spec for system in prepared.systems.values()]
+    is_trial = request.trial is not None
+    with open_resources(prepared.suite, host, request.store, specs, request.fresh, is_trial) as resources:
+        try:
+            if is_trial:
+                return _try(prepared, resources)
+            return _gather_and_conclude(prepared, resources)
+        except (Exception, KeyboardInterrupt) as error:
+            # Calls were paid for however the run ended, and the error may quote a secret.
+            so_far = replace(prepared.before_calls, spending=resources.budget.spending())
+            return stopped(problem_of(error, resources.redact), so_far)
+
+
+def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
+    """Gather and conclude, minding what earlier runs on the same files have already seen."""
+    request, suite = prepared.request, prepared.suite
+    head = prepared.systems["head"]
+    earlier = receipts.EarlierRuns(resources.store, prepared.subject, request.receipts, head.reusable)
+    if request.fresh:
+        earlier.discard_answers()
+
+    source_type = ToolSource if suite.config.system.results else AnswerSource
+    source: Source = source_type(prepared, resources)
+    with closing(source):
+        if head.spec.replay:  # the first look shows whether the edit altered any request
+            source.collect(first_draw(source.evidence(), suite.config.replicates))
+            earlier.inherit_reruns(source.evidence())
+        reruns = max(request.reruns, earlier.reruns)
+        allowance = Allowance(suite.config.replicates, reruns, source.single_cases, request.warm)
+        evidence = gather(source, prepared.policies.deciding, allowance, earlier)
+
+    result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), prepared.policies)
+    return replace(result, receipt=earlier.keep_receipt(result))
+
+
+def gather(
+    source: Source, policy: Policy, allowance: Allowance, earlier: receipts.EarlierRuns | None = None
+) -> Evidence:
     """Links 1 and 2: draw until nothing more is worth paying for. This is the only loop."""
     samples = infer(source.evidence())
     while draw := next_draw(samples, policy, allowance):
-        before(draw)
+        if earlier:
+            earlier.note(draw)
         source.collect(draw)
         samples = samples.renewed(source.evidence())
     return samples.evidence
@@ -81,12 +131,11 @@ def scores(
     columns: WideColumns | None = None,
 ) -> Result:
     """Decide from two files of another tool, which take the place of links 1 and 2."""
-
-    def run() -> Result:
+    try:
         evidence, policies = from_files(base, head, policy, margin, score_range, columns)
         return conclude(evidence, policies)
-
-    return result_or_stop(run, Evidence(Subject("scores")))
+    except (Exception, KeyboardInterrupt) as error:
+        return stopped(problem_of(error), Evidence(Subject("scores")))
 
 
 def identify(request: Request, host: Host) -> str:
@@ -95,34 +144,11 @@ def identify(request: Request, host: Host) -> str:
         return receipts.identity(prepared.subject)
 
 
-def _evaluate(request: Request, host: Host) -> Result:
-    with prepare(request, host) as prepared:
-        if request.trial:
-            return _with_calls(_try, prepared, host)
-        if not prepared.needs_calls:
-            return with_history(conclude(prepared.before_calls, prepared.policies), prepared)
-        _warn_before_paying(prepared, host)
-        return with_history(_with_calls(_gather_and_conclude, prepared, host), prepared)
-
-
 def with_history(result: Result, prepared: Prepared) -> Result:
     """Add the branch's trend to a result that is already decided, and a complete `run` to the history."""
     request = prepared.request
     store = request.store or default_folder(request.config)
     return with_trend(result, prepared.suite, store, request.base or request.head or "HEAD", request.branch)
-
-
-def _with_calls(work: Callable[[Prepared, Resources], Result], prepared: Prepared, host: Host) -> Result:
-    request = prepared.request
-    specs = [system.spec for system in prepared.systems.values()]
-    is_trial = request.trial is not None
-    with open_resources(prepared.suite, host, request.store, specs, request.fresh, is_trial) as resources:
-        try:
-            return work(prepared, resources)
-        except (Exception, KeyboardInterrupt) as error:
-            # Calls were paid for however the run ended, and the error may quote a secret.
-            so_far = replace(prepared.before_calls, spending=resources.budget.spending())
-            return stopped(problem_of(error, resources.redact), so_far)
 
 
 def _try(prepared: Prepared, resources: Resources) -> Result:
@@ -133,28 +159,6 @@ def _try(prepared: Prepared, resources: Resources) -> Result:
             source.collect(first_draw(evidence, suite.config.replicates))
             evidence = source.evidence()
     return trial_result(evidence, prepared.policies.deciding, len(suite.cases))
-
-
-def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
-    """Gather and conclude, minding what earlier runs on the same files have already seen."""
-    request, suite = prepared.request, prepared.suite
-    head = prepared.systems["head"]
-    earlier = receipts.EarlierRuns(resources.store, prepared.subject, request.receipts, head.reusable)
-    if request.fresh:
-        earlier.discard_answers()
-
-    source_type = ToolSource if suite.config.system.results else AnswerSource
-    source: Source = source_type(prepared, resources)
-    with closing(source):
-        if head.spec.replay:  # the first look shows whether the edit altered any request
-            source.collect(first_draw(source.evidence(), suite.config.replicates))
-            earlier.inherit_reruns(source.evidence())
-        reruns = max(request.reruns, earlier.reruns)
-        allowance = Allowance(suite.config.replicates, reruns, source.single_cases, request.warm)
-        evidence = gather(source, prepared.policies.deciding, allowance, before=earlier.note)
-
-    result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), prepared.policies)
-    return replace(result, receipt=earlier.keep_receipt(result))
 
 
 def _warn_before_paying(prepared: Prepared, host: Host) -> None:

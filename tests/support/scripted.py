@@ -47,7 +47,7 @@ class Scripted:
 
     def decide(self, *rules, allowance=None, **keys):
         deciding = policy(*rules, **keys)
-        evidence = pipeline.gather(self, deciding, allowance or Allowance(), before=lambda draw: None)
+        evidence = pipeline.gather(self, deciding, allowance or Allowance())
         return pipeline.conclude(evidence, Policies(deciding))
 
     @property

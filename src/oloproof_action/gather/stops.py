@@ -11,14 +11,6 @@ from oloproof_action.records import Evidence, Measurements, Problem, Result, Run
 from oloproof_action.records.code_errors import shows_code_error
 
 
-def result_or_stop(run: Callable[[], Result], so_far: Evidence) -> Result:
-    """Return what `run` returns. If it raises, return a stopped result about what was known `so_far`."""
-    try:
-        return run()
-    except (Exception, KeyboardInterrupt) as error:
-        return stopped(problem_of(error), so_far)
-
-
 def problem_of(error: BaseException, redact: Callable[[str], str] = str) -> Problem:
     """Return the problem that an exception stands for, without any secret that it quotes."""
     match error:
