@@ -23,23 +23,17 @@ class Overlapping:
                 yield call, CallResult("answer", latency_ms=10)
 
 
-def results(crashing_alone, retries=6, in_doubt=None):
-    in_doubt = set() if in_doubt is None else in_doubt
+def results(crashing_alone, retries=6):
     allowed = iter([True] * retries)
     calls = [Call(number, None) for number in range(6)]
-    search = CulpritSearch(
-        Overlapping(crashing_alone),
-        may_retry=lambda: next(allowed, False),
-        on_suspect=lambda call, lost: in_doubt.add(call),
-        on_settled=in_doubt.difference_update,
-    )
+    search = CulpritSearch(Overlapping(crashing_alone), may_retry=lambda: next(allowed, False))
     return {call.number: result for call, result in search.run(calls, 3)}
 
 
 def test_a_call_that_crashes_alone_clears_only_those_that_went_down_with_it():
     finished = results(crashing_alone={1})
     assert [number for number, result in finished.items() if result.failure] == [1, 3, 4, 5]
-    assert finished[0] == CallResult("answer", latency_ms=15, retries=1)
+    assert finished[0] == CallResult("answer", latency_ms=15)
 
 
 def test_a_crash_that_no_call_causes_alone_clears_none_and_names_the_setting():
@@ -52,6 +46,4 @@ def test_a_budget_that_ends_the_search_clears_none():
 
 
 def test_calls_stay_in_doubt_only_until_their_own_group_is_settled():
-    in_doubt = set()
-    results(crashing_alone={0}, retries=1, in_doubt=in_doubt)
-    assert {call.number for call in in_doubt} == {3, 4, 5}
+    assert results(crashing_alone={0}, retries=1).keys() == {0}

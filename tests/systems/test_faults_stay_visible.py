@@ -230,3 +230,58 @@ def test_a_right_answer_that_equals_a_secret_number_passes(project):
     project.write("app.py", "answer = lambda case: {'label': 48213}")
     result = project.run()
     assert result.metrics["label"].head.estimate == 1 and "48213" not in str(outputs(result))
+
+
+@pytest.mark.parametrize(
+    "fault", ["raise RuntimeError('agent timed out: rate limit')", "raise TimeoutError", "time.sleep(60)"]
+)
+def test_no_rerun_washes_out_a_fault_that_sounds_like_an_outage_or_a_hang(project, fault):
+    project.policy(FLOOR)
+    project.cases(2)
+    project.config({"timeout_s": 1})
+    project.write(
+        "app.py",
+        f"""
+        import os, time
+        def answer(case):
+            if case["n"] == 1 and os.path.exists(os.environ["CALLS"] + ".outage"):
+                {fault}
+            return {{"label": "yes"}}
+        """,
+    )
+    project.outage(True)
+    first = project.run()
+    project.outage(False)
+    assert failures(project.run()) == failures(first) != {}
+
+
+def test_an_outage_that_a_program_declares_costs_only_the_calls_that_it_hit(project):
+    project.policy(FLOOR)
+    project.cases(3)
+    command = """grep -q '"n": 1' && test -e "$CALLS.outage" && exit 75; echo '{"label": "yes"}'"""
+    project.config({"callable": None, "command": command})
+    project.outage(True)
+    assert failures(project.run()) == {"c1": "outage"}
+    project.outage(False)
+    second = project.run()
+    assert (failures(second), second.evidence.spending.system_calls) == ({}, 1)
+
+
+REPORTS_AN_ERROR = """
+def answer(case):
+    if case["n"] == 1:
+        return {"label": None, "error": "Error code: 429"}
+    return {"label": "yes", "error": None}
+"""
+
+
+def test_an_answer_that_reports_an_error_is_missing_unless_its_case_expects_one(project):
+    project.policy(FLOOR)
+    project.cases(2)
+    project.write("app.py", REPORTS_AN_ERROR)
+    assert failures(project.run()) == {"c1": "reported error"}
+    assert project.run().evidence.spending.system_calls == 0
+    project.cases(2, lambda n: {"expected": {"label": "yes", "error": "any"}})
+    assert failures(project.run()) == {}
+    project.cases(2)
+    assert failures(project.run()) == {"c1": "reported error"}

@@ -5,8 +5,8 @@ import pytest
 from oloproof_action.errors import CannotRun
 from oloproof_action.records import Case, Failure
 from oloproof_action.records.execution import Origin
-from oloproof_action.systems import outages
-from oloproof_action.systems.retries import RetryRule
+from oloproof_action.systems import failed_calls
+from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.runners.tools import early_stop
 from support.drawn import concluded, evidence, verdict
 
@@ -33,16 +33,16 @@ def test_a_failure_is_kept_where_a_retry_could_favour_the_head(origin, kept_by):
 @pytest.mark.parametrize("cycle", [2, 3, 4, 5, 10])
 def test_the_probe_never_sees_only_one_category_of_a_cycle(cycle):
     for count in range(21, 2000):
-        probe = outages.choose_probe(count)
+        probe = failed_calls.choose_probe(count)
         assert len(set(probe)) == 20 and len({number % cycle for number in probe}) > 1
 
 
 def test_only_a_whole_probe_that_fails_alike_ends_the_run():
     alike = [(Case("c"), Failure("KeyError"))] * 19
-    outages.stop_if_probe_failed_alike(alike)
-    outages.stop_if_probe_failed_alike([*alike, (Case("c"), Failure("timeout"))])
+    failed_calls.stop_if_probe_failed_alike(alike)
+    failed_calls.stop_if_probe_failed_alike([*alike, (Case("c"), Failure("timeout"))])
     with pytest.raises(CannotRun, match="no answer in 20 calls"):
-        outages.stop_if_probe_failed_alike([*alike, alike[0]])
+        failed_calls.stop_if_probe_failed_alike([*alike, alike[0]])
 
 
 def test_the_remedy_for_an_error_that_is_kept_names_fresh_and_no_rerun():

@@ -11,7 +11,7 @@ from oloproof_action.records import Case, Failure
 from oloproof_action.records.execution import Origin
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store, Stored
-from oloproof_action.systems.retries import RetryRule
+from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.systems import System
 
 
@@ -24,6 +24,7 @@ class CallRecord(NamedTuple):
     latency_ms: float | None = None  # beside a failure: what the next try starts from
     usage: Usage = NO_USAGE
     failed_attempts: int = 0  # tries that failed before the latest, in any run
+    in_doubt: bool = False  # it went down with a process, and the search for the culprit is not over
 
 
 class AnswerCache:
@@ -63,7 +64,7 @@ class AnswerCache:
         return (repeat, key) in self._new
 
     def is_reusable(self, record: CallRecord | None) -> bool:
-        if record is None:
+        if record is None or record.in_doubt:
             return False
         return record.failure is None or self._rule.keeps(record.failure)
 
@@ -118,6 +119,8 @@ def _to_json(answer: CallRecord) -> bytes:
         "usage": usage,
         "failed_attempts": answer.failed_attempts,
     }
+    if answer.in_doubt:
+        fields["in_doubt"] = True
     return to_json(fields)
 
 

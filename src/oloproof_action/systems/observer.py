@@ -18,14 +18,13 @@ from oloproof_action.replay.side import SideReplay, Slot
 from oloproof_action.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.config import Config
-from oloproof_action.systems import outages
+from oloproof_action.systems import failed_calls
 from oloproof_action.systems.answers import AnswerCache, CallRecord
+from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.reading import Reading, read_answer
-from oloproof_action.systems.retries import RetryRule
 from oloproof_action.systems.runners.culprits import CulpritSearch
 from oloproof_action.systems.runners.launch import launch
 from oloproof_action.systems.runners.runner import TIMEOUT, Call, CallResult, SystemRunner
-from oloproof_action.systems.suspects import Suspects
 from oloproof_action.systems.systems import System
 from oloproof_action.systems.turns import Turns
 
@@ -38,10 +37,6 @@ class _Slot(NamedTuple):
     case: Case
     repeat: int  # as the store numbers it
     key: str  # the digest of the input, and of the files that the case names
-
-    @property
-    def name(self) -> str:
-        return f"{self.repeat} {self.key}"
 
 
 class Observer:
@@ -61,7 +56,6 @@ class Observer:
         self._resources = resources
         self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
         rule = RetryRule(system.side, failures_scored)
-        self._suspects = Suspects(system, resources)
         self._cache = AnswerCache(system, resources.store, rule)
         # A base that was graded with its thoughts would set the head a lower bar.
         drop_reasoning = system.spec.drop_reasoning or config.system.drop_reasoning
@@ -109,6 +103,7 @@ class Observer:
         for slot in slots:
             if self._replay:
                 self._forget_if_outdated(slot, self._replay)
+            self._forget_if_error_is_read_otherwise(slot)
             if not self._cache.is_reusable(self._cache.get(slot.repeat, slot.key)):
                 distinct[slot.repeat, slot.key] = slot
         return sorted(distinct.values(), key=lambda slot: abs(slot.repeat))
@@ -118,15 +113,25 @@ class Observer:
         if record and not record.failure and replay.is_outdated(Slot(slot.key, slot.repeat)):
             self._cache.forget(slot.repeat, slot.key)
 
+    def _forget_if_error_is_read_otherwise(self, slot: _Slot) -> None:
+        """Forget a stored answer with an `error`, if the suite has since begun or ceased to grade that."""
+        record = self._cache.get(slot.repeat, slot.key)
+        if record is None or self._cache.is_new(slot.repeat, slot.key):
+            return
+        was_failure = record.failure and record.failure.kind == failed_calls.REPORTED_ERROR
+        is_answer_now = was_failure and failed_calls.grades_errors(slot.case, self._config)
+        if is_answer_now or failed_calls.reported_error(record.output, slot.case, self._config):
+            self._cache.forget(slot.repeat, slot.key)
+
     def _call_guarded(self, slots: Sequence[_Slot]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
         if self._replay:
             self._replay.begin_calls([Slot(slot.key, slot.repeat) for slot in slots])
         made = self._finish_earlier_search(slots)
         if not self._cache.has_answer:
-            probe = [number for number in outages.choose_probe(len(slots)) if number not in made]
+            probe = [number for number in failed_calls.choose_probe(len(slots)) if number not in made]
             self._call(slots, probe, done=len(made))
-            outages.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
+            failed_calls.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
             made.update(probe)
         rest = sorted(set(range(len(slots))) - made)
         self._call(slots, rest, done=len(made))
@@ -134,15 +139,15 @@ class Observer:
             self._settle_held(slots, self._replay)
         failed = self._failures_of_silent_side(slots)
         if failed and self._whole_suite:
-            raise outages.no_answer(failed)
+            raise failed_calls.no_answer(failed)
 
     def _finish_earlier_search(self, slots: Sequence[_Slot]) -> set[int]:
         """Settle the calls that a crash left in doubt in an earlier run, and return their numbers."""
-        lost = self._suspects.by_name()
         suspects = []
         for number, slot in enumerate(slots):
-            if slot.name in lost:
-                suspects.append((Call(number, self._input(slot)), lost[slot.name]))
+            record = self._cache.get(slot.repeat, slot.key)
+            if record and record.in_doubt:
+                suspects.append((Call(number, self._input(slot)), CallResult(failure=record.failure)))
         if suspects and not self._resources.budget.exhausted:
             self._receive(slots, self._search(slots).settle(suspects), done=0)
         return {call.number for call, _ in suspects}
@@ -155,7 +160,7 @@ class Observer:
             self._keep(slots[number], self._held[number], relayed)
         self._held.clear()
 
-    def _failures_of_silent_side(self, slots: Sequence[_Slot]) -> outages.FailedCalls:
+    def _failures_of_silent_side(self, slots: Sequence[_Slot]) -> failed_calls.FailedCalls:
         """Return this run's failed calls, unless the side has answered or the budget cut it short."""
         if self._cache.has_answer or self._resources.budget.exhausted:
             return []
@@ -173,15 +178,11 @@ class Observer:
         self._receive(slots, self._search(slots).run(calls, self._config.concurrency.system), done)
 
     def _search(self, slots: Sequence[_Slot]) -> CulpritSearch:
-        def on_suspect(call: Call, lost: CallResult) -> None:
-            assert lost.failure
-            failure = self._turns.sandbox().clean_failure(lost.failure)
-            self._suspects.add(slots[call.number].name, lost._replace(failure=failure))
+        def keep_in_doubt(call: Call, lost: CallResult) -> None:
+            """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
+            self._keep(slots[call.number], lost, None, in_doubt=True)
 
-        def on_settled(calls: Sequence[Call]) -> None:
-            self._suspects.remove(slots[call.number].name for call in calls)
-
-        return CulpritSearch(self._start(), self._may_call, on_suspect, on_settled)
+        return CulpritSearch(self._start(), self._may_call, keep_in_doubt)
 
     def _receive(
         self, slots: Sequence[_Slot], finished: Iterator[tuple[Call, CallResult]], done: int
@@ -220,7 +221,7 @@ class Observer:
         seed = int(digest([case.input_key, slot.repeat]), 16) % 2**31
         return {**case.input, field: seed}
 
-    def _keep(self, slot: _Slot, result: CallResult, relayed: Relayed | None) -> None:
+    def _keep(self, slot: _Slot, result: CallResult, relayed: Relayed | None, in_doubt: bool = False) -> None:
         if result.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
         usage = self._reported_usage(result)
@@ -231,6 +232,9 @@ class Observer:
         self._charge(usage, relayed)
         if relayed and usage is NO_USAGE:
             usage = relayed.usage
+        if not result.failure:
+            answer = result.output or result.envelope
+            result = result._replace(failure=failed_calls.reported_error(answer, slot.case, self._config))
         failed_attempts = result.retries
         timed_out_ms = None
         earlier = self._cache.get(slot.repeat, slot.key)
@@ -238,11 +242,11 @@ class Observer:
             failed_attempts += earlier.failed_attempts + 1
             timed_out_ms = earlier.latency_ms
         # A call that once timed out keeps that latency, or retries would drop the slowest calls.
-        if result.failure and result.failure.kind == TIMEOUT:
+        if result.failure and result.failure.kind == TIMEOUT and not in_doubt:
             timed_out_ms = self._system.spec.timeout_s * 1000
         if result.failure:
             failure = self._turns.sandbox().clean_failure(result.failure)
-            record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts)
+            record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts, in_doubt)
         else:
             output = self._resources.redact(result.output)
             latency_ms = timed_out_ms or result.latency_ms
@@ -284,7 +288,7 @@ class Observer:
         is_reusable = self._cache.is_reusable(record)
         if record is None:
             record = CallRecord(0.0, failure=_NOT_CALLED)
-        elif not (is_new or is_reusable):
+        elif record.in_doubt or not (is_new or is_reusable):
             record = CallRecord(0.0, failure=_NOT_CALLED, failed_attempts=record.failed_attempts + 1)
         latency_ms = record.latency_ms
         if record.failure:

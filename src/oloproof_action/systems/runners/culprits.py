@@ -5,7 +5,7 @@ others are cleared. If none does, the fault lies in serving them together, and n
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action.systems.runners.runner import CRASH, TIMEOUT, Call, CallResult, SystemRunner
@@ -19,10 +19,10 @@ _NO_CULPRIT = (
 @dataclass(frozen=True)
 class CulpritSearch:
     runner: SystemRunner
-    may_retry: Callable[[], bool]
-    # Told which calls are in doubt, so that a later run can finish a search which this one cannot.
-    on_suspect: Callable[[Call, CallResult], None]
-    on_settled: Callable[[Sequence[Call]], None]
+    may_retry: Callable[[], bool] = lambda: True
+    # Told of each call that is in doubt, so that a later run can finish a search which this one cannot.
+    on_suspect: Callable[[Call, CallResult], None] = lambda call, lost: None
+    needs_culprit: bool = True  # otherwise a crash that no call repeats is forgiven, as a grader's is
 
     def run(self, calls: Iterable[Call], width: int) -> Iterator[tuple[Call, CallResult]]:
         """Make the calls, and yield each with its result. One that is left in doubt is left out."""
@@ -43,28 +43,22 @@ class CulpritSearch:
         for group in by_process.values():
             allowed = (call for call, _ in group if self.may_retry())
             alone = {call.number: result for call, result in self.runner.run(allowed, 1)}
-            has_culprit = any(_brought_down(result) for result in alone.values())
-            if has_culprit or len(alone) == len(group):
-                yield from _results(group, alone, has_culprit)
-                self.on_settled([call for call, _ in group])
+            are_cleared = not self.needs_culprit or any(map(_brought_down, alone.values()))
+            if not are_cleared and len(alone) < len(group):
+                continue
+            for call, lost in group:
+                if call.number in alone:
+                    yield call, _settled(lost, alone[call.number], are_cleared)
 
 
-def _results(
-    group: list[tuple[Call, CallResult]], alone: Mapping[int, CallResult], has_culprit: bool
-) -> Iterator[tuple[Call, CallResult]]:
-    for call, lost in group:
-        if call.number not in alone:
-            continue
-        second = alone[call.number]
-        retries = lost.retries + 1 + second.retries
-        if has_culprit:
-            yield call, second._replace(retries=retries, latency_ms=lost.latency_ms + second.latency_ms)
-        else:
-            assert lost.failure
-            failure = replace(lost.failure, message=f"{lost.failure.message}, {_NO_CULPRIT}")
-            # The answer is not graded, but it was paid for.
-            paid_for = second.envelope or second.output
-            yield call, CallResult(failure=failure, envelope=paid_for, retries=lost.retries)
+def _settled(lost: CallResult, alone: CallResult, is_cleared: bool) -> CallResult:
+    """Return the result of a call that went down with others, and was then made alone."""
+    if is_cleared:
+        return alone._replace(latency_ms=lost.latency_ms + alone.latency_ms)
+    assert lost.failure
+    failure = replace(lost.failure, message=f"{lost.failure.message}, {_NO_CULPRIT}")
+    paid_for = alone.envelope or alone.output  # though it is not graded
+    return CallResult(failure=failure, envelope=paid_for)
 
 
 def _brought_down(result: CallResult) -> bool:

@@ -12,6 +12,7 @@ from oloproof_action.records import Failure
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import SystemSpec
+from oloproof_action.systems.runners.culprits import CulpritSearch
 from oloproof_action.systems.runners.runner import Call, CallResult, timed_out
 from oloproof_action.systems.runners.worker import Role, Worker
 
@@ -101,13 +102,7 @@ class Function:
     def call_each(self, argument_lists: Sequence[Sequence[Json]]) -> Iterator[tuple[int, Json | Failure]]:
         """Yield each call's index with what it returned, as they finish."""
         calls = (Call(index, list(arguments)) for index, arguments in enumerate(argument_lists))
-        suspects = []
-        for call, result in self._runner.run(calls, self._width):
-            if result.lost_process is None:
-                yield call.number, self._returned(result)
-            else:
-                suspects.append(call)
-        for call, result in self._runner.run(suspects, 1):
+        for call, result in CulpritSearch(self._runner, needs_culprit=False).run(calls, self._width):
             yield call.number, self._returned(result)
 
     def _returned(self, result: CallResult) -> Json | Failure:
