@@ -26,6 +26,19 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def lists_of_objects(document: Json) -> dict[str, list[Json]]:
+    """Return each list of objects that a document holds under its keys, by its dotted path."""
+    found: dict[str, list[Json]] = {}
+    if not isinstance(document, dict):
+        return found
+    for key, value in document.items():
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+            found[key] = value
+        for path, rows in lists_of_objects(value).items():
+            found[f"{key}.{path}"] = rows
+    return found
+
+
 def dig(value: Json, path: str | None) -> Json:
     """The part of `value` at a path such as `answer.sources.0`, or ABSENT. No path means all of it."""
     for step in path.split(".") if path else ():

@@ -13,8 +13,10 @@ from oloproof_action.records import Case, Criterion, Execution, Failure, Judgmen
 
 ABSENT_KIND = "absent"  # of the failure that stands for a score which a file leaves out
 
+ScoreRanges = Range | Mapping[str, Range] | None  # one for all scores, or each criterion's own
 
-def collect(rows: Sequence[Row], name: str, side: Side, score_range: Range | None) -> Imported:
+
+def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges) -> Imported:
     labels = sorted({row.repeat for row in rows}, key=lambda label: (len(label), label))
     repeats = {label: index for index, label in enumerate(labels)}
     cases = _cases(rows, name)
@@ -61,7 +63,7 @@ def merged_case(case: Case, other: Case) -> Case:
     )
 
 
-def _criteria(rows: Sequence[Row], name: str, score_range: Range | None) -> list[Criterion]:
+def _criteria(rows: Sequence[Row], name: str, score_range: ScoreRanges) -> list[Criterion]:
     scales: dict[str, Range] = {}
     scores: dict[str, list[Score]] = defaultdict(list)
     for row in rows:
@@ -74,7 +76,7 @@ def _criteria(rows: Sequence[Row], name: str, score_range: Range | None) -> list
         numbers = {score for score in scores.get(criterion, ()) if type(score) in (int, float)}  # no verdict
         scale = scales.get(criterion)
         if scale is None and numbers:
-            scale = score_range
+            scale = score_range.get(criterion) if isinstance(score_range, Mapping) else score_range
         scale = scale or (0.0, 1.0)
         criteria.append(Criterion(criterion, scale, pass_fail=scale == (0, 1) and numbers <= {0, 1}))
     return criteria

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from oloproof_action.base.text import some
-from oloproof_action.base.values import ABSENT, Json, as_text
+from oloproof_action.base.values import ABSENT, Json, as_text, lists_of_objects
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import (
@@ -37,9 +37,10 @@ _LONGEST_ID = 120
 class WideColumns:
     ids: Sequence[str] = ()  # together they name a case
     scores: Sequence[str] = ()
+    rows: str | None = None  # the dotted key under which a JSON object holds its rows
 
     def __bool__(self) -> bool:
-        return bool(self.ids or self.scores)
+        return bool(self.ids or self.scores or self.rows)
 
 
 class _Record(NamedTuple):
@@ -48,7 +49,7 @@ class _Record(NamedTuple):
 
 
 def rows(file: ResultFile, named: WideColumns) -> Iterator[Row]:
-    columns = WideColumns(named.ids or ["case_id"], named.scores or ["score"])
+    columns = WideColumns(named.ids or ["case_id"], named.scores or ["score"], named.rows)
     sheet, records = _read(file, columns)
     for column in (*columns.ids, *columns.scores):
         if records and all(column_value(record.values, column) is ABSENT for record in records):
@@ -74,7 +75,7 @@ def rows(file: ResultFile, named: WideColumns) -> Iterator[Row]:
 
 def _read(file: ResultFile, columns: WideColumns) -> tuple[Sheet, list[_Record]]:
     if file.syntax == "json":
-        records = [_Record(*record) for record in objects(file)]
+        records = _json_records(file, columns)
         names = dict.fromkeys(name for record in records for name in record.values)
         return Sheet(file.name, list(names), []), records
     if file.syntax != "table":
@@ -83,6 +84,27 @@ def _read(file: ResultFile, columns: WideColumns) -> tuple[Sheet, list[_Record]]
     known = known_names([*columns.ids, *columns.scores, *_INPUTS, *_EXPECTATIONS, *_OUTPUTS, *_SETTINGS])
     sheet = read_table(file.data, file.name, known)
     return sheet, [_Record(*row) for row in sheet.rows]
+
+
+def _json_records(file: ResultFile, columns: WideColumns) -> list[_Record]:
+    """Return the file's rows, which a single object may hold under a key, beside a summary."""
+    records = [_Record(*record) for record in objects(file)]
+    if len(records) != 1:
+        return records
+    document = records[0].values
+    named = [column_value(document, column) for column in (*columns.ids, *columns.scores)]
+    if columns.rows is None and ABSENT not in named:
+        return records  # the object is itself one row
+    lists = lists_of_objects(document)
+    keys = [columns.rows] if columns.rows else list(lists)
+    if not keys:
+        return records
+    if len(keys) > 1:
+        fix = "name one with `rows` under system.results"
+        raise ConfigError(f"the rows could be under {some(keys, 20)}: {fix}", file.name)
+    if keys[0] not in lists:
+        raise ConfigError(f"there are no rows under '{keys[0]}'.{nearest(keys[0], lists)}", file.name)
+    return [_Record(0, row) for row in lists[keys[0]]]
 
 
 def _row(sheet: Sheet, record: _Record, columns: WideColumns, suffix: str) -> Row:
