@@ -14,7 +14,7 @@ from oloproof_action.providers.rate_limits import RateLimits
 from oloproof_action.providers.redaction import redactor, restorer
 from oloproof_action.store.store import Store, default_folder
 from oloproof_action.suite.secrets import find_secrets
-from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.suite import Layout
 from oloproof_action.suite.system import SystemSpec
 
 
@@ -40,7 +40,7 @@ class Resources:
 
 @contextmanager
 def open_resources(
-    suite: Suite,
+    suite: Layout,
     host: Host,
     store_dir: Path | None,
     systems: Sequence[SystemSpec] = (),

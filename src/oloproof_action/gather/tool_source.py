@@ -9,7 +9,6 @@ from functools import cache
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from oloproof_action.base.files import read_file
 from oloproof_action.change.tool_files import (
     added_rows,
     added_test_files,
@@ -186,11 +185,10 @@ class ToolSource:
     def _run_tool(self, side: Side) -> Imported:
         tool = self._tools[side]
         name, redact = f"the {side}'s results", self._resources.redact
-        columns = WideColumns(listed(tool.spec.id), listed(tool.spec.score))
+        columns = WideColumns(listed(tool.spec.id), listed(tool.spec.score), tool.spec.rows)
         written, printed, stopped = tool.run()
         try:
-            content = read_file(written, name)
-            file = formats.read(content, name, side, tool.spec.format, tool.spec.range, redact, columns)
+            file = formats.read(written, name, side, tool.spec.format, tool.spec.range, redact, columns)
         except ConfigError as error:
             raise CannotRun(redact(f"The tool's file cannot be used: {error}"), printed) from None
         if all(judgment.score is None for judgment in file.judgments):

@@ -16,11 +16,11 @@ from oloproof_action.importers import (
     scores,
     wide,
 )
-from oloproof_action.importers.collecting import ABSENT_KIND, collect
+from oloproof_action.importers.collecting import ABSENT_KIND, ScoreRanges, collect
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import Imported, Row
 from oloproof_action.importers.shortening import Redact, shortened, shortened_failure
-from oloproof_action.records import Range, Side
+from oloproof_action.records import Failure, Side
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.syntax import without_fence
 
@@ -44,31 +44,35 @@ IMPORTERS = {
 
 
 def read(
-    data: bytes,
+    data: bytes | Sequence[bytes],
     name: str,
     side: Side,
     format: str | None = None,
-    score_range: Range | None = None,
+    score_range: ScoreRanges = None,
     redact: Redact = lambda value: value,
     columns: wide.WideColumns | None = None,
 ) -> Imported:
-    """Read one side's results. Whatever is cut short is redacted first."""
+    """Read one side's results, from one file or several. Whatever is cut short is redacted first."""
+    contents = [data] if isinstance(data, bytes) else data
     if format and format not in IMPORTERS:
         hint = nearest(format, IMPORTERS)
         raise ConfigError(f"unknown format '{format}'.{hint} Use {', '.join(IMPORTERS)}.")
-    if not data.strip():
+    if not all(content.strip() for content in contents):
         raise ConfigError("this file is empty: check that the tool ran and wrote its results", name)
     if columns and format not in (None, "scores"):
         raise ConfigError(f"a {format} file has no columns to name: remove `format`, or `id` and `score`.")
-    file = ResultFile(without_fence(data), name)
+    notices: list[str] = []
+    stops: list[Failure] = []
+    rows: list[Row] = []
     try:
-        rows = _wide_rows(file, columns) if columns else _rows(file, format or _recognised(file))
-        rows = [shortened(row, redact) for row in rows]
-        imported = collect(rows, name, side, score_range)
+        for content in contents:
+            file = ResultFile(without_fence(content), name, notices, stops)
+            rows += _wide_rows(file, columns) if columns else _rows(file, format or _recognised(file))
+        imported = collect([shortened(row, redact) for row in rows], name, side, score_range)
     except OverflowError:
         raise ConfigError("a number here is too large: correct it", name) from None
-    notices = [*file.notices, *_uneven_repeats(imported)]
-    stopped = shortened_failure(file.stops[0], redact) if file.stops else None
+    notices += _uneven_repeats(imported)
+    stopped = shortened_failure(stops[0], redact) if stops else None
     return replace(imported, notices=notices, stopped=stopped)
 
 

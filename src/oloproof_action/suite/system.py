@@ -75,15 +75,19 @@ class HttpSpec(Section):
 
 class ResultsSpec(Section):
     command: Command
-    """Runs your eval tool, which writes its results to {output}."""
+    """Runs your eval tool, which writes its results to {output} or to `file`."""
+    file: Names = []
+    """Where the command writes, if not to {output}: paths or patterns. Only what a run wrote is read."""
+    rows: Name | None = None
+    """For a JSON object with several lists: the dotted key of the one that has a row for each case."""
     format: str | None = None
     """Left out, the format is recognised by the file's content."""
     id: Names = []
     """For a wide table or JSON lines: the column that names each case, or several that do together."""
     score: Names = Field([], validation_alias=AliasChoices("score", "scores"))
     """For a wide table or JSON lines: the columns that hold scores."""
-    range: ScoreRange | None = None
-    """Of the scores in the file, if not 0 to 1."""
+    range: ScoreRange | dict[str, ScoreRange] | None = None
+    """Of the scores in the file, if not 0 to 1: one for all, or each score's own by its name."""
     timeout_s: PositiveFloat = 3600
     own_copy: list[Name] = []
     """Files of suite_paths that also hold the prompt or the model. Each side runs its own copy."""
@@ -197,8 +201,8 @@ class SystemSpec(Section):
             raise ValueError("give exactly one of callable, command, http and results")
         if self.results and (self.output or self.drop_reasoning):
             raise ValueError("output and drop_reasoning do not apply to results, which your tool has graded")
-        if self.results and "{output}" not in str(self.results.command):
-            raise ValueError("results.command must write its results to {output}")
+        if self.results and not self.results.file and "{output}" not in str(self.results.command):
+            raise ValueError("results.command must write its results to {output}, or to a results.file")
         if self.http and not self.http.url.startswith(("http://", "https://", "${")):
             raise ValueError("http.url must start with http:// or https://")
         if self.http and "{port}" in self.http.url and not self.http.start:

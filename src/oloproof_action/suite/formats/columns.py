@@ -66,6 +66,11 @@ def mapped(row: Mapping[str, Json], columns: Columns) -> dict[str, Json]:
     return rest | values
 
 
+def is_input(name: str) -> bool:
+    """Whether another tool keeps the input under this name."""
+    return plain_name(name) in _INPUTS
+
+
 def is_reference(name: str) -> bool:
     """Whether another tool keeps the expected answer under this name."""
     return plain_name(name.partition(".")[0]) in _REFERENCES
@@ -82,7 +87,7 @@ def how_to_map(names: Sequence[str], columns: Columns) -> str:
 def likely_input(names: Sequence[str]) -> str:
     """The one of these names under which a file most probably has its inputs."""
     others = [name for name in names if not is_reference(name) and plain_name(name) not in ("id", "expected")]
-    inputs = [name for name in others if plain_name(name) in _INPUTS] or others or ["COLUMN"]
+    inputs = [name for name in others if is_input(name)] or others or ["COLUMN"]
     return inputs[0]
 
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from oloproof_action.base.limits import MAX_CASE_BYTES, MAX_DEPTH
 from oloproof_action.base.text import some
-from oloproof_action.base.values import ABSENT, Json
+from oloproof_action.base.values import ABSENT, Json, lists_of_objects
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.columns import Columns, column_value, how_to_map, mapped
 from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json, without_fence
@@ -96,9 +96,9 @@ def _json_rows(dataset: Dataset) -> NumberedRows:
     if not text.strip():
         return
     document = parse_json(text, dataset.path)
-    rows = _listed(document, dataset.path)
+    key, rows = _listed(document, dataset.path)
     # The parser gives no positions, so step through the list again to learn each case's line.
-    opening = re.search(r"\[" if rows is document else r'"cases"\s*:\s*\[', text)
+    opening = re.search(r"\[" if rows is document else rf'"{re.escape(key)}"\s*:\s*\[', text)
     line, start = 1, 0
     end = opening.end() if opening else 0
     for row in rows:
@@ -115,19 +115,25 @@ def _yaml_rows(dataset: Dataset) -> NumberedRows:
     document, lines = parse_yaml(dataset.text, dataset.path)
     if document is None:
         return
-    rows = _listed(document, dataset.path)
+    key, rows = _listed(document, dataset.path)
     for index, row in enumerate(rows):
-        location = (index,) if rows is document else ("cases", index)
+        location = (index,) if rows is document else (key, index)
         line = lines.get(location, 1)
         _check_size(len(json.dumps(row, ensure_ascii=False)), dataset.path, line)
         yield line, row
 
 
-def _listed(document: Json, path: str) -> list[Json]:
-    rows = document.get("cases") if isinstance(document, dict) else document
-    if not isinstance(rows, list):
-        raise ConfigError("a dataset is a list of cases, at the top or under the key `cases`", path, 1)
-    return rows
+def _listed(document: Json, path: str) -> tuple[str, list[Json]]:
+    """Return the list of cases, and the key under which it lies."""
+    if isinstance(document, list):
+        return "", document
+    if isinstance(document, dict) and isinstance(document.get("cases"), list):
+        return "cases", document["cases"]
+    keys = [key for key in lists_of_objects(document) if key.isascii() and key.isidentifier()]
+    if len(keys) != 1:
+        where = "at the top, as an object's only list of objects, or under the key `cases`"
+        raise ConfigError(f"a dataset is a list of cases, {where}", path, 1)
+    return keys[0], document[keys[0]]
 
 
 def _table_rows(dataset: Dataset) -> NumberedRows:

@@ -198,6 +198,14 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
     return Sheet(path, [name for name in header if name], rows, decimal_comma=separator == ";")
 
 
+def column_names(data: bytes, path: str) -> list[str]:
+    """Return the names in the header of a table of which no column is known."""
+    try:
+        return read_table(data, path, ()).header
+    except NoHeader as error:
+        return error.names
+
+
 def _named_cells(cells: list[str], header: list[str], separator: str, path: str, line: int) -> dict[str, str]:
     if _swallows_rows(separator.join(cells), separator, len(header)):
         fix = 'write a quote that belongs to the text as "", inside a quoted cell'

@@ -1,7 +1,7 @@
 """Which files a run of an eval tool wrote, as opposed to those that its checkout already had."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from glob import glob
+from glob import escape, glob
 from pathlib import Path
 
 Stamps = Mapping[Path, tuple[int, int]]  # what shows that a file was written: its time and its inode
@@ -20,11 +20,16 @@ def written(before: Stamps, after: Stamps) -> list[Path]:
     return sorted(file for file, stamp in after.items() if before.get(file) != stamp)
 
 
+def output_patterns(output: Path) -> list[str]:
+    """Return what {output} stands for. Some tools take it for a folder, and name the files in it."""
+    return [escape(str(output)), f"{escape(str(output))}/*"]
+
+
 def matching(patterns: Sequence[str], folder: Path, within: Path) -> list[Path]:
-    """Return the files that these patterns match from a folder, less any that a link leads out of `within`."""
+    """Return the files that these patterns match from a folder, less any that lie outside `within`."""
     files = []
     for pattern in patterns:
-        for path in glob(pattern, root_dir=folder, recursive=True):
+        for path in glob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207 it may be absolute
             file = folder / path
             if file.is_file() and file.resolve().is_relative_to(within.resolve()):
                 files.append(file)

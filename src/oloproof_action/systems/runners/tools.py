@@ -1,9 +1,9 @@
 """A `results` system: the team's own eval tool, run on one side's checkout with the head's tests."""
 
 import re
-from pathlib import Path
 
-from oloproof_action.errors import CannotRun
+from oloproof_action.base.files import read_file
+from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.failures.origins import OUTAGE_EXIT_CODE, origin_of_class
 from oloproof_action.records import Failure
 from oloproof_action.records.execution import Origin
@@ -11,6 +11,8 @@ from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.processes import ending, filled, shown
 from oloproof_action.sandbox.sandbox import Sandbox
+from oloproof_action.suite.model import listed
+from oloproof_action.systems.runners.result_files import matching, output_patterns, stamps, written
 from oloproof_action.systems.systems import System
 from oloproof_action.systems.turns import Turns
 
@@ -26,29 +28,31 @@ class Tool:
         self._turns = Turns(system, resources, replay)
         self._runs = 0
 
-    def run(self) -> tuple[Path, str, Failure | None]:
-        """Run the tool once. Return its file, what it printed, and why it stopped early, if it did."""
+    def run(self) -> tuple[list[bytes], str, Failure | None]:
+        """Run the tool once. Return what it wrote, what it printed, and why it stopped early, if it did."""
         with self._turns.turn():
             return self._run_in(self._turns.sandbox())
 
     def close(self) -> None:
         self._turns.close()
 
-    def _run_in(self, sandbox: Sandbox) -> tuple[Path, str, Failure | None]:
+    def _run_in(self, sandbox: Sandbox) -> tuple[list[bytes], str, Failure | None]:
         self._runs += 1
-        # Some tools choose their format by the name's ending.
-        output = sandbox.home / f"results-{self._runs}.json"
+        output = sandbox.home / f"results-{self._runs}.json"  # some tools choose their format by the ending
+        patterns = listed(self.spec.file) or output_patterns(output)
+        before = stamps(matching(patterns, sandbox.cwd, sandbox.home))
         code, printed = sandbox.run(filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s)
-        # Others take a folder, and name the file in it themselves. DeepEval leaves a hidden lock beside it.
-        files = [path for path in (output, *output.glob("[!.]*")) if path.is_file() and not path.is_symlink()]
-        if code is None or code < 0 or len(files) != 1:
-            wrote = (
-                f"wrote {len(files)} files to {{output}}, where one is needed"
-                if files
-                else "wrote no {output}"
-            )
-            raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)} and {wrote}.", printed)
-        return files[0], printed, early_stop(code, printed)
+        files = written(before, stamps(matching(patterns, sandbox.cwd, sandbox.home)))
+        if code is None or code < 0 or not files:
+            lacking = "" if files else f" and wrote no {' or '.join(listed(self.spec.file)) or '{output}'}"
+            raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)}{lacking}.", printed)
+        try:
+            contents = [read_file(file, file.name) for file in files]
+        except ConfigError as error:
+            raise CannotRun(f"The tool's file cannot be used: {error}", printed) from None
+        for file in set(files) - before.keys():
+            file.unlink()  # or a script that appends to its file, or resumes from it, would repeat this run
+        return contents, printed, early_stop(code, printed)
 
 
 def early_stop(code: int, printed: str) -> Failure | None:
