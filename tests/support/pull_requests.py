@@ -110,8 +110,8 @@ class Scene:
         self.event = self.hub.pull_event(self.number, action, **fields)
         self.run_id = self.hub.add_run(self.head)
 
-    def test_merge(self):
-        base = self.pull["base"]["ref"]
+    def test_merge(self, base=None):
+        base = base or self.pull["base"]["ref"]
         tree = git(self.origin, "merge-tree", "--write-tree", base, self.head)
         return git(self.origin, "commit-tree", "-p", base, "-p", self.head, "-m", "Merge", tree)
 
@@ -160,10 +160,10 @@ class Scene:
         nowhere = {"GITHUB_WORKSPACE": str(self.folder / "job")}
         return self.job("issue_comment", event, "0" * 40, variables=nowhere, **inputs)
 
-    def enqueue(self):
-        """Checks out the pull request's merge group, and returns its event."""
-        self.group = self.test_merge()
-        base = git(self.origin, "rev-parse", "main")
+    def enqueue(self, below="main"):
+        """Checks out the pull request's merge group, on top of the entry below, and returns its event."""
+        base = git(self.origin, "rev-parse", below)
+        self.group = self.test_merge(base)
         ref = f"refs/heads/gh-readonly-queue/main/pr-{self.number}-{base}"
         git(self.origin, "update-ref", ref, self.group)
         self.lose_store()
@@ -171,8 +171,8 @@ class Scene:
         group = {"head_sha": self.group, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/main"}
         return {"action": "checks_requested", "merge_group": group}
 
-    def queue(self, **inputs):
-        event = self.enqueue()
+    def queue(self, below="main", **inputs):
+        event = self.enqueue(below)
         return self.job("merge_group", event, self.group, **inputs)
 
     def keep_artifact(self, name="bundle"):

@@ -21,6 +21,7 @@ _WITHOUT_APPROVAL = {
     Reason.POLICY_REQUIRES_REVIEW: "Add MANUAL_REVIEW to `approvals.lift` on the base, then approve it.",
     Reason.EVALUATOR_NOT_VALIDATED: "Mend the grading, or make those cases pass.",
     Reason.INHERITED: "Settle it on the pull request, then queue it again.",
+    Reason.ENTRY_BELOW_NOT_PASSED: "Queue it again once that entry has left the queue.",
 }
 
 

@@ -4,7 +4,7 @@ Statuses are append-only and GitHub shows only a context's latest. So each statu
 the check and an entry in a ledger of runs, reruns and approvals, and the checks list keeps one line.
 """
 
-from oloproof_action.github.entries import Entry, Finished, Started, State, encode
+from oloproof_action.github.entries import Entry, Finished, Started, State, decode, encode
 from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger
 from oloproof_action.github.payloads import Pull
@@ -20,6 +20,14 @@ def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
     if job.settings.check == "none":
         return Ledger(pull.base)
     return Ledger.of(pull, job.client.statuses(commit or pull.head, _context(job)))
+
+
+def last_run_on(job: Job, commit: str) -> Started | Finished | None:
+    """Return what a run last recorded on `commit`, whichever pull request it was about."""
+    for line in reversed(list(decode(job.client.statuses(commit, _context(job))))):
+        if isinstance(line.entry, Started | Finished):
+            return line.entry
+    return None
 
 
 def record(job: Job, commit: str, entry: Entry, state: State, description: str, report: str = "") -> None:

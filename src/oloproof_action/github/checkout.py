@@ -99,6 +99,14 @@ class Checkout:
         self._have(head)
         return self._connect(base or self._parents(head)[0], head)
 
+    def last_merged(self, commit: str, branch: str) -> str:
+        """Return the newest commit that `commit` shares with the branch. It is `commit` if that is merged."""
+        if self._tip(branch, 1) == commit:
+            return commit
+        tip = self._tip(branch, _RECENT)
+        self._fetch(commit, _RECENT)
+        return self._repository.merge_base(tip, commit)
+
     def of_bundle(self, pull: Pull, claimed: Commits | None, policy: Path) -> Commits:
         """Returns the commits that a fork's bundle names, once git confirms that they test this head."""
         tip = self._tip(pull.base)

@@ -13,12 +13,14 @@ from oloproof_action.github.checkout import Checkout, Commits
 from oloproof_action.github.earlier_runs import EarlierRuns
 from oloproof_action.github.edits import check_cannot_be_skipped
 from oloproof_action.github.events import Target
-from oloproof_action.github.inheritance import inherit_in_queue
+from oloproof_action.github.inheritance import inherit_approval, inherit_in_queue
 from oloproof_action.github.job import Job
+from oloproof_action.github.payloads import Pull
+from oloproof_action.github.queue import commits_of_entry, held_to_entry_below
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.history.files import copy_runs
 from oloproof_action.host import Host
-from oloproof_action.records import Problem, Result, RunState
+from oloproof_action.records import Action, Problem, Result, RunState
 from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.store.joining import merge_stores
 from oloproof_action.suite.suite import POLICY_FILE
@@ -58,19 +60,36 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
         return pipeline.evaluate(replace(request, head="HEAD", warm=True, branch=_pushed_branch(job)), host)
     if settings.event == "workflow_run" and not bundles:
         return _no_bundle(job)
-    commits = _commits(job, target, bundles)
-    request = replace(request, base=commits.base, head=commits.head, branch=target.base or None)
+    request = replace(request, branch=target.base or None)
     if target.queued:
-        inherited = inherit_in_queue(earlier.ledger, request, host)
-        if inherited:
-            return inherited
-        if not settings.shard:
-            request = replace(request, reruns=QUEUE_RERUNS)
-    else:
-        receipts = [run.receipt for run in earlier.runs if run.receipt]
-        request = replace(request, reruns=earlier.ledger.reruns, fresh=earlier.fresh, receipts=receipts)
-    if not settings.publishes_bundles:
+        return _decide_entry(job, target, earlier, request, host)
+    assert target.pull
+    commits = _commits(job, target.pull, bundles)
+    receipts = [run.receipt for run in earlier.runs if run.receipt]
+    request = replace(request, base=commits.base, head=commits.head)
+    request = replace(request, reruns=earlier.ledger.reruns, fresh=earlier.fresh, receipts=receipts)
+    return _decide(job, request, host)
+
+
+def _decide_entry(
+    job: Job, target: Target, earlier: EarlierRuns, request: pipeline.Request, host: Host
+) -> Result:
+    """Return the result for an entry of the merge queue."""
+    with tempfile.TemporaryDirectory() as scratch:
+        commits, below = commits_of_entry(job, target, Checkout(job.settings, Path(scratch)))
+    request = replace(request, base=commits.base, head=commits.head)
+    if not job.settings.shard:
+        request = replace(request, reruns=QUEUE_RERUNS)
+    result = inherit_in_queue(earlier.ledger, request, host) or _decide(job, request, host)
+    if below is None or inherit_approval(result, target, earlier.ledger).action is Action.BLOCK:
+        return result
+    return held_to_entry_below(job, result, below)
+
+
+def _decide(job: Job, request: pipeline.Request, host: Host) -> Result:
+    if not job.settings.publishes_bundles:
         return pipeline.evaluate(request, host)
+    bundles = Workspace(job.settings).bundles()
     if not bundles:
         return _no_bundle(job)
     return publish(bundles, request, host)
@@ -101,21 +120,19 @@ def _check_set_up(job: Job) -> None:
         )
 
 
-def _commits(job: Job, target: Target, bundles: list[Path]) -> Commits:
+def _commits(job: Job, pull: Pull, bundles: list[Path]) -> Commits:
     settings = job.settings
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Checkout(settings, Path(scratch))
-        if not target.own_pull:
-            return checkout.of_group(str(target.commit), settings.payload["merge_group"].get("base_sha"))
         if settings.event != "workflow_run":
             pushed = settings.payload.get("action") in (None, "opened", "synchronize")
-            return checkout.of_pull(target.own_pull, pushed)
+            return checkout.of_pull(pull, pushed)
         named = read_without_rows(bundles[0]).evidence.subject.commits
         claimed = None
         if "base" in named and "head" in named:
             claimed = Commits(named["base"], named["head"])
         policy = Workspace(settings).config.with_name(POLICY_FILE)
-        return checkout.of_bundle(target.own_pull, claimed, policy)
+        return checkout.of_bundle(pull, claimed, policy)
 
 
 def _no_bundle(job: Job) -> Result:

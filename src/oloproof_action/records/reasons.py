@@ -52,6 +52,7 @@ class Reason(StrEnum):
     SYSTEM_UNCHANGED = auto()
     NOTHING_CHANGED = auto()
     INHERITED = auto()
+    ENTRY_BELOW_NOT_PASSED = auto()
 
     # The method declines
     NO_BASELINE = auto()
