@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
-ACTIONS := action.yml $(wildcard .github/actions/*/action.yml)
+ACTIONS := action.yml gate/action.yml $(wildcard .github/actions/*/action.yml)
 
 .PHONY: demo test lint pins
 

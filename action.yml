@@ -34,6 +34,8 @@ inputs:
     default: oloproof-evidence
   shard:
     description: Evaluate only this share of the cases, such as `2/4`.
+  report_url:
+    description: Where the workflow will upload the HTML report. It is then written, and the comment links here.
 
 outputs:
   decision:
@@ -44,6 +46,8 @@ outputs:
     description: COMPLETE, PARTIAL, RUN_ERROR, CANCELLED or CONFIG_ERROR.
   result:
     description: The path of the JSON result.
+  report:
+    description: The path of the HTML report, if `report_url` is set.
 
 runs:
   using: docker

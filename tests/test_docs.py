@@ -64,10 +64,9 @@ def test_the_python_example_runs(project, example, monkeypatch, capsys):
     assert capsys.readouterr().out.startswith("COMPLETE FAIL BLOCK 1\nno-regression FAIL")
 
 
-def test_the_readme_shows_the_real_workflow():
-    assert (ROOT / "examples/workflows/basic.yml").read_text() in (ROOT / "README.md").read_text(
-        encoding="utf-8"
-    )
+@pytest.mark.parametrize("page", ["README.md", "docs/github.md"])
+def test_the_manual_shows_the_real_workflow(page):
+    assert (ROOT / "examples/workflows/basic.yml").read_text() in (ROOT / page).read_text(encoding="utf-8")
 
 
 def test_the_readme_lists_every_page():

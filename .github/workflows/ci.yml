@@ -8,7 +8,7 @@ concurrency: {group: "ci-${{ github.ref }}", cancel-in-progress: true}
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     permissions: {contents: read}
     steps:
       - uses: actions/checkout@v7
@@ -22,10 +22,13 @@ jobs:
   newer-python:
     runs-on: ubuntu-latest
     timeout-minutes: 15
+    strategy:
+      matrix:
+        python: ["3.13", "3.14"] # the image's, and that of ubuntu-latest
     permissions: {contents: read}
     steps:
       - uses: actions/checkout@v7
         with: {persist-credentials: false}
       - uses: actions/setup-python@v7
-        with: {python-version: "3.13"} # as in the image
+        with: {python-version: "${{ matrix.python }}"}
       - run: make test

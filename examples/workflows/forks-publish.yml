@@ -5,7 +5,6 @@ on:
   workflow_run: # zizmor: ignore[dangerous-triggers] its job runs no code of the pull request
     workflows: [Oloproof]
     types: [completed]
-permissions: {}
 jobs:
   publish:
     if: >-
@@ -18,17 +17,5 @@ jobs:
     steps:
       - uses: actions/checkout@v7 # the default branch, never the fork
         with: {persist-credentials: false}
-      - uses: actions/cache/restore@v6 # main's store, for the warning that main has slid
-        with:
-          path: .oloproof-action
-          key: oloproof/main/${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: oloproof/main/
-      - uses: actions/download-artifact@v8
-        continue-on-error: true # a run that left no evidence still gets a status that says so
-        with:
-          name: oloproof-evidence
-          path: oloproof-evidence
-          run-id: ${{ github.event.workflow_run.id }}
-          github-token: ${{ github.token }}
-      - uses: OWNER/oloproof-action@v1
+      - uses: OWNER/oloproof-action/gate@v1
         with: {mode: publish}

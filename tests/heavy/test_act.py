@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from oloproof_action.cli.bundled import example
-from support.act import Act
+from support.act import Act, released_gate
 from support.fake_github import WORKFLOW
 from support.origin import Origin, suite_files, this_project
 from support.tools import TOOLS, require
@@ -28,17 +28,16 @@ SNAPSHOT = 'echo "$PATH"; python3 -c "import sys; print(sys.prefix)"; python3 -m
 
 
 def workflow(folder):
-    """basic.yml with the runner action, and steps that note what it leaves behind."""
+    """basic.yml without the container, and steps that note what it leaves behind."""
     text = example("workflows/basic.yml").read_text()
     document = yaml.safe_load(text.replace("-action@v1", "-action/.github/actions/runner@v1"))
     document["on"] = document.pop(True)  # PyYAML reads the key `on` as true
     job = document["jobs"]["evaluate"]
-    *preparation, action, save = job["steps"]
+    *preparation, action = job["steps"]
     job["steps"] = [
         *preparation,
         {"run": f"({SNAPSHOT}) > {folder}/before"},
-        action | {"id": "gate"},
-        save,
+        action | {"id": "gate", "with": {"container": False}},
         {"if": "always()", "run": f"({SNAPSHOT}) > {folder}/after"},
         {"if": "always()", "run": f"echo '${{{{ toJSON(steps.gate.outputs) }}}}' > {folder}/outputs.json"},
     ]
@@ -49,7 +48,9 @@ def workflow(folder):
 def act(hub, tmp_path):
     require((TOOLS / "wheels").exists(), "the pinned wheels")
     act = Act(tmp_path / "act", hub)
-    act.repositories["OWNER/oloproof-action@v1"] = this_project(tmp_path / "action")
+    whole = this_project(tmp_path / "action")
+    (whole / "gate/action.yml").write_text(released_gate()["gate/action.yml"])
+    act.repositories["OWNER/oloproof-action@v1"] = whole
     return act
 
 

@@ -1,15 +1,18 @@
 """Every example workflow, unedited, played by act."""
 
+import re
+
 import pytest
 
 from support.act import Act
-from support.pull_requests import FAILING, PASSING, SUITE, UNDECIDED, Scene, git
+from support.pull_requests import FAILING, NEEDS_A_KEY, PASSING, SUITE, UNDECIDED, Scene, git
 from support.tools import ROOT
 
 pytestmark = pytest.mark.heavy
 
 EXAMPLES = ROOT / "examples/workflows"
 BASIC = EXAMPLES / "basic.yml"
+RELEASED = ROOT / "tests/released/workflows"
 EDIT = {"action": "edited", "changes": {"title": {"from": "Draft"}}}
 WITH_HELPER = {"oloproof.yaml": SUITE["oloproof.yaml"].replace("[app.py]", "[app.py, helper.py]")}
 
@@ -73,12 +76,27 @@ def test_basic_ignores_an_edit_of_the_title_but_not_of_the_base(act, scene):
     assert scene.shown() == ("failure", "FAIL")
 
 
-def test_the_basic_workflow_of_the_first_release_still_decides_and_reuses_its_store(act, scene):
-    workflow = ROOT / "tests/released/workflows/basic.yml"
+@pytest.mark.parametrize(
+    ("workflow", "later"),
+    [(RELEASED / "basic.yml", RELEASED / "basic.yml"), (RELEASED / "basic_with_two_stores.yml", BASIC)],
+)
+def test_a_released_workflow_still_decides_and_its_store_is_reused(act, scene, workflow, later):
     pull_request(act, scene.open(FAILING), workflow, exits=1)
     scene.push()
-    pull_request(act, scene, workflow, exits=1)
+    pull_request(act, scene, later, exits=1)
     assert (scene.shown(), act.result(scene.number)["calls"]["system"]) == (("failure", "FAIL"), 0)
+
+
+def test_the_steps_env_reaches_the_system_and_its_report_is_uploaded(act, scene, tmp_path):
+    workflow = tmp_path / "workflow.yml"
+    workflow.write_text(re.sub("# env: .*", "env: {PROVIDER_KEY: made-up-key-0001}", BASIC.read_text()))
+    scene.commit(NEEDS_A_KEY)
+    pull_request(act, scene.open(FAILING), workflow, exits=1)
+
+    assert scene.shown() == ("failure", "FAIL")
+    [report] = (act.folder / "artifacts" / str(scene.run_id)).iterdir()
+    assert report.name == "oloproof.report.html" and "case-7" in report.read_text()
+    assert f"/actions/runs/{scene.run_id}#artifacts" in scene.reports[0]
 
 
 def test_forks_leaves_a_bundle_that_forks_publish_posts(act, scene, hub):

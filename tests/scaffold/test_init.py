@@ -81,7 +81,7 @@ def test_setup_secrets_and_a_config_in_a_folder(started):
     assert system.secrets == ["OPENAI_API_KEY", "SEARCH_API_KEY"]
     jobs = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]
     ours = [
-        step for job in jobs.values() for step in job["steps"] if "oloproof-action@" in step.get("uses", "")
+        step for job in jobs.values() for step in job["steps"] if "/oloproof-action" in step.get("uses", "")
     ]
     assert [step["with"] for step in ours] == [{"config": "bot/oloproof.yaml"}] * 2
     assert ours[0]["env"] == {

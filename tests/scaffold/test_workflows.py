@@ -25,21 +25,21 @@ def jobs_of(jobs):
     return yaml.safe_load(workflow_text(TEMPLATE, "main", jobs))["jobs"]
 
 
-def test_another_python_gets_the_composite_action_and_its_tools():
+def test_another_python_runs_on_the_runner_with_its_tools():
     toolchain = Toolchain(Version("3.10"), Version("22"), uv=True)
     jobs = jobs_of(replace(SEARCH, toolchain=toolchain))
-    assert jobs["evaluate"]["steps"][-5:-1] == [
+    assert jobs["evaluate"]["steps"][1:] == [
         {"uses": "actions/setup-python@v7", "with": {"python-version": "3.10"}},
         {"uses": "actions/setup-node@v7", "with": {"node-version": "22"}},
         {"run": "pip install uv"},
-        {"uses": "acme/gate/.github/actions/runner@v1", "with": {"config": SEARCH.config}},
+        {"uses": "acme/gate/gate@v1", "with": {"config": SEARCH.config, "container": False}},
     ]
     assert jobs["command"]["steps"][0]["uses"] == "acme/gate@v1"
 
 
 def test_a_gateways_key_goes_nowhere_while_its_address_is_unset():
     jobs = jobs_of(replace(SEARCH, variables=["OPENAI_BASE_URL"], addresses=["OPENAI_BASE_URL"]))
-    assert jobs["evaluate"]["steps"][-2]["env"]["OPENAI_BASE_URL"].endswith(".invalid' }}")
+    assert jobs["evaluate"]["steps"][-1]["env"]["OPENAI_BASE_URL"].endswith(".invalid' }}")
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -55,18 +55,20 @@ def test_a_second_suite_gets_its_own_jobs_and_the_first_keeps_every_byte(tmp_pat
     jobs = yaml.safe_load(file.read_text())["jobs"]
     assert list(jobs) == ["evaluate", "command", "evaluate-support", "command-support"]
     inputs = {"name": "oloproof-support", "config": SUPPORT.config}
-    ours = {"uses": "acme/gate@v1", "with": inputs}
-    assert jobs["evaluate-support"]["steps"][-2] == jobs["command-support"]["steps"][0] == ours
+    assert jobs["evaluate-support"]["steps"][-1] == {"uses": "acme/gate/gate@v1", "with": inputs}
+    assert jobs["command-support"]["steps"] == [{"uses": "acme/gate@v1", "with": inputs}]
 
 
-def test_two_suites_share_no_cache_and_never_cancel_each_other():
+def test_two_suites_never_cancel_each_other():
     first = jobs_of(SEARCH)["evaluate"]
     second = jobs_of(replace(SUPPORT, name="oloproof-support"))["evaluate-support"]
     assert first["concurrency"]["group"] != second["concurrency"]["group"]
-    prefixes = [step["with"]["restore-keys"] for step in first["steps"] if "restore-keys" in str(step)]
-    keys = [step["with"]["key"] for step in second["steps"] if "key" in step.get("with", {})]
-    assert prefixes and keys
-    assert not any(key.startswith(tuple(prefixes)) for key in keys)
+
+
+def test_a_workflow_with_both_languages_and_two_keys_fits_on_a_screen():
+    toolchain = Toolchain(Version("3.10"), Version(">=20 <23"), uv=True)
+    jobs = replace(SEARCH, toolchain=toolchain, secrets=["OPENAI_API_KEY", "ANTHROPIC_API_KEY"])
+    assert len(workflow_text(TEMPLATE, "main", jobs).splitlines()) <= 30
 
 
 def test_suites_in_folders_of_one_name_get_different_names(tmp_path):

@@ -1,4 +1,8 @@
-"""Plays a workflow file, as it is, with act. Local stand-ins take the place of the actions that it uses."""
+"""Plays a workflow file, as it is, with act. That covers its conditions, matrices, inputs and cache keys.
+
+Local stand-ins replace the container, the caches and the artifacts. act copies a prepared checkout.
+Each test starts its runs itself, so event filters and `concurrency` are not covered.
+"""
 
 import json
 import os
@@ -10,13 +14,14 @@ from support.origin import Origin
 from support.tools import ROOT, TOOLS, need, run
 
 _STORAGE_INPUTS = ["path", "key", "restore-keys", "name", "pattern", "run-id"]
+_RESTORE_OUTPUTS = ["cache-matched-key", "cache-primary-key", "cache-hit"]
 
 
 def _storage_action(step):
     return {
         "name": step,
         "inputs": {name: {"default": ""} for name in _STORAGE_INPUTS},
-        "outputs": {"cache-matched-key": {"value": "${{ steps.it.outputs.cache-matched-key }}"}},
+        "outputs": {name: {"value": f"${{{{ steps.it.outputs.{name} }}}}"} for name in _RESTORE_OUTPUTS},
         "runs": {
             "using": "composite",
             "steps": [
@@ -39,6 +44,12 @@ def _installed_action():
     return action
 
 
+def released_gate():
+    """gate/, with the stand-in for the container where the release puts its image."""
+    action = (ROOT / "gate/action.yml").read_text().replace("uses: $/. ", "uses: OWNER/oloproof-action@v1 ")
+    return {"gate/action.yml": action, "gate/names": (ROOT / "gate/names").read_text()}
+
+
 class Act:
     def __init__(self, folder, hub):
         self.folder, self.hub = folder, hub
@@ -56,6 +67,8 @@ class Act:
         self.repositories = {}
         for name, actions in stand_ins.items():
             files = {path: yaml.dump(action) for path, action in actions.items()}
+            if name.startswith("OWNER"):
+                files |= released_gate()
             self.repositories[name] = Origin(folder / name.replace("/", "-"), files).folder
 
     def play(self, workflow, event_name, event, workspace, run_id, exits=0, **variables):

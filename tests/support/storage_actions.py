@@ -21,14 +21,20 @@ def caches(ref):
     return STORAGE / "caches" / quote(ref, safe="") / PATH
 
 
+def set_output(name, value):
+    with Path(os.environ["GITHUB_OUTPUT"]).open("a") as outputs:
+        print(f"{name}={value}", file=outputs)
+
+
 def restore():
+    set_output("cache-primary-key", INPUTS["key"])
     for ref in (os.environ["CACHE_REF"], "main"):
         matches = list(caches(ref).glob(quote(INPUTS["restore-keys"], safe="") + "*"))
         if matches:
             newest = max(matches, key=lambda folder: folder.stat().st_mtime_ns)
             shutil.copytree(newest, PATH, dirs_exist_ok=True)
-            with Path(os.environ["GITHUB_OUTPUT"]).open("a") as outputs:
-                print(f"cache-matched-key={newest.name}", file=outputs)
+            set_output("cache-matched-key", newest.name)
+            set_output("cache-hit", json.dumps(newest.name == quote(INPUTS["key"], safe="")))
             return
 
 
@@ -39,8 +45,12 @@ def save():
 
 
 def upload():
-    if PATH.exists():
-        shutil.copytree(PATH, STORAGE / "artifacts" / os.environ["GITHUB_RUN_ID"] / INPUTS["name"])
+    artifact = STORAGE / "artifacts" / os.environ["GITHUB_RUN_ID"] / INPUTS["name"]
+    artifact.parent.mkdir(parents=True, exist_ok=True)
+    if PATH.is_file():
+        shutil.copy(PATH, artifact)
+    elif PATH.exists():
+        shutil.copytree(PATH, artifact)
 
 
 def download():

@@ -35,6 +35,8 @@ inputs:
     default: oloproof-evidence
   shard:
     description: Evaluate only this share of the cases, such as `2/4`.
+  report_url:
+    description: Where the workflow will upload the HTML report. It is then written, and the comment links here.
 
 outputs:
   decision:
@@ -49,6 +51,9 @@ outputs:
   result:
     description: The path of the JSON result.
     value: ${{ steps.oloproof.outputs.result }}
+  report:
+    description: The path of the HTML report, if `report_url` is set.
+    value: ${{ steps.oloproof.outputs.report }}
 
 runs:
   using: composite
@@ -72,3 +77,4 @@ runs:
         INPUT_MAIN_STORE: ${{ inputs.main_store }}
         INPUT_EVIDENCE: ${{ inputs.evidence }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_REPORT_URL: ${{ inputs.report_url }}

@@ -29,6 +29,7 @@ class Inputs(BaseModel, frozen=True, regex_engine="python-re"):
     main_store: _Path = ".oloproof-main"
     evidence: _Path = "oloproof-evidence"
     shard: str = Field(default="", pattern=r"^.*$", description="I/N")
+    report_url: str = Field(default="", pattern=r"^(https?://[^\s<>()]+)?$", description="a web address")
 
     def parse_shard(self) -> Shard | None:
         shard = parse_shard(self.shard, "The input `shard`")

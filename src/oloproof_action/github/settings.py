@@ -46,6 +46,7 @@ class Settings:
     main_store: str
     evidence: str
     shard: Shard | None
+    report_url: str  # empty unless the workflow uploads the HTML report
     input_errors: str  # empty if there are none
 
     @property
@@ -103,6 +104,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         main_store=inputs.main_store,
         evidence=inputs.evidence,
         shard=shard,
+        report_url=inputs.report_url,
         input_errors=" ".join(errors),
     )
 

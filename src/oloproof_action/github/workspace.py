@@ -13,7 +13,7 @@ from oloproof_action.github.settings import Settings
 from oloproof_action.host import Host
 from oloproof_action.records import Result
 
-DOWNLOADS = ".oloproof-downloads"  # the example workflows cache it
+DOWNLOADS = ".oloproof-downloads"  # gate/action.yml caches it
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,20 @@ class Workspace:
             return []
         return sorted(manifest.parent for manifest in folder.rglob(MANIFEST))
 
-    def write(self, result: Result) -> str:
-        """Writes the JSON result, and the bundle if this job made the evidence.
+    def write(self, result: Result) -> dict[str, str]:
+        """Write the JSON result, any HTML report, and the bundle if this job made the evidence.
 
-        Returns the JSON file's path from the workspace, which the container sees under another name.
+        Return each file's path from the workspace, which the container sees under another name.
         """
-        file = self.store / (re.sub(r"[^\w.-]", "_", self.settings.name) + ".result.json")
+        stem = re.sub(r"[^\w.-]", "_", self.settings.name)
+        files = {"result": self.store / f"{stem}.result.json"}
+        if self.settings.report_url:
+            files["report"] = self.store / f"{stem}.report.html"
         evidence = None
         if not (self.settings.publishes_bundles or result.inherited):
             evidence = self.evidence
-        outputs.write(result, json=file, evidence=evidence)
-        return os.path.relpath(file, self.settings.workspace)
+        outputs.write(result, json=files["result"], html=files.get("report"), evidence=evidence)
+        return {name: os.path.relpath(file, self.settings.workspace) for name, file in files.items()}
 
     def _folder(self, name: str, value: str) -> Path:
         """Returns a folder to write in. A link among the pull request's files must not steer a write."""

@@ -63,7 +63,7 @@ def _missing_tool(error: CannotRun, in_container: bool) -> str | None:
         return f"{cause}. Install it, and put it on PATH."
     return (
         f"{cause}: the action's image has only its own Python, uv and git, and earlier steps do not reach "
-        f"it. Use the composite action (.github/actions/runner), with {step}."
+        f"it. Set `container: false` on the gate's step, with {step}."
     )
 
 

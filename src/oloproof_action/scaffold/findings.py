@@ -50,7 +50,7 @@ def _toolchain(toolchain: Toolchain) -> Iterator[str]:
     if toolchain.fits_the_image:
         yield f"the action's container, which has Python {IMAGE_PYTHON} and no compiler"
     else:
-        yield f"the composite action, since the container has only Python {IMAGE_PYTHON}"
+        yield f"the runner itself, since the container has only Python {IMAGE_PYTHON}"
 
 
 def _left_out(survey: Survey) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The text of the workflow, made from examples/workflows/basic.yml."""
 
-import re
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,9 +11,8 @@ DEFAULT_NAME = "oloproof"
 DEFAULT_CONFIG = "oloproof.yaml"
 PLACEHOLDER_ACTION = "OWNER/oloproof-action@v1"
 
-_ACTION_STEP = f"      - uses: {PLACEHOLDER_ACTION}\n"
-_ENV_EXAMPLE = re.compile(r"^ +# env:.*\n", re.MULTILINE)
-_COMMAND_JOB = "  command:\n"
+_GATE_STEP = "      - uses: OWNER/oloproof-action/gate@v1\n"
+_COMMAND_STEP = f"      - uses: {PLACEHOLDER_ACTION}\n"
 
 
 @dataclass(frozen=True)
@@ -37,45 +36,49 @@ def workflow_text(template: str, branch: str, jobs: Jobs) -> str:
 
 
 def jobs_text(template: str, jobs: Jobs) -> str:
-    """The job that evaluates and the one that answers comments, as they stand under `jobs`."""
+    """Return the job that evaluates and the one that answers comments, as they stand under `jobs`."""
     _, _, text = template.partition("jobs:\n")
-    evaluating, _, answering = _ENV_EXAMPLE.sub("", text).partition(_COMMAND_JOB)
-    answering = _COMMAND_JOB + answering
-    if jobs.name != DEFAULT_NAME:
-        suffix = jobs.name.removeprefix(DEFAULT_NAME)
-        evaluating = evaluating.replace("  evaluate:\n", f"  evaluate{suffix}:\n")
-        answering = answering.replace(_COMMAND_JOB, f"  command{suffix}:\n")
-        # Its own concurrency group and cache keys, or the suites would cancel and overwrite each other.
-        evaluating = evaluating.replace('group: "oloproof-', f'group: "{jobs.name}-')
-        evaluating = re.sub(r"(?<=[ /])oloproof/", f"{jobs.name}/", evaluating)
-    env = _env(jobs) or "".join(_ENV_EXAMPLE.findall(text))
-    evaluating = evaluating.replace(_ACTION_STEP, _evaluating_steps(jobs) + env)
-    return evaluating + answering.replace(_ACTION_STEP, _step(jobs.action, jobs))
+    evaluating, _, after_gate = text.partition(_GATE_STEP)
+    env_example, _, answering = after_gate.partition("  command:\n")
+
+    # A second suite gets its own concurrency group, or the suites would cancel each other.
+    suffix = jobs.name.removeprefix(DEFAULT_NAME)
+    evaluating = evaluating.replace("  evaluate:\n", f"  evaluate{suffix}:\n")
+    evaluating = evaluating.replace('group: "oloproof-', f'group: "{jobs.name}-')
+    evaluating += _evaluating_steps(jobs) + (_env(jobs) or env_example)
+    answering = answering.replace(_COMMAND_STEP, _step(jobs.action, _inputs(jobs)))
+    return f"{evaluating}  command{suffix}:\n{answering}"
 
 
 def _evaluating_steps(jobs: Jobs) -> str:
+    gate = jobs.action.replace("@", "/gate@", 1)
     toolchain = jobs.toolchain
     if toolchain.fits_the_image:
-        return _step(jobs.action, jobs)
+        return _step(gate, _inputs(jobs))
     steps = ""
     for language, version in (("python", toolchain.python), ("node", toolchain.node)):
         if version:
-            steps += f"      - uses: actions/setup-{language}@v7\n"
-            steps += f"        with: {{{language}-version: {quoted(version.number)}}}\n"
+            inputs = f"{language}-version: {json.dumps(version.number)}"
+            steps += f"      - {{uses: actions/setup-{language}@v7, with: {{{inputs}}}}}\n"
     if toolchain.uv:
         steps += "      - run: pip install uv\n"
-    return steps + _step(jobs.action.replace("@", "/.github/actions/runner@", 1), jobs)
+    return steps + _step(gate, [*_inputs(jobs), "container: false"])
 
 
-def _step(action: str, jobs: Jobs) -> str:
-    inputs = ""
+def _inputs(jobs: Jobs) -> list[str]:
+    inputs = []
     if jobs.name != DEFAULT_NAME:
-        inputs += f"          name: {jobs.name}\n"
+        inputs.append(f"name: {jobs.name}")
     if jobs.config != DEFAULT_CONFIG:
-        inputs += f"          config: {quoted(jobs.config)}\n"
+        inputs.append(f"config: {json.dumps(jobs.config, ensure_ascii=False)}")
+    return inputs
+
+
+def _step(action: str, inputs: list[str]) -> str:
+    step = f"      - uses: {action}\n"
     if inputs:
-        return f"      - uses: {action}\n        with:\n{inputs}"
-    return f"      - uses: {action}\n"
+        step += f"        with: {{{', '.join(inputs)}}}\n"
+    return step
 
 
 def _env(jobs: Jobs) -> str:
