@@ -6,8 +6,9 @@ import httpx
 import pytest
 
 from oloproof_action.providers.http import ResponseTooLarge
+from oloproof_action.providers.streams import read_events
 from oloproof_action.providers.usage import usage_of
-from oloproof_action.systems.runners.event_streams import join_events, read_events
+from oloproof_action.systems.runners.event_streams import join_events
 
 
 def stream(*events):
@@ -105,7 +106,7 @@ def test_a_servers_own_stream_is_joined(events, output_path, answer):
         ([chat(content="14")], "connection dropped"),
         ([{"type": "message_start"}, anthropic(text="14")], "connection dropped"),
         (["14", ("error", "KeyError")], "stream error"),
-        ([chat(content="14"), {"error": {"type": "overloaded_error"}}], "stream unavailable"),
+        ([chat(content="14"), {"error": {"type": "overloaded_error"}}], "stream error"),
         ([{"words": "14"}], "no output"),
         ([], "no output"),
     ],

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from oloproof_action.providers.artifacts import Artifacts
 from oloproof_action.providers.tool_calls import ToolCall, Unrecorded, read_tool_calls
 from oloproof_action.providers.usage import Usage, cost_of, usage_of
-from oloproof_action.suite.artifacts import Artifacts
 from oloproof_action.suite.config import Price
 
 ANSWERS = json.loads((Path(__file__).parent / "libraries" / "answers.json").read_text())["answers"]
@@ -56,6 +56,25 @@ def test_the_trajectory_may_be_any_level_of_a_response(library, path):
         ([ANSWERS["openai-responses"] | {"output": [{"type": "message", "content": []}]}], []),
         ([ANSWERS["anthropic"] | {"content": [{"type": "text", "text": "No."}]}], []),
         ([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hi", "tool_calls": None}], []),
+        ([{"kind": "retrieval", "name": "index", "found": [{"id": 1}]}], []),
+        (
+            [
+                {
+                    "object": "interaction",
+                    "steps": [{"type": "function_call", "name": "a"}, {"type": "thought"}],
+                }
+            ],
+            ["a"],
+        ),
+        (
+            [
+                {
+                    "stopReason": "tool_use",
+                    "output": {"message": {"role": "assistant", "content": [{"toolUse": {"name": "a"}}]}},
+                }
+            ],
+            ["a"],
+        ),
         ([{"kind": "thought", "text": "No tool is needed."}], []),
         ([{"type": "mcp_call", "name": "refund"}, {"type": "web_search_call"}], ["refund", "web_search"]),
         ([{"role": "assistant", "function_call": {"name": "refund", "arguments": "{"}}], ["refund"]),
@@ -72,6 +91,7 @@ def test_the_calls_in_a_record(steps, names):
     [
         {"name": "refund", "args": {}},
         {"type": "invoke", "name": "refund"},
+        {"type": "refund", "order": 7},
         {"kind": "step", "detail": {"tool": "refund"}},
         {"type": "teleport_call", "name": "refund"},
         {"role": "assistant", "content": "", "toolInvocations": [{"toolName": "refund"}]},

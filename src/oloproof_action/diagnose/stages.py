@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from oloproof_action.base.values import Json
+from oloproof_action.providers.artifacts import Artifacts, Unrecorded
 from oloproof_action.records import Execution, Purpose, Side
-from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 
 ANSWER = "only the answer differs"
 

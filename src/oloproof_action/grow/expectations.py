@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.grow.rows import with_value
 from oloproof_action.measure.evaluators.agents import expected_call
+from oloproof_action.providers.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite import evaluators as specs
-from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite.config import Config
 
 _Field = tuple[str | None, Json]  # a dotted path into `expected`, or None for all of it; and its value

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from oloproof_action.infer.gaffke import Floats
 from oloproof_action.infer.index import Positions
+from oloproof_action.providers.artifacts import Artifacts, Unrecorded
 from oloproof_action.records import Criterion, Evidence, Execution, Measure, Range, Side, pooled
-from oloproof_action.suite.artifacts import Artifacts, Unrecorded
 
 Flags = NDArray[np.bool_]
 

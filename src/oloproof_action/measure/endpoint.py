@@ -1,20 +1,22 @@
 """A provider over HTTP. A fault of one call leaves a judgment missing; one of all calls ends the run."""
 
+import json
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 
 import httpx
 
 from oloproof_action.base.credentials import is_credential_name
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import CannotRun, Cause
-from oloproof_action.measure.gateways import read_reply
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary
+from oloproof_action.providers.errors import read_error
+from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary, read_whole
 from oloproof_action.providers.known import addresses_in_env, is_given, provider_of_key
 from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
+from oloproof_action.providers.replies import Reply, read_reply
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, is_plain_address
 from oloproof_action.suite.system import SystemSpec
@@ -78,10 +80,10 @@ class Endpoint:
         """Count a further try against the budget, or refuse it."""
         return self._resources.budget.allow("judge")
 
-    def post(self, path: str, body: Json) -> Json:
+    def post(self, path: str, body: Json) -> Reply:
         """The provider's reply. Raises NoVerdict for a fault of this call, and CannotRun for one of all."""
         headers = self._all_headers() if self._headers is None else self._headers
-        request = JsonRequest(self._address + path, body, headers, read_body=read_reply)
+        request = JsonRequest(self._address + path, body, headers, read_body=_read_body)
         received = self._client.send(request, self.may_try_again, _is_temporary).received
         if isinstance(received, httpx.RequestError):
             raise self._connection_fault(received)
@@ -90,10 +92,10 @@ class Endpoint:
             raise self._status_fault(received)
         self._has_succeeded = True
         self._failures_in_a_row = 0
-        try:
-            return received.json()
-        except (ValueError, RecursionError):
-            raise NoVerdict("invalid reply", "the provider's reply is not JSON") from None
+        reply = read_reply(received.headers.get("content-type", ""), received.content)
+        if reply.value is ABSENT and reply.text is None and not reply.stop:
+            raise NoVerdict("invalid reply", "the provider's reply is not JSON")
+        return reply
 
     def _expanded_base_url(self) -> str | None:
         written = self._written_url
@@ -234,6 +236,19 @@ def _header_value(text: str, source: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise CannotRun(f"{source} holds a line break or another character that no key has. Set it again.")
     return value
+
+
+def _read_body(response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
+    """Return the body. If a gateway sent an error with the status 200, give `response` the error's status.
+
+    This happens within each try, so such an error is retried, paused for or fatal like any other.
+    """
+    body = read_whole(response, chunks)
+    reported = read_reply(response.headers.get("content-type", ""), body).error
+    if not (response.is_success and reported):
+        return body
+    response.status_code = read_error(reported).status or httpx.codes.BAD_GATEWAY
+    return json.dumps(reported).encode()
 
 
 def _is_temporary(received: ResponseOrError) -> bool:

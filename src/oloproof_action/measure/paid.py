@@ -8,7 +8,8 @@ from oloproof_action.base.values import Json
 from oloproof_action.measure.grades import Grade, missing
 from oloproof_action.measure.stored import NOT_ASKED, GradeWithUsage, StoringEvaluator
 from oloproof_action.providers.parallel import each
-from oloproof_action.providers.usage import Usage, cost_of, usage_of
+from oloproof_action.providers.replies import Reply
+from oloproof_action.providers.usage import Usage, cost_of
 from oloproof_action.records import Spending
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel
@@ -37,11 +38,11 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         if unpriced and self.suite.config.budget.usd:
             resources.host.log(f"budget.usd does not count {self.spec.model}. Add its price under `pricing`.")
 
-    def call(self, question: Json) -> Json:
+    def call(self, question: Json) -> Reply:
         """Put the question to the provider, and return its reply. May raise NoVerdict."""
         raise NotImplementedError
 
-    def read(self, question: Json, reply: Json) -> Grade:
+    def read(self, question: Json, reply: Reply) -> Grade:
         """The grade in a provider's reply to the question. May raise NoVerdict."""
         raise NotImplementedError
 
@@ -70,7 +71,7 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         for _ in range(_MOST_ASKS):
             if not self.resources.budget.allow("judge"):
                 break
-            reply, ask_again = None, False
+            reply, ask_again = Reply(), False
             try:
                 reply = self.call(question)
                 grade = self.read(question, reply)
@@ -83,9 +84,9 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
                 break
         return grade
 
-    def _charge(self, grade: Grade, reply: Json) -> GradeWithUsage:
+    def _charge(self, grade: Grade, reply: Reply) -> GradeWithUsage:
         """Count what a reply cost. One that cannot be scored was paid for all the same."""
-        input_tokens, output_tokens, *_ = usage_of(reply)
+        input_tokens, output_tokens, *_ = reply.usage
         graded = GradeWithUsage(grade, input_tokens or 0, output_tokens or 0)
         self._paid.append(graded)
         tokens = graded.input_tokens + graded.output_tokens

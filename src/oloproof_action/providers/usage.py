@@ -5,7 +5,7 @@ count at all, since part of one would make a dearer system look cheaper.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,7 +33,7 @@ _snake_case = lru_cache(to_snake)
 
 _ABSURD = 10**9  # tokens or dollars, for one answer
 _RECORD_KEYS = ("usage", "usage_metadata", "usageMetadata")
-_INNER_KEYS = ("message", "metadata", "response_metadata", "additional_kwargs")
+_NO_MODELS = ("system", "developer", "user", "human", "tool", "function", "function_call_output", "request")
 _BARE_KEYS = ("input_tokens", "prompt_tokens", "output_tokens", "completion_tokens", "cost_usd")
 _MODEL_PATHS = (
     *("model", "model_name", "model_version", "modelVersion"),
@@ -45,29 +45,41 @@ _INPUT_COUNTS = {
     "input_tokens": ("cache_read_input_tokens", "cache_creation_input_tokens", "cache_write_input_tokens"),
     "prompt_token_count": ("tool_use_prompt_token_count",),
     "request_tokens": (),
+    "total_input_tokens": ("total_tool_use_tokens",),
 }
 _OUTPUT_COUNTS = {
     "completion_tokens": (),
     "output_tokens": (),
     "candidates_token_count": ("thoughts_token_count",),
     "response_tokens": (),
+    "total_output_tokens": ("total_thought_tokens",),
 }
 _TOTAL_COUNTS = ("total_tokens", "total_token_count")
 # Counts that are part of the input or the output already.
 _INCLUDED_COUNTS = (
     *("cached_tokens", "cached_input_tokens", "cached_content_token_count", "reasoning_tokens"),
     *("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens"),
+    *("total_cached_tokens", "initial_input_tokens"),
     *("prompt_cache_hit_tokens", "prompt_cache_miss_tokens"),
     *("input_audio_tokens", "cache_audio_read_tokens", "output_audio_tokens", "output_reasoning_tokens"),
 )
 _KNOWN_COUNTS = {*_INPUT_COUNTS, *_OUTPUT_COUNTS, *_TOTAL_COUNTS, *_INCLUDED_COUNTS}.union(
     *_INPUT_COUNTS.values(), *_OUTPUT_COUNTS.values()
 )
-# Names that we do not know, of what may be a count of tokens or a record of them.
-_LIKE_A_COUNT = re.compile(
-    r"input|output|prompt|completion|reasoning|cached?(_?(read|write|creation))?", re.IGNORECASE
+# Whole numbers in a record of usage that count no tokens. Any other may, and we could not add it in.
+_OTHER_UNITS = (
+    "requests",
+    "calls",
+    "steps",
+    "turns",
+    "cost",
+    "usd",
+    "ticks",
+    "time",
+    "ms",
+    "seconds",
+    "used",
 )
-_LIKE_A_RECORD = re.compile(r"usage|tokens|(token|eval)_?count", re.IGNORECASE)
 # -2024-08-06, -20250514, @20250514, -05-20, -0613, -002
 _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d|\d{4}|00\d)$")
 
@@ -80,36 +92,6 @@ def usage_of(answer: Json) -> Usage:
     if usage is NO_USAGE and isinstance(answer, dict) and isinstance(answer.get("messages"), list):
         return usage_of(answer["messages"])
     return usage
-
-
-class StreamedUsage:
-    """Gathers the counts that a stream gives in pieces."""
-
-    def __init__(self) -> None:
-        self._counts: dict[str, Json] = {}
-        self._model: Json = None
-
-    def add(self, event: dict[str, Json]) -> None:
-        """Note an event's counts. Each is a running total, so the last one stands."""
-        for holder in (event, event.get("message"), event.get("response")):
-            if not isinstance(holder, dict):
-                continue
-            self._model = holder.get("model") or holder.get("modelVersion") or self._model
-            record = holder.get("usage") or holder.get("usageMetadata")
-            if isinstance(record, dict):
-                self._counts |= {name: count for name, count in record.items() if count is not None}
-
-    def as_answer(self) -> dict[str, Json]:
-        """Return them as a reply that is not streamed would hold them."""
-        return {"usage": self._counts, "model": self._model}
-
-
-def streamed_usage(events: Iterable[dict[str, Json]]) -> dict[str, Json]:
-    """Return the usage and the model of a whole stream, as a reply that is not streamed would hold them."""
-    usage = StreamedUsage()
-    for event in events:
-        usage.add(event)
-    return usage.as_answer()
 
 
 def cost_of(usage: Usage, pricing: Sequence[Price]) -> float | None:
@@ -171,18 +153,14 @@ def _read(record: dict[str, Json], answer: dict[str, Json]) -> Usage:
         cost = _amount(answer.get("cost_usd"))
     counts = {}
     for key, value in record.items():
-        if "token" in key.lower() and not isinstance(value, dict | list | None):
-            counts[_snake_case(key)] = _amount(value)
-    if counts:
-        counts |= {key: _amount(value) for key, value in record.items() if _is_like_a_count(key, value)}
+        name = _snake_case(key)
+        is_named_a_count = "token" in name and not isinstance(value, dict | list | None)
+        if is_named_a_count or (type(value) is int and not name.endswith(_OTHER_UNITS)):
+            counts[name] = _amount(value)
     input_tokens, output_tokens = _tokens(counts)
-    if input_tokens is None and output_tokens is None and cost is None and not counts:
+    if cost is None and not any("token" in name for name in counts):
         return NO_USAGE
     return Usage(input_tokens, output_tokens, cost, record.get("model") or _model(answer))
-
-
-def _is_like_a_count(key: str, value: Json) -> bool:
-    return type(value) is int and _LIKE_A_COUNT.fullmatch(key) is not None
 
 
 def _tokens(counts: Mapping[str, float | None]) -> tuple[int | None, int | None]:
@@ -212,22 +190,27 @@ def _count(counts: Mapping[str, float | None], names: Mapping[str, tuple[str, ..
 def _total(calls: list[Json]) -> Usage:
     """Return the sum of several calls. It has a model, and so a price, only if they share one."""
     usages = [_own_usage(call) for call in calls]
-    reported = [usage for usage in usages if usage is not NO_USAGE]
-    if not reported:
+    if all(usage is NO_USAGE for usage in usages):
         return NO_USAGE
-    if any(usage is NO_USAGE and _may_hold_counts(call) for call, usage in zip(calls, usages, strict=True)):
-        return _UNREADABLE
+    reported: list[Usage] = []
+    for call, usage in zip(calls, usages, strict=True):
+        if usage is not NO_USAGE:
+            reported.append(usage)
+        elif not _is_free(call, after_a_reply=bool(reported)):
+            return _UNREADABLE
     input_tokens, output_tokens, costs, models = zip(*reported, strict=True)
     shared_model = models[0] if models.count(models[0]) == len(models) else None
     return Usage(_sum(input_tokens), _sum(output_tokens), _sum(costs), shared_model)
 
 
-def _may_hold_counts(call: Json) -> bool:
-    if not isinstance(call, dict) or (call.get("role") or call.get("type")) in ("user", "human", "tool"):
-        return False
-    if any(value and _LIKE_A_RECORD.search(key) for key, value in call.items()):
+def _is_free(message: Json, after_a_reply: bool) -> bool:
+    """Return whether a message without counts cost nothing: no model wrote it, or it was there before."""
+    if not isinstance(message, dict):
         return True
-    return any(_may_hold_counts(call.get(key)) for key in _INNER_KEYS)
+    speaker = message.get("role") or message.get("type") or message.get("kind")
+    if speaker in _NO_MODELS:
+        return True
+    return bool(speaker) and not after_a_reply and not any(map(message.get, _RECORD_KEYS))
 
 
 def _sum(amounts: Sequence[Json]) -> Json:

@@ -11,9 +11,10 @@ from contextlib import suppress
 import brotli  # type: ignore[import-untyped]
 import h11
 
+from oloproof_action.providers.replies import may_end_stream
+from oloproof_action.providers.streams import is_stream
 from oloproof_action.replay.exchanges import Exchanges, Forward, Incoming, Refusal, Replayed
 from oloproof_action.replay.peers import BROKEN, Client, Request, Upstream
-from oloproof_action.replay.replies import is_stream, may_end_stream
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from oloproof_action.base.limits import MAX_RECORDED_BYTES
 from oloproof_action.base.values import Json
 from oloproof_action.providers.redaction import redactor
+from oloproof_action.providers.replies import usage_if_complete
+from oloproof_action.providers.streams import is_stream
 from oloproof_action.providers.usage import Usage, cost_of
 from oloproof_action.replay.choice import Choice, HeadChoice, any_recording
 from oloproof_action.replay.matching import (
@@ -19,7 +21,6 @@ from oloproof_action.replay.matching import (
 )
 from oloproof_action.replay.network import declared_network
 from oloproof_action.replay.recordings import Recording, Recordings
-from oloproof_action.replay.replies import is_stream, usage_if_complete
 from oloproof_action.replay.scopes import Exchange, Scope
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.boot.oloproof_calls import START_UP

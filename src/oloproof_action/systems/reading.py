@@ -8,13 +8,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from oloproof_action.base.values import Json
+from oloproof_action.providers.thoughts import without_thought
 from oloproof_action.records import Execution
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.systems.runners.runner import OverLimit, parse_json
 
-_OPENING = re.compile(r"\s*<(think|thinking)>")
-# Some chat templates put the opening tag in the prompt, so that the answer has only the closing one.
-_LONE_CLOSING = re.compile(r"^</think>$", re.MULTILINE)
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 
 
@@ -45,14 +43,7 @@ def without_reasoning(value: Json) -> Json:
         return [without_reasoning(item) for item in value]
     if not isinstance(value, str):
         return value
-    opening = _OPENING.match(value)
-    if opening:
-        _, _, rest = value.partition(f"</{opening[1]}>")  # a thought that never ends leaves no answer
-        return rest.lstrip()
-    closing = _LONE_CLOSING.search(value)
-    if closing and "<think>" not in value[: closing.start()]:
-        return value[closing.end() :].lstrip()
-    return value
+    return without_thought(value)
 
 
 def reasoning_notices(executions: Iterable[Execution]) -> list[str]:

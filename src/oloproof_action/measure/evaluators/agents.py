@@ -9,9 +9,9 @@ from oloproof_action.measure.evaluator import CannotGrade, Spec
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.measure.evaluators.matching import is_same
 from oloproof_action.measure.grades import PASSED, Grade, failed
+from oloproof_action.providers.artifacts import Unrecorded
 from oloproof_action.providers.tool_calls import ToolCall
 from oloproof_action.records import Case
-from oloproof_action.suite.artifacts import Unrecorded
 from oloproof_action.suite.evaluators import MaxStepsSpec, ToolCalledSpec, ToolSequenceSpec
 
 _NO_ARGUMENTS = "a call's arguments were not recorded, and they could change the verdict"

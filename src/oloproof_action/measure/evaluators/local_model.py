@@ -5,6 +5,7 @@ from pathlib import Path
 
 from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun
+from oloproof_action.providers.replies import Reply
 from oloproof_action.suite.evaluators import SemanticMatchSpec
 from oloproof_action.suite.suite import Suite
 
@@ -34,9 +35,11 @@ class LocalModel:
         self._tokenizer = tokenizer.compile()
         self.fingerprint = hashlib.sha256(weights + vocabulary).hexdigest()
 
-    def embed(self, texts: list[str]) -> Json:
+    def embed(self, texts: list[str]) -> Reply:
         """The texts' embeddings, in the shape of an embeddings endpoint's reply."""
-        return {"data": [{"embedding": self._mean_of_tokens(text)} for text in texts]}
+        reply = Reply()
+        reply.add_body({"data": [{"embedding": self._mean_of_tokens(text)} for text in texts]})
+        return reply
 
     def _mean_of_tokens(self, text: str) -> Json:
         encoded = self._tokenizer.encode(text.encode(errors="replace").decode())

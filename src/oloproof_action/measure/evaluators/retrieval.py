@@ -8,8 +8,8 @@ from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.measure.evaluator import CannotGrade
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.measure.grades import PASSED, Grade, failed
+from oloproof_action.providers.artifacts import Unrecorded, identifier
 from oloproof_action.records import Case
-from oloproof_action.suite.artifacts import Unrecorded, identifier
 from oloproof_action.suite.evaluators import CitationValiditySpec, RetrievalSpec
 
 

@@ -13,6 +13,7 @@ from oloproof_action.measure.evaluators.local_model import LocalModel
 from oloproof_action.measure.grades import Grade, failed
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.measure.text.words import Token, numbers, prose
+from oloproof_action.providers.replies import Reply
 from oloproof_action.records import Case
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import SemanticMatchSpec
@@ -27,7 +28,7 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
-        self._embed: Callable[[list[str]], Json]
+        self._embed: Callable[[list[str]], Reply]
         if self.spec.provider == "local":
             model = LocalModel(self.spec, self.suite)
             self._embed, self._origin = model.embed, [model.fingerprint]
@@ -75,11 +76,11 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
         reason = f"similarity {cosine.score:.3f}, threshold {self.spec.threshold:g}"
         return Grade(float(cosine.score >= self.spec.threshold), None, reason)
 
-    def call(self, question: Json) -> Json:
+    def call(self, question: Json) -> Reply:
         return self._embed(question)
 
-    def read(self, question: Json, reply: Json) -> Grade:
-        one, other = dig(reply, "data.0.embedding"), dig(reply, "data.1.embedding")
+    def read(self, question: Json, reply: Reply) -> Grade:
+        one, other = dig(reply.value, "data.0.embedding"), dig(reply.value, "data.1.embedding")
         try:
             product = sum(a * b for a, b in zip(one, other, strict=True))
             cosine = product / (math.hypot(*one) * math.hypot(*other))

@@ -16,6 +16,7 @@ from oloproof_action.measure.judge.material import as_cell, tagged, with_attachm
 from oloproof_action.measure.judge.providers import Prompt, open_chat
 from oloproof_action.measure.judge.verdicts import find_verdict
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
+from oloproof_action.providers.replies import Reply
 from oloproof_action.records import Case, CaseFile, Criterion
 from oloproof_action.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
@@ -92,7 +93,7 @@ class Judge(PaidEvaluator[Judging]):
     def identity(self) -> Json:
         return [self.fingerprint, *self._endpoint.route]
 
-    def call(self, question: Material) -> Json:
+    def call(self, question: Material) -> Reply:
         try:
             images = self.images.named_in(question)
         except FileNotFoundError as name:
@@ -100,7 +101,7 @@ class Judge(PaidEvaluator[Judging]):
         message = tagged(self.spec.parts, question)
         return self._chat.ask(Prompt(self.instructions, message, images, self._reply_schema()))
 
-    def read(self, question: Material, reply: Json) -> Grade:
+    def read(self, question: Material, reply: Reply) -> Grade:
         said = find_verdict(self._chat.text(reply), self.verdict_key, question)
         verdict = self._valid_verdict(said.get(self.verdict_key))
         if verdict is None:

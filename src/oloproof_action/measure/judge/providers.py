@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from oloproof_action.base.values import Json, dig
+from oloproof_action.base.values import Json
 from oloproof_action.measure.endpoint import Endpoint, FormatRefused
 from oloproof_action.measure.judge.images import Image
 from oloproof_action.measure.paid import NoVerdict
+from oloproof_action.providers.replies import Reply
 from oloproof_action.suite.evaluators import JudgeSpec
 
 Format = Literal["json_schema", "json_object", "text"]
@@ -33,7 +34,7 @@ class Chat:
         self.spec = spec
         self._endpoint = endpoint
 
-    def ask(self, prompt: Prompt) -> Json:
+    def ask(self, prompt: Prompt) -> Reply:
         """The provider's reply, to the strictest format that it takes."""
         formats = self.formats
         while True:
@@ -50,18 +51,18 @@ class Chat:
                 self.formats = min(self.formats, formats, key=len)  # later calls start with what worked
                 return reply
 
-    def text(self, reply: Json) -> str:
+    def text(self, reply: Reply) -> str:
         """What the model said, without the thoughts that the provider sets apart. Raises NoVerdict."""
-        stop, refusal, content = self.unpack(reply)
+        stop = reply.stop
         if stop in ("length", "max_tokens", "model_context_window_exceeded"):
             raise NoVerdict("truncated", f"the reply was cut off at {self._limit}: raise max_tokens")
-        if isinstance(refusal, str) and refusal:
-            raise NoVerdict("refusal", f"the model declined to judge: {refusal}")
+        if reply.refusal:
+            raise NoVerdict("refusal", f"the model declined to judge: {reply.refusal}")
         if stop in ("content_filter", "refusal"):
             raise NoVerdict("refusal", f"the model declined to judge ({stop})")
         if stop == "schema_enforcement_failed":
             raise NoVerdict("invalid reply", f"the reply did not keep to its schema ({stop})", ask_again=True)
-        text = _spoken(content).strip()
+        text = (reply.text or "").strip()
         if not text:
             raise NoVerdict("invalid reply", "the reply has no text")
         return text
@@ -70,10 +71,6 @@ class Chat:
         raise NotImplementedError
 
     def image_block(self, image: Image) -> Json:
-        raise NotImplementedError
-
-    def unpack(self, reply: Json) -> tuple[Json, Json, Json]:
-        """Why the model stopped, its refusal if it gave one, and its content."""
         raise NotImplementedError
 
     def user_message(self, prompt: Prompt) -> Json:
@@ -110,10 +107,6 @@ class OpenAiChat(Chat):
         url = f"data:{image.media_type};base64,{image.encoded}" if image.content else image.name
         return {"type": "image_url", "image_url": {"url": url}}
 
-    def unpack(self, reply: Json) -> tuple[Json, Json, Json]:
-        choice = dig(reply, "choices.0")
-        return dig(choice, "finish_reason"), dig(choice, "message.refusal"), dig(choice, "message.content")
-
 
 class AnthropicChat(Chat):
     path = "/messages"
@@ -136,22 +129,7 @@ class AnthropicChat(Chat):
         source = {"type": "base64", "media_type": image.media_type, "data": image.encoded}
         return {"type": "image", "source": source}
 
-    def unpack(self, reply: Json) -> tuple[Json, Json, Json]:
-        return dig(reply, "stop_reason"), None, dig(reply, "content")
-
 
 def open_chat(spec: JudgeSpec, endpoint: Endpoint) -> Chat:
     protocol = AnthropicChat if spec.provider == "anthropic" else OpenAiChat
     return protocol(spec, endpoint)
-
-
-def _spoken(content: Json) -> str:
-    """The text in a message's content, which is a string or a list of blocks."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, list):
-        return "".join(map(_spoken, content))
-    if not isinstance(content, dict) or content.get("thought"):
-        return ""
-    is_text = content.get("type", "text") in ("text", "output_text")
-    return _spoken(content.get("text")) if is_text else ""

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json
 from oloproof_action.measure.paid import NoVerdict
+from oloproof_action.providers.thoughts import THOUGHT_END, THOUGHT_START
 
-_THOUGHT = r"think|thinking|thought|reasoning"
-_THOUGHT_START = re.compile(rf"<(?:{_THOUGHT})>|\[think\]|<\|channel\|>analysis", re.IGNORECASE)
-_THOUGHT_END = re.compile(rf"</(?:{_THOUGHT})>|\[/think\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_TRIES = 50  # of places where a verdict might start, so that a long reply is read in linear time
@@ -19,7 +17,7 @@ _MOST_TRIES = 50  # of places where a verdict might start, so that a long reply 
 def find_verdict(text: str, key: str, material: Sequence[str]) -> dict[str, Json]:
     """The object with which the judge answered. `key` holds its verdict. Raises NoVerdict."""
     # Some servers send only the tag that ends a thought, and a rationale may quote one.
-    starts = [0, *(match.end() for match in _THOUGHT_END.finditer(text))]
+    starts = [0, *(match.end() for match in THOUGHT_END.finditer(text))]
     for start in starts[:_MOST_TRIES]:
         verdict = _sole_object(text[start:])
         if verdict is not None:
@@ -42,7 +40,7 @@ def _sole_object(text: str) -> dict[str, Json] | None:
 
 def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[str, Json] | None:
     """The verdict that opens or closes some prose, if it is complete, the only one, and the judge's own."""
-    if _THOUGHT_START.search(text) or len(re.findall(rf'"{key}"\s*:', text)) != 1:
+    if THOUGHT_START.search(text) or len(re.findall(rf'"{key}"\s*:', text)) != 1:
         return None
     for opening in list(_OBJECT_START.finditer(text))[:_MOST_TRIES]:
         try:

@@ -25,12 +25,13 @@ from oloproof_action.providers.http import (
     read_whole,
 )
 from oloproof_action.providers.parallel import each
+from oloproof_action.providers.streams import read_events
 from oloproof_action.records import Failure
 from oloproof_action.records.execution import Origin
 from oloproof_action.sandbox.processes import Process, ending, filled, shown
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import HttpSpec
-from oloproof_action.systems.runners.event_streams import is_event_stream, join_events, read_events
+from oloproof_action.systems.runners.event_streams import is_event_stream, join_events
 from oloproof_action.systems.runners.runner import (
     CRASH,
     DROPPED,

@@ -1,0 +1,58 @@
+"""Reads the error object that a provider sends, with a status of its own or inside a reply of 200."""
+
+from typing import NamedTuple
+
+from oloproof_action.base.values import Json, as_text, dig
+
+# Google's OpenAI-compatible API wraps the error in a list.
+_ERROR_PATHS = ("error", "0.error", "choices.0.error", "response.error")
+_CODE_PATHS = ("code", "status", "status_code", "type", "details.error_code", "details.0.reason")
+_STATUS_OF_CODE = {
+    **dict.fromkeys(("authentication_error", "invalid_api_key", "UNAUTHENTICATED", "API_KEY_INVALID"), 401),
+    **dict.fromkeys(
+        (
+            *("billing_error", "insufficient_quota", "credit_balance_exhausted", "budget_exceeded"),
+            *("organization_spend_limit_exceeded", "project_spend_limit_exceeded"),
+            *("organization_usage_limit_exceeded", "enforced_spend_limit_reached"),
+        ),
+        402,
+    ),
+    **dict.fromkeys(("not_found_error", "model_not_found", "invalid_model", "NOT_FOUND"), 404),
+    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "slow_down", "RESOURCE_EXHAUSTED"), 429),
+    **dict.fromkeys(("invalid_request_error", "context_length_exceeded", "INVALID_ARGUMENT"), 400),
+}
+_FLAGGED_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
+
+
+class ProviderError(NamedTuple):
+    message: str
+    codes: list[str]
+    field: str  # of the request, if the error names the one at fault
+    is_flagged: bool  # the provider's moderation refused the request
+
+    @property
+    def status(self) -> int | None:
+        """The HTTP status that its codes stand for. A name says more than a number, so it comes first."""
+        for code, status in _STATUS_OF_CODE.items():
+            if code in self.codes:
+                return status
+        for code in self.codes:
+            if len(code) == 3 and code.isascii() and code.isdecimal() and code[0] in "45":
+                return int(code)
+        return None
+
+
+def read_error(body: Json) -> ProviderError:
+    """Return the error in a body or an event. Whatever holds no error object is all message."""
+    error = body
+    for path in _ERROR_PATHS:
+        if isinstance(dig(body, path), dict | str):
+            error = dig(body, path)
+            break
+    if not isinstance(error, dict):
+        return ProviderError(as_text(error), [], "", is_flagged=False)
+    message = as_text(error.get("message") or error)
+    codes = [str(code) for path in _CODE_PATHS if isinstance(code := dig(error, path), str | int)]
+    field = as_text(error.get("param") or message.partition(":")[0])  # Anthropic's is `field: what is wrong`
+    is_flagged = isinstance(dig(error, "metadata.flagged_input"), str) or bool(_FLAGGED_CODES & set(codes))
+    return ProviderError(message, codes, field, is_flagged)
