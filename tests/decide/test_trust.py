@@ -36,8 +36,6 @@ def refused(reason):
         ({"failures": 15, "caught": 0}, Flaw.FAILURES_CAUGHT),
         ({"failures": 0, "caught": 0}, Flaw.FAILURES_CAUGHT),
         ({"failures": None, "caught": 0}, None),
-        ({"failures": 4, "caught": 3, "caught_is_worst_case": True}, None),
-        ({"failures": 4, "caught": 2, "caught_is_worst_case": True}, Flaw.FAILURES_CAUGHT),
     ],
 )
 def test_a_judge_on_and_beside_each_default_bar(measured, expected):
@@ -53,7 +51,7 @@ def test_a_lower_bound_that_is_exactly_the_policys_minimum_clears_it():
 
 
 def test_a_policy_may_ask_for_no_failures_caught():
-    catches_none = replace(SOUND, caught=0, caught_is_worst_case=True)
+    catches_none = replace(SOUND, caught=0)
     assert flaw(catches_none, policy(minimum_failures_caught=0)) is None
 
 

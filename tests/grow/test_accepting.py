@@ -49,7 +49,7 @@ def config(*evaluators):
         ([TOOLS], None, {"tools": ["find", "refund"]}),
         (
             [TOOLS],
-            {"tools": [{"name": "find", "args": {"order": 7}}]},
+            {"tools": [{"name": "find", "arguments": {"order": 7}}]},
             {"tools": [{"name": "find", "arguments": {"order": 8}}, "refund"]},
         ),
     ],

@@ -126,7 +126,7 @@ def refund(**arguments):
 def test_an_expected_calls_arguments_must_be_among_the_actual_ones(grader):
     table = [
         ({"tools": [refund(order=7)]}, calls({"order": 7.0, "note": "x"}), 1),
-        ({"tools": [{"tool_name": "refund", "args": {"order": 7}}]}, calls('{"order": 7}'), 1),
+        ({"tools": [{"name": "refund", "arguments": {"order": 7}}]}, calls('{"order": 7}'), 1),
         ({"tools": [refund(order=7)]}, calls({"order": 8}), 0),
         ({"tools": [refund(order=1)]}, calls({"order": True}), 0),
         ({"tools": [refund(order=None)]}, calls({}), 0),

@@ -136,27 +136,19 @@ def test_under_a_ceiling_the_failures_are_the_outputs_that_pass(grader, judge):
     assert (validation(grader).failures, validation(grader).caught) == (2, 1)
 
 
-@pytest.mark.parametrize(
-    ("failures", "agreed", "bias", "stands"),
-    [
-        (15, 100, 0, True),
-        (15, 93, 0.07, True),
-        (14, 93, 0.07, False),
-        (15, 86, 0.14, False),
-        (15, 86, -0.14, True),
-        (15, 86, -0.02, False),
-        (0, 100, 0, False),
-    ],
-)
-def test_an_older_record_stands_unless_it_may_have_missed_half(grader, judge, failures, agreed, bias, stands):
-    label(grader.set_up(judge), [(f"text {n}", "fail" if n < failures else "pass") for n in range(100)])
+def test_a_record_that_did_not_count_failures_asks_to_be_made_again(grader, judge):
+    label(grader.set_up(judge), [(f"text {n}", "fail" if n < 15 else "pass") for n in range(100)])
     with grader.suite() as suite:
         found = find_judge(suite, None)
         rows = read_labels(labels_table(suite, found.spec), found.spec, found.rubric)
-    record = {"model": "small", "rubric_version": "1", "labels": 100, "agreed": agreed, "bias": bias}
+        assert found.notices() == []
+    record = {"model": "small", "rubric_version": "1", "labels": 100, "agreed": 100, "bias": 0}
     record |= {"judge_digest": found.fingerprint, "labels_digest": labels_digest(rows)}
     grader.write("labels/it.validation.json", json.dumps(record))
-    assert flaw(validation(grader), suite.policy) == (None if stands else Flaw.FAILURES_CAUGHT)
+    assert flaw(validation(grader), suite.policy) is Flaw.UNMEASURED
+    with grader.suite() as suite:
+        [notice] = find_judge(suite, None).notices()
+    assert "Run `oloproof-action judge validate --criterion it` again" in notice
 
 
 def test_the_export_prefers_what_others_failed_and_ignores_the_judge(grader, judge):

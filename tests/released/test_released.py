@@ -101,9 +101,9 @@ def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, pr
     today = as_json(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD"))
     assert (today["calls"]["system"], provider.calls) == (2, [])  # the head's c8, in both looks
     assert not (tmp_path / "graded").exists()  # by the python evaluator
-    # The judge's validation still counts, or its rule would be MANUAL_REVIEW.
-    assert {rule["id"]: rule["decision"] for rule in today["rules"]}["helpful"] == "PASS"
-    assert any("from before `minimum_failures_caught`" in notice for notice in today["notices"])
+    # That release did not count the failures that a judge catches, so its validation has to be made again.
+    assert {rule["id"]: rule["decision"] for rule in today["rules"]}["helpful"] == "MANUAL_REVIEW"
+    assert any("judge validate --criterion helpful` again" in notice for notice in today["notices"])
     assert pick(today, *IDENTITY, "reruns", "decision") == pick(released, *IDENTITY, "reruns", "decision")
     assert today["metrics"]["label"]["regressed"] == ["c0", "c5"]
 

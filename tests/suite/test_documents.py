@@ -39,7 +39,7 @@ def with_system(line):
         (CONFIG.replace("exact_match", "exact-match"), 5, "Did you mean 'exact_match'?"),
         (CONFIG.replace("type: exact_match", "field: a"), 5, "'type' is missing"),
         (CONFIG.replace("    criterion: label\n", ""), 5, "'criterion' is missing"),
-        (CONFIG + "  - {type: json_schema, criterion: b,\n     json_schema: 3}\n", 8, "key: value"),
+        (CONFIG + "  - {type: json_schema, criterion: b,\n     schema: 3}\n", 8, "key: value"),
         (CONFIG + "dataset: other.jsonl\n", 7, "'dataset' is already set on line 1"),
         (CONFIG + "replicates: 0\n", 7, "greater than or equal to 1"),
         (CONFIG + "slices: metadata.topic\n", 7, "should be a list"),

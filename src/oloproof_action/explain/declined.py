@@ -89,8 +89,6 @@ def _way_to_validate(criterion: Criterion, policy: Policy) -> str:
     validation = criterion.validation
     if validation and validation.failures and flaw(validation, policy) is Flaw.FAILURES_CAUGHT:
         validate = f"`oloproof-action judge validate {option}`"
-        if validation.caught_is_worst_case:
-            return f"Run {validate} again, which counts them."
         if failures_needed(validation, policy.minimum_failures_caught, policy.alpha) is None:
             return f"Improve its rubric or choose another model, then run {validate}."
     export = f"`oloproof-action judge export {option}`"
@@ -99,9 +97,6 @@ def _way_to_validate(criterion: Criterion, policy: Policy) -> str:
 
 def _uncaught_failures(validation: Validation, policy: Policy) -> str:
     caught, failures = validation.caught, validation.failures or 0
-    if failures and validation.caught_is_worst_case:
-        older = "has a validation from before `minimum_failures_caught`"
-        return f"{older}, which leaves room for it to have missed {failures - caught} of {failures} failures"
     more = failures_needed(validation, policy.minimum_failures_caught, policy.alpha)
     if more:
         return (

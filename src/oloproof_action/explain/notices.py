@@ -21,7 +21,6 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
         *replay_notices(evidence),
         *_waived_judges(evidence, policy),
         *_judges_that_will_decline(findings, evidence, policy),
-        *_older_validations(evidence, policy),
         *_unmatched_critical_patterns(evidence, policy),
         *_cases_outside_every_slice(findings, evidence),
         *_cut_short(evidence),
@@ -55,16 +54,6 @@ def _judges_that_will_decline(findings: Findings, evidence: Evidence, policy: Po
             f"The judge of `{name}` is not validated, so the next change to the system will {effect} "
             "(MANUAL_REVIEW). Validate it before then, starting with `oloproof-action judge export`."
         )
-
-
-def _older_validations(evidence: Evidence, policy: Policy) -> Iterator[str]:
-    for criterion in policy.ruled(evidence.measurements.criteria):
-        validation = criterion.validation
-        if validation and validation.caught_is_worst_case and not is_unvalidated(criterion, policy):
-            yield (
-                f"The validation of `{criterion.name}` is from before `minimum_failures_caught`. It stands; "
-                "run `oloproof-action judge validate` again to count the failures that its judge catches."
-            )
 
 
 def _unmatched_critical_patterns(evidence: Evidence, policy: Policy) -> Iterator[str]:

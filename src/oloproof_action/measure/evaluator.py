@@ -1,4 +1,4 @@
-"""The base class of evaluators, which grade answers against what a case expects."""
+"""The base class of evaluators, with the answer that one is given and the grade that it returns."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -6,8 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.measure.grades import Grade
-from oloproof_action.records import Case, Criterion, Spending
+from oloproof_action.records import Case, Criterion, Failure, Spending
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import Compares, EvaluatorSpec
 from oloproof_action.suite.formats.syntax import spellings
@@ -23,6 +22,27 @@ class Answer(NamedTuple):
     expected: Json  # what the evaluator's `expect` returned for the case
     value: Json  # the output, or its `field`
     draw: int = 0  # a grader that may vary is asked once for each number, however alike the answers
+
+
+class Grade(NamedTuple):
+    """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
+
+    score: float | None = None
+    failure: Failure | None = None
+    reason: str = ""
+    orders_contradict: bool | None = None  # as in a Judgment
+
+
+PASSED = Grade(1.0)
+INAPPLICABLE = Grade()
+
+
+def failed(reason: str) -> Grade:
+    return Grade(0.0, reason=reason)
+
+
+def missing(kind: str, message: str) -> Grade:
+    return Grade(failure=Failure(kind, message))
 
 
 class CannotGrade(Exception):

@@ -10,10 +10,8 @@ from typing import Any, Self
 from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.evidence.repeats import stored_number
 from oloproof_action.measure.catalog import build_evaluators, expectations
-from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator
-from oloproof_action.measure.grades import INAPPLICABLE, Grade
-from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge
-from oloproof_action.measure.pairs import grade_pairs
+from oloproof_action.measure.evaluator import INAPPLICABLE, Answer, CannotGrade, Evaluator, Grade
+from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, grade_pairs
 from oloproof_action.records import (
     UNATTEMPTED,
     Case,

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from oloproof_action.base.values import Json
-from oloproof_action.measure.grades import Grade, missing
+from oloproof_action.measure.evaluator import Grade, missing
 from oloproof_action.measure.stored import NOT_ASKED, GradeWithUsage, StoringEvaluator
 from oloproof_action.providers.parallel import each
 from oloproof_action.providers.replies import Reply

@@ -6,8 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from oloproof_action.base.values import Json, digest
-from oloproof_action.measure.evaluator import Answer, Evaluator, Spec
-from oloproof_action.measure.grades import Grade, missing
+from oloproof_action.measure.evaluator import Answer, Evaluator, Grade, Spec, missing
 from oloproof_action.records import UNATTEMPTED
 from oloproof_action.resources import Resources
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    AliasChoices,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -114,7 +113,7 @@ class RegexSpec(ReadsField):
 
 class JsonSchemaSpec(ReadsField):
     type: Literal["json_schema"]
-    json_schema: dict[str, Any] = Field(validation_alias=AliasChoices("schema", "json_schema"))
+    json_schema: dict[str, Any] = Field(validation_alias="schema")
 
 
 class FactsSpec(Compares):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 import regex
-from pydantic import AfterValidator, AliasChoices, Field, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
 from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.model import Name, Names, ScoreRange, Section
@@ -84,7 +84,7 @@ class ResultsSpec(Section):
     """Left out, the format is recognised by the file's content."""
     id: Names = []
     """For a wide table or JSON lines: the column that names each case, or several that do together."""
-    score: Names = Field([], validation_alias=AliasChoices("score", "scores"))
+    score: Names = []
     """For a wide table or JSON lines: the columns that hold scores."""
     range: ScoreRange | dict[str, ScoreRange] | None = None
     """Of the scores in the file, if not 0 to 1: one for all, or each score's own by its name."""

@@ -1,8 +1,5 @@
 """The committed record of how a judge compared with people's labels."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
@@ -10,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Validation
 from oloproof_action.suite.evaluators import JudgeSpec
-from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels
+from oloproof_action.suite.labels import labels_digest, labels_table, read_labels
 from oloproof_action.suite.model import Section
 from oloproof_action.suite.rubrics import Rubric
 from oloproof_action.suite.suite import Suite
@@ -33,15 +30,15 @@ class ValidationFile(Section):
     agreed: int = Field(ge=0)
     bias: float = Field(ge=-1, le=1)
     blind: bool = False
-    # Which half holds the failures is the policy's to say. Records from before that bar have neither.
-    low: Catches | None = None
-    high: Catches | None = None
+    # Which half holds the failures is the policy's to say.
+    low: Catches
+    high: Catches
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
         if self.agreed > self.labels:
             raise ValueError("agreed exceeds labels")
-        for half in filter(None, (self.low, self.high)):
+        for half in (self.low, self.high):
             if not half.caught <= half.labelled <= self.labels:
                 raise ValueError("caught exceeds labelled, or labelled exceeds labels")
         return self
@@ -59,33 +56,12 @@ def read_validation(suite: Suite, spec: JudgeSpec, rubric: Rubric, judge_digest:
     same_labels = record.labels_digest == labels_digest(labelled) and record.labels == len(labelled)
     if record.judge_digest != judge_digest or not same_labels:
         return None
-    lower_is_better = suite.policy.lower_is_better(spec.criterion)
-    if record.low and record.high:
-        return validation_of(record, lower_is_better)
-    return _older_validation(record, labelled, rubric, lower_is_better)
+    return validation_of(record, suite.policy.lower_is_better(spec.criterion))
 
 
 def validation_of(record: ValidationFile, lower_is_better: bool) -> Validation:
     """The record's counts, with those of the half of the scale that the rules count as failing."""
     failures = record.high if lower_is_better else record.low
-    counts = Validation(record.labels, record.agreed, record.bias, record.blind)
-    if failures is None:
-        return counts
-    return replace(counts, failures=failures.labelled, caught=failures.caught)
-
-
-def _older_validation(
-    record: ValidationFile, rows: Sequence[LabelRow], rubric: Rubric, lower_is_better: bool
-) -> Validation:
-    """The counts of a record that did not count failures, with the fewest that the judge can have caught."""
-    is_failure = rubric.is_high if lower_is_better else rubric.is_low
-    failures = sum(any(is_failure(rubric.scores[label]) for label in row.labels) for row in rows)
-    most_missed = record.labels - record.agreed
-    harshness = record.bias if lower_is_better else -record.bias
-    if not rubric.levels and 0 < harshness < 1:
-        # Only false alarms make a judge harsh, and those disagreements are no missed failures.
-        # harshness <= alarms / (agreed + alarms), and the bias was rounded.
-        most_missed -= math.ceil(harshness * record.agreed / (1 - harshness) - 0.01)
-    caught = failures - min(max(most_missed, 0), failures)
-    counts = validation_of(record, lower_is_better)
-    return replace(counts, failures=failures, caught=caught, caught_is_worst_case=True)
+    return Validation(
+        record.labels, record.agreed, record.bias, record.blind, failures.labelled, failures.caught
+    )

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.measure.evaluator import CannotGrade, Spec
+from oloproof_action.measure.evaluator import PASSED, CannotGrade, Grade, Spec, failed
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.measure.evaluators.matching import is_same
-from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.providers.artifacts import Unrecorded
 from oloproof_action.providers.tool_calls import ToolCall
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import MaxStepsSpec, ToolCalledSpec, ToolSequenceSpec
 
 _NO_ARGUMENTS = "a call's arguments were not recorded, and they could change the verdict"
-_KEY_SPELLINGS = {"tool_name": "name", "tool": "name", "args": "arguments", "input": "arguments"}
 
 
 @dataclass(frozen=True)
@@ -109,9 +107,8 @@ def expected_call(written: Json) -> ExpectedCall:
         return ExpectedCall(written, {})
     if not isinstance(written, dict):
         raise _bad_expectation(written)
-    keys = {_KEY_SPELLINGS.get(key, key): value for key, value in written.items()}
-    name, arguments = keys.get("name"), keys.get("arguments", {})
-    has_stray_key = len(keys) < len(written) or not keys.keys() <= {"name", "arguments"}
+    name, arguments = written.get("name"), written.get("arguments", {})
+    has_stray_key = not written.keys() <= {"name", "arguments"}
     if has_stray_key or not isinstance(name, str) or not isinstance(arguments, dict):
         raise _bad_expectation(written)
     return ExpectedCall(name, arguments)
@@ -123,24 +120,17 @@ def _bad_expectation(written: Json) -> CannotGrade:
 
 
 def _can_be_paired(calls: Sequence[ToolCall], expected: Sequence[ExpectedCall], meets: Meets) -> bool:
-    """Whether every call can have an expected call to itself, by Kuhn's augmenting paths.
+    """Return whether every call can have an expected call to itself.
 
     Taking the first that fits would not do: a bare name could take the call that arguments need.
     """
-    partners: dict[int, ToolCall] = {}
+    from scipy.optimize import linear_sum_assignment  # slow to import, and few suites need it
 
-    def pair(call: ToolCall, tried: set[int]) -> bool:
-        fitting = [position for position, wanted in enumerate(expected) if meets(wanted, call)]
-        for position in sorted(fitting, key=partners.__contains__):  # free ones first
-            if position in tried:
-                continue
-            tried.add(position)
-            if position not in partners or pair(partners[position], tried):
-                partners[position] = call
-                return True
-        return False
-
-    return all(pair(call, set()) for call in calls)
+    if not calls:
+        return True
+    fits = [[meets(wanted, call) for wanted in expected] for call in calls]
+    rows, columns = linear_sum_assignment(fits, maximize=True)
+    return all(fits[row][column] for row, column in zip(rows, columns, strict=True))
 
 
 def _difference(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall]) -> str:

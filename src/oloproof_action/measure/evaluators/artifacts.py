@@ -3,8 +3,7 @@
 from typing import ClassVar
 
 from oloproof_action.base.values import Json
-from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, Spec
-from oloproof_action.measure.grades import Grade, missing
+from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, Grade, Spec, missing
 from oloproof_action.providers.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite.suite import Suite
 

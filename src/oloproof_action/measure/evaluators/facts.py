@@ -7,8 +7,15 @@ import regex
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, expectation
-from oloproof_action.measure.grades import PASSED, Grade, failed
+from oloproof_action.measure.evaluator import (
+    PASSED,
+    Answer,
+    CannotGrade,
+    Evaluator,
+    Grade,
+    expectation,
+    failed,
+)
 from oloproof_action.measure.text.markup import link_targets
 from oloproof_action.measure.text.search import Text
 from oloproof_action.measure.text.words import LANGUAGES, has_decimal_comma, prose

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json
-from oloproof_action.measure.evaluator import Answer
-from oloproof_action.measure.grades import INAPPLICABLE, PASSED, Grade, failed, missing
+from oloproof_action.measure.evaluator import INAPPLICABLE, PASSED, Answer, Grade, failed, missing
 from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
 from oloproof_action.records import Failure
 from oloproof_action.resources import Resources

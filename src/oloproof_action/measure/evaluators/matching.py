@@ -5,13 +5,15 @@ import re
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.measure.evaluator import (
+    PASSED,
     Answer,
     CannotGrade,
     Evaluator,
+    Grade,
     answer_text,
     expectation,
+    failed,
 )
-from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import AcceptsSeveral, ContainsSpec, ExactMatchSpec
 from oloproof_action.suite.formats.syntax import spellings

@@ -6,8 +6,7 @@ from contextlib import ExitStack
 import regex
 
 from oloproof_action.base.text import brief
-from oloproof_action.measure.evaluator import Answer, Evaluator, Spec, answer_text
-from oloproof_action.measure.grades import PASSED, Grade, failed
+from oloproof_action.measure.evaluator import PASSED, Answer, Evaluator, Grade, Spec, answer_text, failed
 from oloproof_action.measure.stored import NOT_ASKED
 from oloproof_action.records import Failure
 from oloproof_action.resources import Resources

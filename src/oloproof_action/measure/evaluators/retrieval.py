@@ -5,9 +5,8 @@ from math import log2
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, dig
-from oloproof_action.measure.evaluator import CannotGrade
+from oloproof_action.measure.evaluator import PASSED, CannotGrade, Grade, failed
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
-from oloproof_action.measure.grades import PASSED, Grade, failed
 from oloproof_action.providers.artifacts import Unrecorded, identifier
 from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import CitationValiditySpec, RetrievalSpec

@@ -9,8 +9,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from oloproof_action.base.values import Json
-from oloproof_action.measure.evaluator import CannotGrade
-from oloproof_action.measure.grades import PASSED, Grade, failed, missing
+from oloproof_action.measure.evaluator import PASSED, CannotGrade, Grade, failed, missing
 
 _MESSAGE_CHARACTERS = 160
 

@@ -8,9 +8,8 @@ from itertools import pairwise
 
 from oloproof_action.base.values import Json, dig
 from oloproof_action.measure.endpoint import Endpoint
-from oloproof_action.measure.evaluator import Answer, expected_text
+from oloproof_action.measure.evaluator import Answer, Grade, expected_text, failed
 from oloproof_action.measure.evaluators.local_model import LocalModel
-from oloproof_action.measure.grades import Grade, failed
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.measure.text.words import Token, numbers, prose
 from oloproof_action.providers.replies import Reply

@@ -1,6 +1,7 @@
 """The base of judges: a model reads a rubric and some material, and replies with a reason and a verdict."""
 
 import posixpath
+import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -9,11 +10,10 @@ from typing import TypeVar
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json, digest
 from oloproof_action.measure.endpoint import Endpoint
-from oloproof_action.measure.evaluator import CannotGrade
-from oloproof_action.measure.grades import Grade
+from oloproof_action.measure.evaluator import CannotGrade, Grade
+from oloproof_action.measure.judge.chat import Prompt, open_chat
 from oloproof_action.measure.judge.images import Images, has_image_suffix, without_markers
 from oloproof_action.measure.judge.material import as_cell, tagged, with_attachments
-from oloproof_action.measure.judge.providers import Prompt, open_chat
 from oloproof_action.measure.judge.verdicts import find_verdict
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.providers.replies import Reply
@@ -57,6 +57,16 @@ class Judge(PaidEvaluator[Judging]):
     def criterion(self) -> Criterion:
         validation = read_validation(self.suite, self.spec, self.rubric, self.fingerprint)
         return replace(self.spec.declared(), validation=validation)
+
+    def notices(self) -> list[str]:
+        record = self.spec.validation_file
+        if not self.suite.tree.read(self.suite.locate(record)) or self.criterion().validation:
+            return []
+        command = f"oloproof-action judge validate --criterion {shlex.quote(self.spec.criterion)}"
+        return [
+            f"{record} no longer counts: the judge or its labels have changed, or it is from before the "
+            f"failures caught were counted. Run `{command}` again."
+        ]
 
     def rubric_text(self) -> str:
         """The rubric as the user wrote it, in the config or in its file."""

@@ -1,10 +1,13 @@
-"""pairwise_judge: a model says which of two answers is better, in both orders, and never learns the sides."""
+"""pairwise_judge: a model says which of two answers is better, in both orders, and never learns the sides.
+
+The two answers to a case share a win, and the head's share less the base's is its preference. Each side so
+has a judgment of its own, as under any criterion, and a missing pair spans −1 to 1.
+"""
 
 from collections.abc import Sequence
 
 from oloproof_action.base.values import Json
-from oloproof_action.measure.evaluator import Answer
-from oloproof_action.measure.grades import Grade
+from oloproof_action.measure.evaluator import INAPPLICABLE, Answer, Grade
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.records import TIED, Case
 from oloproof_action.suite.evaluators import PairwiseJudgeSpec
@@ -23,6 +26,9 @@ The order of the answers means nothing, and neither does their length, unless th
 
 Reply with only this JSON object, giving your reasons in a sentence or two before the verdict:
 {{"rationale": "...", "better": "A" or "B" or "tie"}}"""
+
+# A side's answer, or the grade that stands for it: the worst score if it forfeits, and otherwise missing.
+Entry = Answer | Grade
 
 _IDENTICAL = Grade(TIED, reason="the answers are identical")
 
@@ -68,6 +74,41 @@ class PairwiseJudge(Judge[PairwiseJudgeSpec]):
         for position, as_b, as_a in zip(differing, asked[::2], asked[1::2], strict=True):
             grades[position] = _averaged(as_b, as_a, second)
         return grades
+
+
+def grade_pairs(judge: PairwiseJudge, pairs: Sequence[tuple[Entry, Entry]]) -> list[tuple[Grade, Grade]]:
+    """Return the base's and the head's grade in each pair. The judge sees those that have two answers."""
+    answered = {}
+    for position, (base, head) in enumerate(pairs):
+        if isinstance(base, Answer) and isinstance(head, Answer):
+            answered[position] = (base, head)
+    judged = dict(zip(answered, judge.compare(list(answered.values())), strict=True))
+    grades = []
+    for position, (base, head) in enumerate(pairs):
+        if position in judged:
+            grades.append((_rest_of(judged[position]), judged[position]))
+        else:
+            grades.append((_without_judge(base, head), _without_judge(head, base)))
+    return grades
+
+
+def _rest_of(head: Grade) -> Grade:
+    """The base's share. A judge's failure is told once, on the head."""
+    if head.score is None:
+        return INAPPLICABLE
+    return Grade(1 - head.score)
+
+
+def _without_judge(own: Entry, other: Entry) -> Grade:
+    """One side's grade where an answer is lacking. A failure stays with the side that had it.
+
+    Two forfeits tie at the worst score, so that a suite of nothing else is seen to measure nothing.
+    """
+    if isinstance(own, Grade):
+        return own
+    if isinstance(other, Grade) and other.score is not None:
+        return Grade(1.0)
+    return INAPPLICABLE
 
 
 def swapped(pair: Material) -> Material:

@@ -3,8 +3,7 @@
 import json
 from dataclasses import replace
 
-from oloproof_action.measure.evaluator import Answer
-from oloproof_action.measure.grades import Grade
+from oloproof_action.measure.evaluator import Answer, Grade
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.suite.evaluators import RubricJudgeSpec
 from oloproof_action.suite.labels import Material

@@ -8,7 +8,7 @@ from statistics import fmean
 from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.measure.catalog import build_evaluators
-from oloproof_action.measure.grades import Grade
+from oloproof_action.measure.evaluator import Grade
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.records import TIED
 from oloproof_action.resources import Resources

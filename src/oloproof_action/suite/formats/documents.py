@@ -166,7 +166,7 @@ def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
     fields = {}
     for name, info in model.model_fields.items():
         alias = info.validation_alias
-        key = alias.choices[0] if isinstance(alias, AliasChoices) else name
+        key = alias.choices[0] if isinstance(alias, AliasChoices) else alias or name
         fields[str(key)] = info
     return fields
 
