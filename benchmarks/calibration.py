@@ -33,8 +33,8 @@ from oloproof_action.records import (
     Interval,
     Judgment,
     Measurements,
+    Origin,
 )
-from oloproof_action.records.execution import Origin
 from oloproof_action.suite.policy import Policy
 
 ALPHA = 0.025

@@ -19,9 +19,9 @@ from oloproof_action.records import (
     Failure,
     Judgment,
     Measurements,
+    Origin,
     Purpose,
 )
-from oloproof_action.records.execution import Origin
 from oloproof_action.suite.policy import Policy
 
 PASS_FAIL = Criterion("it")

@@ -18,6 +18,14 @@ from oloproof_action.suite.suite import Layout
 from oloproof_action.suite.system import SystemSpec
 
 
+@dataclass
+class OutsideState:
+    """A database or the like, at which the sides take turns."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)  # held for a turn
+    loaded_by: object = None  # whoever had the last one
+
+
 @dataclass(frozen=True)
 class Resources:
     host: Host
@@ -32,7 +40,7 @@ class Resources:
     fresh: bool
     stopping: threading.Event  # set once the run is over, so that threads give up
     rate_limits: RateLimits = field(default_factory=RateLimits)
-    exclusive_turn: threading.Lock = field(default_factory=threading.Lock)  # held for a side's turn
+    outside_state: OutsideState = field(default_factory=OutsideState)
     # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
     replays_without_key: bool = False
     trial: bool = False  # only some cases are run, and the full run will reuse whatever they give

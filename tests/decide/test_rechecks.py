@@ -7,8 +7,17 @@ import pytest
 from oloproof_action.decide.rechecks import rounds_needed
 from oloproof_action.explain.steps import next_step
 from oloproof_action.gather.draws import Allowance
-from oloproof_action.records import Breaks, Criterion, Decision, Execution, Failure, Purpose, Reason, Subject
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import (
+    Breaks,
+    Criterion,
+    Decision,
+    Execution,
+    Failure,
+    Origin,
+    Purpose,
+    Reason,
+    Subject,
+)
 from support.drawn import (
     LABEL,
     MARGIN,

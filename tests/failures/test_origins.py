@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from oloproof_action.failures.origins import origin_of_released, origin_of_reported
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Origin
 from oloproof_action.sandbox.boot.oloproof_errors import STRUCTURE_MARK, structure
 from oloproof_action.systems.runners.commands import failure_of_exit
 from oloproof_action.systems.runners.runner import origin_of_structure

@@ -76,7 +76,6 @@ def assert_only_the_head_is_wrong(result):
     assert (result.decision, len(result.metrics["label"].regressed)) == (Decision.FAIL, 20)
     executions = result.evidence.measurements.executions
     assert {each.output["label"] for each in executions if each.side == "base"} == {"yes"}
-    assert not any("one database" in notice for notice in result.notices)
 
 
 def test_sides_that_take_turns_at_one_database_show_the_break(project):
@@ -90,8 +89,3 @@ def test_sides_with_a_database_each_show_the_break(project, socket_folder):
     url = f"postgresql://postgres@/bot_{{side}}?host={socket_folder}"
     project.config({"prepare": LOAD, "env": {"DATABASE_URL": url}})
     assert_only_the_head_is_wrong(compare_with_half_wrong(project))
-
-
-def test_sides_that_load_one_database_at_once_are_warned_of(project):
-    project.config({"setup": LOAD, "secrets": ["DATABASE_URL"]})
-    assert any("one database" in notice for notice in compare_with_half_wrong(project).notices)

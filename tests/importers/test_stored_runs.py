@@ -6,8 +6,7 @@ import pytest
 
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, with_faults_kept
-from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Origin
 
 
 def run(score=None, reason="", case="refund", criteria=("pass",), failure=None, **answer):

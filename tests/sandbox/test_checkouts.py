@@ -71,21 +71,18 @@ def test_an_edit_that_git_was_told_to_overlook_is_compared(project, flag):
     assert outputs(project.compare()) == ["newer"]
 
 
-def test_no_link_variable_or_path_leads_both_sides_to_the_working_tree(project):
-    project.environ |= {"PWD": str(project.root), "PATH": f"{project.root}/bin:{project.environ['PATH']}"}
-    project.config({"callable": None, "command": ["answer"], "env": {"MODEL": "${PWD}/model/"}})
-    (project.root / "current").symlink_to(project.root / "model" / "prompt.txt")
+def test_a_folder_of_the_working_tree_on_path_is_each_sides_own(project):
+    project.environ["PATH"] = f"{project.root}/bin:{project.environ['PATH']}"
+    project.config({"callable": None, "command": ["answer"]})
     for word in ("old", "new"):
         project.commit()
-        project.write("model/prompt.txt", word)
-        script = f'#!/bin/sh\necho {word} $(cat current) $(cat "${{MODEL}}prompt.txt")'
-        project.write("bin/answer", script).chmod(0o755)
+        project.write("bin/answer", f"#!/bin/sh\necho {word}").chmod(0o755)
     result = project.compare()
-    assert (outputs(result, "base"), outputs(result)) == (["old old old"], ["new new new"])
+    assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
 
 
 @pytest.mark.parametrize("editable", [True, False])
-def test_a_package_installed_from_any_working_tree_is_each_sides_own(tmp_path, editable):
+def test_a_package_installed_from_any_working_tree_is_each_sides_own_or_refused(tmp_path, editable):
     project = Project(tmp_path / "my-packages" / "né: w")
     project.cases(1)
     package = project.write("libs/core/src/core/__init__.py", "WORD = 'installed'")
@@ -106,7 +103,10 @@ def test_a_package_installed_from_any_working_tree_is_each_sides_own(tmp_path, e
         project.commit()
         project.write("libs/core/src/core/__init__.py", f"WORD = {word!r}")
     result = project.compare("HEAD")
-    assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
+    if editable:
+        assert (outputs(result, "base"), outputs(result)) == (["old"], ["new"])
+    else:
+        assert "core is an installed copy of your own code" in result.problem.message
 
 
 def test_the_working_tree_is_what_is_on_disk_less_ignored_files(project):
@@ -150,7 +150,7 @@ def test_paths_are_relative_to_a_config_anywhere(project):
 def test_paths_reach_through_a_link_to_its_target(project, named):
     project.write("versions/2/prompt.txt", "old")
     (project.root / "model").symlink_to("versions/2")
-    (project.root / "chain").symlink_to(project.root / "model" / "prompt.txt")
+    (project.root / "chain").symlink_to("model/prompt.txt")
     project.config({"paths": ["app.py", named]})
     project.commit()
     project.write("versions/2/prompt.txt", "new")

@@ -1,5 +1,7 @@
 """Which variables a system is given."""
 
+import re
+
 import pytest
 from pydantic import ValidationError
 
@@ -47,14 +49,28 @@ def test_a_runners_credential_is_withheld_and_said_to_be(name):
         ("${UNSET:-${SET}}-${SET}", "value-value"),
         ('${UNSET:-{"a": 1}}', '{"a": 1}'),
         ("${TEMPLATE}", "${SET}"),
+        ("$SET/$EMPTY.", "value/."),
+        ("${EMPTY-default}${UNSET-$SET}", "value"),
+        ("${SET:?}${EMPTY?why}", "value"),
+        ("${SET:+a}${EMPTY:+b}${EMPTY+c}${UNSET+d}", "ac"),
+        ("$$SET costs $5, or $", "$SET costs $5, or $"),
     ],
 )
 def test_a_default_stands_in_as_it_does_in_a_shell(written, value):
     assert given({"SET": "value", "EMPTY": "", "TEMPLATE": "${SET}"}, env={"X": written})["X"] == value
 
 
+@pytest.mark.parametrize(
+    "written",
+    ["$UNSET", "${EMPTY:?}", "${{ vars.SET }}", "$(whoami)", "${SET:=a}", "${SET%e}", "${#SET}", "${SET"],
+)
+def test_what_cannot_be_expanded_is_refused_by_name(written):
+    with pytest.raises(CannotRun, match=re.escape(f"The config uses {written},")):
+        given({"SET": "value", "EMPTY": ""}, env={"X": written})
+
+
 def test_variables_with_a_default_are_part_of_the_fingerprint():
-    spec = SystemSpec(command="answer", env={"X": "${A:-${B}} ${KEY:-}"}, optional_secrets=["KEY", "A*"])
+    spec = SystemSpec(command="answer", env={"X": "${A-$B} ${KEY:-} $$C"}, optional_secrets=["KEY", "A*"])
     assert spec.fingerprinted_variables == {"A", "B"}
 
 

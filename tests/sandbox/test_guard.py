@@ -45,8 +45,9 @@ def repository(tmp_path_factory):
 @pytest.fixture(scope="module")
 def bases_guard(repository, tmp_path_factory):
     with located(repository) as (_, systems):
-        trees = WorkingTrees([systems["base"].tree, systems["head"].tree], str(repository.root.parent))
-        yield Guard(trees, tmp_path_factory.mktemp("sandbox") / "checkout")
+        trees = WorkingTrees([systems["base"].tree, systems["head"].tree])
+        checkout = tmp_path_factory.mktemp("sandbox") / "checkout"
+        yield Guard(trees, checkout, checkout / "evals")
 
 
 @pytest.mark.parametrize(
@@ -68,16 +69,21 @@ def bases_guard(repository, tmp_path_factory):
         '{"prompt": "@/prompts/both.txt"}',
     ],
 )
-def test_a_path_anywhere_in_a_value_is_turned_to_the_checkout(repository, bases_guard, template):
-    checkout = bases_guard.redirect(str(repository.root), "X")
-    assert checkout.endswith("/checkout")
+def test_a_path_anywhere_in_a_value_is_refused(repository, bases_guard, template):
     for root in (repository.root, repository.root.with_name("alias")):
-        assert bases_guard.redirect(template.replace("@", str(root)), "X") == template.replace("@", checkout)
+        with pytest.raises(CannotRun, match="X leads into your working tree"):
+            bases_guard.check(template.replace("@", str(root)), "X")
 
 
-def test_a_path_through_the_home_folder_or_a_link_to_a_subfolder_is_turned(repository, bases_guard):
-    for path in ("~/my repo/prompts/both.txt", f"{repository.root.parent}/shortcut/both.txt"):
-        assert bases_guard.redirect(path, "X").endswith("/checkout/prompts/both.txt")
+def test_the_refusal_gives_the_relative_path_even_through_a_link(repository, bases_guard):
+    with pytest.raises(CannotRun, match=r"folder: \.\./prompts/both\.txt$"):
+        bases_guard.check(f"{repository.root.parent}/shortcut/both.txt", "X")
+
+
+def test_a_search_path_is_turned_to_the_checkout(repository, bases_guard):
+    turned = bases_guard.own_search_paths({"PYTHONPATH": f"/usr/lib:{repository.root}/prompts"})
+    first, second = turned["PYTHONPATH"].split(":")
+    assert first == "/usr/lib" and second.endswith("/checkout/prompts")
 
 
 @pytest.mark.parametrize(
@@ -85,15 +91,15 @@ def test_a_path_through_the_home_folder_or_a_link_to_a_subfolder_is_turned(repos
 )
 def test_other_values_are_left_alone(repository, bases_guard, template):
     value = template.replace("@", str(repository.root))
-    assert bases_guard.redirect(value, "X") == value
+    assert bases_guard.check(value, "X") is None
 
 
 @pytest.mark.parametrize(
     "encode", [quote, lambda path: quote(path, safe=""), lambda p: p.replace("/", "\\/")]
 )
 def test_an_encoded_path_is_refused(repository, bases_guard, encode):
-    with pytest.raises(CannotRun, match="PROMPT holds an encoded path"):
-        bases_guard.redirect(encode(f"{repository.root}/app.py"), "PROMPT")
+    with pytest.raises(CannotRun, match="PROMPT leads into your working tree"):
+        bases_guard.check(encode(f"{repository.root}/app.py"), "PROMPT")
 
 
 @pytest.mark.parametrize(
@@ -117,17 +123,20 @@ def printed_by_each_side(project, command):
         return [turns.sandbox().run(command, 60)[1] for turns in sides]
 
 
-def test_the_base_finds_no_file_of_the_heads_by_a_variable_a_secret_or_a_command(project):
-    file = project.root / "new.txt"
+@pytest.mark.parametrize("way", ["FILE", "SECRET", "A command", "The link link"])
+def test_a_variable_a_secret_a_command_or_a_link_into_the_working_tree_is_refused(project, way):
+    file = project.root / "app.py"
     project.environ["SECRET"] = f"path={file}"
-    project.config({"env": {"FILE": str(file)}, "secrets": ["SECRET"]})
+    keys = {"FILE": {"env": {"FILE": str(file)}}, "SECRET": {"secrets": ["SECRET"]}}
+    project.config(keys.get(way))
+    if "link" in way:
+        (project.root / "link").symlink_to(file)
     project.commit()
-    file.write_text("new ")
-    command = f'cat "$FILE" "${{SECRET#path=}}" {file} 2>/dev/null'
-    assert printed_by_each_side(project, command) == ["", "new new new"]
+    with pytest.raises(CannotRun, match=f"{way} leads into your working tree"):
+        printed_by_each_side(project, f"cat {file}")
 
 
-def test_an_ignored_file_is_shared_with_a_warning_unless_the_side_builds_its_own(project):
+def test_an_ignored_file_is_shared_with_a_warning_but_refused_if_the_side_builds_its_own(project):
     project.write(".gitignore", "index.txt")
     index = project.write("index.txt", "stale")
     project.config({"env": {"INDEX": str(index)}})
@@ -137,7 +146,8 @@ def test_an_ignored_file_is_shared_with_a_warning_unless_the_side_builds_its_own
         [warning] = system_warnings(change.head.config, systems, project.host)
     assert "Both sides are given the one index.txt" in warning
     project.config({"env": {"INDEX": str(index)}, "prepare": "echo built > index.txt"})
-    assert printed_by_each_side(project, 'cat "$INDEX"') == ["stale", "built"]
+    with pytest.raises(CannotRun, match="INDEX leads into your working tree"):
+        printed_by_each_side(project, "true")
 
 
 def change_from_old_to_new(project, path, template):
@@ -178,7 +188,7 @@ def install_copy(site, package, record, origin=None):
 
 
 @pytest.mark.parametrize("how", ["editable", "folder", "wheel", "index"])
-def test_a_package_without_init_is_each_sides_own_however_it_was_installed(project, tmp_path, how):
+def test_a_package_without_init_is_each_sides_own_if_editable_and_otherwise_refused(project, tmp_path, how):
     project.write("libs/pyproject.toml", "[project]\nname = 'Acme.Words'")
     project.write("libs/src/acme/prompt.txt", "before")
     package = change_from_old_to_new(project, "libs/src/acme/words.py", "WORD = '%s'").parent
@@ -193,7 +203,11 @@ def test_a_package_without_init_is_each_sides_own_however_it_was_installed(proje
         install_copy(site, package, "acme_words-1.dist-info", origins.get(how))
     # Split in two, so that only the import hook can see the path.
     code = (READS_PACKAGE % str(site)).replace("append('/", "append('/' '")
-    assert printed_by_each_side(project, [sys.executable, "-c", code]) == ["old before", "new after"]
+    printed = printed_by_each_side(project, [sys.executable, "-c", code])
+    if how == "editable":
+        assert printed == ["old before", "new after"]
+    else:
+        assert all("acme is an installed copy of your own code" in each for each in printed)
 
 
 def test_a_package_that_only_shares_the_projects_name_is_left_alone(project):
@@ -224,10 +238,13 @@ def npm(project, *arguments):
     subprocess.run(command, cwd=project.root, env=project.environ, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("copied", ["--install-links=false", "--install-links"])
-def test_a_global_npm_install_of_the_working_tree_is_each_sides_own(node_project, tmp_path, copied):
-    npm(node_project, "install", "--global", f"--prefix={tmp_path}/global", copied, "./core")
+def test_a_global_npm_link_is_each_sides_own_and_a_copy_is_refused(node_project, tmp_path):
+    install = ("install", "--global", f"--prefix={tmp_path}/global", "./core")
+    npm(node_project, *install, "--install-links=false")
     assert printed_by_each_side(node_project, "say") == ["old", "new"]
+    shutil.rmtree(tmp_path / "global")
+    npm(node_project, *install, "--install-links")
+    assert "installed copy of your own code" in printed_by_each_side(node_project, "say")[0]
 
 
 def test_a_global_npm_install_in_setup_is_each_sides_own(node_project, tmp_path):

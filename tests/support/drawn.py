@@ -19,10 +19,10 @@ from oloproof_action.records import (
     Failure,
     Judgment,
     Measurements,
+    Origin,
     Purpose,
     Subject,
 )
-from oloproof_action.records.execution import Origin
 from oloproof_action.suite.policy import Policy
 
 MARGIN = {"id": "rule", "metric": "label", "margin": 0.05}

@@ -5,8 +5,16 @@ from dataclasses import replace
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.gather.draws import Allowance
-from oloproof_action.records import Case, Evidence, Execution, Failure, Judgment, Measurements, Purpose
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import (
+    Case,
+    Evidence,
+    Execution,
+    Failure,
+    Judgment,
+    Measurements,
+    Origin,
+    Purpose,
+)
 from support.drawn import LABEL, policy
 
 

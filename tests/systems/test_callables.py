@@ -226,10 +226,11 @@ def test_setup_gives_each_side_its_own_packages_and_is_skipped_when_cached(proje
     assert sorted(project.calls_file.read_text().split()) == ["base", "head"]
 
 
-def test_a_changed_manifest_without_setup_is_pointed_out(project):
+def test_a_changed_manifest_without_setup_asks_for_a_review(project):
     project.commit()
     project.write("requirements.txt", "openai==9")
-    assert "both sides ran the same packages" in project.compare().notices[0]
+    result = project.compare()
+    assert result.decision is Decision.MANUAL_REVIEW and "system.setup" in str(result.blocking[0].details[0])
 
 
 @pytest.mark.parametrize(

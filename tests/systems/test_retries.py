@@ -3,8 +3,7 @@
 import pytest
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.records import Case, Failure
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Case, Failure, Origin
 from oloproof_action.systems import failed_calls
 from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.runners.tools import early_stop

@@ -1,15 +1,16 @@
-"""State outside the checkout: {side}, `prepare`, `exclusive`, and the warning without them."""
+"""State outside the checkout: {side}, `prepare` and `exclusive`."""
 
-from dataclasses import replace
+from contextlib import closing
 from itertools import groupby
 
 import pytest
 
 from oloproof_action import Decision
+from oloproof_action.resources import open_resources
 from oloproof_action.suite.system import SystemSpec
-from oloproof_action.systems.shared_state import shared_state_warnings
+from oloproof_action.systems.turns import Turns
 from support.answers import outputs
-from support.project import NO_REGRESSION, Project
+from support.project import NO_REGRESSION
 from support.systems import located
 
 # Every kind of system answers with what was last loaded into STATE, and logs whose turn it is.
@@ -123,75 +124,47 @@ def test_answers_from_before_the_sides_took_turns_are_not_reused(project):
         assert after["base"].spec.exclusive and after["base"].fingerprint != before["base"].fingerprint
 
 
-@pytest.fixture(scope="module")
-def warnings_for(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("state") / "project")
-    project.write("build.py", "folder = os.path.expanduser('~/.cache/bot')")
-    project.write("sidecar.py", "HTTPServer(('127.0.0.1', 9123), Handler)")
-    project.write("ingest.py", "connect(os.environ['DATABASE_URL'])\nprint(f'loaded {side}')")
-    project.commit()
-    with located(project) as (_, systems):
-
-        def warnings(keys):
-            keys = dict(keys)
-            kind = {"command": "answer"}
-            if "start" in keys:
-                kind = {"http": {"start": keys.pop("start"), "url": "http://127.0.0.1:{port}"}}
-            head = replace(systems["head"], spec=SystemSpec(**kind, **keys))
-            return list(shared_state_warnings({"base": systems["base"], "head": head}, project.host))
-
-        yield warnings
-
-
 @pytest.mark.parametrize(
-    ("keys", "shared"),
+    ("keys", "takes_turns"),
     [
-        ({"setup": 'psql "$DATABASE_URL" -qf seed.sql', "secrets": ["DATABASE_URL"]}, "database"),
-        ({"setup": "pip install . && python ingest.py"}, "database"),
-        ({"prepare": ["make", "index"], "env": {"VECTORS": "redis://cache:6379"}}, "database"),
-        ({"start": "alembic upgrade head && serve {port}", "secrets": ["PGHOST"]}, "database"),
-        ({"start": "retriever & serve {port}"}, "port"),
-        ({"start": "serve --port {port} --admin-port 9001"}, "port"),
-        ({"start": "python sidecar.py {port}"}, "port"),
-        ({"start": "serve {port}", "env": {"WORKER_PORT": "9001"}}, "port"),
-        ({"setup": "mkdir -p ~/.cache/bot && cp kb.csv ~/.cache/bot"}, "folder"),
-        ({"setup": "python build.py"}, "folder"),
-        ({"prepare": 'cp kb.csv "$INDEX"', "env": {"INDEX": "/tmp/index"}}, "folder"),
+        ({}, False),
+        ({"prepare": "load"}, True),
+        ({"prepare": "load ${side}"}, True),
+        ({"prepare": "load", "exclusive": False}, False),
+        ({"prepare": ["load", "db_{side}"]}, False),
+        ({"prepare": "load", "env": {"DATABASE": "db_{side}"}}, False),
+        ({"prepare": "load {side}", "exclusive": True}, True),
     ],
 )
-def test_state_in_one_place_is_warned_of_until_the_sides_are_kept_apart(warnings_for, keys, shared):
-    [warning] = warnings_for(keys)
-    assert shared in warning.partition(",")[0]
-    assert warnings_for(keys | {"exclusive": True}) == []
-    for unrelated in ("LOG", "LOG_PREFIX", "FEEDBACK"):
-        assert warnings_for(keys | {"env": {**keys.get("env", {}), unrelated: "run-{side}"}}) == [warning]
+def test_sides_that_prepare_under_one_name_take_turns_unless_told_not_to(keys, takes_turns):
+    assert SystemSpec(command="answer", **keys).takes_turns is takes_turns
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"prepare": "createdb bot_{side} && python ingest.py bot_{side}"},
-        {"prepare": "python ingest.py", "env": {"DATABASE_URL": "postgres://db/bot_{side}"}},
-        {"prepare": "make index", "env": {"VECTORS": "redis://cache:6379", "KEY_PREFIX": "{side}"}},
-        {"prepare": 'cp kb.csv "/tmp/$NAME"', "env": {"NAME": "bot_{side}"}},
-        {"start": "retriever --socket /tmp/{side} & serve {port}"},
-    ],
-)
-def test_state_that_is_named_after_its_side_is_not_warned_of(warnings_for, keys):
-    assert warnings_for(keys) == []
+def one_database(project, tmp_path, **keys):
+    """The base's data is the slower to load, so it would be the last to be written."""
+    load = 'grep -q yes knowledge.txt && sleep 0.2; cp knowledge.txt "$STATE"; echo loads >> "$LOG"'
+    env = {"STATE": str(tmp_path / "state"), "LOG": str(project.calls_file), "SIDE": "any"}
+    break_the_knowledge(project, None, {"prepare": load, "env": env}, **keys)
+    project.write("app.py", f"import time; time.sleep(0.3)\n{APP}")
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"secrets": ["DATABASE_URL"]},
-        {"setup": "pip install redis psycopg && npm ci", "secrets": ["DATABASE_URL"]},
-        {"setup": "(cd ../.. && uv sync --frozen)", "secrets": ["DATABASE_URL"]},
-        {"prepare": "make index", "env": {"DATABASE_URL": "sqlite:///kb.db"}},
-        {"prepare": "make index", "env": {"LOG": "/tmp/log"}},
-        {"start": "build && serve --port {port} --max-tokens 4096 2>&1", "env": {"DB_PORT": "5432"}},
-        {"start": "serve {port}", "env": {"OLLAMA_HOST": "http://localhost:11434", "PGPORT": "5432"}},
-    ],
-)
-def test_state_that_is_only_read_or_is_in_the_checkout_is_not_warned_of(warnings_for, keys):
-    assert warnings_for(keys) == []
+def test_a_head_that_loads_wrong_data_into_the_one_database_fails_with_no_setting(project, tmp_path):
+    one_database(project, tmp_path)
+    project.cases(4)
+    project.policy({"id": "none-break", "metric": "label", "max_regressions": 0}, confirmed_breaks="show")
+    result = project.compare()
+    assert {output["label"] for output in outputs(result)} == {"no"}
+    assert result.decision is Decision.FAIL
+
+
+def test_a_side_that_has_the_state_to_itself_loads_it_once(project, tmp_path):
+    one_database(project, tmp_path)
+    with (
+        located(project) as (change, systems),
+        open_resources(change.head, project.host, None) as resources,
+        closing(Turns(systems["head"], resources)) as head,
+    ):
+        for _ in range(2):
+            with head.turn():
+                head.sandbox()
+    assert project.calls_file.read_text().split() == ["loads"]

@@ -8,6 +8,7 @@ from oloproof_action.base.git import Tree
 from oloproof_action.base.text import some
 from oloproof_action.base.values import digest
 from oloproof_action.change.change import Change
+from oloproof_action.change.dependencies import unapplied_manifests
 from oloproof_action.change.tool_files import edits_that_results_can_clear, files_with_added_rows
 from oloproof_action.records import Case, UsageMetric
 from oloproof_action.records.holdout import is_hidden
@@ -30,6 +31,8 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
     base, head = change.base, change.head
     if base is None:
         return
+    if not change.config_removed:
+        yield from unapplied_manifests(base.tree, head)
     if base.path is None:
         # The first config has no bar to lower, unless the workflow was pointed at it from another.
         yield from _workflow(base.tree, head.tree, workflow, has_config=False)

@@ -9,7 +9,6 @@ from oloproof_action.providers.known import PROVIDER_VARIABLES
 from oloproof_action.records import Case, Criterion, Side, Subject
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.case_files import undeclared_files
-from oloproof_action.suite.manifests import is_manifest
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.system import SystemSpec
@@ -38,12 +37,6 @@ def caveats(subject: Subject, change: Change, systems: Mapping[Side, SystemSpec]
             "Check that the change is to the system, and not to which tests run or how they grade."
         )
     changed = (*subject.changed_files, *subject.other_changed_files)
-    manifests = [path for path in changed if is_manifest(path)]
-    if manifests and not head.setup:
-        yield (
-            f"{manifests[0]} changed, but both sides ran the same packages. "
-            "To compare dependencies too, install them in system.setup."
-        )
     if helpers := [path for path in changed if path in suite.unlisted_helpers]:
         yield (
             f"A python evaluator imports {some(helpers)}, which changed, and the head's copy graded both "

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from oloproof_action.failures.origins import Raised, origin_of_class, origin_of_exception
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Origin
 
 _PYTHON_TRACEBACK = re.compile(
     r"^  File .*, line \d+.*\n(?:(?:   |  \[Previous).*\n)*+(?P<name>[\w.<>]+)(?:: (?P<message>.*))?$",

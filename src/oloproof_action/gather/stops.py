@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from oloproof_action.errors import CannotRun, Cause, ConfigError
-from oloproof_action.records import Evidence, Measurements, Problem, Result, RunState, Stopped
-from oloproof_action.records.code_errors import shows_code_error
+from oloproof_action.failures.printed import last_error
+from oloproof_action.records import Evidence, Measurements, Origin, Problem, Result, RunState, Stopped
 
 
 def problem_of(error: BaseException, redact: Callable[[str], str] = str) -> Problem:
@@ -18,7 +18,8 @@ def problem_of(error: BaseException, redact: Callable[[str], str] = str) -> Prob
             return Problem(RunState.CONFIG_ERROR, Cause.BAD_CONFIG, redact(str(error)))
         case CannotRun():
             state = RunState.PARTIAL if error.reason is Cause.BUDGET else RunState.RUN_ERROR
-            in_code = shows_code_error(error.detail)
+            raised = last_error(error.detail)
+            in_code = raised is not None and raised.origin is Origin.SYSTEM
             return Problem(state, error.reason, redact(str(error)), redact(error.detail), in_code)
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             message = (

@@ -12,9 +12,9 @@ from oloproof_action.suite.variables import expand, withheld
 
 # What any program needs to find its tools and reach the network. None of it should change an answer.
 _BASICS = (
-    *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
-    "AWS_CA_BUNDLE",
+    *("PATH", "USER", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
 _PYTHON_SETTINGS = {"PYTHONUTF8": "1", "PYTHONFAULTHANDLER": "1"}
@@ -42,7 +42,7 @@ def declared_variables(spec: SystemSpec, outside: Mapping[str, str], side: Side)
     for name, written in spec.env.items():
         value = expand(SIDE.sub(side, written), outside)
         # NAME: ${NAME:-} hands a variable on if it is set. An SDK would take an empty one for an address.
-        if value or written != f"${{{name}:-}}":
+        if value or written not in (f"${{{name}:-}}", f"${{{name}-}}"):
             declared[name] = value
     return declared
 

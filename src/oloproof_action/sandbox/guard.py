@@ -1,7 +1,7 @@
 """Keeps a side out of the user's working trees, which would give both sides the same files.
 
-What leads there is turned to the side's own checkout, or refused. Variables, commands and links are
-dealt with here, and the imports of Python and Node by the hooks in `boot/`.
+What an editable install or a workspace leads there is turned to the side's own checkout: search paths
+here, and the imports of Python and Node by the hooks in `boot/`. Any other way there is refused.
 """
 
 import json
@@ -10,6 +10,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
@@ -19,57 +20,54 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.sandbox.working_trees import Reference, WorkingTrees
 from oloproof_action.suite.manifests import NODE_MANIFESTS, PYTHON_MANIFESTS, own_packages
 
+SEARCH_PATHS = {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"}
+
 # Only where a command begins. After `docker run -e`, our hook would be a file that Node cannot find.
 _SETS_NODE_OPTIONS = re.compile(r"(^|[;&|(\n])\s*(export |env )?(\w+=[^\s\"']* +)*NODE_OPTIONS=")
 
 
 class Guard:
-    def __init__(self, working_trees: WorkingTrees, checkout: Path) -> None:
+    def __init__(self, working_trees: WorkingTrees, checkout: Path, cwd: Path) -> None:
         self._working_trees = working_trees
         self._checkout = checkout
+        self._cwd = cwd
         self._home = checkout.parent
 
-    def redirect(self, text: str, where: str) -> str:
-        """Return the text with each path into a working tree turned to the checkout."""
-        for reference in reversed(self._to_turn(text)):
-            twin = self._checkout / reference.inside
-            text = f"{text[: reference.start]}{twin}{text[reference.end :]}"
-        decoded = unquote(text).replace("\\/", "/")
-        if decoded != text and self._to_turn(decoded):
-            raise CannotRun(
-                f"{where} holds an encoded path into your working tree, so both sides would read the same "
-                "files. Write the path plainly, or relative to the config's folder."
-            )
-        return text
+    def check(self, text: str, where: str) -> None:
+        """Refuse a text with a path to the repository's files in a working tree, however it is encoded."""
+        for spelling in {text, unquote(text).replace("\\/", "/")}:
+            for reference in self._own_files_in(spelling):
+                relative = os.path.relpath(self._checkout / reference.inside, self._cwd)
+                raise CannotRun(
+                    f"{where} leads into your working tree, so both sides would read the same files. "
+                    f"Write the path relative to the config's folder: {relative}"
+                )
 
-    def redirect_links(self, files: Mapping[str, Entry]) -> None:
-        """Turn each of the checkout's links that leads into a working tree."""
+    def check_links(self, files: Mapping[str, Entry]) -> None:
+        """Refuse a committed link that leads to the repository's files in a working tree."""
         for path, entry in files.items():
             link = self._checkout / path
             if entry.mode != SYMLINK or not link.is_symlink():
                 continue
             target = os.path.normpath(link.parent / link.readlink())
-            twin = self.redirect(target, path)
-            if twin != target:
-                link.unlink()
-                link.symlink_to(twin)
+            if self._twin(target) != target:
+                raise CannotRun(
+                    f"The link {path} leads into your working tree, so both sides would read the same files. "
+                    "Make it a relative link."
+                )
 
-    def redirect_programs(self, search_path: str) -> str:
-        """Return PATH with a stand-in before each link into a working tree, as `npm link` makes them."""
-        folders = []
-        for number, folder in enumerate(search_path.split(os.pathsep)):
-            stand_ins = self._home / "linked" / str(number)
-            for name, twin in self._linked_programs(_link_targets(folder)).items():
-                if twin.is_file():
-                    twin.chmod(0o755)  # an installer did that to the working tree's copy
-                write_script(stand_ins / name, f'exec {shlex.quote(str(twin))} "$@"')
-            if stand_ins.exists():
-                folders.append(str(stand_ins))
-            folders.append(folder)
-        return os.pathsep.join(folders)
+    def own_search_paths(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """Return the search paths with the checkout's folders in place of a working tree's."""
+        turned = {}
+        for name in SEARCH_PATHS & environ.keys():
+            folders = [self._twin(folder) for folder in environ[name].split(os.pathsep)]
+            if name == "PATH":
+                folders = self._with_stand_ins(folders)
+            turned[name] = os.pathsep.join(folders)
+        return turned
 
     def install_import_hooks(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """Copy `boot/` beside the checkout, and returns the variables that make Python and Node load it."""
+        """Copy `boot/` beside the checkout, and return the variables that make Python and Node load it."""
         boot = self._home / "boot"
         shutil.copytree(Path(__file__).with_name("boot"), boot)
         for language, manifests in (("python", PYTHON_MANIFESTS), ("node", NODE_MANIFESTS)):
@@ -87,8 +85,14 @@ class Guard:
             "OLOPROOF_CHECKOUT": str(self._checkout),
         }
 
-    def _to_turn(self, text: str) -> list[Reference]:
-        """Return the paths to the repository's files, and to ignored ones that this side has built."""
+    def _twin(self, path: str) -> str:
+        """Return the checkout's copy of one of the repository's files, and any other path as it is."""
+        for reference in self._own_files_in(path):
+            return f"{self._checkout / reference.inside}{path[reference.end :]}"
+        return path
+
+    def _own_files_in(self, text: str) -> list[Reference]:
+        """Return the text's paths to the repository's files, and to ignored ones that this side has built."""
         references = []
         for reference in self._working_trees.references(text):
             if text.startswith(str(self._home), reference.start):
@@ -97,17 +101,22 @@ class Guard:
                 references.append(reference)
         return references
 
-    def _linked_programs(self, targets: Mapping[str, str]) -> dict[str, Path]:
-        """Return the name and the twin of each of these links that leads to the repository's files."""
+    def _with_stand_ins(self, folders: list[str]) -> list[str]:
+        """Return PATH's folders with a stand-in before each link into a working tree, as a workspace has."""
         roots = tuple(f"{root}/" for root in self._working_trees.roots)
-        twins = {}
-        for name, target in targets.items():
-            if not target.startswith(roots):
-                continue
-            twin = self.redirect(target, "PATH")
-            if twin != target:
-                twins[name] = Path(twin)
-        return twins
+        search_path = []
+        for number, folder in enumerate(folders):
+            stand_ins = self._home / "linked" / str(number)
+            for name, target in _link_targets(folder).items():
+                if not target.startswith(roots) or (twin := self._twin(target)) == target:
+                    continue
+                with suppress(FileNotFoundError):
+                    Path(twin).chmod(0o755)  # an installer did that to the working tree's copy
+                write_script(stand_ins / name, f'exec {shlex.quote(twin)} "$@"')
+            if stand_ins.exists():
+                search_path.append(str(stand_ins))
+            search_path.append(folder)
+        return search_path
 
 
 def _link_targets(folder: str) -> dict[str, str]:

@@ -56,7 +56,7 @@ class Installation:
         """Like `run`, with the packages of an earlier run under the same settings and manifests."""
         files = {path: entry for _, chosen in sources for path, entry in chosen.items()}
         interpreter = self.run_step("Starting Python", [self.python, "-c", _ASK_PYTHON])
-        manifests = {}
+        manifests: dict[str, Entry] = {}
         for tree, chosen in sources:
             manifests |= {
                 path: chosen[path] for path in install_files(self.setup, tree, folder) & chosen.keys()

@@ -17,8 +17,9 @@ from oloproof_action.records import Failure, Side
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.checkout import Sources, check_out
 from oloproof_action.sandbox.environment import declared_variables, system_environment
-from oloproof_action.sandbox.guard import Guard, keeping_import_hooks
+from oloproof_action.sandbox.guard import SEARCH_PATHS, Guard, keeping_import_hooks
 from oloproof_action.sandbox.hints import lacks_a_tool
+from oloproof_action.sandbox.home import copy_private_files, make_own_folders
 from oloproof_action.sandbox.installation import Installation
 from oloproof_action.sandbox.processes import Log, Process, Processes, ending, shown
 from oloproof_action.sandbox.snapshots import snapshots_folder
@@ -48,23 +49,27 @@ class Sandbox:
         self._guard: Guard | None = None
 
     def fill(self, *sources: tuple[Tree, Mapping[str, Entry]], other_side: Tree | None = None) -> None:
-        """Check the files out and runs `setup`. The first source is the side's own."""
+        """Check the files out and run `setup`. The first source is the side's own."""
         for tree, files in sources:
             check_out(tree, files, self.checkout)
         self.cwd.mkdir(parents=True, exist_ok=True)
+        own_folders = make_own_folders(self.home, self._host)
+        self.environ |= {name: value for name, value in own_folders.items() if name not in self._spec.env}
+        if self._host.sandbox_user is not None:
+            self.environ |= copy_private_files(self.home, self.environ, self._host)
         self._keep_out_of_working_trees(sources, other_side)
         if self._host.sandbox_user is not None:
             self._hand_over_to(self._host.sandbox_user)
         if self._spec.setup:
             self._set_up(self.for_side(self._spec.setup), sources)
-            self._redirect_variables()  # to what it built
+            self._check_variables()  # again, since one may name the working tree's copy of what it built
 
     def prepare(self) -> None:
         """Run `prepare`, if there is one."""
         if self._spec.prepare:
             command = self.for_side(self._spec.prepare)
             self._run_step(f"system.prepare (`{shown(command)}`)", command)
-            self._redirect_variables()
+            self._check_variables()
 
     def for_side(self, command: str | list[str]) -> str | list[str]:
         """Return the command with `base` or `head` in place of {side}."""
@@ -95,10 +100,10 @@ class Sandbox:
         """
         if isinstance(command, str):
             command = ["/bin/sh", "-c", keeping_import_hooks(command)]
-        arguments = [self._redirect(argument, "A command") for argument in command]
-        return self._processes.start(
-            arguments, self.cwd, {**extra, **self.environ, **(overrides or {})}, **streams
-        )
+        for argument in command:
+            self._check(argument, "A command")
+        environ = {**extra, **self.environ, **(overrides or {})}
+        return self._processes.start(command, self.cwd, environ, **streams)
 
     def wait(
         self, process: Process, seconds: float, give_up: Callable[[], bool] = lambda: False
@@ -115,7 +120,7 @@ class Sandbox:
     def run(
         self, command: str | list[str], seconds: float, extra: Mapping[str, str] = {}
     ) -> tuple[int | None, str]:
-        """Run a command, and returns its exit code and the end of what it printed."""
+        """Run a command, and return its exit code and the end of what it printed."""
         with closing(self.new_log()) as log:
             process = self.start(command, extra, stdout=log, stderr=log)
             code = self.wait(process, seconds)
@@ -149,27 +154,24 @@ class Sandbox:
         sides = [sources[0][0]]
         if other_side:
             sides.append(other_side)
-        self._guard = Guard(WorkingTrees(sides, self._host.environ.get("HOME", "")), self.checkout)
+        self._guard = Guard(WorkingTrees(sides), self.checkout, self.cwd)
         for _, files in sources:
-            self._guard.redirect_links(files)
-        self._redirect_variables()
-        search_path = self.environ.get("PATH", os.defpath)
-        self.environ["PATH"] = self._guard.redirect_programs(search_path)
+            self._guard.check_links(files)
+        self._check_variables()
+        self.environ |= self._guard.own_search_paths(self.environ)
         self.environ |= self._guard.install_import_hooks(self.environ)
 
-    def _redirect_variables(self) -> None:
+    def _check_variables(self) -> None:
         spec = self._spec
-        secrets = [*spec.secrets, *spec.optional_secrets_in(self._host.environ)]
-        for name in self.environ.keys() & {"PATH", "LD_LIBRARY_PATH", *spec.env, *secrets}:
-            self.environ[name] = self._redirect(self.environ[name], name)
+        declared = {*spec.env, *spec.secrets, *spec.optional_secrets_in(self._host.environ)}
+        for name in sorted(declared & self.environ.keys() - SEARCH_PATHS):
+            self._check(self.environ[name], name)
 
-    def _redirect(self, text: str, where: str) -> str:
-        if self._guard is None:
-            return text
-        return self._guard.redirect(text, where)
+    def _check(self, text: str, where: str) -> None:
+        if self._guard:
+            self._guard.check(text, where)
 
     def _hand_over_to(self, user: int) -> None:
-        self.environ |= {"HOME": str(self.home), "TMPDIR": str(self.home), "USER": "sandbox"}
         for path in (self.home, *self.home.rglob("*")):
             os.chown(path, user, user, follow_symlinks=False)
 
@@ -185,9 +187,10 @@ class Sandbox:
         installation.run_with_snapshots(snapshots, settings, sources, self._folder)
 
     def _run_step(self, name: str, command: str | list[str]) -> str:
-        """Run a step of `setup` or `prepare`, and returns what it printed."""
+        """Run a step of `setup` or `prepare`, and return what it printed."""
         settings = installer_settings(self.home / "venv", self._host)
-        settings = {variable: self._redirect(value, variable) for variable, value in settings.items()}
+        for variable, value in users_installer_settings(self._host).items():
+            self._check(value, variable)
         with closing(self.new_log()) as log:
             process = self.start(command, settings, stdout=log, stderr=log)
             code = self._processes.wait_aloud(process, _STEP_LIMIT_S, partial(self._log_progress, name, log))

@@ -13,8 +13,7 @@ from oloproof_action.suite.paths import locate_in
 
 _PATH_START = re.compile(
     r"""
-    (?<![\w./~})-])~(?=/)                 # the home folder
-    | (?<![\w./~})-])/(?!/)               # after a space, a quote, a colon or an equals sign
+    (?<![\w./~})-])/(?!/)                 # after a space, a quote, a colon or an equals sign
     | (?<=//)/(?!/)                       # file:///path, but not the host of http://host
     | (?<=/)(?<![\w:]/)/(?!/)             # //path
     | (?<=-[A-Za-z])(?<![\w/]-[A-Za-z])/  # -I/path
@@ -37,10 +36,9 @@ class Reference:
 
 
 class WorkingTrees:
-    def __init__(self, sides: Sequence[Tree], user_home: str = "") -> None:
+    def __init__(self, sides: Sequence[Tree]) -> None:
         self.sides = sides
         self.roots = sides[0].working_trees()
-        self._user_home = user_home
 
     @cached_property
     def files(self) -> dict[str, Entry]:
@@ -57,7 +55,7 @@ class WorkingTrees:
             start = match.start()
             end = self._end_of_existing_path(text, start)
             position = max(end, start + 1)
-            path = self._expand_home(text[start:end])
+            path = text[start:end]
             located = locate_in(self.roots, path) if path.startswith("/") else None
             if located is None:
                 continue
@@ -68,16 +66,11 @@ class WorkingTrees:
     def _end_of_existing_path(self, text: str, start: int) -> int:
         end = start
         for boundary in _PATH_END.finditer(text, start + 1):
-            if os.path.lexists(self._expand_home(text[start : boundary.start()])):
+            if os.path.lexists(text[start : boundary.start()]):
                 end = boundary.start()
             elif boundary[0] == "/":
                 break
         return start + len(text[start:end].rstrip("/"))
-
-    def _expand_home(self, path: str) -> str:
-        if path.startswith("~"):
-            return self._user_home + path[1:]
-        return path
 
     def _is_compared(self, inside: str) -> bool:
         if inside in self.files or inside in self._folders:

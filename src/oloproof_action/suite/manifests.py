@@ -5,6 +5,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 
 from oloproof_action.base.git import SUBMODULE, Tree
 from oloproof_action.base.values import Json, dig
@@ -17,6 +18,15 @@ _MANIFEST = re.compile(
     r"|environment\.ya?ml|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|\.npmrc"
     r"|Gemfile|go\.mod|Cargo\.toml|.*\.lockb?"
 )
+_PYPROJECT_KEYS = (
+    *("project.dependencies", "project.optional-dependencies", "project.requires-python"),
+    "dependency-groups",
+    *("tool.uv", "tool.pdm", "tool.pixi", "tool.poetry.dependencies", "tool.poetry.group"),
+)
+_PACKAGE_JSON_KEYS = (
+    *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
+    *("overrides", "resolutions", "pnpm"),
+)
 _READ_BY_INSTALLERS = (".whl", ".tgz", ".tar.gz", ".prisma")  # which no command need name
 _SCRIPTS_AND_LISTS = (".txt", ".in", ".sh", ".bash", ".mk", "Makefile")
 _WORD = re.compile(r"[\w./+@-]+")
@@ -28,24 +38,37 @@ def is_manifest(path: str) -> bool:
     return _MANIFEST.fullmatch(posixpath.basename(path)) is not None
 
 
+def dependencies_in(tree: Tree, manifest: str) -> Json:
+    """Return the part of a manifest that decides an install, without other tools' settings or a version."""
+    content = tree.read(manifest) or b""
+    text = content.decode("utf-8-sig", errors="replace")
+    name = posixpath.basename(manifest)
+    with suppress(ValueError):
+        if name == "pyproject.toml":
+            document = tomllib.loads(text)
+            return [dig(document, key) for key in _PYPROJECT_KEYS]
+        if name == "package.json":
+            document = json.loads(text or "{}")
+            return [dig(document, key) for key in _PACKAGE_JSON_KEYS]
+    lines = [line.strip() for line in text.splitlines()]
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 def install_files(setup: str | list[str], tree: Tree, folder: str) -> set[str]:
     """Return the files that decide which of other people's packages `setup` installs."""
     named = _named_by(setup, tree, folder)
     deciding = set()
     for path, entry in tree.files().items():
-        if (
-            is_manifest(path)
-            or path in named
-            or path.endswith(_READ_BY_INSTALLERS)
-            or entry.mode == SUBMODULE
-        ):
+        is_script_or_list = path in named and (named[path] or posixpath.splitext(path)[1] in ("", ".py"))
+        is_package = path.endswith(_READ_BY_INSTALLERS) or entry.mode == SUBMODULE
+        if is_manifest(path) or is_script_or_list or is_package:
             deciding.add(path)
     return deciding
 
 
 def setup_files(setup: str | list[str], tree: Tree, folder: str) -> dict[str, str]:
     """Return every manifest, and every file and folder's file that `setup` names, with its content's id."""
-    named = _named_by(setup, tree, folder)
+    named = set(_named_by(setup, tree, folder))
     named.discard(folder)  # `pip install .` would make every change a change of the environment
     files = tree.files()
     return {
@@ -81,11 +104,11 @@ def _declared_name(manifest: str, content: bytes) -> Json:
     return match and match[1]
 
 
-def _named_by(setup: str | list[str], tree: Tree, folder: str) -> set[str]:
-    """Return each word of `setup` as a path, and those of the scripts and lists that it leads to."""
+def _named_by(setup: str | list[str], tree: Tree, folder: str) -> dict[str, bool]:
+    """Return each word of `setup` as a path, with whether it is a script or a list, whose words count too."""
     files = tree.files()
     command = setup if isinstance(setup, str) else " ".join(setup)
-    named: set[str] = set()
+    named: dict[str, bool] = {}
     unread = [(command, folder)]
     while unread:
         text, own_folder = unread.pop()
@@ -93,8 +116,8 @@ def _named_by(setup: str | list[str], tree: Tree, folder: str) -> set[str]:
         for before, word in zip(["", *words], words, strict=False):
             paths = {posixpath.normpath(posixpath.join(each, word)) for each in (folder, own_folder)}
             names_others = before in ("-r", "-c") or word.endswith(_SCRIPTS_AND_LISTS)
-            for path in paths - named:
-                named.add(path)
+            for path in paths - named.keys():
+                named[path] = names_others
                 if names_others and path in files:
                     content = tree.read(path) or b""
                     unread.append((content.decode(errors="replace"), posixpath.dirname(path)))

@@ -1,14 +1,11 @@
-"""Which of a tree's files `system.paths` or `suite_paths` stands for, and which a command names."""
+"""Which of a tree's files `system.paths` or `suite_paths` stands for."""
 
 import os
 import posixpath
-import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from oloproof_action.base.git import SUBMODULE, SYMLINK, Entry, Tree
-
-_WORD = re.compile(r"[\w./@+-]+")
 
 
 def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[str, Entry]:
@@ -31,14 +28,6 @@ def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[st
             files |= _on_the_way_to(target, everything)
             files |= tree.files([f":(literal){target}"])
     return files
-
-
-def named_in(text: str, files: Collection[str], folder: str) -> list[str]:
-    """Returns those of the files that a command or a script names, relative to `folder` or to the root."""
-    paths = []
-    for word in _WORD.findall(text):
-        paths += [posixpath.normpath(posixpath.join(folder, word)), posixpath.normpath(word)]
-    return [path for path in dict.fromkeys(paths) if path in files]
 
 
 def _on_the_way_to(path: str, everything: Mapping[str, Entry]) -> dict[str, Entry]:

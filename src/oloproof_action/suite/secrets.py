@@ -1,7 +1,6 @@
 """A run's secrets: those that the config declares, and every other value that looks like a credential."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from oloproof_action.base.credentials import Credential, credentials_in
@@ -83,8 +82,10 @@ def _credentials(
     """Yield the credentials in these settings and in the variables that they read, each with a name."""
     for setting, written in settings:
         values = [(variable, environ.get(variable, "")) for variable in variables_in(written)]
-        with suppress(CannotRun):  # the run will say what is not set
+        try:
             values.append((setting, expand(written, environ)))
+        except CannotRun:  # the run will say so, unless it is a command, which its shell expands
+            values.append((setting, written))
         for name, value in values:
             for credential in credentials_in(name, value):
                 # A plain word that the config spells out is no secret from those who read its reports.

@@ -104,12 +104,13 @@ class SystemSpec(Section):
     """Runs once on each side, in that side's own virtualenv."""
     prepare: Command | None = None
     """Loads a side's state, such as a database, before its calls. {side} is `base` or `head`."""
-    exclusive: bool = False
-    """The sides take turns, and `prepare` and `http.start` run again at each."""
+    exclusive: bool | None = None
+    """The sides take turns, and `prepare` and `http.start` run again at each. Left out, they do if there
+    is a `prepare` and no {side}."""
     paths: list[Annotated[Name, _NO_NUL]] = []
     """The files that the system consists of, as git pathspecs. Left out, the whole repository."""
     env: dict[Variable, Annotated[str, _NO_NUL]] = {}
-    """${VAR} and ${VAR:-default} are expanded, and {side}. The values are part of the fingerprint."""
+    """Variables are expanded as in a shell, and so is {side}. The values are part of the fingerprint."""
     secrets: list[Variable] = []
     """Variables that are passed on from outside and redacted everywhere."""
     optional_secrets: list[VariablePattern] = []
@@ -140,6 +141,14 @@ class SystemSpec(Section):
         if self.results:
             commands.append(self.results.command)
         return [command for command in commands if command]
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether the sides may keep their state in one place, so that they must not run at once."""
+        if self.exclusive is not None:
+            return self.exclusive
+        texts = ["".join(command) for command in self.commands] + list(self.env.values())
+        return bool(self.prepare) and not any(SIDE.search(text) for text in texts)
 
     @property
     def required_secrets(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""${VAR} and ${VAR:-default} in the config's values."""
+"""Variables in the config's values, which are expanded as a shell would, or refused."""
 
 import re
 from collections.abc import Mapping
@@ -7,21 +7,37 @@ from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import is_runner_credential
 
-# A default may hold one more level of braces, as in ${A:-${B}}.
-VARIABLE = re.compile(r"\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>(?:[^{}]|\{[^{}]*\})*))?\}")
+_VARIABLE = re.compile(
+    r"""
+    \$\$                                          # a dollar sign itself
+    | \$(?P<bare>[A-Za-z_]\w*)
+    | \$\{(?P<name>[A-Za-z_]\w*)
+        (?:(?P<colon>:?)(?P<operator>[-+?])
+           (?P<word>(?:[^{}]|\{[^{}]*\})*))?      # with one more level of braces, as in ${A:-${B}}
+      \}
+    | (?P<unsupported>\$[{(][^})]*[})]*)
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 
 def variables_in(text: str) -> list[str]:
-    """Returns the name of every variable that the text may read."""
+    """Return the name of every variable that the text may read."""
     names = []
-    for match in VARIABLE.finditer(text):
-        names += [match["name"], *variables_in(match["default"] or "")]
+    for match in _VARIABLE.finditer(text):
+        if name := match["bare"] or match["name"]:
+            names += [name, *variables_in(match["word"] or "")]
     return names
 
 
 def required_in(text: str) -> list[str]:
-    """Returns the names of the variables that have no default."""
-    return [match["name"] for match in VARIABLE.finditer(text) if match["default"] is None]
+    """Return the names of the variables that must be set."""
+    names = []
+    for match in _VARIABLE.finditer(text):
+        name = match["bare"] or match["name"]
+        if name and match["operator"] in (None, "?"):
+            names.append(name)
+    return names
 
 
 def credential_headers(headers: Mapping[str, str]) -> str:
@@ -30,27 +46,37 @@ def credential_headers(headers: Mapping[str, str]) -> str:
 
 
 def expand(text: str, environ: Mapping[str, str]) -> str:
-    """Replaces each variable with its value. As in a shell, a default also stands in for an empty one."""
-
-    def value_of(match: re.Match[str]) -> str:
-        name = match["name"]
-        if is_runner_credential(name):
-            raise CannotRun(withheld(name))
-        if match["default"] is not None:
-            return environ.get(name) or expand(match["default"], environ)
-        if name not in environ:
-            raise CannotRun(
-                f"The config uses ${{{name}}}, which is not set here. "
-                f"Set it, or give it a default: ${{{name}:-value}}."
-            )
-        return environ[name]
-
-    return VARIABLE.sub(value_of, text)
+    """Return the text with each variable's value, as a shell does under `set -u`."""
+    return _VARIABLE.sub(lambda match: _value_of(match, environ), text)
 
 
 def withheld(name: str) -> str:
-    """Says why one of the runner's credentials is not passed on."""
+    """Say why one of the runner's credentials is not passed on."""
     return (
         f"{name} is withheld, since it belongs to GitHub's runner. "
         "Remove it from the config, and use a credential of your own, under another name."
+    )
+
+
+def _value_of(match: re.Match[str], environ: Mapping[str, str]) -> str:
+    if match[0] == "$$":
+        return "$"
+    if match["unsupported"]:
+        raise CannotRun(
+            f"The config uses {match[0]}, which cannot be expanded here. Set a variable to that in your "
+            "shell or in the step's `env`, and write ${NAME}. For a dollar sign itself, write $$."
+        )
+    name = match["bare"] or match["name"]
+    if is_runner_credential(name):
+        raise CannotRun(withheld(name))
+    has_value = bool(environ.get(name)) if match["colon"] else name in environ
+    if match["operator"] == "+":
+        return expand(match["word"], environ) if has_value else ""
+    if has_value:
+        return environ[name]
+    if match["operator"] == "-":
+        return expand(match["word"], environ)
+    raise CannotRun(
+        f"The config uses {match[0]}, which is not set here. Set it, or give it a default: "
+        f"${{{name}:-value}}. For a dollar sign itself, write $$."
     )

@@ -7,8 +7,7 @@ from pydantic_core import to_json
 
 from oloproof_action.base.values import Json, digest, exact_digest
 from oloproof_action.providers.usage import NO_USAGE, Usage
-from oloproof_action.records import Case, Failure
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Case, Failure, Origin
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store, Stored
 from oloproof_action.systems.failed_calls import RetryRule

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import CannotRun
 from oloproof_action.failures.origins import origin_of_reported
-from oloproof_action.records import Case, Failure, Side
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Case, Failure, Origin, Side
 from oloproof_action.suite.config import Config
 
 REPORTED_ERROR = "reported error"
@@ -50,7 +49,8 @@ def grades_errors(case: Case, config: Config) -> bool:
     """Return whether `error` is a part of the answer that the suite asks about."""
     if isinstance(case.expected, dict) and "error" in case.expected:
         return True
-    return any((evaluator.field or "").partition(".")[0] == "error" for evaluator in config.evaluators)
+    fields = [getattr(evaluator, "field", None) or "" for evaluator in config.evaluators]
+    return any(field.partition(".")[0] == "error" for field in fields)
 
 
 def choose_probe(count: int) -> list[int]:

@@ -10,8 +10,7 @@ from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.base.values import Json, digest
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of, usage_of
-from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Purpose
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Origin, Purpose
 from oloproof_action.replay.relayed import Relayed
 from oloproof_action.replay.runner import RelayedRunner
 from oloproof_action.replay.side import SideReplay, Slot

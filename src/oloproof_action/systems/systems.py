@@ -73,7 +73,7 @@ def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {})
     head = change.head
     base = base_layout(change)
     # One side alone cannot take turns, and answers from before they did are not to be trusted.
-    exclusive = any(layout.config.system.exclusive for layout in (head, base) if layout)
+    exclusive = any(layout.config.system.takes_turns for layout in (head, base) if layout)
     both = _BothSides(head, exclusive, _case_files(head), host)
     as_run = _with_env(head, head_env)
     systems: dict[Side, System] = {"head": _locate("head", head.tree, as_run, head.cases, both)}
@@ -158,7 +158,8 @@ def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
 
 def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both: _BothSides) -> System:
     head = both.head
-    spec = layout.config.system.model_copy(update={"exclusive": both.exclusive})
+    exclusive = both.exclusive or None  # which is the default, and so moves no fingerprint
+    spec = layout.config.system.model_copy(update={"exclusive": exclusive})
     everything = _without_suite_and_reports(tree, layout, head, cases)
     files = everything
     if spec.paths:

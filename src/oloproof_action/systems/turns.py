@@ -15,7 +15,7 @@ class Turns:
     """Hands out one side's sandbox, ready for calls. It is made when it is first needed.
 
     Both sides' turns run at once, and each side is loaded once. Under `system.exclusive` a turn waits for
-    the other side's to end, and begins by loading the side again, since the other has overwritten it.
+    the other side's to end, and begins by loading the side again, if the other has had a turn since.
     """
 
     def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
@@ -32,11 +32,16 @@ class Turns:
             with self._hints():
                 yield
             return
-        with self._resources.exclusive_turn, self._hints():
+        state = self._resources.outside_state
+        with state.lock, self._hints():
+            if state.loaded_by is not self:
+                self._unload()
+                state.loaded_by = self
             try:
                 yield
             finally:
-                self._unload()
+                if self._sandbox:
+                    self._sandbox.stop_all()
 
     def sandbox(self) -> Sandbox:
         system, spec = self._system, self._system.spec
@@ -65,8 +70,6 @@ class Turns:
 
     def _unload(self) -> None:
         self._is_prepared = False
-        if self._sandbox:
-            self._sandbox.stop_all()
         if not self._system.spec.prepare:
             self.close()  # then it can only have been `setup` that loaded the state
 

@@ -14,7 +14,6 @@ from oloproof_action.sandbox.working_trees import WorkingTrees
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.system import SIDE
 from oloproof_action.suite.variables import expand, withheld
-from oloproof_action.systems.shared_state import shared_state_warnings
 from oloproof_action.systems.systems import System
 
 
@@ -22,13 +21,12 @@ def system_warnings(config: Config, systems: Mapping[Side, System], host: Host) 
     warnings = [withheld(name) for name in config.system.optional_secrets if is_runner_credential(name)]
     if "base" in systems and systems["base"].fingerprint != systems["head"].fingerprint:
         warnings += _ignored_files_in_use(systems, host)
-        warnings += shared_state_warnings(systems, host)
     return warnings
 
 
 def _ignored_files_in_use(systems: Mapping[Side, System], host: Host) -> Iterator[str]:
     """Warn of paths into the working tree that neither side has, such as a model or a local build."""
-    trees = WorkingTrees([system.tree for system in systems.values()], host.environ.get("HOME", ""))
+    trees = WorkingTrees([system.tree for system in systems.values()])
     paths = set()
     for text in _texts_with_paths(systems["head"], host):
         if not SIDE.search(text):

@@ -17,20 +17,13 @@ const OWN_PACKAGES = new Map(PACKAGE_ROWS.map((row) => row.split("\t")));
 const INSTALLED = /\/(node_modules|site-packages)\//;
 const PACKAGE_FILE = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\/(.+)/;
 
-// Returns the path from the repository's root, if the file is the repository's or an installed copy of one.
-function pathInRepository(file) {
-  const tree = WORKING_TREES.find((tree) => file.startsWith(tree + path.sep));
-  if (tree && !INSTALLED.test(file.slice(tree.length))) {
-    return path.relative(tree, file);
-  }
+function isInstalledCopy(file) {
   const [, name, inside] = PACKAGE_FILE.exec(file) || [];
   if (!OWN_PACKAGES.has(name) || inside === "package.json") {
-    return null;
+    return false;
   }
   // A name alone proves nothing: a folder of evals is often named after the tool that runs them.
-  const source = path.join(OWN_PACKAGES.get(name), inside);
-  const isCopy = WORKING_TREES.some((tree) => fs.existsSync(path.join(tree, source)));
-  return isCopy ? source : null;
+  return WORKING_TREES.some((tree) => fs.existsSync(path.join(tree, OWN_PACKAGES.get(name), inside)));
 }
 
 // Returns the checkout's twin of one of the repository's files, and any other file as it is.
@@ -38,10 +31,16 @@ function inCheckout(file) {
   if (!path.isAbsolute(file) || file.startsWith(SANDBOX)) {
     return file;
   }
-  const inside = pathInRepository(file);
-  if (inside === null) {
+  if (isInstalledCopy(file)) {
+    throw new Error(
+      `${file} is an installed copy of your own code, which both sides would run: install it in system.setup`,
+    );
+  }
+  const tree = WORKING_TREES.find((tree) => file.startsWith(tree + path.sep));
+  if (!tree || INSTALLED.test(file.slice(tree.length))) {
     return file;
   }
+  const inside = path.relative(tree, file);
   const twin = path.join(CHECKOUT, inside);
   if (!fs.existsSync(twin)) {
     throw new Error(

@@ -44,7 +44,7 @@ def structure(error: BaseException, depth: int = 0) -> dict[str, Any]:
 
 def is_in_checkout(kind: type) -> bool:
     """Return whether the system defines a class itself. Its own `RateLimitError` is no provider's."""
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    file: str | None = getattr(sys.modules.get(kind.__module__), "__file__", None)
     if not file or "site-packages" in file:
         return False
     return os.path.realpath(file).startswith(os.environ["OLOPROOF_CHECKOUT"] + os.sep)

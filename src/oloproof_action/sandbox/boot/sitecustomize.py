@@ -1,7 +1,7 @@
 """Keeps a system's Python out of the user's working trees. Standard library only, for Python 3.9+.
 
 A package that was installed from a working tree, editable or not, would give both sides the same code,
-and every change would pass. Each such import is turned to the side's own checkout, or refused.
+and every change would pass. An editable one is turned to the side's own checkout, and a copy is refused.
 """
 
 from __future__ import annotations
@@ -23,13 +23,13 @@ WORKING_TREES = [tree + os.sep for tree in os.environ.get("OLOPROOF_WORKING_TREE
 CHECKOUT = os.environ.get("OLOPROOF_CHECKOUT", "") + os.sep
 SANDBOX = os.path.dirname(CHECKOUT[:-1]) + os.sep
 
-# Where a project keeps its packages, in the order in which they are tried.
+# Where a project keeps its packages.
 SOURCE_FOLDERS = ("src", "", "lib", "python")
 PIP_COMMANDS = ("pip._internal.commands.install", "pip._internal.commands.uninstall")
 
 
 def in_checkout(path: str) -> str:
-    """Returns the checkout's twin of a path in a working tree, and any other path as it is."""
+    """Return the checkout's twin of a path in a working tree, and any other path as it is."""
     real = os.path.realpath(path) + os.sep
     tree = next((tree for tree in WORKING_TREES if real.startswith(tree)), None)
     if tree is None:
@@ -46,7 +46,7 @@ def in_checkout(path: str) -> str:
 
 
 def site_of(path: str) -> str | None:
-    """Returns the folder of installed packages that holds a path."""
+    """Return the folder of installed packages that holds a path."""
     for name in ("site-packages", "dist-packages"):
         before, found, _ = path.rpartition(os.sep + name + os.sep)
         if found:
@@ -55,7 +55,7 @@ def site_of(path: str) -> str | None:
 
 
 def read(path: str) -> str:
-    """Returns a file's text, which is empty if there is no such file."""
+    """Return a file's text, which is empty if there is no such file."""
     try:
         with open(path, encoding="utf-8", errors="surrogateescape") as file:
             return file.read()
@@ -68,58 +68,59 @@ def normal_name(distribution: str) -> str:
 
 
 def own_packages() -> dict[str, str]:
-    """Returns the repository's own packages, each with its folder."""
+    """Return the repository's own packages, each with its folder."""
     rows = read(os.path.join(SANDBOX, "boot", "python-packages.tsv")).splitlines()
     cells = [row.partition("\t") for row in rows]
     return {normal_name(name): folder for name, _, folder in cells}
 
 
-def source_in(project: str, installed: str) -> str | None:
-    """Returns the file or folder of a project from which an installed one came."""
-    for folder in SOURCE_FOLDERS:
-        source = os.path.join(project, folder, installed)
-        if os.path.exists(source):
-            return source
-    return None
+def has_source(project: str, installed: str) -> bool:
+    """Return whether a project has the file from which an installed one came."""
+    return any(os.path.exists(os.path.join(project, folder, installed)) for folder in SOURCE_FOLDERS)
 
 
 def installed_files(record: str) -> list[str]:
     return [line.partition(",")[0] for line in read(f"{record}/RECORD").splitlines()]
 
 
-def project_of(record: str, own: dict[str, str]) -> str | None:
-    """Returns the checkout's folder for a `.dist-info`, if its package was built from the repository."""
+def is_built_from_repository(record: str, own: dict[str, str]) -> bool:
+    """Return whether the package of a `.dist-info` is a copy of the repository's code."""
     origin = read(f"{record}/direct_url.json")
     if '"editable":true' in origin.replace(" ", ""):
-        return None  # its imports lead into the working tree itself
+        return False  # its imports lead into the working tree itself
     if '"dir_info"' in origin:
         from urllib.parse import unquote
 
         source = unquote(origin.partition('"file://')[2].partition('"')[0])
         if in_checkout(source) != source:
-            return in_checkout(source)
+            return True
     folder = own.get(normal_name(os.path.basename(record).partition("-")[0]))
     if folder is None:
-        return None
+        return False
     if origin:  # a wheel, an archive or a clone
-        return CHECKOUT + folder
+        return True
     # A name alone proves nothing: a folder of evals is often named after the tool that runs them.
     modules = [file for file in installed_files(record) if file.endswith(".py")]
-    for tree in WORKING_TREES:
-        if any(source_in(tree + folder, module) for module in modules):
-            return CHECKOUT + folder
-    return None
+    return any(has_source(tree + folder, module) for tree in WORKING_TREES for module in modules)
 
 
-def copies_in(site: str) -> dict[str, str]:
-    """Returns the files in a site that are copies of the repository's, each with the checkout's project."""
+def copies_in(site: str) -> set[str]:
+    """Return the files in a site that are copies of the repository's, and their folders."""
     own = {} if site.startswith(SANDBOX) else own_packages()  # what `setup` built is the side's own
-    copies = {}
+    copies = set()
     for name in os.listdir(site):
-        project = project_of(site + name, own) if name.endswith(".dist-info") else None
-        if project:
-            copies.update(dict.fromkeys(installed_files(site + name), project))
+        if name.endswith(".dist-info") and is_built_from_repository(site + name, own):
+            for file in installed_files(site + name):
+                copies.update([file, os.path.dirname(file)])
     return copies
+
+
+def copy_refused(name: str) -> Exception:
+    # Not an ImportError, which the system may catch and then run without the module on both sides.
+    return RuntimeError(
+        f"{name} is an installed copy of your own code, which both sides would run: "
+        "install it in system.setup, or with `pip install -e`"
+    )
 
 
 def absent(twin: str) -> str:
@@ -138,7 +139,7 @@ class NamespacePath(list):  # type: ignore[type-arg]
 
 class CheckoutFinder:
     def __init__(self) -> None:
-        self.copies: dict[str, dict[str, str]] = {}
+        self.copies: dict[str, set[str]] = {}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name in PIP_COMMANDS and "OLOPROOF_USERS_PATH" in os.environ:
@@ -154,7 +155,9 @@ class CheckoutFinder:
         return spec
 
     def turn_module(self, spec: ModuleSpec, file: str) -> ModuleSpec | None:
-        twin = self.twin(file)
+        if self.is_copy(file):
+            raise copy_refused(spec.name)
+        twin = in_checkout(file)
         if twin == file:
             return spec
         if not os.path.isfile(twin):
@@ -165,46 +168,25 @@ class CheckoutFinder:
 
     def turn_namespace(self, spec: ModuleSpec, folders: list[str]) -> None:
         """Its folders are where its data files are looked for, and modules that only this side has."""
-        twins = [twin for folder in folders for twin in self.namespace_twins(folder)]
+        if all(map(self.is_copy, folders)):
+            raise copy_refused(spec.name)
+        twins = [in_checkout(folder) for folder in folders]
         if twins != folders:
             spec.submodule_search_locations = NamespacePath(dict.fromkeys(twins))
 
-    def twin(self, file: str) -> str:
-        site = site_of(file)
+    def is_copy(self, path: str) -> bool:
+        site = site_of(path)
         if site is None:
-            return in_checkout(file)
-        installed = file[len(site) :]
-        project = self.copies_in(site).get(installed)
-        if project is None:
-            return file
-        return source_in(project, installed) or os.path.join(project, installed)
-
-    def namespace_twins(self, folder: str) -> list[str]:
-        site = site_of(folder)
-        if site is None:
-            return [in_checkout(folder)]
-        installed = folder[len(site) :]
-        copies = {file for file in self.copies_in(site) if file.startswith(installed + os.sep)}
-        if not copies:
-            return [folder]
-        twins = [self.twin(site + file)[: len(installed) - len(file)] for file in sorted(copies)]
-        twins = [twin for twin in dict.fromkeys(twins) if os.path.isdir(twin)] or twins[:1]
-        # Other people's packages may share the namespace.
-        ours = {file[len(installed) + 1 :].split(os.sep)[0] for file in copies}
-        if set(os.listdir(folder)) - ours - {"__pycache__"}:
-            twins.append(folder)
-        return twins
-
-    def copies_in(self, site: str) -> dict[str, str]:
+            return False
         if site not in self.copies:
-            self.copies[site] = {}  # reading them may import
+            self.copies[site] = set()  # reading them may import
             if os.path.isdir(site):
                 self.copies[site] = copies_in(site)
-        return self.copies[site]
+        return path[len(site) :] in self.copies[site]
 
 
 def refuse_install_into_users_python() -> None:
-    """Ends a pip that `setup` or `prepare` started in the user's own Python, by its path or its version."""
+    """End a pip that `setup` or `prepare` started in the user's own Python, by its path or its version."""
     if sys.prefix.startswith(SANDBOX):
         return
     is_on_path = os.path.dirname(sys.executable) in os.environ["OLOPROOF_USERS_PATH"].split(os.pathsep)
@@ -214,7 +196,7 @@ def refuse_install_into_users_python() -> None:
 
 
 def refuse_script_in_working_tree(script: str) -> None:
-    """Ends a Python that was started on a working tree's file, which no import hook can turn."""
+    """End a Python that was started on a working tree's file, which no import hook can turn."""
     if os.path.isfile(script) and in_checkout(script) != script:
         inside = in_checkout(script)[len(CHECKOUT) :]
         os.write(2, os.fsencode(f"{inside} was run from your working tree: name it by a relative path\n"))

@@ -14,8 +14,7 @@ from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.failures.origins import OUTAGE_EXIT_CODE
 from oloproof_action.failures.printed import last_error
 from oloproof_action.providers.parallel import each
-from oloproof_action.records import Failure
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Failure, Origin
 from oloproof_action.sandbox.boot.oloproof_errors import STRUCTURE_MARK
 from oloproof_action.sandbox.processes import Process, ending
 from oloproof_action.sandbox.sandbox import Sandbox

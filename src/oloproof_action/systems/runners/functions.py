@@ -123,7 +123,9 @@ def open_function(
 ) -> Iterator[Function]:
     """Start a function that grades. It gets the whole tree and the system's `setup`."""
     with closing(Sandbox(system, folder, resources)) as sandbox:
-        with resources.exclusive_turn:  # `setup` may load state, which must not happen in a side's turn
+        with resources.outside_state.lock:  # `setup` may load state, which must not happen in a side's turn
+            if system.setup:
+                resources.outside_state.loaded_by = sandbox
             sandbox.fill((tree, tree.files()))
         with closing(FunctionRunner(sandbox, target, Role.GRADER, width, timeout_s)) as runner:
             yield Function(sandbox, runner, width)

@@ -10,8 +10,7 @@ from pydantic_core import from_json
 from oloproof_action.base.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, is_finite, too_deep
 from oloproof_action.base.values import Json
 from oloproof_action.failures.origins import Raised, origin_of_exception
-from oloproof_action.records import Failure
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Failure, Origin
 
 # Kinds of failure that several runners have.
 CRASH = "crash"

@@ -1,0 +1,33 @@
+"""A change of dependencies that no `setup` applies asks for a review."""
+
+import pytest
+
+from oloproof_action.change.weakenings import weakenings
+from support.systems import located
+
+PYPROJECT = "[project]\nversion = '%s'\ndependencies = ['dep==%s']"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "system", "is_reviewed"),
+    [
+        ("Pipfile", "dep = '==1'", "dep = '==2'", {}, True),
+        ("Pipfile", "dep = '==1'", "dep = '==2'", {"setup": "pipenv sync"}, False),
+        ("requirements.txt", "dep==1", "dep==2", {"paths": ["app.py"]}, True),
+        ("requirements.txt", "dep==1", "# pinned\ndep==1\n", {}, False),
+        ("web/pnpm-lock.yaml", "a", "b", {"paths": ["app.py"]}, False),
+        ("pyproject.toml", PYPROJECT % (1, 1), PYPROJECT % (1, 2), {}, True),
+        ("pyproject.toml", PYPROJECT % (1, 1), PYPROJECT % (2, 1), {}, False),
+        ("package.json", "{}", '{"dependencies": {"dep": "2"}}', {}, True),
+        ("package.json", "{}", '{"scripts": {"lint": "eslint"}}', {}, False),
+        ("go.mod", "a", "b", {}, False),
+    ],
+)
+def test_only_other_packages_for_the_system_need_a_review(project, path, before, after, system, is_reviewed):
+    project.config(system)
+    project.write(path, before)
+    project.commit()
+    project.write(path, after)
+    with located(project) as (change, _):
+        found = list(weakenings(change, None))
+    assert [path in each and "system.setup" in each for each in found] == [True] * is_reviewed
