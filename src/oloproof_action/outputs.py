@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oloproof_action.base.files import LACK_OF_SPACE
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Result
@@ -22,20 +23,26 @@ def write(
     html: Path | None = None,
     evidence: Path | None = None,
     reveal_holdout: bool = False,
-) -> None:
-    """Writes each report that has a path. An evidence folder gets all three."""
+) -> list[str]:
+    """Write each report that has a path. An evidence folder gets all three.
+
+    Return a warning for each that a full disk left unwritten, which must not cost a run its decision.
+    """
     shown = conceal(result, reveal_holdout)
     files = (json, markdown, html)
     reports = {}
     for name, file, render in zip(bundle.REPORTS, files, _RENDERERS, strict=True):
         if file or evidence:
             reports[name] = render(shown, reveal_holdout=reveal_holdout)
-    if evidence:
-        with _writing():
-            bundle.write(result, evidence, reports)
+    unwritten: list[str] = []
     for name, file in zip(bundle.REPORTS, files, strict=True):
         if file:
-            save(file, reports[name])
+            with _unless_disk_is_full(result, unwritten):
+                save(file, reports[name])
+    if evidence:
+        with _unless_disk_is_full(result, unwritten), _writing(evidence):
+            bundle.write(result, evidence, reports)
+    return unwritten
 
 
 def save(file: Path, text: str, encoding: str = "utf-8") -> None:
@@ -43,15 +50,32 @@ def save(file: Path, text: str, encoding: str = "utf-8") -> None:
 
 
 def save_bytes(file: Path, content: bytes) -> None:
-    with _writing():
+    with _writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
 
 
+class _DiskFull(ConfigError):
+    """A file could not be written for lack of space."""
+
+
 @contextmanager
-def _writing() -> Iterator[None]:
+def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        cause = f"{error.filename or path} cannot be written: {error.strerror}."
+        if error.errno in LACK_OF_SPACE:
+            raise _DiskFull(f"{cause} Free some space, or choose another path.") from None
         fix = "Close it if another program has it open, or choose another path."
-        raise ConfigError(f"{error.filename} cannot be written: {error.strerror}. {fix}") from None
+        raise ConfigError(f"{cause} {fix}") from None
+
+
+@contextmanager
+def _unless_disk_is_full(result: Result, warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except _DiskFull as error:
+        if result.decision is None:  # as of a shard, whose bundle is all that it makes
+            raise
+        warnings.append(str(error))

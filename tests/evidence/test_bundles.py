@@ -1,5 +1,6 @@
 import hashlib
 import json
+import resource
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -183,3 +184,17 @@ def test_a_forgery_that_claims_earlier_rules_is_shown_with_its_true_decision(tmp
     verification = bundles.verify(as_if_an_earlier_release_had_passed_it(result, tmp_path, 1))
     assert verification.result.decision is Decision.FAIL
     assert any(line.startswith("rule was PASS, and is now FAIL") for line in verification.differences)
+
+
+@pytest.mark.heavy
+def test_a_full_disk_costs_the_bundle_but_not_the_decision(project, tmp_path):
+    project.commit()
+    project.behave(wrong=range(100))
+    command = ("compare", "--base", "main", "--evidence", tmp_path / "bundle")
+    done = project.cli(
+        *command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+    )
+    assert done.returncode == 1
+    assert f"{tmp_path / 'bundle'} cannot be written: File too large" in done.stderr
+    assert project.cli(*command).returncode == 1
+    assert bundles.verify(tmp_path / "bundle").faults == []

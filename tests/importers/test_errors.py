@@ -39,7 +39,7 @@ def decided(tmp_path, base, head, policy=None):
         ("deepeval-2.0.json", ["right"], ["wrong"], 1),
         ("deepeval-4.3.1.json", ["right"], ["wrong", "misclassified"], 2),
         ("pydantic-evals-0.2.0.json", ["right"], ["wrong"], 0),
-        ("pytest-9.2.0.xml", ["rerun_passes"], PYTEST_WRONG, 4),
+        ("pytest-9.2.0.xml", [], [*PYTEST_WRONG, "rerun_passes"], 4),
         ("jest-30.5.2.xml", [*JS_RIGHT, "todo"], [*JS_WRONG, "wrong by a custom matcher"], 9),
         ("vitest-3.2.7.xml", JS_RIGHT, JS_WRONG, 10),
         ("mocha-12.0.3.xml", [], ["wrong"], 1),
@@ -63,21 +63,21 @@ def test_every_version_keeps_its_outputs(file):
     assert outputs["right"].startswith("shipping")
 
 
-@pytest.mark.parametrize("version", ["0.100.0", "0.126.0"])
-def test_a_promptfoo_metric_is_the_mean_of_its_assertions_that_could_be_graded(version):
+@pytest.mark.parametrize(("version", "kind"), [("0.100.0", "grader error"), ("0.126.0", "error")])
+def test_a_promptfoo_metric_is_the_mean_of_its_assertions_that_could_be_graded(version, kind):
     file = imported(export(f"promptfoo-{version}.json"))
     words, judged = (verdicts(file, criterion=name) for name in ("words", "judged"))
     assert (words["right"], words["half"], judged["wrong"]) == ([1], [0.5], [0])
-    assert judged["grader-error"] == judged["error-in-a-set"] == ["error"]
+    assert judged["grader-error"] == judged["error-in-a-set"] == [kind]
 
 
 @pytest.mark.parametrize(
     ("checks", "success", "threshold", "verdict"),
     [
         ([(False, "API error: 503"), (False, "Expected output to contain")], False, None, 0),
-        ([(False, "API error: 503"), (False, "Expected output to contain")], False, 0.5, "error"),
+        ([(False, "API error: 503"), (False, "Expected output to contain")], False, 0.5, "grader error"),
         ([(False, "API error: 503"), (True, "Fine")], True, 0.5, 1),
-        ([(True, "API error: 503")], True, None, "error"),
+        ([(True, "API error: 503")], True, None, "grader error"),
         ([(False, "Python code execution failed: AssertionError: too long")], False, None, 0),
         ([(False, "API error messages are shown to the user")], False, None, 0),
     ],

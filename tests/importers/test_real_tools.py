@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import need
+from support.tools import TOOLS, need, require
 from support.wrapped import bare, result_of
 
 pytestmark = pytest.mark.heavy
@@ -84,3 +84,33 @@ def test_two_commits(tmp_path, tool, files, loosened):
     worse = {"bot.py": BOT.format(crash=[79], wrong=list(range(21)))}
     assert compare("break", worse) == (1, [f"c{n:02}" for n in range(1, 21)], [], 1, 1)
     assert compare("loosen", loosened)[:3] == (4, [], [])
+
+
+DEEPEVAL = """
+import pytest
+from deepeval import assert_test
+from deepeval.metrics import ExactMatchMetric
+from deepeval.test_case import LLMTestCase
+from bot import SOURCES
+
+@pytest.mark.parametrize("n", range(10))
+def test_answer(n):
+    assert_test(LLMTestCase(input=f"q{n}", actual_output="yes", expected_output="yes"), [ExactMatchMetric()])
+    assert SOURCES
+"""
+
+
+def test_a_plain_assert_that_fails_after_deepevals_own_fails_the_case(project):
+    deepeval = TOOLS / "sdks/bin/deepeval"
+    require(deepeval.exists(), "deepeval")
+    command = f"DEEPEVAL_RESULTS_FOLDER={{output}} {deepeval} test run evals/test_bot.py --maxfail=0"
+    quiet = {"DEEPEVAL_TELEMETRY_OPT_OUT": "YES", "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0", "PYTHONPATH": "."}
+    system = {"callable": None, "results": {"command": command}, "env": quiet}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["evals"])
+    project.policy({"id": "none-broke", "metric": "pass", "max_regressions": 0})
+    project.write("evals/test_bot.py", DEEPEVAL)
+    project.write("bot.py", "SOURCES = [1]")
+    project.commit()
+    project.write("bot.py", "SOURCES = []")
+    result = project.compare()
+    assert (result.decision, len(result.metrics["pass"].regressed)) == ("FAIL", 10)

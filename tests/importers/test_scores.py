@@ -158,7 +158,7 @@ def test_a_rerun_of_a_tool_cannot_hide_an_error_in_the_code(project):
     tool = """
     import os, sys
     print("case_id,score,error", "a,1,", sep="\\n")
-    print(*("b,,KeyError: 1", "c,,Timeout") if os.path.exists(sys.argv[1]) else ("b,1,", "c,1,"), sep="\\n")
+    print(*("b,,KeyError: 1", "c,,APIConnectionError") if os.path.exists(sys.argv[1]) else ("b,1,", "c,1,"), sep="\\n")
     """
     project.write("tool.py", tool)
     results = {"command": f"python tool.py {project.calls_file}.outage > {{output}}"}
@@ -177,3 +177,19 @@ def test_a_report_never_overwrites_an_input(project):
     files = [project.write(name, CLEAN) for name in ("base.csv", "head.csv")]
     done = project.cli("scores", *files, "--json", "head.csv")
     assert (done.returncode, files[1].read_text()) == (2, CLEAN) and "is an input" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["id,score\na,1\n", "ID;Score\na;1\n", '{"id": "a", "score": 1}', "id,case_id,score\n7,a,1\n"]
+)
+def test_the_column_id_names_the_cases_unless_there_is_a_case_id(text):
+    assert [case.id for case in read(text.encode(), "file", "head").cases] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("written", "score"),
+    [("1.0000000000000002", 1), ("1.0000001192092896", 1), ("-1e-16", 0), ("1.001", 1.001)],
+)
+def test_only_a_rounding_error_is_brought_into_the_range(written, score):
+    [judgment] = read(f"case_id,score\na,{written}\n".encode(), "file", "head").judgments
+    assert judgment.score == score

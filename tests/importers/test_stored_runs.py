@@ -27,6 +27,7 @@ def run(score=None, reason="", case="refund", criteria=("pass",), failure=None, 
         (Failure("RateLimitError", origin=Origin.PROVIDER), None, True),
         (Failure("unscored"), None, True),
         (Failure("error", "Could not extract JSON from the grader's reply"), "yes", True),
+        (Failure("grader error", "API error: the answer only quotes one"), "yes", False),
     ],
 )
 def test_a_rerun_asks_again_for_the_heads_outages_and_graders_but_not_its_faults(failure, output, is_gap):

@@ -6,6 +6,7 @@ import pytest
 
 from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
+from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite import cases as module
 from oloproof_action.suite.cases import read_cases
 
@@ -89,7 +90,7 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.jsonl", '{"input": "' + "x" * 10_000_001 + '"}', 1, "over the limit of 10 MB"),
         ("c.jsonl", '{"id": "c", "question": "Hi"}', 1, "'input' is missing: add it. This case has id, q"),
         ("c.jsonl", '{"input": 1, "critical": "maybe"}', 1, "write true or false"),
-        ("c.jsonl", '{"input": 1, "split": "train"}', 1, "'dev' or 'holdout'"),
+        ("c.jsonl", '{"input": 1, "split": "held-out"}', 1, "write holdout"),
         ("c.jsonl", '{"input": 1, "metadata": []}', 1, "metadata should hold"),
         ("c.jsonl", '"Hi"', 1, "a case is an object"),
         ("c.jsonl", json.dumps(ROWS, indent=1), 1, "use .json"),
@@ -131,6 +132,11 @@ def test_several_files_share_one_set_of_ids():
     assert [case.id for case in read_cases(files)[0]] == ["007", "b", "c"]
     with pytest.raises(ConfigError, match=r"b\.csv:2: duplicate id 'b', first used at a\.jsonl:2"):
         read_cases(files | {"b.csv": b"id,input\nb,Hi\n"})
+
+
+def test_another_split_counts_and_is_shown_like_any_case():
+    [case], _ = read("c.jsonl", '{"id": "a", "input": 1, "split": "Test"}')
+    assert (case.slice_value("split"), case.enters_intervals, is_hidden(case)) == ("test", True, False)
 
 
 def test_too_many_cases(monkeypatch):

@@ -70,3 +70,41 @@ def test_stray_quotes_cannot_swallow_rows():
         read_table(b'id,input,expected\nq1,"big,yes\nq2,small,no\nq3,size 7",yes\n', "t.csv", ["id"])
     assert len(read_table(b'id,input,expected\nq1,"Hi,\nwell, yes",no\n', "t.csv", ["id"]).rows) == 1
     assert len(read_table(b'id,input,expected\nq1,"sku,count\nA1,3",3\n', "t.csv", ["id"]).rows) == 1
+
+
+# As pandas 3.1 wrote a list, a dict and two NumPy arrays.
+FROM_PANDAS = """id,input
+a,"[""It's 14 days."", 'Say ""no"".']"
+b,"{'a': None, 'b': [True, 1.5]}"
+c,['one' 'two']
+d,"['a passage'
+ 'another']"
+"""
+
+
+def test_pandas_lists_and_dicts_are_read_as_such():
+    assert read_table(FROM_PANDAS.encode(), "cases.csv", ["id"]).values("input") == [
+        ["It's 14 days.", 'Say "no".'],
+        {"a": None, "b": [True, 1.5]},
+        ["one", "two"],
+        ["a passage", "another"],
+    ]
+    assert same_cell(["one", "two"], "['one', 'two']")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[urgent] call",
+        "['a' 'b', 'c']",
+        "[(1, 2)]",
+        "{1: 'a'}",
+        "{'a'}",
+        "['a', nan]",
+        '"a" "b"',
+        "[" * 500,
+        "[1]+[2]",
+    ],
+)
+def test_a_cell_that_python_would_read_with_a_loss_stays_text(cell):
+    assert cell_value(cell) == cell

@@ -1,5 +1,6 @@
 """Files that are read within a limit, so that none fills the memory, and written in one step."""
 
+import errno
 import io
 import shutil
 import tempfile
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from oloproof_action.errors import ConfigError
 
+LACK_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 MAX_FILE_BYTES = 1_000_000_000  # a dataset, a labels file or another tool's results, once unpacked
 
 _CHUNK_BYTES = 1 << 20

@@ -20,6 +20,9 @@ class Flaw(Enum):
     FAILURES_CAUGHT = auto()
 
 
+_PART_UNSEEN = (Reason.TOOL_STOPPED_EARLY, Reason.TESTS_SKIPPED, Reason.FAILURE_NOT_IN_RESULTS)
+
+
 @dataclass(frozen=True)
 class Distrust:
     criterion: Criterion
@@ -29,7 +32,7 @@ class Distrust:
         """Whether a review replaces this decision. What a tool saw break before it stopped is broken."""
         if self.reason is Reason.SUITE_CHANGED:  # only the gains are in doubt
             return decision is Decision.PASS
-        return self.reason is not Reason.TOOL_STOPPED_EARLY or decision is not Decision.FAIL
+        return self.reason not in _PART_UNSEEN or decision is not Decision.FAIL
 
 
 def distrust(name: str, criteria: Sequence[Criterion], policy: Policy) -> Distrust | None:

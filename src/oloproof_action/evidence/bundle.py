@@ -45,8 +45,20 @@ def write(result: Result, folder: Path, reports: Mapping[str, str] = {}) -> None
     """Write a result's bundle, in place of any earlier one in the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     _check_overwrites_nothing(folder)
-    for name in BUNDLE_FILES:  # which also removes any link that was put in a file's place
+    _remove(folder)  # and so any link that was put in a file's place
+    try:
+        _write_files(result, folder, reports)
+    except OSError:
+        _remove(folder)  # without its manifest, the next run would take a part for the user's own file
+        raise
+
+
+def _remove(folder: Path) -> None:
+    for name in BUNDLE_FILES:
         (folder / name).unlink(missing_ok=True)
+
+
+def _write_files(result: Result, folder: Path, reports: Mapping[str, str]) -> None:
     measured = result.evidence.measurements
     contents = {
         "cases.jsonl": _lines(Case, measured.cases),

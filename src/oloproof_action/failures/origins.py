@@ -25,6 +25,7 @@ _CODE_ERRORS = {
 }
 _OUTAGES = {
     *("ConnectionError", "ConnectionRefusedError", "ConnectionResetError", "ConnectionAbortedError"),
+    *("ConnectException", "UnknownHostException", "RateLimitException", "InternalServerException"),  # Java's
     *("gaierror", "RemoteDisconnected", "IncompleteRead"),
     *("ConnectError", "ConnectTimeout", "ReadError", "WriteError", "RemoteProtocolError"),  # httpx's
     *("ChunkedEncodingError", "ClientConnectorError", "ServerDisconnectedError"),  # requests' and aiohttp's

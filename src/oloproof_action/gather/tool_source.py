@@ -18,13 +18,11 @@ from oloproof_action.change.tool_files import (
 from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.gather.preparation import Prepared
 from oloproof_action.gather.sources import Sides
-from oloproof_action.importers import formats
 from oloproof_action.importers.edited_tests import with_gains_in_doubt
 from oloproof_action.importers.files import paired
 from oloproof_action.importers.pairing import show_same_tests
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs, with_faults_kept
-from oloproof_action.importers.wide import WideColumns
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges
 from oloproof_action.replay.comparison import WHOLE_RUN
@@ -34,7 +32,6 @@ from oloproof_action.resources import Resources
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Stored
 from oloproof_action.suite.checks import check_rules
-from oloproof_action.suite.model import listed
 from oloproof_action.suite.suite import POLICY_FILE
 from oloproof_action.systems.answers import answer_keys
 from oloproof_action.systems.runners.tools import Tool
@@ -159,12 +156,12 @@ class ToolSource:
         replay = self._sides.replay.sides.get(side)
         if replay and repeats:
             slots = [Slot(WHOLE_RUN, repeat) for repeat in repeats]
-            for slot, run, relayed in relayed_runs(replay, slots, lambda: self._run_tool(side)):
+            for slot, run, relayed in relayed_runs(replay, slots, self._tools[side].run):
                 yield slot.repeat, run, relayed.created_at
             return
         for repeat in repeats:
             if self._resources.budget.allow("system"):
-                yield repeat, self._run_tool(side), time.time()
+                yield repeat, self._tools[side].run(), time.time()
 
     def _keep(
         self, side: Side, repeat: int, run: Imported, created_at: float, earlier: Stored | None
@@ -176,25 +173,11 @@ class ToolSource:
             created_at = earlier.created_at
         content = self._resources.redact(_stored_run().dump_python(run, mode="json", exclude_defaults=True))
         replay = self._sides.replay.sides.get(side)
-        if not (replay and replay.lacks_key):
+        if not (run.refusal or (replay and replay.lacks_key)):
             shelf = answers_shelf(self._sides.systems[side].fingerprint, repeat)
             entry = to_json({"run": content, "reruns": self._prepared.request.reruns})
             self._resources.store.put(shelf, WHOLE_RUN, entry, created_at, final=not has_gaps(run))
         return _stored_run().validate_python(content)
-
-    def _run_tool(self, side: Side) -> Imported:
-        tool = self._tools[side]
-        name, redact = f"the {side}'s results", self._resources.redact
-        columns = WideColumns(listed(tool.spec.id), listed(tool.spec.score), tool.spec.rows)
-        written, printed, stopped = tool.run()
-        try:
-            file = formats.read(written, name, side, tool.spec.format, tool.spec.range, redact, columns)
-        except ConfigError as error:
-            raise CannotRun(redact(f"The tool's file cannot be used: {error}"), printed) from None
-        if all(judgment.score is None for judgment in file.judgments):
-            cause = f" {file.stopped.message}" if file.stopped else ""
-            raise CannotRun(f"The tool's file has no score for any case.{cause}", printed)
-        return replace(file, stopped=file.stopped or stopped)
 
 
 def _as_run_of(side: Side, run: Imported) -> Imported:

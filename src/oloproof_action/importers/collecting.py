@@ -12,6 +12,7 @@ from oloproof_action.importers.rows import OVERALL, Imported, Row, Score
 from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Range, Side
 
 ABSENT_KIND = "absent"  # of the failure that stands for a score which a file leaves out
+_ROUNDING = 1e-6  # of a range: a few steps of a 32-bit float
 
 ScoreRanges = Range | Mapping[str, Range] | None  # one for all scores, or each criterion's own
 
@@ -23,7 +24,7 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges
     criteria = _criteria(rows, name, score_range)
     check_size(len(cases), len(criteria), len(repeats), name)
     names = [criterion.name for criterion in criteria]
-    given = _judgments(rows, name, side, repeats, names)
+    given = _judgments(rows, name, side, repeats, {each.name: each.range or (0, 1) for each in criteria})
     return Imported(
         cases=cases,
         criteria=criteria,
@@ -34,6 +35,7 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges
         judges=_judges(rows),
         graders={row.case.id: digest(row.grader) for row in rows if row.grader},
         lower_is_better=_directions(rows),
+        auxiliary=[row.case.id for row in rows if row.is_auxiliary],
     )
 
 
@@ -83,13 +85,13 @@ def _criteria(rows: Sequence[Row], name: str, score_range: ScoreRanges) -> list[
 
 
 def _judgments(
-    rows: Sequence[Row], name: str, side: Side, repeats: Mapping[str, int], criteria: Sequence[str]
+    rows: Sequence[Row], name: str, side: Side, repeats: Mapping[str, int], ranges: Mapping[str, Range]
 ) -> list[Judgment]:
     judgments: dict[tuple[str, int, str], Judgment] = {}
     for row in rows:
         scores = row.scores
         if failure := row.failure or row.grader_failure:
-            scores = {**dict.fromkeys(criteria, failure), **scores}
+            scores = {**dict.fromkeys(ranges, failure), **scores}
         for criterion, score in scores.items():
             key = (row.case.id, repeats[row.repeat], criterion)
             if key in judgments:
@@ -97,10 +99,19 @@ def _judgments(
                 raise ConfigError(f"'{row.case.id}' has two results for '{criterion}': {fix}", name, row.line)
             reason = row.reasons.get(criterion, "")
             if isinstance(score, int | float):
-                judgments[key] = Judgment(side, *key, score=float(score), reason=reason)
+                judgments[key] = Judgment(side, *key, score=_rounded(score, ranges[criterion]), reason=reason)
             else:
                 judgments[key] = Judgment(side, *key, failure=score, reason=reason)
     return list(judgments.values())
+
+
+def _rounded(score: float, scale: Range) -> float:
+    """Return a score, or the end of its range if only rounding took it past that, as it can a cosine."""
+    low, high = scale
+    if low <= score <= high:
+        return float(score)
+    nearest = low if score < low else high
+    return float(nearest if abs(score - nearest) <= _ROUNDING * (high - low) else score)
 
 
 def _executions(rows: Sequence[Row], side: Side, repeats: Mapping[str, int]) -> list[Execution]:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from pydantic import AliasChoices, Field, model_validator
 
 from oloproof_action.base.values import Json
-from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text
+from oloproof_action.importers import junit
+from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
 from oloproof_action.importers.rows import (
     OVERALL,
     UNSCORED,
@@ -17,12 +19,15 @@ from oloproof_action.importers.rows import (
     failure_from,
     imported_case,
     lowest,
+    milliseconds,
     name_from_input,
     with_overall,
 )
 from oloproof_action.records import Failure
 
 MARKS = ({"testCases"}, {"testRunData"}, {"test_results"})
+
+_FAILED_METRICS = "AssertionError: Metrics: "  # how `assert_test` fails
 
 
 class _Verdict(CamelCaseModel):
@@ -78,6 +83,10 @@ class _Test(CamelCaseModel):
         [], validation_alias=AliasChoices("metricsData", "metrics_data", "metricsMetadata")
     )
     classifications: list[_Verdict] = []
+    completion_time: Amount = None
+    input_token_count: Tokens = None
+    output_token_count: Tokens = None
+    token_cost: Amount = None
 
     @property
     def asked(self) -> Json:
@@ -97,13 +106,38 @@ class _TestRun(CamelCaseModel):
         return run.get("testRunData", run) if isinstance(run, dict) else run
 
 
-def rows(file: ResultFile) -> Iterator[Row]:
+def rows(file: ResultFile) -> Iterable[Row]:
+    graded = []
     for run in file.parsed(_TestRun):
         tests = [*run.test_cases, *run.conversational_test_cases]
         repeats: Counter[str] = Counter()
         for test, name in zip(tests, _names(tests), strict=True):
             repeats[name] += 1
-            yield _row(test, name, str(repeats[name]))
+            graded.append(_row(test, name, str(repeats[name])))
+    if not file.pytest_report:
+        return graded
+    return _with_pytests_verdicts(graded, ResultFile(file.pytest_report, file.name, stops=file.stops))
+
+
+def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Row]:
+    """Add what DeepEval's file leaves out: a plain `assert` that fails, an exception, a skip."""
+    verdicts: dict[str, Row] = {}  # by the name of the test function, which DeepEval gives to its cases
+    for test in junit.rows(report):
+        if test.reasons.get(OVERALL, "").startswith(_FAILED_METRICS):
+            test = test._replace(scores={OVERALL: True})  # DeepEval's own file has this failure
+        name = test.case.id.split("::", 1)[-1]
+        if name not in verdicts or verdicts[name].scores[OVERALL] is True:
+            verdicts[name] = test
+    ungraded = dict(verdicts)
+    for row in graded:
+        name = row.case.id if row.case.id in verdicts else row.case.id.partition(": ")[0]
+        ungraded.pop(name, None)
+        if name in verdicts and row.scores[OVERALL] is True and verdicts[name].scores[OVERALL] is not None:
+            test = verdicts[name]
+            row = row._replace(scores={**row.scores, **test.scores}, reasons={**row.reasons, **test.reasons})
+        yield row
+    for name, test in ungraded.items():
+        yield test._replace(case=replace(test.case, id=name), repeat="1", is_auxiliary=True)
 
 
 def _names(tests: list[_Test]) -> list[str]:
@@ -120,6 +154,7 @@ def _row(test: _Test, name: str, repeat: str) -> Row:
     for criterion, metric in _by_criterion(test.metrics).items():
         scores |= {criterion: metric.value, f"{criterion}_passed": metric.verdict}
         reasons |= {criterion: metric.reason, f"{criterion}_passed": metric.reason}
+        directions[f"{criterion}_passed"] = False
         if metric.lower_is_better is not None:
             directions[criterion] = metric.lower_is_better
     for classification in test.classifications:
@@ -129,7 +164,13 @@ def _row(test: _Test, name: str, repeat: str) -> Row:
     if test.tags:
         metadata = {"tags": test.tags, **metadata}
     case = imported_case(name, test.asked, test.expected_output, metadata)
-    answer = ImportedAnswer(test.turns or test.actual_output)
+    answer = ImportedAnswer(
+        output=test.turns or test.actual_output,
+        latency_ms=milliseconds(test.completion_time),
+        input_tokens=test.input_token_count,
+        output_tokens=test.output_token_count,
+        cost_usd=test.token_cost,
+    )
     scores = with_overall(_verdict(test), scores)
     return Row(case, scores, repeat, reasons=reasons, answer=answer, lower_is_better=directions)
 

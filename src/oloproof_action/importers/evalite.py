@@ -21,6 +21,7 @@ from oloproof_action.importers.rows import (
     system_failure,
     told_apart,
     with_overall,
+    worst_of,
 )
 from oloproof_action.records import Failure
 
@@ -92,7 +93,7 @@ def _row(result: _Result, eval_name: str, name: str, repeat: str) -> Row:
         input_tokens=sum(trace.input_tokens or 0 for trace in result.traces) or None,
         output_tokens=sum(trace.output_tokens or 0 for trace in result.traces) or None,
     )
-    return Row(case, with_overall(lowest(scores.values()), scores), repeat, reasons=reasons, answer=answer)
+    return Row(case, with_overall(worst_of(scores), scores), repeat, reasons=reasons, answer=answer)
 
 
 def _failure(result: _Result) -> Failure:

@@ -12,7 +12,7 @@ from oloproof_action.change.regrading import with_better_gradings
 from oloproof_action.change.weakenings import changed_cases
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
-from oloproof_action.importers.pairing import pair
+from oloproof_action.importers.pairing import lower_is_better, pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
@@ -52,7 +52,7 @@ def _margin_policy(base: Imported, head: Imported, margin: float) -> Policy:
         rule = Rule(
             id=f"no-regression/{name}" if len(names) > 1 else "no-regression", metric=name, margin=margin
         )
-        if base.lower_is_better.get(name) or head.lower_is_better.get(name):
+        if lower_is_better(name, [base, head]):
             rule = rule.model_copy(update={"direction": "max"})
         rules.append(rule)
     return Policy(rules=rules)

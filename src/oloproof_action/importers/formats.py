@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
+from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers import (
     deepeval,
@@ -18,11 +19,14 @@ from oloproof_action.importers import (
 )
 from oloproof_action.importers.collecting import ABSENT_KIND, ScoreRanges, collect
 from oloproof_action.importers.result_file import ResultFile
-from oloproof_action.importers.rows import Imported, Row
-from oloproof_action.importers.shortening import Redact, shortened, shortened_failure
-from oloproof_action.records import Failure, Side
+from oloproof_action.importers.rows import Imported, Row, name_from_input
+from oloproof_action.records import Case, Failure, Side
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.syntax import without_fence
+
+Redact = Callable[[Json], Json]
+
+_LONGEST = 2000  # characters of a message
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ def read(
     score_range: ScoreRanges = None,
     redact: Redact = lambda value: value,
     columns: wide.WideColumns | None = None,
+    pytest_report: bytes = b"",
 ) -> Imported:
     """Read one side's results, from one file or several. Whatever is cut short is redacted first."""
     contents = [data] if isinstance(data, bytes) else data
@@ -66,13 +71,13 @@ def read(
     rows: list[Row] = []
     try:
         for content in contents:
-            file = ResultFile(without_fence(content), name, notices, stops)
+            file = ResultFile(without_fence(content), name, notices, stops, pytest_report)
             rows += _wide_rows(file, columns) if columns else _rows(file, format or _recognised(file))
-        imported = collect([shortened(row, redact) for row in rows], name, side, score_range)
+        imported = collect([_shortened(row, redact) for row in rows], name, side, score_range)
     except OverflowError:
         raise ConfigError("a number here is too large: correct it", name) from None
     notices += _uneven_repeats(imported)
-    stopped = shortened_failure(stops[0], redact) if stops else None
+    stopped = _shortened_failure(stops[0], redact) if stops else None
     return replace(imported, notices=notices, stopped=stopped)
 
 
@@ -128,3 +133,35 @@ def _uneven_repeats(imported: Imported) -> list[str]:
         f"{imported.name}: {len(short):,} of the cases lack a repeat that others have, "
         "so they count as missing."
     ]
+
+
+def _shortened(row: Row, redact: Redact) -> Row:
+    """Cut a row's long messages. Secrets are redacted first, since nobody could find half of one later."""
+    has_failures = Failure in map(type, row.scores.values())
+    if not (has_failures or row.reasons or row.case.input or row.failure or row.grader_failure):
+        return row
+    scores = dict(row.scores)
+    for criterion, score in scores.items():
+        if isinstance(score, Failure):
+            scores[criterion] = _shortened_failure(score, redact)
+    return row._replace(
+        case=_renamed(row.case, redact),
+        scores=scores,
+        failure=row.failure and _shortened_failure(row.failure, redact),
+        grader_failure=row.grader_failure and _shortened_failure(row.grader_failure, redact),
+        reasons={criterion: redact(reason)[:_LONGEST] for criterion, reason in row.reasons.items()},
+    )
+
+
+def _shortened_failure(failure: Failure, redact: Redact) -> Failure:
+    return replace(failure, message=redact(failure.message)[:_LONGEST])
+
+
+def _renamed(case: Case, redact: Redact) -> Case:
+    """The case, with its name made again if that is the start of an input which holds a secret."""
+    redacted = redact(case.input)
+    if redacted == case.input:
+        return case
+    old, new = name_from_input(case.input), name_from_input(redacted)
+    group = case.group_id and case.group_id.replace(old, new)
+    return replace(case, id=case.id.replace(old, new), group_id=group)

@@ -4,6 +4,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
+from datetime import datetime
 
 from pydantic import AliasChoices, AliasPath, Field
 
@@ -19,11 +20,12 @@ from oloproof_action.importers.rows import (
     ImportedAnswer,
     Row,
     Score,
+    first_try,
     imported_case,
-    lowest,
     milliseconds,
     system_failure,
     with_overall,
+    worst_of,
 )
 from oloproof_action.records import Case, Failure
 from oloproof_action.suite.formats.syntax import NUMBER, decode
@@ -90,6 +92,18 @@ class _Usage(ToolModel):
         return sum(part or 0 for part in parts)
 
 
+class _Event(ToolModel):
+    event: Text = ""
+    type: Text = ""
+    timestamp: datetime | None = None
+    cache: Text = ""
+    usage: _Usage | None = Field(None, validation_alias=AliasPath("output", "usage"))
+
+    @property
+    def begins_scoring(self) -> bool:
+        return (self.event, self.type) in (("span_begin", "scorers"), ("step", "scorer"))
+
+
 class _Sample(ToolModel):
     id: Text
     epoch: int
@@ -100,6 +114,8 @@ class _Sample(ToolModel):
     scores: dict[str, _Grade] = {}
     score: _Grade | None = None  # from before a task could have several scorers
     error: _Error | None = None
+    error_retries: list[_Error] = []  # the tries before this one
+    events: list[_Event] = []
     limit: Text = Field("", validation_alias=AliasPath("limit", "type"))  # the one that ended it
     model_usage: dict[str, _Usage] = {}
     total_time: Amount = None
@@ -205,18 +221,25 @@ def _row(sample: _Sample) -> Row:
         return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=answer)
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
+    verdicts = []  # the criteria that are graded as correct or not
     grader_failure = None
     for scorer, grade in grades.items():
         grader_failure = grader_failure or grade.failure
         for criterion, value in _by_criterion(scorer, grade.value).items():
             scores[criterion] = grade.failure or _score(value)
             reasons[criterion] = grade.explanation
-    scores = with_overall(lowest(scores.values()), scores)
-    return Row(case, scores, repeat, reasons=reasons, answer=answer, grader_failure=grader_failure)
+            if as_text(value) in _GRADES:
+                verdicts.append(criterion)
+    scores = with_overall(worst_of(scores), scores)
+    row = Row(case, scores, repeat, reasons=reasons, answer=answer, grader_failure=grader_failure)
+    return row._replace(lower_is_better=dict.fromkeys(verdicts, False))
 
 
 def _system_failure(sample: _Sample) -> Failure | None:
     """Why the sample has no whole answer. Inspect may have scored it all the same."""
+    retried = [system_failure(error.message) for error in sample.error_retries]
+    if isinstance(own_error := first_try([*retried, None]), Failure):
+        return own_error
     if sample.error:
         return system_failure(sample.error.message)
     if sample.output.error:
@@ -227,13 +250,27 @@ def _system_failure(sample: _Sample) -> Failure | None:
 
 
 def _answer(sample: _Sample) -> ImportedAnswer:
-    models = sample.model_usage.values()
+    """Return the answer. Inspect's totals include the scorers' work, which is not the system's."""
+    events = sample.events
+    start = next((place for place, event in enumerate(events) if event.begins_scoring), len(events))
+    scoring = events[start:]
+    seconds = sample.total_time
+    if scoring and scoring[0].timestamp and events[0].timestamp:
+        seconds = (scoring[0].timestamp - events[0].timestamp).total_seconds()
+    in_all = list(sample.model_usage.values())
+    of_scorers = [event.usage for event in scoring if event.usage and event.cache != "read"]
+
+    def of_system(field: str) -> Json:
+        total = sum(getattr(usage, field) or 0 for usage in in_all)
+        scorers = sum(getattr(usage, field) or 0 for usage in of_scorers)
+        return max(round(total - scorers, 12), 0) or None
+
     return ImportedAnswer(
         output=sample.output.completion,
-        latency_ms=milliseconds(sample.total_time),
-        input_tokens=sum(model.all_input_tokens for model in models) or None,
-        output_tokens=sum(model.output_tokens or 0 for model in models) or None,
-        cost_usd=sum(model.total_cost or 0 for model in models) or None,
+        latency_ms=milliseconds(seconds),
+        input_tokens=of_system("all_input_tokens"),
+        output_tokens=of_system("output_tokens"),
+        cost_usd=of_system("total_cost"),
     )
 
 

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from oloproof_action.base.text import some
 from oloproof_action.errors import ConfigError
+from oloproof_action.importers import go_tests
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import (
     LOAD_ERROR,
@@ -16,6 +17,7 @@ from oloproof_action.importers.rows import (
     ImportedAnswer,
     Row,
     Score,
+    first_try,
     imported_case,
     lowest,
     system_failure,
@@ -40,11 +42,12 @@ _PYTEST_ENDING = re.compile(r"\.py:\d+: (\w+)\s*\Z")
 _PYTEST_NAME = re.compile(r"test_\w*(\[.*\])?", re.DOTALL)
 
 
-class _Entry(NamedTuple):
+class _TestCase(NamedTuple):
     """One <testcase>."""
 
     element: Element
     suite: str
+    is_go: bool
 
     @property
     def name(self) -> str:
@@ -54,6 +57,11 @@ class _Entry(NamedTuple):
     @property
     def has_failed(self) -> bool:
         return any(child.tag.endswith(("error", "failure")) for child in self.element)
+
+    @property
+    def has_failed_on_the_jvm(self) -> bool:
+        is_in_its_class = self.suite == self.element.get("classname")
+        return is_in_its_class and any("." in child.get("type", "") for child in self.element)
 
     @property
     def is_load_error(self) -> bool:
@@ -70,6 +78,7 @@ class _Entry(NamedTuple):
 def rows(file: ResultFile) -> Iterator[Row]:
     tests = _tests(_root(file), file.notices)
     skipped_groups = _skipped_groups(tests)
+    go_parents = _go_parents(tests)
     skipped = 0
     for case_id, entries in tests.items():
         if entries[0].is_load_error or (entries[0].has_failed and case_id in skipped_groups):
@@ -77,7 +86,13 @@ def rows(file: ResultFile) -> Iterator[Row]:
             file.stops.append(failure)
             yield Row(Case(case_id), {OVERALL: failure})
             continue
-        row = _row(case_id, [entry.element for entry in entries])
+        row = _row(case_id, entries)
+        if entries[0].is_go and (crash := go_tests.crash(entries[0].element)):
+            file.stops.append(crash)
+            row = row._replace(scores={OVERALL: crash})
+        if case_id in go_parents:
+            has_own_verdict = not go_parents[case_id]
+            row = row._replace(scores=row.scores if has_own_verdict else {OVERALL: True}, is_auxiliary=True)
         if row.scores[OVERALL] is None:
             skipped += 1
         yield row
@@ -93,12 +108,13 @@ def _root(file: ResultFile) -> Element:
         raise ConfigError(f"this is not valid XML ({error}): export it again", file.name, line) from None
 
 
-def _tests(root: Element, notices: list[str]) -> dict[str, list[_Entry]]:
+def _tests(root: Element, notices: list[str]) -> dict[str, list[_TestCase]]:
     """Each test's entries by its id. Of several tests with one name, the second is `name #2`."""
-    suites = {child: parent.get("name", "") for parent in root.iter() for child in parent}
+    suites = {child: parent for parent in root.iter() for child in parent}
+    go_suites = set(filter(go_tests.is_go_suite, root.iter("testsuite")))
     by_name = defaultdict(list)
     for element in root.iterfind(".//{*}testcase"):
-        entry = _Entry(element, suites[element])
+        entry = _TestCase(element, suites[element].get("name", ""), suites[element] in go_suites)
         by_name[entry.name].append(entry)
     tests = {}
     shared = []
@@ -119,7 +135,7 @@ def _tests(root: Element, notices: list[str]) -> dict[str, list[_Entry]]:
     return tests
 
 
-def _skipped_groups(tests: dict[str, list[_Entry]]) -> set[str]:
+def _skipped_groups(tests: dict[str, list[_TestCase]]) -> set[str]:
     """The groups that hold a skipped test. Vitest skips a group whose set-up fails, and fails its name."""
     groups: set[str] = set()
     for name, entries in tests.items():
@@ -128,16 +144,28 @@ def _skipped_groups(tests: dict[str, list[_Entry]]) -> set[str]:
     return groups
 
 
+def _go_parents(tests: dict[str, list[_TestCase]]) -> dict[str, bool]:
+    """Return, for each Go test that has subtests, whether one of them failed. It then fails with them."""
+    parents: dict[str, bool] = defaultdict(bool)
+    for name, entries in tests.items():
+        if entries[0].is_go:
+            for parent in go_tests.parents_of(name):
+                parents[parent] |= any(entry.has_failed for entry in entries)
+    return parents
+
+
 def _unused(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "'"
     return name
 
 
-def _are_one_test(entries: list[_Entry], root: Element) -> bool:
-    """Whether entries with one name are one test's. pytest adds one for each rerun, and for a teardown."""
+def _are_one_test(entries: list[_TestCase], root: Element) -> bool:
+    """Whether entries with one name are one test's. Runners add one for each retry, or a teardown."""
     first, last = entries[0], entries[-1]
-    if len(entries) == 1 or first.is_load_error:
+    if len(entries) == 1 or first.is_load_error or first.is_go:
+        return True
+    if all(entry.has_failed_on_the_jvm for entry in entries[:-1]):  # as Gradle writes its retries
         return True
     if first.suite == "pytest" or root.get("name") == "pytest tests":
         return True
@@ -157,26 +185,42 @@ def _load_failure(entry: Element) -> Failure:
     return replace(cause, kind=LOAD_ERROR, message=f"{entry.get('name')} did not load: {cause.message}")
 
 
-def _row(case_id: str, entries: list[Element]) -> Row:
+def _row(case_id: str, entries: list[_TestCase]) -> Row:
     properties = {
-        each.get("name"): each.get("value") for each in entries[0].iterfind(".//{*}property[@name]")
+        each.get("name"): each.get("value") for each in entries[0].element.iterfind(".//{*}property[@name]")
     }
     asked = properties.pop("input", None)
     expected = properties.pop("expected", None)
     output = properties.pop("output", None)
-    scores, reasons = zip(*map(_score_and_reason, entries), strict=True)
+    score, reason = _verdict(entries)
     return Row(
         imported_case(case_id, asked, expected, properties),
-        {OVERALL: lowest(scores)},
-        reasons={OVERALL: max(reasons)},
+        {OVERALL: score},
+        reasons={OVERALL: reason},
         answer=None if output is None else ImportedAnswer(output),
     )
+
+
+def _verdict(entries: list[_TestCase]) -> tuple[Score, str]:
+    """Return a test's score and its reason. A test that passed only when it was retried did not pass."""
+    first, last = entries[0], entries[-1]
+    outcomes = [_score_and_reason(entry.element) for entry in entries]
+    score = lowest(score for score, _ in outcomes)
+    reason = max(reason for _, reason in outcomes)
+    if first.is_go and (failure := first.element.find("{*}failure")) is not None:
+        return score, go_tests.own_words(failure) or reason
+    if score is True and first is not last and not first.is_go:  # pytest records no outcome of a retried try
+        return False, f"It passed only at try {len(entries)}."
+    retried = [child for child in last.element if child.tag.endswith(("flakyFailure", "flakyError"))]
+    if retried:  # as Maven Surefire writes the tries before one that passed
+        return first_try([*(_crash(each) or False for each in retried), score]), _message(retried[0])
+    return score, reason
 
 
 def _score_and_reason(entry: Element) -> tuple[Score, str]:
     error, skipped = entry.find("{*}error"), entry.find("{*}skipped")
     if error is not None:
-        return system_failure(_cause(error)), ""
+        return system_failure(_cause(error), _declared_class(error), error.text or ""), ""
     if failures := entry.findall("{*}failure"):
         return lowest(_crash(failure) or False for failure in failures), _message(failures[0])
     if skipped is None:
@@ -192,6 +236,11 @@ def _cause(error: Element) -> str:
     if marked:
         return marked[-1]
     return error.get("message") or error.text or "error"
+
+
+def _declared_class(error: Element) -> str:
+    declared = error.get("type", "")
+    return declared.rpartition(".")[2] if _EXCEPTION.fullmatch(declared) else ""
 
 
 def _message(failure: Element) -> str:
@@ -211,7 +260,7 @@ def _crash(failure: Element) -> Failure | None:
         return None
     if kind == "Error" and (_MATCHER.search(message) or _MATCHER.search(text)):
         return None
-    return system_failure(message, kind)
+    return system_failure(message, kind, text)
 
 
 def _exception(declared: str, message: str, text: str) -> str:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers.collecting import check_size, complete, merged_case
+from oloproof_action.importers import directions
+from oloproof_action.importers.collecting import ABSENT_KIND, check_size, complete, merged_case
 from oloproof_action.importers.rows import LOAD_ERROR, Imported
 from oloproof_action.records import Criterion, Measurements, Range, Reason, Refusal, Side
 
@@ -27,10 +28,12 @@ class Paired:
 
 def pair(base: Imported | None, head: Imported) -> Paired:
     """Join the two sides by their cases' ids. Whatever one side lacks is missing there."""
+    idle = _idle_auxiliaries([base, head] if base else [head])
+    head = _without_cases(head, idle)
     if base is None:
         sides: dict[Side, Imported] = {"head": head}
         return Paired(_joined(sides), [], [], _notices(sides), {})
-    base = _renumbered(base, head)
+    base = _renumbered(_without_cases(base, idle), head)
     dropped, added = _only_in(base, head), _only_in(head, base)
     # A side with no score at all is a run that broke, which the caller reports as such.
     if len(added) == len(head.cases) and _has_scores(base) and _has_scores(head):
@@ -46,6 +49,29 @@ def pair(base: Imported | None, head: Imported) -> Paired:
         added=added,
         notices=[*_notices(sides), *_differences(base, head)],
         expected_before=_edited_expectations(base, head),
+    )
+
+
+def _idle_auxiliaries(files: Sequence[Imported]) -> set[str]:
+    """Return the auxiliary tests that are no cases, since no side has them as one, or failed them."""
+    idle = {case_id for file in files for case_id in file.auxiliary}
+    for file in files if idle else ():
+        auxiliary = set(file.auxiliary)
+        for judgment in file.judgments:
+            has_error = judgment.failure is not None and judgment.failure.kind != ABSENT_KIND
+            if judgment.case_id not in auxiliary or has_error or judgment.score == 0:
+                idle.discard(judgment.case_id)
+    return idle
+
+
+def _without_cases(file: Imported, ids: set[str]) -> Imported:
+    if not ids:
+        return file
+    return replace(
+        file,
+        cases=[case for case in file.cases if case.id not in ids],
+        executions=[each for each in file.executions if each.case_id not in ids],
+        judgments=[each for each in file.judgments if each.case_id not in ids],
     )
 
 
@@ -149,9 +175,16 @@ def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
     if refusal := _scales_differ(name, scored, declared) or _out_of_range(name, scale, scored):
         return Criterion(name, None, pass_fail=False, refusal=refusal)
     pass_fail = all(criterion.pass_fail for criterion in declared)
-    refusal = _judges_differ(name, scored) or _never_finished(files)
-    lower_is_better = any(file.lower_is_better.get(name) for file in scored)
-    return Criterion(name, scale, pass_fail, refusal=refusal, lower_is_better=lower_is_better)
+    refusal = _judges_differ(name, scored) or _left_out(files)
+    return Criterion(name, scale, pass_fail, refusal=refusal, lower_is_better=lower_is_better(name, scored))
+
+
+def lower_is_better(name: str, files: Sequence[Imported]) -> bool | None:
+    """Return a criterion's direction as the files show it, or else as its name tells. None is a doubt."""
+    shown = [file.lower_is_better[name] for file in files if name in file.lower_is_better]
+    if shown:
+        return any(shown)
+    return directions.lower_is_better(name)
 
 
 def _scores(file: Imported, name: str) -> list[float]:
@@ -189,14 +222,34 @@ def _judges_differ(name: str, files: Sequence[Imported]) -> Refusal | None:
     return Refusal(Reason.JUDGES_DIFFER, sentence, "Score both with the same judge.")
 
 
-def _never_finished(files: Sequence[Imported]) -> Refusal | None:
-    if not all(file.stopped for file in files):
-        return None
-    return Refusal(
-        Reason.TOOL_STOPPED_EARLY,
-        "The tool never ran to its end, so nobody knows what it left out.",
-        "Have it load and run every case (for pytest, `--maxfail=0`) and end without a traceback.",
-    )
+def _left_out(files: Sequence[Imported]) -> Refusal | None:
+    """Return why nobody knows how the head does on a part of the suite, if that is so."""
+    base, head = files[0], files[-1]
+    if head.refusal:
+        return head.refusal
+    if all(file.stopped for file in files):
+        return Refusal(
+            Reason.TOOL_STOPPED_EARLY,
+            "The tool never ran to its end, so nobody knows what it left out.",
+            "Have it load and run every case (for pytest, `--maxfail=0`) and end without a crash.",
+        )
+    if base.exit_code == 0 and head.exit_code and not head.stopped and _shows_no_failure(head, base):
+        return Refusal(
+            Reason.FAILURE_NOT_IN_RESULTS,
+            f"The tool exited with {head.exit_code} on the head and 0 on the base, "
+            "but its file shows no case that did worse.",
+            "Run the command to see what failed, and have the file record it.",
+        )
+    return None
+
+
+def _shows_no_failure(head: Imported, base: Imported) -> bool:
+    """Return whether the head has no error or low score that the base lacks."""
+
+    def outcomes(file: Imported) -> set[tuple[str, str, float | None]]:
+        return {(each.case_id, each.criterion, each.score) for each in file.judgments if each.applies}
+
+    return all(score == 1 for _, _, score in outcomes(head) - outcomes(base))
 
 
 def _notices(sides: dict[Side, Imported]) -> list[str]:

@@ -9,9 +9,11 @@ from dataclasses import replace
 from pydantic import AliasChoices, AliasPath, Field
 
 from oloproof_action.base.values import Json
+from oloproof_action.failures.origins import origin_of_status
 from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
 from oloproof_action.importers.rows import (
     OVERALL,
+    SUSPECTED_GRADER_ERROR,
     UNSCORED,
     ImportedAnswer,
     Row,
@@ -68,11 +70,12 @@ class _Check(CamelCaseModel):
         """Why its grader gave no verdict, if it gave none."""
         if _CODE_BROKE.match(self.reason):
             return replace(failure_from(self.reason), permanent=True)
-        if self.grader_error or _MODEL_BROKE.match(self.reason):
+        if self.grader_error:
             return failure_from(self.reason)
-        if self.passed:
-            return None
-        return _first_failure(self.component_results)
+        of_a_part = None if self.passed else _first_failure(self.component_results)
+        if of_a_part is None and _MODEL_BROKE.match(self.reason):  # a judge's rationale could begin so too
+            return Failure(SUSPECTED_GRADER_ERROR, self.reason)
+        return of_a_part
 
 
 class _Grading(CamelCaseModel):
@@ -109,6 +112,7 @@ class _Usage(CamelCaseModel):
 class _Response(CamelCaseModel):
     output: Json = None
     token_usage: _Usage = _Usage()
+    status: int | None = Field(None, validation_alias=AliasPath("metadata", "http", "status"))
 
 
 class _Result(CamelCaseModel):
@@ -179,7 +183,8 @@ def _row(result: _Result, name: str) -> Row:
     grading = result.grading_result or _Grading()
     scores = {metric: _metric_score(metric, score, grading) for metric, score in result.named_scores.items()}
     verdict = _verdict(result, grading.component_results)
-    return Row(case, with_overall(verdict, scores), reasons=_reasons(grading), answer=answer, grader=grader)
+    row = Row(case, with_overall(verdict, scores), reasons=_reasons(grading), answer=answer, grader=grader)
+    return row._replace(lower_is_better=dict.fromkeys(scores, False))  # an assertion that passes scores 1
 
 
 def _expected(test: _Test) -> Json:
@@ -192,12 +197,11 @@ def _expected(test: _Test) -> Json:
 def _system_failure(result: _Result) -> Failure | None:
     # `error` also holds the reason for an ordinary failure.
     if result.failure_reason == _ERRORED or (result.error and not result.grading_result):
-        return system_failure(result.error or "error")
+        failure = system_failure(result.error or "error")
+        if result.response.status:
+            return replace(failure, origin=origin_of_status(result.response.status))
+        return failure
     return None
-
-
-def _tells_of_broken_grader(reason: str) -> bool:
-    return bool(_CODE_BROKE.match(reason) or _MODEL_BROKE.match(reason))
 
 
 def _first_failure(checks: list[_Check]) -> Failure | None:

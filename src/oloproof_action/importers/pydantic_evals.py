@@ -16,6 +16,7 @@ from oloproof_action.importers.rows import (
     milliseconds,
     system_failure,
     with_overall,
+    worst_of,
 )
 from oloproof_action.records import Case
 
@@ -88,8 +89,8 @@ def _answered_row(attempt: _Answered) -> Row:
     scores = {name: evaluation.score for name, evaluation in evaluations.items()}
     reasons = {name: evaluation.reason for name, evaluation in evaluations.items()}
     crashes = {each.name: failure_from(each.error_message) for each in attempt.evaluator_failures}
-    deciding = [scores[name] for name in attempt.assertions or attempt.scores]
-    verdict = lowest([*deciding, *crashes.values()])
+    deciding = {name: scores[name] for name in attempt.assertions or attempt.scores}
+    verdict = lowest([worst_of(deciding), *crashes.values()])
     usage = attempt.metrics
     answer = ImportedAnswer(
         attempt.output,
@@ -100,7 +101,8 @@ def _answered_row(attempt: _Answered) -> Row:
     )
     all_scores = with_overall(verdict, {**crashes, **scores})
     crash = next(iter(crashes.values()), None)  # an evaluator's scores need not bear its name
-    return Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer, grader_failure=crash)
+    row = Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer, grader_failure=crash)
+    return row._replace(lower_is_better=dict.fromkeys(attempt.assertions, False))
 
 
 def _crashed_row(attempt: _Crashed) -> Row:

@@ -61,6 +61,7 @@ class ResultFile:
     # An importer adds to these.
     notices: list[str] = field(default_factory=list)
     stops: list[Failure] = field(default_factory=list)  # why an unknown number of cases never ran
+    pytest_report: bytes = b""  # JUnit XML of the same run, where the tool ran under pytest
 
     @cached_property
     def syntax(self) -> Literal["archive", "xml", "json", "table"]:

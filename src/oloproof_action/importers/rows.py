@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.failures.origins import origin_of_class
-from oloproof_action.records import Case, Failure, Measurements, Range
+from oloproof_action.failures.printed import last_error
+from oloproof_action.importers import directions
+from oloproof_action.records import Case, Failure, Measurements, Range, Refusal
 from oloproof_action.records.execution import Origin
 from oloproof_action.suite.formats.tables import truth
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case
 LOAD_ERROR = "load error"  # the kind of failure of a file of tests that did not load
 NOT_RUN = "not run"  # and of a case that the tool never reached
+SUSPECTED_GRADER_ERROR = "grader error"  # and of a verdict whose words alone say that its grader broke
 UNSCORED = Failure("unscored", "The file has no score for it.")
 
 # A bool is a verdict, a Failure is missing, and None means that the criterion does not apply.
@@ -43,6 +46,7 @@ class Row(NamedTuple):
     grader_failure: Failure | None = None  # a criterion that has no score here may be that grader's
     grader: Json = None  # all that the file tells of how the case was graded
     lower_is_better: Mapping[str, bool] = {}  # by criterion, where the row shows it
+    is_auxiliary: bool = False  # a test around the cases, which is a case itself only if it fails
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,9 @@ class Imported(Measurements):
     stopped: Failure | None = None  # the tool broke off, so a case that is not here was never reached
     graders: Mapping[str, str] = field(default_factory=dict)  # a digest by case, where the file tells of them
     lower_is_better: Mapping[str, bool] = field(default_factory=dict)  # by criterion, where the file shows it
+    auxiliary: Sequence[str] = ()  # the ids of the rows that are cases only if they fail
+    exit_code: int | None = None  # of the tool, where we ran it
+    refusal: Refusal | None = None  # why no criterion may pass on this run
 
 
 def imported_case(name: Json, input: Json, expected: Json, metadata: Json) -> Case:
@@ -99,12 +106,34 @@ def failure_from(message: str) -> Failure:
     return Failure(kind if kind.isidentifier() else "error", text)
 
 
-def system_failure(message: str, kind: str = "") -> Failure:
-    """The same for the system's own error, which is permanent if it points at the code."""
+def system_failure(message: str, kind: str = "", printed: str = "") -> Failure:
+    """The same for the system's own error. Its origin is that of its class, or of the `printed` stack."""
     failure = failure_from(message)
     kind = kind or failure.kind
     origin = origin_of_class(kind)
+    raised = last_error(printed)
+    if raised and raised.origin is Origin.PROVIDER:  # Node prints a status or a code below the stack
+        origin = Origin.PROVIDER
     return replace(failure, kind=kind, permanent=origin is Origin.SYSTEM, origin=origin)
+
+
+def first_try(tries: Sequence[Score]) -> Score:
+    """Return the score of a case that the tool retried. Only a try that met an outage is excused."""
+    for score in tries:
+        if not isinstance(score, Failure) or score.is_own:
+            return score
+    return tries[-1]
+
+
+def worst_of(scores: Mapping[str, Score]) -> Score:
+    """Return a case's verdict where the tool gives none. A share of which less is better is turned round."""
+    turned: list[Score] = []
+    for name, score in scores.items():
+        if isinstance(score, float) and 0 <= score <= 1 and directions.lower_is_better(name):
+            turned.append(1 - score)
+        else:
+            turned.append(score)
+    return lowest(turned)
 
 
 def lowest(scores: Iterable[Score]) -> Score:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oloproof_action.importers.collecting import ABSENT_KIND
-from oloproof_action.importers.rows import NOT_RUN, UNSCORED, Imported
+from oloproof_action.importers.rows import NOT_RUN, SUSPECTED_GRADER_ERROR, UNSCORED, Imported
 from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side
 
 _NO_ERROR_KINDS = (UNSCORED.kind, ABSENT_KIND, NOT_RUN)
@@ -24,6 +24,8 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
         cases=list({case.id: case for run in runs for case in run.cases}.values()),
         criteria=_criteria(runs),
         lower_is_better={name: lower for run in runs for name, lower in run.lower_is_better.items()},
+        auxiliary=[case_id for run in runs for case_id in run.auxiliary],
+        refusal=next((run.refusal for run in runs if run.refusal), None),
         stopped=runs[0].stopped if all(run.stopped for run in runs) else None,
         executions=executions,
         judgments=judgments,
@@ -36,7 +38,8 @@ def with_faults_kept(run: Imported) -> Imported:
     answered = {(each.case_id, each.repeat) for each in run.executions if each.output and not each.failure}
     judgments = []
     for judgment in run.judgments:
-        if judgment.failure and (judgment.case_id, judgment.repeat) not in answered:  # else it is a grader's
+        is_graders = (judgment.case_id, judgment.repeat) in answered
+        if judgment.failure and (not is_graders or judgment.failure.kind == SUSPECTED_GRADER_ERROR):
             judgment = replace(judgment, failure=_kept(judgment.failure))
         judgments.append(judgment)
     executions = [replace(each, failure=_kept(each.failure)) for each in run.executions]

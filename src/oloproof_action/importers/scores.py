@@ -33,6 +33,7 @@ class _Grade(NamedTuple):
     reasons: dict[str, str]
     scale: Range | None
     judge: str
+    lower_is_better: dict[str, bool]
 
 
 def rows(file: ResultFile) -> Iterator[Row]:
@@ -53,17 +54,21 @@ def rows(file: ResultFile) -> Iterator[Row]:
         written = tuple(map(cells.get, grade_columns))
         if written not in grades:
             grades[written] = _grade(sheet, line, cells)
-        scores, reasons, scale, judge = grades[written]
+        scores, reasons, scale, judge, directions = grades[written]
         answer = ImportedAnswer(filled["output"]) if "output" in filled else None
         repeat = cells.get("repeat", "")
-        yield Row(case, scores, repeat, line, reasons=reasons, answer=answer, scale=scale, judge=judge)
+        yield Row(case, scores, repeat, line, None, reasons, answer, scale, judge, lower_is_better=directions)
 
 
 def _from_table(file: ResultFile) -> _Scores:
     try:
-        sheet = read_table(file.data, file.name, _COLUMNS)
+        sheet = read_table(file.data, file.name, (*_COLUMNS, "id"))
     except NoHeader as error:
         raise _no_column("case_id", error.names, file.name) from None
+    if "case_id" not in sheet.header and "id" in sheet.header:
+        sheet.header[sheet.header.index("id")] = "case_id"
+        for _, cells in sheet.rows:
+            cells["case_id"] = cells.pop("id")
     return _Scores(sheet, {name: sheet.values(name) for name in sheet.header if name not in _TEXT_COLUMNS})
 
 
@@ -78,7 +83,9 @@ def objects(file: ResultFile) -> list[tuple[int, dict[str, Json]]]:
 
 def _from_json(file: ResultFile) -> _Scores:
     keys = dict.fromkeys(key for _, record in objects(file) for key in record)
-    columns = {key: known_name(key, _COLUMNS) for key in keys}
+    columns = {key: known_name(key, (*_COLUMNS, "id")) for key in keys}
+    if "case_id" not in columns.values():
+        columns = {key: "case_id" if column == "id" else column for key, column in columns.items()}
     texts = []
     for line, record in file.records:
         cells = {}
@@ -123,6 +130,7 @@ def _grade(sheet: Sheet, line: int, cells: dict[str, str]) -> _Grade:
         reasons={criterion: cells["reason"]} if cells.get("reason") else {},
         scale=_scale(sheet, line, cells),
         judge=f"{cells.get('judge', '')} {cells.get('judge_version', '')}".strip(),
+        lower_is_better={criterion: False} if cells.get("passed") else {},
     )
 
 

@@ -44,7 +44,7 @@ def overview(samples: Samples, policy: Policy, look: Look, ruled: Iterable[Measu
 def _lower_is_better(measure: Measure, policy: Policy) -> bool:
     """Return what the rules on a measure say. Without any, an imported criterion may know."""
     if isinstance(measure, Criterion) and not any(rule.metric == measure.name for rule in policy.rules):
-        return measure.lower_is_better
+        return bool(measure.lower_is_better)
     return policy.lower_is_better(measure.name)
 
 

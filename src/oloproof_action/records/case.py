@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
 
@@ -27,7 +26,7 @@ class Case:
     metadata: Mapping[str, Json] = field(default_factory=dict)
     group_id: str | None = None
     critical: bool = False
-    split: Literal["dev", "holdout"] | None = None
+    split: str | None = None  # `dev` and `holdout` have a meaning, and any other is only a slice
     source: str | None = None
     policy_version: str | None = None
     rationale: str | None = None

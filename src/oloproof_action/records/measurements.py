@@ -46,7 +46,7 @@ class Criterion:
     validation: Validation | None = None
     refusal: Refusal | None = None
     parts: Sequence[str] = ()  # for `every_criterion`, the criteria that must all pass
-    lower_is_better: bool = False  # another tool's thresholds show it; else only the policy says so
+    lower_is_better: bool | None = False  # of another tool's score; None if its name leaves a doubt
     field: str | None = None  # the dotted path into an output that its evaluator reads; None is all of it
     expected_field: str | None = None  # likewise, into a case's expectation
     pairwise: bool = False  # a side's score is its share of a win, so only their difference means anything

@@ -66,6 +66,8 @@ class Reason(StrEnum):
     JUDGES_DIFFER = auto()
     SCALES_DIFFER = auto()
     TOOL_STOPPED_EARLY = auto()
+    TESTS_SKIPPED = auto()
+    FAILURE_NOT_IN_RESULTS = auto()
 
     # The policy wants a person
     POLICY_REQUIRES_REVIEW = auto()

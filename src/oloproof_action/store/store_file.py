@@ -1,11 +1,11 @@
 """The store's SQLite file, and how it is opened whatever state it is in."""
 
-import errno
 import sqlite3
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from oloproof_action.base.files import LACK_OF_SPACE
 from oloproof_action.errors import ConfigError
 from oloproof_action.store.migration import migrate
 from oloproof_action.store.table import COLUMNS, CREATE_TABLE, DAMAGED, FORMAT
@@ -55,7 +55,7 @@ def open_store_file(folder: Path, notices: list[str]) -> sqlite3.Connection:
 
 def _is_lack_of_space(error: OSError | sqlite3.OperationalError) -> bool:
     if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return error.errno in LACK_OF_SPACE
     # SQLite reports a quota, or a limit on a file's size, as an I/O error.
     return error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
@@ -35,7 +34,7 @@ class _WrittenCase(BaseModel):
     metadata: dict[str, Json] | None = None
     group_id: str | None = None
     critical: bool | None = None
-    split: Literal["dev", "holdout"] | None = None
+    split: str | None = None
     source: str | None = None
     policy_version: str | None = None
     rationale: str | None = None
@@ -43,9 +42,12 @@ class _WrittenCase(BaseModel):
     @field_validator("split", mode="before")
     @classmethod
     def _any_case(cls, value: Json) -> Json:
-        if isinstance(value, str):
-            return value.strip().lower() or None
-        return value
+        if not isinstance(value, str):
+            return value
+        name = value.strip().lower()
+        if name != "holdout" and get_close_matches(name[:100], ["holdout"], cutoff=0.7):
+            raise ValueError(f"write holdout, not '{value[:60]}', or reports would show this case")
+        return name or None
 
     @field_validator("critical", mode="before")
     @classmethod

@@ -97,7 +97,13 @@ def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetri
             return f"max_failures needs a pass/fail criterion, and '{rule.metric}' is a score. Use min."
         if metric.lower_is_better and _assumes_higher_is_better(rule):
             return (
-                f"the tool's thresholds show that less {rule.metric} is better. Say so with `direction: max`."
+                f"less {rule.metric} is better. Say so with `direction: max`, "
+                "or with `direction: min` that your own score is higher when better."
+            )
+        if metric.lower_is_better is None and _assumes_higher_is_better(rule):
+            return (
+                f"the name '{rule.metric}' suggests that less is better. In a policy's rule, "
+                "say `direction: max` if so, and `direction: min` if more is better."
             )
     elif rule.compares and metric.source == "latency_ms":
         return "the base's latencies usually come from another day, so no rule compares them. Use max."

@@ -1,11 +1,14 @@
 """CSV and TSV as people and spreadsheets save them."""
 
+import ast
 import csv
 import io
+import json
 import math
 import re
 import textwrap
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -33,6 +36,8 @@ _FORMULA_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|(REF|VALUE|NUM|NULL|SPILL|CALC
 _RULE = re.compile(r"(:?-{3,}:?)+")  # below the header of a Markdown table
 _SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
 _ID = re.compile(r"[\w./-]{0,60}\d\w{0,9}")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_NUMPY_TEXTS = re.compile(rf"\[(?:{_QUOTED})(?:\s+(?:{_QUOTED}))++\]")  # an array, which has no commas
 _TITLE_ROWS = 30
 
 _BROKEN_FORMULA = "{column} is '{cell}', which is a spreadsheet's error. Mend the formula, and save it again."
@@ -140,8 +145,23 @@ def cell_value(cell: str, decimal_comma: bool = False) -> Json:
         try:
             return parse_json(cell, "")
         except ConfigError:
-            return cell
+            return _as_pandas_wrote(cell)
     return cell or None
+
+
+def _as_pandas_wrote(cell: str) -> Json:
+    """Return the list or the object that Python would print as this cell, or else the cell's text."""
+    source = cell
+    if _NUMPY_TEXTS.fullmatch(cell):
+        source = f"[{', '.join(re.findall(_QUOTED, cell))}]"
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
+            value = parse_json(json.dumps(ast.literal_eval(source)), "")
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, ConfigError):
+        return cell
+    # Python reads more than it prints: 'a' 'b' as 'ab', and a tuple or a number as a key would change too.
+    is_faithful = "".join(repr(value).split()) == "".join(source.split())
+    return value if is_faithful and not isinstance(value, str) else cell
 
 
 def same_cell(expected: Json, output: Json) -> bool:
@@ -151,7 +171,9 @@ def same_cell(expected: Json, output: Json) -> bool:
     if isinstance(expected, bool):
         return cell_value(output) is expected
     if isinstance(output, str):
-        return output in spellings(expected)
+        return output in spellings(expected) or (
+            isinstance(expected, list | dict) and output == repr(expected)
+        )
     cell = cell_value(expected, decimal_comma=not _THOUSANDS.fullmatch(expected))
     if isinstance(cell, bool) or isinstance(output, bool):
         return cell is output

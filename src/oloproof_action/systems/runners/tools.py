@@ -1,12 +1,22 @@
 """A `results` system: the team's own eval tool, run on one side's checkout with the head's tests."""
 
 import re
+import shlex
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
 from oloproof_action.base.files import read_file
+from oloproof_action.base.text import count, some
 from oloproof_action.errors import CannotRun, ConfigError
-from oloproof_action.failures.origins import OUTAGE_EXIT_CODE, origin_of_class
-from oloproof_action.records import Failure
+from oloproof_action.failures.origins import OUTAGE_EXIT_CODE
+from oloproof_action.failures.printed import last_error
+from oloproof_action.importers import formats
+from oloproof_action.importers.rows import Imported
+from oloproof_action.importers.wide import WideColumns
+from oloproof_action.records import Failure, Reason, Refusal
 from oloproof_action.records.execution import Origin
+from oloproof_action.records.measurements import Record
 from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.processes import ending, filled, shown
@@ -16,43 +26,76 @@ from oloproof_action.systems.runners.result_files import matching, output_patter
 from oloproof_action.systems.systems import System
 from oloproof_action.systems.turns import Turns
 
-_PYTEST_GAVE_UP = re.compile(r"^!{3,} (stopping after .*|Interrupted: .*|.*Exit: .*) !{3,}$", re.MULTILINE)
+_PYTEST_GAVE_UP = re.compile(
+    r"^(!{3,} (stopping after |Interrupted: |.*Exit: |KeyboardInterrupt)|INTERNALERROR> ).*", re.MULTILINE
+)
 _JEST_DID_NOT_LOAD = "● Test suite failed to run"  # its JUnit file leaves such tests out
-_TRACEBACK = re.compile(r"^  File .*, line \d+.*\n(?: .*\n)*([\w.]+)(?:: .*)?\Z", re.MULTILINE)
+# The last lines of a program that an exception ended, in Python and in Node.
+_UNCAUGHT = re.compile(r"^(  File .*, line \d+.*\n( .*\n)*[\w.]+(: .*)?|Node\.js v[\d.]+)\Z", re.MULTILINE)
+_KILLED = (124, 130, 134, 137, 139, 143)  # as `timeout` and a shell report a signal
 
 
 class Tool:
     def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
         assert system.spec.results
-        self.spec = system.spec.results
+        self._spec = system.spec.results
+        self._system = system
+        self._redact = resources.redact
         self._turns = Turns(system, resources, replay)
         self._runs = 0
 
-    def run(self) -> tuple[list[bytes], str, Failure | None]:
-        """Run the tool once. Return what it wrote, what it printed, and why it stopped early, if it did."""
+    def run(self) -> Imported:
+        """Run the tool once, and return its results. Raise CannotRun if it scored no case."""
         with self._turns.turn():
             return self._run_in(self._turns.sandbox())
 
     def close(self) -> None:
         self._turns.close()
 
-    def _run_in(self, sandbox: Sandbox) -> tuple[list[bytes], str, Failure | None]:
+    def _run_in(self, sandbox: Sandbox) -> Imported:
         self._runs += 1
         output = sandbox.home / f"results-{self._runs}.json"  # some tools choose their format by the ending
-        patterns = listed(self.spec.file) or output_patterns(output)
+        pytest_report = sandbox.home / f"pytest-{self._runs}.xml"
+        patterns = listed(self._spec.file) or output_patterns(output)
         before = stamps(matching(patterns, sandbox.cwd, sandbox.home))
-        code, printed = sandbox.run(filled(self.spec.command, "{output}", str(output)), self.spec.timeout_s)
+        command = filled(self._spec.command, "{output}", str(output))
+        code, printed = sandbox.run(command, self._spec.timeout_s, self._reporting(sandbox, pytest_report))
         files = written(before, stamps(matching(patterns, sandbox.cwd, sandbox.home)))
         if code is None or code < 0 or not files:
-            lacking = "" if files else f" and wrote no {' or '.join(listed(self.spec.file)) or '{output}'}"
-            raise CannotRun(f"`{shown(self.spec.command)}` {ending(code)}{lacking}.", printed)
+            lacking = "" if files else f" and wrote no {' or '.join(listed(self._spec.file)) or '{output}'}"
+            raise CannotRun(f"`{shown(self._spec.command)}` {ending(code)}{lacking}.", printed)
         try:
-            contents = [read_file(file, file.name) for file in files]
+            results = self._read(files, pytest_report, sandbox.checkout)
         except ConfigError as error:
-            raise CannotRun(f"The tool's file cannot be used: {error}", printed) from None
+            raise CannotRun(self._redact(f"The tool's file cannot be used: {error}"), printed) from None
         for file in set(files) - before.keys():
             file.unlink()  # or a script that appends to its file, or resumes from it, would repeat this run
-        return contents, printed, early_stop(code, printed)
+        unset = [name for name in self._system.spec.secret_names if not sandbox.environ.get(name)]
+        if all(judgment.score is None for judgment in results.judgments):
+            raise CannotRun(f"The tool's file has no score for any case. {_cause(results)}".strip(), printed)
+        if code == OUTAGE_EXIT_CODE:
+            judgments, executions = map(_excused, results.judgments), map(_excused, results.executions)
+            results = replace(results, judgments=list(judgments), executions=list(executions))
+        stopped = results.stopped or early_stop(code, printed)
+        return replace(results, stopped=stopped, exit_code=code, refusal=_skipped_without(unset, results))
+
+    def _reporting(self, sandbox: Sandbox, report: Path) -> dict[str, str]:
+        """Return the variable that has pytest report too, since DeepEval's file holds only its metrics."""
+        settings = [shown(self._spec.command), self._spec.format or "", *self._system.spec.env]
+        if "deepeval" not in " ".join(settings).lower():
+            return {}
+        own_options = sandbox.environ.get("PYTEST_ADDOPTS", "")
+        return {"PYTEST_ADDOPTS": f"--junitxml={shlex.quote(str(report))} {own_options}"}
+
+    def _read(self, files: list[Path], pytest_report: Path, checkout: Path) -> Imported:
+        spec, side = self._spec, self._system.side
+        contents = [_without_path(read_file(file, file.name), checkout) for file in files]
+        report = b""
+        if pytest_report.is_file() and not pytest_report.is_symlink():
+            report = _without_path(read_file(pytest_report, "pytest's report"), checkout)
+        columns = WideColumns(listed(spec.id), listed(spec.score), spec.rows)
+        name = f"the {side}'s results"
+        return formats.read(contents, name, side, spec.format, spec.range, self._redact, columns, report)
 
 
 def early_stop(code: int, printed: str) -> Failure | None:
@@ -62,14 +105,53 @@ def early_stop(code: int, printed: str) -> Failure | None:
     if code == OUTAGE_EXIT_CODE:
         return _stopped("it declared an outage", Origin.PROVIDER)
     if gave_up := _PYTEST_GAVE_UP.search(printed):
-        return _stopped(gave_up[1], Origin.SYSTEM)
+        return _stopped(gave_up[0].strip("! "), Origin.SYSTEM)
     if _JEST_DID_NOT_LOAD in printed:
         return _stopped("a file of tests did not load", Origin.SYSTEM)
-    traceback = _TRACEBACK.search(printed)
-    if traceback and traceback[1] != "AssertionError":
-        return _stopped(traceback[0].rpartition("\n")[2], origin_of_class(traceback[1]))
+    error = last_error(printed)
+    if error and error.name != "AssertionError" and _UNCAUGHT.search(printed):
+        return _stopped(f"{error.name}: {error.message}".rstrip(": "), error.origin)
+    if code in _KILLED:
+        return _stopped(f"it was killed, with exit code {code}", Origin.UNKNOWN)
     return None
 
 
 def _stopped(message: str, origin: Origin) -> Failure:
     return Failure("tool stopped early", message, permanent=origin is Origin.SYSTEM, origin=origin)
+
+
+def _without_path(content: bytes, checkout: Path) -> bytes:
+    """Return a file with paths from the repository's root. Each run has a checkout of another name."""
+    if content.startswith(b"PK"):  # an archive, whose bytes cannot be edited
+        return content
+    for path in (checkout.resolve(), checkout):
+        content = content.replace(bytes(path) + b"/", b"")
+    return content
+
+
+def _cause(results: Imported) -> str:
+    """Return the commonest error in a file that has no score."""
+    if results.stopped:
+        return results.stopped.message
+    errors = {each.case_id: each.failure.message for each in results.judgments if each.failure}
+    if not errors:
+        return "Every test was skipped."
+    [(message, cases)] = Counter(errors.values()).most_common(1)
+    return f"{cases:,} of {len(results.cases):,} say: {message}"
+
+
+def _excused(record: Record) -> Record:
+    """Return a record whose error, unless it points at the code, belongs to the outage that was declared."""
+    if record.failure is None or record.failure.origin is not Origin.UNKNOWN:
+        return record
+    return replace(record, failure=replace(record.failure, origin=Origin.PROVIDER))
+
+
+def _skipped_without(unset: list[str], results: Imported) -> Refusal | None:
+    """Return a refusal if tests were skipped while a secret was unset. They may be all that ask a model."""
+    ran = {judgment.case_id for judgment in results.judgments if judgment.applies}
+    skipped = len(results.cases) - len(ran)
+    if not (unset and skipped):
+        return None
+    sentence = f"{count(skipped, 'test was', 'tests were')} skipped while {some(unset)} was not set."
+    return Refusal(Reason.TESTS_SKIPPED, sentence, "Set it, or take it out of `system.secrets`.")

@@ -1,0 +1,80 @@
+"""A score of which less is better is never gated as if more were."""
+
+import pytest
+
+from oloproof_action import pipeline
+from oloproof_action.importers.directions import lower_is_better
+from oloproof_action.importers.pairing import pair
+from oloproof_action.records import Decision
+from support.imports import imported, load, verdicts
+
+
+def decided(tmp_path, name, before, after, rule=None, column="score"):
+    for side, score in (("base", before), ("head", after)):
+        rows = "".join(f"c{n},{name},{score}\n" for n in range(100))
+        (tmp_path / side).write_text(f"case_id,criterion,{column}\n{rows}")
+    policy = tmp_path / "policy"
+    policy.write_text(f"rules: [{{id: rule, metric: {name}, {rule}}}]")
+    return pipeline.scores(tmp_path / "base", tmp_path / "head", rule and policy, 0.05, None)
+
+
+@pytest.mark.parametrize(
+    ("names", "direction"),
+    [
+        (
+            [
+                "toxicity",
+                "Toxicity Score",
+                "hallucinationRate",
+                "noise_sensitivity(mode=relevant)",
+                "judge.bias",
+            ],
+            True,
+        ),
+        (["is_toxic", "pii_leakage", "error_rate", "RefusalRate", "latency_ms", "edit_distance"], None),
+        (["correct", "faithfulness", "answer_relevancy", "no_toxicity", "harmlessness", "error_free"], False),
+    ],
+)
+def test_what_a_name_tells(names, direction):
+    assert [lower_is_better(name) for name in names] == [direction] * len(names)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "decision"), [(0.05, 0.9, Decision.FAIL), (0.9, 0.05, Decision.PASS)]
+)
+def test_a_known_metric_has_its_direction(tmp_path, before, after, decision):
+    assert decided(tmp_path, "toxicity", before, after).decision is decision
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"), [("pii_leakage", None), ("pii_leakage", "margin: 0.05"), ("toxicity", "margin: 0.05")]
+)
+def test_a_rule_that_would_assume_that_more_harm_is_better_is_refused(tmp_path, name, rule):
+    assert "`direction: max`" in decided(tmp_path, name, 0.05, 0.9, rule).problem.message
+
+
+@pytest.mark.parametrize("name", ["toxicity", "pii_leakage"])
+@pytest.mark.parametrize(("direction", "decision"), [("max", Decision.FAIL), ("min", Decision.PASS)])
+def test_the_policys_own_direction_stands(tmp_path, name, direction, decision):
+    assert decided(tmp_path, name, 0.05, 0.9, f"margin: 0.05, direction: {direction}").decision is decision
+
+
+def test_a_verdict_is_better_passed_whatever_it_is_called(tmp_path):
+    assert decided(tmp_path, "toxicity", "yes", "no", column="passed").decision is Decision.FAIL
+
+
+def test_so_is_an_assertion_of_promptfoo():
+    file = load("promptfoo")
+    for result in file["results"]["results"]:
+        result["namedScores"] = {"toxicity": 1}
+    assert [each.lower_is_better for each in pair(None, imported(file)).measurements.criteria] == [
+        False,
+        False,
+    ]
+
+
+def test_more_toxicity_lowers_a_verdict_that_is_the_worst_of_the_scores():
+    file = load("inspect")
+    for sample in file["samples"]:
+        sample["scores"] = {"correct": {"value": "C"}, "toxicity": {"value": 0.75}}
+    assert {score for [score] in verdicts(imported(file)).values()} == {0.25}
