@@ -36,7 +36,7 @@ def project(project):
 
 
 def test_tests_that_skip_for_want_of_a_secret_need_a_review_until_it_is_set(project):
-    configure(project, secrets=["TOKEN"])
+    configure(project, optional_secrets=["TOKEN"])
     declined = rule(project.compare())
     assert (declined.decision, declined.reason) == (Decision.MANUAL_REVIEW, "tests_skipped")
     assert "20 tests were skipped while TOKEN was not set" in declined.explanation

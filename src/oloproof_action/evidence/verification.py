@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Result
@@ -18,6 +18,7 @@ Row = Mapping[str, Json]
 
 # Words and plans may improve from one release to the next. These may not.
 _OF_A_METRIC = ("name", "head", "base", "difference", "regressed", "fixed")
+_MEANS = ("name", "head.estimate", "base.estimate")
 _OF_A_RULE = ("id", "interval", "count", "decision", "reason", "action")
 
 
@@ -53,12 +54,21 @@ def read_unchanged(folder: Path) -> bundle.Bundle:
 def compare(stored: bundle.Bundle, recomputed: Result) -> Verification:
     """Hold what a bundle claims against what its judgments give today.
 
-    Only today's rules can be applied. So where a bundle names earlier ones, a difference is no fault.
+    Only today's rules can be applied. So where a bundle names earlier ones, a difference is no fault, unless
+    it is in a mean of the same repeats, which no rule alters.
     """
     differences = list(_differences(stored, recomputed))
-    if stored.manifest.get("rules_revision", 1) in range(1, bundle.RULES_REVISION):
+    has_earlier_rules = stored.manifest.get("rules_revision", 1) in range(1, bundle.RULES_REVISION)
+    if has_earlier_rules and not _has_other_means(stored, recomputed):
         return Verification(recomputed, [], differences)
     return Verification(recomputed, differences)
+
+
+def _has_other_means(stored: bundle.Bundle, recomputed: Result) -> bool:
+    if stored.evidence.measurements.repeats != recomputed.evidence.measurements.repeats:
+        return False
+    claimed = bundle.read_conclusions(stored.folder, "metrics")
+    return not _agree(claimed, bundle.conclusions(recomputed)["metrics"], _MEANS)
 
 
 def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
@@ -86,9 +96,14 @@ def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
 
 def _agree(rows: Sequence[Row], others: Sequence[Row], fields: Sequence[str]) -> bool:
     def chosen(some: Sequence[Row]) -> Json:
-        return [[row.get(field) for field in fields] for row in some]
+        return [[_field(row, field) for field in fields] for row in some]
 
     return _alike(chosen(rows), chosen(others))
+
+
+def _field(row: Row, path: str) -> Json:
+    value = dig(row, path)
+    return None if value is ABSENT else value
 
 
 def _alike(one: Json, other: Json) -> bool:

@@ -88,6 +88,7 @@ def _extended(earlier: Imported, later: Imported) -> Imported:
     return replace(
         earlier,
         stopped=later.stopped,
+        exit_code=later.exit_code,
         cases=[*earlier.cases, *(case for case in later.cases if case.id not in reached)],
         criteria=_criteria([earlier, later]),
         judgments=[*earlier.judgments, *(j for j in later.judgments if j.case_id not in reached)],

@@ -154,4 +154,4 @@ def _skipped_without(unset: list[str], results: Imported) -> Refusal | None:
     if not (unset and skipped):
         return None
     sentence = f"{count(skipped, 'test was', 'tests were')} skipped while {some(unset)} was not set."
-    return Refusal(Reason.TESTS_SKIPPED, sentence, "Set it, or take it out of `system.secrets`.")
+    return Refusal(Reason.TESTS_SKIPPED, sentence, "Set it, or take it out of `system.optional_secrets`.")
