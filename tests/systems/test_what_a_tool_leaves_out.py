@@ -42,7 +42,7 @@ def test_tests_that_skip_for_want_of_a_secret_need_a_review_until_it_is_set(proj
     assert "20 tests were skipped while TOKEN was not set" in declined.explanation
     project.environ["TOKEN"] = "a-made-up-token"
     result = project.compare()
-    assert (result.decision, result.metrics["pass"].head.observed) == (Decision.PASS, 100)
+    assert (rule(result).decision, result.metrics["pass"].head.observed) == (Decision.PASS, 100)
 
 
 def test_a_checkouts_path_is_no_part_of_an_input(project):
