@@ -76,8 +76,8 @@ def relaxed():
     return pipeline.conclude(evidence(["1 0"] * 6), policies)
 
 
-def inherited():
-    rule = Verdict("rule", BUILT_IN, Decision.MANUAL_REVIEW, Reason.INHERITED, "Inherited.")
+def inherited(reason=Reason.INHERITED):
+    rule = Verdict("rule", BUILT_IN, Decision.MANUAL_REVIEW, reason, "Inherited.")
     return Result(Evidence(), Inherited(Decision.MANUAL_REVIEW, [rule]))
 
 
@@ -104,6 +104,7 @@ BLOCKS = {
     "insufficient_support": lambda: under(evidence(SOUND), WIDE | {"min_support": 99}),
     "system_unchanged": lambda: under(evidence(SOUND, subject=ONE_SYSTEM), BETTER),
     "inherited": inherited,
+    "entry_below_not_passed": lambda: inherited(Reason.ENTRY_BELOW_NOT_PASSED),
     "no_baseline": lambda: under(evidence(["! 1"])),
     "metric_removed": lambda: under(evidence(SOUND), WIDE | {"metric": "gone"}),
     "nothing_passes": lambda: under(evidence(["0 0"])),
