@@ -13,7 +13,7 @@ import yaml
 from oloproof_action.scaffold.workflows import WORKFLOW
 from support.provider import Provider, chat
 from support.recipes import Recipe
-from support.tools import TOOLS, need, require, run
+from support.tools import ROOT, TOOLS, need, require, run
 from support.wrapped import bare, result_of
 
 pytestmark = pytest.mark.heavy
@@ -25,6 +25,8 @@ NO_TELEMETRY = {
     "PROMPTFOO_DISABLE_UPDATE": "1",
     "UV_PYTHON_DOWNLOADS": "never",
 }
+PINS = str(ROOT / ".ci/pins/projects.txt")
+VITEST, TSX, PNPM = "5.1.2", "4.23.18", "pnpm@10.34.11"
 REACHES_A_REGISTRY = re.compile(
     "^(HOME$|PIP_|UV_|NPM_CONFIG_)|SSL_CERT|CA_BUNDLE|CA_CERTS|_PROXY$", re.IGNORECASE
 )
@@ -93,6 +95,7 @@ def team(tmp_path, provider):
         }
         project.environ |= NO_TELEMETRY | {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "gateway-key"}
         project.environ["PIP_COMPILE"] = "0"  # most of what is installed is never imported
+        project.environ |= dict.fromkeys(["PIP_CONSTRAINT", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT"], PINS)
         return project
 
     return start
@@ -105,7 +108,7 @@ def shell(project, *command):
 def init(project, *options):
     done = project.cli("init", *options)
     print(done.stdout, done.stderr)
-    assert done.returncode == 0
+    assert done.returncode == 0 and "own verdict" not in " ".join(done.stdout.split())
     project.commit("Add the gate")
     run(need("actionlint"), project.root / WORKFLOW)
     return (project.root / WORKFLOW).read_text()
@@ -175,7 +178,7 @@ def test_poetry(team):
 
 @pytest.mark.parametrize(
     "lock",
-    [["npm", "install", "--package-lock-only"], ["npx", "--yes", "pnpm@10", "install", "--lockfile-only"]],
+    [["npm", "install", "--package-lock-only"], ["npx", "--yes", PNPM, "install", "--lockfile-only"]],
     ids=["npm", "pnpm"],
 )
 def test_vitest(team, lock):
@@ -185,9 +188,10 @@ def test_vitest(team, lock):
 
     test.each([...Array(20).keys()])("question %i", async (n) => expect(await answer(n)).toBe("yes"));
     """
+    manager = {"packageManager": PNPM} if PNPM in lock else {}
     project = team(
         {
-            "package.json": '{"type": "module", "devDependencies": {"vitest": "*"}}',
+            "package.json": json.dumps({"type": "module", "devDependencies": {"vitest": VITEST}} | manager),
             "src/bot.ts": TYPESCRIPT_BOT,
             "src/evals.helper.test.ts": 'import { test } from "vitest"; test("unit", () => {});',
             "evals/answers.test.ts": evals,
@@ -206,7 +210,8 @@ def test_promptfoo_in_a_subfolder_with_its_prompt_inline(team):
         "defaultTest": {"assert": [{"type": "equals", "value": "yes"}]},
         "tests": [{"vars": {"question": f"q{n}"}} for n in range(20)],
     }
-    project = team({"evals/promptfooconfig.yaml": yaml.safe_dump(config)})
+    pinned = {file.name: file.read_text() for file in (ROOT / ".ci/pins/promptfoo").glob("package*.json")}
+    project = team({"evals/promptfooconfig.yaml": yaml.safe_dump(config), **pinned})
     init(project)
     spoil_the_prompt(project, "evals/promptfooconfig.yaml")
     assert_that_every_case_broke(project)
@@ -258,7 +263,8 @@ def test_pydantic_evals(team):
 def assert_that_init_wrote(project, recipe):
     written = yaml.safe_load((project.root / "oloproof.yaml").read_text())
     assert written["suite_paths"] == recipe.config["suite_paths"]
-    assert recipe.config["system"].items() <= written["system"].items()
+    assert written["system"]["setup"] == recipe.config["system"]["setup"]
+    assert written["system"]["results"]["command"] == recipe.config["system"]["results"]["command"]
 
 
 def test_a_monorepo_of_two(team):
@@ -278,7 +284,7 @@ def test_a_monorepo_of_two(team):
 
 def test_the_recipe_for_a_typescript_app(team):
     recipe = Recipe("A TypeScript app")
-    manifest = '{"type": "module", "devDependencies": {"tsx": "*"}}'
+    manifest = json.dumps({"type": "module", "devDependencies": {"tsx": TSX}})
     project = team({"package.json": manifest, "src/bot.ts": TYPESCRIPT_BOT, "answer.ts": recipe.block("ts")})
     shell(project, "npm", "install", "--package-lock-only")
     project.cases(20, lambda n: {"expected": "yes"})

@@ -37,8 +37,8 @@ def product(request, tmp_path):
 def test_demo_then_init_then_compare(product, tmp_path):
     assert "auth-01" in product("demo", cwd=tmp_path)
 
-    project = Origin(tmp_path / "project", {"README.md": "A new project."}).folder
-    product("init", cwd=project)
+    project = Origin(tmp_path / "project", {"app.py": "def answer(question): return question"}).folder
+    product("init", "--system", "app:answer", cwd=project)
     assert "oloproof-action@v1" in (project / ".github/workflows/oloproof.yml").read_text()
     git(project, "add", "--all")
     git(project, "commit", "--message", "Add Oloproof")

@@ -63,9 +63,8 @@ def test_two_commits(tmp_path, tool, files, loosened):
     project = bare(tmp_path / "project", {"bot.py": BOT.format(crash=[], wrong=[0]), **files})
     if tool == "inspect":
         project.environ["PATH"] += os.pathsep + str(Path(need(tool)).parent)
-    assert project.cli("init").returncode == 0
-    config = project.root / "oloproof.yaml"
-    config.write_text(re.sub(r"  setup: .*\n", "", config.read_text()))  # the tool is installed already
+    assert project.cli("init", "--setup", "").returncode == 0  # the tool is installed already
+    project.policy({"id": "no-regression", "metric": "pass", "margin": 0.05})  # which one run can decide
     project.commit("Add the gate")
 
     def compare(name, changes):

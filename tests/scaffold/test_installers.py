@@ -1,7 +1,6 @@
 import pytest
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.findings import findings
 from oloproof_action.scaffold.toolchain import IMAGE_PYTHON
 from support.tools import ROOT
 
@@ -42,6 +41,14 @@ def test_a_functions_setup_uses_the_projects_installer(config_for, files, setup)
     ("files", "setup"),
     [
         (PYTEST, "pip install pytest"),
+        (
+            PYTEST | {"evals/requirements.txt": ""},
+            "pip install -r evals/requirements.txt && pip install pytest",
+        ),
+        (
+            PYTEST | {"Pipfile": ""},
+            "pip install uv && uv tool run pipenv install --dev && uv pip install pytest",
+        ),
         (
             PYTEST | {"requirements.txt": "", "evals/requirements.txt": "", "requirements-docs.txt": ""},
             "pip install -r requirements.txt -r evals/requirements.txt && pip install pytest",
@@ -98,15 +105,15 @@ def test_a_missing_uv_is_installed_outside_the_virtualenv_that_it_may_replace(co
     assert config.system.setup.startswith("pip install --target .uv uv && .uv/bin/uv sync")
 
 
-@pytest.mark.parametrize("manifest", ["Pipfile", "environment.yml", "yarn.lock"])
-def test_an_unknown_installer_is_named(surveyed, manifest):
-    (doubt,) = findings(surveyed(APP | {manifest: ""}, system="app:answer"))["Could not tell"]
-    assert manifest in doubt
+@pytest.mark.parametrize("manifest", ["environment.yml", "yarn.lock"])
+def test_an_unknown_installer_is_named(drafted, dialogue, manifest):
+    drafted(APP | {manifest: ""}, system="app:answer")
+    assert manifest in dialogue.doubts[0]
 
 
-def test_a_manifest_that_cannot_be_read_is_named(surveyed):
+def test_a_manifest_that_cannot_be_read_is_named(drafted):
     with pytest.raises(ConfigError, match=r"pyproject\.toml: .*line 1"):
-        surveyed(APP | {"pyproject.toml": "[project\n"}, system="app:answer")
+        drafted(APP | {"pyproject.toml": "[project\n"}, system="app:answer")
 
 
 @pytest.mark.parametrize(
@@ -130,8 +137,8 @@ def test_a_manifest_that_cannot_be_read_is_named(surveyed):
         ("pyproject.toml", '[tool.poetry.dependencies]\npython = "*"', "3.13"),
     ],
 )
-def test_the_container_is_chosen_only_if_its_python_will_do(surveyed, file, text, python):
-    toolchain = surveyed(APP | {file: text}, system="app:answer").toolchain
+def test_the_container_is_chosen_only_if_its_python_will_do(drafted, file, text, python):
+    toolchain = drafted(APP | {file: text}, system="app:answer").toolchain
     assert toolchain.python.number == python
     assert toolchain.fits_the_image == python.startswith("3.13")
 
@@ -144,8 +151,8 @@ def test_the_container_is_chosen_only_if_its_python_will_do(surveyed, file, text
         ({"package.json": '{"engines": {"node": "22.x"}}'}, "22.x"),
     ],
 )
-def test_node_never_fits_the_container(surveyed, files, node):
-    toolchain = surveyed(VITEST | files).toolchain
+def test_node_never_fits_the_container(drafted, files, node):
+    toolchain = drafted(VITEST | files).toolchain
     assert (toolchain.node.number, toolchain.python, toolchain.fits_the_image) == (node, None, False)
 
 

@@ -29,8 +29,8 @@ def system_for(config_for):
         ("import openai, anthropic", [], ["ANTHROPIC_API_KEY", *KEY], "ANTHROPIC_BASE_URL"),
         (
             "import openai\nopenai.OpenAI(api_key=os.environ['OPENROUTER_API_KEY'])",
-            ["OPENROUTER_API_KEY"],
-            KEY,
+            [],
+            [*KEY, "OPENROUTER_API_KEY"],
             "OPENAI_BASE_URL",
         ),
     ],
@@ -69,9 +69,13 @@ def test_the_examples_value_never_hides_the_codes_own_default(system_for, code):
     assert system_for(code, {".env.example": "MODEL=small"}).env == {"MODEL": "${MODEL:-}"}
 
 
-def test_a_key_that_only_other_code_needs_is_optional(system_for):
-    system = system_for("", {"scripts/ingest.py": "import openai"})
-    assert (system.secrets, system.optional_secrets) == ([], KEY)
+def test_a_key_that_is_set_here_is_required_and_another_providers_is_optional(system_for):
+    system = system_for("import anthropic", {"scripts/ingest.py": "import openai"}, ANTHROPIC_API_KEY="set")
+    assert (system.secrets, system.optional_secrets) == (["ANTHROPIC_API_KEY"], KEY)
+
+
+def test_a_models_own_address_is_replayed(system_for):
+    assert system_for("os.environ['LLM_URL']", LLM_URL="http://gateway").replay == ["LLM_URL"]
 
 
 def test_an_address_is_found_in_code_that_no_import_leads_to(system_for):

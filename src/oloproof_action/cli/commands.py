@@ -52,21 +52,49 @@ def demo() -> None:
 
 @app.command()
 def init(
-    system: Annotated[
-        str | None, Option(metavar="MODULE:FUNCTION", help="Your system, such as app:answer.")
+    command: Annotated[
+        str | None, Option("--command", metavar="COMMAND", help="What runs your evals. It is run once.")
     ] = None,
     tests: Annotated[
         list[Path] | None, Option(metavar="PATH", help="A file or folder of your evals. May be repeated.")
     ] = None,
+    results: Annotated[
+        str | None, Option(metavar="FILE[:KEY]", help="Which file has the results, if it writes several.")
+    ] = None,
+    id: Annotated[list[str] | None, Option(metavar="COLUMN", help="What names a case there.")] = None,
+    score: Annotated[list[str] | None, Option(metavar="COLUMN", help="A score; more is better.")] = None,
+    lower_is_better: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A score; less is better.")
+    ] = None,
+    no_score: Annotated[
+        list[str] | None, Option("--no-score", metavar="COLUMN", help="Gets no rule.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", min=1, help="How long the command may run; 3600.")
+    ] = None,
+    system: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Or your function, such as app:answer.")
+    ] = None,
+    cases: Annotated[Path | None, Option(metavar="FILE", help="Its inputs and their right answers.")] = None,
+    columns: Annotated[
+        list[str] | None, Option(metavar="KEY=NAME,...", help="That file's own names, as in input=question.")
+    ] = None,
+    setup: Annotated[str | None, Option(metavar="COMMAND", help="What installs the dependencies.")] = None,
     action: Annotated[
         str | None, Option(metavar="OWNER/REPO", help="Where this action is hosted, for the workflow.")
     ] = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Write a suite that runs at once, its policy and the workflow. Overwrites nothing."""
+    """Turn your evals into a gate: write its config, its policy and the workflow. Overwrites nothing."""
     from oloproof_action.cli import init
 
-    init.init(system, config, tests or (), action)
+    named = init.Named(id or (), score or (), lower_is_better or (), no_score or ())
+    mapping = init.parse_columns(columns or ())
+    init.init(
+        init.Options(
+            config, command, tests or (), results, named, timeout, system, cases, mapping, setup, action
+        )
+    )
 
 
 @app.command()

@@ -1,5 +1,6 @@
-"""What `init` does, in two halves.
+"""What `init` does: it observes what it can, asks about the rest, and then writes a gate.
 
-`survey` reads a project: its evals (`tools/`), its dependencies (`installers/`), its `variables` and the
-`paths` of its system. `gate` then writes the `files/`, and says what is left to do.
+`setting_up` has the steps in order. The team's evals are one command: given, read from one of their
+`ci_jobs`, or chosen by the `markers` of the `tools` that we know. Its `first_run` shows the `scores`.
+Without a command, a `function` is held to a `golden` file.
 """

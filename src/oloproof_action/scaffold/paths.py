@@ -1,138 +1,174 @@
-"""Chooses `system.paths`: a service and what it uses of a monorepo, without unit tests and documents."""
+"""Which files are the system's, and which grade it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
-from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, upwards
-from oloproof_action.scaffold.references import follow, imported_names, path_names
-
-_MANIFESTS = ("pyproject.toml", "package.json")
-_PACKAGE_NAME = re.compile(r"""\bname"? *[:=] *["']([^"']+)""")
-# What installers and Python read in the folders above a service.
-_SHARED_SETTINGS = re.compile(
-    r"pyproject\.toml|package\.json|.*[.-]lock(\.json|\.yaml)?|pnpm-workspace\.yaml|uv\.toml|poetry\.toml"
-    r"|\.(python|node)-version|\.nvmrc|\.npmrc|.*(requirements|constraints).*|setup\.(py|cfg)|tox\.ini"
-    r"|tsconfig.*\.json|vite(st)?\..*|__init__\.py"
+from oloproof_action.base.values import as_text
+from oloproof_action.errors import ConfigError
+from oloproof_action.scaffold import tools
+from oloproof_action.scaffold.golden import rows_of
+from oloproof_action.scaffold.project import (
+    CODE,
+    ROOT,
+    File,
+    Project,
+    is_for_tests,
+    is_named_as_evals,
+    resolve,
+    upwards,
+    words,
 )
-_UNIT_TEST_FOLDERS = ("test", "tests", "__tests__")
-_UNIT_TEST_FILES = ("test_*.py", "*_test.py", "*.test.*", "*.spec.*")
-DOCS = "docs"  # at the repository's root
-_DOCUMENTS = (DOCS, "CHANGELOG*", "CONTRIBUTING*", "README*", "LICENSE*")
+from oloproof_action.scaffold.tools import Evals
+from oloproof_action.scaffold.variables import providers_in
+from oloproof_action.suite.formats.yaml_values import parse_yaml
+from oloproof_action.suite.manifests import is_manifest
+
+_NEVER_THE_SYSTEM = (".github/workflows/**", "**/tests/**/test_*.py", "**/*.test.[jt]s", "**/*.test.[jt]sx")
+_DOCUMENTS = {"docs": "docs/**", **{name: f"{name}*" for name in ("README", "CHANGELOG", "CONTRIBUTING")}}
+_GRADERS = ("scor", "grad", "metric", "judg", "assert", "rubric", "evaluat")  # how their names begin
+_NAME = re.compile(r"[\w.*/-]+")
 
 
 @dataclass(frozen=True)
-class Paths:
-    taken: list[File]
-    others: list[File]  # the rest of a monorepo
-    unit_tests: list[str]  # patterns, for any folder
-    documents: list[str]  # patterns of those that no code or setting names
-    workspace_manifests: list[str]  # names, since a workspace's installer wants to see every member's
+class SuiteFiles:
+    paths: list[File]  # the files and folders that grade
+    of_the_system: list[File]  # those within them that do not, since they are the prompts or the providers
+    own_copy: list[File]  # those that may do both
 
 
-def find_paths(project: Project, home: File, used: Sequence[File], grading: Sequence[File] = ()) -> Paths:
-    """`used` is what the system is known to consist of, and `grading` is what `suite_paths` holds."""
-    taken = [ROOT]
-    others: list[File] = []
-    if home != ROOT:
-        parts = _parts_around(project, home)
-        settings = [part for part in parts if _SHARED_SETTINGS.fullmatch(part.name)]
-        needed = [part for part in parts if any(part in upwards(file) for file in used)]
-        names = {part: _names_of(project, part) for part in parts}
-
-        def named_by(part: File) -> list[File]:
-            words = _words_in(project, part)
-            return [other for other in parts if names[other] & words]
-
-        taken = list(dict.fromkeys([*follow([home, *needed], named_by), *settings]))
-        others = [part for part in parts if part not in taken and not part.name.startswith(".")]
-    rest = sorted(set(project.within(*taken)) - set(grading))
-    unit_tests = _unit_tests(project, rest, used, grading)
-    documents = _unread_documents(project, [*rest, *grading], used)
-    if home != ROOT:
-        documents = [pattern for pattern in documents if pattern != DOCS]  # it is a part like any other
-    return Paths(taken, others, unit_tests, documents, _workspace_manifests(project, home))
+def not_the_system(project: Project, folder: File) -> list[str]:
+    """Return the patterns, from the root, that `system.paths` leaves out. What the code names stays in."""
+    others = _other_services(project, folder)
+    ours = [file for file in project.files if set(others).isdisjoint(file.parents)]
+    code = project.texts(file for file in ours if file.parts[0] not in (".github", "docs", ".gitignore"))
+    patterns = [*_NEVER_THE_SYSTEM, *(f"{other}/**" for other in others if other.name not in code)]
+    if ".md" in code.replace("README.md", ""):  # it may read any document, as with glob("*.md")
+        return patterns
+    return patterns + [pattern for name, pattern in _DOCUMENTS.items() if name not in code]
 
 
-def _unread_documents(project: Project, files: Sequence[File], used: Sequence[File]) -> list[str]:
-    """The patterns of documents that no code or setting names. A system may answer from the others."""
-    names = {name for file in used for name in file.parts}
-    for file in files:
-        if file.name in _MANIFESTS:  # it names a README for the package's sake
-            names |= path_names(project, file) & {DOCS}
-        elif file.parts[0] not in (DOCS, ".github"):
-            names |= path_names(project, file)
+def _other_services(project: Project, folder: File) -> list[File]:
+    """Return the projects beside one such as services/search. An installer needs all of a workspace's."""
+    every_manifest = [file for file in project.files if is_manifest(str(file))]
+    manifests = project.texts(file for file in every_manifest if file.parent in folder.parents)
+    if folder.parent == ROOT or is_for_tests(folder) or "workspace" in manifests:
+        return []
+    if project.nearest(folder, "pnpm-workspace.yaml"):
+        return []
+    beside = {file.parent for file in every_manifest}
+    return sorted(other for other in beside if other.parent == folder.parent and other != folder)
+
+
+def suite_files(project: Project, config_folder: File, evals: Evals, chosen: Sequence[File]) -> SuiteFiles:
+    """Return the evals' folder, with the cases and graders outside it that its files name."""
+    named = [*chosen, *evals.named] or _unnamed(project, evals)
+    if not named:
+        raise ConfigError("init cannot tell which files hold the evals. Name them with --tests PATH.")
+    paths = list(dict.fromkeys(_evals_folder(path, config_folder) for path in named))
+    text = project.texts(project.within(*paths))
+    of_the_system: list[File] = []
+    own_copy = []
+    if evals.tool is tools.PROMPTFOO:
+        own_copy = [file for file in named if tools.is_promptfoo_config(file)]
+        for config in own_copy[:1]:
+            system, grading = _promptfoo_files(project, config)
+            of_the_system = [file for file in system if file not in grading]
+            own_copy += [file for file in system if file in grading]
+            paths += grading
+    paths += [file for file in _used_for_grading(project, named, text) if file not in of_the_system]
+    paths = [path for path in dict.fromkeys(paths) if set(paths).isdisjoint(path.parents)]
+    within = project.within(*paths)
+    if evals.tool is tools.INSPECT:  # a task names its solver and its model
+        own_copy += [file for file in named if file.suffix == ".py"]
+    if evals.tool is not tools.PROMPTFOO:
+        own_copy += [file for file in within if _may_hold_the_system(project, file)]
+    of_the_system = [file for file in of_the_system if file in within]
+    return SuiteFiles(paths, of_the_system, list(dict.fromkeys(own_copy)))
+
+
+def _unnamed(project: Project, evals: Evals) -> list[File]:
+    """Return the evals of a command that names no file, such as `make eval`."""
+    files = project.within(evals.folder)
+    if evals.tool is tools.EVALITE:
+        return [file for file in files if file.stem.endswith((".eval", "evalite.config"))]
+    folders = {folder for file in files for folder in file.parents if is_named_as_evals(folder.name)}
+    return sorted(folders)
+
+
+def _evals_folder(path: File, config_folder: File) -> File:
+    """Return the outermost folder of evals that holds a path, or else the path."""
+    for folder in reversed(upwards(path)):
+        if folder not in config_folder.parents and is_named_as_evals(folder.name):
+            return folder
+    return path
+
+
+def _used_for_grading(project: Project, named: Sequence[File], text: str) -> list[File]:
+    """Return the golden files, graders and helpers of tests whose names occur in the evals' text.
+
+    Left out, such a file would count as the system's, and editing it could pose as a fix.
+    """
+    mentioned = set()
+    for name in _NAME.findall(text):
+        mentioned |= {File(name).name, *name.replace("/", ".").split(".")}
+    above = {folder for path in named for folder in path.parents}
+    used = []
     for file in project.files:
-        if file.suffix and not names.isdisjoint([file.suffix, f"*{file.suffix}"]):  # as in glob("*.md")
-            names.update(file.parts)
-    return [pattern for pattern in _DOCUMENTS if not any(fnmatch(name, pattern) for name in names)]
+        is_beside_the_tests = any(map(is_for_tests, above.intersection(file.parents)))
+        if file.name in ("conftest.py", "pytest.ini") or (file.name == "__init__.py" and is_beside_the_tests):
+            is_used = file.parent in above
+        elif file.suffix in CODE:
+            is_used = file.stem in mentioned and (is_beside_the_tests or _is_named_as_grader(file))
+        elif is_beside_the_tests:
+            is_used = file.name in mentioned or (file.parent not in above and file.parent.name in mentioned)
+        else:
+            is_used = (
+                file.name in mentioned and _is_nearest(project, file, named) and rows_of(project, file) != []
+            )
+        if is_used:
+            used.append(file)
+    return used
 
 
-def _workspace_manifests(project: Project, home: File) -> list[str]:
-    """The names of the members' manifests, if `home` is in a workspace."""
-    names = set()
-    for root in home.parents:
-        if project.setting(root / "pyproject.toml", "tool.uv.workspace"):
-            names.add("pyproject.toml")
-        if project.setting(root / "package.json", "workspaces") or project.has(root / "pnpm-workspace.yaml"):
-            names.add("package.json")
-    return sorted(names)
+def _is_nearest(project: Project, file: File, named: Sequence[File]) -> bool:
+    """Return whether no file of the same name lies closer to the evals, as in another service."""
+    for folder in named[0].parents:
+        if namesakes := [other for other in project.within(folder) if other.name == file.name]:
+            return file in namesakes
+    return True
 
 
-def _parts_around(project: Project, home: File) -> list[File]:
-    """Splits the rest of the repository into its packages, and the files and folders beside them."""
-    packages = {file.parent for file in project.files if file.name in _MANIFESTS}
-    containers = {above for package in (home, *packages) for above in package.parents}
-    containers -= packages - set(home.parents)
-    parts = []
-    for file in project.files:
-        outermost = [path for path in upwards(file) if path not in containers and path != ROOT][-1]
-        if outermost != home:
-            parts.append(outermost)
-    return list(dict.fromkeys(parts))
+def _promptfoo_files(project: Project, config: File) -> tuple[list[File], list[File]]:
+    """Return the files that a config names as prompts or providers, and those that it names for grading."""
+    if config.suffix not in (".yaml", ".yml", ".json"):
+        return [], []
+    document, _ = parse_yaml(project.text(config), str(config))
+    system: list[File] = []
+    grading: list[File] = []
+    for key, value in document.items() if isinstance(document, dict) else ():
+        for name in _NAME.findall(as_text(value).replace("file://", " ")):
+            pattern = str(resolve(config.parent, name))
+            files = [
+                file for file in project.files if "/" in name or "." in name if fnmatch(str(file), pattern)
+            ]
+            if key in ("prompts", "providers", "targets"):
+                system += files
+            elif key != "description":
+                grading += files
+    return system, grading
 
 
-def _names_of(project: Project, part: File) -> set[str]:
-    """The words by which other code would refer to a part of the repository."""
-    names = [part.name]
-    if part.suffix in (".py", *JAVASCRIPT):
-        names.append(part.stem)
-    for manifest in _MANIFESTS:  # not parsed, since another team's may be a template
-        names += _PACKAGE_NAME.findall(project.text(part / manifest))[:1]
-    return set(map(_normal, names))
+def _is_named_as_grader(file: File) -> bool:
+    return any(word.startswith(_GRADERS) for word in words(file.stem))
 
 
-def _words_in(project: Project, part: File) -> set[str]:
-    """The names of what a part imports, depends on or reaches by a path."""
-    words = set()
-    for file in project.within(part):
-        for module in imported_names(project, file):
-            words.update(module.split("/" if file.suffix in JAVASCRIPT else "."))
-        if file.name in _MANIFESTS or file.match("*requirements*.txt"):
-            words.update(re.findall(r"[\w@][\w/-]*", project.text(file)))
-        words |= path_names(project, file)
-    return set(map(_normal, words))
-
-
-def _normal(name: str) -> str:
-    return name.lower().replace("-", "_")
-
-
-def _unit_tests(
-    project: Project, files: Sequence[File], used: Sequence[File], grading: Sequence[File]
-) -> list[str]:
-    """The patterns that match some of these files, and none that is used."""
-    named = {name for file in used for name in path_names(project, file)}
-    patterns = []
-    for folder in _UNIT_TEST_FOLDERS:
-        # Beside the evals, it is safer to keep a file that they may read.
-        is_used = folder in named or any(folder in file.parts for file in (*used, *grading))
-        if not is_used and any(folder in file.parent.parts for file in files):
-            patterns.append(f"{folder}/**")
-            files = [file for file in files if folder not in file.parent.parts]
-    for pattern in _UNIT_TEST_FILES:
-        is_used = any(fnmatch(file.name, pattern) for file in used)
-        if not is_used and any(fnmatch(file.name, pattern) for file in (*files, *grading)):
-            patterns.append(pattern)
-    return patterns
+def _may_hold_the_system(project: Project, file: File) -> bool:
+    """Return whether a file of the evals seems to hold a prompt or a model. An edit needs a review anyway."""
+    if _is_named_as_grader(file) or file.suffix in (".jsonl", ".csv", ".tsv"):
+        return False
+    if file.suffix not in CODE:
+        return "prompt" in str(file).lower()
+    text = project.text(file)
+    return "PROMPT =" in text or bool(providers_in(text))

@@ -11,14 +11,19 @@ from typing import Any
 
 from oloproof_action.base.files import read_file
 from oloproof_action.errors import ConfigError
+from oloproof_action.suite.formats.columns import plain_name
 
 File = PurePosixPath
 ROOT = File()
 
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
-EVALS_FOLDER = re.compile(r"([\w-]+[_-])?(evals?|evaluations?)")
-TESTS_FOLDER = re.compile(rf"tests?|__tests__|{EVALS_FOLDER.pattern}")
+CODE = (".py", ".sh", *JAVASCRIPT)
 
+_EVALS = {"eval", "evals", "evaluation", "evaluations"}
+_TESTS = ("test", "tests", "__tests__")
+_SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".example", "")
+_LARGEST_SOURCE = 300_000  # in bytes; a larger file is data or a bundle
+_WORD = re.compile(r"[a-z]+|\d+")
 _INSTALLED = {"node_modules", "site-packages"}  # others' code, where nobody told git to ignore it
 
 
@@ -34,12 +39,12 @@ class Project:
         return file in self._files
 
     def within(self, *paths: File) -> list[File]:
-        """The files that are one of these paths, or lie below one."""
+        """Return the files that are one of these paths, or lie below one."""
         wanted = set(paths)
         return [file for file in self.files if not wanted.isdisjoint(upwards(file))]
 
     def nearest(self, folder: File, *names: str) -> File | None:
-        """The first file of one of these names, in the folder or above it."""
+        """Return the first file of one of these names, in the folder or above it."""
         for above in upwards(folder):
             for name in names:
                 if self.has(above / name):
@@ -51,14 +56,23 @@ class Project:
         return on_disk.stat().st_size if on_disk.is_file() else 0
 
     def text(self, file: File) -> str:
-        """The file's text, which is empty if there is no such file."""
+        """Return the file's text, which is empty if there is no such file."""
         on_disk = self.root / file
         if not on_disk.is_file():
             return ""
         return read_file(on_disk, str(file)).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
+    def texts(self, files: Iterable[File]) -> str:
+        """Return the code and the settings among these files as one text, to look names up in."""
+        sources = []
+        for file in files:
+            is_source = file.suffix in (*CODE, *_SETTINGS) or file.match("*requirements*.txt")
+            if is_source and "lock" not in words(file.name) and self.size(file) <= _LARGEST_SOURCE:
+                sources.append(self.text(file))
+        return "\n".join(sources)
+
     def setting(self, file: File, key: str) -> Any:
-        """The value at a dotted key of a TOML or JSON file, or None."""
+        """Return the value at a dotted key of a TOML or JSON file, or None."""
         parse = json.loads if file.suffix == ".json" else tomllib.loads
         text = self.text(file)
         try:
@@ -72,13 +86,26 @@ class Project:
         return value
 
 
+def words(name: str) -> list[str]:
+    """Return the words of a name in lower case: `runEvals.ts` has run, evals and ts."""
+    return _WORD.findall(plain_name(name))
+
+
+def is_named_as_evals(name: str) -> bool:
+    return not _EVALS.isdisjoint(words(name))
+
+
+def is_for_tests(folder: File) -> bool:
+    return folder.name in _TESTS or is_named_as_evals(folder.name)
+
+
 def upwards(path: File) -> list[File]:
-    """The path and every folder above it, the nearest first."""
+    """Return the path and every folder above it, the nearest first."""
     return [path, *path.parents]
 
 
 def resolve(folder: File, written: str) -> File:
-    """Where a relative path leads from a folder."""
+    """Return where a relative path leads from a folder."""
     return File(posixpath.normpath(folder / written))
 
 
@@ -87,7 +114,7 @@ def relative(path: File, folder: File) -> str:
 
 
 def run_in(folder: File, command: str, start: File) -> str:
-    """A shell command that starts in `start`, and runs `command` in `folder`."""
+    """Return a shell command that starts in `start`, and runs `command` in `folder`."""
     if folder == start:
         return command
-    return f"(cd {shlex.quote(relative(folder, start))} && {command})"
+    return f"cd {shlex.quote(relative(folder, start))} && {command}"

@@ -1,8 +1,8 @@
-"""The variables that a system needs: those that .env.example, its code and its providers' SDKs name."""
+"""The variables that a system needs: those that its CI job, .env.example, its code and its providers name."""
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dotenv import dotenv_values
@@ -10,19 +10,27 @@ from dotenv import dotenv_values
 from oloproof_action.base.credentials import may_hold_credential
 from oloproof_action.host import is_runner_credential
 from oloproof_action.providers.known import PROVIDER_VARIABLES, ProviderVariables
-from oloproof_action.scaffold.project import File, Project, upwards
-from oloproof_action.scaffold.providers import providers_in
+from oloproof_action.scaffold.ci_jobs import EXPRESSION
+from oloproof_action.scaffold.project import File, Project, upwards, words
 
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_READ = re.compile(r"""\b(?:(?:environ|getenv|env)(?:\.get)?[(\[]\s*["']|env\.)([A-Z][A-Z0-9_]*)\b""")
-_FOR_A_SERVICE = re.compile(r"_(API_KEY|BASE_URL|API_URL|API_BASE|ENDPOINT)$|LLM|MODEL|GATEWAY")
-_THE_MACHINES = re.compile(
-    r"PATH|HOME|USER|PWD|LANG|TMPDIR|CI|NODE_ENV|(GITHUB|RUNNER|PYTEST|VITEST|PYTHON)\w*"
+_READ = re.compile(
+    r"""\b(?:(?:environ|getenv|env|Envar:)(?:\.get)?[(\[ ]\s*["']?|env\.)([A-Z][A-Z0-9_]*)\b"""
 )
-_PLACEHOLDER = re.compile(r"[<>{}$\n]|your|changeme|xxx|\.\.\.", re.IGNORECASE)
-_PASSES_ITS_OWN_KEY = re.compile(r"\bapi_?key\s*[=:]", re.IGNORECASE)
+_FOR_A_MODEL = {"llm", "model", "gateway"}
+_FOR_A_SERVICE = ("_API_KEY", "_BASE_URL", "_API_URL", "_API_BASE", "_ENDPOINT")
+_THE_MACHINES = ("PATH", "HOME", "USER", "PWD", "LANG", "TMPDIR", "CI", "NODE_ENV", "SHELL", "TERM")
+_THE_RUNNERS = ("GITHUB_", "RUNNER_", "PYTEST", "VITEST", "PYTHON")
+_PLACEHOLDERS = ("<", "{", "$", "\n", "your", "changeme", "xxx", "...")
 _ADDRESSES = {address for provider in PROVIDER_VARIABLES for address in provider.addresses}
+# How code and settings spell a provider whose name alone is an everyday word, or is not the one they use.
+_SPELLINGS = {
+    "Gemini": ("gemini", "genai", "generativeai", "google:"),
+    "Azure OpenAI": ("azureopenai", "azurechatopenai", "azure_openai", "azure:", "azure/gpt"),
+    "Cohere": ("import cohere", "cohere:", "cohere/", "_cohere"),
+    "Together": ("import together", "from together", "together_a", "togetherai", "together:"),
+    "xAI": ("xai_", "xai:", "xai/"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,53 +38,98 @@ class Variables:
     secrets: list[str] = field(default_factory=list)
     optional_secrets: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
-    read_from: list[File] = field(default_factory=list)  # the example files
-    left_out: list[str] = field(default_factory=list)  # what the example names and no system is given
+    model_addresses: list[str] = field(default_factory=list)  # the team's own, which replay must be told of
 
 
-def find_variables(project: Project, home: File, used: Sequence[File], other: Sequence[File]) -> Variables:
-    """`used` is the code that the suite surely runs. What only `other` code needs is optional."""
-    examples = [file for folder in upwards(home) for name in _EXAMPLES if project.has(file := folder / name)]
-    example = _read_dotenv(project, examples)
+def find_variables(project: Project, home: File, of_evals: str, of_job: Mapping[str, str]) -> Variables:
+    """Return the variables of the project in `home`. `of_evals` is the text of the files that surely run."""
+    example = _read_dotenv(project, [folder / name for folder in upwards(home) for name in _EXAMPLES])
     # Of a real .env only the names are used.
-    set_here = {*project.environ, *_read_dotenv(project, [folder / ".env" for folder in upwards(home)])}
-    code = "\n".join(map(project.text, used))
-    read = _READ.findall(code)
-    read_elsewhere = _READ.findall("\n".join(map(project.text, other)))
-    names = [*example, *read, *filter(_FOR_A_SERVICE.search, read_elsewhere)]
-    required = [name for name in read if name.endswith("_API_KEY")]
+    local = _read_dotenv(project, [folder / ".env" for folder in upwards(home)]) | dict(project.environ)
+    set_here = {name for name, value in local.items() if value}
+    code = project.texts(file for file in project.within(home) if file.parts[0] != ".github") + of_evals
+    names = {*example, *of_job, *_READ.findall(of_evals)}
+    for name in _READ.findall(code):
+        if name in set_here or name.endswith(_FOR_A_SERVICE) or _is_for_a_model(name):
+            names.add(name)
+    providers = providers_in(code)
+    names |= _of_providers(providers, names, set_here)
 
-    surely_called = _providers(project, used)
-    for provider in _providers(project, [*used, *other]):
-        if provider.name == "Bedrock":  # whose variables differ between OIDC, a profile and a key
-            names.append("AWS_*")
-            continue
-        keys = [key for key in provider.keys if key in names or key in set_here] or [provider.keys[0]]
-        names += keys
-        if surely_called == [provider] and not _PASSES_ITS_OWN_KEY.search(code):
-            required.append(keys[0])
-    for provider in PROVIDER_VARIABLES:
-        if any(key in names for key in provider.keys):  # a key never travels without its address
-            names += [provider.addresses[0], *(name for name in provider.addresses if name in set_here)]
+    # A key that is here now was part of what `init` saw, and a script may fall back to a stand-in without it.
+    required = {name for name in names & set_here if name.endswith("_API_KEY")}
+    required |= {name for name, value in of_job.items() if "secrets." in value}
+    if not required and len(providers) == 1 and "api_key=" not in code and "apiKey" not in code:
+        required.add(providers[0].keys[0])
 
-    variables = Variables(read_from=examples)
-    for name in sorted(set(names)):
-        value = example.get(name, "")
-        if is_runner_credential(name) or _THE_MACHINES.fullmatch(name):
-            if name in example:
-                variables.left_out.append(name)
-        elif name in required:
+    variables = Variables()
+    for name in sorted(filter(_may_be_passed_on, names - of_job.keys())) + _passable(of_job):
+        if name in required:
             variables.secrets.append(name)
-        elif name.endswith("*") or may_hold_credential(name, value):
+        elif name in of_job:
+            variables.env[name] = _from_job(name, of_job[name])
+        elif name.endswith("*") or may_hold_credential(name, example.get(name, "")):
             variables.optional_secrets.append(name)
         else:
-            variables.env[name] = _expansion(name, value, name in set_here, code)
+            variables.env[name] = _expansion(name, example.get(name, ""), name in set_here, code)
+        if name in variables.env and _is_for_a_model(name) and local.get(name, "").startswith("http"):
+            variables.model_addresses.append(name)
     return variables
 
 
+def providers_in(text: str) -> list[ProviderVariables]:
+    """Return the model providers whose names occur in a text."""
+    lower = text.lower()
+    named = []
+    for provider in PROVIDER_VARIABLES:
+        if any(spelling in lower for spelling in _SPELLINGS.get(provider.name, [provider.name.lower()])):
+            named.append(provider)
+    return named
+
+
+def _of_providers(providers: Sequence[ProviderVariables], names: set[str], set_here: set[str]) -> set[str]:
+    """Return these providers' keys, and the address of every key, since no key may travel without it."""
+    found = set()
+    for provider in providers:
+        if provider.name == "Bedrock":  # whose variables differ between OIDC, a profile and a key
+            found.add("AWS_*")
+        else:
+            found |= (names | set_here).intersection(provider.keys) or {provider.keys[0]}
+    for provider in PROVIDER_VARIABLES:
+        if (names | found).intersection(provider.keys):
+            found |= {provider.addresses[0], *set_here.intersection(provider.addresses)}
+    return found
+
+
+def _is_for_a_model(name: str) -> bool:
+    return not _FOR_A_MODEL.isdisjoint(words(name))
+
+
+def _may_be_passed_on(name: str) -> bool:
+    return not (is_runner_credential(name) or name in _THE_MACHINES or name.startswith(_THE_RUNNERS))
+
+
+def _passable(of_job: Mapping[str, str]) -> list[str]:
+    """Return the job's variables, less those that speak for the runner."""
+    names = []
+    for name, value in of_job.items():
+        is_the_runners = "github.token" in value or "secrets.GITHUB_TOKEN" in value
+        if name.isidentifier() and not is_the_runners and not is_runner_credential(name):
+            names.append(name)
+    return names
+
+
+def _from_job(name: str, written: str) -> str:
+    """Return a job's value as `env` takes it. An expression becomes the variable, with the same default."""
+    written = written.replace("${{ github.workspace }}", ".")
+    expression = EXPRESSION.search(written)
+    if expression is None:
+        return written.replace("$", "$$")  # GitHub expands nothing else
+    return f"${{{name}:-{expression['default'] or ''}}}"
+
+
 def _expansion(name: str, example: str, is_set_here: bool, code: str) -> str:
-    """How `env` takes a variable from outside."""
-    is_usable = example and not _PLACEHOLDER.search(example)
+    """Return how `env` takes a variable from outside."""
+    is_usable = example and not any(mark in example.lower() for mark in _PLACEHOLDERS)
     if name in _ADDRESSES and (is_set_here or example) and not is_usable:
         return f"${{{name}}}"  # without it, a gateway's key would go to the provider
     if is_usable and not _has_a_default(name, code):
@@ -85,21 +138,17 @@ def _expansion(name: str, example: str, is_set_here: bool, code: str) -> str:
 
 
 def _has_a_default(name: str, code: str) -> bool:
-    """Whether the code has its own default. Ours would hide a change to it."""
+    """Return whether the code has its own default. Ours would hide a change to it."""
     fallback = rf"""\b{name}["']?\s*(?:,|[)\]]?\s*(?:or\b|\?\?|\|\|))"""
     settings_field = rf"^ +{name.lower()} *:[^=\n]+="
     return re.search(f"{fallback}|{settings_field}", code, re.MULTILINE) is not None
 
 
-def _providers(project: Project, files: Sequence[File]) -> list[ProviderVariables]:
-    return list(dict.fromkeys(provider for file in files for provider in providers_in(project, file)))
-
-
 def _read_dotenv(project: Project, files: Sequence[File]) -> dict[str, str]:
-    """The variables of these files. The first file to name one wins."""
+    """Return the variables of these files. The first file to name one wins."""
     variables: dict[str, str] = {}
     for file in files:
         for name, value in dotenv_values(stream=io.StringIO(project.text(file)), interpolate=False).items():
-            if _NAME.fullmatch(name):
+            if name.isidentifier():
                 variables.setdefault(name, value or "")
     return variables

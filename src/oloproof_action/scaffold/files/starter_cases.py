@@ -37,7 +37,7 @@ _QUESTIONS = {
 }
 
 
-def cases_text(labelled: bool, input_keys: Sequence[str]) -> str:
+def cases_text(input_keys: Sequence[str]) -> str:
     """Each input is a question, or an object that has the question under each of these keys."""
     lines = []
     for topic, questions in _QUESTIONS.items():
@@ -45,8 +45,6 @@ def cases_text(labelled: bool, input_keys: Sequence[str]) -> str:
             case: dict[str, Json] = {"id": f"{topic}-{number}", "input": question}
             if input_keys:
                 case["input"] = dict.fromkeys(input_keys, question)
-            if labelled:
-                case["expected"] = topic
             case |= {"metadata": {"category": topic}, "source": "model-written starter"}
             lines.append(json.dumps(case) + "\n")
     return "".join(lines)

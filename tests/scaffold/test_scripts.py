@@ -1,0 +1,157 @@
+"""`init --command`: a team's own script is run once, and what it wrote becomes the gate."""
+
+import json
+
+import pytest
+
+from oloproof_action.errors import ConfigError
+from oloproof_action.scaffold.project import File, Project
+from oloproof_action.scaffold.results import pattern_of
+from oloproof_action.scaffold.scores import Named
+from oloproof_action.suite.suite import working_suite
+
+COMMAND = "python evals/run_evals.py"
+BOT = "def answer(question): return question.upper()\n"
+GOLDEN = json.dumps([{"id": f"g{n}", "question": f"q{n}", "expected": f"Q{n}"} for n in range(80)])
+OPENING = """
+import csv, json, pathlib, time, uuid
+from bot import answer
+rows = []
+for case in json.load(open("evals/golden.json")):
+    rows.append({"id": case["id"], "passed": answer(case["question"]) == case["expected"], "latency": 0.2})
+pathlib.Path("evals/results").mkdir(exist_ok=True)
+def save(name, value): pathlib.Path("evals/results", name).write_text(json.dumps(value))
+"""
+BESIDE_A_SUMMARY = """
+report = {"summary": {"passed": 80}, "results": rows, "failures": [row for row in rows if not row["passed"]]}
+save(f"run-{time.strftime('%Y-%m-%dT%H-%M-%S')}-{uuid.uuid4().hex[:8]}.json", report)
+"""
+
+
+def team(ending):
+    return {"bot.py": BOT, "evals/golden.json": GOLDEN, "evals/run_evals.py": OPENING + ending}
+
+
+def written(project):
+    with working_suite(project.root / "oloproof.yaml", project.host) as suite:
+        return suite
+
+
+def with_columns(columns):
+    return team(f"save('all.json', [row | {columns} for row in rows])")
+
+
+def test_a_script_becomes_a_gate_that_passes_a_comment_and_fails_a_regression(started, capsys):
+    project = started(team(BESIDE_A_SUMMARY), command=COMMAND)
+    assert "80 cases from evals/results/run-*.json, under `results`, named by id" in capsys.readouterr().out
+    assert not (project.root / "evals/results").exists()
+    project.commit()
+
+    project.write("bot.py", f"# A comment\n{BOT}")
+    project.write("evals/results/run-2027-01-02.json", "{}")  # a report that somebody commits grades nothing
+    assert project.compare().decision == "PASS"
+    project.write("bot.py", BOT.replace("upper", "lower"))
+    assert project.compare().decision == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("ending", "file"),
+    [
+        ("save('latest.json', rows); save(f'{time.time_ns()}.json', rows)", "evals/results/latest.json"),
+        (
+            "save('a.json', rows[:9]); save('b.json', rows[9:])",
+            ["evals/results/b.json", "evals/results/a.json"],
+        ),
+        ("for row in rows: save(f'{uuid.uuid4()}.json', row)", "evals/results/*.json"),
+        (
+            "save('trace.json', [{'step': 1}]); out = csv.DictWriter(open('out.csv', 'w'), rows[0])\n"
+            "out.writeheader(); out.writerows(rows)",
+            "out.csv",
+        ),
+    ],
+    ids=["a copy", "two parts", "a file for each case", "a table among other files"],
+)
+def test_the_results_are_found_among_the_files_that_it_wrote(started, capsys, ending, file):
+    results = written(started(team(ending), command=COMMAND)).config.system.results
+    assert (results.file, results.id, results.score) == (file, "id", ["passed"])
+    assert "80 cases" in capsys.readouterr().out
+
+
+def test_every_score_gets_a_rule_on_its_own_scale(started):
+    columns = "{'scores': {'tone': 0.9, 'rating': 4}, 'toxic': False, 'tokens': 9, 'expected_escalate': True}"
+    suite = written(started(with_columns(columns), command=COMMAND, named=Named(penalties=["toxic"])))
+    rules = {rule.metric: (rule.margin, rule.lower_is_better) for rule in suite.policy.rules}
+    higher = (0.05, False)
+    assert rules == {
+        "passed": higher,
+        "scores.tone": higher,
+        "scores.rating": (0.25, False),
+        "toxic": (0.05, True),
+    }
+    assert suite.config.system.results.range == {"scores.rating": (0, 5)}
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "words"),
+    [
+        (team("print(len(rows))"), {}, ["wrote no file", "results.jsonl", "--cases evals/golden.json"]),
+        (team("save('sum.json', {'passed': 80})"), {}, ["wrote only evals/results/sum.json"]),
+        (team("save('a.json', rows[:2]); import judge_sdk"), {}, ["before it had run every", "judge_sdk"]),
+        (team("time.sleep(60)"), {"timeout": 1}, ["ran out of time", "--timeout"]),
+        (with_columns("{'passed': False, 'error': 'KeyError: LLM_URL'}"), {}, ["fails already", "LLM_URL"]),
+        (
+            with_columns("{'hallucinated': False, 'steps': 3}"),
+            {},
+            ["better hallucinated", "--no-score steps"],
+        ),
+        (with_columns("{'case_id': row['id'] + 'x'}"), {}, ["--id id", "--id case_id"]),
+        (
+            team("save('a.json', {'old': [row | {'passed': False} for row in rows], 'new': rows})"),
+            {},
+            ["--results evals/results/a.json:old", "--results evals/results/a.json:new"],
+        ),
+        (team("") | {"evals/results/old.json": '[{"id": 1, "passed": true}]'}, {}, ["wrote no file"]),
+        (with_columns({}), {"named": Named(scores=["pased"])}, ["no column 'pased'"]),
+    ],
+    ids=["prints", "sums up", "crashes", "hangs", "errs", "scores", "ids", "lists", "committed", "slip"],
+)
+def test_a_run_that_is_of_no_use_or_leaves_doubt_writes_nothing(started, files, options, words):
+    with pytest.raises(ConfigError) as refusal:
+        started(files, command=COMMAND, **options)
+    assert [word for word in words if word not in str(refusal.value)] == []
+    assert started.project.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_a_secret_that_the_run_prints_is_not_repeated(started):
+    key = "k3y-9f8e7d6c5b4a"
+    with pytest.raises(ConfigError, match="exited with code 1") as refusal:
+        started(
+            team("import os; exit(os.environ['LLM_API_KEY'])"), command=COMMAND, environ={"LLM_API_KEY": key}
+        )
+    assert key not in str(refusal.value) and "KeyError" not in str(refusal.value)
+
+
+def test_dated_results_beside_the_golden_file_leave_it_guarded(started):
+    project = started(team("json.dump(rows, open(f'evals/{time.time_ns()}.json', 'w'))"), command=COMMAND)
+    with working_suite(project.root / "oloproof.yaml", project.host) as suite:
+        assert "evals/golden.json" in suite.grading_files
+
+
+def test_a_known_tool_that_cannot_run_here_is_gated_on_its_own_verdict(started, capsys):
+    suite = written(started({"evals/test_bot.py": "import absent\ndef test_it(): ..."}))
+    assert [rule.metric for rule in suite.policy.rules] == ["pass"]
+    assert "only the tool's own verdict has a rule" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern"),
+    [
+        ("out/report-20270102-120000Z-ab12cd.json", "out/report-*.json"),
+        ("runs/2027-01-02T10:30:00.123456/results.json", "runs/*/results.json"),
+        ("2027-01-02_results.json", "*_results.json"),
+        ("gpt4-v2.json", "gpt4-v2.json"),
+        ("exam2024/[a].json", "exam2024/[[]a].json"),
+    ],
+)
+def test_only_a_stamp_becomes_a_wildcard(tmp_path, path, pattern):
+    assert pattern_of(Project(tmp_path, ["exam2024/a.py"], {}), File(path)) == pattern
