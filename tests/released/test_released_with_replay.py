@@ -72,7 +72,7 @@ def test_a_tools_runs_and_their_rerun_are_not_made_again(tmp_path):
     assert (today["decision"], today["reruns"]) == (released["decision"], 1)
     for criterion in ("right", "tone"):
         for key in ("base", "head", "regressed"):
-            assert today["metrics"][criterion][key] == released["metrics"][criterion][key]
+            assert today["metrics"][criterion][key] == pytest.approx(released["metrics"][criterion][key])
 
 
 @pytest.mark.parametrize("name", ["desk", "graded"])

@@ -31,7 +31,7 @@ def run_gate(job: Job, target: Target) -> int:
 
 def _repeat(job: Job, workspace: Workspace, standing: Result) -> int:
     """Ends as the earlier job did, for the steps and rules that depend on this one, and posts nothing."""
-    job.output.set_outputs(**workspace.write(standing))
+    job.output.set_outputs(**workspace.write(standing, job.output))
     _set_outcome(job, standing)
     job.output.log(f"Only the title or description was edited, so {standing.outcome} stands.")
     return standing.exit_code
@@ -53,14 +53,14 @@ def _evaluate_and_report(job: Job, target: Target, workspace: Workspace) -> int:
         result = inherit_approval(decided, target, announcement.ledger or earlier.ledger)
         result = earlier.shown_in(result, target)
         report = _render(job, result)
-        job.output.set_outputs(**workspace.write(result))
+        job.output.set_outputs(**workspace.write(result, job.output))
     except (Exception, KeyboardInterrupt) as error:
         with suppress(Exception):  # each of these two steps may be the very one that failed
             announcement.look_again()
         decided = result = earlier.shown_in(_stopped(error), target)
         report = _render(job, result)
         with suppress(Exception):
-            job.output.set_outputs(**workspace.write(result))
+            job.output.set_outputs(**workspace.write(result, job.output))
     announcement.finish(earlier, decided, result, report)
     _set_outcome(job, result)
     job.output.summarise(report)

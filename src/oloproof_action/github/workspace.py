@@ -9,6 +9,7 @@ from pathlib import Path
 from oloproof_action import outputs
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import MANIFEST
+from oloproof_action.github.output import JobOutput
 from oloproof_action.github.settings import Settings
 from oloproof_action.host import Host
 from oloproof_action.records import Result
@@ -47,7 +48,7 @@ class Workspace:
             return []
         return sorted(manifest.parent for manifest in folder.rglob(MANIFEST))
 
-    def write(self, result: Result) -> dict[str, str]:
+    def write(self, result: Result, output: JobOutput) -> dict[str, str]:
         """Write the JSON result, any HTML report, and the bundle if this job made the evidence.
 
         Return each file's path from the workspace, which the container sees under another name.
@@ -59,7 +60,8 @@ class Workspace:
         evidence = None
         if not (self.settings.publishes_bundles or result.inherited):
             evidence = self.evidence
-        outputs.write(result, json=files["result"], html=files.get("report"), evidence=evidence)
+        for unwritten in outputs.write(result, files["result"], html=files.get("report"), evidence=evidence):
+            output.annotate("warning", unwritten)
         return {name: os.path.relpath(file, self.settings.workspace) for name, file in files.items()}
 
     def _folder(self, name: str, value: str) -> Path:
