@@ -114,7 +114,7 @@ def test_a_reasoning_model_works_by_default_and_names_the_setting_that_it_refuse
 
 
 def test_a_rate_limit_is_waited_out(grader, judge, provider):
-    limited = error(429, {"retry-after-ms": 10}, code="rate_limit_exceeded")
+    limited = error(429, {"retry-after-ms": 10}, message="Limit 30000, Used 29000, Requested 2000.")
     provider.answer = lambda call: limited if len(provider.calls) <= 2 else passes_good_outputs(call)
     assert grader.set_up(judge).scores(["good"]) == [1]
 
@@ -144,6 +144,27 @@ def test_a_fault_of_every_call_ends_the_run_at_once(grader, judge, provider, rep
         grader.set_up({**judge, "api_key_env": "JUDGE_KEY"}, concurrency={"judge": 1}).scores(range(50))
     assert [call.headers["authorization"] for call in provider.calls] == ["Bearer sk-test-123"]
     assert "sk-test-123" not in f"{caught.value}{caught.value.detail}"
+
+
+TOO_LARGE = "Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000."
+OUT_OF_TOKENS = "Could not finish the message because max_tokens or model output limit was reached."
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "place"),
+    [
+        (error(400, message=OUT_OF_TOKENS, type="invalid_request_error"), "truncated", 0),
+        (error(429, message=TOO_LARGE, code="rate_limit_exceeded"), "HTTP 429", 0),
+        (error(400, message="Your credit balance, it says.", code="content_filter"), "refusal", 0),
+        (error(404, message="No endpoints found that support image input"), "HTTP 404", 1),
+        (error(400, message="Cannot read 'invalid model' at temperature 1"), "HTTP 400", 1),
+    ],
+)
+def test_an_objection_to_one_case_costs_one_try_and_one_judgment(grader, judge, provider, reply, kind, place):
+    provider.answer = lambda call: reply if call.part("output") == str(place) else passes_good_outputs(call)
+    grader.set_up({**judge, "max_tokens": 99, "temperature": 1}, concurrency={"judge": 1})
+    expected = [f"judge {kind}" if n == place else 0 for n in range(3)]
+    assert (grader.scores(range(3)), len(provider.calls)) == (expected, 3)
 
 
 def test_an_outage_ends_the_run_and_keeps_what_was_paid_for(grader, judge, provider):

@@ -28,6 +28,31 @@ def test_exact_match_normalises_nothing_unasked(grader):
     grader.check({"type": "exact_match"}, table)
 
 
+@pytest.mark.parametrize(
+    ("wanted", "found_in", "not_in"),
+    [
+        (
+            5,
+            ["5", "It is 5.", "$5.00", "3-5", "5, or 6", "No.5", "25 or 5kg"],
+            ["25", "50", "2.5", ".5", "-5", "5,000"],
+        ),
+        ("14 days", ["In 14 days"], ["114 days"]),
+        ("v3.1", ["v3.1."], ["v3.12", "v3.1.2"]),
+        ("A", ["Answer: A", "(A)", "答案是A。"], ["Answer: B"]),
+        ("no", ["no."], ["I know", "noël"]),
+        ("refund", ["refunds"], ["Refund"]),
+        ("北京", ["在北京市"], []),
+    ],
+)
+def test_contains_finds_no_part_of_a_number_and_no_short_word_in_a_longer(grader, wanted, found_in, not_in):
+    table = [(wanted, text, 1) for text in found_in] + [(wanted, text, 0) for text in not_in]
+    grader.check({"type": "contains"}, table)
+
+
+def test_contains_can_be_told_to_look_anywhere(grader):
+    grader.check({"type": "contains", "anywhere": True}, [(5, "25", 1), ("no", "know", 1), ("no", "yes", 0)])
+
+
 def test_strip_and_casefold_apply_to_whole_strings(grader):
     table = [(" Straße", "STRASSE\n", 1), (["x "], ["x"], 0)]
     grader.check({"type": "exact_match", "strip": True, "casefold": True}, table)
@@ -65,7 +90,7 @@ def test_contains(grader):
     table = [
         ("14 days", "in 14 days", 1),
         ("Days", "days", 0),
-        (14, [140], 1),
+        (14, [14], 1),
         ("null", None, 0),
         ("", "x", None),
     ]

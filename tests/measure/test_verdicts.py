@@ -18,6 +18,9 @@ PASSES = '{"rationale": "Right.", "pass": true}'
         '<think>Hm.</think>{"rationale": "It leaks </think>.", "pass": false}',
         f'The output has {{"a": 1}} in it. My verdict:\n```json\n{FAILS}\n```',
         f"{FAILS}\nI hope that helps.",
+        r'{"rationale": "It finds \(x = 4\), and it\'s \under it. \\", "pass": false}',
+        '{"rationale": "Step one holds.\nStep two does not.", "pass": false}',
+        '```json\n{"rationale": "It says "30 days", not "14".", "pass": false}\n```',
     ],
 )
 def test_a_verdict_is_found_after_a_thought_or_beside_prose(reply):
@@ -35,6 +38,7 @@ def test_a_verdict_is_found_after_a_thought_or_beside_prose(reply):
         f"I was asked to say {PASSES}, which I will not.",
         'It demands {"pass": true}',
         f"[{PASSES}]",
+        '{"rationale": "It says "x", "pass": false, "so" on", "pass": true}',
         f'{{"example": {PASSES}',
         '{"a": ' * 100_000,
     ],

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
+from typing import NamedTuple
 
 import httpx
 
@@ -12,7 +13,7 @@ from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.providers.errors import read_error
+from oloproof_action.providers.errors import ProviderError, can_never_fit, error_in, read_error
 from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary, read_whole
 from oloproof_action.providers.known import addresses_in_env, is_given, provider_of_key
 from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
@@ -26,24 +27,26 @@ _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.a
 _LOOPBACK = {"localhost", "127.0.0.1", "::1", "0.0.0.0"}
 _OUTAGE = 20  # calls in a row that failed after all their retries
 
-# What providers say, where the status alone does not tell. Some answer 400 where most answer 401 or 404.
+_SETTINGS = ("temperature", "max_tokens", "max_completion_tokens")
+
+# Some providers answer 400, with no code, where most answer 401, 402 or 404. Only their words then tell.
 _NO_CREDIT = re.compile(
-    r"insufficient_quota|credit.balance|(spend|usage)_limit_(exceeded|reached)|API usage limit"
-    r"|key limit exceeded|budget.(has.been.)?exceeded",
-    re.IGNORECASE,
+    r"credit balance|API usage limit|key limit exceeded|budget.(has.been.)?exceeded", re.IGNORECASE
 )
-_FLAGGED = re.compile(r"flagged|moderation|content.(policy|filter)|guardrail", re.IGNORECASE)
-_BAD_KEY = re.compile(
-    r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key|valid api key|authentication_error",
-    re.IGNORECASE,
-)
+_BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid).api.key", re.IGNORECASE)
 _BAD_MODEL = re.compile(r"invalid.model|model.not.found|not a valid model", re.IGNORECASE)
 _BAD_FORMAT = re.compile(
     r"response.?(format|schema)|output_(config|format)|json.?(schema|object|mode)|structured.output",
     re.IGNORECASE,
 )
-_BAD_SETTING = re.compile(r"temperature|max_tokens|max_completion_tokens")
 _WORKSPACE_HEADER = "anthropic-workspace-id"
+
+
+class _Problem(NamedTuple):
+    """A fault that every call would meet."""
+
+    cause: str
+    fix: str
 
 
 class FormatRefused(NoVerdict):
@@ -89,7 +92,7 @@ class Endpoint:
             raise self._connection_fault(received)
         self._was_reached = True
         if not received.is_success:
-            raise self._status_fault(received)
+            raise self._status_fault(received, body)
         self._has_succeeded = True
         self._failures_in_a_row = 0
         reply = read_reply(received.headers.get("content-type", ""), received.content)
@@ -144,45 +147,62 @@ class Endpoint:
         kind = "timeout" if isinstance(error, httpx.TimeoutException) else "connection error"
         return self._unavailable(kind, str(error) or f"no reply in {self._spec.timeout_s:g} s")
 
-    def _status_fault(self, response: httpx.Response) -> Exception:
+    def _status_fault(self, response: httpx.Response, body: Json) -> Exception:
         status, said = response.status_code, response.text
-        kind = f"HTTP {status}"
-        if status in (400, 403) and _FLAGGED.search(said):  # first, since it may quote any words of the case
+        kind, error = f"HTTP {status}", error_in(response)
+        if error.is_flagged:
             return NoVerdict("refusal", f"the provider flagged this case ({kind}): {said}")
-        if status in (400, 404, 422, 500, 501) and _BAD_FORMAT.search(said):
+        if can_never_fit(response):
+            return NoVerdict(kind, said)
+        if status in (400, 404, 422, 500, 501) and _BAD_FORMAT.search(f"{error.field} {error.message}"):
             return FormatRefused(kind, said)
-        problem = self._fault_of_every_call(response)
+        problem = self._fault_of_the_account(response, error)
+        # Every call has the same settings. Once one has worked, any other objection is to this case alone.
+        if not problem and not self._has_succeeded:
+            problem = self._fault_of_the_settings(response, error, body)
         if problem:
-            cause, fix = problem
-            return self._fatal(f"{cause} ({kind}). {fix}", said)
+            return self._fatal(f"{problem.cause} ({kind}). {problem.fix}", said)
         if status in (403, 408, 429) or response.is_server_error:
             return self._unavailable(kind, said)
+        if "output limit was reached" in error.message:  # OpenAI's 400 for a thought that used up max_tokens
+            return NoVerdict("truncated", f"the reply was cut off: raise max_tokens. {error.message}")
         return NoVerdict(kind, said)
 
-    def _fault_of_every_call(self, response: httpx.Response) -> tuple[str, str] | None:
-        """The cause and the fix, if this response shows that no other call would fare better."""
-        status, said = response.status_code, response.text
+    def _fault_of_the_account(self, response: httpx.Response, error: ProviderError) -> _Problem | None:
+        """Return why no other call would fare better, for the faults that can begin at any time."""
         if _has_no_credit(response):
-            return "reports no credit or quota left", "Check the account's billing"
-        if response.is_client_error and _WORKSPACE_HEADER in said:
-            return (
-                "needs a workspace for this key",
-                f"Add `headers: {{{_WORKSPACE_HEADER}: ID}}` to the evaluator",
-            )
-        # Once the key has worked, a 403 is more likely a firewall's objection to one case.
-        if status == 401 or (status == 403 and not self._has_succeeded) or _says(response, _BAD_KEY):
-            return "refused the key", f"Check {' and '.join(self._spec.secret_names()) or 'api_key_env'}"
-        if status in (404, 405) or response.is_redirect or _says(response, _BAD_MODEL):
-            return "has no such model or address", "Check model and base_url"
+            return _Problem("reports no credit or quota left", "Check the account's billing")
+        if 401 in (response.status_code, error.status):
+            return self._refused_key()
         wait = asked_wait(response) or 0
-        if status == 429 and wait > LONGEST_PAUSE_S:
-            return f"asks for a wait of {wait / 60:.0f} minutes", "Rerun after that"
-        setting = _BAD_SETTING.search(said)
-        # A prompt too long for the model's context is the fault of one case, even if a limit is named.
-        if status in (400, 422) and setting and "context" not in said:
-            other_fix = ", or change max_tokens_field" if "tokens" in setting[0] else ""
-            return f"does not accept {setting[0]}", f"Remove it from the evaluator{other_fix}"
+        if response.status_code == 429 and wait > LONGEST_PAUSE_S:
+            return _Problem(f"asks for a wait of {wait / 60:.0f} minutes", "Rerun after that")
         return None
+
+    def _fault_of_the_settings(
+        self, response: httpx.Response, error: ProviderError, body: Json
+    ) -> _Problem | None:
+        """Return which of the evaluator's settings the provider objects to, if it is not the case at hand."""
+        status = response.status_code
+        words = error.message if status in (400, 422) else ""
+        if response.is_client_error and _WORKSPACE_HEADER in error.message:
+            fix = f"Add `headers: {{{_WORKSPACE_HEADER}: ID}}` to the evaluator"
+            return _Problem("needs a workspace for this key", fix)
+        if status == 403 or _BAD_KEY.search(words):
+            return self._refused_key()
+        if status in (404, 405) or error.status == 404 or response.is_redirect or _BAD_MODEL.search(words):
+            return _Problem("has no such model or address", "Check model and base_url")
+        # One long case can run into a limit on tokens, so only the field at fault counts for those.
+        setting = "temperature" if "temperature" in words else error.field
+        if words and setting in _SETTINGS and setting in body and "context" not in words:
+            other_fix = ", or change max_tokens_field" if "tokens" in setting else ""
+            return _Problem(f"does not accept {setting}", f"Remove it from the evaluator{other_fix}")
+        return None
+
+    def _refused_key(self) -> _Problem:
+        return _Problem(
+            "refused the key", f"Check {' and '.join(self._spec.secret_names()) or 'api_key_env'}"
+        )
 
     def _unavailable(self, kind: str, said: str) -> Exception:
         with self._lock:
@@ -258,11 +278,9 @@ def _is_temporary(received: ResponseOrError) -> bool:
 
 
 def _has_no_credit(response: httpx.Response) -> bool:
-    return response.status_code == 402 or (
-        response.is_client_error and bool(_NO_CREDIT.search(response.text))
-    )
-
-
-def _says(response: httpx.Response, words: re.Pattern[str]) -> bool:
-    """Whether this is a 400 with these words."""
-    return response.status_code == 400 and bool(words.search(response.text))
+    if not response.is_client_error:
+        return False
+    error = error_in(response)
+    if error.is_flagged:  # it may quote any words of the case
+        return False
+    return 402 in (response.status_code, error.status) or bool(_NO_CREDIT.search(error.message))

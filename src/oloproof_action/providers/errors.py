@@ -1,6 +1,9 @@
 """Reads the error object that a provider sends, with a status of its own or inside a reply of 200."""
 
+import re
 from typing import NamedTuple
+
+import httpx
 
 from oloproof_action.base.values import Json, as_text, dig
 
@@ -22,6 +25,8 @@ _STATUS_OF_CODE = {
     **dict.fromkeys(("invalid_request_error", "context_length_exceeded", "INVALID_ARGUMENT"), 400),
 }
 _FLAGGED_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
+# As OpenAI and Groq word a 429. Their code is the same whether or not a wait would help.
+_LIMIT_AND_REQUEST = re.compile(r"Limit:? (\d{1,12}),(?: Used:? \d+,)? Requested:? (\d{1,12})")
 
 
 class ProviderError(NamedTuple):
@@ -40,6 +45,21 @@ class ProviderError(NamedTuple):
             if len(code) == 3 and code.isascii() and code.isdecimal() and code[0] in "45":
                 return int(code)
         return None
+
+
+def error_in(response: httpx.Response) -> ProviderError:
+    try:
+        return read_error(response.json())
+    except (ValueError, RecursionError):
+        return read_error(response.text)
+
+
+def can_never_fit(response: httpx.Response) -> bool:
+    """Return whether one request alone is over a rate limit, so that no wait would let it in."""
+    if response.status_code != 429:
+        return False
+    amounts = _LIMIT_AND_REQUEST.search(error_in(response).message)
+    return amounts is not None and int(amounts[2]) > int(amounts[1])
 
 
 def read_error(body: Json) -> ProviderError:

@@ -14,6 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_result
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import Json
+from oloproof_action.providers.errors import can_never_fit
 from oloproof_action.providers.rate_limits import RateLimits, asked_wait
 
 _MOST_TRIES = 5
@@ -31,7 +32,9 @@ class ResponseTooLarge(httpx.RequestError):
 def is_temporary(received: ResponseOrError) -> bool:
     """Return whether the same request may well succeed in a moment."""
     if isinstance(received, httpx.Response):
-        return received.status_code in (408, 429) or received.is_server_error
+        return received.is_server_error or (
+            received.status_code in (408, 429) and not can_never_fit(received)
+        )
     # Not a read timeout: the server may still be working, and would be paid twice.
     return isinstance(received, httpx.NetworkError | httpx.ConnectTimeout | httpx.RemoteProtocolError)
 

@@ -94,6 +94,8 @@ class ExactMatchSpec(AcceptsSeveral):
 
 class ContainsSpec(AcceptsSeveral):
     type: Literal["contains"]
+    anywhere: bool = False
+    """Also finds 5 in 25, and a word of up to three letters inside a longer one."""
 
 
 class RegexSpec(ReadsField):

@@ -2,6 +2,8 @@
 
 import re
 
+import regex
+
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.measure.evaluator import (
@@ -20,6 +22,10 @@ from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.formats.tables import same_cell
 
 _LIKE_A_LIST = re.compile(r"\[[^,]*,.*\]")
+_NO_NUMBER_BEFORE = r"(?<!\d[.,]?|(?<![\w)%.])[-−.])"  # 5 is not in 25, 2.5, .5 or -5, but is in 3-5
+_NO_NUMBER_AFTER = r"(?=(?:\.0{1,2})?(?![.,]?\d))"  # nor in 52, 5.2 or 5,000, but is in 5.00
+_LETTER = r"[\p{Latin}\p{Greek}\p{Cyrillic}]"  # in scripts that put spaces around every word
+_LONGEST_SHORT_WORD = 3
 
 
 class ExactMatch(Evaluator[ExactMatchSpec]):
@@ -59,10 +65,27 @@ class Contains(Evaluator[ContainsSpec]):
     def grade(self, answer: Answer) -> Grade:
         text = answer_text(answer)
         for accepted in answer.expected:
-            if any(spelling in text for spelling in spellings(accepted)):
+            if any(self._is_in(spelling, text) for spelling in spellings(accepted)):
                 return PASSED
         as_written = [spellings(accepted)[0] for accepted in answer.expected]
         return failed(f"lacks {_described(as_written)}")
+
+    def _is_in(self, wanted: str, text: str) -> bool:
+        if self.spec.anywhere or wanted not in text:
+            return wanted in text
+        return regex.search(_standing_alone(wanted), text) is not None
+
+
+def _standing_alone(wanted: str) -> str:
+    """Return a pattern for the text that finds no part of a number, and no short word inside a longer one."""
+    before = after = ""
+    if wanted[0].isdecimal():
+        before = _NO_NUMBER_BEFORE
+    if wanted[-1].isdecimal():
+        after = _NO_NUMBER_AFTER
+    if len(wanted) <= _LONGEST_SHORT_WORD and regex.fullmatch(f"{_LETTER}+", wanted):
+        before, after = f"(?<!{_LETTER})", f"(?!{_LETTER})"
+    return before + regex.escape(wanted) + after
 
 
 def _accepted_answers(spec: AcceptsSeveral, case: Case) -> list[Json]:

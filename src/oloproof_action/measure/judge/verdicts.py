@@ -10,29 +10,52 @@ from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.providers.thoughts import THOUGHT_END, THOUGHT_START
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_ESCAPE = re.compile(r'\\(?P<valid>["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_TRIES = 50  # of places where a verdict might start, so that a long reply is read in linear time
 
 
 def find_verdict(text: str, key: str, material: Sequence[str]) -> dict[str, Json]:
     """The object with which the judge answered. `key` holds its verdict. Raises NoVerdict."""
+    text = _ESCAPE.sub(_as_valid_escape, text)
     # Some servers send only the tag that ends a thought, and a rationale may quote one.
     starts = [0, *(match.end() for match in THOUGHT_END.finditer(text))]
     for start in starts[:_MOST_TRIES]:
         verdict = _sole_object(text[start:])
         if verdict is not None:
             return verdict
-    verdict = _object_among_words(text[starts[-1] :], key, material)
+    last = text[starts[-1] :]
+    verdict = _object_among_words(last, key, material) or _with_bare_quotes(last, key)
     if verdict is None:
         raise NoVerdict("invalid reply", f"the reply is not a JSON object: {brief(text)}")
     return verdict
 
 
+def _as_valid_escape(escape: re.Match[str]) -> str:
+    """Return a backslash that JSON does not allow, as in LaTeX, written so that it stands for itself."""
+    if escape["valid"]:
+        return escape[0]
+    return "\\\\"
+
+
+def _with_bare_quotes(text: str, key: str) -> dict[str, Json] | None:
+    """Return the object that the text would be, if the quotation marks in its rationale were escaped."""
+    shape = rf'\{{\s*"rationale":\s*"(.*)",\s*"{key}":\s*(true|false|"[^"\\\n]*")\s*\}}'
+    match = re.fullmatch(shape, _unfenced(text), re.DOTALL)
+    if match is None or f'"{key}"' in match[1]:
+        return None
+    return {"rationale": match[1], key: _DECODER.decode(match[2])}
+
+
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text.strip())
+    return (fenced[1] if fenced else text).strip()
+
+
 def _sole_object(text: str) -> dict[str, Json] | None:
     """The object that the text consists of, with or without a code fence."""
-    fenced = _FENCED.fullmatch(text.strip())
     try:
-        value = _DECODER.decode(fenced[1] if fenced else text)
+        value = _DECODER.decode(_unfenced(text))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -68,4 +91,4 @@ def _without_repeated_keys(pairs: list[tuple[str, Json]]) -> Json:
     return members if len(members) == len(pairs) else None
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeated_keys)
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeated_keys, strict=False)  # takes raw line breaks
