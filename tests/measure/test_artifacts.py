@@ -1,3 +1,6 @@
+import json
+
+import pytest
 from pytest import approx
 
 PATHS = {"retrieval/v1": "found", "context": "context", "citations": "cited", "agent_trajectory": "trace"}
@@ -104,6 +107,63 @@ def test_tool_sequence(grader):
             ({}, trace(), None),
         ]
         grader.check({"type": "agent_tool_sequence", "ordered": ordered}, table, system=SYSTEM)
+
+
+def calling(*ids):
+    function = {"name": "look_up", "arguments": "{}"}
+    return {"role": "assistant", "tool_calls": [{"id": each, "function": function} for each in ids]}
+
+
+YES, DONE = {"role": "user", "content": "Yes."}, {"role": "assistant", "content": "Done."}
+RESULT = {"role": "tool", "content": "ok"}
+HISTORY = [YES, calling("old"), RESULT, DONE, YES]
+AS_LANGCHAIN_KEEPS_IT = [
+    {"type": "system", "content": "Be brief."},
+    {"type": "human", "content": "Yes.", "id": "1"},
+    {
+        "type": "ai",
+        "content": "",
+        "tool_calls": [{"type": "tool_call", "id": "old", "name": "look_up", "args": {}}],
+    },
+    {"type": "tool", "content": "ok", "tool_call_id": "old"},
+    {"type": "ai", "content": "Done."},
+    {"type": "human", "content": [{"type": "text", "text": "Yes."}], "id": "2"},
+]
+
+
+@pytest.mark.parametrize("given", [HISTORY, {"user": "7", "messages": HISTORY}], ids=["bare", "in an object"])
+@pytest.mark.parametrize("repeated", [HISTORY, HISTORY[1:], AS_LANGCHAIN_KEEPS_IT, []], ids=len)
+def test_the_turns_that_came_with_the_input_are_no_steps_of_this_call(grader, given, repeated):
+    evaluators = [
+        {"type": "agent_tool_called", "tool_name": "look_up"},
+        {"type": "agent_max_steps", "max_steps": 3},
+    ]
+    grader.set_up([{"criterion": each["type"], **each} for each in evaluators], system=SYSTEM)
+    grader.write("cases.jsonl", json.dumps({"id": "a", "input": given}))
+    own = [[DONE], [calling("new"), RESULT, DONE], [calling("new", "newer"), RESULT, DONE]]
+    scores = grader.scores([{"trace": repeated + steps} for steps in own])
+    assert (scores[:3], scores[3:]) == ([0, 1, 1], [1, 1, 0])
+
+
+def test_a_call_of_the_input_is_known_by_its_id_where_the_messages_were_reworded(grader):
+    grader.set_up({"type": "agent_tool_called", "tool_name": "look_up"}, system=SYSTEM)
+    grader.write("cases.jsonl", json.dumps({"id": "a", "input": HISTORY}))
+    assert grader.scores(
+        [{"trace": [calling("old"), RESULT, YES | {"content": "Question: Yes."}, DONE]}]
+    ) == [0]
+
+
+def test_every_step_of_a_whole_response_counts(grader):
+    def responses(count):
+        return [
+            {"object": "response", "output": [{"type": "reasoning"}] * count},
+            [{"object": "response", "output": [{"type": "web_search_call"}] * count}],
+            {"choices": [{"message": calling(*"abc"[:count])}]},
+            {"type": "message", "content": [{"type": "server_tool_use", "name": "search"}] * count},
+        ]
+
+    table = [(None, {"trace": each}, count <= 2) for count in (2, 3) for each in responses(count)]
+    grader.check({"type": "agent_max_steps", "max_steps": 2}, table, system=SYSTEM)
 
 
 def test_max_steps_counts_results_too(grader):

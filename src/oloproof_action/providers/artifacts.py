@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from oloproof_action.base.values import Json, as_text, dig
 from oloproof_action.providers.tool_calls import ToolCall, is_message, read_tool_calls
 from oloproof_action.providers.tool_calls import Unrecorded as Unrecorded
+from oloproof_action.providers.trajectories import count_steps, own_steps
 
 # An artifact is a list, or an object that holds the list under this key.
 _LISTS = {"retrieval": "candidates", "context": "items", "citations": "ids", "agent_trajectory": "steps"}
@@ -34,8 +35,12 @@ class Artifacts:
         """The ids of the documents that were retrieved, put in the context or cited."""
         return [identifier(entry, "doc_id") for entry in self.entries(output, kind)]
 
-    def tool_calls(self, output: Json) -> list[ToolCall]:
-        return read_tool_calls(self.entries(output, "agent_trajectory"))
+    def tool_calls(self, output: Json, given: Json = None) -> list[ToolCall]:
+        """Return the tools' calls that the system made in answer to the input that it was `given`."""
+        return read_tool_calls(own_steps(self.entries(output, "agent_trajectory"), given))
+
+    def step_count(self, output: Json, given: Json) -> int:
+        return count_steps(own_steps(self.entries(output, "agent_trajectory"), given))
 
     def tools(self, output: Json) -> list[str]:
         """The names of the tools that were called, in order."""

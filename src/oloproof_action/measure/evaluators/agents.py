@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.measure.evaluator import PASSED, CannotGrade, Grade, Spec, failed
+from oloproof_action.measure.evaluator import PASSED, Answer, CannotGrade, Grade, Spec, failed
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.measure.evaluators.matching import is_same
 from oloproof_action.providers.artifacts import Unrecorded
@@ -42,24 +42,24 @@ Meets = Callable[[ExpectedCall, ToolCall], bool]
 class TrajectoryEvaluator(ArtifactEvaluator[Spec]):
     kinds = ("agent_trajectory",)
 
-    def if_complete(self, output: Json, grade: Grade) -> Grade:
+    def if_complete(self, answer: Answer, grade: Grade) -> Grade:
         """The grade, provided that the trajectory is whole."""
-        if self.artifacts.detail(output, "agent_trajectory", "truncated") is True:
+        if self.artifacts.detail(answer.value, "agent_trajectory", "truncated") is True:
             raise Unrecorded("the trajectory is truncated, and later steps could change the verdict")
         return grade
 
 
 class ToolCalled(TrajectoryEvaluator[ToolCalledSpec]):
-    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
+    def grade_artifacts(self, answer: Answer) -> Grade:
         wanted, needed = ExpectedCall(self.spec.tool_name, self.spec.arguments), self.spec.min_calls
-        calls = self.artifacts.tool_calls(output)
+        calls = self.artifacts.tool_calls(answer.value, answer.case.input)
         count = sum(wanted.is_met_by(call) for call in calls)
         if count >= needed:
             return PASSED
         if sum(wanted.may_be_met_by(call) for call in calls) >= needed:
             raise Unrecorded(_NO_ARGUMENTS)
         reason = f"made {count} of {needed} calls to {wanted}" if count else f"never called {wanted}"
-        return self.if_complete(output, failed(reason))
+        return self.if_complete(answer, failed(reason))
 
 
 class ToolSequence(TrajectoryEvaluator[ToolSequenceSpec]):
@@ -71,16 +71,17 @@ class ToolSequence(TrajectoryEvaluator[ToolSequenceSpec]):
             raise _bad_expectation(tools)
         return [expected_call(tool) for tool in tools]
 
-    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
-        calls = self.artifacts.tool_calls(output)
+    def grade_artifacts(self, answer: Answer) -> Grade:
+        calls = self.artifacts.tool_calls(answer.value, answer.case.input)
+        expected = answer.expected
         wrong = failed(_difference(expected, calls))
         if not self._are_expected(calls, expected, ExpectedCall.may_be_met_by):
             return wrong
         if len(calls) < len(expected):
-            return self.if_complete(output, wrong)
+            return self.if_complete(answer, wrong)
         if not self._are_expected(calls, expected, ExpectedCall.is_met_by):
             raise Unrecorded(_NO_ARGUMENTS)
-        return self.if_complete(output, PASSED)
+        return self.if_complete(answer, PASSED)
 
     def _are_expected(
         self, calls: Sequence[ToolCall], expected: Sequence[ExpectedCall], meets: Meets
@@ -94,11 +95,11 @@ class ToolSequence(TrajectoryEvaluator[ToolSequenceSpec]):
 
 
 class MaxSteps(TrajectoryEvaluator[MaxStepsSpec]):
-    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
-        steps = len(self.artifacts.entries(output, "agent_trajectory"))
+    def grade_artifacts(self, answer: Answer) -> Grade:
+        steps = self.artifacts.step_count(answer.value, answer.case.input)
         if steps > self.spec.max_steps:
             return failed(f"took {steps} steps, over the limit of {self.spec.max_steps}")
-        return self.if_complete(output, PASSED)
+        return self.if_complete(answer, PASSED)
 
 
 def expected_call(written: Json) -> ExpectedCall:

@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from oloproof_action.base.values import Json
 from oloproof_action.measure.evaluator import Answer, CannotGrade, Evaluator, Grade, Spec, missing
 from oloproof_action.providers.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite.suite import Suite
@@ -21,10 +20,10 @@ class ArtifactEvaluator(Evaluator[Spec]):
 
     def grade(self, answer: Answer) -> Grade:
         try:
-            return self.grade_artifacts(answer.expected, answer.value)
+            return self.grade_artifacts(answer)
         except Unrecorded as error:
             return missing("not recorded", str(error))
 
-    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
+    def grade_artifacts(self, answer: Answer) -> Grade:
         """Grade the output's artifacts. Raising Unrecorded leaves the judgment missing."""
         raise NotImplementedError

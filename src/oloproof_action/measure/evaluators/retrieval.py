@@ -5,7 +5,7 @@ from math import log2
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, dig
-from oloproof_action.measure.evaluator import PASSED, CannotGrade, Grade, failed
+from oloproof_action.measure.evaluator import PASSED, Answer, CannotGrade, Grade, failed
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
 from oloproof_action.providers.artifacts import Unrecorded, identifier
 from oloproof_action.records import Case
@@ -25,8 +25,9 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
         grades = {self._unit(label): _as_object(label).get("grade", 1) for label in relevant}
         return {unit: grade for unit, grade in grades.items() if grade} or ABSENT
 
-    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
-        ranks = self._ranks(expected, output)
+    def grade_artifacts(self, answer: Answer) -> Grade:
+        expected = answer.expected
+        ranks = self._ranks(expected, answer.value)
         score = self._score(expected, ranks)
         if score == 1:
             return PASSED
@@ -101,9 +102,9 @@ def _discounted_gain(ranked_grades: Iterable[tuple[int, float]]) -> float:
 class CitationValidity(ArtifactEvaluator[CitationValiditySpec]):
     kinds = ("context", "citations")
 
-    def grade_artifacts(self, expected: Json, output: Json) -> Grade:
-        given = self.artifacts.documents(output, "context")
-        cited = self.artifacts.documents(output, "citations")
+    def grade_artifacts(self, answer: Answer) -> Grade:
+        given = self.artifacts.documents(answer.value, "context")
+        cited = self.artifacts.documents(answer.value, "citations")
         invented = [name for name in cited if name not in given]
         if invented:
             return failed(f"cites {brief(invented[0])}, which was not in its context")
