@@ -1,24 +1,34 @@
-"""Replay under real SDKs, frameworks and tools, with no network but the loopback."""
+"""Replay under real SDKs, frameworks and tools, each at its default address, with no network but loopback."""
 
 import json
+import socket
 import textwrap
 
 import pytest
 
 from oloproof_action.records import RequestCounts, Touch
-from support.protocols import ProtocolModel
+from support.protocols import PROVIDERS, ProtocolModel
 from support.replaying import KEY, draws, reword, set_up
 from support.tools import TOOLS, need, require
 
 pytestmark = pytest.mark.heavy
 
 SDKS = TOOLS / "sdks"
-KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"]
+KEYS = [
+    *("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+    *("AZURE_OPENAI_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+]
 NO_FETCHING = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LANGSMITH_TRACING": "false",
     "OTEL_SDK_DISABLED": "true",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "NO_GCE_CHECK": "true",
+    "DO_NOT_TRACK": "1",
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",
+    "ERROR_REPORTING": "0",
 }
 
 # Every case asks the same, so only the right attribution gives each its own reply.
@@ -63,6 +73,13 @@ ONE_REQUEST = {
             events = client.responses.create(model="small", input=prompt(case), stream=True)
             return json.loads("".join(getattr(event, "delta", "") for event in events))
     """,
+    "openai, Azure": """
+        import openai
+        client = openai.AzureOpenAI(azure_endpoint="https://shop.openai.azure.com", api_version="2024-10-21")
+        def answer(case):
+            reply = client.chat.completions.create(model="small", messages=messages(case))
+            return json.loads(reply.choices[0].message.content)
+    """,
     "anthropic": """
         import anthropic
         client = anthropic.Anthropic()
@@ -88,6 +105,45 @@ ONE_REQUEST = {
         async def answer(case):
             reply = await client.aio.models.generate_content(model="small", contents=prompt(case))
             return json.loads(reply.text)
+    """,
+    "google-genai, Interactions": """
+        from google import genai
+        client = genai.Client()
+        def answer(case):
+            if case["n"] == 0:
+                return json.loads(client.interactions.create(model="small", input=prompt(case)).output_text)
+            events = client.interactions.create(model="small", input=prompt(case), stream=True)
+            return json.loads("".join(each.delta.text for each in events if each.event_type == "step.delta"))
+    """,
+    "google-genai, Vertex": """
+        import os
+        from google import genai
+        client = genai.Client(vertexai=True, api_key=os.environ["GEMINI_API_KEY"])
+        def answer(case):
+            return json.loads(client.models.generate_content(model="small", contents=prompt(case)).text)
+    """,
+    "boto3": """
+        import boto3
+        client = boto3.client("bedrock-runtime", region_name="us-east-1")
+        def answer(case):
+            message = {"role": "user", "content": [{"text": prompt(case)}]}
+            request = {"modelId": "small:0", "messages": [message]}
+            if case["n"] == 0:
+                return json.loads(client.converse(**request)["output"]["message"]["content"][0]["text"])
+            events = list(client.converse_stream(**request)["stream"])
+            return json.loads(events[1]["contentBlockDelta"]["delta"]["text"])
+    """,
+    "LlamaIndex": """
+        from llama_index.llms.openai import OpenAI
+        llm = OpenAI(model="gpt-4o-mini")
+        def answer(case):
+            return json.loads(llm.complete(prompt(case)).text)
+    """,
+    "DeepEval": """
+        from deepeval.metrics import AnswerRelevancyMetric
+        judge = AnswerRelevancyMetric(model="gpt-4o-mini").model
+        def answer(case):
+            return json.loads(judge.generate(prompt(case))[0])
     """,
     "LangChain": """
         from langchain_core.output_parsers import JsonOutputParser
@@ -140,35 +196,89 @@ TWO_REQUESTS = {
     """,
 }
 NODE = """
-const fs = require("node:fs");
-const OpenAI = require("openai");
-const prompts = require("./prompts.json");
+import fs from "node:fs";
+import https from "node:https";
+import { json } from "node:stream/consumers";
 
-async function answer({ n }) {
-  const request = { model: "small", messages: [{ role: "user", content: prompts[n] ?? prompts.all }] };
-  const completions = new OpenAI().chat.completions;
-  const reply = n === 0 ? completions.create(request) : completions.stream(request).finalChatCompletion();
-  return (await reply).choices[0].message.content;
+const load = (name) => import(`%s/node_modules/${name}`);
+const { n } = JSON.parse(fs.readFileSync(0, "utf8"));
+const prompts = JSON.parse(fs.readFileSync("prompts.json", "utf8"));
+const request = { model: "small", messages: [{ role: "user", content: prompts[n] ?? prompts.all }] };
+"""
+NODE_CLIENTS = {
+    "openai": """
+        const { AzureOpenAI, OpenAI } = await load("openai/index.mjs");
+        const azure = { endpoint: "https://shop.openai.azure.com", apiVersion: "2024-10-21" };
+        const reply = n === 0
+          ? new AzureOpenAI(azure).chat.completions.create(request)
+          : new OpenAI().chat.completions.stream(request).finalChatCompletion();
+        console.log((await reply).choices[0].message.content);
+    """,
+    "Vercel AI SDK": """
+        const { generateText } = await load("ai/dist/index.js");
+        const name = ["anthropic", "google", "openai"][n];
+        const provider = (await load(`@ai-sdk/${name}/dist/index.js`))[name];
+        console.log((await generateText({ model: provider("small"), messages: request.messages })).text);
+    """,
+    "an agent of its own": """
+        const headers = { authorization: `Bearer ${process.env.OPENAI_API_KEY}` };
+        const options = { method: "POST", headers, agent: new https.Agent({ keepAlive: true }) };
+        const print = async (reply) => console.log((await json(reply)).choices[0].message.content);
+        const url = "https://api.openai.com/v1/chat/completions";
+        https.request(url, options, print).end(JSON.stringify(request));
+    """,
 }
+WEBSOCKET = """
+import json, openai
+def answer(case):
+    with openai.OpenAI().responses.connect() as connection:
+        connection.response.create(model="small", input="Hello")
+        return json.loads(next(iter(connection)).response.output_text)
+"""
+INSPECT = """
+import app
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
 
-answer(JSON.parse(fs.readFileSync(0, "utf8"))).then(console.log);
+@task
+def support():
+    samples = [Sample(id=f"c{n}", input=f"{n}. {app.prompt({'n': n})}", target="yes") for n in range(3)]
+    return Task(dataset=samples, scorer=includes(), model="openai/gpt-4o-mini")
 """
 
 
 @pytest.fixture
-def model(offline):
-    with ProtocolModel() as model:
+def model(offline, tmp_path, monkeypatch, request):
+    """Only this process finds the providers, so a client that went past the relay would fail."""
+    find = socket.getaddrinfo
+
+    def find_providers(host, *arguments, **options):
+        return find("127.0.0.1" if host in PROVIDERS else host, *arguments, **options)
+
+    model = ProtocolModel(tmp_path)
+    if getattr(request, "param", None) != "a company's proxy":
+        model.leave_the_proxy_out()
+        monkeypatch.setattr(socket, "getaddrinfo", find_providers)
+    with model:
         yield model
 
 
-def set_up_for_sdks(project, model, **system):
+def set_up_for_sdks(project, model, kind="callable", node="node", **system):
     require((SDKS / "installed.json").exists(), "the SDKs")
-    origin = model.url.removesuffix("/v1")
-    env = {"OPENAI_BASE_URL": model.url, "ANTHROPIC_BASE_URL": origin, "GOOGLE_GEMINI_BASE_URL": origin}
-    env |= NO_FETCHING | {"NODE_PATH": str(SDKS / "node_modules")}
-    set_up(project, model, cases=3, system={"env": env, "secrets": KEYS, **system})
-    project.environ |= dict.fromkeys(KEYS, KEY)
-    project.environ["PATH"] = f"{SDKS / 'bin'}:{TOOLS / 'node/bin'}:{project.environ['PATH']}"
+    set_up(project, model, kind, cases=3, system={"env": NO_FETCHING, "secrets": KEYS, **system})
+    project.environ |= dict.fromkeys(KEYS, KEY) | model.environ
+    project.environ["PATH"] = f"{SDKS / 'bin'}:{TOOLS / node / 'bin'}:{project.environ['PATH']}"
+
+
+def write_client(project, client):
+    project.write("app.py", PROLOGUE + textwrap.dedent((ONE_REQUEST | TWO_REQUESTS)[client]))
+
+
+def set_up_for_node(project, model, client, node):
+    require((TOOLS / node).exists(), node)
+    set_up_for_sdks(project, model, node=node, callable=None, command="node answer.mjs")
+    project.write("answer.mjs", NODE % SDKS.resolve() + textwrap.dedent(NODE_CLIENTS[client]))
 
 
 def check_an_edit_to_the_last_case(project, model, requests_a_call):
@@ -197,19 +307,61 @@ def check_an_edit_to_the_last_case(project, model, requests_a_call):
 @pytest.mark.parametrize("client", [*ONE_REQUEST, *TWO_REQUESTS])
 def test_a_python_client_pays_only_for_the_edited_case(project, model, client):
     set_up_for_sdks(project, model)
-    project.write("app.py", PROLOGUE + textwrap.dedent((ONE_REQUEST | TWO_REQUESTS)[client]))
+    write_client(project, client)
     check_an_edit_to_the_last_case(project, model, requests_a_call=1 if client in ONE_REQUEST else 2)
 
 
-def test_nodes_openai_package_in_a_command_pays_only_for_the_edited_case(project, model):
-    set_up_for_sdks(project, model, callable=None, command="node answer.js")
-    project.write("answer.js", NODE)
+@pytest.mark.parametrize("node", ["node20", "node"])
+@pytest.mark.parametrize("client", NODE_CLIENTS)
+def test_a_node_client_pays_only_for_the_edited_case(project, model, client, node):
+    set_up_for_node(project, model, client, node)
     check_an_edit_to_the_last_case(project, model, requests_a_call=1)
+
+
+@pytest.mark.parametrize("model", ["a company's proxy"], indirect=True)
+@pytest.mark.parametrize("client", ["openai, async", "boto3", "node20", "node"])
+def test_behind_a_companys_proxy_and_authority(project, model, client):
+    if client in ONE_REQUEST:
+        set_up_for_sdks(project, model)
+        write_client(project, client)
+    else:
+        set_up_for_node(project, model, "openai", node=client)
+    check_an_edit_to_the_last_case(project, model, requests_a_call=1)
+    assert model.tunnels
+
+
+def test_a_websocket_passes_through(project, model):
+    set_up_for_sdks(project, model)
+    project.write("app.py", WEBSOCKET)
+    project.commit()
+    executions = project.run().evidence.measurements.executions
+    assert [each.output for each in executions] == [{"label": "yes"}] * 3
+
+
+def check_a_tools_last_case(project, model):
+    result = project.compare()
+
+    assert result.problem is None
+    outputs = {(each.side, each.case_id): each.output for each in result.evidence.measurements.executions}
+    assert [outputs["base", f"c{n}"] == outputs["head", f"c{n}"] for n in range(3)] == [True, True, False]
+    assert (len(model.calls), result.evidence.requests.total) == (4, RequestCounts(made=4, replayed=2))
+    return result.evidence.requests.unattributed_difference
+
+
+def test_inspect_pays_only_for_the_edited_case(project, model):
+    command = "inspect eval tool.py --display none --log-dir logs; mv logs/*.eval {output}"
+    set_up_for_sdks(project, model, "results", results={"command": command})
+    project.policy({"id": "no-regression", "metric": "pass", "margin": 0.05})
+    project.write("app.py", PROLOGUE)
+    project.write("tool.py", INSPECT)
+    project.commit()
+    reword(project, {"2": "You help shoppers.\nBe brief."})
+    assert check_a_tools_last_case(project, model).head == "Be brief."
 
 
 def test_promptfoo_pays_only_for_the_edited_case(project, model):
     results = {"command": f"{need('promptfoo')} eval --no-cache --no-write --output {{output}}"}
-    set_up(project, model, "results", system={"results": results})
+    set_up_for_sdks(project, model, "results", results=results)
     project.policy({"id": "no-regression", "metric": "pass", "margin": 0.05})
     config = {
         "prompts": ["file://prompt.txt"],
@@ -221,12 +373,4 @@ def test_promptfoo_pays_only_for_the_edited_case(project, model):
     project.write("prompt.txt", "Question {{n}}")
     project.commit()
     project.write("prompt.txt", "Question {{n}}{% if n == 2 %}, briefly{% endif %}")
-
-    result = project.compare()
-
-    assert result.problem is None
-    outputs = {(each.side, each.case_id): each.output for each in result.evidence.measurements.executions}
-    assert [outputs["base", f"c{n}"] == outputs["head", f"c{n}"] for n in range(3)] == [True, True, False]
-    requests = result.evidence.requests
-    assert (len(model.calls), requests.total) == (4, RequestCounts(made=4, replayed=2))
-    assert requests.unattributed_difference.head == "Question 2, briefly"
+    assert check_a_tools_last_case(project, model).head == "Question 2, briefly"

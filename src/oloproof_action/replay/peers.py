@@ -93,6 +93,7 @@ class Peer:
 class Client(Peer):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__(reader, writer, h11.SERVER)
+        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port: int = writer.get_extra_info("peername")[1]
 
     async def next_head(self) -> h11.Request | None:
