@@ -1,6 +1,7 @@
 """Whom the relay serves, what it opens, and how it reaches a host."""
 
 import base64
+import json
 import socket
 import ssl
 import threading
@@ -223,6 +224,12 @@ def test_a_connection_that_the_provider_closed_meanwhile_is_made_anew(behind, mo
         assert side.ask().status_code == 200
         assert closed.acquire(timeout=5)
         let_it_catch_up(side)
+
+
+def test_an_old_server_may_end_its_reply_by_closing(behind, scripted):
+    reply = b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(chat("Hello").body).encode()
+    side = behind(scripted(lambda connection: connection.sendall(reply)))
+    assert (side.ask().json(), len(side.recorded)) == (chat("Hello").body, 1)
 
 
 def test_a_server_that_cannot_start_keeps_no_request_waiting(behind, model, monkeypatch):

@@ -77,6 +77,10 @@ def test_a_signature_counts_only_by_being_there(signature):
     assert first.key == second.key != read(headers={"Authorization": None}).key
 
 
+def test_a_token_that_is_a_declared_secret_counts_by_its_name():
+    assert read(key="eyJa.1.b").key == read().key
+
+
 def test_a_request_also_has_the_key_that_a_released_version_gave_it():
     assert read().key == read().former_key == "a14b22457babc3749146fd12408b33e5"
     assert read(body=BODY | {"user": "ana"}).former_key == "a2d39c40015282057b43ef0d4aec689b"

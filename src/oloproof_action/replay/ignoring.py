@@ -7,6 +7,7 @@ import regex
 
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
+from oloproof_action.providers.redaction import was_redacted
 
 # The model never reads these fields of a body.
 _LABELS = {
@@ -32,7 +33,7 @@ _LIMIT_S = 2.0
 def without_ignored(request: dict[str, Json], authorization: str, patterns: Sequence[str]) -> dict[str, Json]:
     """Return a request's identity without labels, ids, signatures and the text that the patterns match."""
     headers = {name: value for name, value in request["headers"].items() if name not in _TRACING_AND_SIGNING}
-    if _SIGNATURE.match(authorization):
+    if _SIGNATURE.match(authorization) and not was_redacted(headers["authorization"]):
         headers["authorization"] = ["[a signature]"]
     body = {name: value for name, value in request["body"].items() if name not in _LABELS}
     identity = request | {"headers": headers, "body": body}

@@ -63,6 +63,9 @@ class Peer:
                 raise ConnectionResetError("the connection was closed before any reply")
             self.http.receive_data(content)
         assert isinstance(event, h11.Event)
+        if isinstance(event, h11.Response | h11.InformationalResponse) and event.http_version != b"1.1":
+            # It is to be passed on, and h11 speaks only its own version.
+            return type(event)(status_code=event.status_code, headers=event.headers, reason=event.reason)
         return event
 
     async def receive_arrived(self) -> list[h11.Event]:
