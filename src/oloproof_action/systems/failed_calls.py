@@ -9,6 +9,7 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.failures.origins import origin_of_reported
 from oloproof_action.records import Case, Failure, Origin, Side
 from oloproof_action.suite.config import Config
+from oloproof_action.suite.evaluators import ReadsField
 
 REPORTED_ERROR = "reported error"
 PROBE_SIZE = 20  # calls that must fail alike before a side that has never answered is given up
@@ -49,7 +50,7 @@ def grades_errors(case: Case, config: Config) -> bool:
     """Return whether `error` is a part of the answer that the suite asks about."""
     if isinstance(case.expected, dict) and "error" in case.expected:
         return True
-    fields = [getattr(evaluator, "field", None) or "" for evaluator in config.evaluators]
+    fields = [each.field or "" for each in config.evaluators if isinstance(each, ReadsField)]
     return any(field.partition(".")[0] == "error" for field in fields)
 
 
