@@ -128,7 +128,7 @@ def test_a_failure_that_is_scored_is_not_drawn_again(project):
     assert project.compare(fresh=True).decision is REVIEW
 
 
-def test_a_call_that_timed_out_stays_slow_when_a_retry_answers_it(project):
+def test_a_hang_stays_on_the_head_and_stays_slow_when_the_bases_retry_answers_it(project):
     project.config(
         {"timeout_s": 1},
         metrics=[{"id": "p95", "type": "quantile", "source": "latency_ms", "quantile": 0.95}],
@@ -143,12 +143,15 @@ def test_a_call_that_timed_out_stays_slow_when_a_retry_answers_it(project):
             return {"label": "yes"}
         """,
     )
+    project.commit()
     project.outage(True)
     assert project.run().decision is UNDECIDED
     project.outage(False)
-    retried = project.run()
-    assert (retried.metrics["label"].missing, retried.decision) == ((), UNDECIDED)
-    assert rule(retried, "speed").interval.upper == 1000
+    again = project.run()
+    assert (len(again.metrics["label"].missing), again.decision) == (4, UNDECIDED)
+    project.behave(touched=[1])
+    retried = [each for each in project.compare().evidence.measurements.executions if each.failed_attempts]
+    assert [(each.side, each.latency_ms) for each in retried] == [("base", 1000)] * 4
 
 
 @pytest.mark.heavy

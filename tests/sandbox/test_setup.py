@@ -134,13 +134,13 @@ def test_a_step_that_fills_the_disk_ends_the_run_even_on_the_base(project):
 
 def test_a_package_is_reused_as_it_was_shipped_but_not_once_it_is_edited(tmp_path):
     site = tmp_path / "venv/lib/python3/site-packages"
-    record = "six.py,sha256=wrong,0\nsix-1.dist-info/RECORD,,"
+    record = "six.py,sha256=any,0\nsix-1.dist-info/RECORD,,"
     checkout_of(
         site, {"six.py": "", "six-1.dist-info/METADATA": "Name: six", "six-1.dist-info/RECORD": record}
     )
 
     def is_reused(own_names=()):
-        paths = reusable_python_files(tmp_path / "venv", tmp_path / "checkout", own_names)
+        paths = reusable_python_files(tmp_path / "venv", own_names)
         return "venv/lib/python3/site-packages/six.py" in paths
 
     assert is_reused() and not is_reused(own_names=["Six"])

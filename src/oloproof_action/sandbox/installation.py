@@ -3,10 +3,11 @@
 Only other people's packages are reused, and only by the same side. `setup` itself always runs, so
 whatever it builds from the side's own files is new. The exception is a leading `npm ci`, which would
 delete them again, and is left out if it runs none of the side's code.
+
+A virtualenv that is simply kept would be as quick, but pip would find the side's own package of an earlier
+commit "already installed" there.
 """
 
-import base64
-import hashlib
 import os
 import posixpath
 import re
@@ -74,7 +75,7 @@ class Installation:
             raise
         if not is_restored:
             own_names = own_packages([tree for tree, _ in sources], PYTHON_MANIFESTS)
-            if paths := reusable_python_files(self._venv, self.checkout, own_names):
+            if paths := reusable_python_files(self._venv, own_names):
                 snapshot.save(self._home, paths)
 
     def _run_setup_with_node_modules(self, snapshots: Path, key: str, files: Mapping[str, Entry]) -> None:
@@ -123,47 +124,32 @@ def node_modules_files(checkout: Path) -> Iterator[str]:
             yield from (f"{inside}/{name}" for name in [*names, *links])
 
 
-def reusable_python_files(venv: Path, checkout: Path, own_names: Collection[str]) -> list[str]:
+def reusable_python_files(venv: Path, own_names: Collection[str]) -> list[str]:
     """Return the bare virtualenv and the untouched packages from a registry, from the sandbox's home."""
     own_names = {_normal_name(name) for name in own_names}
-    own_code = {_hash(file) for file in checkout.rglob("*.py") if file.is_file() and file.stat().st_size}
-    paths: list[str] = []
+    files: list[Path] = []
     for package in distributions(path=[str(site) for site in venv.glob("lib/*/site-packages")]):
         is_local = package.read_text("direct_url.json") or _normal_name(package.name or "") in own_names
         if not is_local:
-            paths += _files_as_installed(package, own_code)
-    if not paths:
+            files += _files_as_installed(package)
+    if not files:
         return []
-    bare = [venv / "pyvenv.cfg", *venv.glob("bin/python*"), *venv.glob("bin/activate*")]
-    bare += [link for link in venv.glob("lib64") if link.is_symlink()]
-    return [os.path.relpath(path, venv.parent) for path in [*map(str, bare), *paths]]
+    files += [venv / "pyvenv.cfg", *venv.glob("bin/python*"), *venv.glob("bin/activate*")]
+    files += [link for link in venv.glob("lib64") if link.is_symlink()]
+    return [os.path.relpath(file, venv.parent) for file in files]
 
 
-def _files_as_installed(package: Distribution, own_code: Collection[str]) -> list[str]:
-    """Return a package's files, or none if one was edited after its installation or is the side's own."""
-    listed_files = {Path(os.path.normpath(listed.locate())): listed.hash for listed in package.files or ()}
-    record = next((file for file in listed_files if file.match("site-packages/*.dist-info/RECORD")), None)
-    if record is None:
+def _files_as_installed(package: Distribution) -> list[Path]:
+    """Return a package's files, or none if one was edited after its installation."""
+    files = [Path(listed.locate()) for listed in package.files or ()]
+    records = [file for file in files if file.match("site-packages/*.dist-info/RECORD")]
+    if not records:
         return []
-    installed_at = record.stat().st_mtime_ns  # an installer writes it last
-    for file, recorded in listed_files.items():
-        if recorded and (recorded.value in own_code or _was_edited(file, recorded.value, installed_at)):
+    installed_at = records[0].stat().st_mtime_ns  # an installer writes it last
+    for file in files:
+        if file.suffix != ".pyc" and (not file.exists() or file.stat().st_mtime_ns > installed_at):
             return []
-    return [str(file) for file in listed_files if file.exists()]  # bytecode may be gone
-
-
-def _was_edited(file: Path, recorded_hash: str, installed_at: int) -> bool:
-    """The hash alone cannot tell, since some wheels are patched without their RECORD."""
-    if not file.is_file():
-        return True
-    return file.stat().st_ctime_ns > installed_at and _hash(file) != recorded_hash
-
-
-def _hash(file: Path) -> str:
-    """Return a file's hash as a wheel's RECORD spells it."""
-    with file.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").digest()
-    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
+    return [file for file in files if file.exists()]
 
 
 def _normal_name(name: str) -> str:
