@@ -9,15 +9,17 @@ from oloproof_action.decide.gate import decide
 from oloproof_action.decide.rechecks import with_confirmed
 from oloproof_action.diagnose import diagnose
 from oloproof_action.evidence import receipts
+from oloproof_action.evidence.receipts import Receipts
 from oloproof_action.explain.notices import notices
 from oloproof_action.explain.verdicts import explain
-from oloproof_action.gather.answer_source import AnswerSource
 from oloproof_action.gather.draws import Allowance, first_draw, next_draw
-from oloproof_action.gather.endings import early_ending, outage_after_first_look
+from oloproof_action.gather.earlier_replies import settle_replies
+from oloproof_action.gather.endings import early_ending, outage_after_first_look, problem_in
+from oloproof_action.gather.live_try import in_place_of, try_live, without_recordings
+from oloproof_action.gather.opening import open_source
 from oloproof_action.gather.preparation import Prepared, Request, prepare
 from oloproof_action.gather.sources import Source
 from oloproof_action.gather.stops import problem_of, stopped
-from oloproof_action.gather.tool_source import ToolSource
 from oloproof_action.gather.trials import trial_result
 from oloproof_action.history.trend import with_trend
 from oloproof_action.host import Host
@@ -29,6 +31,7 @@ from oloproof_action.infer.schedule import most_repeats
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
 from oloproof_action.records import Decided, Evidence, Range, Result, Stopped, Subject
 from oloproof_action.resources import Resources, open_resources
+from oloproof_action.store.shelves import answers_shelf, replay_shelf
 from oloproof_action.store.store import default_folder
 from oloproof_action.suite.policy import Policy
 
@@ -68,34 +71,37 @@ def _run_systems(prepared: Prepared, host: Host) -> Result:
 
 def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
     """Gather and conclude, minding what earlier runs on the same files have already seen."""
-    request, suite = prepared.request, prepared.suite
-    head = prepared.systems["head"]
-    earlier = receipts.EarlierRuns(resources.store, prepared.subject, request.receipts, head.reusable)
+    request, policies = prepared.request, prepared.policies
     if request.fresh:
-        earlier.discard_answers()
+        _discard_stored(prepared, resources)
+    replies = settle_replies(prepared, resources)
+    prepared = replace(prepared, head_replies=replies)
+    is_reusable = prepared.systems["head"].reusable
+    earlier = Receipts(resources.store, prepared.subject, request.receipts, is_reusable, replies.owner)
+    reruns = earlier.allow_reruns(request.reruns, request.fresh)
 
-    source_type = ToolSource if suite.config.system.results else AnswerSource
-    source: Source = source_type(prepared, resources)
-    with closing(source):
-        if head.spec.replay:  # the first look shows whether the edit altered any request
-            source.collect(first_draw(source.evidence(), suite.config.replicates))
-            earlier.inherit_reruns(source.evidence())
-        reruns = max(request.reruns, earlier.reruns)
-        allowance = Allowance(suite.config.replicates, reruns, source.single_cases, request.warm)
-        evidence = gather(source, prepared.policies.deciding, allowance, earlier)
+    evidence = _gather_from_systems(prepared, resources, reruns)
+    if _would_pass_on_recordings(evidence, prepared):
+        evidence, went_wrong = try_live(evidence, prepared, resources)
+        if went_wrong:
+            live = _gather_from_systems(without_recordings(prepared), resources, reruns)
+            evidence = in_place_of(evidence, live, resources)
 
-    result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), prepared.policies)
+    result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), policies)
     return replace(result, receipt=earlier.keep_receipt(result))
 
 
-def gather(
-    source: Source, policy: Policy, allowance: Allowance, earlier: receipts.EarlierRuns | None = None
-) -> Evidence:
+def _gather_from_systems(prepared: Prepared, resources: Resources, reruns: int) -> Evidence:
+    with closing(open_source(prepared, resources)) as source:
+        replicates = prepared.suite.config.replicates
+        allowance = Allowance(replicates, reruns, source.single_cases, prepared.request.warm)
+        return gather(source, prepared.policies.deciding, allowance)
+
+
+def gather(source: Source, policy: Policy, allowance: Allowance) -> Evidence:
     """Links 1 and 2: draw until nothing more is worth paying for. This is the only loop."""
     samples = infer(source.evidence())
     while draw := next_draw(samples, policy, allowance):
-        if earlier:
-            earlier.note(draw)
         source.collect(draw)
         samples = samples.renewed(source.evidence())
     return samples.evidence
@@ -155,10 +161,28 @@ def _try(prepared: Prepared, resources: Resources) -> Result:
     """Make a full run's first draw for the chosen cases alone, and leave no receipt."""
     evidence, suite = prepared.before_calls, prepared.suite
     if evidence.measurements.cases:
-        with closing(AnswerSource(prepared, resources)) as source:
+        with closing(open_source(prepared, resources)) as source:
             source.collect(first_draw(evidence, suite.config.replicates))
             evidence = source.evidence()
     return trial_result(evidence, prepared.policies.deciding, len(suite.cases))
+
+
+def _discard_stored(prepared: Prepared, resources: Resources) -> None:
+    """Discard both sides' answers and all recordings. The receipts stay, so that this is noticed."""
+    for fingerprint in prepared.subject.fingerprints.values():
+        resources.store.discard(answers_shelf(fingerprint))
+    resources.store.discard(replay_shelf(prepared.suite.path))
+
+
+def _would_pass_on_recordings(evidence: Evidence, prepared: Prepared) -> bool:
+    if not (evidence.requests and evidence.requests.head_was_replayed):
+        return False
+    if prepared.request.warm or prepared.subject.system_unchanged or problem_in(evidence):
+        return False
+    if evidence.shard:  # it cannot know
+        return True
+    result = conclude(evidence, prepared.policies)
+    return result.problem is None and not receipts.speaks_against_answers(result)
 
 
 def _warn_before_paying(prepared: Prepared, host: Host) -> None:

@@ -12,9 +12,7 @@ from oloproof_action.records import (
     Criterion,
     Decision,
     Evidence,
-    HeadDraws,
     Reason,
-    Requests,
     Subject,
     SuiteChanges,
     UsageMetric,
@@ -141,8 +139,6 @@ def test_without_running_only_a_change_of_nothing_passes(nothing_changed, weaken
         ({"replaced": True}, 72, {}, Reason.EVIDENCE_REPLACED),
         ({"replaced": True}, 71, LENIENT, Reason.EVIDENCE_REPLACED),
         ({"replaced": True}, 71, {}, None),
-        ({"requests": Requests(head_draws=HeadDraws.MIXED)}, 72, {}, Reason.EARLIER_DRAWS_KEPT),
-        ({"requests": Requests(head_draws=HeadDraws.EARLIER_HEAD)}, 72, {}, None),
     ],
 )
 def test_new_answers_that_would_merge_what_lost_ones_blocked_need_a_review(fields, size, keys, reason):

@@ -7,7 +7,7 @@ import pytest
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.evidence import receipts
-from oloproof_action.evidence.receipts import Receipt, Replies
+from oloproof_action.evidence.receipts import FirstReplies, Receipt
 from oloproof_action.records import Evidence, Execution, FirstRepeat, Measurements, Requests, Subject
 from support import drawn
 
@@ -60,7 +60,7 @@ def test_relaxing_a_failed_rule_leaves_the_receipt_of_a_block():
     assert Receipt.unpacked(receipts.issue(result, None)).blocked
 
 
-@pytest.mark.parametrize("replies", [None, Replies("0123456789ab", 2000, 50)])
+@pytest.mark.parametrize("replies", [None, FirstReplies("0123456789ab", 2000, 50)])
 def test_a_receipt_is_the_same_once_packed_and_unpacked(replies):
     receipt = replace(block(rerun=1, answers=4), replies=replies)
     assert Receipt.unpacked(receipt.packed()) == receipt

@@ -88,7 +88,8 @@ def test_a_run_that_the_budget_cuts_short_stops_there_and_mixes_no_replies(proje
     allow(budget={"calls": 1})
     reword(project, {"all": "Be brief."})
     cut_short = project.compare()
-    assert (cut_short.run_state, cut_short.evidence.spending.system_calls) == (RunState.PARTIAL, 3)
+    assert cut_short.run_state is RunState.PARTIAL
+    assert cut_short.evidence.spending.system_calls == 2 * 3  # no repeat of either side was run twice
     allow()
     reword(project, {"all": "Be brief."})
     kept = set(draws(project.compare())) & set(draws(first))

@@ -52,7 +52,7 @@ def blocked_by_chance(project, model):
     return blocked
 
 
-def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_no_request(project, model):
+def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_five_requests(project, model):
     set_up(project, model, cases=50)
     project.policy(OVER_SUITE)
     project.commit()
@@ -60,12 +60,14 @@ def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_no_request(proj
     model.count()
     add_comment(project)
     result = project.compare()
-    assert (result.decision, model.count()) == (Decision.PASS, 0)
+    assert (result.decision, model.count()) == (Decision.PASS, 5)
     assert result.evidence.measurements.repeats > 1
 
     project.environ["OPENAI_API_KEY"] = ""
     add_comment(project)
-    assert project.compare().decision is Decision.PASS
+    keyless = project.compare()
+    assert keyless.decision is Decision.PASS
+    assert any("could not be tried" in notice for notice in keyless.notices)
 
 
 @pytest.mark.parametrize("kind", ["callable", pytest.param("results", marks=pytest.mark.heavy)])

@@ -54,7 +54,7 @@ def test_a_change_pays_only_for_its_new_requests_and_keeps_its_draws_all_or_not_
     reworded = project.compare()
     assert (model.count(), draws(reworded)[2:]) == (2, draws(first, "base")[2:])
     assert set(draws(reworded)[:2]).isdisjoint(draws(first))
-    assert reworded.evidence.requests.total == RequestCounts(made=2, replayed=2)
+    assert reworded.evidence.requests.counts["head"] == RequestCounts(made=2, replayed=2)
 
 
 def test_a_refactor_of_a_stored_main_is_free_and_still_has_its_tokens_and_cost(project, model):
@@ -67,7 +67,8 @@ def test_a_refactor_of_a_stored_main_is_free_and_still_has_its_tokens_and_cost(p
     executions = result.evidence.measurements.executions
     assert {(each.input_tokens, each.output_tokens, each.cost_usd) for each in executions} == {(100, 10, 1)}
     requests = result.evidence.requests
-    assert (requests.total, len(requests.cases_that_are(Touch.UNTOUCHED))) == (RequestCounts(0, 12, 12.0), 6)
+    assert requests.counts == dict.fromkeys(["base", "head"], RequestCounts(0, 12, 12.0))
+    assert len(requests.cases_that_are(Touch.UNTOUCHED)) == 6
     assert KEY.encode() not in store_file(project).read_bytes()
 
 
@@ -114,7 +115,7 @@ def test_an_answer_is_as_old_as_its_reply_and_both_are_pruned(project, model):
         with db:
             db.execute("UPDATE entries SET expires_at = 1 WHERE shelf LIKE 'replay/%'")
         project.run()
-        assert db.execute("SELECT count(*) FROM entries WHERE shelf LIKE 'replay/%'").fetchone() == (0,)
+        assert db.execute("SELECT count(*) FROM entries WHERE expires_at = 1").fetchone() == (0,)
 
 
 def test_a_damaged_recording_is_asked_again(project, model):
@@ -139,7 +140,7 @@ def test_a_budget_counts_only_what_was_really_spent(project, model, budget):
     assert (project.compare().run_state, model.count()) == (RunState.PARTIAL, 2)
 
 
-def test_replayed_time_counts_as_latency_and_is_really_waited_under_a_latency_rule(project, model):
+def test_a_replayed_reply_takes_as_long_as_it_once_did(project, model):
     model.answer = lambda call: time.sleep(0.15) or model.draw(call)
     set_up(project, model)
     timed = (
@@ -148,13 +149,8 @@ def test_replayed_time_counts_as_latency_and_is_really_waited_under_a_latency_ru
     project.write("app.py", APP + timed)
     project.commit()
     add_comment(project)
-
-    def heads():
-        return [each for each in project.compare().evidence.measurements.executions if each.side == "head"]
-
-    assert all(each.latency_ms - each.output["s"] * 1000 >= 150 for each in heads())
-    project.policy(NO_REGRESSION, {"id": "slow", "metric": "latency_ms", "max_ratio": 2})
-    assert all(each.output["s"] >= 0.15 for each in heads())
+    executions = project.compare().evidence.measurements.executions
+    assert all(each.output["s"] >= 0.15 and each.latency_ms >= 150 for each in executions)
     assert model.count() == 6
 
 
@@ -216,7 +212,7 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
 
 
 @pytest.mark.heavy
-def test_shards_that_redrew_only_some_of_an_earlier_heads_replies_cannot_pass(project, model, tmp_path):
+def test_shards_keep_none_of_an_earlier_heads_replies(project, model, tmp_path):
     set_up(project, model)
     project.policy(NO_REGRESSION | {"margin": 0.9})
     project.commit()
@@ -230,7 +226,7 @@ def test_shards_that_redrew_only_some_of_an_earlier_heads_replies_cannot_pass(pr
     first = merged()
     assert (first.decision, first.evidence.requests.total.made) == (Decision.PASS, 12)
     reword(project, {"all": "Be brief.", "0": "Be briefer."})
-    assert [rule.reason for rule in merged().blocking] == ["earlier_draws_kept"]
+    assert set(draws(merged())).isdisjoint(draws(first))
 
 
 def test_a_relay_that_cannot_start_is_our_crash_and_not_the_systems(project, model, monkeypatch):

@@ -14,7 +14,6 @@ from oloproof_action.records import (
     Criterion,
     Decision,
     Evidence,
-    HeadDraws,
     Inherited,
     Problem,
     Reason,
@@ -126,7 +125,7 @@ BLOCKS = {
     "rule_relaxed": relaxed,
     "suite_changed": lambda: under(evidence(SOUND, suite_changes=SuiteChanges(["case c0 removed"]))),
     "evidence_replaced": lambda: under(evidence(SOUND, replaced=True)),
-    "earlier_draws_kept": lambda: under(evidence(SOUND, requests=Requests(head_draws=HeadDraws.MIXED))),
+    "model_not_asked": lambda: under(evidence(SOUND, requests=Requests(asked_no_model=["head"]))),
     "confirmed_breaks": lambda: under(
         evidence(["1+1111 0+0000", *SOUND], can_recheck=True), confirmed_breaks="review"
     ),

@@ -10,9 +10,10 @@ from oloproof_action.host import Host
 from oloproof_action.providers.budget import Budget
 from oloproof_action.providers.redaction import redactor, restorer
 from oloproof_action.replay.exchanges import Exchanges
+from oloproof_action.replay.owners import Choice
 from oloproof_action.replay.recordings import Recordings
 from oloproof_action.replay.relay import Relay
-from oloproof_action.replay.scopes import Scope
+from oloproof_action.replay.traces import RequestLog, Slot
 from oloproof_action.store.store import Store
 from oloproof_action.suite.config import BudgetSpec
 from oloproof_action.suite.system import SystemSpec
@@ -34,9 +35,8 @@ class Relayed:
             restore=restorer(SECRETS),
         )
         spec = SystemSpec(callable="a:b", env={"URL": url}, replay=replay if replay is True else list(replay))
-        system = SimpleNamespace(spec=spec, fingerprint="system", files={}, folder="")
         self.recordings = Recordings(store, "config")
-        self.exchanges = Exchanges(system, resources, self.recordings, [], paced=True)
+        self.exchanges = Exchanges(spec, {}, resources, self.recordings, [], Choice("system"))
         self.relay = Relay(self.exchanges, spec, spec.env | environ, folder, resources)
         stack.callback(self.relay.close)
         self.proxy = self.relay.variables(1)["HTTPS_PROXY"]
@@ -46,14 +46,14 @@ class Relayed:
         self.begin_call()
 
     def begin_call(self):
-        self.scope = self.exchanges.open_calls[1] = Scope("slot")
+        self.log = self.exchanges.open_calls[1] = RequestLog(Slot("input", 0))
 
     def ask(self, body=QUESTION, **options):
         return self.client.post(self.url, json=body, **options)
 
     @property
     def recorded(self):
-        return [each for draw in self.scope.exchanges for each in self.recordings.replies(draw).values()]
+        return [each for key in self.log.given for each in self.recordings.replies(key).values()]
 
     @property
     def tunnelled(self):

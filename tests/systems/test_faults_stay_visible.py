@@ -59,11 +59,11 @@ def test_our_servers_own_errors_stay_and_every_retry_of_an_outage_is_counted(pro
 
 def test_a_server_that_dies_between_calls_is_not_restarted_in_silence(project):
     project.policy(FLOOR)
-    project.cases(1)
+    project.cases(2)
     project.write("server.py", SERVER.replace("""yes"}')""", """yes"}')\n        os._exit(3)"""))
     http = {"url": "http://127.0.0.1:{port}/", "start": "exec python server.py {port}"}
-    project.config({"callable": None, "http": http}, concurrency={"system": 1}, replicates=2)
-    assert failures(project.run()) == {"c0": "crash"}
+    project.config({"callable": None, "http": http}, concurrency={"system": 1})
+    assert failures(project.run()) == {"c1": "crash"}
 
 
 def test_a_process_that_dies_whenever_calls_overlap_never_passes(project):

@@ -20,7 +20,6 @@ from oloproof_action.records import (
     Breaks,
     Decision,
     Evidence,
-    HeadDraws,
     Look,
     Measure,
     Reason,
@@ -89,16 +88,9 @@ def _if_relaxed(finding: RuleFinding, policies: Policies) -> RuleFinding:
 
 
 def _evidence_replaced(others: Sequence[Finding], evidence: Evidence, policy: Policy) -> Finding | None:
-    """Ask for a review if new answers would let through what lost ones had blocked.
-
-    Also ask if shards redrew only some of an earlier head's replies, since none sees the others' requests.
-    """
-    if evidence.replaced:
-        reason = Reason.EVIDENCE_REPLACED
-    elif evidence.requests and evidence.requests.head_draws is HeadDraws.MIXED:
-        reason = Reason.EARLIER_DRAWS_KEPT
-    else:
+    """Ask for a review if new answers would let through what lost ones had blocked."""
+    if not evidence.replaced:
         return None
     if any(release(finding, policy, evidence) is Action.BLOCK for finding in others):
         return None
-    return Finding(EVIDENCE_REPLACED, Decision.MANUAL_REVIEW, reason)
+    return Finding(EVIDENCE_REPLACED, Decision.MANUAL_REVIEW, Reason.EVIDENCE_REPLACED)

@@ -48,6 +48,8 @@ def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: P
         return _declined(finding, Reason.NO_BASELINE)
     if rule.compares and evidence.sides_identical:
         return _with_one_system(finding)
+    if trust.asked_no_model(evidence, look.repeats):
+        return _declined(finding, Reason.MODEL_NOT_ASKED)
 
     if rule.counts:
         finding = _by_count(finding, samples.for_count(rule, measure, scoped.scope, look.repeats))

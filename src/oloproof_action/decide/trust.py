@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from oloproof_action.infer.agreement import agreement, failures_caught
 from oloproof_action.infer.preferences import asked_about, contradictions
-from oloproof_action.records import Criterion, Decision, Measurements, Reason, Validation
+from oloproof_action.records import Criterion, Decision, Evidence, Measurements, Reason, Validation
 from oloproof_action.suite.policy import Policy
 
 
@@ -58,6 +58,14 @@ def self_contradiction(name: str, measured: Measurements, repeats: int) -> Distr
             if contradictions(asked) > len(asked) / 2:
                 return Distrust(criterion, Reason.JUDGE_CONTRADICTS_ITSELF)
     return None
+
+
+def asked_no_model(evidence: Evidence, repeats: int) -> bool:
+    """Return whether answers that a look of so many repeats pools came from something other than a model."""
+    requests = evidence.requests
+    if requests is None:
+        return False
+    return bool(requests.asked_no_model or (requests.cached_repeats and repeats > 1))
 
 
 def is_unvalidated(criterion: Criterion, policy: Policy) -> bool:

@@ -14,7 +14,6 @@ from oloproof_action.base.values import digest
 from oloproof_action.records import (
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
-    Draw,
     Evidence,
     FirstRepeat,
     Measurements,
@@ -24,7 +23,6 @@ from oloproof_action.records import (
     Subject,
     pooled,
 )
-from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store
 
 _PACKED = re.compile(
@@ -35,7 +33,7 @@ _PACKED = re.compile(
 
 
 @dataclass(frozen=True)
-class Replies:
+class FirstReplies:
     """The model's replies to the head's first repeat, under replay."""
 
     requests_key: str  # of the requests, the base and the suite
@@ -48,10 +46,10 @@ class Receipt:
     identity: str  # of the systems and the suite, then of the policy
     blocked: bool
     until_ms: int  # when the newest answer was given
-    rerun: int  # the last that was pooled
+    rerun: int  # the last that was drawn, or is about to be
     first_answers: int  # how many answers the first look had
     last_answers: int  # and the last
-    replies: Replies | None = None
+    replies: FirstReplies | None = None
 
     def packed(self) -> str:
         outcome = "b" if self.blocked else "p"
@@ -69,7 +67,9 @@ class Receipt:
             return None
         replies = None
         if parts["requests"]:
-            replies = Replies(parts["requests"], int(parts["replied_until"], 16), int(parts["replied_calls"]))
+            replies = FirstReplies(
+                parts["requests"], int(parts["replied_until"], 16), int(parts["replied_calls"])
+            )
         return cls(
             identity=parts["identity"],
             blocked=parts["outcome"] == "b",
@@ -81,42 +81,31 @@ class Receipt:
         )
 
 
-class EarlierRuns:
+class Receipts:
     """What earlier runs saw of the same systems, as the store and the given receipts tell it."""
 
-    def __init__(self, store: Store, subject: Subject, given: Sequence[str], reusable: bool) -> None:
+    def __init__(
+        self, store: Store, subject: Subject, given: Sequence[str], reusable: bool, owner: str
+    ) -> None:
+        """Under replay, heads whose replies have one `owner` share their reruns."""
         self._store = store
         self._subject = subject
         self._reusable = reusable
         self._given = given
-        self._systems = digest(subject.fingerprints)
+        self._outcome_key = digest({**subject.fingerprints, "head": owner or subject.fingerprints["head"]})
         stored = store.notes("receipt", [_evidence_key(subject)]).values()
         self._receipt = latest(subject, [*stored, *given])
-        self.reruns: int = store.notes("looks", [self._systems]).get(self._systems, 0)
-        if self._receipt:
-            self.reruns = max(self.reruns, self._receipt.rerun)
+        self._earlier_reruns = 0
 
-    def discard_answers(self) -> None:
-        """Discard both sides' answers. The receipt stays, so that their replacement is noticed."""
-        for fingerprint in self._subject.fingerprints.values():
-            self._store.discard(answers_shelf(fingerprint))
-        self.reruns = 0
-        self._store.keep_note("looks", self._systems, 0)
-
-    def inherit_reruns(self, evidence: Evidence) -> None:
-        """Take over the reruns of earlier heads that had the same draws."""
-        if evidence.requests is None:
-            return
-        pairs = [{**self._subject.fingerprints, "head": head} for head in evidence.requests.same_draws_as]
-        theirs = max(self._store.notes("looks", map(digest, pairs)).values(), default=0)
-        if theirs > self.reruns:
-            self.reruns = theirs
-            self._store.keep_note("looks", self._systems, theirs)
-
-    def note(self, draw: Draw) -> None:
-        """Remember a rerun before it is drawn, so that a later run cannot go back to an earlier look."""
-        if self._reusable and draw.rerun > self.reruns:
-            self._store.keep_note("looks", self._systems, draw.rerun)
+    def allow_reruns(self, asked: int, fresh: bool) -> int:
+        """Return how many reruns this run may draw. That is stored first, so that no run can go back."""
+        if not fresh:
+            stored = self._store.notes("receipt", [self._outcome_key]).values()
+            receipts = [self._receipt, *map(Receipt.unpacked, stored)]
+            self._earlier_reruns = max((receipt.rerun for receipt in receipts if receipt), default=0)
+        reruns = max(asked, self._earlier_reruns)
+        self._keep_reruns(reruns)
+        return reruns
 
     def were_replaced(self, evidence: Evidence) -> bool:
         """Whether answers that blocked these same files, or these same requests, are gone."""
@@ -131,10 +120,17 @@ class EarlierRuns:
         """Store this result's receipt and return it. Answers that are never reused get none."""
         receipt = issue(result, self._last_receipt(result.evidence)) if self._reusable else ""
         if receipt:
+            self._keep_reruns(max(self._earlier_reruns, result.rerun))
             self._store.keep_note("receipt", _evidence_key(self._subject), receipt)
             if requests_key := _requests_key(result.evidence):
                 self._store.keep_note("receipt", requests_key, receipt)
         return receipt
+
+    def _keep_reruns(self, reruns: int) -> None:
+        """Store a receipt that claims no answer, and so holds for any suite and any head of this outcome."""
+        if self._reusable:
+            receipt = Receipt(identity(self._subject), False, 0, reruns, 0, 0)
+            self._store.keep_note("receipt", self._outcome_key, receipt.packed())
 
     def _last_receipt(self, evidence: Evidence) -> Receipt | None:
         if self._receipt:
@@ -195,7 +191,7 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     if result.run_state is not RunState.COMPLETE:
         return ""
     subject, measured = result.evidence.subject, result.evidence.measurements
-    blocked = _speaks_against_answers(result)
+    blocked = speaks_against_answers(result)
     under_review = any(rule.id == EVIDENCE_REPLACED for rule in result.rules)
     if earlier and result.evidence.replaced and (blocked or under_review):
         return _receipt_of_loss(result, earlier).packed()
@@ -207,13 +203,11 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     return Receipt(identity(subject), blocked, until_ms, result.rerun, first, last, replies).packed()
 
 
-def _speaks_against_answers(result: Result) -> bool:
-    """Whether a rule blocks them, or would if the head had not relaxed it."""
+def speaks_against_answers(result: Result) -> bool:
+    """Return whether a rule blocks the answers themselves, or would if the head had not relaxed it."""
     if any(rule.reason == Reason.RULE_RELAXED for rule in result.rules):
         return True
-    # Neither a changed suite nor a mixture of draws says anything against the answers.
-    against = [rule for rule in result.blocking if rule.reason != Reason.EARLIER_DRAWS_KEPT]
-    return any(rule.id != SUITE_CHANGES for rule in against)
+    return any(rule.id != SUITE_CHANGES for rule in result.blocking)
 
 
 def _receipt_of_loss(result: Result, earlier: Receipt) -> Receipt:
@@ -242,7 +236,7 @@ def _requests_key(evidence: Evidence) -> str:
     return digest([first_repeat.requests, subject.fingerprints.get("base"), subject.suite_hash])[:12]
 
 
-def _replies(evidence: Evidence) -> Replies | None:
+def _replies(evidence: Evidence) -> FirstReplies | None:
     first_repeat = _first_repeat(evidence)
     if first_repeat is None:
         return None
@@ -252,7 +246,7 @@ def _replies(evidence: Evidence) -> Replies | None:
         each.failure for each in pooled(evidence.measurements.executions, range(1)) if each.side == "head"
     ]
     unfinished = sum(not failure.permanent for failure in failures if failure)
-    return Replies(_requests_key(evidence), until_ms, max(len(first_repeat.reply_times) - unfinished, 0))
+    return FirstReplies(_requests_key(evidence), until_ms, max(len(first_repeat.reply_times) - unfinished, 0))
 
 
 def _calls_replied_to(evidence: Evidence, until_ms: int) -> int:

@@ -17,6 +17,7 @@ from oloproof_action.records import (
     Item,
     Judgment,
     Reason,
+    Requests,
     RunState,
     Validation,
     pooled,
@@ -24,6 +25,7 @@ from oloproof_action.records import (
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.policy import Policy
 
+_MOST_HOSTS = 5
 _ANY_SLIP = "Check the evaluator and the expectations, since a slip there is likelier than no right answer."
 
 
@@ -54,6 +56,8 @@ def about_declined(finding: RuleFinding, context: Context) -> Advice:
             )
         case Reason.NOTHING_PASSES:
             return _about_nothing_passing(finding, context)
+        case Reason.MODEL_NOT_ASKED if context.evidence.requests:
+            return _about_unasked_model(context.evidence.requests)
         case Reason.METRIC_REMOVED:
             return Advice(
                 f"The head no longer measures `{name}` as this rule of the base's policy needs.",
@@ -75,6 +79,26 @@ def about_declined(finding: RuleFinding, context: Context) -> Advice:
                 f"A value of `{name}` lies outside its range, {low:g} to {high:g}.", "Widen the range."
             )
     raise NotImplementedError(f"{finding.reason} has no explanation")
+
+
+def _about_unasked_model(requests: Requests) -> Advice:
+    if not requests.asked_no_model:
+        return Advice(
+            f"On the {' and the '.join(requests.cached_repeats)}, repeats sent none of the first repeat's "
+            "requests, so they came from a cache and show nothing new.",
+            "Turn the system's cache off for the evals.",
+        )
+    cause = (
+        f"The system has a provider's key, but on the {' and the '.join(requests.asked_no_model)} replay saw "
+        "no request, as with a cassette, a stand-in or a cache."
+    )
+    if not requests.tunnelled:
+        return Advice(cause, "Have it ask the model, or set `system.replay: false` if it does so unseen.")
+    hosts = ", ".join(f"`{host}`" for host in requests.tunnelled[:_MOST_HOSTS])
+    return Advice(
+        f"{cause} It reached {hosts}.",
+        "If the model is there, list its address under `system.replay`, or else set that to `false`.",
+    )
 
 
 def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:

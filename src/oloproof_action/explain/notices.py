@@ -119,10 +119,16 @@ def replay_notices(evidence: Evidence) -> Iterator[str]:
     requests = evidence.requests
     if requests is None:
         return
-    if not requests.any_seen:
+    if requests.drift:
+        line = "replay_ignore: ['{}']".format(requests.drift.replace("'", "''"))
         yield Caveat(
-            "Replay saw no request, so every call was paid for as usual. If the model's address is in the "
-            "code, read it from a variable, set that under `system.env`, and name it in `system.replay`."
+            "The base's requests have changed by themselves since they were recorded, so they were paid for "
+            f"again. If the model may ignore that text, add `{line}` under `system`."
+        )
+    if not (requests.any_seen or requests.asked_no_model):
+        yield Caveat(
+            "Replay saw no request, so every call was paid for as usual. If the model is behind a gateway, "
+            "list its address under `system.replay`."
         )
     elif requests.nothing_matches:
         yield (

@@ -33,11 +33,6 @@ _REPLIES_REPLACED = Advice(
     "have since been discarded or lost, and drawing new ones until they pass would let any change through.",
     "Check that the earlier replies really were garbage, or that the code which reads them was mended.",
 )
-_EARLIER_DRAWS_KEPT = Advice(
-    "Some shards replayed an earlier commit's replies from the model while others got other ones, "
-    "which keeps the lucky ones.",
-    "Draw them all again with `--fresh`, or `/oloproof rerun --fresh` on a pull request.",
-)
 
 
 def explain(findings: Findings, samples: Samples, policy: Policy) -> tuple[Verdict, ...]:
@@ -93,8 +88,6 @@ def _of_built_in(finding: Finding, context: Context) -> Verdict:
             advice = about_broken_cases(finding, context)
         case SuiteChangesFinding():
             advice = about_suite_changes(finding)
-        case Finding(reason=Reason.EARLIER_DRAWS_KEPT):
-            advice = _EARLIER_DRAWS_KEPT
         case _ if context.evidence.requests and context.evidence.requests.first_repeat:
             advice = _REPLIES_REPLACED
         case _:

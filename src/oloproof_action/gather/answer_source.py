@@ -33,6 +33,7 @@ class AnswerSource:
         self._before_edits = before_edits(prepared.change)
         self._sides = Sides(prepared, resources)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
+        self._inputs: dict[str, str] = {}  # by the id of each case that was drawn
         self._about_reasoning: list[str] = []
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
@@ -54,7 +55,7 @@ class AnswerSource:
     def collect(self, draw: Draw) -> None:
         own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
         keys = answer_keys(own.cases)
-        self._sides.replay.note(own, keys)
+        self._inputs |= keys
         observed = self._sides.run(draw, lambda side: self._observers[side].observe(own, keys))
         executions = [execution for side in observed.values() for execution in side]
         judgments = self._measurer.measure(executions)
@@ -70,14 +71,12 @@ class AnswerSource:
         self._about_reasoning = self._about_reasoning or reasoning_notices(executions)
         self._executions += executions
         self._judgments += judgments
-        if self._sides.start_over_if_mixed():
-            self._executions, self._judgments = [], []
         if not self._sides.has_base:  # it may have been given up after an earlier draw
             self._executions = [each for each in self._executions if each.side == "head"]
             self._judgments = [each for each in self._judgments if each.side == "head"]
 
     def evidence(self) -> Evidence:
-        evidence = self._sides.evidence()
+        evidence = self._sides.evidence(self._inputs)
         notices = (*evidence.notices, *self._about_reasoning, *self._moved_verdicts)
         evidence = replace(evidence, notices=notices)
         measured = replace(

@@ -130,7 +130,7 @@ class _Needs:
         """Return whose re-checks these are. A head that replays another's draws shares its re-checks."""
         fingerprints, requests = self._evidence.subject.fingerprints, self._evidence.requests
         if requests and requests.first_repeat:
-            return digest({**fingerprints, "head": requests.first_repeat.paid_by})
+            return digest({**fingerprints, "head": requests.first_repeat.owner})
         return digest(fingerprints)
 
     def _calls_up_to(self, repeats: int) -> range:

@@ -58,6 +58,8 @@ def outage_after_first_look(
     """
     if not evidence.measurements.cases:  # nothing was run, so no look was taken
         return None
+    if evidence.requests and evidence.requests.cached_repeats:  # the rules decline, and say why
+        return None
     taken: dict[int, Look] = {}
     for finding in findings:
         taken |= {look.repeats: look for look in looks_until_settled(finding, evidence, policy)}

@@ -16,6 +16,7 @@ from oloproof_action.gather.subject import describe, suite_changes, unusable_bas
 from oloproof_action.gather.trials import Selection, select
 from oloproof_action.host import Host
 from oloproof_action.records import Caveat, Evidence, Measurements, Shard, Side, Subject
+from oloproof_action.replay.owners import HeadReplies
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite, open_repository
 from oloproof_action.systems.systems import System, locate_systems
@@ -55,6 +56,7 @@ class Prepared:
     systems: Mapping[Side, System]
     before_calls: Evidence  # with the cases and criteria if calls are needed, but no answer yet
     warnings: Sequence[str]  # those of its notices that are worth stopping the run for
+    head_replies: HeadReplies = HeadReplies()  # under replay
 
     @property
     def subject(self) -> Subject:

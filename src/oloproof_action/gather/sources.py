@@ -1,6 +1,6 @@
 """A source of evidence: our own runner with our evaluators, or the team's eval tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Protocol, TypeVar
@@ -40,9 +40,12 @@ class Sides:
         self.systems = dict(prepared.systems)
         self.share_one_system = prepared.subject.system_unchanged
         if self.share_one_system:  # it is called once, and its answers stand for both
-            del self.systems["base"]
+            self.systems.pop("base", None)
         self._advice = list(advice_to_replay(prepared.subject, prepared.suite))
-        self.replay = Replay(self.systems, prepared.suite, prepared.policies.deciding, resources)
+        replayed = {side: system.for_replay() for side, system in self.systems.items()}
+        self.replay = Replay(replayed, prepared.suite, resources, prepared.head_replies)
+        for side, name in self.replay.answers_names.items():
+            self.systems[side] = replace(self.systems[side], fingerprint=name)
 
     @property
     def has_base(self) -> bool:
@@ -64,27 +67,19 @@ class Sides:
             self.looks += (draw.look,)
         return True
 
-    def start_over_if_mixed(self) -> bool:
-        """Forget the looks, if the head may no longer keep the draws that it borrowed. Return whether."""
-        if self._resources.budget.exhausted or not self.replay.give_back_if_mixed():
-            return False
-        self.looks = ()
-        self.repeats = 0
-        return True
-
-    def evidence(self) -> Evidence:
-        """Return what was known before the calls, with how the sides have fared since."""
-        requests = self.replay.requests()
+    def evidence(self, inputs: Mapping[str, str]) -> Evidence:
+        """Return what was known before the calls, with how the sides have fared since on these `inputs`."""
         return replace(
             self._before_calls,
             stop=None if self._cut_short else self._resources.budget.problem(),
             cut_short=self._cut_short,
             base_stop=self._base_stop,
-            requests=requests,
+            requests=self.replay.requests(inputs),
             notices=(
                 *self._before_calls.notices,
                 *self._advice,
                 *self.replay.notices,
+                *self._resources.budget.notices,
                 *self._resources.store.notices,
             ),
         )

@@ -25,15 +25,12 @@ from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs, with_faults_kept
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges
-from oloproof_action.replay.comparison import WHOLE_RUN
-from oloproof_action.replay.runner import relayed_runs
-from oloproof_action.replay.side import Slot
+from oloproof_action.replay.traces import WHOLE_RUN, Slot
 from oloproof_action.resources import Resources
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Stored
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.suite import POLICY_FILE
-from oloproof_action.systems.answers import answer_keys
 from oloproof_action.systems.runners.tools import Tool
 
 
@@ -62,17 +59,14 @@ class ToolSource:
             )
 
     def collect(self, draw: Draw) -> None:
-        self._sides.replay.note(draw, answer_keys(draw.cases))
         new_runs = self._sides.run(draw, lambda side: self._collect(side, draw.repeats))
         if self._sides.complete(draw):
             for side, runs in new_runs.items():
                 self._runs[side] += [_as_run_of(side, run) for run in runs]
-            if self._sides.start_over_if_mixed():
-                self._runs = {side: [] for side in self._runs}
 
     def evidence(self) -> Evidence:
         spending = self._resources.budget.spending()
-        evidence = replace(self._sides.evidence(), spending=spending)
+        evidence = replace(self._sides.evidence({WHOLE_RUN: WHOLE_RUN}), spending=spending)
         if not self._sides.looks:
             return evidence
         # A tool may itself repeat each case, as Inspect does with epochs.
@@ -146,22 +140,23 @@ class ToolSource:
 
     def _stored(self, side: Side, repeat: int) -> Stored | None:
         shelf = answers_shelf(self._sides.systems[side].fingerprint, repeat)
-        replay = self._sides.replay.sides.get(side)
-        if replay and replay.is_outdated(Slot(WHOLE_RUN, repeat)):
-            self._resources.store.discard(shelf, WHOLE_RUN)
         return self._resources.store.get(shelf).get(WHOLE_RUN)
 
     def _new_runs(self, side: Side, repeats: list[int]) -> Iterator[tuple[int, Imported, float]]:
         """Yield each repeat that the budget allows, with its run and the time of that run's oldest reply."""
         replay = self._sides.replay.sides.get(side)
-        if replay and repeats:
-            slots = [Slot(WHOLE_RUN, repeat) for repeat in repeats]
-            for slot, run, relayed in relayed_runs(replay, slots, self._tools[side].run):
-                yield slot.repeat, run, relayed.created_at
-            return
         for repeat in repeats:
-            if self._resources.budget.allow("system"):
+            if not self._resources.budget.allow("system", free=replay is not None):
+                return
+            if replay is None:
+                for limit in ("usd", "tokens"):
+                    self._resources.budget.note_uncounted(limit, "a tool's runs", "without `system.replay`.")
                 yield repeat, self._tools[side].run(), time.time()
+                continue
+            call_id, _ = replay.open_call(Slot(WHOLE_RUN, repeat))
+            run = self._tools[side].run()
+            if relayed := replay.close_call(call_id):
+                yield repeat, run, relayed.created_at
 
     def _keep(
         self, side: Side, repeat: int, run: Imported, created_at: float, earlier: Stored | None
@@ -173,7 +168,7 @@ class ToolSource:
             created_at = earlier.created_at
         content = self._resources.redact(_stored_run().dump_python(run, mode="json", exclude_defaults=True))
         replay = self._sides.replay.sides.get(side)
-        if not (run.refusal or (replay and replay.lacks_key)):
+        if not run.refusal and (not replay or replay.may_store):
             shelf = answers_shelf(self._sides.systems[side].fingerprint, repeat)
             entry = to_json({"run": content, "reruns": self._prepared.request.reruns})
             self._resources.store.put(shelf, WHOLE_RUN, entry, created_at, final=not has_gaps(run))

@@ -3,12 +3,20 @@
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from oloproof_action.errors import Cause
-from oloproof_action.records import Problem, RunState, Spending
-from oloproof_action.suite.config import BudgetSpec
+from oloproof_action.providers.usage import Usage, cost_of
+from oloproof_action.records import Caveat, Problem, RunState, Spending
+from oloproof_action.suite.config import BudgetSpec, Price
+
+_NO_USAGE = (
+    "which report no usage. Return `usage` with each answer, or have streams include it, "
+    "or set `budget.calls`."
+)
+_NO_PRICE = "whose model has no price. Add it under `pricing`."
 
 
 class Budget:
@@ -19,12 +27,13 @@ class Budget:
         self.exhausted: str | None = None  # the limit that was reached, as the config writes it
         self._limits = limits.model_dump(exclude_none=True)
         self._spent = {"calls": 0.0, "usd": 0.0, "tokens": 0.0, "minutes": 0.0}
+        self.notices: list[Caveat] = []
         self._started = time.monotonic()
         self._lock = threading.Lock()
 
     def allow(self, kind: Literal["system", "judge"], free: bool = False) -> bool:
         """Count one call, or refuse it. A `free` one is charged only if it turns out to need the model."""
-        is_allowed = not self.is_out_of_time() if free else self.charge()
+        is_allowed = not (self.exhausted or self.is_out_of_time()) if free else self.charge()
         if is_allowed:
             with self._lock:
                 self.calls[kind] += 1
@@ -74,3 +83,19 @@ class Budget:
         with self._lock:
             self._spent["usd"] = round(self._spent["usd"] + (usd or 0), 12)
             self._spent["tokens"] += tokens or 0
+
+    def spend_on_system(self, usage: Usage, pricing: Sequence[Price]) -> None:
+        """Count what a reply or an answer used, and say so if it cannot be counted against a limit."""
+        usd = cost_of(usage, pricing)
+        self.spend(usd, usage.total_tokens)
+        has_tokens = usage.input_tokens is not None or usage.output_tokens is not None
+        if not has_tokens:
+            self.note_uncounted("tokens", "some of the system's calls", _NO_USAGE)
+        if usd is None:
+            self.note_uncounted("usd", "some of the system's calls", _NO_PRICE if has_tokens else _NO_USAGE)
+
+    def note_uncounted(self, limit: Literal["usd", "tokens"], what: str, why: str) -> None:
+        notice = Caveat(f"`budget.{limit}` does not count {what}, {why}")
+        with self._lock:
+            if limit in self._limits and notice not in self.notices:
+                self.notices.append(notice)

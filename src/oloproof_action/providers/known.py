@@ -116,6 +116,13 @@ def is_given(system: SystemSpec, variables: Sequence[str]) -> bool:
     return any(fnmatchcase(variable, pattern) for variable in variables for pattern in patterns)
 
 
+def gets_a_key(system: SystemSpec, outside: Mapping[str, str]) -> bool:
+    """Return whether the system is given some provider's key."""
+    keys = [key for provider in PROVIDER_VARIABLES for key in provider.keys]
+    is_passed_on = is_given(system, [key for key in keys if outside.get(key)])
+    return is_passed_on or not set(keys).isdisjoint([*system.required_secrets, *system.env])
+
+
 def addresses_in_env(
     system: SystemSpec, provider: ProviderVariables, outside: Mapping[str, str]
 ) -> dict[str, str]:

@@ -52,7 +52,6 @@ from oloproof_action.records.reasons import Decision, Reason
 from oloproof_action.records.replay import (
     CaseRequests,
     FirstRepeat,
-    HeadDraws,
     RequestCounts,
     RequestDifference,
     Requests,
@@ -114,7 +113,6 @@ __all__ = [
     "Failure",
     "FinishedShard",
     "FirstRepeat",
-    "HeadDraws",
     "Inherited",
     "Interval",
     "Item",

@@ -58,6 +58,7 @@ class Reason(StrEnum):
     NO_BASELINE = auto()
     METRIC_REMOVED = auto()
     NOTHING_PASSES = auto()
+    MODEL_NOT_ASKED = auto()
     NO_DECLARED_RANGE = auto()
     SCORE_OUT_OF_RANGE = auto()
     UNSUPPORTED_DEPENDENCE_STRUCTURE = auto()
@@ -74,7 +75,6 @@ class Reason(StrEnum):
     RULE_RELAXED = auto()
     SUITE_CHANGED = auto()
     EVIDENCE_REPLACED = auto()
-    EARLIER_DRAWS_KEPT = auto()
 
     # Cases that broke
     NO_CONFIRMED_BREAKS = auto()

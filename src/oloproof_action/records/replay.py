@@ -43,15 +43,7 @@ class CaseRequests:
     counts: Mapping[Side, RequestCounts] = field(default_factory=dict)
     touch: Touch = Touch.UNKNOWN
     difference: RequestDifference | None = None
-
-
-class HeadDraws(StrEnum):
-    """Where the replies came from that the head does not share with the base."""
-
-    NONE = auto()  # it shares all
-    OWN = auto()
-    EARLIER_HEAD = auto()
-    MIXED = auto()  # some shards kept an earlier head's, while others got other ones
+    was_replayed: bool = False  # the head was given a reply that it did not get from the provider itself
 
 
 @dataclass(frozen=True)
@@ -60,8 +52,8 @@ class FirstRepeat:
 
     requests: str  # their digest
     reply_times: Sequence[float]  # of the newest reply of each call that got all its replies
-    paid_by: str = ""  # the head that drew what is not shared with the base, or empty if all is
     had_to_draw_afresh: bool = False  # for a later request that is new, or one that cannot be replayed
+    owner: str = ""  # of the replies that are not the base's
 
     @staticmethod
     def of_shards(parts: Sequence["FirstRepeat"]) -> "FirstRepeat | None":
@@ -81,9 +73,13 @@ class Requests:
     any_seen: bool = False  # a request went through the relay, in this run or for a stored answer
     # Among the requests whose case is unknown, as a server's or another tool's are.
     unattributed_difference: RequestDifference | None = None
-    head_draws: HeadDraws = HeadDraws.NONE
     nothing_matches: bool = False  # both sides sent requests, and not one was the same
-    same_draws_as: Sequence[str] = ()  # the fingerprints of earlier heads that were given exactly the same
+    drift: str = ""  # a pattern for the text by which the base's requests differ from those of an earlier run
+    head_was_replayed: bool = False  # in some case, known or not
+    has_earlier_replies: bool = False  # an earlier head sent the same requests, and this one has its replies
+    asked_no_model: Sequence[Side] = ()  # those that are given a provider's key, and sent no request
+    tunnelled: Sequence[str] = ()  # the hosts that these reached, and that the relay does not open
+    cached_repeats: Sequence[Side] = ()  # those with a repeat that sent none of the first repeat's requests
     first_repeat: FirstRepeat | None = None  # None if the head sent no request in it
 
     @property
@@ -102,20 +98,19 @@ class Requests:
             for side, more in part.counts.items():
                 counts[side] = counts.get(side, RequestCounts()) + more
         differences = [part.unattributed_difference for part in parts if part.unattributed_difference]
-        head_draws = _head_draws_of_shards(parts)
-        any_seen = any(part.any_seen for part in parts)
-        nothing_matches = all(part.nothing_matches for part in parts)
-        first_repeat = FirstRepeat.of_shards([part.first_repeat for part in parts if part.first_repeat])
-        difference = next(iter(differences), None)
+        first_repeats = [part.first_repeat for part in parts if part.first_repeat]
+        # A shard's few cases may all do without a model.
+        unasked = [side for side in parts[0].asked_no_model if all(side in p.asked_no_model for p in parts)]
         return Requests(
-            counts, cases, any_seen, difference, head_draws, nothing_matches, first_repeat=first_repeat
+            counts,
+            cases,
+            any_seen=any(part.any_seen for part in parts),
+            unattributed_difference=next(iter(differences), None),
+            nothing_matches=all(part.nothing_matches for part in parts),
+            drift=max(part.drift for part in parts),
+            head_was_replayed=any(part.head_was_replayed for part in parts),
+            asked_no_model=unasked,
+            tunnelled=sorted({host for part in parts for host in part.tunnelled}),
+            cached_repeats=sorted({side for part in parts for side in part.cached_repeats}),
+            first_repeat=FirstRepeat.of_shards(first_repeats),
         )
-
-
-def _head_draws_of_shards(parts: Sequence[Requests]) -> HeadDraws:
-    origins = {part.head_draws for part in parts} - {HeadDraws.NONE}
-    borrowing = [part.first_repeat for part in parts if part.head_draws is HeadDraws.EARLIER_HEAD]
-    lenders = {first_repeat.paid_by for first_repeat in borrowing if first_repeat and first_repeat.paid_by}
-    if len(origins) > 1 or len(lenders) > 1:
-        return HeadDraws.MIXED
-    return next(iter(origins), HeadDraws.NONE)

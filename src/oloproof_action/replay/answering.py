@@ -13,7 +13,7 @@ import h11
 
 from oloproof_action.providers.replies import may_end_stream
 from oloproof_action.providers.streams import is_stream
-from oloproof_action.replay.exchanges import Exchanges, Forward, Incoming, Refusal, Replayed
+from oloproof_action.replay.exchanges import Denial, Exchanges, Forward, Incoming, Replayed
 from oloproof_action.replay.peers import BROKEN, Client, Request, Upstream
 
 if sys.version_info >= (3, 14):
@@ -34,7 +34,7 @@ async def answer(
     choice = exchanges.receive(
         call, Incoming(request.head.method.decode(), request.url, headers, request.content)
     )
-    if isinstance(choice, Refusal):
+    if isinstance(choice, Denial):
         await refuse(client, choice.status, choice.message)
     elif isinstance(choice, Replayed):
         await _replay(client, choice)

@@ -1,194 +1,216 @@
 """Replay over both sides of a run, and what their traces say about the change."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 
 from oloproof_action.base.values import digest
-from oloproof_action.evidence.repeats import stored_number
-from oloproof_action.records import (
-    CaseRequests,
-    Draw,
-    FirstRepeat,
-    HeadDraws,
-    Purpose,
-    RequestDifference,
-    Requests,
-    Side,
-    Touch,
-)
-from oloproof_action.replay.recordings import Recordings, Trace
-from oloproof_action.replay.side import SideReplay, Slot
-from oloproof_action.replay.touches import Touches
+from oloproof_action.providers.known import gets_a_key
+from oloproof_action.records import CaseRequests, FirstRepeat, RequestCounts, Requests, Side, Touch
+from oloproof_action.records.holdout import is_hidden
+from oloproof_action.replay.owners import Choice, HeadReplies, unshared_owner
+from oloproof_action.replay.recordings import Recordings
+from oloproof_action.replay.side import ReplayedSystem, SideReplay
+from oloproof_action.replay.touches import Touches, touch_of
+from oloproof_action.replay.traces import NO_TRACE, POOL, Slot, Trace, Traces
 from oloproof_action.resources import Resources
-from oloproof_action.suite.policy import Policy
+from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.suite.suite import Suite
-from oloproof_action.systems.systems import System
-
-WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
-
-_NO_TRACE = Trace()
 
 
 class Replay:
-    """The base is drawn before the head, which must know what the base was given."""
+    """The base is drawn before the head, which must know what the base was given.
+
+    A side that replays keeps its answers under a name that covers both systems. So the base's code runs in
+    the same job as each new head's, while a second run of the same two is no new roll of the dice.
+    """
 
     def __init__(
-        self, systems: Mapping[Side, System], suite: Suite, policy: Policy, resources: Resources
+        self, systems: Mapping[Side, ReplayedSystem], suite: Suite, resources: Resources, replies: HeadReplies
     ) -> None:
-        self._recordings = Recordings(resources.store, suite.path)
-        self._fingerprints = {side: system.fingerprint for side, system in systems.items()}
-        self._inputs: dict[str, str] = {}  # by case
-        self._repeats = range(0)  # of the looks
-        self._drawn_slots: set[str] = set()  # whatever their purpose
-        self._is_tool = bool(suite.config.system.results)
-        self._pool_key = WHOLE_RUN if self._is_tool else ""
-        self._requests: Requests | None = None  # as of the last draw
-        if resources.fresh:
-            self._recordings.discard()
-        paced = _has_latency_rule(suite, policy)
         self.sides: dict[Side, SideReplay] = {}
-        for side, system in sorted(systems.items()):
-            if system.spec.replay:
-                self.sides[side] = SideReplay(system, suite.config, resources, self._recordings, paced)
-        if "head" in self.sides and "base" in systems:
-            self.sides["head"].base = self.sides["base"].traces if "base" in self.sides else {}
-        self._touches: Touches | None = None
-        if len(self.sides) == 2:
-            self._touches = Touches(self.sides["base"].traces, self.sides["head"].traces, self._recordings)
+        self.answers_names: dict[Side, str] = {}
+        self._systems = systems
+        self._suite = suite
+        self._resources = resources
+        self._replies = replies
+        self._recordings = Recordings(resources.store, suite.path)
+        self._base_history: dict[str, Trace] = {}
+        if "base" in systems and systems["base"].spec.replay:
+            self._add_base()
+        if systems["head"].spec.replay:
+            self._add_head()
+        self._base_before = dict(self._base_history)
+        self._touches = Touches(self._recordings)
 
     @property
     def notices(self) -> list[str]:
-        return list(dict.fromkeys(notice for side in self.sides.values() for notice in side.notices))
+        notices = []
+        for side in self.sides.values():
+            notices += side.exchanges.notices
+            if side.exchanges.placeholders and side.traces:
+                absent = ", ".join(side.exchanges.placeholders)
+                notices.append(
+                    f"{absent} is not set here. The system ran with a placeholder, on recorded replies."
+                )
+        return list(dict.fromkeys(notices))
 
-    def note(self, draw: Draw, keys: Mapping[str, str]) -> None:
-        """Take in a draw, with its cases' `answer_keys`. Only the looks say whether a case was touched."""
+    def requests(self, inputs: Mapping[str, str]) -> Requests | None:
+        """Return the facts for the decision and the reports, or None if no side replays.
+
+        `inputs` are the keys of the calls by case id, or for a tool the key of its whole run by any name.
+        """
         if not self.sides:
-            return
-        self._requests = None
-        for repeat in draw.repeats:
-            number = stored_number(draw.purpose, repeat, draw.pair)
-            self._drawn_slots |= {Slot(key, number).name for key in (self._pool_key, *keys.values())}
-        if draw.purpose is Purpose.LOOK:
-            self._repeats = range(draw.repeats.stop)
-            self._inputs |= keys
-
-    def give_back_if_mixed(self) -> bool:
-        """Void the head's borrowed draws if it has since sent a new request, and return whether it has."""
-        head = self.sides.get("head")
-        return head is not None and head.give_back_if_mixed(self._drawn_slots)
-
-    def requests(self) -> Requests | None:
-        """Return the facts for the reports, or None if no side replays."""
-        if self.sides and self._requests is None:
-            self._requests = self._work_out_requests()
-        return self._requests
+            return None
+        slots = {key: self._slots(key) for key in {POOL, *inputs.values()}}
+        every_slot = list(itertools.chain(*slots.values()))
+        unasked = [side for side in self.sides if self._asked_no_model(side)]
+        cached = [side for side in self.sides if self._has_cached_repeats(side, slots)]
+        is_tool = bool(self._suite.config.system.results)
+        unattributed = every_slot if is_tool else slots[POOL]
+        base, head = self._traces("base"), self._traces("head")
+        both_replay = len(self.sides) == 2
+        return Requests(
+            counts={
+                name: sum(side.exchanges.counts.values(), RequestCounts())
+                for name, side in self.sides.items()
+            },
+            cases={} if is_tool else {case_id: self._case(key, slots) for case_id, key in inputs.items()},
+            any_seen=any(trace.asked for trace in (*base.values(), *head.values())),
+            unattributed_difference=self._touches.first_difference(base, head, unattributed),
+            nothing_matches=both_replay and _share_no_request(base, head, every_slot),
+            drift=self._touches.drift(self._base_before, base, self._showable_slots(inputs)),
+            head_was_replayed=self._was_replayed(every_slot),
+            has_earlier_replies=self._replies.is_taken_over,
+            asked_no_model=unasked,
+            cached_repeats=cached,
+            tunnelled=self._tunnelled(unasked),
+            first_repeat=self._first_repeat(slots),
+        )
 
     def close(self) -> None:
         for side in self.sides.values():
             side.close()
 
-    def _work_out_requests(self) -> Requests:
-        slots = [slot for key in self._input_keys() for slot in self._slots(key)]
-        counts = {name: side.total for name, side in self.sides.items()}
-        is_counted = any(side.made or side.replayed for side in counts.values())
-        return Requests(
-            counts=counts,
-            cases=self._cases(),
-            any_seen=is_counted or any(self._draws(side, slots) for side in self.sides),
-            unattributed_difference=self._first_difference(self._slots(self._pool_key)),
-            head_draws=self._head_draws(slots),
-            nothing_matches=self._nothing_matches(slots),
-            same_draws_as=self._same_draws_as(slots),
-            first_repeat=self._first_repeat(),
+    def _add_base(self) -> None:
+        fingerprint = self._systems["base"].fingerprint
+        name = _free_history(fingerprint)
+        self._base_history = self._recordings.traces(name)
+        choice = Choice(fingerprint, [self._base_history], takes_any=True)
+        self._add("base", [self._systems["head"].fingerprint], choice, {name: self._base_history})
+
+    def _add_head(self) -> None:
+        fingerprint, base = self._systems["head"].fingerprint, self._systems.get("base")
+        owner = self._replies.owner
+        if base and not owner:
+            owner = unshared_owner(self._recordings, fingerprint)
+        name = owner or _free_history(fingerprint)
+        history = self._recordings.traces(name)
+        if live := self._replies.live_requests:
+            choice = Choice(digest([fingerprint, "live"]), [history], live_requests=live)
+            self._add("head", [f"{live} live"], choice, {})
+        elif base:
+            choice = Choice(owner, [self._base_history, history])
+            self._add("head", [base.fingerprint, owner], choice, {name: history})
+        else:
+            self._add("head", [], Choice(fingerprint, [history], takes_any=True), {name: history})
+
+    def _add(
+        self,
+        side: Side,
+        circumstances: Sequence[str],
+        choice: Choice,
+        history: Mapping[str, dict[str, Trace]],
+    ) -> None:
+        system, resources = self._systems[side], self._resources
+        name = self.answers_names[side] = digest([system.fingerprint, *circumstances])
+        traces = self._recordings.traces(name)
+        if not traces:  # any answers have outlived their recordings
+            resources.store.discard(answers_shelf(name))
+        kept_under = {name: traces, **history}
+        self.sides[side] = SideReplay(
+            system, self._suite.config, resources, self._recordings, choice, kept_under
         )
 
-    def _input_keys(self) -> set[str]:
-        return {self._pool_key, *self._inputs.values()}
-
-    def _nothing_matches(self, slots: Sequence[str]) -> bool:
-        if len(self.sides) < 2:
-            return False
-        base, head = self._draws("base", slots), self._draws("head", slots)
-        return bool(base and head) and base.isdisjoint(head)
-
-    def _draws(self, side: Side, slots: Sequence[str]) -> set[str]:
-        traces = self.sides[side].traces
-        return {draw for slot in slots for draw in traces.get(slot, _NO_TRACE).given}
-
-    def _same_draws_as(self, slots: Sequence[str]) -> list[str]:
-        """Return the fingerprints of the earlier heads that were given exactly what this one was."""
-        head = self.sides.get("head")
-        if head is None or head.base is None:
-            return []
-        given = {slot: head.traces.get(slot, _NO_TRACE).given for slot in slots}
-        if not any(given.values()):
-            return []
-        alike = []
-        for fingerprint, traces in head.earlier_systems().items():
-            if all(traces.get(slot, _NO_TRACE).given == draws for slot, draws in given.items()):
-                alike.append(fingerprint)
-        return alike
-
-    def _first_repeat(self) -> FirstRepeat | None:
-        head = self.sides.get("head")
-        if head is None:
-            return None
-        slots = [Slot(key, 0).name for key in self._input_keys()]
-        draws = self._draws("head", slots)
-        if not draws:
-            return None
-        traces = [head.traces.get(slot, _NO_TRACE) for slot in slots]
-        answered = [trace for trace in traces if trace.given and None not in trace.given.values()]
-        payers = Counter(self._owners_apart_from_base(head, slots))
-        paid_by = max(sorted(payers), key=payers.__getitem__, default="")
-        if not answered:  # nothing of it could be replayed
-            paid_by = self._fingerprints["head"]
-        times = sorted(trace.newest for trace in answered)
-        return FirstRepeat(digest(sorted(draws)), times, paid_by, head.had_to_draw_afresh)
-
-    def _owners_apart_from_base(self, head: SideReplay, slots: Sequence[str]) -> list[str]:
-        """Return who paid for each draw that the head does not share with its base."""
-        owners = []
-        for slot in slots:
-            of_base = (head.base or {}).get(slot, _NO_TRACE).given
-            for draw, owner in head.traces.get(slot, _NO_TRACE).given.items():
-                if owner != of_base.get(draw):
-                    owners.append(owner or self._fingerprints["head"])
-        return owners
+    def _traces(self, side: Side) -> Traces:
+        return self.sides[side].traces if side in self.sides else {}
 
     def _slots(self, input_key: str) -> list[str]:
-        return [Slot(input_key, repeat).name for repeat in self._repeats]
+        """Return the names of the slots in which a side has been given this input, by repeat."""
+        base, head = self._traces("base"), self._traces("head")
+        names = []
+        for repeat in itertools.count():
+            name = Slot(input_key, repeat).name
+            if name not in head and name not in base:
+                break
+            names.append(name)
+        return names
 
-    def _cases(self) -> dict[str, CaseRequests]:
-        if self._is_tool:
-            return {}
-        # Any request of a pool may be any case's.
-        are_pools_alike = self._touches and self._touches.are_alike(self._slots(self._pool_key))
-        cases = {}
-        for case_id, input_key in self._inputs.items():
-            slots = self._slots(input_key)
-            touch = self._touches.of_calls(slots) if self._touches else Touch.UNKNOWN
-            if touch is Touch.UNTOUCHED and not are_pools_alike:
-                touch = Touch.UNKNOWN
-            counts = {name: side.counts[input_key] for name, side in self.sides.items()}
-            difference = self._first_difference(slots) if touch is Touch.TOUCHED else None
-            cases[case_id] = CaseRequests(counts, touch, difference)
-        return cases
+    def _showable_slots(self, inputs: Mapping[str, str]) -> list[str]:
+        """Return the first slots whose requests hold no word of a holdout case."""
+        hidden = {case.id for case in self._suite.cases if is_hidden(case)}
+        keys = [key for case_id, key in inputs.items() if case_id not in hidden]
+        if not hidden:
+            keys.append(POOL)
+        return [Slot(key, 0).name for key in keys]
 
-    def _first_difference(self, slots: Sequence[str]) -> RequestDifference | None:
-        return self._touches.first_difference(slots) if self._touches else None
+    def _case(self, input_key: str, slots: Mapping[str, Sequence[str]]) -> CaseRequests:
+        base, head = self._traces("base"), self._traces("head")
+        touch = touch_of(base, head, slots[input_key], slots[POOL])
+        counts = {name: side.exchanges.counts[input_key] for name, side in self.sides.items()}
+        difference = None
+        if touch is Touch.TOUCHED:
+            difference = self._touches.first_difference(base, head, slots[input_key])
+        return CaseRequests(counts, touch, difference, self._was_replayed(slots[input_key]))
 
-    def _head_draws(self, slots: Sequence[str]) -> HeadDraws:
-        head = self.sides.get("head")
-        if head is None or head.base is None:
-            return HeadDraws.NONE
-        owners = set(self._owners_apart_from_base(head, slots))
-        if owners - {self._fingerprints["head"]}:
-            return HeadDraws.EARLIER_HEAD
-        return HeadDraws.OWN if owners else HeadDraws.NONE
+    def _was_replayed(self, slot_names: Collection[str]) -> bool:
+        """Return whether the head was given a reply there that it did not get from the provider itself."""
+        head, own = self._traces("head"), {None, self._systems["head"].fingerprint}
+        return any(not own.issuperset(head.get(name, NO_TRACE).given.values()) for name in slot_names)
+
+    def _asked_no_model(self, side: Side) -> bool:
+        traces = self._traces(side).values()
+        has_key = gets_a_key(self._systems[side].spec, self._resources.host.environ)
+        return has_key and bool(traces) and not any(trace.asked for trace in traces)
+
+    def _has_cached_repeats(self, side: Side, slots: Mapping[str, Sequence[str]]) -> bool:
+        traces = self._traces(side)
+        called = [[traces[name] for name in names if name in traces] for key, names in slots.items() if key]
+        if any(trace.is_cached(repeats[0]) for repeats in called for trace in repeats[1:]):
+            return True
+        # Of a pool, only a repeat of every case can be compared with the first.
+        is_repeated = min(map(len, called), default=0) > 1
+        first, second = (traces.get(Slot(POOL, repeat).name, NO_TRACE) for repeat in (0, 1))
+        return is_repeated and second.is_cached(first)
+
+    def _tunnelled(self, sides: Sequence[Side]) -> list[str]:
+        """Return the hosts that these sides reached unseen. A run on stored answers has them from a note."""
+        hosts, store = set(), self._resources.store
+        for side in sides:
+            name, seen = self.answers_names[side], self.sides[side].exchanges.tunnelled
+            if seen:
+                store.keep_note("tunnelled", name, sorted(seen))
+            hosts.update(store.notes("tunnelled", [name]).get(name, ()))
+        return sorted(hosts)
+
+    def _first_repeat(self, input_keys: Collection[str]) -> FirstRepeat | None:
+        head = self._traces("head")
+        traces = [head.get(Slot(key, 0).name, NO_TRACE) for key in input_keys]
+        reply_keys = sorted(key for trace in traces for key in trace.given)
+        if not reply_keys:
+            return None
+        answered = [trace for trace in traces if trace.given and None not in trace.given.values()]
+        is_afresh = self._replies.differs_unseen or self.sides["head"].exchanges.saw_unreplayable
+        return FirstRepeat(
+            digest(reply_keys), sorted(trace.newest for trace in answered), is_afresh, self._replies.owner
+        )
 
 
-def _has_latency_rule(suite: Suite, policy: Policy) -> bool:
-    about_latency = {"latency_ms"}
-    about_latency |= {metric.id for metric in suite.usage_metrics if metric.source == "latency_ms"}
-    return any(rule.metric in about_latency for rule in policy.rules)
+def _free_history(fingerprint: str) -> str:
+    """Return the name of what a system was given as a base, or without one. No head takes that over."""
+    return f"free-{fingerprint}"
+
+
+def _share_no_request(base: Traces, head: Traces, slot_names: Sequence[str]) -> bool:
+    of_base = {key for name in slot_names for key in base.get(name, NO_TRACE).given}
+    of_head = {key for name in slot_names for key in head.get(name, NO_TRACE).given}
+    return bool(of_base and of_head) and of_base.isdisjoint(of_head)

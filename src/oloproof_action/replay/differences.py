@@ -12,6 +12,8 @@ _LINES_COMPARED = 80  # after the first that differs
 _LINES_SHOWN = 3
 _LINE_LENGTH = 200
 _LEAD = 60  # characters shown before the first that differs
+_LEAD_CHUNKS = 4  # two words, each with its space
+_CHUNK = re.compile(r"\S+|\s+")
 _INDEX = re.compile(r"\[\d+\]")
 _WORD = re.compile(r"\w+|\W")
 
@@ -42,6 +44,41 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
     same = _shared_length(old, new)
     edit = digest([_INDEX.sub("", place), _changed_words(old, new)])[:12]
     return RequestDifference(number, place, _clipped(base_text, same), _clipped(head_text, same), edit)
+
+
+def pattern_for(before: str, after: str) -> str:
+    """Return a pattern for the words in which two lines differ, or nothing if no word comes before them.
+
+    Those words are only looked behind, so that the pattern hides no other number, and no edit to them.
+    """
+    old, new = (_CHUNK.findall(text.partition("\n")[0]) for text in (before, after))
+    start = _shared_length(old, new)
+    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    lead = "".join(old[max(start - _LEAD_CHUNKS, 0) : start])
+    changed = {"".join(chunks[start : len(chunks) - end]) for chunks in (old, new)}
+    if not any(map(str.isalpha, lead)) or "" in changed:
+        return ""
+    for shape_of in (_with_any_numbers, _with_any_words, _with_any_chunks):
+        shapes = set(map(shape_of, changed))
+        if len(shapes) == 1:
+            return f"(?<={_escaped(lead)}){shapes.pop()}"
+    return ""
+
+
+def _with_any_numbers(text: str) -> str:
+    return re.sub(r"\d+", r"\\d+", _escaped(text))
+
+
+def _with_any_words(text: str) -> str:
+    return re.sub(r"\w+", r"\\w+", _escaped(text))
+
+
+def _with_any_chunks(text: str) -> str:
+    return " ".join(r"\S+" for _ in text.split(" "))
+
+
+def _escaped(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ").replace("\\-", "-")
 
 
 def _lines(request: Json) -> list[_Line]:

@@ -2,16 +2,18 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from oloproof_action.base.limits import MAX_RECORDED_BYTES
 from oloproof_action.base.values import Json
+from oloproof_action.failures.origins import origin_of_status
 from oloproof_action.providers.redaction import redactor
 from oloproof_action.providers.replies import usage_if_complete
 from oloproof_action.providers.streams import is_stream
-from oloproof_action.providers.usage import Usage, cost_of
-from oloproof_action.replay.choice import Choice, HeadChoice, any_recording
+from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of
+from oloproof_action.records import Origin, RequestCounts
 from oloproof_action.replay.matching import (
     UNREADABLE,
     ModelRequest,
@@ -19,15 +21,13 @@ from oloproof_action.replay.matching import (
     headers_to_keep,
     read_request,
 )
-from oloproof_action.replay.network import declared_network
+from oloproof_action.replay.owners import Choice
 from oloproof_action.replay.recordings import Recording, Recordings
-from oloproof_action.replay.scopes import Exchange, Scope
+from oloproof_action.replay.traces import POOL, RequestLog, Slot
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.boot.oloproof_calls import START_UP
 from oloproof_action.suite.config import Price
-from oloproof_action.systems.systems import System
-
-START_UP_SLOT = "start-up"
+from oloproof_action.suite.system import SystemSpec
 
 _TOO_LARGE = (
     f"A model request or reply of over {MAX_RECORDED_BYTES:,} bytes passed through unrecorded, "
@@ -60,18 +60,24 @@ class Replayed:
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class Denial:
     status: int
     message: str
+
+
+# SDKs retry none of these statuses.
+_NO_KEY = Denial(401, "This request is not on record, and the run has no key to send it with.")
+_NO_BUDGET = Denial(402, "The run has reached its budget.")
+_DRY_RUN = Denial(412, "This request is not on record, and a dry run sends none.")
 
 
 @dataclass
 class Forward:
     """A request on its way to the provider, and the reply so far."""
 
-    scope: Scope
+    log: RequestLog
     request: ModelRequest = UNREADABLE
-    exchange: Exchange | None = None  # None if no model is asked, and once the reply is settled
+    reply_key: str = ""  # empty if no model is asked, and once the reply is settled
     started: float = field(default_factory=time.monotonic)
     status: int = 0
     content_type: str = ""
@@ -95,64 +101,63 @@ class Forward:
 
 
 class Exchanges:
-    """The relay calls this from its thread. Whoever opens and closes scopes holds `lock` meanwhile."""
+    """The relay calls this from its thread. Whoever opens and closes calls holds `lock` meanwhile."""
 
     def __init__(
         self,
-        system: System,
+        spec: SystemSpec,
+        network: Mapping[str, str],
         resources: Resources,
         recordings: Recordings,
         pricing: Sequence[Price],
-        paced: bool,
+        choice: Choice,
     ) -> None:
         self.lock = threading.RLock()
-        self.choice: HeadChoice | None = None  # None where any recording may be used
-        self.open_calls: dict[int, Scope] = {}
-        self.start_up = Scope(START_UP_SLOT)
-        self.pool = self.start_up  # takes the requests whose case is unknown
+        self.open_calls: dict[int, RequestLog] = {}
+        self.start_up = start_up_log()
+        self.pool = self.start_up
         self.one_call_at_a_time = False
-        self.notices: list[str] = []
-        self.unreachable = ""
+        self.is_dry_run = False  # no model is asked, and no reply is waited for
+        self.counts: defaultdict[str, RequestCounts] = defaultdict(RequestCounts)  # by input
+        self.denied: set[str] = set()  # the keys of the replies that could not be asked for
         self.tunnelled: set[str] = set()
-        self.requests_made = 0
+        self.unreachable = ""  # why the provider last gave no reply
         self.saw_unreplayable = False
-        self.new_without_key: set[str] = set()
-        absent = [name for name in system.spec.required_secrets if not resources.host.environ.get(name)]
+        self.notices: list[str] = []
+        absent = [name for name in spec.required_secrets if not resources.host.environ.get(name)]
         self.placeholders = {name: f"oloproof-placeholder-for-{name}" for name in absent}
         self._name_placeholders = redactor(self.placeholders)
-        self._system = system
-        self._network = declared_network(system.spec, system.files, system.folder)
+        self._spec = spec
+        self._network = network
         self._resources = resources
         self._recordings = recordings
         self._pricing = pricing
-        self._paced = paced
-        self._paid_for: set[str] = set()
+        self._choice = choice
 
-    def receive(self, call: int, incoming: Incoming) -> Replayed | Forward | Refusal:
+    def receive(self, call: int, incoming: Incoming) -> Replayed | Forward | Denial:
         request = self._read(incoming)
         with self.lock:
-            scope = self._scope_of(call)
+            log = self._log_of(call)
             if request is None:
-                return self._refusal(scope, incoming.url) or self._forward(Forward(scope))
-            self.saw_unreplayable |= not request.is_replayable
-            position = len(scope.exchanges)
-            exchange = scope.begin_exchange(request.key)
-            recordings = self._recordings.replies(exchange.draw) if request.is_replayable else {}
-            choice = self._choose(scope, exchange.draw, request, recordings)
-            if choice.owner is not None:
-                return self._replay(scope, exchange, request, recordings[choice.owner], choice)
-            refusal = self._refusal(scope, exchange.draw)
-            if refusal:
-                scope.note_no_reply(exchange)
-                return refusal
+                log.other_requests += incoming.method == "POST"
+                return self._denial(log, incoming.url) or self._forward(Forward(log))
+            reply_key = log.next_reply_key(request.key)
+            if not request.is_replayable:
+                log.has_unreplayable = self.saw_unreplayable = True
+            elif recording := self._recording(log, reply_key):
+                return self._replay(log, reply_key, request, recording)
+            if denial := _DRY_RUN if self.is_dry_run else self._denial(log, reply_key):
+                self.denied.add(reply_key)
+                log.note_no_reply(reply_key)
+                return denial
             if request is not UNREADABLE:
-                self._recordings.keep_request(request, position if call in self.open_calls else 0)
-            return self._forward(Forward(scope, request, exchange))
+                self._recordings.keep_request(request)
+            return self._forward(Forward(log, request, reply_key))
 
     def record(self, forward: Forward) -> None:
-        """Keep the reply, if it is whole by now and a success."""
-        exchange = forward.exchange
-        if exchange is None or forward.status != 200:
+        """Charge the reply and keep it, if it is whole by now and a success."""
+        reply_key = forward.reply_key
+        if not reply_key or forward.status != 200:
             return
         if len(forward.content) > MAX_RECORDED_BYTES:
             self._notify(_TOO_LARGE)
@@ -162,33 +167,41 @@ class Exchanges:
             return
         seconds = time.monotonic() - forward.started
         usage = usage._replace(model=self._redact(usage.model))
+        priced = self._priced(usage, forward.request)
         content = self._without_secrets(bytes(forward.content))
         with self.lock:
-            forward.exchange = None
-            exchange.usage = self._priced(usage, forward.request)
-            self._resources.budget.spend(cost_of(exchange.usage, self._pricing), usage.total_tokens)
+            forward.reply_key = ""
+            forward.log.usages.append(priced)
+            self._resources.budget.spend_on_system(priced, self._pricing)
             if forward.request.is_replayable and content is not None:
-                owner = self._system.fingerprint
+                owner = self._choice.owner
                 headers = [(name, self._redact(value)) for name, value in headers_to_keep(forward.headers)]
                 recording = Recording(
                     owner, time.time(), forward.content_type, content, forward.chunks, seconds, usage, headers
                 )
-                self._recordings.keep_reply(exchange.draw, recording)
-                self._paid_for.add(exchange.draw)
-                _note_recording(forward.scope, exchange, recording)
+                self._recordings.keep_reply(reply_key, recording)
+                forward.log.note_recording(reply_key, owner, recording.created_at)
 
     def end(self, forward: Forward) -> None:
-        """Free the draw of a request that got no whole reply."""
+        """Note how a forwarded request ended, and free its key if it got no whole reply."""
         with self.lock:
-            if forward.exchange:
-                forward.scope.note_no_reply(forward.exchange)
-                is_within_limit = len(forward.content) <= MAX_RECORDED_BYTES
-                if is_stream(forward.content_type) and is_within_limit:
-                    self._notify(_UNFINISHED_STREAM)
-                forward.exchange = None
+            if origin_of_status(forward.status) is Origin.PROVIDER:
+                forward.log.provider_failed = True
+            if not forward.reply_key:
+                return
+            forward.log.note_no_reply(forward.reply_key)
+            forward.reply_key = ""
+            if forward.status == 200:  # it may well have been billed
+                self._resources.budget.spend_on_system(NO_USAGE, self._pricing)
+            if is_stream(forward.content_type) and len(forward.content) <= MAX_RECORDED_BYTES:
+                self._notify(_UNFINISHED_STREAM)
+
+    def note_tunnel(self, call: int, host: str) -> None:
+        self.tunnelled.add(self._redact(host))
 
     def note_unreachable(self, forward: Forward, error: Exception, was_sent: bool) -> None:
         """The system sees only a closed connection, so the cause is told here."""
+        forward.log.provider_failed = True
         if forward.status:
             return
         cause = self._redact(str(error) or type(error).__name__)
@@ -196,10 +209,7 @@ class Exchanges:
         self._notify(self.unreachable)
         if not was_sent:
             with self.lock:
-                self._count(forward, -1)
-
-    def note_tunnel(self, call: int, host: str) -> None:
-        self.tunnelled.add(self._redact(host))
+                self._count(forward.log, RequestCounts(made=-1))
 
     def _read(self, incoming: Incoming) -> ModelRequest | None:
         if not asks_a_model(incoming.method, incoming.url):
@@ -208,7 +218,7 @@ class Exchanges:
             self._notify(_TOO_LARGE)
             return UNREADABLE
         request = read_request(
-            incoming.url, incoming.headers, incoming.content, self._system.spec, self._redact, self._network
+            incoming.url, incoming.headers, incoming.content, self._spec, self._redact, self._network
         )
         if request.former_key != request.key and self._recordings.has_request(request.former_key):
             request = replace(request, key=request.former_key)
@@ -216,7 +226,7 @@ class Exchanges:
             self._notify(_NOT_REPLAYABLE)
         return request
 
-    def _scope_of(self, call: int) -> Scope:
+    def _log_of(self, call: int) -> RequestLog:
         if call in self.open_calls:
             return self.open_calls[call]
         if call == START_UP or not self.open_calls:
@@ -225,52 +235,45 @@ class Exchanges:
             return next(iter(self.open_calls.values()))
         return self.pool
 
-    def _choose(
-        self, scope: Scope, draw: str, request: ModelRequest, recordings: dict[str, Recording]
-    ) -> Choice:
-        if scope is self.start_up:
-            return Choice(next(iter(recordings), None))  # the newest, for both sides alike
-        if self.choice is None:
-            return any_recording(self._system.fingerprint, recordings)
-        if self.placeholders and not recordings:
-            return Choice(None)  # the run will end, and should count only what is really new
-        if not request.is_replayable:
-            self.choice.note_unreplayable()
-        return self.choice.choose(scope.slot, draw, recordings)
+    def _recording(self, log: RequestLog, reply_key: str) -> Recording | None:
+        recordings = self._recordings.replies(reply_key)
+        if log is self.start_up:
+            return next(iter(recordings.values()), None)  # the newest, for both sides alike
+        owner = self._choice.among(recordings, log.name, reply_key)
+        return recordings[owner] if owner else None
 
     def _replay(
-        self, scope: Scope, exchange: Exchange, request: ModelRequest, recording: Recording, choice: Choice
+        self, log: RequestLog, reply_key: str, request: ModelRequest, recording: Recording
     ) -> Replayed:
-        _note_recording(scope, exchange, recording)
-        exchange.usage = self._priced(recording.usage, request)
-        exchange.is_replayed = True
-        exchange.is_saved = exchange.draw not in self._paid_for
-        exchange.is_borrowed = choice.is_borrowed
-        scope.has_borrowed |= choice.is_borrowed
+        usage = self._priced(recording.usage, request)
+        log.note_recording(reply_key, recording.owner, recording.created_at)
+        log.usages.append(usage)
+        log.provider_failed = False
+        self._count(log, RequestCounts(replayed=1, usd_saved=cost_of(usage, self._pricing)))
         content = self._resources.restore(recording.content.decode(errors=_BINARY)).encode(errors=_BINARY)
-        # Time cannot be added afterwards to a call that is unknown, or that another tool measures.
-        is_paced = self._paced or (scope is self.pool and scope is not self.start_up)
-        return Replayed(replace(recording, content=content), is_paced)
+        return Replayed(replace(recording, content=content), is_paced=not self.is_dry_run)
 
-    def _refusal(self, scope: Scope, what: str) -> Refusal | None:
+    def _denial(self, log: RequestLog, what: str) -> Denial | None:
+        """Return why a request may not go to the provider. A call's first request that does is charged."""
         if self.placeholders:
-            self.new_without_key.add(what)
-            scope.was_refused = True
-            return Refusal(401, "This request is not on record, and the run has no key to send it with.")
-        if not scope.is_charged and not self._resources.budget.charge():
-            scope.was_refused = True
-            return Refusal(402, "The run has reached its budget.")
-        scope.is_charged = True
-        return None
+            denial = _NO_KEY
+        elif log.uncharged_calls and not self._resources.budget.charge():
+            denial = _NO_BUDGET
+        else:
+            log.uncharged_calls = max(log.uncharged_calls - 1, 0)
+            return None
+        self.denied.add(what)
+        log.was_refused = True
+        return denial
 
     def _forward(self, forward: Forward) -> Forward:
-        self._count(forward, 1)
+        forward.log.provider_failed = False
+        self._count(forward.log, RequestCounts(made=1))
         return forward
 
-    def _count(self, forward: Forward, requests: int) -> None:
-        forward.scope.requests_made += requests
-        self.requests_made += requests
-        self._resources.budget.calls["model"] += requests
+    def _count(self, log: RequestLog, more: RequestCounts) -> None:
+        self.counts[log.slot.input_key] += more
+        self._resources.budget.calls.update(model=more.made, replayed=more.replayed)
 
     def _priced(self, usage: Usage, request: ModelRequest) -> Usage:
         """Return the usage under the model's name that has a price: the reply's, or else the request's."""
@@ -293,8 +296,6 @@ class Exchanges:
             self.notices.append(notice)
 
 
-def _note_recording(scope: Scope, exchange: Exchange, recording: Recording) -> None:
-    exchange.owner = recording.owner
-    exchange.created_at = recording.created_at
-    exchange.seconds = recording.seconds
-    scope.oldest = min(scope.oldest, recording.created_at)
+def start_up_log() -> RequestLog:
+    """Return a log for the requests outside any call, such as indexing on import."""
+    return RequestLog(Slot(POOL, 0), name="start-up")

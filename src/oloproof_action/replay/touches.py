@@ -1,60 +1,56 @@
-"""Whether a change touched some requests, and where they first differ."""
+"""Whether a change touched a case's requests, and where they first differ."""
 
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 
 from oloproof_action.records import RequestDifference, Touch
-from oloproof_action.replay.differences import first_difference
-from oloproof_action.replay.recordings import Recordings, Trace, request_of
+from oloproof_action.replay.differences import first_difference, pattern_for
+from oloproof_action.replay.recordings import Recordings
+from oloproof_action.replay.traces import NO_TRACE, Traces, request_of
 
 _BASE_REQUESTS_COMPARED = 20
 
 
+def touch_of(base: Traces, head: Traces, calls: Sequence[str], pools: Sequence[str]) -> Touch:
+    """Return the touch of one case, from its calls' slots and the pools, which may hold its requests."""
+    on_both = [name for name in calls if name in base and name in head]
+    if any(base[name].given.keys() != head[name].given.keys() for name in on_both):
+        return Touch.TOUCHED
+    for name in (*on_both, *pools[: len(on_both)]):
+        given = head.get(name, NO_TRACE).given
+        if given != base.get(name, NO_TRACE).given or None in given.values():
+            return Touch.UNKNOWN
+    return Touch.UNTOUCHED if on_both else Touch.UNKNOWN
+
+
 class Touches:
-    """Compares the two sides' traces, which go on growing as the run draws."""
+    """Compares the texts of requests. It is asked again after each draw, so it remembers what it found."""
 
-    def __init__(self, base: Mapping[str, Trace], head: Mapping[str, Trace], recordings: Recordings) -> None:
-        self._base = base
-        self._head = head
+    def __init__(self, recordings: Recordings) -> None:
         self._request = lru_cache(maxsize=64)(recordings.request)
-        self._differences: dict[tuple[tuple[str, ...], ...], RequestDifference | None] = {}
+        self._difference = cache(self._find_difference)
 
-    def of_calls(self, slots: Iterable[str]) -> Touch:
-        """Return the touch of one case's calls, each of which leaves a trace even if it sends nothing."""
-        touch = Touch.UNTOUCHED
-        for slot in slots:
-            if slot not in self._base or slot not in self._head:
-                touch = Touch.UNKNOWN
-                continue
-            base, head = self._given(slot)
-            if base.keys() != head.keys():
-                return Touch.TOUCHED
-            if not self.are_alike([slot]):
-                touch = Touch.UNKNOWN
-        return touch
-
-    def are_alike(self, slots: Iterable[str]) -> bool:
-        """Return whether the sides sent the same requests, and were given the same replies."""
-        return all(base == head and None not in head.values() for base, head in map(self._given, slots))
-
-    def first_difference(self, slots: Iterable[str]) -> RequestDifference | None:
-        for base, head in map(self._given, slots):
-            if base.keys() != head.keys():
-                draws = tuple(base), tuple(head)
-                if draws not in self._differences:
-                    self._differences[draws] = self._difference(*draws)
-                return self._differences[draws]
+    def first_difference(self, base: Traces, head: Traces, slots: Iterable[str]) -> RequestDifference | None:
+        for name in slots:
+            if name in base and name in head and base[name].given.keys() != head[name].given.keys():
+                return self._difference(tuple(base[name].given), tuple(head[name].given))
         return None
 
-    def _given(self, slot: str) -> tuple[Mapping[str, str | None], Mapping[str, str | None]]:
-        return self._base.get(slot, Trace()).given, self._head.get(slot, Trace()).given
+    def drift(self, before: Traces, now: Traces, slots: Iterable[str]) -> str:
+        """Return a pattern for the text by which one system's requests have changed by themselves, if any."""
+        for name in slots:
+            earlier, later = before.get(name, NO_TRACE).given, now.get(name, NO_TRACE).given
+            if earlier.keys() - later.keys() and later.keys() - earlier.keys():
+                difference = self._difference(tuple(earlier), tuple(later))
+                return pattern_for(difference.base, difference.head) if difference else ""
+        return ""
 
-    def _difference(self, base: tuple[str, ...], head: tuple[str, ...]) -> RequestDifference | None:
-        """Return None if the text of a request is no longer kept."""
+    def _find_difference(self, base: tuple[str, ...], head: tuple[str, ...]) -> RequestDifference | None:
+        """Compare two traces' reply keys. Return None if the text of a request is no longer kept."""
         shared = set(base) & set(head)
-        only_base = [draw for draw in base if draw not in shared]
-        only_head = [draw for draw in head if draw not in shared]
-        of_base = [self._request(request_of(draw)) for draw in only_base[:_BASE_REQUESTS_COMPARED]]
+        only_base = [key for key in base if key not in shared]
+        only_head = [key for key in head if key not in shared]
+        of_base = [self._request(request_of(key)) for key in only_base[:_BASE_REQUESTS_COMPARED]]
         if None in of_base:
             return None
         if not only_head:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from oloproof_action.base.text import count
 from oloproof_action.diagnose.touched import SharedEdit, diagnose_requests
-from oloproof_action.records import HeadDraws, RequestDifference, Requests, Result, Touch
+from oloproof_action.records import RequestDifference, Requests, Result, Touch
 from oloproof_action.report.blocks import Block, Diff, Fold, Line, Names, Paragraph, Strong, Table
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import named
@@ -35,7 +35,7 @@ def section(result: Result, changes: CaseChanges, most_diffs: int) -> Iterator[F
     if requests is None or not requests.any_seen:
         return
     body: list[Block] = [_counts(requests)]
-    if requests.head_draws is HeadDraws.EARLIER_HEAD:
+    if requests.has_earlier_replies:
         body.append(Paragraph(["An earlier commit sent the same requests, so the head has its replies."]))
     diagnosis = diagnose_requests(requests, _suspects(changes))
     verb = "Broke" if changes.broken else "Scored worse"

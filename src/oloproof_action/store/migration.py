@@ -5,6 +5,7 @@ table `recordings`.
 """
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,11 @@ from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
 from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf
 from oloproof_action.store.table import COLUMNS, TableRow, checksum, new_row
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _TOOL_RUN = "results"  # in the place of an input
 _FAILURE_FIELDS = ("kind", "message", "permanent", "detail")
@@ -61,23 +67,33 @@ class _OldStore:
 
     def notes(self) -> Iterator[TableRow]:
         for content, key, kind, expires_at in self._rows("notes", "key, kind, expires_at", 1, "value"):
-            if _is_sound_note(kind, content):
-                yield new_row(notes_shelf(kind), key, content, 0, expires_at)  # notes had no date
-            else:
+            if not _is_sound_note(kind, content):
                 self.is_damaged = True
+                continue
+            if kind == "looks":  # the count of reruns, which is now a part of a receipt
+                kind, content = "receipt", to_json(f"{'0' * 18}p0.{from_json(content)}.0.0")
+            yield new_row(notes_shelf(kind), key, content, 0, expires_at)  # notes had no date
 
     def recordings(self) -> Iterator[TableRow]:
         if not self._has_checksums:
             return
         columns = "key, owner, config, kind, created_at, expires_at"
-        for content, key, owner, config, kind, *times in self._rows("recordings", columns, 2):
+        rows = list(self._rows("recordings", columns, 2))
+        templates = {
+            key: zstd.decompress(content) for content, key, _, _, kind, *_ in rows if kind == "template"
+        }
+        for content, key, owner, config, kind, *times in rows:
             if kind == "reply":
                 yield new_row(replay_shelf(config, kind, key), owner, content, *times)
+            elif kind == "request" and (request := _request(content, templates)):
+                yield new_row(replay_shelf(config, kind), key, request, *times)
             elif kind == "trace":
-                yield new_row(replay_shelf(config, kind, owner), key, content, *times)
-                yield new_row(replay_shelf(config, "traced"), owner, b"", *times)
-            else:
-                yield new_row(replay_shelf(config, kind), key, content, *times)
+                given, was_picked_freely, _, _, newest = from_json(content)
+                trace = to_json({"given": given, "newest": newest})
+                yield new_row(replay_shelf(config, kind, f"free-{owner}"), key, trace, *times)
+                if not was_picked_freely:
+                    yield new_row(replay_shelf(config, kind, owner), key, trace, *times)
+                    yield new_row(replay_shelf(config, "head"), owner, to_json([owner]), *times)
 
     def _rows(self, table: str, columns: str, checked: int, content: str = "content") -> Iterator[Any]:
         """Yield the content and `columns` of each row. Its checksum covers the first `checked` of them."""
@@ -101,6 +117,15 @@ def _answer(old: Json, final: bool, tries: int) -> Json:
     usage = usage_of(output)
     answer["usage"] = dict(zip(_USAGE_FIELDS, spent, strict=False)) if usage is NO_USAGE else usage._asdict()
     return answer
+
+
+def _request(old: bytes, templates: dict[str, bytes]) -> bytes | None:
+    """Return a request compressed alone. It was compressed against a template, which may have expired."""
+    template_key, _, packed = old.partition(b"\n")
+    template = templates.get(template_key.decode())
+    if template is None:
+        return None
+    return zstd.compress(zstd.decompress(packed, zstd_dict=zstd.ZstdDict(template, is_raw=True)))
 
 
 def _tool_run(run: Json, reruns: int) -> Json:

@@ -4,9 +4,9 @@
 |----------------------------------------|-------------|----------------------------------------------|
 | answers/FINGERPRINT/REPEAT/            | input       | what one call to the system gave             |
 | replay/CONFIG/reply/REQUEST.SLOT.N/    | its owner   | a model's reply                              |
-| replay/CONFIG/request/, .../template/  | request     | a request, to show how it changed            |
-| replay/CONFIG/trace/FINGERPRINT/       | slot        | which replies a call was given               |
-| replay/CONFIG/traced/                  | fingerprint | nothing: the entry's date is that of the run |
+| replay/CONFIG/request/                 | request     | a request, to show how it changed            |
+| replay/CONFIG/trace/NAME/              | slot        | which replies a call was given               |
+| replay/CONFIG/head/                    | owner       | the fingerprints of the heads that it was    |
 | notes/KIND/                            | its own     | a verdict, a receipt or another small value  |
 
 A shelf's name is a path, so discarding a shelf discards all that are below it.

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
@@ -11,23 +12,26 @@ from oloproof_action.base.values import Json, digest
 from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Origin, Purpose
-from oloproof_action.replay.relayed import Relayed
-from oloproof_action.replay.runner import RelayedRunner
-from oloproof_action.replay.side import SideReplay, Slot
+from oloproof_action.replay.side import Relayed, SideReplay
+from oloproof_action.replay.traces import Slot
 from oloproof_action.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
 from oloproof_action.suite.config import Config
 from oloproof_action.systems import failed_calls
 from oloproof_action.systems.answers import AnswerCache, CallRecord
+from oloproof_action.systems.cache_watch import CacheWatch
 from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.reading import Reading, read_answer
 from oloproof_action.systems.runners.culprits import CulpritSearch
 from oloproof_action.systems.runners.launch import launch
+from oloproof_action.systems.runners.relayed import RelayedRunner
 from oloproof_action.systems.runners.runner import TIMEOUT, Call, CallResult, SystemRunner
 from oloproof_action.systems.systems import System
 from oloproof_action.systems.turns import Turns
 
 _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
+# It is missing as after an outage, and says nothing against the system's answers.
+_CACHED = Failure("cached", "it sent none of the requests of the first repeat", origin=Origin.PROVIDER)
 
 
 class _Slot(NamedTuple):
@@ -61,7 +65,8 @@ class Observer:
         self._reading_spec = system.spec.model_copy(update={"drop_reasoning": drop_reasoning})
         self._turns = Turns(system, resources, replay)
         self._replay = replay
-        self._held: dict[int, CallResult] = {}  # by call, until replay knows whether they stand
+        self._relayed: dict[int, Relayed | None] = {}  # of each call's latest try
+        self._watch = CacheWatch(replay)
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
 
@@ -95,22 +100,16 @@ class Observer:
     def _stop_runner(self) -> None:
         self._runner = None
         self._cleanup.close()
+        self._watch.note_new_process()
 
     def _unanswered(self, slots: Sequence[_Slot]) -> list[_Slot]:
         """Return one slot for each call that has to be made, repeat by repeat."""
         distinct = {}
         for slot in slots:
-            if self._replay:
-                self._forget_if_outdated(slot, self._replay)
             self._forget_if_error_is_read_otherwise(slot)
             if not self._cache.is_reusable(self._cache.get(slot.repeat, slot.key)):
                 distinct[slot.repeat, slot.key] = slot
         return sorted(distinct.values(), key=lambda slot: abs(slot.repeat))
-
-    def _forget_if_outdated(self, slot: _Slot, replay: SideReplay) -> None:
-        record = self._cache.get(slot.repeat, slot.key)
-        if record and not record.failure and replay.is_outdated(Slot(slot.key, slot.repeat)):
-            self._cache.forget(slot.repeat, slot.key)
 
     def _forget_if_error_is_read_otherwise(self, slot: _Slot) -> None:
         """Forget a stored answer with an `error`, if the suite has since begun or ceased to grade that."""
@@ -124,8 +123,6 @@ class Observer:
 
     def _call_guarded(self, slots: Sequence[_Slot]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
-        if self._replay:
-            self._replay.begin_calls([Slot(slot.key, slot.repeat) for slot in slots])
         made = self._finish_earlier_search(slots)
         if not self._cache.has_answer:
             probe = [number for number in failed_calls.choose_probe(len(slots)) if number not in made]
@@ -134,8 +131,6 @@ class Observer:
             made.update(probe)
         rest = sorted(set(range(len(slots))) - made)
         self._call(slots, rest, done=len(made))
-        if self._replay:
-            self._settle_held(slots, self._replay)
         failed = self._failures_of_silent_side(slots)
         if failed and self._whole_suite:
             raise failed_calls.no_answer(failed)
@@ -151,14 +146,6 @@ class Observer:
             self._receive(slots, self._search(slots).settle(suspects), done=0)
         return {call.number for call, _ in suspects}
 
-    def _settle_held(self, slots: Sequence[_Slot], replay: SideReplay) -> None:
-        """Make again the calls whose borrowed draws do not stand, and keep the others."""
-        while again := replay.calls_to_make_again():
-            self._call(slots, again, done=len(slots) - len(again))
-        for number, relayed in replay.end_calls().items():
-            self._keep(slots[number], self._held[number], relayed)
-        self._held.clear()
-
     def _failures_of_silent_side(self, slots: Sequence[_Slot]) -> failed_calls.FailedCalls:
         """Return this run's failed calls, unless the side has answered or the budget cut it short."""
         if self._cache.has_answer or self._resources.budget.exhausted:
@@ -171,45 +158,73 @@ class Observer:
         return failed
 
     def _call(self, slots: Sequence[_Slot], numbers: Sequence[int], done: int) -> None:
-        if not numbers or self._resources.budget.exhausted:
-            return
-        calls = self._within_budget(slots, numbers)
-        self._receive(slots, self._search(slots).run(calls, self._config.concurrency.system), done)
+        """Make the calls, with a new process wherever the running one could answer from its memory."""
+        pending = list(numbers)
+        while pending and not self._resources.budget.exhausted:
+            batch = self._next_batch(slots, pending)
+            if self._watch.needs_new_process(slots[number].key for number in batch):
+                self._stop_runner()
+            calls = self._within_budget(slots, batch)
+            finished = self._search(slots).run(calls, self._config.concurrency.system)
+            again = self._receive(slots, finished, done)
+            done += len(batch) - len(again)
+            pending = sorted(again) + pending[len(batch) :]
+
+    def _next_batch(self, slots: Sequence[_Slot], pending: list[int]) -> list[int]:
+        if self._system.spec.command or self._watch.may_ask_twice:
+            return pending
+        repeat = slots[pending[0]].repeat
+        return list(takewhile(lambda number: slots[number].repeat == repeat, pending))
 
     def _search(self, slots: Sequence[_Slot]) -> CulpritSearch:
         def keep_in_doubt(call: Call, lost: CallResult) -> None:
             """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
             self._keep(slots[call.number], lost, None, in_doubt=True)
 
-        return CulpritSearch(self._start(), self._may_call, keep_in_doubt)
+        runner = self._start()
+        if self._replay:
+            replay_slots = [Slot(slot.key, slot.repeat) for slot in slots]
+            runner = RelayedRunner(runner, self._replay, replay_slots, self._relayed)
+        return CulpritSearch(runner, self._may_call, keep_in_doubt)
 
     def _receive(
         self, slots: Sequence[_Slot], finished: Iterator[tuple[Call, CallResult]], done: int
-    ) -> None:
-        for count, (call, result) in enumerate(finished, done + 1):
-            relayed = self._replay.admit(call.number) if self._replay else None
+    ) -> list[int]:
+        """Keep the calls' results. Return the numbers of those that may have come from a cache."""
+        again = []
+        for call, result in finished:
+            slot, relayed = slots[call.number], self._relayed.pop(call.number, None)
             if self._replay and not relayed:
-                self._held[call.number] = result
-            else:
-                self._keep(slots[call.number], result, relayed)
-            self._resources.host.progress(self._system.side, count, len(slots))
+                continue
+            if self._may_be_cached(slot, result, relayed):
+                self._charge(result, relayed)
+                again.append(call.number)
+                continue
+            self._keep(slot, result, relayed)
+            done += 1
+            self._resources.host.progress(self._system.side, done, len(slots))
+        return again
+
+    def _may_be_cached(self, slot: _Slot, result: CallResult, relayed: Relayed | None) -> bool:
+        if result.failure or self._system.spec.command:  # a command's every call is a new process
+            return False
+        return self._watch.may_be_cached(slot.key, result.output, relayed)
 
     def _start(self) -> SystemRunner:
         if self._runner is None:
             launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
             self._runner = self._cleanup.enter_context(launched)
-            if self._replay:
-                self._runner = RelayedRunner(self._runner, self._replay)
         return self._runner
 
     def _may_call(self) -> bool:
-        return self._resources.budget.allow("system")
+        return self._resources.budget.allow("system", free=self._replay is not None)
 
     def _within_budget(self, slots: Sequence[_Slot], numbers: Sequence[int]) -> Iterator[Call]:
         for number in numbers:
-            is_allowed = self._replay.may_call(number) if self._replay else self._may_call()
-            if not is_allowed:
+            if not self._may_call():
                 return
+            if not self._system.spec.command:
+                self._watch.note_call(slots[number].key)
             yield Call(number, self._input(slots[number]))
 
     def _input(self, slot: _Slot) -> Json:
@@ -223,17 +238,13 @@ class Observer:
     def _keep(self, slot: _Slot, result: CallResult, relayed: Relayed | None, in_doubt: bool = False) -> None:
         if result.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
-        usage = self._reported_usage(result)
-        created_at = time.time()
-        if relayed:
-            created_at = relayed.created_at
-            result = relayed.with_replayed_time(result, self._system.spec.timeout_s)
-        self._charge(usage, relayed)
-        if relayed and usage is NO_USAGE:
-            usage = relayed.usage
+        usage = self._charge(result, relayed)
+        created_at = relayed.created_at if relayed else time.time()
         if not result.failure:
             answer = result.output or result.envelope
             result = result._replace(failure=failed_calls.reported_error(answer, slot.case, self._config))
+        if relayed:
+            result = result._replace(failure=_as_relayed(result.failure, relayed))
         failed_attempts = result.retries
         timed_out_ms = None
         earlier = self._cache.get(slot.repeat, slot.key)
@@ -250,17 +261,16 @@ class Observer:
             output = self._resources.redact(result.output)
             latency_ms = timed_out_ms or result.latency_ms
             record = CallRecord(created_at, output, None, latency_ms, usage, failed_attempts)
-        self._cache.add(
-            slot.repeat, slot.key, record, may_store=not (self._replay and self._replay.lacks_key)
-        )
+        self._cache.add(slot.repeat, slot.key, record, may_store=not self._replay or self._replay.may_store)
 
-    def _charge(self, reported: Usage, relayed: Relayed | None) -> None:
-        """Count what the call really spent against the budget."""
-        usd, tokens = cost_of(reported, self._config.pricing), reported.total_tokens
-        if relayed:
-            usd, tokens = relayed.uncharged(usd, tokens, self._config.pricing)
-        if usd or tokens:
-            self._resources.budget.spend(usd, tokens)
+    def _charge(self, result: CallResult, relayed: Relayed | None) -> Usage:
+        """Return what the call used, and count that against the budget unless the relay has."""
+        usage = self._reported_usage(result)
+        if relayed and relayed.asked:
+            return relayed.usage if usage is NO_USAGE else usage
+        if usage is not NO_USAGE or not result.failure:
+            self._resources.budget.spend_on_system(usage, self._config.pricing)
+        return usage
 
     def _reported_usage(self, result: CallResult) -> Usage:
         usage = usage_of(self._read(result.output).output)
@@ -310,6 +320,15 @@ class Observer:
             purpose=purpose,
             malformed=reading.is_malformed,
         )
+
+
+def _as_relayed(failure: Failure | None, relayed: Relayed) -> Failure | None:
+    """Return a call's failure, if it has one in the light of what the relay saw."""
+    if failure and relayed.provider_failed:
+        return replace(failure, origin=Origin.PROVIDER)
+    if failure is None and relayed.is_cached:
+        return _CACHED
+    return failure
 
 
 def _file_failure(case: Case) -> Failure | None:

@@ -18,6 +18,7 @@ from oloproof_action.host import Host
 from oloproof_action.providers.known import addresses_of_keys
 from oloproof_action.records import Case, Side
 from oloproof_action.replay.network import declared_network
+from oloproof_action.replay.side import ReplayedSystem
 from oloproof_action.sandbox.checkout import Sources, check_submodules_are_committed
 from oloproof_action.store.store_file import FOLDER
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
@@ -56,6 +57,11 @@ class System:
             return True
         return bool(http.version or self.spec.version)
 
+    def for_replay(self) -> ReplayedSystem:
+        return ReplayedSystem(
+            self.spec, self.fingerprint, declared_network(self.spec, self.files, self.folder)
+        )
+
 
 @dataclass(frozen=True)
 class _BothSides:
@@ -87,7 +93,7 @@ def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {})
         # The base would run the head's copy of all that changed, so its number would be the head's.
         if system.fingerprint == systems["head"].fingerprint and uncompared_edits(change):
             return systems
-        if _network_of(system) != _network_of(systems["head"]):
+        if system.for_replay().network != systems["head"].for_replay().network:
             systems["head"] = _locate("head", head.tree, _without_replay(as_run), head.cases, both)
         systems["base"] = replace(system, other_tree=head.tree)
         systems["head"] = replace(systems["head"], other_tree=tree)
@@ -126,10 +132,6 @@ def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
     except ValidationError as error:
         raise ConfigError(f"--env: {explain(SystemSpec, written, error.errors())[1]}") from None
     return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
-
-
-def _network_of(system: System) -> Mapping[str, str]:
-    return declared_network(system.spec, system.files, system.folder)
 
 
 def _without_replay(head: Layout) -> Layout:

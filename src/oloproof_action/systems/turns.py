@@ -1,9 +1,9 @@
 """A side's turns at being called, and the state that is loaded for them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.errors import CannotRun
 from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.hints import with_hint
@@ -64,7 +64,7 @@ class Turns:
 
     def _new_sandbox(self) -> Sandbox:
         system, replay = self._system, self._replay
-        resources = replay.sandbox_resources() if replay else self._resources
+        resources = replay.resources if replay else self._resources
         self._sandbox = Sandbox(system.spec, system.folder, resources, system.side)
         return self._sandbox
 
@@ -76,14 +76,8 @@ class Turns:
     @contextmanager
     def _hints(self) -> Iterator[None]:
         try:
-            yield
+            with self._replay.turn() if self._replay else nullcontext():
+                yield
         except CannotRun as error:
-            if self._replay:
-                self._replay.check_relay()  # if that failed, the fault is ours
-            missing_key = self._replay and self._replay.missing_key(error.detail or str(error))
-            if missing_key and error.reason is Cause.CANNOT_RUN:
-                raise missing_key from None
-            if self._replay and self._replay.unreachable:
-                error = CannotRun(f"{error} {self._replay.unreachable}", error.detail, error.reason)
             outside = self._resources.host.environ
             raise with_hint(error, outside, self._sandbox.environ if self._sandbox else {}) from None

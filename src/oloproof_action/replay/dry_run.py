@@ -1,0 +1,65 @@
+"""A head's run on an earlier head's recordings, with the provider shut off."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from oloproof_action.replay.owners import Choice
+from oloproof_action.replay.recordings import Recordings
+from oloproof_action.replay.side import ReplayedSystem, SideReplay
+from oloproof_action.replay.traces import NO_TRACE, RequestLog, Slot
+from oloproof_action.resources import Resources
+from oloproof_action.suite.config import Config
+
+
+class RequestsDiffer(Exception):
+    """The head has sent a request that the earlier head did not, or has left one out."""
+
+    def __init__(self, log: RequestLog) -> None:
+        self.shows_in_first_repeat = log.slot.repeat == 0 and not log.has_unreplayable
+
+
+class DryRun(SideReplay):
+    """Keeps nothing. `close_call` raises RequestsDiffer at the first difference."""
+
+    def __init__(
+        self, system: ReplayedSystem, config: Config, resources: Resources, recordings: Recordings, owner: str
+    ) -> None:
+        self._earlier = recordings.traces(owner)
+        super().__init__(system, config, resources, recordings, Choice(owner, [self._earlier]), {"": {}})
+        self.exchanges.is_dry_run = True
+        self.may_store = False
+
+    def was_called(self, slot: Slot) -> bool:
+        """Return whether the earlier head finished this call."""
+        return slot.name in self._earlier
+
+    def end_repeat(self) -> None:
+        """Raise RequestsDiffer if the repeat's calls have left out a request of the earlier head's pool."""
+        pool = self.exchanges.pool
+        self._compare(pool, is_whole=not self._earlier.get(pool.name, NO_TRACE).is_partial)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._check_relay()
+            self._compare_start_up()  # a system may not start without the reply
+
+    def close_call(self, call_id: int) -> None:
+        self._compare_start_up()
+        super().close_call(call_id)
+
+    def _finish(self, log: RequestLog, pool: RequestLog) -> None:
+        self._compare(log, is_whole=True)
+        self._compare(pool, is_whole=False)
+
+    def _compare_start_up(self) -> None:
+        if None in self.exchanges.start_up.given.values():
+            raise RequestsDiffer(self.exchanges.start_up)
+
+    def _compare(self, log: RequestLog, is_whole: bool) -> None:
+        sent, earlier = log.given.keys(), self._earlier.get(log.name, NO_TRACE).given.keys()
+        # A reply that cannot be recorded would be new, beside the earlier head's others.
+        if log.has_unreplayable or not sent <= earlier or (is_whole and sent != earlier):
+            raise RequestsDiffer(log)

@@ -1,0 +1,126 @@
+"""Which call sent which requests, and whose replies it was given."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from oloproof_action.base.values import digest
+from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of
+from oloproof_action.suite.config import Price
+
+WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
+POOL = ""  # in the place of an input, for the requests whose case is unknown
+
+
+class Slot(NamedTuple):
+    """One repeat of one input. No two slots share a reply."""
+
+    input_key: str
+    repeat: int
+
+    @property
+    def name(self) -> str:
+        return digest(self)[:20]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a system was given in one slot."""
+
+    # By reply key, in the order of asking: the owner of the recording, or None if no reply was recorded.
+    given: dict[str, str | None] = field(default_factory=dict)
+    newest: float = 0.0  # the time of the newest reply
+    other_requests: int = 0  # to endpoints that are never recorded, such as speech
+    is_partial: bool = False  # it is a pool that holds requests of calls which never finished
+
+    @property
+    def asked(self) -> bool:
+        return bool(self.given or self.other_requests)
+
+    @property
+    def requests(self) -> set[str]:
+        return set(map(request_of, self.given))
+
+    def is_cached(self, first: "Trace") -> bool:
+        """Return whether a repeat sent none of the first repeat's requests, nor as many in their place."""
+        return len(self.given) < len(first.given) and self.requests.isdisjoint(first.requests)
+
+    def followed_by(self, later: "Trace") -> "Trace":
+        """Return a pool's trace with the requests of further calls added."""
+        newest = max(self.newest, later.newest)
+        other_requests = max(self.other_requests, later.other_requests)
+        return Trace(self.given | later.given, newest, other_requests, later.is_partial)
+
+
+Traces = Mapping[str, Trace]  # by the slot's name
+
+NO_TRACE = Trace()
+
+
+def request_of(reply_key: str) -> str:
+    """Return the key of the request that a reply answers."""
+    return reply_key.partition(".")[0]
+
+
+class RequestLog:
+    """The requests of one call as they come, or those of a repeat's pool. It ends as a `Trace`."""
+
+    def __init__(self, slot: Slot, name: str = "") -> None:
+        self.slot = slot
+        self.name = name or slot.name
+        self.given: dict[str, str | None] = {}
+        self.usages: list[Usage] = []
+        self.oldest = math.inf  # the time of the oldest reply
+        self.newest = 0.0
+        self.other_requests = 0
+        self.uncharged_calls = 0  # that `budget.calls` counts once they need the provider
+        self.was_refused = False
+        self.has_unreplayable = False
+        self.provider_failed = False  # at the latest request
+        self._sent: Counter[str] = Counter()
+        self._unanswered: defaultdict[str, list[str]] = defaultdict(list)
+
+    @property
+    def asked(self) -> bool:
+        return bool(self.given or self.other_requests)
+
+    def next_reply_key(self, request_key: str) -> str:
+        """Return the key of the reply that is due: to this request, sent in this slot for the nth time."""
+        if self._unanswered.get(request_key):
+            return self._unanswered[request_key].pop()
+        reply_key = f"{request_key}.{self.name}.{self._sent[request_key]}"
+        self._sent[request_key] += 1
+        self.given[reply_key] = None
+        return reply_key
+
+    def note_recording(self, reply_key: str, owner: str, created_at: float) -> None:
+        self.given[reply_key] = owner
+        self.oldest = min(self.oldest, created_at)
+        self.newest = max(self.newest, created_at)
+
+    def note_no_reply(self, reply_key: str) -> None:
+        """Free the key for the client's retry."""
+        self._unanswered[request_of(reply_key)].append(reply_key)
+
+    def trace(self, is_partial: bool = False) -> Trace:
+        return Trace(dict(self.given), self.newest, self.other_requests, is_partial)
+
+    def usage(self, pricing: Sequence[Price]) -> Usage:
+        """Return what all the replies used. Without the counts of one, those of the others would mislead."""
+        usages = self.usages
+        if not usages or any(None in (usage.input_tokens, usage.output_tokens) for usage in usages):
+            return NO_USAGE
+        input_tokens = sum(usage.input_tokens or 0 for usage in usages)
+        output_tokens = sum(usage.output_tokens or 0 for usage in usages)
+        if all(usage.model == usages[0].model and usage.cost_usd is None for usage in usages):
+            return Usage(input_tokens, output_tokens, None, usages[0].model)
+        return Usage(input_tokens, output_tokens, _total_cost(usages, pricing))
+
+
+def _total_cost(usages: Sequence[Usage], pricing: Sequence[Price]) -> float | None:
+    costs = [cost_of(usage, pricing) for usage in usages]
+    if None in costs:
+        return None
+    return sum(cost or 0 for cost in costs)
