@@ -207,6 +207,7 @@ const request = { model: "small", messages: [{ role: "user", content: prompts[n]
 """
 NODE_CLIENTS = {
     "openai": """
+        await fetch("http://localhost:6333").catch(() => "a service of its own may be down");
         const { AzureOpenAI, OpenAI } = await load("openai/index.mjs");
         const azure = { endpoint: "https://shop.openai.azure.com", apiVersion: "2024-10-21" };
         const reply = n === 0

@@ -142,6 +142,15 @@ def test_grpc_to_a_provider_is_tunnelled(behind, company):
     assert side.tunnelled == {"api.openai.com"}
 
 
+def test_plain_http_in_a_tunnel_is_not_for_the_systems_https_proxy(behind, company, scripted):
+    place = Place.of(scripted(lambda connection: connection.sendall(b"Hello")))
+    side = behind(OPENAI, HTTPS_PROXY=company.environ["HTTPS_PROXY"])
+    with connect(side, f"CONNECT {place} HTTP/1.1") as connection:
+        connection.recv(100)
+        connection.sendall(b"{}")
+        assert (connection.recv(100), company.tunnels) == (b"Hello", [])
+
+
 def test_a_websocket_to_a_provider_passes_both_ways(behind, scripted):
     def script(connection):
         connection.sendall(

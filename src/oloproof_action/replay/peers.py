@@ -169,9 +169,9 @@ class Upstream:
         assert self._peer
         return self._peer
 
-    async def tunnel(self, place: Place) -> None:
+    async def tunnel(self, scheme: str, place: Place) -> None:
         """Connect so that bytes reach the place as they are."""
-        proxy = self._network.proxy("http" if place.port == 80 else "https", place)
+        proxy = self._network.proxy(scheme, place)
         await self._connect(place, proxy)
         if proxy:
             headers = [(b"Host", str(place).encode()), *_login(proxy)]
@@ -188,7 +188,7 @@ class Upstream:
         if scheme == "http":
             await self._connect(place, self._network.proxy(scheme, place))
         else:
-            await self.tunnel(place)
+            await self.tunnel(scheme, place)
             await self.peer.writer.start_tls(self._trusted, server_hostname=place.host)
             self.peer.start_over()
         self._origin = scheme, place

@@ -97,26 +97,22 @@ class Server:
     async def _connect(self, client: Client, upstream: Upstream, call: int, place: Place) -> None:
         await client.receive()  # the request's end
         client.writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-        scheme = await self._open(client, place)
-        if scheme is None:
+        hello = await client.peek()
+        scheme = "https" if hello.startswith(_TLS_HANDSHAKE) else "http"
+        can_be_opened = self._believes_us.get(place, True) and not _ONLY_HTTP_2.search(hello)
+        if place not in self._opened or not can_be_opened:
             self._exchanges.note_tunnel(max(call, self._routes.call_that_wrote(client.port)), place.host)
-            await upstream.tunnel(place)
+            await upstream.tunnel(scheme, place)
             await bridge(client, upstream.peer)
             return
+        if scheme == "https":
+            await self._stand_in_for(place, client)
         client.start_over()
         while head := await client.next_head():
             request = Request(head, scheme, place, head.target.decode(), await client.receive_content())
             await self._serve_request(client, upstream, call, request)
 
-    async def _open(self, client: Client, place: Place) -> str | None:
-        """Take a provider's end of a tunnel and return its scheme, or None if it must stay a tunnel."""
-        if place not in self._opened or not self._believes_us.get(place, True):
-            return None
-        hello = await client.peek()
-        if _ONLY_HTTP_2.search(hello):
-            return None
-        if not hello.startswith(_TLS_HANDSHAKE):
-            return "http"
+    async def _stand_in_for(self, place: Place, client: Client) -> None:
         try:
             await client.writer.start_tls(self._certificates.standing_in_for(place.host))
         except OSError as error:
@@ -125,7 +121,6 @@ class Server:
                 self._believes_us[place] = False
             raise
         self._believes_us.setdefault(place, True)
-        return "https"
 
     async def _serve_request(self, client: Client, upstream: Upstream, call: int, request: Request) -> None:
         call = max(call, self._routes.call_that_wrote(client.port))

@@ -75,7 +75,8 @@ if (Module.registerHooks) {
   Module.register(pathToFileURL(__filename));
 }
 
-if (process.env.OLOPROOF_CONNECTIONS && process.env.HTTPS_PROXY) {
+const [RELAY_PORT] = (process.env.OLOPROOF_CONNECTIONS || "").split(":");
+if (RELAY_PORT && (process.env.HTTPS_PROXY || "").endsWith(`@127.0.0.1:${RELAY_PORT}`)) {
   require("./node_proxy.cjs");
 }
 

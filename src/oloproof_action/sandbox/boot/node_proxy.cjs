@@ -21,7 +21,10 @@ function goesDirectly(host, port) {
 function connect(host, port, tlsOptions, callback) {
   const secured = (socket) => (tlsOptions ? tls.connect({ ...tlsOptions, host, socket }) : socket);
   if (goesDirectly(host, port)) {
-    callback(null, secured(net.connect(port, host)));
+    const socket = net.connect({ host, port, noDelay: true }, () => {
+      callback(null, secured(socket.off("error", callback)));
+    });
+    socket.once("error", callback);
     return;
   }
   const place = net.isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
