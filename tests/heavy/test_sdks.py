@@ -7,9 +7,10 @@ import textwrap
 import pytest
 
 from oloproof_action.records import RequestCounts, Touch
+from support.project import rule
 from support.protocols import PROVIDERS, ProtocolModel
 from support.replaying import KEY, draws, reword, set_up
-from support.tools import TOOLS, need, require
+from support.tools import TOOLS, need, require, run
 
 pytestmark = pytest.mark.heavy
 
@@ -236,6 +237,21 @@ def answer(case):
         connection.response.create(model="small", input="Hello")
         return json.loads(next(iter(connection)).response.output_text)
 """
+DSPY = """
+import dspy
+lm = dspy.LM("openai/small", cache=True)
+def answer(case):
+    return json.loads(lm(f"{case['n']}. {prompt(case)}")[0])
+"""
+CASSETTE = """
+import app, openai, pytest
+
+@pytest.mark.vcr(filter_headers=["authorization"])
+@pytest.mark.parametrize("n", range(3))
+def test_says_yes(n):
+    reply = openai.OpenAI().chat.completions.create(model="small", messages=app.messages({"n": n}))
+    assert "yes" in reply.choices[0].message.content
+"""
 INSPECT = """
 import app
 from inspect_ai import Task, task
@@ -337,6 +353,51 @@ def test_a_websocket_passes_through(project, model):
     project.commit()
     executions = project.run().evidence.measurements.executions
     assert [each.output for each in executions] == [{"label": "yes"}] * 3
+
+
+def test_repeats_that_dspys_cache_answered_earn_no_pass(project, model):
+    set_up_for_sdks(project, model)
+    project.policy({"id": "floor", "metric": "label", "min": 0.6, "over": "suite"})
+    project.write("app.py", PROLOGUE + DSPY)
+    project.commit()
+    reword(project, {"2": "You help shoppers.\nBe brief."})
+
+    result = project.compare()
+
+    assert (result.problem, len(model.calls)) == (None, 4)
+    executions = result.evidence.measurements.executions
+    assert {(each.repeat > 0, each.output is None) for each in executions} == {(False, False), (True, True)}
+    assert result.decision != "PASS"
+
+
+@pytest.mark.parametrize("model", ["a company's proxy"], indirect=True)
+def test_cassettes_cannot_pass_a_change_and_the_same_tests_can_without_them(project, model):
+    pytest_alone = (
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -p pytest_recording.plugin -p no:cacheprovider tool.py"
+    )
+
+    def compare(option):
+        results = {"command": f"{pytest_alone} {option} --junitxml {{output}}"}
+        set_up_for_sdks(project, model, "results", results=results)
+        project.policy({"id": "all", "metric": "pass", "max_failures": 0})
+        project.write("app.py", PROLOGUE)
+        project.write("tool.py", CASSETTE)
+        if not option:
+            recording = f"{pytest_alone} --record-mode=once"
+            run(
+                "sh",
+                "-c",
+                recording,
+                cwd=project.root,
+                env=project.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+            )
+        project.commit()
+        model.calls.clear()
+        reword(project, {"2": "You help shoppers.\nBe brief."})
+        return project.compare()
+
+    assert (rule(compare(""), "all").reason, model.calls) == ("model_not_asked", [])
+    assert compare("--disable-recording").decision == "PASS"
 
 
 def check_a_tools_last_case(project, model):

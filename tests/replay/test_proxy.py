@@ -130,6 +130,7 @@ def test_a_client_that_does_not_believe_the_relay_gets_a_tunnel_when_it_tries_ag
         let_it_catch_up(side)
         assert client.post(side.url, json=QUESTION).status_code == 200
     assert (side.recorded, side.tunnelled) == ([], {"api.openai.com"})
+    assert "refused the relay's certificate" in str(side.exchanges.notices)
 
 
 def test_grpc_to_a_provider_is_tunnelled(behind, company):

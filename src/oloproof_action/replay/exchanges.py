@@ -199,6 +199,13 @@ class Exchanges:
     def note_tunnel(self, call: int, host: str) -> None:
         self.tunnelled.add(self._redact(host))
 
+    def note_distrust(self, host: str) -> None:
+        self.unreachable = (
+            f"Your client refused the relay's certificate for {self._redact(host)}, so its first requests "
+            "failed and the others were not replayed. Have it read SSL_CERT_FILE, or set `replay: false`."
+        )
+        self._notify(self.unreachable)
+
     def note_unreachable(self, forward: Forward, error: Exception, was_sent: bool) -> None:
         """The system sees only a closed connection, so the cause is told here."""
         forward.log.provider_failed = True

@@ -119,6 +119,7 @@ class Server:
             # A client with authorities of its own says so or hangs up. It gets a tunnel when it tries again.
             if isinstance(error, ssl.SSLError) or place not in self._believes_us:
                 self._believes_us[place] = False
+                self._exchanges.note_distrust(place.host)
             raise
         self._believes_us.setdefault(place, True)
 
