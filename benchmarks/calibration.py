@@ -13,10 +13,9 @@ from functools import cache
 import numpy as np
 from false_breaks import breaks
 from over_suite import suite, unlike
-from pull_request_stream import stream
-from real_stream import command
 from scipy.stats import binom
 from tables import share, table, title
+from whole_gate import gate
 
 from oloproof_action.decide.bars import decide_interval
 from oloproof_action.decide.looks import decide_rules
@@ -28,6 +27,7 @@ from oloproof_action.records import (
     Case,
     Criterion,
     Decision,
+    Drawn,
     Evidence,
     Failure,
     Interval,
@@ -129,7 +129,8 @@ def decision(base, head, margin, top=1, group=None, category=None, looks=(1,)):
         for case, repeats in enumerate(np.reshape(scores, (len(cases), -1)).astype(float).tolist())
         for repeat, score in enumerate(repeats)
     ]
-    measured = Measurements(cases, [Criterion("it", (0, top), top == 1)], (), judgments, looks)
+    draws = [Drawn(repeats, rerun=rerun) for rerun, repeats in enumerate(looks)]
+    measured = Measurements(cases, [Criterion("it", (0, top), top == 1)], (), judgments, draws)
     rule = {"id": "gate", "metric": "it", "margin": margin, "per": category and "metadata.category"}
     findings = decide_rules(infer(Evidence(measurements=measured)), Policy(rules=[rule]))
     return max((finding.decision for finding in findings), key=lambda found: found.severity)
@@ -313,7 +314,7 @@ def timed(work):
 
 
 if __name__ == "__main__":
-    every_part = (exact, simulated, unlike, suite, breaks, stream, command, planner, speed)
+    every_part = (exact, simulated, unlike, suite, breaks, gate, planner, speed)
     parts = {part.__name__: part for part in every_part}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)

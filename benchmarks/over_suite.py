@@ -5,11 +5,10 @@ from collections import Counter
 from functools import cache
 
 import numpy as np
-from simulated_source import SimulatedSource, chances, coin_flips, margin_policy, shifted
+from simulation import Suite, chances, coin_flips, margin_policy, shifted
 from tables import share, table, title
 
 from oloproof_action.infer.gaffke import lower_bound
-from oloproof_action.infer.schedule import planned_looks
 from oloproof_action.records import Criterion, Decision
 
 # The exact search. The bound is stated for values that are alike, and those of a suite's cases are not.
@@ -57,7 +56,7 @@ def reaching(values, bar, alpha):
 
 def worst_of_two_kinds(values, margin):
     """Return how many suites were tried, and the worst false PASS and false FAIL of one planned look."""
-    alpha = planned_looks(1, margin_policy())[0].alpha
+    alpha = 0.025 / 4  # of each look, with 50 cases
     passing = reaching(values, -margin, alpha)
     failing = reaching(values, margin, alpha).T  # a FAIL is a PASS with the sides swapped
     errors = [(each[passing].sum(), each[failing].sum()) for each in map(outcomes, two_kinds(values, margin))]
@@ -74,7 +73,7 @@ def unlike():
     return worst <= 0.025 / 4
 
 
-# Simulations of whole runs. Each scenario returns a source on which the head is worse by the margin.
+# Simulations of whole runs. Each scenario returns a suite on which the head is worse by the margin.
 
 MARGIN = 0.1
 CASES = 30
@@ -83,7 +82,7 @@ CASES = 30
 def unlike_cases(rng):
     """Half of the cases are flaky, and the drop falls on a few."""
     base = chances(rng, CASES, flaky=0.5)
-    return SimulatedSource(CASES, coin_flips(rng, base, shifted(rng, base, -MARGIN)))
+    return Suite(CASES, coin_flips(rng, base, shifted(rng, base, -MARGIN)))
 
 
 def groups(rng, declared=True):
@@ -94,7 +93,7 @@ def groups(rng, declared=True):
     def case(n):
         return {"group_id": str(n // 3) if declared else None}
 
-    return SimulatedSource(3 * len(base), lambda: np.repeat(by_group(), 3, axis=1), case)
+    return Suite(3 * len(base), lambda: np.repeat(by_group(), 3, axis=1), case)
 
 
 def graded_scores(rng):
@@ -105,7 +104,7 @@ def graded_scores(rng):
         base, head = level + rng.uniform(-0.1, 0.1, (2, CASES))
         return base, head * (rng.random(CASES) >= MARGIN / level.mean())
 
-    return SimulatedSource(CASES, repeat, criterion=Criterion("it", pass_fail=False))
+    return Suite(CASES, repeat, criteria=[Criterion("it", pass_fail=False)])
 
 
 def missing_repeats(rng):
@@ -116,14 +115,14 @@ def missing_repeats(rng):
         base, head = flips()
         return base, np.where(~head & (rng.random(CASES) < 0.5), np.nan, head)
 
-    return SimulatedSource(CASES, repeat)
+    return Suite(CASES, repeat)
 
 
 def replay(rng):
     """The change touches a fifth of the cases, and the others get the base's answers."""
     touched = np.arange(CASES) < CASES / 5
     base = np.where(touched, rng.uniform(0.5, 1, CASES), rng.random(CASES))
-    return SimulatedSource(CASES, coin_flips(rng, base, base - 5 * MARGIN * touched, replayed=~touched))
+    return Suite(CASES, coin_flips(rng, base, base - 5 * MARGIN * touched, replayed=~touched))
 
 
 def noisy_judge(rng, drawn_again=True):
@@ -132,7 +131,7 @@ def noisy_judge(rng, drawn_again=True):
     base = rng.uniform(0.5, 0.95, CASES)
     verdicts = coin_flips(rng, base, base - 2 * MARGIN * differs, replayed=~differs)
     first = verdicts()
-    return SimulatedSource(CASES, verdicts if drawn_again else lambda: first)
+    return Suite(CASES, verdicts if drawn_again else lambda: first)
 
 
 SCENARIOS = (unlike_cases, groups, graded_scores, missing_repeats, replay, noisy_judge)
@@ -141,8 +140,8 @@ SCENARIOS = (unlike_cases, groups, graded_scores, missing_repeats, replay, noisy
 def errors(scenario, runs, reruns=0, **keys):
     """Return how many runs were a false PASS, and how many a false FAIL."""
     rng = np.random.default_rng(1)
-    policy = margin_policy(MARGIN, **keys)
-    decided = Counter(scenario(rng).findings(policy, reruns).rules[0].decision for _ in range(runs))
+    policy = margin_policy(MARGIN, confirmed_breaks="show", **keys)
+    decided = Counter(scenario(rng).run(policy, reruns).findings.rules[0].decision for _ in range(runs))
     return decided[Decision.PASS], decided[Decision.FAIL]
 
 

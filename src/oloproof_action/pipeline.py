@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from oloproof_action.change.policies import Policies
+from oloproof_action.decide.case_tests import breaks, with_broken
 from oloproof_action.decide.gate import decide
-from oloproof_action.decide.rechecks import with_confirmed
 from oloproof_action.diagnose import diagnose
 from oloproof_action.evidence import receipts
 from oloproof_action.evidence.receipts import Receipts
@@ -14,7 +14,7 @@ from oloproof_action.explain.notices import notices
 from oloproof_action.explain.verdicts import explain
 from oloproof_action.gather.draws import Allowance, first_draw, next_draw
 from oloproof_action.gather.earlier_replies import settle_replies
-from oloproof_action.gather.endings import early_ending, outage_after_first_look, problem_in
+from oloproof_action.gather.endings import early_ending, problem_in
 from oloproof_action.gather.live_try import in_place_of, try_live, without_recordings
 from oloproof_action.gather.opening import open_source
 from oloproof_action.gather.preparation import Prepared, Request, prepare
@@ -27,13 +27,11 @@ from oloproof_action.importers.files import from_files
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
-from oloproof_action.infer.schedule import most_repeats
 from oloproof_action.plan.feasibility import rules_that_cannot_pass
-from oloproof_action.records import Decided, Evidence, Range, Result, Stopped, Subject
+from oloproof_action.records import Decided, Evidence, Range, Result, Subject
 from oloproof_action.resources import Resources, open_resources
 from oloproof_action.store.shelves import answers_shelf, replay_shelf
 from oloproof_action.store.store import default_folder
-from oloproof_action.suite.policy import Policy
 
 __all__ = ["Request", "conclude", "evaluate", "gather", "identify", "scores", "with_history"]
 
@@ -94,14 +92,14 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
 def _gather_from_systems(prepared: Prepared, resources: Resources, reruns: int) -> Evidence:
     with closing(open_source(prepared, resources)) as source:
         replicates = prepared.suite.config.replicates
-        allowance = Allowance(replicates, reruns, source.single_cases, prepared.request.warm)
-        return gather(source, prepared.policies.deciding, allowance)
+        allowance = Allowance(replicates, reruns, prepared.request.warm)
+        return gather(source, prepared.policies, allowance)
 
 
-def gather(source: Source, policy: Policy, allowance: Allowance) -> Evidence:
+def gather(source: Source, policies: Policies, allowance: Allowance) -> Evidence:
     """Links 1 and 2: draw until nothing more is worth paying for. This is the only loop."""
     samples = infer(source.evidence())
-    while draw := next_draw(samples, policy, allowance):
+    while draw := next_draw(samples, policies, allowance):
         source.collect(draw)
         samples = samples.renewed(source.evidence())
     return samples.evidence
@@ -115,17 +113,13 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
 
     samples = infer(evidence)
     findings = decide(samples, policies)
-    last_look = findings.last_look
-    if outage := outage_after_first_look(evidence, findings.rules, policy):
-        return Result(evidence, Stopped(outage), evidence.notices, policies.as_json())
-
-    used = replace(evidence, measurements=evidence.measurements.up_to(last_look))
-    figures = with_confirmed(overview(samples, policy, last_look, findings.measures), findings.rechecks)
-    diagnosis = diagnose(used.subject, used.measurements, figures.metrics, policy)
+    figures = with_broken(overview(samples, policy, findings.last_look, findings.measures), findings.tests)
+    diagnosis = diagnose(evidence.subject, evidence.measurements, figures.metrics, policy)
     verdicts = explain(findings, samples, policy)
-    repeats = most_repeats(evidence.measurements.looks[0], policy)
-    decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable, findings.breaks, repeats)
-    return Result(used, decided, notices(findings, used, policy), policies.as_json())
+    decided = Decided(
+        verdicts, figures, diagnosis, policy.approvals.liftable, breaks(findings.tests, evidence)
+    )
+    return Result(evidence, decided, notices(findings, evidence, policy), policies.as_json())
 
 
 def scores(

@@ -2,70 +2,102 @@
 
 import pytest
 
-from oloproof_action.gather.draws import Allowance, next_draw
-from oloproof_action.infer.inference import infer
-from oloproof_action.records import Action, Criterion, Decision, Purpose, Reason, Subject, SuiteChanges
-from support.drawn import (
-    MARGIN,
-    ONE_SYSTEM,
-    concluded,
-    evidence,
-    findings,
-    policy,
-    repeats_in,
-    verdict,
-    with_criterion,
-)
+from oloproof_action.change.policies import Policies
+from oloproof_action.gather.draws import Allowance
+from oloproof_action.records import Action, Criterion, Decision, Reason, Requests, Subject, SuiteChanges
+from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, findings, policy, verdict, with_criterion
+from support.scripted import CRASH, OUTAGE, Scripted, breaking, flipping
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
 TONE = MARGIN | {"id": "tone", "metric": "tone"}
+DEAD = "11111111 00000000"
 
 
 def with_critical(text, **fields):
-    repeats = repeats_in(text)
-    sound = f"{'1' * repeats} {'1' * repeats}"
-    return evidence([text, *[sound] * 9], lambda n: {"critical": n == 0}, **fields)
+    return evidence([text, *["1 1"] * 9], lambda n: {"critical": n == 0}, **fields)
+
+
+def one_critical(head, base="1", **fields):
+    """A source whose critical case goes round these marks, among cases that always pass."""
+    marks = {"0": 0.0, "1": 1.0, "?": OUTAGE, "!": CRASH, "-": None}
+
+    def score(side, n, repeat):
+        own = head if side == "head" else base
+        return marks[own[repeat % len(own)]] if n == 0 else 1.0
+
+    return Scripted(200, score, lambda n: {"critical": n == 0}, **fields)
 
 
 @pytest.mark.parametrize(
-    ("text", "reason"),
+    ("head", "base", "reason", "repeats"),
     [
-        ("1 1", Reason.CRITICAL_CASES_HOLD),
-        ("? 1", Reason.CRITICAL_CASES_HOLD),
-        ("1/111 0/000", Reason.CRITICAL_CASE_REGRESSED),
-        ("0/111 0/000", Reason.CRITICAL_CASE_REGRESSED),
-        ("?/111 0/000", Reason.CRITICAL_CASE_REGRESSED),
-        ("11/111 10/000", Reason.CRITICAL_CASE_REGRESSED),
-        ("1/110 0/000", Reason.CRITICAL_CASE_UNSTABLE),
-        ("1/111 0/001", Reason.CRITICAL_CASE_UNSTABLE),
-        ("0/111 0/011", Reason.CRITICAL_CASE_UNSTABLE),
-        ("0/000 0/000", Reason.CRITICAL_CASES_HOLD),
-        ("1/110 0/111", Reason.CRITICAL_CASES_HOLD),
-        ("1/11? 0/000", Reason.CRITICAL_CASE_MISSING),
-        ("1/111 0/00?", Reason.CRITICAL_CASE_MISSING),
-        ("1 ?", Reason.CRITICAL_CASE_MISSING),
-        ("1 -", Reason.CRITICAL_CASE_MISSING),
-        ("- -", Reason.CRITICAL_CASE_UNJUDGED),
-        ("11 00", Reason.CRITICAL_CASE_REGRESSED),
-        ("10 00", Reason.CRITICAL_CASE_UNSTABLE),
+        ("1", "1", Reason.CRITICAL_CASES_HOLD, (1, 8)),
+        ("1", "?", Reason.CRITICAL_CASES_HOLD, (1, 8)),
+        ("0", "0", Reason.CRITICAL_CASES_HOLD, (8, 8)),
+        ("0" + "1" * 99, "1", Reason.CRITICAL_CASES_HOLD, (32, 32)),
+        ("?" + "1" * 99, "1", Reason.CRITICAL_CASES_HOLD, (32, 32)),
+        ("0", "1", Reason.CRITICAL_CASE_REGRESSED, (8, 8)),
+        ("0", "0" + "1" * 10, Reason.CRITICAL_CASE_REGRESSED, (8, 8)),
+        ("10", "1", Reason.CRITICAL_CASE_REGRESSED, (16, 16)),
+        ("1110", "1", Reason.CRITICAL_CASE_REGRESSED, (32, 32)),
+        ("1111111110", "1", Reason.CRITICAL_CASES_HOLD, (1, 8)),
+        ("0111111111", "1", Reason.CRITICAL_CASE_UNSTABLE, (64, 64)),
+        ("!", "1", Reason.CRITICAL_CASE_CRASHES, (8, 8)),
+        ("!", "!", Reason.CRITICAL_CASE_MISSING, (8, 8)),
+        ("?", "1", Reason.CRITICAL_CASE_MISSING, (8, 8)),
+        ("-", "1", Reason.CRITICAL_CASE_MISSING, (8, 8)),
+        ("0", "?", Reason.CRITICAL_CASE_MISSING, (8, 8)),
+        ("-", "-", Reason.CRITICAL_CASE_UNJUDGED, (1, 1)),
     ],
 )
-def test_fresh_repeats_decide_a_fail_and_all_repeats_decide_the_rest(text, reason):
-    assert verdict(concluded(with_critical(text)), "critical-cases").reason is reason
+def test_a_critical_case_is_repeated_while_it_is_in_doubt(head, base, reason, repeats):
+    source = one_critical(head, base)
+    result = source.decide(confirm_calls=0)
+    assert (verdict(result, "critical-cases").reason, source.repeats_of(0)) == (reason, repeats)
+
+
+def test_a_head_that_replays_is_never_drawn_ahead_of_its_base():
+    source = one_critical("1", requests=Requests())
+    source.decide()
+    assert source.repeats_of(0) == (8, 8)
+
+
+@pytest.mark.parametrize(
+    ("text", "single_cases", "reason"),
+    [
+        ("1 0", True, Reason.CRITICAL_CASE_UNCHECKED),
+        ("1 1", True, Reason.CRITICAL_CASES_HOLD),
+        ("1 0", False, Reason.CRITICAL_CASE_UNSTABLE),
+        ("11 10", False, Reason.CRITICAL_CASES_HOLD),
+        ("1111 1000", False, Reason.CRITICAL_CASE_UNSTABLE),
+        ("1 ?", False, Reason.CRITICAL_CASE_MISSING),
+        (DEAD, False, Reason.CRITICAL_CASE_REGRESSED),
+    ],
+)
+def test_without_further_repeats_those_in_hand_decide(text, single_cases, reason):
+    assert findings(with_critical(text, single_cases=single_cases))["critical-cases"].reason is reason
+
+
+def test_a_rerun_takes_back_no_veto():
+    given = evidence(["1111 0111"] * 9, lambda n: {"critical": n == 0}, looks=(1, 4))
+    assert findings(given)["critical-cases"].reason is Reason.CRITICAL_CASE_UNSTABLE
 
 
 @pytest.mark.parametrize("changes", [SuiteChanges(added_cases=["c0"]), SuiteChanges(newly_critical=["c0"])])
 @pytest.mark.parametrize(
-    ("text", "reason"),
+    ("head", "base", "subject", "reason"),
     [
-        ("0/000 0/000", Reason.CRITICAL_CASE_NEW),
-        ("? 0", Reason.CRITICAL_CASE_NEW),
-        ("1/111 0/000", Reason.CRITICAL_CASE_REGRESSED),
-        ("0 1", Reason.CRITICAL_CASES_HOLD),
+        ("0", "0", Subject(), Reason.CRITICAL_CASE_NEW),
+        ("0", "0", ONE_SYSTEM, Reason.CRITICAL_CASE_NEW),
+        ("0", "?", Subject(), Reason.CRITICAL_CASE_NEW),
+        ("0", "1", Subject(), Reason.CRITICAL_CASE_REGRESSED),
+        ("1", "0", Subject(), Reason.CRITICAL_CASES_HOLD),
+        ("01111111", "01111111", ONE_SYSTEM, Reason.CRITICAL_CASES_HOLD),
     ],
 )
-def test_a_new_critical_case_that_fails_needs_a_review(changes, text, reason):
-    assert verdict(concluded(with_critical(text, suite_changes=changes)), "critical-cases").reason is reason
+def test_a_new_critical_case_that_mostly_fails_needs_a_review(changes, head, base, subject, reason):
+    result = one_critical(head, base, suite_changes=changes, subject=subject).decide()
+    assert verdict(result, "critical-cases").reason is reason
 
 
 @pytest.mark.parametrize("when", ["regressed", "failing"])
@@ -74,25 +106,21 @@ def test_a_new_critical_case_that_fails_blocks_although_the_system_is_unchanged(
     assert verdict(concluded(given, critical={"when": when}), "critical-cases").action is Action.BLOCK
 
 
-@pytest.mark.parametrize(
-    ("text", "confirms"),
-    [("1 0", True), ("0 0", True), ("0 1", False), ("1 ?", False), ("0/000 0/000", False)],
-)
-def test_any_critical_case_that_fails_on_the_head_is_confirmed_once(text, confirms):
-    draw = next_draw(infer(with_critical(text)), policy(), Allowance())
-    asked = draw and ([case.id for case in draw.cases], draw.repeats, draw.purpose)
-    assert asked == ((["c0"], range(3), Purpose.CONFIRMATION) if confirms else None)
+def test_nothing_is_repeated_where_that_could_change_nothing():
+    unchanged, strict = one_critical("0", "0", subject=ONE_SYSTEM), one_critical("0")
+    unchanged.decide()
+    strict.decide(critical={"when": "failing"})
+    assert (unchanged.repeats_of(0), strict.repeats_of(0)) == ((1, 1), (1, 1))
 
 
-def test_nothing_is_confirmed_where_that_could_change_nothing():
-    assert next_draw(infer(with_critical("0 0", subject=ONE_SYSTEM)), policy(), Allowance()) is None
-    assert next_draw(infer(with_critical("1 0")), policy(critical={"when": "failing"}), Allowance()) is None
-
-
-def test_confirming_repeats_enter_no_interval():
-    confirmed, plain = (verdict(concluded(with_critical(text))) for text in ("1/000 0/111", "1 0"))
-    assert confirmed.interval == plain.interval
-    assert confirmed.interval.estimate == -0.1
+@pytest.mark.parametrize("for_later", [False, True])
+@pytest.mark.parametrize(("scores", "decision"), [(flipping(0), PASS), (breaking(0), FAIL)])
+def test_without_a_base_one_miss_is_no_veto(for_later, scores, decision):
+    source = Scripted(50, scores, lambda n: {"critical": n == 0}, subject=Subject("run"))
+    result = source.decide(
+        {"id": "floor", "metric": "label", "min": 0.5}, allowance=Allowance(for_later=for_later)
+    )
+    assert result.decision is decision
 
 
 def veto(texts, *rules, fields=None, **keys):
@@ -105,8 +133,8 @@ def veto(texts, *rules, fields=None, **keys):
     [
         (["1 1", "0 0"], PASS, ["c2"]),
         (["0 0", "- -"], UNDECIDED, ["c2", "c1"]),
-        (["1 ?", "1/111 0/001"], REVIEW, ["c2", "c1"]),
-        (["1/111 0/001", "1 0", "1 ?"], FAIL, ["c2", "c1", "c3"]),
+        (["1 ?", "11111111 00001111"], REVIEW, ["c2", "c1"]),
+        (["11111111 00000111", DEAD, "1 ?"], FAIL, ["c2", "c1", "c3"]),
     ],
 )
 def test_the_worst_critical_case_decides_and_no_other_case_counts(texts, decision, order):
@@ -122,15 +150,10 @@ def test_without_a_comparison_any_failure_vetoes(text, decision, keys):
     assert veto(["1 1", text], **keys).decision is decision
 
 
-@pytest.mark.parametrize(("text", "decision"), [("0/000 1/111", FAIL), ("1 0", PASS)])
+@pytest.mark.parametrize(("text", "decision"), [("00000000 11111111", FAIL), ("1 0", PASS)])
 def test_where_lower_is_better_a_hit_is_the_failure(text, decision):
     rare = {"id": "rare", "metric": "label", "max": 0.2}
     assert veto(["0 0", text], rare, MARGIN | {"kind": "equivalence"}).decision is decision
-
-
-@pytest.mark.parametrize(("text", "decision"), [("11 01", FAIL), ("11 10", REVIEW), ("10 11", PASS)])
-def test_a_later_look_can_show_a_break_but_takes_none_back(text, decision):
-    assert veto(["10 01", text], fields={"looks": (1, 2)}).decision is decision
 
 
 @pytest.mark.parametrize(
@@ -142,8 +165,25 @@ def test_a_later_look_can_show_a_break_but_takes_none_back(text, decision):
     ],
 )
 def test_only_a_pass_fail_criterion_that_a_rule_names_vetoes(other, rules, decision):
-    given = with_criterion(evidence(["1 1"], lambda n: {"critical": True}), ["1 0"], other)
+    given = with_criterion(evidence(["11111111 11111111"], lambda n: {"critical": True}), [DEAD], other)
     assert findings(given, *rules)["critical-cases"].decision is decision
+
+
+@pytest.mark.parametrize(
+    ("names", "rules", "decision"), [(["label"], [MARGIN, TONE], PASS), (["tone"], [MARGIN], FAIL)]
+)
+def test_the_policy_may_name_the_criteria_that_count(names, rules, decision):
+    given = evidence(["11111111 11111111"], lambda n: {"critical": True})
+    given = with_criterion(given, [DEAD], Criterion("tone"))
+    assert findings(given, *rules, critical={"criteria": names})["critical-cases"].decision is decision
+
+
+@pytest.mark.parametrize("before", [[], ["label", "tone"]])
+def test_a_change_cannot_drop_a_criterion_that_counts(before):
+    base, head = (policy(MARGIN, TONE, critical={"criteria": names}) for names in (before, ["label"]))
+    policies = Policies(head, base)
+    assert list(policies.weakenings()) == ["critical.criteria no longer has tone"]
+    assert policies.deciding.critical.criteria == ["label", "tone"]
 
 
 @pytest.mark.parametrize("choice", [{"ids": ["auht-*"]}, {"metadata": {"category": "privcy"}}])
@@ -153,5 +193,5 @@ def test_a_choice_that_matches_no_case_does_not_pass(choice):
 
 
 def test_one_that_already_failed_is_shown_and_does_not_block():
-    decided = verdict(concluded(with_critical("0/000 0/000")), "critical-cases")
+    decided = verdict(concluded(with_critical("00000000 00000000")), "critical-cases")
     assert (decided.action, len(decided.items)) == (Action.ALLOW, 1)

@@ -69,9 +69,9 @@ def by_tens(n):
     [
         ({"margin": 0.05}, cases(72), None),
         ({"margin": 0.05}, cases(50), "need 72 cases, and it has 50. Add 22 or more, or set margin: 0.072."),
-        ({"margin": 0.05}, cases(50), "with `over: suite`: that takes up to 800 calls in all."),
+        ({"margin": 0.05}, cases(50), "with `over: suite`: that takes up to 1,600 calls in all."),
         ({"margin": 0.05, "over": "suite"}, cases(50), None),
-        ({"margin": 0.05, "over": "suite"}, cases(10), "A higher `max_repeats` helps too."),
+        ({"margin": 0.05, "over": "suite"}, cases(4), "A higher `max_repeats` helps too."),
         ({"margin": 0.05}, cases(100, in_pairs), "72 independent groups of cases, and it has 50"),
         ({"margin": 0.05}, cases(100, lambda n: {"input": n % 40}), "and it has 40"),
         ({"margin": 0.05}, cases(80, lambda n: {"split": "dev" if n < 9 else "holdout"}), "and it has 71"),
@@ -134,7 +134,7 @@ def test_the_plan_shows_both_claims_with_their_calls(folder):
     assert (traffic["to_pass"], traffic["at_most"]) == (None, {"repeats": 1, "calls": 100})
     assert (suite["to_pass"], suite["at_most"]) == (
         {"repeats": 2, "calls": 200},
-        {"repeats": 8, "calls": 800},
+        {"repeats": 16, "calls": 1600},
     )
 
 

@@ -64,7 +64,7 @@ def test_one_missing_case_is_all_of_a_scope_of_one():
 
 
 def critical_review(reason, is_new):
-    case = CriticalCase("c0", REVIEW, reason, head=Tally(failed=1, observed=2), is_new=is_new)
+    case = CriticalCase("c0", reason, head=Tally(2, 2, 1), is_new=is_new)
     return CriticalFinding("critical-cases", REVIEW, reason, [case])
 
 

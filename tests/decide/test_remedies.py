@@ -3,24 +3,23 @@
 import pytest
 
 from support.drawn import MARGIN, verdict
-from support.scripted import Scripted, breaking, flipping
+from support.scripted import OUTAGE, Scripted, breaking, flipping
 
 
-def trading(side, n, purpose, repeat):
+def trading(side, n, repeat):
     """Thirty cases flip one way and thirty the other, in their first repeat only."""
     if side == "head":
-        return flipping(*range(30))("head", n, purpose, repeat)
-    return flipping(*range(30, 60))("head", n, purpose, repeat)
+        return flipping(*range(30))("head", n, repeat)
+    return flipping(*range(30, 60))("head", n, repeat)
 
 
 @pytest.mark.parametrize(
     ("size", "score", "cause", "remedy"),
     [
         (50, breaking(), "No case changed, but 50 cases cannot rule out a drop", "Add cases"),
-        (50, breaking(), "No case changed", "with `over: suite` (up to 700 calls)"),
-        (50, breaking(0), "50 cases cannot rule out", "Look at the case that broke every time"),
-        (50, breaking(0), "50 cases cannot rule out", "with `over: suite` (up to 700 calls)"),
-        (200, breaking(*range(9)), "is certain, but its size is not: between", "Look at the 9 cases"),
+        (50, breaking(), "No case changed", "with `over: suite` (up to 1,500 calls)"),
+        (50, breaking(0), "50 cases cannot rule out", "Look at the case that broke"),
+        (200, breaking(*range(9)), "is certain, but its size is not: between", "cases that broke"),
         (40, flipping(0, 1, 2), "The evidence points to a drop", "probably show a FAIL"),
         (300, trading, "300 cases cannot rule out", "A rerun (1,800 calls) has a fair chance"),
     ],
@@ -34,8 +33,8 @@ def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(size, s
 
 
 def test_the_price_of_recovering_cases_counts_every_missing_repeat_on_both_sides():
-    def outage(side, n, purpose, repeat):
-        return None if n < 10 else 1.0
+    def outage(side, n, repeat):
+        return OUTAGE if n < 10 else 1.0
 
     rule = verdict(Scripted(50, outage).decide(MARGIN | {"over": "suite"}))
     assert f"A rerun tries them again ({10 * 2 * rule.repeats} calls)" in rule.remedy

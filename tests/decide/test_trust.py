@@ -6,8 +6,8 @@ import pytest
 
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.infer.agreement import agreement, failures_caught
-from oloproof_action.records import Criterion, Decision, Reason, Refusal, Validation
-from support.drawn import MARGIN, evidence, finding, findings, policy, with_criterion
+from oloproof_action.records import Criterion, Decision, Move, Reason, Refusal, Validation
+from support.drawn import MARGIN, concluded, evidence, finding, findings, policy, with_criterion
 
 PASS, UNDECIDED, REVIEW, FAIL = Decision
 SOUND = Validation(labels=60, agreed=58, bias=0, failures=20, caught=19)
@@ -89,10 +89,10 @@ def test_a_combined_criterion_is_trusted_only_if_each_part_is(parts, decision):
 @pytest.mark.parametrize(
     ("criterion", "text", "decision", "reason"),
     [
-        (UNVALIDATED, "1/111 0/000", REVIEW, Reason.EVALUATOR_NOT_VALIDATED),
-        (UNVALIDATED, "1/111 0/001", REVIEW, Reason.EVALUATOR_NOT_VALIDATED),
-        (UNVALIDATED, "0/000 0/000", PASS, Reason.CRITICAL_CASES_HOLD),
-        (refused(Reason.TOOL_STOPPED_EARLY), "1 0", FAIL, Reason.CRITICAL_CASE_REGRESSED),
+        (UNVALIDATED, "11111111 00000000", REVIEW, Reason.EVALUATOR_NOT_VALIDATED),
+        (UNVALIDATED, "11111111 00001111", REVIEW, Reason.EVALUATOR_NOT_VALIDATED),
+        (UNVALIDATED, "00000000 00000000", PASS, Reason.CRITICAL_CASES_HOLD),
+        (refused(Reason.TOOL_STOPPED_EARLY), "11111111 00000000", FAIL, Reason.CRITICAL_CASE_REGRESSED),
     ],
 )
 def test_a_veto_that_cannot_be_relied_on_is_a_review(criterion, text, decision, reason):
@@ -101,8 +101,8 @@ def test_a_veto_that_cannot_be_relied_on_is_a_review(criterion, text, decision, 
 
 
 def test_an_unvalidated_judge_confirms_no_break_of_a_critical_case():
-    given = evidence(["1/111 0/000"], lambda n: {"critical": True}, UNVALIDATED, can_recheck=True)
-    assert findings(given, confirmed_breaks="fail")["broken-cases"].reason is Reason.BREAKS_UNCHECKED
+    given = evidence(["11111111 00000000"], lambda n: {"critical": True}, UNVALIDATED, single_cases=True)
+    assert concluded(given, confirmed_breaks="fail").breaks.ids(Move.BROKE) == []
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from oloproof_action.records import (
     Case,
     Criterion,
     Diagnosis,
+    Drawn,
     Evidence,
     Execution,
     Failure,
@@ -38,12 +39,12 @@ def diagnosis(base, head, extra=lambda n: {}, other=None, **subject):
                 )
                 judgments += [Judgment(side, f"c{n}", repeat, "format", other)] if other else []
     criteria = [Criterion("label"), *([Criterion("format")] if other else [])]
-    measured = Measurements(cases, criteria, executions, judgments, (np.size(head) // len(cases),))
+    measured = Measurements(cases, criteria, executions, judgments, [Drawn(np.size(head) // len(cases))])
     evidence = Evidence(Subject("run" if base is None else "compare", **subject), measured)
     return diagnose(
         evidence.subject,
         measured,
-        overview(infer(evidence), POLICY, Look(measured.looks[0], 0.025), ()).metrics,
+        overview(infer(evidence), POLICY, Look(measured.repeats, 0.025), ()).metrics,
         POLICY,
     )
 

@@ -8,7 +8,7 @@ from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.evidence import receipts
 from oloproof_action.evidence.receipts import FirstReplies, Receipt
-from oloproof_action.records import Evidence, Execution, FirstRepeat, Measurements, Requests, Subject
+from oloproof_action.records import Drawn, Evidence, Execution, FirstRepeat, Measurements, Requests, Subject
 from support import drawn
 
 SUBJECT = Subject(fingerprints={"base": "b", "head": "h"}, suite_hash="suite", policy_hash="a" * 64)
@@ -19,7 +19,8 @@ FLOOR = {"id": "rule", "metric": "label", "min": 0.9}
 def answered(times, looks):
     """Evidence of one case, whose repeats were answered at these times."""
     executions = [Execution("head", "c0", repeat, created_at=time) for repeat, time in enumerate(times)]
-    measured = Measurements(executions=executions, looks=looks, further_repeats=len(times) - looks[-1])
+    draws = [Drawn(repeats, rerun=rerun) for rerun, repeats in enumerate(looks)]
+    measured = Measurements(executions=executions, draws=[*draws, Drawn(len(times), rerun=len(looks) - 1)])
     return Evidence(SUBJECT, measurements=measured)
 
 
@@ -40,7 +41,7 @@ def test_making_up_for_an_outage_may_settle_on_fewer_of_the_same_answers():
         Execution("head", "c0", 0, created_at=OLD),
         Execution("head", "c0", 1, created_at=NEW, failed_attempts=1),
     ]
-    evidence = Evidence(SUBJECT, Measurements(executions=executions, further_repeats=1))
+    evidence = Evidence(SUBJECT, Measurements(executions=executions, draws=[Drawn(1), Drawn(2)]))
     assert not receipts.replaced(block(rerun=0, answers=7), evidence)
 
 

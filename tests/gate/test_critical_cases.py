@@ -28,19 +28,19 @@ def test_a_better_average_does_not_hide_a_broken_critical_case(project):
         ("c0", "c1"),
         1,
     )
-    assert [project.calls.count(n) for n in (0, 1, 50)] == [2 + 6, 2 + 6, 2 + 8]  # confirmed, and re-checked
-    difference = result.metrics["label"].difference  # the confirming repeats are not in it
+    assert [project.calls.count(n) for n in (0, 1, 50)] == [16, 16, 16]
+    difference = result.metrics["label"].difference  # their further repeats are not in it
     assert (difference.lower, difference.upper) == pytest.approx((-0.012866, 0.065592), abs=1e-6)
 
 
-def test_one_that_breaks_only_sometimes_needs_a_person(project):
+def test_one_that_misses_once_is_listed_and_does_not_block(project):
     project.commit()
     once = 'def answer(case):\n    first = case["n"] == 0 and not seen\n    seen.extend([0] * first)\n'
     project.write("app.py", f'seen = []\n{once}    return {{"label": "no" if first else "yes"}}')
     veto = rule(project.compare(), "critical-cases")
     assert (veto.decision, veto.items) == (
-        REVIEW,
-        ("c0: fails label 1 of 4 times on the head, 0 of 4 times on the base",),
+        PASS,
+        ("c0: fails label 1 of 32 times on the head, 0 of 32 times on the base",),
     )
 
 
@@ -50,7 +50,7 @@ def test_the_policy_can_choose_them_and_they_veto_in_any_split(project):
     assert critical(project, {}, {"wrong": [5, 6, 7]})[1].cases == ("c5", "c7")
 
 
-def test_with_no_base_any_failure_vetoes(project):
+def test_with_no_base_a_case_that_fails_vetoes(project):
     project.policy(NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5})
     project.behave(wrong=[1])
     result = project.run()

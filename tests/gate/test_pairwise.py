@@ -6,7 +6,7 @@ import re
 import pytest
 
 from oloproof_action import bundles, outputs
-from oloproof_action.records import Preferences
+from oloproof_action.records import Move, Preferences
 from oloproof_action.report import html, markdown, terminal
 from oloproof_action.report import json as json_report
 from support.project import rule
@@ -49,12 +49,12 @@ def test_all_ties_pass_with_no_call_to_the_judge(judged, provider):
     assert rule(result).interval.lower == pytest.approx(0.025 ** (1 / 20) - 1)
 
 
-def test_losses_fail_the_change_and_are_not_rechecked(judged, provider):
+def test_losses_fail_the_change_and_are_not_repeated(judged, provider):
     project = judged()
     project.behave(wrong=range(16))
     result = project.compare()
     assert (result.decision, rule(result).interval.estimate) == ("FAIL", -0.8)
-    assert (len(project.calls), len(provider.calls), result.breaks.confirmed) == (40, 32, ())
+    assert (len(project.calls), len(provider.calls), result.breaks.ids(Move.BROKE)) == (40, 32, [])
 
 
 def test_superiority_over_the_suite_draws_answers_and_verdicts_again(judged, provider):
@@ -107,7 +107,7 @@ def test_an_unchanged_system_ties(judged, provider):
 def test_a_push_to_main_stores_the_repeats_that_a_comparison_will_need(judged, provider):
     project = judged(RULE | {"over": "suite"}, cases=4)
     result = project.run(warm=True)
-    assert (result.run_state, len(project.calls), provider.calls) == ("COMPLETE", 16, [])
+    assert (result.run_state, len(project.calls), provider.calls) == ("COMPLETE", 32, [])
 
 
 @pytest.mark.heavy
@@ -128,11 +128,11 @@ def test_shards_verify_and_the_publisher_all_decide_as_the_run_did(judged, tmp_p
     assert (published.rules, published.metrics) == (whole.rules, whole.metrics)
 
 
-def test_a_recheck_of_another_criterion_calls_no_pairwise_judge(judged, provider):
+def test_a_doubt_under_another_criterion_calls_no_pairwise_judge(judged, provider):
     exact = {"type": "exact_match", "criterion": "label", "field": "label"}
     project = judged(RULE, {"id": "label", "metric": "label", "margin": 0.5}, cases=4, others=[exact])
     project.behave(wrong=[0])
-    assert (project.compare().breaks.confirmed, len(provider.calls)) == (("c0",), 2)
+    assert (project.compare().breaks.ids(Move.BROKE), len(provider.calls)) == (["c0"], 2)
 
 
 def test_every_report_has_the_record_and_each_visible_loss_with_its_reason(judged):

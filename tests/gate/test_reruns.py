@@ -27,7 +27,8 @@ def test_a_rerun_pools_repeats_at_a_stricter_level_and_stops_once_settled(noisy)
     assert noisy.compare().evidence.spending.system_calls == 0
     second = noisy.compare(reruns=3)
     assert (second.decision, rule(second).rerun, rule(second).confidence) == (PASS, 1, 0.995)
-    assert (second.evidence.spending.system_calls, second.metrics["label"].head.observed) == (1200, 200)
+    assert (second.evidence.measurements.repeats, second.metrics["label"].head.observed) == (4, 200)
+    assert len(noisy.calls) == len(second.evidence.measurements.executions)  # none was made twice
 
     noisy.commit("An empty commit changes nothing")
     again = noisy.compare("HEAD~")
@@ -111,7 +112,7 @@ def test_an_outage_does_not_lower_the_base_for_good(project):
     project.commit()
     project.outage(True)
     project.behave(wrong=range(1, 31))
-    assert project.compare().evidence.spending.system_calls == 200
+    assert project.compare().decision is UNDECIDED
     project.outage(False)
     assert project.compare().decision is FAIL
 

@@ -1,9 +1,9 @@
-"""Rules over the suite and re-checks, through git, child processes and the store."""
+"""Rules over the suite and cases in doubt, through git, child processes and the store."""
 
 import pytest
 
 from oloproof_action import bundles, outputs
-from oloproof_action.records import Decision, RunState
+from oloproof_action.records import Decision, Move, RunState
 from support.project import NO_REGRESSION, rule
 
 SUITE = NO_REGRESSION | {"over": "suite"}
@@ -16,20 +16,19 @@ def project(project):
     return project
 
 
-@pytest.mark.heavy
-def test_rechecks_belong_to_one_pair_of_sides_and_verify(project, tmp_path):
+def test_a_case_in_doubt_is_repeated_alone_and_its_repeats_are_stored_and_verify(project, tmp_path):
     project.commit()
     project.behave(wrong=[0])
     result = project.compare()
-    assert (result.breaks.confirmed, rule(result).repeats) == (("c0",), 8)
-    assert (project.calls.count(0), project.calls.count(1)) == (16 + 8, 16)
+    assert (result.breaks.ids(Move.BROKE), rule(result).repeats) == (["c0"], 2)
+    assert (project.calls.count(0), project.calls.count(1)) == (16, 4)
     outputs.write(result, evidence=tmp_path / "bundle")
     verified = bundles.verify(tmp_path / "bundle")
     assert (verified.faults, verified.result.breaks) == ([], result.breaks)
 
     assert project.compare().evidence.spending.system_calls == 0
     project.behave(wrong=[0], edited=[1])
-    assert project.compare().evidence.spending.system_calls == 50 * 8 + 8
+    assert project.compare().evidence.spending.system_calls == 50 * 2 + 6  # the head's alone
 
 
 def test_a_budget_that_ends_between_looks_leaves_the_last_whole_one_and_the_next_run_goes_on(project):
@@ -47,22 +46,36 @@ def test_a_budget_that_ends_between_looks_leaves_the_last_whole_one_and_the_next
     assert (second.decision, second.evidence.spending.system_calls) == (Decision.PASS, 50)
 
 
-def test_rechecks_that_the_budget_cannot_pay_for_are_skipped(project):
-    project.policy(NO_REGRESSION)
+def test_a_case_that_the_budget_leaves_in_doubt_keeps_a_review_from_passing(project):
+    project.policy(NO_REGRESSION | {"margin": 0.5}, confirmed_breaks="review")
     project.config(budget={"calls": 103})
     project.commit()
     project.behave(wrong=[0])
     result = project.compare()
-    assert (result.run_state, result.breaks.unchecked) == (RunState.COMPLETE, ("c0",))
+    assert (result.decision, result.breaks.ids(Move.UNCHECKED)) == (Decision.INSUFFICIENT_EVIDENCE, ["c0"])
+    assert project.compare().decision is Decision.MANUAL_REVIEW
 
 
 def test_merged_shards_settle_at_the_same_look(project, tmp_path):
+    project.policy(SUITE, max_repeats=4)
     project.commit()
     project.behave(edited=[1])
     for number in (1, 2):
         outputs.write(project.compare(shard=(number, 2)), evidence=tmp_path / str(number))
-    assert len(project.calls) == 50 * 8 * 2
+    assert len(project.calls) == 50 * 4 * 2
     assert bundles.merge([tmp_path / "1", tmp_path / "2"]).rules == project.compare().rules
+
+
+def test_a_shard_repeats_its_own_cases_in_doubt(project, tmp_path):
+    project.cases(50, lambda n: {"critical": n in (1, 2, 3)})
+    project.policy(NO_REGRESSION | {"margin": 0.5}, confirmed_breaks="fail")
+    project.commit()
+    project.behave(wrong=[0, 9])
+    for number in (1, 2):
+        outputs.write(project.compare(shard=(number, 2)), evidence=tmp_path / str(number))
+    assert [project.calls.count(n) for n in (0, 9, 1, 2, 3, 4)] == [16, 16, 9, 9, 9, 2]
+    merged = bundles.merge([tmp_path / "1", tmp_path / "2"])
+    assert (merged.decision, merged.breaks.ids(Move.BROKE)) == (Decision.FAIL, ["c0", "c9"])
 
 
 def test_a_grader_is_drawn_again_for_each_repeat_and_shared_by_both_sides(project):
@@ -77,15 +90,14 @@ def test_a_grader_is_drawn_again_for_each_repeat_and_shared_by_both_sides(projec
     assert len(graded.read_text()) == 50 * 2
 
 
-@pytest.mark.parametrize(
-    ("keys", "options", "words"),
-    [
-        ({"max_repeats": 2}, {}, "first look alone"),
-        ({"confirmed_breaks": "fail"}, {"shard": (1, 2)}, "a shard's"),
-    ],
-)
-def test_settings_that_cannot_work_are_config_errors(project, keys, options, words):
+def test_max_repeats_below_the_first_draw_is_a_config_error(project):
     project.config(replicates=3)
-    project.policy(SUITE, **keys)
+    project.policy(SUITE, max_repeats=2)
     project.commit()
-    assert words in project.compare(**options).problem.message
+    assert "first look alone" in project.compare().problem.message
+
+
+def test_a_criterion_for_critical_cases_must_exist(project):
+    project.policy(SUITE, critical={"criteria": ["lable"]})
+    project.commit()
+    assert "'lable' is not a pass/fail criterion" in project.compare().problem.message

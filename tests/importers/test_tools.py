@@ -37,7 +37,7 @@ def test_the_true_answer(file, criteria):
     assert head["amb-01"] == [1, 0, 1][:repeats]
     assert [(each.name, each.pass_fail) for each in measured.criteria] == [(name, True) for name in criteria]
     assert len(measured.judgments) == 2 * 12 * repeats * len(criteria)
-    assert (measured.looks, paired.dropped, paired.added, paired.notices) == ((repeats,), [], [], [])
+    assert (measured.repeats, paired.dropped, paired.added, paired.notices) == (repeats, [], [], [])
     if "pytest" not in file:
         case = next(case for case in measured.cases if case.id == "ship-02")
         assert "São Paulo" in str(case.input)

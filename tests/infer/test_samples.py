@@ -53,10 +53,12 @@ def test_over_the_suite_each_repeat_of_a_group_is_a_unit(groups, units):
     assert sample.grouped == (groups == "aa")
 
 
-@pytest.mark.parametrize("fresh", ["1/000 0/111", "1+000 0+111"])
 @pytest.mark.parametrize("bar", [MARGIN, MARGIN | {"over": "suite"}, {"min": 0.5}])
-def test_fresh_repeats_enter_no_interval(fresh, bar):
-    assert finding(evidence([fresh, "1 1"]), bar).interval == finding(evidence(["1 0", "1 1"]), bar).interval
+def test_the_further_repeats_of_one_case_enter_no_interval(bar):
+    assert (
+        finding(evidence(["1000 0111", "1 1"]), bar).interval
+        == finding(evidence(["1 0", "1 1"]), bar).interval
+    )
 
 
 def test_each_look_and_each_claim_has_a_table_of_its_own():

@@ -1,4 +1,4 @@
-"""Seeded cuts of the calibration of rules over the suite, and of re-checks.
+"""Seeded cuts of the calibration of rules over the suite, and of the whole gate.
 
 At 60% confidence an error is allowed one time in five, so few runs tell that from twice as often.
 """
@@ -9,10 +9,10 @@ from functools import partial
 import false_breaks
 import numpy as np
 import over_suite
-import pull_request_stream
 import pytest
+import whole_gate
 from scipy.stats import binom
-from simulated_source import PASS_FAIL, coin_flips
+from simulation import PASS_FAIL, coin_flips
 
 RUNS, ALLOWED = 40, 0.2
 LOOSE = {"confidence_level": 0.6}
@@ -58,11 +58,9 @@ def test_the_search_agrees_with_trying_every_outcome():
     np.testing.assert_allclose(over_suite.outcomes(kinds), expected, atol=1e-12)
 
 
-def test_chance_confirms_no_more_than_allowed_even_where_scores_never_tie():
-    def never_tying(rng, size):
-        return lambda: rng.random((2, size))
-
-    assert false_breaks.false_confirmations(never_tying, 20, RUNS, **LOOSE) <= MOST_ERRORS
+def test_chance_breaks_no_more_than_allowed_even_where_scores_never_tie():
+    noise, criterion = false_breaks.never_tying, false_breaks.ONE_TO_FIVE
+    assert false_breaks.false_breaks(noise, 10, RUNS, criterion, **LOOSE) <= MOST_ERRORS
 
 
 def one_noisy_slice(rng, size):
@@ -80,11 +78,13 @@ def test_chance_collapses_no_slice_even_where_one_is_all_noise(noise, criterion)
     assert false_breaks.false_collapses(noise, 50, runs, criterion) <= runs * 0.025
 
 
-def test_real_breaks_among_flaky_cases_are_confirmed():
-    assert false_breaks.real_breaks_confirmed(30) == 30  # missing one time in ten would show
-
-
-def test_most_of_a_stream_of_pull_requests_is_decided_within_its_calls():
-    _, most_undecided, most_calls = pull_request_stream.TARGETS[50]
-    undecided, calls = pull_request_stream.play(50, 60)
-    assert undecided <= 60 * most_undecided and calls <= most_calls
+@pytest.mark.parametrize("name", whole_gate.TARGETED)
+@pytest.mark.parametrize("column", [0, 1], ids=whole_gate.SUITES)
+def test_a_cut_of_the_whole_gate_is_in_line_with_its_target(name, column):
+    """So few runs refute only a rate that is far off, and the benchmark holds the target itself."""
+    runs, row = 12, whole_gate.ROWS[name]
+    outcome = whole_gate.play(list(whole_gate.SUITES.values())[column], row.edit, runs)
+    fewest, most = binom.ppf(0.01, runs, row.at_least[column]), binom.ppf(0.99, runs, row.at_most[column])
+    assert fewest <= outcome.count(row.counted) <= most
+    assert outcome.calls <= 1.25 * row.most_calls[column]
+    assert outcome.false_breaks <= 1

@@ -13,7 +13,7 @@ from oloproof_action.evidence import last
 from oloproof_action.host import Host
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.validation import find_judge
-from oloproof_action.records import Execution, Failure, Measurements, Purpose, outage
+from oloproof_action.records import Execution, Failure, Measurements, outage
 from oloproof_action.resources import open_resources
 from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.policy import Policy
@@ -30,24 +30,24 @@ def pairwise(judge, provider):
     return judge | {"type": "pairwise_judge"}
 
 
-def executions_of(suite, pairs, purpose=Purpose.LOOK):
+def executions_of(suite, pairs):
     """The nth pair of the base's and the head's output answers the nth case, going round."""
     executions = []
     for n, pair in enumerate(pairs):
         repeat, place = divmod(n, len(suite.cases))
         for side, output in zip(("base", "head"), pair, strict=True):
             outcome = {"failure" if isinstance(output, Failure) else "output": output}
-            executions.append(Execution(side, suite.cases[place].id, repeat, purpose=purpose, **outcome))
+            executions.append(Execution(side, suite.cases[place].id, repeat, **outcome))
     return executions
 
 
-def compare(grader, *pairs, purpose=Purpose.LOOK):
+def compare(grader, *pairs):
     with (
         grader.suite() as suite,
         open_resources(suite, Host(grader.environ), None) as resources,
         measure.Measurer(suite, resources, suite.policy) as measurer,
     ):
-        executions = executions_of(suite, pairs, purpose)
+        executions = executions_of(suite, pairs)
         return measurer.compare(executions, measurer.measure(executions))
 
 
@@ -100,10 +100,9 @@ def test_the_judge_is_asked_the_same_whichever_side_gave_which_answer(grader, pa
         assert word not in str([call.body["messages"] for call in provider.calls])
 
 
-def test_identical_answers_tie_and_recheck_draws_are_not_judged(grader, pairwise, provider):
+def test_identical_answers_tie(grader, pairwise, provider):
     grader.set_up(pairwise | {"field": "text"}, rule=MARGIN)
     assert preferences(grader, ({"text": "Yes", "id": 1}, {"text": "Yes\n", "id": 2})) == [0]
-    assert compare(grader, ({"text": "good"}, {"text": "poor"}), purpose=Purpose.RECHECK) == []
     assert not provider.calls
 
 

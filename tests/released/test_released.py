@@ -10,7 +10,6 @@ import pytest
 from oloproof_action.gather import draws
 from oloproof_action.github.entries import decode
 from oloproof_action.github.payloads import Status
-from oloproof_action.records import Purpose
 from oloproof_action.report import json as json_report
 from support.provider import Provider
 from support.released import CONFIGS, RELEASED, change_of, configured, judge
@@ -22,6 +21,12 @@ SENTENCES = {"version", "headline", "explanation", "notices", "message", "detail
 CORRECTED = {
     # A critical case that fails on both sides is now confirmed, which takes calls.
     "pass_with_notes": ("/calls", "/spending/system_calls", "/usage"),
+    # Critical cases now have eight repeats.
+    "critical_fail": ("/calls", "/spending/system_calls", "/usage"),
+    # A rerun now finds some of its repeats stored, since cases in doubt had them.
+    "after_a_rerun": ("/calls", "/spending/system_calls", "/usage"),
+    # Four repeats a side are too few to prove that a critical case broke, so it asks for a review.
+    "merged": ("/decision", "/exit_code", "/rules/2/decision", "/rules/2/reason"),
     # A slice that collapsed is now a rule of its own.
     "clustered_fail": ("/rules",),
 }
@@ -36,12 +41,12 @@ def as_json(result):
     return json.loads(json_report.render(result))
 
 
-def without_rechecks(result):
-    """The result less the calls that re-check cases, which the release did not make."""
+def without_further_repeats(result):
+    """The result less the calls that repeat single cases, of which the release made next to none."""
     evidence = result.evidence
-    executions = evidence.measurements.executions
-    kept = [each for each in executions if each.purpose is not Purpose.RECHECK]
-    calls = sum(each.purpose is Purpose.RECHECK and not each.reused for each in executions)
+    executions, repeats = evidence.measurements.executions, evidence.measurements.repeats
+    kept = [each for each in executions if each.repeat < repeats]
+    calls = sum(each.repeat >= repeats and not each.reused for each in executions)
     spending = replace(evidence.spending, system_calls=evidence.spending.system_calls - calls)
     measured = replace(evidence.measurements, executions=kept)
     return replace(result, evidence=replace(evidence, measurements=measured, spending=spending))
@@ -92,15 +97,16 @@ def test_a_released_config_keeps_its_fingerprint_and_hashes(name, tmp_path):
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in (RELEASED / "results").iterdir()))
 def test_every_released_field_of_the_json_result_keeps_its_value(name):
-    assert_kept(name, load(f"results/{name}.json"), as_json(without_rechecks(result_of(name))))
+    assert_kept(name, load(f"results/{name}.json"), as_json(without_further_repeats(result_of(name))))
 
 
 def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, provider, monkeypatch):
-    monkeypatch.setattr(draws, "to_recheck", lambda *_: (set(), 0))  # those are new calls, and none is stored
+    monkeypatch.setattr(draws._Needs, "cases", lambda *_: None)  # those are new calls, and none is stored
     released = load("bundles/rerun/result.json")
     today = as_json(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD"))
-    assert (today["calls"]["system"], provider.calls) == (2, [])  # the head's c8, in both looks
-    assert not (tmp_path / "graded").exists()  # by the python evaluator
+    assert today["calls"]["system"] == 2  # the head's c8, in both looks
+    # That release shared one verdict among an answer's four repeats. It stands for the first.
+    assert len(provider.calls) <= 3 * today["spending"]["judge_reused"] > 0
     # That release did not count the failures that a judge catches, so its validation has to be made again.
     assert {rule["id"]: rule["decision"] for rule in today["rules"]}["helpful"] == "MANUAL_REVIEW"
     assert any("judge validate --criterion helpful` again" in notice for notice in today["notices"])
@@ -128,7 +134,7 @@ def test_show_reads_a_released_last_result(tmp_path):
 
 def test_released_shards_merge_to_the_same_result(project, tmp_path):
     shards = [RELEASED / "bundles" / f"shard_{n}" for n in (1, 2)]
-    assert project.cli("merge", *shards, "--json", tmp_path / "merged.json").returncode == 1
+    assert project.cli("merge", *shards, "--json", tmp_path / "merged.json").returncode == 4
     assert_kept("merged", load("merged.json"), json.loads((tmp_path / "merged.json").read_text()))
 
 

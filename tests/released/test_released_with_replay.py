@@ -39,12 +39,21 @@ def answers(result):
     return Counter((each.side, each.case_id) for each in result.evidence.measurements.executions)
 
 
+def assert_paid_only_for_further_repeats(name, result):
+    """Today's tests of single cases may read more repeats than the release drew, or fewer."""
+    evidence = result.evidence
+    stored = [each for each in evidence.measurements.executions if each.created_at < evidence.created_at]
+    assert Counter((each.side, each.case_id) for each in stored) == answers(result) & released_answers(name)
+    assert max(each.repeat for each in stored) > 0
+
+
 @pytest.mark.parametrize("name", ["desk", "gateway"])
-def test_no_stored_answer_or_verdict_is_paid_for_again(name, tmp_path, hosts):
+def test_no_stored_answer_is_paid_for_again(name, tmp_path, hosts):
     """The desk has confirmations, re-checks and a judge."""
     result = with_store(name, tmp_path, hosts).compare("HEAD~", head="HEAD")
-    assert (hosts.calls, answers(result)) == ([], released_answers(name))
+    assert_paid_only_for_further_repeats(name, result)
     today, released = json.loads(json_report.render(result)), released_result(name)
+    assert today["spending"]["judge_reused"] >= (name == "desk") * 12
     for key in ("fingerprints", "suite_hash", "decision"):
         assert today[key] == released[key]
 
@@ -55,7 +64,8 @@ def test_an_edit_that_alters_no_request_is_answered_by_the_recordings(name, tmp_
     project = with_store(name, tmp_path, hosts)
     project.write("app.py", (project.root / "app.py").read_text() + "# A comment.\n")
     result = project.compare("HEAD~")
-    assert (hosts.calls, result.decision) == ([], released_result(name)["decision"])
+    assert_paid_only_for_further_repeats(name, result)
+    assert result.decision == released_result(name)["decision"]
 
 
 def test_a_request_that_is_not_on_record_would_be_noticed(tmp_path, hosts):
@@ -81,11 +91,15 @@ def test_the_history_holds_the_push_to_main(name):
     assert len(run.case_ids) == 12
 
 
-def test_shards_merge_to_the_same_decision(project, tmp_path):
+def test_shards_merge_and_their_critical_case_still_blocks(project, tmp_path):
     shards = [FIXTURES / "bundles" / f"shard_{n}" for n in (1, 2)]
     done = project.cli("merge", *shards, "--json", tmp_path / "merged.json")
     today, released = (json.loads((folder / "merged.json").read_text()) for folder in (tmp_path, FIXTURES))
-    assert (done.returncode, today["decision"]) == (1, released["decision"])
+    # Its four repeats a side are too few for today's test to prove the break.
+    vetoes = [
+        rule for result in (today, released) for rule in result["rules"] if rule["id"] == "critical-cases"
+    ]
+    assert (done.returncode, vetoes[0]["cases"]) == (4, vetoes[1]["cases"])
     assert today["metrics"]["label"]["regressed"] == released["metrics"]["label"]["regressed"]
 
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from oloproof_action.errors import Cause
-from oloproof_action.records import Decision, Purpose, Touch
+from oloproof_action.records import Decision, Touch
 from support.project import NO_REGRESSION
 from support.provider import chat
 from support.replaying import APP, add_comment, draws, reword, set_up
@@ -101,19 +101,19 @@ def test_a_head_may_take_more_looks_than_the_one_whose_draws_it_keeps(project, m
     assert draws(project.compare())[::2] == draws(first)
 
 
-def test_an_edit_that_alters_no_request_keeps_the_rechecks(project, model):
-    def rechecked(result):
+def test_an_edit_that_alters_no_request_keeps_the_repeats_of_cases_in_doubt(project, model):
+    def repeated(result):
         executions = result.evidence.measurements.executions
-        return [each.output for each in executions if each.purpose is Purpose.RECHECK]
+        return [each.output for each in executions if each.repeat > 0]
 
     set_up(project, model, cases=2)
     project.commit()
     reword(project, {"0": "Be rude."})
     first = project.compare()
-    assert rechecked(first)
+    assert repeated(first)
     model.count()
     add_comment(project)
-    assert (rechecked(project.compare()), model.count()) == (rechecked(first), 0)
+    assert (repeated(project.compare()), model.count()) == (repeated(first), 0)
 
 
 @pytest.mark.heavy

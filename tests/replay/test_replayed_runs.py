@@ -10,7 +10,7 @@ import pytest
 
 from oloproof_action import bundles, outputs, pipeline
 from oloproof_action.errors import Cause
-from oloproof_action.records import Decision, Purpose, RequestCounts, RunState, Touch
+from oloproof_action.records import Decision, RequestCounts, RunState, Touch
 from oloproof_action.replay import server
 from support.project import NO_REGRESSION
 from support.provider import Provider, chat
@@ -204,8 +204,7 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
     committed(project, model, cases=4)
     reword(project, {"all": "Be brief."})
     rerun = project.compare(reruns=1)
-    rechecks = sum(each.purpose is Purpose.RECHECK for each in rerun.evidence.measurements.executions)
-    assert (rerun.rerun, model.count()) == (1, 32 + rechecks)
+    assert (rerun.rerun, model.count()) == (1, len(rerun.evidence.measurements.executions))
     add_comment(project)
     edited = project.compare()
     assert (edited.rerun, model.count(), draws(edited)) == (1, 0, draws(rerun))

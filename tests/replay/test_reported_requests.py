@@ -84,8 +84,8 @@ def test_a_prompt_edit_is_traced_to_its_line_without_its_secret(project, model):
     reword(project, dict.fromkeys("01", "You help shoppers.\nBe rude."))
     result = project.compare()
     document = json.loads(json_report.render(result))
-    rechecks = 2 * 2 * 5  # both sides of both cases, five times
-    assert (document["calls"]["model"], document["calls"]["replayed"]) == (8 + rechecks, 4)
+    further = 2 * 2 * 7  # both sides of both cases, seven times
+    assert (document["calls"]["model"], document["calls"]["replayed"]) == (8 + further, 4)
     assert (document["requests"]["touched"], document["requests"]["usd_saved"]) == (["c0", "c1"], 4)
     comment, shown = markdown.render(result), trace.render(result, "c1")
     assert "Both broken cases had this change" in comment

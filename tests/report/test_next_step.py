@@ -127,13 +127,13 @@ BLOCKS = {
     "evidence_replaced": lambda: under(evidence(SOUND, replaced=True)),
     "model_not_asked": lambda: under(evidence(SOUND, requests=Requests(asked_no_model=["head"]))),
     "confirmed_breaks": lambda: under(
-        evidence(["1+1111 0+0000", *SOUND], can_recheck=True), confirmed_breaks="review"
+        evidence(["11111111 00000000", *SOUND], single_cases=True), confirmed_breaks="review"
     ),
-    "breaks_unchecked": lambda: under(evidence(["1 0", *SOUND], can_recheck=True), confirmed_breaks="fail"),
+    "breaks_unchecked": lambda: under(evidence(["1 0", *SOUND], single_cases=True), confirmed_breaks="fail"),
     "slice_collapsed": lambda: under(evidence(["1 0"] * 8 + SOUND, in_two_slices)),
-    "critical_case_regressed": lambda: critical("1/111 0/000"),
+    "critical_case_regressed": lambda: critical("11111111 00000000"),
     "critical_case_failing": lambda: critical("0 0", critical={"when": "failing"}),
-    "critical_case_unstable": lambda: critical("1/111 0/001"),
+    "critical_case_unstable": lambda: critical("11111111 00001111"),
     "critical_case_new": lambda: critical("0 0", changes=SuiteChanges(added_cases=["c0"])),
     "critical_case_missing": lambda: critical("1 ?"),
     "critical_case_unjudged": lambda: critical("- -"),

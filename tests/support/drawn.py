@@ -1,8 +1,8 @@
 """Evidence written out as text, for testing the pure core in memory.
 
 A case is a text such as "11 10": the base's repeats, then the head's. A repeat is a digit (the score),
-`?` (missing), `!` (missing by an error in the code) or `-` (not applicable). Fresh repeats follow a
-slash if they confirm a critical case, as in "1/111 0/000", and a plus if they are re-checks.
+`?` (missing by the provider's fault), `!` (missing by an error in the code) or `-` (not applicable).
+A case may have more repeats than the others, as one that was in doubt has.
 """
 
 from dataclasses import replace
@@ -14,13 +14,13 @@ from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
     Case,
     Criterion,
+    Drawn,
     Evidence,
     Execution,
     Failure,
     Judgment,
     Measurements,
     Origin,
-    Purpose,
     Subject,
 )
 from oloproof_action.suite.policy import Policy
@@ -35,23 +35,23 @@ _FAILURES = {
 
 
 def evidence(texts, case=lambda n: {}, criterion=LABEL, looks=None, **fields):
-    """Case `cN` is `texts[N]`, with the fields that `case(N)` gives."""
+    """Case `cN` is `texts[N]`, with the fields that `case(N)` gives. `looks` has each rerun's repeats."""
     cases = [Case(f"c{n}", **case(n)) for n in range(len(texts))]
     judgments = []
+    draws = [
+        Drawn(repeats, rerun=rerun) for rerun, repeats in enumerate(looks or [min(map(repeats_in, texts))])
+    ]
+    of_all = draws[-1].repeats
     for each, text in zip(cases, texts, strict=True):
         for side, marks in zip(("base", "head"), text.split(), strict=True):
-            before_rechecks, _, rechecked = marks.partition("+")
-            looked, _, fresh = before_rechecks.partition("/")
-            judgments += _judged(side, each, criterion, looked, Purpose.LOOK)
-            judgments += _judged(side, each, criterion, fresh, Purpose.CONFIRMATION)
-            judgments += _judged(side, each, criterion, rechecked, Purpose.RECHECK)
-    repeats = repeats_in(texts[0])
-    measured = Measurements(cases, [criterion], (), judgments, looks or (repeats,))
-    return Evidence(measurements=measured, **fields)
+            judgments += _judged(side, each, criterion, marks)
+            if len(marks) > of_all:
+                draws.append(Drawn(len(marks), [each.id], [side], draws[-1].rerun))
+    return Evidence(measurements=Measurements(cases, [criterion], (), judgments, draws), **fields)
 
 
 def repeats_in(text):
-    return len(text.split()[0].partition("/")[0].partition("+")[0])
+    return min(map(len, text.split()))
 
 
 def with_criterion(given, texts, criterion):
@@ -73,10 +73,10 @@ def costing(pairs, *metrics, case=lambda n: {}, **fields):
     return replace(given, measurements=replace(given.measurements, executions=executions))
 
 
-def _judged(side, case, criterion, marks, purpose):
+def _judged(side, case, criterion, marks):
     for repeat, mark in enumerate(marks):
         score = float(mark) if mark.isdigit() else None
-        yield Judgment(side, case.id, repeat, criterion.name, score, _FAILURES.get(mark), purpose=purpose)
+        yield Judgment(side, case.id, repeat, criterion.name, score, _FAILURES.get(mark))
 
 
 def policy(*rules, **keys):

@@ -8,11 +8,13 @@ from oloproof_action.records import (
     Breaks,
     Case,
     Criterion,
+    Drawn,
     Evidence,
     Execution,
     Failure,
     Judgment,
     Measurements,
+    Move,
     Subject,
     SuiteChanges,
 )
@@ -56,14 +58,17 @@ def decided(cases, answers, criteria=(CORRECT,), rules=(NO_BREAKS,), repeats=1, 
                 outcome = "failure" if isinstance(each.output, Failure) else "output"
                 executions.append(Execution(side, case.id, repeat, **{outcome: each.output}))
                 judgments += [each.judgment(side, case, repeat, criterion.name) for criterion in criteria]
-    measurements = Measurements(cases, criteria, executions, judgments, (repeats,))
+    measurements = Measurements(cases, criteria, executions, judgments, [Drawn(repeats)])
     evidence = Evidence(Subject(**subject), measurements, SuiteChanges(added_cases=added))
     return pipeline.conclude(evidence, Policies(Policy(rules=list(rules))))
 
 
 def confirmed(result):
-    """The result as if every case that scored worse had gone on to break every time."""
+    """The result as if every case that scored worse had been shown to have broken."""
     metrics = {name: replace(metric, confirmed=metric.regressed) for name, metric in result.metrics.items()}
-    breaks = Breaks([id for metric in metrics.values() for id in metric.regressed])
+    moved = [
+        replace(case, move=Move.BROKE) if case.move is Move.WORSE else case for case in result.breaks.cases
+    ]
+    breaks = Breaks(moved)
     overview = replace(result.overview, metrics=metrics)
     return replace(result, ending=replace(result.ending, overview=overview, breaks=breaks))

@@ -19,7 +19,6 @@ from oloproof_action.records import (
     Execution,
     Judgment,
     Measurements,
-    Purpose,
     Stopped,
     Subject,
     SuiteChanges,
@@ -250,8 +249,8 @@ def suite_fail(project):
 
 @scenario
 def suite_undecided(project):
-    def every_third_case_is_flaky(side, n, purpose, repeat):
-        return float(n % 3 > 0 or random.Random(f"{side} {n} {purpose} {repeat}").random() < 0.5)
+    def every_third_case_is_flaky(side, n, repeat):
+        return float(n % 3 > 0 or random.Random(f"{side} {n} {repeat}").random() < 0.5)
 
     return _scripted(50, every_third_case_is_flaky)
 
@@ -263,10 +262,7 @@ def collapsed_slice(project):
 
 @scenario
 def drift(project):
-    def only_the_stored_base_passes(side, n, purpose, repeat):
-        return float(n >= 12 or (side, purpose) == ("base", Purpose.LOOK))
-
-    return _scripted(50, only_the_stored_base_passes, NO_REGRESSION)
+    return _scripted(50, breaking(), OVER_SUITE, base_renewed=True)
 
 
 @scenario

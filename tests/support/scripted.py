@@ -1,81 +1,51 @@
 """A source in memory, so that the real loop and the real decision run on scripted scores."""
 
-from dataclasses import replace
-
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.gather.draws import Allowance
-from oloproof_action.records import (
-    Case,
-    Evidence,
-    Execution,
-    Failure,
-    Judgment,
-    Measurements,
-    Origin,
-    Purpose,
-)
+from oloproof_action.gather.simulated import SimulatedSource
+from oloproof_action.records import Case, Evidence, Failure, Measurements, Origin
 from support.drawn import LABEL, policy
 
+OUTAGE = Failure("timeout", origin=Origin.PROVIDER)
+CRASH = Failure("KeyError", permanent=True, origin=Origin.SYSTEM)
 
-class Scripted:
-    """`score(side, n, purpose, repeat)` gives case `cN` a score, or None where it is missing."""
 
-    def __init__(self, size, score, case=lambda n: {}, **fields):
-        self.cases = [Case(f"c{n}", **case(n)) for n in range(size)]
+class Scripted(SimulatedSource):
+    """`score(side, n, repeat)` gives case `cN` a score, or the failure by which it has none."""
+
+    def __init__(self, size, score, case=lambda n: {}, criterion=LABEL, **fields):
+        measured = Measurements([Case(f"c{n}", **case(n)) for n in range(size)], [criterion])
+        known = Evidence(measurements=measured, **{"single_cases": True} | fields)
+        super().__init__(known, lambda side, case, _, repeat: score(side, int(case.id[1:]), repeat))
         self.draws = []
-        self._score = score
-        self._fields = {"can_recheck": True, "created_at": 1.0} | fields
-        self._measured = Measurements(self.cases, [LABEL], looks=())
 
     def collect(self, draw):
         self.draws.append(draw)
-        executions, judgments = list(self._measured.executions), list(self._measured.judgments)
-        for side in ("base", "head"):
-            for case in draw.cases:
-                for repeat in draw.repeats:
-                    score = self._score(side, int(case.id[1:]), draw.purpose, repeat)
-                    failure = Failure("timeout", origin=Origin.PROVIDER) if score is None else None
-                    executions.append(Execution(side, case.id, repeat, score, failure, purpose=draw.purpose))
-                    judgments.append(
-                        Judgment(side, case.id, repeat, "label", score, failure, purpose=draw.purpose)
-                    )
-        looks = (*self._measured.looks, draw.look) if draw.look else self._measured.looks
-        repeats = draw.repeats.stop if draw.purpose is Purpose.LOOK else self._measured.repeats
-        self._measured = replace(
-            self._measured,
-            executions=executions,
-            judgments=judgments,
-            looks=looks,
-            further_repeats=repeats - looks[-1],
-        )
-
-    def evidence(self):
-        return Evidence(measurements=self._measured, **self._fields)
+        super().collect(draw)
 
     def decide(self, *rules, allowance=None, **keys):
-        deciding = policy(*rules, **keys)
-        evidence = pipeline.gather(self, deciding, allowance or Allowance())
-        return pipeline.conclude(evidence, Policies(deciding))
+        policies = Policies(policy(*rules, **keys))
+        return pipeline.conclude(pipeline.gather(self, policies, allowance or Allowance()), policies)
 
     @property
     def looks(self):
-        """The repeats in hand after each draw for intervals."""
-        return [draw.repeats.stop for draw in self.draws if draw.purpose is Purpose.LOOK]
+        """The repeats in hand after each draw of the whole suite."""
+        return [draw.repeats.stop for draw in self.draws if draw.is_whole]
 
-    @property
-    def recheck_calls(self):
-        return sum(2 * len(draw.cases) for draw in self.draws if draw.purpose is Purpose.RECHECK)
+    def repeats_of(self, number):
+        """How many repeats a case got, on the base and on the head."""
+        sides = [
+            each.side for each in self.evidence().measurements.executions if each.case_id == f"c{number}"
+        ]
+        return sides.count("base"), sides.count("head")
 
 
 def breaking(*numbers):
     """Scores by which these cases always fail on the head, and all else always passes."""
-    return lambda side, n, purpose, repeat: float(side == "base" or n not in numbers)
+    return lambda side, n, repeat: float(side == "base" or n not in numbers)
 
 
 def flipping(*numbers):
     """Scores by which these cases fail on the head in their first repeat only."""
-    first = (Purpose.LOOK, 0)
-    return lambda side, n, purpose, repeat: float(
-        side == "base" or n not in numbers or (purpose, repeat) != first
-    )
+    return lambda side, n, repeat: float(side == "base" or n not in numbers or repeat > 0)

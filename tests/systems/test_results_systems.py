@@ -1,6 +1,6 @@
 import pytest
 
-from oloproof_action.records import Decision, RunState
+from oloproof_action.records import Decision, Drawn, RunState
 from support.project import NO_REGRESSION, rule
 
 TOOL = """
@@ -60,7 +60,10 @@ def test_a_rerun_pools_whole_runs(project):
     project.commit()
     project.behave(wrong=range(3))
     result = project.compare(reruns=1)
-    assert (result.evidence.measurements.looks, result.evidence.spending.system_calls) == ((1, 4), 8)
+    assert (result.evidence.measurements.draws, result.evidence.spending.system_calls) == (
+        [Drawn(1), Drawn(4, rerun=1)],
+        8,
+    )
 
 
 def test_a_tool_that_writes_nothing_is_a_run_error(project):

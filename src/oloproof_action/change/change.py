@@ -12,7 +12,6 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case, Shard
 from oloproof_action.suite.case_files import with_files
 from oloproof_action.suite.cases import read_cases
-from oloproof_action.suite.checks import check_needs_no_rechecks
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config, read_policy
 from oloproof_action.suite.policy import Policy
@@ -56,9 +55,6 @@ class Change:
                 "Use `compare --base REF`, or add a rule with min, max or max_failures.",
                 head.locate(POLICY_FILE),
             )
-        if shard:
-            file = head.locate(POLICY_FILE)
-            check_needs_no_rechecks(head.policy, "a shard's cases", lambda _, why: ConfigError(why, file))
         if shard and head.config.system.results:
             raise ConfigError(
                 "a results system runs all of its cases at once, so it cannot be sharded.", head.path

@@ -59,9 +59,9 @@ class Policies:
             "rules": self.relaxed + added,
             "block_on": block_on,
             "warn_on": [d for d in dict.fromkeys(base.warn_on + head.warn_on) if d not in block_on],
-            "critical": _either(base.critical, head.critical),
+            "critical": _either(base, head),
             "confirm_calls": max(base.confirm_calls, head.confirm_calls),
-            "confirmed_breaks": max(base.confirmed_breaks, head.confirmed_breaks, key=_ON_BREAKS.index),
+            "confirmed_breaks": max(base.on_breaks, head.on_breaks, key=_ON_BREAKS.index),
             "max_repeats": base.max_repeats if base.has_rule_over("suite") else head.max_repeats,
         }
         stricter |= {key: max(getattr(base, key), getattr(head, key)) for key in _HIGHER}
@@ -109,12 +109,15 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
     for key, value in old.critical.values:
         if (key, value) not in new.critical.values:
             yield f"critical.metadata no longer has {key}={value}"
+    if old.critical.criteria or new.critical.criteria:
+        for name in sorted(old.critical_names - new.critical_names):
+            yield f"critical.criteria no longer has {name}"
     if old.has_rule_over("suite") and new.max_repeats != old.max_repeats:
         yield _arrow("max_repeats", old.max_repeats, new.max_repeats)
     if new.confirm_calls < old.confirm_calls:
         yield _arrow("confirm_calls", old.confirm_calls, new.confirm_calls)
-    if _ON_BREAKS.index(new.confirmed_breaks) < _ON_BREAKS.index(old.confirmed_breaks):
-        yield _arrow("confirmed_breaks", old.confirmed_breaks, new.confirmed_breaks)
+    if _ON_BREAKS.index(new.on_breaks) < _ON_BREAKS.index(old.on_breaks):
+        yield _arrow("confirmed_breaks", old.on_breaks, new.on_breaks)
     if new.reruns.error_budget > old.reruns.error_budget:
         yield _arrow("reruns.error_budget", old.reruns.error_budget, new.reruns.error_budget)
     yield from (f"approvals.lift gains {d}" for d in new.approvals.lift if d not in old.approvals.lift)
@@ -152,12 +155,16 @@ def _openness(approvals: Approvals) -> int:
     return [False, "admin", True].index(approvals.allow_author)
 
 
-def _either(base: Critical, head: Critical) -> Critical:
+def _either(of_base: Policy, of_head: Policy) -> Critical:
+    base, head = of_base.critical, of_head.critical
+    criteria = []
+    if base.criteria or head.criteria:
+        criteria = sorted(of_base.critical_names | of_head.critical_names)
     metadata: dict[str, list[str]] = {}
     for key, value in base.values + head.values:
         metadata.setdefault(key, []).append(value)
     when = "failing" if "failing" in (base.when, head.when) else "regressed"
-    return Critical(when=when, ids=base.ids + head.ids, metadata=metadata)
+    return Critical(when=when, ids=base.ids + head.ids, metadata=metadata, criteria=criteria)
 
 
 def _arrow(key: str, before: Json, after: Json) -> str:

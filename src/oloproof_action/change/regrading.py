@@ -27,7 +27,7 @@ def with_better_gradings(
 
 
 def _answer(judgment: Judgment) -> tuple[object, ...]:
-    return judgment.case_id, judgment.criterion, judgment.purpose, judgment.repeat
+    return judgment.case_id, judgment.criterion, judgment.repeat
 
 
 def _better(own: Judgment, other: Judgment, criterion: Criterion, policy: Policy) -> Judgment:

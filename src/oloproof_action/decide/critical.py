@@ -2,35 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 from oloproof_action.decide import trust
+from oloproof_action.decide.case_tests import CRITICAL_REPEATS, CaseTest
 from oloproof_action.decide.findings import Finding
-from oloproof_action.infer.inference import Samples
-from oloproof_action.records import (
-    CRITICAL_CASES,
-    Decision,
-    Evidence,
-    Judgment,
-    Look,
-    Purpose,
-    Reason,
-    Side,
-    pooled,
-)
+from oloproof_action.infer.case_scores import scores_by_case
+from oloproof_action.records import CRITICAL_CASES, Decision, Evidence, Move, Reason, Tally
 from oloproof_action.suite.policy import Policy
 
+_SUSPECT = (
+    0.1  # the chance, shared among the critical cases, at which a fall that is not proven needs a review
+)
 
-@dataclass(frozen=True)
-class Tally:
-    """How one side did on one case, under one criterion."""
-
-    failed: int = 0
-    observed: int = 0
-    missing: tuple[Judgment, ...] = ()
-
-    def worse_than(self, other: "Tally") -> bool:
-        return self.failed * other.observed > other.failed * self.observed
+_DECISIONS = {
+    Reason.CRITICAL_CASE_REGRESSED: Decision.FAIL,
+    Reason.CRITICAL_CASE_FAILING: Decision.FAIL,
+    Reason.CRITICAL_CASE_CRASHES: Decision.MANUAL_REVIEW,
+    Reason.CRITICAL_CASE_NEW: Decision.MANUAL_REVIEW,
+    Reason.CRITICAL_CASE_UNSTABLE: Decision.MANUAL_REVIEW,
+    Reason.EVALUATOR_NOT_VALIDATED: Decision.MANUAL_REVIEW,
+    Reason.CRITICAL_CASE_MISSING: Decision.INSUFFICIENT_EVIDENCE,
+    Reason.CRITICAL_CASE_UNJUDGED: Decision.INSUFFICIENT_EVIDENCE,
+    Reason.CRITICAL_CASE_UNCHECKED: Decision.INSUFFICIENT_EVIDENCE,
+    Reason.CRITICAL_CASES_HOLD: Decision.PASS,
+}
 
 
 @dataclass(frozen=True)
@@ -38,149 +33,142 @@ class CriticalCase:
     """A critical case that failed at least once, or could not be checked."""
 
     case_id: str
-    decision: Decision
     reason: Reason
     criterion: str = ""
     base: Tally = Tally()
     head: Tally = Tally()
-    missing: tuple[Judgment, ...] = ()  # those that keep it from being decided
     is_new: bool = False  # the change adds it, or makes it critical
+
+    @property
+    def decision(self) -> Decision:
+        return _DECISIONS[self.reason]
 
 
 @dataclass(frozen=True)
 class CriticalFinding(Finding):
     cases: Sequence[CriticalCase] = ()  # the most severe first
-    compared: bool = False  # with the base; otherwise any failure counts
+    compared: bool = False  # with the base; otherwise the head's failures count by themselves
 
 
-def decide_critical_cases(samples: Samples, policy: Policy, stops: Sequence[Look]) -> CriticalFinding | None:
-    """Give the rule the decision of its worst case. Without critical cases there is no such rule."""
-    evidence = samples.evidence
-    if not any(case.critical for case in evidence.measurements.cases):
+def decide_critical_cases(
+    tests: Sequence[CaseTest], evidence: Evidence, policy: Policy, repeats: int
+) -> CriticalFinding | None:
+    """Give the rule the decision of its worst case. Without critical cases there is no such rule.
+
+    `repeats` is how many the policy's rules read.
+    """
+    critical = [case.id for case in evidence.measurements.cases if case.critical]
+    if not critical:
         if policy.critical.ids or policy.critical.metadata:
             return CriticalFinding(CRITICAL_CASES, Decision.INSUFFICIENT_EVIDENCE, Reason.NO_ELIGIBLE_CASES)
         return None
 
-    # A later look can bring a break to light, but it cannot take one back.
+    compared = "base" in evidence.sides and policy.critical.when == "regressed"
+    tests = [test for test in tests if test.is_critical] if compared else list(_untested(evidence, policy))
+    judged = {test.case.id for test in tests}
+    noted = [CriticalCase(id, Reason.CRITICAL_CASE_UNJUDGED) for id in critical if id not in judged]
+    for test in tests:
+        if policy.critical.when == "failing":
+            test = replace(test, scores=test.scores.first(repeats))
+            reason = _without_tolerance(test)
+        elif compared:
+            reason = _against_the_base(test, evidence, _SUSPECT / len(critical))
+        else:
+            reason = _on_the_head_alone(test, evidence, Reason.CRITICAL_CASE_FAILING)
+        base, head = test.scores.tally("base"), test.scores.tally("head")
+        if reason or head.failed:
+            reason = _if_trusted(reason or Reason.CRITICAL_CASES_HOLD, test, evidence, policy)
+            is_new = _is_new(test, evidence)
+            noted.append(CriticalCase(test.case.id, reason, test.criterion.name, base, head, is_new))
+
     worst: dict[str, CriticalCase] = {}
-    first = evidence.measurements.looks[0]
-    for case in _cases_of_note(samples, policy, sorted({first, *(stop.repeats for stop in stops)})):
-        if case.decision.severity >= worst.get(case.case_id, case).decision.severity:
-            worst[case.case_id] = case
-    cases = sorted(worst.values(), key=lambda case: -case.decision.severity)
-    compared = _compares(evidence, policy)
-    if not cases:
-        return CriticalFinding(CRITICAL_CASES, Decision.PASS, Reason.CRITICAL_CASES_HOLD, cases, compared)
-    return CriticalFinding(CRITICAL_CASES, cases[0].decision, cases[0].reason, cases, compared)
+    for case in sorted(noted, key=lambda case: list(_DECISIONS).index(case.reason)):
+        worst.setdefault(case.case_id, case)
+    cases = list(worst.values())
+    reason = cases[0].reason if cases else Reason.CRITICAL_CASES_HOLD
+    return CriticalFinding(CRITICAL_CASES, _DECISIONS[reason], reason, cases, compared)
 
 
-def to_confirm(samples: Samples, policy: Policy) -> set[str]:
-    """Return the ids of the critical cases that fail on the head and have no confirming repeats yet.
+def short_of_repeats(evidence: Evidence, policy: Policy, every_one: bool) -> set[str]:
+    """Return the critical cases that should have more repeats on the head, before any is compared.
 
-    That the base failed too clears no case: its stored answer may have been an unlucky one.
+    Unless `every_one` should, those are the ones that have failed and are judged without a base.
     """
-    evidence = samples.evidence
-    if not _compares(evidence, policy) or evidence.sides_identical:
+    if not evidence.single_cases or policy.critical.when == "failing":
         return set()
-    suspects = set()
-    for case_id, by_criterion in _judgments(samples, policy).items():
-        for judgments in by_criterion:
-            _, head = _tallies(judgments, policy)
-            if head.failed and not _confirming(judgments):
-                suspects.add(case_id)
-    return suspects
+    short = set()
+    for test in _untested(evidence, policy):
+        is_alone = "base" not in evidence.sides or _is_new(test, evidence)
+        is_needed = every_one or (is_alone and test.scores.tally("head").failed)
+        if is_needed and len(test.scores.head) < CRITICAL_REPEATS:
+            short.add(test.case.id)
+    return short
 
 
-def _confirming(judgments: Sequence[Judgment]) -> list[Judgment]:
-    return [judgment for judgment in judgments if judgment.purpose is Purpose.CONFIRMATION]
+def _untested(evidence: Evidence, policy: Policy) -> Iterator[CaseTest]:
+    """Yield each critical case with its scores, under each criterion that counts for it."""
+    measured = evidence.measurements
+    critical = {case.id: case for case in measured.cases if case.critical}
+    if not critical:
+        return
+    judgments = [judgment for judgment in measured.judgments if judgment.case_id in critical]
+    of_critical = replace(measured, cases=list(critical.values()), judgments=judgments)
+    for criterion in policy.for_critical_cases(measured.criteria):
+        by_case = scores_by_case(of_critical, criterion, policy.lower_is_better(criterion.name))
+        for case_id, scores in by_case.items():
+            yield CaseTest(critical[case_id], scores, is_critical=True)
 
 
-def _compares(evidence: Evidence, policy: Policy) -> bool:
-    return "base" in evidence.sides and policy.critical.when == "regressed"
+def _against_the_base(test: CaseTest, evidence: Evidence, suspect: float) -> Reason | None:
+    """Return what speaks against a critical case. A fall with a chance of at most `suspect` does."""
+    scores = test.scores
+    if test.move is Move.BROKE:
+        return Reason.CRITICAL_CASE_REGRESSED
+    if test.move is Move.CRASHES:
+        return Reason.CRITICAL_CASE_CRASHES
+    if test.is_due:
+        return Reason.CRITICAL_CASE_UNCHECKED
+    if _is_new(test, evidence) and (reason := _on_the_head_alone(test, evidence, Reason.CRITICAL_CASE_NEW)):
+        return reason
+    # A source that cannot repeat it alone leaves too few repeats to tell this from a break.
+    if test.wanted and scores.fell_every_time:
+        return Reason.CRITICAL_CASE_UNSTABLE
+    if test.chance <= suspect:
+        is_certain = scores.first(scores.repeats).chance_at_most() <= suspect or not scores.has_gaps
+        return Reason.CRITICAL_CASE_UNSTABLE if is_certain else Reason.CRITICAL_CASE_MISSING
+    if test.move is Move.UNCHECKED or not scores.tally("head").scored:
+        return Reason.CRITICAL_CASE_MISSING
+    return None
 
 
-def _judgments(samples: Samples, policy: Policy) -> dict[str, list[Sequence[Judgment]]]:
-    """Return each critical case's judgments, under each pass/fail criterion that a rule names."""
-    measured = samples.evidence.measurements
-    names = {criterion.name for criterion in policy.ruled(measured.criteria) if criterion.pass_fail}
-    by_case: dict[str, list[Sequence[Judgment]]] = {case.id: [] for case in measured.cases if case.critical}
-    for (case_id, criterion), judgments in samples.judgments_of(by_case).items():
-        if criterion in names and any(judgment.applies for judgment in judgments):
-            by_case[case_id].append(judgments)
-    return by_case
+def _on_the_head_alone(test: CaseTest, evidence: Evidence, if_it_fails: Reason) -> Reason | None:
+    """Return what speaks against a case that has no base to excuse it. It must fail more often than not."""
+    head = test.scores.tally("head")
+    if head.failed and evidence.single_cases and head.repeats < CRITICAL_REPEATS:
+        return Reason.CRITICAL_CASE_UNCHECKED
+    if 2 * head.failed > head.repeats:
+        return if_it_fails
+    if 2 * head.passed < head.repeats:
+        return Reason.CRITICAL_CASE_MISSING
+    return None
 
 
-def _cases_of_note(samples: Samples, policy: Policy, looks: Sequence[int]) -> Iterator[CriticalCase]:
-    evidence = samples.evidence
-    compared = _compares(evidence, policy)
-    new = {*evidence.suite_changes.added_cases, *evidence.suite_changes.newly_critical}
-    for case_id, by_criterion in _judgments(samples, policy).items():
-        if not by_criterion:
-            yield CriticalCase(case_id, Decision.INSUFFICIENT_EVIDENCE, Reason.CRITICAL_CASE_UNJUDGED)
-        for judgments, repeats in product(by_criterion, looks):
-            if case := _decide_case(judgments, repeats, compared, case_id in new, policy):
-                yield _if_trusted(case, evidence, policy)
+def _without_tolerance(test: CaseTest) -> Reason | None:
+    head = test.scores.tally("head")
+    if head.failed:
+        return Reason.CRITICAL_CASE_FAILING
+    return Reason.CRITICAL_CASE_MISSING if head.scored < head.repeats else None
 
 
-def _decide_case(
-    judgments: Sequence[Judgment], repeats: int, compared: bool, is_new: bool, policy: Policy
-) -> CriticalCase | None:
-    """Decide one case under one criterion at one look. None means that the head always passed it."""
-    counted = list(pooled(judgments, range(repeats)))
-    base, head = _tallies(counted, policy)
-    fresh = counted  # where nothing can be confirmed, the repeats in hand decide
-    if head.failed and _confirming(judgments):
-        fresh = _confirming(judgments)
-        base, head = _tallies([*counted, *fresh], policy)
-
-    missing = head.missing
-    if compared and head.failed:  # a head that always passes cannot be worse, whatever became of the base
-        missing += base.missing
-
-    if head.failed and not compared:
-        decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_FAILING
-    elif _broke_every_time(*_tallies(fresh, policy)):
-        decision, reason = Decision.FAIL, Reason.CRITICAL_CASE_REGRESSED
-    elif head.failed and is_new:
-        decision, reason = Decision.MANUAL_REVIEW, Reason.CRITICAL_CASE_NEW
-    elif missing:
-        decision, reason = Decision.INSUFFICIENT_EVIDENCE, Reason.CRITICAL_CASE_MISSING
-    elif head.worse_than(base):
-        decision, reason = Decision.MANUAL_REVIEW, Reason.CRITICAL_CASE_UNSTABLE
-    elif head.failed:
-        decision, reason = Decision.PASS, Reason.CRITICAL_CASES_HOLD
-    else:
-        return None
-    return CriticalCase(
-        judgments[0].case_id, decision, reason, judgments[0].criterion, base, head, missing, is_new
-    )
+def _is_new(test: CaseTest, evidence: Evidence) -> bool:
+    changes = evidence.suite_changes
+    return test.case.id in changes.added_cases or test.case.id in changes.newly_critical
 
 
-def _broke_every_time(base: Tally, head: Tally) -> bool:
-    if base.missing or head.missing or not base.observed:
-        return False
-    return base.failed == 0 and head.failed == head.observed
-
-
-def _tallies(judgments: Sequence[Judgment], policy: Policy) -> tuple[Tally, Tally]:
-    def tally(side: Side) -> Tally:
-        own = [judgment for judgment in judgments if judgment.side == side]
-        missing = tuple(judgment for judgment in own if judgment.score is None)
-        failed = sum(judgment.score == _failing_score(judgment, policy) for judgment in own)
-        return Tally(failed, len(own) - len(missing), missing)
-
-    return tally("base"), tally("head")
-
-
-def _failing_score(judgment: Judgment, policy: Policy) -> int:
-    return 1 if policy.lower_is_better(judgment.criterion) else 0
-
-
-def _if_trusted(case: CriticalCase, evidence: Evidence, policy: Policy) -> CriticalCase:
+def _if_trusted(reason: Reason, test: CaseTest, evidence: Evidence, policy: Policy) -> Reason:
     """Turn a veto into a review if the grading behind it cannot be relied on."""
-    if case.decision not in (Decision.FAIL, Decision.MANUAL_REVIEW):
-        return case
-    distrust = trust.distrust(case.criterion, evidence.measurements.criteria, policy)
-    if distrust and distrust.overrides(case.decision):
-        return replace(case, decision=Decision.MANUAL_REVIEW, reason=Reason.EVALUATOR_NOT_VALIDATED)
-    return case
+    decision = _DECISIONS[reason]
+    if decision not in (Decision.FAIL, Decision.MANUAL_REVIEW):
+        return reason
+    distrust = trust.distrust(test.criterion.name, evidence.measurements.criteria, policy)
+    return Reason.EVALUATOR_NOT_VALIDATED if distrust and distrust.overrides(decision) else reason

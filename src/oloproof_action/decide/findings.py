@@ -1,10 +1,10 @@
 """What `decide/` returns: for each rule a decision, a reason code, and the facts behind them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oloproof_action.decide.scopes import ScopedRule
 from oloproof_action.infer.samples import Sample
-from oloproof_action.records import Bar, Criterion, Decision, Interval, Look, Measure, Reason
+from oloproof_action.records import Bar, Criterion, Decision, Interval, LeftOpen, Look, Measure, Reason
 from oloproof_action.suite.policy import Rule
 
 _STRADDLES = (
@@ -22,6 +22,7 @@ class Finding:
     id: str
     decision: Decision
     reason: Reason
+    left_open: LeftOpen | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -5,35 +5,44 @@ from dataclasses import dataclass, replace
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.broken_cases import decide_broken_cases
+from oloproof_action.decide.case_tests import CaseTest, examine_cases
 from oloproof_action.decide.critical import decide_critical_cases
 from oloproof_action.decide.findings import Finding, RuleFinding
-from oloproof_action.decide.looks import decide_rules, stopping_looks
-from oloproof_action.decide.rechecks import Rechecks, breaks, examine_worse_cases
+from oloproof_action.decide.looks import decide_rules
 from oloproof_action.decide.release import release
 from oloproof_action.decide.scopes import ScopedRule
+from oloproof_action.decide.stopping import has_looks_to_come, why_stop
 from oloproof_action.decide.suite_changes import decide_suite_changes
 from oloproof_action.infer.inference import Samples
 from oloproof_action.records import (
     EVIDENCE_REPLACED,
     WHOLE_SUITE,
     Action,
-    Breaks,
     Decision,
     Evidence,
+    LeftOpen,
     Look,
     Measure,
     Reason,
 )
 from oloproof_action.suite.policy import Policy
 
+_UNCHECKED = (Reason.CRITICAL_CASE_UNCHECKED, Reason.BREAKS_UNCHECKED)
+
 
 @dataclass(frozen=True)
 class Findings:
     rules: Sequence[RuleFinding]
     built_in: Sequence[Finding]
-    last_look: Look  # the latest that any rule needed
-    rechecks: Rechecks = Rechecks()
-    breaks: Breaks = Breaks()
+    last_look: Look  # of all the repeats that every case has
+    tests: Sequence[CaseTest] = ()
+    stop: LeftOpen | None = None  # why no further look is worth its price
+
+    @property
+    def measured(self) -> list[RuleFinding]:
+        """The rules as the evidence decides them, whether or not the head relaxes them."""
+        relaxed = Reason.RULE_RELAXED
+        return [each.overruled if each.overruled and each.reason is relaxed else each for each in self.rules]
 
     @property
     def measures(self) -> list[Measure]:
@@ -45,25 +54,53 @@ def decide(samples: Samples, policies: Policies) -> Findings:
     """Decide every rule that applies to this evidence."""
     evidence, policy = samples.evidence, policies.deciding
     if not evidence.measurements.cases:
-        return _without_running(samples, policy, stopping_looks([], evidence, policy)[0])
+        return _without_running(samples, policy, Look(evidence.measurements.repeats, policy.alpha))
 
     measured = decide_rules(samples, policy)
-    stops = stopping_looks(measured, evidence, policy)
-    rechecks = {stop: examine_worse_cases(samples, policy, stop.repeats) for stop in stops}
     rules = [_if_relaxed(finding, policies) for finding in measured]
+    tests = examine_cases(evidence, policy)
+    built_in = _with_what_stands(_about_cases(tests, measured, samples, policy), samples, policy)
 
-    built_in: list[Finding] = []
-    if critical := decide_critical_cases(samples, policy, stops):
-        built_in.append(critical)
-    if broken := decide_broken_cases(rechecks, samples, policy):
-        built_in.append(broken)
+    stop = why_stop(rules, built_in, samples, policy)
+    for position, finding in enumerate(rules):
+        if stop and has_looks_to_come(finding, samples, policy):
+            rules[position] = replace(finding, left_open=stop)
+    if stop is LeftOpen.ALREADY_FAILED:
+        built_in = [replace(each, left_open=stop) if each.reason in _UNCHECKED else each for each in built_in]
+
     # This one comes after every rule that reads answers, since it asks whether any of them blocks.
     if replaced := _evidence_replaced([*rules, *built_in], evidence, policy):
         built_in.append(replaced)
     if changes := decide_suite_changes(measured, samples, policy):
         built_in.append(changes)
-    last = stops[-1]
-    return Findings(rules, built_in, last, rechecks[last], breaks(rechecks[last], evidence))
+    alpha = policy.alpha_at(max((finding.look.rerun for finding in rules), default=0))
+    last_look = Look(evidence.measurements.repeats, alpha, evidence.measurements.reruns)
+    return Findings(rules, built_in, last_look, tests, stop)
+
+
+def _about_cases(
+    tests: Sequence[CaseTest], rules: Sequence[RuleFinding], samples: Samples, policy: Policy
+) -> list[Finding]:
+    """Decide the two built-in rules that read single cases."""
+    evidence = samples.evidence
+    repeats = max((finding.look.repeats for finding in rules), default=evidence.measurements.first_repeats)
+    critical = decide_critical_cases(tests, evidence, policy, repeats)
+    broken = decide_broken_cases(tests, samples, policy)
+    return [finding for finding in (critical, broken) if finding]
+
+
+def _with_what_stands(latest: Sequence[Finding], samples: Samples, policy: Policy) -> list[Finding]:
+    """Keep what the run before each rerun held against single cases. A rerun cannot take that back."""
+    findings = {finding.id: finding for finding in latest}
+    measured = samples.evidence.measurements
+    for rerun in range(measured.reruns):
+        then = Samples(replace(samples.evidence, measurements=measured.until(rerun)))
+        tests = examine_cases(then.evidence, policy)
+        for earlier in _about_cases(tests, decide_rules(then, policy), then, policy):
+            now = findings[earlier.id].decision if earlier.id in findings else Decision.PASS
+            if earlier.decision.severity > max(now.severity, Decision.INSUFFICIENT_EVIDENCE.severity):
+                findings[earlier.id] = earlier
+    return list(findings.values())
 
 
 def _without_running(samples: Samples, policy: Policy, look: Look) -> Findings:

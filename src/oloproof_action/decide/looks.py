@@ -1,12 +1,10 @@
 """Rules look by look. A rule is frozen at the look that settles it, so a later one cannot undo it."""
 
-from collections.abc import Sequence
-
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.decide.rules import decide_rule
 from oloproof_action.decide.scopes import ScopedRule, scoped_rules
 from oloproof_action.infer.inference import Samples
-from oloproof_action.infer.schedule import looks_taken
+from oloproof_action.infer.schedule import schedule
 from oloproof_action.records import Evidence, Look
 from oloproof_action.suite.policy import Policy, Rule
 
@@ -29,31 +27,17 @@ def wants_repeats(finding: RuleFinding, evidence: Evidence) -> bool:
     return finding.is_open and not evidence.sides_identical
 
 
-def stopping_looks(findings: Sequence[RuleFinding], evidence: Evidence, policy: Policy) -> list[Look]:
-    """Return where the first run stopped, and then each rerun: the look that pools all that it needed.
-
-    Built-in rules read every one of these, so that a rerun cannot take back what an earlier run found.
-    """
-    most_repeats = {0: evidence.measurements.looks[0]}
-    for finding in findings:
-        for look in looks_until_settled(finding, evidence, policy):
-            most_repeats[look.rerun] = max(look.repeats, most_repeats.get(look.rerun, 0))
-    stops = []
-    repeats = 0
-    for rerun in sorted(most_repeats):
-        repeats = max(repeats, most_repeats[rerun])
-        stops.append(Look(repeats, policy.alpha_at(rerun), rerun))
-    return stops
-
-
-def looks_until_settled(finding: RuleFinding, evidence: Evidence, policy: Policy) -> list[Look]:
-    """Return the looks that a rule took on its way to this finding."""
-    looks = looks_taken(finding.rule, evidence, policy)
-    return looks[: looks.index(finding.look) + 1]
+def looks_to_come(finding: RuleFinding, samples: Samples, policy: Policy, reruns: int) -> list[Look]:
+    """Return the looks that a rule has yet to take, in a first run and so many reruns."""
+    looks = schedule(finding.rule, finding.scoped.scope, samples, policy, reruns)
+    return [look for look in looks if look.repeats > finding.look.repeats]
 
 
 def _look_by_look(scoped: ScopedRule, samples: Samples, policy: Policy) -> RuleFinding:
-    for look in looks_taken(scoped.rule, samples.evidence, policy):
+    measured = samples.evidence.measurements
+    looks = schedule(scoped.rule, scoped.scope, samples, policy, measured.reruns)
+    taken = [look for look in looks if look.repeats <= measured.repeats]
+    for look in taken or [Look(measured.repeats, looks[0].alpha, is_preview=True)]:
         finding = decide_rule(scoped, look, samples, policy)
         if not wants_repeats(finding, samples.evidence):
             break

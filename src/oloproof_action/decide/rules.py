@@ -73,7 +73,8 @@ def _by_interval(finding: RuleFinding, sample: Sample) -> RuleFinding:
         alpha_lower = alpha if bar.maximum is None else alpha / family
         alpha_upper = alpha if bar.minimum is None else alpha / family
         interval = sample.interval(alpha_lower, alpha_upper)
-    finding = _decided(finding, decide_interval(interval, bar))
+    decision = Decision.INSUFFICIENT_EVIDENCE if finding.look.is_preview else decide_interval(interval, bar)
+    finding = _decided(finding, decision)
     return _if_supported(replace(finding, sample=sample, interval=interval, missing=sample.missing), sample)
 
 

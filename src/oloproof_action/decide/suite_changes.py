@@ -3,6 +3,7 @@
 Added cases are welcome, but they must not carry a rule that the base's own cases break.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -78,15 +79,17 @@ def _edited_expectations(samples: Samples, policy: Policy) -> list[EditedExpecta
     if not earlier:
         return []
     criteria = [each for each in policy.ruled(measured.criteria) or measured.criteria if each.pass_fail]
-    by_case = samples.judgments_of(earlier)
+    on_head = defaultdict(list)
+    for judgment in measured.judgments:
+        if judgment.side == "head" and judgment.case_id in earlier and judgment.score is not None:
+            on_head[judgment.case_id, judgment.criterion].append(judgment.score)
     edits = []
     for case in measured.cases:
         if case.id not in earlier:
             continue
         passes = []
         for criterion in criteria:
-            on_head = [each for each in by_case.get((case.id, criterion.name), ()) if each.side == "head"]
-            scores = [each.score for each in on_head if each.score is not None]
+            scores = on_head[case.id, criterion.name]
             passes += [score != policy.worst_score(criterion) for score in scores]
         edits.append(EditedExpectation(case, earlier[case.id], all(passes) if passes else None))
     return edits

@@ -12,7 +12,7 @@ from oloproof_action.decide.slices import hit_slices, slices_of
 from oloproof_action.diagnose.stages import ANSWER, first_differences
 from oloproof_action.infer.exact import chance_of_clustering, chance_of_imbalance
 from oloproof_action.infer.outcomes import Event, Outcomes
-from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject
+from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject, pooled
 from oloproof_action.suite.policy import Policy
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
@@ -91,7 +91,8 @@ def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Candidate]:
     broke = outcomes.broke
     if not broke.hit:
         return
-    stages = first_differences(outcomes.measurements.executions, subject.artifacts)
+    measured = outcomes.measurements
+    stages = first_differences(list(pooled(measured.executions, range(measured.repeats))), subject.artifacts)
     assumption = "The first stage at which the sides differ; assumes that later differences follow from it."
     for stage, members in stages.items():
         if hits := len(members & broke.hit):

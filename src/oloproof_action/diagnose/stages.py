@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from oloproof_action.base.values import Json
 from oloproof_action.providers.artifacts import Artifacts, Unrecorded
-from oloproof_action.records import Execution, Purpose, Side
+from oloproof_action.records import Execution, Side
 
 ANSWER = "only the answer differs"
 
@@ -22,7 +22,7 @@ def first_differences(executions: Sequence[Execution], paths: Mapping[str, str])
     """
     outputs: dict[Side, dict[str, list[Json]]] = {"base": defaultdict(list), "head": defaultdict(list)}
     for execution in executions:
-        if execution.failure is None and execution.purpose is Purpose.LOOK:
+        if execution.failure is None:
             outputs[execution.side][execution.case_id].append(execution.output)
     stages = _stages(Artifacts(paths))
     cases = defaultdict(set)

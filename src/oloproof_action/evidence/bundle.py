@@ -20,10 +20,10 @@ from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
 Row = TypeVar("Row")
 
-FORMAT = 1
+FORMAT = 2
 METHOD = "gaffke@1"
 # Raise this whenever a release decides otherwise on the same evidence.
-RULES_REVISION = 2
+RULES_REVISION = 3
 MANIFEST = "manifest.json"
 REPORTS = ("result.json", "comment.md", "report.html")
 
@@ -63,8 +63,8 @@ def _write_files(result: Result, folder: Path, reports: Mapping[str, str]) -> No
     contents = {
         "cases.jsonl": _lines(Case, measured.cases),
         "criteria.jsonl": _lines(Criterion, measured.criteria),
-        "executions.jsonl": _lines(Execution, map(spelling.with_stored_number, measured.executions)),
-        "judgments.jsonl": _lines(Judgment, map(spelling.with_stored_number, measured.judgments)),
+        "executions.jsonl": _lines(Execution, measured.executions),
+        "judgments.jsonl": _lines(Judgment, measured.judgments),
     }
     for link, rows in conclusions(result).items():
         contents[f"{link}.jsonl"] = [to_json(row) + b"\n" for row in rows]
@@ -112,9 +112,11 @@ def read(folder: Path) -> Bundle:
         bundle.evidence.measurements,
         cases=_rows(folder, "cases", TypeAdapter(Case).validate_json),
         criteria=_rows(folder, "criteria", TypeAdapter(Criterion).validate_json),
-        executions=list(map(spelling.with_purpose, executions)),
-        judgments=list(map(spelling.with_purpose, judgments)),
+        executions=executions,
+        judgments=judgments,
     )
+    if bundle.manifest["format"] == 1:
+        measured = spelling.with_repeats_of_format_1(measured)
     return replace(bundle, evidence=replace(bundle.evidence, measurements=measured))
 
 
@@ -137,7 +139,7 @@ def read_manifest(folder: Path) -> dict[str, Json]:
         manifest = None
     if not isinstance(manifest, dict) or not isinstance(manifest.get("files"), dict):
         raise ConfigError("this is not the manifest of an evidence bundle.", str(folder / MANIFEST))
-    if manifest.get("format") != FORMAT:
+    if manifest.get("format") not in (1, FORMAT):
         message = f"this bundle has format {manifest.get('format')}, which needs a newer oloproof-action."
         raise ConfigError(message, str(folder))
     return manifest

@@ -175,7 +175,10 @@ def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
     if not earlier.identity.startswith(_evidence_key(evidence.subject)):
         return False  # its answers were another head's
     measured = evidence.measurements
-    if measured.looks and _answers(measured, measured.looks[0], earlier.until_ms) < earlier.first_answers:
+    if (
+        measured.draws
+        and _answers(measured, measured.first_repeats, earlier.until_ms) < earlier.first_answers
+    ):
         return True
     if earlier.identity != identity(evidence.subject):
         return False  # another policy may settle at an earlier look
@@ -197,7 +200,7 @@ def issue(result: Result, earlier: Receipt | None) -> str:
         return _receipt_of_loss(result, earlier).packed()
     newest = max((execution.created_at for execution in measured.executions), default=0)
     until_ms = math.ceil(newest * 1000)
-    first = _answers(measured, measured.looks[0], until_ms)
+    first = _answers(measured, measured.first_repeats, until_ms)
     last = _answers(measured, measured.repeats, until_ms)
     replies = _replies(result.evidence)
     return Receipt(identity(subject), blocked, until_ms, result.rerun, first, last, replies).packed()

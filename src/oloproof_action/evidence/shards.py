@@ -40,9 +40,14 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
     requests = [part.requests for part in parts if part.requests]
     sides = ("head",) if base_stop else ("base", "head")
     # A budget may have kept one shard from a later look.
-    shortest = min((part.measurements for part in parts), key=lambda each: (each.repeats, len(each.looks)))
+    shortest = min((part.measurements for part in parts), key=lambda each: (each.repeats, each.reruns))
+    of_cases = [draw for part in parts for draw in part.measurements.draws if draw.case_ids is not None]
     measured = replace(
         shortest,
+        draws=[
+            *shortest.whole_draws,
+            *(replace(draw, rerun=min(draw.rerun, shortest.reruns)) for draw in of_cases),
+        ],
         executions=[each for part in parts for each in part.measurements.executions if each.side in sides],
         judgments=[each for part in parts for each in part.measurements.judgments if each.side in sides],
     )

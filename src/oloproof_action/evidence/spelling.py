@@ -1,19 +1,19 @@
 """Records as bundles and the JSON result spell them, where that differs from how the code holds them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from oloproof_action.base.values import Json
-from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.records import (
     Caveat,
+    Drawn,
     Evidence,
     FinishedShard,
     Measurements,
-    Purpose,
     Result,
     RunState,
     Trial,
@@ -49,8 +49,7 @@ def stored_run(result: Result) -> dict[str, Json]:
     run["problem"] = stored_problem(result)
     run["base_problem"] = run.pop("base_stop")
     run["caveats"] = [notice for notice in evidence.notices if isinstance(notice, Caveat)]
-    measured = evidence.measurements
-    run["measurements"] = {"looks": measured.looks, "further_repeats": measured.further_repeats}
+    run["measurements"] = {"draws": evidence.measurements.draws}
     return {**top, "run": run}
 
 
@@ -68,6 +67,8 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
         "stop": problem,
         "base_stop": run["base_problem"],
     }
+    if manifest["format"] == 1:
+        fields["measurements"] = {"draws": _draws_of_format_1(**run["measurements"])}
     evidence = TypeAdapter(Evidence).validate_python(fields)
     caveats = run.get("caveats", ())
     notices = [Caveat(notice) if notice in caveats else notice for notice in evidence.notices]
@@ -79,16 +80,31 @@ def stored_verdict(verdict: Verdict) -> Json:
     return fields | {"look": verdict.rerun, "scope": verdict.scope.text, "items": list(verdict.items)}
 
 
-def with_stored_number(record: Record) -> Record:
-    """Fold an execution's or a judgment's purpose into the number of its repeat."""
-    if record.purpose is Purpose.LOOK:
-        return record
-    return replace(record, repeat=stored_number(record.purpose, record.repeat), purpose=Purpose.LOOK)
+def with_repeats_of_format_1(measured: Measurements) -> Measurements:
+    """Number a case's further repeats after those of the whole suite. Format 1 counted them down from −1."""
+    further: dict[str, set[int]] = defaultdict(set)
+    for judgment in measured.judgments:
+        if judgment.repeat < 0:
+            further[judgment.case_id].add(judgment.repeat)
+
+    def renumbered(record: Record) -> Record:
+        if record.repeat >= 0:
+            return record
+        earlier = sum(number > record.repeat for number in further[record.case_id])
+        return replace(record, repeat=measured.repeats + earlier)
+
+    draws = list(measured.draws)
+    for case_id, numbers in further.items():
+        draws.append(Drawn(measured.repeats + len(numbers), [case_id], rerun=measured.reruns))
+    executions = list(map(renumbered, measured.executions))
+    return replace(
+        measured, executions=executions, judgments=list(map(renumbered, measured.judgments)), draws=draws
+    )
 
 
-def with_purpose(record: Record) -> Record:
-    """Undo `with_stored_number`."""
-    purpose, repeat = purpose_and_repeat(record.repeat)
-    if purpose is Purpose.LOOK:
-        return record
-    return replace(record, repeat=repeat, purpose=purpose)
+def _draws_of_format_1(looks: Sequence[int], further_repeats: int = 0) -> list[Drawn]:
+    """Return the log of a run that noted only the repeats of each rerun, and how many it had beyond those."""
+    draws = [Drawn(repeats, rerun=rerun) for rerun, repeats in enumerate(looks)]
+    if further_repeats:
+        draws.append(replace(draws[-1], repeats=looks[-1] + further_repeats))
+    return draws

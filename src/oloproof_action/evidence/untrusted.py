@@ -36,7 +36,7 @@ def check_untrusted_bundle(given: Evidence, from_git: Evidence, replicates: int)
 def _is_whole(evidence: Evidence, replicates: int) -> bool:
     """Whether there is exactly one judgment for every side, case, criterion and pooled repeat."""
     measured = evidence.measurements
-    if not measured.looks or measured.looks[0] < replicates:
+    if not measured.whole_draws or measured.first_repeats < replicates:
         return False
     ids = {case.id for case in measured.cases}
     records: list[Execution | Judgment] = [*measured.executions, *measured.judgments]

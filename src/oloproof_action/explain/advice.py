@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from oloproof_action.decide.rechecks import Rechecks
+from oloproof_action.decide.case_tests import CaseTest
 from oloproof_action.infer.inference import Samples
 from oloproof_action.records import Evidence, Item
 from oloproof_action.suite.policy import Policy
@@ -32,7 +32,7 @@ def try_again(cause: str, remedy: str = "A rerun tries them again.") -> Advice:
 class Context:
     samples: Samples
     policy: Policy
-    rechecks: Rechecks
+    tests: Sequence[CaseTest]
 
     @property
     def evidence(self) -> Evidence:

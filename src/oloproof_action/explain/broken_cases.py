@@ -1,11 +1,13 @@
 """What `broken-cases` decided, in words."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.collapses import Collapse
-from oloproof_action.explain.advice import Advice, Context, try_again
+from oloproof_action.decide.findings import Finding
+from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Item, Reason
 
@@ -20,29 +22,37 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
             cause = f"A whole kind of case stopped working: {details[0]}."
             return Advice(cause, _LOOK_AT_THEM, cases=finding.cases, details=details)
         case Reason.CONFIRMED_BREAKS:
-            setting = f"`confirmed_breaks: {context.policy.confirmed_breaks}`"
-            cause = f"The policy has {setting}, so a case that breaks every time blocks."
-            return Advice(cause, _LOOK_AT_THEM, cases=finding.cases)
+            setting = f"`confirmed_breaks: {context.policy.on_breaks}`"
+            return Advice(f"{cases} broke, which blocks under {setting}.", _LOOK_AT_THEM, cases=finding.cases)
+        case Reason.CASES_CRASH:
+            cause = f"The head's own errors keep it from answering {cases} that the base gets right."
+            return Advice(cause, f"Fix the error. {IF_IT_WAS_AN_OUTAGE}", cases=finding.cases)
         case Reason.BREAKS_UNCHECKED:
-            cause = f"{cases} could not be re-checked, and the policy asks to see every break."
-            return replace(_how_to_check(cause, finding, context), cases=finding.cases)
+            advice = about_unchecked(f"{cases} may have broken", finding, finding.cases, context)
+            return replace(advice, cases=finding.cases)
         case _:
-            return Advice("No case broke every time.")
+            return Advice("No case broke.")
+
+
+def about_unchecked(doubt: str, finding: Finding, case_ids: Sequence[str], context: Context) -> Advice:
+    """Say why these cases are still in `doubt`, and how to settle it."""
+    if finding.left_open:
+        return Advice(f"{doubt}. That was left open, because another rule fails.")
+    due = {test.case.id: test for test in context.tests if test.is_due and test.case.id in case_ids}
+    if due or context.evidence.cut_short:
+        calls = sum(test.calls_to_tell for test in due.values()) or len(case_ids)
+        remedy = f"The next run goes on from here (from {price(calls, context.evidence)})."
+        return try_again(f"{doubt}, and the run ended before more repeats could tell.", remedy)
+    cause = f"{doubt}, and the answers or verdicts that would tell are missing."
+    if context.from_files:
+        return Advice(cause, "Score them on both sides and compare again.")
+    cost = price(len(case_ids), context.evidence)
+    return try_again(
+        cause, f"Mend what keeps them from being answered or graded. A rerun tries again (from {cost})."
+    )
 
 
 def _collapse(collapse: Collapse) -> str:
     where = str(collapse.scope.text).removeprefix("metadata.")
     passed = f"the {collapse.passed_on_base:,} that passed `{collapse.criterion}`"
     return f"where {where}, {len(collapse.broken):,} of {passed} now fail"
-
-
-def _how_to_check(cause: str, finding: BrokenCasesFinding, context: Context) -> Advice:
-    if not finding.calls_short:
-        cost = price(len(finding.cases), context.evidence)
-        remedy = f"Mend what keeps them from being answered or graded. A rerun tries again (from {cost})."
-        return try_again(cause, remedy)
-    cost = price(finding.calls_short, context.evidence)
-    if context.evidence.cut_short:
-        remedy = f"The run was cut short. A rerun draws any repeats still due, then re-checks (up to {cost})."
-        return try_again(cause, remedy)
-    return Advice(cause, f"Look at those cases, or raise `confirm_calls` to finish (up to {cost}).")

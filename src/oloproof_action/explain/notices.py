@@ -101,7 +101,7 @@ def _cut_short(evidence: Evidence) -> Iterator[str]:
     if evidence.cut_short:
         drawn = count(evidence.measurements.repeats, "whole run")
         yield (
-            f"The budget ended before every repeat and re-check was made, so this rests on {drawn} of the "
+            f"The budget ended before every repeat was drawn, so this rests on {drawn} of the "
             "cases. Nothing is lost: the next run goes on from here, and a higher `budget` gets further."
         )
 

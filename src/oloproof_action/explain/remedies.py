@@ -14,9 +14,8 @@ from oloproof_action.explain.prices import price_of_calls, price_of_repeats
 from oloproof_action.infer import planner
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
-from oloproof_action.infer.schedule import planned_looks, suite_rerun
+from oloproof_action.infer.schedule import could_pass, planned_looks, rerun_look
 from oloproof_action.plan import feasibility
-from oloproof_action.plan.looks import first_look_that_could_pass
 from oloproof_action.records import Bar, Criterion, Interval, Look, Metric
 
 
@@ -43,7 +42,7 @@ def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[
     recovered = ", once none is missing" if sample.missing else ""
     cost = ""
     if not context.from_files:
-        calls = (total - size) * context.evidence.measurements.looks[0] * len(context.evidence.sides)
+        calls = (total - size) * context.evidence.measurements.first_repeats * len(context.evidence.sides)
         cost = f" (another {price_of_calls(calls, context.evidence)})"
     return total, f"{what}{cost} would pass 4 times in 5, {plan.assumption}{recovered}."
 
@@ -139,13 +138,14 @@ def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> st
     measure, policy = finding.measure, context.policy
     if finding.rule.over == "suite" or sample.quantile or measure is None or measure.range is None:
         return ""
-    first = context.evidence.measurements.looks[0]
-    if not first_look_that_could_pass(finding.rule, measure.range, sample.groups, first, policy):
+    first = context.evidence.measurements.first_repeats
+    looks = planned_looks(finding.rule, measure.range, sample.groups, first, policy)
+    if not could_pass(finding.rule, measure.range, sample.groups, looks[0]):
         return ""
     offer = "ask only about these cases, with `over: suite`"
     if context.from_files:
         return f"{offer} in a policy and repeats in both files"
-    most = planned_looks(first, policy)[-1].repeats - finding.look.repeats
+    most = looks[-1].repeats - finding.look.repeats
     if most <= 0:
         return f"{offer} (no more calls)"
     return f"{offer} (up to {price_of_repeats(most, context.evidence)})"
@@ -155,11 +155,10 @@ def rerun_worth_its_price(finding: RuleFinding, metric: Metric, context: Context
     """Return the look that a rerun would add, if noise is all that keeps the rule open."""
     if context.from_files or not wants_repeats(finding, context.evidence):
         return None
-    policy, rerun = context.policy, finding.look.rerun + 1
+    evidence = context.evidence
+    look = rerun_look(finding.rule, evidence.measurements.reruns + 1, evidence, context.policy)
     if finding.rule.over == "suite":
-        look = suite_rerun(context.evidence.measurements.looks[0], rerun, policy)
         return look if _would_be_narrow_enough(finding, look) else None
-    look = Look(finding.look.repeats + policy.reruns.repeats, policy.alpha_at(rerun), rerun)
     return look if _has_enough_noisy_cases(finding, metric, look) else None
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from oloproof_action.errors import Cause
-from oloproof_action.explain.prices import price_of_repeats
 from oloproof_action.records import (
     BUILT_IN,
     Action,
@@ -46,8 +45,6 @@ def next_step(result: Result, on_github: bool) -> list[str]:
         ]
     if result.problem:
         return [_after_problem(result.problem, on_github)]
-    if result.breaks.drifted:
-        return list(_after_drift(result, on_github))
     not_passing = [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS]
     if not not_passing:
         return []
@@ -67,14 +64,6 @@ def next_step(result: Result, on_github: bool) -> list[str]:
     if result.blocking and not steps and leading.reason in _WITHOUT_APPROVAL:
         steps.append(_WITHOUT_APPROVAL[leading.reason])
     return steps
-
-
-def _after_drift(result: Result, on_github: bool) -> Iterator[str]:
-    cost = price_of_repeats(result.most_repeats, result.evidence)
-    command = "comment `/oloproof rerun --fresh`" if on_github else "run this again with `--fresh`"
-    yield f"To compare both sides on today's model, {command} (up to {cost})."
-    if result.blocking:
-        yield "As that discards answers which blocked, a pass then needs a maintainer's approval."
 
 
 def _after_fail(leading: Verdict, result: Result, on_github: bool) -> Iterator[str]:

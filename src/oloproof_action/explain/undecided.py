@@ -10,13 +10,19 @@ from oloproof_action.explain.phrases import amount
 from oloproof_action.explain.prices import price_of_repeats
 from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
-from oloproof_action.records import Decision, Interval, Metric, Reason
+from oloproof_action.records import Decision, Interval, LeftOpen, Metric, Move, Reason
 
 _ALL_ABOUT_MISSING = {
     Reason.MISSINGNESS_EXCEEDS_POLICY: "more than the rule's max_missing_fraction allows",
     Reason.NO_OBSERVATIONS: "so nothing could be measured",
     Reason.MISSING_COULD_CHANGE_OUTCOME: "and recovering them would settle the count",
 }
+
+
+def left_open(finding: RuleFinding) -> Advice:
+    """Explain a rule whose further looks could not have changed what must be done."""
+    why = "another rule fails" if finding.left_open is LeftOpen.ALREADY_FAILED else "cases broke"
+    return Advice(f"Left open after {count(finding.look.repeats, 'run')} of these cases, because {why}.")
 
 
 def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with_plan: bool) -> Advice:
@@ -40,6 +46,8 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
             consequence = f"and recovering them would probably {recovered.lower()} this rule"
             return about_missing(finding, context, consequence)
         cause += f"; recovering the {count(len(sample.missing), 'missing case')} would probably not be enough"
+    if finding.left_open:
+        cause += ", and the run stopped because its remaining repeats would probably not settle it"
     return _with_remedy(f"{cause}.", finding, metric, context, with_plan)
 
 
@@ -56,7 +64,7 @@ def _with_remedy(
     needed, more = _more_evidence(finding, sample, context, with_plan)
     others = _other_bars(finding, sample, interval, context)
     if look_at_breaks := _look_at_breaks(finding, context):
-        return Advice(cause, f"{look_at_breaks} {others}".strip(), needed)
+        return Advice(cause, look_at_breaks, needed)
     if finding.rule.over == "suite" and context.evidence.cut_short:
         left = price_of_repeats(_repeats_left(finding, context), context.evidence)
         return try_again(cause, f"The next run goes on from these repeats (up to {left}).")
@@ -93,11 +101,11 @@ def _other_bars(finding: RuleFinding, sample: Sample, interval: Interval, contex
 
 
 def _look_at_breaks(finding: RuleFinding, context: Context) -> str:
-    broken = _broke_every_time(finding, context)
+    broken = _broken_cases(finding, context)
     if not broken:
         return ""
     those = "the case that broke" if broken == 1 else f"the {broken:,} cases that broke"
-    return f"Look at {those} every time: fix the change, or update what is expected."
+    return f"Look at {those}: fix the change, or update what is expected."
 
 
 def _repeats_left(finding: RuleFinding, context: Context) -> int:
@@ -108,13 +116,10 @@ def _repeats_left(finding: RuleFinding, context: Context) -> int:
     return drawn
 
 
-def _broke_every_time(finding: RuleFinding, context: Context) -> int:
-    """Count the confirmed breaks among the cases that the rule is about."""
-    index = context.samples.index
-    cases = [
-        index.cases[index.positions[case_id]]
-        for case_id in context.rechecks.confirmed_under(finding.rule.metric)
-    ]
+def _broken_cases(finding: RuleFinding, context: Context) -> int:
+    """Count the cases that broke, among those that the rule is about."""
+    tests = [test for test in context.tests if test.criterion.name == finding.rule.metric]
+    cases = [test.case for test in tests if test.move is Move.BROKE]
     return sum(finding.scoped.scope.covers(case) and case.enters_intervals for case in cases)
 
 

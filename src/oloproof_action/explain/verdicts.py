@@ -14,10 +14,10 @@ from oloproof_action.explain.critical import about_critical_cases
 from oloproof_action.explain.declined import about_declined
 from oloproof_action.explain.remedies import on_these_cases, wider_claim
 from oloproof_action.explain.suite_changes import about_suite_changes
-from oloproof_action.explain.undecided import about_undecided
+from oloproof_action.explain.undecided import about_undecided, left_open
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
-from oloproof_action.records import BUILT_IN, Bar, Decision, Metric, Reason, Verdict
+from oloproof_action.records import BUILT_IN, Bar, Decision, LeftOpen, Metric, Reason, Verdict
 from oloproof_action.suite.policy import Policy
 
 # How many undecided rules get a plan. Each takes a moment, and nobody acts on hundreds.
@@ -37,7 +37,7 @@ _REPLIES_REPLACED = Advice(
 
 def explain(findings: Findings, samples: Samples, policy: Policy) -> tuple[Verdict, ...]:
     """Return a verdict for every finding."""
-    context = Context(samples, policy, findings.rechecks)
+    context = Context(samples, policy, findings.tests)
     undecided = [each.id for each in findings.rules if each.decision is Decision.INSUFFICIENT_EVIDENCE]
     planned = set(undecided[:_PLANS])
     rules = [_of_rule(finding, context, finding.id in planned) for finding in findings.rules]
@@ -76,6 +76,7 @@ def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict
         remedy_is_rerun=advice.remedy_is_rerun,
         cases=finding.counted or (),
         details=advice.details,
+        left_open=finding.left_open,
         concealed=finding.scoped.concealed,
     )
 
@@ -104,6 +105,7 @@ def _of_built_in(finding: Finding, context: Context) -> Verdict:
         remedy_is_rerun=advice.remedy_is_rerun,
         cases=advice.cases,
         details=advice.details,
+        left_open=finding.left_open,
     )
 
 
@@ -120,6 +122,8 @@ def _about_rule(finding: RuleFinding, metric: Metric | None, context: Context, w
         return Advice(
             f"The policy asks a person to review this rule, which by itself would be {overruled.decision}."
         )
+    if finding.left_open in (LeftOpen.ALREADY_FAILED, LeftOpen.CASES_BROKE):
+        return left_open(finding)
     if finding.decision is Decision.MANUAL_REVIEW:
         return about_declined(finding, context)
     if finding.decision is Decision.INSUFFICIENT_EVIDENCE and metric:

@@ -11,7 +11,7 @@ from oloproof_action.gather.preparation import Prepared
 from oloproof_action.gather.sources import Sides
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.records import Draw, Evidence, Execution, Judgment
+from oloproof_action.records import Draw, Evidence, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
@@ -21,8 +21,6 @@ from oloproof_action.systems.reading import reasoning_notices
 
 
 class AnswerSource:
-    single_cases = True
-
     def __init__(self, prepared: Prepared, resources: Resources) -> None:
         suite, policy, shard = prepared.suite, prepared.policies.deciding, prepared.request.shard
         self._suite = suite
@@ -63,7 +61,9 @@ class AnswerSource:
             executions = [replace(execution, side="base") for execution in executions] + executions
             judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
         judgments = self._with_earlier_expectations(executions, judgments)
-        judgments += self._measurer.compare(executions, judgments)
+        if draw.is_whole:  # only a look reads a pairwise judge, and some of its answers may be in hand
+            answers = [*pooled(self._executions, draw.repeats), *executions]
+            judgments += self._measurer.compare(answers, [*pooled(self._judgments, draw.repeats), *judgments])
         if not self._sides.complete(draw):
             return
         if not self._executions:
@@ -83,16 +83,14 @@ class AnswerSource:
             evidence.measurements,
             executions=tuple(self._executions),
             judgments=tuple(self._judgments),
-            looks=self._sides.looks,
-            further_repeats=self._sides.repeats - max(self._sides.looks, default=0),
+            draws=self._sides.draws,
         )
-        can_recheck = evidence.shard is None and self._policy.confirm_calls > 0
         spending = self._resources.budget.spending(self._measurer.spending)
         return replace(
             evidence,
             measurements=with_combined(measured, self._suite.combined),
             spending=spending,
-            can_recheck=can_recheck,
+            single_cases=True,
         )
 
     def close(self) -> None:

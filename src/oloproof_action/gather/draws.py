@@ -1,141 +1,169 @@
 """What to ask a source for next. Deciding asks for more evidence here, and nowhere else. Pure."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from oloproof_action.base.values import digest
-from oloproof_action.decide.critical import to_confirm
-from oloproof_action.decide.findings import RuleFinding
-from oloproof_action.decide.looks import decide_rules, rules_in_force, stopping_looks, wants_repeats
-from oloproof_action.decide.rechecks import examine_worse_cases, to_recheck
-from oloproof_action.gather.endings import outage_after_first_look, problem_in
+from oloproof_action.change.policies import Policies
+from oloproof_action.decide.case_tests import CRITICAL_REPEATS, CaseTest, examine_cases
+from oloproof_action.decide.critical import short_of_repeats
+from oloproof_action.decide.gate import Findings, decide
+from oloproof_action.decide.looks import looks_to_come, rules_in_force, wants_repeats
+from oloproof_action.decide.scopes import scoped_rules
+from oloproof_action.gather.endings import problem_in
 from oloproof_action.infer.inference import Samples
-from oloproof_action.infer.schedule import planned_looks, suite_rerun
-from oloproof_action.plan.looks import repeats_worth_storing
-from oloproof_action.records import Case, Draw, Evidence, Purpose
-from oloproof_action.suite.policy import Policy, Rule
-
-CONFIRMING_REPEATS = 3
+from oloproof_action.infer.schedule import could_pass, doublings, rerun_look, schedule
+from oloproof_action.records import BOTH_SIDES, Draw, Evidence, LeftOpen, Side
 
 
 @dataclass(frozen=True)
 class Allowance:
     """What one run may draw."""
 
-    replicates: int = 1  # the repeats of the first look
+    replicates: int = 1  # the repeats of the first draw
     reruns: int = 0  # asked for so far, by this run or an earlier one on the same files
-    single_cases: bool = True  # whether the source can repeat some cases without the others
     for_later: bool = False  # a push to main, which stores what pull requests will need of their base
 
 
-def next_draw(samples: Samples, policy: Policy, allowance: Allowance) -> Draw | None:
+def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Draw | None:
     """Return what is worth paying for next, or None if the evidence is all that the run will get."""
     evidence = samples.evidence
-    if not evidence.measurements.looks:
+    if not evidence.measurements.draws:
         return first_draw(evidence, allowance.replicates)
     if problem_in(evidence) or evidence.cut_short:
         return None
-    needs = _Needs(samples, policy, allowance)
-    if needs.lost_a_side():
-        return None
-    # Re-checks come before a rerun, as they did in the run before it, so that what they found stands.
-    return needs.confirmation() or needs.planned_look() or needs.recheck() or needs.rerun()
+    needs = _Needs(samples, policies, allowance)
+    if evidence.shard:  # it cannot know whether the whole suite is settled
+        return needs.every_look() or needs.cases(examine_cases(evidence, policies.deciding))
+
+    findings = decide(samples, policies)
+    if findings.stop is LeftOpen.ALREADY_FAILED:
+        return needs.for_later()
+    # A rerun comes last, so that all that the run before it drew is drawn again, and what that found stands.
+    return (
+        needs.first_look(findings)
+        or needs.cases(findings.tests)
+        or needs.next_look(findings)
+        or needs.look_at_falls(findings)
+        or needs.for_later()
+        or needs.rerun(findings)
+    )
 
 
 def first_draw(evidence: Evidence, replicates: int) -> Draw:
-    return Draw(evidence.measurements.cases, range(replicates), look=replicates)
+    return Draw(evidence.measurements.cases, range(replicates))
 
 
 class _Needs:
-    """The four reasons to draw again after the first look. Each returns its draw, if it applies now."""
+    """The reasons to draw again after the first draw. Each method returns its draw, if it applies now."""
 
-    def __init__(self, samples: Samples, policy: Policy, allowance: Allowance) -> None:
+    def __init__(self, samples: Samples, policies: Policies, allowance: Allowance) -> None:
+        self._samples = samples
         self._evidence = samples.evidence
         self._measured = samples.evidence.measurements
-        self._policy = policy
+        self._policy = policies.deciding
         self._allowance = allowance
-        self._samples = samples
-        # Draws count calls, and one call to a tool may give several repeats, as Inspect's epochs do.
-        self._repeats_a_call = max(self._measured.looks[0] // allowance.replicates, 1)
 
-    def lost_a_side(self) -> bool:
-        """Whether a later look got no answer from a side, which ends the run."""
-        if self._evidence.shard or self._measured.repeats == self._measured.looks[0]:
-            return False
-        return outage_after_first_look(self._evidence, self._findings, self._policy) is not None
-
-    def confirmation(self) -> Draw | None:
-        """Fresh repeats of the critical cases that fail on the head."""
-        if not self._allowance.single_cases:
-            return None
-        if suspects := to_confirm(self._samples, self._policy):
-            return Draw(self._cases(suspects), range(CONFIRMING_REPEATS), Purpose.CONFIRMATION)
+    def first_look(self, findings: Findings) -> Draw | None:
+        """The first look over the suite. No case is in doubt before it has those repeats."""
+        if all(finding.look.is_preview for finding in findings.measured if finding.rule.over == "suite"):
+            return self._look(findings, self._measured.reruns)
         return None
 
-    def planned_look(self) -> Draw | None:
-        """The next planned look, while a rule over the suite is open."""
-        planned = planned_looks(self._measured.looks[0], self._policy)
-        later = [look.repeats for look in planned if look.repeats > self._measured.repeats]
-        if not (later and self._policy.has_rule_over("suite")):
+    def next_look(self, findings: Findings) -> Draw | None:
+        """The next look of an open rule, unless it could not matter."""
+        return None if findings.stop else self._look(findings, self._measured.reruns)
+
+    def rerun(self, findings: Findings) -> Draw | None:
+        """The first look of the next rerun, if one was asked for and a rule is still open."""
+        if self._measured.reruns >= self._allowance.reruns:
             return None
-        is_needed = any(rule.over == "suite" for rule in self._open_rules)
-        if self._allowance.for_later:
-            is_needed |= later[0] <= repeats_worth_storing(self._samples, self._policy)
-        if not is_needed:
+        return self._look(findings, self._measured.reruns + 1)
+
+    def cases(self, tests: Sequence[CaseTest]) -> Draw | None:
+        """The critical cases' repeats on the head, and then more of the cases in doubt."""
+        evidence = self._evidence
+        is_compared = "base" in evidence.sides and not evidence.sides_identical
+        if short := short_of_repeats(evidence, self._policy, every_one=is_compared):
+            # A head that replays is given its base's replies, and one system's answers stand for both sides.
+            needs_base = evidence.requests is not None or evidence.subject.system_unchanged
+            return self._of_cases(short, CRITICAL_REPEATS, BOTH_SIDES if needs_base else ("head",))
+        due = [test for test in tests if test.is_due]
+        if not due:
             return None
-        return Draw(self._measured.cases, self._calls_up_to(later[0]), optional=True)
+        repeats = min(test.wanted for test in due)
+        return self._of_cases({test.case.id for test in due if test.wanted == repeats}, repeats, BOTH_SIDES)
 
-    def rerun(self) -> Draw | None:
-        """The next rerun's repeats, if one was asked for and a rule is still open."""
-        rerun = len(self._measured.looks)
-        if rerun > self._allowance.reruns or not self._open_rules:
+    def look_at_falls(self, findings: Findings) -> Draw | None:
+        """The next planned repeats, if nothing else can tell whether a case that would block has broken."""
+        if self._evidence.single_cases or not self._policy.has_rule_over("suite"):
             return None
-        claims = {rule.over for rule in self._open_rules}
-        traffic_calls = self._allowance.replicates + rerun * self._policy.reruns.repeats
-        repeats = 0
-        if "traffic" in claims:
-            repeats = traffic_calls * self._repeats_a_call
-        if "suite" in claims:
-            repeats = max(repeats, suite_rerun(self._measured.looks[0], rerun, self._policy).repeats)
-        calls = self._calls_up_to(repeats)
-        look = min(traffic_calls, calls.stop)
-        return Draw(self._measured.cases, calls, look=look, rerun=rerun, optional=claims == {"suite"})
-
-    def recheck(self) -> Draw | None:
-        """One more round for the cases that scored worse and have not come back."""
-        if not self._evidence.can_recheck:
+        if findings.stop is LeftOpen.CASES_BROKE:
             return None
-        repeats = stopping_looks(self._findings, self._evidence, self._policy)[-1].repeats
-        rechecks = examine_worse_cases(self._samples, self._policy, repeats)
-        spent = [each.purpose for each in self._measured.executions].count(Purpose.RECHECK)
-        ids, number = to_recheck(rechecks, self._policy.confirm_calls - spent)
-        if not ids:
+        for test in findings.tests:
+            would_block = test.is_critical or self._policy.on_breaks != "show"
+            if would_block and test.wanted and test.scores.fell_every_time:
+                return self._next_of(doublings(self._measured.first_repeats, self._policy))
+        return None
+
+    def for_later(self) -> Draw | None:
+        """What a small edit will need of its base: the second planned look, and the critical cases."""
+        if not self._allowance.for_later:
             return None
-        pair = self._pair_of_rechecks()
-        return Draw(self._cases(ids), range(number, number + 1), Purpose.RECHECK, optional=True, pair=pair)
+        margins = [rule for rule in self._policy.rules if rule.over == "suite" and rule.margin is not None]
+        sizes = []
+        for scoped in scoped_rules(margins, self._measured.cases):
+            looks = schedule(scoped.rule, scoped.scope, self._samples, self._policy, reruns=0)
+            measure = self._samples.measure(scoped.rule.metric)
+            groups = self._samples.groups(measure, scoped.scope) if measure else 0
+            if measure and could_pass(scoped.rule, measure.range, groups, looks[0]):
+                sizes += [look.repeats for look in looks[:2]]
+        if draw := self._next_of(sizes):
+            return draw
+        short = short_of_repeats(self._evidence, self._policy, every_one=True)
+        return self._of_cases(short, CRITICAL_REPEATS, BOTH_SIDES) if short else None
 
-    @cached_property
-    def _findings(self) -> list[RuleFinding]:
-        return decide_rules(self._samples, self._policy)
+    def every_look(self) -> Draw | None:
+        """The next repeats that any rule could need."""
+        rules = rules_in_force(self._evidence, self._policy)
+        over_suite = any(rule.over == "suite" for rule in rules)
+        if over_suite and (draw := self._next_of(doublings(self._measured.first_repeats, self._policy))):
+            return draw
+        rerun = self._measured.reruns + 1
+        if rerun > self._allowance.reruns or not rules:
+            return None
+        repeats = max(rerun_look(rule, rerun, self._evidence, self._policy).repeats for rule in rules)
+        return self._of_suite(repeats, rerun, optional=all(rule.over == "suite" for rule in rules))
 
-    @cached_property
-    def _open_rules(self) -> Sequence[Rule]:
-        if self._evidence.shard:  # it cannot know whether the whole is settled, so it draws every look
-            return rules_in_force(self._evidence, self._policy)
-        return [finding.rule for finding in self._findings if wants_repeats(finding, self._evidence)]
+    def _look(self, findings: Findings, rerun: int) -> Draw | None:
+        """Return the draw for the earliest look that an open rule may still take, up to this rerun."""
+        to_come = []
+        for finding in findings.measured:
+            if wants_repeats(finding, self._evidence):
+                looks = looks_to_come(finding, self._samples, self._policy, rerun)
+                to_come += [(look.repeats, finding.rule.over) for look in looks]
+        if not to_come:
+            return None
+        # A rule over traffic has no earlier look of this rerun to be decided on.
+        optional = all(over == "suite" for _, over in to_come)
+        return self._of_suite(min(to_come)[0], rerun, optional)
 
-    def _pair_of_rechecks(self) -> str:
-        """Return whose re-checks these are. A head that replays another's draws shares its re-checks."""
-        fingerprints, requests = self._evidence.subject.fingerprints, self._evidence.requests
-        if requests and requests.first_repeat:
-            return digest({**fingerprints, "head": requests.first_repeat.owner})
-        return digest(fingerprints)
+    def _next_of(self, sizes: Sequence[int]) -> Draw | None:
+        later = [repeats for repeats in sizes if repeats > self._measured.repeats]
+        return self._of_suite(min(later), self._measured.reruns, optional=True) if later else None
 
-    def _calls_up_to(self, repeats: int) -> range:
-        made = self._measured.repeats // self._repeats_a_call
-        return range(made, max(made, math.ceil(repeats / self._repeats_a_call)))
+    def _of_suite(self, repeats: int, rerun: int, optional: bool) -> Draw:
+        measured = self._measured
+        numbers = range(measured.repeats, max(repeats, measured.repeats))
+        return Draw(measured.cases, numbers, rerun=rerun, optional=optional, in_hand=measured.cases_ahead())
 
-    def _cases(self, ids: Collection[str]) -> list[Case]:
-        return [case for case in self._measured.cases if case.id in ids]
+    def _of_cases(self, case_ids: Collection[str], repeats: int, sides: Sequence[Side]) -> Draw:
+        measured = self._measured
+        return Draw(
+            [case for case in measured.cases if case.id in case_ids],
+            range(measured.repeats, repeats),
+            sides,
+            is_whole=False,
+            rerun=measured.reruns,
+            optional=True,
+            in_hand=measured.cases_ahead(),
+        )

@@ -1,23 +1,19 @@
 """Whether the evidence amounts to a whole run. A broken run is not a verdict. Pure."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
-from oloproof_action.decide.findings import RuleFinding
-from oloproof_action.decide.looks import looks_until_settled
 from oloproof_action.errors import Cause
 from oloproof_action.records import (
     UNATTEMPTED,
     Evidence,
+    Execution,
     FinishedShard,
-    Look,
+    Judgment,
     Problem,
     RunState,
     Stopped,
     outage,
 )
-from oloproof_action.suite.policy import Policy
 
 
 def early_ending(evidence: Evidence) -> Stopped | FinishedShard | None:
@@ -46,27 +42,33 @@ def problem_in(evidence: Evidence) -> Problem | None:
         return Problem(RunState.PARTIAL, Cause.UNATTEMPTED, message)
     if evidence.shard:  # its few cases may all fail in a sound run
         return None
-    return evidence.outage_of("head")
+    return evidence.outage_of("head") or _outage_in_a_later_draw(evidence)
 
 
-def outage_after_first_look(
-    evidence: Evidence, findings: Sequence[RuleFinding], policy: Policy
-) -> Problem | None:
-    """Return a problem if a side gave no new answer in a later look that some rule took.
+def _outage_in_a_later_draw(evidence: Evidence) -> Problem | None:
+    """Return a problem if a side gave no new answer when the whole suite was drawn again.
 
     That leaves every case missing, which would hide what earlier looks found.
     """
-    if not evidence.measurements.cases:  # nothing was run, so no look was taken
+    measured = evidence.measurements
+    records: list[Execution | Judgment] = [*measured.executions, *measured.judgments]
+    if not any(each.failure for each in records):
         return None
     if evidence.requests and evidence.requests.cached_repeats:  # the rules decline, and say why
         return None
-    taken: dict[int, Look] = {}
-    for finding in findings:
-        taken |= {look.repeats: look for look in looks_until_settled(finding, evidence, policy)}
-    for before, after in pairwise(sorted(taken)):
+    ahead: set[str] = set()  # their answers may be from before the outage
+    repeats = measured.first_repeats
+    for draw in measured.draws[1:]:
+        if draw.case_ids is not None:
+            ahead.update(draw.case_ids)
+            continue
+        executions = [each for each in measured.executions if each.case_id not in ahead]
+        judgments = [each for each in measured.judgments if each.case_id not in ahead]
+        others = replace(measured, executions=executions, judgments=judgments)
         for side in evidence.sides:
-            if problem := outage(evidence.measurements, side, range(before, after)):
-                what = "The rerun failed." if taken[after].rerun else "Further repeats failed."
+            if problem := outage(others, side, range(repeats, draw.repeats)):
+                what = "The rerun failed." if draw.rerun else "Further repeats failed."
                 message = f"{what} {problem.message} Earlier answers are kept for the next run."
                 return replace(problem, message=message)
+        repeats = draw.repeats
     return None

@@ -96,7 +96,7 @@ def _live_evidence(cases: Sequence[Case], prepared: Prepared, resources: Resourc
     replies = replace(prepared.head_replies, live_requests=live_requests)
     head_alone = replace(prepared, systems={"head": prepared.systems["head"]}, head_replies=replies)
     with closing(open_source(head_alone, resources)) as source:
-        source.collect(Draw(cases, range(1), look=1))
+        source.collect(Draw(cases, range(1)))
         return source.evidence()
 
 

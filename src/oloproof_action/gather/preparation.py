@@ -147,4 +147,4 @@ def _to_measure(subject: Subject, change: Change) -> Measurements:
     if not _needs_calls(subject, change):
         return Measurements()
     cases = change.policies.deciding.critical.marked(change.head.cases)
-    return Measurements(cases, criteria, looks=())
+    return Measurements(cases, criteria, draws=())

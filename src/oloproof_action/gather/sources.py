@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.explain.caveats import advice_to_replay
 from oloproof_action.gather.preparation import Prepared
-from oloproof_action.records import Draw, Evidence, Problem, Purpose, RunState, Side
+from oloproof_action.records import Draw, Drawn, Evidence, Problem, RunState, Side
 from oloproof_action.replay.comparison import Replay
 from oloproof_action.resources import Resources
 
@@ -16,10 +16,8 @@ Work = TypeVar("Work")
 
 
 class Source(Protocol):
-    single_cases: bool  # whether it can repeat some cases without the others
-
     def collect(self, draw: Draw) -> None:
-        """Observe and measure a draw on both sides, from the store where it has the answers."""
+        """Observe and measure a draw, from the store where it has the answers."""
 
     def evidence(self) -> Evidence:
         """Return all that has been collected so far."""
@@ -35,8 +33,7 @@ class Sides:
         self._resources = resources
         self._base_stop = prepared.before_calls.base_stop
         self._cut_short = False
-        self.looks: tuple[int, ...] = ()  # as `Measurements.looks`, but counted in calls
-        self.repeats = 0  # likewise
+        self.draws: tuple[Drawn, ...] = ()
         self.systems = dict(prepared.systems)
         self.share_one_system = prepared.subject.system_unchanged
         if self.share_one_system:  # it is called once, and its answers stand for both
@@ -52,19 +49,16 @@ class Sides:
         return self.share_one_system or "base" in self.systems
 
     def run(self, draw: Draw, work: Callable[[Side], Work]) -> dict[Side, Work]:
-        """Do a draw's work on both sides. A side that cannot finish an optional draw is left out."""
-        done = self._on_each_side(lambda side: self._unless_optional(draw, side, work))
+        """Do a draw's work on its sides. A side that cannot finish an optional draw is left out."""
+        done = self._on_each_side(draw, lambda side: self._unless_optional(draw, side, work))
         return {side: each for side, each in done.items() if each is not None}
 
     def complete(self, draw: Draw) -> bool:
-        """Count a draw that has been observed and measured, unless it was cut short and may be left out."""
+        """Log a draw that has been observed and measured, unless it was cut short and may be left out."""
         if draw.optional and (self._cut_short or self._resources.budget.exhausted):
             self._cut_short = True
             return False
-        if draw.purpose is Purpose.LOOK:
-            self.repeats = draw.repeats.stop
-        if draw.look:
-            self.looks += (draw.look,)
+        self.draws += (draw.logged(),)
         return True
 
     def evidence(self, inputs: Mapping[str, str]) -> Evidence:
@@ -88,25 +82,26 @@ class Sides:
         try:
             return work(side)
         except CannotRun as error:
-            # Nothing is decided on a re-check that was not made, so even a side that cannot run may skip it.
-            if not (draw.optional and (error.reason is Cause.BUDGET or draw.purpose is Purpose.RECHECK)):
+            # A case that is left in doubt does not pass, so even a side that cannot run may skip its repeats.
+            if not (draw.optional and (error.reason is Cause.BUDGET or not draw.is_whole)):
                 raise
             self._cut_short = True
             return None
 
-    def _on_each_side(self, work: Callable[[Side], Work]) -> dict[Side, Work]:
-        """Do the work on both sides. A head that cannot run ends the run; a base is given up.
+    def _on_each_side(self, draw: Draw, work: Callable[[Side], Work]) -> dict[Side, Work]:
+        """Do the work on the draw's sides. A head that cannot run ends the run; a base is given up.
 
         They work at once, but a head that replays waits to see what its base is given.
         """
         at_once = 1 if len(self.replay.sides) == 2 else 2
         with ThreadPoolExecutor(at_once) as threads:
-            started = {side: threads.submit(work, side) for side in sorted(self.systems)}
+            started = {side: threads.submit(work, side) for side in draw.sides if side in self.systems}
             try:
-                head = started["head"].result()
-                if "base" not in started or self._gives_up_base(started["base"].exception()):
-                    return {"head": head}
-                return {"base": started["base"].result(), "head": head}
+                if "head" in started:
+                    started["head"].result()
+                if "base" in started and self._gives_up_base(started["base"].exception()):
+                    del started["base"]
+                return {side: each.result() for side, each in started.items()}
             except BaseException:
                 self._resources.stopping.set()
                 raise

@@ -1,5 +1,6 @@
 """The source for a `results` system: each repeat is one whole run of the team's own eval tool."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -40,8 +41,6 @@ def _stored_run() -> TypeAdapter[Imported]:
 
 
 class ToolSource:
-    single_cases = False  # one case would cost a whole run
-
     def __init__(self, prepared: Prepared, resources: Resources) -> None:
         self._prepared = prepared
         self._resources = resources
@@ -59,6 +58,8 @@ class ToolSource:
             )
 
     def collect(self, draw: Draw) -> None:
+        each = self._repeats_a_run
+        draw = replace(draw, repeats=range(draw.repeats.start // each, math.ceil(draw.repeats.stop / each)))
         new_runs = self._sides.run(draw, lambda side: self._collect(side, draw.repeats))
         if self._sides.complete(draw):
             for side, runs in new_runs.items():
@@ -67,18 +68,16 @@ class ToolSource:
     def evidence(self) -> Evidence:
         spending = self._resources.budget.spending()
         evidence = replace(self._sides.evidence({WHOLE_RUN: WHOLE_RUN}), spending=spending)
-        if not self._sides.looks:
+        if not self._sides.draws:
             return evidence
-        # A tool may itself repeat each case, as Inspect does with epochs.
-        repeats = max(run.looks[0] for side in self._sides.systems for run in self._runs[side])
+        repeats = self._repeats_a_run
         head = pooled_runs(self._runs["head"], "head", repeats)
         base = None
         if self._sides.has_base:
             base = pooled_runs(self._runs.get("base", self._runs["head"]), "base", repeats)
         evidence = paired(evidence, base, head, self._prepared.policies.deciding)
-        looks = tuple(runs * repeats for runs in self._sides.looks)
-        further = self._sides.repeats * repeats - looks[-1]
-        measured = replace(evidence.measurements, looks=looks, further_repeats=further)
+        draws = [replace(runs, repeats=runs.repeats * repeats) for runs in self._sides.draws]
+        measured = replace(evidence.measurements, draws=draws)
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
         changes = evidence.suite_changes | self._edits_to_review(base, head) | self._added_rows(head)
@@ -87,6 +86,11 @@ class ToolSource:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    @property
+    def _repeats_a_run(self) -> int:
+        """A tool may itself repeat each case, as Inspect does with epochs."""
+        return max((run.repeats for side in self._sides.systems for run in self._runs[side]), default=1)
 
     def _edits_to_review(self, base: Imported | None, head: Imported) -> SuiteChanges:
         """Return the edits that git alone does not show to need a review."""

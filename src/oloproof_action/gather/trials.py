@@ -57,7 +57,7 @@ def failed_cases(result: Result) -> set[str]:
         if judgment.side == "head" and judgment.failure:
             ids.add(judgment.case_id)
     for rule in result.rules:
-        if rule.id == CRITICAL_CASES:  # one may have failed only when it was confirmed
+        if rule.id == CRITICAL_CASES:  # one may have failed only in its further repeats
             ids.update(rule.cases)
     return ids
 

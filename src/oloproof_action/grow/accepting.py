@@ -11,7 +11,7 @@ from oloproof_action.grow.expectations import CannotAccept, expectation_for, lef
 from oloproof_action.grow.jsonl import with_rows_replaced
 from oloproof_action.grow.rows import with_keys
 from oloproof_action.providers.redaction import was_redacted
-from oloproof_action.records import Case, Measurements, Purpose
+from oloproof_action.records import Case, Measurements
 from oloproof_action.suite.cases import KEYS, read_cases
 from oloproof_action.suite.formats.columns import column_value
 from oloproof_action.suite.formats.datasets import Dataset
@@ -97,8 +97,7 @@ def _last_run_of(case: Case, runs: Sequence[Measurements]) -> tuple[Measurements
 
 
 def _outputs(run: Measurements, case: Case) -> list[Json]:
-    own = [each for each in run.executions if each.case_id == case.id and each.side == "head"]
-    repeats = [each for each in own if each.purpose is Purpose.LOOK]
+    repeats = [each for each in run.executions if each.case_id == case.id and each.side == "head"]
     if not repeats:
         raise CannotAccept("the last run has no answer to it. Try it first, with `run --only ID`")
     for execution in repeats:

@@ -9,7 +9,7 @@ from oloproof_action.base.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
 from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.rows import OVERALL, Imported, Row, Score
-from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Range, Side
+from oloproof_action.records import Case, Criterion, Drawn, Execution, Failure, Judgment, Range, Side
 
 ABSENT_KIND = "absent"  # of the failure that stands for a score which a file leaves out
 _ROUNDING = 1e-6  # of a range: a few steps of a 32-bit float
@@ -30,7 +30,7 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges
         criteria=criteria,
         executions=_executions(rows, side, repeats),
         judgments=complete({side: given}, [case.id for case in cases], names, len(repeats)),
-        looks=(len(repeats),),
+        draws=(Drawn(len(repeats)),),
         name=name,
         judges=_judges(rows),
         graders={row.case.id: digest(row.grader) for row in rows if row.grader},

@@ -16,7 +16,7 @@ from oloproof_action.importers.pairing import lower_is_better, pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
-from oloproof_action.suite.checks import check_needs_no_rechecks, check_rules
+from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.policy import Policy, Rule
 
@@ -40,7 +40,6 @@ def from_files(
     known = Evidence(subject, notices=written.notices if written else (), created_at=time.time())
     evidence = paired(known, base, head, policies.head)
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
-    check_needs_no_rechecks(policies.head, "another tool's cases", error)
     check_rules(policies.head, evidence.measurements.criteria, (), error)
     return evidence, policies
 

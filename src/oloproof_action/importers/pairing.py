@@ -11,7 +11,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers import directions
 from oloproof_action.importers.collecting import ABSENT_KIND, check_size, complete, merged_case
 from oloproof_action.importers.rows import LOAD_ERROR, Imported
-from oloproof_action.records import Criterion, Measurements, Range, Reason, Refusal, Side
+from oloproof_action.records import Criterion, Drawn, Measurements, Range, Reason, Refusal, Side
 
 # How Inspect, pydantic-evals, DeepEval and promptfoo name a case that the user left unnamed.
 _POSITION = re.compile(r"(Case |(conversational_)?test_case_|Row #)?[0-9]+(?P<variant> \[.*\])?")
@@ -111,7 +111,7 @@ def _joined(sides: dict[Side, Imported]) -> Measurements:
         for case in sides["base"].cases:
             cases[case.id] = merged_case(cases.get(case.id, case), case)
     names = list(dict.fromkeys(criterion.name for criterion in (*head.criteria, *files[0].criteria)))
-    repeats = max(file.looks[0] for file in files)
+    repeats = max(file.repeats for file in files)
     check_size(len(cases), len(names), repeats, head.name)
     judgments = {side: file.judgments for side, file in sides.items()}
     stopped = {side: file.stopped for side, file in sides.items()}
@@ -120,7 +120,7 @@ def _joined(sides: dict[Side, Imported]) -> Measurements:
         criteria=[_criterion(name, files) for name in names],
         executions=[execution for file in files for execution in file.executions],
         judgments=complete(judgments, list(cases), names, repeats, stopped),
-        looks=(repeats,),
+        draws=(Drawn(repeats),),
     )
 
 
@@ -264,9 +264,9 @@ def _differences(base: Imported, head: Imported) -> Iterator[str]:
     """Notices about what the two sides do not share."""
     yield from _one_sided("base", base, "head", head)
     yield from _one_sided("head", head, "base", base)
-    if base.looks != head.looks:
+    if base.repeats != head.repeats:
         yield (
-            f"Repeats differ: {base.looks[0]} on the base and {head.looks[0]} on the head. "
+            f"Repeats differ: {base.repeats} on the base and {head.repeats} on the head. "
             "The absent ones count as missing, so run both sides equally often."
         )
     before = {case.id: (case.input_key, case.expected) for case in base.cases if case.input_key}

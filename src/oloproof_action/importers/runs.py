@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from oloproof_action.importers.collecting import ABSENT_KIND
 from oloproof_action.importers.rows import NOT_RUN, SUSPECTED_GRADER_ERROR, UNSCORED, Imported
-from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side
+from oloproof_action.records import Criterion, Drawn, Execution, Failure, Judgment, Side
 
 _NO_ERROR_KINDS = (UNSCORED.kind, ABSENT_KIND, NOT_RUN)
 
@@ -29,7 +29,7 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
         stopped=runs[0].stopped if all(run.stopped for run in runs) else None,
         executions=executions,
         judgments=judgments,
-        looks=((len(runs) - 1) * repeats + runs[-1].looks[0],),
+        draws=(Drawn((len(runs) - 1) * repeats + runs[-1].repeats),),
     )
 
 

@@ -1,7 +1,6 @@
 """The evidence as rules and reports ask for it. Each table is made once, when it is first needed."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +9,7 @@ from oloproof_action.infer import samples
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.samples import Count, Sample, Values
 from oloproof_action.infer.scores import ScoreTable, score_table
-from oloproof_action.records import Criterion, Evidence, Judgment, Measure, Scope
+from oloproof_action.records import Criterion, Evidence, Measure, Scope
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 
@@ -30,14 +29,11 @@ class Samples:
         return CaseIndex(self.evidence.measurements.cases)
 
     def renewed(self, evidence: Evidence) -> "Samples":
-        """Return the samples of the same run's later evidence. Tables are kept unless it has new looks."""
+        """Return the samples of the same run's later evidence. Tables of the repeats so far still hold."""
         renewed = Samples(evidence)
-        repeats = evidence.measurements.repeats
-        if (
-            repeats
-            and repeats == self.evidence.measurements.repeats
-            and evidence.sides == self.evidence.sides
-        ):
+        before, after = self.evidence.measurements, evidence.measurements
+        only_grew = after.draws[: len(before.draws)] == before.draws and after.cases is before.cases
+        if only_grew and evidence.sides == self.evidence.sides:
             renewed.index = self.index
             renewed._tables = self._tables
         return renewed
@@ -99,15 +95,13 @@ class Samples:
         at = self.eligible(table, scope)
         return np.extract(self.index.enters_intervals[at], at)
 
-    def judgments_of(self, case_ids: Collection[str]) -> Mapping[tuple[str, str], Sequence[Judgment]]:
-        """Return every judgment of these cases, of any purpose, by case id and criterion."""
-        by_case: dict[tuple[str, str], list[Judgment]] = defaultdict(list)
-        if not case_ids:
-            return by_case
-        for judgment in self.evidence.measurements.judgments:
-            if judgment.case_id in case_ids:
-                by_case[judgment.case_id, judgment.criterion].append(judgment)
-        return by_case
+    def groups(self, measure: Measure, scope: Scope) -> int:
+        """Return how many independent cases or groups give an interval one unit for each repeat."""
+        if measure.pairwise:  # it judges every case, but none without a base
+            at = self.index.within(scope)
+            return self.index.count_groups(np.extract(self.index.enters_intervals[at], at))
+        table = self.table(measure, self.evidence.measurements.first_repeats)
+        return self.index.count_groups(self.counted(table, scope))
 
 
 def _values(rule: Rule, table: ScoreTable) -> Values:

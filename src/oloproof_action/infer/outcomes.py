@@ -7,7 +7,7 @@ from functools import cached_property
 
 from oloproof_action.infer.exact import chance_of_imbalance
 from oloproof_action.infer.groups import group_labels
-from oloproof_action.records import Measurements, Metric, Purpose, Side
+from oloproof_action.records import Measurements, Metric, Side, pooled
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,18 @@ class Outcomes:
         self.flaky = _union(metric.flaky for metric in metrics)
         # Cases by the class of their error, on each side.
         self.errors: dict[str, dict[Side, set[str]]] = defaultdict(lambda: {"base": set(), "head": set()})
+        of_all = range(measurements.repeats)
         scored: dict[str, set[str]] = {metric.name: set() for metric in metrics}
-        for judgment in measurements.judgments:
-            if judgment.purpose is Purpose.LOOK and judgment.criterion in scored:
+        for judgment in pooled(measurements.judgments, of_all):
+            if judgment.criterion in scored:
                 if judgment.failure:
                     self.errors[judgment.failure.kind][judgment.side].add(judgment.case_id)
                 elif judgment.score is not None:
                     scored[judgment.criterion].add(judgment.case_id)
         lost_on_head = _union(sides["head"] for sides in self.errors.values())
-        for execution in measurements.executions:  # under `on_execution_error: fail`, no judgment has these
-            if execution.failure and execution.purpose is Purpose.LOOK:
+        # Under `on_execution_error: fail`, no judgment has these.
+        for execution in pooled(measurements.executions, of_all):
+            if execution.failure:
                 self.errors[execution.failure.kind][execution.side].add(execution.case_id)
 
         self.by_criterion = {

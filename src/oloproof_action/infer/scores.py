@@ -75,19 +75,6 @@ class ScoreTable:
         never_worst = self.base.most < top if lower_is_better else self.base.least > bottom
         return self.base.has_score & never_worst
 
-    def may_hide_a_break(self, lower_is_better: bool) -> Flags:
-        """Flag the cases that lack a repeat, which could make each head score worse than each base score."""
-        base, head = self.base, self.head
-        if base is None:
-            return np.zeros_like(self.eligible)
-        bottom, top = self.measure.range or (-np.inf, np.inf)
-        # A side with no score at all counts as its best on the base, and as its worst on the head.
-        if lower_is_better:
-            worst_on_base, best_on_head = np.maximum(base.most, bottom), np.minimum(head.least, top)
-        else:
-            worst_on_base, best_on_head = np.minimum(base.least, top), np.maximum(head.most, bottom)
-        return ~(base.observed & head.observed) & got_worse(worst_on_base, best_on_head, lower_is_better)
-
     def is_all_worst(self, at: Positions, lower_is_better: bool) -> bool:
         """Whether these cases have scores, and every one on either side is the worst of the range."""
         if self.measure.range is None:

@@ -25,10 +25,10 @@ def _combine(judgments: Sequence[Judgment], criterion: Criterion) -> Iterator[Ju
     applicable = {(part.case_id, part.criterion) for part in parts if part.applies}
     by_execution = defaultdict(list)
     for part in parts:
-        by_execution[part.side, part.case_id, part.repeat, part.purpose].append(part)
-    for (side, case_id, repeat, purpose), own_parts in by_execution.items():
+        by_execution[part.side, part.case_id, part.repeat].append(part)
+    for (side, case_id, repeat), own_parts in by_execution.items():
         counted = [part for part in own_parts if (case_id, part.criterion) in applicable]
-        yield _from_parts(Judgment(side, case_id, repeat, criterion.name, purpose=purpose), counted)
+        yield _from_parts(Judgment(side, case_id, repeat, criterion.name), counted)
 
 
 def _from_parts(blank: Judgment, parts: Sequence[Judgment]) -> Judgment:

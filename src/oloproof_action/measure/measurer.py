@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 from oloproof_action.base.values import ABSENT, Json, dig
-from oloproof_action.evidence.repeats import stored_number
 from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import INAPPLICABLE, Answer, CannotGrade, Evaluator, Grade
 from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, grade_pairs
@@ -18,14 +17,13 @@ from oloproof_action.records import (
     Execution,
     Failure,
     Judgment,
-    Purpose,
     Side,
     Spending,
     paired,
 )
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
-from oloproof_action.suite.policy import Policy, Rule
+from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 
 _Call = tuple[Side, str, int]  # within one draw: the side, the case's id and the repeat
@@ -39,11 +37,7 @@ class Measurer:
         self._policy = policy
         self._cases = {case.id: case for case in suite.cases}
         self._evaluators = build_evaluators(suite)
-        over_suite = [rule for rule in policy.rules if rule.over == "suite"]
-        self._drawn_again = {
-            Purpose.LOOK: _read_by(over_suite, suite),
-            Purpose.RECHECK: _read_by(policy.rules, suite),
-        }
+        self._graded_anew = _read_by(policy, suite)
         self._expectations = {each.spec.criterion: expectations(each) for each in self._evaluators}
 
     def expecting(self, earlier: Mapping[str, Case]) -> "Measurer":
@@ -93,12 +87,11 @@ class Measurer:
         return judgments
 
     def compare(self, executions: Sequence[Execution], graded: Sequence[Judgment]) -> list[Judgment]:
-        """One judgment for each execution of a look, under each pairwise judge. `graded` has the others'."""
-        looked = [execution for execution in executions if execution.purpose is Purpose.LOOK]
+        """One judgment for each execution, under each pairwise judge. `graded` has the others'."""
         judgments = []
         for judge in self._evaluators:
             if isinstance(judge, PairwiseJudge):
-                judgments += self._compare(judge, looked, graded)
+                judgments += self._compare(judge, executions, graded)
         return judgments
 
     def _compare(
@@ -164,9 +157,7 @@ class Measurer:
 
         Where each repeat counts as evidence, one noisy verdict on a stable answer must not count again.
         """
-        if spec.criterion in self._drawn_again.get(execution.purpose, ()):
-            return stored_number(execution.purpose, execution.repeat)
-        return 0
+        return execution.repeat if spec.criterion in self._graded_anew else 0
 
     def _worst_grade(self, spec: EvaluatorSpec, reason: str) -> Grade:
         """The worst score. Where rules disagree on which that is, missing is the worst for each."""
@@ -193,9 +184,9 @@ def _expectation_if_usable(evaluator: Evaluator[Any], case: Case) -> Json:
         return ABSENT
 
 
-def _read_by(rules: Sequence[Rule], suite: Suite) -> set[str]:
-    """Return the criteria that these rules rest on: those they name, their parts, and what those require."""
-    names = {rule.metric for rule in rules}
+def _read_by(policy: Policy, suite: Suite) -> set[str]:
+    """Return the criteria that a policy rests on: those it names, their parts, and what those require."""
+    names = {rule.metric for rule in policy.rules} | policy.critical_names
     for combined in suite.combined:
         if combined.name in names:
             names.update(combined.parts)
@@ -218,7 +209,6 @@ def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:
         score=grade.score,
         failure=grade.failure,
         reason=grade.reason,
-        purpose=execution.purpose,
         orders_contradict=grade.orders_contradict,
     )
 

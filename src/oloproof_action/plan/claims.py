@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from oloproof_action.infer.index import CaseIndex
-from oloproof_action.infer.schedule import planned_looks
+from oloproof_action.infer.schedule import could_pass, planned_looks
 from oloproof_action.plan.feasibility import calls_for, feasibility_of, measure_of, scale_of
-from oloproof_action.plan.looks import first_look_that_could_pass
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
 
@@ -26,7 +25,7 @@ class Claim:
     smallest_suite: int | None  # in groups
     tightest_bar: float | None
     to_pass: Effort | None  # with a flawless result; None if even that cannot pass, or the cases are unknown
-    at_most: Effort  # without reruns and re-checks
+    at_most: Effort  # without reruns, and without further repeats of single cases
 
 
 def both_claims(rule: Rule, suite: Suite, index: CaseIndex, eligible: Set[str] | None) -> list[Claim]:
@@ -42,10 +41,10 @@ def both_claims(rule: Rule, suite: Suite, index: CaseIndex, eligible: Set[str] |
     once = _effort(rule, first, suite)
     wide_to_pass = once if wide.cases and not wide.obstacle else None
     narrow_to_pass = None
-    look = first_look_that_could_pass(rule, scale, narrow.groups, first, policy)
-    if look and not narrow.obstacle:
-        narrow_to_pass = _effort(rule, look.repeats, suite)
-    every_look = _effort(rule, planned_looks(first, policy)[-1].repeats, suite)
+    looks = planned_looks(rule, scale, narrow.groups, first, policy)
+    if could_pass(rule, scale, narrow.groups, looks[0]) and not narrow.obstacle:
+        narrow_to_pass = _effort(rule, looks[0].repeats, suite)
+    every_look = _effort(rule, looks[-1].repeats, suite)
     return [
         Claim("traffic", wide.smallest_suite, wide.tightest_bar, wide_to_pass, once),
         Claim("suite", narrow.smallest_suite, narrow.tightest_bar, narrow_to_pass, every_look),

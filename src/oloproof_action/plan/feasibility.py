@@ -10,7 +10,7 @@ from oloproof_action.base.text import count
 from oloproof_action.decide.scopes import ScopedRule, scoped_rules
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.minimums import outward, smallest_room, smallest_sample, smallest_suite
-from oloproof_action.infer.schedule import planned_looks
+from oloproof_action.infer.schedule import distance_to_bar
 from oloproof_action.records import Case, Criterion, Look, Measure, Range
 from oloproof_action.records.holdout import visible_values
 from oloproof_action.suite.checks import find_metric
@@ -71,7 +71,8 @@ def feasibility_of(
 def _best_look(rule: Rule, suite: Suite) -> Look:
     """Return how many units each case or group can give the rule without a rerun, and at what level."""
     if rule.over == "suite":
-        return planned_looks(suite.config.replicates, suite.policy)[-1]
+        # With so few cases that only the last look could pass, it is the only one, and has all of α.
+        return Look(max(suite.config.replicates, suite.policy.max_repeats), suite.policy.alpha)
     return Look(1, suite.policy.alpha)
 
 
@@ -111,18 +112,6 @@ def scale_of(rule: Rule, measure: Measure) -> Range | None:
     if rule.counts or rule.form == "max_ratio":
         return None
     return measure.range
-
-
-def distance_to_bar(rule: Rule, scale: Range) -> float:
-    """Return how far the bar is from a flawless result, as a share of the way to the worst one."""
-    low, high = scale
-    if rule.form == "superiority":
-        return 0.5  # every case gains the whole range
-    if rule.min is not None:
-        return (high - rule.min) / (high - low)
-    if rule.max is not None:
-        return (rule.max - low) / (high - low)
-    return (rule.margin or 0.0) / (high - low)
 
 
 def _counted(scoped: ScopedRule, index: CaseIndex, eligible: Set[str] | None) -> Positions:

@@ -7,10 +7,10 @@ import numpy as np
 
 from oloproof_action.infer.index import CaseIndex
 from oloproof_action.infer.planner import Outlook, flips, size_to_pass
+from oloproof_action.infer.schedule import distance_to_bar
 from oloproof_action.plan.claims import Claim, both_claims
 from oloproof_action.plan.feasibility import (
     RuleFeasibility,
-    distance_to_bar,
     feasibility_of,
     measure_of,
     scale_of,

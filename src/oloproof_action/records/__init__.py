@@ -14,12 +14,13 @@ from oloproof_action.records.evidence import (
     parse_shard,
 )
 from oloproof_action.records.execution import (
+    BOTH_SIDES,
     UNATTEMPTED,
     Draw,
+    Drawn,
     Execution,
     Failure,
     Origin,
-    Purpose,
     Side,
     paired,
 )
@@ -42,10 +43,13 @@ from oloproof_action.records.metric import (
     Factor,
     Interval,
     Metric,
+    Move,
+    MovedCase,
     Overview,
     Preferences,
     Slice,
     Summary,
+    Tally,
 )
 from oloproof_action.records.problem import Problem, RunState, outage
 from oloproof_action.records.reasons import Decision, Reason
@@ -78,10 +82,12 @@ from oloproof_action.records.verdict import (
     Action,
     Bar,
     Item,
+    LeftOpen,
     Verdict,
 )
 
 __all__ = [
+    "BOTH_SIDES",
     "BROKEN_CASES",
     "BUILT_IN",
     "CATEGORY",
@@ -106,6 +112,7 @@ __all__ = [
     "Decision",
     "Diagnosis",
     "Draw",
+    "Drawn",
     "Ending",
     "Evidence",
     "Execution",
@@ -117,16 +124,18 @@ __all__ = [
     "Interval",
     "Item",
     "Judgment",
+    "LeftOpen",
     "Look",
     "Measure",
     "Measurements",
     "Metric",
+    "Move",
+    "MovedCase",
     "Origin",
     "Overview",
     "PastOutcome",
     "Preferences",
     "Problem",
-    "Purpose",
     "Range",
     "Reason",
     "Refusal",
@@ -146,6 +155,7 @@ __all__ = [
     "Subject",
     "SuiteChanges",
     "Summary",
+    "Tally",
     "Touch",
     "Trend",
     "TrendPoint",

@@ -113,7 +113,10 @@ class Evidence:
     shard: Shard | None = None  # only this share of the cases was run
     stop: Problem | None = None  # why the gathering ended early
     base_stop: Problem | None = None  # why the base could not be run
-    can_recheck: bool = False  # single cases can be drawn again; not so in a shard or another tool's file
+    single_cases: bool = False  # the source can repeat one case without the others, which an eval tool cannot
+    base_renewed: bool = (
+        False  # the provider's model had changed, so the base's stored answers were set aside
+    )
     cut_short: bool = False  # an optional draw could not be finished, so the run is decided without it
     repeats_a_tool_run: int = 0  # for a `results` system, how many repeats one run of its tool gives
     replaced: bool = False  # evidence that once blocked this same change is gone
@@ -145,7 +148,7 @@ class Evidence:
         scores: dict[Side, dict[object, float | None]] = {"base": {}, "head": {}}
         for each in self.measurements.judgments:
             if each.case_id in edited:
-                scores[each.side][each.case_id, each.criterion, each.purpose, each.repeat] = each.score
+                scores[each.side][each.case_id, each.criterion, each.repeat] = each.score
         return scores["base"] == scores["head"]
 
     def outage_of(self, side: Side) -> Problem | None:

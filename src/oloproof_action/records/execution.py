@@ -1,7 +1,7 @@
 """What link 1 is asked for, and what it hands on: one call to the system."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
@@ -10,30 +10,45 @@ from oloproof_action.records.case import Case
 from oloproof_action.records.holdout import is_hidden
 
 Side = Literal["base", "head"]
+BOTH_SIDES: tuple[Side, ...] = ("base", "head")
 
 # A budget or an absent shard kept the call from being made. Any such call makes the run PARTIAL.
 UNATTEMPTED = "unattempted"
 
 
-class Purpose(StrEnum):
-    """Why a call was made. Each purpose numbers its own repeats from 0."""
+@dataclass(frozen=True, slots=True)
+class Drawn:
+    """An entry in the log of a run's draws: after it, these cases had so many repeats on these sides."""
 
-    LOOK = "look"  # one of the repeats that intervals pool
-    CONFIRMATION = "confirmation"  # a fresh try of a critical case, which enters no interval
-    RECHECK = "recheck"  # a fresh try of a case that scored worse, which enters none either
+    repeats: int
+    case_ids: Sequence[str] | None = None  # None: the whole suite
+    sides: Sequence[Side] = BOTH_SIDES
+    rerun: int = 0
 
 
 @dataclass(frozen=True)
 class Draw:
-    """A request for more evidence: these repeats of these cases, on both sides."""
+    """A request for more evidence: these repeats of these cases, on these sides."""
 
     cases: Sequence[Case]
     repeats: range
-    purpose: Purpose = Purpose.LOOK
-    look: int | None = None  # if it is the next look for rules over traffic, the repeats that this pools
+    sides: Sequence[Side] = BOTH_SIDES
+    is_whole: bool = True  # of the whole suite on every side, so that a look can read it
     rerun: int = 0  # the rerun that allows it; 0 where a first run does
     optional: bool = False  # if the budget ends first, the run is decided without it
-    pair: str = ""  # of a re-check: the two fingerprints that it belongs to, as one digest
+    in_hand: Mapping[tuple[Side, str], int] = field(default_factory=dict)  # of the cases that are ahead
+
+    def calls(self, side: Side) -> list[tuple[Case, int]]:
+        """Return each case and repeat that a side has yet to answer."""
+        calls = []
+        for case in self.cases:
+            start = max(self.repeats.start, self.in_hand.get((side, case.id), 0))
+            calls += [(case, repeat) for repeat in range(start, self.repeats.stop)]
+        return calls
+
+    def logged(self) -> Drawn:
+        case_ids = None if self.is_whole else tuple(case.id for case in self.cases)
+        return Drawn(self.repeats.stop, case_ids, self.sides, self.rerun)
 
 
 class Origin(StrEnum):
@@ -86,16 +101,15 @@ class Execution:
     created_at: float = 0.0  # when the call was made, in seconds since 1970
     reused: bool = False  # came from the store
     failed_attempts: int = 0  # tries before the latest, in this run or earlier ones
-    purpose: Purpose = Purpose.LOOK
     malformed: bool = False  # the output is text, where `system.output` promised JSON
 
 
 def paired(executions: Sequence[Execution]) -> list[tuple[Execution, Execution]]:
     """Return the base's and the head's call for each repeat of a case that both sides have."""
-    of_base = {(each.case_id, each.purpose, each.repeat): each for each in executions if each.side == "base"}
+    of_base = {(each.case_id, each.repeat): each for each in executions if each.side == "base"}
     pairs = []
     for head in executions:
-        key = head.case_id, head.purpose, head.repeat
+        key = head.case_id, head.repeat
         if head.side == "head" and key in of_base:
             pairs.append((of_base[key], head))
     return pairs

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TypeVar
 
 from oloproof_action.records.case import Case
-from oloproof_action.records.execution import Execution, Failure, Purpose, Side
+from oloproof_action.records.execution import Drawn, Execution, Failure, Side
 from oloproof_action.records.reasons import Reason
 
 Range = tuple[float, float]
@@ -102,7 +103,6 @@ class Judgment:
     score: float | None = None  # pass is 1 and fail is 0
     failure: Failure | None = None
     reason: str = ""
-    purpose: Purpose = Purpose.LOOK
     orders_contradict: bool | None = None  # on the head, of a pair that a judge saw in both orders
 
     @property
@@ -115,10 +115,9 @@ Record = TypeVar("Record", Execution, Judgment)
 
 
 def pooled(records: Sequence[Record], repeats: range) -> Iterator[Record]:
-    """Yield the records of these repeats that were drawn for intervals."""
-    look = Purpose.LOOK  # Python 3.11 is slow to look up an enum's member
+    """Yield the records of these repeats."""
     for record in records:
-        if record.purpose is look and record.repeat in repeats:
+        if record.repeat in repeats:
             yield record
 
 
@@ -129,6 +128,7 @@ class Look:
     repeats: int
     alpha: float  # on each side of an interval
     rerun: int = 0  # the rerun that drew its last repeats; 0 for a first run
+    is_preview: bool = False  # it comes before a rule's first planned look, so its interval settles nothing
 
     @property
     def confidence(self) -> float:
@@ -143,25 +143,42 @@ class Measurements:
     criteria: Sequence[Criterion] = ()
     executions: Sequence[Execution] = ()  # may be empty for an imported file that has only scores
     judgments: Sequence[Judgment] = ()
-    looks: Sequence[int] = (1,)  # repeats that rules over traffic pool at each look: (1, 4) after a rerun
-    further_repeats: int = 0  # beyond the last of those, which rules over the suite drew
+    draws: Sequence[Drawn] = (Drawn(1),)  # in the order in which they were made
+
+    @property
+    def whole_draws(self) -> list[Drawn]:
+        return [draw for draw in self.draws if draw.case_ids is None]
+
+    @property
+    def first_repeats(self) -> int:
+        """How many repeats the first draw gave every case."""
+        return self.draws[0].repeats
 
     @property
     def repeats(self) -> int:
         """How many repeats every case has."""
-        return max(self.looks, default=0) + self.further_repeats
+        return max((draw.repeats for draw in self.whole_draws), default=0)
 
-    def up_to(self, look: Look) -> "Measurements":
-        """Return these without the repeats of later looks, which a shard may have drawn in vain."""
-        looks = [min(repeats, look.repeats) for repeats in self.looks[: look.rerun + 1]]
-        return replace(
-            self,
-            executions=_without_later(self.executions, look.repeats),
-            judgments=_without_later(self.judgments, look.repeats),
-            looks=tuple(looks),
-            further_repeats=look.repeats - looks[-1],
-        )
+    @property
+    def reruns(self) -> int:
+        return max((draw.rerun for draw in self.draws), default=0)
 
+    def cases_ahead(self) -> dict[tuple[Side, str], int]:
+        """Return the repeats of each case that has more than the whole suite, by side and case id."""
+        of_all = self.repeats
+        ahead: dict[tuple[Side, str], int] = {}
+        for draw in self.draws:
+            for key in product(draw.sides, draw.case_ids or ()):
+                if draw.repeats > ahead.get(key, of_all):
+                    ahead[key] = draw.repeats
+        return ahead
 
-def _without_later(records: Sequence[Record], repeats: int) -> list[Record]:
-    return [each for each in records if each.purpose is not Purpose.LOOK or each.repeat < repeats]
+    def until(self, rerun: int) -> "Measurements":
+        """Return the measurements as they stood when this rerun ended. The first run is rerun 0."""
+        then = replace(self, draws=[draw for draw in self.draws if draw.rerun <= rerun])
+        of_all, ahead = then.repeats, then.cases_ahead()
+
+        def drawn(records: Sequence[Record]) -> list[Record]:
+            return [each for each in records if each.repeat < ahead.get((each.side, each.case_id), of_all)]
+
+        return replace(then, executions=drawn(self.executions), judgments=drawn(self.judgments))

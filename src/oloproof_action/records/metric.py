@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal
 
 from oloproof_action.records.execution import Side
@@ -54,7 +55,7 @@ class Metric:
     lower_is_better: bool = False
     groups: int = 0  # independent units; fewer than `head.eligible` if cases are grouped
     regressed: Sequence[str] = ()  # fully observed on both sides, and the mean got worse
-    confirmed: Sequence[str] = ()  # those of them that broke every time
+    confirmed: Sequence[str] = ()  # those of them that are shown to have broken
     fixed: Sequence[str] = ()
     failing: Sequence[str] = ()  # pass/fail only: failed at least one repeat on the head
     flaky: Sequence[str] = ()  # the repeats of one side disagree
@@ -77,14 +78,51 @@ class Slice:
     metric: Metric
 
 
+class Move(StrEnum):
+    """What became of a case, from the worst to the best. Only a test shows the first two and the last."""
+
+    BROKE = "broke"
+    CRASHES = "crashes"  # it broke, if the head's own errors count as wrong answers
+    UNCHECKED = "unchecked"  # in doubt, and the run ended or answers are missing
+    WORSE = "worse, may be chance"
+    BETTER = "better"
+    FIXED = "fixed"
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """How one side did on one case, under one criterion."""
+
+    repeats: int = 0
+    scored: int = 0  # of the repeats
+    passed: int = 0  # those with the best score
+    mean: float | None = None
+    errors: int = 0  # the system's own, which have no score
+
+    @property
+    def failed(self) -> int:
+        return self.scored - self.passed
+
+
+@dataclass(frozen=True, slots=True)
+class MovedCase:
+    case_id: str
+    criterion: str  # that can block; of several, the one under which it fared worst
+    move: Move
+    base: Tally
+    head: Tally
+    critical: bool = False
+
+
 @dataclass(frozen=True)
 class Breaks:
-    """The ids of the cases that scored worse under a criterion that can block. Each is in one list."""
+    """The cases that moved, over all the repeats that each has."""
 
-    confirmed: Sequence[str] = ()  # broke every time
-    came_back: Sequence[str] = ()  # flipped, and some repeat did no worse than the base
-    unchecked: Sequence[str] = ()  # not re-checked, or not to the end
-    drifted: bool = False  # the base no longer gives its stored answers, so the provider has probably moved
+    cases: Sequence[MovedCase] = ()  # the worst moves first, and then in the suite's order
+    drifted: bool = False  # the provider's model had changed, so the base was drawn again
+
+    def ids(self, *moves: Move) -> list[str]:
+        return [case.case_id for case in self.cases if case.move in moves]
 
 
 @dataclass(frozen=True)

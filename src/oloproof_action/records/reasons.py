@@ -79,6 +79,7 @@ class Reason(StrEnum):
     # Cases that broke
     NO_CONFIRMED_BREAKS = auto()
     CONFIRMED_BREAKS = auto()
+    CASES_CRASH = auto()
     BREAKS_UNCHECKED = auto()
     SLICE_COLLAPSED = auto()
 
@@ -87,6 +88,8 @@ class Reason(StrEnum):
     CRITICAL_CASE_REGRESSED = auto()
     CRITICAL_CASE_FAILING = auto()
     CRITICAL_CASE_UNSTABLE = auto()
+    CRITICAL_CASE_CRASHES = auto()
+    CRITICAL_CASE_UNCHECKED = auto()
     CRITICAL_CASE_NEW = auto()
     CRITICAL_CASE_MISSING = auto()
     CRITICAL_CASE_UNJUDGED = auto()

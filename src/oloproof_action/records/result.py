@@ -22,7 +22,6 @@ class Decided:
     diagnosis: Diagnosis = Diagnosis()
     liftable: Sequence[Decision] = ()  # the decisions that an approval may lift
     breaks: Breaks = Breaks()
-    most_repeats: int = 1  # that a first run under this policy may draw
 
 
 @dataclass(frozen=True)
@@ -144,10 +143,6 @@ class Result:
     @property
     def liftable(self) -> Sequence[Decision]:
         return self.ending.liftable if isinstance(self.ending, Decided | Inherited) else ()
-
-    @property
-    def most_repeats(self) -> int:
-        return self.ending.most_repeats if isinstance(self.ending, Decided) else 1
 
     @property
     def inherited(self) -> bool:

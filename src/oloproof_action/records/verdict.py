@@ -24,6 +24,14 @@ class Action(StrEnum):
     BLOCK = "BLOCK"
 
 
+class LeftOpen(StrEnum):
+    """Why a run stopped drawing before a rule had all the repeats that it could have had."""
+
+    ALREADY_FAILED = "already_failed"
+    CASES_BROKE = "cases_broke"
+    UNLIKELY_TO_SETTLE = "unlikely_to_settle"
+
+
 @dataclass(frozen=True, slots=True)
 class Bar:
     """Where an interval, or a count, must lie for its rule to pass."""
@@ -71,6 +79,7 @@ class Verdict:
     remedy_is_rerun: bool = False
     cases: Sequence[str] = ()  # the cases that count against the rule
     details: Sequence[Item] = ()
+    left_open: LeftOpen | None = None
     lifted: bool = False  # an approval turned its BLOCK into ALLOW
     concealed: tuple[str, Scope] | None = None  # the id and scope to show, if these name a holdout slice
 

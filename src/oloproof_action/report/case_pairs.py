@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.records import Case, Criterion, Execution, Judgment, Purpose, Result, Side
+from oloproof_action.records import Case, Criterion, Execution, Judgment, Result, Side
 from oloproof_action.report import preferences
 from oloproof_action.report.changes import CaseOutcome, case_outcomes, deciding_metrics
 from oloproof_action.report.numbers import age, amount
@@ -22,13 +22,7 @@ _ADVISORY_LABELS = {
     CaseOutcome.FLAKY: "flaky",
 }
 
-_KINDS_OF_REPEAT = {
-    Purpose.LOOK: "repeat",
-    Purpose.CONFIRMATION: "confirming repeat",
-    Purpose.RECHECK: "re-check",
-}
-
-_RepeatKey = tuple[Side, Purpose, int]
+_RepeatKey = tuple[Side, int]
 
 
 @dataclass(frozen=True)
@@ -204,7 +198,7 @@ def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
     judgments: dict[str, list[Judgment]] = defaultdict(list)
     for execution in measurements.executions:
         if execution.case_id in wanted:
-            executions[execution.case_id][execution.side, execution.purpose, execution.repeat] = execution
+            executions[execution.case_id][execution.side, execution.repeat] = execution
     for judgment in measurements.judgments:
         if judgment.case_id in wanted:
             judgments[judgment.case_id].append(judgment)
@@ -233,15 +227,15 @@ def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
 def _repeats(executions: Mapping[_RepeatKey, Execution], judgments: Sequence[Judgment]) -> list[Repeat]:
     judged: dict[_RepeatKey, dict[str, Judgment]] = {key: {} for key in executions}
     for judgment in judgments:
-        key = judgment.side, judgment.purpose, judgment.repeat
+        key = judgment.side, judgment.repeat
         judged.setdefault(key, {})[judgment.criterion] = judgment
-    is_repeated = len(judged) > len({side for side, _, _ in judged})
+    is_repeated = len(judged) > len({side for side, _ in judged})
     repeats = []
-    for key in sorted(judged, key=lambda key: (key[0], key[1] is not Purpose.LOOK, key)):
-        side, purpose, number = key
+    for key in sorted(judged):
+        side, number = key
         label = side.capitalize()
         if is_repeated:
-            label += f", {_KINDS_OF_REPEAT[purpose]} {number + 1}"
+            label += f", repeat {number + 1}"
         repeats.append(Repeat(side, label, executions.get(key), judged[key]))
     return repeats
 

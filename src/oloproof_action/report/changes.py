@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
 
-from oloproof_action.records import CRITICAL_CASES, Metric, Result
+from oloproof_action.records import CRITICAL_CASES, Metric, Move, Result
 
 
 class CaseOutcome(StrEnum):
@@ -105,8 +105,9 @@ def case_changes(result: Result) -> CaseChanges:
     graded = [metric for metric in result.metrics.values() if metric.graded]
     deciding = deciding_metrics(result)
     can_block = _ruled(result).union(metric.name for metric in deciding)
-    worse = union(metric.regressed for metric in deciding)
-    confirmed, came_back = set(result.breaks.confirmed), set(result.breaks.came_back)
+    broken = result.breaks.ids(Move.BROKE, Move.CRASHES)
+    unchecked = result.breaks.ids(Move.UNCHECKED)
+    worse = union([broken, unchecked, result.breaks.ids(Move.WORSE), *(each.regressed for each in deciding)])
     failing = union(metric.failing for metric in deciding)
     missing = union(metric.missing for metric in deciding)
     critical = {case.id for case in result.evidence.measurements.cases if case.critical}
@@ -116,9 +117,9 @@ def case_changes(result: Result) -> CaseChanges:
         deciding=deciding,
         advisory=[metric for metric in result.metrics.values() if metric.name not in can_block],
         compared=any(metric.base for metric in graded),
-        broken=[id for id in worse if id in confirmed],
-        unchecked=[id for id in worse if id not in confirmed and id not in came_back],
-        came_back=[id for id in worse if id in came_back],
+        broken=broken,
+        unchecked=unchecked,
+        came_back=worse[len(broken) + len(unchecked) :],
         fixed=union(metric.fixed for metric in deciding),
         failing=failing,
         flaky=union(metric.flaky for metric in graded),

@@ -13,6 +13,7 @@ from oloproof_action.records import (
     Case,
     CaseRequests,
     Decided,
+    Drawn,
     Evidence,
     Execution,
     Failure,
@@ -66,10 +67,15 @@ def _evidence(evidence: Evidence, stand_ins: StandIns) -> Evidence:
         cases=[_case(each, stand_ins) for each in evidence.measurements.cases],
         executions=[_execution(each, stand_ins) for each in evidence.measurements.executions],
         judgments=[_judgment(each, stand_ins) for each in evidence.measurements.judgments],
+        draws=[_drawn(each, stand_ins) for each in evidence.measurements.draws],
     )
     changes = _suite_changes(evidence.suite_changes, stand_ins)
     requests = evidence.requests and _requests(evidence.requests, stand_ins)
     return replace(evidence, measurements=measurements, suite_changes=changes, requests=requests)
+
+
+def _drawn(draw: Drawn, stand_ins: StandIns) -> Drawn:
+    return replace(draw, case_ids=draw.case_ids and _ids(draw.case_ids, stand_ins))
 
 
 def _suite_changes(changes: SuiteChanges, stand_ins: StandIns) -> SuiteChanges:
@@ -113,7 +119,6 @@ def _execution(execution: Execution, stand_ins: StandIns) -> Execution:
         created_at=execution.created_at,
         reused=execution.reused,
         failed_attempts=execution.failed_attempts,
-        purpose=execution.purpose,
     )
 
 
@@ -127,7 +132,6 @@ def _judgment(judgment: Judgment, stand_ins: StandIns) -> Judgment:
         judgment.criterion,
         judgment.score,
         _kind_only(judgment.failure),
-        purpose=judgment.purpose,
     )
 
 
@@ -148,12 +152,12 @@ def _decided(decided: Decided, cases: Sequence[Case], stand_ins: StandIns) -> De
     ]
     rules = [_rule(rule, stand_ins) for rule in decided.rules]
     overview = replace(overview, metrics=metrics, slices=slices)
-    breaks = replace(
-        decided.breaks,
-        confirmed=_ids(decided.breaks.confirmed, stand_ins),
-        came_back=_ids(decided.breaks.came_back, stand_ins),
-        unchecked=_ids(decided.breaks.unchecked, stand_ins),
-    )
+    moved = []
+    for case in decided.breaks.cases:
+        if case.case_id in stand_ins:
+            case = replace(case, case_id=stand_ins[case.case_id], critical=False)
+        moved.append(case)
+    breaks = replace(decided.breaks, cases=moved)
     return replace(decided, rules=rules, overview=overview, breaks=breaks)
 
 

@@ -120,7 +120,7 @@ def _claims(plan: RulePlan, counted: bool) -> Iterator[Block]:
     yield Table(["In the smallest slice" if rule.per else "Two claims", *header], lines)
     if counted:
         sides = "both sides" if rule.compares else "the head"
-        yield Paragraph([f"Calls are for {sides}, without re-checks. Stored and replayed answers are free."])
+        yield Paragraph([f"Calls are for {sides}, without repeats of single cases. Stored answers are free."])
 
 
 def _to_pass(claim: Claim) -> str:

@@ -142,8 +142,6 @@ def _why_unchecked(result: Result, changes: CaseChanges) -> str:
     lost = union(metric.regressed for metric in changes.deciding if metric.preferences)
     if set(changes.unchecked).issubset(lost):
         return f"{doubt} A pairwise judge's losses get no re-checks."
-    if not result.evidence.can_recheck:
-        return f"{doubt} Shards, another tool's results and `confirm_calls: 0` get no re-checks."
     if result.evidence.cut_short:
         return f"{doubt} The run stopped drawing before their re-checks were done."
     return f"{doubt} Re-checks stop at `confirm_calls`, at an error, and at a judge that is not validated."

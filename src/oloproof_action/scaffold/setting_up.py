@@ -115,7 +115,7 @@ def set_up(options: Options, template: str, host: Host, dialogue: Dialogue) -> l
             for file, text in draft.new_files.items():
                 writer.create(root / file, text)
         if not writer.keeps(policy_file):
-            writer.create(policy_file, policy_text(gated, config.replicates, bool(config.system.results)))
+            writer.create(policy_file, policy_text(gated, config.replicates))
             dialogue.took.append(
                 f"a rule against a regression in {some([score.name for score in gated], 20)}"
             )

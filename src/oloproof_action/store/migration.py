@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, digest
 from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
 from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf
@@ -48,12 +48,14 @@ class _OldStore:
     def __init__(self, db: sqlite3.Connection, has_checksums: bool) -> None:
         self._db = db
         self._has_checksums = has_checksums
+        self._further = self._further_repeats()
         self.is_damaged = False
 
     def answers(self) -> Iterator[TableRow]:
         columns = "input, final, tries, fingerprint, repeat, created_at, expires_at"
         for row in self._rows("replies", columns, 3):
             content, key, final, tries, fingerprint, repeat, created_at, expires_at = row
+            repeat = self._further.get((fingerprint, key, repeat), repeat)
             try:
                 old = from_json(content)
                 answer = _tool_run(old, tries) if key == _TOOL_RUN else _answer(old, final, tries)
@@ -82,18 +84,38 @@ class _OldStore:
         templates = {
             key: zstd.decompress(content) for content, key, _, _, kind, *_ in rows if kind == "template"
         }
+        slots = {
+            (owner, _slot(key, old)): _slot(key, new) for (owner, key, old), new in self._further.items()
+        }
         for content, key, owner, config, kind, *times in rows:
+            key = _with_slots(key, owner, slots)
             if kind == "reply":
                 yield new_row(replay_shelf(config, kind, key), owner, content, *times)
             elif kind == "request" and (request := _request(content, templates)):
                 yield new_row(replay_shelf(config, kind), key, request, *times)
             elif kind == "trace":
                 given, was_picked_freely, _, _, newest = from_json(content)
+                given = {_with_slots(reply_key, owner, slots): payer for reply_key, payer in given.items()}
                 trace = to_json({"given": given, "newest": newest})
                 yield new_row(replay_shelf(config, kind, f"free-{owner}"), key, trace, *times)
                 if not was_picked_freely:
                     yield new_row(replay_shelf(config, kind, owner), key, trace, *times)
                     yield new_row(replay_shelf(config, "head"), owner, to_json([owner]), *times)
+
+    def _further_repeats(self) -> dict[tuple[str, str, int], int]:
+        """Number the further repeats of an input after its others. They were counted down from −1."""
+        query = (
+            "SELECT DISTINCT fingerprint, input, repeat FROM replies"
+            " WHERE typeof(repeat) = 'integer' ORDER BY repeat DESC"
+        )
+        highest: dict[tuple[str, str], int] = {}
+        numbers = {}
+        for fingerprint, key, repeat in self._db.execute(query):
+            highest.setdefault((fingerprint, key), max(repeat, -1))
+            if repeat < 0:
+                highest[fingerprint, key] += 1
+                numbers[fingerprint, key, repeat] = highest[fingerprint, key]
+        return numbers
 
     def _rows(self, table: str, columns: str, checked: int, content: str = "content") -> Iterator[Any]:
         """Yield the content and `columns` of each row. Its checksum covers the first `checked` of them."""
@@ -104,6 +126,15 @@ class _OldStore:
                 self.is_damaged = True
             else:
                 yield row
+
+
+def _slot(input_key: str, repeat: int) -> str:
+    return digest([input_key, repeat])[:20]
+
+
+def _with_slots(key: str, owner: str, slots: dict[tuple[str, str], str]) -> str:
+    """Return the key of a trace or a reply, with the new name of a slot whose repeat was renumbered."""
+    return ".".join(slots.get((owner, part), part) for part in key.split("."))
 
 
 def _answer(old: Json, final: bool, tries: int) -> Json:
@@ -142,6 +173,7 @@ def _tool_run(run: Json, reruns: int) -> Json:
     for record in [*run["judgments"], *run.get("executions", ())]:
         _add_origin(record.get("failure"))
     _add_origin(run.get("stopped"))
+    run["draws"] = [{"repeats": run.pop("looks", [1])[0]}]
     return {"run": run, "reruns": reruns}
 
 

@@ -49,6 +49,11 @@ def check_rules(
         seen.add(rule.id)
         if complaint := misfit(rule, criteria, usage):
             raise error(("rules", position, "metric"), f"rule '{rule.id}': {complaint}")
+    pass_fail = [criterion.name for criterion in criteria if criterion.pass_fail]
+    for position, name in enumerate(policy.critical.criteria):
+        if name not in pass_fail:
+            message = f"'{name}' is not a pass/fail criterion of this suite.{nearest(name, pass_fail)}"
+            raise error(("critical", "criteria", position), message)
 
 
 def check_max_repeats(policy: Policy, replicates: int, error: ErrorAt) -> None:
@@ -57,15 +62,6 @@ def check_max_repeats(policy: Policy, replicates: int, error: ErrorAt) -> None:
             f"max_repeats is {policy.max_repeats}, but the first look alone has `replicates: {replicates}`"
         )
         raise error(("max_repeats",), f"{cause}. Raise it, or leave it out.")
-
-
-def check_needs_no_rechecks(
-    policy: Policy, whose_cases: str, error: ErrorAt, instead: str = "max_regressions"
-) -> None:
-    """Refuse a policy that blocks on confirmed breaks, where no single case can be drawn again."""
-    if policy.confirmed_breaks != "show":
-        cause = f"`confirmed_breaks: {policy.confirmed_breaks}` needs re-checks, and {whose_cases} get none"
-        raise error(("confirmed_breaks",), f"{cause}. Use `show`, or a rule with {instead}.")
 
 
 def find_metric(

@@ -30,6 +30,7 @@ Kind = Literal[
     "max_ratio",
 ]
 NotPass = Literal["FAIL", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"]
+OnBreaks = Literal["show", "review", "fail"]
 
 # The key that holds a rule's bar, and the kinds of rule that take it. The first kind is the default.
 BARS: dict[str, tuple[Kind, ...]] = {
@@ -147,6 +148,8 @@ class Critical(Section):
     """Cases whose id matches one of these patterns, such as auth-*, are critical too."""
     metadata: dict[str, Json] = {}
     """So are cases that have one of these values, such as {category: [authorization, privacy]}."""
+    criteria: list[Name] = []
+    """The pass/fail criteria that count for critical cases. Left out, those that a rule names."""
 
     @property
     def values(self) -> list[tuple[str, str]]:
@@ -198,12 +201,12 @@ class Policy(Section):
     block_on: list[NotPass] = ["FAIL", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"]
     warn_on: list[NotPass] = []
     rules: list[Rule] = Field(min_length=1)
-    max_repeats: int = Field(8, ge=1, le=1000)
+    max_repeats: int = Field(16, ge=1, le=1000)
     """The most repeats that a rule `over: suite` draws unasked. Left out, it is at least `replicates`."""
     confirm_calls: NonNegativeInt = 120
-    """The most calls that a run spends on re-checking cases that scored worse. 0 turns that off."""
-    confirmed_breaks: Literal["show", "review", "fail"] = "show"
-    """What a case that broke every time does: it is shown, needs a review, or fails the change."""
+    """The most calls that a run spends on further repeats of ordinary cases in doubt. 0 turns that off."""
+    confirmed_breaks: OnBreaks | None = None
+    """What a case that broke does. Left out, it is `review` with a rule `over: suite`, and else `show`."""
     critical: Critical = Critical()
     reruns: Reruns = Reruns()
     approvals: Approvals = Approvals()
@@ -220,11 +223,21 @@ class Policy(Section):
         return round((1 - self.confidence_level) / 2, 12)
 
     @property
+    def on_breaks(self) -> OnBreaks:
+        """What a case that broke does, written or implied."""
+        return self.confirmed_breaks or ("review" if self.has_rule_over("suite") else "show")
+
+    @property
     def slice_keys(self) -> set[str]:
         """The keys by which rules, and `critical`, choose their cases."""
         keys = {rule.per for rule in self.rules if rule.per}
         keys |= {rule.slice[0] for rule in self.rules if rule.slice}
         return keys | self.critical.metadata.keys()
+
+    @property
+    def critical_names(self) -> set[str]:
+        """The metrics that count for critical cases, as far as they are pass/fail criteria."""
+        return set(self.critical.criteria) or {rule.metric for rule in self.rules}
 
     def has_rule_over(self, claim: Literal["traffic", "suite"]) -> bool:
         return any(rule.over == claim for rule in self.rules)
@@ -234,6 +247,12 @@ class Policy(Section):
         named = {rule.metric for rule in self.rules}
         named |= {part for criterion in criteria if criterion.name in named for part in criterion.parts}
         return [criterion for criterion in criteria if criterion.name in named]
+
+    def for_critical_cases(self, criteria: Sequence[Criterion]) -> list[Criterion]:
+        """Return the criteria that count for critical cases."""
+        names = self.critical_names
+        names |= {part for criterion in criteria if criterion.name in names for part in criterion.parts}
+        return [criterion for criterion in criteria if criterion.name in names and criterion.pass_fail]
 
     def lower_is_better(self, metric: str) -> bool:
         """Whether lower is better for a metric: only if every rule on it that takes a side says so."""

@@ -22,7 +22,6 @@ from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.checks import (
     check_max_repeats,
     check_metrics,
-    check_needs_no_rechecks,
     check_rules,
     unread_expectations,
 )
@@ -168,11 +167,7 @@ def load_suite(tree: Tree, path: str) -> Suite:
     if results := config.value.system.results:
         _check_matches(layout, config, ("system", "results", "own_copy"), results.own_copy)
     check_max_repeats(policy.value, config.value.replicates, policy.error)
-    if config.value.system.results:
-        check_needs_no_rechecks(policy.value, "another tool's cases", policy.error)
     criteria = tuple(evaluator.declared() for evaluator in config.value.evaluators)
-    if any(criterion.pairwise for criterion in policy.value.ruled(criteria)):
-        check_needs_no_rechecks(policy.value, "a pairwise judge's losses", policy.error, "a tighter margin")
     cases: tuple[Case, ...] = ()
     notices: list[str] = []
     if not config.value.system.results:  # whose criteria are known only once its tool has run

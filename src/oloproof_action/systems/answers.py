@@ -27,7 +27,7 @@ class CallRecord(NamedTuple):
 
 
 class AnswerCache:
-    """Records by repeat, as the store numbers it, and by the digest of the input.
+    """Records by repeat, and by the digest of the input.
 
     A failure is stored only once its draw has an answer, since a run that ends in RUN_ERROR keeps none.
     """
@@ -47,13 +47,14 @@ class AnswerCache:
         """Whether the system has ever answered, in the repeats that were asked for so far."""
         return bool(self._answered_repeats)
 
-    def begin_draw(self, repeats: list[int], may_fail_whole: bool) -> None:
-        """Read these repeats from the store. A draw that `may_fail_whole` is no outage if it does."""
-        for repeat in repeats:
+    def begin_draw(self, calls: list[tuple[int, str]], may_fail_whole: bool) -> None:
+        """Read these calls from the store. A draw that `may_fail_whole` is no outage if it does."""
+        for repeat, _ in calls:
             if repeat not in self._records:
                 self._load(repeat)
         self._unstored.clear()
-        self._stores_failures = may_fail_whole or not self._answered_repeats.isdisjoint(repeats)
+        records = (self.get(*call) for call in calls)
+        self._stores_failures = may_fail_whole or any(each and not each.failure for each in records)
 
     def get(self, repeat: int, key: str) -> CallRecord | None:
         return self._records[repeat].get(key)

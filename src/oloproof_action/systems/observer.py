@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.base.values import Json, digest
-from oloproof_action.evidence.repeats import purpose_and_repeat, stored_number
 from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of, usage_of
-from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Origin, Purpose
+from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Origin
 from oloproof_action.replay.side import Relayed, SideReplay
 from oloproof_action.replay.traces import Slot
 from oloproof_action.resources import Resources
@@ -38,7 +37,7 @@ class _Slot(NamedTuple):
     """One repeat of one case. Cases with the same input share a call."""
 
     case: Case
-    repeat: int  # as the store numbers it
+    repeat: int
     key: str  # the digest of the input, and of the files that the case names
 
 
@@ -75,11 +74,10 @@ class Observer:
 
         `keys` are the cases' `answer_keys`.
         """
-        repeats = [stored_number(draw.purpose, repeat, draw.pair) for repeat in draw.repeats]
+        slots = [_Slot(case, repeat, keys[case.id]) for case, repeat in draw.calls(self._system.side)]
         # A trial stores its crashes too, or one could be tried again until it went away.
-        may_fail_whole = draw.purpose is not Purpose.LOOK or self._resources.trial
-        self._cache.begin_draw(repeats, may_fail_whole)
-        slots = [_Slot(case, repeat, keys[case.id]) for case in draw.cases for repeat in repeats]
+        may_fail_whole = not draw.is_whole or self._resources.trial
+        self._cache.begin_draw([(slot.repeat, slot.key) for slot in slots], may_fail_whole)
         unanswered = self._unanswered([slot for slot in slots if not _file_failure(slot.case)])
         if unanswered:
             self._take_turn(unanswered)
@@ -107,9 +105,10 @@ class Observer:
         distinct = {}
         for slot in slots:
             self._forget_if_error_is_read_otherwise(slot)
-            if not self._cache.is_reusable(self._cache.get(slot.repeat, slot.key)):
+            is_answered = self._cache.is_reusable(self._cache.get(slot.repeat, slot.key))
+            if not is_answered and not self._cache.is_new(slot.repeat, slot.key):
                 distinct[slot.repeat, slot.key] = slot
-        return sorted(distinct.values(), key=lambda slot: abs(slot.repeat))
+        return sorted(distinct.values(), key=lambda slot: slot.repeat)
 
     def _forget_if_error_is_read_otherwise(self, slot: _Slot) -> None:
         """Forget a stored answer with an `error`, if the suite has since begun or ceased to grade that."""
@@ -289,9 +288,8 @@ class Observer:
         return reading._replace(output=self._resources.redact(reading.output))
 
     def _execution(self, slot: _Slot) -> Execution:
-        purpose, repeat = purpose_and_repeat(slot.repeat)
         if failure := _file_failure(slot.case):
-            return Execution(self._system.side, slot.case.id, repeat, failure=failure, purpose=purpose)
+            return Execution(self._system.side, slot.case.id, slot.repeat, failure=failure)
         record = self._cache.get(slot.repeat, slot.key)
         is_new = self._cache.is_new(slot.repeat, slot.key)
         is_reusable = self._cache.is_reusable(record)
@@ -307,7 +305,7 @@ class Observer:
         return Execution(
             self._system.side,
             slot.case.id,
-            repeat,
+            slot.repeat,
             reading.output,
             failure=failure,
             latency_ms=latency_ms,
@@ -317,7 +315,6 @@ class Observer:
             created_at=record.created_at,
             reused=is_reusable and not is_new,
             failed_attempts=record.failed_attempts,
-            purpose=purpose,
             malformed=reading.is_malformed,
         )
 

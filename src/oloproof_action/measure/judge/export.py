@@ -103,7 +103,7 @@ def _draw_pairs(
 
 
 def _key(record: Execution | Judgment) -> tuple[Json, ...]:
-    return record.side, record.case_id, record.repeat, record.purpose
+    return record.side, record.case_id, record.repeat
 
 
 def _failing_scores(judge: Judge[Json], measured: Measurements) -> dict[str, Range]:

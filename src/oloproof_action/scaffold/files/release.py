@@ -10,6 +10,7 @@ from oloproof_action.scaffold.files.config import quoted
 _USUAL_SHARE = 0.05
 _WIDEST_SHARE = 0.5
 _USUAL_REPEATS = 16
+_USUAL_CONFIRM_CALLS = 120
 _MANY_CASES = 200  # from here on, every edit trades some
 
 _RULES = """\
@@ -44,7 +45,7 @@ class Gated:
         return min(_WIDEST_SHARE, outward(1 / self.cases, up=True))
 
 
-def policy_text(scores: Sequence[Gated], replicates: int, of_a_tool: bool = False) -> str:
+def policy_text(scores: Sequence[Gated], replicates: int) -> str:
     text = _RULES
     for score in scores:
         text += f"  - {_rule(score, is_alone=len(scores) == 1)}\n"
@@ -58,8 +59,11 @@ def policy_text(scores: Sequence[Gated], replicates: int, of_a_tool: bool = Fals
         text += _FLOOR.format(metric=quoted(score.name), bar=bar)
     if replicates > _USUAL_REPEATS:
         text += f"max_repeats: {replicates}\n"
-    is_large = any(score.cases and score.cases >= _MANY_CASES for score in scores)
-    return f"{text}{_BREAKS}confirmed_breaks: {'show' if is_large or of_a_tool else 'review'}\n"
+    cases = max((score.cases or 0 for score in scores), default=0)
+    if 2 * cases > _USUAL_CONFIRM_CALLS:
+        text += f"confirm_calls: {2 * cases} # the most that a run spends on repeating cases in doubt\n"
+    is_large = cases >= _MANY_CASES
+    return f"{text}{_BREAKS}confirmed_breaks: {'show' if is_large else 'review'}\n"
 
 
 def _rule(score: Gated, is_alone: bool) -> str:

@@ -1,0 +1,223 @@
+"""Whether a case broke, or only had bad luck.
+
+A case in doubt gets more repeats, and an exact one-sided test reads the first k scores of each side. The same
+repeats raise the doubt and settle it, so α is shared among all cases, criteria and values of k, whether in
+doubt or not. That keeps within α the chance that any unchanged case is called broken.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from oloproof_action.decide import trust
+from oloproof_action.infer.case_scores import CaseScores, scores_by_case
+from oloproof_action.records import (
+    WHOLE_SUITE,
+    Breaks,
+    Case,
+    Criterion,
+    Decision,
+    Evidence,
+    Metric,
+    Move,
+    MovedCase,
+    Overview,
+    Scope,
+)
+from oloproof_action.suite.policy import Policy
+
+CRITICAL_REPEATS = 8  # that the head gives every critical case
+_BLIND_REPEATS = 4  # a side that has no score in so many will hardly get one in more
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """When a kind of case is tested, and while it is worth more repeats."""
+
+    tested_at: Sequence[int]
+    goes_on: Mapping[int, float]  # from so many repeats to twice as many, while p is at most this
+
+    def next_repeats(self, repeats: int, chance: float) -> int:
+        """Return the repeats that a case should have next, or 0 if it has had enough."""
+        for stage, limit in self.goes_on.items():
+            if stage <= repeats < 2 * stage and chance <= limit:
+                return 2 * stage
+        return 0
+
+    def fewest_to_break(self, level: float) -> int:
+        """Return the first stage at which a case that fails every time is shown broken."""
+        level /= len(self.tested_at)
+        reachable = [stage for stage in self.tested_at if 1 / math.comb(2 * stage, stage) <= level]
+        return min(reachable, default=self.tested_at[-1])
+
+
+_ORDINARY = _Plan((8, 16, 32), {1: 0.5, 2: 0.5, 4: 0.25, 8: 0.15, 16: 0.03})
+_CRITICAL = _Plan((8, 16, 32, 64), {8: 0.5, 16: 0.5, 32: 0.12})
+
+
+@dataclass(frozen=True)
+class CaseTest:
+    """One case under one criterion."""
+
+    case: Case
+    scores: CaseScores
+    is_critical: bool = False  # it is tested as a critical case
+    move: Move | None = None
+    chance: float = 1.0  # of such a fall between alike sides, if all that is missing speaks against the head
+    wanted: int = 0  # the repeats that it needs next on each side, while it is in doubt
+    calls_to_tell: int = 0  # the fewest further calls that could then show it broken
+    is_due: bool = False  # it is in doubt, and the run may draw those repeats
+
+    @property
+    def criterion(self) -> Criterion:
+        return self.scores.criterion
+
+
+def examine_cases(evidence: Evidence, policy: Policy) -> list[CaseTest]:
+    """Test each case whose sides differ, and each critical one, under every criterion that can block."""
+    if "base" not in evidence.sides:
+        return []
+    tests = list(_tests(evidence, policy))
+    if not evidence.single_cases:
+        return tests
+    affordable = _affordable(tests, evidence, policy)
+    for position, test in enumerate(tests):
+        if test.wanted and (test.case.critical or test.case.id in affordable):
+            tests[position] = replace(test, move=Move.UNCHECKED, is_due=True)
+    return tests
+
+
+def is_testable(criterion: Criterion, evidence: Evidence, policy: Policy) -> bool:
+    """Return whether a fall under this criterion can show a break. An answer that lost a duel may be good."""
+    distrust = trust.distrust(criterion.name, evidence.measurements.criteria, policy)
+    return not criterion.pairwise and not (distrust and distrust.overrides(Decision.FAIL))
+
+
+def breaks(tests: Sequence[CaseTest], evidence: Evidence) -> Breaks:
+    """Give each case the worst of its moves."""
+    moved: dict[str, MovedCase] = {}
+    for move in Move:
+        for test in tests:
+            if test.move is move and test.case.id not in moved:
+                base, head = test.scores.tally("base"), test.scores.tally("head")
+                case = test.case
+                moved[case.id] = MovedCase(case.id, test.criterion.name, move, base, head, case.critical)
+    return Breaks(tuple(moved.values()), evidence.base_renewed)
+
+
+def with_broken(overview: Overview, tests: Sequence[CaseTest]) -> Overview:
+    """Tell each metric and slice which of its cases broke, even where only their further repeats show it."""
+    broken = [test for test in tests if test.move is Move.BROKE]
+
+    def told(metric: Metric, scope: Scope) -> Metric:
+        own = [test.case for test in broken if test.criterion.name == metric.name]
+        ids = tuple(case.id for case in own if scope.covers(case))
+        regressed = tuple(dict.fromkeys([*metric.regressed, *ids]))
+        fixed = tuple(case_id for case_id in metric.fixed if case_id not in ids)
+        return replace(metric, confirmed=ids, regressed=regressed, fixed=fixed)
+
+    metrics = {name: told(metric, WHOLE_SUITE) for name, metric in overview.metrics.items()}
+    slices = []
+    for row in overview.slices:
+        slices.append(replace(row, metric=told(row.metric, WHOLE_SUITE.narrowed(row.key, row.value))))
+    return replace(overview, metrics=metrics, slices=tuple(slices))
+
+
+def case_ids(tests: Sequence[CaseTest], *moves: Move) -> list[str]:
+    return list(dict.fromkeys(test.case.id for test in tests if test.move in moves))
+
+
+def _tests(evidence: Evidence, policy: Policy) -> Iterator[CaseTest]:
+    measured = evidence.measurements
+    ruled = policy.ruled(measured.criteria)
+    critical_cases = sum(case.critical for case in measured.cases)
+    for_critical = []
+    if critical_cases and policy.critical.when == "regressed":
+        for_critical = policy.for_critical_cases(measured.criteria)
+    alpha = policy.alpha / 2 if for_critical else policy.alpha  # each kind of case gets half
+    ordinary_tests = len(measured.cases) * len(ruled) - critical_cases * sum(map(ruled.count, for_critical))
+
+    criteria = [criterion for criterion in measured.criteria if criterion in (*ruled, *for_critical)]
+    by_criterion = [scores_by_case(measured, each, policy.lower_is_better(each.name)) for each in criteria]
+    for case in measured.cases:
+        for scores in filter(None, (by_case.get(case.id) for by_case in by_criterion)):
+            if case.critical and scores.criterion in for_critical:
+                level = alpha / (critical_cases * len(for_critical))
+                yield _tested(CaseTest(case, scores, is_critical=True), level, evidence, policy)
+            elif (scores.base != scores.head or scores.has_gaps) and scores.criterion in ruled:
+                yield _tested(CaseTest(case, scores), alpha / ordinary_tests, evidence, policy)
+
+
+def _tested(test: CaseTest, level: float, evidence: Evidence, policy: Policy) -> CaseTest:
+    """Return the test with its outcome. `level` is this case's and criterion's share of α."""
+    if evidence.sides_identical:
+        return test
+    if not test.is_critical and not is_testable(test.criterion, evidence, policy):
+        return replace(test, move=_by_the_means(test.scores))
+    plan = _CRITICAL if test.is_critical else _ORDINARY
+    is_final = evidence.subject.command == "scores"
+    move, chance, wanted = _outcome(test.scores, plan, level, is_final)
+    if move is Move.BROKE and not is_testable(test.criterion, evidence, policy):
+        move = Move.WORSE  # which, so surely, still asks for a review of a critical case
+    calls = wanted and 2 * (max(wanted, plan.fewest_to_break(level)) - test.scores.repeats)
+    return CaseTest(test.case, test.scores, test.is_critical, move, chance, wanted, calls)
+
+
+@lru_cache(maxsize=65536)  # most cases' scores are the same after a draw as before it
+def _outcome(scores: CaseScores, plan: _Plan, level: float, is_final: bool) -> tuple[Move | None, float, int]:
+    """Return a case's move, the chance of its fall, and the repeats that it wants next.
+
+    Scores that are final, as a file's are, get one test. Others get one at each stage that they reach.
+    """
+    paired = scores.first(min(scores.repeats, plan.tested_at[-1]))
+    chance = paired.chance_at_least()
+    tested_at = [paired.repeats] if is_final else plan.tested_at
+    level /= len(tested_at)
+    stages = [scores.first(repeats) for repeats in tested_at if repeats <= scores.repeats]
+    fallen = [stage for stage in stages if stage.chance_at_most() <= level]
+    if any(stage.without_crashes().chance_at_most() <= level for stage in fallen):
+        return Move.BROKE, chance, 0
+    if fallen:
+        return Move.CRASHES, chance, 0
+    if any(stage.swapped().chance_at_most() <= level for stage in stages):
+        return Move.FIXED, chance, 0
+
+    wanted = plan.next_repeats(scores.repeats, chance)
+    if plan is _CRITICAL and scores.repeats < CRITICAL_REPEATS and set(scores.head) != {scores.best}:
+        wanted = CRITICAL_REPEATS
+    elif scores.is_blind and scores.repeats >= _BLIND_REPEATS:
+        wanted = 0
+    may_hide_a_break = chance <= level or (scores.is_blind and chance < 1)
+    if scores.has_gaps and may_hide_a_break:
+        return Move.UNCHECKED, chance, wanted
+    return _by_the_means(scores), chance, wanted
+
+
+def _by_the_means(scores: CaseScores) -> Move | None:
+    change = scores.change
+    if change == 0:
+        return None
+    return Move.WORSE if change < 0 else Move.BETTER
+
+
+def _affordable(tests: Sequence[CaseTest], evidence: Evidence, policy: Policy) -> set[str]:
+    """Return the ordinary cases in doubt that `confirm_calls` covers, taking the most suspect first.
+
+    A case is taken only if the calls could show it broken. Repeats that a look reads cost nothing here.
+    """
+    measured = evidence.measurements
+    critical = {case.id for case in measured.cases if case.critical}
+    calls_left = policy.confirm_calls
+    for (side, case_id), repeats in measured.cases_ahead().items():
+        if side == "head" and case_id not in critical:
+            calls_left -= 2 * (repeats - measured.repeats)
+
+    broken = set(case_ids(tests, Move.BROKE, Move.CRASHES))
+    in_doubt = [test for test in tests if test.wanted and not test.case.critical]
+    affordable = set()
+    for test in sorted(in_doubt, key=lambda test: (test.chance, test.scores.change)):
+        if test.case.id not in broken and test.case.id not in affordable and test.calls_to_tell <= calls_left:
+            calls_left -= test.calls_to_tell
+            affordable.add(test.case.id)
+    return affordable

@@ -1,0 +1,140 @@
+"""One case's scores under one criterion, repeat by repeat, and how surely they fell."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from operator import attrgetter
+from statistics import fmean
+
+from oloproof_action.infer.exact import chance_of_fall
+from oloproof_action.infer.scores import TIE
+from oloproof_action.records import Criterion, Measurements, Side, Tally
+
+# A steady grader gives a reworded answer a slightly different score every time. That is no break.
+_LEAST_FALL = 0.1  # of a graded criterion's range
+
+
+class Gap(Enum):
+    """Why a repeat has no score."""
+
+    CRASH = auto()  # the system's own error
+    MISSING = auto()  # any other cause
+
+
+Score = float | Gap
+
+
+@dataclass(frozen=True)
+class CaseScores:
+    """Both sides' scores. They are negated where lower is better, so that higher always is."""
+
+    criterion: Criterion = field(hash=False)
+    sign: int
+    base: tuple[Score, ...]
+    head: tuple[Score, ...]
+
+    @property
+    def repeats(self) -> int:
+        """How many repeats both sides have."""
+        return min(len(self.base), len(self.head))
+
+    @property
+    def worst(self) -> float:
+        return min(self.sign * end for end in self.criterion.range or (-math.inf, math.inf))
+
+    @property
+    def best(self) -> float:
+        return max(self.sign * end for end in self.criterion.range or (-math.inf, math.inf))
+
+    @property
+    def has_gaps(self) -> bool:
+        return Gap in map(type, self.base + self.head)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether nothing at all is known of one side."""
+        return {Gap.MISSING} in (set(self.base), set(self.head))
+
+    @property
+    def change(self) -> float:
+        """The head's mean less the base's, over the repeats that both have. A crash is the worst score."""
+        both = self.first(self.repeats)
+        base, head = both.known("base"), both.known("head")
+        if not base or not head or math.isclose(fmean(base), fmean(head), abs_tol=TIE):
+            return 0.0
+        return fmean(head) - fmean(base)
+
+    @property
+    def fell_every_time(self) -> bool:
+        base, head = self.known("base"), self.known("head")
+        return bool(base and head) and max(head) < min(base) and self.chance_at_least() < 1
+
+    def first(self, repeats: int) -> "CaseScores":
+        return CaseScores(self.criterion, self.sign, self.base[:repeats], self.head[:repeats])
+
+    def swapped(self) -> "CaseScores":
+        return replace(self, base=self.head, head=self.base)
+
+    def without_crashes(self) -> "CaseScores":
+        """Return the scores with the head's crashes as missing ones, so that only wrong answers count."""
+        return replace(self, head=tuple(Gap.MISSING if each is Gap.CRASH else each for each in self.head))
+
+    def known(self, side: Side) -> list[float]:
+        """Return a side's scores without the missing ones. A crash is the worst score."""
+        scores = [score for score in getattr(self, side) if score is not Gap.MISSING]
+        return self._filled(scores, self.worst)
+
+    def chance_at_most(self) -> float:
+        """Return the chance of such a fall between alike sides, if what is missing speaks for the head."""
+        return self._chance(self._filled(self.base, self.worst), self._filled(self.head, self.best))
+
+    def chance_at_least(self) -> float:
+        """Return the same chance, if what is missing speaks against the head."""
+        return self._chance(self._filled(self.base, self.best), self._filled(self.head, self.worst))
+
+    def tally(self, side: Side) -> Tally:
+        repeats = getattr(self, side)[: len(self.head)]
+        scores = [score for score in repeats if not isinstance(score, Gap)]
+        mean = self.sign * fmean(scores) + 0.0 if scores else None  # the sum turns −0.0 into 0.0
+        return Tally(len(repeats), len(scores), scores.count(self.best), mean, repeats.count(Gap.CRASH))
+
+    def _filled(self, scores: Sequence[Score], missing: float) -> list[float]:
+        stand_ins = {Gap.MISSING: missing, Gap.CRASH: self.worst}
+        return [stand_ins[score] if isinstance(score, Gap) else score for score in scores]
+
+    def _chance(self, base: list[float], head: list[float]) -> float:
+        if not base or not head:
+            return 1.0
+        is_graded = self.criterion.range and not self.criterion.pass_fail
+        if is_graded and fmean(base) - fmean(head) < _LEAST_FALL * (self.best - self.worst) - TIE:
+            return 1.0
+        return chance_of_fall(base, head)
+
+
+def scores_by_case(
+    measured: Measurements, criterion: Criterion, lower_is_better: bool
+) -> dict[str, CaseScores]:
+    """Return the scores of each case that a criterion applies to, by the case's id."""
+    crashed = set()
+    for execution in measured.executions:
+        if execution.failure and execution.failure.is_own:
+            crashed.add((execution.side, execution.case_id, execution.repeat))
+
+    sign = -1 if lower_is_better else 1
+    scores: dict[Side, dict[str, list[Score]]] = {"base": defaultdict(list), "head": defaultdict(list)}
+    applies = set()
+    judgments = [judgment for judgment in measured.judgments if judgment.criterion == criterion.name]
+    for each in sorted(judgments, key=attrgetter("repeat")):
+        score: Score = Gap.MISSING
+        if each.score is not None:
+            score = sign * each.score
+        elif (each.side, each.case_id, each.repeat) in crashed:
+            score = Gap.CRASH
+        scores[each.side][each.case_id].append(score)
+        if each.applies:
+            applies.add(each.case_id)
+
+    base, head = scores["base"], scores["head"]
+    return {id: CaseScores(criterion, sign, tuple(base[id]), tuple(head[id])) for id in applies}
