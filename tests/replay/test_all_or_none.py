@@ -6,7 +6,6 @@ import pytest
 
 from oloproof_action.gather.trials import Selection
 from oloproof_action.records import RunState, Touch
-from support.project import NO_REGRESSION
 from support.replaying import APP, add_comment, draws, reword, set_up
 
 ONE_AT_A_TIME = {"system": 1}
@@ -57,8 +56,7 @@ def test_a_request_that_cannot_be_recorded_is_a_difference(project, model):
 
 
 def test_a_request_that_is_dropped_from_a_later_repeat_is_a_difference(project, model):
-    set_up(project, model, cases=1)
-    project.policy(NO_REGRESSION | {"over": "suite"}, max_repeats=2)
+    set_up(project, model, cases=1, replicates=2)
     project.write("app.py", APP + DOUBTING)
     project.write("doubted.json", "[]")
     project.commit()

@@ -71,9 +71,8 @@ def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_five_requests(p
 
 
 @pytest.mark.parametrize("kind", ["callable", pytest.param("results", marks=pytest.mark.heavy)])
-def test_a_request_that_is_first_new_in_a_later_look_redraws_the_earlier_looks(project, model, kind):
-    set_up(project, model, kind, cases=2)
-    project.policy(OVER_SUITE, max_repeats=2)
+def test_a_request_that_is_first_new_in_a_later_repeat_redraws_the_earlier_repeats(project, model, kind):
+    set_up(project, model, kind, cases=2, replicates=2)
     project.write("app.py", APP + REPAIRING)
     project.write("repair.json", "null")
     project.commit()
@@ -96,9 +95,7 @@ def test_a_head_may_take_more_looks_than_the_one_whose_draws_it_keeps(project, m
     reword(project, {"all": "Be brief."})
     first = project.compare()
     add_comment(project)
-    project.policy(OVER_SUITE, max_repeats=2)
-    project.git("commit", "--quiet", "--message=Repeat", "release.yaml")
-    assert draws(project.compare())[::2] == draws(first)
+    assert draws(project.compare(reruns=1))[::4] == draws(first)
 
 
 def test_an_edit_that_alters_no_request_keeps_the_repeats_of_cases_in_doubt(project, model):

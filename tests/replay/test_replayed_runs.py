@@ -10,13 +10,24 @@ import pytest
 
 from oloproof_action import bundles, outputs, pipeline
 from oloproof_action.errors import Cause
-from oloproof_action.records import Decision, RequestCounts, RunState, Touch
+from oloproof_action.records import Decision, Origin, RequestCounts, RunState, Touch
 from oloproof_action.replay import server
 from support.project import NO_REGRESSION
-from support.provider import Provider, chat
+from support.provider import Provider, Reply, chat
 from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
 
 PRICING = [{"model": "small", "input_per_mtok": 10_000, "output_per_mtok": 0}]  # a dollar a reply
+# It swallows the provider's error, and trips over what it has instead.
+CARELESS = """
+careful = answer
+
+def answer(case):
+    try:
+        reply = careful(case)
+    except OSError:
+        reply = {}
+    return {"label": reply["label"]}
+"""
 
 
 @pytest.fixture
@@ -138,6 +149,54 @@ def test_a_budget_counts_only_what_was_really_spent(project, model, budget):
     assert (project.compare().run_state, model.count()) == (RunState.COMPLETE, 8)
     reword(project, {"all": "Be brief."})
     assert (project.compare().run_state, model.count()) == (RunState.PARTIAL, 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "replay", "budget", "pricing", "said"),
+    [
+        (
+            "callable",
+            True,
+            {"usd": 5},
+            None,
+            "`budget.usd` does not count some of the system's calls, whose model",
+        ),
+        (
+            "callable",
+            False,
+            {"tokens": 5000},
+            None,
+            "`budget.tokens` does not count some of the system's calls",
+        ),
+        ("results", False, {"usd": 5}, PRICING, "`budget.usd` does not count a tool's runs"),
+        ("callable", True, {"usd": 5, "tokens": 5000}, PRICING, None),
+    ],
+)
+def test_a_budget_that_cannot_be_counted_says_so(project, model, kind, replay, budget, pricing, said):
+    committed(project, model, kind, cases=2, system={"replay": replay}, budget=budget, pricing=pricing)
+    about_budget = [notice for notice in project.run().notices if "budget." in notice]
+    assert [notice.startswith(said) for notice in about_budget] == ([True] if said else [])
+
+
+@pytest.mark.parametrize(("status", "origin"), [(503, Origin.PROVIDER), (400, Origin.SYSTEM)])
+def test_an_error_that_follows_the_providers_outage_is_the_providers(project, model, status, origin):
+    model.answer = lambda call: Reply({}, status) if "Question 0" in str(call.body) else model.draw(call)
+    set_up(project, model, cases=2)
+    project.write("app.py", APP + CARELESS)
+    project.commit()
+    failures = [each.failure for each in project.run().evidence.measurements.executions if each.failure]
+    assert [(failure.kind, failure.origin) for failure in failures] == [("KeyError", origin)]
+
+
+def test_a_second_run_of_the_same_two_systems_is_no_new_roll_of_their_own_dice(project, model):
+    set_up(project, model, cases=2)
+    project.write(
+        "app.py", APP + "import random\nanswer = lambda case: ask('Hi') | {'draw': random.random()}\n"
+    )
+    project.commit()
+    add_comment(project)
+    first, second = project.compare(), project.compare()
+    assert (draws(second), draws(second, "base")) == (draws(first), draws(first, "base"))
 
 
 def test_a_replayed_reply_takes_as_long_as_it_once_did(project, model):

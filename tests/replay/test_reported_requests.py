@@ -1,9 +1,11 @@
 """What the reports say of replay."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from oloproof_action.explain.notices import replay_notices
 from oloproof_action.records import (
@@ -15,6 +17,7 @@ from oloproof_action.records import (
     Requests,
     Touch,
 )
+from oloproof_action.replay.differences import pattern_for
 from oloproof_action.report import html, markdown, terminal, trace
 from oloproof_action.report import json as json_report
 from support.replaying import APP, KEY, add_comment, reword, set_up
@@ -101,6 +104,49 @@ def test_a_timestamp_in_the_prompt_is_pointed_out(project, model):
     result = project.compare()
     assert any("No request of the head matches" in notice for notice in result.notices)
     assert "It is now 1" in markdown.render(result)
+
+
+def test_a_date_in_the_prompt_is_not_blamed_on_the_change_and_its_line_saves_the_calls(
+    project, model, tmp_path
+):
+    today = tmp_path / "today"
+
+    def next_day(year, **system):
+        """Return the comparison of an edit to one case, on the day after main was stored."""
+        set_up(project, model, cases=4, system=system)
+        dated = f'"content": prompt + " Today is " + open({str(today)!r}).read()'
+        project.write("app.py", APP.replace('"content": prompt', dated))
+        project.commit()
+        today.write_text(f"{year}-01-31")
+        project.run()
+        today.write_text(f"{year}-02-01")
+        reword(project, {"2": "Be brief."})
+        model.count()
+        return project.compare()
+
+    result = next_day(2027)
+    assert (result.evidence.requests.cases_that_are(Touch.TOUCHED), model.count()) == (["c2"], 5)
+    [line] = re.findall(r"`(replay_ignore: .*?)`", " ".join(result.notices))
+    assert (next_day(2028, **yaml.safe_load(line)).evidence.requests.drift, model.count()) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "pattern"),
+    [
+        (
+            "Hi. Today is 2027-01-31. Be kind.",
+            "Hi. Today is 2027-02-01. Be kind.",
+            r"(?<=Today is )\d+-\d+-\d+\.",
+        ),
+        ("Date: Sunday, 31 January", "Date: Monday, 1 February", r"(?<=Date: )\w+, \w+ \w+"),
+        ("Run (id) a-1", "Run (id) b_2.x", r"(?<=Run \(id\) )\S+"),
+        ("2027-01-31", "2027-02-01", ""),  # it would swallow the message
+        ("Be kind.", "Be kind. Today too.", ""),
+    ],
+)
+def test_the_pattern_for_a_drift_matches_both_texts_alike(before, after, pattern):
+    assert pattern_for(before, after) == pattern
+    assert not pattern or re.sub(pattern, "", before) == re.sub(pattern, "", after)
 
 
 def test_a_replay_that_saw_no_request_says_so():

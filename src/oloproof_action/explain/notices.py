@@ -121,7 +121,7 @@ def replay_notices(evidence: Evidence) -> Iterator[str]:
         return
     if requests.drift:
         line = "replay_ignore: ['{}']".format(requests.drift.replace("'", "''"))
-        yield Caveat(
+        yield (
             "The base's requests have changed by themselves since they were recorded, so they were paid for "
             f"again. If the model may ignore that text, add `{line}` under `system`."
         )

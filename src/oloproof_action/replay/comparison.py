@@ -68,6 +68,7 @@ class Replay:
         is_tool = bool(self._suite.config.system.results)
         unattributed = every_slot if is_tool else slots[POOL]
         base, head = self._traces("base"), self._traces("head")
+        drift = self._touches.drift(self._base_before, base, self._showable_slots(inputs))
         both_replay = len(self.sides) == 2
         return Requests(
             counts={
@@ -78,7 +79,7 @@ class Replay:
             any_seen=any(trace.asked for trace in (*base.values(), *head.values())),
             unattributed_difference=self._touches.first_difference(base, head, unattributed),
             nothing_matches=both_replay and _share_no_request(base, head, every_slot),
-            drift=self._touches.drift(self._base_before, base, self._showable_slots(inputs)),
+            drift="" if drift in self._suite.config.system.replay_ignore else drift,
             head_was_replayed=self._was_replayed(every_slot),
             has_earlier_replies=self._replies.is_taken_over,
             asked_no_model=unasked,
@@ -93,7 +94,7 @@ class Replay:
 
     def _add_base(self) -> None:
         fingerprint = self._systems["base"].fingerprint
-        name = _free_history(fingerprint)
+        name = free_history(fingerprint)
         self._base_history = self._recordings.traces(name)
         choice = Choice(fingerprint, [self._base_history], takes_any=True)
         self._add("base", [self._systems["head"].fingerprint], choice, {name: self._base_history})
@@ -103,7 +104,7 @@ class Replay:
         owner = self._replies.owner
         if base and not owner:
             owner = unshared_owner(self._recordings, fingerprint)
-        name = owner or _free_history(fingerprint)
+        name = owner or free_history(fingerprint)
         history = self._recordings.traces(name)
         if live := self._replies.live_requests:
             choice = Choice(digest([fingerprint, "live"]), [history], live_requests=live)
@@ -205,7 +206,7 @@ class Replay:
         )
 
 
-def _free_history(fingerprint: str) -> str:
+def free_history(fingerprint: str) -> str:
     """Return the name of what a system was given as a base, or without one. No head takes that over."""
     return f"free-{fingerprint}"
 

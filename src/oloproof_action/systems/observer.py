@@ -124,7 +124,9 @@ class Observer:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
         made = self._finish_earlier_search(slots)
         if not self._cache.has_answer:
-            probe = [number for number in failed_calls.choose_probe(len(slots)) if number not in made]
+            # It keeps to the first repeat where that is enough, since each repeat may need a new process.
+            among = max(sum(slot.repeat == slots[0].repeat for slot in slots), failed_calls.PROBE_SIZE)
+            probe = [each for each in failed_calls.choose_probe(min(among, len(slots))) if each not in made]
             self._call(slots, probe, done=len(made))
             failed_calls.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
             made.update(probe)
