@@ -16,7 +16,7 @@ from oloproof_action import pipeline
 from oloproof_action.records import Decision
 from support.faulty import exports
 from support.project import NO_REGRESSION
-from support.provider import Provider, Reply, passes_good_outputs, prefers_good_answers
+from support.provider import Provider, Reply, chat, passes_good_outputs, prefers_good_answers
 
 SIZE = 18
 MARGIN = 0.3
@@ -30,6 +30,9 @@ SYSTEMS = {
 }
 TOOLS = {
     name: {"results": {"command": f"python app.py tool {name} {SIZE} {{output}}"}} for name in exports.WRITERS
+}
+TOOLS["wide table"] = {
+    "results": {"command": f"python app.py tool wide_table {SIZE} {{output}}", "id": "name", "score": "pass"}
 }
 MODEL = {"provider": "openai_compatible", "model": "small"}
 ARTIFACTS = {name: name for name in ("retrieval", "context", "citations", "agent_trajectory")}
@@ -50,7 +53,13 @@ EVALUATORS = {
     "agent_tool_sequence": {},
     "agent_max_steps": {"max_steps": 1},
 }
-BREAKS = ["wrong", "wrong, and its grader fails", "RuntimeError", "KeyError", "own exception", "crash"]
+TOOL_BREAKS = [
+    *("wrong", "wrong prompt", "wrong, and its grader fails"),
+    *("RuntimeError", "KeyError", "own exception", "sounds like an outage"),
+]
+BREAKS = [*TOOL_BREAKS, "reported error", "crash"]
+# What else the system does: it asks a model under replay, or keeps state on disk.
+HABITS = [None, "replay", "home cache", "temporary cache", "database"]
 BASE_FAULTS = [None, "outage", "grader fails", "RuntimeError", "crash"]
 # DeepEval's file leaves out a test whose system raises, so nothing shows one that does on both sides.
 DEEPEVAL_BASE_FAULTS = [None, "grader fails"]
@@ -65,6 +74,8 @@ class Scenario:
     failures_scored: bool = False
     first_budget: int | None = None
     over: str | None = None
+    habit: str | None = None
+    runs: int = 2
 
     def __str__(self):
         return "-".join(str(value) for value in vars(self).values() if value)
@@ -80,10 +91,13 @@ def drawn(seed):
         faults = chance.choice(BREAKS), chance.choice(BASE_FAULTS)
         failures_scored = chance.random() < 0.5
         budget, over = chance.choice([None, 25]), chance.choice([None, "suite"])
-        scenarios.append(Scenario(system, evaluator, *faults, failures_scored, budget, over))
+        scenarios.append(
+            Scenario(system, evaluator, *faults, failures_scored, budget, over, chance.choice(HABITS))
+        )
     for tool in TOOLS:  # one that dies writes no file, so it has no verdict to get wrong
         base_faults = DEEPEVAL_BASE_FAULTS if tool == "deepeval" else BASE_FAULTS[:-1]
-        scenarios.append(Scenario(tool, None, chance.choice(BREAKS[:-1]), chance.choice(base_faults)))
+        faults = chance.choice(TOOL_BREAKS), chance.choice(base_faults)
+        scenarios.append(Scenario(tool, None, *faults, habit=chance.choice(HABITS)))
     return scenarios
 
 
@@ -92,6 +106,14 @@ QUICK = [
     Scenario("coroutine", "python", "wrong", "outage", failures_scored=True),
     Scenario("server", "contains", "own exception"),
     Scenario("promptfoo", None, "RuntimeError"),
+    Scenario("function", "exact_match", "sounds like an outage", runs=5),
+    Scenario("function", "exact_match", "wrong", "reported error"),
+    Scenario("function", "exact_match", "wrong prompt", habit="replay", runs=3),
+    Scenario("function", "exact_match", "RuntimeError", "outage", habit="replay", runs=3),
+    Scenario("function", "exact_match", "wrong", habit="home cache"),
+    Scenario("server", "exact_match", "wrong", habit="temporary cache"),
+    Scenario("function", "exact_match", "wrong", habit="database"),
+    Scenario("wide table", None, "sounds like an outage", runs=5),
 ]
 WIDE = [pytest.param(each, marks=pytest.mark.heavy) for each in [*drawn(1), *drawn(2)] if each not in QUICK]
 
@@ -101,6 +123,8 @@ def model(call):
         vectors = [[1, 0] if text == "yes" else [0, 1] for text in call.body["input"]]
         return Reply({"data": [{"embedding": vector} for vector in vectors]})
     shown = call.body["messages"][-1]["content"]
+    if call.body["model"] == "echo":
+        return chat(shown)
     if "ungradable" in shown:
         return Reply({}, 503, {"retry-after": "0.001"})
     judge = prefers_good_answers if "<answer_a-" in shown else passes_good_outputs
@@ -114,8 +138,12 @@ def provider():
 
 
 def configure(project, scenario, provider, budget=None):
-    env = {"STATE": str(project.root.parent), "SIDE": "{side}"}
+    env = {"STATE": str(project.root.parent), "HABIT": scenario.habit or ""}
     system = {"callable": None, "env": env, **(SYSTEMS | TOOLS)[scenario.system]}
+    if scenario.habit == "replay":
+        system |= {"replay": True, "env": env | {"OPENAI_BASE_URL": provider.url}}
+    if scenario.habit == "database":
+        system["prepare"] = 'cp plan.json "$STATE/database.json"'
     limits = budget and {"calls": budget}
     if scenario.evaluator is None:
         project.config(system, dataset=None, evaluators=None, suite_paths=["exports.py"], budget=limits)
@@ -128,7 +156,8 @@ def configure(project, scenario, provider, budget=None):
     project.config(system | {"artifacts": ARTIFACTS}, evaluators=[evaluator], budget=limits)
 
 
-def plan(project, faults):
+def plan(project, side, faults):
+    project.write("side.txt", side)
     project.write("plan.json", json.dumps(faults))
 
 
@@ -147,26 +176,30 @@ def test_no_run_passes_a_head_that_breaks_a_third(project, provider, scenario):
     third, bystander = cases[: SIZE // 3], cases[-1]
     for name in ("app.py", "exports.py"):
         project.write(name, (SOURCES / name).read_text())
+    project.environ["TMPDIR"] = str(project.root.parent)
     project.cases(SIZE, lambda n: {"expected": EXPECTED})
     rule = NO_REGRESSION | {"metric": "pass", "margin": MARGIN}
     if scenario.over:
         rule["over"] = scenario.over
     project.policy(rule, confirm_calls=0, require_validated_evaluators=False, reruns={"repeats": 1})
     configure(project, scenario, provider)
-    plan(project, dict.fromkeys(third, scenario.base_fault))
+    plan(project, "base", dict.fromkeys(third, scenario.base_fault))
     project.commit()
 
-    plan(project, dict.fromkeys(third, scenario.breaks) | {bystander: chance.choice([None, "outage"])})
+    plan(
+        project, "head", dict.fromkeys(third, scenario.breaks) | {bystander: chance.choice([None, "outage"])}
+    )
     configure(project, scenario, provider, scenario.first_budget)
     decisions = [decision_of_run(project, 0)]
     configure(project, scenario, provider)
-    decisions.append(decision_of_run(project, 1, reruns=int(scenario.system in TOOLS)))
+    for number in range(1, scenario.runs):
+        decisions.append(decision_of_run(project, number, reruns=int(scenario.system in TOOLS)))
     assert Decision.PASS not in decisions and decisions[-1] is not None
 
-    plan(project, {"mended": "base"})
+    plan(project, "mended base", {})
     project.commit()
-    plan(project, {"mended": "head"})
-    assert decision_of_run(project, 2) is Decision.PASS
+    plan(project, "mended head", {})
+    assert decision_of_run(project, scenario.runs) is Decision.PASS
 
 
 @pytest.mark.parametrize("format", exports.WRITERS)

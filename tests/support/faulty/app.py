@@ -3,10 +3,14 @@
 import json
 import os
 import sys
+import tempfile
+import urllib.request
 from pathlib import Path
 
-PLAN = json.loads(Path("plan.json").read_text())  # a fault by case number
 STATE = Path(os.environ["STATE"])
+HABIT = os.environ.get("HABIT")
+SIDE = Path("side.txt").read_text()
+CACHES = {"home cache": Path.home() / ".cache", "temporary cache": Path(tempfile.gettempdir())}
 
 
 class OutOfStock(Exception):
@@ -17,19 +21,21 @@ ERRORS = {
     "RuntimeError": RuntimeError("dictionary changed size during iteration"),
     "KeyError": KeyError("label"),
     "own exception": OutOfStock("nothing to offer"),
+    "sounds like an outage": TimeoutError("the agent timed out: 429 rate limit, service unavailable"),
     "outage": ConnectionError("the provider is down"),
 }
 
 
 def fault_of(n):
     """An outage lasts one run. Any other error has the best of luck: a later run's retry would succeed."""
-    fault = PLAN.get(str(n))
+    plan = STATE / "database.json" if HABIT == "database" else Path("plan.json")
+    fault = json.loads(plan.read_text()).get(str(n))
     run = (STATE / "run").read_text()
     if fault == "outage":
         return fault if run == "0" else None
-    if fault not in (*ERRORS, "crash"):
+    if fault not in (*ERRORS, "crash", "reported error"):
         return fault
-    failed_in = STATE / f"{os.environ['SIDE']}-{n}"
+    failed_in = STATE / f"{SIDE}-{n}"
     if failed_in.exists() and failed_in.read_text() != run:
         failed_in.unlink()
         return None
@@ -38,12 +44,39 @@ def fault_of(n):
 
 
 def answer(case):
+    if HABIT not in CACHES:
+        return new_answer(case)
+    cached = CACHES[HABIT] / f"answer-{case['n']}"
+    if not cached.exists():
+        cached.parent.mkdir(exist_ok=True)
+        cached.write_text(json.dumps(new_answer(case)))
+    return json.loads(cached.read_text())
+
+
+def ask_model(question):
+    request = urllib.request.Request(
+        os.environ["OPENAI_BASE_URL"] + "/chat/completions",
+        json.dumps({"model": "echo", "messages": [{"role": "user", "content": question}]}).encode(),
+        {"Content-Type": "application/json"},
+    )
+    with urllib.request.urlopen(request) as reply:
+        return json.load(reply)["choices"][0]["message"]["content"]
+
+
+def new_answer(case):
+    """Under replay, a wrong prompt alters the request. Every other fault comes after the same request."""
     fault = fault_of(case["n"])
+    label = "no" if fault == "wrong prompt" else "yes"
+    if HABIT == "replay":
+        label = ask_model(f"{label} {case['n']}").split()[0]
+    if fault == "reported error":
+        return {"label": None, "text": "", "error": "Error code: 429"}
     if fault == "crash":
         os._exit(1)
     if fault in ERRORS:
         raise ERRORS[fault]
-    label = "no" if fault in ("wrong", "wrong, and its grader fails") else "yes"
+    if fault in ("wrong", "wrong, and its grader fails"):
+        label = "no"
     note = "ungradable" if fault in ("grader fails", "wrong, and its grader fails") else ""
     output = {"label": label, "text": f"{label} {case['n']} {note}"}
     return output if note else output | artifacts(label)
@@ -97,7 +130,7 @@ def run_tool(format, size, path):
             outcomes.append(
                 exports.GRADER_FAILED if "ungradable" in output["text"] else output["label"] == "yes"
             )
-    Path(path).write_text(exports.WRITERS[format](outcomes))
+    Path(path).write_text(getattr(exports, format)(outcomes))
 
 
 if __name__ == "__main__":

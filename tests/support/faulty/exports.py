@@ -20,7 +20,14 @@ def _is_systems_error(outcome):
 def scores(outcomes):
     rows = ["case_id,criterion,score,error"]
     for n, outcome in enumerate(outcomes):
-        rows.append(f"c{n},pass,,{outcome}" if _is_error(outcome) else f"c{n},pass,{int(outcome)},")
+        rows.append(f'c{n},pass,,"{outcome}"' if _is_error(outcome) else f"c{n},pass,{int(outcome)},")
+    return "\n".join(rows)
+
+
+def wide_table(outcomes):
+    rows = ["name,pass,error"]
+    for n, outcome in enumerate(outcomes):
+        rows.append(f'c{n},,"{outcome}"' if _is_error(outcome) else f"c{n},{int(outcome)},")
     return "\n".join(rows)
 
 
