@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,22 @@ def test_the_bases_cache_on_disk_does_not_answer_for_the_head(project, tmp_path,
     project.run()
     project.write("app.py", app.replace('"yes"', '"no"'))
     assert project.compare().decision is Decision.FAIL
+
+
+def test_a_cache_on_disk_answers_no_repeat_but_what_was_prepared_stays(project):
+    project.cases(1)
+    project.policy(FLOOR)
+    project.config({"prepare": "echo yes > ~/index"}, replicates=3)
+    app = CACHING_APP.replace("FOLDER", "pathlib.Path.home() / '.cache'").replace('"yes"', "ask()")
+    ask = """
+        import os
+        def ask():
+            open(os.environ["CALLS"], "a").write("0 ")
+            return (pathlib.Path.home() / "index").read_text().strip()
+    """
+    project.write("app.py", app + textwrap.dedent(ask))
+    assert outputs(project.run()) == [{"label": "yes"}] * 3
+    assert project.calls == [0, 0, 0]
 
 
 def printed_by(project, command, **keys):

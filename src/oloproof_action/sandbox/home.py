@@ -34,7 +34,9 @@ _TOOLCHAINS = (
 )
 # These are made if the user has none yet, or each run would download the same again.
 _DOWNLOADS = (".cache/pip", ".cache/uv", ".npm", ".cache/huggingface", ".cache/torch")
+_SHARED = (*_CREDENTIALS, *_MODELS, *_INSTALLERS, *_TOOLCHAINS, *_DOWNLOADS)
 _MODELS_IN_TEMPORARY_FOLDER = ("data-gym-cache", "fastembed_cache")  # tiktoken's and FastEmbed's
+_CACHE_FOLDERS = ("tmp", "home", "home/.cache", "home/.local/share", "home/Library/Caches")
 
 _LARGEST_CREDENTIALS_BYTES = 1_000_000
 
@@ -51,9 +53,28 @@ def make_own_folders(sandbox: Path, host: Host) -> dict[str, str]:
         for name in _DOWNLOADS:
             with suppress(OSError):  # it only saves time
                 Path(users_home, name).mkdir(parents=True, exist_ok=True)
-        _link(Path(users_home), home, (*_CREDENTIALS, *_MODELS, *_INSTALLERS, *_TOOLCHAINS, *_DOWNLOADS))
+        _link(Path(users_home), home, _SHARED)
     _link(Path(host.environ.get("TMPDIR", "/tmp")), temporary, _MODELS_IN_TEMPORARY_FOLDER)
     return variables
+
+
+def caches_in(sandbox: Path) -> set[Path]:
+    """Return what the side keeps where programs keep their caches, less downloads."""
+    folders = [sandbox / name for name in _CACHE_FOLDERS]
+    kept = [*folders, *(sandbox / "home" / name for name in _SHARED)]
+    kept += [sandbox / "tmp" / name for name in _MODELS_IN_TEMPORARY_FOLDER]
+    entries: set[Path] = set()
+    for folder in folders:
+        if folder.is_dir() and folder.resolve() == folder:  # a link could lead anywhere
+            entries.update(folder.iterdir())
+    return entries.difference(kept, *(path.parents for path in kept))
+
+
+def remove(entry: Path) -> None:
+    if entry.is_dir() and not entry.is_symlink():
+        shutil.rmtree(entry, ignore_errors=True)
+    else:
+        entry.unlink(missing_ok=True)
 
 
 def copy_private_files(sandbox: Path, given: Mapping[str, str], host: Host) -> dict[str, str]:

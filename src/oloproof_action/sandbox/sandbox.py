@@ -19,7 +19,7 @@ from oloproof_action.sandbox.checkout import Sources, check_out
 from oloproof_action.sandbox.environment import declared_variables, system_environment
 from oloproof_action.sandbox.guard import SEARCH_PATHS, Guard, keeping_import_hooks
 from oloproof_action.sandbox.hints import lacks_a_tool
-from oloproof_action.sandbox.home import copy_private_files, make_own_folders
+from oloproof_action.sandbox.home import caches_in, copy_private_files, make_own_folders, remove
 from oloproof_action.sandbox.installation import Installation
 from oloproof_action.sandbox.processes import Log, Process, Processes, ending, shown
 from oloproof_action.sandbox.snapshots import snapshots_folder
@@ -47,6 +47,7 @@ class Sandbox:
         self.cwd = self.checkout / folder
         self._processes = Processes(self.home, self._host.sandbox_user, resources.stopping)
         self._guard: Guard | None = None
+        self._prepared: set[Path] | None = None  # what `setup` and `prepare` left among the caches
 
     def fill(self, *sources: tuple[Tree, Mapping[str, Entry]], other_side: Tree | None = None) -> None:
         """Check the files out and run `setup`. The first source is the side's own."""
@@ -66,10 +67,18 @@ class Sandbox:
 
     def prepare(self) -> None:
         """Run `prepare`, if there is one."""
+        self.clear_caches()
         if self._spec.prepare:
             command = self.for_side(self._spec.prepare)
             self._run_step(f"system.prepare (`{shown(command)}`)", command)
             self._check_variables()
+        self._prepared = caches_in(self.home)
+
+    def clear_caches(self) -> None:
+        """Remove what calls have put in the home and temporary folders, or it would answer their repeats."""
+        if self._prepared is not None:
+            for entry in caches_in(self.home) - self._prepared:
+                remove(entry)
 
     def for_side(self, command: str | list[str]) -> str | list[str]:
         """Return the command with `base` or `head` in place of {side}."""
@@ -120,7 +129,8 @@ class Sandbox:
     def run(
         self, command: str | list[str], seconds: float, extra: Mapping[str, str] = {}
     ) -> tuple[int | None, str]:
-        """Run a command, and return its exit code and the end of what it printed."""
+        """Run a command afresh, and return its exit code and the end of what it printed."""
+        self.clear_caches()
         with closing(self.new_log()) as log:
             process = self.start(command, extra, stdout=log, stderr=log)
             code = self.wait(process, seconds)

@@ -36,7 +36,7 @@ def fault_of(n):
     if fault not in (*ERRORS, "crash", "reported error"):
         return fault
     failed_in = STATE / f"{SIDE}-{n}"
-    if failed_in.exists() and failed_in.read_text() != run:
+    if failed_in.exists() and failed_in.read_text() not in (run, ""):  # empty while it is written
         failed_in.unlink()
         return None
     failed_in.write_text(run)

@@ -15,6 +15,7 @@ from oloproof_action.systems.systems import System
 @contextmanager
 def launch(system: System, sandbox: Sandbox, width: int) -> Iterator[SystemRunner]:
     spec = system.spec
+    sandbox.clear_caches()
     runner: SystemRunner
     if spec.http:
         runner = ServerRunner(sandbox, spec.http, spec.timeout_s, spec.output)
