@@ -93,6 +93,4 @@ def _catches_failures(validation: Validation, policy: Policy) -> bool:
     minimum = policy.minimum_failures_caught
     if validation.failures is None or not minimum:
         return True
-    if validation.caught_is_worst_case:
-        return validation.caught > minimum * validation.failures
     return (failures_caught(validation, policy.alpha).lower or 0) >= minimum

@@ -33,7 +33,6 @@ class Validation:
     blind: bool = False  # it gave every output one verdict, where people told them apart
     failures: int | None = None  # outputs labelled as failing; None in a bundle that did not count them
     caught: int = 0  # those of them that the judge failed too
-    caught_is_worst_case: bool = False  # its record did not count them, so this is the fewest possible
 
 
 @dataclass(frozen=True, slots=True)
