@@ -206,3 +206,15 @@ def test_a_required_call_may_name_its_arguments(grader):
     table = [(None, calls({"order": 8}, {"order": 7}), 1), (None, calls({}), 0), (None, calls(None), ABSENT)]
     evaluator = {"type": "agent_tool_called", "tool_name": "refund", "arguments": {"order": 7}}
     grader.check(evaluator, table, system=SYSTEM)
+
+
+def test_the_metrics_of_steps_and_calls_leave_out_the_inputs_turns_too(project):
+    project.write(
+        "app.py", f"answer = lambda given: {{'label': 'yes', 'trace': given + {[calling('a', 'b'), DONE]}}}"
+    )
+    project.write("cases.jsonl", json.dumps({"id": "a", "input": HISTORY, "expected": "yes"}))
+    metrics = [{"id": name, "type": "mean", "source": f"agent_{name}"} for name in ("steps", "tool_calls")]
+    project.config({"artifacts": {"agent_trajectory": "trace"}}, metrics=metrics)
+    project.policy({"id": "floor", "metric": "label", "min": 0.1})
+    measured = project.run().metrics
+    assert [measured[name].head.estimate for name in ("steps", "tool_calls")] == [3, 2]

@@ -77,7 +77,10 @@ def _acceptance(suite: Suite, case: Case, runs: Sequence[Measurements]) -> Accep
     met, unmet = _criteria_met(run, case.id)
     if digest(graded.expected) != digest(case.expected):
         met = set()  # the verdicts are about an expectation that has been edited since
-    candidates = [expectation_for(output, case.expected, suite.config, met) for output in _outputs(run, case)]
+    candidates = [
+        expectation_for(output, case.expected, suite.config, met, case.input)
+        for output in _outputs(run, case)
+    ]
     expected = candidates[0]
     for other in candidates:
         if digest(other) != digest(expected):

@@ -21,15 +21,18 @@ class CannotAccept(Exception):
     """An answer does not say what its case should expect."""
 
 
-def expectation_for(output: Json, old: Json, config: Config, met: Collection[str]) -> Json:
+def expectation_for(
+    output: Json, old: Json, config: Config, met: Collection[str], given: Json = None
+) -> Json:
     """Return `old` with what the evaluators read taken from the output.
 
     What the criteria in `met` read stays, so that a short phrase is not traded for a whole answer.
+    `given` is the case's input, whose own tool calls are none of this answer's.
     """
     fields: dict[str | None, Json] = {}
     for spec in _readers(config.evaluators):
         if spec.criterion not in met:
-            fields.update(_fields(spec, output, old, config))
+            fields.update(_fields(spec, output, old, config, given))
     paths_read = {_path(spec) for spec in config.evaluators if isinstance(spec, specs.Compares)}
     is_bare = old is not None and not isinstance(old, dict | list)
     if is_bare and len(paths_read) == 1 and fields.keys() == paths_read:
@@ -66,9 +69,9 @@ def _path(spec: specs.Compares) -> str | None:
     return path or None
 
 
-def _fields(spec: specs.EvaluatorSpec, output: Json, old: Json, config: Config) -> list[_Field]:
+def _fields(spec: specs.EvaluatorSpec, output: Json, old: Json, config: Config, given: Json) -> list[_Field]:
     if isinstance(spec, specs.ToolSequenceSpec):
-        return [("tools", _tools(output, dig(old, "tools"), config))]
+        return [("tools", _tools(output, dig(old, "tools"), config, given))]
     field = spec.field if isinstance(spec, specs.ReadsField) else None
     value = dig(output, field)
     if value is ABSENT:
@@ -95,10 +98,10 @@ def _like_the_old(old: Json, value: Json, criterion: str) -> list[_Field]:
     raise CannotAccept(f"{criterion} reads an expectation of another shape than the answer. Edit it by hand")
 
 
-def _tools(output: Json, old: Json, config: Config) -> list[Json]:
+def _tools(output: Json, old: Json, config: Config, given: Json) -> list[Json]:
     """Return the calls that were made, with the arguments that the old expectation checked."""
     try:
-        calls = Artifacts(config.system.artifacts).tool_calls(output)
+        calls = Artifacts(config.system.artifacts).tool_calls(output, given)
     except Unrecorded as error:
         raise CannotAccept(f"its tool calls cannot be read: {error}") from None
     checked: dict[str, set[str]] = {}
@@ -107,8 +110,8 @@ def _tools(output: Json, old: Json, config: Config) -> list[Json]:
         checked.setdefault(call.name, set()).update(call.arguments)
     tools: list[Json] = []
     for made in calls:
-        given = made.arguments or {}
-        arguments = {key: value for key, value in given.items() if key in checked.get(made.name, ())}
+        actual = made.arguments or {}
+        arguments = {key: value for key, value in actual.items() if key in checked.get(made.name, ())}
         tools.append({"name": made.name, "arguments": arguments} if arguments else made.name)
     return tools
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from oloproof_action.base.values import Json
 from oloproof_action.infer.gaffke import Floats
 from oloproof_action.infer.index import Positions
 from oloproof_action.providers.artifacts import Artifacts, Unrecorded
@@ -129,13 +130,14 @@ def _rows(
                 yield positions[judgment.case_id], judgment.repeat, judgment.score, judgment.applies
         return
     artifacts = Artifacts(evidence.subject.artifacts)
+    inputs = {case.id: case.input for case in evidence.measurements.cases}
     for execution in pooled(evidence.measurements.executions, repeats):
         if execution.side == side:
-            amount = _amount(execution, measure.source, artifacts)
+            amount = _amount(execution, measure.source, artifacts, inputs[execution.case_id])
             yield positions[execution.case_id], execution.repeat, amount, True
 
 
-def _amount(execution: Execution, source: str, artifacts: Artifacts) -> float | None:
+def _amount(execution: Execution, source: str, artifacts: Artifacts, given: Json) -> float | None:
     """Return what one call used, or None if that is not known."""
     if execution.failure:
         return None
@@ -145,9 +147,9 @@ def _amount(execution: Execution, source: str, artifacts: Artifacts) -> float | 
         return execution.input_tokens + execution.output_tokens
     try:
         if source == "agent_steps":
-            return len(artifacts.entries(execution.output, "agent_trajectory"))
+            return artifacts.step_count(execution.output, given)
         if source == "agent_tool_calls":
-            return len(artifacts.tools(execution.output))
+            return len(artifacts.tool_calls(execution.output, given))
     except Unrecorded:
         return None
     amount: float | None = getattr(execution, source)

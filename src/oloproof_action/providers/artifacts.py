@@ -42,10 +42,6 @@ class Artifacts:
     def step_count(self, output: Json, given: Json) -> int:
         return count_steps(own_steps(self.entries(output, "agent_trajectory"), given))
 
-    def tools(self, output: Json) -> list[str]:
-        """The names of the tools that were called, in order."""
-        return [call.name for call in self.tool_calls(output)]
-
 
 def identifier(entry: Json, key: str) -> str:
     """An id, given bare or under `key`."""
