@@ -1,7 +1,7 @@
 """Measure the promises of docs/statistics.md. Prints its tables, and exits 1 if one is broken.
 
-python benchmarks/calibration.py [exact] [simulated] [unlike] [suite] [breaks] [stream] [command]
-                                 [planner] [speed]
+python benchmarks/calibration.py [exact] [simulated] [unlike] [suite] [breaks] [gate] [others]
+                                 [command] [planner] [speed]
 """
 
 import itertools
@@ -13,9 +13,10 @@ from functools import cache
 import numpy as np
 from false_breaks import breaks
 from over_suite import suite, unlike
+from real_edits import command
 from scipy.stats import binom
 from tables import share, table, title
-from whole_gate import gate
+from whole_gate import gate, others
 
 from oloproof_action.decide.bars import decide_interval
 from oloproof_action.decide.looks import decide_rules
@@ -314,7 +315,7 @@ def timed(work):
 
 
 if __name__ == "__main__":
-    every_part = (exact, simulated, unlike, suite, breaks, gate, planner, speed)
+    every_part = (exact, simulated, unlike, suite, breaks, gate, others, command, planner, speed)
     parts = {part.__name__: part for part in every_part}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)

@@ -1,7 +1,9 @@
 """What all rules together make of a prompt edit, which touches every case, and what that costs."""
 
+import csv
 import os
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -139,3 +141,45 @@ def measure(settings, runs):
 def gate():
     outcomes = measure(SUITES, RUNS)
     return all(meets(ROWS[name], *cell) for name, cells in outcomes.items() for cell in enumerate(cells))
+
+
+# Other suites, without targets
+
+
+def drawn_from(name):
+    """Return the chances of 50 cases of a public pair, in which one system was run several times.
+
+    A case's chance is its pass rate there. The critical cases, and the last, are among those that pass most.
+    """
+    scores = defaultdict(list)
+    for side in ("base", "head"):
+        with Path(os.environ["PAIRS"], f"{name}.{side}.csv").open() as file:
+            for row in csv.DictReader(file):
+                scores[row["case_id"]].append(float(row["score"]))
+    rates = np.array([np.mean(of_case) for of_case in scores.values()])
+    return lambda rng: np.concatenate(
+        [[1], rng.choice(rates[rates >= 0.9], CRITICAL - 1), rng.choice(rates, 49 - CRITICAL), [1]]
+    )
+
+
+def others():
+    three_rules = [{"id": name, "metric": name, "margin": MARGIN, "over": "suite"} for name in "abc"]
+    twenty = MILD[[0, 1, 7, 8, 10, 13, *range(14, 17), *range(39, 50)]]
+    settings = {
+        "20 cases": Setting(lambda rng: twenty, critical=3),
+        "Three rules": Setting(lambda rng: MILD, Policy(rules=three_rules)),
+    }
+    if "PAIRS" in os.environ:
+        settings["CRUXEval"] = Setting(drawn_from("cruxeval_same_system_5_repeats"))
+        settings["τ-bench"] = Setting(drawn_from("tau_airline_same_system"))
+    measure(settings, RUNS // 10)
+    as_init_writes = margin_policy(confirmed_breaks="show", confirm_calls=1000)
+    large = np.concatenate([MILD[:CRITICAL], np.repeat(MILD[CRITICAL:], 12)[-492:]])
+    measure({"500 cases": Setting(lambda rng: large, as_init_writes)}, RUNS // 25)
+
+    wider = [play(each._replace(policy=margin_policy(0.1)), harmless, RUNS // 5) for each in SUITES.values()]
+    cells = [
+        cell for each in wider for cell in (share(each.count("blocked"), each.runs), f"{each.calls:,.0f}")
+    ]
+    table(["At 10 points", "Mild", "Calls", "Judged", "Calls"], [["Harmless: blocked", *cells]])
+    return True

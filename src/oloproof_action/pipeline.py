@@ -6,6 +6,7 @@ from pathlib import Path
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.case_tests import breaks, with_broken
+from oloproof_action.decide.drift import examine_drift
 from oloproof_action.decide.gate import decide
 from oloproof_action.diagnose import diagnose
 from oloproof_action.evidence import receipts
@@ -15,7 +16,7 @@ from oloproof_action.explain.verdicts import explain
 from oloproof_action.gather.draws import Allowance, first_draw, next_draw
 from oloproof_action.gather.earlier_replies import settle_replies
 from oloproof_action.gather.endings import early_ending, problem_in
-from oloproof_action.gather.live_try import in_place_of, try_live, without_recordings
+from oloproof_action.gather.live_try import in_place_of, spending_of_both, try_live, without_recordings
 from oloproof_action.gather.opening import open_source
 from oloproof_action.gather.preparation import Prepared, Request, prepare
 from oloproof_action.gather.sources import Source
@@ -90,10 +91,18 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
 
 
 def _gather_from_systems(prepared: Prepared, resources: Resources, reruns: int) -> Evidence:
+    """Gather. If the provider's model turns out to have changed, gather again without the stored base."""
+    policies = prepared.policies
+    allowance = Allowance(prepared.suite.config.replicates, reruns, prepared.request.warm)
     with closing(open_source(prepared, resources)) as source:
-        replicates = prepared.suite.config.replicates
-        allowance = Allowance(replicates, reruns, prepared.request.warm)
-        return gather(source, prepared.policies, allowance)
+        evidence = gather(source, policies, allowance)
+        drift = examine_drift(evidence, policies.deciding)
+        if not drift.has_moved:
+            return evidence
+        source.set_aside(drift.stored_before)
+    with closing(open_source(prepared, resources)) as source:
+        renewed = gather(source, policies, allowance)
+    return replace(renewed, base_renewed=True, spending=spending_of_both(evidence, renewed, resources))
 
 
 def gather(source: Source, policies: Policies, allowance: Allowance) -> Evidence:

@@ -324,3 +324,17 @@ def test_a_head_that_changes_its_certificates_reaches_the_model_with_its_own_cli
     result = project.compare()
     assert (model.count(), result.evidence.spending.model_requests) == (4, 2)
     assert any("ran without replay" in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize("kind", ["callable", slow("results")])
+def test_a_model_that_has_changed_since_main_was_recorded_is_not_blamed_on_the_change(project, model, kind):
+    set_up(project, model, kind, cases=12)
+    project.policy(NO_REGRESSION | {"margin": 0.3})
+    project.commit()
+    project.run(warm=True)
+    model.answer = lambda call: chat({"label": "yes" if "Question 0" in json.dumps(call.body) else "no"})
+    reword(project, {"all": "Be brief."})
+    result = project.compare()
+    assert (result.decision, result.breaks.drifted) == (Decision.PASS, True)
+    model.count()
+    assert (project.compare().decision, model.count()) == (Decision.PASS, 0)

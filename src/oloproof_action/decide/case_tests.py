@@ -138,7 +138,7 @@ def _tests(evidence: Evidence, policy: Policy) -> Iterator[CaseTest]:
     alpha = policy.alpha / 2 if for_critical else policy.alpha  # each kind of case gets half
     ordinary_tests = len(measured.cases) * len(ruled) - critical_cases * sum(map(ruled.count, for_critical))
 
-    criteria = [criterion for criterion in measured.criteria if criterion in (*ruled, *for_critical)]
+    criteria = policy.blocking(measured.criteria)
     by_criterion = [scores_by_case(measured, each, policy.lower_is_better(each.name)) for each in criteria]
     for case in measured.cases:
         for scores in filter(None, (by_case.get(case.id) for by_case in by_criterion)):

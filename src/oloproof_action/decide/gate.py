@@ -9,7 +9,7 @@ from oloproof_action.decide.case_tests import CaseTest, examine_cases
 from oloproof_action.decide.critical import decide_critical_cases
 from oloproof_action.decide.findings import Finding, RuleFinding
 from oloproof_action.decide.looks import decide_rules
-from oloproof_action.decide.release import release
+from oloproof_action.decide.release import blocks_on_the_base, release
 from oloproof_action.decide.scopes import ScopedRule
 from oloproof_action.decide.stopping import has_looks_to_come, why_stop
 from oloproof_action.decide.suite_changes import decide_suite_changes
@@ -37,6 +37,7 @@ class Findings:
     last_look: Look  # of all the repeats that every case has
     tests: Sequence[CaseTest] = ()
     stop: LeftOpen | None = None  # why no further look is worth its price
+    block_on_the_base: bool = False  # some finding blocks, and rests on the base's answers
 
     @property
     def measured(self) -> list[RuleFinding]:
@@ -75,7 +76,8 @@ def decide(samples: Samples, policies: Policies) -> Findings:
         built_in.append(changes)
     alpha = policy.alpha_at(max((finding.look.rerun for finding in rules), default=0))
     last_look = Look(evidence.measurements.repeats, alpha, evidence.measurements.reruns)
-    return Findings(rules, built_in, last_look, tests, stop)
+    on_the_base = any(blocks_on_the_base(finding, policy, evidence) for finding in (*rules, *built_in))
+    return Findings(rules, built_in, last_look, tests, stop, on_the_base)
 
 
 def _about_cases(

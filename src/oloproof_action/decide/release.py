@@ -7,12 +7,14 @@ from oloproof_action.decide.critical import CriticalFinding
 from oloproof_action.decide.findings import Finding, RuleFinding
 from oloproof_action.errors import Cause
 from oloproof_action.records import (
+    BROKEN_CASES,
     Action,
     Approval,
     Decided,
     Decision,
     Evidence,
     Inherited,
+    Reason,
     Result,
     Stopped,
     Verdict,
@@ -31,6 +33,15 @@ def release(finding: Finding, policy: Policy, evidence: Evidence) -> Action:
     if evidence.sides_identical and _is_about_the_system_alone(finding):
         return Action.WARN  # this change cannot have caused the result
     return Action.BLOCK
+
+
+def blocks_on_the_base(finding: Finding, policy: Policy, evidence: Evidence) -> bool:
+    """Return whether a finding blocks, and rests on the base's answers."""
+    if isinstance(finding, RuleFinding):
+        compares = finding.rule.compares and finding.reason is not Reason.POLICY_REQUIRES_REVIEW
+    else:
+        compares = finding.id == BROKEN_CASES or (isinstance(finding, CriticalFinding) and finding.compared)
+    return compares and release(finding, policy, evidence) is Action.BLOCK
 
 
 def approve(result: Result, approval: Approval, approved: Mapping[str, Decision]) -> Result:

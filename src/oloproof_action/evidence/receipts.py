@@ -109,6 +109,8 @@ class Receipts:
 
     def were_replaced(self, evidence: Evidence) -> bool:
         """Whether answers that blocked these same files, or these same requests, are gone."""
+        if evidence.base_renewed:  # which nobody chose
+            return False
         receipt, measured = self._last_receipt(evidence), evidence.measurements
         if receipt and evidence.shard:
             # The receipt counts the whole suite, so a shard can only tell that none of its answers is left.

@@ -58,6 +58,7 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
         stop=_absent_shards(parts, count=first.shard[1]) or stop,
         base_stop=base_stop,
         cut_short=any(part.cut_short for part in parts),
+        base_renewed=any(part.base_renewed for part in parts),
         replaced=any(part.replaced for part in parts),
         spending=Spending.total([part.spending for part in parts]),
         requests=Requests.of_shards(requests) if requests else None,

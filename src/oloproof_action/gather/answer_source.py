@@ -93,6 +93,9 @@ class AnswerSource:
             single_cases=True,
         )
 
+    def set_aside(self, before: float) -> None:
+        self._sides.set_aside(before)
+
     def close(self) -> None:
         self._cleanup.close()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.case_tests import CRITICAL_REPEATS, CaseTest, examine_cases
 from oloproof_action.decide.critical import short_of_repeats
+from oloproof_action.decide.drift import examine_drift
 from oloproof_action.decide.gate import Findings, decide
 from oloproof_action.decide.looks import looks_to_come, rules_in_force, wants_repeats
 from oloproof_action.decide.scopes import scoped_rules
@@ -32,13 +33,17 @@ def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Dra
     if problem_in(evidence) or evidence.cut_short:
         return None
     needs = _Needs(samples, policies, allowance)
-    if evidence.shard:  # it cannot know whether the whole suite is settled
-        return needs.every_look() or needs.cases(examine_cases(evidence, policies.deciding))
+    if evidence.shard:  # it cannot know whether the whole suite is settled, or what blocks
+        return (
+            needs.every_look()
+            or needs.cases(examine_cases(evidence, policies.deciding))
+            or needs.base_afresh()
+        )
 
     findings = decide(samples, policies)
     if findings.stop is LeftOpen.ALREADY_FAILED:
-        return needs.for_later()
-    # A rerun comes last, so that all that the run before it drew is drawn again, and what that found stands.
+        return needs.for_later() or needs.base_afresh(findings)
+    # A rerun comes after all that the run before it drew, so that what that found stands.
     return (
         needs.first_look(findings)
         or needs.cases(findings.tests)
@@ -46,6 +51,7 @@ def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Dra
         or needs.look_at_falls(findings)
         or needs.for_later()
         or needs.rerun(findings)
+        or needs.base_afresh(findings)
     )
 
 
@@ -104,6 +110,16 @@ class _Needs:
             if would_block and test.wanted and test.scores.fell_every_time:
                 return self._next_of(doublings(self._measured.first_repeats, self._policy))
         return None
+
+    def base_afresh(self, findings: Findings | None = None) -> Draw | None:
+        """New answers of the base where it scored better, before anything blocks on its stored ones."""
+        if findings and not findings.block_on_the_base:
+            return None
+        wanted = examine_drift(self._evidence, self._policy).wanted
+        if not wanted:
+            return None
+        repeats = min(repeats for _, repeats in wanted)
+        return self._of_cases({case_id for case_id, own in wanted if own == repeats}, repeats, ("base",))
 
     def for_later(self) -> Draw | None:
         """What a small edit will need of its base: the second planned look, and the critical cases."""

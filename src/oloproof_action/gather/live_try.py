@@ -39,7 +39,7 @@ def try_live(replayed: Evidence, prepared: Prepared, resources: Resources) -> tu
         went_wrong = _went_wrong(len(cases), live, replayed, policy)
     except CannotRun:
         live, went_wrong = Evidence(), True
-    replayed = replace(replayed, spending=_spending_of_both(replayed, live, resources))
+    replayed = replace(replayed, spending=spending_of_both(replayed, live, resources))
     if resources.budget.exhausted:
         return _with_notice(replayed, Caveat(_NOT_TRIED.format("the budget was used up"))), False
     if went_wrong:
@@ -57,7 +57,7 @@ def without_recordings(prepared: Prepared) -> Prepared:
 
 def in_place_of(replayed: Evidence, live: Evidence, resources: Resources) -> Evidence:
     """Return the evidence of a head that was run again without recordings, with what both runs cost."""
-    spending = _spending_of_both(replayed, live, resources)
+    spending = spending_of_both(replayed, live, resources)
     return _with_notice(replace(live, spending=spending), _WENT_WRONG)
 
 
@@ -65,7 +65,7 @@ def _with_notice(evidence: Evidence, notice: str) -> Evidence:
     return replace(evidence, notices=(*evidence.notices, notice))
 
 
-def _spending_of_both(first: Evidence, second: Evidence, resources: Resources) -> Spending:
+def spending_of_both(first: Evidence, second: Evidence, resources: Resources) -> Spending:
     """Each source has its own account of the judges, and the budget has counted all the other calls."""
     return resources.budget.spending(Spending.total([first.spending, second.spending]))
 

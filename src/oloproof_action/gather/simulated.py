@@ -46,6 +46,3 @@ class SimulatedSource:
 
     def evidence(self) -> Evidence:
         return self._evidence
-
-    def close(self) -> None:
-        """There is nothing to release."""

@@ -11,6 +11,7 @@ from oloproof_action.gather.preparation import Prepared
 from oloproof_action.records import Draw, Drawn, Evidence, Problem, RunState, Side
 from oloproof_action.replay.comparison import Replay
 from oloproof_action.resources import Resources
+from oloproof_action.store.shelves import answers_shelf, replay_shelf
 
 Work = TypeVar("Work")
 
@@ -22,6 +23,13 @@ class Source(Protocol):
     def evidence(self) -> Evidence:
         """Return all that has been collected so far."""
 
+
+class CallingSource(Source, Protocol):
+    """A source that calls the systems, and stores their answers."""
+
+    def set_aside(self, before: float) -> None:
+        """Discard what is stored of the base from before this time. Only a new source draws it again."""
+
     def close(self) -> None: ...
 
 
@@ -31,6 +39,7 @@ class Sides:
     def __init__(self, prepared: Prepared, resources: Resources) -> None:
         self._before_calls = prepared.before_calls
         self._resources = resources
+        self._config = prepared.suite.path
         self._base_stop = prepared.before_calls.base_stop
         self._cut_short = False
         self.draws: tuple[Drawn, ...] = ()
@@ -60,6 +69,15 @@ class Sides:
             return False
         self.draws += (draw.logged(),)
         return True
+
+    def set_aside(self, before: float) -> None:
+        """Discard the base's answers from before this time. Under replay the head has shared in them."""
+        store = self._resources.store
+        for side, system in self.systems.items():
+            if side == "base" or side in self.replay.sides:
+                store.discard_older(answers_shelf(system.fingerprint), before)
+        if self.replay.sides:
+            store.discard_older(replay_shelf(self._config), before)
 
     def evidence(self, inputs: Mapping[str, str]) -> Evidence:
         """Return what was known before the calls, with how the sides have fared since on these `inputs`."""

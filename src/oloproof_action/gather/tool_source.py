@@ -21,11 +21,11 @@ from oloproof_action.gather.preparation import Prepared
 from oloproof_action.gather.sources import Sides
 from oloproof_action.importers.edited_tests import with_gains_in_doubt
 from oloproof_action.importers.files import paired
-from oloproof_action.importers.pairing import show_same_tests
+from oloproof_action.importers.pairing import pair, show_same_tests
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps_filled, has_gaps, pooled_runs, with_faults_kept
 from oloproof_action.measure.combine import with_combined
-from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges
+from oloproof_action.records import Draw, Evidence, Execution, Measurements, Side, SuiteChanges, pooled
 from oloproof_action.replay.traces import WHOLE_RUN, Slot
 from oloproof_action.resources import Resources
 from oloproof_action.store.shelves import answers_shelf
@@ -58,10 +58,12 @@ class ToolSource:
             )
 
     def collect(self, draw: Draw) -> None:
-        each = self._repeats_a_run
-        draw = replace(draw, repeats=range(draw.repeats.start // each, math.ceil(draw.repeats.stop / each)))
-        new_runs = self._sides.run(draw, lambda side: self._collect(side, draw.repeats))
-        if self._sides.complete(draw):
+        """Run the tool until each side of the draw has its repeats, of every case."""
+        wanted = math.ceil(draw.repeats.stop / self._repeats_a_run)
+        new_runs = self._sides.run(
+            draw, lambda side: self._collect(side, range(len(self._runs[side]), wanted))
+        )
+        if self._sides.complete(replace(draw, repeats=range(wanted))):
             for side, runs in new_runs.items():
                 self._runs[side] += [_as_run_of(side, run) for run in runs]
 
@@ -74,15 +76,19 @@ class ToolSource:
         head = pooled_runs(self._runs["head"], "head", repeats)
         base = None
         if self._sides.has_base:
-            base = pooled_runs(self._runs.get("base", self._runs["head"]), "base", repeats)
+            of_base = self._runs.get("base", self._runs["head"])
+            base = pooled_runs(of_base[: len(self._runs["head"])], "base", repeats)
         evidence = paired(evidence, base, head, self._prepared.policies.deciding)
         draws = [replace(runs, repeats=runs.repeats * repeats) for runs in self._sides.draws]
-        measured = replace(evidence.measurements, draws=draws)
+        measured = self._with_further_base_runs(replace(evidence.measurements, draws=draws), head)
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
         changes = evidence.suite_changes | self._edits_to_review(base, head) | self._added_rows(head)
         evidence = replace(evidence, measurements=measured, suite_changes=changes, repeats_a_tool_run=repeats)
         return with_gains_in_doubt(evidence, self._edited_tests(base, head), self._prepared.policies.deciding)
+
+    def set_aside(self, before: float) -> None:
+        self._sides.set_aside(before)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -91,6 +97,21 @@ class ToolSource:
     def _repeats_a_run(self) -> int:
         """A tool may itself repeat each case, as Inspect does with epochs."""
         return max((run.repeats for side in self._sides.systems for run in self._runs[side]), default=1)
+
+    def _with_further_base_runs(self, measured: Measurements, head: Imported) -> Measurements:
+        """Add the runs that the base alone has had, which show whether the provider's model has changed."""
+        runs = self._runs.get("base", ())
+        if not self._sides.has_base or len(runs) <= len(self._runs["head"]):
+            return measured
+        every = pair(pooled_runs(runs, "base", self._repeats_a_run), head).measurements
+        further = range(measured.repeats, every.repeats)
+        executions = [each for each in pooled(every.executions, further) if each.side == "base"]
+        judgments = [each for each in pooled(every.judgments, further) if each.side == "base"]
+        return replace(
+            measured,
+            executions=[*measured.executions, *executions],
+            judgments=[*measured.judgments, *judgments],
+        )
 
     def _edits_to_review(self, base: Imported | None, head: Imported) -> SuiteChanges:
         """Return the edits that git alone does not show to need a review."""

@@ -111,6 +111,13 @@ class Store:
         self._queue(shelf, "DELETE FROM entries WHERE instr(shelf, ?) = 1", (shelf,))
         self._write()
 
+    def discard_older(self, shelf: Shelf, before: float) -> None:
+        """Discard the entries from before a time, on a shelf and all shelves below it."""
+        self._queue(
+            shelf, "DELETE FROM entries WHERE instr(shelf, ?) = 1 AND created_at < ?", (shelf, before)
+        )
+        self._write()
+
     def notes(self, kind: str, keys: Iterable[str]) -> dict[str, Json]:
         """Return the values of those of these notes that exist."""
         return {key: stored.value for key, stored in self.get(notes_shelf(kind), keys).items()}

@@ -254,6 +254,11 @@ class Policy(Section):
         names |= {part for criterion in criteria if criterion.name in names for part in criterion.parts}
         return [criterion for criterion in criteria if criterion.name in names and criterion.pass_fail]
 
+    def blocking(self, criteria: Sequence[Criterion]) -> list[Criterion]:
+        """Return the criteria that a rule names, or that count for critical cases."""
+        chosen = [*self.ruled(criteria), *self.for_critical_cases(criteria)]
+        return [criterion for criterion in criteria if criterion in chosen]
+
     def lower_is_better(self, metric: str) -> bool:
         """Whether lower is better for a metric: only if every rule on it that takes a side says so."""
         return self._sides_taken(metric) == {True}

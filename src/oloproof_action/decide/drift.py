@@ -1,0 +1,84 @@
+"""Whether the provider's model has changed since the base's answers were stored.
+
+The base is asked again on the cases that scored worse, and an exact test compares its new scores with its
+stored ones. Those cases were chosen for the base's good scores, which may have been luck. So they count as
+the most extreme of all the cases that could have been chosen.
+"""
+
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from oloproof_action.infer.case_scores import CaseScores, scores_by_case
+from oloproof_action.infer.exact import chance_of_at_least
+from oloproof_action.records import Evidence
+from oloproof_action.suite.policy import Policy
+
+_LEVEL = 0.001
+_FEWEST_NEW = 2  # answers of the base, for each case that scored worse
+_MOST_NEW = 16
+_MOST_NEW_OF_A_TOOL = 4  # each is a whole run
+_KEPT_LEAD = 1 / 3  # a base that keeps no more of its lead over the head is asked again
+_ONE_RUN = 3600  # seconds
+
+
+@dataclass(frozen=True)
+class Drift:
+    stored_before: float = 0.0  # the base's answers from before this time are from an earlier run
+    has_moved: bool = False
+    wanted: tuple[tuple[str, int], ...] = ()  # the ids of cases, with the repeats that the base should have
+
+
+def examine_drift(evidence: Evidence, policy: Policy) -> Drift:
+    """Return whether the base no longer does as it did, or else what would tell."""
+    if "base" not in evidence.sides or evidence.subject.system_unchanged:
+        return Drift()
+    measured = evidence.measurements
+    before = _start_of_the_comparison(evidence)
+    stored = set()
+    for execution in measured.executions:
+        if execution.side == "base" and 0 < execution.created_at < before:
+            stored.add((execution.case_id, execution.repeat))
+    if not stored:
+        return Drift()
+
+    candidates = 0
+    chances, wanted = [], []
+    for criterion in policy.blocking(measured.criteria):
+        by_case = scores_by_case(measured, criterion, policy.lower_is_better(criterion.name))
+        for case_id, scores in by_case.items():
+            if criterion.pairwise or set(scores.head) == {scores.best}:
+                continue
+            candidates += 1
+            old = tuple(score for repeat, score in enumerate(scores.base) if (case_id, repeat) in stored)
+            new = tuple(score for repeat, score in enumerate(scores.base) if (case_id, repeat) not in stored)
+            if replace(scores, base=old).chance_at_most() < 1:
+                then_and_now = replace(scores, base=old, head=new)
+                chances.append(then_and_now.chance_at_most())
+                if more := _new_repeats_wanted(then_and_now, scores, evidence):
+                    wanted.append((case_id, len(scores.base) + more))
+
+    for cases, chance in enumerate(sorted(chances), 1):
+        if chance_of_at_least(cases, candidates, chance) <= _LEVEL:
+            return Drift(before, has_moved=True)
+    return Drift(before, wanted=tuple(wanted))
+
+
+def _start_of_the_comparison(evidence: Evidence) -> float:
+    """Return when the run that paid for the head began, so that running it again asks the base no more."""
+    times = [each.created_at for each in evidence.measurements.executions if each.side == "head"]
+    requests = evidence.requests.counts.get("head") if evidence.requests else None
+    if max(times, default=0) >= evidence.created_at or (requests and requests.made):
+        return evidence.created_at
+    return max(times, default=0) - _ONE_RUN
+
+
+def _new_repeats_wanted(then_and_now: CaseScores, scores: CaseScores, evidence: Evidence) -> int:
+    """Return how many more answers the base should give. They double while it does about as the head does."""
+    repeats = len(then_and_now.head)
+    if repeats < _FEWEST_NEW:
+        return _FEWEST_NEW - repeats
+    then, now, head = then_and_now.known("base"), then_and_now.known("head"), scores.known("head")
+    if not now or fmean(now) - fmean(head) > _KEPT_LEAD * (fmean(then) - fmean(head)):
+        return 0
+    most = _MOST_NEW if evidence.single_cases else _MOST_NEW_OF_A_TOOL
+    return max(min(repeats, most - repeats), 0)
