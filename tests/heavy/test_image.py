@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import pytest
 
 from support import replaying
+from support.hosts import Hosts
 from support.origin import Origin, shop_change, shop_files, suite_files
+from support.provider import chat
 from support.tools import ROOT, TOOLS, need, require, run
 
 pytestmark = pytest.mark.heavy
@@ -193,8 +195,9 @@ def test_two_real_samples_of_one_model_pass_with_the_known_interval(job, tmp_pat
 
 def test_the_unprivileged_system_reaches_the_relay_and_pays_only_for_the_edited_case(job, tmp_path):
     cases = ({"id": f"c{n}", "input": {"n": n}, "expected": {"label": "yes"}} for n in range(4))
-    with replaying.Model() as model:
-        env = {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "none"}
+    with Hosts(lambda call: chat({"label": "yes"}), ["api.openai.com"], tmp_path) as model:
+        env = {"OPENAI_BASE_URL": "https://api.openai.com/v1", "OPENAI_API_KEY": "none"}
+        env |= {"HTTPS_PROXY": model.environ["HTTPS_PROXY"], "SSL_CERT_FILE": "hosts.pem"}
         config = {
             "dataset": "cases.jsonl",
             "system": {"callable": "app:answer", "replay": True, "env": env},
@@ -205,14 +208,16 @@ def test_the_unprivileged_system_reaches_the_relay_and_pays_only_for_the_edited_
             "release.yaml": json.dumps({"rules": [{"id": "rule", "metric": "right", "max_failures": 0}]}),
             "cases.jsonl": "\n".join(map(json.dumps, cases)),
             "app.py": replaying.APP,
+            "hosts.pem": (tmp_path / "hosts.pem").read_text(),
             "prompts.json": json.dumps({"all": "Be kind."}),
         }
         edit = {"prompts.json": json.dumps({"all": "Be kind.", "3": "Be brief."})}
 
         status, result = job(Origin(tmp_path / "origin", files), edit, exits=0)
 
-    assert (status["state"], model.count()) == ("success", 5)
-    assert (result["calls"]["model"], result["calls"]["replayed"]) == (5, 3)
+    # The base's four, the edited case, and one that is tried live.
+    assert (status["state"], len(model.calls)) == ("success", 6)
+    assert (result["calls"]["model"], result["calls"]["replayed"]) == (6, 3)
     assert result["requests"]["touched"] == ["c3"]
 
 

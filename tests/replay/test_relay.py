@@ -9,7 +9,7 @@ import brotli
 import httpx
 import pytest
 
-from oloproof_action.replay import exchanges, peers, recordings
+from oloproof_action.replay import exchanges, ignoring, peers, recordings
 from oloproof_action.suite.system import SystemSpec
 from support.provider import Provider, Reply, chat
 from support.relaying import QUESTION, SECRETS
@@ -29,6 +29,15 @@ def test_each_sending_of_a_request_is_a_draw_and_a_later_call_gets_them_in_order
     side.begin_call()
     assert [side.ask().text, side.ask().text] == first
     assert (first[0] != first[1], model.count()) == (True, 2)
+
+
+def test_a_request_that_was_recorded_with_its_labels_is_still_found(behind, model, monkeypatch):
+    side = behind(model.url)
+    with monkeypatch.context() as released:
+        released.setattr(ignoring, "_LABELS", ())
+        first = side.ask(QUESTION | {"user": "ana"}).text
+    side.begin_call()
+    assert (side.ask(QUESTION | {"user": "ana"}).text, model.count()) == (first, 1)
 
 
 @pytest.mark.parametrize("failure", [Reply({}, 429, {"retry-after": "3"}), Reply({"error": "busy"})])
