@@ -113,6 +113,12 @@ SUITES = {
         ["evals"],
         [],
     ),
+    "pydantic-evals beside a browser's evaluate": (
+        {"evals.py": f"{DATASET}dataset.evaluate_sync(f)", "app.py": "await page.evaluate('1')"},
+        "{output} evals.py",
+        ["evals.py", "save_eval_report.py"],
+        [],
+    ),
     "pydantic-evals in a test": (
         {"test_it.py": f"{DATASET}def test_it(): dataset.evaluate_sync(f)", "cases.yaml": "cases: [{a: 1}]"},
         "python save_eval_report.py {output} -m pytest test_it.py",

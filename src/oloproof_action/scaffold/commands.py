@@ -47,7 +47,8 @@ def find_command(
     if not plain and len(found) == 1 and found[0].source != "a script":
         dialogue.doubts.append("whether these tests are evals. They are the only ones.")
         plain = found
-    everything = {each.command: each.source for each in (*of_jobs, *found)}
+    likely = [each for each in (*of_jobs, *found) if each.is_plain or each.source == "a script"]
+    everything = {each.command: each.source for each in likely or found}
     options = [f"--command {shlex.quote(command)}  ({source})" for command, source in everything.items()]
     if len(plain) == 1:
         scripts = [each for each in found if each.source == "a script" and not of_jobs]
@@ -80,7 +81,8 @@ def why_unusable(project: Project, folder: File, command: str, run: FirstRun, re
         wrote = (
             f"wrote only {some([str(file) for file in run.written], 5)}" if run.written else "wrote no file"
         )
-        lines = _LINES_IN_PYTHON if "py" in command or "make" in command else _LINES_IN_NODE
+        in_python = {"node", "npm", "npx", "tsx"}.isdisjoint(command.split())
+        lines = _LINES_IN_PYTHON if in_python else _LINES_IN_NODE
         return "\n".join(
             [
                 f"`{command}` {run.ending}, and {wrote}. A gate needs each case's id and score.{printed}",

@@ -7,6 +7,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.text import Text
+
 from oloproof_action.base.files import read_file
 from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun
@@ -72,7 +74,7 @@ def run_once(layout: Layout, new_files: Mapping[File, str], host: Host) -> First
         paths = {File(file.relative_to(sandbox.checkout)): file for file in changed}
         return FirstRun(
             ending(code),
-            printed,
+            Text.from_ansi(printed).plain,
             is_complete=code is not None and code >= 0 and early_stop(code, printed) is None,
             output=[read_file(file) for file in matching(output_patterns(output), sandbox.cwd, sandbox.home)],
             written=list(paths),

@@ -130,10 +130,8 @@ def library_of(project: Project, script: File) -> Tool | None:
     evaluations = text.count(".evaluate(") + text.count(".evaluate_sync(")
     if evaluations == 0 or (evaluations > 1 and "def test" in text):
         return None  # several tests give several reports, and are pytest's
-    neighbours = [file for file in project.within(script.parent) if file.parent == script.parent]
-    if ".evaluate_sync(" in text or "pydantic_evals" in project.texts(neighbours):
-        return PYDANTIC_EVALS
-    return None
+    marks = (".evaluate_sync(", "pydantic_evals", "await dataset.evaluate(")
+    return PYDANTIC_EVALS if any(mark in text for mark in marks) else None
 
 
 def home_of(project: Project, config_folder: File, path: File) -> File:
