@@ -4,7 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from glob import escape
 
 from oloproof_action.base.text import some
@@ -109,10 +109,11 @@ def scores_of_a_tool(run: Imported, named: Named, dialogue: Dialogue) -> list[Sc
         name = criterion.name
         if name not in values or name in named.others:
             continue
-        if name in run.lower_is_better or criterion.range != (0, 1):  # the file itself says how to read it
-            found.append(Score(name, criterion.range or (0, 1), run.lower_is_better.get(name, False)))
+        if name in run.lower_is_better and max(values[name]) <= 1:  # the file itself says how to read it
+            found.append(Score(name, lower_is_better=run.lower_is_better[name]))
         elif score := scores.as_score(name, values[name], named, dialogue):
-            found.append(score)
+            is_declared = criterion.range not in (None, (0, 1))
+            found.append(replace(score, range=criterion.range or score.range) if is_declared else score)
     return found
 
 

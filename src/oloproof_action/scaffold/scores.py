@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from oloproof_action.base.values import Json, as_text
+from oloproof_action.importers.directions import lower_is_better
 from oloproof_action.records import Range
 from oloproof_action.scaffold.dialogue import Dialogue
 from oloproof_action.scaffold.project import words
@@ -15,10 +16,6 @@ Row = Mapping[str, Json]  # flat: a nested value is under its dotted path
 
 # Each is how a word of a column's name begins.
 _SCORES = ("score", "pass", "correct", "success", "accura", "rating", "faithful", "relevan", "grounded")
-_PENALTIES = (
-    *("hallucinat", "toxic", "bias", "unsafe", "violat", "leak", "harmful"),
-    *("fail", "wrong", "incorrect", "miss", "loss", "distance", "error"),
-)
 # These are whole words.
 _NEVER_SCORES = {
     *("latency", "duration", "elapsed", "time", "timestamp", "ms", "s", "sec", "secs", "seconds"),
@@ -126,12 +123,11 @@ def as_score(name: str, values: Sequence[float], named: Named, dialogue: Dialogu
         return higher
     if name in named.penalties:
         return lower
-    parts = words(name)
-    may_be_a_penalty = any(word.startswith(_PENALTIES) for word in parts) and parts[-1] != "passed"
-    is_named_as_score = any(word.startswith(_SCORES) for word in parts)
-    if not may_be_a_penalty and (bounds == (0, 1) or is_named_as_score):
-        return higher
-    if name in named.others or (top > _LARGEST_DOUBTFUL and not is_named_as_score):
+    is_lower = lower_is_better(name)
+    is_named_as_score = any(word.startswith(_SCORES) for word in words(name))
+    if is_lower is not None and (bounds == (0, 1) or is_named_as_score):
+        return lower if is_lower else higher
+    if top > _LARGEST_DOUBTFUL and not is_named_as_score:
         return None
     column = shlex.quote(name)
     options = {
