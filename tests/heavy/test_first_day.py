@@ -159,6 +159,9 @@ def test_a_uv_workspace_on_another_python(team):
         }
     )
     project.environ["PATH"] += f"{os.pathsep}{python}"
+    pins = project.root.with_name("pins.txt")
+    pins.write_text("pytest==8.4.2\nsix==1.17.0\nhatchling==1.27.0\n")  # the last for this Python
+    project.environ |= dict.fromkeys(["UV_CONSTRAINT", "UV_BUILD_CONSTRAINT"], str(pins))
     shell(project, "uv", "lock", "--quiet")
     assert 'python-version: "3.9"' in init(project)
     spoil_the_prompt(project, "libs/bot/src/bot/__init__.py")

@@ -81,7 +81,7 @@ def test_two_commits(tmp_path, tool, files, loosened):
 
     assert compare("fix", {"bot.py": BOT.format(crash=[], wrong=[])}) == (0, [], ["c00"], 0, 2)
     worse = {"bot.py": BOT.format(crash=[79], wrong=list(range(21)))}
-    assert compare("break", worse) == (1, [f"c{n:02}" for n in range(1, 21)], [], 1, 1)
+    assert compare("break", worse) == (1, [f"c{n:02}" for n in range(1, 21)], [], 1, 2)
     assert compare("loosen", loosened)[:3] == (4, [], [])
 
 

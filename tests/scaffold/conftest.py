@@ -6,10 +6,10 @@ import pytest
 from oloproof_action.cli.init import Options, init
 from oloproof_action.cli.options import DEFAULT_CONFIG
 from oloproof_action.scaffold.ci_jobs import steps_that_run_evals
-from oloproof_action.scaffold.commands import find_command, with_any_file
 from oloproof_action.scaffold.dialogue import Dialogue
 from oloproof_action.scaffold.drafts import Drafter
 from oloproof_action.scaffold.files.config import config_text
+from oloproof_action.scaffold.from_command import find_command, with_any_file
 from oloproof_action.scaffold.function import find_function
 from oloproof_action.scaffold.project import File, Project
 from oloproof_action.scaffold.tools import read_command

@@ -98,6 +98,14 @@ def init(
 
 
 @app.command()
+def rehearse(config: ConfigOption = DEFAULT_CONFIG, store: StoreOption = None) -> None:
+    """Show that the gate can fail, how noisy it is and what it will cost. Takes about two passes."""
+    from oloproof_action.cli import rehearse
+
+    rehearse.rehearse(config, store)
+
+
+@app.command()
 def run(
     config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,

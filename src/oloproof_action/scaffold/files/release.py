@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oloproof_action.importers import directions
 from oloproof_action.infer.minimums import outward
 from oloproof_action.records import Range
 from oloproof_action.scaffold.files.config import quoted
@@ -69,7 +70,11 @@ def policy_text(scores: Sequence[Gated], replicates: int) -> str:
 def _rule(score: Gated, is_alone: bool) -> str:
     rule_id = "no-regression" if is_alone else f"no-regression/{score.name}"
     margin = score.share * (score.range[1] - score.range[0])
-    direction = ", direction: max" if score.lower_is_better else ""
+    direction = ""
+    if score.lower_is_better:
+        direction = ", direction: max"
+    elif directions.lower_is_better(score.name) is not False:  # the gate would not take that for granted
+        direction = ", direction: min"
     return (
         f"{{id: {quoted(rule_id)}, metric: {quoted(score.name)}, margin: {margin:g}{direction}, over: suite}}"
     )

@@ -7,15 +7,23 @@ from fnmatch import fnmatch
 
 from oloproof_action.base.text import count, some
 from oloproof_action.base.values import Json
-from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.ci_jobs import CiStep
+from oloproof_action.errors import CannotRun, Cause, ConfigError
+from oloproof_action.host import Host
+from oloproof_action.importers.rows import OVERALL
+from oloproof_action.infer.groups import group_labels
+from oloproof_action.scaffold.ci_jobs import CiStep, steps_that_run_evals
 from oloproof_action.scaffold.dialogue import Dialogue, with_options
-from oloproof_action.scaffold.drafts import Draft
-from oloproof_action.scaffold.first_run import FirstRun
+from oloproof_action.scaffold.drafts import Draft, Drafter
+from oloproof_action.scaffold.files.release import Gated
+from oloproof_action.scaffold.first_run import FirstRun, run_once
 from oloproof_action.scaffold.golden import golden_files
 from oloproof_action.scaffold.markers import Candidate, candidates
 from oloproof_action.scaffold.project import File, Project, relative, resolve, upwards
-from oloproof_action.scaffold.results import Results, pattern_of
+from oloproof_action.scaffold.request import Options, Place
+from oloproof_action.scaffold.results import Results, find_results, pattern_of
+from oloproof_action.scaffold.tools import PYDANTIC_EVALS, read_command
+
+HOW_TO_EXPORT = "From a .env file: set -a; . ./.env; set +a"
 
 _LINES_IN_PYTHON = """\
     import json
@@ -26,6 +34,66 @@ _LINES_IN_NODE = """\
     import { writeFileSync } from "node:fs";
     // `results` is your own list, with one entry for each case.
     writeFileSync("results.json", JSON.stringify(results.map(({ id, passed }) => ({ id, passed }))));"""
+
+
+def with_a_command(
+    place: Place, options: Options, host: Host, dialogue: Dialogue
+) -> tuple[Draft, list[Gated]]:
+    project, folder = place.project, place.folder
+    tests = [place.file(path, "--tests") for path in options.tests]
+    steps = steps_that_run_evals(project, folder)
+    tasks = [path.name for path in options.tests if not path.exists()]
+    command = options.command or find_command(project, folder, steps, tests, tasks, dialogue)
+    if "${{" in command:
+        raise ConfigError(
+            f"only GitHub can fill in `{command}`. Give it as --command, with the values written out."
+        )
+    step = next((step for step in steps if step.command == command), None)
+    evals = read_command(project, folder, command)
+    source = f", from {step.workflow}" if step else ""
+    dialogue.took.append(f"the command `{evals.command}`{source}")
+    draft = Drafter(project, folder, options.setup, dialogue).for_evals(evals, step, tests, options.timeout)
+
+    # A known tool's own verdict on a case can be gated on unseen. That of pydantic-evals leaves scores out.
+    may_go_unseen = evals.tool not in (None, PYDANTIC_EVALS) and not options.command and not step
+    try:
+        draft, results = _observed(place, draft, command, options, host, dialogue)
+    except CannotRun as error:
+        advice = f" {HOW_TO_EXPORT}" if error.reason is Cause.MISSING_SECRETS else ""
+        why = f"{error}{advice}\n{error.detail}".strip()
+        if not may_go_unseen:
+            raise ConfigError(f"nothing was written. {why}") from None
+        dialogue.doubts.append(f"which scores there are, so only the tool's own verdict has a rule. {why}")
+        return draft, [Gated(OVERALL)]
+    dialogue.took += _described(results)
+    return draft, _gated(results)
+
+
+def _observed(
+    place: Place, draft: Draft, command: str, options: Options, host: Host, dialogue: Dialogue
+) -> tuple[Draft, Results]:
+    """Return the draft with what a run of its command shows. Raise CannotRun if the run is of no use."""
+    dialogue.say(f"Running `{command}` once, in a checkout of its own, to see what it writes.")
+    run = run_once(place.layout(with_any_file(draft)), draft.new_files, host)
+    results = None
+    if run.is_complete:
+        results = find_results(place.project, run, options.results, options.named, dialogue)
+    dialogue.check_answered()
+    why = _why_unusable(place.project, place.folder, command, run, results)
+    if why or results is None:
+        raise CannotRun(why)
+    return _with_results(place.project, place.folder, draft, run, results), results
+
+
+def _gated(results: Results) -> list[Gated]:
+    gated = []
+    for score in results.scores:
+        scored = {
+            each.case_id for each in results.run.judgments if each.criterion == score.name and each.applies
+        }
+        cases = [case for case in results.run.cases if case.id in scored]
+        gated.append(Gated(score.name, len(set(group_labels(cases))), score.range, score.lower_is_better))
+    return gated
 
 
 def find_command(
@@ -71,7 +139,9 @@ def find_command(
     raise ConfigError(with_options(f"{why}. Nothing was written. Run init again with one of these:", options))
 
 
-def why_unusable(project: Project, folder: File, command: str, run: FirstRun, results: Results | None) -> str:
+def _why_unusable(
+    project: Project, folder: File, command: str, run: FirstRun, results: Results | None
+) -> str:
     """Return why a first run cannot be gated on, with the fix, or nothing if it can."""
     printed = f"\nIt ended by printing:\n{run.printed}" if run.printed else ""
     if not run.is_complete:
@@ -113,7 +183,7 @@ def _with_results_keys(draft: Draft, keys: Mapping[str, Json]) -> Draft:
     )
 
 
-def with_results(project: Project, folder: File, draft: Draft, run: FirstRun, results: Results) -> Draft:
+def _with_results(project: Project, folder: File, draft: Draft, run: FirstRun, results: Results) -> Draft:
     """Return the draft with where its results are. What the run writes does not grade."""
     ranges = {score.name: score.range for score in results.scores if score.range != (0, 1)}
     found = {
@@ -142,7 +212,7 @@ def with_results(project: Project, folder: File, draft: Draft, run: FirstRun, re
     return _with_results_keys(replace(draft, settings=draft.settings | {"suite_paths": suite_paths}), found)
 
 
-def described(results: Results) -> list[str]:
+def _described(results: Results) -> list[str]:
     """Return what was taken from a first run, in words."""
     where = " and ".join(results.patterns) or "{output}"
     if results.columns.rows:

@@ -1,0 +1,146 @@
+"""`rehearse`, through real checkouts and a loopback model."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from oloproof_action.errors import CannotRun
+from oloproof_action.rehearsal.rehearsing import rehearse
+from oloproof_action.rehearsal.wording import answers
+from support.provider import Provider, chat, passes_good_outputs
+
+RULE = {"id": "no-regression", "metric": "right", "margin": 0.05, "over": "suite"}
+CONTAINS = {"type": "contains", "criterion": "right"}
+APP = """
+import json, os, urllib.request
+
+def answer(n):
+    if os.environ.get("CANNED"):
+        return f"answer {n}."
+    body = json.dumps({"model": "small", "messages": [{"role": "user", "content": str(n)}]}).encode()
+    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+"""
+SCRIPT = """
+import json, sys
+from app import answer
+json.dump([{"id": n, "right": CHECK} for n in range(20)], open(sys.argv[1], "w"))
+"""
+RIGHT = 'answer(n) == f"answer {n}."'
+
+
+@pytest.fixture
+def model():
+    """Answers rightly, but for every other answer to the numbers in `flaky`."""
+    asked = Counter()
+
+    def reply(call):
+        n = call.body["messages"][-1]["content"]
+        if not n.isdigit():
+            return passes_good_outputs(call, mark="answer")
+        asked[n] += 1
+        return chat("no idea" if int(n) in provider.flaky and asked[n] % 2 else f"answer {n}.")
+
+    with Provider(reply) as provider:
+        provider.flaky = ()
+        yield provider
+
+
+@pytest.fixture
+def gate(project, model):
+    def write(evaluators=(CONTAINS,), check=None, rule=RULE, env={}, replay=True, **keys):  # noqa: B006
+        project.environ["OPENAI_API_KEY"] = "k3y-9f8e7d6c5b4a"
+        project.write("app.py", APP)
+        project.cases(20, lambda n: {"input": n, "expected": f"answer {n}."})
+        system = {"seed_field": None, "replay": replay, "secrets": ["OPENAI_API_KEY"]}
+        system["env"] = {"OPENAI_BASE_URL": model.url, **env}
+        if check:
+            project.write("run.py", SCRIPT.replace("CHECK", check))
+            results = {"command": "python run.py {output}", "id": "id", "score": "right"}
+            system |= {"callable": None, "results": results}
+            project.config(system, dataset=None, evaluators=None, suite_paths=["run.py"], **keys)
+        else:
+            project.config(system, evaluators=list(evaluators), **keys)
+        project.policy(rule)
+        project.commit()
+        return project
+
+    return write
+
+
+def rehearsed(project):
+    rehearsal = rehearse(project.root / "oloproof.yaml", None, project.host)
+    return rehearsal.exit_code, "\n".join(line for lines in answers(rehearsal).values() for line in lines)
+
+
+@pytest.mark.parametrize("check", [None, RIGHT], ids=["a function", "a script"])
+def test_a_sound_gate_costs_two_passes_which_a_later_run_reuses_unspoilt(gate, model, check):
+    project = gate(check=check, pricing=[{"model": "small", "input_per_mtok": 100, "output_per_mtok": 0}])
+    code, text = rehearsed(project)
+    assert (code, len(model.calls)) == (0, 40)
+    assert "no-regression FAIL" in text and "right went from 1.00 to 0.00" in text
+    assert "blocked 0% of the time at a margin of 0.05, and 0% at a margin of 0.1" in text
+    assert "A refactor: about 2 calls, under a minute, $0.02" in text
+
+    project.policy({"id": "all", "metric": "right", "max_failures": 0})
+    assert (project.run().decision, len(model.calls)) == ("PASS", 40)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"evaluators": [{"type": "regex", "criterion": "right", "pattern": "."}]}, "no rule noticed"),
+        ({"check": "bool(answer(n))"}, "no rule noticed"),
+        ({"env": {"CANNED": "1"}}, "no model was asked"),
+        ({"check": RIGHT, "env": {"CANNED": "1"}}, "no model was asked"),
+        ({"check": RIGHT, "replay": False}, "system.replay: true"),
+    ],
+)
+def test_a_gate_that_is_not_shown_to_fail_exits_4_and_says_why(gate, options, words):
+    code, text = rehearsed(gate(**options))
+    assert code == 4 and words in text
+
+
+def test_a_score_that_falls_without_a_rule_does_not_count(gate):
+    form = {"type": "regex", "criterion": "form", "pattern": "."}
+    code, text = rehearsed(gate([CONTAINS, form], rule=RULE | {"metric": "form"}))
+    assert code == 4 and "right went from 1.00 to 0.00, and has no rule" in text
+
+
+def test_an_unvalidated_judge_is_named_and_its_review_is_no_proof(gate, model):
+    judge = {"type": "rubric_judge", "criterion": "right", "provider": "openai_compatible", "model": "large"}
+    project = gate([judge | {"base_url": model.url, "rubric_text": "It answers."}])
+    code, text = rehearsed(project)
+    assert code == 4 and "no rule noticed" in text and "judge validate" in text
+
+    graded = len(model.calls)
+    rehearsed(project)
+    assert len(model.calls) - graded == 20  # the planted answers alone, since their verdicts were not kept
+
+
+def test_a_rule_that_cannot_pass_gets_the_line_to_change(gate):
+    code, text = rehearsed(gate(rule=RULE | {"over": "traffic"}))
+    assert code == 0 and "no-regression cannot pass" in text
+    assert re.search(r'- \{id: "no-regression", .*margin: 0\.2\b', text)
+
+
+@pytest.mark.heavy
+def test_flaky_cases_are_named_and_a_margin_that_blocks_too_often_is_widened(gate, model):
+    model.flaky = range(4)
+    _, text = rehearsed(gate())
+    assert "4 of 20 cases scored differently in two runs: c0, c1, c2, c3" in text
+    assert re.search(r"no-regression would block \d+% of harmless edits.*\n- \{.*margin: 0\.[1-3]", text)
+
+
+def test_a_system_that_cannot_run_is_no_verdict(gate):
+    project = gate()
+    project.write("app.py", "import absent")
+    with pytest.raises(CannotRun):
+        rehearsed(project)
+
+
+@pytest.mark.heavy
+def test_the_command_shows_its_progress_and_exits_4(gate):
+    done = gate(env={"CANNED": "1"}).cli("rehearse")
+    assert done.returncode == 4 and "Can the gate fail?" in done.stdout and "2/3" in done.stderr
