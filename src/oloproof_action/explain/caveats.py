@@ -58,7 +58,7 @@ def caveats(subject: Subject, change: Change, systems: Mapping[Side, SystemSpec]
 def advice_to_replay(subject: Subject, suite: Suite) -> Iterator[str]:
     """Say what replay would save a system that has a provider's key, until its config takes a side."""
     spec = suite.config.system
-    keys = {key for provider in PROVIDER_VARIABLES if provider.is_relayed for key in provider.keys}
+    keys = {key for provider in PROVIDER_VARIABLES for key in provider.keys}
     is_compared = "base" in subject.fingerprints and not subject.system_unchanged
     if (
         not is_compared

@@ -18,8 +18,6 @@ class ProviderVariables:
     name: str
     keys: tuple[str, ...]
     addresses: tuple[str, ...]  # the first is the one that the provider's own SDK reads, if it reads any
-    default_address: str | None = None  # of that first variable
-    is_relayed: bool = True  # by `replay: true`
 
 
 PROVIDER_VARIABLES = (
@@ -27,13 +25,11 @@ PROVIDER_VARIABLES = (
         "OpenAI",
         ("OPENAI_API_KEY",),
         ("OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_API_BASE_URL"),
-        "https://api.openai.com/v1",
     ),
     ProviderVariables(
         "Anthropic",
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
-        "https://api.anthropic.com",
     ),
     ProviderVariables(
         "Gemini",
@@ -45,7 +41,6 @@ PROVIDER_VARIABLES = (
             "GOOGLE_API_BASE_URL",
             "GOOGLE_VERTEX_BASE_URL",
         ),
-        "https://generativelanguage.googleapis.com/",
     ),
     ProviderVariables(
         "Azure OpenAI",
@@ -60,7 +55,6 @@ PROVIDER_VARIABLES = (
             "AWS_ENDPOINT_URL",
             *("AWS_BEDROCK_RUNTIME_ENDPOINT", "AWS_BEDROCK_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL"),
         ),
-        is_relayed=False,  # a signature covers the address
     ),
     ProviderVariables(
         "Cohere",
@@ -82,7 +76,6 @@ PROVIDER_VARIABLES = (
         "xAI",
         ("XAI_API_KEY",),
         ("XAI_API_BASE", "XAI_BASE_URL", "XAI_API_BASE_URL"),
-        is_relayed=False,  # its own SDK speaks gRPC
     ),
 )
 
