@@ -48,7 +48,7 @@ def test_the_walk_ends_in_a_gate_that_stops_a_regression(project):
     project.git("remote", "add", "origin", "../origin.git")
 
     printed = follow((ROOT / "docs/start.md").read_text(encoding="utf-8"), project)
-    assert "Added 50 cases" in printed and "PASS · merge allowed" in printed
+    assert "Added 50 cases" in printed and "PASS · no case broke · merge allowed" in printed
     pushed = project.git("show", "origin/add-evals:.github/workflows/oloproof.yml")
     assert "OWNER/oloproof-action@v1" in pushed
 

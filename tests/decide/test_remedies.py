@@ -18,8 +18,8 @@ def trading(side, n, repeat):
     [
         (50, breaking(), "No case changed, but 50 cases cannot rule out a drop", "Add cases"),
         (50, breaking(), "No case changed", "with `over: suite` (up to 1,500 calls)"),
-        (50, breaking(0), "50 cases cannot rule out", "Look at the case that broke"),
-        (200, breaking(*range(9)), "is certain, but its size is not: between", "cases that broke"),
+        (50, breaking(0), "50 cases cannot rule out", "Fix the change"),
+        (200, breaking(*range(9)), "is certain, but its size is not: between", "Fix the change"),
         (40, flipping(0, 1, 2), "The evidence points to a drop", "probably show a FAIL"),
         (300, trading, "300 cases cannot rule out", "A rerun (1,800 calls) has a fair chance"),
     ],
@@ -27,7 +27,7 @@ def trading(side, n, repeat):
 def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(size, score, cause, remedy):
     rule = verdict(Scripted(size, score).decide(MARGIN))
     assert rule.decision == "INSUFFICIENT_EVIDENCE"
-    assert cause in rule.explanation and remedy in rule.remedy
+    assert cause in rule.explanation and remedy in " ".join([rule.remedy, *rule.other_ways])
     assert rule.rerun_could_help == ("rerun" in remedy)
     assert len(f"{rule.explanation} {rule.remedy}".split(". ")) <= 3
 

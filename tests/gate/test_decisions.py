@@ -42,7 +42,7 @@ def test_the_worked_example(project):
     assert rule(result).reason == "interval_overlaps_margin"
     assert 280 <= rule(result).cases_needed <= 340
     assert not rule(result).rerun_could_help
-    assert "the 2 cases that broke" in rule(result).remedy and "margin" not in rule(result).remedy
+    assert rule(result).remedy.startswith("Fix the change") and not rule(result).other_ways
 
 
 def test_a_case_without_an_expectation_is_not_eligible(project):

@@ -16,7 +16,11 @@ def test_an_approval_survives_a_rerun_and_ends_with_the_next_push(scene, hub):
     assert (scene.shown(), hub.reruns) == (("success", "INSUFFICIENT_EVIDENCE"), [])
     assert f"approved by maintainer for {scene.head[:7]}: Agreed" in hub.status(scene.head)["description"]
     [report] = scene.reports
-    assert "INSUFFICIENT_EVIDENCE · merge allowed by approval" in report and "`@support`" in report
+    assert (
+        "INSUFFICIENT_EVIDENCE" in report
+        and "· merge allowed by approval" in report
+        and "`@support`" in report
+    )
     scene.say("/oloproof approve again")
     assert "nothing to approve" in scene.replies[-1]
 

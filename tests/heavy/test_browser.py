@@ -206,10 +206,10 @@ def test_changes_stay_marked_under_forced_colours(browser):
 def test_broke_means_what_the_headline_counts_and_the_legend_says_so(browser):
     answers = {"c0": (said(), said(correct=0)), "c1": (said(), said(polite=0))}
     browser.open(confirmed(decided(numbered(3), answers, [CORRECT, POLITE])))
-    assert "1 case broke every time." in browser.texts("strong")
+    assert "1 case broke" in browser.texts("h1")[0]
     assert dict(zip(browser.texts("#legend dt"), browser.texts("#legend dd"), strict=True))[
         "broke"
-    ].startswith("Worse on the head every time")
+    ].startswith("Its repeats show")
     browser.choose("outcome", "broke")
     assert browser.texts(".id") == ["c0"]
     browser.choose("outcome", "advisory: worse")

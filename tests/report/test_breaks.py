@@ -1,4 +1,4 @@
-"""Reports keep apart the cases that broke every time, that came back, and that were not re-checked."""
+"""Reports keep apart the cases that are shown to have moved, and those that may have by chance."""
 
 import json
 import re
@@ -10,10 +10,12 @@ from oloproof_action.explain.prices import price, price_of_repeats
 from oloproof_action.report import json as json_report
 from oloproof_action.report import markdown, terminal, trace
 from oloproof_action.report.annotations import annotations
+from oloproof_action.report.headings import headline
 from oloproof_action.report.page_data import page_data
-from oloproof_action.report.sentences import headline
 from support.drawn import MARGIN, concluded, evidence
-from support.scripted import Scripted, breaking, flipping
+from support.scripted import Scripted, breaking
+
+FIVE = ["11111 11111"] * 50
 
 
 def located(n):
@@ -21,20 +23,23 @@ def located(n):
 
 
 def one_of_each(case=located):
-    """c0 flips and c1 breaks. The allowance ends before c2, which breaks too."""
-    source = Scripted(50, lambda *draw: flipping(0)(*draw) * breaking(1, 2)(*draw), case)
-    return source.decide(MARGIN, confirm_calls=20)
+    """c0 slips, c1 breaks, c2 does better once, and c3 is mended."""
+    always, never = "1" * 16, "0" * 16
+    texts = ["11 01", f"{always} {never}", "00 10", f"{never} {always}", *["11 11"] * 46]
+    return concluded(evidence(texts, case), MARGIN)
 
 
-def test_the_headline_leads_with_the_case_that_broke_every_time():
-    assert headline(one_of_each()) == (
-        "1 case broke every time, 1 more scored worse (not re-checked), 1 flipped and came back."
-    )
+def labels(result):
+    return {row["id"]: row["labels"] for row in page_data(result)["cases"]}
+
+
+def test_the_headline_is_about_the_case_that_broke():
+    assert headline(one_of_each()) == "1 case broke."
 
 
 def test_the_json_result_lists_each_kind_of_case():
     breaks = json.loads(json_report.render(one_of_each()))["breaks"]
-    assert (breaks["confirmed"], breaks["unchecked"], breaks["came_back"]) == (["c1"], ["c2"], ["c0"])
+    assert (breaks["confirmed"], breaks["unchecked"], breaks["came_back"]) == (["c1"], [], ["c0"])
 
 
 def test_the_json_result_only_counts_a_holdout_case_that_broke():
@@ -43,43 +48,39 @@ def test_the_json_result_only_counts_a_holdout_case_that_broke():
     assert (breaks["confirmed"], breaks["counts"]["confirmed"]) == ([], 1)
 
 
-def test_the_page_labels_each_kind_of_case_and_puts_the_surest_first():
-    rows = page_data(one_of_each())["cases"][:3]
-    assert [(row["id"], row["labels"][0]) for row in rows] == [
-        ("c1", "broke"),
-        ("c2", "not re-checked"),
-        ("c0", "came back"),
-    ]
+def test_the_page_has_the_comments_words_and_puts_the_surest_first():
+    first = [(case_id, own[0]) for case_id, own in labels(one_of_each()).items() if own]
+    assert first == [("c1", "broke"), ("c0", "worse, may be chance"), ("c2", "better"), ("c3", "fixed")]
+    assert "Worse, may be chance: `c0`\n\nFixed: `c3`\n\nBetter: `c2`" in markdown.render(one_of_each())
 
 
-def test_a_case_that_came_back_gets_no_annotation():
-    titles = [note.title for note in annotations(one_of_each())]
-    assert titles == ["Case c1 broke every time", "Case c2 scored worse, and was not re-checked"]
+def test_a_case_that_still_fails_is_better_and_not_fixed():
+    assert labels(concluded(evidence(["00000 01100", *FIVE])))["c0"] == ["better", "failing", "flaky"]
 
 
-def test_show_labels_a_recheck_as_such():
-    shown = trace.render(one_of_each(), "c1")
-    assert "Head, re-check 1" in shown and "confirming" not in shown
+def test_a_fall_from_three_of_five_to_none_may_be_chance():
+    result = concluded(evidence(["11100 00000", *FIVE]))
+    assert labels(result)["c0"][0] == "worse, may be chance"
+    assert trace.render(result, "c0").startswith("c0 · worse, may be chance")
+
+
+def test_a_case_that_may_be_chance_gets_no_annotation():
+    assert [note.title for note in annotations(one_of_each())] == ["Case c1 broke"]
 
 
 @pytest.mark.parametrize("render", [markdown.render, terminal.render])
 @pytest.mark.parametrize("rule", [MARGIN, {"id": "count", "metric": "label", "max_regressions": 0}])
-def test_cases_that_were_not_rechecked_are_never_called_broken(render, rule):
-    noise = evidence(["1 0"] * 20 + ["0 1"] * 20 + ["1 1"] * 160, lambda n: {"critical": n == 0})
+def test_cases_that_were_never_repeated_are_not_called_broken_or_sound(render, rule):
+    noise = evidence(["1 0"] * 20 + ["0 1"] * 20 + ["1 1"] * 160)
     assert not re.search("broke|fixed", render(concluded(noise, rule)), re.IGNORECASE)
 
 
 @pytest.mark.parametrize(
-    ("rules", "reach"),
-    [
-        ([MARGIN], "these 100 cases and on other inputs like them:"),
-        ([MARGIN | {"over": "suite"}], "these 100 cases:"),
-        ([MARGIN | {"over": "suite"}, {"id": "floor", "metric": "label", "min": 0.5}], "these 100 cases:"),
-        ([{"id": "count", "metric": "label", "max_regressions": 0}], "these 100 cases:"),
-    ],
+    ("rule", "reach"),
+    [(MARGIN, "these 100 cases and inputs like them,"), (MARGIN | {"over": "suite"}, "these 100 cases,")],
 )
-def test_a_pass_reaches_as_far_as_its_narrowest_rule(rules, reach):
-    assert headline(Scripted(100, breaking()).decide(*rules)).startswith(f"The change passes on {reach}")
+def test_a_pass_says_how_far_its_figure_reaches(rule, reach):
+    assert f"On {reach} `label` moved" in markdown.render(Scripted(100, breaking()).decide(rule))
 
 
 def test_an_eval_tool_is_priced_in_whole_runs():

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from oloproof_action.records import Case, Criterion, Failure
+from oloproof_action.records.execution import Origin
 from oloproof_action.report import annotations, markdown, terminal, trace
 from support.results import CORRECT, NO_BREAKS, POLITE, decided, numbered, said
 
@@ -33,7 +34,7 @@ def test_a_long_json_answer_shows_only_the_graded_field_around_the_word_that_cha
     assert card(result) == [
         "- Input: `How long?`",
         "- Expected: `14 days`",
-        "- Worse: `correct` **pass → fail** · correct saw head 1",
+        "- Worse, may be chance: `correct` **pass → fail** · correct saw head 1",
         "@@ reply.answer: base → head @@",
         "- … to us about your order. You have 14 days. Thank you for writing to us …",
         "+ … to us about your order. You have 40 days. Thank you for writing to us …",
@@ -53,7 +54,7 @@ def test_the_config_tells_which_field_was_graded(project):
     project.behave(wrong=[1])
     assert card(project.compare())[1:] == [
         "- Expected: `yes`",
-        '- Worse: `label` **pass → fail** · expected "yes", got "no"',
+        '- Worse, may be chance: `label` **pass → fail** · expected "yes", got "no"',
         "@@ label: base → head @@",
         "- yes",
         "+ no",
@@ -64,8 +65,8 @@ def test_only_the_criteria_that_moved_are_listed():
     criteria = [CORRECT, POLITE, Criterion("short"), Criterion("style", (1, 5), pass_fail=False)]
     answers = {"c0": (said("a", polite=0, style=3), said("b", correct=0, polite=0, short=0, style=3))}
     assert [line for line in card(decided(numbered(1), answers, criteria)) if "**" in line] == [
-        "- Worse: `correct` **pass → fail** · correct saw head 1",
-        "- Worse: `short` (advisory) **pass → fail** · short saw head 1",
+        "- Worse, may be chance: `correct` **pass → fail** · correct saw head 1",
+        "- Advisory, worse: `short` **pass → fail** · short saw head 1",
     ]
 
 
@@ -75,7 +76,7 @@ def test_the_repeat_shown_is_labelled_and_stands_beside_its_own_reason():
     base = [said("slip", correct=0, style=10), said("right", style=0), said("right", style=0)]
     head = [said("dull", style=0), said("wrong", correct=0, style=5), said("wrong again", correct=0, style=5)]
     assert card(decided(numbered(1), {"c0": (base, head)}, criteria, repeats=3))[1:] == [
-        "- Flipped: `correct` **passed 2 of 3 → passed 1 of 3** · correct saw head 2",
+        "- Worse, may be chance: `correct` **passed 2 of 3 → passed 1 of 3** · correct saw head 2",
         "@@ base, repeat 2 → head, repeat 2 @@",
         "- right",
         "+ wrong",
@@ -88,7 +89,7 @@ def test_where_lower_is_better_the_head_s_highest_repeat_is_shown():
     base = [said("edgy", toxicity=0.2), said("fine", toxicity=0)]
     head = [said("fine", toxicity=0), said("rude", toxicity=1)]
     assert card(decided(numbered(1), {"c0": (base, head)}, [toxicity], [rule], repeats=2))[1:] == [
-        "- Flipped: `toxicity` (lower is better) **0.1 → 0.5** · toxicity saw head 2",
+        "- Worse, may be chance: `toxicity` (lower is better) **0.1 → 0.5** · toxicity saw head 2",
         "@@ base, repeat 2 → head, repeat 2 @@",
         "- fine",
         "+ rude",
@@ -113,10 +114,12 @@ def test_one_answer_that_was_judged_in_two_ways_is_shown_once():
 
 def test_an_error_stands_in_place_of_its_answer():
     cases = numbered(1, critical=True) + numbered(2)[1:]
-    assert card(decided(cases, {"c0": (said(), said(Failure("timeout", "after 60 s")))}))[1:] == [
+    assert card(
+        decided(cases, {"c0": (said(), said(Failure("timeout", "after 60 s", origin=Origin.PROVIDER)))})
+    )[1:] == [
         "- Base: `fine`",
         "- Head: `(no answer) timeout: after 60 s`",
-        "- Missing: `correct` **pass → missing (timeout)**",
+        "- Unchecked: `correct` **pass → missing (timeout)**",
     ]
 
 

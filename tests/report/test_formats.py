@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.explain import steps
 from oloproof_action.gather import stops
 from oloproof_action.records import (
     Case,
@@ -25,6 +26,7 @@ from oloproof_action.records import (
     UsageMetric,
     Validation,
 )
+from oloproof_action.records.execution import Origin
 from oloproof_action.report import annotations, blocks, html, markdown, terminal
 from oloproof_action.report import json as json_report
 from oloproof_action.suite.policy import Policy
@@ -41,8 +43,7 @@ def test_every_format_gives_the_same_outcome_and_headline(name):
     document = json.loads(json_report.render(result), parse_constant=pytest.fail)
     assert (document["decision"] or document["run_state"]) == result.outcome
     for text in (markdown.render(result), terminal.render(result), Page(html.render(result)).text):
-        assert f"{result.outcome} · merge" in text
-        assert document["headline"] in " ".join(text.split())
+        assert f"{result.outcome} · {document['headline'].rstrip('.').lower()} · merge" in text
         assert "/oloproof rerun" not in text and "/oloproof approve" not in text
     for render in (markdown.render, html.render, json_report.render):
         assert REPORT_MARK.encode() in render(result).encode()[:200]
@@ -52,14 +53,14 @@ def test_the_json_result_has_its_documented_fields():
     document = json.loads(json_report.render(result_of("too_few_cases")))
     metric, rule = document["metrics"]["label"], document["rules"][0]
     assert (document["format"], document["action"]) == (1, "BLOCK")
-    assert document["calls"] == {"system": 100 + 2 * 10, "judge": 0, "model": None, "replayed": 0}
+    assert document["calls"] == {"system": 100 + 2 * 14, "judge": 0, "model": None, "replayed": 0}
     assert metric["difference"] == pytest.approx(
         {"estimate": -0.02, "lower": -0.124, "upper": 0.08}, abs=1e-3
     )
     assert [metric["head"][key] for key in ("total", "eligible", "observed", "missing")] == [50, 50, 50, 0]
     assert (metric["regressed"], metric["fixed"]) == (["c7", "c9"], ["c0"])
     assert (rule["reason"], rule["cases_needed"]) == ("interval_overlaps_margin", 310)
-    assert "Look at the 2 cases that broke every time" in rule["explanation"]
+    assert "update those cases" in rule["explanation"]
     manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
     assert [key for key in (*document, *metric, *rule) if f"`{key}`" not in manual] == []
 
@@ -89,7 +90,7 @@ def test_annotations_point_at_the_broken_cases_lines():
 
 
 def next_step(result, on_github=True):
-    return "".join(re.findall(r"\*\*Next step:.*", markdown.render(result, on_github=on_github)))
+    return " ".join([*steps.next_step(result, on_github), *steps.other_ways(result, on_github)])
 
 
 def test_commands_are_offered_only_where_they_can_unblock():
@@ -116,7 +117,7 @@ def test_an_approved_fork_reads_as_not_evaluated():
     posted = markdown.render(fork, on_github=True)
     assert "/oloproof approve" in posted
     updated = markdown.with_approval(posted, result_of("approved").approval, fork.outcome)
-    assert "RUN_ERROR · merge allowed by approval, not evaluated" in updated
+    assert "RUN_ERROR · a secret is missing · merge allowed by approval, not evaluated" in updated
 
 
 def test_scores_latency_and_cost_keep_their_own_units():
@@ -142,7 +143,7 @@ def test_scores_latency_and_cost_keep_their_own_units():
     ]
     comment = markdown.render(pipeline.conclude(evidence, Policies(Policy(rules=rules))))
     for expected in (
-        "80 cases scored worse",
+        "`style` moved −0.50 (−0.66 to −0.29). A drop of up to 0.25 is allowed.",
         "| −0.50 (−0.66 to −0.29) | ≥ −0.25 | 4.00 | 3.50 |",
         "| ≤ 1,000 ms |",
         "| 1.00× (1.00 to 1.00) | ≤ 1.10× |",
@@ -190,7 +191,7 @@ def test_the_terminal_never_breaks_a_long_path():
 )
 def test_a_broken_run_is_called_temporary_only_if_it_may_be(reason, detail, step):
     broken = stops.stopped(stops.problem_of(CannotRun("It stopped.", detail, Cause(reason))))
-    assert f"Next step: {step}" in terminal.render(broken)
+    assert f"Next: {step}" in terminal.render(broken)
 
 
 def test_the_rules_that_scores_makes_are_named_by_their_metrics(tmp_path):
@@ -200,20 +201,18 @@ def test_the_rules_that_scores_makes_are_named_by_their_metrics(tmp_path):
         file.write_text("case_id,criterion,score\n" + "".join(rows))
     result = pipeline.scores(*files, None, 0.05, None)
     shown = terminal.render(result)
-    assert "no-regression/tone is undecided" in shown
+    assert "tone moved −5.0 points" in shown and "no-regression" not in shown.partition("── ")[0]
     assert [rule.id for rule in result.rules] == ["no-regression/pass", "no-regression/tone"]
 
 
 @pytest.mark.parametrize(
-    ("permanent", "headline"),
+    ("origin", "headline"),
     [
-        (True, "1 of 50 cases ended in an error on the head; no measured case broke."),
-        (False, "No measured case broke; 1 of 50 could not be measured."),
+        (Origin.SYSTEM, "1 case ended in an error."),
+        (Origin.PROVIDER, "1 case could not be measured."),
     ],
 )
-def test_the_headline_leads_with_a_crash_of_the_head_but_not_with_an_outage(permanent, headline):
+def test_the_headline_leads_with_a_crash_of_the_head_but_not_with_an_outage(origin, headline):
     cases = [Case(f"c{n}", n) for n in range(50)]
-    result = concluded(
-        cases, lambda case, side: "yes", (), errors={"c0": Failure("Error", permanent=permanent)}
-    )
+    result = concluded(cases, lambda case, side: "yes", (), errors={"c0": Failure("Error", origin=origin)})
     assert json.loads(json_report.render(result))["headline"] == headline

@@ -64,7 +64,7 @@ def test_the_result_itself_keeps_its_holdout_cases():
 def test_holdout_cases_are_only_numbers_unless_revealed_or_critical(render):
     report = render(with_holdout())
     assert "secret" not in report and "(holdout case" not in report
-    assert "veto" in report and "4 of 6 cases scored worse" in report
+    assert "veto" in report and "4 cases scored worse" in report
     assert "secret0" in render(with_holdout(), reveal_holdout=True)
 
 
@@ -80,6 +80,6 @@ def test_a_rule_for_each_slice_does_not_name_a_slice_of_holdout_cases():
 def test_only_cases_that_may_be_shown_are_annotated():
     titles = [note.title for note in annotations.annotations(with_holdout())]
     assert titles == [
-        "Critical case veto scored worse, and was not re-checked",
-        "Case public scored worse, and was not re-checked",
+        "Critical case veto scored worse",
+        "Case public scored worse",
     ]

@@ -25,7 +25,10 @@ from oloproof_action.records import (
     UsageMetric,
     Verdict,
 )
+from oloproof_action.report import markdown
+from support.comments import PARSERS, Page
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, costing, evidence, policy
+from support.scripted import CRASH, Scripted
 
 NO_APPROVAL = {"approvals": {"lift": []}}
 SOUND = ["1 1"] * 80
@@ -54,6 +57,15 @@ def under(given, bar=WIDE, **keys):
 def critical(text, changes=None, **keys):
     given = evidence([text, *SOUND], lambda n: {"critical": n == 0}, suite_changes=changes or SuiteChanges())
     return under(given, **keys)
+
+
+def crashing(critical):
+    def score(side, n, repeat):
+        return CRASH if (side, n) == ("head", 0) else 1.0
+
+    source = Scripted(20, score, lambda n: {"critical": critical and n == 0})
+    breaks = "show" if critical else "review"
+    return source.decide(MARGIN | WIDE, confirmed_breaks=breaks, **NO_APPROVAL)
 
 
 def refused(reason):
@@ -121,6 +133,13 @@ BLOCKS = {
     "judges_differ": lambda: refused(Reason.JUDGES_DIFFER),
     "scales_differ": lambda: refused(Reason.SCALES_DIFFER),
     "tool_stopped_early": lambda: refused(Reason.TOOL_STOPPED_EARLY),
+    "tests_skipped": lambda: refused(Reason.TESTS_SKIPPED),
+    "failure_not_in_results": lambda: refused(Reason.FAILURE_NOT_IN_RESULTS),
+    "cases_crash": lambda: crashing(critical=False),
+    "critical_case_crashes": lambda: crashing(critical=True),
+    "critical_case_unchecked": lambda: under(
+        evidence(["1 0", *SOUND], lambda n: {"critical": n == 0}, single_cases=True, cut_short=True)
+    ),
     "policy_requires_review": lambda: under(evidence(SOUND), WIDE | {"requires_manual_review": True}),
     "rule_relaxed": relaxed,
     "suite_changed": lambda: under(evidence(SOUND, suite_changes=SuiteChanges(["case c0 removed"]))),
@@ -154,6 +173,15 @@ def test_every_block_names_a_way_forward(name):
         for on_github in (True, False):
             steps = " ".join(next_step(alone, on_github))
             assert steps and "/oloproof approve" not in steps and "can approve" not in steps
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_every_block_has_a_heading_of_its_own_cause_and_a_short_first_screen(name):
+    result = BLOCKS[name]()
+    screen = markdown.render(result, on_github=True).partition("<details>")[0]
+    assert "a person must decide" not in screen and "**Next:**" in screen
+    most_words = 120 if result.decision is Decision.INSUFFICIENT_EVIDENCE else 160
+    assert len(Page(PARSERS["cmark-gfm"](screen)).text.split()) <= most_words
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import pytest
 
-from oloproof_action.records import Bar, Decision, Interval, Verdict
-from oloproof_action.report import plots, rules
+from oloproof_action.records import Bar, Interval
 from oloproof_action.report.numbers import Scale, decimals_for
 
 POINTS = Scale("rate", 1, change=True)
@@ -39,22 +38,3 @@ def test_intervals_are_rounded_outward_in_their_own_units(scale, interval, shown
 )
 def test_a_bar_keeps_the_digits_that_the_policy_gave_it(scale, bar, shown):
     assert scale.bar(bar) == shown
-
-
-@pytest.mark.parametrize(
-    ("decision", "interval", "bar", "order", "words"),
-    [
-        (Decision.PASS, Interval(0, -0.0499, 0.05), Bar(minimum=-0.05), "┊├●┤", "fails ┊ passes"),
-        (Decision.FAIL, Interval(-0.3, -0.5, -0.0501), Bar(minimum=-0.05), "├●┤┊", "fails ┊ passes"),
-        (Decision.INSUFFICIENT_EVIDENCE, Interval(0, -0.0501, 0.05), Bar(-0.05), "├┊●┤", "fails ┊ passes"),
-        (Decision.INSUFFICIENT_EVIDENCE, Interval(500, 400, None), Bar(None, 800), "├●┊>", "passes ┊ fails"),
-        (Decision.PASS, Interval(0, -0.02, 0.02), Bar(-0.05, 0.05), "┊├●┤┊", "┊ passes ┊"),
-    ],
-)
-def test_a_drawing_never_contradicts_its_decision(decision, interval, bar, order, words):
-    track, legend = plots.draw(
-        rules.plot(Verdict("r", "", decision, "", "", interval=interval, bar=bar), ["r"])
-    )
-    assert track.replace("━", "").replace(" ", "") == order
-    assert " ".join(legend.split()) == words
-    assert track.index("┊") == legend.index("┊")

@@ -9,7 +9,7 @@ import pytest
 
 from oloproof_action.gather import stops
 from oloproof_action.records import Approval, Attempt, Case, Failure, Problem, RunState, Subject
-from oloproof_action.report import annotations, html, markdown, sentences, terminal, trace
+from oloproof_action.report import annotations, first_screen, html, markdown, outline, terminal, trace
 from oloproof_action.report import json as json_report
 from oloproof_action.version import REPORT_MARK
 from support.comments import PARSERS, TRAPS, Page, acts_in_a_log
@@ -70,7 +70,8 @@ def structures(trap):
 
 
 @pytest.mark.parametrize("trap", TRAPS, ids=range(len(TRAPS)))
-def test_a_trap_changes_no_report_s_structure(trap):
+def test_a_trap_changes_no_report_s_structure(trap, monkeypatch):
+    monkeypatch.setattr(first_screen, "_MOST_WORDS_OF_ANY", 10_000)  # or a longer trap would leave less room
     assert structures(trap) == structures("plain")
     assert not acts_in_a_log(trace.render(results(trap)[0], f"{trap} 0"))
     assert json.loads(json_report.render(results(trap)[0]))["metrics"]["label"]["regressed"][0] == f"{trap} 0"
@@ -79,7 +80,7 @@ def test_a_trap_changes_no_report_s_structure(trap):
 @pytest.mark.parametrize("case_id", ["it's $(late); ok", "-x", "a b", "tests/test_a.py::test_b[1]"])
 def test_the_reproducing_command_passes_an_id_as_one_argument(case_id):
     subject = Subject(config="my evals/oloproof.yaml", commits={"base": "ba5e" * 10})
-    compare, show = map(shlex.split, sentences.reproduce(subject, case_id).splitlines())
+    compare, show = map(shlex.split, outline.reproduce(subject, case_id).splitlines())
     config = ["--config", "my evals/oloproof.yaml"]
     assert compare == ["oloproof-action", "compare", "--base", "ba5eba5eba5e", *config]
     assert show[2:] == ([*config, "--", "-x"] if case_id == "-x" else [case_id, *config])
@@ -108,9 +109,11 @@ def oversized(what):
 def test_an_oversized_comment_fits_and_keeps_its_marker_and_decision(what, limit):
     comment = markdown.render(oversized(what), on_github=True, limit=limit)
     assert len(comment.encode()) <= limit
-    assert comment.startswith(f"{markdown.marker('oloproof')}\n## ❌ FAIL · merge blocked\n")
+    marker, heading = comment.split("\n")[:2]
+    assert marker == markdown.marker("oloproof")
+    assert heading.startswith("## ❌ FAIL · ") and heading.endswith(" · merge blocked")
     if limit >= 8_000:
-        assert "**Next step:**" in comment
+        assert "**Next:**" in comment
         assert comment.count("<details>") == comment.count("</details>") > 0
 
 

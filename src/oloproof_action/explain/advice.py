@@ -10,6 +10,7 @@ from oloproof_action.suite.policy import Policy
 
 # A provider's error can surface as one that points at the code, such as a KeyError. No rerun retries that.
 IF_IT_WAS_AN_OUTAGE = "If a provider's outage was behind it, only `--fresh` asks again."
+FIX_OR_UPDATE = "Fix the change, or update those cases if the new answers are right."
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Advice:
     remedy_is_rerun: bool = False
     cases: Sequence[str] = ()  # the ids that count against the rule
     details: Sequence[Item] = ()
+    other_ways: Sequence[str] = ()  # the remedy is one step; these are sentences too
 
 
 def try_again(cause: str, remedy: str = "A rerun tries them again.") -> Advice:

@@ -7,11 +7,9 @@ from oloproof_action.base.text import count
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.collapses import Collapse
 from oloproof_action.decide.findings import Finding
-from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.advice import FIX_OR_UPDATE, IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Item, Reason
-
-_LOOK_AT_THEM = "Look at those cases: fix the change, or update them if the new answers are the right ones."
 
 
 def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
@@ -20,13 +18,13 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
         case Reason.SLICE_COLLAPSED:
             details = [Item(_collapse(collapse)) for collapse in finding.collapses]
             cause = f"A whole kind of case stopped working: {details[0]}."
-            return Advice(cause, _LOOK_AT_THEM, cases=finding.cases, details=details)
+            return Advice(cause, FIX_OR_UPDATE, cases=finding.cases, details=details)
         case Reason.CONFIRMED_BREAKS:
             setting = f"`confirmed_breaks: {context.policy.on_breaks}`"
-            return Advice(f"{cases} broke, which blocks under {setting}.", _LOOK_AT_THEM, cases=finding.cases)
+            return Advice(f"{cases} broke, which blocks under {setting}.", FIX_OR_UPDATE, cases=finding.cases)
         case Reason.CASES_CRASH:
             cause = f"The head's own errors keep it from answering {cases} that the base gets right."
-            return Advice(cause, f"Fix the error. {IF_IT_WAS_AN_OUTAGE}", cases=finding.cases)
+            return Advice(cause, "Fix the error.", cases=finding.cases, other_ways=[IF_IT_WAS_AN_OUTAGE])
         case Reason.BREAKS_UNCHECKED:
             advice = about_unchecked(f"{cases} may have broken", finding, finding.cases, context)
             return replace(advice, cases=finding.cases)
@@ -47,9 +45,7 @@ def about_unchecked(doubt: str, finding: Finding, case_ids: Sequence[str], conte
     if context.from_files:
         return Advice(cause, "Score them on both sides and compare again.")
     cost = price(len(case_ids), context.evidence)
-    return try_again(
-        cause, f"Mend what keeps them from being answered or graded. A rerun tries again (from {cost})."
-    )
+    return try_again(cause, f"If that was an outage, a rerun tries them again (from {cost}).")
 
 
 def _collapse(collapse: Collapse) -> str:

@@ -16,7 +16,9 @@ from oloproof_action.infer.minimums import outward
 from oloproof_action.infer.samples import Sample
 from oloproof_action.infer.schedule import could_pass, planned_looks, rerun_look
 from oloproof_action.plan import feasibility
-from oloproof_action.records import Bar, Criterion, Interval, Look, Metric
+from oloproof_action.records import Bar, Criterion, Interval, Look, Metric, Move
+
+_MOST_RERUNS = 2  # that are worth advising; over the suite each doubles the repeats
 
 
 def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | None:
@@ -25,8 +27,16 @@ def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | No
     return feasibility.fewest_units(finding.rule, scale, sample.quantile, alpha)
 
 
-def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[int | None, str]:
-    """Return the size of suite that would pass, and a sentence that says so."""
+def more_evidence(
+    finding: RuleFinding, sample: Sample, context: Context, with_plan: bool
+) -> tuple[int | None, str]:
+    """Return the size of suite that would pass a rule over traffic, and a sentence on what to add."""
+    if finding.rule.over == "suite" and context.from_files:
+        return None, "Score more repeats of each case, on both sides."
+    if finding.rule.over == "suite":
+        return None, _beyond_reruns(finding, context)
+    if not with_plan:
+        return None, "Add cases."
     plan = _plan(finding, sample)
     if plan is None:
         return None, _without_a_plan(finding, sample, context.policy.alpha)
@@ -47,7 +57,21 @@ def more_cases(finding: RuleFinding, sample: Sample, context: Context) -> tuple[
     return total, f"{what}{cost} would pass 4 times in 5, {plan.assumption}{recovered}."
 
 
-def supported_bar(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:
+def _beyond_reruns(finding: RuleFinding, context: Context) -> str:
+    read = "Read the cases that moved, and have a maintainer decide."
+    cost = price_of_reruns(_MOST_RERUNS, finding, context)
+    return f"{read} Even {_MOST_RERUNS} reruns ({cost}) would probably not settle it." if cost else read
+
+
+def other_bars(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> list[str]:
+    """Offer the narrower claim, and the bar that the interval meets unless a case broke."""
+    offers = [_narrower_claim(finding, sample, context)]
+    if not any(test.move in (Move.BROKE, Move.CRASHES) for test in context.tests):
+        offers.append(_supported_bar(finding, sample, interval, context))
+    return [f"{offer}." for offer in offers if offer]
+
+
+def _supported_bar(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:
     """Offer the tightest bar that this interval meets, or nothing if such a bar would be worthless."""
     rule = finding.rule
     value = _bar_met(finding, interval)
@@ -59,7 +83,7 @@ def supported_bar(finding: RuleFinding, sample: Sample, interval: Interval, cont
         low, high = finding.measure.range
         if abs(value - getattr(rule, rule.bar_key)) > (high - low) / 4:
             return ""  # it would ask for far less than its owner wanted
-    accept = "accept" if context.from_files else "have a maintainer accept"
+    accept = "Accept" if context.from_files else "Have a maintainer accept"
     return f"{accept} the bar that the data does support, `{rule.bar_key}: {value:g}`"
 
 
@@ -133,7 +157,7 @@ def on_these_cases(finding: RuleFinding) -> str:
     return f" on {these_cases(finding.sample.cases)}"
 
 
-def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> str:
+def _narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> str:
     """Word `over: suite` as a way forward for a rule over traffic, if repeats of its cases could pass it."""
     measure, policy = finding.measure, context.policy
     if finding.rule.over == "suite" or sample.quantile or measure is None or measure.range is None:
@@ -142,7 +166,7 @@ def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> st
     looks = planned_looks(finding.rule, measure.range, sample.groups, first, policy)
     if not could_pass(finding.rule, measure.range, sample.groups, looks[0]):
         return ""
-    offer = "ask only about these cases, with `over: suite`"
+    offer = "Ask only about these cases, with `over: suite`"
     if context.from_files:
         return f"{offer} in a policy and repeats in both files"
     most = looks[-1].repeats - finding.look.repeats
@@ -151,15 +175,28 @@ def narrower_claim(finding: RuleFinding, sample: Sample, context: Context) -> st
     return f"{offer} (up to {price_of_repeats(most, context.evidence)})"
 
 
-def rerun_worth_its_price(finding: RuleFinding, metric: Metric, context: Context) -> Look | None:
-    """Return the look that a rerun would add, if noise is all that keeps the rule open."""
+def reruns_to_settle(finding: RuleFinding, metric: Metric, context: Context) -> int:
+    """Return how many more reruns would have a fair chance of settling a rule, or 0 if none would."""
     if context.from_files or not wants_repeats(finding, context.evidence):
-        return None
+        return 0
+    if finding.rule.over == "traffic":
+        return int(_has_enough_noisy_cases(finding, metric, _look(1, finding, context)))
+    for reruns in range(1, _MOST_RERUNS + 1):
+        if _would_be_narrow_enough(finding, _look(reruns, finding, context)):
+            return reruns
+    return 0
+
+
+def price_of_reruns(reruns: int, finding: RuleFinding, context: Context) -> str:
+    """Word the price of so many more reruns, or nothing if they would draw nothing for this rule."""
+    if context.from_files or not wants_repeats(finding, context.evidence):
+        return ""
+    return price_of_repeats(_look(reruns, finding, context).repeats - finding.look.repeats, context.evidence)
+
+
+def _look(reruns: int, finding: RuleFinding, context: Context) -> Look:
     evidence = context.evidence
-    look = rerun_look(finding.rule, evidence.measurements.reruns + 1, evidence, context.policy)
-    if finding.rule.over == "suite":
-        return look if _would_be_narrow_enough(finding, look) else None
-    return look if _has_enough_noisy_cases(finding, metric, look) else None
+    return rerun_look(finding.rule, evidence.measurements.reruns + reruns, evidence, context.policy)
 
 
 def _would_be_narrow_enough(finding: RuleFinding, look: Look) -> bool:

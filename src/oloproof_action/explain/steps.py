@@ -1,8 +1,7 @@
-"""What to do next: the leading rule's remedy, then only the commands that could unblock this result."""
-
-from collections.abc import Iterator
+"""What to do next: one step, about the worst thing that is known, and then the other ways forward."""
 
 from oloproof_action.errors import Cause
+from oloproof_action.explain.advice import FIX_OR_UPDATE
 from oloproof_action.records import (
     BUILT_IN,
     Action,
@@ -22,22 +21,41 @@ _WITHOUT_APPROVAL = {
     Reason.INHERITED: "Settle it on the pull request, then queue it again.",
     Reason.ENTRY_BELOW_NOT_PASSED: "Queue it again once that entry has left the queue.",
 }
+PROVEN_BREAKS = (
+    Reason.CRITICAL_CASE_REGRESSED,
+    Reason.CRITICAL_CASE_CRASHES,
+    Reason.CONFIRMED_BREAKS,
+    Reason.CASES_CRASH,
+)
 
 
 def by_urgency(result: Result) -> list[Verdict]:
-    """Sort the rules: blocking first, then by severity, a veto before an average, the most harmed first."""
+    """Sort the rules: blocking first, then by severity, a proven break before a doubt or an average."""
 
-    def rank(rule: Verdict) -> tuple[bool, int, bool, int]:
+    def rank(rule: Verdict) -> tuple[bool, int, bool, bool, bool, int]:
         blocks = rule.action is Action.BLOCK or rule.lifted
+        is_proven = rule.reason in PROVEN_BREAKS
         net_gain = len(rule.metric.fixed) - len(rule.metric.regressed) if rule.metric else 0
-        return not blocks, -rule.decision.severity, rule.kind != BUILT_IN, net_gain
+        return (
+            not blocks,
+            -rule.decision.severity,
+            not is_proven,
+            bool(rule.left_open),
+            rule.kind != BUILT_IN,
+            net_gain,
+        )
 
     return sorted(result.rules, key=rank)
 
 
+def not_passing(result: Result) -> list[Verdict]:
+    """Return the rules that do not pass. The heading and the next step are about the first."""
+    return [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS]
+
+
 def next_step(result: Result, on_github: bool) -> list[str]:
-    """Return the sentences of the report's "Next step", or none if nothing is left to do."""
-    if result.approval and result.action is not Action.BLOCK:
+    """Return the sentences of the one next step, or none if nothing is left to do."""
+    if _is_approved(result):
         return []
     if isinstance(result.ending, FinishedShard):
         return [
@@ -45,47 +63,74 @@ def next_step(result: Result, on_github: bool) -> list[str]:
         ]
     if result.problem:
         return [_after_problem(result.problem, on_github)]
-    not_passing = [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS]
-    if not not_passing:
+    troubled = not_passing(result)
+    if not troubled:
         return []
 
-    leading = not_passing[0]
-    steps = [leading.remedy] if leading.remedy else []
-    if leading.decision is Decision.FAIL:
-        steps += _after_fail(leading, result, on_github)
-    elif any(rule.rerun_could_help for rule in not_passing):
-        steps.append(_how_to_rerun(leading, result, on_github))
-
-    if result.blocking and all(rule.decision in result.liftable for rule in result.blocking):
-        if on_github:
-            steps.append("To merge as it is, a maintainer can comment `/oloproof approve REASON`.")
-        elif not steps:
-            steps.append("On a pull request, a maintainer can approve this.")
+    leading = troubled[0]
+    steps = _remedy(leading, result, on_github)
+    if _can_be_approved(result) and (leading.decision is Decision.MANUAL_REVIEW or not steps):
+        steps.append(_how_to_approve(on_github))
     if result.blocking and not steps and leading.reason in _WITHOUT_APPROVAL:
         steps.append(_WITHOUT_APPROVAL[leading.reason])
     return steps
 
 
-def _after_fail(leading: Verdict, result: Result, on_github: bool) -> Iterator[str]:
-    subject = result.evidence.subject
-    if result.evidence.sides_identical and not result.blocking:
-        yield "This change did not cause that. Fix the system in another one."
-    elif not leading.remedy:
-        yield "Fix the change and push again." if on_github else "Fix the change and run this again."
-        metrics = [rule.metric for rule in result.rules if rule.metric]
-        some_broke = any(metric.regressed and not metric.preferences for metric in metrics)
-        if (leading.cases or some_broke) and subject.command != "scores":
-            yield "If the new answers are the right ones, update those cases and ask for a review."
+def other_ways(result: Result, on_github: bool) -> list[str]:
+    """Return what else could unblock this result, apart from the next step."""
+    troubled = not_passing(result)
+    if not troubled or _is_approved(result):
+        return []
+    leading = troubled[0]
+    ways = list(leading.other_ways)
+    could_help = any(rule.rerun_could_help for rule in troubled)
+    if could_help and leading.decision is not Decision.FAIL and not leading.remedy_is_rerun:
+        ways.append(f"A rerun could settle a part of it. {_how_to_rerun(result, on_github)}")
+    approval = _how_to_approve(on_github)
+    if _can_be_approved(result) and approval not in next_step(result, on_github):
+        ways.append(approval)
+    return ways
 
 
-def _how_to_rerun(leading: Verdict, result: Result, on_github: bool) -> str:
-    opening = "To start one" if leading.remedy_is_rerun else "For a rerun"
+def _is_approved(result: Result) -> bool:
+    return result.approval is not None and result.action is not Action.BLOCK
+
+
+def _can_be_approved(result: Result) -> bool:
+    return bool(result.blocking) and all(rule.decision in result.liftable for rule in result.blocking)
+
+
+def _remedy(leading: Verdict, result: Result, on_github: bool) -> list[str]:
+    if leading.decision is Decision.FAIL and result.evidence.sides_identical and not result.blocking:
+        return ["This change did not cause that. Fix the system in another one."]
+    if leading.remedy_is_rerun:
+        return [leading.remedy, _how_to_rerun(result, on_github)]
+    if leading.remedy:
+        return [leading.remedy]
+    if leading.decision is not Decision.FAIL:
+        return []
+    metric = leading.metric
+    has_wrong_answers = leading.cases or (
+        metric and metric.graded and metric.regressed and not metric.preferences
+    )
+    if has_wrong_answers and result.evidence.subject.command != "scores":
+        return [FIX_OR_UPDATE]
+    return ["Fix the change and push again." if on_github else "Fix the change and run this again."]
+
+
+def _how_to_approve(on_github: bool) -> str:
     if on_github:
-        return f"{opening}, comment `/oloproof rerun`."
+        return "To merge it as it is, a maintainer comments `/oloproof approve REASON`."
+    return "On a pull request, a maintainer can approve this."
+
+
+def _how_to_rerun(result: Result, on_github: bool) -> str:
+    if on_github:
+        return "Comment `/oloproof rerun`."
     if result.evidence.cut_short:  # it has not had all the repeats that it already asked for
-        return f"{opening}, run the same command again."
+        return "Run the same command again."
     reruns = max(result.rerun, result.evidence.reruns_asked) + 1
-    return f"{opening}, run this again with `--reruns {reruns}`."
+    return f"Run this again with `--reruns {reruns}`."
 
 
 def _after_problem(problem: Problem, on_github: bool) -> str:

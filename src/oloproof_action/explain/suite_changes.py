@@ -24,7 +24,7 @@ def about_suite_changes(finding: SuiteChangesFinding) -> Advice:
     more = f", and {count(len(details) - 1, 'more change')}" if len(details) > 1 else ""
     return Advice(
         f"This change alters what it is judged by: {details[0]}{more}.",
-        "A maintainer has to review that, unless it was a slip that you can undo.",
+        "Undo any edit that was a slip, and have a maintainer review the others.",
         details=details,
     )
 

@@ -4,7 +4,7 @@ from oloproof_action.base.text import count
 from oloproof_action.decide.bars import decide_interval, within_bar
 from oloproof_action.decide.findings import RuleFinding
 from oloproof_action.explain import phrases, remedies
-from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.advice import FIX_OR_UPDATE, IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
 from oloproof_action.explain.gaps import about_missing, lost_to_errors
 from oloproof_action.explain.phrases import amount
 from oloproof_action.explain.prices import price_of_repeats
@@ -47,65 +47,40 @@ def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with
             return about_missing(finding, context, consequence)
         cause += f"; recovering the {count(len(sample.missing), 'missing case')} would probably not be enough"
     if finding.left_open:
-        cause += ", and the run stopped because its remaining repeats would probably not settle it"
+        cause += ". The run stopped early, since its remaining repeats would probably not settle that"
     return _with_remedy(f"{cause}.", finding, metric, context, with_plan)
 
 
 def _with_remedy(
     cause: str, finding: RuleFinding, metric: Metric, context: Context, with_plan: bool
 ) -> Advice:
-    """Add the cheapest way forward to the cause, and then the others."""
+    """Add the cheapest way forward to the cause, with its price, and then the others."""
     sample, interval = finding.sample, finding.interval
     assert sample and interval
+    needed, more = remedies.more_evidence(finding, sample, context, with_plan)
+    if any(test.move is Move.BROKE and test.case.id in metric.regressed for test in context.tests):
+        return Advice(cause, FIX_OR_UPDATE, needed)  # no more evidence and no wider margin would mend them
     if _on_the_wrong_side(finding, interval):
-        likely_fail = "More evidence would probably show a FAIL, so improve the change first."
-        return Advice(cause, _look_at_breaks(finding, context) or likely_fail)
-
-    needed, more = _more_evidence(finding, sample, context, with_plan)
-    others = _other_bars(finding, sample, interval, context)
-    if look_at_breaks := _look_at_breaks(finding, context):
-        return Advice(cause, look_at_breaks, needed)
+        cost = remedies.price_of_reruns(1, finding, context)
+        more = f"More repeats ({cost})" if cost else "More evidence"
+        return Advice(cause, f"{more} would probably show a FAIL, so improve the change first.")
     if finding.rule.over == "suite" and context.evidence.cut_short:
         left = price_of_repeats(_repeats_left(finding, context), context.evidence)
         return try_again(cause, f"The next run goes on from these repeats (up to {left}).")
+
     if sample.missing and lost_to_errors(finding, context):  # a rerun would be paid for, and not retry these
-        return Advice(cause, f"{more} {IF_IT_WAS_AN_OUTAGE}", needed)
-
-    rerun = remedies.rerun_worth_its_price(finding, metric, context)
-    if rerun is None:
-        return Advice(cause, f"{more} {others}".strip(), needed)
-    cost = price_of_repeats(rerun.repeats - finding.look.repeats, context.evidence)
-    remedy = f"A rerun ({cost}) has a fair chance of settling it. {others or more}"
-    return Advice(cause, remedy, needed, rerun_could_help=True, remedy_is_rerun=True)
-
-
-def _more_evidence(
-    finding: RuleFinding, sample: Sample, context: Context, with_plan: bool
-) -> tuple[int | None, str]:
-    """Return the size of suite that would pass a rule over traffic, and a sentence on what to add."""
-    if finding.rule.over == "suite" and context.from_files:
-        return None, "Score more repeats of each case, on both sides."
-    if finding.rule.over == "suite":
-        return None, "Read the cases that changed: steadier answers, or more cases, would narrow it down."
-    if with_plan:
-        return remedies.more_cases(finding, sample, context)
-    return None, "Add cases."
-
-
-def _other_bars(finding: RuleFinding, sample: Sample, interval: Interval, context: Context) -> str:
-    """Offer, in one sentence, the narrower claim and the bar that the interval meets."""
-    narrower = remedies.narrower_claim(finding, sample, context)
-    supported = remedies.supported_bar(finding, sample, interval, context)
-    offers = ", or ".join(offer for offer in (narrower, supported) if offer)
-    return f"Or {offers}." if offers else ""
-
-
-def _look_at_breaks(finding: RuleFinding, context: Context) -> str:
-    broken = _broken_cases(finding, context)
-    if not broken:
-        return ""
-    those = "the case that broke" if broken == 1 else f"the {broken:,} cases that broke"
-    return f"Look at {those}: fix the change, or update what is expected."
+        return Advice(cause, more, needed, other_ways=[IF_IT_WAS_AN_OUTAGE])
+    others = remedies.other_bars(finding, sample, interval, context)
+    reruns = remedies.reruns_to_settle(finding, metric, context)
+    if not reruns and finding.harm_is_certain:
+        return Advice(cause, FIX_OR_UPDATE, needed, other_ways=[more, *others])
+    if not reruns:
+        return Advice(cause, more, needed, other_ways=others)
+    cost = remedies.price_of_reruns(reruns, finding, context)
+    how_many = f"A rerun ({cost}) has" if reruns == 1 else f"{reruns} reruns ({cost}) have"
+    remedy = f"{how_many} a fair chance of settling it."
+    ways = [more, *others] if needed else others
+    return Advice(cause, remedy, needed, rerun_could_help=True, remedy_is_rerun=True, other_ways=ways)
 
 
 def _repeats_left(finding: RuleFinding, context: Context) -> int:
@@ -114,13 +89,6 @@ def _repeats_left(finding: RuleFinding, context: Context) -> int:
     if drawn < context.policy.max_repeats:
         return context.policy.max_repeats - drawn
     return drawn
-
-
-def _broken_cases(finding: RuleFinding, context: Context) -> int:
-    """Count the cases that broke, among those that the rule is about."""
-    tests = [test for test in context.tests if test.criterion.name == finding.rule.metric]
-    cases = [test.case for test in tests if test.move is Move.BROKE]
-    return sum(finding.scoped.scope.covers(case) and case.enters_intervals for case in cases)
 
 
 def _on_the_wrong_side(finding: RuleFinding, interval: Interval) -> bool:

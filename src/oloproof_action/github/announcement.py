@@ -12,7 +12,7 @@ from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger, is_retargeted
 from oloproof_action.github.retries import ApiError
 from oloproof_action.records import Action, Approval, Decision, Result
-from oloproof_action.report.sentences import headline
+from oloproof_action.report.headings import headline
 
 _FORK = (
     "A fork's token is usually read-only, whatever `permissions` says. Its status and comment then come from "

@@ -13,7 +13,7 @@ from oloproof_action.github.inheritance import inherit_approval
 from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.records import Problem, Result, RunState
-from oloproof_action.report import annotations, markdown, sentences, terminal
+from oloproof_action.report import annotations, headings, markdown, terminal
 
 
 def run_gate(job: Job, target: Target) -> int:
@@ -88,7 +88,7 @@ def _set_outcome(job: Job, result: Result) -> None:
 
 def _annotate(job: Job, result: Result) -> None:
     if result.exit_code:
-        message = result.problem.message if result.problem else sentences.headline(result)
+        message = result.problem.message if result.problem else headings.headline(result)
         job.output.annotate("error", message, title=f"{job.settings.name}: {result.outcome}")
     level = "error" if result.exit_code == 1 else "warning"
     for note in annotations.annotations(result):

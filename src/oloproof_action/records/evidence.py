@@ -91,6 +91,7 @@ class Spending:
     judge_usd_saved: float | None = None
     model_requests: int = 0  # that the relay sent on to a provider
     replayed_requests: int = 0
+    usd: float | None = None  # of the system and the judges together, as far as they have a price
 
     @staticmethod
     def total(parts: Sequence["Spending"]) -> "Spending":

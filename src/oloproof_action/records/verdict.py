@@ -63,6 +63,7 @@ class Verdict:
     explanation: str  # the cause
     remedy: str = ""  # the way forward; with the cause, three sentences at most
     action: Action = Action.BLOCK
+    other_ways: Sequence[str] = ()  # forward, each a sentence
     metric: Metric | None = None  # within the rule's scope, at the look that settled it
     scope: Scope = WHOLE_SUITE
     interval: Interval | None = None  # what was held against the bar: the head, the change or a ratio

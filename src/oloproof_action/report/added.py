@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from oloproof_action.base.text import count
 from oloproof_action.records import Result
 from oloproof_action.report import case_pairs
-from oloproof_action.report.blocks import Block, CaseId, Line, Names, Paragraph, Table
+from oloproof_action.report.blocks import Block, CaseId, Line, Paragraph, Table
 from oloproof_action.report.case_pairs import CaseView
-from oloproof_action.report.changes import CaseOutcome
+from oloproof_action.report.changes import State
 from oloproof_action.report.holdout import count_stand_ins, named
 
 # How the head does on a case, from the most urgent to the least.
@@ -30,19 +30,14 @@ class AddedCases:
     def failing(self) -> list[str]:
         return self.by_standing[_FAILS]
 
-    def summary(self) -> Iterator[Block]:
-        """One line for the first screen."""
+    def warning(self) -> Iterator[Line]:
+        """Yield a note, if the head does not pass them all."""
         added = f"This change adds {count(len(self.views), 'case')}"
         unknown = len(self.by_standing[_MISSING]) + len(self.by_standing[_NOT_GRADED])
         if self.failing:
-            label = f"{added}, of which {count(len(self.failing), 'fails', 'fail')}:"
-            yield Names.of_cases(label, self.failing)
+            yield [f"{added}, of which {count(len(self.failing), 'fails', 'fail')}."]
         elif unknown:
-            yield Paragraph([f"{added}, of which {unknown:,} got no verdict."])
-        elif self.by_standing[_SCORED]:
-            yield Paragraph([f"{added}."])
-        elif self.views:
-            yield Paragraph([f"{added}, which the head passes."])
+            yield [f"{added}, of which {unknown:,} got no verdict."]
 
     def table(self) -> Iterator[Block]:
         rows: list[list[Line]] = []
@@ -50,12 +45,12 @@ class AddedCases:
             for id in named(ids):
                 view = self.views[id]
                 on_the_head = _scores(view) if standing == _SCORED else standing
-                rows.append([[CaseId(id)], [on_the_head], [view.case.source or "none given"]])
+                rows.append([CaseId(id), on_the_head, view.case.source or "none given"])
         if rows:
             yield Table(["Added case", "On the head", "Source"], rows)
         holdout = count_stand_ins(self.views)
         if holdout:
-            yield Paragraph([f"Added and not shown: {count(holdout, 'holdout case')}."])
+            yield Paragraph(f"Added and not shown: {count(holdout, 'holdout case')}.")
 
 
 def added_cases(result: Result) -> AddedCases:
@@ -70,9 +65,9 @@ def added_cases(result: Result) -> AddedCases:
 
 def _standing(view: CaseView) -> str:
     grades = [grade for grade in view.grades if grade.can_block]
-    if any(CaseOutcome.FAILING in grade.outcomes for grade in grades):
+    if any(State.FAILING in grade.outcomes for grade in grades):
         return _FAILS
-    if any(CaseOutcome.MISSING in grade.outcomes for grade in grades):
+    if any(State.MISSING in grade.outcomes for grade in grades):
         return _MISSING
     if not grades:
         return _NOT_GRADED

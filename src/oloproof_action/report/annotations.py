@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 
 from oloproof_action.base.text import printable, safe_to_log
-from oloproof_action.records import Result
+from oloproof_action.records import Move, Result
 from oloproof_action.report import cards, case_pairs, diffs
 from oloproof_action.report.blocks import SizeLimits, clip
-from oloproof_action.report.changes import CaseChanges, case_changes
+from oloproof_action.report.changes import CaseChanges, case_changes, union
+from oloproof_action.report.first_screen import cases_in_trouble
 from oloproof_action.report.holdout import conceal
 
 MOST = 9  # a step keeps 10 annotations of a level, and the outcome takes one
 _MOST_FIELDS = 12
+_TITLES: dict[Move | None, str] = {
+    Move.BROKE: "broke",
+    Move.CRASHES: "crashes",
+    Move.UNCHECKED: "may have broken",
+    Move.WORSE: "scored worse",
+}
 _LIMITS = SizeLimits(rows=6, cards=1, characters=300)
 
 
@@ -29,9 +36,9 @@ def annotations(result: Result) -> list[Annotation]:
     """
     result = conceal(result)
     changes = case_changes(result)
-    critical = set(changes.critical)
+    critical = {case.id for case in result.evidence.measurements.cases if case.critical}
     located = {case.id for case in result.evidence.measurements.cases if case.file and case.line}
-    happened = _what_happened(changes)
+    happened = _what_happened(result, changes)
     ids = [id for id in happened if id in located]
     ids = sorted(ids, key=lambda id: id not in critical)[:MOST]
     views = case_pairs.views(result, ids)
@@ -43,16 +50,14 @@ def annotations(result: Result) -> list[Annotation]:
     return notes
 
 
-def _what_happened(changes: CaseChanges) -> dict[str, str]:
-    """The end of each note's title, by case. One that came back needs a look only if it is critical."""
+def _what_happened(result: Result, changes: CaseChanges) -> dict[str, str]:
+    """Return the end of each note's title, by case. Chance gets no note unless it counts against a rule."""
     if not changes.compared:
         return dict.fromkeys(changes.failing, "failed")
-    critical_flips = [id for id in changes.came_back if id in changes.critical]
-    return {
-        **dict.fromkeys(changes.broken, "broke every time"),
-        **dict.fromkeys(changes.unchecked, "scored worse, and was not re-checked"),
-        **dict.fromkeys(critical_flips, "flipped and came back"),
-    }
+    titles = {}
+    for case_id in union([cases_in_trouble(result, changes), changes.ids(Move.UNCHECKED)]):
+        titles[case_id] = _TITLES.get(changes.moves.get(case_id), "counts against a rule")
+    return titles
 
 
 def _message(view: case_pairs.CaseView) -> str:

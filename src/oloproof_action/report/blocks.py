@@ -25,12 +25,20 @@ class Mark(str):
     """A decision, to be drawn as its symbol."""
 
 
-Line = Sequence[str]
+Line = Sequence[str]  # its parts, or a string that is its only part
+
+
+def parts(line: Line) -> Sequence[str]:
+    return [line] if isinstance(line, str) else line
 
 
 @dataclass(frozen=True)
 class Paragraph:
     line: Line
+
+
+class Note(Paragraph):
+    """A paragraph that decides nothing, but changes what the reader should do."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class Names:
 
     @classmethod
     def of_cases(cls, label: str, ids: Sequence[str]) -> "Names":
-        return cls([label], [CaseId(id) for id in named(ids)], count_stand_ins(ids))
+        return cls(label, [CaseId(id) for id in named(ids)], count_stand_ins(ids))
 
     def remainder(self, shown: int) -> list[str]:
         """Counts of what is not named, to end a list of the first `shown` names."""
@@ -84,6 +92,7 @@ class Diff:
     caption: str  # what is compared, such as `answer: base → head`
     before: str
     after: str
+    is_glimpse: bool = False  # only its first change is shown, and no caption
 
 
 @dataclass(frozen=True)
@@ -102,6 +111,8 @@ class Plot:
 
 @dataclass(frozen=True)
 class Plots:
+    """Only the HTML report draws these."""
+
     plots: Sequence[Plot]
 
 
@@ -132,9 +143,9 @@ class Fold:
 @dataclass(frozen=True)
 class Report:
     outcome: str
-    consequence: str
+    heading: str  # what follows the outcome
     first_screen: Sequence[Block]
-    sections: Sequence[Fold]
+    folds: Sequence[Fold]
 
 
 @dataclass(frozen=True)
@@ -164,9 +175,13 @@ def left_out(total: int, shown: int) -> str:
     return f"… and {total - shown:,} more, left out here."
 
 
-def separated(parts: Sequence[str]) -> list[str]:
-    """Return the parts of a line with commas between them."""
+def separated(names: Sequence[str]) -> list[str]:
+    """Return a line of names with commas between them."""
     line: list[str] = []
-    for part in parts:
-        line += [", ", part]
+    for name in names:
+        line += [", ", name]
     return line[1:]
+
+
+def verbatim(text: str) -> list[Block]:
+    return [Verbatim(text.strip("\n"))] if text.strip() else []

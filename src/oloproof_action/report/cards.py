@@ -7,20 +7,8 @@ from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.report import diffs
 from oloproof_action.report.blocks import Card, CaseId, Code, Diff, Line, Strong
 from oloproof_action.report.case_pairs import CaseGrade, CaseView
-from oloproof_action.report.changes import CaseOutcome
 
 _LAST_TURNS = 4
-_LABELS = {
-    CaseOutcome.BROKE: "Broke",
-    CaseOutcome.UNCHECKED: "Worse",
-    CaseOutcome.WORSE: "Worse",
-    CaseOutcome.CAME_BACK: "Flipped",
-    CaseOutcome.MISSING: "Missing",
-    CaseOutcome.FIXED: "Fixed",
-    CaseOutcome.FAILING: "Fails",
-    CaseOutcome.FLAKY: "Flaky",
-}
-_SCORE_LABELS = _LABELS | {CaseOutcome.FIXED: "Better"}
 
 Field = tuple[str, Line]
 
@@ -66,18 +54,15 @@ def _expected(view: CaseView) -> Iterator[Field]:
 
 
 def _grade(view: CaseView, grade: CaseGrade) -> Field:
-    labels = _LABELS if grade.criterion.pass_fail and grade.can_block else _SCORE_LABELS
-    notes = []
-    if not grade.can_block:
-        notes.append("advisory")
-    if grade.lower_is_better:
-        notes.append("lower is better")
-    remark = f" ({', '.join(notes)})" if notes else ""
-    reason = view.reason(grade)
-    if not view.shows_change(grade):
-        reason = "in other repeats than the one shown"
+    remark = " (lower is better) " if grade.lower_is_better else " "
+    reason = view.reason(grade) if view.shows_change(grade) else "in other repeats than the one shown"
     why = [" · ", reason] if reason else []
-    return labels[grade.outcomes[0]], [Code(grade.criterion.name), f"{remark} ", Strong(grade.verdicts), *why]
+    return grade.labels[0].replace(":", ",").capitalize(), [
+        Code(grade.criterion.name),
+        remark,
+        Strong(grade.verdicts),
+        *why,
+    ]
 
 
 def differences(view: CaseView) -> Iterator[Diff]:

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.records import Case, Criterion, Execution, Judgment, Result, Side
+from oloproof_action.records import Case, Criterion, Execution, Judgment, Move, Result, Side
 from oloproof_action.report import preferences
-from oloproof_action.report.changes import CaseOutcome, case_outcomes, deciding_metrics
+from oloproof_action.report.changes import BY_URGENCY, GAINS, CaseOutcome, State, case_changes, case_outcomes
 from oloproof_action.report.numbers import age, amount
 
 SIDES: tuple[Side, ...] = ("base", "head")
 
-_ADVISORY_LABELS = {
-    CaseOutcome.WORSE: "advisory: worse",
-    CaseOutcome.MISSING: "advisory: missing",
-    CaseOutcome.FIXED: "advisory: better",
-    CaseOutcome.FAILING: "advisory: failing",
-    CaseOutcome.FLAKY: "flaky",
+_ADVISORY_LABELS: dict[CaseOutcome, str] = {
+    Move.WORSE: "advisory: worse",
+    State.MISSING: "advisory: missing",
+    Move.BETTER: "advisory: better",
+    State.FAILING: "advisory: failing",
 }
 
 _RepeatKey = tuple[Side, int]
@@ -97,20 +97,20 @@ class CaseGrade:
 
     @property
     def labels(self) -> list[str]:
-        """The outcomes in words. "Broke" and "fixed" are said only of what can block, as in the headline."""
+        """The outcomes in words. "Broke" and "fixed" are said only of what can block."""
         if self.can_block:
             return list(self.outcomes)
-        return [_ADVISORY_LABELS[outcome] for outcome in self.outcomes]
+        return [_ADVISORY_LABELS.get(outcome, outcome) for outcome in self.outcomes]
 
     @property
     def moved(self) -> bool:
-        return any(outcome.is_change for outcome in self.outcomes)
+        return any(isinstance(outcome, Move) for outcome in self.outcomes)
 
     @property
     def urgency(self) -> tuple[bool, int]:
         """Sorts what can block before what cannot, and then by the worst outcome."""
-        ranks = [list(CaseOutcome).index(outcome) for outcome in self.outcomes]
-        return not self.can_block, min(ranks, default=len(CaseOutcome))
+        ranks = [BY_URGENCY.index(outcome) for outcome in self.outcomes]
+        return not self.can_block, min(ranks, default=len(BY_URGENCY))
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,15 @@ class CaseView:
             return ""
         return self.shown["head"].reason(grade.criterion)
 
+    def what_went_wrong(self, grade: CaseGrade) -> str:
+        """Return the head's error, or the evaluator's reason, or else the head's answer."""
+        head = self.shown.get("head")
+        if head and head.execution and head.execution.failure:
+            return head.execution.failure.summary
+        if reason := self.reason(grade):
+            return reason
+        return f"got {brief(head.output(self.graded_fields[0]))}" if head and head.answered else ""
+
     @cached_property
     def graded_fields(self) -> list[str | None]:
         """The fields that the notable criteria read. None is the whole answer, and takes in the others."""
@@ -182,9 +191,10 @@ def _shows(repeat: Repeat, grade: CaseGrade) -> float:
     """How well a repeat shows a grade: for a break, the base's best score and the head's worst."""
     score = repeat.score(grade.criterion)
     if score is None:
-        return math.inf if CaseOutcome.MISSING in grade.outcomes else -math.inf
+        is_the_point = State.MISSING in grade.outcomes or Move.CRASHES in grade.outcomes
+        return math.inf if is_the_point else -math.inf
     goodness = -score if grade.lower_is_better else score
-    better_side = "head" if CaseOutcome.FIXED in grade.outcomes else "base"
+    better_side = "head" if any(gain in grade.outcomes for gain in GAINS) else "base"
     return goodness if repeat.side == better_side else -goodness
 
 
@@ -204,7 +214,7 @@ def views(result: Result, ids: Iterable[str]) -> dict[str, CaseView]:
             judgments[judgment.case_id].append(judgment)
 
     outcomes = case_outcomes(result)
-    deciding = {metric.name for metric in deciding_metrics(result)}
+    deciding = {metric.name for metric in case_changes(result).deciding}
     lower_is_better = {name for name, metric in result.metrics.items() if metric.lower_is_better}
 
     def view(case: Case) -> CaseView:
@@ -247,9 +257,12 @@ def _tallies(criterion: Criterion, judgments: Sequence[Judgment]) -> list[str]:
 
 def tally(criterion: Criterion, judgments: Sequence[Judgment]) -> str:
     """One side's repeats in a few words, such as `pass` or `passed 1 of 4`."""
-    for judgment in judgments:
-        if judgment.failure:
-            return f"missing ({judgment.failure.kind})"
+    failures = [judgment.failure for judgment in judgments if judgment.failure]
+    if len(failures) == len(judgments):
+        return f"missing ({failures[0].kind})"
+    if failures:
+        scored = [judgment for judgment in judgments if not judgment.failure]
+        return f"{tally(criterion, scored)}, {len(failures)} missing"
     if criterion.pairwise:
         return preferences.tally(judgments)
     scores = [judgment.score for judgment in judgments if judgment.score is not None]

@@ -25,6 +25,7 @@ _WORD = regex.compile(
 _SHORT = 20_000  # words or lines; the best alignment needs a bit of memory for each pair of them
 _MOST_EDITS = 50_000  # of long texts that are further apart than this, only the ends are aligned
 _CONTEXT = 36  # characters kept on each side of a change
+_GLIMPSE = 96  # characters of a line
 _VISIBLE = str.maketrans({" ": "·", "\t": "→", "\xa0": "°"})  # where nothing else differs
 
 
@@ -93,6 +94,20 @@ def by_line(before: str, after: str) -> Iterator[DiffLine]:
             yield from _replacement(old[old_part], new[new_part])
 
 
+def lines_of(diff: Diff) -> list[DiffLine]:
+    """Return a diff's lines. Those of a glimpse are the start of its first removed and added line."""
+    lines = list(by_line(diff.before, diff.after))
+    if not diff.is_glimpse:
+        return lines
+    glimpse = []
+    for sign in "-+":
+        changed = [line for line in lines if line.sign == sign]
+        if changed:
+            more = " …" if len(changed) > 1 else ""
+            glimpse.append(DiffLine(changed[0].sign, opening(changed[0].text + more, _GLIMPSE)))
+    return glimpse
+
+
 def _lines(text: str) -> list[str]:
     """An empty text has no line, or a diff would show a blank one as removed."""
     return text.split("\n") if text else []
@@ -102,7 +117,7 @@ def excerpt(diff: Diff, limits: SizeLimits) -> list[DiffLine]:
     """Returns as much of a diff as a format has room for. Removed lines never crowd out added ones."""
     most = max(limits.rows // 2, 3)
     lines: list[DiffLine] = []
-    for sign, group in groupby(by_line(diff.before, diff.after), key=attrgetter("sign")):
+    for sign, group in groupby(lines_of(diff), key=attrgetter("sign")):
         completes_a_change = sign == "+" and bool(lines) and lines[-1].sign == "-"
         if sign != " " and not completes_a_change and len(lines) >= 2 * most:
             return [*lines, DiffLine(" ", "… and more changes")]

@@ -1,6 +1,6 @@
 """A branch's history in words and tables, as the `history` command prints it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from oloproof_action.base.text import count
@@ -17,8 +17,9 @@ from oloproof_action.report.blocks import (
     SizeLimits,
     Strong,
     Table,
+    separated,
 )
-from oloproof_action.report.denominators import not_shown
+from oloproof_action.report.holdout import not_shown
 from oloproof_action.report.numbers import NOTHING, scale_of
 
 LIMITS = SizeLimits(rows=200, cards=0, characters=500)
@@ -28,7 +29,6 @@ _SECTIONS = {
     Standing.FLAKY: "Flaky cases",
     Standing.ALWAYS_FAILING: "Cases that have always failed",
 }
-_MOST_SLIDES = 3
 _MOST_CASES = 5
 
 
@@ -37,9 +37,9 @@ def table(trend: Trend) -> Table:
     names = list(dict.fromkeys(name for point in reversed(trend.points) for name in point.metrics))
     rows = []
     for point in reversed(trend.points):
-        figures = [[figure(point, name)] for name in names]
-        about: list[Line] = [[Code(point.commit[:7])], [day(point.committed_at)], [f"{point.cases:,}"]]
-        rows.append([*about, *figures, [_title(point.title)], [changes(point)]])
+        figures = [figure(point, name) for name in names]
+        about: list[Line] = [Code(point.commit[:7]), day(point.committed_at), f"{point.cases:,}"]
+        rows.append([*about, *figures, _title(point.title), changes(point)])
     return Table(["Commit", "Date", "Cases", *names, "Message", "Since the run before"], rows)
 
 
@@ -57,10 +57,10 @@ def changes(point: TrendPoint) -> str:
 
 def of_branch(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool) -> Report:
     shown = [past for past in troubled if reveal_holdout or not past.hidden]
-    screen: list[Block] = [*slide_warnings(trend, most=None), table(trend)]
+    screen: list[Block] = [*map(Paragraph, slide_warnings(trend)), table(trend)]
     hidden = len({past.case_id for past in troubled}) - len({past.case_id for past in shown})
     if hidden:
-        screen.append(Paragraph([not_shown(hidden)]))
+        screen.append(Paragraph(not_shown(hidden)))
     sections = []
     for standing, title in _SECTIONS.items():
         pasts = [past for past in shown if past.standing is standing]
@@ -82,12 +82,10 @@ def of_case(trend: Trend, pasts: Sequence[CasePast]) -> Report:
     rows: list[list[Line]] = []
     for run, point in enumerate(trend.points):
         if any(run in outcomes for outcomes in by_run):
-            cells = [[_verdict(point, past, own.get(run))] for past, own in zip(pasts, by_run, strict=True)]
+            cells = [_verdict(point, past, own.get(run)) for past, own in zip(pasts, by_run, strict=True)]
             edited = any(outcomes[run].edited for outcomes in by_run if run in outcomes)
             mark = "the case or its grading changed" if edited else ""
-            rows.append(
-                [[Code(point.commit[:7])], [day(point.committed_at)], *cells, [_title(point.title)], [mark]]
-            )
+            rows.append([Code(point.commit[:7]), day(point.committed_at), *cells, _title(point.title), mark])
     header = ["Commit", "Date", *(past.metric for past in pasts), "Message", "Since the run before"]
     screen.append(Table(header, rows[::-1]))
     about = f"{case_id} in {count(len(rows), 'run')} of {trend.branch or 'this branch'}"
@@ -129,32 +127,27 @@ def day(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).date().isoformat()
 
 
-def slide_warnings(trend: Trend | None, most: int | None = _MOST_SLIDES) -> Iterator[Block]:
-    """Yields a paragraph for each slide, with both figures."""
-    if trend is None or not trend.slides:
-        return
-    for slide in trend.slides[:most]:
-        yield Paragraph([*_slide(slide, trend), " This decides nothing here.", *_worse_cases(slide)])
-    if most is not None and len(trend.slides) > most:
-        yield Paragraph([f"It has slid on {count(len(trend.slides) - most, 'more rule')} too."])
+def slide_warnings(trend: Trend | None) -> list[Line]:
+    """Return a note for each slide, with both figures."""
+    if trend is None:
+        return []
+    return [
+        [*_slide(slide, trend), " This decides nothing here.", *_worse_cases(slide)] for slide in trend.slides
+    ]
 
 
 def _worse_cases(slide: Slide) -> Line:
     if not slide.worse:
         return []
-    first, *others = slide.worse[:_MOST_CASES]
-    line = [" Worse since then: ", CaseId(first)]
-    for case_id in others:
-        line += [", ", CaseId(case_id)]
-    if len(slide.worse) > _MOST_CASES:
-        line.append(f" and {len(slide.worse) - _MOST_CASES:,} more")
-    return [*line, "."]
+    names = separated([CaseId(case_id) for case_id in slide.worse[:_MOST_CASES]])
+    more = f" and {len(slide.worse) - _MOST_CASES:,} more" if len(slide.worse) > _MOST_CASES else ""
+    return " Worse since then: ", *names, f"{more}."
 
 
 def _slide(slide: Slide, trend: Trend) -> Line:
     metric = trend.points[-1].metrics[slide.metric]
     scale = scale_of(metric)
-    margin = scale_of(metric, change=True).value(slide.margin).removeprefix("+")
+    margin = scale_of(metric, change=True).size(slide.margin)
     branch = Code(trend.branch) if trend.branch else "This branch"
     return [
         *(branch, " ", Strong("has slid:"), " ", Code(slide.metric)),

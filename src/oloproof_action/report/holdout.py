@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from oloproof_action.base.text import count
 from oloproof_action.records import (
     CRITICAL_CASES,
     Case,
@@ -177,3 +178,7 @@ def _rule(rule: Verdict, stand_ins: StandIns) -> Verdict:
 
 def _ids(ids: Sequence[str], stand_ins: StandIns) -> list[str]:
     return [stand_ins.get(id, id) for id in ids]
+
+
+def not_shown(holdout: int) -> str:
+    return f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."

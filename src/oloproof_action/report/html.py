@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 from oloproof_action.base.values import Json
 from oloproof_action.records import Result, Trend
-from oloproof_action.report import blocks, diffs, plots, trend_chart
+from oloproof_action.report import blocks, diffs, trend_chart
 from oloproof_action.report.blocks import Block, Line, Plot
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
@@ -25,12 +25,13 @@ _SCRIPTS = ("text.js", "address.js", "case.js", "list.js")
 _LARGE = 10_000_000  # characters of data, from which a browser is quicker to unpack than to read them
 _MOST_NAMES = 200
 _MOST_PLOTS = 50
+_KEY = "The dot is the measurement. The truth may lie anywhere on the line, so all of the line must pass."
 _DIFF_TAGS = {"-": "del", "+": "ins", " ": "span"}
 
 
 def render(result: Result, reveal_holdout: bool = False) -> str:
     result = conceal(result, reveal_holdout)
-    report = outline(result, on_github=False, cards=0, whole=True)
+    report = outline(result, on_github=False, most_cards=0, whole=True)
     data = page_data(result)
     writer = _Writer(
         ids={row["id"] for row in data["cases"]},
@@ -46,9 +47,9 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
         script=script,
         project=_text(result.evidence.subject.project or "Oloproof"),
         outcome=report.outcome,
-        consequence=report.consequence,
+        heading=report.heading,
         first_screen=writer.all_of(report.first_screen),
-        sections="\n".join([*map(writer.section, report.sections), writer.trend(result.trend)]),
+        folds="\n".join([*map(writer.fold, report.folds), writer.trend(result.trend)]),
         data=_embedded(data | {"lists": writer.lists}),
     )
 
@@ -87,8 +88,8 @@ class _Writer:
     slices: Set[str]
     lists: list[list[str]] = field(default_factory=list)  # the ids behind each "Show in the list" so far
 
-    def section(self, section: blocks.Fold) -> str:
-        return f"<details><summary>{section.title}</summary>\n{self.all_of(section.blocks)}</details>"
+    def fold(self, fold: blocks.Fold) -> str:
+        return f"<details><summary>{fold.title}</summary>\n{self.all_of(fold.blocks)}</details>"
 
     def trend(self, trend: Trend | None) -> str:
         if trend is None or len(trend.points) < 2:
@@ -119,7 +120,7 @@ class _Writer:
             case blocks.Plots():
                 figures = "".join(map(_plot, block.plots[:_MOST_PLOTS]))
                 more = blocks.left_out(len(block.plots), _MOST_PLOTS)
-                return f'{figures}<p class="quiet">{plots.KEY} {more}</p>'
+                return f'{figures}<p class="quiet">{_KEY} {more}</p>'
             case blocks.Cards():
                 return ""  # the list of cases shows each of them in full
 
@@ -148,7 +149,7 @@ class _Writer:
         return f'<td data-heading="{heading}"><span>{content}</span></td>' if content else "<td></td>"
 
     def _line(self, line: Line) -> str:
-        return "".join(map(self._span, line))
+        return "".join(map(self._span, blocks.parts(line)))
 
     def _span(self, part: str) -> str:
         if isinstance(part, blocks.Mark):
@@ -174,7 +175,7 @@ class _Writer:
 
 def _diff(diff: blocks.Diff) -> str:
     rows = []
-    for line in diffs.by_line(diff.before, diff.after):
+    for line in diffs.lines_of(diff):
         tag = _DIFF_TAGS[line.sign]
         rows.append(f"<{tag}>{line.sign} {_text(line.text)}</{tag}>")
     lines = "\n".join(rows)

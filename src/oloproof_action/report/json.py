@@ -5,16 +5,23 @@ from dataclasses import asdict
 
 from oloproof_action.base.values import Json
 from oloproof_action.evidence.spelling import stored_problem
-from oloproof_action.records import Evidence, Metric, Requests, Result, Slice, Touch, Verdict
+from oloproof_action.records import Evidence, Metric, Move, Requests, Result, Slice, Touch, Verdict
 from oloproof_action.report.changes import case_changes
+from oloproof_action.report.headings import headline
 from oloproof_action.report.holdout import conceal, named
 from oloproof_action.report.json_models import JsonResult
 from oloproof_action.report.preferences import loss_reasons
 from oloproof_action.report.provenance import usage
-from oloproof_action.report.sentences import headline
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _FORMAT = 1
+_MOVES = {
+    "confirmed": Move.BROKE,
+    "crashing": Move.CRASHES,
+    "came_back": Move.WORSE,
+    "unchecked": Move.UNCHECKED,
+    "fixed": Move.FIXED,
+}
 _ID_LISTS = ("regressed", "confirmed", "fixed", "failing", "flaky", "missing")
 
 
@@ -70,10 +77,9 @@ def _fields(result: Result) -> Json:
 
 def _breaks(result: Result) -> Json:
     changes = case_changes(result)
-    lists = {"confirmed": changes.broken, "came_back": changes.came_back, "unchecked": changes.unchecked}
     return {
-        **{name: named(ids) for name, ids in lists.items()},
-        "counts": {name: len(ids) for name, ids in lists.items()},
+        **{name: named(changes.ids(move)) for name, move in _MOVES.items()},
+        "counts": {name: len(changes.ids(move)) for name, move in _MOVES.items()},
         "drifted": result.breaks.drifted,
     }
 
@@ -117,7 +123,7 @@ def _slice(row: Slice, result: Result) -> Json:
 
 def _rule(rule: Verdict) -> Json:
     return vars(rule) | {
-        "explanation": f"{rule.explanation} {rule.remedy}".strip(),
+        "explanation": " ".join([rule.explanation, rule.remedy, *rule.other_ways]).strip(),
         "metric": rule.metric.name if rule.metric else None,
         "scope": rule.scope.text,
         "look": rule.rerun,

@@ -6,7 +6,7 @@ added, but none may be renamed or removed.
 
 from typing import Literal
 
-from oloproof_action.records import Action, Decision, RunState, Side, Touch
+from oloproof_action.records import Action, Decision, LeftOpen, RunState, Side, Touch
 from oloproof_action.report.json_base import JsonModel
 
 
@@ -57,7 +57,7 @@ class JsonChange(JsonModel):
     """How many independent units the cases make."""
     regressed: list[str]
     confirmed: list[str]
-    """Those of `regressed` that broke every time."""
+    """Those of `regressed` that are shown to have broken."""
     fixed: list[str]
     failing: list[str]
     flaky: list[str]
@@ -144,23 +144,29 @@ class JsonRule(JsonModel):
     """The cases that the rule counts or vetoes, without holdout cases."""
     items: list[str]
     """A line for each weakening, or for each critical case of note."""
+    left_open: LeftOpen | None
+    """Why the run stopped before the rule had all the repeats that it could have had."""
     lifted: bool
     """An approval turned the rule's BLOCK into ALLOW."""
 
 
 class JsonBreaks(JsonModel):
-    """The cases that scored worse under a criterion that can block, without holdout cases."""
+    """The cases that moved under a criterion that can block, without holdout cases."""
 
     confirmed: list[str]
-    """Broke every time."""
+    """Their repeats show that they broke."""
+    crashing: list[str]
+    """The head's own errors keep it from answering them."""
     came_back: list[str]
-    """Flipped, and came back in some repeat."""
+    """Worse, which may be chance."""
     unchecked: list[str]
-    """Not re-checked, or not to the end."""
+    """Worse, and the run could not tell whether by chance."""
+    fixed: list[str]
+    """Their repeats show that they got better."""
     counts: dict[str, int]
     """The size of each list, with holdout cases."""
     drifted: bool
-    """The base no longer gives its stored answers, so the provider has probably moved."""
+    """The provider's model had changed, so the base was run again."""
 
 
 class JsonFactor(JsonModel):

@@ -1,20 +1,21 @@
 """The pull request's comment, in GitHub's Markdown."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from oloproof_action.records import Approval, Result
-from oloproof_action.report import blocks, diffs, plots, sentences
+from oloproof_action.report import blocks, diffs, first_screen, headings, provenance
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.escaping import code, fenced, opening, prose, text
 from oloproof_action.report.holdout import conceal
-from oloproof_action.report.outline import outline
+from oloproof_action.report.outline import OTHER_WAYS, outline
 from oloproof_action.version import REPORT_MARK, VERSION
 
 __all__ = ["code", "marker", "render", "text", "with_approval"]
 
-_SYMBOLS = {"PASS": "✅", "FAIL": "❌", "INSUFFICIENT_EVIDENCE": "🟡", "MANUAL_REVIEW": "🔍"}
+_SYMBOLS = {"PASS": "✅", "FAIL": "❌", "INSUFFICIENT_EVIDENCE": "❔", "MANUAL_REVIEW": "🔍"}
 _NO_DECISION = "⚠️"
 
 # Tried in turn until the comment fits.
@@ -25,7 +26,10 @@ _LIMITS = (
     SizeLimits(rows=4, cards=2, characters=120),
     SizeLimits(rows=2, cards=1, characters=40),
 )
-_MOST_PLOTS = 3
+_OTHER_WAYS = re.compile(
+    rf"^<details><summary>{OTHER_WAYS}</summary>\n\n(- .*\n)+\n</details>\n", re.MULTILINE
+)
+_OUTDATED_BY_APPROVAL = ("**Next", "**Approved**")
 _DIFF_WIDTH = 96  # GitHub scrolls a longer line of code out of view
 
 
@@ -46,54 +50,58 @@ def render(
 ) -> str:
     """Returns the comment in at most `limit` bytes. The marker and the decision stay whatever the limit."""
     result = conceal(result, reveal_holdout)
-    report = outline(result, on_github=on_github, cards=_LIMITS[0].cards)
+    report = outline(result, on_github=on_github, most_cards=_LIMITS[0].cards)
     heading = _heading(report, name)
-    for body in _ever_shorter_bodies(report, sentences.headline(result)):
-        comment = "\n\n".join([heading, *body, _footer(run_url, report_url)]) + "\n"
+    footer = _footer(provenance.bill(result), run_url, report_url)
+    for body in _ever_shorter_bodies(report):
+        comment = "\n\n".join([heading, *body, footer]) + "\n"
         if len(comment.encode()) <= limit:
             return comment
     return heading + "\n"
 
 
 def with_approval(comment: str, approval: Approval, outcome: str) -> str:
-    """Returns a posted comment as it reads once approved: the same decision, and no next step."""
-    heading, *paragraphs = comment.replace("\r\n", "\n").split("\n\n")
-    heading = heading.replace(sentences.BLOCKED, sentences.approved(outcome), 1)
-    outdated = (f"**{sentences.NEXT_STEP}**", f"**{sentences.APPROVED}**")
-    kept = [part for part in paragraphs if "\n" in part or not part.startswith(outdated)]
-    return "\n\n".join([heading, _line(sentences.approval(approval), _LIMITS[0]), *kept])
+    """Return a posted comment as it reads once approved: the same decision, and no way forward.
+
+    The job that answers an approval has only the comment, and not the result behind it.
+    """
+    comment = _OTHER_WAYS.sub("", comment.replace("\r\n", "\n"), count=1)
+    heading, *paragraphs = comment.split("\n\n")
+    heading = heading.replace(headings.BLOCKED, headings.approved(outcome), 1)
+    kept = [part for part in paragraphs if "\n" in part or not part.startswith(_OUTDATED_BY_APPROVAL)]
+    return "\n\n".join([heading, _line(first_screen.approval(approval), _LIMITS[0]), *kept])
 
 
 def _heading(report: Report, name: str) -> str:
     symbol = _SYMBOLS.get(report.outcome, _NO_DECISION)
-    title = f"## {symbol} {report.outcome} · {report.consequence}"
+    title = f"## {symbol} {report.outcome} · {report.heading}"
     if name != "oloproof":
         title += f" · {code(clip(name, 60))}"
     return f"{marker(name)}\n{title}"
 
 
-def _footer(run_url: str | None, report_url: str | None) -> str:
-    parts = [f"oloproof-action {VERSION}"]
+def _footer(bill: str, run_url: str | None, report_url: str | None) -> str:
+    parts = [bill] if bill else []
     for label, url in (("full report", report_url), ("run", run_url)):
         if url:
             parts.append(f"[{label}]({quote(url, safe=':/?=&%#')})")
-    return f"<sub>{' · '.join(parts)}</sub>"
+    return f"<sub>{' · '.join([*parts, f'oloproof-action {VERSION}'])}</sub>"
 
 
-def _ever_shorter_bodies(report: Report, headline: str) -> Iterator[list[str]]:
+def _ever_shorter_bodies(report: Report) -> Iterator[list[str]]:
     for limits in _LIMITS:
         body = _paragraphs(report.first_screen, limits)
-        if report.sections:
-            body.append("\n".join(_folded(section, limits) for section in report.sections))
+        if report.folds:
+            body.append("\n".join(_folded(fold, limits) for fold in report.folds))
         yield body
-    titles = "; ".join(section.title for section in report.sections)
+    titles = "; ".join(fold.title for fold in report.folds)
     yield [*_paragraphs(report.first_screen, _LIMITS[-1]), f"Left out for lack of room: {titles}."]
-    yield [f"**{headline}** The rest is left out for lack of room."]
+    yield ["The rest is left out for lack of room."]
 
 
-def _folded(section: blocks.Fold, limits: SizeLimits) -> str:
-    summary = f"<details><summary>{section.title}</summary>"
-    return "\n\n".join([summary, *_paragraphs(section.blocks, limits), "</details>"])
+def _folded(fold: blocks.Fold, limits: SizeLimits) -> str:
+    summary = f"<details><summary>{fold.title}</summary>"
+    return "\n\n".join([summary, *_paragraphs(fold.blocks, limits), "</details>"])
 
 
 def _paragraphs(content: Sequence[Block], limits: SizeLimits) -> list[str]:
@@ -121,9 +129,6 @@ def _block(block: Block, limits: SizeLimits) -> Iterator[str]:
             yield fenced(clip(value, limits.characters * 5))
         case blocks.Diff():
             yield _diff(block, limits)
-        case blocks.Plots():
-            yield fenced("\n".join(map(_plot, block.plots[:_MOST_PLOTS])))
-            yield f"<sub>{plots.KEY}</sub>"
         case blocks.Cards(cards, total):
             for card in cards[: limits.cards]:
                 yield from _card(card, limits)
@@ -139,16 +144,11 @@ def _table(table: blocks.Table, limits: SizeLimits) -> str:
 
 def _diff(diff: blocks.Diff, limits: SizeLimits) -> str:
     caption = " ".join(clip(diff.caption, limits.characters).split())
-    rows = [f"@@ {caption} @@"]
+    rows = [] if diff.is_glimpse else [f"@@ {caption} @@"]
     for line in diffs.excerpt(diff, limits):
         for piece in textwrap.wrap(line.text, _DIFF_WIDTH, break_on_hyphens=False) or [""]:
             rows.append(f"{line.sign} {piece}")
     return fenced("\n".join(rows), "diff")
-
-
-def _plot(plot: blocks.Plot) -> str:
-    label = " ".join(clip(plot.label, 40).split())
-    return "\n".join([label, *plots.draw(plot)])
 
 
 def _card(card: blocks.Card, limits: SizeLimits) -> Iterator[str]:
@@ -161,7 +161,7 @@ def _card(card: blocks.Card, limits: SizeLimits) -> Iterator[str]:
 
 
 def _line(line: Line, limits: SizeLimits) -> str:
-    return "".join(_span(part, limits) for part in line).strip()
+    return "".join(_span(part, limits) for part in blocks.parts(line)).strip()
 
 
 def _span(part: str, limits: SizeLimits) -> str:

@@ -47,17 +47,25 @@ class Scale:
         estimate = self.value(interval.estimate)
         if interval.lower is None and interval.upper is None:
             return estimate
+        return f"{estimate} ({self.ends(interval)})"
+
+    def ends(self, interval: Interval | Summary) -> str:
         lower = "−∞" if interval.lower is None else self._digits(interval.lower, math.floor)
         upper = "∞" if interval.upper is None else self._digits(interval.upper, math.ceil)
-        return f"{estimate} ({lower} to {upper})"
+        return f"{lower} to {upper}"
+
+    def size(self, change: float) -> str:
+        """Return a change without its sign, and with all of its decimals: "5.0 points"."""
+        digits = self.exact(abs(change)).removeprefix("+")
+        return f"{digits} points" if self.unit == "rate" else digits + _SUFFIXES.get(self.unit, "")
 
     def bar(self, bar: Bar) -> str:
         if bar.minimum is not None and bar.maximum is not None:
-            return f"{self._exact(bar.minimum)} to {self._exact(bar.maximum)}"
+            return f"{self.exact(bar.minimum)} to {self.exact(bar.maximum)}"
         if bar.minimum is not None:
-            return f"≥ {self._exact(bar.minimum)}"
+            return f"≥ {self.exact(bar.minimum)}"
         if bar.maximum is not None:
-            return f"≤ {self._exact(bar.maximum)}"
+            return f"≤ {self.exact(bar.maximum)}"
         return NOTHING
 
     def _digits(self, value: float, rounding: Callable[[float], int] = round) -> str:
@@ -72,7 +80,7 @@ class Scale:
             return f"+{digits}"
         return digits
 
-    def _exact(self, value: float) -> str:
+    def exact(self, value: float) -> str:
         """The figure with all of its decimals, for a bar, which is the user's own number."""
         decimals = f"{self._in_shown_units(value):.8f}".rstrip("0").partition(".")[2]
         finer = replace(self, decimals=max(self.decimals, len(decimals)))

@@ -1,228 +1,207 @@
-"""The report's first screen: the decision, what to do, and the figures. Every format prints this outline."""
+"""A result as a report, which every format prints: its first screen, and the folds that hold the rest."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
-from oloproof_action.explain.steps import by_urgency, next_step
-from oloproof_action.records import (
-    BUILT_IN,
-    Action,
-    Decided,
-    Decision,
-    FinishedShard,
-    Item,
-    Result,
-    Trial,
-    Verdict,
-)
+from oloproof_action.explain.steps import other_ways
+from oloproof_action.records import Caveat, Decided, Factor, Move, Result, Subject, Trial
 from oloproof_action.report import (
-    blocks,
-    history,
+    cards,
+    case_pairs,
+    headings,
     metric_tables,
     preferences,
+    provenance,
     replay,
     rules,
-    sentences,
-    side_by_side,
     trial,
 )
 from oloproof_action.report.added import added_cases
 from oloproof_action.report.blocks import (
     Block,
     Bullets,
-    CaseId,
+    Cards,
     Code,
     Fold,
     Line,
     Names,
+    Note,
     Paragraph,
-    Strong,
+    Report,
+    Verbatim,
+    verbatim,
 )
-from oloproof_action.report.changes import CaseChanges, case_changes
-from oloproof_action.report.sections import factor_line, sections
+from oloproof_action.report.changes import CaseChanges, case_changes, union
+from oloproof_action.report.first_screen import LAST_LINES, cases_in_trouble, first_screen, urgent_notes
+from oloproof_action.report.holdout import named, not_shown
 
-# What fits the first screen. The rest goes into a section of its own.
-_MOST_RULES = 8
-_MOST_EXPLAINED = 4
-_MOST_ITEMS = 6
-_MOST_WIDER_CLAIMS = 2
-_IN_FULL = "Rules in full"
-_NO_VERDICT = " This is no verdict on the change. "
+OTHER_WAYS = "Other ways forward"
+
+_MOST_DIFFS = 50  # of requests, in the whole report
+
+# The words before and after a factor's label, by its kind.
+_FACTORS = {
+    "slice": ("In ", ""),
+    "criterion": ("On ", ""),
+    "error": ("With the error ", ""),
+    "stability": ("Among ", " cases"),
+    "policy_version": ("Under policy version ", ""),
+    "stage": ("Where ", ""),
+}
 
 
-def outline(result: Result, *, on_github: bool, cards: int, whole: bool = False) -> blocks.Report:
-    """Returns the blocks of a concealed result, with up to `cards` cards in a section.
+def outline(result: Result, *, on_github: bool, most_cards: int, whole: bool = False) -> Report:
+    """Return the blocks of a concealed result, with up to `most_cards` cases in full in a fold.
 
-    Unless the `whole` report is wanted, it leaves out what only an investigation needs.
+    Unless the `whole` report is wanted, leave out what only an investigation needs.
     """
     if isinstance(result.ending, Trial):
-        return trial.outline(result, result.ending, cards)
-    changes, added = case_changes(result), added_cases(result)
-    screen: list[Block] = []
-    if result.approval:
-        screen.append(Paragraph(sentences.approval(result.approval)))
-    screen.append(Paragraph([*_opening(result), *sentences.drift(result)]))
-    steps = next_step(result, on_github)
-    if steps:
-        screen.append(Paragraph([Strong(sentences.NEXT_STEP), *(f" {step}" for step in steps)]))
-    screen += history.slide_warnings(result.trend)
-    screen += side_by_side.first_screen(result)
-    screen += _details(result, changes, whole)
-    screen += added.summary()
-    if result.notices:
-        screen.append(Bullets([[Strong("Note:"), " ", notice] for notice in result.notices]))
-    folded = [*_no_baseline(result), *_rules_in_full(result), *sections(result, changes, added, cards, whole)]
-    return blocks.Report(result.outcome, sentences.consequence(result), screen, folded)
-
-
-def _was_evaluated(result: Result) -> bool:
-    return isinstance(result.ending, Decided) and not result.evidence.subject.nothing_changed
-
-
-def _listed(result: Result) -> list[Verdict]:
-    """The rules that get a row, most urgent first. A built-in rule gets none while it passes."""
-    return [
-        rule for rule in by_urgency(result) if rule.kind != BUILT_IN or rule.decision is not Decision.PASS
+        return trial.outline(result, result.ending, most_cards)
+    changes = case_changes(result)
+    screen = first_screen(result, changes, on_github)
+    ways = other_ways(result, on_github)
+    folds = [
+        Fold(OTHER_WAYS, [Bullets(ways)] if ways else []),
+        *_errors(result),
+        _notes(result, changes, screen),
+        *_cases(result, changes, most_cards),
+        *preferences.losses(result),
+        Fold("What they have in common", list(_in_common(result, changes))),
+        _rules(result, whole),
+        Fold("Other metrics and slices", list(metric_tables.undeciding(result, changes, whole))),
+        *replay.section(result, changes, _MOST_DIFFS if whole else most_cards),
+        provenance.attempts(result),
+        provenance.evidence(result, changes),
     ]
+    filled = [fold for fold in folds if fold.blocks]
+    return Report(result.outcome, headings.heading(result, changes), screen, filled)
 
 
-def _noted(result: Result) -> list[Verdict]:
-    """The rules that get words, most urgent first."""
-    return [rule for rule in by_urgency(result) if rule.decision is not Decision.PASS or rule.items]
-
-
-def _leading(result: Result) -> Verdict | None:
-    """The rule that the headline goes on to explain."""
-    return next((rule for rule in by_urgency(result) if rule.decision is not Decision.PASS), None)
-
-
-def _opening(result: Result) -> Line:
-    """The headline, and the cause of the decision."""
-    headline = Strong(sentences.headline(result))
-    if result.problem:
-        return [headline, _NO_VERDICT, result.problem.message.partition("\n")[0]]
-    if isinstance(result.ending, FinishedShard):
-        return [headline, _NO_VERDICT, result.ending.message]
-    if not _was_evaluated(result):
-        return [headline]
-    leading = _leading(result)
-    if leading is None:
-        return [headline, " Every rule passes."] if _listed(result) else [headline]
-    line = [headline, " ", sentences.meaning(leading)]
-    one_of_several = sum(rule.decision is not Decision.PASS for rule in result.rules) > 1
-    if leading.metric and one_of_several:
-        line += [Code(leading.id), ": "]
-    return [*line, leading.explanation]
-
-
-def _details(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
-    if result.problem:
-        yield from _verbatim(result.problem.message.partition("\n")[2])
-        yield from _verbatim(result.problem.detail)
-    elif _was_evaluated(result):
-        yield from _decision(result, changes, whole)
-    elif result.decision and result.evidence.subject.other_changed_files:
-        yield Names(["Changed, but outside `system.paths`:"], result.evidence.subject.other_changed_files)
-
-
-def _verbatim(text: str) -> list[Block]:
-    return [blocks.Verbatim(text.strip("\n"))] if text.strip() else []
-
-
-def _decision(result: Result, changes: CaseChanges, whole: bool) -> Iterator[Block]:
-    listed, leading = _listed(result), _leading(result)
-    if leading:
-        yield from _items(leading, _MOST_ITEMS)
-    yield from metric_tables.advisory_drops(changes)
-    for factor in result.diagnosis.factors[:1]:
-        yield Paragraph([Strong("A pattern, not a proven cause:"), " ", *factor_line(factor)])
-    if listed:
-        yield rules.table(result, listed[:_MOST_RULES])
-    plots = _plots(result, changes, whole)
-    if plots:
-        yield blocks.Plots(plots)
-    yield from _other_inputs(result, listed)[:_MOST_WIDER_CLAIMS]
-    yield from preferences.first_screen(result, changes)
-    yield from replay.first_screen(result, changes)
-    pooled = [rule.id for rule in listed if rule.rerun]
-    if pooled:
-        yield Names(["Pooled with a rerun, and so held to a stricter level:"], pooled)
-    others = [rule for rule in _noted(result)[:_MOST_EXPLAINED] if rule is not leading]
-    yield from _explained(others, _MOST_ITEMS)
-    if _overflows(result):
-        yield Paragraph([f"Only the most urgent are shown here; see “{_IN_FULL}” below."])
-
-
-def _other_inputs(result: Result, listed: Sequence[Verdict]) -> list[Block]:
-    lines = [rules.other_inputs(result, rule) for rule in listed]
-    return [Paragraph(line) for line in lines if line]
-
-
-def _plots(result: Result, changes: CaseChanges, whole: bool) -> list[blocks.Plot]:
-    """The plots of what does not pass; otherwise one, unless there is no doubt to dispel."""
-    plots = list(filter(None, (rules.plot(rule, [Code(rule.id)]) for rule in _listed(result))))
-    if whole:
-        return plots
-    if result.decision is Decision.PASS and not (changes.broken or changes.unchecked):
-        return []
-    return [plot for plot in plots if plot.decision != Decision.PASS] or plots[:1]
-
-
-def _overflows(result: Result) -> bool:
-    noted = _noted(result)
-    if len(_listed(result)) > _MOST_RULES or len(noted) > _MOST_EXPLAINED:
-        return True
-    if len(_other_inputs(result, _listed(result))) > _MOST_WIDER_CLAIMS:
-        return True
-    return any(len(rule.items) > _MOST_ITEMS for rule in noted)
-
-
-def _rules_in_full(result: Result) -> Iterator[Fold]:
-    if _was_evaluated(result) and _overflows(result):
-        explained = _explained(_noted(result), most_items=None)
-        listed = _listed(result)
-        yield Fold(_IN_FULL, [rules.table(result, listed), *_other_inputs(result, listed), *explained])
-
-
-def _no_baseline(result: Result) -> Iterator[Fold]:
+def _errors(result: Result) -> Iterator[Fold]:
+    if result.problem and result.problem.detail.strip().count("\n") >= LAST_LINES:
+        yield Fold("The whole error", verbatim(result.problem.detail))
     problem = result.evidence.base_problem
     if problem and result.decision:
         cause, _, rest = problem.message.partition("\n")
-        body = [Paragraph([cause]), *_verbatim(rest), *_verbatim(problem.detail)]
-        yield Fold("Why there is no baseline", body)
+        yield Fold("Why there is no baseline", [Paragraph(cause), *verbatim(rest), *verbatim(problem.detail)])
 
 
-def _explained(noted: Sequence[Verdict], most_items: int | None) -> Iterator[Block]:
-    """The rules that have items, each over its list, and then a list of the others."""
-    for rule in noted:
-        if rule.decision is Decision.PASS:
-            yield Paragraph(
-                [Strong("Critical cases fail,"), " but no more than on the base, so do not block:"]
-            )
-        elif rule.items:
-            yield Paragraph(_explanation(rule))
-        yield from _items(rule, most_items)
-    without_items = [_explanation(rule) for rule in noted if not rule.items]
-    if without_items:
-        yield Bullets(without_items)
+def _notes(result: Result, changes: CaseChanges, screen: Sequence[Block]) -> Fold:
+    """Return the notes that are not on the first screen."""
+    urgent = urgent_notes(result, changes)
+    shown = sum(isinstance(block, Note) for block in screen)
+    notes = [*urgent[shown:], *(notice for notice in result.notices if not isinstance(notice, Caveat))]
+    return Fold(f"Notes ({len(notes):,})", [Bullets(notes)] if notes else [])
 
 
-def _explanation(rule: Verdict) -> Line:
-    effect = ""
-    if rule.lifted:
-        effect = " (approved)"
-    elif rule.action is not Action.BLOCK:
-        effect = " (does not block)"
-    words = f"{effect}: {rule.explanation} {rule.remedy}"
-    return blocks.Mark(rule.decision), " ", Code(rule.id), words
+def _rules(result: Result, whole: bool) -> Fold:
+    if not isinstance(result.ending, Decided) or result.evidence.subject.nothing_changed:
+        files = result.evidence.subject.other_changed_files if result.decision else ()
+        return Fold("Changed files", [Names("Outside `system.paths`:", files)] if files else [])
+    title = "The rule" if len(result.rules) == 1 else f"All {len(result.rules):,} rules"
+    return Fold(title, [*rules.in_full(result, with_plots=whole), *preferences.records(result)])
 
 
-def _items(rule: Verdict, most: int | None) -> Iterator[Block]:
-    already_said = len(rule.items) == 1 and rule.items[0] in rule.explanation
-    if rule.items and not already_said:
-        yield Bullets([_item(item) for item in rule.details[:most]])
+def _cases(result: Result, changes: CaseChanges, most_cards: int) -> Iterator[Fold]:
+    """Yield a fold of the cases in trouble, one of the others that moved, and one of those that are added."""
+    in_trouble = cases_in_trouble(result, changes)
+    if not changes.compared:
+        in_trouble = union([in_trouble, changes.failing])
+    if in_trouble:
+        title = (
+            "Cases that broke"
+            if in_trouble and set(in_trouble) <= set(changes.broken)
+            else "Cases to look at"
+        )
+        body = [*_in_full(result, in_trouble, most_cards), *_how_to_reproduce(result, named(in_trouble))]
+        yield Fold(f"{title} ({len(in_trouble):,})", body)
+    yield _other_cases(result, changes, set(in_trouble), most_cards)
+    added = added_cases(result)
+    yield Fold(
+        f"Added cases ({len(added.views):,})", [*added.table(), *_in_full(result, added.failing, most_cards)]
+    )
 
 
-def _item(item: Item) -> Line:
-    if not item.case_id:
-        return [item.text]
-    return item.opening, CaseId(item.case_id), item.text
+def _other_cases(result: Result, changes: CaseChanges, said: set[str], most_cards: int) -> Fold:
+    title = "Other cases that moved" if said else "Cases that moved"
+    groups = {
+        "Worse, and the run could not tell whether by chance:": changes.ids(Move.UNCHECKED),
+        "Worse, may be chance:": changes.ids(Move.WORSE),
+        "Worse on advisory criteria only:": union(metric.regressed for metric in changes.advisory),
+        "Fixed:": changes.ids(Move.FIXED),
+        "Better:": changes.ids(Move.BETTER),
+        "Flaky, since repeats on one side disagree:": changes.flaky,
+    }
+    body: list[Block] = []
+    moved: list[str] = []
+    for label, ids in groups.items():
+        unsaid = [case_id for case_id in ids if case_id not in said]
+        said = said.union(unsaid)
+        moved += unsaid
+        if unsaid:
+            body.append(Names.of_cases(label, unsaid))
+    worse = set(union([changes.worse, *(metric.regressed for metric in changes.advisory)]))
+    if most_cards:
+        body += _in_full(result, [case_id for case_id in named(moved) if case_id in worse], most_cards)
+    return Fold(f"{title} ({len(moved):,})", body)
+
+
+def _in_full(result: Result, ids: Sequence[str], most_cards: int) -> Iterator[Block]:
+    """Yield a card for each of the first cases. A format without cards gets their names."""
+    shown = named(ids)
+    if shown and most_cards:
+        views = case_pairs.views(result, shown[:most_cards])
+        yield Cards([cards.card(views[case_id]) for case_id in shown[:most_cards]], len(shown))
+    elif shown:
+        yield Names.of_cases("", shown)
+    if len(shown) < len(ids):
+        yield Paragraph(not_shown(len(ids) - len(shown)))
+
+
+def _how_to_reproduce(result: Result, ids: Sequence[str]) -> Iterator[Block]:
+    subject = result.evidence.subject
+    if ids and subject.command != "scores":
+        yield Paragraph("To see a case in full on your machine:")
+        yield Verbatim(reproduce(subject, ids[0]))
+
+
+def reproduce(subject: Subject, case_id: str) -> str:
+    """Return the shell commands that bring a case up on the reader's own machine."""
+    config = [] if subject.config in (None, "oloproof.yaml") else ["--config", str(subject.config)]
+    evaluate = ["run", *config]
+    if subject.commits.get("base"):
+        evaluate = ["compare", "--base", subject.commits["base"][:12], *config]
+    for name, value in subject.head_env.items():
+        evaluate += ["--env", f"{name}={value}"]
+    if not case_id.isprintable() or len(case_id) > 200:
+        case_id = "CASE_ID"
+    show = ["show", case_id, *config]
+    if case_id.startswith("-"):
+        show = ["show", *config, "--", case_id]
+    return "\n".join(shlex.join(["oloproof-action", *words]) for words in (evaluate, show))
+
+
+def _in_common(result: Result, changes: CaseChanges) -> Iterator[Block]:
+    diagnosis, files = result.diagnosis, result.evidence.subject.changed_files
+    if diagnosis.factors:
+        yield Paragraph("These go together with the failures. That is association, not cause.")
+        yield Bullets([[*factor_line(factor), " ", factor.assumption] for factor in diagnosis.factors])
+    elif changes.troubled:
+        yield Paragraph("Nothing stands out: no kind of case is hit more than chance would explain.")
+    else:
+        return
+    if files:
+        yield Names("Files of the system that changed:", files)
+    if diagnosis.breakdown:
+        yield Paragraph("Plain counts, which claim nothing:")
+        yield Bullets([factor_line(factor) for factor in diagnosis.breakdown])
+
+
+def factor_line(factor: Factor) -> Line:
+    before, after = _FACTORS[factor.kind]
+    label = factor.label if factor.kind in ("stage", "stability") else Code(factor.label)
+    outcome = "scored worse" if factor.outcome == "broke" else factor.outcome  # shown to, or not
+    counts = f"{factor.count:,} of {factor.of:,} {outcome}"
+    if factor.elsewhere:
+        counts += ", against {:,} of {:,} elsewhere".format(*factor.elsewhere)
+    return before, label, f"{after}, {counts}."

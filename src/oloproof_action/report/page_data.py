@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass
 from oloproof_action.base.text import printable
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.providers.conversation import read_conversation
-from oloproof_action.records import Result, Side
+from oloproof_action.records import Move, Result, Side
 from oloproof_action.report import case_pairs, diffs
 from oloproof_action.report.blocks import clip
 from oloproof_action.report.case_pairs import CaseGrade, CaseView, Repeat
-from oloproof_action.report.changes import CaseChanges, case_changes, union
+from oloproof_action.report.changes import State, case_changes, union
+from oloproof_action.report.first_screen import cases_in_trouble
 from oloproof_action.report.holdout import count_stand_ins, named
 
 _MOST_CHARACTERS = 20_000  # of an input or a reason
@@ -23,11 +24,37 @@ _PREVIEW = 90
 class Label:
     """A badge on a case, which is also a filter and a line of the legend."""
 
-    label: str
     meaning: str
     tone: str = ""  # a class of style.css
     by_criterion: bool = True  # choosing a criterion narrows this filter to it
     implied_by: Sequence[str] = ()  # beside one of these it is a filter, but gets no badge
+
+
+_BLOCKS, _ADVISORY = "a criterion that can block", "an advisory criterion, which never blocks"
+_LEGEND: dict[str, Label] = {
+    "critical": Label("No better average can make up for this case.", by_criterion=False),
+    Move.BROKE: Label(f"Its repeats show that it is worse on the head, under {_BLOCKS}.", "bad"),
+    Move.CRASHES: Label("The head's own errors keep it from answering.", "bad"),
+    Move.UNCHECKED: Label("Worse on the head, and the run could not tell whether by chance.", "doubtful"),
+    Move.WORSE: Label(f"Worse on the head under {_BLOCKS}, but not shown to have broken."),
+    State.MISSING: Label(f"Could not be measured under {_BLOCKS}.", "doubtful", implied_by=[Move.CRASHES]),
+    Move.FIXED: Label(f"Its repeats show that it is better on the head, under {_BLOCKS}.", "good"),
+    Move.BETTER: Label(f"Better on the head under {_BLOCKS}, which may be chance."),
+    State.FAILING: Label(
+        f"Fails on the head under {_BLOCKS}, whatever the base did.", implied_by=[Move.BROKE]
+    ),
+    State.FLAKY: Label("The repeats of one side disagree.", "doubtful"),
+    "advisory: worse": Label(f"Worse on the head under {_ADVISORY}."),
+    "advisory: missing": Label(f"Could not be measured under {_ADVISORY}."),
+    "advisory: better": Label(f"Better on the head under {_ADVISORY}."),
+    "advisory: failing": Label(f"Fails on the head under {_ADVISORY}.", implied_by=["advisory: worse"]),
+    "answer differs": Label(
+        "The two sides gave different answers.", by_criterion=False, implied_by=[*Move, State.MISSING]
+    ),
+    "added": Label("This change adds the case.", by_criterion=False),
+    "dev": Label("Shown, but not counted in any interval.", by_criterion=False),
+    "holdout": Label("Kept back from tuning.", by_criterion=False),
+}
 
 
 def page_data(result: Result) -> Json:
@@ -35,61 +62,32 @@ def page_data(result: Result) -> Json:
     changes = case_changes(result)
     everyone = [case.id for case in result.evidence.measurements.cases]
     advisory = union(metric.regressed for metric in changes.advisory)
-    urgent = [changes.critical, changes.worse, changes.missing, changes.failing, advisory, changes.fixed]
+    urgent = [
+        cases_in_trouble(result, changes),
+        changes.worse,
+        changes.missing,
+        changes.failing,
+        advisory,
+        changes.moves,
+    ]
     ids = named(union([*urgent, everyone])) if result.metrics else []
     views = case_pairs.views(result, ids)
-    legend = _legend(changes)
     added = set(result.evidence.suite_changes.added_cases)
     rows = []
     for id in ids:
         labels = _labels(views[id], id in added)
-        rows.append(_row(views[id], [key for key in legend if key in labels], result))
+        rows.append(_row(views[id], [key for key in _LEGEND if key in labels], result))
     return {
-        "legend": {key: asdict(label) for key, label in legend.items()},
+        "legend": {key: asdict(label) for key, label in _LEGEND.items()},
         "holdout": count_stand_ins(everyone),
         "cases": rows,
-    }
-
-
-def _legend(changes: CaseChanges) -> dict[str, Label]:
-    fixed = "fixed" if changes.pass_fail else "scored better"
-    blocks, never_blocks = "a criterion that can block", "an advisory criterion, which never blocks"
-    return {
-        "critical": Label("critical", "No better average can make up for this case.", by_criterion=False),
-        "broke": Label("broke", f"Worse on the head every time, re-checks included, under {blocks}.", "bad"),
-        "not re-checked": Label(
-            "worse, not re-checked", f"Worse on the head under {blocks}, which may be chance.", "doubtful"
-        ),
-        "scored worse": Label("scored worse", "Broke under one criterion, and is worse under another too."),
-        "came back": Label("flipped and came back", "Worse on the head in some repeats, but not in all."),
-        "missing": Label("missing", f"Could not be measured under {blocks}.", "doubtful"),
-        "fixed": Label(fixed, f"Better on the head under {blocks}.", "good"),
-        "failing": Label(
-            "failing", f"Fails on the head under {blocks}, whatever the base did.", implied_by=["broke"]
-        ),
-        "flaky": Label("flaky", "The repeats of one side disagree.", "doubtful"),
-        "advisory: worse": Label("advisory: worse", f"Worse on the head under {never_blocks}."),
-        "advisory: missing": Label("advisory: missing", f"Could not be measured under {never_blocks}."),
-        "advisory: better": Label("advisory: better", f"Better on the head under {never_blocks}."),
-        "advisory: failing": Label(
-            "advisory: failing", f"Fails on the head under {never_blocks}.", implied_by=["advisory: worse"]
-        ),
-        "differs": Label(
-            "answer differs",
-            "The two sides gave different answers.",
-            by_criterion=False,
-            implied_by=["broke", "fixed", "missing"],
-        ),
-        "added": Label("added", "This change adds the case.", by_criterion=False),
-        "dev": Label("dev", "Shown, but not counted in any interval.", by_criterion=False),
-        "holdout": Label("holdout", "Kept back from tuning.", by_criterion=False),
     }
 
 
 def _labels(view: CaseView, is_added: bool) -> set[str]:
     labels = set(union(grade.labels for grade in view.grades))
     if len({repeat.text() for repeat in view.shown.values()}) > 1:
-        labels.add("differs")
+        labels.add("answer differs")
     if view.case.critical:
         labels.add("critical")
     if view.case.split:

@@ -70,18 +70,18 @@ def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
     if rule.per or not plan.claims:
         yield _feasibility(rule, plan.scopes, counted)
     elif counted:
-        yield Paragraph([f"It counts {_cases_and_groups(plan.scopes[0].cases, plan.scopes[0].groups)}."])
+        yield Paragraph(f"It counts {_cases_and_groups(plan.scopes[0].cases, plan.scopes[0].groups)}.")
     if plan.claims:
         yield from _claims(plan, counted)
     stuck = [each for each in plan.scopes if each.obstacle]
     if stuck:
-        yield Paragraph([f"! {stuck[0].id} {stuck[0].obstacle}"])
+        yield Paragraph(f"! {stuck[0].id} {stuck[0].obstacle}")
     if plan.judge_unvalidated:
         yield Paragraph(
-            ["! Its judge decides nothing until validated. Start with `oloproof-action judge export`."]
+            "! Its judge decides nothing until validated. Start with `oloproof-action judge export`."
         )
     if rule.requires_manual_review:
-        yield Paragraph(["It also asks for a person's review."])
+        yield Paragraph("It also asks for a person's review.")
     if plan.needs:
         yield from _needs(plan)
 
@@ -90,15 +90,15 @@ def _feasibility(rule: Rule, slices: Sequence[RuleFeasibility], counted: bool) -
     """What the rule can do with its cases: one row, or one for each slice of a `per` rule."""
     columns: dict[str, list[Line]] = {}
     if rule.per:
-        columns["Slice"] = [[each.id.removeprefix(f"{rule.id}/")] for each in slices]
+        columns["Slice"] = [each.id.removeprefix(f"{rule.id}/") for each in slices]
     if counted:
-        columns["Cases"] = [[f"{each.cases:,}"] for each in slices]
+        columns["Cases"] = [f"{each.cases:,}" for each in slices]
     if _has_groups(slices):
-        columns["Independent groups"] = [[f"{each.groups:,}"] for each in slices]
-    columns["Smallest suite that could pass"] = [[_size(each.smallest_suite, NOTHING)] for each in slices]
+        columns["Independent groups"] = [f"{each.groups:,}" for each in slices]
+    columns["Smallest suite that could pass"] = [_size(each.smallest_suite, NOTHING) for each in slices]
     if rule.bar_key and any(each.tightest_bar is not None for each in slices):
         heading = f"{_TIGHTEST[rule.bar_key]} it can pass"
-        columns[heading] = [[_tightest(each.tightest_bar)] for each in slices]
+        columns[heading] = [_tightest(each.tightest_bar) for each in slices]
     return Table.of_columns(columns)
 
 
@@ -116,11 +116,11 @@ def _claims(plan: RulePlan, counted: bool) -> Iterator[Block]:
         rows[best] = [_to_pass(claim) for claim in claims]
     rows["A run takes at most"] = [_effort(claim.at_most) for claim in claims]
     header = [f"over: {claim.over}{' (yours)' * (claim.over == rule.over)}" for claim in claims]
-    lines: list[list[Line]] = [[[label], *([cell] for cell in cells)] for label, cells in rows.items()]
+    lines: list[list[Line]] = [[label, *(cell for cell in cells)] for label, cells in rows.items()]
     yield Table(["In the smallest slice" if rule.per else "Two claims", *header], lines)
     if counted:
         sides = "both sides" if rule.compares else "the head"
-        yield Paragraph([f"Calls are for {sides}, without repeats of single cases. Stored answers are free."])
+        yield Paragraph(f"Calls are for {sides}, without repeats of single cases. Stored answers are free.")
 
 
 def _to_pass(claim: Claim) -> str:
@@ -152,15 +152,15 @@ def _needs(plan: RulePlan) -> Iterator[Block]:
     else:
         condition = "" if plan.pass_fail else ", if scores are all or nothing (fewer if they vary less)"
         header = [unit]
-    yield Paragraph([f"{unit} needed{where} over traffic to decide 4 times in 5{condition}:"])
+    yield Paragraph(f"{unit} needed{where} over traffic to decide 4 times in 5{condition}:")
     rows: list[list[Line]] = []
     for needs in by_drop:
-        sizes = [[_size(need.total, "over 1M")] for need in needs]
-        rows.append([[_truth(plan, needs[0])], [needs[0].decision], *sizes])
+        sizes = [_size(need.total, "over 1M") for need in needs]
+        rows.append([_truth(plan, needs[0]), needs[0].decision, *sizes])
     yield Table(["If the head is truly", "To", *header], rows)
     if any(need.decision is Decision.FAIL for need in plan.needs):
         yield Paragraph(
-            ["With fewer, such a drop is mostly INSUFFICIENT_EVIDENCE, which blocks by default too."]
+            "With fewer, such a drop is mostly INSUFFICIENT_EVIDENCE, which blocks by default too."
         )
 
 
@@ -189,27 +189,25 @@ def _cases_and_groups(cases: int, groups: int) -> str:
 
 def _review(review: Review) -> Iterator[Block]:
     kinds = f"{review.critical:,} critical, {review.dev:,} dev, {review.holdout:,} holdout"
-    yield Paragraph([f"{_cases_and_groups(review.cases, review.groups)}: {kinds}."])
+    yield Paragraph(f"{_cases_and_groups(review.cases, review.groups)}: {kinds}.")
     if list(review.categories) == ["(none)"]:
-        yield Paragraph(
-            ["No case has a metadata.category. With one, a report can say where failures cluster."]
-        )
+        yield Paragraph("No case has a metadata.category. With one, a report can say where failures cluster.")
     else:
-        yield Table(["Category", "Cases"], [[[name], [f"{n:,}"]] for name, n in review.categories.items()])
+        yield Table(["Category", "Cases"], [[name, f"{n:,}"] for name, n in review.categories.items()])
     for field, cases in review.lacking.items():
         lacking = len(cases.ids) + cases.holdout
         if lacking == review.cases:
-            yield Paragraph([f"No case has a {field}, which is optional."])
+            yield Paragraph(f"No case has a {field}, which is optional.")
         else:
             yield _names(f"No {field} ({lacking:,}):", cases)
     for cases in review.contradictions[: _LIMITS.rows]:
         yield _names("! One input, different expectations; correct or remove one of:", cases)
     unlisted = len(review.contradictions) - _LIMITS.rows
     if unlisted > 0:
-        yield Paragraph([f"… and {unlisted:,} more such inputs, which --json lists."])
+        yield Paragraph(f"… and {unlisted:,} more such inputs, which --json lists.")
     if not review.contradictions:
-        yield Paragraph(["No identical inputs have contradictory expectations."])
+        yield Paragraph("No identical inputs have contradictory expectations.")
 
 
 def _names(label: str, cases: Listed) -> Names:
-    return Names([label], cases.ids, cases.holdout)
+    return Names(label, cases.ids, cases.holdout)

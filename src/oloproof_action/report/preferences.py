@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from oloproof_action.base.text import count
 from oloproof_action.records import TIED, Judgment, Metric, Preferences, Result
 from oloproof_action.report.blocks import Block, Bullets, CaseId, Code, Fold, Line, Paragraph
-from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import count_stand_ins, named
 
 
@@ -15,15 +14,8 @@ def record(preferences: Preferences) -> str:
     return f"{wins}, {ties} and {count(preferences.losses, 'loss', 'losses')}"
 
 
-def alone_deciding(changes: CaseChanges) -> Preferences | None:
-    """The record of a pairwise judge that decides alone, which is then the headline."""
-    if changes.compared and len(changes.deciding) == 1:
-        return changes.deciding[0].preferences
-    return None
-
-
-def first_screen(result: Result, changes: CaseChanges) -> Iterator[Block]:
-    """A paragraph for each pairwise judge, with what the headline has not said."""
+def records(result: Result) -> Iterator[Block]:
+    """Yield a paragraph for each pairwise judge."""
     for metric in result.metrics.values():
         preferences = metric.preferences
         if preferences is None:
@@ -32,8 +24,7 @@ def first_screen(result: Result, changes: CaseChanges) -> Iterator[Block]:
             yield Paragraph([Code(metric.name), " compares two sides, so without a base it judged nothing."])
             continue
         text = " is a judge's preference for the head, from −1 if every case loses to +1 if every case wins."
-        if preferences is not alone_deciding(changes):
-            text += f" The head has {record(preferences)}."
+        text += f" The head has {record(preferences)}."
         if preferences.contradictions:
             pairs = f"{preferences.contradictions:,} of {count(preferences.pairs_asked, 'pair')}"
             text += f" The judge's two orders contradicted each other on {pairs}, which makes a tie."

@@ -1,11 +1,12 @@
 """What replay saw: the requests made and saved, the cases that the change touched, and where."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.diagnose.touched import SharedEdit, diagnose_requests
 from oloproof_action.records import RequestDifference, Requests, Result, Touch
-from oloproof_action.report.blocks import Block, Diff, Fold, Line, Names, Paragraph, Strong, Table
+from oloproof_action.report.blocks import Block, Diff, Fold, Line, Names, Paragraph, Table
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import named
 from oloproof_action.report.numbers import amount
@@ -14,36 +15,37 @@ _TITLE = "Requests to the model"
 _AFTER_THE_MODEL = "sent the same requests as on the base and got the same replies"
 
 
-def first_screen(result: Result, changes: CaseChanges) -> Iterator[Block]:
-    """One line of figures, and the likeliest cause of the broken cases."""
+def likeliest_cause(result: Result, changes: CaseChanges) -> Iterator[Block]:
+    """Yield the edit that most of the broken cases had in a request, or say that they had none."""
     requests = result.evidence.requests
     if requests is None or not requests.any_seen:
         return
-    yield Paragraph([Strong("Replay:"), " ", _summary(requests)])
     diagnosis = diagnose_requests(requests, _suspects(changes))
     shown = [edit for edit in diagnosis.edits if named(edit.cases)]
     if shown:
-        yield Paragraph([_edit_sentence(shown[0], changes)])
-        yield _diff_of(requests, shown[0])
-    if diagnosis.after_the_model:
+        yield Paragraph(f"{_some_suspects(len(shown[0].cases), changes)} had this edit in the prompt:")
+        yield replace(_diff_of(requests, shown[0]), is_glimpse=True)
+    elif diagnosis.after_the_model:
         some = _some_suspects(len(diagnosis.after_the_model), changes)
-        yield Paragraph([f"{some} {_AFTER_THE_MODEL}, so the change lies after the model."])
+        yield Paragraph(f"{some} {_AFTER_THE_MODEL}, so the change lies after the model.")
 
 
 def section(result: Result, changes: CaseChanges, most_diffs: int) -> Iterator[Fold]:
     requests = result.evidence.requests
     if requests is None or not requests.any_seen:
         return
-    body: list[Block] = [_counts(requests)]
+    body: list[Block] = [Paragraph(_summary(requests)), _counts(requests)]
     if requests.has_earlier_replies:
-        body.append(Paragraph(["An earlier commit sent the same requests, so the head has its replies."]))
+        body.append(Paragraph("An earlier commit sent the same requests, so the head has its replies."))
     diagnosis = diagnose_requests(requests, _suspects(changes))
     verb = "Broke" if changes.broken else "Scored worse"
     shown = [edit for edit in diagnosis.edits if named(edit.cases)][:most_diffs]
-    for edit in shown[:1]:
-        body.append(Names.of_cases(f"{verb} with the change shown above:", edit.cases))
-    for edit in shown[1:]:
-        body += [Names.of_cases(f"{verb} with this change:", edit.cases), _diff_of(requests, edit)]
+    for edit in shown:
+        others = count(edit.unbroken, "other case") if edit.unbroken else "no other case"
+        body += [
+            Names.of_cases(f"{verb} with this edit, which {others} had:", edit.cases),
+            _diff_of(requests, edit),
+        ]
     if diagnosis.after_the_model:
         body.append(Names.of_cases(f"{verb}, though they {_AFTER_THE_MODEL}:", diagnosis.after_the_model))
     if not shown:
@@ -60,7 +62,7 @@ def of_case(result: Result, case_id: str) -> Iterator[Fold]:
     if case.difference:
         yield Fold(_TITLE, [_diff(case.difference, "")])
     elif case.touch is Touch.UNTOUCHED:
-        yield Fold(_TITLE, [Paragraph([f"The head {_AFTER_THE_MODEL}."])])
+        yield Fold(_TITLE, [Paragraph(f"The head {_AFTER_THE_MODEL}.")])
 
 
 def _summary(requests: Requests) -> str:
@@ -81,17 +83,17 @@ def _summary(requests: Requests) -> str:
 def _counts(requests: Requests) -> Table:
     sides = requests.counts.values()
     rows: list[list[Line]] = [
-        [["Made"], *([f"{side.made:,}"] for side in sides)],
-        [["Replayed"], *([f"{side.replayed:,}"] for side in sides)],
+        ["Made", *(f"{side.made:,}" for side in sides)],
+        ["Replayed", *(f"{side.replayed:,}" for side in sides)],
     ]
     if requests.total.usd_saved is not None:
-        rows.append([["Saved"], *([amount(side.usd_saved or 0, "cost_usd")] for side in sides)])
+        rows.append(["Saved", *(amount(side.usd_saved or 0, "cost_usd") for side in sides)])
     return Table(["In this run", *(side.capitalize() for side in requests.counts)], rows)
 
 
 def _suspects(changes: CaseChanges) -> Sequence[str]:
-    """The cases to trace: those that broke every time, or else those that may have."""
-    return changes.broken or changes.unchecked
+    """The cases to trace: those that broke, or else those that may have."""
+    return changes.broken or changes.worse
 
 
 def _some_suspects(number: int, changes: CaseChanges) -> str:
@@ -106,22 +108,15 @@ def _some_suspects(number: int, changes: CaseChanges) -> str:
     return f"Both {several}" if total == 2 else f"All {total:,} {several}"
 
 
-def _edit_sentence(edit: SharedEdit, changes: CaseChanges) -> str:
-    text = f"{_some_suspects(len(edit.cases), changes)} had this change in a request to the model"
-    if edit.unbroken:
-        return f"{text}, as did {count(edit.unbroken, 'other case')}."
-    return f"{text}, and no other case had."
-
-
 def _example(requests: Requests) -> Sequence[Block]:
     """Where two requests first differ, when no broken case shows it."""
     for case_id in named(requests.cases):
         difference = requests.cases[case_id].difference
         if difference:
-            return [Paragraph(["Where the requests first differ:"]), _diff(difference, f"{case_id}, ")]
+            return [Paragraph("Where the requests first differ:"), _diff(difference, f"{case_id}, ")]
     if requests.unattributed_difference:
         opening = "Where the requests first differ, in a case that the relay cannot name:"
-        return [Paragraph([opening]), _diff(requests.unattributed_difference, "")]
+        return [Paragraph(opening), _diff(requests.unattributed_difference, "")]
     return []
 
 

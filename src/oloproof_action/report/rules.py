@@ -1,19 +1,37 @@
-"""The rules as a table, and their intervals as plots."""
+"""The rules in words, as a table, and with their intervals as plots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from oloproof_action.base.text import count, these_cases
+from oloproof_action.explain.steps import by_urgency, not_passing
 from oloproof_action.records import (
+    BROKEN_CASES,
     BUILT_IN,
     CRITICAL_CASES,
     SUITE_CHANGES,
+    Action,
     Decision,
+    Interval,
+    Item,
     Metric,
     Reason,
     Result,
     Verdict,
 )
-from oloproof_action.report.blocks import Code, Line, Mark, Plot, Table
+from oloproof_action.report import preferences
+from oloproof_action.report.blocks import (
+    Block,
+    Bullets,
+    CaseId,
+    Code,
+    Line,
+    Mark,
+    Names,
+    Paragraph,
+    Plot,
+    Plots,
+    Table,
+)
 from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of, with_missing
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
@@ -26,23 +44,105 @@ _VERBS = {
 }
 
 
-def table(result: Result, rules: Sequence[Verdict]) -> Table:
+def in_words(rule: Verdict) -> Line:
+    """Return a rule's figure with its interval and its bar, or else its cause."""
+    if rule.kind != BUILT_IN and rule.decision is Decision.MANUAL_REVIEW:
+        return [Code(rule.id), ": ", rule.explanation]
+    figure = figure_in_words(rule)
+    if not figure or rule.interval is None:
+        return [rule.explanation]
+    if rule.decision is Decision.INSUFFICIENT_EVIDENCE:
+        ends = _scale(rule).ends(rule.interval)
+        return [*_estimate(rule, rule.interval), f", and could be anywhere from {ends}. ", rule.explanation]
+    return [*figure, f" {_bar_in_words(rule)}"]
+
+
+def figure_in_words(rule: Verdict) -> Line:
+    """Return "On these 50 cases, `correct` moved +0.5 points (−2.7 to +3.8).", or nothing without one."""
+    metric, interval = rule.metric, rule.interval
+    if (
+        metric is None
+        or interval is None
+        or interval.estimate is None
+        or rule.reason is Reason.SYSTEM_UNCHANGED
+    ):
+        return []
+    reach = these_cases(metric.head.eligible)
+    if rule.over == "traffic":
+        reach += " and inputs like them"
+    ends = f" ({_scale(rule).ends(interval)}){with_missing(metric.head)}."
+    record = f" The head has {preferences.record(metric.preferences)}." if metric.preferences else ""
+    return [f"On {reach}, ", *_estimate(rule, interval), ends, record]
+
+
+def _estimate(rule: Verdict, interval: Interval) -> Line:
+    verb = "moved" if rule.kind in _OF_THE_CHANGE else "is"
+    of_what = " the base's" if rule.kind == "max_ratio" else ""
+    return [*_measured(rule), f" {verb} {_scale(rule).value(interval.estimate)}{of_what}"]
+
+
+def _bar_in_words(rule: Verdict) -> str:
+    scale, bar = _scale(rule), rule.bar
+    if rule.kind == "superiority":
+        return "It has to improve."
+    if rule.kind == "equivalence":
+        return f"It has to stay within {scale.bar(bar)}."
+    limit = (bar.maximum or 0) if bar.minimum is None else bar.minimum
+    if rule.kind == "non_inferiority":
+        return f"A {'rise' if bar.minimum is None else 'drop'} of up to {scale.size(limit)} is allowed."
+    return f"It has to be at {'most' if bar.minimum is None else 'least'} {scale.exact(limit)}."
+
+
+def in_full(result: Result, with_plots: bool) -> Iterator[Block]:
+    """Yield a row for every rule, and then all that is said of each."""
+    ordered = by_urgency(result)
+    yield _table(result, ordered)
+    plots = [plot for plot in map(_plot, ordered) if plot] if with_plots else []
+    if plots:
+        yield Plots(plots)
+    for rule in ordered:
+        if rule.details:
+            yield Paragraph(_explanation(rule))
+            yield Bullets([item(each) for each in rule.details])
+    lines = [_explanation(rule) for rule in not_passing(result) if not rule.details]
+    lines += filter(None, map(_other_inputs, ordered))
+    if lines:
+        yield Bullets(lines)
+    pooled = [rule.id for rule in ordered if rule.rerun]
+    if pooled:
+        yield Names("Pooled with a rerun, and so held to a stricter level:", pooled)
+
+
+def item(detail: Item) -> Line:
+    if not detail.case_id:
+        return [detail.text]
+    return detail.opening, CaseId(detail.case_id), detail.text
+
+
+def _explanation(rule: Verdict) -> Line:
+    effect = "" if rule.lifted or rule.action is Action.BLOCK else " (does not block)"
+    return Mark(rule.decision), " ", Code(rule.id), f"{effect}: {rule.explanation} {rule.remedy}"
+
+
+def _table(result: Result, rules: Sequence[Verdict]) -> Table:
     """A row for each rule. What decides comes first, since a phone shows three columns of a comment."""
     columns: dict[str, list[Line]] = {
         "Rule": [[Mark(rule.decision), " ", Code(rule.id)] for rule in rules],
-        _heading_of_figures(result, rules): [[_figure(result, rule)] for rule in rules],
-        "Needs": [[_needs(rule)] for rule in rules],
+        _heading_of_figures(result, rules): [_figure(result, rule) for rule in rules],
+        "Needs": [_needs(rule) for rule in rules],
     }
     if any(rule.metric and rule.metric.base and not rule.metric.preferences for rule in rules):
-        columns["Base"] = [_base(rule.metric) for rule in rules]
-        columns["Head"] = [_head(rule.metric) for rule in rules]
+        # A rule may have been settled on fewer repeats, and a metric has one figure for each side.
+        metrics = [_over_all_repeats(result, rule) for rule in rules]
+        columns["Base"] = [[scale_of(metric).side(metric.base)] if metric else [] for metric in metrics]
+        columns["Head"] = [[scale_of(metric).side(metric.head)] if metric else [] for metric in metrics]
     several = len(result.metrics) > 1 or any(rule.scope.slices for rule in rules)
     if several and any(rule.metric for rule in rules):
         columns["Metric"] = [_measured(rule) for rule in rules]
     return Table.of_columns(columns)
 
 
-def other_inputs(result: Result, rule: Verdict) -> Line:
+def _other_inputs(rule: Verdict) -> Line:
     """What a rule over the suite is about, and what its cases say of other inputs. Empty for other rules."""
     if rule.metric is None or rule.over_traffic is None:
         return []
@@ -69,11 +169,9 @@ def _heading_of_figures(result: Result, rules: Sequence[Verdict]) -> str:
 
 def _figure(result: Result, rule: Verdict) -> str:
     """What was held against the rule's bar."""
-    if rule.id == CRITICAL_CASES:
-        return count(len(rule.cases), "case")
     if rule.id == SUITE_CHANGES:
         return count(len(rule.items), "change")
-    if rule.kind == BUILT_IN and rule.cases:
+    if rule.id in (CRITICAL_CASES, BROKEN_CASES):
         return count(len(rule.cases), "case")
     if rule.metric is None:
         return NOTHING
@@ -93,7 +191,9 @@ def _figure(result: Result, rule: Verdict) -> str:
 
 def _needs(rule: Verdict) -> str:
     if rule.metric is None:
-        return {CRITICAL_CASES: "0 cases", SUITE_CHANGES: "a review"}.get(rule.id, NOTHING)
+        return {CRITICAL_CASES: "0 cases", BROKEN_CASES: "0 cases", SUITE_CHANGES: "a review"}.get(
+            rule.id, NOTHING
+        )
     if rule.kind in _COUNTED:
         return Scale("cases", 0).bar(rule.bar)
     bar = _scale(rule).bar(rule.bar)
@@ -102,12 +202,10 @@ def _needs(rule: Verdict) -> str:
     return bar
 
 
-def _base(metric: Metric | None) -> Line:
-    return [scale_of(metric).side(metric.base)] if metric else []
-
-
-def _head(metric: Metric | None) -> Line:
-    return [scale_of(metric).side(metric.head)] if metric else []
+def _over_all_repeats(result: Result, rule: Verdict) -> Metric | None:
+    if rule.metric is None or rule.scope.slices:
+        return rule.metric
+    return result.metrics.get(rule.metric.name, rule.metric)
 
 
 def _measured(rule: Verdict) -> Line:
@@ -124,7 +222,7 @@ def _scale(rule: Verdict) -> Scale:
     return scale_of(rule.metric, change=rule.kind in _OF_THE_CHANGE)
 
 
-def plot(rule: Verdict, title: Line) -> Plot | None:
+def _plot(rule: Verdict) -> Plot | None:
     """The rule's interval against its bar, if it has both.
 
     The bar stands in the middle, so that a glance down the plots shows who is on which side.
@@ -143,7 +241,7 @@ def plot(rule: Verdict, title: Line) -> Plot | None:
         return 0.5 + (value - middle) / half_width / 2
 
     return Plot(
-        label=f"{''.join(title)} {_VERBS[rule.decision]}",
+        label=f"{rule.id} {_VERBS[rule.decision]}",
         decision=rule.decision,
         lower=position(interval.lower),
         estimate=position(interval.estimate),

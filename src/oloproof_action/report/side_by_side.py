@@ -12,7 +12,7 @@ _NO_COST = (
 )
 
 
-def first_screen(result: Result) -> Iterator[Block]:
+def comparison(result: Result) -> Iterator[Block]:
     settings = result.evidence.subject.head_env
     if not settings:
         return
@@ -33,7 +33,7 @@ def first_screen(result: Result) -> Iterator[Block]:
     ]
     yield Table(["Side by side", "Base", "Head", f"Change ({level(result.confidence)} interval)"], rows)
     if not cost:
-        yield Paragraph([_NO_COST])
+        yield Paragraph(_NO_COST)
 
 
 def _quality(result: Result) -> Iterator[list[Line]]:
@@ -41,7 +41,7 @@ def _quality(result: Result) -> Iterator[list[Line]]:
         if metric.graded:
             scale = scale_of(metric)
             change = scale_of(metric, change=True).interval(metric.difference)
-            yield [[Code(metric.name)], [scale.side(metric.base)], [scale.side(metric.head)], [change]]
+            yield [Code(metric.name), scale.side(metric.base), scale.side(metric.head), change]
 
 
 def _paired_answers(result: Result) -> list[tuple[Execution, Execution]]:
@@ -66,7 +66,7 @@ def _row(label: str, source: str, pairs: Sequence[tuple[Execution, Execution]]) 
     if base is None and head is None:
         return
     change = f"{head / base:.2f}× (no interval)" if base and head is not None else NOTHING
-    yield [[label], [amount(base, source)], [amount(head, source)], [change]]
+    yield [label, amount(base, source), amount(head, source), change]
 
 
 def _typical(answers: Sequence[Execution], source: str) -> float | None:

@@ -1,6 +1,5 @@
 """The report for a terminal or a CI log, laid out by Rich."""
 
-from collections.abc import Sequence
 from io import StringIO
 
 import rich.table
@@ -10,7 +9,7 @@ from rich.text import Text
 
 from oloproof_action.base.text import printable, safe_to_log
 from oloproof_action.records import Result, Trial
-from oloproof_action.report import blocks, diffs, plots
+from oloproof_action.report import blocks, diffs
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
@@ -28,10 +27,10 @@ _DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
     result = conceal(result, reveal_holdout)
     limits = _TRIAL_LIMITS if isinstance(result.ending, Trial) else _LIMITS
-    report = outline(result, on_github=False, cards=limits.cards)
+    report = outline(result, on_github=False, most_cards=limits.cards)
     text = write(report, limits, colour)
     if text.count("\n") > _SCREEN_HEIGHT:  # the decision has scrolled away
-        heading = Report(report.outcome, report.consequence, [], [])
+        heading = Report(report.outcome, report.heading, [], [])
         text += "\n" + write(heading, _LIMITS, colour)
     return text
 
@@ -63,14 +62,14 @@ class _Printer:
 
     def report(self, report: Report) -> None:
         tint = _COLOURS.get(report.outcome, "cyan")
-        self._unwrapped(self._text([report.outcome, " · ", report.consequence], f"bold {tint}"))
+        self._unwrapped(self._text([report.outcome, " · ", report.heading], f"bold {tint}"))
         for block in report.first_screen:
             self.console.line()
             self._block(block)
-        for section in report.sections:
+        for fold in report.folds:
             self.console.line()
-            self._unwrapped(Text(f"── {section.title} ".ljust(_PROSE_WIDTH // 2, "─"), "bold"))
-            for index, block in enumerate(section.blocks):
+            self._unwrapped(Text(f"── {fold.title} ".ljust(_PROSE_WIDTH // 2, "─"), "bold"))
+            for index, block in enumerate(fold.blocks):
                 if index:
                     self.console.line()
                 self._block(block)
@@ -92,8 +91,6 @@ class _Printer:
                     self._unwrapped(Text(f"  {text_line}"))
             case blocks.Diff():
                 self._diff(block)
-            case blocks.Plots():
-                self._plots(block.plots[: self.limits.cards])
             case blocks.Cards(cards, total):
                 for index, card in enumerate(cards[: self.limits.cards]):
                     if index:
@@ -102,14 +99,14 @@ class _Printer:
                 self._left_out(total, self.limits.cards)
 
     def _names(self, block: blocks.Names) -> None:
-        names = [self._text([name]).plain for name in block.names[: self.limits.rows]]
+        names = [self._text(name).plain for name in block.names[: self.limits.rows]]
         listed = ", ".join(names + block.remainder(self.limits.rows))
         self._wrapped(self._text(block.label) + f" {listed}")
 
     def _table(self, block: blocks.Table) -> None:
         table = rich.table.Table(box=None, padding=(0, 0, 0, 2), header_style=None)
         for heading in block.header:
-            table.add_column(self._text([heading], "dim"), overflow="fold")
+            table.add_column(self._text(heading, "dim"), overflow="fold")
         for row in block.rows[: self.limits.rows]:
             colour = _colour_of(row[0])
             table.add_row(*(self._text(cell, colour) for cell in row))
@@ -117,21 +114,11 @@ class _Printer:
         self._left_out(len(block.rows), self.limits.rows)
 
     def _diff(self, block: blocks.Diff) -> None:
-        self._wrapped(self._text([f"@@ {block.caption} @@"], "dim"), prefix="  ")
+        if not block.is_glimpse:
+            self._wrapped(self._text([f"@@ {block.caption} @@"], "dim"), prefix="  ")
         for line in diffs.excerpt(block, self.limits):
             text = Text.assemble((printable(line.text), _DIFF_COLOURS[line.sign]))
             self._wrapped(text, prefix=f"  {line.sign} ")
-
-    def _plots(self, shown: Sequence[blocks.Plot]) -> None:
-        table = rich.table.Table(box=None, padding=(0, 0, 0, 2), show_header=False)
-        table.add_column(overflow="fold", max_width=_PROSE_WIDTH)
-        for plot in shown:
-            track, legend = plots.draw(plot)
-            colour = _COLOURS[plot.decision]
-            drawing = Text.assemble((track, colour), "\n", (legend, "dim"))
-            table.add_row(self._text([plot.label], colour), drawing)
-        self.console.print(table)
-        self._unwrapped(Text(f"  {plots.KEY}", "dim"))
 
     def _card(self, card: blocks.Card) -> None:
         self._unwrapped(self._text(card.title, "bold"))
@@ -145,7 +132,7 @@ class _Printer:
             self._unwrapped(Text(left_out(total, shown), "dim"))
 
     def _text(self, line: Line, style: str = "", newline: str = " ") -> Text:
-        parts = [self._span(part) for part in line]
+        parts = [self._span(part) for part in blocks.parts(line)]
         plain = "".join(parts).replace("\n", newline).expandtabs(4).strip()
         return Text.assemble((plain, style))
 
@@ -168,7 +155,7 @@ class _Printer:
 
 def _colour_of(cell: Line) -> str:
     """The colour of the decision that a cell holds, if any."""
-    for part in cell:
+    for part in blocks.parts(cell):
         if isinstance(part, blocks.Mark):
             return _COLOURS[part]
     return ""

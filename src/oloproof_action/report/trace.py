@@ -10,7 +10,7 @@ from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Fold, Line
 from oloproof_action.report.case_pairs import CaseGrade, CaseView, Repeat
 from oloproof_action.report.changes import union
 from oloproof_action.report.holdout import conceal, named
-from oloproof_action.report.sections import factor_line
+from oloproof_action.report.outline import factor_line
 from oloproof_action.suite.formats.documents import nearest
 
 _EVERYTHING = SizeLimits(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
@@ -56,7 +56,7 @@ def _about(view: CaseView) -> Card:
     if case.group_id:
         facts["Group"] = case.group_id
     place = f"{case.file}:{case.line}" if case.file and case.line else "The case"
-    return Card([place], [(label, [_in_full(value)]) for label, value in facts.items()])
+    return Card(place, [(label, [_in_full(value)]) for label, value in facts.items()])
 
 
 def _in_full(value: Json) -> str:
@@ -75,7 +75,7 @@ def _answer(view: CaseView, repeat: Repeat, now: float) -> Card:
         if criterion.name in repeat.judgments:
             verdict = f"{criterion.name}: {case_pairs.tally(criterion, [repeat.judgments[criterion.name]])}"
             fields.append(("Judged", [" · ".join(filter(None, [verdict, repeat.reason(criterion)]))]))
-    return Card([", ".join([repeat.label, *repeat.usage(now)])], fields)
+    return Card(", ".join([repeat.label, *repeat.usage(now)]), fields)
 
 
 def _contribution(grade: CaseGrade) -> Line:

@@ -49,7 +49,7 @@ def table(trend: Trend) -> Table:
         figures = ", ".join(f"{name} {history.figure(point, name)}" for name in point.metrics)
         size = f"{history.day(point.committed_at)}, {count(point.cases, 'case')}"
         about = "; ".join(filter(None, [size, history.changes(point)]))
-        rows.append([commit, _began_to_fail(point), [figures], [about]])
+        rows.append([commit, _began_to_fail(point), figures, about])
     return Table(["Commit", "Began to fail", "Figures", "Run"], rows)
 
 

@@ -17,9 +17,8 @@ from oloproof_action.report.blocks import (
     Strong,
     Table,
 )
-from oloproof_action.report.changes import case_changes
+from oloproof_action.report.changes import GAINS, case_changes
 from oloproof_action.report.numbers import NOTHING
-from oloproof_action.report.provenance import usage
 
 _MEANING = (
     " A trial makes no decision. For one, leave out --only and --failed: the full run reuses these answers."
@@ -33,9 +32,13 @@ def headline(result: Result, trial: Trial) -> str:
     changes = case_changes(result)
     counts = {"failed": changes.failing, "could not be measured": changes.missing}
     if changes.compared:
-        counts |= {"did worse than on the base": changes.worse, "did better than on the base": changes.fixed}
+        counts |= {
+            "did worse than on the base": changes.worse,
+            "did better than on the base": changes.ids(*GAINS),
+        }
     parts = [f"{len(ids):,} {words}" for words, ids in counts.items() if ids]
-    if not parts and changes.pass_fail and any(metric.head.observed for metric in changes.deciding):
+    pass_fail = all(metric.unit == "rate" for metric in changes.deciding)
+    if not parts and pass_fail and any(metric.head.observed for metric in changes.deciding):
         parts = ["none failed"]
     opening = f"Tried {tried:,} of {count(trial.suite_cases, 'case')}"
     return f"{opening}: {', '.join(parts)}." if parts else f"{opening}."
@@ -52,9 +55,7 @@ def outline(result: Result, trial: Trial, most_cards: int) -> Report:
         shown = [cards.card(view) for view in views[:most_cards]]
         sections.append(Fold(f"Cases ({len(views):,})", [Cards(shown, len(views))]))
     if views:
-        used = usage(result)
-        evidence = [*provenance.spending(result, used), *provenance.evidence(result, used)]
-        sections.append(Fold("Latency, cost and evidence", evidence))
+        sections.append(Fold("Evidence", provenance.origin_and_cost(result)))
     notes = [[Strong("Note:"), " ", notice] for notice in _notices(result)]
     if notes:
         screen.append(Bullets(notes))
@@ -66,7 +67,7 @@ def _verdicts(result: Result, views: list[case_pairs.CaseView]) -> Table:
     rows: list[list[Line]] = []
     for view in views:
         verdicts = {grade.criterion.name: grade.verdicts for grade in view.grades}
-        rows.append([[CaseId(view.case.id)], *([verdicts.get(name, NOTHING)] for name in names)])
+        rows.append([CaseId(view.case.id), *(verdicts.get(name, NOTHING) for name in names)])
     return Table(["Case", *names], rows)
 
 

@@ -4,8 +4,8 @@ const CHANGE_TAGS = { base: "del", head: "ins" };
 const SIDES = [{ side: "base", label: "Base" }, { side: "head", label: "Head" }];
 
 function badge(key) {
-  const { label, tone, meaning } = data.legend[key];
-  const node = element("span", `badge ${tone}`, label);
+  const { tone, meaning } = data.legend[key];
+  const node = element("span", `badge ${tone}`, key);
   node.title = meaning;
   return node;
 }
@@ -25,7 +25,7 @@ function textsOf(row) {
     texts.push(...sides.map((pieces) => pieces?.join("") ?? ""));
   }
   texts.push(...row.criteria.map(({ name, verdicts }) => `${name} ${verdicts}`));
-  texts.push(...row.labels.map((key) => data.legend[key].label));
+  texts.push(...row.labels);
   return texts;
 }
 

@@ -66,7 +66,7 @@ function drawOutcomes(view, terms) {
     if (!Object.hasOwn(data.legend, option.value)) continue;
     const chosen = { ...view, outcome: option.value };
     const listed = others.filter((row) => matches(row, chosen, []));
-    option.text = `${data.legend[option.value].label} (${number(listed.length)})`;
+    option.text = `${option.value} (${number(listed.length)})`;
   }
 }
 
@@ -125,9 +125,9 @@ function turnTo(page) {
 function offerFilters() {
   const offered = (id) => new Set(data.cases.flatMap(CHOICES[id]));
   const labels = offered("outcome");
-  for (const [key, { label, meaning }] of Object.entries(data.legend)) {
+  for (const [key, { meaning }] of Object.entries(data.legend)) {
     if (!labels.has(key)) continue;
-    byId("outcome").add(new Option(label, key));
+    byId("outcome").add(new Option(key, key));
     byId("legend").querySelector("dl").append(element("dt", "", badge(key)), element("dd", "", meaning));
   }
   byId("legend").hidden = labels.size === 0;
