@@ -27,7 +27,9 @@ from support.scenarios import concluded
 def with_requests(touches, broken, holdout=(), **facts):
     """Case n is untouched for None, and otherwise has its prompt's last word changed to the given one."""
     cases = [Case(f"c{n}", split="holdout" if n in holdout else None) for n in range(len(touches))]
-    result = concluded(cases, lambda case, side: side, {f"c{n}" for n in broken})
+    result = concluded(
+        cases, lambda case, side: side, {f"c{n}" for n in broken}, [{"id": "none", "max_regressions": 0}]
+    )
     per_case = {case.id: CaseRequests(touch=Touch.UNTOUCHED) for case in cases}
     for case, word in zip(cases, touches, strict=True):
         if word:
@@ -45,14 +47,14 @@ def with_requests(touches, broken, holdout=(), **facts):
         (
             ["rude"] * 3 + [None],
             [0, 1, 2],
-            "All 3 cases that scored worse had this change in a request to the model, and no",
+            "3 cases that scored worse had this edit in a request to the model, at `messages[0].content`:",
         ),
         (
             ["rude"] * 3 + [None],
             [0],
-            "The case that scored worse had this change in a request to the model, as did 2 other cases",
+            "Scored worse with this edit, which 2 other cases had: `c0`",
         ),
-        (["brief", "rude", "rude", None], [0, 1, 2], "2 of the 3 cases that scored worse had this change"),
+        (["brief", "rude", "rude", None], [0, 1, 2], "2 of the 3 cases that scored worse had this edit"),
         (
             ["rude", None, None],
             [1, 2],
@@ -74,7 +76,7 @@ def test_holdout_cases_are_counted_and_their_requests_never_shown():
     for report in (markdown, html, terminal, json_report):
         text = report.render(result)
         assert "rude" in text and "sulk" not in text and "secretive" not in text
-    assert "2 of the 3 cases that scored worse had this change" in markdown.render(result)
+    assert "2 of the 3 cases that scored worse had this edit" in markdown.render(result)
     assert "secretive" in markdown.render(result, reveal_holdout=True)
 
 
@@ -91,7 +93,7 @@ def test_a_prompt_edit_is_traced_to_its_line_without_its_secret(project, model):
     assert (document["calls"]["model"], document["calls"]["replayed"]) == (8 + further, 4)
     assert (document["requests"]["touched"], document["requests"]["usd_saved"]) == (["c0", "c1"], 4)
     comment, shown = markdown.render(result), trace.render(result, "c1")
-    assert "Both broken cases had this change" in comment
+    assert "Both broken cases had this edit" in comment
     for text in (comment, shown):
         assert "Be rude.[redacted:OPENAI_API_KEY]" in text and "shoppers" not in text and KEY not in text
 

@@ -82,7 +82,7 @@ def test_the_worst_fail_keeps_its_cases_its_edit_and_its_next_step_in_160_words(
     assert len(words(replace(result, notices=[]))) <= 160 and len(words(result)) <= 160
     assert "FAIL · 30 critical cases broke · merge blocked" in screen
     assert "| `refund of order 0` (critical) | passed 16 of 16 | passed 0 of 16 |" in screen
-    assert "had this edit in the prompt:\n\n```diff\n- on and so" in screen and "**Next:**" in screen
+    assert "to the model, at `system`:\n\n```diff\n- on and so" in screen and "**Next:**" in screen
 
 
 @pytest.mark.parametrize("name", list(SCENARIOS))

@@ -57,6 +57,7 @@ class Budget:
             system_calls=self.calls["system"],
             model_requests=self.calls["model"],
             replayed_requests=self.calls["replayed"],
+            usd=self._spent["usd"] or None,
         )
 
     def is_out_of_time(self) -> bool:

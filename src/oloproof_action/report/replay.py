@@ -6,7 +6,7 @@ from dataclasses import replace
 from oloproof_action.base.text import count
 from oloproof_action.diagnose.touched import SharedEdit, diagnose_requests
 from oloproof_action.records import RequestDifference, Requests, Result, Touch
-from oloproof_action.report.blocks import Block, Diff, Fold, Line, Names, Paragraph, Table
+from oloproof_action.report.blocks import Block, Code, Diff, Fold, Line, Names, Paragraph, Table
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import named
 from oloproof_action.report.numbers import amount
@@ -23,7 +23,9 @@ def likeliest_cause(result: Result, changes: CaseChanges) -> Iterator[Block]:
     diagnosis = diagnose_requests(requests, _suspects(changes))
     shown = [edit for edit in diagnosis.edits if named(edit.cases)]
     if shown:
-        yield Paragraph(f"{_some_suspects(len(shown[0].cases), changes)} had this edit in the prompt:")
+        some = _some_suspects(len(shown[0].cases), changes)
+        place = _difference(requests, shown[0])[1].place
+        yield Paragraph([f"{some} had this edit in a request to the model, at ", Code(place), ":"])
         yield replace(_diff_of(requests, shown[0]), is_glimpse=True)
     elif diagnosis.after_the_model:
         some = _some_suspects(len(diagnosis.after_the_model), changes)
@@ -120,10 +122,16 @@ def _example(requests: Requests) -> Sequence[Block]:
     return []
 
 
-def _diff_of(requests: Requests, edit: SharedEdit) -> Diff:
+def _difference(requests: Requests, edit: SharedEdit) -> tuple[str, RequestDifference]:
+    """Return the first case with an edit that may be shown, and where its requests differ."""
     case_id = named(edit.cases)[0]
     difference = requests.cases[case_id].difference
     assert difference
+    return case_id, difference
+
+
+def _diff_of(requests: Requests, edit: SharedEdit) -> Diff:
+    case_id, difference = _difference(requests, edit)
     return _diff(difference, f"{case_id}, ")
 
 
