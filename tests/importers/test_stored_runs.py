@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from oloproof_action.importers.rows import Imported
-from oloproof_action.importers.runs import gaps_filled, has_gaps, with_faults_kept
+from oloproof_action.importers.runs import gaps, gaps_filled, with_faults_kept
 from oloproof_action.records import Case, Criterion, Execution, Failure, Judgment, Origin
+from oloproof_action.systems.failed_calls import RetryRule
 
 
 def run(score=None, reason="", case="refund", criteria=("pass",), failure=None, **answer):
@@ -31,7 +32,9 @@ def run(score=None, reason="", case="refund", criteria=("pass",), failure=None, 
     ],
 )
 def test_a_rerun_asks_again_for_the_heads_outages_and_graders_but_not_its_faults(failure, output, is_gap):
-    assert has_gaps(with_faults_kept(run(failure=failure, output=output))) is is_gap
+    assert (
+        bool(gaps(with_faults_kept(run(failure=failure, output=output), RetryRule("head").keeps))) is is_gap
+    )
 
 
 def test_a_rerun_does_not_go_past_the_error_in_the_code_that_stopped_a_tool():

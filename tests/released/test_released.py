@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from oloproof_action.evidence import bundle
 from oloproof_action.gather import draws
 from oloproof_action.github.entries import decode
 from oloproof_action.github.payloads import Status
@@ -130,6 +131,12 @@ def test_show_reads_a_released_last_result(tmp_path):
     done = with_store("shop", tmp_path).cli("show", "c5")
     assert (done.returncode, done.stderr) == (0, "")
     assert "A good réponse to question 5" in done.stdout and "A bad réponse to question 5" in done.stdout
+
+
+def test_a_released_bundles_failures_get_their_origin():
+    executions = bundle.read(RELEASED / "bundles/rerun").evidence.measurements.executions
+    origins = {(each.failure.kind, each.failure.origin) for each in executions if each.failure}
+    assert origins == {("KeyError", "system"), ("ConnectionError", "provider")}
 
 
 def test_released_shards_merge_to_the_same_result(project, tmp_path):

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from oloproof_action.evidence.receipts import Receipt
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store
 from support.released import RELEASED
@@ -36,7 +37,8 @@ def early(tmp_path):
 def test_the_earliest_answers_keep_every_field(early):
     with opened(early) as store:
         answers = store.get(answers_shelf("fingerprint", 0))
-        assert (store.notes("looks", ["systems"]), store.notices) == ({"systems": 2}, [])
+        [receipt] = store.notes("receipt", ["systems"]).values()
+        assert (Receipt.unpacked(receipt).rerun, store.notices) == (2, [])
     answered, failed = answers["answered"].value, answers["failed"].value
     assert (answered["output"], answered["latency_ms"]) == ({"label": "yes"}, 412.5)
     assert answered["usage"] == {"input_tokens": 10, "output_tokens": 2, "cost_usd": 0.001}
@@ -68,11 +70,14 @@ def test_every_sound_row_is_carried_and_no_other(tmp_path, released, old, new, l
     file.write_bytes(file.read_bytes().replace(old, new, 1))
     tables = ["(SELECT DISTINCT fingerprint, repeat, input FROM replies)", "notes"]
     if released == FORMAT_2:
-        tables.append("recordings")
+        tables.append("recordings WHERE kind IN ('reply', 'request')")
     before = sum(count(folder, table) for table in tables)
     with opened(folder) as store:
         assert len(store.notices) == lost
-    assert count(folder, "entries WHERE shelf NOT LIKE '%/traced/'") == before - lost
+    assert (
+        count(folder, "entries WHERE shelf NOT LIKE '%/trace/%' AND shelf NOT LIKE '%/head/'")
+        == before - lost
+    )
     assert sql(folder, "SELECT name FROM sqlite_master WHERE type = 'table'") == [("entries",)]
     assert sql(folder, "PRAGMA user_version") == [(3,)]
 

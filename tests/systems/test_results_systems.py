@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from oloproof_action.records import Decision, Drawn, RunState
@@ -178,3 +181,28 @@ def test_a_file_that_suite_paths_reaches_through_a_link_grades_both_sides(projec
     result = project.compare()
     assert not result.metrics["score"].fixed
     assert rule(result, "suite-changes").items == ("grading file kept/accepted edited",)
+
+
+def test_the_next_run_makes_up_for_an_outage_and_keeps_every_other_answer(project):
+    tool = TOOL.replace('"case_id,score"', '"case_id,score,error"').replace(
+        'f"c{n},")', 'f"c{n},,ConnectionError")'
+    )
+    project.write("checks/tool.py", tool.replace("{'n': n}", "{'n': n, 'seed': os.getpid()}"))
+    project.policy({"id": "floor", "metric": "score", "min": 0.1})
+    project.behave(outage=range(5), coin=range(5, 100))
+    project.outage(True)
+    during = project.run()
+    project.outage(False)
+    after = project.run()
+    assert [each.metrics["score"].head.missing for each in (during, after)] == [5, 0]
+    assert after.metrics["score"].failing == during.metrics["score"].failing
+    assert [each.evidence.spending.system_calls for each in (after, project.run())] == [1, 0]
+
+
+def test_a_run_that_has_lost_one_answer_is_made_again(project):
+    project.policy({"id": "floor", "metric": "score", "min": 0.1})
+    project.run()
+    with closing(sqlite3.connect(project.root / ".oloproof-action/store.sqlite")) as db, db:
+        assert db.execute("DELETE FROM entries WHERE key = '0/c7'").rowcount == 1
+    result = project.run()
+    assert (result.evidence.spending.system_calls, result.metrics["score"].head.observed) == (1, 100)

@@ -40,9 +40,10 @@ def test_tests_that_skip_for_want_of_a_secret_need_a_review_until_it_is_set(proj
     declined = rule(project.compare())
     assert (declined.decision, declined.reason) == (Decision.MANUAL_REVIEW, "tests_skipped")
     assert "20 tests were skipped while TOKEN was not set" in declined.explanation
+    assert project.compare().evidence.spending.system_calls == 0
     project.environ["TOKEN"] = "a-made-up-token"
     result = project.compare()
-    assert (rule(result).decision, result.metrics["pass"].head.observed) == (Decision.PASS, 100)
+    assert (result.decision, result.metrics["pass"].head.observed) == (Decision.PASS, 100)
 
 
 def test_a_checkouts_path_is_no_part_of_an_input(project):

@@ -116,7 +116,7 @@ def read(folder: Path) -> Bundle:
         judgments=judgments,
     )
     if bundle.manifest["format"] == 1:
-        measured = spelling.with_repeats_of_format_1(measured)
+        measured = spelling.rows_of_format_1(measured)
     return replace(bundle, evidence=replace(bundle.evidence, measurements=measured))
 
 

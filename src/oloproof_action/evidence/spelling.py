@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from oloproof_action.base.values import Json
+from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.records import (
     Caveat,
     Drawn,
@@ -80,7 +81,22 @@ def stored_verdict(verdict: Verdict) -> Json:
     return fields | {"look": verdict.rerun, "scope": verdict.scope.text, "items": list(verdict.items)}
 
 
-def with_repeats_of_format_1(measured: Measurements) -> Measurements:
+def rows_of_format_1(measured: Measurements) -> Measurements:
+    """Return the rows of a bundle of format 1 as they are held today."""
+    executions, judgments = map(_with_origin, measured.executions), map(_with_origin, measured.judgments)
+    return _with_further_repeats(replace(measured, executions=list(executions), judgments=list(judgments)))
+
+
+def _with_origin(record: Record) -> Record:
+    failure = record.failure
+    if failure is None:
+        return record
+    return replace(
+        record, failure=replace(failure, origin=origin_of_released(failure.kind, failure.permanent))
+    )
+
+
+def _with_further_repeats(measured: Measurements) -> Measurements:
     """Number a case's further repeats after those of the whole suite. Format 1 counted them down from −1."""
     further: dict[str, set[int]] = defaultdict(set)
     for judgment in measured.judgments:

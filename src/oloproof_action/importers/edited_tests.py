@@ -8,11 +8,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oloproof_action.base.text import count, some
-from oloproof_action.records import Evidence, Measurements, Reason, Refusal
+from oloproof_action.change import tool_files
+from oloproof_action.change.change import Change
+from oloproof_action.importers.pairing import show_same_tests
+from oloproof_action.importers.rows import Imported
+from oloproof_action.records import Evidence, Measurements, Reason, Refusal, SuiteChanges
 from oloproof_action.suite.policy import Policy
 
 
-def with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:
+def with_edits_checked(evidence: Evidence, change: Change, base: Imported | None, head: Imported) -> Evidence:
+    """Add what only a tool's results show of a change's edits to its tests: which need a review."""
+    own_copies = tool_files.edits_that_results_can_clear(change)
+    added = tool_files.added_test_files(change)
+    edited = [*tool_files.edited_test_files(change), *added]
+    to_review = []
+    if base and own_copies and show_same_tests(base, head):
+        edited = [path for path in edited if path not in own_copies]
+    else:
+        why = "and the results do not show the same cases and graders"
+        to_review += [f"grading file {path} edited, {why}" for path in own_copies]
+    if not evidence.subject.system_unchanged:  # its cases, or a hook in it, could carry the system's change
+        to_review += [f"grading file {path} added beside a change to the system" for path in added]
+    graded = {judgment.case_id for judgment in head.judgments if judgment.applies}  # a skip adds no case
+    new_rows = tool_files.added_rows(change, [case for case in head.cases if case.id in graded])
+    evidence = replace(evidence, suite_changes=evidence.suite_changes | SuiteChanges(to_review) | new_rows)
+    return _with_gains_in_doubt(evidence, edited, change.policies.deciding)
+
+
+def _with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:
     """Say that gains may be the edit's, and let no criterion pass on which they could pay for a loss."""
     if not edited:
         return evidence

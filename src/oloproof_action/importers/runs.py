@@ -1,6 +1,6 @@
 """Several runs of a team's eval tool as one file: repeats pooled, and gaps filled by a later run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from oloproof_action.importers.collecting import ABSENT_KIND
@@ -33,49 +33,56 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
     )
 
 
-def with_faults_kept(run: Imported) -> Imported:
-    """Return a head's run in which the system's errors are no gaps to fill, unless they show an outage."""
+def with_faults_kept(run: Imported, keeps: Callable[[Failure], bool]) -> Imported:
+    """Return the run with those of the system's errors made permanent that its side's retry rule `keeps`."""
+
+    def kept(failure: Failure | None) -> Failure | None:
+        if failure and failure.kind not in _NO_ERROR_KINDS and keeps(failure):
+            return replace(failure, permanent=True)
+        return failure
+
     answered = {(each.case_id, each.repeat) for each in run.executions if each.output and not each.failure}
     judgments = []
     for judgment in run.judgments:
         is_graders = (judgment.case_id, judgment.repeat) in answered
         if judgment.failure and (not is_graders or judgment.failure.kind == SUSPECTED_GRADER_ERROR):
-            judgment = replace(judgment, failure=_kept(judgment.failure))
+            judgment = replace(judgment, failure=kept(judgment.failure))
         judgments.append(judgment)
-    executions = [replace(each, failure=_kept(each.failure)) for each in run.executions]
-    return replace(run, judgments=judgments, executions=executions, stopped=_kept(run.stopped))
+    executions = [replace(each, failure=kept(each.failure)) for each in run.executions]
+    return replace(run, judgments=judgments, executions=executions, stopped=kept(run.stopped))
 
 
-def _kept(failure: Failure | None) -> Failure | None:
-    if failure is None or failure.kind in _NO_ERROR_KINDS or not failure.is_own:
-        return failure
-    return replace(failure, permanent=True)
-
-
-def has_gaps(run: Imported) -> bool:
-    """Whether running the tool again could add anything to this run."""
-    stopped_by_chance = run.stopped is not None and not run.stopped.permanent
-    return stopped_by_chance or any(map(_is_gap, run.judgments))
+def gaps(run: Imported) -> list[Failure]:
+    """Return the failures that running the tool again could make up for."""
+    failures = [run.stopped, *(judgment.failure for judgment in run.judgments)]
+    return [failure for failure in failures if failure and not failure.permanent]
 
 
 def gaps_filled(earlier: Imported, later: Imported) -> Imported:
-    """Return the earlier run, with only its gaps taken from the later one."""
+    """Return the earlier run, with only its gaps taken from the later one.
+
+    Where it was refused for skipping tests, those are gaps too.
+    """
     if earlier.stopped and not earlier.stopped.permanent:
         earlier = _extended(earlier, later)
     scored = {_place(each): each for each in later.judgments if each.applies and not _is_gap(each)}
     answered = {(each.case_id, each.repeat): each for each in later.executions if not _is_gap(each)}
+    ran = {each.case_id for each in earlier.judgments if each.applies or not earlier.refusal}
 
     def judgment(old: Judgment) -> Judgment:
-        return scored.get(_place(old), old) if _is_gap(old) else old
+        return scored.get(_place(old), old) if _is_gap(old) or old.case_id not in ran else old
 
     def execution(old: Execution) -> Execution:
         return answered.get((old.case_id, old.repeat), old) if _is_gap(old) else old
 
-    return replace(
+    filled = replace(
         earlier,
         judgments=list(map(judgment, earlier.judgments)),
         executions=list(map(execution, earlier.executions)),
     )
+    if earlier.refusal:
+        return _extended(filled, later)
+    return filled
 
 
 def _place(judgment: Judgment) -> tuple[str, int, str]:
@@ -89,6 +96,9 @@ def _extended(earlier: Imported, later: Imported) -> Imported:
         earlier,
         stopped=later.stopped,
         exit_code=later.exit_code,
+        refusal=later.refusal,
+        auxiliary=later.auxiliary,
+        notices=later.notices,
         cases=[*earlier.cases, *(case for case in later.cases if case.id not in reached)],
         criteria=_criteria([earlier, later]),
         judgments=[*earlier.judgments, *(j for j in later.judgments if j.case_id not in reached)],

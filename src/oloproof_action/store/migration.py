@@ -6,6 +6,7 @@ table `recordings`.
 
 import sqlite3
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from pydantic_core import from_json, to_json
 from oloproof_action.base.values import Json, digest
 from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
-from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf
+from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf, tool_answer_key
 from oloproof_action.store.table import COLUMNS, TableRow, checksum, new_row
 
 if sys.version_info >= (3, 14):
@@ -58,14 +59,13 @@ class _OldStore:
             repeat = self._further.get((fingerprint, key, repeat), repeat)
             try:
                 old = from_json(content)
-                answer = _tool_run(old, tries) if key == _TOOL_RUN else _answer(old, final, tries)
-            except (ValueError, TypeError):
+                answers = _tool_run(old, tries) if key == _TOOL_RUN else {key: _answer(old, final, tries)}
+            except (ValueError, TypeError, KeyError):
                 self.is_damaged = True
                 continue
-            if answer is not None:
-                yield new_row(
-                    answers_shelf(fingerprint, repeat), key, to_json(answer), created_at, expires_at, final
-                )
+            shelf = answers_shelf(fingerprint, repeat)
+            for key, answer in answers.items():
+                yield new_row(shelf, key, to_json(answer), created_at, expires_at, final)
 
     def notes(self) -> Iterator[TableRow]:
         for content, key, kind, expires_at in self._rows("notes", "key, kind, expires_at", 1, "value"):
@@ -159,8 +159,8 @@ def _request(old: bytes, templates: dict[str, bytes]) -> bytes | None:
     return zstd.compress(zstd.decompress(packed, zstd_dict=zstd.ZstdDict(template, is_raw=True)))
 
 
-def _tool_run(run: Json, reruns: int) -> Json:
-    """Return a tool's run as it is stored today, or None if it has expired.
+def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
+    """Return a tool's run as `systems/tool_observer.py` stores it, by key, or nothing if it has expired.
 
     The first release took errors in tools' own formats, which all have the criterion `pass`, for wrong
     answers. It kept no file to read again.
@@ -169,12 +169,20 @@ def _tool_run(run: Json, reruns: int) -> Json:
         raise ValueError("not a run")
     is_first_reading = run.pop("reading", 1) == 1
     if is_first_reading and any(criterion.get("name") == "pass" for criterion in run["criteria"]):
-        return None
-    for record in [*run["judgments"], *run.get("executions", ())]:
-        _add_origin(record.get("failure"))
+        return {}
+    answers: dict[str, Json] = defaultdict(lambda: {"usage": {}, "judgments": []})
+    for judgment in run.pop("judgments"):
+        _add_origin(judgment.get("failure"))
+        answers[tool_answer_key(judgment["case_id"], judgment["repeat"])]["judgments"].append(judgment)
+    for execution in run.pop("executions", ()):
+        _add_origin(execution.get("failure"))
+        answer = answers[tool_answer_key(execution["case_id"], execution["repeat"])]
+        answer |= {field: execution.get(field) for field in ("output", "failure", "latency_ms")}
+        answer["usage"] = {field: execution[field] for field in _USAGE_FIELDS if field in execution}
     _add_origin(run.get("stopped"))
     run["draws"] = [{"repeats": run.pop("looks", [1])[0]}]
-    return {"run": run, "reruns": reruns}
+    outline = {"run": run, "answers": list(answers), "reruns": reruns}
+    return answers | {_TOOL_RUN: {"output": outline, "usage": {}}}
 
 
 def _add_origin(failure: Json) -> None:

@@ -3,6 +3,8 @@
 | Shelf                                  | Key         | Holds                                        |
 |----------------------------------------|-------------|----------------------------------------------|
 | answers/FINGERPRINT/REPEAT/            | input       | what one call to the system gave             |
+| the same, for an eval tool             | N/CASE      | one answer of its run, with the judgments    |
+|                                        | `results`   | the run's outline                            |
 | replay/CONFIG/reply/REQUEST.SLOT.N/    | its owner   | a model's reply                              |
 | replay/CONFIG/request/                 | request     | a request, to show how it changed            |
 | replay/CONFIG/trace/NAME/              | slot        | which replies a call was given               |
@@ -24,6 +26,11 @@ def answers_shelf(fingerprint: str, repeat: int | None = None) -> Shelf:
     if repeat is None:
         return _shelf("answers", fingerprint)
     return _shelf("answers", fingerprint, repeat)
+
+
+def tool_answer_key(case_id: str, own_repeat: int) -> str:
+    """Return the key of one answer in a tool's run. The tool may itself repeat a case, as Inspect does."""
+    return f"{own_repeat}/{case_id}"
 
 
 def replay_shelf(config: str, *parts: str) -> Shelf:

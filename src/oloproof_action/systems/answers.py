@@ -1,13 +1,13 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pydantic_core import to_json
 
 from oloproof_action.base.values import Json, digest, exact_digest
 from oloproof_action.providers.usage import NO_USAGE, Usage
-from oloproof_action.records import Case, Failure, Origin
+from oloproof_action.records import Case, Failure, Judgment, Origin
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store, Stored
 from oloproof_action.systems.failed_calls import RetryRule
@@ -24,6 +24,7 @@ class CallRecord(NamedTuple):
     usage: Usage = NO_USAGE
     failed_attempts: int = 0  # tries that failed before the latest, in any run
     in_doubt: bool = False  # it went down with a process, and the search for the culprit is not over
+    judgments: Sequence[Judgment] = ()  # if an eval tool graded the answer itself
 
 
 class AnswerCache:
@@ -121,13 +122,20 @@ def _to_json(answer: CallRecord) -> bytes:
     }
     if answer.in_doubt:
         fields["in_doubt"] = True
+    if answer.judgments:
+        fields["judgments"] = answer.judgments
     return to_json(fields)
 
 
 def _from_stored(stored: Stored) -> CallRecord:
     fields = stored.value
     fields["usage"] = Usage(**fields["usage"])
-    if fields.get("failure"):
-        failure = fields["failure"]
+    if "judgments" in fields:
+        fields["judgments"] = [Judgment(**_with_failure(each)) for each in fields["judgments"]]
+    return CallRecord(stored.created_at, **_with_failure(fields))
+
+
+def _with_failure(fields: Json) -> Json:
+    if failure := fields.get("failure"):
         fields["failure"] = Failure(**failure | {"origin": Origin(failure["origin"])})
-    return CallRecord(stored.created_at, **fields)
+    return fields

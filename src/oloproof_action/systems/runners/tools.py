@@ -43,6 +43,9 @@ class Tool:
         self._redact = resources.redact
         self._turns = Turns(system, resources, replay)
         self._runs = 0
+        self.unset_secrets = [
+            name for name in system.spec.secret_names if not resources.host.environ.get(name)
+        ]
 
     def run(self) -> Imported:
         """Run the tool once, and return its results. Raise CannotRun if it scored no case."""
@@ -70,7 +73,7 @@ class Tool:
             raise CannotRun(self._redact(f"The tool's file cannot be used: {error}"), printed) from None
         for file in set(files) - before.keys():
             file.unlink()  # or a script that appends to its file, or resumes from it, would repeat this run
-        unset = [name for name in self._system.spec.secret_names if not sandbox.environ.get(name)]
+        unset = [name for name in self.unset_secrets if not sandbox.environ.get(name)]  # nor a placeholder
         if all(judgment.score is None for judgment in results.judgments):
             raise CannotRun(f"The tool's file has no score for any case. {_cause(results)}".strip(), printed)
         if code == OUTAGE_EXIT_CODE:
