@@ -15,7 +15,7 @@ from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps, gaps_filled, with_faults_kept
 from oloproof_action.providers.usage import Usage
-from oloproof_action.records import Execution, Origin
+from oloproof_action.records import Execution, Judgment, Origin
 from oloproof_action.replay.side import SideReplay
 from oloproof_action.replay.traces import WHOLE_RUN, Slot
 from oloproof_action.resources import Resources
@@ -118,7 +118,8 @@ class ToolObserver:
         outline = self._cache.get(repeat, WHOLE_RUN)
         if outline is None:
             return None
-        executions, judgments = [], []
+        executions = []
+        judgments: list[Judgment] = []
         for key in outline.output["answers"]:
             record = self._cache.get(repeat, key)
             if record is None:
