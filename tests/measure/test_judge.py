@@ -204,6 +204,19 @@ def test_the_budget_leaves_the_rest_unattempted(grader, judge, budget):
     assert grader.scores(range(4)) == [0, 0, UNATTEMPTED, UNATTEMPTED]
 
 
+def test_a_judge_that_a_budget_of_dollars_cannot_count_is_named(grader, judge):
+    grader.set_up(judge, budget={"usd": 1}).scores(["good"])
+    [notice] = grader.budget_notices
+    assert "`budget.usd` does not count the calls of `it`, whose model has no price" in notice
+
+
+def test_a_judge_has_its_list_price_and_none_if_it_gives_no_counts(grader, judge, provider):
+    grader.set_up({**judge, "model": "claude-haiku-4-5"}).scores(["good"])
+    assert grader.spending.judge_usd == pytest.approx((100 * 1 + 10 * 5) / 1e6)
+    provider.answer = lambda call: Reply(passes_good_outputs(call).body | {"usage": None})
+    assert (grader.scores(["also good"]), grader.spending.judge_usd) == ([1], None)
+
+
 def test_anthropic(grader, judge, provider):
     def claude(call):
         content = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": '{"pass": true}'}]

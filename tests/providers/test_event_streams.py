@@ -74,7 +74,7 @@ PROVIDERS = {
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_providers_stream_gives_its_text_and_its_usage(provider):
     result = joined([PROVIDERS[provider]])
-    assert (result.output, usage_of(result.envelope)) == ("14 días", (9, 2, None, "m"))
+    assert (result.output, usage_of(result.envelope)[:4]) == ("14 días", (9, 2, None, "m"))
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])

@@ -6,12 +6,21 @@ from pathlib import Path
 import pytest
 
 from oloproof_action.providers.artifacts import Artifacts
+from oloproof_action.providers.prices import cost_of
 from oloproof_action.providers.tool_calls import ToolCall, Unrecorded, read_tool_calls
-from oloproof_action.providers.usage import Usage, cost_of, usage_of
+from oloproof_action.providers.usage import Usage, usage_of
 from oloproof_action.suite.config import Price
 
 ANSWERS = json.loads((Path(__file__).parent / "libraries" / "answers.json").read_text())["answers"]
-PRICING = [Price(model="m", input_per_mtok=1000, output_per_mtok=10_000)]
+PRICING = [
+    Price(
+        model="m",
+        input_per_mtok=1000,
+        output_per_mtok=10_000,
+        cache_read_per_mtok=100,
+        cache_write_per_mtok=1000,
+    )
+]
 REFUND = ToolCall("refund", {"order": 7})
 
 
@@ -23,7 +32,7 @@ def tool_calls(answer, path):
 def test_cached_and_reasoning_tokens_are_counted_once_and_priced(library):
     usage = usage_of(ANSWERS[library])
     assert (usage.input_tokens, usage.output_tokens) == (1200, 50)
-    assert cost_of(usage, PRICING) == pytest.approx(1.7)
+    assert cost_of(usage, PRICING) == pytest.approx(0.2 + 0.1 + 0.5)
 
 
 @pytest.mark.parametrize("library", ANSWERS)
@@ -194,8 +203,8 @@ def test_a_message_with_counts_that_we_cannot_read_is_not_free(message, tokens):
     [
         ("gpt-4o-2024-08-06", 1),
         ("gpt-4o-2024-05-13", 2),
-        ("gpt-4o-mini-2024-07-18", None),
-        ("gpt-4o-mini", None),
+        ("gpt-4o-mini-2024-07-18", 0.15),
+        ("gpt-4o-mini", 0.15),
         ("claude-20250514", 3),
         ("claude@20250514", 3),
         ("claude-4", None),

@@ -64,6 +64,7 @@ class Grader:
                 executions.append(Execution("head", suite.cases[place].id, repeat, **outcome))
             judgments = measurer.measure(executions)
             self.spending = measurer.spending
+            self.budget_notices = resources.budget.notices
         return judgments
 
     def scores(self, outputs, fresh=False):

@@ -29,6 +29,9 @@ def about_missing(finding: RuleFinding, context: Context, consequence: str) -> A
         why, remedy = "not applicable on one side only", "Make the criterion apply to both sides."
         if isinstance(finding.measure, UsageMetric):
             why, remedy = f"the answers do not report {finding.measure.source}", "Have the system report it."
+            if finding.measure.source == "cost_usd":
+                why = "the answers report no cost, and no tokens that have a price"
+                remedy = "Return `usage` and `model`, and add its prices, the cache's too, to `pricing`."
         return Advice(cause(f"mostly {why}" if gaps else why), remedy)
 
     kind, alike = Counter(sorted(gap.failure.kind for gap in gaps)).most_common(1)[0]

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from oloproof_action.base.values import Json
 from oloproof_action.measure.evaluator import Grade, missing
-from oloproof_action.measure.stored import NOT_ASKED, GradeWithUsage, StoringEvaluator
+from oloproof_action.measure.stored import NOT_ASKED, StoringEvaluator
 from oloproof_action.providers.parallel import each
+from oloproof_action.providers.prices import cost_of
 from oloproof_action.providers.replies import Reply
-from oloproof_action.providers.usage import Usage, cost_of
+from oloproof_action.providers.usage import Usage, total_of
 from oloproof_action.records import Spending
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel
@@ -33,10 +34,7 @@ class NoVerdict(Exception):
 class PaidEvaluator(StoringEvaluator[ModelSpec]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
-        self._paid: list[GradeWithUsage] = []
-        unpriced = self.spec.provider != "local" and self._usd([]) is None
-        if unpriced and self.suite.config.budget.usd:
-            resources.host.log(f"budget.usd does not count {self.spec.model}. Add its price under `pricing`.")
+        self._paid: list[Usage] = []
 
     def call(self, question: Json) -> Reply:
         """Put the question to the provider, and return its reply. May raise NoVerdict."""
@@ -58,8 +56,8 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
     def spending(self) -> Spending:
         return Spending(
             judge_calls=len(self._paid),
-            judge_input_tokens=sum(call.input_tokens for call in self._paid),
-            judge_output_tokens=sum(call.output_tokens for call in self._paid),
+            judge_input_tokens=sum(call.input_tokens or 0 for call in self._paid),
+            judge_output_tokens=sum(call.output_tokens or 0 for call in self._paid),
             judge_usd=self._usd(self._paid),
             judge_reused=len(self.reused),
             judge_usd_saved=self._usd(self.reused),
@@ -71,7 +69,7 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         for _ in range(_MOST_ASKS):
             if not self.resources.budget.allow("judge"):
                 break
-            reply, ask_again = Reply(), False
+            reply, ask_again = None, False
             try:
                 reply = self.call(question)
                 grade = self.read(question, reply)
@@ -79,27 +77,29 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
             except NoVerdict as error:
                 grade = missing(f"judge {error.kind}", self._storable(str(error), _MESSAGE_CHARACTERS))
                 ask_again = error.ask_again
-            self.keep(key, self._charge(grade, reply))
+            self.keep(key, grade, self._charge(reply))
             if not ask_again:
                 break
         return grade
 
-    def _charge(self, grade: Grade, reply: Reply) -> GradeWithUsage:
-        """Count what a reply cost. One that cannot be scored was paid for all the same."""
-        input_tokens, output_tokens, *_ = reply.usage
-        graded = GradeWithUsage(grade, input_tokens or 0, output_tokens or 0)
-        self._paid.append(graded)
-        tokens = graded.input_tokens + graded.output_tokens
-        self.resources.budget.spend(usd=self._usd([graded]) or 0.0, tokens=tokens)
-        return graded
+    def _charge(self, reply: Reply | None) -> Usage:
+        """Count what a reply cost, even if it cannot be scored. An error in its place cost nothing."""
+        # The evaluator's own name for the model is the one to price, and a reply's might be private.
+        usage = reply.usage._replace(model=None) if reply else Usage(0, 0)
+        self._paid.append(usage)
+        if self.spec.provider != "local":
+            priced = usage._replace(model=self.spec.model)
+            self.resources.budget.spend_on(
+                f"the calls of `{self.spec.criterion}`", priced, self.suite.config.pricing
+            )
+        return usage
 
     def _storable(self, words: str, limit: int) -> str:
         """The model's words, cut to `limit`, with no secret and no lone surrogate."""
         redacted = str(self.resources.redact(words))
         return redacted[:limit].encode(errors="replace").decode()
 
-    def _usd(self, calls: Sequence[GradeWithUsage]) -> float | None:
-        """What these calls cost, or None if the model has no price."""
-        input_tokens = sum(call.input_tokens for call in calls)
-        output_tokens = sum(call.output_tokens for call in calls)
-        return cost_of(Usage(input_tokens, output_tokens, None, self.spec.model), self.suite.config.pricing)
+    def _usd(self, calls: Sequence[Usage]) -> float | None:
+        """Return what these calls cost, or None if the model has no price or a reply gave no counts."""
+        priced = [call._replace(model=self.spec.model) for call in calls or [Usage(0, 0)]]
+        return cost_of(total_of(priced), self.suite.config.pricing)

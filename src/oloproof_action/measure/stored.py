@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import zip_longest
-from typing import NamedTuple
 
 from oloproof_action.base.values import Json, digest
 from oloproof_action.measure.evaluator import Answer, Evaluator, Grade, Spec, missing
+from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import UNATTEMPTED
 from oloproof_action.resources import Resources
 
@@ -14,16 +14,10 @@ FORMAT = 1  # of a stored verdict; it is part of the key
 NOT_ASKED = missing(UNATTEMPTED, "the run reached a limit before this answer was judged")
 
 
-class GradeWithUsage(NamedTuple):
-    grade: Grade
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-
 class StoringEvaluator(Evaluator[Spec]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         self.resources = resources
-        self.reused: list[GradeWithUsage] = []  # from earlier runs
+        self.reused: list[Usage] = []  # what the grades from earlier runs once took
         self._grades: dict[str, Grade] = {}  # by key
 
     def identity(self) -> Json:
@@ -54,24 +48,20 @@ class StoringEvaluator(Evaluator[Spec]):
         asked = dict(self.ask_all(to_ask)) if to_ask and self.may_call else {}
         return [self._grades.get(key) or asked.get(key, NOT_ASKED) for key in keys]
 
-    def keep(self, key: str, graded: GradeWithUsage) -> None:
+    def keep(self, key: str, grade: Grade, usage: Usage = NO_USAGE) -> None:
         """Store a grade, unless it is missing: the next run should ask for that one again."""
-        if graded.grade.failure:
+        if grade.failure:
             return
-        self._grades[key] = graded.grade
-        verdict = {
-            "score": graded.grade.score,
-            "reason": graded.grade.reason,
-            "input_tokens": graded.input_tokens,
-            "output_tokens": graded.output_tokens,
-        }
+        self._grades[key] = grade
+        spent = {name: value for name, value in usage._asdict().items() if value != getattr(NO_USAGE, name)}
+        verdict = {"score": grade.score, "reason": grade.reason, **spent}
         self.resources.store.keep_note("verdict", key, verdict)
 
     def _load(self, keys: Sequence[str]) -> None:
         for key, verdict in self.resources.store.notes("verdict", keys).items():
             grade = Grade(verdict["score"], reason=verdict["reason"])
             self._grades[key] = grade
-            self.reused.append(GradeWithUsage(grade, verdict["input_tokens"], verdict["output_tokens"]))
+            self.reused.append(Usage(**{name: verdict[name] for name in Usage._fields if name in verdict}))
 
 
 def _key(identity: str, question: Json, draw: int | None) -> str:

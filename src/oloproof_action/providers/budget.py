@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Literal
 
 from oloproof_action.errors import Cause
-from oloproof_action.providers.usage import Usage, cost_of
+from oloproof_action.providers.prices import cost_for_budget
+from oloproof_action.providers.usage import Usage
 from oloproof_action.records import Caveat, Problem, RunState, Spending
 from oloproof_action.suite.config import BudgetSpec, Price
 
@@ -80,20 +81,20 @@ class Budget:
         message = f"The run reached its budget ({self.exhausted}). Raise `budget`, or go on from here."
         return Problem(RunState.PARTIAL, Cause.BUDGET, message)
 
-    def spend(self, usd: float | None = None, tokens: int | None = None) -> None:
+    def spend_on_system(self, usage: Usage, pricing: Sequence[Price]) -> None:
+        self.spend_on("some of the system's calls", usage, pricing)
+
+    def spend_on(self, what: str, usage: Usage, pricing: Sequence[Price]) -> None:
+        """Count what a reply or an answer used, and say so if it cannot be counted against a limit."""
+        usd = cost_for_budget(usage, pricing) if "usd" in self._limits else None
         with self._lock:
             self._spent["usd"] = round(self._spent["usd"] + (usd or 0), 12)
-            self._spent["tokens"] += tokens or 0
-
-    def spend_on_system(self, usage: Usage, pricing: Sequence[Price]) -> None:
-        """Count what a reply or an answer used, and say so if it cannot be counted against a limit."""
-        usd = cost_of(usage, pricing)
-        self.spend(usd, usage.total_tokens)
+            self._spent["tokens"] += usage.total_tokens
         has_tokens = usage.input_tokens is not None or usage.output_tokens is not None
         if not has_tokens:
-            self.note_uncounted("tokens", "some of the system's calls", _NO_USAGE)
+            self.note_uncounted("tokens", what, _NO_USAGE)
         if usd is None:
-            self.note_uncounted("usd", "some of the system's calls", _NO_PRICE if has_tokens else _NO_USAGE)
+            self.note_uncounted("usd", what, _NO_PRICE if has_tokens else _NO_USAGE)
 
     def note_uncounted(self, limit: Literal["usd", "tokens"], what: str, why: str) -> None:
         notice = Caveat(f"`budget.{limit}` does not count {what}, {why}")

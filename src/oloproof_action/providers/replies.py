@@ -113,6 +113,7 @@ class Reply:
         """Note these counts. In a stream each is a running total, so the last one stands."""
         if model := holder.get("model") or holder.get("modelVersion"):
             self.envelope["model"] = model
+        self.envelope |= {key: holder[key] for key in ("service_tier", "serviceTier") if holder.get(key)}
         record = holder.get("usage") or holder.get("usageMetadata")
         if isinstance(record, dict):
             self.envelope["usage"] |= {name: count for name, count in record.items() if count is not None}

@@ -1,18 +1,18 @@
-"""Tokens and cost, as providers and frameworks report them.
+"""Tokens and stated cost, as providers and frameworks report them.
 
 Input counts cached tokens, and output counts reasoning. A record in a shape that we do not know gives no
 count at all, since part of one would make a dearer system look cheaper.
 """
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic.alias_generators import to_snake
 
 from oloproof_action.base.values import Json, dig
-from oloproof_action.suite.config import Price
+
+Amount = TypeVar("Amount", int, float)
 
 
 class Usage(NamedTuple):
@@ -20,6 +20,17 @@ class Usage(NamedTuple):
     output_tokens: int | None = None
     cost_usd: float | None = None  # as the answer reported it
     model: Json = None
+    # Parts of the input that have prices of their own. None: stored by a release that did not count them.
+    cache_read_tokens: int | None = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0  # those of the written ones that are kept for an hour
+    has_list_price: bool = True  # it was served in the usual tier, with no audio and no tool that has a fee
+    calls: Sequence[Sequence[Json]] = ()  # of a sum, the fields of each call, since each is priced alone
+
+    def with_models(self, rename: Callable[[Json], Json]) -> "Usage":
+        """Return the usage with every model's name passed through `rename`."""
+        calls = [Usage(*call).with_models(rename) for call in self.calls]
+        return self._replace(model=rename(self.model), calls=tuple(calls))
 
     @property
     def total_tokens(self) -> int:
@@ -28,8 +39,6 @@ class Usage(NamedTuple):
 
 NO_USAGE = Usage()
 _UNREADABLE = Usage()  # equal to NO_USAGE, but the answer did say something
-
-_snake_case = lru_cache(to_snake)
 
 _ABSURD = 10**9  # tokens or dollars, for one answer
 _RECORD_KEYS = ("usage", "usage_metadata", "usageMetadata")
@@ -67,21 +76,32 @@ _KNOWN_COUNTS = {*_INPUT_COUNTS, *_OUTPUT_COUNTS, *_TOTAL_COUNTS, *_INCLUDED_COU
     *_INPUT_COUNTS.values(), *_OUTPUT_COUNTS.values()
 )
 # Whole numbers in a record of usage that count no tokens. Any other may, and we could not add it in.
-_OTHER_UNITS = (
-    "requests",
-    "calls",
-    "steps",
-    "turns",
-    "cost",
-    "usd",
-    "ticks",
-    "time",
-    "ms",
-    "seconds",
-    "used",
+_OTHER_UNITS = ("requests", "calls", "steps", "turns", "cost", "usd", "ticks", "time", "ms", "seconds")
+# Where a record gives these details. Keys are in snake case, whatever the record's own.
+_CACHE_READS = (
+    *("cache_read_input_tokens", "cache_read_tokens", "cached_tokens", "cached_input_tokens"),
+    *("cached_content_token_count", "total_cached_tokens", "prompt_cache_hit_tokens"),
+    *("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
+    *("input_token_details.cache_read", "input_token_details.cache_read_tokens"),
 )
-# -2024-08-06, -20250514, @20250514, -05-20, -0613, -002
-_SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d|\d{4}|00\d)$")
+_CACHE_WRITES = (
+    *("cache_creation_input_tokens", "cache_write_input_tokens", "cache_write_tokens"),
+    *("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens"),
+    *("input_token_details.cache_creation", "input_token_details.cache_write_tokens"),
+)
+_SHORT_CACHE_WRITES = ("input_token_details.ephemeral_5m_input_tokens",)
+_LONG_CACHE_WRITES = (
+    *("cache_creation.ephemeral_1h_input_tokens", "input_token_details.ephemeral_1h_input_tokens"),
+    *("cache_write_1h_tokens", "cache_details.1h"),
+)
+_PRICED_APART = (
+    *("prompt_tokens_details.audio_tokens", "completion_tokens_details.audio_tokens"),
+    *("input_audio_tokens", "output_audio_tokens", "input_token_details.audio", "output_token_details.audio"),
+    *("prompt_tokens_details.AUDIO", "candidates_tokens_details.IMAGE"),
+    "server_tool_use.web_search_requests",
+)
+_USUAL_TIERS = ("auto", "default", "standard", "on_demand")
+_LONG_PROMPT = 200_000  # from here on some models charge more, so a sum of requests cannot be priced
 
 
 def usage_of(answer: Json) -> Usage:
@@ -94,26 +114,24 @@ def usage_of(answer: Json) -> Usage:
     return usage
 
 
-def cost_of(usage: Usage, pricing: Sequence[Price]) -> float | None:
-    """Return the cost at today's prices, so that a stored answer and a new one can be compared."""
-    if usage.cost_usd is not None or usage.input_tokens is None or usage.output_tokens is None:
-        return usage.cost_usd
-    price = _price_of(usage.model, pricing)
-    if price is None:
-        return None
-    return (usage.input_tokens * price.input_per_mtok + usage.output_tokens * price.output_per_mtok) / 1e6
+def total_of(usages: Sequence[Usage]) -> Usage:
+    """Return the sum of one or more calls. It has a model only if they share one."""
+    first = usages[0]
+    if len(usages) == 1:
+        return first
+    return Usage(
+        sum_if_known([usage.input_tokens for usage in usages]),
+        sum_if_known([usage.output_tokens for usage in usages]),
+        sum_if_known([usage.cost_usd for usage in usages]),
+        first.model if all(usage.model == first.model for usage in usages) else None,
+        calls=tuple(usages),
+    )
 
 
-def _price_of(model: Json, pricing: Sequence[Price]) -> Price | None:
-    """Return the model's own price or, for a dated snapshot that has none, its family's."""
-    if not isinstance(model, str):
-        return None
-    family = _SNAPSHOT.sub("", model)
-    for name in (model, family, f"{family}-latest"):
-        for price in pricing:
-            if price.model == name:
-                return price
-    return None
+def sum_if_known(amounts: Sequence[Amount | None]) -> Amount | None:
+    """Return the sum of the amounts, or None if one of them is not known."""
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if len(known) == len(amounts) else None
 
 
 def _unwrapped(message: Json) -> Json:
@@ -148,19 +166,76 @@ def _total_of_calls(records: list[Json], answer: dict[str, Json]) -> Usage:
 
 
 def _read(record: dict[str, Json], answer: dict[str, Json]) -> Usage:
-    cost = _amount(record.get("cost_usd"))
-    if cost is None:
-        cost = _amount(answer.get("cost_usd"))
+    details = _details(record)
+    cost = _stated_cost(details, answer)
     counts = {}
     for key, value in record.items():
         name = _snake_case(key)
         is_named_a_count = "token" in name and not isinstance(value, dict | list | None)
-        if is_named_a_count or (type(value) is int and not name.endswith(_OTHER_UNITS)):
+        if is_named_a_count or (type(value) is int and name.rpartition("_")[2] not in _OTHER_UNITS):
             counts[name] = _amount(value)
     input_tokens, output_tokens = _tokens(counts)
     if cost is None and not any("token" in name for name in counts):
         return NO_USAGE
-    return Usage(input_tokens, output_tokens, cost, record.get("model") or _model(answer))
+    long_writes = _first_count(details, _LONG_CACHE_WRITES)
+    writes = long_writes + _first_count(details, _SHORT_CACHE_WRITES)
+    return Usage(
+        input_tokens,
+        output_tokens,
+        cost,
+        record.get("model") or _model(answer),
+        cache_read_tokens=_first_count(details, _CACHE_READS),
+        cache_write_tokens=_first_count(details, _CACHE_WRITES) or writes,
+        cache_write_1h_tokens=long_writes,
+        has_list_price=_has_list_price(details, answer, input_tokens or 0),
+    )
+
+
+@lru_cache
+def _snake_case(name: str) -> str:
+    return name if name.islower() else to_snake(name)  # which would part the 1 and the h of `1h`
+
+
+def _details(record: dict[str, Json]) -> dict[str, Json]:
+    """Return a record's values by dotted path. Gemini lists counts by modality, Bedrock by lifetime."""
+    details = {}
+    for key, value in record.items():
+        name = _snake_case(key)
+        if isinstance(value, dict):
+            details |= {f"{name}.{_snake_case(inner)}": item for inner, item in value.items()}
+        elif isinstance(value, list):
+            for entry in filter(lambda entry: isinstance(entry, dict), value):
+                count = entry.get("tokenCount") or entry.get("token_count") or entry.get("inputTokens")
+                details[f"{name}.{entry.get('modality') or entry.get('ttl')}"] = count
+        else:
+            details[name] = value
+    return details
+
+
+def _first_count(details: dict[str, Json], paths: Sequence[str]) -> int:
+    for path in paths:
+        if count := _amount(details.get(path)):
+            return int(count)
+    return 0
+
+
+def _stated_cost(details: dict[str, Json], answer: dict[str, Json]) -> float | None:
+    for stated in (details.get("cost_usd"), answer.get("cost_usd")):
+        if _amount(stated) is not None:
+            return _amount(stated)
+    cost = _amount(details.get("cost", details.get("cost.total_cost")))  # OpenRouter's, or Perplexity's
+    if details.get("is_byok"):  # OpenRouter then charges only its fee, and the model's maker the rest
+        return sum_if_known([cost, _amount(details.get("cost_details.upstream_inference_cost"))])
+    return cost
+
+
+def _has_list_price(details: dict[str, Json], answer: dict[str, Json], input_tokens: int) -> bool:
+    tiers = [details.get("service_tier"), details.get("speed"), answer.get("service_tier")]
+    tiers += [dig(answer, path) for path in ("response_metadata.service_tier", "serviceTier.type")]
+    if any(isinstance(tier, str) and tier not in _USUAL_TIERS for tier in tiers):
+        return False
+    is_a_long_sum = _first_count(details, ["requests"]) > 1 and input_tokens > _LONG_PROMPT
+    return not (is_a_long_sum or _first_count(details, _PRICED_APART))
 
 
 def _tokens(counts: Mapping[str, float | None]) -> tuple[int | None, int | None]:
@@ -182,13 +257,13 @@ def _count(counts: Mapping[str, float | None], names: Mapping[str, tuple[str, ..
         if name not in counts:
             continue
         parts = [counts[name], *(counts.get(other, 0) for other in left_out)]
-        total = _sum(parts)
+        total = sum_if_known(parts)
         return None if total is None else int(total)
     return None
 
 
 def _total(calls: list[Json]) -> Usage:
-    """Return the sum of several calls. It has a model, and so a price, only if they share one."""
+    """Return the sum of several calls or messages, unless one of them lacks its counts."""
     usages = [_own_usage(call) for call in calls]
     if all(usage is NO_USAGE for usage in usages):
         return NO_USAGE
@@ -198,9 +273,7 @@ def _total(calls: list[Json]) -> Usage:
             reported.append(usage)
         elif not _is_free(call, after_a_reply=bool(reported)):
             return _UNREADABLE
-    input_tokens, output_tokens, costs, models = zip(*reported, strict=True)
-    shared_model = models[0] if models.count(models[0]) == len(models) else None
-    return Usage(_sum(input_tokens), _sum(output_tokens), _sum(costs), shared_model)
+    return total_of(reported)
 
 
 def _is_free(message: Json, after_a_reply: bool) -> bool:
@@ -211,10 +284,6 @@ def _is_free(message: Json, after_a_reply: bool) -> bool:
     if speaker in _NO_MODELS:
         return True
     return bool(speaker) and not after_a_reply and not any(map(message.get, _RECORD_KEYS))
-
-
-def _sum(amounts: Sequence[Json]) -> Json:
-    return None if None in amounts else sum(amounts)
 
 
 def _model(answer: dict[str, Json]) -> str | None:

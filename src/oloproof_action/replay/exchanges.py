@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from oloproof_action.base.limits import MAX_RECORDED_BYTES
 from oloproof_action.base.values import Json
 from oloproof_action.failures.origins import origin_of_status
+from oloproof_action.providers.prices import cost_of
 from oloproof_action.providers.redaction import redactor
 from oloproof_action.providers.replies import usage_if_complete
 from oloproof_action.providers.streams import is_stream
-from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of
+from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import Origin, RequestCounts
 from oloproof_action.replay.matching import (
     UNREADABLE,

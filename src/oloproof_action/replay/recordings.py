@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic_core import from_json, to_json
 
 from oloproof_action.base.values import Json
+from oloproof_action.providers.replies import usage_if_complete
 from oloproof_action.providers.usage import Usage
 from oloproof_action.replay.matching import ModelRequest
 from oloproof_action.replay.traces import Trace
@@ -60,6 +61,7 @@ class Recordings:
             content_type, chunks, seconds, usage, headers = from_json(header)
             if not isinstance(chunks, list):  # released versions kept only when the first one came
                 chunks = _evenly_paced(content, chunks, seconds)
+                usage = usage_if_complete(content_type, content) or usage  # and did not count cached tokens
             recordings[owner] = Recording(
                 owner,
                 stored.created_at,

@@ -65,7 +65,6 @@ class SideReplay:
         environ = {**resources.host.environ, **self.exchanges.placeholders}
         self.resources = replace(resources, host=replace(resources.host, environ=environ))  # for its sandbox
         self._spec = system.spec
-        self._pricing = config.pricing
         self._recordings = recordings
         self._kept_under = kept_under
         self._relay: Relay | None = None
@@ -144,7 +143,7 @@ class SideReplay:
             self._keep(name, log.name, trace, created_at)
         first = self.traces.get(Slot(log.slot.input_key, 0).name, NO_TRACE)
         # Any request of the pool may have been this call's, so its own would be too few.
-        usage = NO_USAGE if pool.asked else log.usage(self._pricing)
+        usage = NO_USAGE if pool.asked else log.usage()
         return Relayed(
             created_at,
             usage,

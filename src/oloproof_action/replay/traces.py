@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oloproof_action.base.values import digest
-from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of
-from oloproof_action.suite.config import Price
+from oloproof_action.providers.usage import NO_USAGE, Usage, total_of
 
 WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
 POOL = ""  # in the place of an input, for the requests whose case is unknown
@@ -107,20 +106,9 @@ class RequestLog:
     def trace(self, is_partial: bool = False) -> Trace:
         return Trace(dict(self.given), self.newest, self.other_requests, is_partial)
 
-    def usage(self, pricing: Sequence[Price]) -> Usage:
+    def usage(self) -> Usage:
         """Return what all the replies used. Without the counts of one, those of the others would mislead."""
         usages = self.usages
         if not usages or any(None in (usage.input_tokens, usage.output_tokens) for usage in usages):
             return NO_USAGE
-        input_tokens = sum(usage.input_tokens or 0 for usage in usages)
-        output_tokens = sum(usage.output_tokens or 0 for usage in usages)
-        if all(usage.model == usages[0].model and usage.cost_usd is None for usage in usages):
-            return Usage(input_tokens, output_tokens, None, usages[0].model)
-        return Usage(input_tokens, output_tokens, _total_cost(usages, pricing))
-
-
-def _total_cost(usages: Sequence[Usage], pricing: Sequence[Price]) -> float | None:
-    costs = [cost_of(usage, pricing) for usage in usages]
-    if None in costs:
-        return None
-    return sum(cost or 0 for cost in costs)
+        return total_of(usages)

@@ -45,11 +45,15 @@ class BudgetSpec(Section):
 
 
 class Price(Section):
-    """Dollars for a million tokens."""
+    """Dollars for a million tokens. They take the place of the model's list price."""
 
     model: Name
     input_per_mtok: NonNegativeFloat
     output_per_mtok: NonNegativeFloat
+    cache_read_per_mtok: NonNegativeFloat | None = None
+    """For input that is read from the provider's cache. Without it, an answer with such input has no cost."""
+    cache_write_per_mtok: NonNegativeFloat | None = None
+    """Likewise for input that is written to the cache."""
 
 
 class Quantile(Section):

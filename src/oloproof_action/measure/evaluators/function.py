@@ -7,7 +7,7 @@ from dataclasses import replace
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json
 from oloproof_action.measure.evaluator import INAPPLICABLE, PASSED, Answer, Grade, failed, missing
-from oloproof_action.measure.stored import GradeWithUsage, StoringEvaluator
+from oloproof_action.measure.stored import StoringEvaluator
 from oloproof_action.records import Failure
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import PythonSpec
@@ -62,7 +62,7 @@ class Python(StoringEvaluator[PythonSpec]):
         arguments = [question[:3] for question in questions.values()]
         for position, returned in self._started().call_each(arguments):
             grade = self._read(returned)
-            self.keep(keys[position], GradeWithUsage(grade))
+            self.keep(keys[position], grade)
             yield keys[position], grade
 
     def _read(self, returned: Json) -> Grade:
