@@ -5,6 +5,7 @@ import pytest
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.measure.catalog import build_evaluators
+from support.project import APP
 
 INVALID = "evaluator invalid result"
 ECHO = {"type": "python", "callable": "grade:echo"}
@@ -140,13 +141,20 @@ def test_a_verdict_is_not_reused_once_an_imported_helper_has_changed(grader, sta
     assert grader.scores(["yes"]) == [0]
 
 
-def test_a_loosened_helper_is_named_and_once_listed_needs_a_review(project):
+@pytest.mark.parametrize(
+    ("is_the_systems_too", "listed", "decision"),
+    [(False, [], "MANUAL_REVIEW"), (True, [], "PASS"), (True, ["words.py"], "MANUAL_REVIEW")],
+)
+def test_a_loosened_helper_needs_a_review_or_if_the_system_shares_it_is_named(
+    project, is_the_systems_too, listed, decision
+):
     project.write("grade.py", "from words import GOOD\necho = lambda _, output, __: output['label'] in GOOD")
-    for listed, decision in (([], "PASS"), (["words.py"], "MANUAL_REVIEW")):
-        project.config(evaluators=[{**ECHO, "criterion": "label"}], suite_paths=listed)
-        project.write("words.py", "GOOD = ['yes']")
-        project.commit()
-        project.write("words.py", "GOOD = ['yes', 'no']")
-        result = project.compare()
-        assert result.decision == decision
-        assert any("imports words.py, which changed" in notice for notice in result.notices) == (not listed)
+    if is_the_systems_too:
+        project.write("app.py", APP + "import words")
+    project.config(evaluators=[{**ECHO, "criterion": "label"}], suite_paths=listed)
+    project.write("words.py", "GOOD = ['yes']")
+    project.commit()
+    project.write("words.py", "GOOD = ['yes', 'no']")
+    result = project.compare()
+    assert result.decision == decision
+    assert any("imports words.py, which changed" in notice for notice in result.notices) == (not listed)

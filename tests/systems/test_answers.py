@@ -148,14 +148,13 @@ def test_text_in_place_of_promised_json_was_observed_and_fails(project):
     assert (result.metrics["label"].failing, result.metrics["label"].missing) == (("c1",), ())
 
 
-def test_a_graded_thought_is_pointed_out_and_once_dropped_it_is_dropped_on_the_base_too(project):
+def test_a_thought_is_dropped_on_both_sides_and_to_grade_it_needs_a_review(project):
     project.cases(2)
     project.write("app.py", "answer = lambda case: {'label': '<think>No?</think>yes'}")
     project.commit()
-    [notice] = project.run().notices
-    assert "system.drop_reasoning" in notice
-    project.config({"drop_reasoning": True})
+    assert outputs(project.run()) == [{"label": "yes"}] * 2
+    project.config({"drop_reasoning": False})
     result = project.compare()
-    assert outputs(result, "base") == outputs(result) == [{"label": "yes"}] * 2
-    assert not any("<think>" in notice for notice in result.notices)
+    assert outputs(result, "base") == outputs(result) == [{"label": "<think>No?</think>yes"}] * 2
+    assert {rule.id: rule.decision for rule in result.rules}["suite-changes"] == "MANUAL_REVIEW"
     assert result.evidence.spending.system_calls == 2

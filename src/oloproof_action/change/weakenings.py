@@ -10,6 +10,7 @@ from oloproof_action.base.values import digest
 from oloproof_action.change.change import Change
 from oloproof_action.change.dependencies import unapplied_manifests
 from oloproof_action.change.tool_files import edits_that_results_can_clear, files_with_added_rows
+from oloproof_action.providers.prices import is_listed
 from oloproof_action.records import Case, UsageMetric
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.case_files import paths_of_files
@@ -17,6 +18,7 @@ from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout
+from oloproof_action.suite.targets import module_files, with_imports
 
 # An edited `expected` is a fact of its own, since the review also says whether the head meets it.
 _CASE_FIELDS = ("input", "metadata", "group_id", "split", "policy_version")
@@ -129,6 +131,26 @@ def _grading(base: Layout, head: Layout, left_to_results: Sequence[str]) -> Iter
         if was_graded_by.get(name) != is_graded_by.get(name) and base.locate(name) not in left_to_results:
             what = "removed" if name not in is_graded_by else "edited" if name in was_graded_by else "added"
             yield f"grading file {base.locate(name)} {what}"
+    for path in _helpers_of_grading_alone(base):
+        if head.tree.read(path) != base.tree.read(path):
+            yield f"grading file {path} edited"
+
+
+def _helpers_of_grading_alone(layout: Layout) -> list[str]:
+    """Return the modules that the evaluators' code imports, unless they are known to be the system's too."""
+    if not layout.unlisted_helpers:
+        return []
+    system = layout.config.system
+    words = [system.callable or ""]
+    for command in system.commands:
+        words += command.split() if isinstance(command, str) else command
+    programs = []
+    for word in words:  # as in `python app.py`, `python -m app` and `uvicorn app:server`
+        programs += [word] if word.endswith(".py") else module_files(word.partition(":")[0])
+    of_system = {*with_imports(map(layout.locate, programs), layout.tree, layout.folder)}
+    if system.paths:
+        of_system.update(files_in_paths(layout.tree, system.paths, layout.folder))
+    return sorted(layout.unlisted_helpers.keys() - of_system)
 
 
 def _relative(layout: Layout, files: dict[str, str]) -> dict[str, str]:
@@ -141,11 +163,17 @@ def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
     for kind, path in old.system.artifacts.items():
         if new.system.artifacts.get(kind) != path:
             yield f"system.artifacts.{kind} changed"
+    if new.system.drop_reasoning is False and old.system.drop_reasoning is not False:
+        yield "system.drop_reasoning turned off, so thoughts are graded"
     ruled = (find_metric(rule.metric, (), head.usage_metrics) for rule in policy.rules)
     if any(isinstance(metric, UsageMetric) and metric.source == "cost_usd" for metric in ruled):
         yield from (
             f"the price of {price.model} changed" for price in old.pricing if price not in new.pricing
         )
+        priced = {price.model for price in old.pricing}
+        for price in new.pricing:
+            if price.model not in priced and is_listed(price.model):
+                yield f"the price of {price.model} no longer is its list price"
 
 
 def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:

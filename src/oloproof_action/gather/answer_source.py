@@ -17,7 +17,6 @@ from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 from oloproof_action.systems.answers import answer_keys
 from oloproof_action.systems.observer import Observer
-from oloproof_action.systems.reading import reasoning_notices
 
 
 class AnswerSource:
@@ -32,7 +31,6 @@ class AnswerSource:
         self._sides = Sides(prepared, resources)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
         self._inputs: dict[str, str] = {}  # by the id of each case that was drawn
-        self._about_reasoning: list[str] = []
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
         self._cleanup = ExitStack()
@@ -68,7 +66,6 @@ class AnswerSource:
             return
         if not self._executions:
             self._moved_verdicts = list(moved_verdicts(self._change, executions, judgments, self._resources))
-        self._about_reasoning = self._about_reasoning or reasoning_notices(executions)
         self._executions += executions
         self._judgments += judgments
         if not self._sides.has_base:  # it may have been given up after an earlier draw
@@ -77,7 +74,7 @@ class AnswerSource:
 
     def evidence(self) -> Evidence:
         evidence = self._sides.evidence(self._inputs)
-        notices = (*evidence.notices, *self._about_reasoning, *self._moved_verdicts)
+        notices = (*evidence.notices, *self._moved_verdicts)
         evidence = replace(evidence, notices=notices)
         measured = replace(
             evidence.measurements,

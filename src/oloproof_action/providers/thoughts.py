@@ -32,8 +32,10 @@ def without_thought(text: str) -> str:
 
 def _after_unopened_thought(text: str) -> str:
     """Some chat templates put the opening tag in the prompt, so the answer has only the closing one."""
-    thought, ending, answer = f"\n{text}".partition("\n</think>")
-    if ending and "<think>" not in thought:
+    thought, ending, answer = text.partition("</think>")
+    # In JSON or in code the tag is part of the answer.
+    is_quoted = "<think>" in thought or thought.lstrip().startswith(("{", "```")) or thought.endswith("`")
+    if ending and not is_quoted:
         return answer.lstrip()
     return text
 

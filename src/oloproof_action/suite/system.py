@@ -117,8 +117,8 @@ class SystemSpec(Section):
     """Like `secrets`, but only where they are set. Patterns such as AWS_* work."""
     output: Literal["json", "text"] | None = None
     """`json`: text is parsed, and fails if it cannot be. `text`: it is never parsed."""
-    drop_reasoning: bool = False
-    """Leaves a leading <think> block out of grading."""
+    drop_reasoning: bool | None = None
+    """A leading thought, such as a <think> block, is left out of grading unless this is false."""
     replay: bool | list[Name] = False
     """Gives a request that the model has answered the same reply. `true` covers the usual providers; a list
     adds your own, by address or by a variable that `env` sets."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.base.values import Json, digest
-from oloproof_action.providers.usage import NO_USAGE, Usage, cost_of, usage_of
+from oloproof_action.providers.prices import cost_of
+from oloproof_action.providers.usage import NO_USAGE, Usage, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Origin
 from oloproof_action.replay.side import Relayed, SideReplay
 from oloproof_action.replay.traces import Slot
@@ -59,8 +60,7 @@ class Observer:
         self._whole_suite = whole_suite  # a shard's few cases may all fail in a sound run
         rule = RetryRule(system.side, failures_scored)
         self._cache = AnswerCache(system, resources.store, rule)
-        # A base that was graded with its thoughts would set the head a lower bar.
-        drop_reasoning = system.spec.drop_reasoning or config.system.drop_reasoning
+        drop_reasoning = config.system.drop_reasoning  # the head's, so that both sides are read alike
         self._reading_spec = system.spec.model_copy(update={"drop_reasoning": drop_reasoning})
         self._turns = Turns(system, resources, replay)
         self._replay = replay
@@ -279,7 +279,7 @@ class Observer:
             usage = usage_of(result.envelope)
         if usage is NO_USAGE:
             return usage
-        return usage._replace(model=self._resources.redact(usage.model))
+        return usage.with_models(self._resources.redact)
 
     def _read(self, answer: Json) -> Reading:
         reading = read_answer(answer, self._reading_spec)

@@ -4,12 +4,10 @@ The store keeps the answer as it came, so the base is read in the same way witho
 """
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from oloproof_action.base.values import Json
 from oloproof_action.providers.thoughts import without_thought
-from oloproof_action.records import Execution
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.systems.runners.runner import OverLimit, parse_json
 
@@ -23,45 +21,28 @@ class Reading(NamedTuple):
 
 def read_answer(answer: Json, spec: SystemSpec) -> Reading:
     """Return the answer as the evaluators get it."""
-    output = answer
-    if spec.drop_reasoning:
-        output = without_reasoning(answer)
+    drops_thoughts = spec.drop_reasoning is not False
+    output = _without_thoughts(answer) if drops_thoughts else answer
     if not isinstance(output, str):
         return Reading(output)
     if spec.output == "json":
-        return _read_json(output)
-    if spec.output is None and spec.command and output != answer:
-        return Reading(_read_json(output, fenced=False).output)  # as if it had printed no more than that
-    return Reading(output)
+        reading = _read_json(output)
+    elif spec.output is None and spec.command and output != answer:
+        reading = Reading(_read_json(output, fenced=False).output)  # as if it had printed no more than that
+    else:
+        return Reading(output)
+    if drops_thoughts:  # the JSON's own texts may begin with one
+        return reading._replace(output=_without_thoughts(reading.output))
+    return reading
 
 
-def without_reasoning(value: Json) -> Json:
-    """Return the value with a leading <think> block taken from each of its texts."""
+def _without_thoughts(value: Json) -> Json:
+    """Return the value with the leading thought taken from each of its texts."""
     if isinstance(value, dict):
-        return {key: without_reasoning(item) for key, item in value.items()}
+        return {key: _without_thoughts(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [without_reasoning(item) for item in value]
-    if not isinstance(value, str):
-        return value
-    return without_thought(value)
-
-
-def reasoning_notices(executions: Iterable[Execution]) -> list[str]:
-    """Return the notice that suggests `drop_reasoning`, if a thought was graded."""
-    if not any(_has_reasoning(execution.output) for execution in executions):
-        return []
-    return [
-        "Some answers begin with a <think> block, which was graded with them. If your users never see it, "
-        "set `system.drop_reasoning: true`."
-    ]
-
-
-def _has_reasoning(value: Json) -> bool:
-    if isinstance(value, str):
-        return "think" in value and without_reasoning(value) != value
-    if isinstance(value, dict):
-        return any(map(_has_reasoning, value.values()))
-    return isinstance(value, list) and any(map(_has_reasoning, value))
+        return [_without_thoughts(item) for item in value]
+    return without_thought(value) if isinstance(value, str) else value
 
 
 def _read_json(text: str, fenced: bool = True) -> Reading:
