@@ -198,7 +198,7 @@ def _snake_case(name: str) -> str:
 
 def _details(record: dict[str, Json]) -> dict[str, Json]:
     """Return a record's values by dotted path. Gemini lists counts by modality, Bedrock by lifetime."""
-    details = {}
+    details: dict[str, Json] = {}
     for key, value in record.items():
         name = _snake_case(key)
         if isinstance(value, dict):

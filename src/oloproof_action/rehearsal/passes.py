@@ -16,7 +16,7 @@ from oloproof_action.gather.opening import open_source
 from oloproof_action.gather.preparation import Prepared
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.providers.usage import cost_of
+from oloproof_action.providers.prices import cost_of
 from oloproof_action.records import Case, Evidence, Execution, Judgment, Measurements
 from oloproof_action.replay.swapping import swap_replies, usage_of_runs
 from oloproof_action.resources import Resources
