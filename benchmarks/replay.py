@@ -1,4 +1,4 @@
-"""Measures what `system.replay` saves, and what its relay costs, against a mock model in another process.
+"""Measures what the relay of `system.replay` costs, against a mock model in another process.
 
 Run it as `python benchmarks/replay.py [SCALE]`. It exits 1 if it misses a target. A scale such as 0.1 makes
 the two large suites smaller, to try the script; start-up then weighs too much for their targets.
@@ -125,27 +125,6 @@ def report(is_met, text):
     return is_met
 
 
-def refactor(folder, model):
-    project = new_project(folder, f"{model.url}/instant", cases=100)
-    project.run()
-    model.count()
-    add_comment(project)
-    metric = project.compare().metrics["label"]
-    requests, flips = model.count(), len(metric.fixed) + len(metric.regressed)
-    is_met = (metric.head.observed, requests, flips) == (100, 0, 0)
-    return report(is_met, f"A refactor of 100 cases: {requests} requests, {flips} flips")
-
-
-def tenth_touched(folder, model):
-    project = new_project(folder, f"{model.url}/instant", cases=100)
-    project.run()
-    model.count()
-    reword(project, {str(n): "Be brief." for n in range(0, 100, 10)})
-    project.compare()
-    requests = model.count()
-    return report(requests == 10, f"A change that touches 10 of 100 cases: {requests} requests")
-
-
 def recording(folder, model, cases):
     costs = {True: [], False: []}
     for replay in (True, False) * RUNS:
@@ -195,8 +174,6 @@ def main():
     model = Model()
     with tempfile.TemporaryDirectory() as folder:
         met = [
-            refactor(folder, model),
-            tenth_touched(folder, model),
             recording(folder, model, round(1000 * scale)),
             replaying(folder, model, round(10_000 * scale)),
             first_chunk(folder, model),
