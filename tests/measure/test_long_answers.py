@@ -2,8 +2,8 @@
 
 import pytest
 
+from oloproof_action.base.alignment import by_word
 from oloproof_action.measure.text.search import Text
-from oloproof_action.report.diffs import by_word
 from support.memory import peak_memory_under
 
 

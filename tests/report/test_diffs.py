@@ -2,11 +2,12 @@ import random
 
 import pytest
 
+from oloproof_action.base.alignment import by_word
 from oloproof_action.report import blocks, diffs, terminal
 
 
 def changes(before, after):
-    return [(each.before, each.after) for each in diffs.by_word(before, after) if each.changed]
+    return [(each.before, each.after) for each in by_word(before, after) if each.changed]
 
 
 def lines(before, after):
@@ -52,7 +53,7 @@ def test_the_stretches_of_any_two_texts_add_up_to_them_and_take_turns():
     draw = random.Random(0)
     for _ in range(2_000):
         before, after = ("".join(draw.choices("ab  \n字é\u0301,1", k=draw.randrange(12))) for _ in "ab")
-        stretches = diffs.by_word(before, after)
+        stretches = by_word(before, after)
         assert "".join(each.before for each in stretches) == before
         assert "".join(each.after for each in stretches) == after
         assert (before == after) == all(line[0] == " " for line in lines(before, after))

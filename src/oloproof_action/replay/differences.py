@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from rapidfuzz.distance import Postfix, Prefix
+
+from oloproof_action.base.alignment import alignment, by_word
 from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.records import RequestDifference
 
-_LINES_COMPARED = 80  # after the first that differs
 _LINES_SHOWN = 3
 _LINE_LENGTH = 200
 _LEAD = 60  # characters shown before the first that differs
 _LEAD_CHUNKS = 4  # two words, each with its space
 _CHUNK = re.compile(r"\S+|\s+")
 _INDEX = re.compile(r"\[\d+\]")
-_WORD = re.compile(r"\w+|\W")
 
 
 class _Line(NamedTuple):
@@ -23,9 +23,9 @@ class _Line(NamedTuple):
     text: str
 
     @property
-    def content(self) -> tuple[str, str]:
+    def content(self) -> str:
         """What is compared. An inserted message moves the others, and changes none of them."""
-        return _INDEX.sub("", self.place), self.text
+        return f"{_INDEX.sub('', self.place)}: {self.text}"
 
 
 def first_difference(base_requests: Sequence[Json], head_request: Json, number: int) -> RequestDifference:
@@ -41,8 +41,10 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
     place = (added or removed or [_Line("", "")])[0].place
     base_text, head_text = _texts(removed, place), _texts(added, place)
     old, new = "\n".join(base_text), "\n".join(head_text)
-    same = _shared_length(old, new)
-    edit = digest([_INDEX.sub("", place), _changed_words(old, new)])[:12]
+    same = Prefix.similarity(old, new)
+    # The words around the changed ones may be the case's own.
+    changes = [(stretch.before, stretch.after) for stretch in by_word(old, new) if stretch.changed]
+    edit = digest([_INDEX.sub("", place), changes])[:12]
     return RequestDifference(number, place, _clipped(base_text, same), _clipped(head_text, same), edit)
 
 
@@ -52,8 +54,8 @@ def pattern_for(before: str, after: str) -> str:
     Those words are only looked behind, so that the pattern hides no other number, and no edit to them.
     """
     old, new = (_CHUNK.findall(text.partition("\n")[0]) for text in (before, after))
-    start = _shared_length(old, new)
-    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
     lead = "".join(old[max(start - _LEAD_CHUNKS, 0) : start])
     changed = {"".join(chunks[start : len(chunks) - end]) for chunks in (old, new)}
     if not any(map(str.isalpha, lead)) or "" in changed:
@@ -106,37 +108,18 @@ def _flatten(value: Json, place: str) -> Iterator[_Line]:
 
 
 def _first_hunk(base: list[_Line], head: list[_Line]) -> tuple[list[_Line], list[_Line]]:
-    start = _shared_length([line.content for line in base], [line.content for line in head])
-    if start == 0 and base and head and base[0].place == head[0].place == "model":
+    if base and head and base[0].place == head[0].place == "model" and base[0] != head[0]:
         return base[:1], head[:1]
-    base, head = base[start : start + _LINES_COMPARED], head[start : start + _LINES_COMPARED]
-    matcher = SequenceMatcher(None, [line.content for line in base], [line.content for line in head], False)
-    for kind, base_start, base_end, head_start, head_end in matcher.get_opcodes():
-        if kind != "equal":
-            return base[base_start:base_end][:_LINES_SHOWN], head[head_start:head_end][:_LINES_SHOWN]
+    old, new = [line.content for line in base], [line.content for line in head]
+    for old_part, new_part in alignment(old, new, bridge_spaces=False):
+        if old[old_part] != new[new_part]:
+            return base[old_part][:_LINES_SHOWN], head[new_part][:_LINES_SHOWN]
     return [], []
-
-
-def _shared_length(old: Sequence[object], new: Sequence[object]) -> int:
-    """Return the length of the beginning that both have."""
-    for index, (one, other) in enumerate(zip(old, new, strict=False)):
-        if one != other:
-            return index
-    return min(len(old), len(new))
 
 
 def _texts(lines: list[_Line], place: str) -> list[str]:
     """Return the lines' texts. One from elsewhere in the request says where it is from."""
     return [line.text if line.place == place else f"{line.place}: {line.text}" for line in lines]
-
-
-def _changed_words(base: str, head: str) -> tuple[list[str], list[str]]:
-    """Return the texts without the words with which both begin and end, which may be the case's own."""
-    old, new = _WORD.findall(base), _WORD.findall(head)
-    start = _shared_length(old, new)
-    old, new = old[start:][::-1], new[start:][::-1]
-    end = _shared_length(old, new)
-    return old[end:], new[end:]
 
 
 def _clipped(texts: list[str], same: int) -> str:

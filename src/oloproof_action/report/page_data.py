@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from oloproof_action.base.alignment import Stretch, by_word
 from oloproof_action.base.text import printable
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.providers.conversation import read_conversation
@@ -160,7 +161,7 @@ def _request(view: CaseView, result: Result) -> Json:
     seen = requests.cases.get(view.case.id) if requests else None
     if seen is None or seen.difference is None:
         return None
-    stretches = diffs.by_word(seen.difference.base, seen.difference.head)
+    stretches = by_word(seen.difference.base, seen.difference.head)
     return {
         "place": plain(f"request {seen.difference.number}, {seen.difference.place}"),
         "sides": [_within_limits(_pieces(stretches, side)) for side in case_pairs.SIDES],
@@ -206,11 +207,11 @@ def _answer(view: CaseView, repeat: Repeat, field: str | None) -> list[str] | No
     if other is None or not other.answered:
         return _within_limits([diffs.laid_out(repeat.output(field))])
     outputs = {repeat.side: repeat.output(field), other.side: other.output(field)}
-    stretches = diffs.by_word(*diffs.comparable(outputs["base"], outputs["head"]))
+    stretches = by_word(*diffs.comparable(outputs["base"], outputs["head"]))
     return _within_limits(_pieces(stretches, repeat.side))
 
 
-def _pieces(stretches: Sequence[diffs.Stretch], side: Side) -> list[str]:
+def _pieces(stretches: Sequence[Stretch], side: Side) -> list[str]:
     pieces = [""]
     for stretch in stretches:
         last_is_changed = len(pieces) % 2 == 0
