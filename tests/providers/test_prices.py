@@ -118,3 +118,14 @@ def test_a_change_that_defeats_the_cache_does_not_pass(project, pricing):
     project.write("app.py", app + repr({"input_tokens": 1100, "output_tokens": 10}) + "}")
     [rule] = [rule for rule in project.compare().rules if rule.id == "not-dearer"]
     assert rule.decision != "PASS"
+
+
+def test_to_replace_a_list_price_needs_a_review(project):
+    project.cases(2)
+    project.policy({"id": "not-dearer", "metric": "cost_usd", "max_ratio": 1.2})
+    project.commit()
+    project.config(
+        pricing=[{"model": name, "input_per_mtok": 0, "output_per_mtok": 0} for name in ("m", HAIKU)]
+    )
+    [changes] = [rule for rule in project.compare().rules if rule.id == "suite-changes"]
+    assert changes.items == (f"the price of {HAIKU} no longer is its list price",)

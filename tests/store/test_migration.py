@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 
 from oloproof_action.evidence.receipts import Receipt
+from oloproof_action.providers.prices import cost_of
+from oloproof_action.providers.usage import Usage
 from oloproof_action.store.shelves import answers_shelf
 from oloproof_action.store.store import Store
 from support.released import RELEASED
@@ -44,6 +46,14 @@ def test_the_earliest_answers_keep_every_field(early):
     assert answered["usage"] == {"input_tokens": 10, "output_tokens": 2, "cost_usd": 0.001}
     assert (answered["failed_attempts"], failed["failed_attempts"]) == (1, 0)
     assert (failed["failure"]["kind"], failed["failure"]["message"]) == ("timeout", "no answer")
+
+
+def test_tokens_whose_cache_was_not_counted_get_no_price(early):
+    content = '["yes",null,1,1000,10,null,"claude-haiku-4-5"]'
+    sql(early, "INSERT INTO replies VALUES ('fingerprint', 0, 'relayed', 1798200001, 5e9, 1, 0, ?)", content)
+    with opened(early) as store:
+        usage = Usage(**store.get(answers_shelf("fingerprint", 0))["relayed"].value["usage"])
+    assert (usage.total_tokens, cost_of(usage, [])) == (1010, None)
 
 
 def test_of_several_rows_for_one_answer_the_first_final_one_stands(early):

@@ -147,6 +147,8 @@ def _answer(old: Json, final: bool, tries: int) -> Json:
     # Read anew where the answer holds it, so that both sides are counted by the same release.
     usage = usage_of(output)
     answer["usage"] = dict(zip(_USAGE_FIELDS, spent, strict=False)) if usage is NO_USAGE else usage._asdict()
+    if usage is NO_USAGE and answer["usage"].get("model"):
+        answer["usage"]["cache_read_tokens"] = None  # they were not told apart, so the tokens have no price
     return answer
 
 
