@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oloproof_action.base.values import Json, dig
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Origin
 
 OUTAGE_EXIT_CODE = 75  # EX_TEMPFAIL, by which a program declares an outage
 

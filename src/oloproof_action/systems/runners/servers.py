@@ -26,8 +26,7 @@ from oloproof_action.providers.http import (
 )
 from oloproof_action.providers.parallel import each
 from oloproof_action.providers.streams import read_events
-from oloproof_action.records import Failure
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Failure, Origin
 from oloproof_action.sandbox.processes import Process, ending, filled, shown
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import HttpSpec

@@ -14,8 +14,7 @@ from oloproof_action.failures.printed import last_error
 from oloproof_action.importers import formats
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
-from oloproof_action.records import Failure, Reason, Refusal
-from oloproof_action.records.execution import Origin
+from oloproof_action.records import Failure, Origin, Reason, Refusal
 from oloproof_action.records.measurements import Record
 from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
