@@ -173,7 +173,7 @@ def others():
         settings["CRUXEval"] = Setting(drawn_from("cruxeval_same_system_5_repeats"))
         settings["τ-bench"] = Setting(drawn_from("tau_airline_same_system"))
     measure(settings, RUNS // 10)
-    as_init_writes = margin_policy(confirmed_breaks="show", confirm_calls=1000)
+    as_init_writes = margin_policy(confirmed_breaks="show")
     large = np.concatenate([MILD[:CRITICAL], np.repeat(MILD[CRITICAL:], 12)[-492:]])
     measure({"500 cases": Setting(lambda rng: large, as_init_writes)}, RUNS // 25)
 

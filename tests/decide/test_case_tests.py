@@ -101,6 +101,11 @@ def test_confirm_calls_finishes_some_cases_and_begins_no_other(calls, finished):
     assert source.calls == 200 + 14 * finished
 
 
+def test_a_large_suites_flips_do_not_use_up_the_calls_before_a_dead_case_is_reached():
+    source = Scripted(500, lambda *answer: flipping(*range(40))(*answer) * breaking(499)(*answer))
+    assert source.decide(SUITE | {"margin": 0.2}).breaks.ids(Move.BROKE) == ["c499"]
+
+
 def test_the_most_suspect_case_comes_first():
     source = Scripted(50, lambda *answer: flipping(0)(*answer) * breaking(9)(*answer))
     result = source.decide(allowance=Allowance(replicates=2), confirm_calls=12)

@@ -181,7 +181,8 @@ def test_an_outage_is_noticed_although_some_cases_had_those_repeats_before_it():
         (policy(SUITE), policy(MARGIN, confirmed_breaks="review"), []),
         (policy(SUITE), policy(MARGIN), ["confirmed_breaks review → show"]),
         (policy(SUITE), policy(SUITE, max_repeats=32), ["max_repeats 16 → 32"]),
-        (policy(), policy(confirm_calls=0), ["confirm_calls 120 → 0"]),
+        (policy(), policy(confirm_calls=0), ["confirm_calls none → 0"]),
+        (policy(confirm_calls=200), policy(confirm_calls=100), ["confirm_calls 200 → 100"]),
         (
             policy(confirmed_breaks="fail"),
             policy(confirmed_breaks="review"),

@@ -111,7 +111,7 @@ def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, pr
     # That release did not count the failures that a judge catches, so its validation has to be made again.
     assert {rule["id"]: rule["decision"] for rule in today["rules"]}["helpful"] == "MANUAL_REVIEW"
     assert any("judge validate --criterion helpful` again" in notice for notice in today["notices"])
-    assert pick(today, *IDENTITY, "reruns", "decision") == pick(released, *IDENTITY, "reruns", "decision")
+    assert pick(today, *IDENTITY, "reruns", "action") == pick(released, *IDENTITY, "reruns", "action")
     assert today["metrics"]["label"]["regressed"] == ["c0", "c5"]
 
 

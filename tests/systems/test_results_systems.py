@@ -114,7 +114,7 @@ def test_what_broke_before_both_sides_stopped_still_fails(project):
     project.behave(crash=[80])
     project.commit()
     project.behave(crash=[80], wrong=range(40))
-    assert [each.decision for each in project.compare().rules] == [Decision.FAIL] * 2
+    assert [each.decision for each in project.compare().rules] == [Decision.FAIL, Decision.MANUAL_REVIEW]
 
 
 @pytest.mark.heavy

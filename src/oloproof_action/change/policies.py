@@ -60,7 +60,7 @@ class Policies:
             "block_on": block_on,
             "warn_on": [d for d in dict.fromkeys(base.warn_on + head.warn_on) if d not in block_on],
             "critical": _either(base, head),
-            "confirm_calls": max(base.confirm_calls, head.confirm_calls),
+            "confirm_calls": (base if _may_confirm_less(base, head) else head).confirm_calls,
             "confirmed_breaks": max(base.on_breaks, head.on_breaks, key=_ON_BREAKS.index),
             "max_repeats": base.max_repeats if base.has_rule_over("suite") else head.max_repeats,
         }
@@ -114,7 +114,7 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
             yield f"critical.criteria no longer has {name}"
     if old.has_rule_over("suite") and new.max_repeats != old.max_repeats:
         yield _arrow("max_repeats", old.max_repeats, new.max_repeats)
-    if new.confirm_calls < old.confirm_calls:
+    if _may_confirm_less(old, new):
         yield _arrow("confirm_calls", old.confirm_calls, new.confirm_calls)
     if _ON_BREAKS.index(new.on_breaks) < _ON_BREAKS.index(old.on_breaks):
         yield _arrow("confirmed_breaks", old.on_breaks, new.on_breaks)
@@ -123,6 +123,13 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
     yield from (f"approvals.lift gains {d}" for d in new.approvals.lift if d not in old.approvals.lift)
     if _openness(new.approvals) > _openness(old.approvals):
         yield _arrow("approvals.allow_author", old.approvals.allow_author, new.approvals.allow_author)
+
+
+def _may_confirm_less(old: Policy, new: Policy) -> bool:
+    """Return whether `confirm_calls` may have fallen. Its default depends on the suite."""
+    if old.confirm_calls is None or new.confirm_calls is None:
+        return old.confirm_calls != new.confirm_calls
+    return new.confirm_calls < old.confirm_calls
 
 
 def _sidestepped(old: Policy, new: Policy) -> Iterator[str]:

@@ -52,8 +52,8 @@ _SHOP_PULLS = (
     ),
     PullRequest(
         'Take "when", "what time" and "yet" for questions about an order',
-        Decision.INSUFFICIENT_EVIDENCE,
-        "it fixes one case and breaks two, which is too close to the 5-point margin to call",
+        Decision.MANUAL_REVIEW,
+        "the average barely moves, but two cases are shown to have broken",
         "playbook.toml",
         {'"status"]': '"status", "when", "what time", "yet"]'},
     ),
@@ -81,7 +81,7 @@ _TRIAGE_PULLS = (
     PullRequest(
         "Shorten the prompt",
         Decision.FAIL,
-        "six cases break every time, and the report traces them to the edited line",
+        "the drop is far beyond the margin, and the report traces it to the edited line",
         "prompt.txt",
         {"invoice, charge, refund": "invoice, charge"},
     ),

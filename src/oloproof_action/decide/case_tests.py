@@ -208,7 +208,7 @@ def _affordable(tests: Sequence[CaseTest], evidence: Evidence, policy: Policy) -
     """
     measured = evidence.measurements
     critical = {case.id for case in measured.cases if case.critical}
-    calls_left = policy.confirm_calls
+    calls_left = policy.calls_for_doubts(len(measured.cases))
     for (side, case_id), repeats in measured.cases_ahead().items():
         if side == "head" and case_id not in critical:
             calls_left -= 2 * (repeats - measured.repeats)

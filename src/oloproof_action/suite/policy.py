@@ -203,8 +203,8 @@ class Policy(Section):
     rules: list[Rule] = Field(min_length=1)
     max_repeats: int = Field(16, ge=1, le=1000)
     """The most repeats that a rule `over: suite` draws unasked. Left out, it is at least `replicates`."""
-    confirm_calls: NonNegativeInt = 120
-    """The most calls that a run spends on further repeats of ordinary cases in doubt. 0 turns that off."""
+    confirm_calls: NonNegativeInt | None = None
+    """The most calls for ordinary cases in doubt. Left out, it is two for each case, and at least 120."""
     confirmed_breaks: OnBreaks | None = None
     """What a case that broke does. Left out, it is `review` with a rule `over: suite`, and else `show`."""
     critical: Critical = Critical()
@@ -238,6 +238,10 @@ class Policy(Section):
     def critical_names(self) -> set[str]:
         """The metrics that count for critical cases, as far as they are pass/fail criteria."""
         return set(self.critical.criteria) or {rule.metric for rule in self.rules}
+
+    def calls_for_doubts(self, cases: int) -> int:
+        """Return `confirm_calls`, written or implied by the size of the suite."""
+        return max(2 * cases, 120) if self.confirm_calls is None else self.confirm_calls
 
     def has_rule_over(self, claim: Literal["traffic", "suite"]) -> bool:
         return any(rule.over == claim for rule in self.rules)
