@@ -4,6 +4,7 @@ python benchmarks/calibration.py [exact] [simulated] [unlike] [suite] [breaks] [
                                  [command] [planner] [speed]
 """
 
+import gc
 import itertools
 import math
 import sys
@@ -315,6 +316,7 @@ def timed(work):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # the simulations make millions of records, and no cycles
     every_part = (exact, simulated, unlike, suite, breaks, gate, others, command, planner, speed)
     parts = {part.__name__: part for part in every_part}
     if not set(sys.argv[1:]) <= set(parts):

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import Findings, decide
-from oloproof_action.gather.draws import Allowance
+from oloproof_action.gather.draws import Allowance, next_draw
 from oloproof_action.gather.simulated import SimulatedSource
 from oloproof_action.infer.inference import infer
 from oloproof_action.records import Case, Criterion, Evidence, Failure, Measurements, Origin
@@ -41,8 +40,12 @@ class Suite:
     def run(self, policy, reruns=0):
         """Draw as a run does, and return what it decides."""
         source, policies = SimulatedSource(self._known, self._score), Policies(policy)
-        evidence = pipeline.gather(source, policies, Allowance(reruns=reruns))
-        return Run(decide(infer(evidence), policies), source.calls)
+        # This is `pipeline.gather`, but keeps its samples, which are slow to make again.
+        samples = infer(source.evidence())
+        while draw := next_draw(samples, policies, Allowance(reruns=reruns)):
+            source.collect(draw)
+            samples = samples.renewed(source.evidence())
+        return Run(decide(samples, policies), source.calls)
 
     def _score(self, side, case, criterion, repeat):
         scores = self._scores[criterion.name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from oloproof_action.records import (
     Case,
@@ -16,6 +17,10 @@ from oloproof_action.records import (
 
 # Gives one repeat of a case its score under a criterion, or why it has none. None: it does not apply.
 Scorer = Callable[[Side, Case, Criterion, int], float | Failure | None]
+
+# Simulations make the same few records over and over.
+_judgment = lru_cache(maxsize=2**16, typed=True)(Judgment)
+_execution = lru_cache(maxsize=2**16, typed=True)(Execution)
 
 
 class SimulatedSource:
@@ -38,8 +43,8 @@ class SimulatedSource:
                     score = self._score(side, case, criterion, repeat)
                     if isinstance(score, Failure):
                         failure, score = score, None
-                    judgments.append(Judgment(side, case.id, repeat, criterion.name, score, failure))
-                executions.append(Execution(side, case.id, repeat, judgments[-1].score, failure))
+                    judgments.append(_judgment(side, case.id, repeat, criterion.name, score, failure))
+                executions.append(_execution(side, case.id, repeat, judgments[-1].score, failure))
         draws = (*measured.draws, draw.logged())
         measured = replace(measured, executions=executions, judgments=judgments, draws=draws)
         self._evidence = replace(self._evidence, measurements=measured)

@@ -133,7 +133,7 @@ def scores_by_case(
         elif (each.side, each.case_id, each.repeat) in crashed:
             score = Gap.CRASH
         scores[each.side][each.case_id].append(score)
-        if each.applies:
+        if each.case_id not in applies and each.applies:
             applies.add(each.case_id)
 
     base, head = scores["base"], scores["head"]

@@ -1,6 +1,6 @@
 """One metric's scores, case by case: repeats averaged first, and whatever is missing bounded."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -109,7 +109,7 @@ def score_table(
     scores: dict[Side, Scores] = {}
     off_scale = False
     for side in evidence.sides:
-        rows = list(_rows(evidence, measure, side, range(repeats), positions))
+        rows = _rows(evidence, measure, side, range(repeats), positions)
         place, repeat, score, applies = np.array(rows, dtype=float).reshape(-1, 4).T  # None becomes NaN
         if apart:
             scores[side] = _averaged(
@@ -123,18 +123,21 @@ def score_table(
 
 def _rows(
     evidence: Evidence, measure: Measure, side: Side, repeats: range, positions: Mapping[str, int]
-) -> Iterator[_Row]:
+) -> list[_Row]:
+    rows: list[_Row] = []
     if isinstance(measure, Criterion):
-        for judgment in pooled(evidence.measurements.judgments, repeats):
-            if judgment.side == side and judgment.criterion == measure.name:
-                yield positions[judgment.case_id], judgment.repeat, judgment.score, judgment.applies
-        return
+        for each in evidence.measurements.judgments:
+            if each.side == side and each.repeat in repeats and each.criterion == measure.name:
+                applies = each.score is not None or each.applies  # which is slow to ask
+                rows.append((positions[each.case_id], each.repeat, each.score, applies))
+        return rows
     artifacts = Artifacts(evidence.subject.artifacts)
     inputs = {case.id: case.input for case in evidence.measurements.cases}
     for execution in pooled(evidence.measurements.executions, repeats):
         if execution.side == side:
             amount = _amount(execution, measure.source, artifacts, inputs[execution.case_id])
-            yield positions[execution.case_id], execution.repeat, amount, True
+            rows.append((positions[execution.case_id], execution.repeat, amount, True))
+    return rows
 
 
 def _amount(execution: Execution, source: str, artifacts: Artifacts, given: Json) -> float | None:

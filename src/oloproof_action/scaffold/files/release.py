@@ -11,7 +11,6 @@ from oloproof_action.scaffold.files.config import quoted
 _USUAL_SHARE = 0.05
 _WIDEST_SHARE = 0.5
 _USUAL_REPEATS = 16
-_USUAL_CONFIRM_CALLS = 120
 _MANY_CASES = 200  # from here on, every edit trades some
 
 _RULES = """\
@@ -60,10 +59,7 @@ def policy_text(scores: Sequence[Gated], replicates: int) -> str:
         text += _FLOOR.format(metric=quoted(score.name), bar=bar)
     if replicates > _USUAL_REPEATS:
         text += f"max_repeats: {replicates}\n"
-    cases = max((score.cases or 0 for score in scores), default=0)
-    if 2 * cases > _USUAL_CONFIRM_CALLS:
-        text += f"confirm_calls: {2 * cases} # the most that a run spends on repeating cases in doubt\n"
-    is_large = cases >= _MANY_CASES
+    is_large = any(score.cases and score.cases >= _MANY_CASES for score in scores)
     return f"{text}{_BREAKS}confirmed_breaks: {'show' if is_large else 'review'}\n"
 
 
