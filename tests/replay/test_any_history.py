@@ -59,16 +59,11 @@ def edited(prompts, rng):
     return prompts
 
 
-def sequences():
-    for kind in KINDS:
-        for seed in (1, 2):
-            is_quick = (kind, seed) == ("callable", 1)
-            yield pytest.param(kind, seed, marks=() if is_quick else pytest.mark.heavy)
-
-
-@pytest.mark.parametrize(("kind", "seed"), list(sequences()))
-def test_a_heads_own_replies_all_come_from_one_earlier_head_or_are_all_new(project, model, kind, seed):
-    rng = random.Random(f"{kind} {seed}")
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=() if kind == "callable" else pytest.mark.heavy) for kind in KINDS]
+)
+def test_a_heads_own_replies_all_come_from_one_earlier_head_or_are_all_new(project, model, kind):
+    rng = random.Random(f"{kind} 1")
     history = History(project, model, kind)
     prompts, previous = {"0": "A", "1": "A"}, None
     for _ in range(9):

@@ -2,14 +2,20 @@
 
 import gzip
 import json
+import random
 import threading
 import time
+from contextlib import closing
 
 import brotli
 import httpx
 import pytest
 
+from oloproof_action.providers.redaction import redactor
 from oloproof_action.replay import exchanges, ignoring, peers, recordings
+from oloproof_action.replay.matching import read_request
+from oloproof_action.replay.recordings import Recordings
+from oloproof_action.store.store import Store
 from oloproof_action.suite.system import SystemSpec
 from support.provider import Provider, Reply, chat
 from support.relaying import QUESTION, SECRETS
@@ -160,3 +166,15 @@ def test_a_redirect_within_the_provider_stays_behind_the_relay(behind, is_absolu
         side = behind(provider.url)
         assert side.ask(follow_redirects=True).json() == chat("Hello").body
     assert len(side.recorded) == 1
+
+
+def test_prompts_that_share_their_text_take_little_room_and_read_back_whole(tmp_path):
+    shared = random.Random(1).randbytes(4000).hex(" ", 3)
+    bodies = [json.dumps({"input": f"{shared[:5000]} {n} {shared[5000:]}"}).encode() for n in range(200)]
+    requests = [read_request("http://llm.test/responses", [], body, SPEC, redactor({})) for body in bodies]
+    with closing(Store(tmp_path, 7)) as store:
+        recordings = Recordings(store, "config")
+        for request in requests:
+            recordings.keep_request(request)
+        assert Recordings(store, "config").request(requests[-1].key) == json.loads(requests[-1].shown)
+    assert (tmp_path / "store.sqlite").stat().st_size < sum(map(len, bodies)) / 15

@@ -29,6 +29,7 @@ def answer(case):
         file.write_text(json.dumps(uncached(case)))
     return json.loads(file.read_text())
 """
+IN_THE_HOME = ON_DISK.replace('pathlib.Path(f"cached', 'pathlib.Path.home().joinpath(f"cached')
 
 
 def repeated(project, model, cache, kind="callable", replay=True):
@@ -78,12 +79,13 @@ def test_the_hosts_that_it_reached_unseen_are_named_on_every_run(project, model)
         (IN_MEMORY, "callable", True),
         (PARTLY_IN_MEMORY, "callable", True),
         (IN_MEMORY, "callable", False),
+        pytest.param(IN_THE_HOME, "command", False, marks=pytest.mark.heavy),
         pytest.param(IN_MEMORY, "http", True, marks=pytest.mark.heavy),
         pytest.param(IN_MEMORY, "http", False, marks=pytest.mark.heavy),
     ],
-    ids=["relayed", "partly", "unrelayed", "relayed server", "unrelayed server"],
+    ids=["relayed", "partly", "unrelayed", "command", "relayed server", "unrelayed server"],
 )
-def test_a_cache_in_memory_answers_no_repeat(project, model, cache, kind, replay):
+def test_a_cache_in_memory_or_in_the_home_answers_no_repeat(project, model, cache, kind, replay):
     result = repeated(project, model, cache, kind, replay)
     assert len({*draws(result), *draws(result, "base")}) == 18
     if replay:

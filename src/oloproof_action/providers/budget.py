@@ -13,10 +13,7 @@ from oloproof_action.providers.usage import Usage
 from oloproof_action.records import Caveat, Problem, RunState, Spending
 from oloproof_action.suite.config import BudgetSpec, Price
 
-_NO_USAGE = (
-    "which report no usage. Return `usage` with each answer, or have streams include it, "
-    "or set `budget.calls`."
-)
+_NO_USAGE = "which report no usage. Have them include it, or set `budget.calls`."
 _NO_PRICE = "whose model has no price. Add it under `pricing`."
 
 

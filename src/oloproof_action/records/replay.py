@@ -53,7 +53,6 @@ class FirstRepeat:
     requests: str  # their digest
     reply_times: Sequence[float]  # of the newest reply of each call that got all its replies
     had_to_draw_afresh: bool = False  # for a later request that is new, or one that cannot be replayed
-    owner: str = ""  # of the replies that are not the base's
 
     @staticmethod
     def of_shards(parts: Sequence["FirstRepeat"]) -> "FirstRepeat | None":

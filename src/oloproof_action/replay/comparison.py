@@ -201,9 +201,7 @@ class Replay:
             return None
         answered = [trace for trace in traces if trace.given and None not in trace.given.values()]
         is_afresh = self._replies.differs_unseen or self.sides["head"].exchanges.saw_unreplayable
-        return FirstRepeat(
-            digest(reply_keys), sorted(trace.newest for trace in answered), is_afresh, self._replies.owner
-        )
+        return FirstRepeat(digest(reply_keys), sorted(trace.newest for trace in answered), is_afresh)
 
 
 def free_history(fingerprint: str) -> str:

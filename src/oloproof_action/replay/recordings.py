@@ -19,7 +19,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_REPLY, _REQUEST, _TRACE, _HEAD = "reply", "request", "trace", "head"
+_REPLY, _REQUEST, _TEMPLATE, _TRACE, _HEAD = "reply", "request", "template", "trace", "head"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,7 @@ class Recordings:
         self._config = config
         self._kept_requests: set[str] = set()
         self._compressor = zstd.ZstdCompressor()  # making one takes longer than using it
+        self._template: tuple[str, zstd.ZstdCompressor] | None = None  # with its key
 
     def replies(self, reply_key: str) -> dict[str, Recording]:
         """Return the recordings of a reply by owner, newest first."""
@@ -82,22 +83,33 @@ class Recordings:
             list(recording.usage),
             recording.headers,
         ]
-        content = self._packed(to_json(header) + b"\n" + recording.content)
+        content = _packed(to_json(header) + b"\n" + recording.content, self._compressor)
         self._store.put(self._shelf(_REPLY, reply_key), recording.owner, content, recording.created_at)
 
     def request(self, key: str) -> Json:
         """Return a request as it is shown, or None if it is no longer kept."""
         for stored in self._store.get(self._shelf(_REQUEST), [key]).values():
-            return from_json(zstd.decompress(stored.content))
+            template_key, _, packed = stored.content.partition(b"\n")
+            for template in self._store.get(self._shelf(_TEMPLATE), [template_key.decode()]).values():
+                dictionary = zstd.ZstdDict(zstd.decompress(template.content), is_raw=True)
+                return from_json(zstd.decompress(packed, zstd_dict=dictionary))
         return None
 
     def has_request(self, key: str) -> bool:
         return bool(self._store.get(self._shelf(_REQUEST), [key]))
 
     def keep_request(self, request: ModelRequest) -> None:
-        if request.key not in self._kept_requests:
-            self._kept_requests.add(request.key)
-            self._store.put(self._shelf(_REQUEST), request.key, self._packed(request.shown))
+        """Keep a request as its difference from a template, this run's first: prompts share much text."""
+        if request.key in self._kept_requests:
+            return
+        self._kept_requests.add(request.key)
+        if self._template is None:
+            self._store.put(self._shelf(_TEMPLATE), request.key, _packed(request.shown, self._compressor))
+            dictionary = zstd.ZstdDict(request.shown, is_raw=True)
+            self._template = request.key, zstd.ZstdCompressor(zstd_dict=dictionary)
+        template_key, compressor = self._template
+        packed = _packed(request.shown, compressor)
+        self._store.put(self._shelf(_REQUEST), request.key, template_key.encode() + b"\n" + packed)
 
     def traces(self, name: str) -> dict[str, Trace]:
         """Return the traces that are kept under a name, by slot."""
@@ -118,12 +130,6 @@ class Recordings:
         others = [other for other in self.heads().get(owner, ()) if other != fingerprint]
         self._store.put(self._shelf(_HEAD), owner, to_json([*others, fingerprint]))
 
-    def discard(self) -> None:
-        self._store.discard(self._shelf())
-
-    def _packed(self, content: bytes) -> bytes:
-        return self._compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
-
     def _shelf(self, *parts: str) -> Shelf:
         return replay_shelf(self._config, *parts)
 
@@ -132,3 +138,7 @@ def _evenly_paced(content: bytes, first: float, last: float) -> list[tuple[float
     lines = content.splitlines(keepends=True)
     pause = (last - first) / max(len(lines) - 1, 1)
     return [(first + number * pause, len(line)) for number, line in enumerate(lines)]
+
+
+def _packed(content: bytes, compressor: zstd.ZstdCompressor) -> bytes:
+    return compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)

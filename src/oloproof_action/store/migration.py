@@ -5,7 +5,6 @@ table `recordings`.
 """
 
 import sqlite3
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -17,11 +16,6 @@ from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
 from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf, tool_answer_key
 from oloproof_action.store.table import COLUMNS, TableRow, checksum, new_row
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _TOOL_RUN = "results"  # in the place of an input
 _FAILURE_FIELDS = ("kind", "message", "permanent", "detail")
@@ -80,19 +74,15 @@ class _OldStore:
         if not self._has_checksums:
             return
         columns = "key, owner, config, kind, created_at, expires_at"
-        rows = list(self._rows("recordings", columns, 2))
-        templates = {
-            key: zstd.decompress(content) for content, key, _, _, kind, *_ in rows if kind == "template"
-        }
         slots = {
             (owner, _slot(key, old)): _slot(key, new) for (owner, key, old), new in self._further.items()
         }
-        for content, key, owner, config, kind, *times in rows:
+        for content, key, owner, config, kind, *times in self._rows("recordings", columns, 2):
             key = _with_slots(key, owner, slots)
             if kind == "reply":
                 yield new_row(replay_shelf(config, kind, key), owner, content, *times)
-            elif kind == "request" and (request := _request(content, templates)):
-                yield new_row(replay_shelf(config, kind), key, request, *times)
+            elif kind in ("request", "template"):
+                yield new_row(replay_shelf(config, kind), key, content, *times)
             elif kind == "trace":
                 given, was_picked_freely, _, _, newest = from_json(content)
                 given = {_with_slots(reply_key, owner, slots): payer for reply_key, payer in given.items()}
@@ -150,15 +140,6 @@ def _answer(old: Json, final: bool, tries: int) -> Json:
     if usage is NO_USAGE and answer["usage"].get("model"):
         answer["usage"]["cache_read_tokens"] = None  # they were not told apart, so the tokens have no price
     return answer
-
-
-def _request(old: bytes, templates: dict[str, bytes]) -> bytes | None:
-    """Return a request compressed alone. It was compressed against a template, which may have expired."""
-    template_key, _, packed = old.partition(b"\n")
-    template = templates.get(template_key.decode())
-    if template is None:
-        return None
-    return zstd.compress(zstd.decompress(packed, zstd_dict=zstd.ZstdDict(template, is_raw=True)))
 
 
 def _tool_run(run: Json, reruns: int) -> dict[str, Json]:

@@ -6,7 +6,7 @@
 | the same, for an eval tool             | N/CASE      | one answer of its run, with the judgments    |
 |                                        | `results`   | the run's outline                            |
 | replay/CONFIG/reply/REQUEST.SLOT.N/    | its owner   | a model's reply                              |
-| replay/CONFIG/request/                 | request     | a request, to show how it changed            |
+| replay/CONFIG/request/, .../template/  | request     | a request, to show how it changed            |
 | replay/CONFIG/trace/NAME/              | slot        | which replies a call was given               |
 | replay/CONFIG/head/                    | owner       | the fingerprints of the heads that it was    |
 | notes/KIND/                            | its own     | a verdict, a receipt or another small value  |

@@ -1,4 +1,4 @@
-"""Keeps a cache in the system's memory from answering the repeats, and so posing as a steady system."""
+"""Keeps a cache in the system's memory or home from answering its repeats, and posing as a steady system."""
 
 from collections.abc import Iterable
 

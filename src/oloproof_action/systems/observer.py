@@ -172,7 +172,7 @@ class Observer:
             pending = sorted(again) + pending[len(batch) :]
 
     def _next_batch(self, slots: Sequence[_Slot], pending: list[int]) -> list[int]:
-        if self._system.spec.command or self._watch.may_ask_twice:
+        if self._watch.may_ask_twice:
             return pending
         repeat = slots[pending[0]].repeat
         return list(takewhile(lambda number: slots[number].repeat == repeat, pending))
@@ -197,7 +197,7 @@ class Observer:
             slot, relayed = slots[call.number], self._relayed.pop(call.number, None)
             if self._replay and not relayed:
                 continue
-            if self._may_be_cached(slot, result, relayed):
+            if not result.failure and self._watch.may_be_cached(slot.key, result.output, relayed):
                 self._charge(result, relayed)
                 again.append(call.number)
                 continue
@@ -205,11 +205,6 @@ class Observer:
             done += 1
             self._resources.host.progress(self._system.side, done, len(slots))
         return again
-
-    def _may_be_cached(self, slot: _Slot, result: CallResult, relayed: Relayed | None) -> bool:
-        if result.failure or self._system.spec.command:  # a command's every call is a new process
-            return False
-        return self._watch.may_be_cached(slot.key, result.output, relayed)
 
     def _start(self) -> SystemRunner:
         if self._runner is None:
@@ -224,8 +219,7 @@ class Observer:
         for number in numbers:
             if not self._may_call():
                 return
-            if not self._system.spec.command:
-                self._watch.note_call(slots[number].key)
+            self._watch.note_call(slots[number].key)
             yield Call(number, self._input(slots[number]))
 
     def _input(self, slot: _Slot) -> Json:
