@@ -84,7 +84,12 @@ def _cases_to_try(evidence: Evidence, policy: Policy) -> list[Case]:
         lowest = min(worst[case.id].values(), default=0)
         return -lowest, digest([evidence.subject.fingerprints["head"], case.id])
 
-    return sorted(cases, key=rank)[: min(max(len(judged) // 10, 1), _MOST_CASES)]
+    return sorted(cases, key=rank)[: size_of_try(len(judged))]
+
+
+def size_of_try(cases: int) -> int:
+    """Return how many cases of a suite are tried live."""
+    return min(max(cases // 10, 1), _MOST_CASES)
 
 
 def _live_evidence(cases: Sequence[Case], prepared: Prepared, resources: Resources) -> Evidence:

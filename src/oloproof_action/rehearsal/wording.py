@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 from oloproof_action.base.text import count, some
+from oloproof_action.gather.live_try import size_of_try
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.rehearsal.rehearsing import Margins, Rehearsal, Unproven, blocks_too_often
 from oloproof_action.suite.policy import Rule
@@ -81,8 +82,7 @@ def _cost(rehearsal: Rehearsal) -> Iterator[str]:
     # A push to main has stored the base's first repeats.
     passes = both_sides - min(both_sides / 2, evidence.measurements.repeats)
     if evidence.requests and evidence.requests.any_seen:
-        tried = min(max(cases // 10, 1), 5)  # as in gather/live_try.py
-        yield f"A refactor: {_price(rehearsal, tried / cases)}. The rest is replayed."
+        yield f"A refactor: {_price(rehearsal, size_of_try(cases) / cases)}. The rest is replayed."
     else:
         why = "" if system.replay else " With `system.replay: true` it would cost far less."
         yield f"A refactor: {_price(rehearsal, passes)}.{why}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json
+from oloproof_action.providers.known import ProviderVariables
 from oloproof_action.scaffold import installers, tools
 from oloproof_action.scaffold.ci_jobs import CiStep
 from oloproof_action.scaffold.dialogue import Dialogue
@@ -54,30 +55,26 @@ class Drafter:
         files = project.within(*suite.paths)
         home = tools.home_of(project, self.folder, (evals.named or files)[0])
         text = project.texts(files)
-        in_node, in_python = _languages(evals, files, text)
-        system = self._system(
-            home, self._installs(evals, step, home, text, files), text, step.env if step else {}
-        )
-        if in_python:
+        languages = _languages(evals, files, text)
+        installs = self._installs(evals, step, home, languages, providers_in(text))
+        system = self._system(home, installs, text, step.env if step else {})
+        if "python" in languages:
             system["env"].setdefault("PYTHONPATH", self._python_path(home, evals.folder))
         if evals.tool:
             system["env"] = {**evals.tool.env, **system["env"]}
         results = {"command": evals.command, "timeout_s": timeout_s, "own_copy": self._listed(suite.own_copy)}
+        settings = self._settings({"results": results} | system)
 
         new_files = {evals.saver: SAVER_TEXT} if evals.saver else {}
         grading = suite.paths + [file for file in new_files if set(suite.paths).isdisjoint(file.parents)]
-        suite_paths = self._listed(grading) + [
-            f":(exclude){path}" for path in self._listed(suite.of_the_system)
-        ]
+        excluded = [f":(exclude){path}" for path in self._listed(suite.of_the_system)]
+        settings["suite_paths"] = self._listed(grading) + excluded
         self.dialogue.took.append(f"the files that grade: {some(self._listed(grading), 8)}")
 
-        toolchain = toolchain_for(project, home, [system["setup"], evals.command, "node" if in_node else ""])
-        toolchain = replace(toolchain, python=toolchain.python if in_python else None)
-        for language, number in step.versions.items() if step else ():
-            toolchain = replace(toolchain, **{language: Version(number)})  # type: ignore[arg-type]
-        return Draft(
-            self._settings({"results": results} | system) | {"suite_paths": suite_paths}, toolchain, new_files
-        )
+        toolchain = toolchain_for(project, home, [system["setup"], evals.command, *languages])
+        of_job = {language: Version(number) for language, number in step.versions.items()} if step else {}
+        python = of_job.get("python", toolchain.python if "python" in languages else None)
+        return Draft(settings, Toolchain(python, of_job.get("node", toolchain.node), toolchain.uv), new_files)
 
     def _settings(self, system: Mapping[str, Json]) -> dict[str, Json]:
         return {"version": 1, "project": (self.project.root / self.folder).name, "system": system}
@@ -118,23 +115,29 @@ class Drafter:
         return " && ".join(steps)
 
     def _installs(
-        self, evals: Evals, step: CiStep | None, home: File, text: str, files: Sequence[File]
+        self,
+        evals: Evals,
+        step: CiStep | None,
+        home: File,
+        languages: Sequence[str],
+        providers: Sequence[ProviderVariables],
     ) -> list[Install]:
         """Return the install steps of the team's job, and our own for a language that those leave out."""
         installs = list(step.installs) if step else []
         of_job = {word for install in installs for word in words(" ".join(install.commands))}
-        in_node, in_python = _languages(evals, files, text)
         tool = evals.tool or tools.Tool("")
-        if in_python and of_job.isdisjoint(_PYTHON):
+        if "python" in languages and of_job.isdisjoint(_PYTHON):
             packages = tool.python_package.split()
             if tool is tools.INSPECT:  # which leaves each provider's SDK to its user
-                packages += filter(None, (_INSPECTS_SDKS.get(each.name) for each in providers_in(text)))
+                packages += filter(None, (_INSPECTS_SDKS.get(each.name) for each in providers))
             if "pytest" in evals.command and "pytest" not in packages:
                 packages.append("pytest")
             installs += installers.for_python(self.project, home, packages, is_for_evals=True)
-        if in_node and of_job.isdisjoint(_NODE):
+        if "node" in languages and of_job.isdisjoint(_NODE):
             packages = [] if f"{tool.node_package}@" in evals.command else tool.node_package.split()
-            installs += installers.for_node(self.project, (evals.named or files)[0], packages)
+            installs += installers.for_node(
+                self.project, evals.named[0] if evals.named else evals.folder, packages
+            )
         return installs
 
     def _python_path(self, home: File, start: File) -> str:
@@ -156,8 +159,8 @@ def toolchain_for(project: Project, home: File, commands: Sequence[Json]) -> Too
     return Toolchain(python_version(project, home), node, uv=needs_uv and ".uv/bin" not in str(commands))
 
 
-def _languages(evals: Evals, files: Sequence[File], text: str) -> tuple[bool, bool]:
-    """Return whether the evals need Node.js, and whether they need Python."""
+def _languages(evals: Evals, files: Sequence[File], text: str) -> list[str]:
+    """Return which of `python` and `node` the evals need."""
     tool = evals.tool or tools.Tool("")
     programs = set(words(evals.command))
     suffixes = {file.suffix for file in evals.named or files}
@@ -165,4 +168,6 @@ def _languages(evals: Evals, files: Sequence[File], text: str) -> tuple[bool, bo
     in_python = tool.python_package or programs & _PYTHON or ".py" in suffixes
     if tool is tools.PROMPTFOO:
         in_python = in_python or ".py" in text or "type: python" in text
-    return bool(in_node), bool(in_python or not in_node)
+    if in_node:
+        return ["python", "node"] if in_python else ["node"]
+    return ["python"]

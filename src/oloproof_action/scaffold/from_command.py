@@ -86,11 +86,10 @@ def _observed(
 
 
 def _gated(results: Results) -> list[Gated]:
+    applying = [judgment for judgment in results.run.judgments if judgment.applies]
     gated = []
     for score in results.scores:
-        scored = {
-            each.case_id for each in results.run.judgments if each.criterion == score.name and each.applies
-        }
+        scored = {judgment.case_id for judgment in applying if judgment.criterion == score.name}
         cases = [case for case in results.run.cases if case.id in scored]
         gated.append(Gated(score.name, len(set(group_labels(cases))), score.range, score.lower_is_better))
     return gated

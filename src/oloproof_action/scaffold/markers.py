@@ -39,10 +39,8 @@ def candidates(project: Project, folder: File, files: Sequence[File], are_chosen
     """Return a command for each suite among these files. `are_chosen` says that the user named them."""
     found = []
     tests: dict[tuple[str, File], list[File]] = defaultdict(list)  # by tool and home, since they run together
-    for file in files:
-        home = home_of(project, folder, file) if _may_hold_evals(file) else None
-        if home is None:
-            continue
+    for file in filter(_may_hold_evals, files):
+        home = home_of(project, folder, file)
         runner = _test_runner(project, file)
         alone = list(_commands_of(project, home, file, is_test=runner is not None))
         for command, source, is_plain in alone:

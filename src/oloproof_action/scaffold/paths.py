@@ -149,10 +149,10 @@ def _promptfoo_files(project: Project, config: File) -> tuple[list[File], list[F
     grading: list[File] = []
     for key, value in document.items() if isinstance(document, dict) else ():
         for name in _NAME.findall(as_text(value).replace("file://", " ")):
+            if "/" not in name and "." not in name:
+                continue  # a word, and no path
             pattern = str(resolve(config.parent, name))
-            files = [
-                file for file in project.files if "/" in name or "." in name if fnmatch(str(file), pattern)
-            ]
+            files = [file for file in project.files if fnmatch(str(file), pattern)]
             if key in ("prompts", "providers", "targets"):
                 system += files
             elif key != "description":
