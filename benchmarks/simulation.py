@@ -11,7 +11,7 @@ from oloproof_action.decide.gate import Findings, decide
 from oloproof_action.gather.draws import Allowance, next_draw
 from oloproof_action.gather.simulated import SimulatedSource
 from oloproof_action.infer.inference import infer
-from oloproof_action.records import Case, Criterion, Evidence, Failure, Measurements, Origin
+from oloproof_action.records import Capabilities, Case, Criterion, Evidence, Failure, Measurements, Origin
 from oloproof_action.suite.policy import Policy
 
 PASS_FAIL = Criterion("it")
@@ -33,7 +33,9 @@ class Suite:
 
     def __init__(self, size, repeat, case=lambda n: {}, criteria=(PASS_FAIL,), single_cases=False):
         cases = [Case(str(n), **case(n)) for n in range(size)]
-        self._known = Evidence(measurements=Measurements(cases, criteria), single_cases=single_cases)
+        self._known = Evidence(
+            measurements=Measurements(cases, criteria), capabilities=Capabilities(single_cases)
+        )
         self._repeat = repeat
         self._scores = defaultdict(list)  # by criterion, repeat, side and case
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from oloproof_action.explain.prices import price, price_of_repeats
+from oloproof_action.records import Capabilities
 from oloproof_action.report import json as json_report
 from oloproof_action.report import markdown, terminal, trace
 from oloproof_action.report.annotations import annotations
@@ -84,6 +85,6 @@ def test_a_pass_says_how_far_its_figure_reaches(rule, reach):
 
 
 def test_an_eval_tool_is_priced_in_whole_runs():
-    of_a_tool = replace(evidence(["1 1"] * 50), repeats_a_tool_run=1)
+    of_a_tool = replace(evidence(["1 1"] * 50), capabilities=Capabilities(repeats_a_tool_run=1))
     assert price(3, of_a_tool) == "1 run of your eval tool, which is 50 calls"
     assert price_of_repeats(3, of_a_tool) == "6 runs of your eval tool, which is 300 calls"

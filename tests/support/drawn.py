@@ -12,6 +12,7 @@ from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
 from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
+    Capabilities,
     Case,
     Criterion,
     Drawn,
@@ -47,6 +48,8 @@ def evidence(texts, case=lambda n: {}, criterion=LABEL, looks=None, **fields):
             judgments += _judged(side, each, criterion, marks)
             if len(marks) > of_all:
                 draws.append(Drawn(len(marks), [each.id], [side], draws[-1].rerun))
+    is_from_files = fields.get("subject", Subject()).command == "scores"
+    fields["capabilities"] = Capabilities(fields.pop("single_cases", False), more_repeats=not is_from_files)
     return Evidence(measurements=Measurements(cases, [criterion], (), judgments, draws), **fields)
 
 

@@ -4,7 +4,7 @@ from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.gather.simulated import SimulatedSource
-from oloproof_action.records import Case, Evidence, Failure, Measurements, Origin
+from oloproof_action.records import Capabilities, Case, Evidence, Failure, Measurements, Origin
 from support.drawn import LABEL, policy
 
 OUTAGE = Failure("timeout", origin=Origin.PROVIDER)
@@ -16,7 +16,8 @@ class Scripted(SimulatedSource):
 
     def __init__(self, size, score, case=lambda n: {}, criterion=LABEL, **fields):
         measured = Measurements([Case(f"c{n}", **case(n)) for n in range(size)], [criterion])
-        known = Evidence(measurements=measured, **{"single_cases": True} | fields)
+        capabilities = Capabilities(fields.pop("single_cases", True))
+        known = Evidence(measurements=measured, capabilities=capabilities, **fields)
         super().__init__(known, lambda side, case, _, repeat: score(side, int(case.id[1:]), repeat))
         self.draws = []
 

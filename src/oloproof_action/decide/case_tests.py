@@ -79,7 +79,7 @@ def examine_cases(evidence: Evidence, policy: Policy) -> list[CaseTest]:
     if "base" not in evidence.sides:
         return []
     tests = list(_tests(evidence, policy))
-    if not evidence.single_cases:
+    if not evidence.capabilities.single_cases:
         return tests
     affordable = _affordable(tests, evidence, policy)
     for position, test in enumerate(tests):
@@ -156,7 +156,7 @@ def _tested(test: CaseTest, level: float, evidence: Evidence, policy: Policy) ->
     if not test.is_critical and not is_testable(test.criterion, evidence, policy):
         return replace(test, move=_by_the_means(test.scores))
     plan = _CRITICAL if test.is_critical else _ORDINARY
-    is_final = evidence.subject.command == "scores"
+    is_final = not evidence.capabilities.more_repeats
     move, chance, wanted = _outcome(test.scores, plan, level, is_final)
     if move is Move.BROKE and not is_testable(test.criterion, evidence, policy):
         move = Move.WORSE  # which, so surely, still asks for a review of a critical case

@@ -94,7 +94,7 @@ def short_of_repeats(evidence: Evidence, policy: Policy, every_one: bool) -> set
 
     Unless `every_one` should, those are the ones that have failed and are judged without a base.
     """
-    if not evidence.single_cases or policy.critical.when == "failing":
+    if not evidence.capabilities.single_cases or policy.critical.when == "failing":
         return set()
     short = set()
     for test in _untested(evidence, policy):
@@ -144,7 +144,7 @@ def _against_the_base(test: CaseTest, evidence: Evidence, suspect: float) -> Rea
 def _on_the_head_alone(test: CaseTest, evidence: Evidence, if_it_fails: Reason) -> Reason | None:
     """Return what speaks against a case that has no base to excuse it. It must fail more often than not."""
     head = test.scores.tally("head")
-    if head.failed and evidence.single_cases and head.repeats < CRITICAL_REPEATS:
+    if head.failed and evidence.capabilities.single_cases and head.repeats < CRITICAL_REPEATS:
         return Reason.CRITICAL_CASE_UNCHECKED
     if 2 * head.failed > head.repeats:
         return if_it_fails

@@ -80,5 +80,5 @@ def _new_repeats_wanted(then_and_now: CaseScores, scores: CaseScores, evidence: 
     then, now, head = then_and_now.known("base"), then_and_now.known("head"), scores.known("head")
     if not now or fmean(now) - fmean(head) > _KEPT_LEAD * (fmean(then) - fmean(head)):
         return 0
-    most = _MOST_NEW if evidence.single_cases else _MOST_NEW_OF_A_TOOL
+    most = _MOST_NEW if evidence.capabilities.single_cases else _MOST_NEW_OF_A_TOOL
     return max(min(repeats, most - repeats), 0)

@@ -70,6 +70,10 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
     }
     if manifest["format"] == 1:
         fields["measurements"] = {"draws": _draws_of_format_1(**run["measurements"])}
+        fields["capabilities"] = {
+            "more_repeats": manifest["command"] != "scores",
+            "repeats_a_tool_run": run.get("repeats_a_tool_run", 0),
+        }
     evidence = TypeAdapter(Evidence).validate_python(fields)
     caveats = run.get("caveats", ())
     notices = [Caveat(notice) if notice in caveats else notice for notice in evidence.notices]

@@ -43,4 +43,4 @@ class Context:
     @property
     def from_files(self) -> bool:
         """Whether `scores` read the evidence, so that there is no system to call again."""
-        return self.evidence.subject.command == "scores"
+        return not self.evidence.capabilities.more_repeats

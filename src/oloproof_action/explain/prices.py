@@ -8,9 +8,9 @@ from oloproof_action.records import Evidence
 
 def price(answers: int, evidence: Evidence) -> str:
     """Word the price of so many more answers to these cases. An eval tool gives them only in whole runs."""
-    if not evidence.repeats_a_tool_run:
+    if not evidence.capabilities.repeats_a_tool_run:
         return price_of_calls(answers, evidence)
-    answers_a_run = _inputs(evidence) * evidence.repeats_a_tool_run
+    answers_a_run = _inputs(evidence) * evidence.capabilities.repeats_a_tool_run
     runs = math.ceil(answers / answers_a_run)
     calls = price_of_calls(runs * answers_a_run, evidence)
     return f"{count(runs, 'run')} of your eval tool, which is {calls}"

@@ -11,7 +11,7 @@ from oloproof_action.gather.preparation import Prepared
 from oloproof_action.gather.sources import Sides
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.records import Draw, Evidence, Execution, Judgment, pooled
+from oloproof_action.records import Capabilities, Draw, Evidence, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
@@ -87,7 +87,7 @@ class AnswerSource:
             evidence,
             measurements=with_combined(measured, self._suite.combined),
             spending=spending,
-            single_cases=True,
+            capabilities=Capabilities(single_cases=True),
         )
 
     def set_aside(self, before: float) -> None:

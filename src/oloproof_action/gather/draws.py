@@ -101,7 +101,7 @@ class _Needs:
 
     def look_at_falls(self, findings: Findings) -> Draw | None:
         """The next planned repeats, if nothing else can tell whether a case that would block has broken."""
-        if self._evidence.single_cases or not self._policy.has_rule_over("suite"):
+        if self._evidence.capabilities.single_cases or not self._policy.has_rule_over("suite"):
             return None
         if findings.stop is LeftOpen.CASES_BROKE:
             return None

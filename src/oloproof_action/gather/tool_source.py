@@ -13,7 +13,7 @@ from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import pooled_runs
 from oloproof_action.measure.combine import with_combined
-from oloproof_action.records import Draw, Evidence, Measurements, Side, pooled
+from oloproof_action.records import Capabilities, Draw, Evidence, Measurements, Side, pooled
 from oloproof_action.replay.traces import WHOLE_RUN
 from oloproof_action.resources import Resources
 from oloproof_action.suite.checks import check_rules
@@ -62,7 +62,9 @@ class ToolSource:
         measured = self._with_further_base_runs(replace(evidence.measurements, draws=draws), head)
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
-        evidence = replace(evidence, measurements=measured, repeats_a_tool_run=repeats)
+        evidence = replace(
+            evidence, measurements=measured, capabilities=Capabilities(repeats_a_tool_run=repeats)
+        )
         return with_edits_checked(evidence, self._prepared.change, base, head)
 
     def set_aside(self, before: float) -> None:

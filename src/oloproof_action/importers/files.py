@@ -15,7 +15,7 @@ from oloproof_action.importers.formats import read
 from oloproof_action.importers.pairing import lower_is_better, pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
-from oloproof_action.records import Evidence, Range, Subject, SuiteChanges
+from oloproof_action.records import Capabilities, Evidence, Range, Subject, SuiteChanges
 from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.policy import Policy, Rule
@@ -37,7 +37,12 @@ def from_files(
     head = read(read_file(head_file), str(head_file), "head", score_range=score_range, columns=columns)
     policies = Policies(written.value if written else _margin_policy(base, head, margin))
     subject = Subject("scores", policy_hash=digest(policies.as_json()))
-    known = Evidence(subject, notices=written.notices if written else (), created_at=time.time())
+    known = Evidence(
+        subject,
+        notices=written.notices if written else (),
+        created_at=time.time(),
+        capabilities=Capabilities(more_repeats=False),
+    )
     evidence = paired(known, base, head, policies.head)
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
     check_rules(policies.head, evidence.measurements.criteria, (), error)

@@ -5,6 +5,7 @@ case, execution, measurements, requests, evidence, metric, reasons, verdict, pro
 
 from oloproof_action.records.case import CATEGORY, WHOLE_SUITE, Case, CaseFile, Scope
 from oloproof_action.records.evidence import (
+    Capabilities,
     Caveat,
     Evidence,
     Shard,
@@ -102,6 +103,7 @@ __all__ = [
     "Attempt",
     "Bar",
     "Breaks",
+    "Capabilities",
     "Case",
     "CaseFile",
     "CasePast",

@@ -105,6 +105,15 @@ class Spending:
 
 
 @dataclass(frozen=True)
+class Capabilities:
+    """What the source of the evidence can do. Decisions ask this, and never which kind of source it is."""
+
+    single_cases: bool = False  # it can repeat one case without the others, which an eval tool cannot
+    more_repeats: bool = True  # it can be asked again, which two files of scores cannot
+    repeats_a_tool_run: int = 0  # for a `results` system, how many repeats one run of its tool gives
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a source gathered, and about what. A bundle stores exactly this."""
 
@@ -114,12 +123,11 @@ class Evidence:
     shard: Shard | None = None  # only this share of the cases was run
     stop: Problem | None = None  # why the gathering ended early
     base_stop: Problem | None = None  # why the base could not be run
-    single_cases: bool = False  # the source can repeat one case without the others, which an eval tool cannot
+    capabilities: Capabilities = Capabilities()
     base_renewed: bool = (
         False  # the provider's model had changed, so the base's stored answers were set aside
     )
     cut_short: bool = False  # an optional draw could not be finished, so the run is decided without it
-    repeats_a_tool_run: int = 0  # for a `results` system, how many repeats one run of its tool gives
     replaced: bool = False  # evidence that once blocked this same change is gone
     reruns_asked: int = 0
     spending: Spending = Spending()

@@ -102,7 +102,7 @@ class Simulator:
         known = Evidence(
             Subject("compare", slices=self._real.subject.slices),
             replace(measured, criteria=criteria, executions=(), judgments=()),
-            single_cases=self._real.single_cases,
+            capabilities=self._real.capabilities,
         )
         source = SimulatedSource(known, score)
         return pipeline.conclude(pipeline.gather(source, policies, self._allowance), policies), source.calls

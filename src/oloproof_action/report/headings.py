@@ -110,7 +110,7 @@ def none_broke(result: Result, changes: CaseChanges) -> bool:
     """Return whether that can be said: every case was compared, and any that scored worse was repeated."""
     if not changes.compared or changes.missing or changes.broken or changes.ids(Move.UNCHECKED):
         return False
-    return result.evidence.single_cases or not changes.worse
+    return result.evidence.capabilities.single_cases or not changes.worse
 
 
 def _consequence(result: Result) -> str:
