@@ -79,7 +79,7 @@ def main():
         browser.visit(comment.as_uri())
         photograph(browser, "body", "comment.png")
 
-        browser.open(result, "#outcome=broke&case=billing-05")
+        browser.open(result, "#outcome=failing&case=billing-05")
         browser.wait_for_cases()
         photograph(browser, "#explorer", "report.png", max_height=755)
 

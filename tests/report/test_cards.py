@@ -119,7 +119,7 @@ def test_an_error_stands_in_place_of_its_answer():
     )[1:] == [
         "- Base: `fine`",
         "- Head: `(no answer) timeout: after 60 s`",
-        "- Unchecked: `correct` **pass → missing (timeout)**",
+        "- May have broken: `correct` **pass → missing (timeout)**",
     ]
 
 

@@ -83,7 +83,7 @@ class Move(StrEnum):
 
     BROKE = "broke"
     CRASHES = "crashes"  # it broke, if the head's own errors count as wrong answers
-    UNCHECKED = "unchecked"  # in doubt, and the run ended or answers are missing
+    UNCHECKED = "may have broken"  # in doubt, and the run ended or answers are missing
     WORSE = "worse, may be chance"
     BETTER = "better"
     FIXED = "fixed"

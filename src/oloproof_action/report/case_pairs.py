@@ -16,6 +16,7 @@ from oloproof_action.report.numbers import age, amount
 SIDES: tuple[Side, ...] = ("base", "head")
 
 _ADVISORY_LABELS: dict[CaseOutcome, str] = {
+    Move.BROKE: "advisory: worse",
     Move.WORSE: "advisory: worse",
     State.MISSING: "advisory: missing",
     Move.BETTER: "advisory: better",

@@ -119,7 +119,9 @@ def cases_in_trouble(result: Result, changes: CaseChanges) -> list[str]:
         if rule.decision is Decision.FAIL and rule.interval and rule.metric and rule.metric.graded:
             lists.append(rule.metric.regressed or rule.metric.failing)
     critical = {case.id for case in result.evidence.measurements.cases if case.critical}
-    return sorted(union(lists), key=lambda case_id: case_id not in critical)
+    surest_first = {case_id: place for place, case_id in enumerate(changes.worse)}
+    ids = sorted(union(lists), key=lambda case_id: surest_first.get(case_id, len(surest_first)))
+    return sorted(ids, key=lambda case_id: case_id not in critical)
 
 
 def _notes(notes: Sequence[Line], room: _Room) -> Iterator[Block]:
@@ -231,7 +233,7 @@ def _average(result: Result) -> Iterator[Block]:
     rule = min(measured, key=lambda rule: (rule.interval is None, not (rule.metric and rule.metric.graded)))
     if result.decision is not Decision.PASS:
         if figure := rules.figure_in_words(rule):
-            yield Paragraph([*figure, " No average makes up for a broken case."])
+            yield Paragraph([*figure, " A broken case counts, whatever the average."])
     elif len(measured) > 1:
         yield Paragraph([*rules.in_words(rule), " Every other rule passes too."])
     else:

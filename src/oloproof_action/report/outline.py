@@ -125,7 +125,7 @@ def _cases(result: Result, changes: CaseChanges, most_cards: int) -> Iterator[Fo
 def _other_cases(result: Result, changes: CaseChanges, said: set[str], most_cards: int) -> Fold:
     title = "Other cases that moved" if said else "Cases that moved"
     groups = {
-        "Worse, and the run could not tell whether by chance:": changes.ids(Move.UNCHECKED),
+        "May have broken, but the run ended before it could tell:": changes.ids(Move.UNCHECKED),
         "Worse, may be chance:": changes.ids(Move.WORSE),
         "Worse on advisory criteria only:": union(metric.regressed for metric in changes.advisory),
         "Fixed:": changes.ids(Move.FIXED),
