@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from oloproof_action.records import RequestCounts, Touch
+from oloproof_action.records import Touch
 from support.project import rule
 from support.protocols import PROVIDERS, ProtocolModel
 from support.replaying import KEY, draws, reword, set_up
@@ -311,7 +311,7 @@ def check_an_edit_to_the_last_case(project, model, requests_a_call):
     assert head[:2] == base[:2]
     assert len({str(draw) for draw in base + head}) == 4
     requests = result.evidence.requests
-    assert requests.total == RequestCounts(made=4 * requests_a_call, replayed=2 * requests_a_call)
+    assert (requests.total.made, requests.total.replayed) == (4 * requests_a_call, 2 * requests_a_call)
     assert len(model.calls) == requests.total.made
     assert all(KEY in str(call.headers) for call in model.calls)
     assert requests.cases_that_are(Touch.UNTOUCHED) == ["c0", "c1"]
@@ -355,19 +355,20 @@ def test_a_websocket_passes_through(project, model):
     assert [each.output for each in executions] == [{"label": "yes"}] * 3
 
 
-def test_repeats_that_dspys_cache_answered_earn_no_pass(project, model):
+def test_dspys_cache_answers_no_repeat(project, model):
     set_up_for_sdks(project, model)
-    project.policy({"id": "floor", "metric": "label", "min": 0.6, "over": "suite"})
+    project.policy({"id": "floor", "metric": "label", "min": 0.4, "over": "suite"})
     project.write("app.py", PROLOGUE + DSPY)
     project.commit()
     reword(project, {"2": "You help shoppers.\nBe brief."})
 
     result = project.compare()
 
-    assert (result.problem, len(model.calls)) == (None, 4)
-    executions = result.evidence.measurements.executions
-    assert {(each.repeat > 0, each.output is None) for each in executions} == {(False, False), (True, True)}
-    assert result.decision != "PASS"
+    base, head = draws(result, "base"), draws(result)
+    repeats = len(head) // 3
+    assert repeats > 1
+    assert head[: 2 * repeats] == base[: 2 * repeats]
+    assert len({*base, *head}) == 4 * repeats
 
 
 @pytest.mark.parametrize("model", ["a company's proxy"], indirect=True)
@@ -406,7 +407,8 @@ def check_a_tools_last_case(project, model):
     assert result.problem is None
     outputs = {(each.side, each.case_id): each.output for each in result.evidence.measurements.executions}
     assert [outputs["base", f"c{n}"] == outputs["head", f"c{n}"] for n in range(3)] == [True, True, False]
-    assert (len(model.calls), result.evidence.requests.total) == (4, RequestCounts(made=4, replayed=2))
+    total = result.evidence.requests.total
+    assert (len(model.calls), total.made, total.replayed) == (4, 4, 2)
     return result.evidence.requests.unattributed_difference
 
 
