@@ -116,7 +116,8 @@ def cases_in_trouble(result: Result, changes: CaseChanges) -> list[str]:
     for rule in not_passing(result):
         if rule.left_open not in _MOOT:
             lists.append(rule.cases)
-        if rule.decision is Decision.FAIL and rule.interval and rule.metric and rule.metric.graded:
+        is_failed_average = rule.decision is Decision.FAIL and rule.interval and not changes.broken
+        if is_failed_average and rule.metric and rule.metric.graded:  # no case is proven, so show the worse
             lists.append(rule.metric.regressed or rule.metric.failing)
     critical = {case.id for case in result.evidence.measurements.cases if case.critical}
     surest_first = {case_id: place for place, case_id in enumerate(changes.worse)}
