@@ -35,8 +35,19 @@ def test_a_better_average_does_not_hide_a_broken_critical_case(project):
 
 def test_one_that_misses_once_is_listed_and_does_not_block(project):
     project.commit()
-    once = 'def answer(case):\n    first = case["n"] == 0 and not seen\n    seen.extend([0] * first)\n'
-    project.write("app.py", f'seen = []\n{once}    return {{"label": "no" if first else "yes"}}')
+    project.write(
+        "app.py",
+        """
+        import os, pathlib
+
+        def answer(case):
+            marker = pathlib.Path(os.environ["CALLS"] + ".missed")
+            if case["n"] == 0 and not marker.exists():
+                marker.touch()
+                return {"label": "no"}
+            return {"label": "yes"}
+        """,
+    )
     veto = rule(project.compare(), "critical-cases")
     assert (veto.decision, veto.items) == (
         PASS,
