@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -126,6 +128,20 @@ def test_a_tools_released_files_are_not_made_again(tmp_path):
     assert today["calls"]["system"] == 0
     kept = (*IDENTITY, "metrics", "rules", "exit_code")
     assert_kept("tool", pick(load("bundles/tool/result.json"), *kept), today)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "calls"), [("[]", 0), ("[{id: tokens, type: mean, source: input_tokens, range: [0, 99]}]", 2)]
+)
+def test_a_tools_released_usage_is_never_compared_with_todays(tmp_path, metrics, calls):
+    tool = with_store("tool", tmp_path)
+    as_inspects = (
+        "json_insert(CAST(content AS TEXT), '$.reading', 2, '$.criteria[#]', json_object('name', 'pass'))"
+    )
+    with closing(sqlite3.connect(tool.root / ".oloproof-action/store.sqlite")) as db, db:
+        db.execute(f"UPDATE replies SET content = {as_inspects}")
+    tool.write("oloproof.yaml", (tool.root / "oloproof.yaml").read_text() + f"metrics: {metrics}\n")
+    assert tool.compare("HEAD~").evidence.spending.system_calls == calls
 
 
 def test_show_reads_a_released_last_result(tmp_path):

@@ -30,10 +30,10 @@ class ToolSource:
         self._cleanup = ExitStack()
         self._cleanup.enter_context(closing(self._sides.replay))
         self._observers = {}
+        needs_usage = bool(prepared.suite.usage_metrics)
         for side, system in self._sides.systems.items():
-            observer = ToolObserver(
-                system, resources, self._sides.replay.sides.get(side), prepared.request.reruns
-            )
+            replay = self._sides.replay.sides.get(side)
+            observer = ToolObserver(system, resources, replay, prepared.request.reruns, needs_usage)
             self._observers[side] = self._cleanup.enter_context(closing(observer))
 
     def collect(self, draw: Draw) -> None:

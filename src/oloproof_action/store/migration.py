@@ -151,7 +151,8 @@ def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
     if not set(run) >= _RUN_FIELDS:
         raise ValueError("not a run")
     is_first_reading = run.pop("reading", 1) == 1
-    if is_first_reading and any(criterion.get("name") == "pass" for criterion in run["criteria"]):
+    is_tools_own_format = any(criterion.get("name") == "pass" for criterion in run["criteria"])
+    if is_first_reading and is_tools_own_format:
         return {}
     answers: dict[str, Json] = defaultdict(lambda: {"usage": {}, "judgments": []})
     for judgment in run.pop("judgments"):
@@ -165,6 +166,8 @@ def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
     _add_origin(run.get("stopped"))
     run["draws"] = [{"repeats": run.pop("looks", [1])[0]}]
     outline = {"run": run, "answers": list(answers), "reruns": reruns}
+    # Inspect's grader was booked to the system, and nothing says which tool it was.
+    outline["usage_may_be_wrong"] = is_tools_own_format
     return answers | {_TOOL_RUN: {"output": outline, "usage": {}}}
 
 
