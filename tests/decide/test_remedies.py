@@ -21,7 +21,7 @@ def trading(side, n, repeat):
         (50, breaking(0), "50 cases cannot rule out", "Fix the change"),
         (200, breaking(*range(9)), "is certain, but its size is not: between", "Fix the change"),
         (40, flipping(0, 1, 2), "The evidence points to a drop", "probably show a FAIL"),
-        (300, trading, "300 cases cannot rule out", "A rerun (1,800 calls) has a fair chance"),
+        (300, trading, "300 cases cannot rule out", "A rerun (1,800 calls) would probably settle"),
     ],
 )
 def test_an_undecided_rule_names_its_cause_and_remedy_in_three_sentences(size, score, cause, remedy):

@@ -81,7 +81,9 @@ def test_cases_that_were_never_repeated_are_not_called_broken_or_sound(render, r
     [(MARGIN, "these 100 cases and inputs like them,"), (MARGIN | {"over": "suite"}, "these 100 cases,")],
 )
 def test_a_pass_says_how_far_its_figure_reaches(rule, reach):
-    assert f"On {reach} `label` moved" in markdown.render(Scripted(100, breaking()).decide(rule))
+    assert f"On {reach} the pass rate of `label` moved" in markdown.render(
+        Scripted(100, breaking()).decide(rule)
+    )
 
 
 def test_an_eval_tool_is_priced_in_whole_runs():

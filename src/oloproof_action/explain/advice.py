@@ -10,7 +10,7 @@ from oloproof_action.suite.policy import Policy
 
 # A provider's error can surface as one that points at the code, such as a KeyError. No rerun retries that.
 IF_IT_WAS_AN_OUTAGE = "If a provider's outage was behind it, only `--fresh` asks again."
-FIX_OR_UPDATE = "Fix the change, or update those cases if the new answers are right."
+FIX_OR_UPDATE = "Fix the change; or, if the new answers are right, update those cases and ask for a review."
 
 
 @dataclass(frozen=True)

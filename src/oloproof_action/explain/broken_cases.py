@@ -39,13 +39,13 @@ def about_unchecked(doubt: str, finding: Finding, case_ids: Sequence[str], conte
     due = {test.case.id: test for test in context.tests if test.is_due and test.case.id in case_ids}
     if due or context.evidence.cut_short:
         calls = sum(test.calls_to_tell for test in due.values()) or len(case_ids)
-        remedy = f"The next run goes on from here (from {price(calls, context.evidence)})."
+        remedy = f"The next run goes on from here (at least {price(calls, context.evidence)})."
         return try_again(f"{doubt}, and the run ended before more repeats could tell.", remedy)
     cause = f"{doubt}, and the answers or verdicts that would tell are missing."
     if context.from_files:
         return Advice(cause, "Score them on both sides and compare again.")
     cost = price(len(case_ids), context.evidence)
-    return try_again(cause, f"If that was an outage, a rerun tries them again (from {cost}).")
+    return try_again(cause, f"If that was an outage, a rerun tries them again (at least {cost}).")
 
 
 def _collapse(collapse: Collapse) -> str:

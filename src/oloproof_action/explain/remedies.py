@@ -1,7 +1,9 @@
 """What would settle a rule whose interval straddles its bar: more repeats, more cases, or another bar."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,19 +29,23 @@ def fewest_units(finding: RuleFinding, sample: Sample, alpha: float) -> int | No
     return feasibility.fewest_units(finding.rule, scale, sample.quantile, alpha)
 
 
-def more_evidence(
-    finding: RuleFinding, sample: Sample, context: Context, with_plan: bool
-) -> tuple[int | None, str]:
-    """Return the size of suite that would pass a rule over traffic, and a sentence on what to add."""
+class MoreEvidence(NamedTuple):
+    sentence: str
+    cases_needed: int | None = None
+    assumptions: Sequence[str] = ()
+
+
+def more_evidence(finding: RuleFinding, sample: Sample, context: Context, with_plan: bool) -> MoreEvidence:
+    """Return what to add, and for a rule over traffic the size of suite that would pass."""
     if finding.rule.over == "suite" and context.from_files:
-        return None, "Score more repeats of each case, on both sides."
+        return MoreEvidence("Score more repeats of each case, on both sides.")
     if finding.rule.over == "suite":
-        return None, _beyond_reruns(finding, context)
+        return MoreEvidence(_beyond_reruns(finding, context))
     if not with_plan:
-        return None, "Add cases."
+        return MoreEvidence("Add cases.")
     plan = _plan(finding, sample)
     if plan is None:
-        return None, _without_a_plan(finding, sample, context.policy.alpha)
+        return MoreEvidence(_without_a_plan(finding, sample, context.policy.alpha))
     more = max(plan.total - sample.units, 1)
     size = len(context.evidence.measurements.cases)
     total = size + math.ceil(more * sample.cases / sample.units)
@@ -54,7 +60,8 @@ def more_evidence(
     if not context.from_files:
         calls = (total - size) * context.evidence.measurements.first_repeats * len(context.evidence.sides)
         cost = f" (another {price_of_calls(calls, context.evidence)})"
-    return total, f"{what}{cost} would pass 4 times in 5, {plan.assumption}{recovered}."
+    assumption = f"A suite of {count(total, 'case')} passes 4 times in 5, {plan.assumption}."
+    return MoreEvidence(f"{what}{cost} would probably settle it{recovered}.", total, [assumption])
 
 
 def _beyond_reruns(finding: RuleFinding, context: Context) -> str:

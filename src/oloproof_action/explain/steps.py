@@ -69,7 +69,8 @@ def next_step(result: Result, on_github: bool) -> list[str]:
 
     leading = troubled[0]
     steps = _remedy(leading, result, on_github)
-    if _can_be_approved(result) and (leading.decision is Decision.MANUAL_REVIEW or not steps):
+    has_a_quick_way = leading.remedy_is_rerun or leading.decision is Decision.FAIL
+    if _can_be_approved(result) and (leading.decision is Decision.MANUAL_REVIEW or not has_a_quick_way):
         steps.append(_how_to_approve(on_github))
     if result.blocking and not steps and leading.reason in _WITHOUT_APPROVAL:
         steps.append(_WITHOUT_APPROVAL[leading.reason])

@@ -57,7 +57,7 @@ def _with_remedy(
     """Add the cheapest way forward to the cause, with its price, and then the others."""
     sample, interval = finding.sample, finding.interval
     assert sample and interval
-    needed, more = remedies.more_evidence(finding, sample, context, with_plan)
+    more, needed, assumptions = remedies.more_evidence(finding, sample, context, with_plan)
     if any(test.move is Move.BROKE and test.case.id in metric.regressed for test in context.tests):
         return Advice(cause, FIX_OR_UPDATE, needed)  # no more evidence and no wider margin would mend them
     if _on_the_wrong_side(finding, interval):
@@ -69,16 +69,16 @@ def _with_remedy(
         return try_again(cause, f"The next run goes on from these repeats (up to {left}).")
 
     if sample.missing and lost_to_errors(finding, context):  # a rerun would be paid for, and not retry these
-        return Advice(cause, more, needed, other_ways=[IF_IT_WAS_AN_OUTAGE])
-    others = remedies.other_bars(finding, sample, interval, context)
+        return Advice(cause, more, needed, other_ways=[*assumptions, IF_IT_WAS_AN_OUTAGE])
+    others = [*assumptions, *remedies.other_bars(finding, sample, interval, context)]
     reruns = remedies.reruns_to_settle(finding, metric, context)
     if not reruns and finding.harm_is_certain:
         return Advice(cause, FIX_OR_UPDATE, needed, other_ways=[more, *others])
     if not reruns:
         return Advice(cause, more, needed, other_ways=others)
     cost = remedies.price_of_reruns(reruns, finding, context)
-    how_many = f"A rerun ({cost}) has" if reruns == 1 else f"{reruns} reruns ({cost}) have"
-    remedy = f"{how_many} a fair chance of settling it."
+    how_many = "A rerun" if reruns == 1 else f"{reruns} reruns"
+    remedy = f"{how_many} ({cost}) would probably settle it."
     ways = [more, *others] if needed else others
     return Advice(cause, remedy, needed, rerun_could_help=True, remedy_is_rerun=True, other_ways=ways)
 
@@ -118,8 +118,10 @@ def _cause(finding: RuleFinding, sample: Sample, interval: Interval, metric: Met
     if not rule.compares:
         level = amount(finding, interval.estimate or 0)
         return f"At {level}, {what} is too close to its bar for {units} to decide"
-    noise = f", with {count(len(metric.flaky), 'case')} varying between repeats" if metric.flaky else ""
-    return f"{units} cannot rule out {failure} in {what}{noise}"
+    if metric.flaky:
+        noise = f"{len(metric.flaky):,} of {count(sample.cases, 'case')} vary from run to run"
+        return f"{noise}, so {count(finding.look.repeats, 'run')} cannot rule out {failure}"
+    return f"{units} cannot rule out {failure} in {what}"
 
 
 def _certain_harm(finding: RuleFinding, interval: Interval) -> str:

@@ -13,6 +13,7 @@ from oloproof_action.records import (
     Decision,
     FinishedShard,
     LeftOpen,
+    Move,
     Problem,
     Result,
     Verdict,
@@ -193,6 +194,8 @@ def _row(view: CaseView, sides: int) -> list[Line]:
         return [name, *[[]] * sides, "no criterion applies"]
     grade = view.notable[0]
     tallies = ["", *grade.tallies][-sides:]
+    if Move.CRASHES in grade.outcomes:
+        tallies[-1] = "crashed"
     wrong = diffs.opening(" ".join(view.what_went_wrong(grade).split()), _REASON_CHARACTERS)
     criterion = [Code(grade.criterion.name), " "] if len(view.grades) > 1 or not wrong else []
     return [name, *(tally for tally in tallies), [*criterion, wrong]]
@@ -233,8 +236,11 @@ def _average(result: Result) -> Iterator[Block]:
         return
     rule = min(measured, key=lambda rule: (rule.interval is None, not (rule.metric and rule.metric.graded)))
     if result.decision is not Decision.PASS:
-        if figure := rules.figure_in_words(rule):
-            yield Paragraph([*figure, " A broken case counts, whatever the average."])
+        # Under a broken case, an average that rose or that leaves cases out would only mislead.
+        metric = rule.metric
+        fell = metric and not metric.missing and len(metric.regressed) > len(metric.fixed)
+        if fell and (figure := rules.figure_in_words(rule)):
+            yield Paragraph(figure)
     elif len(measured) > 1:
         yield Paragraph([*rules.in_words(rule), " Every other rule passes too."])
     else:
@@ -244,9 +250,7 @@ def _average(result: Result) -> Iterator[Block]:
 def _cause(rule: Verdict, room: _Room) -> Iterator[Block]:
     details = rule.details[: max(room.cases, 1)]
     if rule.id == SUITE_CHANGES:
-        yield Paragraph(
-            "A change may not lower its own bar unseen, and this one alters what it is judged by:"
-        )
+        yield Paragraph("This change edits the tests that judge it, which could weaken them:")
     else:
         yield Paragraph(rules.in_words(rule))
     if details and not rule.cases:

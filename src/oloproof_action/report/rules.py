@@ -36,6 +36,7 @@ from oloproof_action.report.numbers import NOTHING, Scale, level, scale_of, with
 
 _OF_THE_CHANGE = ("non_inferiority", "superiority", "equivalence")
 _COUNTED = {"max_regressions": "worse", "observed_count": "failed"}
+_NOUNS = {"rate": "pass rate of", "score": "score of"}
 _VERBS = {
     Decision.PASS: "passes",
     Decision.INSUFFICIENT_EVIDENCE: "is undecided",
@@ -51,9 +52,15 @@ def in_words(rule: Verdict) -> Line:
     figure = figure_in_words(rule)
     if not figure or rule.interval is None:
         return [rule.explanation]
+    if rule.decision is Decision.INSUFFICIENT_EVIDENCE and rule.metric and rule.metric.missing:
+        return [*_measured(rule), ": ", rule.explanation]  # a figure without those cases would mislead
     if rule.decision is Decision.INSUFFICIENT_EVIDENCE:
         ends = _scale(rule).ends(rule.interval)
-        return [*_estimate(rule, rule.interval), f", and could be anywhere from {ends}. ", rule.explanation]
+        return [
+            *_estimate(rule, rule.interval, "The"),
+            f", and could be anywhere from {ends}. ",
+            rule.explanation,
+        ]
     return [*figure, f" {_bar_in_words(rule)}"]
 
 
@@ -72,13 +79,18 @@ def figure_in_words(rule: Verdict) -> Line:
         reach += " and inputs like them"
     ends = f" ({_scale(rule).ends(interval)}){with_missing(metric.head)}."
     record = f" The head has {preferences.record(metric.preferences)}." if metric.preferences else ""
-    return [f"On {reach}, ", *_estimate(rule, interval), ends, record]
+    return [f"On {reach}, ", *_estimate(rule, interval, "the"), ends, record]
 
 
-def _estimate(rule: Verdict, interval: Interval) -> Line:
+def _estimate(rule: Verdict, interval: Interval, article: str) -> Line:
     verb = "moved" if rule.kind in _OF_THE_CHANGE else "is"
     of_what = " the base's" if rule.kind == "max_ratio" else ""
-    return [*_measured(rule), f" {verb} {_scale(rule).value(interval.estimate)}{of_what}"]
+    noun = _NOUNS.get(rule.metric.unit) if rule.metric else None
+    return [
+        f"{article} {noun} " if noun else "",
+        *_measured(rule),
+        f" {verb} {_scale(rule).value(interval.estimate)}{of_what}",
+    ]
 
 
 def _bar_in_words(rule: Verdict) -> str:
