@@ -91,7 +91,7 @@ def _gather_and_conclude(prepared: Prepared, resources: Resources) -> Result:
 
 
 def _gather_from_systems(prepared: Prepared, resources: Resources, reruns: int) -> Evidence:
-    """Gather. If the provider's model turns out to have changed, gather again without the stored base."""
+    """Gather. If the provider's model turns out to have changed, gather again without its answers."""
     policies = prepared.policies
     allowance = Allowance(prepared.suite.config.replicates, reruns, prepared.request.warm)
     with closing(open_source(prepared, resources)) as source:

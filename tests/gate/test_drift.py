@@ -8,8 +8,8 @@ import pytest
 
 from oloproof_action import bundles, outputs
 from oloproof_action.decide.drift import examine_drift
-from oloproof_action.records import Decision, Move
-from support.drawn import MARGIN, policy
+from oloproof_action.records import Criterion, Decision, Draw, Move
+from support.drawn import MARGIN, policy, with_criterion
 from support.project import NO_REGRESSION
 from support.scripted import Scripted
 
@@ -39,13 +39,16 @@ def write_app(project, wrong=(), comment=""):
     project.write("app.py", MODEL.replace("WRONG = []", f"WRONG = {list(wrong)}  # {comment}"))
 
 
+def forget(project, numbers):
+    file = project.calls_file.with_name(project.calls_file.name + ".forgotten")
+    file.write_text(json.dumps(list(numbers)))
+
+
 def store_main_and_edit(project, forgotten, wrong=()):
     write_app(project)
     project.commit()
     project.run(warm=True)
-    project.calls_file.with_name(project.calls_file.name + ".forgotten").write_text(
-        json.dumps(list(forgotten))
-    )
+    forget(project, forgotten)
     write_app(project, wrong, "edited")
 
 
@@ -75,6 +78,16 @@ def test_a_real_break_still_blocks_on_the_new_base(project):
     assert result.breaks.ids(Move.BROKE) == ["c50"]
 
 
+def test_a_head_that_was_stored_before_the_model_changed_is_drawn_again_too(project):
+    """Its answers from the better model would hide its faults beside the new base."""
+    store_main_and_edit(project, (), wrong=range(1, 31))
+    assert project.compare().decision is Decision.FAIL
+    forget(project, [*range(1, 11), *range(40, 80)])
+    project.cases(81, lambda n: {"critical": n == 0})
+    result = project.compare()
+    assert (result.decision, result.breaks.drifted) == (Decision.FAIL, True)
+
+
 def test_a_model_that_has_not_changed_costs_two_calls_for_each_worse_case_once(project):
     store_main_and_edit(project, (), wrong=range(1, 21))
     result = project.compare()
@@ -101,21 +114,18 @@ def test_each_shard_draws_its_own_base_again(project, tmp_path):
     assert (merged.decision, merged.breaks.drifted) == (Decision.PASS, True)
 
 
-def with_stored_base(source, stored):
+def dated(given, stored):
     """Have the base's first repeats come from an earlier run."""
+    executions = [
+        replace(each, created_at=1.0 if each.side == "base" and each.repeat < stored else 3.0)
+        for each in given.measurements.executions
+    ]
+    return replace(given, created_at=2.0, measurements=replace(given.measurements, executions=executions))
+
+
+def with_stored_base(source, stored):
     plain = source.evidence
-
-    def dated():
-        evidence = plain()
-        executions = [
-            replace(each, created_at=1.0 if each.side == "base" and each.repeat < stored else 3.0)
-            for each in evidence.measurements.executions
-        ]
-        return replace(
-            evidence, created_at=2.0, measurements=replace(evidence.measurements, executions=executions)
-        )
-
-    source.evidence = dated
+    source.evidence = lambda: dated(plain(), stored)
     return source
 
 
@@ -129,6 +139,17 @@ def test_a_base_that_was_only_lucky_has_not_moved(chance):
         result = source.decide({"id": "rule", "metric": "label", "max_regressions": 0}, confirm_calls=0)
         assert result.blocking and ("base",) in [draw.sides for draw in source.draws]
         assert not examine_drift(result.evidence, policy()).has_moved
+
+
+def test_criteria_that_fail_together_are_one_coincidence():
+    """One flaky case passed twice, and has failed since. That is no likelier a change under three names."""
+    source = Scripted(10, lambda side, n, repeat: float(n > 0 or (side == "base" and repeat < 2)))
+    source.collect(Draw(source.evidence().measurements.cases, range(6)))
+    given = source.evidence()
+    for name in ("tone", "safe"):
+        given = with_criterion(given, ["110000 000000", *["111111 111111"] * 9], Criterion(name))
+    rules = [MARGIN | {"id": name, "metric": name} for name in ("label", "tone", "safe")]
+    assert not examine_drift(dated(given, stored=2), policy(*rules)).has_moved
 
 
 def test_nothing_is_asked_where_nothing_blocks():

@@ -41,14 +41,14 @@ def examine_drift(evidence: Evidence, policy: Policy) -> Drift:
     if not stored:
         return Drift()
 
-    candidates = 0
-    chances, wanted = [], []
-    for criterion in policy.blocking(measured.criteria):
+    # Criteria often fail together, so each is tested by itself, at its share of the level.
+    criteria = [criterion for criterion in policy.blocking(measured.criteria) if not criterion.pairwise]
+    wanted = []
+    for criterion in criteria:
         by_case = scores_by_case(measured, criterion, policy.lower_is_better(criterion.name))
-        for case_id, scores in by_case.items():
-            if criterion.pairwise or set(scores.head) == {scores.best}:
-                continue
-            candidates += 1
+        candidates = {case_id: each for case_id, each in by_case.items() if set(each.head) != {each.best}}
+        chances = []
+        for case_id, scores in candidates.items():
             old = tuple(score for repeat, score in enumerate(scores.base) if (case_id, repeat) in stored)
             new = tuple(score for repeat, score in enumerate(scores.base) if (case_id, repeat) not in stored)
             if replace(scores, base=old).chance_at_most() < 1:
@@ -56,11 +56,15 @@ def examine_drift(evidence: Evidence, policy: Policy) -> Drift:
                 chances.append(then_and_now.chance_at_most())
                 if more := _new_repeats_wanted(then_and_now, scores, evidence):
                     wanted.append((case_id, len(scores.base) + more))
-
-    for cases, chance in enumerate(sorted(chances), 1):
-        if chance_of_at_least(cases, candidates, chance) <= _LEVEL:
+        if _chance_of_the_falls(chances, len(candidates)) <= _LEVEL / len(criteria):
             return Drift(before, has_moved=True)
     return Drift(before, wanted=tuple(wanted))
+
+
+def _chance_of_the_falls(chances: list[float], candidates: int) -> float:
+    """Return the least chance that, of all the candidates, so many fall as surely as some of these did."""
+    ranked = enumerate(sorted(chances), 1)
+    return min((chance_of_at_least(cases, candidates, chance) for cases, chance in ranked), default=1.0)
 
 
 def _start_of_the_comparison(evidence: Evidence) -> float:

@@ -28,7 +28,7 @@ class CallingSource(Source, Protocol):
     """A source that calls the systems, and stores their answers."""
 
     def set_aside(self, before: float) -> None:
-        """Discard what is stored of the base from before this time. Only a new source draws it again."""
+        """Discard the answers that were stored before this time. Only a new source draws them again."""
 
     def close(self) -> None: ...
 
@@ -71,11 +71,10 @@ class Sides:
         return True
 
     def set_aside(self, before: float) -> None:
-        """Discard the base's answers from before this time. Under replay the head has shared in them."""
+        """Discard both sides' answers from before this time, so that both are compared on one model."""
         store = self._resources.store
-        for side, system in self.systems.items():
-            if side == "base" or side in self.replay.sides:
-                store.discard_older(answers_shelf(system.fingerprint), before)
+        for system in self.systems.values():
+            store.discard_older(answers_shelf(system.fingerprint), before)
         if self.replay.sides:
             store.discard_older(replay_shelf(self._config), before)
 
