@@ -84,6 +84,12 @@ def test_broken_cases_applies_the_setting(setting, head, decision, reason):
     assert (verdict(result, "broken-cases").reason, result.decision) == (reason, decision)
 
 
+def test_a_base_that_can_no_longer_answer_clears_no_case():
+    """Its stored answers passed. Then its model was retired, and each new call is an error of its own."""
+    result = Scripted(50, on_head("0", base="1111" + "!" * 28)).decide(confirmed_breaks="review")
+    assert verdict(result, "broken-cases").reason is Reason.BREAKS_UNCHECKED
+
+
 def test_a_case_that_crashes_stays_missing_in_the_metric():
     metric = Scripted(200, on_head("!")).decide().metrics["label"]
     assert (metric.missing, metric.regressed, metric.confirmed) == (("c0",), (), ())

@@ -79,7 +79,7 @@ class CaseScores:
 
     def without_crashes(self) -> "CaseScores":
         """Return the scores with the head's crashes as missing ones, so that only wrong answers count."""
-        return replace(self, head=tuple(Gap.MISSING if each is Gap.CRASH else each for each in self.head))
+        return replace(self, head=_crashes_as_missing(self.head))
 
     def known(self, side: Side) -> list[float]:
         """Return a side's scores without the missing ones. A crash is the worst score."""
@@ -92,13 +92,26 @@ class CaseScores:
 
     def chance_at_least(self) -> float:
         """Return the same chance, if what is missing speaks against the head."""
-        return self._chance(self._filled(self.base, self.best), self._filled(self.head, self.worst))
+        base = _crashes_as_missing(self.base) if self._fell_wherever_answered else self.base
+        return self._chance(self._filled(base, self.best), self._filled(self.head, self.worst))
 
     def tally(self, side: Side) -> Tally:
         repeats = getattr(self, side)[: len(self.head)]
         scores = [score for score in repeats if not isinstance(score, Gap)]
         mean = self.sign * fmean(scores) + 0.0 if scores else None  # the sum turns −0.0 into 0.0
         return Tally(len(repeats), len(scores), scores.count(self.best), mean, repeats.count(Gap.CRASH))
+
+    @property
+    def _fell_wherever_answered(self) -> bool:
+        """Whether the base crashes, the head does not, and each answer of the head is worse than the base's.
+
+        Those crashes excuse nothing: a stored base crashes ever after its model is retired.
+        """
+        if Gap.CRASH not in self.base or Gap.CRASH in self.head:
+            return False
+        base = [score for score in self.base if not isinstance(score, Gap)]
+        head = self.known("head")
+        return bool(base and head) and max(head) < min(base)
 
     def _filled(self, scores: Sequence[Score], missing: float) -> list[float]:
         stand_ins = {Gap.MISSING: missing, Gap.CRASH: self.worst}
@@ -111,6 +124,10 @@ class CaseScores:
         if is_graded and fmean(base) - fmean(head) < _LEAST_FALL * (self.best - self.worst) - TIE:
             return 1.0
         return chance_of_fall(base, head)
+
+
+def _crashes_as_missing(scores: Sequence[Score]) -> tuple[Score, ...]:
+    return tuple(Gap.MISSING if each is Gap.CRASH else each for each in scores)
 
 
 def scores_by_case(
