@@ -3,8 +3,10 @@
 import pytest
 
 from oloproof_action.change.policies import Policies
+from oloproof_action.errors import ConfigError
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Action, Criterion, Decision, Reason, Requests, Subject, SuiteChanges
+from oloproof_action.suite.checks import check_rules
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, findings, policy, verdict, with_criterion
 from support.scripted import CRASH, OUTAGE, Scripted, breaking, flipping
 
@@ -195,3 +197,17 @@ def test_a_choice_that_matches_no_case_does_not_pass(choice):
 def test_one_that_already_failed_is_shown_and_does_not_block():
     decided = verdict(concluded(with_critical("00000000 00000000")), "critical-cases")
     assert (decided.action, len(decided.items)) == (Action.ALLOW, 1)
+
+
+@pytest.mark.parametrize("lower_is_better", [True, None])
+def test_a_criterion_on_which_less_may_be_better_needs_a_rule_to_count_for_critical_cases(lower_is_better):
+    """Only a rule says which way is better, so a critical case that turned toxic would read as fixed."""
+    criteria = [Criterion("label"), Criterion("toxic", lower_is_better=lower_is_better)]
+
+    def check(*rules):
+        chosen = policy(MARGIN, *rules, critical={"criteria": ["toxic"]})
+        check_rules(chosen, criteria, (), lambda _, why: ConfigError(why))
+
+    check({"id": "clean", "metric": "toxic", "max": 0.1})
+    with pytest.raises(ConfigError, match="direction"):
+        check()

@@ -50,9 +50,14 @@ def check_rules(
         if complaint := misfit(rule, criteria, usage):
             raise error(("rules", position, "metric"), f"rule '{rule.id}': {complaint}")
     pass_fail = [criterion.name for criterion in criteria if criterion.pass_fail]
+    lacking_direction = {criterion.name for criterion in criteria if criterion.lower_is_better is not False}
+    lacking_direction -= {rule.metric for rule in policy.rules}
     for position, name in enumerate(policy.critical.criteria):
         if name not in pass_fail:
             message = f"'{name}' is not a pass/fail criterion of this suite.{nearest(name, pass_fail)}"
+            raise error(("critical", "criteria", position), message)
+        if name in lacking_direction:
+            message = f"less {name} may be better. Add a rule on it that says which, with `direction`."
             raise error(("critical", "criteria", position), message)
 
 
