@@ -26,7 +26,7 @@ def read(tmp_path):
 
 
 def log_of(*inputs):
-    return adding.Log([{"input": each} for each in inputs], [])
+    return adding.LoggedInputs([{"input": each} for each in inputs], [])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 
 from oloproof_action.infer.exact import chance_of_clustering
-from oloproof_action.infer.outcomes import Event, Outcomes
+from oloproof_action.infer.outcomes import Occurrence, Outcomes
 from oloproof_action.records import Case, Subject
 from oloproof_action.records.holdout import visible_values
 
@@ -33,7 +33,7 @@ def slices_of(subject: Subject, cases: Sequence[Case]) -> dict[SliceName, set[st
 
 
 def hit_slices(
-    outcomes: Outcomes, slices: Mapping[SliceName, Set[str]], event: Event
+    outcomes: Outcomes, slices: Mapping[SliceName, Set[str]], event: Occurrence
 ) -> Iterator[tuple[SliceName, bool]]:
     """Yield each slice that has more than its share of an event, and whether the slice stands out."""
     if not event.hit or not slices:

@@ -11,7 +11,7 @@ from typing import Literal
 from oloproof_action.decide.slices import hit_slices, slices_of
 from oloproof_action.diagnose.stages import ANSWER, first_differences
 from oloproof_action.infer.exact import chance_of_clustering, chance_of_imbalance
-from oloproof_action.infer.outcomes import Event, Outcomes
+from oloproof_action.infer.outcomes import Occurrence, Outcomes
 from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject, pooled
 from oloproof_action.suite.policy import Policy
 
@@ -59,7 +59,7 @@ def diagnose(
 def _by_slice(
     outcomes: Outcomes,
     slices: Mapping[tuple[str, str], Set[str]],
-    outcome: Event,
+    outcome: Occurrence,
     verb: Literal["broke", "fail", "went missing"],
 ) -> Iterator[Candidate]:
     assumption = "Assumes that nothing else sets these cases apart."
@@ -133,7 +133,7 @@ def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:
                 yield Factor("stability", label, verb, hits, inside, None, assumption), False
 
 
-def _counts(outcome: Event, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:
+def _counts(outcome: Occurrence, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:
     hits, inside = len(members & outcome.hit), len(members & outcome.among)
     outside = len(outcome.among) - inside
     return hits, inside, (len(outcome.hit) - hits, outside) if outside else None

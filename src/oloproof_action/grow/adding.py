@@ -29,7 +29,7 @@ _EMPTY: tuple[Json, ...] = (None, "", {}, [])
 
 
 @dataclass(frozen=True)
-class Log:
+class LoggedInputs:
     rows: Sequence[Row]  # under a case's keys, each with an input
     notices: Sequence[str]
 
@@ -54,7 +54,7 @@ def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
     return columns
 
 
-def read_log(file: Path, columns: Columns, of_the_dataset: Columns) -> Log:
+def read_log(file: Path, columns: Columns, of_the_dataset: Columns) -> LoggedInputs:
     """Read a file's rows. The dataset's own mapping serves for the input only, never for answers."""
     mapping = dict(columns)
     if not any(map(_is_input, columns)):
@@ -81,10 +81,10 @@ def read_log(file: Path, columns: Columns, of_the_dataset: Columns) -> Log:
         notices.append(f"Skipped {count(without_input, 'row')} without an input.")
     if left_out:
         notices.append(f"Left out: {some(list(left_out), 10)}. To keep one: --columns metadata.KEY=NAME")
-    return Log(rows, notices)
+    return LoggedInputs(rows, notices)
 
 
-def additions(log: Log, cases: Sequence[Case], sample: int | None, seed: int) -> Additions:
+def additions(log: LoggedInputs, cases: Sequence[Case], sample: int | None, seed: int) -> Additions:
     """Return the rows that the suite lacks, or a random sample of them, in the log's order.
 
     The sample draws rows and not distinct inputs, so a common input is likelier, as it is in traffic.

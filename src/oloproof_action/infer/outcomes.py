@@ -11,7 +11,7 @@ from oloproof_action.records import Measurements, Metric, Side, pooled
 
 
 @dataclass(frozen=True)
-class Event:
+class Occurrence:
     """The cases that something happened to, those that it could have, and those that went the other way."""
 
     hit: Set[str]
@@ -41,25 +41,25 @@ class Outcomes:
                 self.errors[execution.failure.kind][execution.side].add(execution.case_id)
 
         self.by_criterion = {
-            m.name: Event(set(m.regressed), scored[m.name].difference(m.missing), set(m.fixed))
+            m.name: Occurrence(set(m.regressed), scored[m.name].difference(m.missing), set(m.fixed))
             for m in metrics
         }
         each = self.by_criterion.values()
         observed = _union(outcome.among for outcome in each)
-        self.broke = Event(_union(o.hit for o in each), observed, _union(m.fixed for m in metrics))
+        self.broke = Occurrence(_union(o.hit for o in each), observed, _union(m.fixed for m in metrics))
         failing = _union(metric.failing for metric in metrics)
-        self.fail = Event(failing, observed | failing)
+        self.fail = Occurrence(failing, observed | failing)
         self.lost = _union(metric.missing for metric in metrics)
-        self.missing = Event(lost_on_head, observed | self.lost | lost_on_head)
+        self.missing = Occurrence(lost_on_head, observed | self.lost | lost_on_head)
 
-    def broke_or(self, crashed: Set[str]) -> Event:
+    def broke_or(self, crashed: Set[str]) -> Occurrence:
         """The cases that broke or crashed. One that failed to answer only on the base went the other way."""
         on_base = _union(sides["base"] for sides in self.errors.values())
         recovered = on_base - self.missing.hit - self.broke.hit
         opposite = recovered.union(self.broke.opposite or ())
-        return Event({*self.broke.hit, *crashed}, {*self.broke.among, *crashed}, opposite)
+        return Occurrence({*self.broke.hit, *crashed}, {*self.broke.among, *crashed}, opposite)
 
-    def imbalance(self, event: Event, members: Set[str]) -> float:
+    def imbalance(self, event: Occurrence, members: Set[str]) -> float:
         """Return the chance that noise hits so many more of these cases than it moves the other way."""
         if event.opposite is None:
             return 0.0

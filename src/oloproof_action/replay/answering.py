@@ -14,7 +14,7 @@ import h11
 from oloproof_action.providers.replies import may_end_stream
 from oloproof_action.providers.streams import is_stream
 from oloproof_action.replay.exchanges import Denial, Exchanges, Forward, Incoming, Replayed
-from oloproof_action.replay.peers import BROKEN, Client, Request, Upstream
+from oloproof_action.replay.peers import BROKEN, Downstream, ProxiedRequest, Upstream
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -27,7 +27,7 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 async def answer(
-    client: Client, upstream: Upstream, request: Request, exchanges: Exchanges, call: int
+    client: Downstream, upstream: Upstream, request: ProxiedRequest, exchanges: Exchanges, call: int
 ) -> None:
     """Answer a request to a provider as `exchanges` says."""
     headers = [(name.decode(), value.decode(errors="replace")) for name, value in request.headers]
@@ -45,7 +45,7 @@ async def answer(
             exchanges.end(choice)
 
 
-async def refuse(client: Client, status: int, message: str) -> None:
+async def refuse(client: Downstream, status: int, message: str) -> None:
     content = json.dumps({"error": {"type": "oloproof_relay", "message": message}}).encode()
     headers = {"Content-Type": "application/json", "Content-Length": str(len(content)), "Connection": "close"}
     if status == 407:
@@ -55,7 +55,7 @@ async def refuse(client: Client, status: int, message: str) -> None:
 
 
 async def pass_on(
-    client: Client, upstream: Upstream, request: Request, recorder: "_Recorder | None" = None
+    client: Downstream, upstream: Upstream, request: ProxiedRequest, recorder: "_Recorder | None" = None
 ) -> None:
     """Send a request to its host, and the reply back as it comes. A host that fails shows as a hang-up."""
     was_sent = False
@@ -78,7 +78,7 @@ async def pass_on(
             recorder.note_failure(errors.exceptions[0], was_sent)
 
 
-async def _send(client: Client, upstream: Upstream, request: Request) -> None:
+async def _send(client: Downstream, upstream: Upstream, request: ProxiedRequest) -> None:
     if client.http.their_state is not h11.SEND_BODY:
         await upstream.send(request, h11.EndOfMessage())
         return
@@ -87,7 +87,7 @@ async def _send(client: Client, upstream: Upstream, request: Request) -> None:
         await upstream.peer.send(await client.receive())
 
 
-async def _replay(client: Client, replayed: Replayed) -> None:
+async def _replay(client: Downstream, replayed: Replayed) -> None:
     started, recording = time.monotonic(), replayed.recording
     headers = [("Content-Type", recording.content_type), *recording.headers]
     if not is_stream(recording.content_type):

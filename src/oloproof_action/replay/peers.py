@@ -22,7 +22,7 @@ _READ_BYTES = 1 << 16
 _FOR_THE_RELAY = (b"proxy-authorization", b"proxy-connection", b"expect")
 
 
-class Request(NamedTuple):
+class ProxiedRequest(NamedTuple):
     head: h11.Request
     scheme: str
     place: Place
@@ -93,7 +93,7 @@ class Peer:
         self.writer.transport.abort()
 
 
-class Client(Peer):
+class Downstream(Peer):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__(reader, writer, h11.SERVER)
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -181,7 +181,7 @@ class Upstream:
             if isinstance(reply, h11.Response) and reply.status_code >= 300:
                 raise ConnectionRefusedError(f"the system's proxy answered {reply.status_code}")
 
-    async def connect_for(self, request: Request) -> None:
+    async def connect_for(self, request: ProxiedRequest) -> None:
         scheme, place = request.scheme, request.place
         if self._origin == (scheme, place) and self.peer.reuse():
             return
@@ -193,7 +193,7 @@ class Upstream:
             self.peer.start_over()
         self._origin = scheme, place
 
-    async def send(self, request: Request, *ending: h11.Event) -> None:
+    async def send(self, request: ProxiedRequest, *ending: h11.Event) -> None:
         target, headers = request.path, request.headers
         if request.scheme == "http" and (proxy := self._network.proxy("http", request.place)):
             target, headers = request.url, headers + _login(proxy)

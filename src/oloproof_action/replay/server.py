@@ -13,7 +13,7 @@ from oloproof_action.replay.answering import answer, pass_on, refuse
 from oloproof_action.replay.certificates import Certificates
 from oloproof_action.replay.exchanges import Exchanges
 from oloproof_action.replay.network import Network
-from oloproof_action.replay.peers import BROKEN, Client, Request, Upstream, bridge
+from oloproof_action.replay.peers import BROKEN, Downstream, ProxiedRequest, Upstream, bridge
 from oloproof_action.replay.routes import Routes
 
 _URL = re.compile(r"(https?)://[^/?]+")
@@ -66,7 +66,7 @@ class Server:
         await self._closing.wait()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client, upstream = Client(reader, writer), Upstream(self._network, self._trusted)
+        client, upstream = Downstream(reader, writer), Upstream(self._network, self._trusted)
         try:
             await self._serve_as_proxy(client, upstream)
             writer.close()
@@ -79,7 +79,7 @@ class Server:
             client.abort()
             upstream.abort()
 
-    async def _serve_as_proxy(self, client: Client, upstream: Upstream) -> None:
+    async def _serve_as_proxy(self, client: Downstream, upstream: Upstream) -> None:
         while head := await client.next_head():
             call = self._routes.call_of_login(dict(head.headers).get(b"proxy-authorization", b""))
             target = head.target.decode()
@@ -89,12 +89,14 @@ class Server:
                 await self._connect(client, upstream, call, Place.of(f"//{target}"))
             elif origin := _URL.match(target):
                 path = target[origin.end() :] or "/"
-                request = Request(head, origin[1], Place.of(target), path, await client.receive_content())
+                request = ProxiedRequest(
+                    head, origin[1], Place.of(target), path, await client.receive_content()
+                )
                 await self._serve_request(client, upstream, call, request)
             else:
                 await refuse(client, 400, "This relay is a proxy, and needs a whole URL.")
 
-    async def _connect(self, client: Client, upstream: Upstream, call: int, place: Place) -> None:
+    async def _connect(self, client: Downstream, upstream: Upstream, call: int, place: Place) -> None:
         await client.receive()  # the request's end
         client.writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         hello = await client.peek()
@@ -109,10 +111,12 @@ class Server:
             await self._stand_in_for(place, client)
         client.start_over()
         while head := await client.next_head():
-            request = Request(head, scheme, place, head.target.decode(), await client.receive_content())
+            request = ProxiedRequest(
+                head, scheme, place, head.target.decode(), await client.receive_content()
+            )
             await self._serve_request(client, upstream, call, request)
 
-    async def _stand_in_for(self, place: Place, client: Client) -> None:
+    async def _stand_in_for(self, place: Place, client: Downstream) -> None:
         try:
             await client.writer.start_tls(self._certificates.standing_in_for(place.host))
         except OSError as error:
@@ -123,7 +127,9 @@ class Server:
             raise
         self._believes_us.setdefault(place, True)
 
-    async def _serve_request(self, client: Client, upstream: Upstream, call: int, request: Request) -> None:
+    async def _serve_request(
+        self, client: Downstream, upstream: Upstream, call: int, request: ProxiedRequest
+    ) -> None:
         call = max(call, self._routes.call_that_wrote(client.port))
         if request.place in self._opened:
             await answer(client, upstream, request, self._exchanges, call)

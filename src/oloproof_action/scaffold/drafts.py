@@ -10,7 +10,7 @@ from oloproof_action.scaffold import installers, tools
 from oloproof_action.scaffold.ci_jobs import CiStep
 from oloproof_action.scaffold.dialogue import Dialogue
 from oloproof_action.scaffold.files.saver import SAVER_TEXT
-from oloproof_action.scaffold.function import Function
+from oloproof_action.scaffold.function import FoundFunction
 from oloproof_action.scaffold.installers import Install
 from oloproof_action.scaffold.paths import not_the_system, suite_files
 from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, relative, run_in, words
@@ -37,7 +37,7 @@ class Drafter:
     setup: str | None  # as the user gave it
     dialogue: Dialogue
 
-    def for_function(self, function: Function) -> Draft:
+    def for_function(self, function: FoundFunction) -> Draft:
         home = tools.home_of(self.project, self.folder, function.file)
         self.dialogue.took.append(f"the function {function.target}, in {function.file}")
         installs = installers.for_python(self.project, self.folder, [], is_for_evals=False)
@@ -125,7 +125,7 @@ class Drafter:
         """Return the install steps of the team's job, and our own for a language that those leave out."""
         installs = list(step.installs) if step else []
         of_job = {word for install in installs for word in words(" ".join(install.commands))}
-        tool = evals.tool or tools.Tool("")
+        tool = evals.tool or tools.KnownTool("")
         if "python" in languages and of_job.isdisjoint(_PYTHON):
             packages = tool.python_package.split()
             if tool is tools.INSPECT:  # which leaves each provider's SDK to its user
@@ -161,7 +161,7 @@ def toolchain_for(project: Project, home: File, commands: Sequence[Json]) -> Too
 
 def _languages(evals: Evals, files: Sequence[File], text: str) -> list[str]:
     """Return which of `python` and `node` the evals need."""
-    tool = evals.tool or tools.Tool("")
+    tool = evals.tool or tools.KnownTool("")
     programs = set(words(evals.command))
     suffixes = {file.suffix for file in evals.named or files}
     in_node = tool.node_package or programs & _NODE or suffixes.intersection(JAVASCRIPT)

@@ -19,7 +19,7 @@ from oloproof_action.scaffold.first_run import FirstRun, run_once
 from oloproof_action.scaffold.golden import golden_files
 from oloproof_action.scaffold.markers import Candidate, candidates
 from oloproof_action.scaffold.project import File, Project, relative, resolve, upwards
-from oloproof_action.scaffold.request import Options, Place
+from oloproof_action.scaffold.request import Destination, Options
 from oloproof_action.scaffold.results import Results, find_results, pattern_of
 from oloproof_action.scaffold.tools import PYDANTIC_EVALS, read_command
 
@@ -37,7 +37,7 @@ _LINES_IN_NODE = """\
 
 
 def with_a_command(
-    place: Place, options: Options, host: Host, dialogue: Dialogue
+    place: Destination, options: Options, host: Host, dialogue: Dialogue
 ) -> tuple[Draft, list[Gated]]:
     project, folder = place.project, place.folder
     tests = [place.file(path, "--tests") for path in options.tests]
@@ -70,7 +70,7 @@ def with_a_command(
 
 
 def _observed(
-    place: Place, draft: Draft, command: str, options: Options, host: Host, dialogue: Dialogue
+    place: Destination, draft: Draft, command: str, options: Options, host: Host, dialogue: Dialogue
 ) -> tuple[Draft, Results]:
     """Return the draft with what a run of its command shows. Raise CannotRun if the run is of no use."""
     dialogue.say(f"Running `{command}` once, in a checkout of its own, to see what it writes.")

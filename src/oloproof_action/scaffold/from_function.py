@@ -19,7 +19,7 @@ from oloproof_action.scaffold.files.starter_cases import DATASET, cases_text
 from oloproof_action.scaffold.first_run import first_answers
 from oloproof_action.scaffold.function import find_function
 from oloproof_action.scaffold.project import File, Project, relative
-from oloproof_action.scaffold.request import Options, Place
+from oloproof_action.scaffold.request import Destination, Options
 from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.suite import Layout
 
@@ -27,7 +27,7 @@ _SAMPLE = 8  # cases, which show the form of a function's answers
 
 
 def with_a_function(
-    place: Place, options: Options, host: Host, dialogue: Dialogue
+    place: Destination, options: Options, host: Host, dialogue: Dialogue
 ) -> tuple[Draft, list[Gated]]:
     project, folder = place.project, place.folder
     function = find_function(project, folder, options.system or "")

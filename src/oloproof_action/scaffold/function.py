@@ -10,13 +10,13 @@ from oloproof_action.suite import targets
 
 
 @dataclass(frozen=True)
-class Function:
+class FoundFunction:
     target: str
     file: File
     input_keys: list[str]  # none if it seems to take a text
 
 
-def find_function(project: Project, folder: File, target: str) -> Function:
+def find_function(project: Project, folder: File, target: str) -> FoundFunction:
     if not targets.is_target(target):
         raise ConfigError(f"write --system {targets.HOW}.")
     module, _, name = target.partition(":")
@@ -24,7 +24,7 @@ def find_function(project: Project, folder: File, target: str) -> Function:
     for start in (folder, File()):
         for place in places:
             if (project.root / start / place).is_file():
-                return Function(target, start / place, _input_keys(project.text(start / place), name))
+                return FoundFunction(target, start / place, _input_keys(project.text(start / place), name))
     raise ConfigError(f"--system names the module {module}, but there is no {places[0]} here or in src/.")
 
 

@@ -16,7 +16,7 @@ from oloproof_action.scaffold.project import (
     run_in,
     words,
 )
-from oloproof_action.scaffold.tools import Tool, home_of
+from oloproof_action.scaffold.tools import KnownTool, home_of
 
 _INSPECT_TASK = re.compile(r"^@task\b.*?^def (\w+)", re.MULTILINE | re.DOTALL)
 _DESELECTS = re.compile(r"addopts[^#]*?-m[\s\\\"',=]*not\b")
@@ -89,7 +89,7 @@ def _is_script_of_evals(file: File, text: str) -> bool:
     return is_named_as_evals(file.parent.name) and file.stem in ("run", "main", "runner", "__main__")
 
 
-def _test_runner(project: Project, file: File) -> Tool | None:
+def _test_runner(project: Project, file: File) -> KnownTool | None:
     """Return the tool that runs this file as tests."""
     if file.suffix == ".py":
         has_the_name = _is_collected_by_name(file) or is_named_as_evals(file.stem)

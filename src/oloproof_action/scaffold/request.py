@@ -32,7 +32,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Place:
+class Destination:
     """Where the gate goes."""
 
     project: Project

@@ -20,7 +20,7 @@ from oloproof_action.scaffold.files.workflow import DEFAULT_CONFIG, PLACEHOLDER_
 from oloproof_action.scaffold.from_command import HOW_TO_EXPORT, with_a_command
 from oloproof_action.scaffold.from_function import with_a_function
 from oloproof_action.scaffold.project import Project
-from oloproof_action.scaffold.request import Options, Place
+from oloproof_action.scaffold.request import Destination, Options
 from oloproof_action.scaffold.toolchain import Toolchain
 from oloproof_action.scaffold.workflows import Placed, add_to_workflow
 from oloproof_action.scaffold.writer import Writer
@@ -45,7 +45,7 @@ def set_up(options: Options, template: str, host: Host, dialogue: Dialogue) -> l
     writer = Writer(dialogue.say)
     with open_repository(config_file, host) as (repository, path):
         root, tree = repository.root, repository.working_tree()
-        place = Place(Project(root, tree.files(), host.environ), tree, path)
+        place = Destination(Project(root, tree.files(), host.environ), tree, path)
         policy_file = (root / path).with_name(POLICY_FILE)
         if writer.keeps(root / path):
             config, toolchain, gated = _of_the_users_config(place, options, dialogue)
@@ -77,7 +77,7 @@ def _check(options: Options) -> None:
 
 
 def _of_the_users_config(
-    place: Place, options: Options, dialogue: Dialogue
+    place: Destination, options: Options, dialogue: Dialogue
 ) -> tuple[Config, Toolchain, list[Gated]]:
     config = read_config(read_file(place.project.root / place.path, place.path), place.path).value
     if options.system or options.tests or options.command:

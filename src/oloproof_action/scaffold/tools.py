@@ -18,7 +18,7 @@ from oloproof_action.scaffold.project import (
 
 
 @dataclass(frozen=True)
-class Tool:
+class KnownTool:
     name: str
     invocation: str = ""  # the words that start it
     flags: str = ""  # that make it run every case afresh, and write its results
@@ -30,29 +30,33 @@ class Tool:
 
 _DEEPEVAL_FOLDER = "DEEPEVAL_RESULTS_FOLDER={output}"
 
-PROMPTFOO = Tool(
+PROMPTFOO = KnownTool(
     "promptfoo",
     "promptfoo eval",
     "--no-cache --no-write --no-share --output {output}",
     node_package="promptfoo",
     env={"PROMPTFOO_CONFIG_DIR": ".promptfoo"},  # or both sides would open one database
 )
-INSPECT = Tool(
+INSPECT = KnownTool(
     "Inspect",
     "inspect eval",
     "--no-fail-on-error --display none --log-dir {output}",
     python_package="inspect-ai",
     env={"INSPECT_EVAL_MODEL": "${INSPECT_EVAL_MODEL:-}"},
 )
-DEEPEVAL = Tool("DeepEval", "deepeval test run", "--ignore-errors --maxfail=0", _DEEPEVAL_FOLDER, "deepeval")
-EVALITE = Tool("Evalite", "evalite", "--outputPath {output}", node_package="evalite")
-VITEST = Tool("Vitest", "vitest", "--bail=0 --reporter=junit --outputFile={output}", node_package="vitest")
-PYTEST = Tool("pytest", "pytest", "--junitxml {output} --maxfail=0", python_package="pytest")
+DEEPEVAL = KnownTool(
+    "DeepEval", "deepeval test run", "--ignore-errors --maxfail=0", _DEEPEVAL_FOLDER, "deepeval"
+)
+EVALITE = KnownTool("Evalite", "evalite", "--outputPath {output}", node_package="evalite")
+VITEST = KnownTool(
+    "Vitest", "vitest", "--bail=0 --reporter=junit --outputFile={output}", node_package="vitest"
+)
+PYTEST = KnownTool("pytest", "pytest", "--junitxml {output} --maxfail=0", python_package="pytest")
 # These two are libraries, which a script of the team's calls.
-DEEPEVAL_SCRIPT = Tool(
+DEEPEVAL_SCRIPT = KnownTool(
     "DeepEval", exports=f"{_DEEPEVAL_FOLDER} IGNORE_DEEPEVAL_ERRORS=1", python_package="deepeval"
 )
-PYDANTIC_EVALS = Tool("pydantic-evals", python_package="pydantic-evals")
+PYDANTIC_EVALS = KnownTool("pydantic-evals", python_package="pydantic-evals")
 
 PROGRAMS = (PROMPTFOO, INSPECT, DEEPEVAL, EVALITE, VITEST, PYTEST)
 
@@ -72,7 +76,7 @@ class Evals:
     command: str
     folder: File  # in which it ends up running
     named: Sequence[File]  # the files and folders of the evals that it names
-    tool: Tool | None = None
+    tool: KnownTool | None = None
     saver: File | None = None  # that the command needs, and `init` must write
 
 
@@ -108,7 +112,7 @@ def read_command(project: Project, config_folder: File, command: str) -> Evals:
     return replace(evals, command=command)
 
 
-def tool_in(command: str) -> Tool | None:
+def tool_in(command: str) -> KnownTool | None:
     for tool in PROGRAMS:
         if _call_of(tool.invocation, command):
             return tool
@@ -119,7 +123,7 @@ def is_promptfoo_config(file: File) -> bool:
     return _PROMPTFOO_CONFIG.fullmatch(file.name) is not None
 
 
-def library_of(project: Project, script: File) -> Tool | None:
+def library_of(project: Project, script: File) -> KnownTool | None:
     """Return the library with which a Python file runs one evaluation."""
     if script.suffix != ".py":
         return None
@@ -159,7 +163,7 @@ def _named_in(project: Project, folder: File, command: str) -> list[File]:
     return list(dict.fromkeys(named))
 
 
-def _library_in(project: Project, named: Sequence[File]) -> Tool | None:
+def _library_in(project: Project, named: Sequence[File]) -> KnownTool | None:
     return library_of(project, named[0]) if named else None
 
 

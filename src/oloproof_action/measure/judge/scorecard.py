@@ -10,7 +10,7 @@ from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.infer.agreement import agreement, failures_caught, failures_needed, kappa, labels_needed
 from oloproof_action.infer.gaffke import lower_bound, upper_bound
 from oloproof_action.measure.judge.judge import Judge
-from oloproof_action.measure.judge.validation import JudgedRow, Trial
+from oloproof_action.measure.judge.validation import JudgedLabels, JudgedRow
 from oloproof_action.records import Validation
 from oloproof_action.suite.labels import rubric_name
 from oloproof_action.suite.policy import Policy
@@ -23,7 +23,7 @@ _FIND_FAILURES = (
 )
 
 
-def scorecard(judge: Judge[Json], trial: Trial, validation: Validation) -> Iterator[str]:
+def scorecard(judge: Judge[Json], trial: JudgedLabels, validation: Validation) -> Iterator[str]:
     """The lines of the report."""
     title = f"{rubric_name(judge.spec, judge.rubric)}, judged by {judge.spec.model}"
     unlabelled = f" ({trial.unlabelled} more have no label yet)" if trial.unlabelled else ""
@@ -36,7 +36,7 @@ def scorecard(judge: Judge[Json], trial: Trial, validation: Validation) -> Itera
     yield from _disagreements(trial)
 
 
-def shortfall(trial: Trial, validation: Validation, policy: Policy) -> str | None:
+def shortfall(trial: JudgedLabels, validation: Validation, policy: Policy) -> str | None:
     """Why the judge may not decide yet, and the way forward. None if it clears the bar."""
     found = flaw(validation, policy)
     if found is None:
@@ -76,7 +76,7 @@ def _too_few_caught(validation: Validation, policy: Policy) -> str:
     return f"{too_few}: label {more} more. {_FIND_FAILURES}"
 
 
-def _figures(trial: Trial, validation: Validation, policy: Policy) -> Iterator[str]:
+def _figures(trial: JudgedLabels, validation: Validation, policy: Policy) -> Iterator[str]:
     agreed = agreement(validation, policy.alpha)
     yield (
         f"Agreement  {agreed.estimate:.1%} ({validation.agreed} of {validation.labels}), "
@@ -103,7 +103,7 @@ def _figures(trial: Trial, validation: Validation, policy: Policy) -> Iterator[s
     )
 
 
-def _errors_by_label(trial: Trial) -> Iterator[str]:
+def _errors_by_label(trial: JudgedLabels) -> Iterator[str]:
     pairs = _label_verdict_pairs(trial)
     for label, count in Counter(label for label, _ in pairs).most_common():
         errors = Counter(verdict for given, verdict in pairs if given == label and verdict != label)
@@ -126,7 +126,7 @@ def _splits_between_labellers(rows: Sequence[JudgedRow]) -> Iterator[str]:
         yield f"  {_place(judged)}"
 
 
-def _disagreements(trial: Trial) -> Iterator[str]:
+def _disagreements(trial: JudgedLabels) -> Iterator[str]:
     disagreements = [judged for judged in trial.rows if not judged.agrees]
     if disagreements:
         yield "\nThe judge disagrees, or gave no verdict:"
@@ -136,7 +136,7 @@ def _disagreements(trial: Trial) -> Iterator[str]:
         yield f"    judge: {_verdict(trial.rubric, judged)}. {_one_line(why)[:300]}"
 
 
-def _label_verdict_pairs(trial: Trial) -> list[tuple[str, str]]:
+def _label_verdict_pairs(trial: JudgedLabels) -> list[tuple[str, str]]:
     """Each person's label beside the judge's verdict. Where people split, each label counts."""
     pairs = []
     for judged in trial.rows:

@@ -34,7 +34,7 @@ class JudgedRow:
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgedLabels:
     """A judge's grades of all the labelled rows."""
 
     rubric: Rubric
@@ -84,7 +84,7 @@ def find_judge(suite: Suite, criterion: str | None) -> Judge[Json]:
     return judges[criterion]
 
 
-def try_judge(judge: Judge[Json], resources: Resources) -> Trial:
+def try_judge(judge: Judge[Json], resources: Resources) -> JudgedLabels:
     """Have the judge grade every labelled row."""
     rows = read_labels(labels_table(judge.suite, judge.spec), judge.spec, judge.rubric)
     labelled = [row for row in rows if row.labels]
@@ -102,10 +102,10 @@ def try_judge(judge: Judge[Json], resources: Resources) -> Trial:
     judged = []
     for row, grade in zip(labelled, grades, strict=True):
         judged.append(JudgedRow(row, [judge.rubric.scores[label] for label in row.labels], grade))
-    return Trial(judge.rubric, judged, unlabelled=len(rows) - len(labelled))
+    return JudgedLabels(judge.rubric, judged, unlabelled=len(rows) - len(labelled))
 
 
-def record_of(judge: Judge[Json], trial: Trial) -> ValidationFile:
+def record_of(judge: Judge[Json], trial: JudgedLabels) -> ValidationFile:
     """The record to commit."""
     if trial.is_pairwise:  # it sees both orders, so it can be kinder to neither answer
         bias = 0.0
@@ -127,14 +127,14 @@ def record_of(judge: Judge[Json], trial: Trial) -> ValidationFile:
     )
 
 
-def _catches(trial: Trial, is_failure: Callable[[float | None], bool]) -> Catches:
+def _catches(trial: JudgedLabels, is_failure: Callable[[float | None], bool]) -> Catches:
     """How many rows someone labelled as a failure, and how many of those the judge failed too."""
     failures = [judged for judged in trial.rows if any(map(is_failure, judged.scores))]
     caught = [judged for judged in failures if is_failure(judged.grade.score)]
     return Catches(labelled=len(failures), caught=len(caught))
 
 
-def _preferences_shared(trial: Trial) -> Catches:
+def _preferences_shared(trial: JudgedLabels) -> Catches:
     """How many pairs someone found a worse answer in, and in how many of those the judge found the same."""
     unequal = [judged for judged in trial.rows if set(judged.scores) != {TIED}]
     caught = [judged for judged in unequal if set(judged.scores) - {TIED} == {judged.grade.score}]
