@@ -102,10 +102,34 @@ def test_a_gate_that_is_not_shown_to_fail_exits_4_and_says_why(gate, options, wo
     assert code == 4 and words in text
 
 
+@pytest.mark.parametrize("bar", [{"min": 0.6}, {"max_failures": 0}])
+def test_a_bar_for_the_head_alone_notices_too(gate, bar):
+    code, text = rehearsed(gate(rule={"id": "bar", "metric": "right", **bar}))
+    assert code == 0 and "bar FAIL" in text
+
+
 def test_a_score_that_falls_without_a_rule_does_not_count(gate):
     form = {"type": "regex", "criterion": "form", "pattern": "."}
     code, text = rehearsed(gate([CONTAINS, form], rule=RULE | {"metric": "form"}))
     assert code == 4 and "right went from 1.00 to 0.00, and has no rule" in text
+
+
+def test_failures_of_form_that_only_change_places_do_not_count(gate):
+    form = {"type": "regex", "criterion": "form", "pattern": "answer 1"}
+    code, text = rehearsed(gate([CONTAINS, form], rule=RULE | {"metric": "form"}))
+    assert code == 4 and "no rule noticed" in text
+
+
+def test_a_check_of_form_is_no_proof_where_most_cases_expect_the_same(gate):
+    project = gate([{"type": "regex", "criterion": "right", "pattern": "^answer"}])
+    project.cases(20, lambda n: {"input": n, "expected": "yes" if n < 15 else "no"})
+    code, text = rehearsed(project)
+    assert code == 4 and "no rule noticed" in text
+
+
+def test_a_tool_that_breaks_on_other_replies_is_no_proof(gate):
+    code, text = rehearsed(gate(check=f"{RIGHT} or exit('lost the thread')"))
+    assert code == 4 and "Not shown" in text
 
 
 def test_an_unvalidated_judge_is_named_and_its_review_is_no_proof(gate, model):

@@ -100,11 +100,12 @@ def _swapped(answered: Sequence[Execution], cases: Sequence[Case]) -> dict[str, 
     kinds = {each.case_id: as_text(expected[each.case_id] or each.output) for each in answered}
     in_order = sorted(answered, key=lambda each: kinds[each.case_id])
     shift = max(Counter(kinds.values()).values(), default=0)  # which takes a case past all of its own kind
+    if shift == len(in_order):
+        return dict.fromkeys(kinds, _UNRELATED)
+    # Real answers only change places, so that a check of their form finds no more than it did.
     outputs = {}
     for position, execution in enumerate(in_order):
-        other = in_order[(position + shift) % len(in_order)]
-        is_alike = kinds[other.case_id] == kinds[execution.case_id]
-        outputs[execution.case_id] = _UNRELATED if is_alike else other.output
+        outputs[execution.case_id] = in_order[(position + shift) % len(in_order)].output
     return outputs
 
 

@@ -26,6 +26,7 @@ class Unproven(Enum):
 
     NO_MODEL_ASKED = auto()
     NO_REPLAY = auto()  # so a tool's requests cannot be given other replies
+    TOOL_BROKE = auto()  # on other replies, so no rule was asked
     NO_RULE_NOTICED = auto()
 
 
@@ -81,9 +82,9 @@ def rehearse(config: Path, store: Path | None, host: Host) -> Rehearsal:
             except CannotRun as error:
                 if not suite.config.system.results:
                     raise
-                breakdown = str(error)
+                unproven, breakdown = Unproven.TOOL_BROKE, str(error)
         noticed_by = _noticed_by(planted, stuck) if planted else []
-        if unproven is None and not noticed_by and not breakdown:
+        if unproven is None and not noticed_by:
             unproven = Unproven.NO_RULE_NOTICED
 
     host.log("3/3 Simulating harmless edits.")
@@ -140,7 +141,7 @@ def _noticed_by(planted: Result, stuck: Mapping[str, Verdict]) -> list[Verdict]:
 
     Verdicts that merely changed places, as a judge's do when it is given its other replies, do not count.
     """
-    if not any(_moved(metric) for metric in planted.metrics.values()):
+    if not any(_got_worse(rule.metric) for rule in planted.rules if rule.metric):
         return []
     noticed = []
     for rule in planted.blocking:
@@ -150,8 +151,8 @@ def _noticed_by(planted: Result, stuck: Mapping[str, Verdict]) -> list[Verdict]:
     return noticed
 
 
-def _moved(metric: Metric) -> bool:
-    return metric.base is not None and metric.head.estimate != metric.base.estimate
+def _got_worse(metric: Metric) -> bool:
+    return len(metric.regressed) > len(metric.fixed)
 
 
 def _margins(

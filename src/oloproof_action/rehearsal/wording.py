@@ -16,6 +16,7 @@ _UNPROVEN = {
         "`system.env`. If the model has an address of its own, list that under `system.replay`."
     ),
     Unproven.NO_REPLAY: "Not shown: a tool's requests get other replies only with `system.replay: true`.",
+    Unproven.TOOL_BROKE: "Not shown: when requests got one another's replies, the run gave no results.",
     Unproven.NO_RULE_NOTICED: (
         "No: no rule noticed. A broken system would pass too. Grade what an answer says, "
         "not only its form, and give that score a rule."
@@ -38,9 +39,7 @@ def _can_it_fail(rehearsal: Rehearsal) -> Iterator[str]:
     if rehearsal.config.system.results:
         how = "requests got one another's replies"
     if rehearsal.unproven:
-        yield _UNPROVEN[rehearsal.unproven]
-    elif rehearsal.breakdown:
-        yield f"Yes. When {how}, the run broke, which blocks: {rehearsal.breakdown}"
+        yield f"{_UNPROVEN[rehearsal.unproven]} {rehearsal.breakdown}".strip()
     else:
         rules = [f"{rule.id} {rule.decision}" for rule in rehearsal.noticed_by]
         yield f"Yes. When {how}, it blocked: {', '.join(rules)}."
