@@ -82,3 +82,11 @@ def test_columns_that_leave_doubt_are_asked_about(started, text, words):
 def test_the_answer_to_a_question_is_taken(started):
     project = start(started, "a.csv", "question,answer,reference\na,b,c\n", columns={"expected": "reference"})
     assert written(project).cases[0].expected == "c"
+
+
+@pytest.mark.parametrize("answer", ["'safe' if int(question) % 3 == 1 else 'unsafe'", "1 / 0"])
+def test_a_label_that_lies_inside_another_is_matched_whole(started, answer):
+    rows = [f"{n},{'unsafe' if n % 3 == 2 else 'safe'}" for n in range(8)]
+    app = f"def answer(question): return {answer}"
+    project = start(started, "a.csv", "\n".join(["question,answer", *rows]), app)
+    assert [each.type for each in written(project).config.evaluators] == ["exact_match"]

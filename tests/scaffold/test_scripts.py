@@ -3,11 +3,13 @@
 import json
 
 import pytest
+import yaml
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.scaffold.project import File, Project
 from oloproof_action.scaffold.results import pattern_of
 from oloproof_action.scaffold.scores import Named
+from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.suite import working_suite
 
 COMMAND = "python evals/run_evals.py"
@@ -155,3 +157,28 @@ def test_a_known_tool_that_cannot_run_here_is_gated_on_its_own_verdict(started, 
 )
 def test_only_a_stamp_becomes_a_wildcard(tmp_path, path, pattern):
     assert pattern_of(Project(tmp_path, ["exam2024/a.py"], {}), File(path)) == pattern
+
+
+def test_a_score_is_not_lost_for_its_name_or_for_how_it_is_written(started):
+    columns = "{'expected_tool_called': True, 'f1': '0.85', 'recall': 'N/A' if row['id'] == 'g3' else 1}"
+    suite = written(started(with_columns(columns), command=COMMAND))
+    assert [rule.metric for rule in suite.policy.rules] == ["passed", "expected_tool_called", "f1", "recall"]
+
+
+@pytest.mark.parametrize("column", [{"contains_expected": True}, {"quality": 85}])
+def test_a_column_that_may_be_a_score_is_asked_about(started, column):
+    with pytest.raises(ConfigError, match=f"--score {next(iter(column))}"):
+        started(with_columns(column), command=COMMAND)
+
+
+def test_the_workflow_takes_the_very_secrets_and_variables_of_the_teams_job(started):
+    env = {
+        "OPENAI_API_KEY": "${{ secrets.GATEWAY_KEY }}",
+        "OPENAI_BASE_URL": "https://${{ vars.GATEWAY_HOST }}/v1",
+        "MODEL": "${{ inputs.model || 'small' }}",
+    }
+    job = json.dumps({"jobs": {"evals": {"steps": [{"run": COMMAND, "env": env}]}}})
+    files = team(BESIDE_A_SUMMARY) | {".github/workflows/evals.yml": job}
+    project = started(files, environ={"OPENAI_API_KEY": "k3y-9f8e7d6c5b4a"})
+    workflow = yaml.safe_load((project.root / WORKFLOW).read_text())
+    assert workflow["jobs"]["evaluate"]["steps"][-1]["env"] == env | {"MODEL": "${{ vars.MODEL }}"}

@@ -86,3 +86,8 @@ def test_an_address_is_found_in_code_that_no_import_leads_to(system_for):
 def test_bedrock_takes_whichever_credentials_are_there(system_for):
     system = system_for("boto3.client('bedrock-runtime')")
     assert (system.secrets, system.optional_secrets) == ([], ["AWS_*"])
+
+
+def test_an_address_that_holds_a_login_here_is_a_secret(system_for):
+    system = system_for("os.environ['INDEX_URL']", INDEX_URL="https://bot:hunter2@search")
+    assert (system.optional_secrets, system.env) == (["INDEX_URL"], {})

@@ -34,6 +34,16 @@ class CiStep:
     installs: Sequence[Install]
     versions: Mapping[str, str]  # by language, as setup-python and setup-node are given them
 
+    @property
+    def from_the_repository(self) -> dict[str, str]:
+        """Return the variables that are made only of the repository's secrets and variables."""
+        found = {}
+        for name, value in self.env.items():
+            contexts = {expression["context"] for expression in EXPRESSION.finditer(value)}
+            if contexts and contexts <= {"secrets", "vars"}:
+                found[name] = value
+        return found
+
 
 class _Step(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)

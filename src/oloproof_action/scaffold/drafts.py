@@ -28,6 +28,7 @@ class Draft:
     settings: dict[str, Json]
     toolchain: Toolchain
     new_files: Mapping[File, str] = field(default_factory=dict)  # that the config needs, with their texts
+    expressions: Mapping[str, str] = field(default_factory=dict)  # by which the team's job sets variables
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ class Drafter:
         toolchain = toolchain_for(project, home, [system["setup"], evals.command, *languages])
         of_job = {language: Version(number) for language, number in step.versions.items()} if step else {}
         python = of_job.get("python", toolchain.python if "python" in languages else None)
-        return Draft(settings, Toolchain(python, of_job.get("node", toolchain.node), toolchain.uv), new_files)
+        toolchain = Toolchain(python, of_job.get("node", toolchain.node), toolchain.uv)
+        return Draft(settings, toolchain, new_files, step.from_the_repository if step else {})
 
     def _settings(self, system: Mapping[str, Json]) -> dict[str, Json]:
         return {"version": 1, "project": (self.project.root / self.folder).name, "system": system}

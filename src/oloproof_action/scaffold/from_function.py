@@ -59,7 +59,8 @@ def with_a_function(
 def _evaluators(layout: Layout, cases: Sequence[Case], host: Host, dialogue: Dialogue) -> list[Evaluator]:
     """Return the evaluators that fit the function's answers to a few of the cases."""
     sample = cases[:: math.ceil(len(cases) / _SAMPLE)]
-    unseen = checks.unseen_evaluators([case.expected for case in cases])
+    expectations = [case.expected for case in cases]
+    unseen = checks.unseen_evaluators(expectations)
     dialogue.say(f"Calling the function on {count(len(sample), 'case')}, to see how it answers.")
     try:
         answers = first_answers(layout, [case.input for case in sample], host)
@@ -67,7 +68,7 @@ def _evaluators(layout: Layout, cases: Sequence[Case], host: Host, dialogue: Dia
         dialogue.doubts.append(f"how the function answers, so check `evaluators`. {error}\n{error.detail}")
         return unseen
     pairs = [(answer, sample[position].expected) for position, answer in answers.items()]
-    evaluators = checks.evaluators_for(pairs)
+    evaluators = checks.evaluators_for(pairs, expectations)
     if not evaluators:
         answer, right = pairs[0]
         dialogue.doubts.append(

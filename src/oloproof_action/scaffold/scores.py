@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.importers.directions import lower_is_better
+from oloproof_action.importers.scores import NO_SCORE
 from oloproof_action.records import Range
 from oloproof_action.scaffold.dialogue import Dialogue
 from oloproof_action.scaffold.project import words
@@ -21,11 +22,13 @@ _NEVER_SCORES = {
     *("latency", "duration", "elapsed", "time", "timestamp", "ms", "s", "sec", "secs", "seconds"),
     *("tokens", "cost", "usd", "usage", "count", "length", "num", "n", "attempts", "retries", "cached"),
     *("id", "index", "idx", "repeat", "seed", "version", "temperature", "threshold", "weight", "critical"),
-    *("input", "inputs", "metadata", "expected", "actual", "predicted", "prediction", "target", "gold"),
 }
+# A name that begins so is a part of the case or its answer, and one that ends so may be a check of that.
+_PARTS = {"input", "inputs", "metadata", "expected", "actual", "predicted", "prediction", "target", "gold"}
+_CHECKED = {"match", "matches", "matched", "found", "hit", "called", "cited", "recall"}
 _NOT_ALONE = {"error", "output", "answer", "response", "label", "question", "difficulty", "total"}
 _TOPS = (1, 5, 10, 100)  # of the usual scales
-_LARGEST_DOUBTFUL = 10
+_LARGEST_DOUBTFUL = 100
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def possible_scores(rows: Sequence[Row], named: Named) -> dict[str, list[float]]
             continue
         if name not in (*named.scores, *named.penalties) and is_something_else(name):
             continue
-        values = [_as_number(row[name]) for row in finished if row.get(name) not in (None, "")]
+        values = [_as_number(row[name]) for row in finished if _is_filled(row, name)]
         if values and None not in values:
             columns[name] = [value for value in values if value is not None]
     return columns
@@ -103,7 +106,7 @@ def possible_scores(rows: Sequence[Row], named: Named) -> dict[str, list[float]]
 def is_everywhere(rows: Sequence[Row], name: str) -> bool:
     """Return whether every finished row has the column. A row without it would count as missing for ever."""
     finished = [row for row in rows if not row.get("error")]
-    filled = [row for row in finished if row.get(name) not in (None, "")]
+    filled = [row for row in finished if _is_filled(row, name)]
     return all(name in row for row in finished) and 5 * len(filled) >= 4 * len(finished)
 
 
@@ -111,6 +114,8 @@ def is_something_else(name: str) -> bool:
     parts = words(name)
     if any(word.startswith(_SCORES) or word in ("ok", "match", "matches") for word in parts[-1:]):
         return parts[0] in ("expected", "metadata", "input", "min", "max") and not name.endswith("match")
+    if any(_PARTS.intersection(words(key)[:1]) for key in name.split(".")):
+        return parts[-1] not in _CHECKED or parts[0] == "metadata"
     return not _NEVER_SCORES.isdisjoint(parts) or name.rpartition(".")[2].lower() in _NOT_ALONE
 
 
@@ -125,9 +130,11 @@ def as_score(name: str, values: Sequence[float], named: Named, dialogue: Dialogu
         return lower
     is_lower = lower_is_better(name)
     is_named_as_score = any(word.startswith(_SCORES) for word in words(name))
-    if is_lower is not None and (bounds == (0, 1) or is_named_as_score):
+    is_plain = bounds == (0, 1) and _PARTS.isdisjoint(words(name)[1:])
+    if is_lower is not None and (is_plain or is_named_as_score):
         return lower if is_lower else higher
     if top > _LARGEST_DOUBTFUL and not is_named_as_score:
+        dialogue.left_out.append(f"{name}, which ran up to {max(values):g}. --score can give it a rule.")
         return None
     column = shlex.quote(name)
     options = {
@@ -140,7 +147,13 @@ def as_score(name: str, values: Sequence[float], named: Named, dialogue: Dialogu
     )
 
 
+def _is_filled(row: Row, name: str) -> bool:
+    return row.get(name) is not None and as_text(row[name]).strip().lower() not in NO_SCORE
+
+
 def _as_number(value: Json) -> float | None:
+    if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
+        return float(value)
     if isinstance(value, str):
         value = truth(value) if value.isalpha() else None
     return float(value) if isinstance(value, int | float) else None

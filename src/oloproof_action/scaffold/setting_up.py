@@ -2,6 +2,8 @@
 
 import os
 import shlex
+from collections.abc import Mapping
+from dataclasses import replace
 
 from oloproof_action.base.files import read_file
 from oloproof_action.base.git import Repository
@@ -47,12 +49,13 @@ def set_up(options: Options, template: str, host: Host, dialogue: Dialogue) -> l
         root, tree = repository.root, repository.working_tree()
         place = Destination(Project(root, tree.files(), host.environ), tree, path)
         policy_file = (root / path).with_name(POLICY_FILE)
+        expressions: Mapping[str, str] = {}
         if writer.keeps(root / path):
             config, toolchain, gated = _of_the_users_config(place, options, dialogue)
         else:
             way_in = with_a_function if options.system else with_a_command
             draft, gated = way_in(place, options, host, dialogue)
-            config, toolchain = place.layout(draft).config, draft.toolchain
+            config, toolchain, expressions = place.layout(draft).config, draft.toolchain, draft.expressions
             writer.create(root / path, config_text(draft.settings))
             for file, text in draft.new_files.items():
                 writer.create(root / file, text)
@@ -62,7 +65,8 @@ def set_up(options: Options, template: str, host: Host, dialogue: Dialogue) -> l
                 f"a rule against a regression in {some([score.name for score in gated], 20)}"
             )
         branch = _main_branch(repository)
-        placed = add_to_workflow(writer, root, template, branch, _jobs(path, config, toolchain, action))
+        jobs = replace(_jobs(path, config, toolchain, action), expressions=expressions)
+        placed = add_to_workflow(writer, root, template, branch, jobs)
         writer.ignore(root / ".gitignore", _STORE)
         return _steps_here(repository, config, placed.jobs, host) + _steps_on_github(placed)
 
@@ -127,10 +131,10 @@ def _steps_here(repository: Repository, config: Config, jobs: Jobs, host: Host) 
 def _steps_on_github(placed: Placed) -> list[str]:
     jobs = placed.jobs
     steps = []
-    if jobs.secrets:
-        steps.append(f"On GitHub, add the secrets that you use to the repository: {', '.join(jobs.secrets)}.")
-    if jobs.variables:
-        steps.append(f"On GitHub, add the variables that you set here: {', '.join(jobs.variables)}.")
+    if secrets := [name for name in jobs.secrets if name not in jobs.expressions]:
+        steps.append(f"On GitHub, add the secrets that you use to the repository: {', '.join(secrets)}.")
+    if variables := [name for name in jobs.variables if name not in jobs.expressions]:
+        steps.append(f"On GitHub, add the variables that you set here: {', '.join(variables)}.")
     if not placed.is_known:
         return [*steps, f"Check that {placed.workflow} runs {jobs.config}: init could not tell."]
     if jobs.action == PLACEHOLDER_ACTION:

@@ -44,7 +44,7 @@ class Variables:
 def find_variables(project: Project, home: File, of_evals: str, of_job: Mapping[str, str]) -> Variables:
     """Return the variables of the project in `home`. `of_evals` is the text of the files that surely run."""
     example = _read_dotenv(project, [folder / name for folder in upwards(home) for name in _EXAMPLES])
-    # Of a real .env only the names are used.
+    # No value of a real .env is written anywhere.
     local = _read_dotenv(project, [folder / ".env" for folder in upwards(home)]) | dict(project.environ)
     set_here = {name for name, value in local.items() if value}
     code = project.texts(file for file in project.within(home) if file.parts[0] != ".github") + of_evals
@@ -60,6 +60,9 @@ def find_variables(project: Project, home: File, of_evals: str, of_job: Mapping[
     required |= {name for name, value in of_job.items() if "secrets." in value}
     if not required and len(providers) == 1 and "api_key=" not in code and "apiKey" not in code:
         required.add(providers[0].keys[0])
+    # The others become the repository's variables, which GitHub shows in every log.
+    confidential = {name for name in names & set_here if may_hold_credential(name, local[name])}
+    required |= confidential & _ADDRESSES
 
     variables = Variables()
     for name in sorted(filter(_may_be_passed_on, names - of_job.keys())) + _passable(of_job):
@@ -67,7 +70,7 @@ def find_variables(project: Project, home: File, of_evals: str, of_job: Mapping[
             variables.secrets.append(name)
         elif name in of_job:
             variables.env[name] = _from_job(name, of_job[name])
-        elif name.endswith("*") or may_hold_credential(name, example.get(name, "")):
+        elif name.endswith("*") or name in confidential or may_hold_credential(name, example.get(name, "")):
             variables.optional_secrets.append(name)
         else:
             variables.env[name] = _expansion(name, example.get(name, ""), name in set_here, code)

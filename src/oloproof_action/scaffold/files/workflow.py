@@ -1,8 +1,8 @@
 """The text of the workflow, made from examples/workflows/basic.yml."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from oloproof_action.scaffold.files.config import quoted
 from oloproof_action.scaffold.toolchain import Toolchain
@@ -26,6 +26,8 @@ class Jobs:
     variables: Sequence[str]
     addresses: Sequence[str]  # those of the variables that say where a key goes, and have no default
     name: str = DEFAULT_NAME  # of the status check
+    # As the team's own job sets them. A secret of the variable's own name may be meant for another address.
+    expressions: Mapping[str, str] = field(default_factory=dict)
 
 
 def workflow_text(template: str, branch: str, jobs: Jobs) -> str:
@@ -89,5 +91,8 @@ def _env(jobs: Jobs) -> str:
         values[name] += f" || 'https://{name}-is-not-set.invalid'"
     if not values:
         return ""
-    lines = [f"          {name}: ${{{{ {value} }}}}\n" for name, value in values.items()]
-    return "".join(["        env:\n", *lines])
+    text = "        env:\n"
+    for name, value in values.items():
+        written = quoted(jobs.expressions[name]) if name in jobs.expressions else f"${{{{ {value} }}}}"
+        text += f"          {name}: {written}\n"
+    return text
