@@ -52,7 +52,7 @@ class _Plan:
         return min(reachable, default=self.tested_at[-1])
 
 
-_ORDINARY = _Plan((8, 16, 32), {1: 0.5, 2: 0.5, 4: 0.25, 8: 0.15, 16: 0.03})
+_ORDINARY = _Plan((8, 16, 32), {1: 0.5, 2: 0.5, 4: 0.5, 8: 0.15, 16: 0.03})
 _CRITICAL = _Plan((8, 16, 32, 64), {8: 0.5, 16: 0.5, 32: 0.12})
 
 
