@@ -14,7 +14,7 @@ from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.systems.runners.culprits import CulpritSearch
 from oloproof_action.systems.runners.runner import Call, CallResult, timed_out
-from oloproof_action.systems.runners.worker import Role, Worker
+from oloproof_action.systems.runners.worker import Role, WorkerProcess
 
 _WAIT_FOR_ONE_S = 0.05
 _WAIT_FOR_SEVERAL_S = 0.002  # workers are heard in turn, so none may keep the others waiting
@@ -30,8 +30,8 @@ class FunctionRunner:
     def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int, timeout_s: float) -> None:
         self._stopping = sandbox.resources.stopping
         self._timeout_s = timeout_s
-        self._start_worker = partial(Worker, sandbox, target, role, threads)
-        self._current: Worker | None = self._start_worker()  # the one that takes new calls
+        self._start_worker = partial(WorkerProcess, sandbox, target, role, threads)
+        self._current: WorkerProcess | None = self._start_worker()  # the one that takes new calls
         self._workers = [self._current]
 
     def run(self, calls: Iterable[Call], width: int) -> Iterator[tuple[Call, CallResult]]:
@@ -57,7 +57,7 @@ class FunctionRunner:
             self._workers.append(self._current)
         self._current.send(call)
 
-    def _attend(self, worker: Worker, seconds: float) -> list[tuple[Call, CallResult]]:
+    def _attend(self, worker: WorkerProcess, seconds: float) -> list[tuple[Call, CallResult]]:
         """Return the worker's calls that have ended, in any way."""
         was_pinged = worker.awaits_pong
         finished = worker.receive(seconds)
@@ -72,7 +72,7 @@ class FunctionRunner:
             self._end(worker)
         return finished
 
-    def _time_out(self, worker: Worker, is_responsive: bool) -> list[tuple[Call, CallResult]]:
+    def _time_out(self, worker: WorkerProcess, is_responsive: bool) -> list[tuple[Call, CallResult]]:
         overdue = worker.sent_before(time.monotonic() - self._timeout_s)
         if not overdue:
             return []
@@ -84,7 +84,7 @@ class FunctionRunner:
         result = CallResult(failure=timed_out(self._timeout_s))
         return [(worker.in_flight.pop(ticket).call, result) for ticket in overdue]
 
-    def _end(self, worker: Worker) -> Failure:
+    def _end(self, worker: WorkerProcess) -> Failure:
         if worker is self._current:
             self._current = None
         self._workers.remove(worker)

@@ -43,7 +43,7 @@ class SentCall(NamedTuple):
     sent_at: float
 
 
-class Worker:
+class WorkerProcess:
     def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int) -> None:
         self.in_flight: dict[int, SentCall] = {}  # by ticket, which no two calls to this process share
         self.is_shared = False  # the newest call had company, so a crash may be another call's doing
