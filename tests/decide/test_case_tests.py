@@ -32,7 +32,7 @@ def test_a_case_in_doubt_is_repeated_until_it_is_shown_broken_or_cleared():
     source = Scripted(100, lambda *answer: breaking(1)(*answer) * flipping(2)(*answer))
     result = source.decide()
     assert moves(result) == {"c1": Move.BROKE, "c2": Move.WORSE}
-    assert [source.repeats_of(n) for n in range(3)] == [(1, 1), (8, 8), (4, 4)]
+    assert [source.repeats_of(n) for n in range(3)] == [(1, 1), (8, 8), (8, 8)]
     assert (result.metrics["label"].regressed, result.metrics["label"].confirmed) == (("c1", "c2"), ("c1",))
     assert verdict(result).interval == verdict(Scripted(100, breaking(1, 2)).decide(confirm_calls=0)).interval
 
@@ -49,7 +49,7 @@ def test_a_moved_case_says_how_each_side_did():
         ("00001", "1", Move.BROKE, 16),
         ("01", "1", Move.BROKE, 32),
         ("0", "1110", Move.BROKE, 16),
-        ("0111", "1", Move.WORSE, 4),
+        ("0111", "1", Move.WORSE, 8),
         ("01", "10", None, 2),
         ("1", "0", Move.BETTER, 1),
         ("!", "1", Move.CRASHES, 8),
@@ -60,7 +60,7 @@ def test_a_moved_case_says_how_each_side_did():
         ("?", "1", Move.UNCHECKED, 4),
         ("0", "?", Move.UNCHECKED, 4),
         ("?", "0", None, 1),
-        ("?111", "1", None, 4),
+        ("?111", "1", None, 8),
         ("?0000000", "1", Move.BROKE, 16),
     ],
 )

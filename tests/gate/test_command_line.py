@@ -32,7 +32,7 @@ def test_compare_writes_its_reports_and_leaves_the_repository_alone(project):
     result = json.loads((out / "r.json").read_text())
     assert (result["decision"], result["calls"]) == (
         "INSUFFICIENT_EVIDENCE",
-        {"system": 200 + 3 * 10, "judge": 0, "model": None, "replayed": 0},
+        {"system": 200 + 3 * 2 * 7, "judge": 0, "model": None, "replayed": 0},
     )
     assert "INSUFFICIENT_EVIDENCE" in (out / "r.md").read_text() and "INSUFFICIENT_EVIDENCE" in done.stdout
     assert '"no"' in project.cli("show", "c1").stdout

@@ -28,7 +28,8 @@ def test_a_case_in_doubt_is_repeated_alone_and_its_repeats_are_stored_and_verify
 
     assert project.compare().evidence.spending.system_calls == 0
     project.behave(wrong=[0], edited=[1])
-    assert project.compare().evidence.spending.system_calls == 50 * 2 + 6  # the head's alone
+    # The head's calls, and two that ask whether the stored base still passes the broken case.
+    assert project.compare().evidence.spending.system_calls == 50 * 2 + 6 + 2
 
 
 def test_a_budget_that_ends_between_looks_leaves_the_last_whole_one_and_the_next_run_goes_on(project):

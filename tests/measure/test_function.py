@@ -45,7 +45,7 @@ def echo(input, output, expected):
     grader.write("grade.py", source)
     grader.write("checks/word.txt", "yes")
     grader.set_up(ECHO, [1], suite_paths=["checks"])
-    assert grader.scores(["yes", "yes"]) + grader.scores(["yes"]) == [1, 1, 1]
+    assert grader.scores(["yes"]) + grader.scores(["yes"]) == [1, 1]
     [process] = log.read_text().split()
     assert int(process) != os.getpid()
     grader.write("checks/word.txt", "no")

@@ -16,7 +16,7 @@ def error(status, headers=None, **details):
 
 
 def test_identical_outputs_share_one_judgment_and_the_next_run_pays_nothing(grader, judge, provider):
-    grader.set_up(judge, pricing=PRICING)
+    grader.set_up(judge, [None] * 3, pricing=PRICING)
     outputs = [{"a": "good", "b": 1}, {"b": 1, "a": "good"}, "poor"]
     assert grader.scores(outputs) == [1, 1, 0]
     assert grader.spending == Spending(0, 2, 200, 20, 0.4, 0, 0)

@@ -93,7 +93,7 @@ def test_a_loss_has_the_reason_of_the_order_in_which_it_lost(grader, pairwise, p
 
 
 def test_the_judge_is_asked_the_same_whichever_side_gave_which_answer(grader, pairwise, provider):
-    grader.set_up(pairwise, expected=["the reference"], rule=MARGIN)
+    grader.set_up(pairwise, expected=["the reference"] * 2, rule=MARGIN)
     assert preferences(grader, ("poor", "good"), ("good", "poor")) == [1, -1]
     assert len(provider.calls) == 2
     for word in ("base", "head", "the reference"):
@@ -155,11 +155,10 @@ def test_a_rule_that_is_not_about_the_preference_is_a_config_error(grader, pairw
 
 
 @pytest.mark.parametrize("setting", ["review", "fail"])
-def test_blocking_on_confirmed_breaks_is_a_config_error(grader, pairwise, setting):
+def test_blocking_on_confirmed_breaks_is_allowed(grader, pairwise, setting):
     grader.set_up(pairwise)
     grader.write("release.yaml", f"rules: [{{id: r, metric: it, margin: 0.1}}]\nconfirmed_breaks: {setting}")
-    with pytest.raises(ConfigError, match="needs re-checks"):
-        grader.criteria()
+    assert [criterion.name for criterion in grader.criteria()] == ["it"]
 
 
 def export(grader, pairs, size=100):

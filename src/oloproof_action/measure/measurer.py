@@ -37,7 +37,10 @@ class Measurer:
         self._policy = policy
         self._cases = {case.id: case for case in suite.cases}
         self._evaluators = build_evaluators(suite)
-        self._graded_anew = _read_by(policy, suite)
+        # A duel never shows a break, so only a rule over the suite needs it judged again in each repeat.
+        duels = {each.spec.criterion for each in self._evaluators if each.criterion().pairwise}
+        duels -= {rule.metric for rule in policy.rules if rule.over == "suite"}
+        self._graded_anew = _read_by(policy, suite) - duels
         self._expectations = {each.spec.criterion: expectations(each) for each in self._evaluators}
 
     def expecting(self, earlier: Mapping[str, Case]) -> "Measurer":
