@@ -10,6 +10,7 @@ from support.provider import Reply, chat
 from support.replaying import APP, add_comment, draws, reword, set_up
 
 FLOOR = {"id": "floor", "metric": "label", "min": 0.001}
+INDEX = 'ask("Index")\n'
 
 
 def refactor_of_stored_main(project, model, kind="callable", cases=20, **config):
@@ -86,3 +87,42 @@ def test_a_try_that_the_budget_cuts_short_is_said_not_to_have_been_made(project,
     result = project.compare()
     assert model.count() == 1
     assert any("the budget was used up" in notice for notice in result.notices)
+
+
+def test_a_try_that_goes_wrong_before_the_budget_ends_is_no_pass(project, model):
+    refactor_of_stored_main(project, model, cases=30)
+    config = (project.root / "oloproof.yaml").read_text()
+    project.write("oloproof.yaml", f"{config}budget: {json.dumps({'calls': 2})}\n")
+    model.answer = lambda call: Reply({"error": "no such model"}, 404)
+    assert (project.compare().run_state, model.count()) == (RunState.PARTIAL, 2)
+
+
+def test_a_tools_try_reaches_each_of_its_models(project, model):
+    set_up(project, model, "results", cases=8)
+    project.policy(NO_REGRESSION | {"margin": 0.5}, FLOOR, confirm_calls=0)
+    project.write("app.py", APP.replace('"small"', '"embedder" if question == "Index" else "small"') + INDEX)
+    project.commit()
+    project.run()
+    add_comment(project)
+    answer, retired = model.answer, Reply({"error": "no such model"}, 404)
+    model.answer = lambda call: retired if call.body["model"] == "small" else answer(call)
+    assert project.compare().run_state is RunState.RUN_ERROR
+
+
+def test_a_comment_does_not_choose_other_cases_to_try(project, model):
+    refactor_of_stored_main(project, model, cases=30)
+    project.compare()
+    tried = asked(model)
+    model.count()
+    add_comment(project)
+    project.compare()
+    assert asked(model) == tried
+
+
+def test_a_try_in_which_every_case_failed_leads_to_new_replies_on_every_run(project, model):
+    refactor_of_stored_main(project, model, cases=8)
+    answer = model.answer
+    failures = iter([Reply({"error": "bad request"}, 400)])
+    model.answer = lambda call: next(failures, None) or answer(call)
+    for result in (project.compare(), project.compare()):
+        assert any("run again on new replies" in notice for notice in result.notices)

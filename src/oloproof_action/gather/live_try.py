@@ -4,6 +4,7 @@ A recording cannot show that the model is retired, that a header matters, or tha
 """
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
@@ -11,10 +12,10 @@ from dataclasses import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.base.values import digest
-from oloproof_action.errors import CannotRun
+from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.gather.opening import open_source
 from oloproof_action.gather.preparation import Prepared
-from oloproof_action.records import Case, Caveat, Draw, Evidence, Spending
+from oloproof_action.records import UNATTEMPTED, Case, Caveat, Draw, Evidence, Spending
 from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 
@@ -33,17 +34,17 @@ def try_live(replayed: Evidence, prepared: Prepared, resources: Resources) -> tu
     policy = prepared.policies.deciding
     if resources.replays_without_key:
         return _with_notice(replayed, Caveat(_NOT_TRIED.format("this run has no key"))), False
-    cases = _cases_to_try(replayed, policy)
+    cases = _cases_to_try(replayed, policy, prepared.head_replies.owner)
     try:
         live = _live_evidence(cases, prepared, resources)
         went_wrong = _went_wrong(len(cases), live, replayed, policy)
-    except CannotRun:
-        live, went_wrong = Evidence(), True
+    except CannotRun as error:
+        live, went_wrong = Evidence(), error.reason is not Cause.BUDGET
     replayed = replace(replayed, spending=spending_of_both(replayed, live, resources))
-    if resources.budget.exhausted:
-        return _with_notice(replayed, Caveat(_NOT_TRIED.format("the budget was used up"))), False
     if went_wrong:
         return replayed, True
+    if resources.budget.exhausted:
+        return _with_notice(replayed, Caveat(_NOT_TRIED.format("the budget was used up"))), False
     return _with_notice(
         replayed, f"The head also held up on new replies, in {count(len(cases), 'case')}."
     ), False
@@ -70,8 +71,11 @@ def spending_of_both(first: Evidence, second: Evidence, resources: Resources) ->
     return resources.budget.spending(Spending.total([first.spending, second.spending]))
 
 
-def _cases_to_try(evidence: Evidence, policy: Policy) -> list[Case]:
-    """Return the cases to try: a tenth of the suite at most, of those that were replayed and scored best."""
+def _cases_to_try(evidence: Evidence, policy: Policy, owner: str) -> list[Case]:
+    """Return the cases to try: a tenth of the suite at most, of those that were replayed and scored best.
+
+    Heads whose replies have one `owner` get the same cases, or a comment would be a new choice of them.
+    """
     assert evidence.requests
     worst = _worst_scores(evidence, policy)
     replayed = {case_id for case_id, case in evidence.requests.cases.items() if case.was_replayed}
@@ -82,7 +86,7 @@ def _cases_to_try(evidence: Evidence, policy: Policy) -> list[Case]:
 
     def rank(case: Case) -> tuple[float, str]:
         lowest = min(worst[case.id].values(), default=0)
-        return -lowest, digest([evidence.subject.fingerprints["head"], case.id])
+        return -lowest, digest([owner, case.id])
 
     return sorted(cases, key=rank)[: size_of_try(len(judged))]
 
@@ -95,13 +99,15 @@ def size_of_try(cases: int) -> int:
 def _live_evidence(cases: Sequence[Case], prepared: Prepared, resources: Resources) -> Evidence:
     """Return what the head alone gives for these cases, on new replies.
 
-    A tool must run every case, so only as many of its requests as there are cases go to the provider.
+    A tool must run every case, so each model gets only as many new requests as there are cases.
     """
     live_requests = len(cases) if prepared.suite.config.system.results else math.inf
     replies = replace(prepared.head_replies, live_requests=live_requests)
     head_alone = replace(prepared, systems={"head": prepared.systems["head"]}, head_replies=replies)
-    with closing(open_source(head_alone, resources)) as source:
-        source.collect(Draw(cases, range(1)))
+    own = replace(resources, stopping=threading.Event())  # a try that cannot run must not stop the run
+    with closing(open_source(head_alone, own)) as source:
+        # As a part of the suite, so that its failures are stored even if every case fails.
+        source.collect(Draw(cases, range(1), is_whole=False))
         return source.evidence()
 
 
@@ -116,11 +122,18 @@ def _went_wrong(tried: int, live: Evidence, replayed: Evidence, policy: Policy) 
     for case_id, scores in now.items():
         if any(score < before[case_id].get(name, 0) - _WORSE_BY for name, score in scores.items()):
             wrong.add(case_id)
-    return len(wrong | (_failed(live) - _failed(replayed))) > tried / 4
+    unattempted = _unattempted(live)
+    wrong |= _failed(live) - _failed(replayed) - unattempted
+    return len(wrong) > max(tried - len(unattempted), 0) / 4
 
 
 def _failed(evidence: Evidence) -> set[str]:
     return {each.case_id for each in evidence.measurements.judgments if each.side == "head" and each.failure}
+
+
+def _unattempted(evidence: Evidence) -> set[str]:
+    judgments = evidence.measurements.judgments
+    return {each.case_id for each in judgments if each.failure and each.failure.kind == UNATTEMPTED}
 
 
 def _worst_scores(evidence: Evidence, policy: Policy) -> defaultdict[str, dict[str, float]]:

@@ -145,7 +145,7 @@ class Exchanges:
             reply_key = log.next_reply_key(request.key)
             if not request.is_replayable:
                 log.has_unreplayable = self.saw_unreplayable = True
-            elif recording := self._recording(log, reply_key):
+            elif recording := self._recording(log, reply_key, request.model):
                 return self._replay(log, reply_key, request, recording)
             if denial := _DRY_RUN if self.is_dry_run else self._denial(log, reply_key):
                 self.denied.add(reply_key)
@@ -243,10 +243,12 @@ class Exchanges:
             return next(iter(self.open_calls.values()))
         return self.pool
 
-    def _recording(self, log: RequestLog, reply_key: str) -> Recording | None:
+    def _recording(self, log: RequestLog, reply_key: str, model: str | None) -> Recording | None:
         recordings = self._recordings.replies(reply_key)
         if log is self.start_up:
             return next(iter(recordings.values()), None)  # the newest, for both sides alike
+        if self._choice.sends_live(model):
+            return None
         owner = self._choice.among(recordings, log.name, reply_key)
         return recordings[owner] if owner else None
 

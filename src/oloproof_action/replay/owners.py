@@ -5,8 +5,9 @@ an author who rewords only the failing cases would keep every lucky reply, and r
 heads that send the same requests are one owner, and any other head is a new one.
 """
 
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oloproof_action.base.values import digest
 from oloproof_action.replay.recordings import Recordings
@@ -22,7 +23,7 @@ class HeadReplies:
     owner: str = ""  # empty for a trial, and for a head that has no base
     is_taken_over: bool = False  # from an earlier head
     differs_unseen: bool = False  # from an earlier head, in a way that the first repeat need not show
-    live_requests: float = 0  # so many go to the provider, whatever is on record
+    live_requests: float = 0  # so many to each model go to the provider, whatever is on record
 
 
 @dataclass
@@ -33,12 +34,20 @@ class Choice:
     pinned: Sequence[Traces] = ()  # the first that was given the reply decides
     takes_any: bool = False  # as a base does, which nobody can edit until it is lucky
     live_requests: float = 0
+    _sent_live: Counter[str | None] = field(default_factory=Counter)
+
+    def sends_live(self, model: str | None) -> bool:
+        """Count a request, and return whether it goes to the provider whatever is on record.
+
+        Each model has its own count, or a tool that begins with embeddings would try nothing else.
+        """
+        if self._sent_live[model] >= self.live_requests:
+            return False
+        self._sent_live[model] += 1
+        return True
 
     def among(self, owners: Collection[str], slot_name: str, reply_key: str) -> str | None:
         """Return the owner whose recording to replay, or None to ask the provider. The newest is first."""
-        if self.live_requests > 0:
-            self.live_requests -= 1
-            return None
         preferred = [traces.get(slot_name, NO_TRACE).given.get(reply_key) for traces in self.pinned]
         preferred.append(self.owner)
         if self.takes_any:
