@@ -62,6 +62,26 @@ def test_no_request_is_needed_of_a_system_that_is_vouched_for_or_has_no_key(proj
     assert project.compare().decision is Decision.PASS
 
 
+def test_a_gateways_key_may_have_any_name(project, model):
+    system = {"replay": ["LLM_URL"], "env": {"LLM_URL": model.url}, "secrets": ["LLM_KEY"]}
+    set_up(project, model, cases=8, system=system)
+    project.environ["LLM_KEY"] = project.environ.pop("OPENAI_API_KEY")
+    project.policy(NO_REGRESSION | {"margin": 0.9})
+    project.write("app.py", CANNED)
+    project.commit()
+    add_comment(project)
+    assert rule(project.compare()).reason is Reason.MODEL_NOT_ASKED
+
+
+def test_a_head_must_ask_the_model_that_its_base_asks_without_a_key(project, model):
+    set_up(project, model, cases=8, system={"secrets": None})
+    project.policy(NO_REGRESSION | {"margin": 0.9})
+    project.write("app.py", APP.replace('os.environ["OPENAI_API_KEY"]', '"local"'))
+    project.commit()
+    project.write("app.py", CANNED)
+    assert rule(project.compare()).reason is Reason.MODEL_NOT_ASKED
+
+
 def test_the_hosts_that_it_reached_unseen_are_named_on_every_run(project, model):
     with Provider(model.draw) as gateway:
         proxied = {"OPENAI_BASE_URL": model.url, "HTTP_PROXY": gateway.url.removesuffix("/v1")}

@@ -89,7 +89,7 @@ def _about_unasked_model(requests: Requests) -> Advice:
             "Turn the system's cache off for the evals.",
         )
     cause = (
-        f"The system has a provider's key, but on the {' and the '.join(requests.asked_no_model)} replay saw "
+        f"The system uses a model, but on the {' and the '.join(requests.asked_no_model)} replay saw "
         "no request, as with a cassette, a stand-in or a cache."
     )
     if not requests.tunnelled:

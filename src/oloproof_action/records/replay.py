@@ -76,7 +76,7 @@ class Requests:
     drift: str = ""  # a pattern for the text by which the base's requests differ from those of an earlier run
     head_was_replayed: bool = False  # in some case, known or not
     has_earlier_replies: bool = False  # an earlier head sent the same requests, and this one has its replies
-    asked_no_model: Sequence[Side] = ()  # those that are given a provider's key, and sent no request
+    asked_no_model: Sequence[Side] = ()  # those that are meant to ask one, and sent no request
     tunnelled: Sequence[str] = ()  # the hosts that these reached, and that the relay does not open
     cached_repeats: Sequence[Side] = ()  # those with a repeat that sent none of the first repeat's requests
     first_repeat: FirstRepeat | None = None  # None if the head sent no request in it

@@ -170,8 +170,14 @@ class Replay:
 
     def _asked_no_model(self, side: Side) -> bool:
         traces = self._traces(side).values()
-        has_key = gets_a_key(self._systems[side].spec, self._resources.host.environ)
-        return has_key and bool(traces) and not any(trace.asked for trace in traces)
+        return self._should_ask(side) and bool(traces) and not any(trace.asked for trace in traces)
+
+    def _should_ask(self, side: Side) -> bool:
+        """Return whether a side has a provider's or a gateway's key, or a base that asks without either."""
+        spec = self._systems[side].spec
+        has_gateway = isinstance(spec.replay, list) and bool(spec.required_secrets)
+        base_asked = any(trace.asked for trace in self._traces("base").values())
+        return gets_a_key(spec, self._resources.host.environ) or has_gateway or base_asked
 
     def _has_cached_repeats(self, side: Side, slots: Mapping[str, Sequence[str]]) -> bool:
         traces = self._traces(side)
