@@ -44,6 +44,13 @@ class RateLimitError(Exception):
     """The system's own."""
 
 
+class AppError(Exception):
+    """The system's own, with the status that its server would answer."""
+
+    def __init__(self, status):
+        self.status_code = status
+
+
 @pytest.fixture(autouse=True)
 def checkout(monkeypatch, request):
     monkeypatch.setenv("OLOPROOF_CHECKOUT", str(request.path.parent))
@@ -70,6 +77,11 @@ def checkout(monkeypatch, request):
         (error("ClientError", response={"ResponseMetadata": {"HTTPStatusCode": 429}}), PROVIDER),
         (error("APIStatusError", status_code=200, body={"error": {"type": "overloaded_error"}}), PROVIDER),
         (error("HTTPException", status_code=500), UNKNOWN),
+        (error("InternalServerError", type(error("HTTPException")), code=500), UNKNOWN),  # Flask's abort
+        (AppError(500), UNKNOWN),
+        (AppError(401), UNKNOWN),
+        (AppError(429), PROVIDER),
+        (raised_from(AppError(500), status_error(500)), PROVIDER),
         (error("Timeout", status_code=408), UNKNOWN),
         (sdk_timeout(httpx.ReadTimeout("")), UNKNOWN),
         (sdk_timeout(httpx.ConnectTimeout("")), PROVIDER),

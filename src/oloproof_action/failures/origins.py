@@ -55,6 +55,7 @@ class Raised:
     codes: Sequence[str] = ()
     causes: Sequence["Raised"] = ()  # what it was raised `from`, or the members of a group
     context: "Raised | None" = None  # what was being handled when it was raised
+    is_own_status: bool = False  # the class is the system's or a web framework's, by which the system answers
 
 
 def origin_of_exception(raised: Raised) -> Origin:
@@ -123,5 +124,6 @@ def _is_outage(raised: Raised) -> bool:
     if _NO_OUTAGES.intersection(raised.classes) and "ConnectTimeout" not in raised.classes:
         return False
     if raised.status is not None:
-        return origin_of_status(raised.status) is Origin.PROVIDER
+        origin_of = origin_of_own_status if raised.is_own_status else origin_of_status
+        return origin_of(raised.status) is Origin.PROVIDER
     return bool(_OUTAGES.intersection(raised.classes) or _OUTAGE_CODES.intersection(raised.codes))

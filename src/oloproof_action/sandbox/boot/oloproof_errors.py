@@ -29,8 +29,9 @@ def structure(error: BaseException, depth: int = 0) -> dict[str, Any]:
     statuses = [
         each for each in values_at(error, STATUS_PATHS) if isinstance(each, int) and 400 <= each < 600
     ]
-    if statuses and "HTTPException" not in classes:  # a web framework's, by which the system itself answers
+    if statuses:
         fields["status"] = int(statuses[0])
+        fields["is_own_status"] = "HTTPException" in classes or is_in_checkout(type(error))
     if depth == DEEPEST_CAUSE:
         return fields
     if "BaseExceptionGroup" in classes:
