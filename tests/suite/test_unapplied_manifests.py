@@ -20,6 +20,9 @@ PYPROJECT = "[project]\nversion = '%s'\ndependencies = ['dep==%s']"
         ("pyproject.toml", PYPROJECT % (1, 1), PYPROJECT % (2, 1), {}, False),
         ("package.json", "{}", '{"dependencies": {"dep": "2"}}', {}, True),
         ("package.json", "{}", '{"scripts": {"lint": "eslint"}}', {}, False),
+        ("requirements/prod.txt", "dep==1", "dep==2", {"paths": ["app.py"]}, True),
+        ("dev-requirements.txt", "dep==1", "dep==2", {}, True),
+        ("prompts/system.txt", "a", "b", {}, False),
         ("go.mod", "a", "b", {}, False),
     ],
 )

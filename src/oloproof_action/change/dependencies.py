@@ -22,13 +22,23 @@ def unapplied_manifests(base: Tree, head: Layout) -> Iterator[str]:
     for path in sorted(before.keys() | after.keys()):
         if before.get(path) == after.get(path) or posixpath.basename(path) in _APPLIED_BY_ANY_BUILD:
             continue
-        if is_manifest(path) and dependencies_in(base, path) != dependencies_in(head.tree, path):
+        if is_manifest(_joined(path)) and dependencies_in(base, path) != dependencies_in(head.tree, path):
             changed.append(path)
     if changed and system.paths:
         files = files_in_paths(head.tree, system.paths, head.folder)
-        changed = [path for path in changed if any(_is_beside_or_below(file, path) for file in files)]
+        changed = [
+            path for path in changed if any(_is_beside_or_below(file, _joined(path)) for file in files)
+        ]
     if changed:
         yield f"{some(changed)} changed, but without system.setup both sides ran the same packages"
+
+
+def _joined(path: str) -> str:
+    """Return requirements/prod.txt as requirements-prod.txt: such a folder serves the one that it is in."""
+    folder, name = posixpath.split(path)
+    if posixpath.basename(folder) == "requirements":
+        return f"{folder}-{name}"
+    return path
 
 
 def _is_beside_or_below(file: str, manifest: str) -> bool:

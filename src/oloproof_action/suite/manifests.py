@@ -14,7 +14,8 @@ PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 NODE_MANIFESTS = ("package.json",)
 
 _MANIFEST = re.compile(
-    r"(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|uv\.toml|\.python-version"
+    r"(.*[-_.])?requirements.*\.(txt|in)|constraints.*\.(txt|in)"
+    r"|pyproject\.toml|setup\.(py|cfg)|Pipfile|uv\.toml|\.python-version"
     r"|environment\.ya?ml|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|\.npmrc"
     r"|Gemfile|go\.mod|Cargo\.toml|.*\.lockb?"
 )
