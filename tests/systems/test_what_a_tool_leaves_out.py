@@ -46,6 +46,14 @@ def test_tests_that_skip_for_want_of_a_secret_need_a_review_until_it_is_set(proj
     assert (result.decision, result.metrics["pass"].head.observed) == (Decision.PASS, 100)
 
 
+@pytest.mark.parametrize("system", [{"optional_secrets": ["TOK*"]}, {"env": {"TOKEN": "${TOKEN:-}"}}])
+def test_a_secret_may_be_named_by_a_pattern_or_handed_on_in_env(project, system):
+    configure(project, **system)
+    assert rule(project.compare()).reason == "tests_skipped"
+    project.environ["TOKEN"] = "a-made-up-token"
+    assert project.compare().decision is Decision.PASS
+
+
 def test_a_checkouts_path_is_no_part_of_an_input(project):
     configure(project)
     result = project.compare()

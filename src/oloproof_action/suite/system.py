@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import regex
 from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
+from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.model import Name, Names, ScoreRange, Section
 from oloproof_action.suite.targets import Target
@@ -167,6 +168,15 @@ class SystemSpec(Section):
         for pattern in self.optional_secrets:
             names += sorted(name for name in environ if fnmatchcase(name, pattern))
         return [name for name in names if environ[name] and not is_runner_credential(name)]
+
+    def unset_secrets(self, environ: Mapping[str, str]) -> list[str]:
+        """Return the secrets, patterns of secrets and credentials in `env` for which nothing is set."""
+        in_env = filter(is_credential_name, variables_in("\n".join(self.env.values())))
+        unset = []
+        for pattern in dict.fromkeys([*self.secret_names, *self.optional_secrets, *in_env]):
+            if not any(value and fnmatchcase(name, pattern) for name, value in environ.items()):
+                unset.append(pattern)
+        return unset
 
     @property
     def fingerprinted_variables(self) -> set[str]:

@@ -42,9 +42,7 @@ class Tool:
         self._redact = resources.redact
         self._turns = Turns(system, resources, replay)
         self._runs = 0
-        self.unset_secrets = [
-            name for name in system.spec.secret_names if not resources.host.environ.get(name)
-        ]
+        self.unset_secrets = system.spec.unset_secrets(resources.host.environ)
 
     def run(self) -> Imported:
         """Run the tool once, and return its results. Raise CannotRun if it scored no case."""
@@ -156,4 +154,4 @@ def _skipped_without(unset: list[str], results: Imported) -> Refusal | None:
     if not (unset and skipped):
         return None
     sentence = f"{count(skipped, 'test was', 'tests were')} skipped while {some(unset)} was not set."
-    return Refusal(Reason.TESTS_SKIPPED, sentence, "Set it, or take it out of `system.optional_secrets`.")
+    return Refusal(Reason.TESTS_SKIPPED, sentence, "Set it, or take it out of the config.")
