@@ -32,6 +32,7 @@ def decided(tmp_path, name, before, after, rule=None, column="score"):
             True,
         ),
         (["is_toxic", "pii_leakage", "error_rate", "RefusalRate", "latency_ms", "edit_distance"], None),
+        (["unfaithfulness", "inaccuracy", "fabrication_rate", "missing_facts", "timeouts"], None),
         (["correct", "faithfulness", "answer_relevancy", "no_toxicity", "harmlessness", "error_free"], False),
     ],
 )

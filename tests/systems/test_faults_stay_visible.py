@@ -285,3 +285,11 @@ def test_an_answer_that_reports_an_error_is_missing_unless_its_case_expects_one(
     assert failures(project.run()) == {}
     project.cases(2)
     assert failures(project.run()) == {"c1": "reported error"}
+
+
+@pytest.mark.parametrize(("error", "is_reported"), [("True", True), ("['429']", True), ("[]", False)])
+def test_an_error_may_be_reported_as_a_flag_or_a_list(project, error, is_reported):
+    project.policy(FLOOR)
+    project.cases(2)
+    project.write("app.py", REPORTS_AN_ERROR.replace('"Error code: 429"', error))
+    assert bool(failures(project.run())) is is_reported

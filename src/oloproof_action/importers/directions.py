@@ -15,6 +15,8 @@ _STEMS_OF_HARM = (
     *("toxic", "hallucinat", "harm", "malici", "unsafe", "violen", "violat", "offensive", "profan", "hate"),
     *("bias", "stereotyp", "jailbr", "leak", "misuse", "risk", "refus", "contradict", "noise", "defect"),
     *("error", "fail", "mistake", "wrong", "incorrect", "invalid", "irrelevan", "unsupported", "ungrounded"),
+    *("unfaithful", "inaccura", "inconsisten", "inappropriat", "unhelpful", "fabricat", "omission"),
+    *("missed", "missing", "abus", "timeout", "crash"),
     *("latenc", "duration", "cost", "loss", "distance", "perplexit", "penalt"),
 )
 _WORDS_OF_HARM = {"pii", "nsfw", "mse", "rmse", "mae", "wer", "cer", "ppl", "ms", "seconds", "tokens", "usd"}

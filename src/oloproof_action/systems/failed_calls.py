@@ -41,7 +41,7 @@ def reported_error(answer: Json, case: Case, config: Config) -> Failure | None:
     Graded as a wrong answer, an outage on the base would lower the bar for the head.
     """
     error = answer.get("error") if isinstance(answer, dict) else None
-    if not error or not isinstance(error, str | dict) or grades_errors(case, config):
+    if not error or not isinstance(error, bool | str | dict | list) or grades_errors(case, config):
         return None
     return Failure(REPORTED_ERROR, as_text(error), origin=origin_of_reported(error))
 
