@@ -88,6 +88,8 @@ class _Needs:
     def cases(self, tests: Sequence[CaseTest]) -> Draw | None:
         """The critical cases' repeats on the head, and then more of the cases in doubt."""
         evidence = self._evidence
+        if evidence.requests and evidence.requests.cached_repeats and self._measured.first_repeats > 1:
+            return None  # the rules decline, and a cache would answer these repeats too
         is_compared = "base" in evidence.sides and not evidence.sides_identical
         if short := short_of_repeats(evidence, self._policy, every_one=is_compared):
             # A head that replays is given its base's replies, and one system's answers stand for both sides.
