@@ -338,3 +338,28 @@ def test_a_model_that_has_changed_since_main_was_recorded_is_not_blamed_on_the_c
     assert (result.decision, result.breaks.drifted) == (Decision.PASS, True)
     model.count()
     assert (project.compare().decision, model.count()) == (Decision.PASS, 0)
+
+
+SWALLOWING = """
+strict = answer
+
+def answer(case):
+    try:
+        return strict(case)
+    except OSError:
+        return {"label": "sorry"}
+"""
+
+
+@pytest.mark.parametrize("kind", ["callable", "results"])
+def test_an_outage_that_the_code_swallows_is_not_stored_as_a_wrong_answer(project, model, kind):
+    model.answer = lambda call: Reply({}, 503) if "Question 0" in str(call.body) else model.draw(call)
+    set_up(project, model, kind, cases=2)
+    project.write("app.py", APP + SWALLOWING)
+    project.commit()
+    assert 0 not in [each.score for each in project.run().evidence.measurements.judgments]
+
+    model.answer = model.draw
+    model.count()
+    scores = [each.score for each in project.run().evidence.measurements.judgments]
+    assert (scores, model.count()) == ([1, 1], 1)

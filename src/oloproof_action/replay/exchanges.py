@@ -190,6 +190,8 @@ class Exchanges:
                 forward.log.provider_failed = True
             if not forward.reply_key:
                 return
+            if origin_of_status(forward.status) is Origin.PROVIDER:
+                forward.log.lost_to_outage.add(forward.reply_key)
             forward.log.note_no_reply(forward.reply_key)
             forward.reply_key = ""
             if forward.status == 200:  # it may well have been billed
@@ -210,6 +212,8 @@ class Exchanges:
     def note_unreachable(self, forward: Forward, error: Exception, was_sent: bool) -> None:
         """The system sees only a closed connection, so the cause is told here."""
         forward.log.provider_failed = True
+        if forward.reply_key:
+            forward.log.lost_to_outage.add(forward.reply_key)
         if forward.status:
             return
         cause = self._redact(str(error) or type(error).__name__)

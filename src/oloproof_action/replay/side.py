@@ -32,6 +32,7 @@ class Relayed:
     usage: Usage  # of all its replies, recorded or new, if they are known
     asked: bool  # the relay saw a request that is or may be this call's, and has charged it
     provider_failed: bool  # its last request met an outage
+    lost_to_outage: int  # requests to a model that met one, and got no reply when tried again either
     sent_fewer: bool  # requests than the case's first repeat
     is_cached: bool  # it sent none of those
 
@@ -149,6 +150,7 @@ class SideReplay:
             usage,
             asked,
             log.provider_failed,
+            len(log.lost_to_outage),
             sent_fewer=len(trace.given) < len(first.given),
             is_cached=not pool.asked and trace.is_cached(first),
         )

@@ -78,6 +78,7 @@ class RequestLog:
         self.was_refused = False
         self.has_unreplayable = False
         self.provider_failed = False  # at the latest request
+        self.lost_to_outage: set[str] = set()  # keys of replies that no later try brought
         self._sent: Counter[str] = Counter()
         self._unanswered: defaultdict[str, list[str]] = defaultdict(list)
 
@@ -96,6 +97,7 @@ class RequestLog:
 
     def note_recording(self, reply_key: str, owner: str, created_at: float) -> None:
         self.given[reply_key] = owner
+        self.lost_to_outage.discard(reply_key)
         self.oldest = min(self.oldest, created_at)
         self.newest = max(self.newest, created_at)
 

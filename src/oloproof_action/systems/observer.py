@@ -319,6 +319,10 @@ def _as_relayed(failure: Failure | None, relayed: Relayed) -> Failure | None:
     """Return a call's failure, if it has one in the light of what the relay saw."""
     if failure and relayed.provider_failed:
         return replace(failure, origin=Origin.PROVIDER)
+    if relayed.provider_failed and relayed.lost_to_outage:
+        # Graded as a wrong answer, an outage on the base would lower the bar for the head.
+        message = "The provider failed the call's last request, so its answer is not the model's."
+        return Failure("outage", message, origin=Origin.PROVIDER)
     if failure is None and relayed.is_cached:
         return _CACHED
     return failure

@@ -79,6 +79,7 @@ class ToolObserver:
             relayed = self._replay.close_call(call_id)
             if relayed is None:
                 raise too_few
+            _refuse_hidden_outage(run, relayed.lost_to_outage)
             created_at = relayed.created_at
         fields = _adapter().dump_python(_dated(run, created_at), mode="json", exclude_defaults=True)
         return _adapter().validate_python(self._resources.redact(fields))
@@ -151,6 +152,17 @@ class ToolObserver:
 @cache
 def _adapter() -> TypeAdapter[Imported]:
     return TypeAdapter(Imported)
+
+
+def _refuse_hidden_outage(run: Imported, lost_requests: int) -> None:
+    """Raise CannotRun if a tool has scored an outage as wrong answers, which nothing tells from real ones."""
+    failed = {(judgment.case_id, judgment.repeat) for judgment in run.judgments if judgment.failure}
+    if lost_requests > len(failed) and not run.stopped:
+        raise CannotRun(
+            f"The provider failed {lost_requests:,} of the tool's requests, which its results do not show as "
+            "errors. Run again, which pays only for those requests. If your script catches a case's "
+            "exception, write it under `error`."
+        )
 
 
 def _dated(run: Imported, created_at: float) -> Imported:
