@@ -75,7 +75,7 @@ def test_events_without_an_input_are_skipped_and_counted(read):
         ("a.jsonl", '{"question": "Hi"}', ["input=qestion"], "Did you mean 'question'"),
         ("a.jsonl", '{"input": "Hi"}', ["expected=gold"], "no row has 'gold'"),
         ("a.jsonl", '{"input": "Hi"}', ["Question=input"], "a case's key and then"),
-        ("a.jsonl", '{"input": "a"}\n{"input": "b", "split": "train"}', [], "a.jsonl:2: split"),
+        ("a.jsonl", '{"input": "a"}\n{"input": "b", "split": "holdot"}', [], "a.jsonl:2: split"),
         ("a.jsonl", '"Hi"', [], "a row is an object"),
         ("a.jsonl", "", [], "has no rows"),
     ],

@@ -170,3 +170,13 @@ def test_a_system_with_a_providers_key_is_told_of_replay_until_it_declines(proje
         "model": None,
         "replayed": 0,
     }
+
+
+def test_a_crash_before_any_request_is_blamed_on_no_edit_of_one(project, model):
+    set_up(project, model, cases=2)
+    project.commit()
+    project.write(
+        "app.py", APP + "sound = answer\nanswer = lambda case: sound(case) if case['n'] else {}[0]\n"
+    )
+    comment = markdown.render(project.compare())
+    assert "crashed" in comment and "had this edit" not in comment

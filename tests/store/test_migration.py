@@ -80,7 +80,7 @@ def test_every_sound_row_is_carried_and_no_other(tmp_path, released, old, new, l
     file.write_bytes(file.read_bytes().replace(old, new, 1))
     tables = ["(SELECT DISTINCT fingerprint, repeat, input FROM replies)", "notes"]
     if released == FORMAT_2:
-        tables.append("recordings WHERE kind IN ('reply', 'request')")
+        tables.append("recordings WHERE kind IN ('reply', 'request', 'template')")
     before = sum(count(folder, table) for table in tables)
     with opened(folder) as store:
         assert len(store.notices) == lost

@@ -60,7 +60,7 @@ def test_each_thing_that_can_change_an_answer_misses_and_nothing_else_does(proje
 
 def test_repeats_are_distinct_calls_and_all_are_reused(project):
     project.config(replicates=3)
-    project.write("app.py", "import itertools\ncount = itertools.count()\nanswer = lambda case: next(count)")
+    project.write("app.py", "import uuid\nanswer = lambda case: uuid.uuid4().hex")
     first, second = project.run(), project.run()
     assert len(set(outputs(first))) == 30 and outputs(second) == outputs(first)
     assert (second.evidence.spending.system_calls, second.metrics["label"].head.observed) == (0, 10)

@@ -47,8 +47,10 @@ class Handler(BaseHTTPRequestHandler):
         result = {"label": label, "pid": os.getpid(), "key": self.headers["Authorization"]}
         self.send_response(status)
         self.send_header("Retry-After", "86400" if status == 500 else "0.01")
+        body = json.dumps({"result": result, "usage": {"input_tokens": 3}}).encode()
+        self.send_header("Content-Length", len(body))  # or a reply that a crash cuts off would look whole
         self.end_headers()
-        self.wfile.write(json.dumps({"result": result, "usage": {"input_tokens": 3}}).encode())
+        self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass

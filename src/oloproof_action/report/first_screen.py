@@ -220,7 +220,9 @@ def _causes(result: Result, room: _Room) -> Iterator[Block]:
     troubled = not_passing(result)
     unsaid = [rule for rule in troubled if rule.reason not in PROVEN_BREAKS and rule.left_open not in _MOOT]
     most = room.rules
-    if unsaid and unsaid[0] is troubled[0]:
+    # A proven break comes before an open rule.
+    breaks_lead = result.decision is Decision.INSUFFICIENT_EVIDENCE and result.breaks.ids(Move.BROKE)
+    if unsaid and unsaid[0] is troubled[0] and not breaks_lead:
         most = max(most, 1)
     for rule in unsaid[:most]:
         yield from _cause(rule, room)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.diagnose.touched import SharedEdit, diagnose_requests
-from oloproof_action.records import RequestDifference, Requests, Result, Touch
+from oloproof_action.records import Move, RequestDifference, Requests, Result, Touch
 from oloproof_action.report.blocks import Block, Code, Diff, Fold, Line, Names, Paragraph, Table
 from oloproof_action.report.changes import CaseChanges
 from oloproof_action.report.holdout import named
@@ -20,7 +20,10 @@ def likeliest_cause(result: Result, changes: CaseChanges) -> Iterator[Block]:
     requests = result.evidence.requests
     if requests is None or not requests.any_seen:
         return
-    diagnosis = diagnose_requests(requests, _suspects(changes))
+    # A crash cuts a case's requests short, which would read as an edit to them.
+    crashing = set(result.breaks.ids(Move.CRASHES))
+    answering = [case_id for case_id in _suspects(changes) if case_id not in crashing]
+    diagnosis = diagnose_requests(requests, answering)
     shown = [edit for edit in diagnosis.edits if named(edit.cases)]
     if shown:
         some = _some_suspects(len(shown[0].cases), changes)
