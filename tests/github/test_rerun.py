@@ -47,7 +47,8 @@ def test_mains_store_spares_the_base_until_a_fresh_rerun_discards_it(scene):
     scene.check_out("main")
     scene.job("push", {})
     mains = (scene.workspace / ".oloproof-action").rename(scene.folder / "main-store")
-    assert calls(scene.open(UNDECIDED).gate(main_store=str(mains))) == 20
+    # Before it blocks, the stored base is asked twice more on each of the four cases that scored worse.
+    assert calls(scene.open(UNDECIDED).gate(main_store=str(mains))) == 20 + 4 * 2
     scene.say("/oloproof rerun --fresh")
     assert calls(scene.gate(main_store=str(mains))) == 40
     scene.lose_store()
