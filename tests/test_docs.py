@@ -47,7 +47,9 @@ def test_case_examples_are_valid(example):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("example", blocks("sh", "oloproof-action compare", [ROOT / "docs" / "evidence.md"]))
+@pytest.mark.parametrize(
+    "example", blocks("sh", "oloproof-action compare --base main --shard", [ROOT / "docs" / "evidence.md"])
+)
 def test_the_shards_example_runs(project, example):
     project.commit()
     project.behave(touched=[1])

@@ -43,14 +43,15 @@ def test_every_decision_whatever_the_users_git_settings(tmp_path, monkeypatch, c
     *shop, refactor, prompt_edit = [
         result for result in results if result.evidence.subject.command == "compare"
     ]
-    assert [result.decision for result in shop] == ["PASS", "INSUFFICIENT_EVIDENCE", "FAIL"]
-    _, undecided, failing = (result.metrics["right_action"] for result in shop)
-    assert (len(undecided.fixed), len(undecided.regressed)) == (1, 2)
+    assert [result.decision for result in shop] == ["PASS", "MANUAL_REVIEW", "FAIL"]
+    _, reviewed, failing = (result.metrics["right_action"] for result in shop)
+    assert (len(reviewed.fixed), len(reviewed.regressed)) == (1, 2)
     assert failing.head.estimate > failing.base.estimate
     assert [(rule.id, list(rule.cases)) for rule in shop[-1].blocking] == [
-        ("critical-cases", ["auth-01", "auth-02"])
+        ("critical-cases", ["auth-01", "auth-02"]),
+        ("broken-cases", ["auth-01", "auth-02"]),
     ]
-    assert (refactor.decision, refactor.evidence.spending.model_requests) == ("PASS", 0)
+    assert (refactor.decision, refactor.evidence.spending.model_requests) == ("PASS", 3)  # the live try
     assert not refactor.metrics["right_queue"].regressed and prompt_edit.decision == "FAIL"
     printed = capsys.readouterr().out
     assert re.search(r"Pull request 3.*auth-01", printed, re.DOTALL)

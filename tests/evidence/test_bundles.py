@@ -111,8 +111,9 @@ def shards(project, folder, **options):
 
 @pytest.mark.heavy
 def test_merged_shards_give_exactly_the_unsharded_result(project, tmp_path):
-    project.policy(confirm_calls=0)  # a shard re-checks nothing
-    project.git("commit", "--quiet", "--message", "No re-checks", "release.yaml")
+    project.behave(wrong=[5], crash=[7], coin=[20, 21])  # no FAIL, at which only a whole run could stop
+    project.policy(confirm_calls=0)  # each shard would have its own share
+    project.git("commit", "--quiet", "--message", "No further repeats", "release.yaml")
     folders, whole = shards(project, tmp_path, reruns=1), project.compare(reruns=1)
     merged = bundles.merge(folders[::-1])
     assert replace(merged, evidence=None) == replace(whole, evidence=None, receipt="")

@@ -163,8 +163,10 @@ def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project, confi
     project.behave(wrong=range(3), outage=range(100))
     assert project.compare().decision is UNDECIDED
     project.outage(True)
-    down = project.compare(reruns=2)
-    assert (down.run_state, down.decision, down.evidence.spending.system_calls) == ("RUN_ERROR", None, 600)
+    down = project.compare(reruns=2)  # three more repeats, which the three worse cases have already
+    assert (down.run_state, down.decision, down.evidence.spending.system_calls) == ("RUN_ERROR", None, 582)
     project.outage(False)
     back = project.compare()
-    assert (back.metrics["label"].regressed, back.evidence.spending.system_calls) == (("c0", "c1", "c2"), 300)
+    # The head's lost calls, the second rerun that was asked for, and two that check each worse case's base.
+    assert back.evidence.spending.system_calls == 291 + 582 + 3 * 2
+    assert back.metrics["label"].regressed == ("c0", "c1", "c2")

@@ -158,7 +158,7 @@ def forge(tokens, tmp_path):
 def test_only_a_pass_merges(forge):
     for decision, exits, answer in (
         ("FAIL", 1, REFUSED),
-        ("INSUFFICIENT_EVIDENCE", 3, REFUSED),
+        ("MANUAL_REVIEW", 4, REFUSED),
         ("PASS", 0, MERGED),
     ):
         number = forge.evaluate(decision, exits)
@@ -169,15 +169,15 @@ def test_only_a_pass_merges(forge):
         assert forge.merge(number) == answer
 
 
-def test_a_maintainers_approval_lets_an_undecided_change_merge_but_not_a_failing_one(forge):
+def test_a_maintainers_approval_lets_a_reviewed_change_merge_but_not_a_failing_one(forge):
     failing = forge.evaluate("FAIL", exits=1)
     forge.comment(failing, "/oloproof approve we are in a hurry", by="maintainer")
     assert forge.merge(failing) == REFUSED
 
-    undecided = forge.evaluate("INSUFFICIENT_EVIDENCE", exits=3)
-    forge.comment(undecided, "/oloproof approve trust me", by="author")
-    assert forge.merge(undecided) == REFUSED
+    reviewed = forge.evaluate("MANUAL_REVIEW", exits=4)
+    forge.comment(reviewed, "/oloproof approve trust me", by="author")
+    assert forge.merge(reviewed) == REFUSED
 
-    forge.comment(undecided, "/oloproof approve both broken cases are harmless", by="maintainer")
-    assert "maintainer" in forge.status(undecided)["description"]
-    assert forge.merge(undecided) == MERGED
+    forge.comment(reviewed, "/oloproof approve both broken cases are harmless", by="maintainer")
+    assert "maintainer" in forge.status(reviewed)["description"]
+    assert forge.merge(reviewed) == MERGED

@@ -150,7 +150,7 @@ def test_two_files_have_no_maintainer_to_ask(project):
         project.write(f"{side}.csv", "case_id,score\n" + "".join(f"c{n},1\n" for n in range(50)))
     _, result = result_of(project, "scores", "base.csv", "head.csv")
     [rule] = result["rules"]  # 1 - 0.025 ** (1 / 50) is 0.0711
-    assert ", or accept the bar that the data does support, `margin: 0.072`." in rule["explanation"]
+    assert "Accept the bar that the data does support, `margin: 0.072`." in rule["explanation"]
     assert "`over: suite`" in rule["explanation"]
 
 

@@ -80,15 +80,17 @@ def assert_each_side_loads_before_its_calls(project, at_least):
 @pytest.mark.parametrize("kind", KINDS)
 def test_exclusive_sides_take_turns_at_every_draw(project, tmp_path, kind):
     keys = {}
-    if kind == "results":  # which draws again for a repeat, where the others confirm the critical case
+    if kind == "results":  # which draws again for a repeat, where the others repeat the critical case
         keys = {"dataset": None, "evaluators": None, "suite_paths": ["cases.jsonl"], "replicates": 2}
     break_the_knowledge(
         project, tmp_path / "state", {"prepare": LOAD, "exclusive": True, **KINDS[kind]}, **keys
     )
-    project.policy(NO_REGRESSION, {"id": "none-break", "metric": "label", "max_regressions": 0})
+    if kind == "results":
+        project.policy(NO_REGRESSION, {"id": "none-break", "metric": "label", "max_regressions": 0})
     result = project.compare()
     assert (result.decision, len(result.metrics["label"].regressed)) == (Decision.FAIL, 4)
-    assert_each_side_loads_before_its_calls(project, at_least=4)
+    # Both of a tool's runs are one draw, within which the sides may come in any order.
+    assert_each_side_loads_before_its_calls(project, at_least=2 if kind == "results" else 4)
 
 
 @pytest.mark.heavy

@@ -74,7 +74,7 @@ _TRIAGE_PULLS = (
     PullRequest(
         "Rename a constant",
         Decision.PASS,
-        "a refactor sends the same requests, so all are replayed: nothing is paid for, and nothing flips",
+        "a refactor sends the same requests, so all but a few are replayed, and nothing flips",
         "triage.py",
         {"PROMPT": "INSTRUCTIONS"},
     ),
