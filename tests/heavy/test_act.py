@@ -79,6 +79,6 @@ def test_a_rerun_asked_for_in_a_comment_settles_a_noisy_change(act, hub, tmp_pat
     act.play(WORKFLOW, "pull_request", hub.pull_event(number), workspace, run_id, GITHUB_RUN_ATTEMPT=2)
     assert (hub.status(head)["state"], outputs()["decision"]) == ("success", "PASS")
     result = act.result(number)
-    assert result["calls"]["system"] == 2 * 200 * 3  # three more repeats a side; the first is reused
+    assert result["calls"]["system"] == 2 * 194 * 3  # three more a side, which the six in doubt have
     [report] = [comment["body"] for comment in hub.comments[number] if comment["user"]["login"] == hub.login]
     assert "maintainer" in report

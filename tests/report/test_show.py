@@ -17,7 +17,7 @@ def test_show_follows_a_case_of_the_last_comparison_without_a_call(project):
     assert shown.stdout.startswith("c3 · broke, failing, critical\n\ncases.jsonl:4\n")
     for link in (
         '{"n": 3}',
-        "Head, confirming repeat 3",
+        "Head, repeat 8",
         'expected "yes", got "no"',
         "critical-cases is FAIL",
     ):
