@@ -132,6 +132,7 @@ class _Recorder:
         self._decode = _decoder(by_name.get("content-encoding", "").lower())
         lasting = [(name, value) for name, value in headers if name not in _OF_ONE_SENDING]
         self._forward.begin_reply(reply.status_code, by_name.get("content-type", ""), lasting)
+        self._exchanges.note_status(self._forward)  # now, since a client may give up before the body
 
     def _add(self, content: bytes) -> None:
         forward = self._forward

@@ -183,15 +183,16 @@ class Exchanges:
                 self._recordings.keep_reply(reply_key, recording)
                 forward.log.note_recording(reply_key, owner, recording.created_at)
 
+    def note_status(self, forward: Forward) -> None:
+        if origin_of_status(forward.status) is Origin.PROVIDER:
+            forward.log.note_outage(forward.reply_key)
+            self.end(forward)
+
     def end(self, forward: Forward) -> None:
         """Note how a forwarded request ended, and free its key if it got no whole reply."""
         with self.lock:
-            if origin_of_status(forward.status) is Origin.PROVIDER:
-                forward.log.provider_failed = True
             if not forward.reply_key:
                 return
-            if origin_of_status(forward.status) is Origin.PROVIDER:
-                forward.log.lost_to_outage.add(forward.reply_key)
             forward.log.note_no_reply(forward.reply_key)
             forward.reply_key = ""
             if forward.status == 200:  # it may well have been billed
@@ -211,9 +212,7 @@ class Exchanges:
 
     def note_unreachable(self, forward: Forward, error: Exception, was_sent: bool) -> None:
         """The system sees only a closed connection, so the cause is told here."""
-        forward.log.provider_failed = True
-        if forward.reply_key:
-            forward.log.lost_to_outage.add(forward.reply_key)
+        forward.log.note_outage(forward.reply_key)
         if forward.status:
             return
         cause = self._redact(str(error) or type(error).__name__)

@@ -95,6 +95,12 @@ class RequestLog:
         self.given[reply_key] = None
         return reply_key
 
+    def note_outage(self, reply_key: str) -> None:
+        """Note that the provider failed a request. Its key is empty if it asked no model."""
+        self.provider_failed = True
+        if reply_key:
+            self.lost_to_outage.add(reply_key)
+
     def note_recording(self, reply_key: str, owner: str, created_at: float) -> None:
         self.given[reply_key] = owner
         self.lost_to_outage.discard(reply_key)
