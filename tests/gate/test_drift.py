@@ -13,6 +13,8 @@ from support.drawn import MARGIN, policy, with_criterion
 from support.project import NO_REGRESSION
 from support.scripted import Scripted
 
+pytestmark = pytest.mark.heavy
+
 # The model gets the cases in a file wrong, which no commit shows.
 MODEL = """
 import json, os, pathlib, sys
@@ -105,7 +107,6 @@ def test_a_tools_base_is_run_again(project):
     assert (result.decision, result.breaks.drifted) == (Decision.PASS, True)
 
 
-@pytest.mark.heavy
 def test_each_shard_draws_its_own_base_again(project, tmp_path):
     store_main_and_edit(project, range(1, 41))
     for number in (1, 2):

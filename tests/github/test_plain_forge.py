@@ -8,10 +8,11 @@ import pytest
 from support.fake_github import now
 from support.pull_requests import PASSING, POLICY, UNDECIDED
 
+pytestmark = pytest.mark.heavy
+
 OPTIONAL = ("SERVER_URL", "SHA", "RUN_ID", "RUN_ATTEMPT", "WORKFLOW_REF", "OUTPUT", "STEP_SUMMARY")
 
 
-@pytest.mark.heavy
 def test_the_first_status_and_comment_need_only_the_two_posts(scene, hub):
     scene.open(PASSING).check_out(scene.merge)
     hub.fail("GET", ".", 404, times=99)

@@ -8,6 +8,8 @@ import pytest
 from oloproof_action.evidence.bundle import seal
 from support.pull_requests import FAILING, NEEDS_A_KEY, PASSING, POLICY, UNDECIDED, git
 
+pytestmark = pytest.mark.heavy
+
 
 def evaluate_fork(scene, files=None):
     if files is not None:
@@ -18,7 +20,6 @@ def evaluate_fork(scene, files=None):
     return job
 
 
-@pytest.mark.heavy
 def test_a_forks_result_is_published_without_running_its_code(scene, hub):
     ran = scene.folder / "ran"
     job = evaluate_fork(scene, {"app.py": f"open({str(ran)!r}, 'w').close()\n" + UNDECIDED["app.py"]})

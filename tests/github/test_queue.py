@@ -6,6 +6,8 @@ from oloproof_action.github import queue
 from oloproof_action.github.cancellation import Cancellation
 from support.pull_requests import CASES, FAILING, PASSING, POLICY, UNDECIDED, git
 
+pytestmark = pytest.mark.heavy
+
 NOTE = {"notes.md": "a note"}
 ONE_MORE_CASE = {"cases.jsonl": CASES + '{"id": "new", "input": 99, "expected": "yes"}\n'}
 
@@ -20,7 +22,6 @@ def test_an_unchanged_question_inherits_the_outcome_and_no_comment_is_attempted(
     assert {call.path for call in hub.writes[earlier:]} == {f"/repos/acme/shop/statuses/{scene.group}"}
 
 
-@pytest.mark.heavy
 def test_a_block_is_inherited_too_until_it_is_approved(scene):
     scene.open(UNDECIDED).gate()
     assert scene.queue().code == 3
@@ -30,7 +31,6 @@ def test_a_block_is_inherited_too_until_it_is_approved(scene):
     assert scene.shown(commit=scene.group) == ("success", "INSUFFICIENT_EVIDENCE")
 
 
-@pytest.mark.heavy
 def test_a_new_question_is_evaluated_with_two_reruns_and_the_same_approval(scene):
     scene.open(UNDECIDED).gate()
     scene.say("/oloproof approve agreed")

@@ -5,6 +5,8 @@ import pytest
 from oloproof_action import pipeline
 from support.pull_requests import FAILING, PASSING, UNDECIDED, git
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture
 def meanwhile(monkeypatch):

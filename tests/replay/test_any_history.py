@@ -10,6 +10,8 @@ from oloproof_action.records import RunState
 from support.project import NO_REGRESSION
 from support.replaying import KINDS, draws, reword, set_up
 
+pytestmark = pytest.mark.heavy
+
 CASES = 3
 FLOOR = {"id": "floor", "metric": "label", "min": 0.1}
 
@@ -59,9 +61,7 @@ def edited(prompts, rng):
     return prompts
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=() if kind == "callable" else pytest.mark.heavy) for kind in KINDS]
-)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_heads_own_replies_all_come_from_one_earlier_head_or_are_all_new(project, model, kind):
     rng = random.Random(f"{kind} 1")
     history = History(project, model, kind)

@@ -9,6 +9,8 @@ from support.project import NO_REGRESSION
 from support.provider import Reply, chat
 from support.replaying import APP, add_comment, draws, reword, set_up
 
+pytestmark = pytest.mark.heavy
+
 FLOOR = {"id": "floor", "metric": "label", "min": 0.001}
 INDEX = 'ask("Index")\n'
 
@@ -45,7 +47,7 @@ def test_only_cases_that_the_base_passed_are_tried(project, model):
     assert (project.compare().decision, asked(model)) == (Decision.PASS, {"Question 3", "Question 11"})
 
 
-@pytest.mark.parametrize("kind", ["callable", "results", pytest.param("http", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("kind", ["callable", "results", "http"])
 def test_a_retired_model_does_not_pass_however_often_it_is_run(project, model, kind):
     refactor_of_stored_main(project, model, kind, cases=8)
     model.answer = lambda call: Reply({"error": "no such model"}, 404)

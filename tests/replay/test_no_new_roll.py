@@ -11,6 +11,8 @@ from support.project import NO_REGRESSION
 from support.provider import chat
 from support.replaying import APP, add_comment, draws, reword, set_up
 
+pytestmark = pytest.mark.heavy
+
 OVER_SUITE = NO_REGRESSION | {"over": "suite"}
 # It asks a second time only after the one reply that `repair.json` names.
 REPAIRING = """
@@ -70,7 +72,7 @@ def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_five_requests(p
     assert any("could not be tried" in notice for notice in keyless.notices)
 
 
-@pytest.mark.parametrize("kind", ["callable", pytest.param("results", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("kind", ["callable", "results"])
 def test_a_request_that_is_first_new_in_a_later_repeat_redraws_the_earlier_repeats(project, model, kind):
     set_up(project, model, kind, cases=2, replicates=2)
     project.write("app.py", APP + REPAIRING)
@@ -113,7 +115,6 @@ def test_an_edit_that_alters_no_request_keeps_the_repeats_of_cases_in_doubt(proj
     assert (repeated(project.compare()), model.count()) == (repeated(first), 0)
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize("loss", ["fresh", "store"])
 def test_an_edit_that_alters_no_request_cannot_hide_the_loss_of_the_replies_that_blocked(
     project, model, loss

@@ -9,6 +9,8 @@ from support.project import NO_REGRESSION, rule
 from support.provider import Provider, chat
 from support.replaying import APP, add_comment, draws, reword, set_up
 
+pytestmark = pytest.mark.heavy
+
 CANNED = "answer = lambda case: {'label': 'yes'}"
 IN_MEMORY = "import functools\nask = functools.cache(ask)\n"
 # Only the second step is cached, as it is where a framework caches its model and not its embeddings.
@@ -99,9 +101,9 @@ def test_the_hosts_that_it_reached_unseen_are_named_on_every_run(project, model)
         (IN_MEMORY, "callable", True),
         (PARTLY_IN_MEMORY, "callable", True),
         (IN_MEMORY, "callable", False),
-        pytest.param(IN_THE_HOME, "command", False, marks=pytest.mark.heavy),
-        pytest.param(IN_MEMORY, "http", True, marks=pytest.mark.heavy),
-        pytest.param(IN_MEMORY, "http", False, marks=pytest.mark.heavy),
+        (IN_THE_HOME, "command", False),
+        (IN_MEMORY, "http", True),
+        (IN_MEMORY, "http", False),
     ],
     ids=["relayed", "partly", "unrelayed", "command", "relayed server", "unrelayed server"],
 )
@@ -113,7 +115,7 @@ def test_a_cache_in_memory_or_in_the_home_answers_no_repeat(project, model, cach
         assert draws(project.compare()) == draws(result)
 
 
-@pytest.mark.parametrize("kind", ["callable", "results", pytest.param("http", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("kind", ["callable", "results", "http"])
 def test_repeats_from_a_cache_on_disk_decide_nothing(project, model, kind):
     result = repeated(project, model, ON_DISK, kind)
     assert (rule(result).reason, "cache" in rule(result).remedy) == (Reason.MODEL_NOT_ASKED, True)
