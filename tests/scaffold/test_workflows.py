@@ -65,10 +65,14 @@ def test_two_suites_never_cancel_each_other():
     assert first["concurrency"]["group"] != second["concurrency"]["group"]
 
 
-def test_a_workflow_with_both_languages_and_two_keys_fits_on_a_screen():
+@pytest.mark.parametrize("keys", [2, 3, 4, 12])
+def test_a_workflow_with_both_languages_and_many_keys_fits_on_a_screen(keys):
     toolchain = Toolchain(Version("3.10"), Version(">=20 <23"), uv=True)
-    jobs = replace(SEARCH, toolchain=toolchain, secrets=["OPENAI_API_KEY", "ANTHROPIC_API_KEY"])
+    names = [f"KEY_{n}" for n in range(keys)]
+    jobs = replace(SEARCH, toolchain=toolchain, secrets=names)
     assert len(workflow_text(TEMPLATE, "main", jobs).splitlines()) <= 30
+    env = jobs_of(jobs)["evaluate"]["steps"][-1]["env"]
+    assert env == {name: f"${{{{ secrets.{name} }}}}" for name in names}
 
 
 def test_suites_in_folders_of_one_name_get_different_names(tmp_path):

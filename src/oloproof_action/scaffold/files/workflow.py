@@ -11,6 +11,7 @@ DEFAULT_NAME = "oloproof"
 DEFAULT_CONFIG = "oloproof.yaml"
 PLACEHOLDER_ACTION = "OWNER/oloproof-action@v1"
 
+_MOST_LINES = 30  # a screen
 _GATE_STEP = "      - uses: OWNER/oloproof-action/gate@v1\n"
 _COMMAND_STEP = f"      - uses: {PLACEHOLDER_ACTION}\n"
 
@@ -39,7 +40,7 @@ def workflow_text(template: str, branch: str, jobs: Jobs) -> str:
 
 def jobs_text(template: str, jobs: Jobs) -> str:
     """Return the job that evaluates and the one that answers comments, as they stand under `jobs`."""
-    _, _, text = template.partition("jobs:\n")
+    triggers, _, text = template.partition("jobs:\n")
     evaluating, _, after_gate = text.partition(_GATE_STEP)
     env_example, _, answering = after_gate.partition("  command:\n")
 
@@ -47,9 +48,10 @@ def jobs_text(template: str, jobs: Jobs) -> str:
     suffix = jobs.name.removeprefix(DEFAULT_NAME)
     evaluating = evaluating.replace("  evaluate:\n", f"  evaluate{suffix}:\n")
     evaluating = evaluating.replace('group: "oloproof-', f'group: "{jobs.name}-')
-    evaluating += _evaluating_steps(jobs) + (_env(jobs) or env_example)
-    answering = answering.replace(_COMMAND_STEP, _step(jobs.action, _inputs(jobs)))
-    return f"{evaluating}  command{suffix}:\n{answering}"
+    evaluating += _evaluating_steps(jobs)
+    answering = f"  command{suffix}:\n" + answering.replace(_COMMAND_STEP, _step(jobs.action, _inputs(jobs)))
+    lines_left = _MOST_LINES - f"{triggers}jobs:\n{evaluating}{answering}".count("\n")
+    return evaluating + (_env(jobs, lines_left) or env_example) + answering
 
 
 def _evaluating_steps(jobs: Jobs) -> str:
@@ -83,7 +85,8 @@ def _step(action: str, inputs: list[str]) -> str:
     return step
 
 
-def _env(jobs: Jobs) -> str:
+def _env(jobs: Jobs, lines_left: int) -> str:
+    """Return the step's variables, each on a line of its own if there is room."""
     values = {name: f"secrets.{name}" for name in jobs.secrets}
     values |= {name: f"vars.{name}" for name in jobs.variables}
     for name in jobs.addresses:
@@ -91,6 +94,12 @@ def _env(jobs: Jobs) -> str:
         values[name] += f" || 'https://{name}-is-not-set.invalid'"
     if not values:
         return ""
+    if len(values) >= lines_left:
+        pairs = []
+        for name, value in values.items():
+            expression = jobs.expressions.get(name, f"${{{{ {value} }}}}")
+            pairs.append(f"{name}: {json.dumps(expression, ensure_ascii=False)}")
+        return f"        env: {{{', '.join(pairs)}}}\n"
     text = "        env:\n"
     for name, value in values.items():
         written = quoted(jobs.expressions[name]) if name in jobs.expressions else f"${{{{ {value} }}}}"
