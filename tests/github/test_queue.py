@@ -70,7 +70,7 @@ def test_an_entry_waits_for_the_one_below_and_blocks_if_that_never_ends(scene, h
     below = scene.group
     outcome = hub.statuses[below].pop()
     open_another(scene, ONE_MORE_CASE)
-    monkeypatch.setattr(queue, "_LOOKS", 2)
+    monkeypatch.setattr(queue, "_POLLS", 2)
 
     monkeypatch.setattr(Cancellation, "wait", lambda *_: None)
     job = scene.queue(below=below)

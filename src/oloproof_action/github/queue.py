@@ -14,8 +14,8 @@ from oloproof_action.github.job import Job
 from oloproof_action.records import BUILT_IN, Action, Decision, Inherited, Reason, Result, Verdict
 
 RULE = "merge-queue"
-_LOOKS = 180
-_SECONDS_BETWEEN_LOOKS = 20.0  # an hour in all, which is how long a queue waits for a check by default
+_POLLS = 180
+_SECONDS_BETWEEN_POLLS = 20.0  # an hour in all, which is how long a queue waits for a check by default
 
 
 def commits_of_entry(job: Job, target: Target, checkout: Checkout) -> tuple[Commits, str | None]:
@@ -56,12 +56,12 @@ def _shows_outcomes(job: Job, own_commit: str) -> bool:
 
 
 def _passes(job: Job, commit: str) -> bool:
-    for look in range(_LOOKS):
+    for poll in range(_POLLS):
         with job.best_effort():
             run = last_run_on(job, commit)
             if isinstance(run, Finished):
                 return run.state == "success"
-        if look == 0:
+        if poll == 0:
             job.output.log(f"Waiting for the entry below this one in the merge queue, {commit[:7]}.")
-        job.cancellation.wait(_SECONDS_BETWEEN_LOOKS)
+        job.cancellation.wait(_SECONDS_BETWEEN_POLLS)
     return False
