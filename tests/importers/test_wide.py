@@ -5,6 +5,7 @@ import json
 import pytest
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.importers import formats
 from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.records import Decision
@@ -134,3 +135,32 @@ def test_a_code_fence_is_no_case(content, around):
 def test_columns_joined_by_a_comma_are_told_how_to_name_several():
     with pytest.raises(ConfigError, match="give --id or --score once for each"):
         wide("name,a,b\nx,1,1\n", ["name"], ["a,b"])
+
+
+def read_rows(rows, side, columns):
+    return formats.read(json.dumps(rows).encode(), side, side, columns=columns)
+
+
+def test_an_optional_score_is_missing_only_where_the_other_side_has_it():
+    columns = WideColumns(["id"], ["ok", "cited"], optional=["cited"])
+    rows = [{"id": "a", "ok": 1, "cited": 1}, {"id": "b", "ok": 1, "cited": None}, {"id": "c", "ok": 1}]
+    without = [{"id": "a", "ok": 1}, {"id": "b", "ok": 1}, {"id": "c", "error": "KeyError: 1"}]
+    measured = pair(read_rows(rows, "base", columns), read_rows(without, "head", columns)).measurements
+    cited = [each for each in measured.judgments if each.criterion == "cited" and each.applies]
+    assert [(each.side, each.case_id, each.score) for each in cited] == [
+        ("base", "a", 1),
+        ("head", "a", None),
+    ]
+
+
+def test_an_error_is_kept_where_every_score_is_optional():
+    columns = WideColumns(["id"], ["cited"], optional=["cited"])
+    run = read_rows([{"id": "a", "cited": 1}, {"id": "b", "error": "KeyError: 1"}], "head", columns)
+    assert run.judgments[1].failure.kind == "KeyError"
+
+
+def test_any_word_but_those_that_pass_fails():
+    words = ["Correct ", "incorrect", "yes", "partly correct", "N/A"]
+    rows = [{"id": n, "verdict": word} for n, word in enumerate(words)]
+    run = read_rows(rows, "head", WideColumns(["id"], ["verdict"], passing={"verdict": ["correct"]}))
+    assert [each.score for each in run.judgments] == [1, 0, 0, 0, None]

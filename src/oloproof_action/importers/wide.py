@@ -3,8 +3,8 @@
 Ragas, lm-evaluation-harness and most platforms write these. The user names the columns that matter.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from oloproof_action.base.text import some
@@ -15,6 +15,7 @@ from oloproof_action.importers.rows import (
     UNSCORED,
     ImportedAnswer,
     Row,
+    Score,
     imported_case,
     name_from_input,
     system_failure,
@@ -38,6 +39,8 @@ class WideColumns:
     ids: Sequence[str] = ()  # together they name a case
     scores: Sequence[str] = ()
     rows: str | None = None  # the dotted key under which a JSON object holds its rows
+    optional: Sequence[str] = ()  # scores that apply only to the cases that have them
+    passing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the words that pass, by column
 
     def __bool__(self) -> bool:
         return bool(self.ids or self.scores or self.rows)
@@ -49,9 +52,11 @@ class _Record(NamedTuple):
 
 
 def rows(file: ResultFile, named: WideColumns) -> Iterator[Row]:
-    columns = WideColumns(named.ids or ["case_id"], named.scores or ["score"], named.rows)
+    columns = replace(named, ids=named.ids or ["case_id"], scores=named.scores or ["score"])
     sheet, records = _read(file, columns)
     for column in (*columns.ids, *columns.scores):
+        if column in columns.optional:
+            continue
         if records and all(column_value(record.values, column) is ABSENT for record in records):
             hint = nearest(column, sheet.header) or f" The columns are {some(sheet.header, 20)}."
             if "," in column:
@@ -112,10 +117,7 @@ def _row(sheet: Sheet, record: _Record, columns: WideColumns, suffix: str) -> Ro
     plain = {plain_name(name): value for name, value in record.values.items() if value not in (None, "")}
     others = {name: value for name, value in plain.items() if name not in named}
     failure = _failure(others.get("error"))
-    scores = {}
-    for column in columns.scores:
-        score = score_in(sheet, _text(record, column), column, record.line)
-        scores[column + suffix] = failure or (UNSCORED if score is None else score)
+    scores = {column + suffix: _score(sheet, record, columns, column, failure) for column in columns.scores}
     output = _first(others, _OUTPUTS)
     return Row(
         _case(_case_id(sheet, record, columns), plain, others, sheet, record.line),
@@ -124,6 +126,18 @@ def _row(sheet: Sheet, record: _Record, columns: WideColumns, suffix: str) -> Ro
         line=record.line,
         answer=None if output is None else ImportedAnswer(output),
     )
+
+
+def _score(sheet: Sheet, record: _Record, columns: WideColumns, column: str, error: Failure | None) -> Score:
+    cell = _text(record, column)
+    if cell.lower() in NO_SCORE:
+        is_the_error_kept = error is None or not set(columns.scores) <= set(columns.optional)
+        if column in columns.optional and is_the_error_kept:
+            return None
+        return error or UNSCORED
+    if column in columns.passing:
+        return error or cell.lower() in map(str.lower, columns.passing[column])
+    return error or score_in(sheet, cell, column, record.line)
 
 
 def _case_id(sheet: Sheet, record: _Record, columns: WideColumns) -> str:

@@ -87,6 +87,10 @@ class ResultsSpec(Section):
     """For a wide table or JSON lines: the column that names each case, or several that do together."""
     score: Names = []
     """For a wide table or JSON lines: the columns that hold scores."""
+    optional: list[Name] = []
+    """Those of `score` that only some cases have. A case must have each on both sides, or on neither."""
+    passing: dict[Name, list[Name]] = {}
+    """For a `score` in words, those that pass, as in {verdict: [correct]}. Any other word fails."""
     range: ScoreRange | dict[str, ScoreRange] | None = None
     """Of the scores in the file, if not 0 to 1: one for all, or each score's own by its name."""
     timeout_s: PositiveFloat = 3600

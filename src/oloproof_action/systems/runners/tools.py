@@ -93,7 +93,7 @@ class Tool:
         report = b""
         if pytest_report.is_file() and not pytest_report.is_symlink():
             report = _without_path(read_file(pytest_report, "pytest's report"), checkout)
-        columns = WideColumns(listed(spec.id), listed(spec.score), spec.rows)
+        columns = WideColumns(listed(spec.id), listed(spec.score), spec.rows, spec.optional, spec.passing)
         name = f"the {side}'s results"
         return formats.read(contents, name, side, spec.format, spec.range, self._redact, columns, report)
 
