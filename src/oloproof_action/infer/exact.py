@@ -1,12 +1,8 @@
-"""Exact one-sided tests: how likely is chance alone to make a pattern this strong?
-
-SciPy is slow to load, so it is loaded when a run first needs it.
-"""
+"""Exact one-sided tests: how likely is chance alone to make a pattern this strong?"""
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -16,15 +12,18 @@ def chance_of_clustering(hits: int, inside: int, all_hits: int, everyone: int) -
     """Return the chance that at least `hits` of `all_hits` land on `inside` of `everyone` (Fisher's test)."""
     if hits * everyone <= inside * all_hits:
         return 1.0
-    from scipy.special import gammaln
-
-    def log_choose(size: int, chosen: Any) -> Any:
-        return gammaln(size + 1) - gammaln(chosen + 1) - gammaln(size - chosen + 1)
-
-    as_many = np.arange(hits, min(inside, all_hits) + 1)
-    log_ways = log_choose(all_hits, as_many) + log_choose(everyone - all_hits, inside - as_many)
-    chance = np.exp(log_ways - log_choose(everyone, inside)).sum()
+    misses = everyone - all_hits
+    log_ways = _log_choose(all_hits, hits) + _log_choose(misses, inside - hits)
+    of_exactly = math.exp(log_ways - _log_choose(everyone, inside))
+    so_far = np.arange(hits, min(inside, all_hits))
+    # The chance of each further hit, as a share of the chance before it.
+    shares = (all_hits - so_far) * (inside - so_far) / ((so_far + 1) * (misses - inside + so_far + 1))
+    chance = of_exactly * (1 + shares.cumprod().sum())
     return float(f"{chance:.10g}")  # so that a chance of one half is just that
+
+
+def _log_choose(size: int, chosen: int) -> float:
+    return math.lgamma(size + 1) - math.lgamma(chosen + 1) - math.lgamma(size - chosen + 1)
 
 
 def chance_of_fall(before: Sequence[float], after: Sequence[float]) -> float:
@@ -57,6 +56,6 @@ def chance_of_imbalance(worse: int, better: int) -> float:
 
 def chance_of_at_least(hits: int, tries: int, chance: float) -> float:
     """Return the chance of so many hits or more, where each try hits with the given chance."""
-    from scipy.special import bdtrc
+    from scipy.special import bdtrc  # slow to load, and most runs do without it
 
     return float(bdtrc(hits - 1, tries, chance))

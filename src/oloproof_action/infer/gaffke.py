@@ -5,6 +5,7 @@ the average of those values under uniform Dirichlet weights. On pass/fail data i
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -18,11 +19,12 @@ Floats = NDArray[np.float64]
 
 
 _NOISE = 1e-12  # a computed probability is trusted to this much
+_PRECISION = ROUNDING / 10  # of a root
 _TERMS = 20  # of the power series
 
 
 def lower_bound(values: ArrayLike, minimum: float, alpha: float) -> float:
-    """The true mean is below this with probability at most `alpha`."""
+    """Return a value that the true mean is below with a chance of at most `alpha`."""
     heights = np.maximum(np.append(values, minimum) - minimum, 0.0)
     points, counts = np.unique(heights, return_counts=True)
     if len(points) == 1 or alpha <= _NOISE:
@@ -38,10 +40,10 @@ def upper_bound(values: ArrayLike, maximum: float, alpha: float) -> float:
 
 
 def chance_below(gaps: Floats, counts: Floats) -> float:
-    """The chance that a Dirichlet-weighted average of `gaps`, each taken `counts` times, is at most 0.
+    """Return the chance that a Dirichlet-weighted average of `gaps`, each `counts` times, is at most 0.
 
     With gaps measured from a bar, and the minimum among them, the lower bound reaches the bar when this
-    is at most α. It inverts the characteristic function of a sum of exponentials (Imhof, 1961).
+    chance is at most α. The method inverts the characteristic function of a sum of exponentials (Imhof, 1961).
     """
     present = gaps[counts > 0]
     if present.max() <= 0:
@@ -49,7 +51,8 @@ def chance_below(gaps: Floats, counts: Floats) -> float:
     if present.min() >= 0:
         return 0.0
     gaps = gaps / math.sqrt(counts @ gaps**2)
-    if abs(drift := counts @ gaps) > 40:
+    drift = counts @ gaps
+    if abs(drift) > 40:  # standard deviations
         return float(drift < 0)
     nodes, weights = _quadrature(gaps, counts)
     angle, decay = _characteristic(gaps, counts, nodes)
@@ -57,8 +60,9 @@ def chance_below(gaps: Floats, counts: Floats) -> float:
 
 
 def _quadrature(gaps: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Gauss–Legendre panels that follow the integrand: a fixed grid fails when most gaps are equal."""
-    moments, squares = counts * gaps, gaps**2
+    """Return Gauss–Legendre nodes and weights that follow the integrand. A fixed grid fails on equal gaps."""
+    moments = counts * gaps
+    squares = gaps**2
     edges = [0.0]
     end, decay, speed = 1.0, 0.0, abs(moments.sum())
     while decay < 30:
@@ -67,9 +71,11 @@ def _quadrature(gaps: Floats, counts: Floats) -> tuple[Floats, Floats]:
         start = edges[-1]
         panels = 1 + int((end - start) * max(speed_before, speed) / 10)
         edges += [start + (end - start) * (i + 1) / panels for i in range(panels)]
-        end, decay = 2 * end, float(counts @ np.log(stretch)) / 2
+        decay = float(counts @ np.log(stretch)) / 2
+        end *= 2
     nodes, weights = _legendre()
-    starts, widths = np.array(edges[:-1])[:, None], np.diff(edges)[:, None]
+    starts = np.array(edges[:-1])[:, None]
+    widths = np.diff(edges)[:, None]
     return (starts + widths * nodes).ravel(), (widths * weights).ravel()
 
 
@@ -80,7 +86,7 @@ def _legendre() -> tuple[Floats, Floats]:
 
 
 def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats, Floats]:
-    """The characteristic function at each node, as its angle and minus the log of its size."""
+    """Return the characteristic function at each node, as its angle and minus the log of its size."""
     # Among many gaps nearly all are small, and one power series stands for all of those.
     small = (np.abs(gaps) * nodes[-1] < 0.5) & (len(gaps) > _TERMS)
     products = np.outer(gaps[~small], nodes)
@@ -88,7 +94,9 @@ def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats
     decay = counts[~small] @ np.log1p(products**2) / 2
     if not small.any():
         return angle, decay
-    scaled, powers, coefficients = gaps[small] * nodes[-1], counts[small], [0.0]
+    scaled = gaps[small] * nodes[-1]
+    powers = counts[small]
+    coefficients = [0.0]
     for order in range(1, _TERMS + 1):
         powers = powers * scaled
         coefficients.append(powers.sum() / order)
@@ -97,25 +105,47 @@ def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats
 
 
 def _quantile(points: tuple[float, ...], counts: tuple[int, ...], alpha: float) -> float:
-    """The α-quantile of the Dirichlet-weighted average of points that run from 0 to 1."""
-    from scipy.optimize import brentq  # slow to load
-
-    values, weights = np.array(points), np.array(counts, dtype=float)
+    """Return the α-quantile of the Dirichlet-weighted average of points that run from 0 to 1."""
+    values = np.array(points)
+    weights = np.array(counts, dtype=float)
     size = weights.sum()
     mean = weights @ values / size
     deviation = math.sqrt(weights @ (values - mean) ** 2 / size / (size + 1))
 
     def depth(chance: float) -> float:
-        """Roughly a z-score, which is nearly linear in the candidate, so its root takes few steps."""
+        """Return roughly a z-score. It is nearly linear in the candidate, so its root takes few steps."""
         return math.sqrt(-2 * math.log(min(max(chance, 1e-16), 1.0)))
 
     def excess(candidate: float) -> float:
         return depth(alpha) - depth(chance_below(values - candidate, weights))
 
-    # Cantelli's inequality brackets the quantile.
-    lowest = max(mean - deviation * math.sqrt(1 / alpha), 0.0)
-    highest = min(mean + deviation * math.sqrt(1 / (1 - alpha)), 1.0)
-    return float(brentq(excess, lowest, highest, xtol=ROUNDING / 100))
+    guess = float(max(mean - (depth(alpha) - 0.75) * deviation, mean / 4))
+    return _root(excess, guess, guess + deviation / 8)
 
 
 _remembered_quantile = lru_cache(maxsize=4096)(_quantile)
+
+
+def _root(rising: Callable[[float], float], previous: float, point: float) -> float:
+    """Return where a rising function crosses zero in [0, 1], by secant steps from two guesses.
+
+    A step that strays gives way to bisection. SciPy's solvers take longer to load than a small run takes.
+    """
+    low, high = 0.0, 1.0
+    previous_value = rising(previous)
+    while high - low > _PRECISION:
+        value = rising(point)
+        if value < 0:
+            low = point
+        else:
+            high = point
+        step = math.inf
+        if value != previous_value:
+            step = value * (previous - point) / (value - previous_value)
+        if abs(step) < _PRECISION and abs(value) < 1e-4:
+            return point + step
+        previous, previous_value = point, value
+        point += step
+        if not low < point < high:
+            point = (low + high) / 2
+    return low
