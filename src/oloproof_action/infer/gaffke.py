@@ -43,7 +43,7 @@ def chance_below(gaps: Floats, counts: Floats) -> float:
     """Return the chance that a Dirichlet-weighted average of `gaps`, each `counts` times, is at most 0.
 
     With gaps measured from a bar, and the minimum among them, the lower bound reaches the bar when this
-    chance is at most α. The method inverts the characteristic function of a sum of exponentials (Imhof, 1961).
+    chance is at most α. It comes from the characteristic function of a sum of exponentials (Imhof, 1961).
     """
     present = gaps[counts > 0]
     if present.max() <= 0:
