@@ -6,7 +6,7 @@ from oloproof_action.records import Bar, Decision, Interval
 
 
 def decide_interval(interval: Interval, bar: Bar) -> Decision:
-    """PASS if all of the interval is within the bar, and FAIL if none of it is."""
+    """Return PASS if all of the interval is within the bar, and FAIL if none of it is."""
     lower = -inf if interval.lower is None else interval.lower
     upper = inf if interval.upper is None else interval.upper
     minimum = -inf if bar.minimum is None else bar.minimum
@@ -19,5 +19,5 @@ def decide_interval(interval: Interval, bar: Bar) -> Decision:
 
 
 def within_bar(low: float | None, high: float | None, bar: Bar) -> bool:
-    """Whether every value from `low` to `high` would meet the bar."""
+    """Return whether every value from `low` to `high` would meet the bar."""
     return decide_interval(Interval(None, low, high), bar) is Decision.PASS

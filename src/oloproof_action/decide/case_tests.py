@@ -6,7 +6,7 @@ doubt or not. That keeps within α the chance that any unchanged case is called 
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -78,7 +78,7 @@ def examine_cases(evidence: Evidence, policy: Policy) -> list[CaseTest]:
     """Test each case whose sides differ, and each critical one, under every criterion that can block."""
     if "base" not in evidence.sides:
         return []
-    tests = list(_tests(evidence, policy))
+    tests = _test_each_case(evidence, policy)
     if not evidence.capabilities.single_cases:
         return tests
     affordable = _affordable(tests, evidence, policy)
@@ -95,13 +95,14 @@ def is_testable(criterion: Criterion, evidence: Evidence, policy: Policy) -> boo
 
 
 def breaks(tests: Sequence[CaseTest], evidence: Evidence) -> Breaks:
-    """Give each case the worst of its moves."""
+    """Return the cases that moved, each with the worst of its moves."""
     moved: dict[str, MovedCase] = {}
     for move in Move:
         for test in tests:
-            if test.move is move and test.case.id not in moved:
-                base, head = test.scores.tally("base"), test.scores.tally("head")
-                case = test.case
+            case = test.case
+            if test.move is move and case.id not in moved:
+                base = test.scores.tally("base")
+                head = test.scores.tally("head")
                 moved[case.id] = MovedCase(case.id, test.criterion.name, move, base, head, case.critical)
     return Breaks(tuple(moved.values()), evidence.base_renewed)
 
@@ -128,39 +129,53 @@ def case_ids(tests: Sequence[CaseTest], *moves: Move) -> list[str]:
     return list(dict.fromkeys(test.case.id for test in tests if test.move in moves))
 
 
-def _tests(evidence: Evidence, policy: Policy) -> Iterator[CaseTest]:
+def _test_each_case(evidence: Evidence, policy: Policy) -> list[CaseTest]:
     measured = evidence.measurements
     ruled = policy.ruled(measured.criteria)
     critical_cases = sum(case.critical for case in measured.cases)
     for_critical = []
+    alpha = policy.alpha
     if critical_cases and policy.critical.when == "regressed":
         for_critical = policy.for_critical_cases(measured.criteria)
-    alpha = policy.alpha / 2 if for_critical else policy.alpha  # each kind of case gets half
-    ordinary_tests = len(measured.cases) * len(ruled) - critical_cases * sum(map(ruled.count, for_critical))
+    if for_critical:
+        alpha /= 2  # for each kind of case
+    for_both = [criterion for criterion in ruled if criterion in for_critical]
+    critical_tests = critical_cases * len(for_critical)
+    ordinary_tests = len(measured.cases) * len(ruled) - critical_cases * len(for_both)
 
-    criteria = policy.blocking(measured.criteria)
-    by_criterion = [scores_by_case(measured, each, policy.lower_is_better(each.name)) for each in criteria]
+    by_criterion = []
+    for criterion in policy.blocking(measured.criteria):
+        by_criterion.append(scores_by_case(measured, criterion, policy.lower_is_better(criterion.name)))
+    tests = []
     for case in measured.cases:
-        for scores in filter(None, (by_case.get(case.id) for by_case in by_criterion)):
+        for by_case in by_criterion:
+            scores = by_case.get(case.id)
+            if scores is None:
+                continue
             if case.critical and scores.criterion in for_critical:
-                level = alpha / (critical_cases * len(for_critical))
-                yield _tested(CaseTest(case, scores, is_critical=True), level, evidence, policy)
+                test = CaseTest(case, scores, is_critical=True)
+                tests.append(_tested(test, alpha / critical_tests, evidence, policy))
             elif (scores.base != scores.head or scores.has_gaps) and scores.criterion in ruled:
-                yield _tested(CaseTest(case, scores), alpha / ordinary_tests, evidence, policy)
+                tests.append(_tested(CaseTest(case, scores), alpha / ordinary_tests, evidence, policy))
+    return tests
 
 
 def _tested(test: CaseTest, level: float, evidence: Evidence, policy: Policy) -> CaseTest:
     """Return the test with its outcome. `level` is this case's and criterion's share of α."""
     if evidence.sides_identical:
         return test
-    if not test.is_critical and not is_testable(test.criterion, evidence, policy):
+    can_break = is_testable(test.criterion, evidence, policy)
+    if not test.is_critical and not can_break:
         return replace(test, move=_by_the_means(test.scores))
     plan = _CRITICAL if test.is_critical else _ORDINARY
     is_final = not evidence.capabilities.more_repeats
     move, chance, wanted = _outcome(test.scores, plan, level, is_final)
-    if move is Move.BROKE and not is_testable(test.criterion, evidence, policy):
-        move = Move.WORSE  # which, so surely, still asks for a review of a critical case
-    calls = wanted and 2 * (max(wanted, plan.fewest_to_break(level)) - test.scores.repeats)
+    if move is Move.BROKE and not can_break:
+        move = Move.WORSE  # so sure a fall of a critical case still asks for a review
+    calls = 0
+    if wanted:
+        repeats_to_tell = max(wanted, plan.fewest_to_break(level))
+        calls = 2 * (repeats_to_tell - test.scores.repeats)
     return CaseTest(test.case, test.scores, test.is_critical, move, chance, wanted, calls)
 
 
@@ -168,7 +183,7 @@ def _tested(test: CaseTest, level: float, evidence: Evidence, policy: Policy) ->
 def _outcome(scores: CaseScores, plan: _Plan, level: float, is_final: bool) -> tuple[Move | None, float, int]:
     """Return a case's move, the chance of its fall, and the repeats that it wants next.
 
-    Scores that are final, as a file's are, get one test. Others get one at each stage that they reach.
+    Final scores, such as a file's, are tested once. Other scores are tested at each stage that they reach.
     """
     paired = scores.first(min(scores.repeats, plan.tested_at[-1]))
     chance = paired.chance_at_least()
@@ -217,7 +232,9 @@ def _affordable(tests: Sequence[CaseTest], evidence: Evidence, policy: Policy) -
     in_doubt = [test for test in tests if test.wanted and not test.case.critical]
     affordable = set()
     for test in sorted(in_doubt, key=lambda test: (test.chance, test.scores.change)):
-        if test.case.id not in broken and test.case.id not in affordable and test.calls_to_tell <= calls_left:
+        if test.case.id in broken or test.case.id in affordable:
+            continue
+        if test.calls_to_tell <= calls_left:
             calls_left -= test.calls_to_tell
             affordable.add(test.case.id)
     return affordable

@@ -33,11 +33,11 @@ class Collapse:
 
 def find_collapses(tests: Sequence[CaseTest], samples: Samples, policy: Policy) -> list[Collapse]:
     """Find the slices that stand out, and in which enough cases fell and never came back."""
-    slices = slices_of(samples.evidence.subject, samples.evidence.measurements.cases)
-    if not slices:
-        return []
     fallen = [test for test in tests if test.chance < 1 and _has_fallen(test.scores, policy)]
     if len(fallen) < _COLLAPSE_CASES:
+        return []
+    slices = slices_of(samples.evidence.subject, samples.evidence.measurements.cases)
+    if not slices:
         return []
     crashed = {test.case.id for test in fallen if Gap.CRASH in test.scores.head}
     collapses = []
@@ -78,9 +78,8 @@ def _slices_that_stand_out(
     look = Look(measured.repeats, policy.alpha)
     metrics = []
     for criterion in policy.ruled(measured.criteria):
-        metrics.append(
-            summarise(samples, criterion, WHOLE_SUITE, look, policy.lower_is_better(criterion.name))
-        )
+        lower_is_better = policy.lower_is_better(criterion.name)
+        metrics.append(summarise(samples, criterion, WHOLE_SUITE, look, lower_is_better))
     outcomes = Outcomes(measured, metrics)
     hit = list(hit_slices(outcomes, slices, outcomes.broke))
     if crashed:

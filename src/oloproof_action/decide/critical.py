@@ -1,6 +1,6 @@
 """The built-in rule `critical-cases`: a better average never hides a broken critical case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action.decide import trust
@@ -10,9 +10,8 @@ from oloproof_action.infer.case_scores import scores_by_case
 from oloproof_action.records import CRITICAL_CASES, Decision, Evidence, Move, Reason, Tally
 from oloproof_action.suite.policy import Policy
 
-_SUSPECT = (
-    0.1  # the chance, shared among the critical cases, at which a fall that is not proven needs a review
-)
+# The chance, shared among the critical cases, at which a fall that is not proven needs a review.
+_SUSPECT = 0.1
 
 _DECISIONS = {
     Reason.CRITICAL_CASE_REGRESSED: Decision.FAIL,
@@ -53,7 +52,7 @@ class CriticalFinding(Finding):
 def decide_critical_cases(
     tests: Sequence[CaseTest], evidence: Evidence, policy: Policy, repeats: int
 ) -> CriticalFinding | None:
-    """Give the rule the decision of its worst case. Without critical cases there is no such rule.
+    """Return the rule with the decision of its worst case, or None if the suite has no critical cases.
 
     `repeats` is how many the policy's rules read.
     """
@@ -64,7 +63,10 @@ def decide_critical_cases(
         return None
 
     compared = "base" in evidence.sides and policy.critical.when == "regressed"
-    tests = [test for test in tests if test.is_critical] if compared else list(_untested(evidence, policy))
+    if compared:
+        tests = [test for test in tests if test.is_critical]
+    else:
+        tests = _untested(evidence, policy)
     judged = {test.case.id for test in tests}
     noted = [CriticalCase(id, Reason.CRITICAL_CASE_UNJUDGED) for id in critical if id not in judged]
     for test in tests:
@@ -75,24 +77,31 @@ def decide_critical_cases(
             reason = _against_the_base(test, evidence, _SUSPECT / len(critical))
         else:
             reason = _on_the_head_alone(test, evidence, Reason.CRITICAL_CASE_FAILING)
-        base, head = test.scores.tally("base"), test.scores.tally("head")
+        base = test.scores.tally("base")
+        head = test.scores.tally("head")
         if reason or head.failed:
             reason = _if_trusted(reason or Reason.CRITICAL_CASES_HOLD, test, evidence, policy)
             is_new = _is_new(test, evidence)
             noted.append(CriticalCase(test.case.id, reason, test.criterion.name, base, head, is_new))
 
-    worst: dict[str, CriticalCase] = {}
-    for case in sorted(noted, key=lambda case: list(_DECISIONS).index(case.reason)):
-        worst.setdefault(case.case_id, case)
-    cases = list(worst.values())
+    cases = _worst_of_each(noted)
     reason = cases[0].reason if cases else Reason.CRITICAL_CASES_HOLD
     return CriticalFinding(CRITICAL_CASES, _DECISIONS[reason], reason, cases, compared)
+
+
+def _worst_of_each(noted: Sequence[CriticalCase]) -> list[CriticalCase]:
+    """Return each case once, under the criterion on which it fares worst. The worst case comes first."""
+    reasons = list(_DECISIONS)
+    worst: dict[str, CriticalCase] = {}
+    for case in sorted(noted, key=lambda case: reasons.index(case.reason)):
+        worst.setdefault(case.case_id, case)
+    return list(worst.values())
 
 
 def short_of_repeats(evidence: Evidence, policy: Policy, every_one: bool) -> set[str]:
     """Return the critical cases that should have more repeats on the head, before any is compared.
 
-    Unless `every_one` should, those are the ones that have failed and are judged without a base.
+    Without `every_one`, return only the cases that have failed and are judged without a base.
     """
     if not evidence.capabilities.single_cases or policy.critical.when == "failing":
         return set()
@@ -105,18 +114,20 @@ def short_of_repeats(evidence: Evidence, policy: Policy, every_one: bool) -> set
     return short
 
 
-def _untested(evidence: Evidence, policy: Policy) -> Iterator[CaseTest]:
-    """Yield each critical case with its scores, under each criterion that counts for it."""
+def _untested(evidence: Evidence, policy: Policy) -> list[CaseTest]:
+    """Return each critical case with its scores, under each criterion that counts for critical cases."""
     measured = evidence.measurements
     critical = {case.id: case for case in measured.cases if case.critical}
     if not critical:
-        return
+        return []
     judgments = [judgment for judgment in measured.judgments if judgment.case_id in critical]
-    of_critical = replace(measured, cases=list(critical.values()), judgments=judgments)
+    of_critical = replace(measured, judgments=judgments)
+    tests = []
     for criterion in policy.for_critical_cases(measured.criteria):
         by_case = scores_by_case(of_critical, criterion, policy.lower_is_better(criterion.name))
         for case_id, scores in by_case.items():
-            yield CaseTest(critical[case_id], scores, is_critical=True)
+            tests.append(CaseTest(critical[case_id], scores, is_critical=True))
+    return tests
 
 
 def _against_the_base(test: CaseTest, evidence: Evidence, suspect: float) -> Reason | None:
@@ -134,8 +145,8 @@ def _against_the_base(test: CaseTest, evidence: Evidence, suspect: float) -> Rea
     if test.wanted and scores.fell_every_time:
         return Reason.CRITICAL_CASE_UNSTABLE
     if test.chance <= suspect:
-        is_certain = scores.first(scores.repeats).chance_at_most() <= suspect or not scores.has_gaps
-        return Reason.CRITICAL_CASE_UNSTABLE if is_certain else Reason.CRITICAL_CASE_MISSING
+        rests_on_gaps = scores.has_gaps and scores.first(scores.repeats).chance_at_most() > suspect
+        return Reason.CRITICAL_CASE_MISSING if rests_on_gaps else Reason.CRITICAL_CASE_UNSTABLE
     if test.move is Move.UNCHECKED or not scores.tally("head").scored:
         return Reason.CRITICAL_CASE_MISSING
     return None
@@ -171,4 +182,6 @@ def _if_trusted(reason: Reason, test: CaseTest, evidence: Evidence, policy: Poli
     if decision not in (Decision.FAIL, Decision.MANUAL_REVIEW):
         return reason
     distrust = trust.distrust(test.criterion.name, evidence.measurements.criteria, policy)
-    return Reason.EVALUATOR_NOT_VALIDATED if distrust and distrust.overrides(decision) else reason
+    if distrust and distrust.overrides(decision):
+        return Reason.EVALUATOR_NOT_VALIDATED
+    return reason

@@ -46,19 +46,33 @@ def examine_drift(evidence: Evidence, policy: Policy) -> Drift:
     wanted = []
     for criterion in criteria:
         by_case = scores_by_case(measured, criterion, policy.lower_is_better(criterion.name))
-        candidates = {case_id: each for case_id, each in by_case.items() if set(each.head) != {each.best}}
+        candidates = 0
         chances = []
-        for case_id, scores in candidates.items():
-            old = tuple(score for repeat, score in enumerate(scores.base) if (case_id, repeat) in stored)
-            new = tuple(score for repeat, score in enumerate(scores.base) if (case_id, repeat) not in stored)
-            if replace(scores, base=old).chance_at_most() < 1:
-                then_and_now = replace(scores, base=old, head=new)
+        for case_id, scores in by_case.items():
+            if set(scores.head) == {scores.best}:
+                continue
+            candidates += 1
+            then_and_now = _base_then_and_now(case_id, scores, stored)
+            scored_worse = replace(scores, base=then_and_now.base).chance_at_most() < 1
+            if scored_worse:
                 chances.append(then_and_now.chance_at_most())
                 if more := _new_repeats_wanted(then_and_now, scores, evidence):
                     wanted.append((case_id, len(scores.base) + more))
-        if _chance_of_the_falls(chances, len(candidates)) <= _LEVEL / len(criteria):
+        if _chance_of_the_falls(chances, candidates) <= _LEVEL / len(criteria):
             return Drift(before, has_moved=True)
     return Drift(before, wanted=tuple(wanted))
+
+
+def _base_then_and_now(case_id: str, scores: CaseScores, stored: set[tuple[str, int]]) -> CaseScores:
+    """Return the base's stored scores of a case as one side, and the base's new scores as the other."""
+    then = []
+    now = []
+    for repeat, score in enumerate(scores.base):
+        if (case_id, repeat) in stored:
+            then.append(score)
+        else:
+            now.append(score)
+    return replace(scores, base=tuple(then), head=tuple(now))
 
 
 def _chance_of_the_falls(chances: list[float], candidates: int) -> float:
@@ -81,7 +95,9 @@ def _new_repeats_wanted(then_and_now: CaseScores, scores: CaseScores, evidence: 
     repeats = len(then_and_now.head)
     if repeats < _FEWEST_NEW:
         return _FEWEST_NEW - repeats
-    then, now, head = then_and_now.known("base"), then_and_now.known("head"), scores.known("head")
+    then = then_and_now.known("base")
+    now = then_and_now.known("head")
+    head = scores.known("head")
     if not now or fmean(now) - fmean(head) > _KEPT_LEAD * (fmean(then) - fmean(head)):
         return 0
     most = _MOST_NEW if evidence.capabilities.single_cases else _MOST_NEW_OF_A_TOOL

@@ -42,8 +42,12 @@ class Findings:
     @property
     def measured(self) -> list[RuleFinding]:
         """The rules as the evidence decides them, whether or not the head relaxes them."""
-        relaxed = Reason.RULE_RELAXED
-        return [each.overruled if each.overruled and each.reason is relaxed else each for each in self.rules]
+        measured = []
+        for finding in self.rules:
+            if finding.overruled and finding.reason is Reason.RULE_RELAXED:
+                finding = finding.overruled
+            measured.append(finding)
+        return measured
 
     @property
     def measures(self) -> list[Measure]:
@@ -66,10 +70,11 @@ def decide(samples: Samples, policies: Policies) -> Findings:
     for position, finding in enumerate(rules):
         if stop and has_looks_to_come(finding, samples, policy):
             rules[position] = replace(finding, left_open=stop)
-    if stop is LeftOpen.ALREADY_FAILED:
-        built_in = [replace(each, left_open=stop) if each.reason in _UNCHECKED else each for each in built_in]
+    for position, about_cases in enumerate(built_in):
+        if stop is LeftOpen.ALREADY_FAILED and about_cases.reason in _UNCHECKED:
+            built_in[position] = replace(about_cases, left_open=stop)
 
-    # This one comes after every rule that reads answers, since it asks whether any of them blocks.
+    # This rule comes after every rule that reads answers, since it asks whether any of them blocks.
     if replaced := _evidence_replaced([*rules, *built_in], evidence, policy):
         built_in.append(replaced)
     if changes := decide_suite_changes(measured, samples, policy):
@@ -99,8 +104,10 @@ def _with_what_stands(latest: Sequence[Finding], samples: Samples, policy: Polic
         then = Samples(replace(samples.evidence, measurements=measured.until(rerun)))
         tests = examine_cases(then.evidence, policy)
         for earlier in _about_cases(tests, decide_rules(then, policy), then, policy):
-            now = findings[earlier.id].decision if earlier.id in findings else Decision.PASS
-            if earlier.decision.severity > max(now.severity, Decision.INSUFFICIENT_EVIDENCE.severity):
+            if earlier.decision in (Decision.PASS, Decision.INSUFFICIENT_EVIDENCE):
+                continue
+            now = findings.get(earlier.id)
+            if now is None or earlier.decision.severity > now.decision.severity:
                 findings[earlier.id] = earlier
     return list(findings.values())
 
@@ -111,8 +118,10 @@ def _without_running(samples: Samples, policy: Policy, look: Look) -> Findings:
         return Findings([], [changes], look)
     if not samples.evidence.subject.nothing_changed:
         return Findings([], [], look)
-    scoped = [ScopedRule(rule.id, rule, WHOLE_SUITE) for rule in policy.rules]
-    rules = [RuleFinding(each.id, Decision.PASS, Reason.NOTHING_CHANGED, each, look) for each in scoped]
+    rules = []
+    for rule in policy.rules:
+        scoped = ScopedRule(rule.id, rule, WHOLE_SUITE)
+        rules.append(RuleFinding(rule.id, Decision.PASS, Reason.NOTHING_CHANGED, scoped, look))
     return Findings(rules, [], look)
 
 
@@ -127,7 +136,7 @@ def _if_relaxed(finding: RuleFinding, policies: Policies) -> RuleFinding:
 
 
 def _evidence_replaced(others: Sequence[Finding], evidence: Evidence, policy: Policy) -> Finding | None:
-    """Ask for a review if new answers would let through what lost ones had blocked."""
+    """Ask for a review if new answers would let through a change that lost answers had blocked."""
     if not evidence.replaced:
         return None
     if any(release(finding, policy, evidence) is Action.BLOCK for finding in others):

@@ -23,7 +23,7 @@ def rules_in_force(evidence: Evidence, policy: Policy) -> list[Rule]:
 
 
 def wants_repeats(finding: RuleFinding, evidence: Evidence) -> bool:
-    """Whether a later look is worth taking for a rule. Identical sides leave nothing to settle."""
+    """Return whether a later look is worth taking for a rule. Identical sides leave nothing to settle."""
     return finding.is_open and not evidence.sides_identical
 
 

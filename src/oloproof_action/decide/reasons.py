@@ -37,33 +37,22 @@ _REGRESSIONS = _Codes(
 )
 
 
+_BY_FORM = {
+    "interval_threshold": _CEILING,
+    "max_ratio": _CEILING,
+    "non_inferiority": _MARGIN,
+    "superiority": _GAIN,
+    "equivalence": _EQUIVALENCE,
+    "observed_count": _FAILURES,
+    "max_regressions": _REGRESSIONS,
+}
+
+
 def reason_for(rule: Rule, decision: Decision) -> Reason:
-    codes = _codes(rule)
-    if decision is Decision.PASS:
-        return codes.passed
-    if decision is Decision.FAIL:
-        return codes.failed
-    return codes.undecided
-
-
-def _codes(rule: Rule) -> _Codes:
-    match rule.form:
-        case "interval_threshold" | "max_ratio":
-            return _CEILING if rule.min is None else _FLOOR
-        case "non_inferiority":
-            return _facing(_MARGIN, rule)
-        case "superiority":
-            return _facing(_GAIN, rule)
-        case "equivalence":
-            return _EQUIVALENCE
-        case "observed_count":
-            return _FAILURES
-        case "max_regressions":
-            return _REGRESSIONS
-
-
-def _facing(codes: _Codes, rule: Rule) -> _Codes:
-    """Swap the codes of PASS and FAIL where lower is better, since they name where the interval lies."""
-    if rule.lower_is_better:
-        return _Codes(codes.failed, codes.passed, codes.undecided)
-    return codes
+    codes = _BY_FORM[rule.form] if rule.min is None else _FLOOR
+    if decision is Decision.INSUFFICIENT_EVIDENCE:
+        return codes.undecided
+    passed, failed = codes.passed, codes.failed
+    if codes in (_MARGIN, _GAIN) and rule.lower_is_better:  # these codes name where the interval lies
+        passed, failed = failed, passed
+    return passed if decision is Decision.PASS else failed

@@ -68,7 +68,7 @@ def _blocks(finding: Finding, policy: Policy) -> bool:
 
 
 def _is_about_the_system_alone(finding: Finding) -> bool:
-    """Whether the finding is about how good the head is, rather than about the change."""
+    """Return whether the finding is about how good the head is, rather than about the change."""
     if isinstance(finding, RuleFinding):
         return not finding.rule.compares
     if isinstance(finding, CriticalFinding):  # a new one that fails is this change's own doing

@@ -56,8 +56,10 @@ def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: P
     else:
         finding = _by_interval(finding, samples.for_interval(rule, measure, scoped.scope, look.repeats))
 
+    if distrust and distrust.overrides(finding.decision):
+        return _distrusted(finding, distrust)
     if distrust:
-        return _distrusted(finding, distrust) if distrust.overrides(finding.decision) else finding
+        return finding
     if finding.sample and (reason := _why_no_interval(finding.sample, measure)):
         return _declined(finding, reason)
     return finding
@@ -66,14 +68,18 @@ def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: P
 def _by_interval(finding: RuleFinding, sample: Sample) -> RuleFinding:
     if not sample.cases:
         return finding
-    bar, alpha, family = finding.bar, finding.look.alpha, finding.scoped.family
+    bar = finding.bar
+    alpha = finding.look.alpha
+    family = finding.scoped.family
     interval = sample.interval(alpha, alpha)
     if family > 1 and decide_interval(interval, bar) is not Decision.PASS:
         # Any one of a family's rules fails the gate, so the bound that could fail it is stricter.
         alpha_lower = alpha if bar.maximum is None else alpha / family
         alpha_upper = alpha if bar.minimum is None else alpha / family
         interval = sample.interval(alpha_lower, alpha_upper)
-    decision = Decision.INSUFFICIENT_EVIDENCE if finding.look.is_preview else decide_interval(interval, bar)
+    decision = decide_interval(interval, bar)
+    if finding.look.is_preview:
+        decision = Decision.INSUFFICIENT_EVIDENCE
     finding = _decided(finding, decision)
     return _if_supported(replace(finding, sample=sample, interval=interval, missing=sample.missing), sample)
 
@@ -119,11 +125,12 @@ def _why_no_interval(sample: Sample, measure: Measure) -> Reason | None:
 
 
 def _nothing_passes(finding: RuleFinding, samples: Samples) -> bool:
-    """Whether every answer has the worst score on both sides, so that no drop could have shown."""
-    criterion, scope, repeats = finding.measure, finding.scoped.scope, finding.look.repeats
+    """Return whether every answer has the worst score on both sides, so that no drop could have shown."""
+    criterion = finding.measure
     if not isinstance(criterion, Criterion):
         return False
-    cases = samples.all_at_worst(criterion, scope, repeats, finding.rule)
+    repeats = finding.look.repeats
+    cases = samples.all_at_worst(criterion, finding.scoped.scope, repeats, finding.rule)
     if 0 < cases < _SMALL_SCOPE:
         return samples.all_at_worst(criterion, WHOLE_SUITE, repeats, finding.rule) > 0
     return cases > 0

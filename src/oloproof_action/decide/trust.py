@@ -29,7 +29,7 @@ class Distrust:
     reason: Reason
 
     def overrides(self, decision: Decision) -> bool:
-        """Whether a review replaces this decision. What a tool saw break before it stopped is broken."""
+        """Return whether a review replaces this decision. A FAIL on the part of a suite that ran stands."""
         if self.reason is Reason.SUITE_CHANGED:  # only the gains are in doubt
             return decision is Decision.PASS
         return self.reason not in _PART_UNSEEN or decision is not Decision.FAIL
@@ -89,7 +89,7 @@ def flaw(validation: Validation | None, policy: Policy) -> Flaw | None:
 
 
 def _catches_failures(validation: Validation, policy: Policy) -> bool:
-    """Whether the judge is shown to catch failures. Where most outputs pass, agreement does not show it."""
+    """Return whether the judge is shown to catch failures, which agreement alone does not show."""
     minimum = policy.minimum_failures_caught
     if validation.failures is None or not minimum:
         return True

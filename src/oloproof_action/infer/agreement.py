@@ -11,20 +11,20 @@ _MOST_FAILURES = 500  # nobody labels more
 
 
 def agreement(validation: Validation, alpha: float) -> Interval:
-    """The share of labels that the judge matched, with its Clopper–Pearson interval."""
+    """Return the share of labels that the judge matched, with its Clopper–Pearson interval."""
     return _share(validation.agreed, validation.labels, alpha)
 
 
 def failures_caught(validation: Validation, alpha: float) -> Interval:
-    """The share of labelled failures that the judge caught, with its Clopper–Pearson interval."""
+    """Return the share of labelled failures that the judge caught, with its interval."""
     return _share(validation.caught, validation.failures or 0, alpha)
 
 
 def failures_needed(validation: Validation, minimum: float, alpha: float) -> int | None:
-    """How many more labelled failures would show `minimum`, if the judge goes on catching the same share.
+    """Return how many more labelled failures would show `minimum`, or None if more would not help.
 
-    Where there are too few for even a perfect judge, it is taken to catch all the further ones.
-    None if more would not help.
+    The judge is taken to go on catching the same share. Where there are too few labelled failures
+    for even a perfect judge, it is taken to catch every further failure.
     """
     failures, caught = validation.failures or 0, validation.caught
     if not minimum:
@@ -42,24 +42,24 @@ def failures_needed(validation: Validation, minimum: float, alpha: float) -> int
 
 
 def labels_needed(validation: Validation, minimum: float, alpha: float) -> int | None:
-    """How many labels in all would show `minimum` 4 times in 5, if the judge keeps agreeing as it has.
+    """Return how many labels in all would show `minimum` 4 times in 5, if the judge agrees as it has.
 
-    None if more labels would not help: the judge's agreement so far is no better than the minimum.
+    Return None if more labels would not help: the judge's agreement so far is no better than the minimum.
     """
-    plan = cases_needed(
-        _outcomes(validation.agreed, validation.labels), (0.0, 1.0), Bar(minimum=minimum), alpha, paired=False
-    )
+    outcomes = _outcomes(validation.agreed, validation.labels)
+    plan = cases_needed(outcomes, (0.0, 1.0), Bar(minimum=minimum), alpha, paired=False)
     return plan.total if plan else None
 
 
 def kappa(judge: ArrayLike, person: ArrayLike) -> float | None:
-    """Cohen's kappa: agreement beyond chance. None if both gave one and the same label throughout."""
+    """Return Cohen's kappa, the agreement beyond chance, or None if both gave one label throughout."""
     labels, coded = np.unique(np.append(judge, person), return_inverse=True)
     if len(labels) < 2:
         return None
     judged, labelled = np.split(coded, 2)
-    shares = [np.bincount(side, minlength=len(labels)) / len(side) for side in (judged, labelled)]
-    chance = shares[0] @ shares[1]
+    of_judge = np.bincount(judged, minlength=len(labels))
+    of_person = np.bincount(labelled, minlength=len(labels))
+    chance = of_judge @ of_person / len(judged) ** 2
     return float((np.mean(judged == labelled) - chance) / (1 - chance))
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from statistics import fmean
 
@@ -48,9 +49,9 @@ class CaseScores:
     def best(self) -> float:
         return max(self.sign * end for end in self.criterion.range or (-math.inf, math.inf))
 
-    @property
+    @cached_property
     def has_gaps(self) -> bool:
-        return Gap in map(type, self.base + self.head)
+        return any(isinstance(score, Gap) for score in self.base + self.head)
 
     @property
     def is_blind(self) -> bool:
@@ -61,15 +62,15 @@ class CaseScores:
     def change(self) -> float:
         """The head's mean less the base's, over the repeats that both have. A crash is the worst score."""
         both = self.first(self.repeats)
-        base, head = both.known("base"), both.known("head")
+        base = both.known("base")
+        head = both.known("head")
         if not base or not head or math.isclose(fmean(base), fmean(head), abs_tol=TIE):
             return 0.0
         return fmean(head) - fmean(base)
 
     @property
     def fell_every_time(self) -> bool:
-        base, head = self.known("base"), self.known("head")
-        return bool(base and head) and max(head) < min(base) and self.chance_at_least() < 1
+        return _are_all_below(self.known("head"), self.known("base")) and self.chance_at_least() < 1
 
     def first(self, repeats: int) -> "CaseScores":
         return CaseScores(self.criterion, self.sign, self.base[:repeats], self.head[:repeats])
@@ -87,12 +88,14 @@ class CaseScores:
         return self._filled(scores, self.worst)
 
     def chance_at_most(self) -> float:
-        """Return the chance of such a fall between alike sides, if what is missing speaks for the head."""
+        """Return the chance of such a fall between alike sides, if what is missing helps the head."""
         return self._chance(self._filled(self.base, self.worst), self._filled(self.head, self.best))
 
     def chance_at_least(self) -> float:
-        """Return the same chance, if what is missing speaks against the head."""
-        base = _crashes_as_missing(self.base) if self._fell_wherever_answered else self.base
+        """Return the chance of such a fall between alike sides, if what is missing harms the head."""
+        base = self.base
+        if self._fell_wherever_answered:
+            base = _crashes_as_missing(base)
         return self._chance(self._filled(base, self.best), self._filled(self.head, self.worst))
 
     def tally(self, side: Side) -> Tally:
@@ -110,8 +113,7 @@ class CaseScores:
         if Gap.CRASH not in self.base or Gap.CRASH in self.head:
             return False
         base = [score for score in self.base if not isinstance(score, Gap)]
-        head = self.known("head")
-        return bool(base and head) and max(head) < min(base)
+        return _are_all_below(self.known("head"), base)
 
     def _filled(self, scores: Sequence[Score], missing: float) -> list[float]:
         stand_ins = {Gap.MISSING: missing, Gap.CRASH: self.worst}
@@ -124,6 +126,10 @@ class CaseScores:
         if is_graded and fmean(base) - fmean(head) < _LEAST_FALL * (self.best - self.worst) - TIE:
             return 1.0
         return chance_of_fall(base, head)
+
+
+def _are_all_below(head: Sequence[float], base: Sequence[float]) -> bool:
+    return bool(base and head) and max(head) < min(base)
 
 
 def _crashes_as_missing(scores: Sequence[Score]) -> tuple[Score, ...]:
@@ -140,18 +146,23 @@ def scores_by_case(
             crashed.add((execution.side, execution.case_id, execution.repeat))
 
     sign = -1 if lower_is_better else 1
-    scores: dict[Side, dict[str, list[Score]]] = {"base": defaultdict(list), "head": defaultdict(list)}
+    repeats: dict[Side, dict[str, tuple[Score, ...]]] = {
+        "base": defaultdict(tuple),
+        "head": defaultdict(tuple),
+    }
     applies = set()
-    judgments = [judgment for judgment in measured.judgments if judgment.criterion == criterion.name]
-    for each in sorted(judgments, key=attrgetter("repeat")):
+    for judgment in sorted(measured.judgments, key=attrgetter("repeat")):
+        if judgment.criterion != criterion.name:
+            continue
         score: Score = Gap.MISSING
-        if each.score is not None:
-            score = sign * each.score
-        elif (each.side, each.case_id, each.repeat) in crashed:
+        if judgment.score is not None:
+            score = sign * judgment.score
+        elif (judgment.side, judgment.case_id, judgment.repeat) in crashed:
             score = Gap.CRASH
-        scores[each.side][each.case_id].append(score)
-        if each.case_id not in applies and each.applies:
-            applies.add(each.case_id)
+        repeats[judgment.side][judgment.case_id] += (score,)
+        if judgment.score is not None or judgment.failure:
+            applies.add(judgment.case_id)
 
-    base, head = scores["base"], scores["head"]
-    return {id: CaseScores(criterion, sign, tuple(base[id]), tuple(head[id])) for id in applies}
+    # Most cases of a large suite have the same few scores, and share one record of them.
+    case_scores = cache(partial(CaseScores, criterion, sign))
+    return {id: case_scores(repeats["base"][id], repeats["head"][id]) for id in applies}

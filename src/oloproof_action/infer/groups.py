@@ -7,7 +7,7 @@ from oloproof_action.records import Case
 
 
 def group_labels(cases: Sequence[Case]) -> list[int]:
-    """For each case, the position of the first case of its group.
+    """Return for each case the position of the first case of its group.
 
     A group's cases share a `group_id` or an input, directly or through others.
     """
@@ -21,14 +21,15 @@ def group_labels(cases: Sequence[Case]) -> list[int]:
     for keys in ([case.group_id for case in cases], [case.input_key for case in cases]):
         first: dict[str, int] = {}
         for position, key in enumerate(keys):
-            if key and (earlier := first.setdefault(key, position)) != position:
+            earlier = first.setdefault(key, position) if key else position
+            if earlier != position:
                 one, other = find(earlier), find(position)
                 leader[max(one, other)] = min(one, other)
     return [find(position) for position in range(len(cases))]
 
 
 def slice_members(cases: Sequence[Case], key: str) -> dict[str, list[int]]:
-    """The positions of the cases that have each value."""
+    """Return the positions of the cases that have each value."""
     found = defaultdict(list)
     for position, case in enumerate(cases):
         if (value := case.slice_value(key)) is not None:

@@ -84,7 +84,8 @@ def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lowe
         metric = replace(metric, failing=ids(table.failing(lower_is_better)))
     dispersion = {}
     for side, scores in sides.items():
-        if varying := ids(scores.spread > 0):
+        varying = ids(scores.spread > 0)
+        if varying:
             dispersion[side] = {each: float(scores.spread[index.positions[each]]) for each in varying}
     flaky = np.any([scores.spread > 0 for scores in sides.values()], axis=0)
     metric = replace(metric, flaky=ids(flaky), dispersion=dispersion)

@@ -6,26 +6,33 @@ ROUNDING = 1e-9  # bounds move outward by this share of the range, which covers 
 
 
 def smallest_suite(room: float, alpha: float) -> int | None:
-    """The fewest units with which a flawless result passes, or None if none does.
+    """Return the fewest units with which a flawless result passes, or None if no number does.
 
     `room` is the distance from that result to the bar, as a share of its distance to the worst value.
     """
     if room <= ROUNDING:
         return None
-    return 1 if room >= 1 else math.ceil(math.log(alpha) / math.log1p(ROUNDING - room))
+    if room >= 1:
+        return 1
+    return math.ceil(math.log(alpha) / math.log1p(ROUNDING - room))
 
 
 def smallest_room(units: int, alpha: float) -> float:
-    """The least room with which a flawless result on this many units passes."""
-    return min(1.0, 2 * ROUNDING - math.expm1(math.log(alpha) / units)) if units else 1.0
+    """Return the least room with which a flawless result on this many units passes."""
+    if not units:
+        return 1.0
+    return min(1.0, 2 * ROUNDING - math.expm1(math.log(alpha) / units))
 
 
 def smallest_sample(q: float, alpha: float) -> int:
-    """The fewest values that give the quantile an upper bound. For a lower bound, pass 1 − q."""
+    """Return the fewest values that give the quantile an upper bound. For a lower bound, pass 1 − q."""
     return math.ceil(math.log(alpha) / math.log(q))
 
 
 def outward(value: float, up: bool) -> float:
-    """Rounded to two digits, on the side where the claim stays true."""
-    step = 10.0 ** (math.floor(math.log10(abs(value))) - 1) if value else 1
-    return float(f"{(math.ceil if up else math.floor)(value / step) * step:.2g}")
+    """Return the value rounded to two digits, up or down, so that a claim about it stays true."""
+    if not value:
+        return 0.0
+    step = 10.0 ** (math.floor(math.log10(abs(value))) - 1)
+    steps = math.ceil(value / step) if up else math.floor(value / step)
+    return float(f"{steps * step:.2g}")

@@ -40,20 +40,21 @@ class Outcomes:
             if execution.failure:
                 self.errors[execution.failure.kind][execution.side].add(execution.case_id)
 
-        self.by_criterion = {
-            m.name: Occurrence(set(m.regressed), scored[m.name].difference(m.missing), set(m.fixed))
-            for m in metrics
-        }
-        each = self.by_criterion.values()
-        observed = _union(outcome.among for outcome in each)
-        self.broke = Occurrence(_union(o.hit for o in each), observed, _union(m.fixed for m in metrics))
+        self.by_criterion: dict[str, Occurrence] = {}
+        for metric in metrics:
+            observed = scored[metric.name].difference(metric.missing)
+            self.by_criterion[metric.name] = Occurrence(set(metric.regressed), observed, set(metric.fixed))
+        observed = _union(outcome.among for outcome in self.by_criterion.values())
+        regressed = _union(metric.regressed for metric in metrics)
+        fixed = _union(metric.fixed for metric in metrics)
+        self.broke = Occurrence(regressed, observed, fixed)
         failing = _union(metric.failing for metric in metrics)
         self.fail = Occurrence(failing, observed | failing)
         self.lost = _union(metric.missing for metric in metrics)
         self.missing = Occurrence(lost_on_head, observed | self.lost | lost_on_head)
 
     def broke_or(self, crashed: Set[str]) -> Occurrence:
-        """The cases that broke or crashed. One that failed to answer only on the base went the other way."""
+        """Return the cases that broke or crashed. A case that only the base crashed on went the other way."""
         on_base = _union(sides["base"] for sides in self.errors.values())
         recovered = on_base - self.missing.hit - self.broke.hit
         opposite = recovered.union(self.broke.opposite or ())
@@ -66,8 +67,8 @@ class Outcomes:
         return chance_of_imbalance(self.units(members & event.hit), self.units(members & event.opposite))
 
     def units(self, cases: Set[str]) -> int:
-        """How many independent groups these cases make. A group that moves as one is one coincidence."""
-        return len(set(map(self._groups.__getitem__, cases)))
+        """Return how many independent groups these cases make. A group that moves is one coincidence."""
+        return len({self._groups[case_id] for case_id in cases})
 
     @cached_property
     def _groups(self) -> dict[str, int]:

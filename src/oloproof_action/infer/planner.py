@@ -30,7 +30,7 @@ class Outlook:
 
 
 def cases_needed(values: ArrayLike, span: Range, bar: Bar, alpha: float, paired: bool) -> Plan | None:
-    """The size at which the suite, keeping the observed `values`, would pass 4 times in 5."""
+    """Return the size at which the suite, keeping the observed `values`, would pass 4 times in 5."""
     observed = np.asarray(values, dtype=float)
     could_tie = (bar.minimum is None or bar.minimum < 0) and (bar.maximum is None or bar.maximum > 0)
     if paired and could_tie and np.isin(observed, (0.0, *span)).all():
@@ -53,7 +53,7 @@ def cases_needed(values: ArrayLike, span: Range, bar: Bar, alpha: float, paired:
 
 
 def flips(rate: float, span: Range, drop: float = 0.0) -> Outlook:
-    """Paired pass/fail: a share `drop` of cases breaks, and a share `rate` flips either way by chance."""
+    """Return paired pass/fail results where a share `drop` breaks, and a share `rate` flips by chance."""
     broke = min(1.0, drop + rate / 2)
     fixed = min(1 - broke, rate / 2)
     return Outlook(np.array([span[0], 0.0, span[1]]), np.array([broke, 1 - broke - fixed, fixed]))
@@ -62,15 +62,15 @@ def flips(rate: float, span: Range, drop: float = 0.0) -> Outlook:
 def size_to_pass(
     outlook: Outlook, span: Range, bar: Bar, alpha: float, observed: ArrayLike = ()
 ) -> int | None:
-    """The total size at which `observed` and new cases pass 4 times in 5, or None if a million do not."""
+    """Return the size at which `observed` and new cases pass 4 times in 5, or None if a million do not."""
     seen = np.asarray(observed, dtype=float)
     kept, kept_counts = _tally(seen)
     # For each end of the bar, how far every value lies on its good side: new, kept, then the worst one.
-    ends = [
-        sign * (np.concatenate([outlook.values, kept, [worst]]) - limit)
-        for sign, worst, limit in ((1, span[0], bar.minimum), (-1, span[1], bar.maximum))
-        if limit is not None
-    ]
+    ends = []
+    if bar.minimum is not None:
+        ends.append(np.concatenate([outlook.values, kept, [span[0]]]) - bar.minimum)
+    if bar.maximum is not None:
+        ends.append(bar.maximum - np.concatenate([outlook.values, kept, [span[1]]]))
     settled = np.append(kept_counts, 1.0)
     new = len(outlook.values)
     tries = max(4000, 60_000 // new)
@@ -83,12 +83,13 @@ def size_to_pass(
         # The seed is fixed so that the same evidence gets the same plan.
         futures = np.random.default_rng(0).multinomial(total - len(seen), outlook.chances, tries)
         # Rank the futures by a z-score, which is cheap, and give the real test only to the doubtful ones.
-        scores = [
-            (futures @ gaps[:new] + settled @ gaps[new:])
-            / np.sqrt(futures @ gaps[:new] ** 2 + settled @ gaps[new:] ** 2 + 1e-300)
-            for gaps in ends
-        ]
-        doubtful = futures[np.argsort(np.min(scores, axis=0))[(_DOUBTFUL * tries).astype(int)]]
+        scores = []
+        for gaps in ends:
+            lead = futures @ gaps[:new] + settled @ gaps[new:]
+            squares = futures @ gaps[:new] ** 2 + settled @ gaps[new:] ** 2
+            scores.append(lead / np.sqrt(squares + 1e-300))
+        unluckiest_first = np.argsort(np.min(scores, axis=0))
+        doubtful = futures[unluckiest_first[(_DOUBTFUL * tries).astype(int)]]
         return sum(map(passes, doubtful)) > len(doubtful) / 2
 
     sizes = [size for size in _SIZES if size > len(seen)]
@@ -102,7 +103,7 @@ def _resembling(values: Floats) -> Outlook:
 
 
 def _tally(values: Floats) -> tuple[Floats, Floats]:
-    """Values and their counts, on few enough points to simulate quickly."""
+    """Return the values and their counts, on few enough points to simulate quickly."""
     points, counts = np.unique(values, return_counts=True)
     if len(points) <= 48:
         return points, counts.astype(float)

@@ -77,7 +77,7 @@ class ScoreTable:
         return self.base.has_score & never_worst
 
     def is_all_worst(self, at: Positions, lower_is_better: bool) -> bool:
-        """Whether these cases have scores, and every one on either side is the worst of the range."""
+        """Return whether these cases have scores, and every score on either side is the worst possible."""
         if self.measure.range is None:
             return False
         bottom, top = self.measure.range
@@ -111,12 +111,11 @@ def score_table(
     for side in evidence.sides:
         rows = _rows(evidence, measure, side, range(repeats), positions)
         place, repeat, score, applies = np.array(rows, dtype=float).reshape(-1, 4).T  # None becomes NaN
+        places = len(positions)
         if apart:
-            scores[side] = _averaged(
-                place * repeats + repeat, score, applies, len(positions) * repeats, bottom, top
-            )
-        else:
-            scores[side] = _averaged(place, score, applies, len(positions), bottom, top)
+            place = place * repeats + repeat
+            places *= repeats
+        scores[side] = _averaged(place, score, applies, places, bottom, top)
         off_scale |= bool(np.any(scores[side].least < bottom) or np.any(scores[side].most > top))
     return ScoreTable(measure, scores["head"], scores.get("base"), off_scale)
 
