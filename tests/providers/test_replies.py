@@ -145,6 +145,25 @@ def test_bedrocks_stream_is_read_and_counts_only_once_it_has_ended(stream):
     assert [end for end in range(len(stream)) if usage_if_complete(AMAZON, stream[:end])] == []
 
 
+def test_a_model_that_reports_no_usage_is_counted_as_bedrock_counts_it():
+    metrics = {
+        "inputTokenCount": 7,
+        "outputTokenCount": 2,
+        "cacheReadInputTokenCount": 3,
+        "firstByteLatency": 9,
+    }
+    stream = invoked({"generation": "14"}, {"generation": "", "amazon-bedrock-invocationMetrics": metrics})
+    counts = {"input": "7", "output": "2", "cache-read-input": "3"}
+    headers = {f"x-amzn-bedrock-{name}-token-count": count for name, count in counts.items()}
+    whole = b'{"generation": "14"}'
+    for usage in (usage_if_complete(AMAZON, stream), usage_if_complete(JSON, whole, headers)):
+        assert (*usage[:2], usage.cache_read_tokens, usage.has_list_price) == (10, 2, 3, True)
+    assert not usage_if_complete(
+        JSON, whole, headers | {"x-amzn-bedrock-service-tier": "flex"}
+    ).has_list_price
+    assert usage_if_complete(JSON, whole)[:2] == (None, None)
+
+
 @pytest.mark.parametrize(
     "reply",
     [

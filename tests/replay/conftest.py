@@ -4,6 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.hosts import Hosts
+from support.provider import chat
 from support.relaying import Relayed
 from support.replaying import Model
 
@@ -12,6 +14,13 @@ from support.replaying import Model
 def model():
     with Model() as model:
         yield model
+
+
+@pytest.fixture
+def company(tmp_path):
+    """A company's proxy and authority, behind which are a provider and another host."""
+    with Hosts(lambda call: chat("Hello"), ["api.openai.com", "shop.test"], tmp_path) as hosts:
+        yield hosts
 
 
 @pytest.fixture

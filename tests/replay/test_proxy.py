@@ -16,19 +16,11 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.replay import certificates
 from oloproof_action.replay.addresses import OpenedPlaces, Place
 from oloproof_action.suite.system import SystemSpec
-from support.hosts import Hosts
 from support.provider import Provider, chat
 from support.relaying import QUESTION
 from support.replaying import set_up
 
 OPENAI = "https://api.openai.com/v1"
-
-
-@pytest.fixture
-def company(tmp_path):
-    """A company's proxy and authority, behind which are a provider and another host."""
-    with Hosts(lambda call: chat("Hello"), ["api.openai.com", "shop.test"], tmp_path) as hosts:
-        yield hosts
 
 
 def basic(login):
@@ -105,7 +97,7 @@ def test_a_request_reaches_its_provider_as_written_through_the_systems_proxy(beh
     sent = side.ask(headers={"Authorization": "Bearer key", "Accept-Encoding": "br"}).request
     side.ask()
     assert (company.calls[0].path, company.calls[0].headers) == ("/v1/chat/completions", dict(sent.headers))
-    assert company.tunnels == [("api.openai.com:443", basic("team:a word"))]
+    assert set(company.tunnels) == {("api.openai.com:443", basic("team:a word"))}
     assert (len(side.recorded), side.tunnelled) == (2, set())
 
 
@@ -130,7 +122,8 @@ def test_a_client_that_does_not_believe_the_relay_gets_a_tunnel_when_it_tries_ag
         let_it_catch_up(side)
         assert client.post(side.url, json=QUESTION).status_code == 200
     assert (side.recorded, side.tunnelled) == ([], {"api.openai.com"})
-    assert "refused the relay's certificate" in str(side.exchanges.notices)
+    assert "passed unseen" in str(side.exchanges.notices)
+    assert side.log.unfinished_handshakes == 1
 
 
 def test_grpc_to_a_provider_is_tunnelled(behind, company):
@@ -166,14 +159,28 @@ def test_a_websocket_to_a_provider_passes_both_ways(behind, scripted):
         assert replies.read().endswith(b"\r\n\r\n\x81Hi\x81YES")
 
 
-@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE", "UNKNOWN"])
-def test_a_private_authority_is_trusted_only_if_the_system_was_told_of_it(behind, company, variable):
-    side = behind(OPENAI, HTTPS_PROXY=company.environ["HTTPS_PROXY"], **{variable: "hosts.pem"})
-    with suppress(httpx.RemoteProtocolError):
-        side.ask()
-    is_trusted = variable != "UNKNOWN"
-    assert (len(company.calls), len(side.recorded)) == (is_trusted, is_trusted)
-    assert ("CERTIFICATE_VERIFY_FAILED" in str(side.exchanges.notices)) is not is_trusted
+@pytest.mark.parametrize("shut_off", [{"is_dry_run": True}, {"placeholders": {"KEY": "none"}}])
+def test_nothing_reaches_a_provider_in_a_dry_run_or_without_a_key(behind, company, shut_off):
+    side = behind(OPENAI, **company.environ)
+    vars(side.exchanges).update(shut_off)
+    for path in ("/chat/completions", "/audio/speech", "/traces/ingest"):
+        assert side.client.post(OPENAI + path, json=QUESTION).is_client_error
+    with trusting(side, company.environ["SSL_CERT_FILE"]) as client:
+        for _ in range(2):  # the second would get a tunnel
+            with pytest.raises(httpx.ConnectError):
+                client.post(side.url, json=QUESTION)
+            let_it_catch_up(side)
+        assert (company.calls, company.tunnels) == ([], [])
+        assert client.post("https://shop.test/orders", json={}).is_success
+
+
+@pytest.mark.parametrize(("path", "is_asked"), [("/audio/speech", True), ("/traces/ingest", False)])
+def test_only_a_request_that_asks_a_model_is_counted_and_charged(behind, model, path, is_asked):
+    side = behind(model.url)
+    side.log.uncharged_calls = 1
+    assert side.client.post(model.url + path, json=QUESTION).is_success
+    assert (side.log.asked, side.exchanges.counts["input"].made) == (is_asked, is_asked)
+    assert side.log.uncharged_calls == (not is_asked)
 
 
 def test_the_system_is_given_its_own_authorities_and_ours_and_nothing_else(behind, company, tmp_path):
@@ -181,10 +188,11 @@ def test_the_system_is_given_its_own_authorities_and_ours_and_nothing_else(behin
     (tmp_path / "hosts.pem").write_text(f"A line that only root may read.\n{own}")
     settings = behind(OPENAI, **company.environ).relay.settings
     bundle = Path(settings["SSL_CERT_FILE"])
-    ours = Path(settings["NODE_EXTRA_CA_CERTS"]).read_text()
-    assert bundle.read_text().split() == (ours + own).split()
+    authorities = ssl.create_default_context(cafile=bundle).get_ca_certs()
+    others = [each for each in authorities if "oloproof-action" not in str(each["subject"])]
+    assert (len(others), own in bundle.read_text(), "only root" in bundle.read_text()) == (1, True, False)
     assert Path(settings["REQUESTS_CA_BUNDLE"]).read_text().count("BEGIN") > 50
-    assert not any("PRIVATE" in file.read_text() for file in bundle.parent.iterdir())
+    assert not any("PRIVATE" in file.read_text() for file in bundle.parent.rglob("*.*"))
 
 
 @pytest.mark.parametrize(
@@ -243,10 +251,10 @@ def test_an_old_server_may_end_its_reply_by_closing(behind, scripted):
 
 
 def test_a_server_that_cannot_start_keeps_no_request_waiting(behind, model, monkeypatch):
-    def out_of_files(self):
+    def out_of_files(self, roots):
         raise OSError("too many open files")
 
-    monkeypatch.setattr(certificates.Certificates, "upstream", out_of_files)
+    monkeypatch.setattr(certificates.Certificates, "trusting", out_of_files)
     side = behind(model.url)
     with pytest.raises(httpx.NetworkError):
         side.ask()
@@ -287,4 +295,4 @@ def test_calls_that_share_a_connection_each_get_their_own_requests(project, mode
     assert {(each.case_id, each.input_tokens) for each in executions} == {
         (f"c{n}", 100 * (n + 1)) for n in range(4)
     }
-    assert len(company.tunnels) == 1
+    assert len({call.port for call in company.calls}) == 1

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from oloproof_action.providers.redaction import redactor
-from oloproof_action.replay import exchanges, ignoring, peers, recordings
+from oloproof_action.replay import exchanges, peers, recordings
 from oloproof_action.replay.matching import read_request
 from oloproof_action.replay.recordings import Recordings
 from oloproof_action.store.store import Store
@@ -35,15 +35,6 @@ def test_each_sending_of_a_request_is_a_draw_and_a_later_call_gets_them_in_order
     side.begin_call()
     assert [side.ask().text, side.ask().text] == first
     assert (first[0] != first[1], model.count()) == (True, 2)
-
-
-def test_a_request_that_was_recorded_with_its_labels_is_still_found(behind, model, monkeypatch):
-    side = behind(model.url)
-    with monkeypatch.context() as released:
-        released.setattr(ignoring, "_LABELS", ())
-        first = side.ask(QUESTION | {"user": "ana"}).text
-    side.begin_call()
-    assert (side.ask(QUESTION | {"user": "ana"}).text, model.count()) == (first, 1)
 
 
 @pytest.mark.parametrize("failure", [Reply({}, 429, {"retry-after": "3"}), Reply({"error": "busy"})])
@@ -152,6 +143,14 @@ def test_a_replayed_reply_has_the_providers_headers_but_no_credential(behind):
     replayed = side.ask().headers
     assert (replayed["x-ratelimit-remaining-tokens"], replayed.get("set-cookie")) == ("99", None)
     assert SECRETS["KEY"] not in str(side.recorded)
+
+
+def test_a_reply_is_counted_by_bedrocks_headers(behind):
+    headers = {"X-Amzn-Bedrock-Input-Token-Count": "7", "X-Amzn-Bedrock-Output-Token-Count": "2"}
+    with Provider(lambda call: Reply({"generation": "Hello"}, headers=headers)) as provider:
+        side = behind(provider.url)
+        side.client.post(f"{provider.url}/model/meta.llama3/invoke", json={"prompt": "Hi"})
+    assert side.log.usage()[:4] == (7, 2, None, "meta.llama3")
 
 
 @pytest.mark.parametrize("is_absolute", [True, False])

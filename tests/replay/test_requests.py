@@ -9,7 +9,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.providers.redaction import redactor
 from oloproof_action.replay import ignoring
 from oloproof_action.replay.differences import first_difference
-from oloproof_action.replay.matching import asks_a_model, read_request
+from oloproof_action.replay.matching import asks_unrecorded, is_recorded, read_request
 from oloproof_action.suite.system import SystemSpec
 
 URL = "https://llm.test/v1/chat/completions"
@@ -81,9 +81,8 @@ def test_a_token_that_is_a_declared_secret_counts_by_its_name():
     assert read(key="eyJa.1.b").key == read().key
 
 
-def test_a_request_also_has_the_key_that_a_released_version_gave_it():
-    assert read().key == read().former_key == "a14b22457babc3749146fd12408b33e5"
-    assert read(body=BODY | {"user": "ana"}).former_key == "a2d39c40015282057b43ef0d4aec689b"
+def test_a_plain_request_has_the_key_that_a_released_version_gave_it():
+    assert read().key == "a14b22457babc3749146fd12408b33e5"
 
 
 def saying(text, role="system", model="small-2026-01-01"):
@@ -135,7 +134,25 @@ def test_a_pattern_that_cannot_be_right_is_refused_with_the_config(pattern, mess
     ],
 )
 def test_only_a_models_endpoints_are_recorded(method, path, is_asked):
-    assert asks_a_model(method, f"https://llm.test{path}") is is_asked
+    assert is_recorded(method, f"https://llm.test{path}") is is_asked
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "is_asked"),
+    [
+        *(
+            ("POST", path, True)
+            for path in ("/v1/audio/speech", "/v1/images/generations", "/v1/threads/t/runs")
+        ),
+        ("GET", "/v1/realtime?model=small", True),
+        *(("POST", path, False) for path in ("/v1/traces/ingest", "/v1/messages/count_tokens", "/api/runs")),
+        ("POST", "/v1/publishers/anthropic/models/count-tokens:rawPredict", False),
+        ("GET", "/v1/videos", False),
+    ],
+)
+def test_speech_asks_a_model_and_tracing_does_not(method, path, is_asked):
+    url = f"https://llm.test{path}"
+    assert (asks_unrecorded(method, url), is_recorded(method, url)) == (is_asked, False)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ PROVIDERS = [
     *("api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"),
     *("shop.openai.azure.com", "bedrock-runtime.us-east-1.amazonaws.com", "aiplatform.googleapis.com"),
 ]
+_AUTHORITIES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 class ProtocolModel(Hosts):
@@ -23,13 +24,15 @@ class ProtocolModel(Hosts):
     def __init__(self, folder):
         super().__init__(self.draw, PROVIDERS, folder)
         self._numbers = itertools.count()
+        self._trust = dict.fromkeys(_AUTHORITIES, self.environ["SSL_CERT_FILE"])
+        self.environ |= self._trust
 
     def leave_the_proxy_out(self):
         """Serve on HTTPS's own port, which only a test with a network of its own may do."""
         self.socket.close()
         self.socket = self.tls.wrap_socket(socket.create_server(("127.0.0.1", 443)), server_side=True)
         self.RequestHandlerClass = _WithWebSockets
-        self.environ = {"SSL_CERT_FILE": self.environ["SSL_CERT_FILE"]}
+        self.environ = self._trust
 
     def draw(self, call):
         number = next(self._numbers)

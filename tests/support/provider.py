@@ -12,6 +12,7 @@ class Call:
     path: str
     headers: dict
     body: dict
+    port: int = 0  # that it came from
 
     def part(self, name):
         """The input, the expected answer or the output that the judge was shown."""
@@ -68,6 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        call.port = self.client_address[1]
         self.server.calls.append(call)
         reply = self.server.answer(call)
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()

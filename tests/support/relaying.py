@@ -40,7 +40,9 @@ class Relayed:
         self.relay = Relay(self.exchanges, spec, spec.env | environ, folder, resources)
         stack.callback(self.relay.close)
         self.proxy = self.relay.variables(1)["HTTPS_PROXY"]
-        trusted = ssl.create_default_context(cafile=self.relay.settings["NODE_EXTRA_CA_CERTS"])
+        trusted = url.startswith("https") and ssl.create_default_context(
+            cafile=self.relay.settings["SSL_CERT_FILE"]
+        )
         self.client = stack.enter_context(httpx.Client(proxy=self.proxy, verify=trusted, trust_env=False))
         self.url = f"{url}/chat/completions"
         self.begin_call()

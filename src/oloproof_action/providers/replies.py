@@ -5,6 +5,7 @@ The relay, the judges and the runner of servers all read replies through `Reply`
 
 import io
 import json
+from collections.abc import Mapping
 
 from pydantic_core import from_json
 
@@ -41,6 +42,15 @@ _ERROR_EVENTS = {"error", "response.failed", "interaction.cancelled"}
 _FAILED = ("error", "failed", "cancelled")
 _UNFINISHED = ("queued", "in_progress")
 _KEYS_OF_A_GATEWAYS_ERROR = {"message", "msg", "detail", "code", "status", "success", "errors"}
+# InvokeModel passes on a model's own reply, which may have no usage. It adds counts of its own, under these
+# names in a stream's last event and in a whole reply's headers.
+_BEDROCKS_METRICS = "amazon-bedrock-invocationMetrics"
+_BEDROCKS_COUNTS = {
+    "input_tokens": ("inputTokenCount", "x-amzn-bedrock-input-token-count"),
+    "output_tokens": ("outputTokenCount", "x-amzn-bedrock-output-token-count"),
+    "cache_read_input_tokens": ("cacheReadInputTokenCount", "x-amzn-bedrock-cache-read-input-token-count"),
+    "cache_write_input_tokens": ("cacheWriteInputTokenCount", "x-amzn-bedrock-cache-write-input-token-count"),
+}
 
 
 class Reply:
@@ -57,6 +67,7 @@ class Reply:
         self.is_cut_short = False  # its protocol marks the end, and that has not come
         self.is_whole = False  # it is a model's, in JSON, and shows that nothing is lacking
         self.envelope: dict[str, Json] = {"usage": {}}  # its usage and model, as a whole reply holds them
+        self.bedrocks_counts: dict[str, Json] = {}
         self._text_path = text_path
         self._text: io.StringIO | None = None
         self._size = 0
@@ -70,7 +81,10 @@ class Reply:
 
     @property
     def usage(self) -> Usage:
-        return usage_of(self.envelope)
+        usage = usage_of(self.envelope)
+        if self.bedrocks_counts and None in (usage.input_tokens, usage.output_tokens):
+            return usage_of(self.envelope | {"usage": self.bedrocks_counts})
+        return usage
 
     def add_event(self, event: Event) -> None:
         """Take in the next event of a stream. Raises ResponseTooLarge."""
@@ -108,6 +122,10 @@ class Reply:
         for holder in (content, *map(content.get, ("message", "response", "interaction"))):
             if isinstance(holder, dict):
                 self._add_usage(holder)
+        if isinstance(metrics := content.get(_BEDROCKS_METRICS), dict):
+            for name, (key, _) in _BEDROCKS_COUNTS.items():
+                if key in metrics:
+                    self.bedrocks_counts[name] = metrics[key]
 
     def _add_usage(self, holder: dict[str, Json]) -> None:
         """Note these counts. In a stream each is a running total, so the last one stands."""
@@ -164,9 +182,14 @@ def read_reply(content_type: str, body: bytes) -> Reply:
     return reply
 
 
-def usage_if_complete(content_type: str, body: bytes) -> Usage | None:
+def usage_if_complete(content_type: str, body: bytes, headers: Mapping[str, str] = {}) -> Usage | None:
     """Return what a reply used, or None if it is cut short, unreadable or an error."""
     reply = read_reply(content_type, body)
+    for name, (_, header) in _BEDROCKS_COUNTS.items():
+        if headers.get(header, "").isdecimal():
+            reply.bedrocks_counts[name] = int(headers[header])
+    if tier := headers.get("x-amzn-bedrock-service-tier"):
+        reply.envelope["service_tier"] = tier
     return reply.usage if reply.is_whole and not reply.error else None
 
 
@@ -229,7 +252,7 @@ def _is_unnamed_ending(content: Json) -> bool:
     """Return whether this event ends a stream that has no last event: Ollama's, InvokeModel's or Gemini's."""
     if not isinstance(content, dict):
         return False
-    if content.get("done") is True or "amazon-bedrock-invocationMetrics" in content:
+    if content.get("done") is True or _BEDROCKS_METRICS in content:
         return True
     return any(choice.get("finishReason") for choice in _choices(content))
 

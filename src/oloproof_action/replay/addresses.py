@@ -54,15 +54,21 @@ class OpenedPlaces:
         addresses = [environ.get(name, "") for each in PROVIDER_VARIABLES for name in each.addresses]
         if isinstance(spec.replay, list):
             addresses += [_listed_address(entry, environ) for entry in spec.replay]
-        self._named = {Place.of(address.strip()) for address in addresses if is_address(address)}
+        self.named: dict[Place, str] = {}  # each with its login, host and port as they were written
+        for address in filter(is_address, map(str.strip, addresses)):
+            self.named[Place.of(address)] = urlsplit(address).netloc
 
     def __contains__(self, place: Place) -> bool:
-        return place in self._named or _is_a_provider(place.host)
+        return place in self.named or _is_a_provider(place.host)
+
+    def patterns(self) -> list[str]:
+        """Return patterns of host:port that match these places."""
+        return [f"{host}:{port}" for host, port in self.named] + [f"{host}:*" for host in _PROVIDERS]
 
     def are_hidden_by(self, entry: str) -> bool:
         """Return whether an entry of NO_PROXY would lead a client past the relay to one of these places."""
         providers = [Place(pattern, 443) for pattern in _PROVIDERS]
-        if any(place.is_covered_by(entry) for place in (*self._named, *providers)):
+        if any(place.is_covered_by(entry) for place in (*self.named, *providers)):
             return True
         return _is_a_provider(entry.lower().removesuffix(":443"))
 

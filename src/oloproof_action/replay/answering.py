@@ -13,7 +13,8 @@ import h11
 
 from oloproof_action.providers.replies import may_end_stream
 from oloproof_action.providers.streams import is_stream
-from oloproof_action.replay.exchanges import Denial, Exchanges, Forward, Incoming, Replayed
+from oloproof_action.replay.exchanges import Denial, Exchanges, Forward, Replayed
+from oloproof_action.replay.matching import Incoming
 from oloproof_action.replay.peers import BROKEN, Downstream, ProxiedRequest, Upstream
 
 if sys.version_info >= (3, 14):
@@ -27,13 +28,17 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 async def answer(
-    client: Downstream, upstream: Upstream, request: ProxiedRequest, exchanges: Exchanges, call: int
+    client: Downstream,
+    upstream: Upstream,
+    request: ProxiedRequest,
+    exchanges: Exchanges,
+    call: int,
+    written_as: str,
 ) -> None:
     """Answer a request to a provider as `exchanges` says."""
     headers = [(name.decode(), value.decode(errors="replace")) for name, value in request.headers]
-    choice = exchanges.receive(
-        call, Incoming(request.head.method.decode(), request.url, headers, request.content)
-    )
+    incoming = Incoming(request.head.method.decode(), request.url, headers, request.content, written_as)
+    choice = exchanges.receive(call, incoming)
     if isinstance(choice, Denial):
         await refuse(client, choice.status, choice.message)
     elif isinstance(choice, Replayed):
@@ -58,10 +63,10 @@ async def pass_on(
     client: Downstream, upstream: Upstream, request: ProxiedRequest, recorder: "_Recorder | None" = None
 ) -> None:
     """Send a request to its host, and the reply back as it comes. A host that fails shows as a hang-up."""
-    was_sent = False
     try:
         await upstream.connect_for(request)
-        was_sent = True
+        if recorder:
+            recorder.note_sent()
         await _send(client, upstream, request)
         async with asyncio.TaskGroup() as group:
             # When the system gives up, so does the request to the provider.
@@ -75,7 +80,7 @@ async def pass_on(
     except* BROKEN as errors:
         upstream.abort()
         if recorder and not client.has_left:
-            recorder.note_failure(errors.exceptions[0], was_sent)
+            recorder.note_failure(errors.exceptions[0])
 
 
 async def _send(client: Downstream, upstream: Upstream, request: ProxiedRequest) -> None:
@@ -96,8 +101,9 @@ async def _replay(client: Downstream, replayed: Replayed) -> None:
     unsent: list[h11.Event] = [h11.Response(status_code=200, reason="OK", headers=encoded)]
     chunks = recording.timed_chunks()
     for number, (seconds, chunk) in enumerate(chunks, 1):
-        if replayed.is_paced:
-            await asyncio.sleep(started + seconds - time.monotonic())
+        if replayed.is_paced and await client.leaves_within(started + seconds - time.monotonic()):
+            replayed.log.gave_up = True
+            return
         unsent.append(h11.Data(chunk))
         if number == len(chunks):
             unsent.append(h11.EndOfMessage())
@@ -123,8 +129,11 @@ class _Recorder:
                 self._exchanges.record(self._forward)
                 self._exchanges.end(self._forward)
 
-    def note_failure(self, error: Exception, was_sent: bool) -> None:
-        self._exchanges.note_unreachable(self._forward, error, was_sent)
+    def note_sent(self) -> None:
+        self._exchanges.note_sent(self._forward)
+
+    def note_failure(self, error: Exception) -> None:
+        self._exchanges.note_unreachable(self._forward, error)
 
     def _begin(self, reply: h11.Response) -> None:
         headers = [(name.decode(), value.decode(errors="replace")) for name, value in reply.headers]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from oloproof_action.errors import CannotRun
 from oloproof_action.replay.owners import Choice
 from oloproof_action.replay.recordings import Recordings
 from oloproof_action.replay.side import ReplayedSystem, SideReplay
@@ -27,6 +28,7 @@ class DryRun(SideReplay):
         self._earlier = recordings.traces(owner)
         super().__init__(system, config, resources, recordings, Choice(owner, [self._earlier]), {"": {}})
         self.exchanges.is_dry_run = True
+        self.exchanges.unpaced = {name for name, trace in self._earlier.items() if not trace.gave_up}
         self.may_store = False
 
     def was_called(self, slot: Slot) -> bool:
@@ -42,6 +44,10 @@ class DryRun(SideReplay):
     def turn(self) -> Iterator[None]:
         try:
             yield
+        except CannotRun:
+            if self.exchanges.start_up.was_refused:
+                raise RequestsDiffer(self.exchanges.start_up) from None
+            raise
         finally:
             self._check_relay()
             self._compare_start_up()  # a system may not start without the reply

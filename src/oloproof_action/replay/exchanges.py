@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from oloproof_action.base.limits import MAX_RECORDED_BYTES
@@ -17,13 +17,16 @@ from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import Origin, RequestCounts
 from oloproof_action.replay.matching import (
     UNREADABLE,
+    Incoming,
     ModelRequest,
-    asks_a_model,
+    asks_unrecorded,
     headers_to_keep,
+    is_recorded,
     read_request,
 )
 from oloproof_action.replay.owners import Choice
 from oloproof_action.replay.recordings import Recording, Recordings
+from oloproof_action.replay.released_keys import ReleasedKeys
 from oloproof_action.replay.traces import POOL, RequestLog, Slot
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.boot.oloproof_calls import START_UP
@@ -47,15 +50,8 @@ _BINARY = "surrogateescape"  # Bedrock's streams are no text
 
 
 @dataclass(frozen=True, slots=True)
-class Incoming:
-    method: str
-    url: str  # the real one
-    headers: Sequence[tuple[str, str]]
-    content: bytes  # only its beginning, if that is over the limit
-
-
-@dataclass(frozen=True, slots=True)
 class Replayed:
+    log: RequestLog
     recording: Recording
     is_paced: bool  # it takes as long as it once did
 
@@ -78,7 +74,8 @@ class Forward:
 
     log: RequestLog
     request: ModelRequest = UNREADABLE
-    reply_key: str = ""  # empty if no model is asked, and once the reply is settled
+    reply_key: str = ""  # empty if the endpoint is not recorded, and once the reply is settled
+    asks_a_model: bool = True
     started: float = field(default_factory=time.monotonic)
     status: int = 0
     content_type: str = ""
@@ -118,7 +115,8 @@ class Exchanges:
         self.start_up = start_up_log()
         self.pool = self.start_up
         self.one_call_at_a_time = False
-        self.is_dry_run = False  # no model is asked, and no reply is waited for
+        self.is_dry_run = False  # nothing goes to a provider
+        self.unpaced: Collection[str] = ()  # the names of the logs whose replies come at once
         self.counts: defaultdict[str, RequestCounts] = defaultdict(RequestCounts)  # by input
         self.denied: set[str] = set()  # the keys of the replies that could not be asked for
         self.tunnelled: set[str] = set()
@@ -134,26 +132,39 @@ class Exchanges:
         self._recordings = recordings
         self._pricing = pricing
         self._choice = choice
+        self._released = None
+        if keys := recordings.released_keys():
+            self._released = ReleasedKeys(
+                keys, spec, {**resources.host.environ, **self.placeholders}, network
+            )
 
     def receive(self, call: int, incoming: Incoming) -> Replayed | Forward | Denial:
         request = self._read(incoming)
         with self.lock:
             log = self._log_of(call)
             if request is None:
-                log.other_requests += incoming.method == "POST"
-                return self._denial(log, incoming.url) or self._forward(Forward(log))
+                asks_a_model = asks_unrecorded(incoming.method, incoming.url)
+                log.other_requests += asks_a_model
+                log.has_unreplayable |= asks_a_model
+                denial = self._denial(log, incoming.url, is_charged=asks_a_model)
+                return denial or Forward(log, asks_a_model=asks_a_model)
             reply_key = log.next_reply_key(request.key)
             if not request.is_replayable:
                 log.has_unreplayable = self.saw_unreplayable = True
             elif recording := self._recording(log, reply_key, request.model):
                 return self._replay(log, reply_key, request, recording)
-            if denial := _DRY_RUN if self.is_dry_run else self._denial(log, reply_key):
-                self.denied.add(reply_key)
+            if denial := self._denial(log, reply_key):
                 log.note_no_reply(reply_key)
                 return denial
             if request is not UNREADABLE:
                 self._recordings.keep_request(request)
-            return self._forward(Forward(log, request, reply_key))
+            return Forward(log, request, reply_key)
+
+    def note_sent(self, forward: Forward) -> None:
+        forward.log.provider_failed = False
+        if forward.asks_a_model:
+            with self.lock:
+                self._count(forward.log, RequestCounts(made=1))
 
     def record(self, forward: Forward) -> None:
         """Charge the reply and keep it, if it is whole by now and a success."""
@@ -163,7 +174,7 @@ class Exchanges:
         if len(forward.content) > MAX_RECORDED_BYTES:
             self._notify(_TOO_LARGE)
             return
-        usage = usage_if_complete(forward.content_type, bytes(forward.content))
+        usage = usage_if_complete(forward.content_type, bytes(forward.content), dict(forward.headers))
         if usage is None:
             return
         seconds = time.monotonic() - forward.started
@@ -200,17 +211,28 @@ class Exchanges:
             if is_stream(forward.content_type) and len(forward.content) <= MAX_RECORDED_BYTES:
                 self._notify(_UNFINISHED_STREAM)
 
-    def note_tunnel(self, call: int, host: str) -> None:
+    def note_tunnel(self, host: str) -> None:
         self.tunnelled.add(self._redact(host))
+
+    def may_tunnel(self, call: int, host: str) -> bool:
+        """Return whether a connection that the relay cannot open may go on to a provider."""
+        with self.lock:
+            return not self._denial(self._log_of(call), host, is_charged=False)
+
+    def logs_behind(self, call: int) -> list[RequestLog]:
+        """Return the logs of the calls that may have made a connection."""
+        with self.lock:
+            log = self._log_of(call)
+            return list(self.open_calls.values()) if log is self.pool else [log]
 
     def note_distrust(self, host: str) -> None:
         self.unreachable = (
-            f"Your client refused the relay's certificate for {self._redact(host)}, so its first requests "
-            "failed and the others were not replayed. Have it read SSL_CERT_FILE, or set `replay: false`."
+            f"No variable that your client reads names an authority for {self._redact(host)}, so its "
+            "requests there passed unseen. Name one, as in SSL_CERT_FILE, or set `replay: false`."
         )
         self._notify(self.unreachable)
 
-    def note_unreachable(self, forward: Forward, error: Exception, was_sent: bool) -> None:
+    def note_unreachable(self, forward: Forward, error: Exception) -> None:
         """The system sees only a closed connection, so the cause is told here."""
         forward.log.note_outage(forward.reply_key)
         if forward.status:
@@ -218,12 +240,9 @@ class Exchanges:
         cause = self._redact(str(error) or type(error).__name__)
         self.unreachable = f"The relay could not get a reply from the provider: {cause[:200]}"
         self._notify(self.unreachable)
-        if not was_sent:
-            with self.lock:
-                self._count(forward.log, RequestCounts(made=-1))
 
     def _read(self, incoming: Incoming) -> ModelRequest | None:
-        if not asks_a_model(incoming.method, incoming.url):
+        if not is_recorded(incoming.method, incoming.url):
             return None
         if len(incoming.content) > MAX_RECORDED_BYTES:
             self._notify(_TOO_LARGE)
@@ -231,11 +250,15 @@ class Exchanges:
         request = read_request(
             incoming.url, incoming.headers, incoming.content, self._spec, self._redact, self._network
         )
-        if request.former_key != request.key and self._recordings.has_request(request.former_key):
-            request = replace(request, key=request.former_key)
+        if self._released and request is not UNREADABLE:
+            request = replace(request, key=self._released.find(incoming) or request.key)
         if not request.is_replayable:
             self._notify(_NOT_REPLAYABLE)
         return request
+
+    @property
+    def is_shut_off(self) -> bool:
+        return self.is_dry_run or bool(self.placeholders)
 
     def _log_of(self, call: int) -> RequestLog:
         if call in self.open_calls:
@@ -264,25 +287,24 @@ class Exchanges:
         log.provider_failed = False
         self._count(log, RequestCounts(replayed=1, usd_saved=cost_of(usage, self._pricing)))
         content = self._resources.restore(recording.content.decode(errors=_BINARY)).encode(errors=_BINARY)
-        return Replayed(replace(recording, content=content), is_paced=not self.is_dry_run)
+        return Replayed(log, replace(recording, content=content), is_paced=log.name not in self.unpaced)
 
-    def _denial(self, log: RequestLog, what: str) -> Denial | None:
-        """Return why a request may not go to the provider. A call's first request that does is charged."""
-        if self.placeholders:
+    def _denial(self, log: RequestLog, what: str, is_charged: bool = True) -> Denial | None:
+        """Return why a request may not go to the provider. A call's first request to a model is charged."""
+        if self.is_dry_run:
+            denial = _DRY_RUN
+        elif self.placeholders:
             denial = _NO_KEY
-        elif log.uncharged_calls and not self._resources.budget.charge():
-            denial = _NO_BUDGET
-        else:
-            log.uncharged_calls = max(log.uncharged_calls - 1, 0)
+        elif not (is_charged and log.uncharged_calls):
             return None
+        elif self._resources.budget.charge():
+            log.uncharged_calls -= 1
+            return None
+        else:
+            denial = _NO_BUDGET
         self.denied.add(what)
         log.was_refused = True
         return denial
-
-    def _forward(self, forward: Forward) -> Forward:
-        forward.log.provider_failed = False
-        self._count(forward.log, RequestCounts(made=1))
-        return forward
 
     def _count(self, log: RequestLog, more: RequestCounts) -> None:
         self.counts[log.slot.input_key] += more

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic_core import from_json
@@ -14,11 +15,20 @@ from oloproof_action.base.values import Json, digest
 from oloproof_action.replay.ignoring import without_ignored
 from oloproof_action.suite.system import SystemSpec
 
+Pairs = Sequence[tuple[str, str]]  # headers, or a query
+
 _MODEL_ENDPOINT = re.compile(
     r"(/(chat|completions?|responses|messages|generate|embed|embeddings?|rerank|reranking|interactions)"
     r"|/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)"
     r"|:(generateContent|streamGenerateContent|embedContent|batchEmbedContents|rawPredict|streamRawPredict))/?$"
 )
+# A model answers at these too, with what cannot be recorded. Tracing, files and counting tokens ask none.
+_UNRECORDED_ENDPOINTS = (
+    *("/speech", "/transcriptions", "/translations", "/generations", "/edits", "/variations", "/videos"),
+    *("/moderations", "/classify", "/ocr", "/batches", "/async-invoke", "/apply"),
+    *(":predict", ":predictLongRunning", ":batchGenerateContent"),
+)
+_WEBSOCKET_ENDPOINTS = ("/responses", "/realtime", "BidiGenerateContent")
 _HELD_IN_PATH = re.compile(r"/(threads|conversations|assistants|agents|sessions|vector_stores)/|:prompt/")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)|/model/(.+)/")
 
@@ -50,6 +60,16 @@ _USERS_OWN = {
 _ENCODED_FILE = re.compile(r"(data:[\w/+.-]+;base64,)?[\w+/=-]{20000,}")
 
 
+class Incoming(NamedTuple):
+    """A request to a host that the relay opens."""
+
+    method: str
+    url: str
+    headers: Pairs
+    content: bytes  # only its beginning, if that is over the limit
+    written_as: str = ""  # the login, host and port, if a variable gives them
+
+
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
     """A request to one of the endpoints at which a model answers."""
@@ -59,18 +79,28 @@ class ModelRequest:
     endpoint: str
     model: str | None
     is_replayable: bool  # its reply depends on nothing that the provider holds
-    former_key: str = ""  # with nothing ignored, under which an earlier run may have recorded it
 
 
 # It is too large, or no JSON, so all that is known of it is that it is a draw.
 UNREADABLE = ModelRequest("", b"", "", None, is_replayable=False)
 
 
-def asks_a_model(method: str, url: str) -> bool:
-    return method == "POST" and bool(_MODEL_ENDPOINT.search(unquote(urlsplit(url).path)))
+def is_recorded(method: str, url: str) -> bool:
+    """Return whether a request asks a model for a reply of a kind that is recorded."""
+    path = unquote(urlsplit(url).path)
+    return method == "POST" and bool(_MODEL_ENDPOINT.search(path)) and "/count-tokens:" not in path
 
 
-def headers_to_keep(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+def asks_unrecorded(method: str, url: str) -> bool:
+    """Return whether a request asks a model for speech, an image or the like, or opens a WebSocket to one."""
+    path = unquote(urlsplit(url).path).removesuffix("/")
+    if method == "GET":
+        return path.endswith(_WEBSOCKET_ENDPOINTS)
+    starts_an_assistant = "/threads/" in path and path.endswith("/runs")
+    return method == "POST" and (path.endswith(_UNRECORDED_ENDPOINTS) or starts_an_assistant)
+
+
+def headers_to_keep(headers: Pairs) -> Pairs:
     """Return the headers of a reply that a recording keeps. A system may read its limits or an id there."""
     return [
         (name, value) for name, value in headers if name not in _NOT_KEPT and not is_credential_name(name)
@@ -79,7 +109,7 @@ def headers_to_keep(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]
 
 def read_request(
     url: str,
-    headers: Iterable[tuple[str, str]],
+    headers: Pairs,
     content: bytes,
     spec: SystemSpec,
     redact: Callable[[Json], Json],
@@ -92,34 +122,42 @@ def read_request(
         return UNREADABLE
     if not isinstance(body, dict):
         return UNREADABLE
-    address = urlsplit(url)
-    path = redact(unquote(address.path))
-    counted = []
-    for name, value in headers:
-        if not _HARMLESS_HEADER.fullmatch(name.lower()):
-            counted.append((name.lower(), value))
-    whole = {
-        "body": _canonical(body),
-        "address": redact(f"{address.scheme}://{address.netloc}") + path,
-        "query": _by_name(parse_qsl(address.query, keep_blank_values=True), redact),
-        "headers": _by_name(counted, redact),
-        "system.version": spec.version,
-    }
+    sent = as_sent(url, headers, body, redact, is_credential_name)
+    sent["system.version"] = spec.version
     if network:
-        whole["system.env"] = network
-    identity = without_ignored(whole, dict(counted).get("authorization", ""), spec.replay_ignore)
-    shown = _spelled(identity)
-    key = _key(shown)
-    former_key = key if identity == whole else _key(_spelled(whole))
+        sent["system.env"] = network
+    authorization = {name.lower(): value for name, value in headers}.get("authorization", "")
+    shown = spelled(without_ignored(sent, authorization, spec.replay_ignore))
+    path = redact(unquote(urlsplit(url).path))
     is_replayable = not _HELD_IN_PATH.search(path) and not _names_something_held(body)
-    return ModelRequest(key, shown, path, _model(body, path), is_replayable, former_key)
+    return ModelRequest(key_of(shown), shown, path, _model(body, path), is_replayable)
 
 
-def _spelled(identity: Json) -> bytes:
+def as_sent(
+    url: str,
+    headers: Pairs,
+    body: Json,
+    redact: Callable[[Json], Json],
+    is_credential: Callable[[str], object],
+) -> dict[str, Json]:
+    """Return the parts of a request that reach the provider, with a body that is redacted already."""
+    address = urlsplit(url)
+    counted = [
+        (name.lower(), value) for name, value in headers if not _HARMLESS_HEADER.fullmatch(name.lower())
+    ]
+    return {
+        "body": _canonical(body),
+        "address": redact(f"{address.scheme}://{address.netloc}") + redact(unquote(address.path)),
+        "query": _by_name(parse_qsl(address.query, keep_blank_values=True), redact, is_credential),
+        "headers": _by_name(counted, redact, is_credential),
+    }
+
+
+def spelled(identity: Json) -> bytes:
     return json.dumps(identity, separators=(",", ":")).encode()
 
 
-def _key(shown: bytes) -> str:
+def key_of(shown: bytes) -> str:
     return hashlib.sha256(shown).hexdigest()[:32]
 
 
@@ -135,12 +173,14 @@ def _canonical(value: Json, keep_order: bool = False) -> Json:
     return value
 
 
-def _by_name(pairs: Iterable[tuple[str, str]], redact: Callable[[Json], Json]) -> dict[str, list[str]]:
+def _by_name(
+    pairs: Pairs, redact: Callable[[Json], Json], is_credential: Callable[[str], object]
+) -> dict[str, list[str]]:
     """Return headers or a query. A credential that is no declared secret is known by its hash."""
     values: dict[str, list[str]] = {}
     for name, given in sorted(pairs, key=lambda pair: pair[0]):
         value = redact(given)
-        if is_credential_name(name) and not _NAMED_SECRET.fullmatch(value):
+        if is_credential(name) and not _NAMED_SECRET.fullmatch(value):
             value = f"[a credential, {digest(value)[:12]}]"
         values.setdefault(name, []).append(value)
     return values

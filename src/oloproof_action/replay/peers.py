@@ -4,6 +4,8 @@ import asyncio
 import base64
 import socket
 import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -113,8 +115,9 @@ class Downstream(Peer):
             content += event.data
         return bytes(content)
 
-    async def peek(self) -> bytes:
-        """Return the next bytes, and leave them to be read. asyncio cannot hand bytes back to TLS."""
+    @asynccontextmanager
+    async def peeking(self) -> AsyncIterator[bytes]:
+        """Yield the next bytes, and read none in this block. asyncio cannot hand bytes back to TLS."""
         loop, transport, readable = asyncio.get_running_loop(), self.writer.transport, asyncio.Event()
         assert isinstance(transport, asyncio.Transport)
         transport.pause_reading()
@@ -124,8 +127,19 @@ class Downstream(Peer):
                 await readable.wait()
             finally:
                 loop.remove_reader(twin)
-            transport.resume_reading()
-            return bytes(twin.recv(_READ_BYTES, socket.MSG_PEEK))
+            yield twin.recv(_READ_BYTES, socket.MSG_PEEK)
+        transport.resume_reading()
+
+    async def leaves_within(self, seconds: float) -> bool:
+        """Wait so long, and return whether the client has hung up before that."""
+        try:
+            async with asyncio.timeout(seconds):
+                await self.raise_on_hang_up()
+        except TimeoutError:
+            return False
+        except OSError:
+            pass
+        return True
 
     async def raise_on_hang_up(self) -> None:
         while content := await self.reader.read(_READ_BYTES):
@@ -181,6 +195,11 @@ class Upstream:
             if isinstance(reply, h11.Response) and reply.status_code >= 300:
                 raise ConnectionRefusedError(f"the system's proxy answered {reply.status_code}")
 
+    async def secure(self, place: Place) -> None:
+        await self.tunnel("https", place)
+        await self.peer.writer.start_tls(self._trusted, server_hostname=place.host)
+        self.peer.start_over()
+
     async def connect_for(self, request: ProxiedRequest) -> None:
         scheme, place = request.scheme, request.place
         if self._origin == (scheme, place) and self.peer.reuse():
@@ -188,9 +207,7 @@ class Upstream:
         if scheme == "http":
             await self._connect(place, self._network.proxy(scheme, place))
         else:
-            await self.tunnel(scheme, place)
-            await self.peer.writer.start_tls(self._trusted, server_hostname=place.host)
-            self.peer.start_over()
+            await self.secure(place)
         self._origin = scheme, place
 
     async def send(self, request: ProxiedRequest, *ending: h11.Event) -> None:

@@ -62,7 +62,7 @@ class Recordings:
             content_type, chunks, seconds, usage, headers = from_json(header)
             if not isinstance(chunks, list):  # released versions kept only when the first one came
                 chunks = _evenly_paced(content, chunks, seconds)
-                usage = usage_if_complete(content_type, content) or usage  # and did not count cached tokens
+                usage = usage_if_complete(content_type, content, dict(headers)) or usage  # nor cached tokens
             recordings[owner] = Recording(
                 owner,
                 stored.created_at,
@@ -95,8 +95,9 @@ class Recordings:
                 return from_json(zstd.decompress(packed, zstd_dict=dictionary))
         return None
 
-    def has_request(self, key: str) -> bool:
-        return bool(self._store.get(self._shelf(_REQUEST), [key]))
+    def released_keys(self) -> set[str]:
+        """Return the keys of the requests that a released version recorded."""
+        return set(self._store.get(self._shelf("released")))
 
     def keep_request(self, request: ModelRequest) -> None:
         """Keep a request as its difference from a template, this run's first: prompts share much text."""

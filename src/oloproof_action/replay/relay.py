@@ -30,7 +30,7 @@ class Relay:
         from oloproof_action.replay.certificates import Certificates
         from oloproof_action.replay.server import Server
 
-        opened, network = OpenedPlaces(spec, environ), Network(environ, cwd)
+        opened, network = OpenedPlaces(spec, environ), Network(environ)
         with ExitStack() as stack:
             # Beside the scratch folder, which the sandbox's user cannot enter.
             temporary = tempfile.TemporaryDirectory(prefix="oloproof-", dir=resources.scratch.parent)
@@ -39,7 +39,7 @@ class Relay:
             log = _new_log(folder, resources.host.sandbox_user)
             listener = stack.enter_context(socket.create_server((HOST, 0), backlog=socket.SOMAXCONN))
             port = listener.getsockname()[1]
-            certificates = Certificates(network, folder)
+            certificates = Certificates(environ, cwd, folder)
             self._routes = stack.enter_context(closing(Routes(port, log)))
             self._server = Server(listener, self._routes, opened, exchanges, network, certificates)
             stack.callback(self._server.close)
@@ -52,6 +52,7 @@ class Relay:
             "no_proxy": no_proxy,
             "NODE_USE_ENV_PROXY": "1",
             "OLOPROOF_CONNECTIONS": f"{port}:{log}",
+            "OLOPROOF_OPENED": " ".join(opened.patterns()),
         }
 
     def variables(self, call: int) -> dict[str, str]:

@@ -35,6 +35,7 @@ class Relayed:
     lost_to_outage: int  # requests to a model that met one, and got no reply when tried again either
     sent_fewer: bool  # requests than the case's first repeat
     is_cached: bool  # it sent none of those
+    refused_the_relay: bool  # its client did, which gets a tunnel when the call is made again
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,7 @@ class SideReplay:
             len(log.lost_to_outage),
             sent_fewer=len(trace.given) < len(first.given),
             is_cached=not pool.asked and trace.is_cached(first),
+            refused_the_relay=log.unfinished_handshakes > 0,
         )
 
     def _keep_pool(self, pool: RequestLog, is_partial: bool) -> None:

@@ -31,8 +31,9 @@ class Trace:
     # By reply key, in the order of asking: the owner of the recording, or None if no reply was recorded.
     given: dict[str, str | None] = field(default_factory=dict)
     newest: float = 0.0  # the time of the newest reply
-    other_requests: int = 0  # to endpoints that are never recorded, such as speech
+    other_requests: int = 0  # to a model's endpoints that are never recorded, such as speech
     is_partial: bool = False  # it is a pool that holds requests of calls which never finished
+    gave_up: bool = False  # it hung up on a replayed reply, so its requests may depend on the pace
 
     @property
     def asked(self) -> bool:
@@ -50,7 +51,9 @@ class Trace:
         """Return a pool's trace with the requests of further calls added."""
         newest = max(self.newest, later.newest)
         other_requests = max(self.other_requests, later.other_requests)
-        return Trace(self.given | later.given, newest, other_requests, later.is_partial)
+        return Trace(
+            self.given | later.given, newest, other_requests, later.is_partial, self.gave_up or later.gave_up
+        )
 
 
 Traces = Mapping[str, Trace]  # by the slot's name
@@ -76,6 +79,8 @@ class RequestLog:
         self.other_requests = 0
         self.uncharged_calls = 0  # that `budget.calls` counts once they need the provider
         self.was_refused = False
+        self.gave_up = False
+        self.unfinished_handshakes = 0  # with the relay, whose certificate a client may have refused
         self.has_unreplayable = False
         self.provider_failed = False  # at the latest request
         self.lost_to_outage: set[str] = set()  # keys of replies that no later try brought
@@ -112,7 +117,7 @@ class RequestLog:
         self._unanswered[request_of(reply_key)].append(reply_key)
 
     def trace(self, is_partial: bool = False) -> Trace:
-        return Trace(dict(self.given), self.newest, self.other_requests, is_partial)
+        return Trace(dict(self.given), self.newest, self.other_requests, is_partial, self.gave_up)
 
     def usage(self) -> Usage:
         """Return what all the replies used. Without the counts of one, those of the others would mislead."""

@@ -83,6 +83,7 @@ class _OldStore:
                 yield new_row(replay_shelf(config, kind, key), owner, content, *times)
             elif kind in ("request", "template"):
                 yield new_row(replay_shelf(config, kind), key, content, *times)
+                yield new_row(replay_shelf(config, "released"), key, b"", *times)
             elif kind == "trace":
                 given, was_picked_freely, _, _, newest = from_json(content)
                 given = {_with_slots(reply_key, owner, slots): payer for reply_key, payer in given.items()}

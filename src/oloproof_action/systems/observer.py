@@ -191,13 +191,14 @@ class Observer:
     def _receive(
         self, slots: Sequence[_Slot], finished: Iterator[tuple[Call, CallResult]], done: int
     ) -> list[int]:
-        """Keep the calls' results. Return the numbers of those that may have come from a cache."""
+        """Keep the calls' results. Return the numbers of the calls to make again."""
         again = []
         for call, result in finished:
             slot, relayed = slots[call.number], self._relayed.pop(call.number, None)
             if self._replay and not relayed:
                 continue
-            if not result.failure and self._watch.may_be_cached(slot.key, result.output, relayed):
+            may_be_cached = not result.failure and self._watch.may_be_cached(slot.key, result.output, relayed)
+            if may_be_cached or (relayed and relayed.refused_the_relay):
                 self._charge(result, relayed)
                 again.append(call.number)
                 continue

@@ -203,6 +203,8 @@ def refuse_script_in_working_tree(script: str) -> None:
         os._exit(1)
 
 
+if os.environ.get("OLOPROOF_OPENED"):
+    __import__("oloproof_clients").lead_clients()
 if os.environ.get("OLOPROOF_CHECKOUT"):
     refuse_script_in_working_tree(sys.argv[0])
     sys.path[:] = [in_checkout(entry) if entry else entry for entry in sys.path]

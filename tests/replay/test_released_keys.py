@@ -1,0 +1,44 @@
+"""A request is found under the key that 1dc86d0 gave it. The keys are as that version printed them."""
+
+import json
+
+import pytest
+
+from oloproof_action.replay.matching import Incoming
+from oloproof_action.replay.released_keys import ReleasedKeys
+from oloproof_action.suite.system import SystemSpec
+from support.relaying import QUESTION
+
+SPEC = SystemSpec(callable="a:b", secrets=["KEY", "PW"])
+ENVIRON = {"KEY": "sk-a-real-key", "PW": "a-password"}
+BEARER, BASIC = ("Authorization", "Bearer sk-a-real-key"), ("Authorization", "Basic YW5hOg==")
+WITH_A_LOGIN = "ce16861e6227089db5a750738b6fe827"
+
+
+def find(key, written_as, headers, body=QUESTION):
+    url = "https://llm.test/v1/chat/completions"
+    incoming = Incoming("POST", url, headers, json.dumps(body).encode(), written_as)
+    return ReleasedKeys({key}, SPEC, ENVIRON, {}).find(incoming)
+
+
+@pytest.mark.parametrize(
+    ("key", "request_"),
+    [
+        ("e458da49fdfaaa1febce6ef5dae67d16", ("", [BEARER], QUESTION | {"user": "ana"})),
+        ("34ec839c1bf477dabbbe382c48c68b2f", ("llm.test:443", [BEARER])),
+        ("9cc4aeb6a0f36df074ce8f7d6505ddf9", ("", [BEARER, ("x-portkey-provider", "openai")])),
+        (WITH_A_LOGIN, ("ana:a-password@llm.test", [BASIC])),
+        ("5440c02b3eb048d914dfb7e215ce535e", ("ana:written@llm.test", [BASIC])),
+    ],
+    ids=["a label", "the usual port", "a header with key in its name", "a login and a key", "a login"],
+)
+def test_a_request_is_found(key, request_):
+    assert find(key, *request_) == key
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [("bo:a-password@llm.test", [BASIC]), ("llm.test", [BEARER]), ("ana:a-password@llm.test", [BEARER])],
+)
+def test_a_request_with_another_login_or_none_is_not(request_):
+    assert find(WITH_A_LOGIN, *request_) is None
