@@ -5,6 +5,7 @@ import json
 import pytest
 
 from oloproof_action.replay.matching import Incoming
+from oloproof_action.replay.recordings import Recordings
 from oloproof_action.replay.released_keys import ReleasedKeys
 from oloproof_action.suite.system import SystemSpec
 from support.relaying import QUESTION
@@ -13,6 +14,7 @@ SPEC = SystemSpec(callable="a:b", secrets=["KEY", "PW"])
 ENVIRON = {"KEY": "sk-a-real-key", "PW": "a-password"}
 BEARER, BASIC = ("Authorization", "Bearer sk-a-real-key"), ("Authorization", "Basic YW5hOg==")
 WITH_A_LOGIN = "ce16861e6227089db5a750738b6fe827"
+WITHOUT_A_KEY = "5440c02b3eb048d914dfb7e215ce535e"
 
 
 def find(key, written_as, headers, body=QUESTION):
@@ -28,7 +30,7 @@ def find(key, written_as, headers, body=QUESTION):
         ("34ec839c1bf477dabbbe382c48c68b2f", ("llm.test:443", [BEARER])),
         ("9cc4aeb6a0f36df074ce8f7d6505ddf9", ("", [BEARER, ("x-portkey-provider", "openai")])),
         (WITH_A_LOGIN, ("ana:a-password@llm.test", [BASIC])),
-        ("5440c02b3eb048d914dfb7e215ce535e", ("ana:written@llm.test", [BASIC])),
+        (WITHOUT_A_KEY, ("ana:written@llm.test", [BASIC])),
     ],
     ids=["a label", "the usual port", "a header with key in its name", "a login and a key", "a login"],
 )
@@ -42,3 +44,12 @@ def test_a_request_is_found(key, request_):
 )
 def test_a_request_with_another_login_or_none_is_not(request_):
     assert find(WITH_A_LOGIN, *request_) is None
+
+
+def test_the_relay_looks_for_a_reply_under_its_released_key(behind, monkeypatch):
+    monkeypatch.setattr(Recordings, "released_keys", lambda self: {WITHOUT_A_KEY})
+    side = behind("https://ana:written@llm.test/v1")
+    side.exchanges.is_dry_run = True
+    del side.client.headers["accept"]
+    side.client.post(side.url, content=json.dumps(QUESTION))
+    assert side.log.trace().requests == {WITHOUT_A_KEY}

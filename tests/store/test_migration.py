@@ -84,10 +84,11 @@ def test_every_sound_row_is_carried_and_no_other(tmp_path, released, old, new, l
     before = sum(count(folder, table) for table in tables)
     with opened(folder) as store:
         assert len(store.notices) == lost
-    assert (
-        count(folder, "entries WHERE shelf NOT LIKE '%/trace/%' AND shelf NOT LIKE '%/head/'")
-        == before - lost
-    )
+    derived = ("%/trace/%", "%/head/", "%/released/")
+    carried = " AND ".join(f"shelf NOT LIKE '{shelf}'" for shelf in derived)
+    assert count(folder, f"entries WHERE {carried}") == before - lost
+    requests = "SELECT key FROM entries WHERE shelf LIKE '%/{}/' ORDER BY key"
+    assert sql(folder, requests.format("released")) == sql(folder, requests.format("request"))
     assert sql(folder, "SELECT name FROM sqlite_master WHERE type = 'table'") == [("entries",)]
     assert sql(folder, "PRAGMA user_version") == [(3,)]
 
