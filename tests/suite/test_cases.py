@@ -81,6 +81,7 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.jsonl", JSONL + '{"id": "c", "input": }', 3, "not valid JSON"),
         ("c.jsonl", JSONL + '// {"id": "c", "input": 1}', 3, "JSON has no comments"),
         ("c.jsonl", JSONL + '{"id": "c", "input": NaN}', 3, "NaN"),
+        ("c.jsonl", '{"id": "crème brûlée", "input": NaN}', 1, "NaN"),
         ("c.jsonl", '{"id": "c", "input": -Infinity}', 1, "Infinity"),
         ("c.jsonl", '{"id": "c", "input": [1e999]}', 1, "too large"),
         ("c.jsonl", f'{{"id": "c", "input": {"9" * 400}.5}}', 1, "too large"),

@@ -56,6 +56,8 @@ def with_system(line):
         (CONFIG + "---\nproject: a\n", 8, "second YAML document"),
         (CONFIG.replace("  callable", "\tcallable"), 3, "tabs"),
         (CONFIG + "project: " + "[" * 100_000, 7, "levels deep"),
+        (f"```yaml\n{CONFIG}```\n", 1, "copied from Markdown"),
+        (CONFIG + "budget: {usd: 1, dollars: 2}\n", 7, "unknown key 'budget.dollars'"),
         (BOMB, 8, "aliases expand"),
         ("", 1, "needs dataset, system and evaluators"),
         ("#" * 1_000_001, None, "over the limit of 1 MB"),

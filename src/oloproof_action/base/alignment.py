@@ -30,7 +30,7 @@ class Stretch:
 
 
 def by_word(before: str, after: str) -> list[Stretch]:
-    """Splits two texts into stretches that are by turns the same and changed."""
+    """Split two texts into stretches that are by turns the same and changed."""
     if before == after:
         return [Stretch(before, after)]
     old, new = WORD.findall(before), WORD.findall(after)
@@ -41,7 +41,7 @@ def by_word(before: str, after: str) -> list[Stretch]:
 
 
 def alignment(old: Sequence[str], new: Sequence[str], bridge_spaces: bool) -> list[tuple[slice, slice]]:
-    """Pairs parts of two sequences, which are by turns equal and not.
+    """Pair parts of two sequences, which are by turns equal and not.
 
     With `bridge_spaces`, a space between two changes joins them, so that a new phrase is one change.
     """
@@ -61,7 +61,7 @@ def alignment(old: Sequence[str], new: Sequence[str], bridge_spaces: bool) -> li
 
 
 def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:
-    """Where each common run starts in both sequences, and its size. The last reaches their ends."""
+    """Return where each common run starts in both sequences, and its size. The last reaches their ends."""
     if max(len(old), len(new)) <= _SHORT:
         edits = Indel.editops(old, new)
     else:

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,8 +31,10 @@ _SETTINGS = (
     *("-c", "core.bigFileThreshold=32m"),  # larger files are streamed, and not held in memory
 )
 # Git does not always pass on the system's own words.
-_DISK_FULL = re.compile(
-    rb"No space left|quota exceeded|Out of diskspace|unable to write (file|new.index|loose object)"
+_DISK_FULL = (
+    *("No space left", "quota exceeded", "Out of diskspace"),
+    *("unable to write file", "unable to write loose object"),
+    *("unable to write new index", "unable to write new_index"),
 )
 _PATHSPEC_MAGIC = re.compile(r":\([^)]*\)|:[/!^]*:?")
 
@@ -51,17 +54,18 @@ class Entry(NamedTuple):
 
 
 def git(folder: Path, environ: Mapping[str, str], *arguments: str, stdin: bytes = b"") -> bytes:
-    """Runs git in a folder, and returns what it printed."""
+    """Run git in a folder, and return what it printed."""
     command = ["git", *_SETTINGS, *arguments]
     try:
         done = subprocess.run(command, cwd=folder, env=environ, input=stdin, capture_output=True)
     except FileNotFoundError as error:
         raise GitError(f"{error.filename} was not found. Git must be installed and on PATH.") from None
-    if done.returncode and _DISK_FULL.search(done.stderr):
-        raise OSError(errno.ENOSPC, done.stderr.decode(errors="replace").strip().splitlines()[0])
-    if done.returncode:
-        raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    if not done.returncode:
+        return done.stdout
+    complaint = done.stderr.decode(errors="replace").strip()
+    if any(words in complaint for words in _DISK_FULL):
+        raise OSError(errno.ENOSPC, complaint.splitlines()[0])
+    raise GitError(f"git {arguments[0]} failed: {complaint}")
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Tree:
         return git(self.root, self.environ, *arguments, stdin=stdin)
 
     def list_paths(self, command: str, *arguments: str) -> list[str]:
-        """Runs a git command that lists paths, and returns its rows."""
+        """Run a git command that lists paths, and return its rows."""
         listing = os.fsdecode(self.git(command, "-z", *arguments))
         return [row for row in listing.split("\0") if row]
 
@@ -90,16 +94,18 @@ class Tree:
         return bool(self.list_paths("diff-index", "--cached", "--name-only", self.commit, "--"))
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
-        """Returns a file's content, through links, submodules and LFS. None if there is no such file."""
-        content = self._read_on_disk(path, limit) if self.on_disk else self._read_committed(path, limit)
-        if content and content.startswith(LFS_POINTER):
-            stored = self.lfs_object(content)
-            if stored:
-                return read_file(stored, path, limit)
+        """Return a file's content, through links, submodules and LFS. None if there is no such file."""
+        content = None
+        if not self.on_disk:
+            content = self._read_committed(path, limit)
+        elif (self.root / path).is_file():
+            content = read_file(self.root / path, path, limit)
+        if content and content.startswith(LFS_POINTER) and (stored := self.lfs_object(content)):
+            return read_file(stored, path, limit)
         return content
 
     def read_all(self, files: Mapping[str, Entry]) -> dict[str, bytes]:
-        """Returns what git holds for each of these files, with one call of git."""
+        """Return what git holds for each of these files, with one call of git."""
         files = {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
         if not files:
             return {}
@@ -114,21 +120,23 @@ class Tree:
         return contents
 
     def sizes(self, files: Mapping[str, Entry]) -> dict[str, int]:
-        """Returns each file's size in bytes, in LFS too, without reading a large one."""
+        """Return each file's size in bytes, in LFS too, without reading a large one."""
         files = {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
         object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
         reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin=object_ids.encode())
-        sizes = {
-            path: int(size) for path, size in zip(files, reply.splitlines(), strict=True) if size.isdigit()
-        }
+        sizes = {}
+        for path, size in zip(files, reply.splitlines(), strict=True):
+            if size.isdigit():
+                sizes[path] = int(size)
         small = {path: files[path] for path, size in sizes.items() if size < LFS_POINTER_BYTES}
         for path, content in self.read_all(small).items():
-            if content.startswith(LFS_POINTER) and (stated := re.search(rb"\nsize (\d+)", content)):
-                sizes[path] = int(stated[1])
+            stated = content.partition(b"\nsize ")[2].strip()
+            if content.startswith(LFS_POINTER) and stated.isdigit():
+                sizes[path] = int(stated)
         return sizes
 
     def lfs_object(self, pointer: bytes) -> Path | None:
-        """Returns the file that an LFS pointer stands for, if this clone has it."""
+        """Return the file that an LFS pointer stands for, if this clone has it."""
         content_id = pointer.partition(b"oid sha256:")[2][:64].decode(errors="replace")
         git_folder = self.root / os.fsdecode(self.git("rev-parse", "--git-common-dir")).strip()
         stored = git_folder / "lfs" / "objects" / content_id[:2] / content_id[2:4] / content_id
@@ -137,7 +145,7 @@ class Tree:
         return None
 
     def submodule(self, path: str, commit: str) -> "Tree | None":
-        """Returns a submodule's tree at a commit, or None if this clone lacks the commit."""
+        """Return a submodule's tree at a commit, or None if this clone lacks the commit."""
         inherited = {name: value for name, value in self.environ.items() if name != "GIT_OBJECT_DIRECTORY"}
         index = f"{self.environ['GIT_INDEX_FILE']}-{commit}"
         inner = Tree(self.root / path, commit, False, inherited | {"GIT_INDEX_FILE": index})
@@ -148,13 +156,13 @@ class Tree:
         return inner
 
     def working_trees(self) -> list[Path]:
-        """Returns every folder in which this repository is checked out, the innermost first."""
+        """Return every folder in which this repository is checked out, the innermost first."""
         lines = os.fsdecode(self.git("worktree", "list", "--porcelain")).splitlines()
         linked = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
         return sorted({folder.resolve() for folder in (self.root, *linked)}, reverse=True)
 
     def files(self, pathspecs: Sequence[str] = (), folder: str = "") -> dict[str, Entry]:
-        """Returns the files that match git pathspecs relative to `folder`; with none, every file."""
+        """Return the files that match git pathspecs relative to `folder`; with none, every file."""
         rooted = [_from_root(pathspec, folder) for pathspec in pathspecs]
         files = {}
         for row in self.list_paths("ls-files", "--stage", "--", *rooted):
@@ -164,17 +172,11 @@ class Tree:
         return files
 
     def included_by(self, pathspec: str, folder: str) -> str | None:
-        """Returns a pathspec's pattern from the root, or None if it excludes files."""
+        """Return a pathspec's pattern from the root, or None if it excludes files."""
         magic, pattern = _split_magic(_from_root(pathspec, folder))
-        if re.search("exclude|[!^]", magic):
+        if "exclude" in magic or "!" in magic or "^" in magic:
             return None
         return pattern
-
-    def _read_on_disk(self, path: str, limit: int) -> bytes | None:
-        file = self.root / path
-        if not file.is_file():
-            return None
-        return read_file(file, path, limit)
 
     def _read_committed(self, path: str, limit: int) -> bytes | None:
         if path.startswith(("../", "/")):
@@ -197,7 +199,7 @@ class Tree:
 
 
 def _from_root(pathspec: str, folder: str) -> str:
-    """Rewrites a pathspec to start at the root, since `folder` need not exist on disk."""
+    """Rewrite a pathspec to start at the root, since `folder` need not exist on disk."""
     magic, pattern = _split_magic(pathspec)
     if "top" in magic or "/" in magic:
         return pathspec
@@ -205,7 +207,7 @@ def _from_root(pathspec: str, folder: str) -> str:
 
 
 def _split_magic(pathspec: str) -> tuple[str, str]:
-    """Splits a pathspec into git's prefix, such as `:(glob)` or `:!`, and its pattern."""
+    """Split a pathspec into git's prefix, such as `:(glob)` or `:!`, and its pattern."""
     magic = _PATHSPEC_MAGIC.match(pathspec)
     if magic is None:
         return "", pathspec
@@ -238,14 +240,14 @@ class Repository:
         return os.fsdecode(git(self.root, self._environ, *arguments)).strip()
 
     def find(self, ref: str) -> str | None:
-        """Returns the commit that a branch, tag or id names, or None."""
+        """Return the commit that a branch, tag or id names, or None."""
         try:
             return self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         except GitError:
             return None
 
     def resolve(self, ref: str) -> str:
-        """Like `find`, but a name that is not here is an error that says how to fetch it."""
+        """Return the commit that `find` does, or raise an error that says how to fetch it."""
         if not self.is_git:
             raise ConfigError(f"{self.root} is not in a git repository, so there is no base. Use `run`.")
         if commit := self.find(ref):
@@ -273,7 +275,7 @@ class Repository:
         return tree
 
     def working_tree(self) -> Tree:
-        """Returns what is on disk now, with unignored new files. New objects go to the scratch folder."""
+        """Return what is on disk now, with unignored new files. New objects go to the scratch folder."""
         index = self._new_index()
         objects = index.with_name("objects")
         (objects / "info").mkdir(parents=True)
@@ -295,20 +297,14 @@ class Repository:
 
 
 def _notice_every_edit(tree: Tree) -> None:
-    """Clears the flags that make git overlook a file, unless a sparse checkout left it off the disk."""
-    assumed_unchanged = []
-    skipped = []
+    """Clear the flags that make git overlook a file, unless a sparse checkout left it off the disk."""
+    paths_by_flag = defaultdict(list)
     for row in tree.list_paths("ls-files", "-v"):
         tag, path = row.split(" ", 1)
         if tag.islower():
-            assumed_unchanged.append(path)
+            paths_by_flag["--no-assume-unchanged"].append(path)
         if tag.upper() == "S" and (tree.root / path).exists():
-            skipped.append(path)
-    _update_index(tree, "--no-assume-unchanged", assumed_unchanged)
-    _update_index(tree, "--no-skip-worktree", skipped)
-
-
-def _update_index(tree: Tree, flag: str, paths: list[str]) -> None:
-    if paths:
+            paths_by_flag["--no-skip-worktree"].append(path)
+    for flag, paths in paths_by_flag.items():
         listing = os.fsencode("\0".join(paths))
         tree.git("-c", "core.ignoreStat=false", "update-index", flag, "-z", "--stdin", stdin=listing)

@@ -17,7 +17,7 @@ MAX_JUDGMENTS = 20_000_000  # cases × criteria × repeats in another tool's res
 
 
 def is_finite(value: Json) -> bool:
-    """Whether every number in a value is finite. A parser reads 1e999 as infinity, which JSON cannot hold."""
+    """Return whether every number in a value is finite. A parser reads 1e999 as infinity."""
     if isinstance(value, dict):
         return all(map(is_finite, value.values()))
     if isinstance(value, list):
@@ -26,7 +26,7 @@ def is_finite(value: Json) -> bool:
 
 
 def too_deep(value: Json) -> bool:
-    """Whether lists and objects nest more than MAX_DEPTH deep."""
+    """Return whether lists and objects nest more than MAX_DEPTH deep."""
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         containers = [item for item in level if isinstance(item, dict | list)]

@@ -13,7 +13,7 @@ def count(number: int, one: str, many: str | None = None) -> str:
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
-    """The first few, and how many more there are."""
+    """Return the first few names, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
@@ -35,12 +35,12 @@ def printable(text: str) -> str:
 
 
 def safe_to_log(text: str) -> str:
-    """A CI runner obeys `::name::` at the start of a line and `##[name]` anywhere."""
+    """Return text without commands: a CI runner obeys `::name::` at a line's start, `##[name]` anywhere."""
     return _LOG_COMMAND.sub(r"\g<0> ", text)
 
 
 def inert(text: str) -> str:
-    """Users' text that can steer neither a terminal nor a CI runner."""
+    """Return users' text so that it can steer neither a terminal nor a CI runner."""
     return safe_to_log(printable(text))
 
 

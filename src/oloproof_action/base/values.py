@@ -13,12 +13,12 @@ _as_written = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def digest(value: Json) -> str:
-    """A hash that is the same for equal values, whatever the order of their keys."""
+    """Return a hash that is the same for equal values, whatever the order of their keys."""
     return hashlib.sha256(_canonical(value).encode()).hexdigest()[:32]
 
 
 def exact_digest(value: Json) -> str:
-    """Tells orders of keys apart, as a prompt that is built from the value does."""
+    """Return a hash that tells orders of keys apart, as a prompt that is built from the value does."""
     return hashlib.sha256(_as_written(value).encode()).hexdigest()[:32]
 
 
@@ -40,7 +40,7 @@ def lists_of_objects(document: Json) -> dict[str, list[Json]]:
 
 
 def dig(value: Json, path: str | None) -> Json:
-    """The part of `value` at a path such as `answer.sources.0`, or ABSENT. No path means all of it."""
+    """Return the part of `value` at a path such as `answer.sources.0`, or ABSENT. No path means all."""
     for step in path.split(".") if path else ():
         if isinstance(value, dict) and step in value:
             value = value[step]

@@ -15,8 +15,7 @@ from oloproof_action.suite.cases import read_cases
 from oloproof_action.suite.config import Config
 from oloproof_action.suite.formats.documents import read_config, read_policy
 from oloproof_action.suite.policy import Policy
-from oloproof_action.suite.sizes import check_sizes_on_disk
-from oloproof_action.suite.suite import POLICY_FILE, Layout, Suite, load_suite
+from oloproof_action.suite.suite import POLICY_FILE, Layout, Suite, check_sizes_on_disk, load_suite
 
 Part = TypeVar("Part")
 

@@ -15,7 +15,7 @@ from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
 from oloproof_action.suite.cases import KEYS, read_case
-from oloproof_action.suite.config import CASE_KEY
+from oloproof_action.suite.config import is_case_key
 from oloproof_action.suite.formats.columns import Columns, likely_input
 from oloproof_action.suite.formats.datasets import Dataset
 from oloproof_action.suite.formats.documents import nearest
@@ -47,7 +47,7 @@ def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
     for option in pairs:
         for pair in re.split(r",(?=[^,=]+=)", option):
             key, _, name = (part.strip() for part in pair.partition("="))
-            if not name or not CASE_KEY.fullmatch(key):
+            if not name or not is_case_key(key):
                 how = "a case's key and then the file's name for it, as in input=Question"
                 raise ConfigError(f"--columns takes {how}, not '{pair}'.")
             columns[key] = name

@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from oloproof_action.suite.paths import files_in_paths
 
 
 def as_named(written: Json) -> tuple[CaseFile, ...]:
-    """Returns the files under a case's `files` key, not yet looked up. Other shapes are mere metadata."""
+    """Return the files under a case's `files` key, not yet looked up. Other shapes are mere metadata."""
     if isinstance(written, str) and written.lstrip().startswith("["):
         with suppress(ValueError):  # a list in a spreadsheet's cell
             written = json.loads(written)
@@ -28,7 +27,7 @@ def as_named(written: Json) -> tuple[CaseFile, ...]:
 
 
 def with_files(cases: tuple[Case, ...], tree: Tree, folder: str) -> tuple[tuple[Case, ...], list[str]]:
-    """Returns the cases with their files looked up in the tree, and a notice if some are not there."""
+    """Return the cases with their files looked up in the tree, and a notice if some are not there."""
     names = {file.path for case in cases for file in case.files}
     if not names:
         return cases, []
@@ -59,7 +58,7 @@ def is_too_large(file: CaseFile) -> bool:
 
 
 def undeclared_files(cases: Sequence[Case], paths: Iterable[str], folder: str) -> list[str]:
-    """Returns those of the paths that some case's input spells out."""
+    """Return the paths that some case's input spells out."""
     texts = {text for case in cases for text in _texts(case.input)}
     return [path for path in paths if posixpath.relpath(path, folder or ".") in texts]
 
@@ -83,13 +82,16 @@ class _Finder:
         }
 
     def find(self, name: str) -> list[str]:
-        """Returns the files that a name stands for. A spreadsheet's cell may hold several names."""
+        """Return the files that a name stands for. A spreadsheet's cell may hold several names."""
         if paths := self._find_one(name):
             return paths
-        found = [self._find_one(part) for part in re.split("[,;\n]", name) if part.strip()]
-        if not all(found):
-            return []
-        return [path for paths in found for path in paths]
+        for part in name.replace(";", ",").replace("\n", ",").split(","):
+            if part.strip():
+                found = self._find_one(part)
+                if not found:
+                    return []
+                paths += found
+        return paths
 
     def _find_one(self, name: str) -> list[str]:
         path = posixpath.normpath(posixpath.join(self._folder, name.strip().replace("\\", "/")))

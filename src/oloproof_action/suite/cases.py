@@ -65,7 +65,7 @@ KEYS = dict.fromkeys(_WrittenCase.model_fields).keys()
 def read_cases(
     files: Mapping[str, bytes], columns: Columns = NO_COLUMNS
 ) -> tuple[tuple[Case, ...], list[str]]:
-    """Every file's cases in order, and notices about what may be a slip."""
+    """Return every file's cases in order, and notices about what may be a slip."""
     cases: dict[str, Case] = {}
     key_notices: dict[str, str] = {}  # one for each key, which may be empty
     file_notices: list[str] = []
@@ -80,13 +80,12 @@ def read_cases(
         file_notices += dataset.notices
         unmapped -= dataset.keys_mapped
     if cases and unmapped:
-        raise _no_such_column(columns[min(unmapped)], next(iter(cases.values())))
+        column, case = columns[min(unmapped)], next(iter(cases.values()))
+        hint = nearest(column, case.metadata) or " Correct or remove it."
+        raise ConfigError(
+            f"no case has '{column}', which `columns` in oloproof.yaml names.{hint}", case.file, 1
+        )
     return tuple(cases.values()), [*filter(None, key_notices.values()), *file_notices]
-
-
-def _no_such_column(column: str, case: Case) -> ConfigError:
-    hint = nearest(column, case.metadata) or " Correct or remove it."
-    return ConfigError(f"no case has '{column}', which `columns` in oloproof.yaml names.{hint}", case.file, 1)
 
 
 def _add(case: Case, cases: dict[str, Case]) -> None:
@@ -99,13 +98,13 @@ def _add(case: Case, cases: dict[str, Case]) -> None:
 
 
 def near_miss(key: str, known: Iterable[str], place: str) -> str:
-    """A notice if an unknown key looks like a slip for a known one."""
+    """Return a notice if an unknown key looks like a slip for a known one."""
     close = get_close_matches(key.partition(".")[0].lower()[:100], known, n=1, cutoff=0.75)
     return f"{place}: '{key}' is kept as metadata. Did you mean '{close[0]}'?" if close else ""
 
 
 def read_case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Case:
-    """One row as a case. `notices` gets one entry for each key that may be a slip."""
+    """Return one row as a case. `notices` gets one entry for each key that may be a slip."""
     path = dataset.path
     if not isinstance(row, dict):
         raise ConfigError('a case is an object, such as {"id": "a", "input": "Hello"}', path, line)
@@ -115,7 +114,7 @@ def read_case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -
     try:
         valid = _WrittenCase.model_validate(row)
     except ValidationError as error:
-        _, message = explain(_WrittenCase, row, error.errors())
+        _, message = explain(row, error.errors())
         if "input" not in row and others:
             fix = how_to_map([*others, *row.keys() & {"expected"}], dataset.columns)
             message += f". This case has {', '.join([*row, *others])}. {fix}"
@@ -155,7 +154,7 @@ def _note_references(others: Json, place: str, notices: dict[str, str]) -> None:
 
 
 def _split_keys(row: Json, place: str, notices: dict[str, str]) -> tuple[Json, Json]:
-    """A row's known keys, however they are capitalised, and its other ones."""
+    """Return a row's known keys, however they are capitalised, and its other ones."""
     known, others = {}, {}
     for key, value in row.items():
         name = key if key in KEYS or key in notices else known_name(key, KEYS)

@@ -1,31 +1,36 @@
 """Whether the policy's rules make sense for the metrics that they name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case, Criterion, Range, UsageMetric
+from oloproof_action.suite.compat import ErrorAt
 from oloproof_action.suite.config import SOURCES, Config, EveryCriterion
 from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
 from oloproof_action.suite.formats.documents import Document, nearest
 from oloproof_action.suite.policy import Policy, Rule
 
-ErrorAt = Callable[[tuple[str | int, ...], str], ConfigError]
-
 
 def check_metrics(config: Document[Config], criteria: Sequence[Criterion]) -> None:
-    places = [("evaluators", position, c.name) for position, c in enumerate(criteria)]
-    places += [("metrics", position, metric.id) for position, metric in enumerate(config.value.metrics)]
+    metrics = config.value.metrics
+    names = {"evaluators": [each.name for each in criteria], "metrics": [each.id for each in metrics]}
     seen = set()
-    for section, position, name in places:
-        if name in seen:
-            raise config.error((section, position), f"two metrics are named '{name}'. Rename one.")
-        seen.add(name)
-    pass_fail = [criterion.name for criterion in criteria if criterion.pass_fail]
-    for position, metric in enumerate(config.value.metrics):
+    for section in names:
+        for position, name in enumerate(names[section]):
+            if name in seen:
+                raise config.error((section, position), f"two metrics are named '{name}'. Rename one.")
+            seen.add(name)
+    for position, metric in enumerate(metrics):
         for part in metric.criteria if isinstance(metric, EveryCriterion) else ():
-            if part not in pass_fail:
-                message = f"'{part}' is not a pass/fail criterion of this suite.{nearest(part, pass_fail)}"
-                raise config.error(("metrics", position, "criteria"), message)
+            if complaint := _not_pass_fail(part, criteria):
+                raise config.error(("metrics", position, "criteria"), complaint)
+
+
+def _not_pass_fail(name: str, criteria: Sequence[Criterion]) -> str | None:
+    """Return a complaint unless `name` is that of a pass/fail criterion."""
+    pass_fail = [criterion.name for criterion in criteria if criterion.pass_fail]
+    if name in pass_fail:
+        return None
+    return f"'{name}' is not a pass/fail criterion of this suite.{nearest(name, pass_fail)}"
 
 
 def unread_expectations(config: Config, cases: Sequence[Case]) -> list[str]:
@@ -49,16 +54,14 @@ def check_rules(
         seen.add(rule.id)
         if complaint := misfit(rule, criteria, usage):
             raise error(("rules", position, "metric"), f"rule '{rule.id}': {complaint}")
-    pass_fail = [criterion.name for criterion in criteria if criterion.pass_fail]
     lacking_direction = {criterion.name for criterion in criteria if criterion.lower_is_better is not False}
     lacking_direction -= {rule.metric for rule in policy.rules}
     for position, name in enumerate(policy.critical.criteria):
-        if name not in pass_fail:
-            message = f"'{name}' is not a pass/fail criterion of this suite.{nearest(name, pass_fail)}"
-            raise error(("critical", "criteria", position), message)
-        if name in lacking_direction:
-            message = f"less {name} may be better. Add a rule on it that says which, with `direction`."
-            raise error(("critical", "criteria", position), message)
+        complaint = _not_pass_fail(name, criteria)
+        if not complaint and name in lacking_direction:
+            complaint = f"less {name} may be better. Add a rule on it that says which, with `direction`."
+        if complaint:
+            raise error(("critical", "criteria", position), complaint)
 
 
 def check_max_repeats(policy: Policy, replicates: int, error: ErrorAt) -> None:
@@ -72,7 +75,7 @@ def check_max_repeats(policy: Policy, replicates: int, error: ErrorAt) -> None:
 def find_metric(
     name: str, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]
 ) -> Criterion | UsageMetric | None:
-    """The metric of this name. A source such as cost_usd stands for its mean, without being declared."""
+    """Return the metric of this name. A source such as cost_usd stands for its mean, undeclared."""
     for criterion in criteria:
         if criterion.name == name:
             return criterion
@@ -83,40 +86,53 @@ def find_metric(
 
 
 def misfit(rule: Rule, criteria: Sequence[Criterion], usage: Sequence[UsageMetric]) -> str | None:
-    """Why this rule cannot be applied to these metrics, if it cannot."""
+    """Return why this rule cannot be applied to these metrics, or None if it can."""
     metric = find_metric(rule.metric, criteria, usage)
     if metric is None:
         names = [criterion.name for criterion in criteria] + [metric.id for metric in usage]
         known = ", ".join(names)
         return f"no metric is named '{rule.metric}'.{nearest(rule.metric, names)} Use one of: {known}."
-    if isinstance(metric, Criterion):
-        if metric.pairwise:
-            return _misfit_for_preference(rule)
-        if rule.form == "max_ratio":
-            return "max_ratio is for tokens and cost. Use a margin, or a metric such as cost_usd."
-        if rule.form == "observed_count" and not metric.pass_fail:
-            return f"max_failures needs a pass/fail criterion, and '{rule.metric}' is a score. Use min."
-        if metric.lower_is_better and _assumes_higher_is_better(rule):
-            return (
-                f"less {rule.metric} is better. Say so with `direction: max`, "
-                "or with `direction: min` that your own score is higher when better."
-            )
-        if metric.lower_is_better is None and _assumes_higher_is_better(rule):
-            return (
-                f"the name '{rule.metric}' suggests that less is better. In a policy's rule, "
-                "say `direction: max` if so, and `direction: min` if more is better."
-            )
-    elif rule.compares and metric.source == "latency_ms":
+    if isinstance(metric, UsageMetric):
+        complaint = _misfit_for_usage(rule, metric)
+    elif metric.pairwise:
+        return _misfit_for_preference(rule)
+    else:
+        complaint = _misfit_for_criterion(rule, metric)
+    if complaint or not metric.range:
+        return complaint
+    return _bar_off_scale(rule, metric.range)
+
+
+def _misfit_for_criterion(rule: Rule, criterion: Criterion) -> str | None:
+    if rule.form == "max_ratio":
+        return "max_ratio is for tokens and cost. Use a margin, or a metric such as cost_usd."
+    if rule.form == "observed_count" and not criterion.pass_fail:
+        return f"max_failures needs a pass/fail criterion, and '{rule.metric}' is a score. Use min."
+    if criterion.lower_is_better is False or not _assumes_higher_is_better(rule):
+        return None
+    if criterion.lower_is_better:
+        return (
+            f"less {rule.metric} is better. Say so with `direction: max`, "
+            "or with `direction: min` that your own score is higher when better."
+        )
+    return (
+        f"the name '{rule.metric}' suggests that less is better. In a policy's rule, "
+        "say `direction: max` if so, and `direction: min` if more is better."
+    )
+
+
+def _misfit_for_usage(rule: Rule, metric: UsageMetric) -> str | None:
+    if rule.compares and metric.source == "latency_ms":
         return "the base's latencies usually come from another day, so no rule compares them. Use max."
-    elif rule.counts:
+    if rule.counts:
         return f"'{rule.metric}' has no failures to count. Use max or max_ratio."
-    elif metric.quantile and rule.over == "suite":
+    if metric.quantile and rule.over == "suite":
         return f"'{rule.metric}' is a quantile, and repeats settle only a mean. Remove `over: suite`."
-    elif metric.quantile and rule.form not in ("interval_threshold", "max_ratio"):
+    if metric.quantile and rule.form not in ("interval_threshold", "max_ratio"):
         return f"'{rule.metric}' is a quantile, which takes max, min or max_ratio."
-    elif rule.form in ("non_inferiority", "superiority") and "direction" not in rule.model_fields_set:
+    if _assumes_higher_is_better(rule):
         return f"less {metric.source} is usually better. Say so with `direction: max`."
-    return _bar_off_scale(rule, metric.range) if metric.range else None
+    return None
 
 
 def _misfit_for_preference(rule: Rule) -> str | None:
@@ -136,7 +152,7 @@ def _assumes_higher_is_better(rule: Rule) -> bool:
 
 
 def _bar_off_scale(rule: Rule, scale: Range) -> str | None:
-    """`margin: 5` for five points would let every change through."""
+    """Return a complaint about a bar such as `margin: 5` for five points, which lets everything through."""
     low, high = scale
     hint = " Write a percentage as a share: 5% is 0.05." if scale == (0, 1) else ""
     if rule.margin is not None and rule.margin >= high - low:

@@ -4,8 +4,8 @@ A key that has no effect here is dropped with a notice. A feature that we lack i
 carrying on without it could let through a change that the file's author meant to stop.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
@@ -20,19 +20,22 @@ _IDLE_IN_POLICY = (
     *("early_stopping", "early_stopping_seed", "early_stopping_batch_size"),
     *("minimum_simulated_user_realism", "require_approval"),
 )
-_COMPUTED_SLICE = re.compile(
-    r"relevant_position|context_truncated|first_tool|repeated_action|route"
-    r"|(trajectory_length|tool_calls|confidence):.*"
+_COMPUTED_SLICES = (
+    *("relevant_position", "context_truncated", "first_tool", "repeated_action", "route"),
+    *("trajectory_length:*", "tool_calls:*", "confidence:*"),
 )
 _LACKING_KEYS = (
     *("predictive", "metamorphic", "rag", "per_step", "simulated_user"),
     *("media", "audio", "transcriber", "video_frames"),
 )
-_LACKING_TYPE = re.compile(
-    r"canary_absent|cascade|model_classifier|fault_recovery|every_turn|goal_reached|turns_to_goal"
-    r"|(groundedness|citation_support|probability)_judge|every_replicate|cost_per_accepted|ranking"
-    r"|agent_(no_tool_loop|no_undeclared_tool|constraints_satisfied|route|tool_permissions|max_handoffs)"
-    r"|(state|metamorphic|predictive|episode|(sequential_)?off_policy|media|image|conversation|human)_\w+"
+_LACKING_TYPES = (
+    *("canary_absent", "cascade", "model_classifier", "fault_recovery", "every_turn", "goal_reached"),
+    *("turns_to_goal", "every_replicate", "cost_per_accepted", "ranking"),
+    *("groundedness_judge", "citation_support_judge", "probability_judge"),
+    *("agent_no_tool_loop", "agent_no_undeclared_tool", "agent_constraints_satisfied", "agent_route"),
+    *("agent_tool_permissions", "agent_max_handoffs"),
+    *("state_*", "metamorphic_*", "predictive_*", "episode_*", "off_policy_*", "sequential_off_policy_*"),
+    *("media_*", "image_*", "conversation_*", "human_*"),
 )
 _READ_THE_ANSWER = ("exact_match", "contains", "regex", "json_schema", "rubric_judge")
 
@@ -57,7 +60,7 @@ def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
             evaluator.setdefault("strip", True)
     slices = config.get("slices")
     if is_theirs and isinstance(slices, list):
-        config["slices"] = [key for key in slices if not _COMPUTED_SLICE.fullmatch(str(key))]
+        config["slices"] = [key for key in slices if not _is_among(key, _COMPUTED_SLICES)]
         idle += [f"the slice {key}" for key in slices if key not in config["slices"]]
     if idle:
         yield _notice(idle)
@@ -67,12 +70,13 @@ def adapt_policy(policy: Json, error: ErrorAt) -> Iterator[str]:
     if policy.get("require_approval"):
         fix = "Set `requires_manual_review: true` on a rule instead, which waits for `/oloproof approve`."
         raise error(("require_approval",), f"{_lacking('require_approval')} {fix}")
-    has_families = bool(policy.get("families"))
-    idle = _drop(policy, _IDLE_IN_POLICY)
-    if has_families:
-        yield f"{_notice(idle)} Each rule is decided alone, without Holm's correction."
-    elif idle:
-        yield _notice(idle)
+    remark = " Each rule is decided alone, without Holm's correction." if policy.get("families") else ""
+    if idle := _drop(policy, _IDLE_IN_POLICY):
+        yield _notice(idle) + remark
+
+
+def _is_among(name: Json, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(str(name), pattern) for pattern in patterns)
 
 
 def _sections(config: Json, key: str) -> dict[Location, Json]:
@@ -85,7 +89,7 @@ def _refuse_lacking(section: Json, location: Location, error: ErrorAt) -> None:
         if section.pop(key, None):
             fix = "Remove it, or run that part with its own tool as a `results` system."
             raise error((*location, key), f"{_lacking(key)} {fix}")
-    if _LACKING_TYPE.fullmatch(str(section.get("type"))):
+    if _is_among(section.get("type"), _LACKING_TYPES):
         fix = "Remove it and its rules, or write the check as an evaluator of type python or rubric_judge."
         raise error((*location, "type"), f"{_lacking(section['type'])} {fix}")
 

@@ -1,11 +1,9 @@
 """oloproof.yaml: the cases, the system and how its answers are judged."""
 
-import re
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
-    AliasChoices,
     Field,
     NonNegativeFloat,
     PositiveFloat,
@@ -13,6 +11,7 @@ from pydantic import (
     model_validator,
 )
 
+from oloproof_action.base.values import Json
 from oloproof_action.suite.evaluators import AnyEvaluatorSpec
 from oloproof_action.suite.model import Name, Names, ScoreRange, Section, listed
 from oloproof_action.suite.system import SystemSpec
@@ -40,8 +39,15 @@ class BudgetSpec(Section):
 
     calls: PositiveInt | None = None
     minutes: PositiveFloat | None = None
-    usd: PositiveFloat | None = Field(None, validation_alias=AliasChoices("usd", "dollars"))
+    usd: PositiveFloat | None = None
     tokens: PositiveInt | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_dollars(cls, written: Json) -> Json:
+        if isinstance(written, dict) and "usd" not in written:
+            return {"usd" if key == "dollars" else key: value for key, value in written.items()}
+        return written
 
 
 class Price(Section):
@@ -82,18 +88,21 @@ class EveryCriterion(Section):
 MetricSpec = Annotated[Quantile | Mean | EveryCriterion, Field(discriminator="type")]
 
 
-CASE_KEY = re.compile(
-    r"(input|expected|metadata)(\..+)?|id|group_id|critical|split|source|policy_version|rationale|files"
-)
+def is_case_key(key: str) -> bool:
+    """Return whether `columns` can map a column to this key, such as `id` or `input.question`."""
+    first, dot, rest = key.partition(".")
+    if first in ("input", "expected", "metadata"):
+        return bool(rest) or not dot
+    return key in ("id", "group_id", "critical", "split", "source", "policy_version", "rationale", "files")
 
 
-def _is_case_key(key: str) -> str:
-    if not CASE_KEY.fullmatch(key):
+def _checked_case_key(key: str) -> str:
+    if not is_case_key(key):
         raise ValueError("a case's key comes first and the dataset's name second, as in {input: Question}")
     return key
 
 
-CaseKey = Annotated[str, AfterValidator(_is_case_key)]
+CaseKey = Annotated[str, AfterValidator(_checked_case_key)]
 
 
 class Config(Section):

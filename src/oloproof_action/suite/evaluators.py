@@ -26,7 +26,8 @@ Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
 
 def _is_language_code(code: str) -> str:
-    if not re.fullmatch(r"[A-Za-z]{2}([-_]\w+)*", code):
+    language = code.replace("_", "-").partition("-")[0]
+    if not (len(language) == 2 and language.isascii() and language.isalpha()):
         raise ValueError("give the language's two letters, such as en, pt or ja")
     return code
 
@@ -51,7 +52,7 @@ class EvaluatorSpec(Section):
             TYPED_SPECS.append(cls)
 
     def declared(self) -> Criterion:
-        """The metric that this evaluator yields, as far as the config alone tells."""
+        """Return the metric that this evaluator yields, as far as the config alone tells."""
         return Criterion(self.criterion)
 
     @property
@@ -59,15 +60,15 @@ class EvaluatorSpec(Section):
         return self.declared().range or (0.0, 1.0)
 
     def data_files(self) -> list[str]:
-        """Its rubric and labels, relative to the config's folder. The system never sees them."""
+        """Return the evaluator's rubric and labels, from the config's folder. The system never sees them."""
         return []
 
     def code_files(self) -> list[str]:
-        """Where its code may be, relative to the config's folder."""
+        """Return where the evaluator's code may be, from the config's folder."""
         return []
 
     def secret_names(self) -> list[str]:
-        """The environment variables that hold its keys."""
+        """Return the environment variables that hold the evaluator's keys."""
         return []
 
 
@@ -185,7 +186,7 @@ class AsksModel(ReadsField):
         # A pull request chooses both the variable and the address that its value is sent to.
         if name and is_runner_credential(name):
             raise ValueError(f"{name} belongs to the runner: keep the provider's key in a secret of its own")
-        if name and not re.fullmatch(r"[A-Za-z_]\w*", name):
+        if name and not name.isidentifier():
             raise ValueError("give the variable's name, such as OPENAI_API_KEY, and not its value")
         return name
 
@@ -297,17 +298,18 @@ class PairwiseJudgeSpec(JudgeSpec):
 
 
 class ReadsArtifacts(EvaluatorSpec):
+    usual_name: ClassVar[str]  # of its criterion, as a template
+
     criterion: str = ""
     """The name of the metric that this evaluator yields. The default is like recall_at_5."""
 
-    def usual_name(self) -> str:
-        raise NotImplementedError
-
     def model_post_init(self, context: object) -> None:
-        self.__dict__["criterion"] = self.criterion or self.usual_name()
+        self.__dict__["criterion"] = self.criterion or self.usual_name.format(spec=self)
 
 
 class RetrievalSpec(ReadsArtifacts):
+    usual_name = "{spec.type}_at_{spec.depth}"
+
     type: Literal["hit_rate", "recall", "mrr", "ndcg"]
     k: PositiveInt | None = None
     """The ranks that count: by default 5 for hit_rate and recall, and 10 for mrr and ndcg."""
@@ -317,46 +319,39 @@ class RetrievalSpec(ReadsArtifacts):
     def depth(self) -> int:
         return self.k or (5 if self.type in ("hit_rate", "recall") else 10)
 
-    def usual_name(self) -> str:
-        return f"{self.type}_at_{self.depth}"
-
     def declared(self) -> Criterion:
         return Criterion(self.criterion, pass_fail=self.type == "hit_rate")
 
 
 class CitationValiditySpec(ReadsArtifacts):
+    usual_name = "citations_valid"
+
     type: Literal["citation_validity"]
     require_citations: bool = False
 
-    def usual_name(self) -> str:
-        return "citations_valid"
-
 
 class ToolCalledSpec(ReadsArtifacts):
+    usual_name = "agent_tool_{spec.tool_name}_called"
+
     type: Literal["agent_tool_called"]
     tool_name: Name
     min_calls: PositiveInt = 1
     arguments: dict[str, Any] = {}
     """A call counts only if these are among its arguments."""
 
-    def usual_name(self) -> str:
-        return f"agent_tool_{self.tool_name}_called"
-
 
 class ToolSequenceSpec(ReadsArtifacts):
+    usual_name = "agent_tool_sequence"
+
     type: Literal["agent_tool_sequence"]
     ordered: bool = True
 
-    def usual_name(self) -> str:
-        return "agent_tool_sequence"
-
 
 class MaxStepsSpec(ReadsArtifacts):
+    usual_name = "agent_steps_le_{spec.max_steps}"
+
     type: Literal["agent_max_steps"]
     max_steps: PositiveInt
-
-    def usual_name(self) -> str:
-        return f"agent_steps_le_{self.max_steps}"
 
 
 if TYPE_CHECKING:

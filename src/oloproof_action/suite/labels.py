@@ -33,7 +33,7 @@ def rubric_name(spec: JudgeSpec, rubric: Rubric) -> str:
 
 
 def labels_table(suite: Suite, spec: JudgeSpec) -> Sheet | None:
-    """The judge's labels file, if it has one."""
+    """Return the judge's labels file, if it has one."""
     path = suite.locate(spec.labels_file)
     content = suite.tree.read(path)
     if not content:
@@ -46,7 +46,7 @@ def labels_table(suite: Suite, spec: JudgeSpec) -> Sheet | None:
 
 
 def read_labels(table: Sheet | None, spec: JudgeSpec, rubric: Rubric) -> list[LabelRow]:
-    """The rows of this rubric's version. Rows that repeat some material count once, with all their labels."""
+    """Return the rows of this rubric's version. Rows with the same material count once, with all labels."""
     if table is None:
         return []
     name = rubric_name(spec, rubric)
@@ -63,12 +63,12 @@ def read_labels(table: Sheet | None, spec: JudgeSpec, rubric: Rubric) -> list[La
 
 
 def labels_digest(rows: list[LabelRow]) -> str:
-    """A digest of the labels and not the bytes, so that sorting or saving the file again changes nothing."""
+    """Return a digest of the labels, which sorting or saving the file again does not change."""
     return digest(sorted([*row.material, *sorted(row.labels)] for row in rows if row.labels))
 
 
 def _verdict(label: str, rubric: Rubric, path: str, line: int) -> str:
-    """The rubric's verdict that a person meant by this label."""
+    """Return the rubric's verdict that a person meant by this label."""
     passed = truth(label)
     if passed is not None and "pass" in rubric.scores and not rubric.levels:
         return "pass" if passed else "fail"

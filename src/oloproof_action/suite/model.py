@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic_core import PydanticCustomError
 
 from oloproof_action.base.values import Json
 from oloproof_action.records import Range
@@ -19,11 +20,21 @@ class Section(BaseModel):
     )
 
     def identity(self, keys: set[str] | None = None) -> Json:
-        """What a fingerprint or a hash covers of this section, or of these keys of it.
+        """Return what a fingerprint or a hash covers of this section, or of these keys of it.
 
         Keys at their default are left out, so that adding a key to the format discards nothing stored.
         """
         return self.model_dump(mode="json", include=keys, exclude_defaults=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_only_known_keys(cls, written: Json) -> Json:
+        """Refuse an unknown key together with the known ones, which pydantic's own error leaves out."""
+        keys = [str(info.validation_alias or name) for name, info in cls.model_fields.items()]
+        for key in written if isinstance(written, dict) else ():
+            if key not in keys:
+                raise PydanticCustomError("unknown_key", "unknown key '{key}'", {"key": key, "keys": keys})
+        return written
 
 
 def _ascending(bounds: Range) -> Range:

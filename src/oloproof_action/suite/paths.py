@@ -9,7 +9,7 @@ from oloproof_action.base.git import SUBMODULE, SYMLINK, Entry, Tree
 
 
 def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[str, Entry]:
-    """Returns the files that match, and whatever they are reached through or lead to.
+    """Return the files that match, and whatever they are reached through or lead to.
 
     Git stops at a link and at a submodule. A system does not, so a change behind one is a change to it.
     """
@@ -31,7 +31,7 @@ def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[st
 
 
 def _on_the_way_to(path: str, everything: Mapping[str, Entry]) -> dict[str, Entry]:
-    """Returns the link or the submodule that a path passes through, if any."""
+    """Return the link or the submodule that a path passes through, if any."""
     for parent in map(str, Path(path).parents):
         entry = everything.get(parent)
         if entry and entry.mode in (SYMLINK, SUBMODULE):
@@ -40,7 +40,7 @@ def _on_the_way_to(path: str, everything: Mapping[str, Entry]) -> dict[str, Entr
 
 
 def _targets(tree: Tree, links: Mapping[str, Entry]) -> list[str]:
-    """Returns where the links lead, from the root. Those that leave the repository are left out."""
+    """Return where the links lead, from the root. Those that leave the repository are left out."""
     targets = []
     for path, content in tree.read_all(links).items():
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(content)))
@@ -54,7 +54,7 @@ def _targets(tree: Tree, links: Mapping[str, Entry]) -> list[str]:
 
 
 def locate_in(working_trees: Collection[Path], path: str) -> tuple[Path, str] | None:
-    """Returns the working tree that holds an absolute path, and the path from there."""
+    """Return the working tree that holds an absolute path, and the path from there."""
     # As it is written comes first, since a link inside the tree may lead elsewhere on each side.
     for spelling in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
         for folder in (spelling, *spelling.parents):

@@ -39,13 +39,13 @@ class Rubric:
         return min(scores), max(scores)
 
     def name_of(self, score: float | None) -> str:
-        """What a score is called. Under `pass_at` several levels share one, which is "pass" or "fail"."""
+        """Return what a score is called. Under `pass_at` several levels share "pass" or "fail"."""
         if self.pass_at and score is not None:
             return "pass" if score else "fail"
         return next(name for name, value in self.scores.items() if value == score)
 
     def is_low(self, score: float | None) -> bool:
-        """Whether a score is no higher than the middle of the range."""
+        """Return whether a score is no higher than the middle of the range."""
         return score is not None and score <= sum(self.range) / 2
 
     def is_high(self, score: float | None) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from oloproof_action.base.files import MAX_FILE_BYTES
+from oloproof_action.base.files import MAX_FILE_BYTES, check_file_size, read_file
 from oloproof_action.base.git import Entry, Repository, Tree
 from oloproof_action.base.limits import MAX_CONFIG_BYTES
 from oloproof_action.base.values import digest
@@ -30,7 +30,6 @@ from oloproof_action.suite.formats.documents import Document, nearest, read_conf
 from oloproof_action.suite.formats.syntax import Location
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
-from oloproof_action.suite.sizes import check_sizes_on_disk
 from oloproof_action.suite.targets import with_imports
 
 POLICY_FILE = "release.yaml"
@@ -60,7 +59,7 @@ class Layout:
 
     @cached_property
     def dataset_files(self) -> list[str]:
-        """Relative to the config's folder, with patterns expanded."""
+        """The datasets, from the config's folder and with patterns expanded."""
         found: list[str] = []
         for name in self.config.datasets:
             if not any(wildcard in name for wildcard in "*?"):
@@ -78,25 +77,28 @@ class Layout:
     @cached_property
     def own_files(self) -> set[str]:
         """The files that hold expectations, which the system has no business reading."""
-        data = [name for evaluator in self.config.evaluators for name in evaluator.data_files()]
-        return {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files, *data])}
+        data = {self.locate(name) for evaluator in self.config.evaluators for name in evaluator.data_files()}
+        return self._compared_by_meaning | data
+
+    @property
+    def _compared_by_meaning(self) -> set[str]:
+        """The config, policy and datasets, which are no grading files even under `suite_paths: [.]`."""
+        return {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files])}
 
     @cached_property
     def grading_files(self) -> dict[str, str]:
         """Each file that takes part in grading, with the id of its content."""
-        named = [
-            f":(literal){name}"
-            for evaluator in self.config.evaluators
-            for name in (*evaluator.data_files(), *evaluator.code_files())
-            if not self.locate(name).startswith(("../", "/"))
-        ]
-        found: dict[str, str] = {}
+        named = []
+        for evaluator in self.config.evaluators:
+            for name in evaluator.data_files() + evaluator.code_files():
+                if not self.locate(name).startswith(("../", "/")):
+                    named.append(f":(literal){name}")
+        files: dict[str, Entry] = {}
         for pathspecs in filter(None, (self.config.suite_paths, named)):
-            files = files_in_paths(self.tree, pathspecs, self.folder)
-            found |= {path: entry.object_id for path, entry in files.items()}
-        # The config, policy and cases are compared by their meaning, even under `suite_paths: [.]`.
-        compared = {self.path, *map(self.locate, [POLICY_FILE, *self.dataset_files])}
-        return {path: content for path, content in found.items() if path not in compared}
+            files |= files_in_paths(self.tree, pathspecs, self.folder)
+        for path in self._compared_by_meaning:
+            files.pop(path, None)
+        return {path: entry.object_id for path, entry in files.items()}
 
     @cached_property
     def own_copies(self) -> dict[str, Entry]:
@@ -126,13 +128,13 @@ class Layout:
 
     @property
     def usage_metrics(self) -> tuple[UsageMetric, ...]:
-        return tuple(
-            UsageMetric(spec.id, spec.source, quantile=spec.quantile)
-            if isinstance(spec, Quantile)
-            else UsageMetric(spec.id, spec.source, range=spec.range)
-            for spec in self.config.metrics
-            if isinstance(spec, Quantile | Mean)
-        )
+        metrics = []
+        for spec in self.config.metrics:
+            if isinstance(spec, Quantile):
+                metrics.append(UsageMetric(spec.id, spec.source, quantile=spec.quantile))
+            elif isinstance(spec, Mean):
+                metrics.append(UsageMetric(spec.id, spec.source, range=spec.range))
+        return tuple(metrics)
 
 
 @dataclass(frozen=True)
@@ -188,7 +190,7 @@ def _check_matches(layout: Layout, config: Document[Config], key: Location, path
 
 @contextmanager
 def open_repository(config: Path, host: Host) -> Iterator[tuple[Repository, str]]:
-    """The repository that holds a config, and the config's path in it."""
+    """Yield the repository that holds a config, and the config's path in it."""
     if config.is_dir():
         config /= "oloproof.yaml"
     config = config.parent.resolve() / config.name
@@ -202,3 +204,18 @@ def working_suite(config: Path, host: Host) -> Iterator[Suite]:
     with open_repository(config, host) as (repository, path):
         check_sizes_on_disk(repository.root, path)
         yield load_suite(repository.working_tree(), path)
+
+
+def check_sizes_on_disk(root: Path, path: str) -> None:
+    """Refuse a config or a dataset that is too large, before git reads it to snapshot the working tree."""
+    if not (root / path).is_file():
+        return
+    content = read_file(root / path, path, MAX_CONFIG_BYTES)
+    try:
+        datasets = read_config(content, path).value.datasets
+    except ConfigError:
+        return  # loading the suite reports it
+    for name in datasets:
+        dataset = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+        if (root / dataset).is_file():
+            check_file_size((root / dataset).stat().st_size, dataset)

@@ -19,7 +19,7 @@ def is_target(text: str) -> bool:
 
 
 def module_files(module: str) -> list[str]:
-    """Where a module may be, from the config's folder."""
+    """Return the files that a module may be in, from the config's folder."""
     stem = module.replace(".", "/")
     return [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
 
@@ -34,7 +34,7 @@ Target = Annotated[str, AfterValidator(_checked)]
 
 
 def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str]:
-    """These files and all of the tree's own that they import, each with the id of its content."""
+    """Return these files and the tree's files that they import, each with the id of its content."""
     modules = tree.files(["*.py"])
     found: dict[str, str] = {}
     waiting = list(files)
@@ -46,7 +46,7 @@ def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str
 
 
 def imported_by(path: str, source: str | bytes, folder: str) -> Iterator[str]:
-    """Every place where a module that this file imports may be."""
+    """Yield every place where a module that this file imports may be."""
     try:
         code = ast.parse(source)
     except (SyntaxError, ValueError):  # which importing it will report

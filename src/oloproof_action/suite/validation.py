@@ -45,7 +45,7 @@ class ValidationFile(Section):
 
 
 def read_validation(suite: Suite, spec: JudgeSpec, rubric: Rubric, judge_digest: str) -> Validation | None:
-    """The judge's validation, or None unless its record is about exactly this judge and these labels."""
+    """Return the judge's validation, or None unless its record is about this judge and these labels."""
     content = suite.tree.read(suite.locate(spec.validation_file)) or b""
     try:
         record = ValidationFile.model_validate_json(content)
@@ -60,7 +60,7 @@ def read_validation(suite: Suite, spec: JudgeSpec, rubric: Rubric, judge_digest:
 
 
 def validation_of(record: ValidationFile, lower_is_better: bool) -> Validation:
-    """The record's counts, with those of the half of the scale that the rules count as failing."""
+    """Return the record's counts, with those of the half of the scale that the rules count as failing."""
     failures = record.high if lower_is_better else record.low
     return Validation(
         record.labels, record.agreed, record.bias, record.blind, failures.labelled, failures.caught

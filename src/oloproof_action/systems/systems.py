@@ -130,7 +130,7 @@ def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
     try:
         changed = SystemSpec.model_validate(written)
     except ValidationError as error:
-        raise ConfigError(f"--env: {explain(SystemSpec, written, error.errors())[1]}") from None
+        raise ConfigError(f"--env: {explain(written, error.errors())[1]}") from None
     return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import reduce
 from operator import getitem
-from typing import Any, Generic, TypeVar, get_args
+from typing import Generic, TypeVar
 
-from pydantic import AliasChoices, BaseModel, ValidationError
-from pydantic.fields import FieldInfo
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from oloproof_action.base.limits import MAX_CONFIG_BYTES
@@ -32,7 +31,7 @@ class Document(Generic[T]):
     notices: list[str] = field(default_factory=list)
 
     def error(self, location: Location, message: str) -> ConfigError:
-        """An error on the line of this key or, if it is not written, of the nearest key around it."""
+        """Return an error on the line of this key or, if it is not written, of the nearest key around it."""
         while location and location not in self.lines:
             location = location[:-1]
         return ConfigError(message, self.path, self.lines.get(location, 1))
@@ -51,7 +50,7 @@ def read_policy(data: bytes, path: str) -> Document[Policy]:
 
 
 def nearest(name: str, names: Iterable[str]) -> str:
-    """A sentence that suggests the closest of `names`, with a space before it; or nothing."""
+    """Return a sentence that suggests the closest of `names`, with a space before it; or nothing."""
     spellings = {known.lower(): known for known in names}
     close = get_close_matches(name.strip().lower()[:100], spellings, n=1)
     return f" Did you mean '{spellings[close[0]]}'?" if close else ""
@@ -76,11 +75,11 @@ def _validated(model: type[Model], raw: Document[Json]) -> Document[Model]:
         reduce(getitem, around, raw.value)[key] = as_text(fault["input"])
     if words:
         return _validated(model, raw)
-    raise raw.error(*explain(model, raw.value, faults))
+    raise raw.error(*explain(raw.value, faults))
 
 
-def explain(model: type[BaseModel], value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
-    """The most telling of pydantic's complaints: where it is, and what to do about it."""
+def explain(value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
+    """Return the most telling of pydantic's complaints: where it is, and what to do about it."""
     fault = max(faults, key=lambda fault: _telling(fault, value))
     location = _written(fault, value)
     context = fault.get("ctx", {})
@@ -88,10 +87,13 @@ def explain(model: type[BaseModel], value: Json, faults: list[ErrorDetails]) -> 
     within = f"{name}: " if name else ""
     given = as_text(fault["input"])[:60]
     match fault["type"]:
-        case "extra_forbidden":
-            keys = _keys(model, fault["loc"][:-1])
-            hint = nearest(str(location[-1]), keys) or f" The keys here are {', '.join(keys)}."
-            return location, f"unknown key '{name}'.{hint}"
+        case "unknown_key":
+            location = (*location, context["key"])
+            hint = (
+                nearest(context["key"], context["keys"])
+                or f" The keys here are {', '.join(context['keys'])}."
+            )
+            return location, f"unknown key '{_dotted(location)}'.{hint}"
         case "missing" if isinstance(fault["loc"][-1], str):
             return location, f"{within}'{fault['loc'][-1]}' is missing: add it"
         case "union_tag_not_found":
@@ -114,8 +116,8 @@ def explain(model: type[BaseModel], value: Json, faults: list[ErrorDetails]) -> 
 
 
 def _telling(fault: ErrorDetails, value: Json) -> tuple[bool, int]:
-    """Rank a fault: a misspelt key also makes the right one missing; the deepest branch came closest."""
-    return fault["type"] == "extra_forbidden", len(_written(fault, value))
+    """Rank a fault: a misspelt key may cause the others, and a union's deepest branch came closest."""
+    return fault["type"] == "unknown_key", len(_written(fault, value))
 
 
 def _dotted(location: Location) -> str:
@@ -124,7 +126,7 @@ def _dotted(location: Location) -> str:
 
 
 def _written(fault: ErrorDetails, value: Json) -> Location:
-    """The fault's location without the steps that pydantic adds for a union's branches."""
+    """Return the fault's location without the steps that pydantic adds for a union's branches."""
     location: Location = ()
     is_tag = False
     for step in fault["loc"]:
@@ -140,42 +142,3 @@ def _holds(value: Json, step: str | int) -> bool:
     if isinstance(value, list):
         return step in range(len(value))
     return isinstance(value, dict) and step in value
-
-
-def _keys(model: type[BaseModel], location: Location) -> list[str]:
-    """The keys that the section at one of pydantic's locations takes."""
-    models = [model]
-    for step in location:
-        models = _step_into(models, step)
-    return list(_fields(models[0])) if models else []
-
-
-def _step_into(models: list[type[BaseModel]], step: str | int) -> list[type[BaseModel]]:
-    """The models that a step leads to. It may be a union's tag, a key, or a place in a list."""
-    tagged = [model for model in models if "type" in model.model_fields and step in _tags(model)]
-    if tagged and len(models) > 1:
-        return tagged
-    for model in models:
-        if info := _fields(model).get(str(step)):
-            return _models(info.annotation)
-    return models
-
-
-def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
-    """A model's fields by the keys that users write."""
-    fields = {}
-    for name, info in model.model_fields.items():
-        alias = info.validation_alias
-        key = alias.choices[0] if isinstance(alias, AliasChoices) else alias or name
-        fields[str(key)] = info
-    return fields
-
-
-def _tags(model: type[BaseModel]) -> tuple[str, ...]:
-    return get_args(model.model_fields["type"].annotation)
-
-
-def _models(annotation: Any) -> list[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return [annotation]
-    return [model for part in get_args(annotation) for model in _models(part)]

@@ -1,6 +1,7 @@
 """Text, JSON and numbers as plain values, with the line of every fault."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from pydantic_core import from_json
 
 from oloproof_action.base.files import MAX_FILE_BYTES, check_file_size
-from oloproof_action.base.limits import MAX_DEPTH, is_finite, too_deep
+from oloproof_action.base.limits import MAX_DEPTH, too_deep
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 
@@ -34,7 +35,7 @@ def decode(data: bytes, path: str, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def without_fence(data: bytes) -> bytes:
-    """The content of a file that was pasted from Markdown with its code fence. Lines keep their numbers."""
+    """Return a file without the code fence that was pasted from Markdown. Lines keep their numbers."""
     opening = _FENCE.search(data, 0, 2000)
     if opening is None or b'"' in data[: opening.start()]:  # else the fence may be part of a quoted text
         return data
@@ -50,57 +51,54 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
         raise _json_error(str(error), text, path, first_line) from None
     if text.count("{") + text.count("[") > MAX_DEPTH and too_deep(value):
         raise ConfigError(TOO_DEEP, path, first_line)
-    _refuse_repeated_keys(text, path, first_line)
-    if not is_finite(value):
-        raise ConfigError("a number here is too large for JSON: put it in quotes", path, first_line)
-    return value
-
-
-def _refuse_repeated_keys(text: str, path: str, first_line: int) -> None:
-    """Raise if an object sets a key twice, since a parser keeps only the last value."""
     try:
-        _KEY_CHECKER.raw_decode(text.lstrip())
-    except _RepeatedKey as repeated:
-        place = "in one object" if "\n" in text.strip() else "here"
-        raise ConfigError(f"'{repeated}' is set twice {place}: keep one", path, first_line) from None
-
-
-class _RepeatedKey(Exception):
-    pass
+        _LOSS_FINDER.raw_decode(text.lstrip())
+    except ValueError as loss:
+        raise ConfigError(str(loss), path, first_line) from None
+    return value
 
 
 def _check_keys(pairs: list[tuple[str, Json]]) -> None:
     if len(dict(pairs)) < len(pairs):
-        uses = Counter(key for key, _ in pairs)
-        raise _RepeatedKey(max(uses, key=uses.__getitem__))
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"'{key}' is set twice in one object: keep one")
 
 
-_KEY_CHECKER = json.JSONDecoder(object_pairs_hook=_check_keys, parse_int=str)
+def _check_finite(digits: str) -> None:
+    if math.isinf(float(digits)):
+        raise ValueError("a number here is too large for JSON: put it in quotes")
+
+
+# A parser silently keeps only the last value of a repeated key, and reads 1e999 as infinity.
+_LOSS_FINDER = json.JSONDecoder(object_pairs_hook=_check_keys, parse_float=_check_finite, parse_int=str)
 
 
 def _json_error(complaint: str, text: str, path: str, first_line: int) -> ConfigError:
-    """The parser's complaint, reworded as a cause and a fix."""
-    cause, line, column = re.findall(r"(.*) at line (\d+) column (\d+)", complaint)[0]
-    faulty_line = text.split("\n")[int(line) - 1]
-    at_fault = faulty_line[max(int(column) - 2, 0) :]
+    """Return the parser's complaint as a cause and a fix."""
+    cause, _, place = complaint.rpartition(" at line ")
+    line, column = map(int, place.split(" column "))
+    faulty_line = text.split("\n")[line - 1]
+    at_fault = faulty_line.encode()[max(column - 2, 0) :]  # the parser counts bytes
     if "recursion" in cause:
         message = TOO_DEEP
     elif faulty_line.lstrip().startswith(("#", "//")):
         message = "JSON has no comments: remove this line"
-    elif re.match(r".?(NaN|Infinity)", at_fault):
+    elif b"NaN" in at_fault[:4] or b"Infinity" in at_fault[:9]:
         message = "JSON has no NaN or Infinity: write null, or put it in quotes"
     elif "hex escape" in cause or "surrogate" in cause:
         message = f"the \\u escape before column {column} is half of a character: complete or remove it"
     else:
         message = f"this is not valid JSON ({cause}, column {column}): check its quotes, commas and brackets"
-    return ConfigError(message, path, first_line + int(line) - 1)
+    return ConfigError(message, path, first_line + line - 1)
 
 
 def json_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, with its number."""
+    """Yield each line that is not blank, with its number."""
     # Not splitlines(): a JSON string may hold U+2028, which it would take for the end of a line.
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    return ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield number, line
 
 
 class Written(float):
@@ -113,7 +111,7 @@ class Written(float):
 
 
 def number(text: str) -> int | float:
-    """The value of text that matches NUMBER, or would with a point for its comma."""
+    """Return the value of text that matches NUMBER, or would with a point for its comma."""
     if text.lstrip("+-").isdigit():
         return int(text)
     value = float(text.replace(",", "."))
@@ -125,7 +123,7 @@ def number(text: str) -> int | float:
 
 
 def as_label(value: Json) -> Json:
-    """A value as metadata keeps it: a number such as version 1.10 becomes text, so that it is not 1.1."""
+    """Return a value as metadata keeps it: version 1.10 becomes text, so that it is not 1.1."""
     if not isinstance(value, Written):
         return value
     text = value.text.replace(",", ".")
@@ -133,7 +131,7 @@ def as_label(value: Json) -> Json:
 
 
 def spellings(value: Json) -> list[str]:
-    """A value's text as it was written, and with a decimal point if it had a comma."""
+    """Return a value's text as it was written, and with a decimal point if it had a comma."""
     if isinstance(value, Written):
         return [value.text, value.text.replace(",", ".")]
     return [as_text(value)]

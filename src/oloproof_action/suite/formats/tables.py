@@ -12,8 +12,7 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
-from typing import NamedTuple
+from itertools import compress, count, islice, zip_longest
 
 from oloproof_action.base.limits import MAX_CASE_BYTES
 from oloproof_action.base.values import Json, as_text
@@ -24,18 +23,14 @@ from oloproof_action.suite.formats.syntax import NUMBER, decode, number, parse_j
 _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "fail", "failed", "off", "0", "0.0"), False
 )
-# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = re.compile(r"['\s]*[=+\-@]")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
-_THOUSANDS_POINT = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # or a number with three decimals
 _GROUPED_DIGITS = re.compile(
     r"[-+]?[$€£]?[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?"
 )
 _FORMULA_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|(REF|VALUE|NUM|NULL|SPILL|CALC|ERROR)!|###+)|Err:5[0-9]{2}")
-_RULE = re.compile(r"(:?-{3,}:?)+")  # below the header of a Markdown table
-_SUMMARY = re.compile(r"(Grand [Tt]|T)otals?:?|TOTALS?:?|(Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
-_ID = re.compile(r"[\w./-]{0,60}\d\w{0,9}")
+_SUMMARIES = {"total", "totals", "grand total", "grand totals", "sum", "average", "mean"}
+_ID = re.compile(r"(?=(?P<stem>\D*))[\w./-]{0,60}\d\w{0,9}")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_TEXTS = re.compile(rf"\[(?:{_QUOTED})(?:\s+(?:{_QUOTED}))++\]")  # an array, which has no commas
 _TITLE_ROWS = 30
@@ -67,16 +62,16 @@ class Sheet:
     notices: list[str] = field(default_factory=list)
 
     def truth(self, cell: str, column: str, line: int) -> bool | None:
-        """The cell as a truth value, or None if it is empty."""
+        """Return the cell as a truth value, or None if it is empty."""
         if cell and truth(cell) is None:
             raise ConfigError(f"{column} is '{_opening(cell)}': write true or false", self.path, line)
         return truth(cell)
 
     def number(self, cell: str, column: str, line: int) -> float | None:
-        """The cell as a number, or None if it is empty."""
+        """Return the cell as a number, or None if it is empty."""
         if not cell:
             return None
-        if _THOUSANDS.fullmatch(cell) and not self.decimal_comma:
+        if "," in cell and _THOUSANDS.fullmatch(cell) and not self.decimal_comma:
             choices = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
             raise ConfigError(f"{column} is '{cell}', which is ambiguous: write {choices}", self.path, line)
         try:
@@ -89,53 +84,57 @@ class Sheet:
         return value
 
     def values(self, column: str) -> list[Json]:
-        """A column as JSON. It holds numbers and truth values only if none of its cells is plain text."""
+        """Return a column as JSON. It holds numbers and truth values only if no cell of it is plain text."""
         cells = [row[column] for _, row in self.rows]
         values = {cell: cell_value(cell, self.decimal_comma) for cell in set(cells)}
         texts = {cell for cell, value in values.items() if value == cell}
         numbers = {cell for cell, value in values.items() if isinstance(value, int | float)}
         if column.startswith(("input", "expected")):
-            self._add_notice(column, set(filter(_FORMULA_ERROR.fullmatch, texts)), _BROKEN_FORMULA)
-        if column.startswith("expected"):
-            self._add_notice(column, set(filter(_is_formatted_number, texts)), _NUMBER_AS_TEXT)
+            self._note_doubts(column, texts, numbers, len(values))
         if texts:
             values |= {cell: cell for cell in numbers}
-            commas = {cell for cell in texts if _DECIMAL_COMMA.fullmatch(cell)}
-            mostly_numbers = 2 * (len(numbers) + len(commas)) > len(values)
-            if mostly_numbers and column.startswith("input"):
-                self._add_notice(column, texts, _COLUMN_AS_TEXT)
-        elif self.decimal_comma and column.startswith(("input", "expected")):
-            self._add_notice(column, set(filter(_THOUSANDS_POINT.fullmatch, numbers)), _POINT_AS_DECIMAL)
         return [values[cell] for cell in cells]
 
-    def _add_notice(self, column: str, cells: Collection[str], notice: str) -> None:
+    def _note_doubts(self, column: str, texts: set[str], numbers: set[str], distinct: int) -> None:
+        """Add a notice for each way in which a column of inputs or expectations may have been misread."""
+        self._note(column, filter(_FORMULA_ERROR.fullmatch, texts), _BROKEN_FORMULA)
+        if column.startswith("expected"):
+            self._note(column, filter(_is_formatted_number, texts), _NUMBER_AS_TEXT)
+        elif 2 * len({*numbers, *filter(_DECIMAL_COMMA.fullmatch, texts)}) > distinct:
+            self._note(column, texts, _COLUMN_AS_TEXT)
+        if self.decimal_comma and not texts:
+            with_point = [cell for cell in numbers if "." in cell]
+            self._note(column, filter(_THOUSANDS.fullmatch, with_point), _POINT_AS_DECIMAL)
+
+    def _note(self, column: str, cells: Iterable[str], notice: str) -> None:
         """Add a notice about the first row that has one of these cells."""
+        doubtful = set(cells)
         for line, row in self.rows:
-            if row[column] in cells:
+            if row[column] in doubtful:
                 text = notice.format(column=column, cell=_opening(row[column]))
                 self.notices.append(f"{self.path}:{line}: {text}")
                 return
 
 
 def _is_formatted_number(cell: str) -> bool:
-    """Whether a text is a number with separators, or in full-width digits."""
+    """Return whether a text is a number with separators, or in full-width digits."""
     if _GROUPED_DIGITS.fullmatch(cell):
         return True
     return not cell.isascii() and bool(NUMBER.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
 def _opening(cell: str) -> str:
-    """A cell's first words. It cuts no word, which might be a secret that is redacted later."""
+    """Return a cell's first words. No word is cut, since it might be a secret that is redacted later."""
     return textwrap.shorten(cell, 60, placeholder="…", break_long_words=False, break_on_hyphens=False)
 
 
 def truth(cell: str) -> bool | None:
-    """The truth value that a text stands for, or None if it is not one."""
+    """Return the truth value that a text stands for, or None if it is not one."""
     return _TRUTH.get(cell.strip().lower())
 
 
 def cell_value(cell: str, decimal_comma: bool = False) -> Json:
-    """What a cell would be in JSON. 007 is not a JSON number, so it stays text."""
+    """Return what a cell would be in JSON. 007 is not a JSON number, so it stays text."""
     digits = cell.replace(",", ".") if decimal_comma and _DECIMAL_COMMA.fullmatch(cell) else cell
     if NUMBER.fullmatch(digits) and digits[0] != "+":
         return number(cell)
@@ -165,15 +164,14 @@ def _as_pandas_wrote(cell: str) -> Json:
 
 
 def same_cell(expected: Json, output: Json) -> bool:
-    """Whether a spreadsheet would hold both as the same cell, as it does 14 and "14" but not 007 and 7."""
+    """Return whether a spreadsheet would hold both as one cell: 14 and "14", but not 007 and 7."""
     if isinstance(expected, str) == isinstance(output, str):
         return False  # the evaluator's own comparison stands
     if isinstance(expected, bool):
         return cell_value(output) is expected
     if isinstance(output, str):
-        return output in spellings(expected) or (
-            isinstance(expected, list | dict) and output == repr(expected)
-        )
+        is_as_pandas_wrote = isinstance(expected, list | dict) and output == repr(expected)
+        return is_as_pandas_wrote or output in spellings(expected)
     cell = cell_value(expected, decimal_comma=not _THOUSANDS.fullmatch(expected))
     if isinstance(cell, bool) or isinstance(output, bool):
         return cell is output
@@ -181,7 +179,7 @@ def same_cell(expected: Json, output: Json) -> bool:
 
 
 def known_name(name: str, known: Collection[str]) -> str:
-    """A column's name as `known` spells it: `Case ID` is case_id. Other names only lose their spaces."""
+    """Return a column's name as `known` spells it: `Case ID` is case_id. Others only lose their spaces."""
     first, *rest = (part.strip() for part in name.split("."))
     if plain_name(first) in known:
         return ".".join((plain_name(first), *rest))
@@ -189,21 +187,15 @@ def known_name(name: str, known: Collection[str]) -> str:
 
 
 def known_names(columns: Iterable[str]) -> list[str]:
-    """Columns that a user named, as `read_table` is to know them."""
+    """Return the columns that a user named, as `read_table` is to know them."""
     return [plain_name(column.partition(".")[0]) for column in columns]
-
-
-class _HeaderRow(NamedTuple):
-    known_columns: int
-    line: int
-    separator: str
 
 
 def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
     """Read CSV or TSV. The header is the first row that names `known` columns."""
     text = unicodedata.normalize("NFC", decode(without_fence(data), path))  # é may be e and an accent
     csv.field_size_limit(MAX_CASE_BYTES)
-    _, header_line, separator = _find_header(text, path, known)
+    header_line, separator = _find_header(text, path, known)
     records = _records(text, separator, path, header_line)
     _, names = next(records)
     header = _header(names, known)
@@ -212,11 +204,14 @@ def read_table(data: bytes, path: str, known: Collection[str]) -> Sheet:
             raise ConfigError(f"two columns are called '{name}': rename or remove one", path, header_line)
     rows = []
     for line, cells in records:
-        is_rule = separator == "|" and _RULE.fullmatch("".join(cells))
+        is_rule = separator == "|" and _is_markdown_rule("".join(cells))
         if any(cells) and cells != names and not is_rule:
             rows.append((line, _named_cells(cells, header, separator, path, line)))
     if len(rows) > 1:
-        _refuse_summary(*rows[-1], path)
+        line, last = rows[-1]
+        label = next(filter(None, last.values()), "")
+        if label[:1].isupper() and label.lower().removesuffix(":") in _SUMMARIES:
+            raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, line)
     return Sheet(path, [name for name in header if name], rows, decimal_comma=separator == ";")
 
 
@@ -240,25 +235,26 @@ def _named_cells(cells: list[str], header: list[str], separator: str, path: str,
     return row
 
 
-def _refuse_summary(line: int, row: dict[str, str], path: str) -> None:
-    label = next(filter(None, row.values()), "")
-    if _SUMMARY.fullmatch(label):
-        raise ConfigError(f"the row '{label}' looks like a summary: remove or rename it", path, line)
+def _is_markdown_rule(row: str) -> bool:
+    return "---" in row and not row.strip(":-")
 
 
 def _swallows_rows(record: str, separator: str, width: int) -> bool:
-    """Whether two stray quotes have made one cell of the rows between them. Such a file still parses."""
+    """Return whether two stray quotes made one cell of the rows between them. Such a file still parses."""
     if "\n" not in record or width < 3:
         return False
-    lines = [line.split(separator) for line in record.split("\n")]
-    if not all(len(cells) == width and _ID.fullmatch(cells[0]) for cells in lines):
-        return False
-    own, *below = (re.split(r"\d", cells[0])[0] for cells in lines)
-    return own in below  # a quoted table of its own has other ids
+    stems = []
+    for line in record.split("\n"):
+        cells = line.split(separator)
+        case_id = _ID.fullmatch(cells[0])
+        if len(cells) != width or not case_id:
+            return False
+        stems.append(case_id["stem"])
+    return stems[0] in stems[1:]  # a quoted table of its own has other ids
 
 
 def _header(names: list[str], known: Collection[str]) -> list[str]:
-    """The columns' names. If the known ones are capitalised, capitals are mere style in the others too."""
+    """Return the columns' names. If known names are capitalised, capitals are mere style in all."""
     header = [known_name(name, known) for name in names]
     if any(old[:1].isupper() and new[:1].islower() for old, new in zip(names, header, strict=True)):
         return [re.sub(r"[^\W_]+", _uncapitalised, name) for name in header]
@@ -270,59 +266,59 @@ def _uncapitalised(match: re.Match[str]) -> str:
     return word.lower() if word.isupper() or word.istitle() else word  # orderId stays
 
 
-def _find_header(text: str, path: str, known: Collection[str]) -> _HeaderRow:
-    """The first row that names `known` columns and is no title, with the separator that gives the most."""
+def _find_header(text: str, path: str, known: Collection[str]) -> tuple[int, str]:
+    """Return the line of the first row that names `known` columns and is no title, and its separator."""
     separators = "\t,;|" if path.lower().endswith(".tsv") else ",;\t|"
     opening = list(islice(io.StringIO(text[:100_000], newline=""), _TITLE_ROWS))
-    best = _HeaderRow(0, 0, "")
+    most_known, best_line, best_separator = 0, 0, ""
     quotes = 0
     for line, row in enumerate(opening, 1):
-        is_inside_a_cell = best.known_columns and quotes % 2
+        is_inside_a_cell = most_known and quotes % 2
         quotes += row.count('"')
         if is_inside_a_cell:
             continue
         for separator in separators:
-            cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
-            columns = {known_name(cell, known).partition(".")[0] for cell in cells}
+            columns = {known_name(cell, known).partition(".")[0] for cell in next(_split([row], separator))}
             known_columns = len(columns.intersection(known))
-            if known_columns > best.known_columns:
-                best = _HeaderRow(known_columns, line, separator)
-        if best.line == line and _spans_the_table(opening[line - 1 :], best.separator):
+            if known_columns > most_known:
+                most_known, best_line, best_separator = known_columns, line, separator
+        if best_line == line and _spans_the_table(opening[line - 1 :], best_separator):
             break  # a row of data may hold more such words by chance
-    if not best.known_columns:
-        example = ",".join(islice(known, 2))
-        message = f"no row names the columns: add a header, such as {example}"
+    if not most_known:
+        message = f"no row names the columns: add a header, such as {','.join(islice(known, 2))}"
         raise NoHeader(message, path, _likely_header(opening, separators))
-    return best
+    return best_line, best_separator
 
 
 def _likely_header(lines: list[str], separators: str) -> list[str]:
-    """The names in the first row that spans the table, or else in the first row."""
-    for start in range(len(lines)):
+    """Return the names in the first row that spans the table, or else the first row as one name."""
+    for start in range(len(lines) - 1):
         for separator in separators:
-            if _spans_the_table(lines[start:], separator) and lines[start + 1 :]:
-                names = next(csv.reader(lines[start:], delimiter=separator, skipinitialspace=True))
-                return [name.strip() for name in names if name.strip()]
-    return [line.strip() for line in lines if line.strip()][:1]
+            if _spans_the_table(lines[start:], separator):
+                return list(filter(None, next(_split(lines[start:], separator))))
+    return list(filter(None, map(str.strip, lines)))[:1]
 
 
 def _spans_the_table(lines: list[str], separator: str) -> bool:
-    """Whether the first of these lines names every column that the rows below it fill. A title does not."""
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    named, *below = ({index for index, cell in enumerate(cells) if cell.strip()} for cells in rows)
-    return len(named) > 1 and all(filled <= named | {0} for filled in below)  # pandas names no index
+    """Return whether the first line names every column that the rows below it fill. A title does not."""
+    named, *below = (set(compress(count(), cells)) for cells in _split(lines, separator))
+    return len(named) > 1 and set().union(*below) <= named | {0}  # pandas names no index
+
+
+def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
+    """Yield the cells of each row, whatever is wrong with its quotes."""
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield list(map(str.strip, cells))
 
 
 def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row from line `start` on, with the line on which it begins."""
+    """Yield each row from line `start` on, with the line on which the row begins."""
     lines = islice(io.StringIO(text, newline=None), start - 1, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    may_be_escaped = "'" in text
     line = start
     try:
         for cells in reader:
-            cells = list(map(str.strip, cells))
-            yield line, list(map(_unescaped, cells)) if may_be_escaped else cells
+            yield line, list(map(_unescaped, cells))
             line = start + reader.line_num
     except csv.Error as error:
         fix = 'close every quote, and write a quote inside a cell as ""'
@@ -330,14 +326,20 @@ def _records(text: str, separator: str, path: str, start: int) -> Iterator[tuple
 
 
 def _unescaped(cell: str) -> str:
-    """A cell without the apostrophe that `write_table` puts before a formula."""
-    if cell.startswith("'") and _FORMULA.match(cell):
+    """Return a cell without its spaces, and without the apostrophe that `write_table` may have added."""
+    cell = cell.strip()
+    if cell.startswith("'") and _is_formula(cell):
         return cell[1:].strip()
     return cell
 
 
+def _is_formula(cell: str) -> bool:
+    """Return whether a spreadsheet would run a cell, were no apostrophe to come first."""
+    return cell.replace("'", "").lstrip().startswith(("=", "+", "-", "@"))
+
+
 def write_table(header: Sequence[str], rows: Iterable[Sequence[Json]]) -> str:
-    """CSV in which no text can act as a formula. None becomes an empty cell."""
+    """Return CSV in which no text can act as a formula. None becomes an empty cell."""
     out = io.StringIO()
     # With every cell quoted, a spreadsheet that splits on semicolons cannot start a new one mid-text.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
@@ -346,6 +348,6 @@ def write_table(header: Sequence[str], rows: Iterable[Sequence[Json]]) -> str:
 
 
 def _inert(value: Json) -> str:
-    if isinstance(value, str) and _FORMULA.match(value):
+    if isinstance(value, str) and _is_formula(value):
         return f"'{value}"
     return "" if value is None else as_text(value)

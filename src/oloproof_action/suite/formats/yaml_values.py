@@ -1,10 +1,9 @@
 """YAML as plain values, with the line of each part. As in JSON, `no`, `007` and dates are text."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
-from yaml.composer import Composer
 from yaml.reader import ReaderError
 
 from oloproof_action.base.limits import MAX_ALIASED_BYTES, MAX_DEPTH, too_deep
@@ -17,162 +16,143 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_UNQUOTED = ":unquoted"
-_JSON_TAGS = (_UNQUOTED, ":str", ":seq", ":map", ":int", ":float", ":bool", ":null")
-_BYTES_A_NODE = 8
+_JSON_TAGS = (":str", ":seq", ":map", ":int", ":float", ":bool", ":null")
+_BYTES_A_VALUE = 8
 
 
 def parse_yaml(text: str, path: str) -> tuple[Json, dict[Location, int]]:
     """Return the value of the file's one document, and the line of each of its parts."""
-    reader = _Reader(path)
-    document = None
-    for node in _documents(text, path):
-        value = reader.value(node, ())
-        if value is None:
-            continue
-        if document is not None:
-            raise reader.error("a second YAML document starts here: remove the `---` above it", node)
-        document = value
-    if reader.aliased_bytes and too_deep(document):
-        raise ConfigError(TOO_DEEP, path)
-    return document, reader.lines
-
-
-class _Nodes(Composer, yaml.CBaseLoader):
-    """PyYAML's nodes, with no type guessed for an unquoted value."""
-
-    def __init__(self, text: str) -> None:
-        yaml.CBaseLoader.__init__(self, text)
-        Composer.__init__(self)
-        self.line = 1
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        if kind is yaml.ScalarNode and implicit[0]:
-            return _UNQUOTED
-        return super().resolve(kind, value, implicit)
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        event: Any = self.peek_event()
-        self.line = event.start_mark.line + 1
-        if isinstance(event, yaml.AliasEvent):
-            return super().compose_node(parent, index)
-        # YAML lets an anchor be set again, as in two dumps joined into one file. PyYAML does not.
-        self.anchors.pop(event.anchor, None)
-        node: Any = super().compose_node(parent, index)
-        node.tag = event.tag or node.tag  # PyYAML drops a bare `!`, and with it the start of `! Urgent`
-        return node
-
-
-def _documents(text: str, path: str) -> list[Any]:
-    nodes = _Nodes(text)
-    documents = []
+    builder = _Builder(text, path)
     try:
-        while nodes.check_node():
-            documents.append(nodes.get_node())
-    except RecursionError:
-        raise ConfigError(TOO_DEEP, path, nodes.line) from None
+        return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
         raise _reworded(error, text, path) from None
     except ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise ConfigError("YAML allows no control characters: remove the one here", path, line) from None
-    return documents
 
 
 def _reworded(error: yaml.MarkedYAMLError, text: str, path: str) -> ConfigError:
     """Return the parser's complaint as a cause and a fix."""
-    problem = error.problem or ""
-    mark = error.problem_mark
+    mark: Any = error.problem_mark
     # An unclosed quote or bracket is noticed only later, so point at where it opened.
-    if any(unclosed in (error.context or "") for unclosed in ("flow", "quoted", "simple key")):
+    if any(unclosed in str(error.context) for unclosed in ("flow", "quoted", "simple key")):
         mark = error.context_mark
-    line = mark.line + 1 if mark else 1
-    if "nesting depth" in problem:
+    line = mark.line + 1
+    if "nesting depth" in str(error.problem):
         return ConfigError(TOO_DEEP, path, line)
-
-    last_two_lines = "".join(text.split("\n")[max(line - 2, 0) : line])
-    if "undefined alias" in problem:
-        fix = "define it above, or quote a value that starts with *"
-    elif "\t" in last_two_lines or "\xa0" in last_two_lines:
+    last_two_lines = "".join(text.split("\n")[:line][-2:])
+    fix = "check indentation and quotes"
+    if "\t" in last_two_lines or "\xa0" in last_two_lines:
         fix = "replace tabs and no-break spaces with spaces"
-    else:
-        fix = "check indentation and quotes"
-    return ConfigError(f"this is not valid YAML ({problem}): {fix}", path, line)
+    elif "```" in last_two_lines:
+        fix = "remove the ``` lines that were copied from Markdown"
+    return ConfigError(f"this is not valid YAML ({error.problem}): {fix}", path, line)
 
 
-@dataclass
-class _Reader:
-    """Turns nodes into values. PyYAML's own loader keeps no lines and has no limits."""
+class _Builder:
+    """Builds values from libyaml's events.
 
-    path: str
-    lines: dict[Location, int] = field(default_factory=dict)
-    known: dict[yaml.Node, tuple[Json, int]] = field(default_factory=dict)  # each node's value and size
-    total_bytes: int = 0  # so far, with aliases written out
-    aliased_bytes: int = 0
+    PyYAML's loaders keep no lines and have no limits, and their nodes would double the time and the memory.
+    """
 
-    def value(self, node: yaml.Node, at: Location) -> Json:
-        if node in self.known:
-            return self.alias(node, at)
-        self.lines.setdefault(at, _line(node))
-        if not node.tag.endswith(_JSON_TAGS):
-            raise self.error(f"YAML reads {node.tag} as a tag: put the value in quotes", node)
+    def __init__(self, text: str, path: str) -> None:
+        self.lines: dict[Location, int] = {}
+        self._path = path
+        self._events: Iterator[Any] = iter(yaml.CBaseLoader(text).get_event, None)
+        self._anchors: dict[str, tuple[Json, int]] = {}  # each one's value and size
+        self._bytes = 0  # so far, with aliases written out
+        self._aliased_bytes = 0
 
-        bytes_before = self.total_bytes
-        self.total_bytes += _BYTES_A_NODE
-        value: Json
-        if isinstance(node, yaml.ScalarNode):
-            self.total_bytes += len(node.value)
-            value = _scalar(node)
+    def document(self) -> Json:
+        document = None
+        for event in self._events:
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            self.lines.setdefault((), _line(event))
+            value = self._value(event, ())
+            if document is None:
+                document = value
+            elif value is not None:
+                raise self._error("a second YAML document starts here: remove the `---` above it", event)
+        if self._aliased_bytes and too_deep(document):
+            raise ConfigError(TOO_DEEP, self._path)
+        return document
+
+    def _value(self, event: Any, at: Location) -> Json:
+        """Return the value that begins with this event."""
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if event.tag and not event.tag.endswith(_JSON_TAGS):
+            raise self._error(f"YAML reads {event.tag} as a tag: put the value in quotes", event)
+        bytes_before = self._bytes
+        self._bytes += _BYTES_A_VALUE
+        if isinstance(event, yaml.ScalarEvent):
+            self._bytes += len(event.value)
+            value = _scalar(event)
         elif len(at) >= MAX_DEPTH:
-            raise self.error(TOO_DEEP, node)
-        elif isinstance(node, yaml.SequenceNode):
-            value = [self.value(item, (*at, index)) for index, item in enumerate(node.value)]
+            raise self._error(TOO_DEEP, event)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._list(at)
         else:
-            value = self.mapping(node, at)
-        self.known[node] = value, self.total_bytes - bytes_before
+            value = self._mapping(at)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._bytes - bytes_before
         return value
 
-    def mapping(self, node: yaml.Node, at: Location) -> dict[str, Json]:
+    def _list(self, at: Location) -> list[Json]:
+        items: list[Json] = []
+        for event in self._events:
+            if isinstance(event, yaml.SequenceEndEvent):
+                break
+            here = (*at, len(items))
+            self.lines[here] = _line(event)
+            items.append(self._value(event, here))
+        return items
+
+    def _mapping(self, at: Location) -> dict[str, Json]:
         own: dict[str, Json] = {}
-        for key, item in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise self.error("a key must be text: put a value that starts with { or [ in quotes", key)
-            here = (*at, key.value)
-            if key.value in own:
-                raise self.error(f"'{key.value}' is already set on line {self.lines[here]}: keep one", key)
-            self.lines[here] = _line(key)
-            self.total_bytes += len(key.value)
-            own[key.value] = self.value(item, here)
+        for event in self._events:
+            if isinstance(event, yaml.MappingEndEvent):
+                break
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error("a key must be text: put a value that starts with { or [ in quotes", event)
+            key = event.value
+            here = (*at, key)
+            if key in own:
+                raise self._error(f"'{key}' is already set on line {self.lines[here]}: keep one", event)
+            self.lines[here] = _line(event)
+            self._bytes += len(key)
+            own[key] = self._value(next(self._events), here)
         merged = own.pop("<<", [])
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
-                raise ConfigError("<< takes the alias of a mapping", self.path, self.lines[*at, "<<"])
+                raise ConfigError("<< takes the alias of a mapping", self._path, self.lines[*at, "<<"])
             own = other | own
         return own
 
-    def alias(self, node: yaml.Node, at: Location) -> Json:
-        value, size = self.known[node]
-        self.total_bytes += size
-        self.aliased_bytes += size
-        # An alias has no node of its own, so its line is that of its key, or else of its list.
-        line = self.lines.setdefault(at, self.lines[at[:-1]])
-        if self.aliased_bytes > MAX_ALIASED_BYTES:
-            raise ConfigError(
-                f"aliases expand to over {MAX_ALIASED_BYTES // 10**6} MB: use fewer", self.path, line
-            )
+    def _alias(self, event: yaml.AliasEvent) -> Json:
+        if event.anchor not in self._anchors:
+            raise self._error(f"YAML reads *{event.anchor} as an alias: define it above, or quote it", event)
+        value, size = self._anchors[event.anchor]
+        self._bytes += size
+        self._aliased_bytes += size
+        if self._aliased_bytes > MAX_ALIASED_BYTES:
+            raise self._error(f"aliases expand to over {MAX_ALIASED_BYTES // 10**6} MB: use fewer", event)
         return value
 
-    def error(self, message: str, node: yaml.Node) -> ConfigError:
-        return ConfigError(message, self.path, _line(node))
+    def _error(self, message: str, event: yaml.Event) -> ConfigError:
+        return ConfigError(message, self._path, _line(event))
 
 
-def _scalar(node: yaml.ScalarNode) -> Json:
-    if node.tag.endswith(":str"):
-        return node.value
-    if NUMBER.fullmatch(node.value):
-        return number(node.value)
-    return _WORDS.get(node.value, node.value)
+def _scalar(event: yaml.ScalarEvent) -> Json:
+    is_text = event.tag.endswith(":str") if event.tag else event.style  # a style is quotes or a block
+    if is_text:
+        return event.value
+    if NUMBER.fullmatch(event.value):
+        return number(event.value)
+    return _WORDS.get(event.value, event.value)
 
 
-def _line(node: yaml.Node) -> int:
-    return node.start_mark.line + 1
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
