@@ -122,7 +122,7 @@ def spoil_the_prompt(project, path):
 def assert_that_every_case_broke(project, *options):
     code, result = result_of(project, "compare", "--base", "main", *options)
     assert (code, result["decision"]) == (1, "FAIL")
-    metric = result["metrics"].get("pass") or result["metrics"]["answers"]
+    metric = result["metrics"].get("pass") or result["metrics"]["correct"]
     assert (metric["base"]["estimate"], metric["head"]["estimate"], len(metric["regressed"])) == (1, 0, 20)
 
 
@@ -135,8 +135,9 @@ def test_pip_and_the_openai_sdk_behind_a_gateway(team, provider):
         reply = openai.OpenAI().chat.completions.create(model="small", messages=messages)
         return reply.choices[0].message.content
     """
-    project = team({"bot.py": bot, "requirements.txt": "openai"})
-    assert "/runner@" not in init(project, "--system", "bot:answer")
+    cases = "question,answer\n" + "".join(f"q{n},yes\n" for n in range(20))
+    project = team({"bot.py": bot, "requirements.txt": "openai", "cases.csv": cases})
+    assert "/runner@" not in init(project, "--system", "bot:answer", "--cases", "cases.csv")
     spoil_the_prompt(project, "bot.py")
     assert_that_every_case_broke(project)
     assert {call.headers["authorization"] for call in provider.calls} == {"Bearer gateway-key"}
@@ -291,7 +292,7 @@ def test_the_recipe_for_a_typescript_app(team):
     project = team({"package.json": manifest, "src/bot.ts": TYPESCRIPT_BOT, "answer.ts": recipe.block("ts")})
     shell(project, "npm", "install", "--package-lock-only")
     project.cases(20, lambda n: {"expected": "yes"})
-    evaluators = [{"type": "exact_match", "criterion": "answers"}]
+    evaluators = [{"type": "exact_match", "criterion": "correct"}]
     config = {"dataset": "cases.jsonl", "evaluators": evaluators, **recipe.config}
     project.write("oloproof.yaml", yaml.safe_dump(config))
 

@@ -37,8 +37,10 @@ def product(request, tmp_path):
 def test_demo_then_init_then_compare(product, tmp_path):
     assert "auth-01" in product("demo", cwd=tmp_path)
 
-    project = Origin(tmp_path / "project", {"app.py": "def answer(question): return question"}).folder
-    product("init", "--system", "app:answer", cwd=project)
+    cases = "question,answer\n" + "".join(f"q{n},q{n}\n" for n in range(20))
+    files = {"app.py": "def answer(question): return question", "cases.csv": cases}
+    project = Origin(tmp_path / "project", files).folder
+    product("init", "--system", "app:answer", "--cases", "cases.csv", cwd=project)
     assert "oloproof-action@v1" in (project / ".github/workflows/oloproof.yml").read_text()
     git(project, "add", "--all")
     git(project, "commit", "--message", "Add Oloproof")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import count
 
 import pytest
 
@@ -12,6 +13,7 @@ from support.provider import Provider, chat, passes_good_outputs
 
 RULE = {"id": "no-regression", "metric": "right", "margin": 0.05, "over": "suite"}
 CONTAINS = {"type": "contains", "criterion": "right"}
+LIVE_TRY = 2  # requests that a replayed head makes anew
 APP = """
 import json, os, urllib.request
 
@@ -38,12 +40,13 @@ def model():
     def reply(call):
         n = call.body["messages"][-1]["content"]
         if not n.isdigit():
-            return passes_good_outputs(call, mark="answer")
+            return provider.judge(call)
         asked[n] += 1
         return chat("no idea" if int(n) in provider.flaky and asked[n] % 2 else f"answer {n}.")
 
     with Provider(reply) as provider:
         provider.flaky = ()
+        provider.judge = lambda call: passes_good_outputs(call, mark="answer")
         yield provider
 
 
@@ -69,6 +72,11 @@ def gate(project, model):
     return write
 
 
+def judge_at(model):
+    judge = {"type": "rubric_judge", "criterion": "right", "provider": "openai_compatible", "model": "large"}
+    return judge | {"base_url": model.url, "rubric_text": "It answers."}
+
+
 def rehearsed(project):
     rehearsal = rehearse(project.root / "oloproof.yaml", None, project.host)
     return rehearsal.exit_code, "\n".join(line for lines in answers(rehearsal).values() for line in lines)
@@ -80,11 +88,18 @@ def test_a_sound_gate_costs_two_passes_which_a_later_run_reuses_unspoilt(gate, m
     code, text = rehearsed(project)
     assert (code, len(model.calls)) == (0, 40)
     assert "no-regression FAIL" in text and "right went from 1.00 to 0.00" in text
-    assert "blocked 0% of the time at a margin of 0.05, and 0% at a margin of 0.1" in text
+    assert "blocked about 0% of the time at a margin of 0.05, and 0% at a margin of 0.1" in text
     assert "A refactor: about 2 calls, under a minute, $0.02" in text
 
+    project.write("app.py", f"# A comment\n{APP}")
+    project.policy(RULE | {"margin": 0.15})  # which two repeats settle
+    project.commit()
+    project.write("app.py", f"# Another\n{APP}")
+    assert (project.compare().decision, len(model.calls)) == ("PASS", 40 + LIVE_TRY)
+
+    project.write("app.py", APP)
     project.policy({"id": "all", "metric": "right", "max_failures": 0})
-    assert (project.run().decision, len(model.calls)) == ("PASS", 40)
+    assert (project.run().decision, len(model.calls)) == ("PASS", 40 + LIVE_TRY)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +126,8 @@ def test_a_bar_for_the_head_alone_notices_too(gate, bar):
 def test_a_score_that_falls_without_a_rule_does_not_count(gate):
     form = {"type": "regex", "criterion": "form", "pattern": "."}
     code, text = rehearsed(gate([CONTAINS, form], rule=RULE | {"metric": "form"}))
-    assert code == 4 and "right went from 1.00 to 0.00, and has no rule" in text
+    assert code == 4 and "right went from 1.00 to 0.00" in text
+    assert '- {id: "no-regression/right", metric: "right", margin: 0.062, over: suite}' in text
 
 
 def test_failures_of_form_that_only_change_places_do_not_count(gate):
@@ -133,14 +149,37 @@ def test_a_tool_that_breaks_on_other_replies_is_no_proof(gate):
 
 
 def test_an_unvalidated_judge_is_named_and_its_review_is_no_proof(gate, model):
-    judge = {"type": "rubric_judge", "criterion": "right", "provider": "openai_compatible", "model": "large"}
-    project = gate([judge | {"base_url": model.url, "rubric_text": "It answers."}])
+    project = gate([judge_at(model)])
     code, text = rehearsed(project)
     assert code == 4 and "no rule noticed" in text and "judge validate" in text
 
     graded = len(model.calls)
     rehearsed(project)
     assert len(model.calls) - graded == 20  # the planted answers alone, since their verdicts were not kept
+
+
+def test_a_judge_that_cannot_be_read_is_blamed_and_not_the_rules(gate, model):
+    model.judge = lambda call: chat("I would rather not say.")
+    form = {"type": "regex", "criterion": "form", "pattern": "."}
+    code, text = rehearsed(gate([judge_at(model), form]))
+    assert code == 4 and "could not be graded" in text and "40 answers got no score for right" in text
+    assert "no rule noticed" not in text
+
+
+def test_no_wider_margin_is_offered_for_answers_that_got_no_score(gate, model):
+    sound = model.judge
+    model.judge = lambda call: chat("Hm.") if re.search(r"answer [12]\.", str(call.body)) else sound(call)
+    _, text = rehearsed(gate([judge_at(model)]))
+    assert "no-regression cannot pass. First mend" in text
+
+
+@pytest.mark.parametrize(("slips", "code"), [({3}, 4), ({3, 7}, 4), (set(range(10)), 0)])
+def test_a_few_slips_of_a_judge_that_passes_anything_are_no_proof(gate, model, slips, code):
+    project = gate([judge_at(model)])
+    rehearsed(project)  # after which only the planted answers are graded
+    asked = count()
+    model.judge = lambda call: passes_good_outputs(call, mark="nothing" if next(asked) in slips else "answer")
+    assert rehearsed(project)[0] == code
 
 
 def test_a_rule_that_cannot_pass_gets_the_line_to_change(gate):

@@ -1,18 +1,16 @@
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from oloproof_action.cli.init import Options, init
 from oloproof_action.cli.options import DEFAULT_CONFIG
-from oloproof_action.scaffold.ci_jobs import steps_that_run_evals
+from oloproof_action.host import Host
 from oloproof_action.scaffold.dialogue import Dialogue
-from oloproof_action.scaffold.drafts import Drafter
-from oloproof_action.scaffold.files.config import config_text
-from oloproof_action.scaffold.from_command import find_command, with_any_file
-from oloproof_action.scaffold.function import find_function
-from oloproof_action.scaffold.project import File, Project
-from oloproof_action.scaffold.tools import read_command
+from oloproof_action.scaffold.drafts import config_text, for_function
+from oloproof_action.scaffold.from_command import draft_of_evals
+from oloproof_action.scaffold.project import Project
 from oloproof_action.suite.formats.documents import read_config
 from support.wrapped import bare
 
@@ -21,28 +19,36 @@ CASES = {"dataset": "cases.jsonl", "evaluators": [{"type": "contains", "criterio
 
 @pytest.fixture
 def dialogue():
-    return Dialogue(lambda text: None)
+    return Dialogue(Options(DEFAULT_CONFIG), lambda text: None)
 
 
 @pytest.fixture
-def drafted(tmp_path, dialogue):
-    """The draft for a folder of these files, without git and before anything is run. uv is on its PATH."""
+def project_of(tmp_path):
+    """A folder of these files as `init` reads it, without git. uv is on its PATH."""
 
-    def draft(files, folder=".", system=None, command=None, tests=(), environ={}):  # noqa: B006
+    def make(files, folder=".", environ={}):  # noqa: B006
         for path, text in {**files, "../bin/uv": ""}.items():
             file = (tmp_path / "project" / path).resolve()
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
         (tmp_path / "bin/uv").chmod(0o755)
-        project = Project(tmp_path / "project", files, {"PATH": str(tmp_path / "bin"), **environ})
-        folder, tests = File(folder), list(map(File, tests))
-        drafter = Drafter(project, folder, None, dialogue)
+        host = Host({"PATH": str(tmp_path / "bin"), **environ})
+        tree = SimpleNamespace(files=lambda: files)
+        return Project(tmp_path / "project", tree, f"{folder}/oloproof.yaml", host)
+
+    return make
+
+
+@pytest.fixture
+def drafted(project_of, dialogue):
+    """The draft for a folder of these files, before anything is run."""
+
+    def draft(files, folder=".", system=None, command=None, tests=(), environ={}):  # noqa: B006
+        project = project_of(files, folder, environ)
+        dialogue.options = Options(DEFAULT_CONFIG, command, [project.root / path for path in tests])
         if system:
-            return drafter.for_function(find_function(project, folder, system))
-        steps = steps_that_run_evals(project, folder)
-        command = command or find_command(project, folder, steps, tests, [], dialogue)
-        step = next((step for step in steps if step.command == command), None)
-        return with_any_file(drafter.for_evals(read_command(project, folder, command), step, tests, None))
+            return for_function(project, system, project.folder / "app.py", dialogue)
+        return draft_of_evals(project, dialogue)[0]
 
     return draft
 

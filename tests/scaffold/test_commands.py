@@ -253,7 +253,7 @@ def test_the_teams_own_job_comes_first_with_its_flags_variables_and_installs(dra
     assert system["secrets"] == ["LLM_KEY"]
     assert {"REGION": "eu", "LIVE": "${LIVE:-1}", "RETRIES": "3"}.items() <= system["env"].items()
     assert "GITHUB_TOKEN" not in str(system)
-    assert (draft.toolchain.python.number, draft.toolchain.node.number) == ("3.11", "24")
+    assert (draft.toolchain.python, draft.toolchain.node) == ("3.11", "24")
 
 
 def test_the_tool_finds_modules_wherever_the_project_keeps_them(config_for):

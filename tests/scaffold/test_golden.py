@@ -80,7 +80,7 @@ def test_columns_that_leave_doubt_are_asked_about(started, text, words):
 
 
 def test_the_answer_to_a_question_is_taken(started):
-    project = start(started, "a.csv", "question,answer,reference\na,b,c\n", columns={"expected": "reference"})
+    project = start(started, "a.csv", "question,answer,reference\na,b,c\n", columns=["expected=reference"])
     assert written(project).cases[0].expected == "c"
 
 
@@ -90,3 +90,49 @@ def test_a_label_that_lies_inside_another_is_matched_whole(started, answer):
     app = f"def answer(question): return {answer}"
     project = start(started, "a.csv", "\n".join(["question,answer", *rows]), app)
     assert [each.type for each in written(project).config.evaluators] == ["exact_match"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def answer(message, user, history=None): return message + user",
+        "async def answer(case): return {'text': case['message'] + case.get('user')}",
+    ],
+)
+def test_each_key_that_the_function_takes_gets_its_column(started, code):
+    project = start(started, "a.csv", "User,Message,Answer\nann,hi,hiann\n", code)
+    assert written(project).cases[0].input == {"message": "hi", "user": "ann"}
+
+
+def test_an_expectation_that_one_case_has_gets_a_rule(started):
+    rows = [{"input": f"q{n}", "expected": {"text": f"Q{n}"}} for n in range(30)]
+    rows[29]["expected"]["tool"] = "refund"
+    app = "def answer(question): return {'text': question.upper(), 'tool': 'refund'}"
+    project = start(started, "a.json", json.dumps(rows), app)
+    assert [(rule.metric, rule.margin) for rule in written(project).policy.rules] == [
+        ("text", 0.05),
+        ("tool", 0.72),
+    ]
+    project.commit()
+    project.write("app.py", f"# A comment\n{app}")
+    assert project.compare().decision == "PASS"
+    project.write("app.py", app.replace("refund", "search"))
+    assert project.compare().decision == "MANUAL_REVIEW"
+
+
+def test_an_expectation_that_no_answer_meets_keeps_its_rule_and_is_named(started, capsys):
+    rows = [{"input": "q", "expected": {"text": "Q", "tone": "Is polite"}}]
+    project = start(started, "a.json", json.dumps(rows))
+    assert [rule.metric for rule in written(project).policy.rules] == ["text", "tone"]
+    assert "how to check `tone`" in capsys.readouterr().out
+
+
+def test_every_column_that_is_named_as_an_expectation_gets_a_rule(started, capsys):
+    text = "question,expected_answer,expected_tool,must_not_say,notes\nq,Q,search,sorry,old\n"
+    app = "def answer(question): return {'answer': 'Q', 'tool': 'search', 'more': 'fine'}"
+    project = start(started, "a.csv", text, app)
+    assert "the columns notes, which nothing checks" in capsys.readouterr().out
+    project.commit()
+    project.write("app.py", app.replace("fine", "sorry"))
+    estimates = {name: metric.head.estimate for name, metric in project.compare().metrics.items()}
+    assert estimates == {"answer": 1, "tool": 1, "facts": 0}

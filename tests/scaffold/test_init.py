@@ -3,12 +3,20 @@ from pathlib import Path
 import pytest
 import yaml
 
+from oloproof_action import pipeline
+from oloproof_action.change.policies import Policies
 from oloproof_action.cli.init import Options, init
 from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.files.release import Gated, policy_text
+from oloproof_action.gather.draws import Allowance
+from oloproof_action.gather.simulated import SimulatedSource
+from oloproof_action.records import Case, Criterion, Evidence, Measurements
+from oloproof_action.scaffold.policy import Score, policy_text
 from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.formats.documents import read_policy
 from oloproof_action.suite.suite import working_suite
+
+CASES = {"cases.jsonl": '{"input": "a", "expected": "a"}'}
+FUNCTION = {"system": "app:answer", "cases": Path("cases.jsonl")}
 
 
 def written(project, config="oloproof.yaml"):
@@ -16,17 +24,13 @@ def written(project, config="oloproof.yaml"):
         return suite
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(
-    "code",
-    [
-        "def answer(text): return text.upper()",
-        "def answer(message, user, history=None): return message + user",
-        "async def answer(case): return {'text': case['message'] + case.get('history')}",
-    ],
+    ("files", "way"), [({}, "--cases cases.jsonl"), ({"qa/golden.csv": "q,a\n1,2"}, "--cases qa/golden.csv")]
 )
-def test_the_starter_cases_fit_the_users_function(started, code):
-    assert started({"src/app.py": code}, system="app:answer").compare().decision == "PASS"
+def test_a_function_without_right_answers_gets_no_gate(started, files, way):
+    with pytest.raises(ConfigError, match=f"--system app:answer {way}"):
+        started({"app.py": "def answer(text): return text", **files}, system="app:answer")
+    assert started.project.git("status", "--porcelain", "--ignored") == ""
 
 
 @pytest.mark.parametrize(("target", "words"), [("app.py", "module:function"), ("ap:answer", "no ap.py")])
@@ -39,17 +43,16 @@ def test_a_wrong_system_writes_nothing(started, tmp_path, target, words):
 def test_setup_secrets_and_a_config_in_a_folder(started):
     files = {
         "bot/app.py": "import os, openai\nKEY = os.environ['SEARCH_API_KEY']\ndef answer(text): ...",
-        "bot/requirements.txt": "openai",
     }
     project = started(
-        files,
-        system="app:answer",
+        files | CASES,
         config=Path("bot"),
-        setup=None,
+        setup="true",
         environ=dict.fromkeys(["OPENAI_API_KEY", "SEARCH_API_KEY"], "set"),
+        **FUNCTION,
     )
     system = written(project, "bot/oloproof.yaml").config.system
-    assert system.setup == "pip install -r requirements.txt"
+    assert system.setup == "true"
     assert system.secrets == ["OPENAI_API_KEY", "SEARCH_API_KEY"]
     jobs = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]
     ours = [
@@ -66,15 +69,16 @@ def test_setup_secrets_and_a_config_in_a_folder(started):
 
 def test_a_new_folder_in_a_repository_without_commits(project, monkeypatch, capsys):
     monkeypatch.chdir(project.root)
-    project.write("evals/bot.py", "")
-    init(Options(Path("evals"), system="bot:answer"))
+    project.write("app.py", "")
+    project.cases(20, lambda n: {"expected": "a"})
+    init(Options(Path("evals"), **FUNCTION))
     assert "Make a first commit." in capsys.readouterr().out
     assert len(written(project, "evals/oloproof.yaml").cases) == 20
 
 
 def test_nothing_is_overwritten(started):
-    mine = {"release.yaml": "mine", WORKFLOW: "mine", "cases.jsonl": '{"id": 1, "input": 1}'}
-    project = started({**mine, ".gitignore": "build", "app.py": ""}, system="app:answer")
+    mine = {"release.yaml": "mine", WORKFLOW: "mine", **CASES}
+    project = started({**mine, ".gitignore": "build", "app.py": ""}, **FUNCTION)
     project.commit()
     init(Options(Path("oloproof.yaml")))
     assert project.git("status", "--porcelain") == ""
@@ -102,7 +106,7 @@ def test_editing_a_unit_test_beside_the_evals_costs_nothing(started):
 def test_a_service_is_not_run_for_a_change_to_another(started):
     apps = {f"services/{name}/app.py": "def answer(text): return text" for name in ("search", "support")}
     project = started(
-        apps | {"services/support/requirements.txt": ""}, system="app:answer", config=Path("services/search")
+        apps | CASES | {"services/support/requirements.txt": ""}, **FUNCTION, config=Path("services/search")
     )
     project.commit()
     project.write("services/support/app.py", "")
@@ -111,7 +115,7 @@ def test_a_service_is_not_run_for_a_change_to_another(started):
 
 def test_a_place_that_cannot_be_written_is_named(started):
     with pytest.raises(ConfigError, match=r"cannot write .*oloproof\.yml"):
-        started({".github": "a file, not a folder", "app.py": ""}, system="app:answer")
+        started({".github": "a file, not a folder", "app.py": "", **CASES}, **FUNCTION)
 
 
 def test_a_config_without_a_policy_gets_one(started):
@@ -124,20 +128,29 @@ def test_a_config_without_a_policy_gets_one(started):
 @pytest.mark.parametrize(
     ("cases", "margin", "breaks"),
     [
-        (1, 0.5, "review"),
-        (8, 0.13, "review"),
-        (20, 0.05, "review"),
+        (1, 0.72, "review"),
+        (8, 0.15, "review"),
+        (25, 0.05, "review"),
         (200, 0.05, "show"),
-        (None, 0.05, "review"),
+        (0, 0.05, "review"),
     ],
 )
-def test_the_margin_is_5_points_or_one_case_and_a_break_needs_a_review(cases, margin, breaks):
-    policy = read_policy(policy_text([Gated("pass", cases)], 1).encode(), "release.yaml").value
+def test_the_margin_is_5_points_or_about_one_case_and_a_break_needs_a_review(cases, margin, breaks):
+    policy = read_policy(policy_text([Score("pass", cases=cases)], 1).encode(), "release.yaml").value
     (only,) = policy.rules
     assert (only.margin, only.over, policy.confirmed_breaks) == (margin, "suite", breaks)
 
 
 def test_cases_that_share_an_input_count_once(started):
     cases = "".join(f'{{"id": "q{n}", "input": {n // 2}, "expected": 1}}\n' for n in range(20))
-    project = started({"cases.jsonl": cases, "app.py": ""}, system="app:answer")
-    assert written(project).policy.rules[0].margin == 0.1
+    project = started({"cases.jsonl": cases, "app.py": ""}, **FUNCTION)
+    assert written(project).policy.rules[0].margin == 0.12
+
+
+@pytest.mark.parametrize("size", [1, 2, 8, 20])
+def test_a_small_suite_passes_after_four_repeats(size):
+    policy = read_policy(policy_text([Score("it", cases=size)], 1).encode(), "release.yaml").value
+    cases = [Case(str(n)) for n in range(size)]
+    source = SimulatedSource(Evidence(measurements=Measurements(cases, [Criterion("it")])), lambda *_: 1.0)
+    evidence = pipeline.gather(source, Policies(policy), Allowance())
+    assert (pipeline.conclude(evidence, Policies(policy)).decision, source.calls) == ("PASS", 2 * 4 * size)

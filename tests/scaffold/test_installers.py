@@ -139,7 +139,7 @@ def test_a_manifest_that_cannot_be_read_is_named(drafted):
 )
 def test_the_container_is_chosen_only_if_its_python_will_do(drafted, file, text, python):
     toolchain = drafted(APP | {file: text}, system="app:answer").toolchain
-    assert toolchain.python.number == python
+    assert toolchain.python == python
     assert toolchain.fits_the_image == python.startswith("3.13")
 
 
@@ -153,7 +153,7 @@ def test_the_container_is_chosen_only_if_its_python_will_do(drafted, file, text,
 )
 def test_node_never_fits_the_container(drafted, files, node):
     toolchain = drafted(VITEST | files).toolchain
-    assert (toolchain.node.number, toolchain.python, toolchain.fits_the_image) == (node, None, False)
+    assert (toolchain.node, toolchain.python, toolchain.fits_the_image) == (node, None, False)
 
 
 def test_the_images_python_is_the_dockerfiles():

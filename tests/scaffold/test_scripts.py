@@ -1,14 +1,16 @@
 """`init --command`: a team's own script is run once, and what it wrote becomes the gate."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 
 from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.project import File, Project
-from oloproof_action.scaffold.results import pattern_of
-from oloproof_action.scaffold.scores import Named
+from oloproof_action.scaffold.dialogue import Options
+from oloproof_action.scaffold.first_run import FirstRun
+from oloproof_action.scaffold.project import File
+from oloproof_action.scaffold.results import find_results, pattern_of
 from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.suite import working_suite
 
@@ -81,7 +83,7 @@ def test_the_results_are_found_among_the_files_that_it_wrote(started, capsys, en
 
 def test_every_score_gets_a_rule_on_its_own_scale(started):
     columns = "{'scores': {'tone': 0.9, 'rating': 4}, 'toxic': False, 'tokens': 9, 'expected_escalate': True}"
-    suite = written(started(with_columns(columns), command=COMMAND, named=Named(penalties=["toxic"])))
+    suite = written(started(with_columns(columns), command=COMMAND, lower_is_better=["toxic"]))
     rules = {rule.metric: (rule.margin, rule.lower_is_better) for rule in suite.policy.rules}
     higher = (0.05, False)
     assert rules == {
@@ -113,7 +115,7 @@ def test_every_score_gets_a_rule_on_its_own_scale(started):
             ["--results evals/results/a.json:old", "--results evals/results/a.json:new"],
         ),
         (team("") | {"evals/results/old.json": '[{"id": 1, "passed": true}]'}, {}, ["wrote no file"]),
-        (with_columns({}), {"named": Named(scores=["pased"])}, ["no column 'pased'"]),
+        (with_columns({}), {"score": ["pased"]}, ["no column 'pased'"]),
     ],
     ids=["prints", "sums up", "crashes", "hangs", "errs", "scores", "ids", "lists", "committed", "slip"],
 )
@@ -139,10 +141,47 @@ def test_dated_results_beside_the_golden_file_leave_it_guarded(started):
         assert "evals/golden.json" in suite.grading_files
 
 
-def test_a_known_tool_that_cannot_run_here_is_gated_on_its_own_verdict(started, capsys):
-    suite = written(started({"evals/test_bot.py": "import absent\ndef test_it(): ..."}))
+@pytest.mark.parametrize(
+    ("code", "options"),
+    [
+        ("import openai\ndef test_it(): ...", {}),
+        ("import os\nKEY = os.environ['LLM_API_KEY']\ndef test_it(): ...", {}),
+        ("def test_it(): ...", {"setup": "false"}),
+        ("def test_it(): raise type('APIConnectionError', (Exception,), {})('Connection error.')", {}),
+    ],
+    ids=["a required key", "an optional key", "no install", "no provider"],
+)
+def test_a_known_tool_that_this_machine_cannot_run_gets_its_own_verdict(started, capsys, code, options):
+    suite = written(started({"evals/test_bot.py": code}, **options))
     assert [rule.metric for rule in suite.policy.rules] == ["pass"]
     assert "only the tool's own verdict has a rule" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("import absent\ndef test_it(): ...", "absent"),
+        ("def test_it(): assert False", "fails already"),
+        ("import os\ndef test_it(): os._exit(0)", "wrote no file"),
+        ("import os, time\nos.getenv('LLM_API_KEY')\ndef test_it(): time.sleep(60)", "ran out of time"),
+    ],
+    ids=["crashes", "fails", "writes nothing", "hangs, even without a key"],
+)
+def test_a_known_tool_whose_evals_are_at_fault_leaves_no_file(started, code, words):
+    with pytest.raises(ConfigError, match=f"(?s)nothing was written.*{words}"):
+        started({"evals/test_bot.py": code}, timeout=1 if "sleep" in code else None)
+    assert started.project.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_a_config_of_a_tool_without_a_policy_is_told_of_unseen_scores(started, capsys):
+    started({"oloproof.yaml": "system: {results: {command: 'x {output}'}}\nsuite_paths: [evals]"})
+    assert "only the tool's own verdict has a rule" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_script_that_reads_githubs_token_is_given_the_edit(started):
+    files = team(BESIDE_A_SUMMARY) | {"bot.py": f"import os\nKEY = os.environ['GITHUB_TOKEN']\n{BOT}"}
+    with pytest.raises(ConfigError, match=r"replace GITHUB_TOKEN with MODELS_API_KEY in bot\.py"):
+        started(files, command=COMMAND, environ={"GITHUB_TOKEN": "k3y-9f8e7d6c5b4a"})
 
 
 @pytest.mark.parametrize(
@@ -155,8 +194,8 @@ def test_a_known_tool_that_cannot_run_here_is_gated_on_its_own_verdict(started, 
         ("exam2024/[a].json", "exam2024/[[]a].json"),
     ],
 )
-def test_only_a_stamp_becomes_a_wildcard(tmp_path, path, pattern):
-    assert pattern_of(Project(tmp_path, ["exam2024/a.py"], {}), File(path)) == pattern
+def test_only_a_stamp_becomes_a_wildcard(project_of, path, pattern):
+    assert pattern_of(project_of({"exam2024/a.py": ""}), File(path)) == pattern
 
 
 def test_a_score_is_not_lost_for_its_name_or_for_how_it_is_written(started):
@@ -182,3 +221,80 @@ def test_the_workflow_takes_the_very_secrets_and_variables_of_the_teams_job(star
     project = started(files, environ={"OPENAI_API_KEY": "k3y-9f8e7d6c5b4a"})
     workflow = yaml.safe_load((project.root / WORKFLOW).read_text())
     assert workflow["jobs"]["evaluate"]["steps"][-1]["env"] == env | {"MODEL": "${{ vars.MODEL }}"}
+
+
+@pytest.mark.parametrize("elsewhere", ["{}", "{'cited': None}"], ids=["absent", "null"])
+def test_a_score_that_only_some_cases_have_gets_a_rule(started, elsewhere):
+    columns = f"({{'cited': CITES}} if row['id'] < 'g3' else {elsewhere})"
+    files = team(f"from bot import CITES\nsave('all.json', [row | {columns} for row in rows])")
+    project = started(files | {"bot.py": f"{BOT}CITES = True"}, command=COMMAND)
+    project.commit()
+    project.write("bot.py", f"{BOT}CITES = True # A comment")
+    assert project.compare().decision == "PASS"
+    project.write("bot.py", f"{BOT}CITES = False")
+    assert project.compare().decision == "FAIL"
+
+
+def test_a_score_that_no_case_passes_yet_is_named_and_blocks_no_harmless_change(started, capsys):
+    project = started(with_columns("{'cited': False}"), command=COMMAND)
+    assert "the rules for cited, which no case passes" in capsys.readouterr().out
+    assert '# - {id: "no-regression/cited"' in (project.root / "release.yaml").read_text()
+    project.commit()
+    project.write("bot.py", f"# A comment\n{BOT}")
+    assert project.compare().decision == "PASS"
+
+
+def test_a_verdict_in_words_fails_on_a_word_that_init_never_saw(started):
+    files = team(
+        "save('all.json', [{'id': r['id'], 'grade': ['nonsense', 'correct'][r['passed']]} for r in rows])"
+    )
+    project = started(files, command=COMMAND)
+    project.commit()
+    project.write("bot.py", BOT.replace("upper", "lower"))
+    assert project.compare().decision == "FAIL"
+
+
+@pytest.fixture
+def scores_in(project_of, dialogue):
+    """The scores that `init` takes from a file with a column of these values."""
+
+    def find(name, values, **options):
+        dialogue.options = Options(Path(), **options)
+        rows = [{"id": n, "passed": True, name: value} for n, value in enumerate(values)]
+        results = find_results(project_of({}), FirstRun(0, "", [json.dumps(rows).encode()], {}), dialogue)
+        dialogue.check_answered()
+        return [each.score for each in results.run.judgments if each.criterion == name]
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options"),
+    [
+        ("result", ["PASS", "FAIL", "PASS"], {}),
+        ("status", ["PASS", "ERROR", "pass"], {}),
+        ("tone", ["Correct", "incorrect", "correct"], {}),
+        ("verdict", ["✅ PASS", "❌ FAIL", "✅ PASS"], {}),
+        ("check", ["✓", "✗", "✓"], {}),
+        ("grade", ["A", "C", "B"], {"score": ["grade=A", "grade=B"]}),
+    ],
+)
+def test_a_verdict_in_words_is_a_score(scores_in, name, values, options):
+    assert scores_in(name, values, **options) == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("grade", ["a", "c"]), ("tone", ["ok", "excellent"]), ("hallucinated", ["no", "partial", "yes"])],
+)
+def test_words_that_leave_doubt_are_asked_about(scores_in, name, values):
+    with pytest.raises(ConfigError, match=f"--score {name}={values[0]}"):
+        scores_in(name, values)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("reason", ["ok", "ok"]), ("checks", [[{"ok": True}], []]), ("words", [900, 20])]
+)
+def test_a_column_without_a_rule_is_named(scores_in, dialogue, name, values):
+    assert scores_in(name, values) == []
+    assert name in dialogue.left_out[0]

@@ -1,33 +1,38 @@
 import json
-from dataclasses import replace
 
 import pytest
 import yaml
 
 from oloproof_action.cli.bundled import example
 from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.action import find_action, installed_from
-from oloproof_action.scaffold.files.workflow import PLACEHOLDER_ACTION, Jobs, workflow_text
-from oloproof_action.scaffold.toolchain import Toolchain, Version
-from oloproof_action.scaffold.workflows import WORKFLOW, add_to_workflow
+from oloproof_action.scaffold.toolchain import Toolchain
+from oloproof_action.scaffold.workflows import (
+    PLACEHOLDER_ACTION,
+    WORKFLOW,
+    Jobs,
+    add_to_workflow,
+    find_action,
+    installed_from,
+    jobs_text,
+)
 from oloproof_action.scaffold.writer import Writer
 
 TEMPLATE = example("workflows/basic.yml").read_text()
-SEARCH = Jobs("services/search/oloproof.yaml", "acme/gate@v1", Toolchain(), [], [], [])
-SUPPORT = replace(SEARCH, config="services/support/oloproof.yaml", action=PLACEHOLDER_ACTION)
+SEARCH = Jobs("services/search/oloproof.yaml", "acme/gate@v1")
+SUPPORT = SEARCH._replace(config="services/support/oloproof.yaml", action=PLACEHOLDER_ACTION)
 
 
 def add(root, jobs):
-    return add_to_workflow(Writer(lambda text: None), root, TEMPLATE, "main", jobs)
+    return add_to_workflow(Writer(lambda text: None), root, TEMPLATE, jobs)
 
 
 def jobs_of(jobs):
-    return yaml.safe_load(workflow_text(TEMPLATE, "main", jobs))["jobs"]
+    return yaml.safe_load(jobs_text(TEMPLATE, jobs))
 
 
 def test_another_python_runs_on_the_runner_with_its_tools():
-    toolchain = Toolchain(Version("3.10"), Version("22"), uv=True)
-    jobs = jobs_of(replace(SEARCH, toolchain=toolchain))
+    toolchain = Toolchain("3.10", "22", uv=True)
+    jobs = jobs_of(SEARCH._replace(toolchain=toolchain))
     assert jobs["evaluate"]["steps"][1:] == [
         {"uses": "actions/setup-python@v7", "with": {"python-version": "3.10"}},
         {"uses": "actions/setup-node@v7", "with": {"node-version": "22"}},
@@ -37,8 +42,10 @@ def test_another_python_runs_on_the_runner_with_its_tools():
     assert jobs["command"]["steps"][0]["uses"] == "acme/gate@v1"
 
 
-def test_a_gateways_key_goes_nowhere_while_its_address_is_unset():
-    jobs = jobs_of(replace(SEARCH, variables=["OPENAI_BASE_URL"], addresses=["OPENAI_BASE_URL"]))
+def test_a_gateways_key_goes_nowhere_while_its_address_is_unset(started):
+    config = "system: {results: {command: 'x {output}'}, env: {OPENAI_BASE_URL: '${OPENAI_BASE_URL}'}}"
+    project = started({"oloproof.yaml": f"{config}\nsuite_paths: [evals]"})
+    jobs = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]
     assert jobs["evaluate"]["steps"][-1]["env"]["OPENAI_BASE_URL"].endswith(".invalid' }}")
 
 
@@ -49,7 +56,7 @@ def test_a_second_suite_gets_its_own_jobs_and_the_first_keeps_every_byte(tmp_pat
     before = (file.read_text() + "# ours").replace("\n", line_end).encode()
     file.write_bytes(before)
 
-    assert add(tmp_path, SUPPORT).jobs.name == add(tmp_path, SUPPORT).jobs.name == "oloproof-support"
+    assert add(tmp_path, SUPPORT)[1].name == add(tmp_path, SUPPORT)[1].name == "oloproof-support"
 
     assert file.read_bytes().startswith(before)
     jobs = yaml.safe_load(file.read_text())["jobs"]
@@ -61,22 +68,21 @@ def test_a_second_suite_gets_its_own_jobs_and_the_first_keeps_every_byte(tmp_pat
 
 def test_two_suites_never_cancel_each_other():
     first = jobs_of(SEARCH)["evaluate"]
-    second = jobs_of(replace(SUPPORT, name="oloproof-support"))["evaluate-support"]
+    second = jobs_of(SUPPORT._replace(name="oloproof-support"))["evaluate-support"]
     assert first["concurrency"]["group"] != second["concurrency"]["group"]
 
 
 @pytest.mark.parametrize("keys", [2, 3, 4, 12])
-def test_a_workflow_with_both_languages_and_many_keys_fits_on_a_screen(keys):
-    toolchain = Toolchain(Version("3.10"), Version(">=20 <23"), uv=True)
-    names = [f"KEY_{n}" for n in range(keys)]
-    jobs = replace(SEARCH, toolchain=toolchain, secrets=names)
-    assert len(workflow_text(TEMPLATE, "main", jobs).splitlines()) <= 30
-    env = jobs_of(jobs)["evaluate"]["steps"][-1]["env"]
-    assert env == {name: f"${{{{ secrets.{name} }}}}" for name in names}
+def test_a_workflow_with_both_languages_and_many_keys_fits_on_a_screen(tmp_path, keys):
+    env = {f"KEY_{n}": f"${{{{ secrets.KEY_{n} }}}}" for n in range(keys)}
+    jobs = SEARCH._replace(toolchain=Toolchain("3.10", ">=20 <23", uv=True), env=env)
+    add(tmp_path, jobs)
+    assert len((tmp_path / WORKFLOW).read_text().splitlines()) <= 30
+    assert jobs_of(jobs)["evaluate"]["steps"][-1]["env"] == env
 
 
 def test_suites_in_folders_of_one_name_get_different_names(tmp_path):
-    names = [add(tmp_path, replace(SEARCH, config=f"{app}/evals/oloproof.yaml")).jobs.name for app in "abc"]
+    names = [add(tmp_path, SEARCH._replace(config=f"{app}/evals/oloproof.yaml"))[1].name for app in "abc"]
     assert names == ["oloproof", "oloproof-evals", "oloproof-c-evals"]
 
 
@@ -85,16 +91,16 @@ def test_a_rearranged_workflow_is_left_alone_and_gets_a_neighbour(tmp_path):
     rearranged = (tmp_path / WORKFLOW).read_text() + "env:\n  A: b\n"
     (tmp_path / WORKFLOW).write_text(rearranged)
 
-    placed = add(tmp_path, SUPPORT)
+    workflow, _ = add(tmp_path, SUPPORT)
 
     assert (tmp_path / WORKFLOW).read_text() == rearranged
-    assert SUPPORT.config in (tmp_path / placed.workflow).read_text()
+    assert SUPPORT.config in (tmp_path / workflow).read_text()
 
 
 def test_a_workflow_with_a_matrix_is_left_to_its_owner(tmp_path):
     (tmp_path / WORKFLOW).parent.mkdir(parents=True)
     (tmp_path / WORKFLOW).write_text(example("workflows/monorepo.yml").read_text())
-    assert not add(tmp_path, SUPPORT).is_known
+    assert add(tmp_path, SUPPORT) == (WORKFLOW, None)
 
 
 @pytest.mark.parametrize(("given", "action"), [("acme/gate", "acme/gate@v1"), ("a/b.c@v1.2", "a/b.c@v1.2")])
@@ -114,9 +120,9 @@ def test_anything_else_as_the_action_is_refused(given):
         ("https://github.com/acme/gate", "acme/gate@v1"),
         ("https://me:token@git.example.com/acme/gate.git", "acme/gate@v1"),
         ("ssh://git@github.com/acme/gate.git", "acme/gate@v1"),
-        ("file:///clones/gate", None),
+        ("file:///clones/gate", PLACEHOLDER_ACTION),
     ],
 )
 def test_the_action_is_where_the_package_came_from(url, action):
     assert installed_from(json.dumps({"url": url, "vcs_info": {"vcs": "git"}})) == action
-    assert installed_from(json.dumps({"url": url, "archive_info": {}})) is None
+    assert installed_from(json.dumps({"url": url, "archive_info": {}})) == PLACEHOLDER_ACTION

@@ -62,7 +62,10 @@ def init(
         str | None, Option(metavar="FILE[:KEY]", help="Which file has the results, if it writes several.")
     ] = None,
     id: Annotated[list[str] | None, Option(metavar="COLUMN", help="What names a case there.")] = None,
-    score: Annotated[list[str] | None, Option(metavar="COLUMN", help="A score; more is better.")] = None,
+    score: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A score; more is better. COLUMN=WORD if WORD passes."),
+    ] = None,
     lower_is_better: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A score; less is better.")
     ] = None,
@@ -88,11 +91,11 @@ def init(
     """Turn your evals into a gate: write its config, its policy and the workflow. Overwrites nothing."""
     from oloproof_action.cli import init
 
-    named = init.Named(id or (), score or (), lower_is_better or (), no_score or ())
-    mapping = init.parse_columns(columns or ())
+    columns_of_results = (id or (), score or (), lower_is_better or (), no_score or ())
+    of_a_function = (system, cases, columns or ())
     init.init(
         init.Options(
-            config, command, tests or (), results, named, timeout, system, cases, mapping, setup, action
+            config, command, tests or (), results, *columns_of_results, timeout, *of_a_function, setup, action
         )
     )
 

@@ -8,20 +8,17 @@ from rich.prompt import IntPrompt
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import local_host
 from oloproof_action.cli.printing import say, say_under
-from oloproof_action.grow.adding import parse_columns
-from oloproof_action.scaffold.dialogue import Dialogue
-from oloproof_action.scaffold.request import Options
-from oloproof_action.scaffold.scores import Named
+from oloproof_action.scaffold.dialogue import Dialogue, Options
 from oloproof_action.scaffold.setting_up import set_up
 
-__all__ = ["Named", "Options", "init", "parse_columns"]
+__all__ = ["Options", "init"]
 
 
 def init(options: Options) -> None:
     template = example("workflows/basic.yml").read_text(encoding="utf-8")
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty()
-    dialogue = Dialogue(say, _prompt if is_interactive else None)
-    steps = set_up(options, template, local_host(), dialogue)
+    dialogue = Dialogue(options, say, _prompt if is_interactive else None)
+    steps = set_up(template, local_host(), dialogue)
     say_under({"Took:": dialogue.took, "Left out:": dialogue.left_out, "Could not tell:": dialogue.doubts})
     print("\nNext:")
     for number, step in enumerate(steps, 1):

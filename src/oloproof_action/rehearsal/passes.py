@@ -17,7 +17,7 @@ from oloproof_action.gather.preparation import Prepared
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.providers.prices import cost_of
-from oloproof_action.records import Case, Evidence, Execution, Judgment, Measurements
+from oloproof_action.records import Case, Evidence, Execution, Measurements
 from oloproof_action.replay.swapping import swap_replies, usage_of_runs
 from oloproof_action.resources import Resources
 from oloproof_action.store.store import Store
@@ -52,7 +52,7 @@ def run_unchanged(prepared: Prepared, resources: Resources) -> Passes:
     return Passes(evidence, seconds, _usd_of(evidence, prepared, resources))
 
 
-def with_other_cases_answers(prepared: Prepared, resources: Resources, real: Measurements) -> list[Judgment]:
+def with_other_cases_answers(prepared: Prepared, resources: Resources, real: Measurements) -> Measurements:
     """Return the judgments of a head whose cases get one another's answers, and of its base's pairs."""
     suite = prepared.suite
     answered = [each for each in real.executions if each.repeat == 0 and not each.failure]
@@ -66,10 +66,10 @@ def with_other_cases_answers(prepared: Prepared, resources: Resources, real: Mea
     ):
         judgments = measurer.measure(planted)
         judgments += measurer.compare([*of_base, *planted], [*graded, *judgments])
-    return list(with_combined(replace(real, judgments=judgments), suite.combined).judgments)
+    return with_combined(replace(real, judgments=judgments), suite.combined)
 
 
-def with_other_requests_replies(prepared: Prepared, resources: Resources) -> list[Judgment]:
+def with_other_requests_replies(prepared: Prepared, resources: Resources) -> Measurements:
     """Return the judgments of a run of the tool in which its requests get one another's replies.
 
     Raise CannotRun if the tool then gives no results.
@@ -78,7 +78,7 @@ def with_other_requests_replies(prepared: Prepared, resources: Resources) -> lis
         swap_replies(
             resources.store, scratch.store, prepared.suite.path, prepared.systems["head"].fingerprint
         )
-        return list(_collected(prepared, scratch, 1).measurements.judgments)
+        return _collected(prepared, scratch, 1).measurements
 
 
 def _collected(prepared: Prepared, resources: Resources, repeats: int) -> Evidence:

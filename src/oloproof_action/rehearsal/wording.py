@@ -1,143 +1,127 @@
 """A rehearsal in words: an answer to each of its three questions."""
 
-import json
 import math
 from collections.abc import Iterator
 
 from oloproof_action.base.text import count, some
 from oloproof_action.gather.live_try import size_of_try
 from oloproof_action.records.holdout import is_hidden
-from oloproof_action.rehearsal.rehearsing import Margins, Rehearsal, Unproven, blocks_too_often
-from oloproof_action.suite.policy import Rule
-
-_UNPROVEN = {
-    Unproven.NO_MODEL_ASKED: (
-        "Not shown: no model was asked. If a stand-in or a cache answered, select the real model under "
-        "`system.env`. If the model has an address of its own, list that under `system.replay`."
-    ),
-    Unproven.NO_REPLAY: "Not shown: a tool's requests get other replies only with `system.replay: true`.",
-    Unproven.TOOL_BROKE: "Not shown: when requests got one another's replies, the run gave no results.",
-    Unproven.NO_RULE_NOTICED: (
-        "No: no rule noticed. A broken system would pass too. Grade what an answer says, "
-        "not only its form, and give that score a rule."
-    ),
-}
+from oloproof_action.rehearsal.forecast import Forecast
+from oloproof_action.rehearsal.passes import Passes
+from oloproof_action.rehearsal.rehearsing import TOO_OFTEN, Rehearsal, ungraded
+from oloproof_action.scaffold.policy import Score, as_measured, rule_text
+from oloproof_action.scaffold.writer import quoted
 
 
 def answers(rehearsal: Rehearsal) -> dict[str, list[str]]:
     """Return the sentences under each question."""
     return {
-        "Can the gate fail?": list(_can_it_fail(rehearsal)),
+        "Can the gate fail?": [*_can_it_fail(rehearsal), *_rules_to_add(rehearsal)],
         "How noisy is it?": list(_noise(rehearsal)),
-        "What will it cost?": [*_cost(rehearsal), *_harmless_edits(rehearsal), *_lines_to_change(rehearsal)],
+        "What will it cost?": [*_cost(rehearsal), *_lines_to_change(rehearsal)],
     }
 
 
 def _can_it_fail(rehearsal: Rehearsal) -> Iterator[str]:
-    planted = rehearsal.planted
-    how = "cases got one another's answers"
-    if rehearsal.config.system.results:
-        how = "requests got one another's replies"
-    if rehearsal.unproven:
-        yield f"{_UNPROVEN[rehearsal.unproven]} {rehearsal.breakdown}".strip()
+    planting, requests = rehearsal.planting, rehearsal.passes.evidence.requests
+    if planting.unproven:
+        yield f"{planting.unproven} {planting.error}".strip()
     else:
-        rules = [f"{rule.id} {rule.decision}" for rule in rehearsal.noticed_by]
-        yield f"Yes. When {how}, it blocked: {', '.join(rules)}."
-    requests = rehearsal.passes.evidence.requests
+        rules = ", ".join(f"{rule.id} {rule.decision}" for rule in planting.noticed_by)
+        who, what = ("requests", "replies") if rehearsal.suite.config.system.results else ("cases", "answers")
+        yield f"Yes. When {who} got one another's {what}, it blocked: {rules}."
     if requests and requests.tunnelled:
         yield f"It reached only {some(requests.tunnelled, 5)}."
-    elif requests and not requests.any_seen and not rehearsal.unproven:
+    elif requests and not requests.any_seen and not planting.unproven:
         yield "No request to a model was seen. If the system should ask one, check that no stand-in answered."
-    ruled = {rule.metric for rule in rehearsal.policy.rules}
-    for name, metric in planted.metrics.items() if planted else ():
+    for name, metric in planting.result.metrics.items() if planting.result else ():
         if metric.base and None not in (metric.base.estimate, metric.head.estimate):
-            rule = "" if name in ruled else ", and has no rule"
-            yield f"{name} went from {metric.base.estimate:.2f} to {metric.head.estimate:.2f}{rule}."
-    if not rehearsal.policy.block_on:
+            yield f"{name} went from {metric.base.estimate:.2f} to {metric.head.estimate:.2f}."
+    if not rehearsal.suite.policy.block_on:
         yield "With `block_on: []` nothing really blocks. These answers are for when you remove it."
 
 
+def _rules_to_add(rehearsal: Rehearsal) -> Iterator[str]:
+    measured = rehearsal.passes.evidence.measurements
+    ruled = rehearsal.suite.policy.ruled(measured.criteria)
+    for criterion in measured.criteria:
+        if criterion in ruled or criterion.parts or not criterion.range:
+            continue
+        score = as_measured(Score(criterion.name, criterion.range, bool(criterion.lower_is_better)), measured)
+        if not score.is_at_worst:
+            yield f"{score.name} has no rule. To block a drop, add to release.yaml:\n- {rule_text(score)}"
+
+
 def _noise(rehearsal: Rehearsal) -> Iterator[str]:
-    cases = rehearsal.passes.evidence.measurements.cases
-    shown = [case.id for case in cases if case.id in rehearsal.flaky and not is_hidden(case)]
-    if rehearsal.flaky:
-        names = f": {some(shown, 20)}" if shown else ""
-        share = f"{len(rehearsal.flaky):,} of {count(len(cases), 'case')}"
-        yield f"{share} scored differently in two runs{names}."
-    else:
-        yield f"None of {count(len(cases), 'case')} scored differently in two runs."
+    measured = rehearsal.passes.evidence.measurements
+    shown = [case.id for case in measured.cases if case.id in rehearsal.flaky and not is_hidden(case)]
+    names = f": {some(shown, 20)}" if shown else ""
+    cases = count(len(measured.cases), "case")
+    yield f"{len(rehearsal.flaky) or 'None'} of {cases} scored differently in two runs{names}."
+    for name, (unscored, failure) in ungraded(measured).items():
+        yield f"{count(unscored, 'answer')} got no score for {name} ({failure.summary})."
     for rule in rehearsal.untrusted:
         yield f"{rule.id} will need a review every time. {rule.explanation} {rule.remedy}".strip()
-    if not rehearsal.untrusted:
-        for criterion in rehearsal.passes.evidence.measurements.criteria:
-            if criterion.judge and criterion.validation is None:
-                yield f"The judge of {criterion.name} is not yet validated."
+    for criterion in measured.criteria:
+        if criterion.judge and criterion.validation is None and not rehearsal.untrusted:
+            yield f"The judge of {criterion.name} is not yet validated."
 
 
 def _cost(rehearsal: Rehearsal) -> Iterator[str]:
-    evidence, system = rehearsal.passes.evidence, rehearsal.config.system
+    evidence = rehearsal.passes.evidence
+    own, *wider = rehearsal.forecasts
     cases = len(evidence.measurements.cases)
-    both_sides = rehearsal.margins[0].forecast.passes
     # A push to main has stored the base's first repeats.
-    passes = both_sides - min(both_sides / 2, evidence.measurements.repeats)
+    passes = own.passes - min(own.passes / 2, evidence.measurements.repeats)
+    of_an_edit = _price(rehearsal.passes, passes)
     if evidence.requests and evidence.requests.any_seen:
-        yield f"A refactor: {_price(rehearsal, size_of_try(cases) / cases)}. The rest is replayed."
+        yield f"A refactor: {_price(rehearsal.passes, size_of_try(cases) / cases)}. The rest is replayed."
+    elif rehearsal.suite.config.system.replay:
+        yield f"A refactor: {of_an_edit}."
     else:
-        why = "" if system.replay else " With `system.replay: true` it would cost far less."
-        yield f"A refactor: {_price(rehearsal, passes)}.{why}"
-    yield f"A prompt edit: {_price(rehearsal, passes)}, once main's answers are stored."
+        yield f"A refactor: {of_an_edit}. With `system.replay: true` it would cost far less."
+    yield f"A prompt edit: {of_an_edit}, once main's answers are stored."
+    at_wider = f", and {wider[0].blocked:.0%}{_at(wider[0])}" if wider else ""
+    yield f"A harmless edit would be blocked about {own.blocked:.0%} of the time{_at(own)}{at_wider}."
 
 
-def _price(rehearsal: Rehearsal, passes: float) -> str:
+def _price(of_one: Passes, passes: float) -> str:
     """Return what so many passes over the cases take."""
-    of_one = rehearsal.passes
     calls = math.ceil(passes * len(of_one.evidence.measurements.cases))
     parts = [f"about {count(calls, 'call')}"]
     if of_one.seconds is not None:
         minutes = round(passes * of_one.seconds / 60)
         parts.append(count(minutes, "minute") if minutes else "under a minute")
     if of_one.usd is None:
-        return f"{', '.join(parts)}, dollars unknown"
-    dollars = passes * of_one.usd
-    return ", ".join([*parts, f"${dollars:,.2f}" if dollars >= 0.005 else "under $0.01"])
+        parts.append("dollars unknown")
+    else:
+        dollars = passes * of_one.usd
+        parts.append(f"${dollars:,.2f}" if dollars >= 0.005 else "under $0.01")
+    return ", ".join(parts)
 
 
-def _harmless_edits(rehearsal: Rehearsal) -> Iterator[str]:
-    own, *wider = rehearsal.margins
-    sentence = f"A harmless edit would be blocked {own.forecast.blocked:.0%} of the time{_at(own)}"
-    for margins in wider[:1]:
-        sentence += f", and {margins.forecast.blocked:.0%}{_at(margins)}"
-    yield f"{sentence}."
-
-
-def _at(margins: Margins) -> str:
-    values = sorted(set(margins.by_rule.values()))
-    return f" at a margin of {' or '.join(f'{value:g}' for value in values)}" if values else ""
+def _at(forecast: Forecast) -> str:
+    margins = sorted({rule.margin for rule in forecast.rules.values() if rule.margin})
+    return f" at a margin of {' or '.join(f'{margin:g}' for margin in margins)}" if margins else ""
 
 
 def _lines_to_change(rehearsal: Rehearsal) -> Iterator[str]:
-    stuck = {verdict.id: verdict for verdict in rehearsal.stuck}
-    rules = {rule.id: rule for rule in rehearsal.policy.rules}
-    for rule_id, share in rehearsal.margins[0].forecast.blocked_by.items():
-        if not blocks_too_often(share) and rule_id not in stuck:
+    own, *wider = rehearsal.forecasts
+    without_scores = ungraded(rehearsal.passes.evidence.measurements)
+    for rule_id, share in own.blocked_by.items():
+        stuck, rule = rehearsal.stuck.get(rule_id), own.rules.get(rule_id)
+        if share <= TOO_OFTEN and not stuck:
             continue
-        trouble = "cannot pass" if rule_id in stuck else f"would block {share:.0%} of harmless edits"
-        if line := _better_line(rehearsal, rules.get(rule_id)):
-            yield f"{rule_id} {trouble}. In release.yaml, write:\n- {line}"
-        elif rule_id in stuck:
-            yield f"{rule_id} {trouble}. {stuck[rule_id].explanation} {stuck[rule_id].remedy}".strip()
+        trouble = "cannot pass" if stuck else f"would block {share:.0%} of harmless edits"
+        easier = [each.rules[rule_id] for each in wider if rule and each.blocked_by[rule_id] <= TOO_OFTEN]
+        if rule and rule.metric in without_scores:
+            fix = "First mend what leaves answers without a score, and rehearse again."
+        elif easier and easier[0] != rule:
+            keys = easier[0].model_dump(mode="json", exclude_unset=True)
+            line = ", ".join(f"{key}: {quoted(value)}" for key, value in keys.items())
+            fix = f"In release.yaml, write:\n- {{{line}}}"
+        elif stuck:
+            fix = f"{stuck.explanation} {stuck.remedy}".strip()
         else:
-            yield f"{rule_id} {trouble}. Ease it in release.yaml, steady the flaky cases, or add cases."
-
-
-def _better_line(rehearsal: Rehearsal, rule: Rule | None) -> str:
-    """Return the rule at the tightest margin that blocks few harmless edits, if there is one."""
-    for margins in rehearsal.margins[1:]:
-        if (
-            rule
-            and rule.id in margins.by_rule
-            and not blocks_too_often(margins.forecast.blocked_by.get(rule.id, 0))
-        ):
-            keys = rule.model_dump(mode="json", exclude_unset=True) | {"margin": margins.by_rule[rule.id]}
-            return "{" + ", ".join(f"{key}: {json.dumps(value)}" for key, value in keys.items()) + "}"
-    return ""
+            fix = "Ease it in release.yaml, steady the flaky cases, or add cases."
+        yield f"{rule_id} {trouble}. {fix}"

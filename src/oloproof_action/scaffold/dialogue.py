@@ -1,37 +1,61 @@
-"""What `init` tells the user, and what it asks where an input could mean two things."""
+"""What the user tells `init`, what `init` tells the user, and what it asks where an input is ambiguous."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from oloproof_action.errors import ConfigError
 
 Answer = TypeVar("Answer")
-Prompt = Callable[[str, Sequence[str]], int]  # shows a question and its options, and returns one's position
+Prompt = Callable[[str, Sequence[str]], int]  # shows a question and its choices, and returns one's position
 
-_MOST_OPTIONS = 20
+_MOST_CHOICES = 20
 
 
-@dataclass
+@dataclass(frozen=True)
+class Options:
+    """The options of `init`, under their names there."""
+
+    config: Path
+    command: str | None = None
+    tests: Sequence[Path] = ()
+    results: str | None = None
+    id: Sequence[str] = ()
+    score: Sequence[str] = ()
+    lower_is_better: Sequence[str] = ()
+    no_score: Sequence[str] = ()
+    timeout: float | None = None
+    system: str | None = None
+    cases: Path | None = None
+    columns: Sequence[str] = ()
+    setup: str | None = None
+    action: str | None = None
+
+
 class Dialogue:
-    say: Callable[[str], None]
-    prompt: Prompt | None = None  # None where nobody is at a terminal
-    took: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    _unanswered: list[str] = field(default_factory=list)
+    def __init__(self, options: Options, say: Callable[[str], None], prompt: Prompt | None = None) -> None:
+        """Take no `prompt` where nobody is at a terminal."""
+        self.options = options
+        self.say = say
+        self.prompt = prompt
+        self.took: list[str] = []
+        self.left_out: list[str] = []
+        self.doubts: list[str] = []
+        self._unanswered: list[str] = []
 
-    def choose(self, question: str, options: Mapping[str, Answer]) -> Answer:
-        """Return the only option, or the one that the user picks. Each is keyed by the flag that chooses it.
+    def choose(self, question: str, choices: Mapping[str, Answer]) -> Answer:
+        """Return the only choice, or the one that the user picks. Each is keyed by the option that makes it.
 
         With nobody to ask, return the first for now, so that `check_answered` can put all questions at once.
         """
-        answers = list(options.values())
+        answers = list(choices.values())
         if len(answers) == 1:
             return answers[0]
         if self.prompt:
-            return answers[self.prompt(question, list(options))]
-        self._unanswered.append(with_options(question, list(options)))
+            return answers[self.prompt(question, list(choices))]
+        self._unanswered.append(with_choices(question, list(choices)))
         return answers[0]
 
     def check_answered(self) -> None:
@@ -40,8 +64,13 @@ class Dialogue:
             raise ConfigError("\n".join([opening, *self._unanswered]))
 
 
-def with_options(text: str, options: Sequence[str]) -> str:
-    lines = [f"  {option}" for option in options[:_MOST_OPTIONS]]
-    if len(options) > _MOST_OPTIONS:
-        lines.append(f"  and {len(options) - _MOST_OPTIONS:,} more")
-    return "\n".join([text, *lines])
+def option(flag: str, *values: str) -> str:
+    """Return a flag with each of these values, as the user would type it."""
+    return " ".join(f"{flag} {shlex.quote(value)}" for value in values)
+
+
+def with_choices(text: str, choices: Sequence[str]) -> str:
+    lines = [text, *choices[:_MOST_CHOICES]]
+    if len(choices) > _MOST_CHOICES:
+        lines.append(f"and {len(choices) - _MOST_CHOICES:,} more")
+    return "\n  ".join(lines)

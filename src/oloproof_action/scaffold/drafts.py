@@ -1,175 +1,164 @@
 """A new config's settings, for a command or for a function. Nothing is run or written here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json
-from oloproof_action.providers.known import ProviderVariables
 from oloproof_action.scaffold import installers, tools
-from oloproof_action.scaffold.ci_jobs import CiStep
+from oloproof_action.scaffold.ci_jobs import CiStep, from_the_repository
 from oloproof_action.scaffold.dialogue import Dialogue
-from oloproof_action.scaffold.files.saver import SAVER_TEXT
-from oloproof_action.scaffold.function import FoundFunction
-from oloproof_action.scaffold.installers import Install
 from oloproof_action.scaffold.paths import not_the_system, suite_files
-from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, relative, run_in, words
-from oloproof_action.scaffold.toolchain import Toolchain, Version, node_version, python_version
+from oloproof_action.scaffold.policy import Score
+from oloproof_action.scaffold.project import JAVASCRIPT, ROOT, File, Project, has_word, relative
+from oloproof_action.scaffold.saver import SAVER_TEXT
+from oloproof_action.scaffold.toolchain import NODE_PROGRAMS, PYTHON_PROGRAMS, Toolchain, toolchain_for
 from oloproof_action.scaffold.tools import Evals
 from oloproof_action.scaffold.variables import find_variables, providers_in
+from oloproof_action.scaffold.writer import quoted
+from oloproof_action.suite.formats.documents import read_config
+from oloproof_action.suite.suite import Layout
 
-_NODE = {"node", "npm", "npx", "pnpm", "yarn", "tsx"}
-_PYTHON = {"python", "pip", "uv", "uvx"}
 _INSPECTS_SDKS = {"OpenAI": "openai", "Anthropic": "anthropic", "Gemini": "google-genai"}
+_COMMENTS = {
+    "file": "Where the command writes its results. Only what a run itself wrote is read.",
+    "optional": "These scores apply only to the cases that have them.",
+    "passing": "These words pass, and any other fails.",
+    "own_copy": "These may also hold the prompt or the model, so each side runs its own copy.",
+    "replay": "A request that the model has already answered gets that reply, and costs nothing.",
+    "optional_secrets": "These are passed on if they are set.",
+    "paths": "The files that the system consists of. It sees no others, and a change to them costs no calls.",
+    "suite_paths": "The files that grade. The head's copy judges both sides, and an edit needs a review.",
+}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draft:
+    """All that a gate's files are written from."""
+
     settings: dict[str, Json]
     toolchain: Toolchain
-    new_files: Mapping[File, str] = field(default_factory=dict)  # that the config needs, with their texts
-    expressions: Mapping[str, str] = field(default_factory=dict)  # by which the team's job sets variables
+    new_files: dict[File, str] = field(default_factory=dict)  # that the config needs, with their texts
+    expressions: dict[str, str] = field(default_factory=dict)  # by which the team's job sets variables
+    scores: list[Score] = field(default_factory=list)
+
+    def layout(self, project: Project) -> Layout:
+        config = read_config(config_text(self.settings).encode(), project.config).value
+        return Layout(project.tree, project.config, config)
 
 
-@dataclass(frozen=True)
-class Drafter:
-    project: Project
-    folder: File  # of the config
-    setup: str | None  # as the user gave it
-    dialogue: Dialogue
-
-    def for_function(self, function: FoundFunction) -> Draft:
-        home = tools.home_of(self.project, self.folder, function.file)
-        self.dialogue.took.append(f"the function {function.target}, in {function.file}")
-        installs = installers.for_python(self.project, self.folder, [], is_for_evals=False)
-        system = {"callable": function.target} | self._system(
-            home, installs, self.project.text(function.file), {}
-        )
-        toolchain = replace(toolchain_for(self.project, home, [system["setup"]]), node=None)
-        return Draft(self._settings(system), toolchain)
-
-    def for_evals(
-        self, evals: Evals, step: CiStep | None, tests: Sequence[File], timeout_s: float | None
-    ) -> Draft:
-        project = self.project
-        suite = suite_files(project, self.folder, evals, tests)
-        files = project.within(*suite.paths)
-        home = tools.home_of(project, self.folder, (evals.named or files)[0])
-        text = project.texts(files)
-        languages = _languages(evals, files, text)
-        installs = self._installs(evals, step, home, languages, providers_in(text))
-        system = self._system(home, installs, text, step.env if step else {})
-        if "python" in languages:
-            system["env"].setdefault("PYTHONPATH", self._python_path(home, evals.folder))
-        if evals.tool:
-            system["env"] = {**evals.tool.env, **system["env"]}
-        results = {"command": evals.command, "timeout_s": timeout_s, "own_copy": self._listed(suite.own_copy)}
-        settings = self._settings({"results": results} | system)
-
-        new_files = {evals.saver: SAVER_TEXT} if evals.saver else {}
-        grading = suite.paths + [file for file in new_files if set(suite.paths).isdisjoint(file.parents)]
-        excluded = [f":(exclude){path}" for path in self._listed(suite.of_the_system)]
-        settings["suite_paths"] = self._listed(grading) + excluded
-        self.dialogue.took.append(f"the files that grade: {some(self._listed(grading), 8)}")
-
-        toolchain = toolchain_for(project, home, [system["setup"], evals.command, *languages])
-        of_job = {language: Version(number) for language, number in step.versions.items()} if step else {}
-        python = of_job.get("python", toolchain.python if "python" in languages else None)
-        toolchain = Toolchain(python, of_job.get("node", toolchain.node), toolchain.uv)
-        return Draft(settings, toolchain, new_files, step.from_the_repository if step else {})
-
-    def _settings(self, system: Mapping[str, Json]) -> dict[str, Json]:
-        return {"version": 1, "project": (self.project.root / self.folder).name, "system": system}
-
-    def _system(
-        self, home: File, installs: Sequence[Install], of_evals: str, of_job: Mapping[str, str]
-    ) -> dict[str, Json]:
-        """Return the keys of `system` that do not depend on its kind."""
-        variables = find_variables(self.project, home, of_evals, of_job)
-        if names := [*variables.secrets, *variables.optional_secrets, *variables.env]:
-            self.dialogue.took.append(f"the variables {', '.join(names)}")
-        left_out = not_the_system(self.project, self.folder)
-        self.dialogue.left_out.append(f"from the system's files: {', '.join(left_out)}")
-        return {
-            "replay": variables.model_addresses or True,
-            "setup": self._setup(home, installs),
-            "secrets": variables.secrets,
-            "optional_secrets": variables.optional_secrets,
-            "env": variables.env,
-            "paths": [":/", *(f":(top,exclude,glob){pattern}" for pattern in left_out)],
-        }
-
-    def _setup(self, home: File, installs: Sequence[Install]) -> str | None:
-        if self.setup is not None:
-            return self.setup or None
-        steps = []
-        for install in installs:
-            step = run_in(install.folder, " && ".join(install.commands), self.folder)
-            steps.append(step if install.folder == self.folder else f"({step})")
-        if unknown := self.project.nearest(home, *installers.UNKNOWN_MANIFESTS):
-            self.dialogue.doubts.append(f"how to install from {unknown}. Check `setup`, or give --setup.")
-        if not steps:
-            self.dialogue.doubts.append(
-                "what the system depends on, since no file lists it. --setup can say."
-            )
-            return None
-        self.dialogue.took.append(f"its dependencies by `{' && '.join(steps)}`")
-        return " && ".join(steps)
-
-    def _installs(
-        self,
-        evals: Evals,
-        step: CiStep | None,
-        home: File,
-        languages: Sequence[str],
-        providers: Sequence[ProviderVariables],
-    ) -> list[Install]:
-        """Return the install steps of the team's job, and our own for a language that those leave out."""
-        installs = list(step.installs) if step else []
-        of_job = {word for install in installs for word in words(" ".join(install.commands))}
-        tool = evals.tool or tools.KnownTool("")
-        if "python" in languages and of_job.isdisjoint(_PYTHON):
-            packages = tool.python_package.split()
-            if tool is tools.INSPECT:  # which leaves each provider's SDK to its user
-                packages += filter(None, (_INSPECTS_SDKS.get(each.name) for each in providers))
-            if "pytest" in evals.command and "pytest" not in packages:
-                packages.append("pytest")
-            installs += installers.for_python(self.project, home, packages, is_for_evals=True)
-        if "node" in languages and of_job.isdisjoint(_NODE):
-            packages = [] if f"{tool.node_package}@" in evals.command else tool.node_package.split()
-            installs += installers.for_node(
-                self.project, evals.named[0] if evals.named else evals.folder, packages
-            )
-        return installs
-
-    def _python_path(self, home: File, start: File) -> str:
-        """Return where the project's own modules are, since `setup` installs only its dependencies."""
-        roots = [home, ROOT]
-        if home / "src" in self.project.folders and not self.project.has(home / "src/__init__.py"):
-            roots.insert(1, home / "src")
-        return ":".join(dict.fromkeys(relative(root, start) for root in roots))
-
-    def _listed(self, paths: Sequence[File]) -> list[str]:
-        return [relative(path, self.folder) for path in paths]
+def config_text(settings: dict[str, Json], indent: str = "") -> str:
+    """Return the settings as YAML, with a comment on each key that needs one. Empty ones are left out."""
+    text = ""
+    for key, value in settings.items():
+        if not value:
+            continue
+        if key in _COMMENTS:
+            text += f"{indent}# {_COMMENTS[key]}\n"
+        if key in ("system", "results", "env"):
+            text += f"{indent}{key}:\n{config_text(value, indent + '  ')}"
+        elif key in ("paths", "evaluators"):
+            text += f"{indent}{key}:\n" + "".join(f"{indent}  - {quoted(item)}\n" for item in value)
+        else:
+            text += f"{indent}{key}: {quoted(value)}\n"
+    return text
 
 
-def toolchain_for(project: Project, home: File, commands: Sequence[Json]) -> Toolchain:
-    """Return what must be installed before these commands can run."""
-    programs = set(words(str(commands)))
-    node = node_version(project, home) if programs & _NODE else None
-    needs_uv = not programs.isdisjoint({"uv", "uvx"}) and "pip install uv" not in str(commands)
-    return Toolchain(python_version(project, home), node, uv=needs_uv and ".uv/bin" not in str(commands))
+def for_function(project: Project, target: str, file: File, dialogue: Dialogue) -> Draft:
+    home = tools.home_of(project, file)
+    dialogue.took.append(f"the function {target}, in {file}")
+    setup = _setup(project, home, installers.for_python(project, project.folder, [], False), dialogue)
+    system = {"callable": target, "setup": setup} | find_variables(project, home, project.text(file), {}, [])
+    toolchain = toolchain_for(project, home, setup)._replace(node=None)
+    return Draft(_settings(project, system, dialogue), toolchain)
 
 
-def _languages(evals: Evals, files: Sequence[File], text: str) -> list[str]:
-    """Return which of `python` and `node` the evals need."""
-    tool = evals.tool or tools.KnownTool("")
-    programs = set(words(evals.command))
+def for_evals(project: Project, evals: Evals, step: CiStep, tests: list[File], dialogue: Dialogue) -> Draft:
+    suite = suite_files(project, evals, tests)
+    files = project.within(*suite.paths)
+    home = tools.home_of(project, (evals.named or files)[0])
+    text = project.texts(files)
+    in_python, in_node = _languages(evals, files, text)
+
+    # The install steps of the team's job come first, and then our own for a language that those leave out.
+    installs = list(step.installs)
+    if in_python and not has_word(" ".join(step.installs), PYTHON_PROGRAMS):
+        installs += installers.for_python(project, home, _python_packages(evals, text), True)
+    if in_node and not has_word(" ".join(step.installs), NODE_PROGRAMS):
+        package = evals.tool.node_package
+        packages = [] if f"{package}@" in evals.command else package.split()
+        installs += installers.for_node(project, (evals.named or [evals.folder])[0], packages)
+    setup = _setup(project, home, installs, dialogue)
+
+    results = {
+        "command": evals.command,
+        "file": None if "{output}" in evals.command else "**",  # until a run shows where it writes
+        "timeout_s": dialogue.options.timeout,
+        "own_copy": project.from_config(suite.own_copy),
+    }
+    variables = find_variables(project, home, text, step.env, evals.tool.grader_key.split())
+    variables["env"] = dict(evals.tool.env) | variables["env"]
+    if in_python:
+        variables["env"].setdefault("PYTHONPATH", _python_path(project, home, evals.folder))
+    settings = _settings(project, {"results": results, "setup": setup} | variables, dialogue)
+    grading = project.from_config(suite.paths)
+    dialogue.took.append(f"the files that grade: {some(grading, 8)}")
+    settings["suite_paths"] = grading + [
+        f":(exclude){path}" for path in project.from_config(suite.of_the_system)
+    ]
+
+    toolchain = toolchain_for(project, home, f"{setup} {evals.command} {'node' if in_node else ''}")
+    if not in_python:
+        toolchain = toolchain._replace(python=None)
+    new_files = {evals.saver: SAVER_TEXT} if evals.saver else {}
+    return Draft(settings, toolchain._replace(**step.versions), new_files, from_the_repository(step.env))
+
+
+def _settings(project: Project, system: dict[str, Json], dialogue: Dialogue) -> dict[str, Json]:
+    """Return the settings of a config with this system, to which the system's files are added."""
+    if names := [*system["secrets"], *system["optional_secrets"], *system["env"]]:
+        dialogue.took.append(f"the variables {', '.join(names)}")
+    left_out = not_the_system(project)
+    dialogue.left_out.append(f"from the system's files: {', '.join(left_out)}")
+    system["paths"] = [":/", *(f":(top,exclude,glob){pattern}" for pattern in left_out)]
+    return {"version": 1, "project": (project.root / project.folder).name, "system": system}
+
+
+def _setup(project: Project, home: File, installs: list[str], dialogue: Dialogue) -> str:
+    if dialogue.options.setup is not None:
+        return dialogue.options.setup
+    if unknown := project.nearest(home, *installers.UNKNOWN_MANIFESTS):
+        dialogue.doubts.append(f"how to install from {unknown}. Check `setup`, or give --setup.")
+    setup = " && ".join(installs)
+    if setup:
+        dialogue.took.append(f"its dependencies by `{setup}`")
+    else:
+        dialogue.doubts.append("what the system depends on, since no file lists it. --setup can say.")
+    return setup
+
+
+def _languages(evals: Evals, files: list[File], text: str) -> tuple[bool, bool]:
+    """Return whether the evals need Python, and whether they need Node.js."""
+    tool = evals.tool
     suffixes = {file.suffix for file in evals.named or files}
-    in_node = tool.node_package or programs & _NODE or suffixes.intersection(JAVASCRIPT)
-    in_python = tool.python_package or programs & _PYTHON or ".py" in suffixes
-    if tool is tools.PROMPTFOO:
-        in_python = in_python or ".py" in text or "type: python" in text
-    if in_node:
-        return ["python", "node"] if in_python else ["node"]
-    return ["python"]
+    if not (tool.node_package or has_word(evals.command, NODE_PROGRAMS) or suffixes.intersection(JAVASCRIPT)):
+        return True, False
+    if tool is tools.PROMPTFOO and (".py" in text or "type: python" in text):
+        return True, True
+    return bool(tool.python_package) or has_word(evals.command, PYTHON_PROGRAMS) or ".py" in suffixes, True
+
+
+def _python_packages(evals: Evals, text: str) -> list[str]:
+    packages = evals.tool.python_package.split()
+    if evals.tool is tools.INSPECT:  # which leaves each provider's SDK to its user
+        packages += [_INSPECTS_SDKS[each.name] for each in providers_in(text) if each.name in _INSPECTS_SDKS]
+    if "pytest" in evals.command and "pytest" not in packages:
+        packages.append("pytest")
+    return packages
+
+
+def _python_path(project: Project, home: File, start: File) -> str:
+    """Return where the project's own modules are, since `setup` installs only its dependencies."""
+    roots = [home, ROOT]
+    if project.has(home / "src") and not project.has(home / "src/__init__.py"):
+        roots.insert(1, home / "src")
+    return ":".join(dict.fromkeys(relative(root, start) for root in roots))

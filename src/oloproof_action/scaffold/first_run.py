@@ -2,10 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -14,7 +14,7 @@ from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun
 from oloproof_action.host import Host
 from oloproof_action.resources import open_resources
-from oloproof_action.sandbox.processes import ending, filled
+from oloproof_action.sandbox.processes import filled
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.scaffold.project import File
 from oloproof_action.suite.paths import files_in_paths
@@ -22,7 +22,6 @@ from oloproof_action.suite.suite import Layout
 from oloproof_action.systems.runners.functions import FunctionRunner
 from oloproof_action.systems.runners.result_files import matching, output_patterns, stamps, written
 from oloproof_action.systems.runners.runner import Call
-from oloproof_action.systems.runners.tools import early_stop
 from oloproof_action.systems.runners.worker import Role
 
 _AT_ONCE = 2
@@ -33,17 +32,16 @@ _TOOLS_OWN = {
 }
 
 
-@dataclass(frozen=True)
-class FirstRun:
-    ending: str  # such as "exited with code 1"
+class FirstRun(NamedTuple):
+    code: int | None  # None if it ran out of time
     printed: str
-    is_complete: bool  # False if it ran out of time, was killed or broke off
     output: list[bytes]  # what it wrote to {output}
-    written: list[File]  # every file that it wrote in its checkout
-    data: Mapping[File, bytes]  # those that could hold results
+    written: dict[
+        File, bytes
+    ]  # each file that it wrote in its checkout, with any content that could be results
 
 
-def first_answers(layout: Layout, inputs: Sequence[Json], host: Host) -> dict[int, Json]:
+def first_answers(layout: Layout, inputs: list[Json], host: Host) -> dict[int, Json]:
     """Return a function's answers to these inputs, by position. Raise CannotRun if it gives none."""
     system = layout.config.system
     calls = [Call(position, input) for position, input in enumerate(inputs)]
@@ -53,35 +51,27 @@ def first_answers(layout: Layout, inputs: Sequence[Json], host: Host) -> dict[in
             results = {call.number: result for call, result in runner.run(calls, _AT_ONCE)}
         answers = {position: result.output for position, result in results.items() if not result.failure}
         if not answers and (failure := results[0].failure):
-            raise CannotRun(
-                f"{system.callable} failed: {failure.kind}: {sandbox.clean_failure(failure).message}"
-            )
+            message = sandbox.clean_failure(failure).message
+            raise CannotRun(f"{system.callable} failed: {failure.kind}: {message}")
     return answers
 
 
-def run_once(layout: Layout, new_files: Mapping[File, str], host: Host) -> FirstRun:
-    """Run a config's command, and return what it wrote. Raise CannotRun if its `setup` fails."""
-    system = layout.config.system
-    assert system.results
+def run_once(layout: Layout, new_files: dict[File, str], host: Host) -> FirstRun:
+    """Run a config's command, and return what it wrote. Raise CannotRun if it cannot be started."""
+    spec = layout.config.system.results
+    assert spec
     with _checkout(layout, host) as sandbox:
         for file, text in new_files.items():
             (sandbox.checkout / file).write_text(text, encoding="utf-8")
         output = sandbox.home / "results.json"
         before = stamps(_files_in(sandbox.checkout))
-        command = filled(system.results.command, "{output}", str(output))
-        code, printed = sandbox.run(command, system.results.timeout_s)
-        changed = written(before, stamps(_files_in(sandbox.checkout)))
-        paths = {File(file.relative_to(sandbox.checkout)): file for file in changed}
-        return FirstRun(
-            ending(code),
-            Text.from_ansi(printed).plain,
-            is_complete=code is not None and code >= 0 and early_stop(code, printed) is None,
-            output=[read_file(file) for file in matching(output_patterns(output), sandbox.cwd, sandbox.home)],
-            written=list(paths),
-            data={
-                path: read_file(file, str(path)) for path, file in paths.items() if path.suffix in _RESULTS
-            },
-        )
+        code, printed = sandbox.run(filled(spec.command, "{output}", str(output)), spec.timeout_s)
+        contents = {}
+        for on_disk in written(before, stamps(_files_in(sandbox.checkout))):
+            file = File(on_disk.relative_to(sandbox.checkout))
+            contents[file] = read_file(on_disk, str(file)) if file.suffix in _RESULTS else b""
+        outputs = matching(output_patterns(output), sandbox.cwd, sandbox.home)
+        return FirstRun(code, Text.from_ansi(printed).plain, list(map(read_file, outputs)), contents)
 
 
 @contextmanager

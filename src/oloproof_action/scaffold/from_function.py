@@ -1,88 +1,131 @@
-"""The way in for a function: hold it to the team's golden file, or else to starter cases."""
+"""The way in for a function: hold it to the team's own cases, with an evaluator for every expectation."""
 
+import ast
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections import defaultdict
 
-from oloproof_action.base.files import read_file
-from oloproof_action.base.text import brief, count
+from oloproof_action.base.text import count
+from oloproof_action.base.values import Json, dig
 from oloproof_action.errors import CannotRun, ConfigError
-from oloproof_action.host import Host
-from oloproof_action.infer.groups import group_labels
 from oloproof_action.records import Case
-from oloproof_action.scaffold import checks, golden
-from oloproof_action.scaffold.checks import Evaluator
-from oloproof_action.scaffold.dialogue import Dialogue
-from oloproof_action.scaffold.drafts import Draft, Drafter
-from oloproof_action.scaffold.files.release import Gated
-from oloproof_action.scaffold.files.starter_cases import DATASET, cases_text
+from oloproof_action.scaffold import checks, drafts, golden
+from oloproof_action.scaffold.dialogue import Dialogue, with_choices
+from oloproof_action.scaffold.drafts import Draft
 from oloproof_action.scaffold.first_run import first_answers
-from oloproof_action.scaffold.function import find_function
-from oloproof_action.scaffold.project import File, Project, relative
-from oloproof_action.scaffold.request import Destination, Options
+from oloproof_action.scaffold.policy import Score, independent
+from oloproof_action.scaffold.project import ROOT, File, Project, relative
+from oloproof_action.scaffold.variables import withheld_tokens
+from oloproof_action.suite import targets
 from oloproof_action.suite.cases import read_cases
-from oloproof_action.suite.suite import Layout
 
 _SAMPLE = 8  # cases, which show the form of a function's answers
+_FACTS = "facts"  # the key that one evaluator checks together with `forbidden`
+_NEEDS_CASES = """\
+nothing was written, since a gate without right answers would pass a broken system. Put about 50 cases in a \
+file, one a line, such as {"input": "Do you ship to Portugal?", "expected": "yes"}. Then run init with:"""
 
 
-def with_a_function(
-    place: Destination, options: Options, host: Host, dialogue: Dialogue
-) -> tuple[Draft, list[Gated]]:
-    project, folder = place.project, place.folder
-    function = find_function(project, folder, options.system or "")
-    draft = Drafter(project, folder, options.setup, dialogue).for_function(function)
-    file = place.file(options.cases, "--cases") if options.cases else folder / DATASET
-    columns = {}
-    if options.cases:
-        columns = golden.map_columns(project, file, function.input_keys, options.columns, dialogue)
-    if project.has(file):
-        data = read_file(project.root / file, str(file))
-    else:
-        draft = replace(draft, new_files={file: cases_text(function.input_keys)})
-        data = draft.new_files[file].encode()
-        dialogue.doubts.append(_about_the_starter_cases(project, folder))
-    cases, _ = read_cases({str(file): data}, columns)
-    settings = {"dataset": relative(file, folder), "columns": columns, "evaluators": [checks.ONLY_AN_ANSWER]}
-    draft = replace(draft, settings=draft.settings | settings)
-    expecting = [case for case in cases if case.expected is not None]
-    if expecting:
-        mapping = "".join(f", {key} from {name}" for key, name in columns.items())
-        dialogue.took.append(f"the cases in {file}{mapping}")
-        draft.settings["evaluators"] = _evaluators(place.layout(draft), expecting, host, dialogue)
-    elif options.cases:
+def with_a_function(project: Project, target: str, dialogue: Dialogue) -> Draft:
+    module = _module_of(project, target)
+    if dialogue.options.cases is None:
+        ways = golden.ways_with_a_function(project, target) or [f"--system {target} --cases cases.jsonl"]
+        raise ConfigError(with_choices(_NEEDS_CASES, ways))
+    file = project.named(dialogue.options.cases, "--cases")
+    input_keys = _input_keys(project.text(module), target.partition(":")[2])
+    columns = golden.map_columns(project, file, input_keys, dialogue)
+    cases, _ = read_cases({str(file): project.read(file)}, columns)
+    by_key = _by_expectation(list(cases))
+    if not by_key:
         raise ConfigError("no case has a right answer. Name their column: --columns expected=NAME", str(file))
-    independent = len(set(group_labels(expecting or cases)))
-    return draft, [Gated(evaluator["criterion"], independent) for evaluator in draft.settings["evaluators"]]
+
+    draft = drafts.for_function(project, target, module, dialogue)
+    dialogue.took.append(
+        f"the cases in {file}" + "".join(f", {key} from {name}" for key, name in columns.items())
+    )
+    draft.settings |= {"dataset": relative(file, project.folder), "columns": columns}
+    draft.settings["evaluators"] = [{"type": "contains", "criterion": "correct"}]  # until answers are seen
+    answers = _sample_answers(project, draft, by_key, dialogue)
+    draft.settings["evaluators"] = [_evaluator(key, each, answers, dialogue) for key, each in by_key.items()]
+    draft.scores = [Score(key or "correct", cases=independent(each)) for key, each in by_key.items()]
+    return draft
 
 
-def _evaluators(layout: Layout, cases: Sequence[Case], host: Host, dialogue: Dialogue) -> list[Evaluator]:
-    """Return the evaluators that fit the function's answers to a few of the cases."""
-    sample = cases[:: math.ceil(len(cases) / _SAMPLE)]
-    expectations = [case.expected for case in cases]
-    unseen = checks.unseen_evaluators(expectations)
+def _module_of(project: Project, target: str) -> File:
+    if not targets.is_target(target):
+        raise ConfigError(f"write --system {targets.HOW}.")
+    module = target.partition(":")[0]
+    places = targets.module_files(module)
+    for start in (project.folder, ROOT):
+        for place in places:
+            if project.has(start / place):
+                return start / place
+    raise ConfigError(f"--system names the module {module}, but there is no {places[0]} here or in src/.")
+
+
+def _input_keys(source: str, name: str) -> list[str]:
+    """Return the parameters that a function needs if there are several, or else the keys that it reads."""
+    try:
+        body = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return []  # the first run will report it
+    for node in body:
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.name != name:
+            continue
+        parameters = [parameter.arg for parameter in node.args.posonlyargs + node.args.args]
+        required = parameters[: len(parameters) - len(node.args.defaults)]
+        if len(required) > 1 or not parameters:
+            return required
+        keys = re.findall(rf"\b{parameters[0]}(?:\[|\.get\()'(\w+)'", ast.unparse(node))
+        takes_an_object = "dict" in ast.unparse(node.args).partition(",")[0].lower()
+        return list(dict.fromkeys(keys)) or (["question"] if takes_an_object else [])
+    return []
+
+
+def _by_expectation(cases: list[Case]) -> dict[str | None, list[Case]]:
+    """Return the cases that have each key of an expectation. The key is None where no expectation has any."""
+    by_key: dict[str | None, list[Case]] = defaultdict(list)
+    for case in cases:
+        if isinstance(case.expected, dict):
+            for key in dict.fromkeys(_FACTS if key == "forbidden" else key for key in case.expected):
+                by_key[key].append(case)
+    expecting = [case for case in cases if case.expected not in (None, {})]
+    return by_key or ({None: expecting} if expecting else {})
+
+
+def _sample_answers(
+    project: Project, draft: Draft, by_key: dict[str | None, list[Case]], dialogue: Dialogue
+) -> dict[str, Json]:
+    """Return the function's answers by case id, for a few of the cases that have each key."""
+    sample: dict[str, Json] = {}
+    for cases in by_key.values():
+        wanted = math.ceil(_SAMPLE / len(by_key))
+        sample |= {case.id: case.input for case in cases[:: math.ceil(len(cases) / wanted)]}
     dialogue.say(f"Calling the function on {count(len(sample), 'case')}, to see how it answers.")
     try:
-        answers = first_answers(layout, [case.input for case in sample], host)
+        answers = first_answers(draft.layout(project), list(sample.values()), project.host)
     except CannotRun as error:
-        dialogue.doubts.append(f"how the function answers, so check `evaluators`. {error}\n{error.detail}")
-        return unseen
-    pairs = [(answer, sample[position].expected) for position, answer in answers.items()]
-    evaluators = checks.evaluators_for(pairs, expectations)
-    if not evaluators:
-        answer, right = pairs[0]
-        dialogue.doubts.append(
-            f"how to check an answer such as {brief(answer)} against {brief(right)}. No case will pass, and "
-            "every change will need a review, until `evaluators` has one that can, such as a judge."
-        )
-    return evaluators or unseen
+        why = f"{error}\n{error.detail}".strip() + withheld_tokens(project)
+        dialogue.doubts.append(f"how the function answers, so check `evaluators`. {why}")
+        return {}
+    ids = list(sample)
+    return {ids[position]: answer for position, answer in answers.items()}
 
 
-def _about_the_starter_cases(project: Project, folder: File) -> str:
-    text = (
-        f"what a right answer is: the starter cases in {DATASET} check only that there is one. "
-        "Before you merge, put in your own with an `expected`, and an evaluator that reads it."
-    )
-    for file in golden.golden_files(project, folder)[:1]:
-        text += f" Or delete the new files, and add --cases {file}."
-    return text
+def _evaluator(key: str | None, cases: list[Case], answers: dict[str, Json], dialogue: Dialogue) -> Json:
+    """Return the evaluator of one key of the expectations."""
+    criterion = key or "correct"
+    if key == _FACTS:
+        return {"criterion": key, "type": "facts", "expected_field": key}
+    rights = {case.id: dig(case.expected, key) for case in cases}
+    pairs = [(answers[case_id], right) for case_id, right in rights.items() if case_id in answers]
+    evaluator = checks.fitting_evaluator(pairs, key, list(rights.values()))
+    if evaluator is None:
+        evaluator = checks.likely_evaluator(key, list(rights.values()))
+        if answers:
+            dialogue.doubts.append(
+                f"how to check `{criterion}`, since no answer met its expectation. While no case passes, "
+                "every change will need a review. Give it an evaluator that can pass, such as a judge."
+            )
+    keys = {"criterion": criterion, **evaluator, "expected_field": key}
+    return {name: value for name, value in keys.items() if value}

@@ -1,138 +1,166 @@
-"""The commands that a project's files point to: each known tool's by its marker, and any scripts."""
+"""Which command runs a project's evals: that of its own job, or of a known tool whose marker is there."""
 
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from oloproof_action.errors import ConfigError
 from oloproof_action.scaffold import tools
+from oloproof_action.scaffold.ci_jobs import CiStep
+from oloproof_action.scaffold.dialogue import Dialogue, option, with_choices
+from oloproof_action.scaffold.golden import ways_with_a_function
 from oloproof_action.scaffold.project import (
     JAVASCRIPT,
     File,
     Project,
     is_named_as_evals,
+    lies_in,
     relative,
-    run_in,
     words,
 )
-from oloproof_action.scaffold.tools import KnownTool, home_of
+from oloproof_action.scaffold.tools import KnownTool
+
+Commands = dict[str, str]  # each with the name of its tool, or where else it comes from
 
 _INSPECT_TASK = re.compile(r"^@task\b.*?^def (\w+)", re.MULTILINE | re.DOTALL)
 _DESELECTS = re.compile(r"addopts[^#]*?-m[\s\\\"',=]*not\b")
-_STARTS = {
-    tools.PYTEST.name: "python -m pytest",
-    tools.DEEPEVAL.name: "deepeval test run",
-    tools.VITEST.name: "npx vitest run",
-    tools.EVALITE.name: "npx evalite run",
-}
 
 
-@dataclass(frozen=True)
-class Candidate:
-    command: str  # from the config's folder
-    source: str  # the tool's name, or where else the command comes from
-    is_plain: bool = True  # False for tests that may be unit tests, and for a script
+def find_command(project: Project, steps: list[CiStep], tests: list[File], dialogue: Dialogue) -> str:
+    """Return the one command that plainly runs the evals, or else ask. The user has named `tests`."""
+    evals, scripts, other_tests = _commands(project, tests)
+    of_jobs = {}
+    if tasks := tuple(path.name for path in dialogue.options.tests if not path.exists()):
+        evals = {command: tool for command, tool in evals.items() if command.endswith(tasks)}
+    for step in steps:
+        if not tests and not step.command.startswith("cd ../"):  # which is another service's
+            of_jobs[step.command] = str(step.workflow)
+
+    offered = of_jobs | evals | scripts or other_tests
+    plain = of_jobs or evals
+    if len(offered) == 1 and offered is other_tests:
+        dialogue.doubts.append("whether these tests are evals. They are the only ones.")
+        plain = offered
+    if len(plain) == 1:
+        for command in () if of_jobs else scripts:
+            dialogue.left_out.append(f"`{command}`. If that runs your evals, give it as --command.")
+        return next(iter(plain))
+
+    choices = [f"{option('--command', command)}  ({source})" for command, source in offered.items()]
+    if choices and dialogue.prompt:
+        return list(offered)[dialogue.prompt("Which command runs your evals?", choices)]
+    choices = choices or ["--command COMMAND  (whatever runs your evals)"]
+    choices += ways_with_a_function(project) or ["--system MODULE:FUNCTION --cases FILE"]
+    why = "there are several suites of evals, and a config runs one" if plain else "no tool's evals are here"
+    raise ConfigError(with_choices(f"{why}. Nothing was written. Run init again with one of these:", choices))
 
 
-def candidates(project: Project, folder: File, files: Sequence[File], are_chosen: bool) -> list[Candidate]:
-    """Return a command for each suite among these files. `are_chosen` says that the user named them."""
-    found = []
-    tests: dict[tuple[str, File], list[File]] = defaultdict(list)  # by tool and home, since they run together
-    for file in filter(_may_hold_evals, files):
-        home = home_of(project, folder, file)
+def _commands(project: Project, chosen: list[File]) -> tuple[Commands, Commands, Commands]:
+    """Return the commands of what plainly are evals, of scripts, and of tests that may be unit tests."""
+    evals: Commands = {}
+    scripts: Commands = {}
+    other_tests: Commands = {}
+    together = defaultdict(list)  # the tests that one command runs, by their tool and their home
+    for file in project.within(*chosen) or _not_yet_gated(project):
+        if file.suffix not in (".py", *JAVASCRIPT) and not tools.is_promptfoo_config(file):
+            continue
+        home = tools.home_of(project, file)
         runner = _test_runner(project, file)
-        alone = list(_commands_of(project, home, file, is_test=runner is not None))
-        for command, source, is_plain in alone:
-            found.append(Candidate(run_in(home, command, folder), source, is_plain or are_chosen))
-        if runner and not alone:
-            if are_chosen or runner in (tools.DEEPEVAL, tools.EVALITE) or _is_among_evals(file, home):
-                tests[runner.name, home].append(file)
-            else:
-                command = _test_command(project, runner.name, home, [file])
-                found.append(Candidate(run_in(home, command, folder), runner.name, is_plain=False))
-    for (name, home), together in tests.items():
-        found.append(Candidate(run_in(home, _test_command(project, name, home, together), folder), name))
-    return sorted(found, key=lambda candidate: (not candidate.is_plain, candidate.source != "a script"))
+        tool, commands = _suites_in(project, home, file, is_test=runner is not None)
+        for command in commands:
+            found = scripts if tool is tools.SCRIPT and not chosen else evals
+            found[project.run_in(home, command)] = tool.name
+        if commands or not runner:
+            continue
+        if chosen or runner in (tools.DEEPEVAL, tools.EVALITE) or _is_among_evals(file, home):
+            together[runner, home].append(file)
+        else:
+            other_tests[project.run_in(home, _test_command(project, runner, home, [file]))] = runner.name
+    for (tool, home), tests in together.items():
+        evals[project.run_in(home, _test_command(project, tool, home, tests))] = tool.name
+    return evals, scripts, other_tests
 
 
-def _may_hold_evals(file: File) -> bool:
-    return file.suffix in (".py", *JAVASCRIPT) or tools.is_promptfoo_config(file)
+def _not_yet_gated(project: Project) -> list[File]:
+    """Return the files in the config's folder, less those of suites further down and of hidden folders."""
+    files = project.within(project.folder)
+    gated = {file.parent for file in files if file.name == "oloproof.yaml"} - {project.folder}
+    visible = [file for file in files if "/." not in f"/{relative(file, project.folder)}"]
+    return [file for file in visible if not lies_in(file, gated)]
 
 
-def _is_among_evals(file: File, home: File) -> bool:
-    """Return whether a test lies in evals/ or is named like test_bot_eval.py, but not test_run_evals.py."""
-    folders = [home.name, *file.relative_to(home).parent.parts]
-    name = [word for word in words(file.stem) if word not in ("test", "spec")]
-    return any(map(is_named_as_evals, folders)) or (name[-1:] in (["eval"], ["evals"]) and "run" not in name)
-
-
-def _commands_of(project: Project, home: File, file: File, is_test: bool) -> Iterator[tuple[str, str, bool]]:
-    """Yield the commands of a file that is a suite by itself, each as the fields of a Candidate."""
+def _suites_in(project: Project, home: File, file: File, is_test: bool) -> tuple[KnownTool, list[str]]:
+    """Return the tool and the commands of a file that runs without others."""
     path = shlex.quote(relative(file, home))
     text = project.text(file)
     if tools.is_promptfoo_config(file):
-        yield f"npx promptfoo eval --config {path}", tools.PROMPTFOO.name, True
-    elif "inspect_ai" in text and _INSPECT_TASK.search(text):
-        for task in _INSPECT_TASK.findall(text):
-            yield f"inspect eval {path}@{task}", tools.INSPECT.name, True
-    elif library := tools.library_of(project, file):
-        yield f"python -m pytest {path} -m ''" if is_test else f"python {path}", library.name, True
-    elif not is_test and _is_script_of_evals(file, text):
-        program = "python" if file.suffix == ".py" else "npx tsx"
-        yield f"{program} {path}", "a script", False
+        return tools.PROMPTFOO, [f"npx promptfoo eval --config {path}"]
+    if "inspect_ai" in text and (tasks := _INSPECT_TASK.findall(text)):
+        return tools.INSPECT, [f"inspect eval {path}@{task}" for task in tasks]
+    if library := tools.library_of(project, file):
+        return library, [f"python -m pytest {path} -m ''" if is_test else f"python {path}"]
+    if is_test or not _is_script_of_evals(file, text):
+        return tools.SCRIPT, []
+    return tools.SCRIPT, [f"python {path}" if file.suffix == ".py" else f"npx tsx {path}"]
 
 
 def _is_script_of_evals(file: File, text: str) -> bool:
+    is_among_evals = is_named_as_evals(file.parent.name)
     if is_named_as_evals(file.stem) or file.stem == "evaluate":
-        return file.stem.startswith("run") or "__main__" in text or is_named_as_evals(file.parent.name)
-    return is_named_as_evals(file.parent.name) and file.stem in ("run", "main", "runner", "__main__")
+        return is_among_evals or file.stem.startswith("run") or "__main__" in text
+    return is_among_evals and file.stem in ("run", "main", "runner", "__main__")
+
+
+def _is_among_evals(test: File, home: File) -> bool:
+    """Return whether a test lies in evals/ or is named like test_bot_eval.py, but not test_run_evals.py."""
+    name = [word for word in words(test.stem) if word not in ("test", "spec")]
+    is_named = name[-1:] in (["eval"], ["evals"]) and "run" not in name
+    return is_named or is_named_as_evals(f"{home.name}/{relative(test.parent, home)}")
 
 
 def _test_runner(project: Project, file: File) -> KnownTool | None:
     """Return the tool that runs this file as tests."""
-    if file.suffix == ".py":
-        has_the_name = _is_collected_by_name(file) or is_named_as_evals(file.stem)
-        text = project.text(file) if has_the_name else ""
+    if file.suffix == ".py" and (_pytest_collects(file) or is_named_as_evals(file.stem)):
+        text = project.text(file)
         if "def test" not in text:
             return None
         # Tests that assert in any other way leave no record in DeepEval's file, and are pytest's.
         return tools.DEEPEVAL if "deepeval" in text and "assert_test(" in text else tools.PYTEST
-    if not file.stem.endswith((".test", ".spec", ".eval")):
+    if file.suffix not in JAVASCRIPT or not file.stem.endswith((".test", ".spec", ".eval")):
         return None
     text = project.text(file)
     if "evalite" in text:
         return tools.EVALITE
     manifest = project.nearest(file.parent, "package.json")  # with `globals`, a test imports nothing
-    has_vitest = "vitest" in text or (manifest is not None and '"vitest"' in project.text(manifest))
+    has_vitest = "vitest" in text or (manifest and '"vitest"' in project.text(manifest))
     return tools.VITEST if has_vitest and "@playwright/test" not in text else None
 
 
-def _is_collected_by_name(file: File) -> bool:
+def _pytest_collects(file: File) -> bool:
     return file.match("test_*.py") or file.match("*_test.py")
 
 
-def _test_command(project: Project, tool: str, home: File, tests: Sequence[File]) -> str:
-    if tool == tools.EVALITE.name:
-        return _STARTS[tool]  # it runs nothing but evals
+def _test_command(project: Project, tool: KnownTool, home: File, tests: list[File]) -> str:
+    if tool is tools.EVALITE:
+        return "npx evalite run"  # it runs nothing but evals
     arguments = []
     for place in dict.fromkeys(_place_of(project, home, test, tests) for test in tests):
         # Vitest runs every file whose path contains the word, so evals would find evals-ui.test.ts.
-        is_vitest_folder = tool == tools.VITEST.name and not project.has(place)
-        arguments.append(relative(place, home) + ("/" if is_vitest_folder else ""))
-    if tool == tools.VITEST.name:
-        configs = [
-            file for file in project.within(home) if file.parent == home and file.match("vitest.*eval*")
-        ]
-        arguments += [f"--config={config.name}" for config in configs[:1]]
-    elif _leaves_marked_tests_out(project, home):
+        ending = "/" if tool is tools.VITEST and place not in tests else ""
+        arguments.append(relative(place, home) + ending)
+    if tool is tools.VITEST:
+        for config in sorted((project.root / home).glob("vitest.*eval*"))[:1]:
+            arguments.append(f"--config={config.name}")
+        return f"npx vitest run {shlex.join(arguments)}"
+    if _leaves_marked_tests_out(project, home):
         arguments += ["-m", ""]
-    return f"{_STARTS[tool]} {shlex.join(arguments)}"
+    start = "python -m pytest" if tool is tools.PYTEST else tool.invocation
+    return f"{start} {shlex.join(arguments)}"
 
 
-def _place_of(project: Project, home: File, test: File, tests: Sequence[File]) -> File:
+def _place_of(project: Project, home: File, test: File, tests: list[File]) -> File:
     """Return the test's whole folder if that holds these evals alone, so that later ones run too."""
-    if test.suffix == ".py" and not _is_collected_by_name(test):
+    if test.suffix == ".py" and not _pytest_collects(test):
         return test
     for folder in reversed(test.parents):
         if home in folder.parents and is_named_as_evals(folder.name):

@@ -1,14 +1,12 @@
 """Which files are the system's, and which grade it."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatch
+from typing import NamedTuple
 
 from oloproof_action.base.values import as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.scaffold import tools
-from oloproof_action.scaffold.golden import rows_of
+from oloproof_action.scaffold.golden import golden_files, has_rows
 from oloproof_action.scaffold.project import (
     CODE,
     ROOT,
@@ -16,76 +14,87 @@ from oloproof_action.scaffold.project import (
     Project,
     is_for_tests,
     is_named_as_evals,
+    lies_in,
     resolve,
     upwards,
     words,
 )
-from oloproof_action.scaffold.tools import Evals
+from oloproof_action.scaffold.tools import PATH, Evals
 from oloproof_action.scaffold.variables import providers_in
 from oloproof_action.suite.formats.yaml_values import parse_yaml
 from oloproof_action.suite.manifests import is_manifest
 
 _NEVER_THE_SYSTEM = (".github/workflows/**", "**/tests/**/test_*.py", "**/*.test.[jt]s", "**/*.test.[jt]sx")
-_DOCUMENTS = {"docs": "docs/**", **{name: f"{name}*" for name in ("README", "CHANGELOG", "CONTRIBUTING")}}
+_DOCUMENTS = ("docs/**", "README*", "CHANGELOG*", "CONTRIBUTING*")
 _GRADERS = ("scor", "grad", "metric", "judg", "assert", "rubric", "evaluat")  # how their names begin
-_NAME = re.compile(r"[\w.*/-]+")
 
 
-@dataclass(frozen=True)
-class SuiteFiles:
+class SuiteFiles(NamedTuple):
     paths: list[File]  # the files and folders that grade
     of_the_system: list[File]  # those within them that do not, since they are the prompts or the providers
     own_copy: list[File]  # those that may do both
 
 
-def not_the_system(project: Project, folder: File) -> list[str]:
+def not_the_system(project: Project) -> list[str]:
     """Return the patterns, from the root, that `system.paths` leaves out. What the code names stays in."""
-    others = _other_services(project, folder)
-    ours = [file for file in project.files if set(others).isdisjoint(file.parents)]
-    code = project.texts(file for file in ours if file.parts[0] not in (".github", "docs", ".gitignore"))
+    others = _other_services(project)
+    unread = [*others, File(".github"), File("docs"), File(".gitignore")]
+    code = project.texts(file for file in project.files if not lies_in(file, unread))
     patterns = [*_NEVER_THE_SYSTEM, *(f"{other}/**" for other in others if other.name not in code)]
     if ".md" in code.replace("README.md", ""):  # it may read any document, as with glob("*.md")
         return patterns
-    return patterns + [pattern for name, pattern in _DOCUMENTS.items() if name not in code]
+    return patterns + [pattern for pattern in _DOCUMENTS if pattern.rstrip("/*") not in code]
 
 
-def _other_services(project: Project, folder: File) -> list[File]:
+def _other_services(project: Project) -> list[File]:
     """Return the projects beside one such as services/search. An installer needs all of a workspace's."""
-    every_manifest = [file for file in project.files if is_manifest(str(file))]
-    manifests = project.texts(file for file in every_manifest if file.parent in folder.parents)
-    if folder.parent == ROOT or is_for_tests(folder) or "workspace" in manifests:
+    folder = project.folder
+    manifests = [file for file in project.files if is_manifest(str(file))]
+    above = project.texts(file for file in manifests if file.parent in folder.parents)
+    is_workspace = "workspace" in above or project.nearest(folder, "pnpm-workspace.yaml")
+    if folder.parent == ROOT or is_for_tests(folder) or is_workspace:
         return []
-    if project.nearest(folder, "pnpm-workspace.yaml"):
-        return []
-    beside = {file.parent for file in every_manifest}
-    return sorted(other for other in beside if other.parent == folder.parent and other != folder)
+    return sorted({file.parent for file in manifests if file.parent.parent == folder.parent} - {folder})
 
 
-def suite_files(project: Project, config_folder: File, evals: Evals, chosen: Sequence[File]) -> SuiteFiles:
+def suite_files(project: Project, evals: Evals, chosen: list[File]) -> SuiteFiles:
     """Return the evals' folder, with the cases and graders outside it that its files name."""
-    named = [*chosen, *evals.named] or _unnamed(project, evals)
+    named = chosen + evals.named or _unnamed(project, evals)
     if not named:
         raise ConfigError("init cannot tell which files hold the evals. Name them with --tests PATH.")
-    paths = list(dict.fromkeys(_evals_folder(path, config_folder) for path in named))
-    text = project.texts(project.within(*paths))
-    of_the_system: list[File] = []
-    own_copy = []
-    if evals.tool is tools.PROMPTFOO:
-        own_copy = [file for file in named if tools.is_promptfoo_config(file)]
-        for config in own_copy[:1]:
-            system, grading = _promptfoo_files(project, config)
-            of_the_system = [file for file in system if file not in grading]
-            own_copy += [file for file in system if file in grading]
-            paths += grading
-    paths += [file for file in _used_for_grading(project, named, text) if file not in of_the_system]
+    paths = [_evals_folder(project, path) for path in named]
+    used = _used_for_grading(project, named, project.texts(project.within(*paths)))
+    own_copy = list(filter(tools.is_promptfoo_config, named)) if evals.tool is tools.PROMPTFOO else []
+    system, grading = _promptfoo_files(project, own_copy[0]) if own_copy else ([], [])
+    paths += grading + [file for file in used if file not in system]
+    if evals.saver:
+        paths.append(evals.saver)
     paths = [path for path in dict.fromkeys(paths) if set(paths).isdisjoint(path.parents)]
+
     within = project.within(*paths)
+    own_copy += [file for file in system if file in grading]
     if evals.tool is tools.INSPECT:  # a task names its solver and its model
         own_copy += [file for file in named if file.suffix == ".py"]
     if evals.tool is not tools.PROMPTFOO:
         own_copy += [file for file in within if _may_hold_the_system(project, file)]
-    of_the_system = [file for file in of_the_system if file in within]
+    of_the_system = [file for file in within if file in system and file not in grading]
     return SuiteFiles(paths, of_the_system, list(dict.fromkeys(own_copy)))
+
+
+def less_what_is_written(project: Project, suite_paths: list[str], written: dict[File, str]) -> list[str]:
+    """Return `suite_paths` less the files that a run wrote, each of which comes with its pattern."""
+    grading = [resolve(project.folder, path) for path in suite_paths if not path.startswith(":")]
+    others = [file for file in project.within(*grading) if file not in written]
+    text = project.texts(others)
+    golden = golden_files(project)
+    needed = [str(file) for file in others if file.name in text or file in golden]
+    excluded = {}
+    for file, pattern in written.items():
+        # A pattern such as evals/*.json is not excluded if that would hide edits to evals/golden.json.
+        if lies_in(file, grading) and not any(fnmatch(other, pattern) for other in needed):
+            excluded[pattern] = File(pattern)
+    kept = [path for path in suite_paths if path not in project.from_config(written)]
+    return kept + [f":(exclude,glob){path}" for path in project.from_config(excluded.values())]
 
 
 def _unnamed(project: Project, evals: Evals) -> list[File]:
@@ -93,30 +102,30 @@ def _unnamed(project: Project, evals: Evals) -> list[File]:
     files = project.within(evals.folder)
     if evals.tool is tools.EVALITE:
         return [file for file in files if file.stem.endswith((".eval", "evalite.config"))]
-    folders = {folder for file in files for folder in file.parents if is_named_as_evals(folder.name)}
-    return sorted(folders)
+    return sorted({folder for file in files for folder in file.parents if is_named_as_evals(folder.name)})
 
 
-def _evals_folder(path: File, config_folder: File) -> File:
+def _evals_folder(project: Project, path: File) -> File:
     """Return the outermost folder of evals that holds a path, or else the path."""
     for folder in reversed(upwards(path)):
-        if folder not in config_folder.parents and is_named_as_evals(folder.name):
+        if folder not in project.folder.parents and is_named_as_evals(folder.name):
             return folder
     return path
 
 
-def _used_for_grading(project: Project, named: Sequence[File], text: str) -> list[File]:
+def _used_for_grading(project: Project, named: list[File], text: str) -> list[File]:
     """Return the golden files, graders and helpers of tests whose names occur in the evals' text.
 
     Left out, such a file would count as the system's, and editing it could pose as a fix.
     """
     mentioned = set()
-    for name in _NAME.findall(text):
+    for name in PATH.findall(text):
         mentioned |= {File(name).name, *name.replace("/", ".").split(".")}
     above = {folder for path in named for folder in path.parents}
+    of_tests = list(filter(is_for_tests, above))
     used = []
     for file in project.files:
-        is_beside_the_tests = any(map(is_for_tests, above.intersection(file.parents)))
+        is_beside_the_tests = lies_in(file, of_tests)
         if file.name in ("conftest.py", "pytest.ini") or (file.name == "__init__.py" and is_beside_the_tests):
             is_used = file.parent in above
         elif file.suffix in CODE:
@@ -125,16 +134,16 @@ def _used_for_grading(project: Project, named: Sequence[File], text: str) -> lis
             is_used = file.name in mentioned or (file.parent not in above and file.parent.name in mentioned)
         else:
             is_used = (
-                file.name in mentioned and _is_nearest(project, file, named) and rows_of(project, file) != []
+                file.name in mentioned and _is_nearest(project, file, named[0]) and has_rows(project, file)
             )
         if is_used:
             used.append(file)
     return used
 
 
-def _is_nearest(project: Project, file: File, named: Sequence[File]) -> bool:
+def _is_nearest(project: Project, file: File, evals: File) -> bool:
     """Return whether no file of the same name lies closer to the evals, as in another service."""
-    for folder in named[0].parents:
+    for folder in evals.parents:
         if namesakes := [other for other in project.within(folder) if other.name == file.name]:
             return file in namesakes
     return True
@@ -142,21 +151,15 @@ def _is_nearest(project: Project, file: File, named: Sequence[File]) -> bool:
 
 def _promptfoo_files(project: Project, config: File) -> tuple[list[File], list[File]]:
     """Return the files that a config names as prompts or providers, and those that it names for grading."""
-    if config.suffix not in (".yaml", ".yml", ".json"):
-        return [], []
-    document, _ = parse_yaml(project.text(config), str(config))
     system: list[File] = []
     grading: list[File] = []
+    document = None if config.suffix in CODE else parse_yaml(project.text(config), str(config))[0]
     for key, value in document.items() if isinstance(document, dict) else ():
-        for name in _NAME.findall(as_text(value).replace("file://", " ")):
-            if "/" not in name and "." not in name:
-                continue  # a word, and no path
-            pattern = str(resolve(config.parent, name))
-            files = [file for file in project.files if fnmatch(str(file), pattern)]
-            if key in ("prompts", "providers", "targets"):
-                system += files
-            elif key != "description":
-                grading += files
+        found = system if key in ("prompts", "providers", "targets") else grading
+        for name in PATH.findall(as_text(value).replace("file://", " ")):
+            if key != "description" and ("/" in name or "." in name):  # a path, and not just a word
+                pattern = str(resolve(config.parent, name))
+                found += [file for file in project.files if fnmatch(str(file), pattern)]
     return system, grading
 
 

@@ -5,12 +5,14 @@ import posixpath
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from oloproof_action.base.files import read_file
+from oloproof_action.base.git import Tree
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.errors import ConfigError
+from oloproof_action.host import Host
 from oloproof_action.suite.formats.columns import plain_name
 
 File = PurePosixPath
@@ -20,28 +22,38 @@ JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 CODE = (".py", ".sh", *JAVASCRIPT)
 
 _EVALS = {"eval", "evals", "evaluation", "evaluations"}
-_TESTS = ("test", "tests", "__tests__")
-_SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".example", "")
+_SOURCES = (*CODE, ".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".example", "")
 _LARGEST_SOURCE = 300_000  # in bytes; a larger file is data or a bundle
 _WORD = re.compile(r"[a-z]+|\d+")
 _INSTALLED = {"node_modules", "site-packages"}  # others' code, where nobody told git to ignore it
 
 
 class Project:
-    def __init__(self, root: Path, paths: Iterable[str], environ: Mapping[str, str]) -> None:
+    def __init__(self, root: Path, tree: Tree, config: str, host: Host) -> None:
         self.root = root
-        self.environ = environ
-        self.files = [file for file in map(File, sorted(paths)) if _INSTALLED.isdisjoint(file.parts)]
-        self.folders = {folder for file in self.files for folder in file.parents}
-        self._files = set(self.files)
+        self.tree = tree
+        self.host = host
+        self.config = config
+        self.folder = File(config).parent  # where the config's commands and paths start
+        self.files = [file for file in map(File, sorted(tree.files())) if _INSTALLED.isdisjoint(file.parts)]
+        self._paths = {path for file in self.files for path in upwards(file)}
 
-    def has(self, file: File) -> bool:
-        return file in self._files
+    def has(self, path: File) -> bool:
+        """Return whether git sees a file or a folder at the path."""
+        return path in self._paths
+
+    def named(self, path: Path, flag: str) -> File:
+        """Return the file or folder that an option names."""
+        if not path.exists():
+            path = path.with_name(path.name.partition("@")[0])  # Inspect's task.py@name
+        file = File(posixpath.relpath(path.resolve(), self.root))
+        if not self.has(file):
+            raise ConfigError(f"{flag} names {path}, which is not in this repository, or which git ignores.")
+        return file
 
     def within(self, *paths: File) -> list[File]:
         """Return the files that are one of these paths, or lie below one."""
-        wanted = set(paths)
-        return [file for file in self.files if not wanted.isdisjoint(upwards(file))]
+        return [file for file in self.files if lies_in(file, paths)]
 
     def nearest(self, folder: File, *names: str) -> File | None:
         """Return the first file of one of these names, in the folder or above it."""
@@ -51,39 +63,45 @@ class Project:
                     return above / name
         return None
 
-    def size(self, file: File) -> int:
+    def read(self, file: File) -> bytes:
+        """Return the file's content, which is empty if there is no such file."""
         on_disk = self.root / file
-        return on_disk.stat().st_size if on_disk.is_file() else 0
+        return read_file(on_disk, str(file)) if on_disk.is_file() else b""
 
     def text(self, file: File) -> str:
-        """Return the file's text, which is empty if there is no such file."""
-        on_disk = self.root / file
-        if not on_disk.is_file():
-            return ""
-        return read_file(on_disk, str(file)).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return self.read(file).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def texts(self, files: Iterable[File]) -> str:
         """Return the code and the settings among these files as one text, to look names up in."""
         sources = []
         for file in files:
-            is_source = file.suffix in (*CODE, *_SETTINGS) or file.match("*requirements*.txt")
-            if is_source and "lock" not in words(file.name) and self.size(file) <= _LARGEST_SOURCE:
+            on_disk = self.root / file
+            is_source = file.suffix in _SOURCES or file.match("*requirements*.txt")
+            if not is_source or "lock" in words(file.name):
+                continue
+            if on_disk.is_file() and on_disk.stat().st_size <= _LARGEST_SOURCE:
                 sources.append(self.text(file))
         return "\n".join(sources)
 
-    def setting(self, file: File, key: str) -> Any:
+    def setting(self, file: File, key: str) -> Json:
         """Return the value at a dotted key of a TOML or JSON file, or None."""
         parse = json.loads if file.suffix == ".json" else tomllib.loads
         text = self.text(file)
         try:
-            value = parse(text) if text else None
+            value = dig(parse(text), key) if text else None
         except ValueError as error:
             raise ConfigError(f"{error}. Fix that and run init again.", str(file)) from None
-        for part in key.split("."):
-            if not isinstance(value, dict):
-                return None
-            value = value.get(part)
-        return value
+        return None if value is ABSENT else value
+
+    def from_config(self, paths: Iterable[File]) -> list[str]:
+        """Return the paths as the config writes them."""
+        return [relative(path, self.folder) for path in paths]
+
+    def run_in(self, folder: File, command: str) -> str:
+        """Return a shell command that starts in the config's folder, and runs `command` in `folder`."""
+        if folder == self.folder:
+            return command
+        return f"cd {shlex.quote(relative(folder, self.folder))} && {command}"
 
 
 def words(name: str) -> list[str]:
@@ -91,17 +109,26 @@ def words(name: str) -> list[str]:
     return _WORD.findall(plain_name(name))
 
 
+def has_word(name: str, wanted: Iterable[str]) -> bool:
+    return not set(wanted).isdisjoint(words(name))
+
+
 def is_named_as_evals(name: str) -> bool:
-    return not _EVALS.isdisjoint(words(name))
+    return has_word(name, _EVALS)
 
 
 def is_for_tests(folder: File) -> bool:
-    return folder.name in _TESTS or is_named_as_evals(folder.name)
+    return folder.name in ("test", "tests", "__tests__") or is_named_as_evals(folder.name)
 
 
 def upwards(path: File) -> list[File]:
     """Return the path and every folder above it, the nearest first."""
     return [path, *path.parents]
+
+
+def lies_in(path: File, places: Iterable[File]) -> bool:
+    """Return whether the path is one of these places, or lies below one."""
+    return not set(places).isdisjoint(upwards(path))
 
 
 def resolve(folder: File, written: str) -> File:
@@ -111,10 +138,3 @@ def resolve(folder: File, written: str) -> File:
 
 def relative(path: File, folder: File) -> str:
     return posixpath.relpath(f"/{path}", f"/{folder}")
-
-
-def run_in(folder: File, command: str, start: File) -> str:
-    """Return a shell command that starts in `start`, and runs `command` in `folder`."""
-    if folder == start:
-        return command
-    return f"cd {shlex.quote(relative(folder, start))} && {command}"

@@ -1,11 +1,11 @@
 """Works out, from what a first run wrote, where a command's results are and how to read them."""
 
 import re
-import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from glob import escape
+from typing import NamedTuple
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json, as_text, lists_of_objects
@@ -15,10 +15,11 @@ from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.scaffold import scores
-from oloproof_action.scaffold.dialogue import Dialogue
+from oloproof_action.scaffold.dialogue import Dialogue, Options, option
 from oloproof_action.scaffold.first_run import FirstRun
+from oloproof_action.scaffold.policy import Score, as_measured
 from oloproof_action.scaffold.project import File, Project
-from oloproof_action.scaffold.scores import Named, Row, Score
+from oloproof_action.scaffold.scores import Row
 from oloproof_action.suite.formats.tables import column_names, known_names, read_table
 
 OUTPUT = "{output}"
@@ -27,17 +28,16 @@ OUTPUT = "{output}"
 _STAMP = re.compile(r"(?:\d|(?<![^\W_])(?=[a-f-]*\d)[a-f])[\da-fTZ:.+_-]{4,}[\da-fZ](?![^\W_])")
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(NamedTuple):
     """How to read what the command writes, and what that was this time."""
 
-    patterns: Sequence[str]  # from the repository's root; none for {output}
+    patterns: list[str]  # from the repository's root
     columns: WideColumns
-    scores: Sequence[Score]
+    scores: list[Score]
     run: Imported
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Table:
     """Rows that could be the results."""
 
@@ -55,84 +55,58 @@ def pattern_of(project: Project, file: File) -> str:
     """Return a written file's path, with * for each stamp that would differ in the next run."""
     parts = []
     for depth, part in enumerate(file.parts, 1):
-        path = File(*file.parts[:depth])
-        is_committed = project.has(path) or path in project.folders
+        is_committed = project.has(File(*file.parts[:depth]))
         parts.append(escape(part) if is_committed else _STAMP.sub("*", escape(part)))
     return "/".join(parts)
 
 
-def find_results(
-    project: Project, run: FirstRun, chosen: str | None, named: Named, dialogue: Dialogue
-) -> Results | None:
+def find_results(project: Project, run: FirstRun, dialogue: Dialogue) -> Results | None:
     """Return the results among the files that the run wrote, or None if none has cases with scores."""
-    files: dict[str, list[bytes]] = defaultdict(list)
-    for file, content in run.data.items():
-        files[pattern_of(project, file)].append(content)
-    if run.output:
-        files = {OUTPUT: run.output}
-    tables = [table for pattern, contents in files.items() for table in _tables(pattern, contents)]
-    if chosen:
-        offered = [table.name for table in tables]
-        tables = [table for table in tables if chosen in (table.name, table.patterns[0])]
-        if not tables:
-            raise ConfigError(
-                f"--results names {chosen}, but the run wrote {some(offered, 20) or 'no rows'}."
-            )
-    tables = _distinct([table for table in tables if _has_results(table, named)], named)
+    tables = _distinct(_tables_of(project, run, dialogue.options), dialogue.options)
     if not tables:
         return None
-    options = {f"--results {shlex.quote(table.name)}": table for table in tables}
-    table = dialogue.choose("Which of these holds the results?", options)
-    patterns = [pattern for pattern in table.patterns if pattern != OUTPUT]
+    choices = {option("--results", table.name): table for table in tables}
+    table = dialogue.choose("Which of these holds the results?", choices)
+    columns = WideColumns()
+    if table.rows:
+        columns, found = _columns_of(table, dialogue)
+        if not found:
+            return None
+    imported = formats.read(table.contents, table.name, "head", columns=columns)
     if not table.rows:
-        imported = formats.read(table.contents, table.name, "head")
-        return Results(patterns, WideColumns(), scores_of_a_tool(imported, named, dialogue), imported)
-    ids = {_flags("--id", names): names for names in scores.possible_ids(table.rows, named)}
-    id_columns = dialogue.choose("Which column names a case, in the same way in every run?", ids)
-    found = _scores_in(table, id_columns, named, dialogue)
-    if not found:
-        return None
-    columns = WideColumns(id_columns, [score.name for score in found], table.key)
-    return Results(
-        patterns, columns, found, formats.read(table.contents, table.name, "head", columns=columns)
-    )
+        found = _scores_of_a_tool(imported, dialogue)
+    return Results(table.patterns, columns, [as_measured(score, imported) for score in found], imported)
 
 
-def scores_of_a_tool(run: Imported, named: Named, dialogue: Dialogue) -> list[Score]:
-    """Return a score for each criterion of a file in a known format."""
-    values = defaultdict(list)
-    for judgment in run.judgments:
-        if judgment.score is not None:
-            values[judgment.criterion].append(judgment.score)
-    found = []
-    for criterion in run.criteria:
-        name = criterion.name
-        if name not in values or name in named.others:
-            continue
-        if name in run.lower_is_better and max(values[name]) <= 1:  # the file itself says how to read it
-            found.append(Score(name, lower_is_better=run.lower_is_better[name]))
-        elif score := scores.as_score(name, values[name], named, dialogue):
-            is_declared = criterion.range not in (None, (0, 1))
-            found.append(replace(score, range=criterion.range or score.range) if is_declared else score)
-    return found
+def _tables_of(project: Project, run: FirstRun, options: Options) -> list[_Table]:
+    """Return the lists of rows that the run wrote, or the one that the user chose."""
+    files = defaultdict(list)
+    for file, content in run.written.items():
+        if content:
+            files[pattern_of(project, file)].append(content)
+    tables = []
+    for pattern, contents in [(OUTPUT, run.output)] if run.output else files.items():
+        with suppress(ConfigError):  # a run writes many files that are not meant for us
+            tables += _tables_in(pattern, contents)
+    if not options.results:
+        return tables
+    if chosen := [table for table in tables if options.results in (table.name, *table.patterns)]:
+        return chosen
+    offered = some([table.name for table in tables], 20) or "no rows"
+    raise ConfigError(f"--results names {options.results}, but the run wrote {offered}.")
 
 
-def _tables(pattern: str, contents: list[bytes]) -> Iterator[_Table]:
-    """Yield each list of rows that these files of one pattern have."""
+def _tables_in(pattern: str, contents: list[bytes]) -> list[_Table]:
+    """Return each list of rows that these files of one pattern have."""
+    if _is_a_known_format(contents):
+        return [_Table([pattern], contents)]
     lists: dict[str | None, list[Row]] = defaultdict(list)
-    try:
-        if _is_a_known_format(contents):
-            yield _Table([pattern], contents)
-            return
-        for content in contents:
-            for key, rows in _lists_in(ResultFile(content, pattern)).items():
-                lists[key] += map(scores.flat, rows)
-    except ConfigError:
-        return  # a run writes many files that are not meant for us
-    for key, found in lists.items():
-        is_a_summary = key is None and len(lists) > 1 and len(found) == 1
-        if found and not is_a_summary:
-            yield _Table([pattern], contents, key, found)
+    for content in contents:
+        for key, rows in _lists_in(ResultFile(content, pattern)).items():
+            lists[key] += map(scores.flat, rows)
+    if len(lists) > 1 and len(lists[None]) == 1:
+        del lists[None]  # the summary around the other lists
+    return [_Table([pattern], contents, key, rows) for key, rows in lists.items() if rows]
 
 
 def _is_a_known_format(contents: list[bytes]) -> bool:
@@ -144,84 +118,96 @@ def _is_a_known_format(contents: list[bytes]) -> bool:
     return [criterion.name for criterion in imported.criteria] != ["score"] or bool(imported.judges)
 
 
-def _lists_in(file: ResultFile) -> Mapping[str | None, list[Json]]:
+def _lists_in(file: ResultFile) -> dict[str | None, list[Json]]:
     if file.syntax == "table":
         sheet = read_table(file.data, file.name, known_names(column_names(file.data, file.name)))
-        columns = {name: sheet.values(name) for name in sheet.header}
-        return {
-            None: [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-        }
-    if file.syntax != "json":
-        return {}
-    records = [record for _, record in file.records if isinstance(record, dict)]
+        return {None: [cells for _, cells in sheet.rows]}
+    records = (
+        [record for _, record in file.records if isinstance(record, dict)] if file.syntax == "json" else []
+    )
     lists: dict[str | None, list[Json]] = {None: records}
     if len(records) == 1:
         lists.update(lists_of_objects(records[0]))
     return lists
 
 
-def _has_results(table: _Table, named: Named) -> bool:
-    if not table.rows:
-        return True
-    return bool(scores.possible_ids(table.rows, named) and scores.possible_scores(table.rows, named))
-
-
-def _distinct(tables: Sequence[_Table], named: Named) -> list[_Table]:
-    """Return the tables less any that only repeats another, with those joined that share out one suite."""
+def _distinct(tables: list[_Table], options: Options) -> list[_Table]:
+    """Return the tables with results, less any that repeats another. Those that share a suite are joined."""
     kept: list[_Table] = []
-    for table in sorted(tables, key=lambda table: (-len(_cells(table, named)), "*" in table.name)):
-        cells = _cells(table, named)
-        if cells and any(cells <= _cells(other, named) for other in kept):
-            continue  # such as latest.json beside a dated copy, or a list of the failures
-        partner = next((other for other in kept if _are_parts_of_one(table, other, named)), None)
-        if partner is None:
+    seen: list[set[tuple[str, ...]]] = []
+    for table in sorted(tables, key=lambda table: (-len(_cells(table, options)), "*" in table.name)):
+        cells = _cells(table, options)
+        if table.rows and (not cells or any(cells <= others for others in seen)):
+            continue  # no results, latest.json beside a dated copy, or a list of the failures
+        seen.append(cells)
+        for other in kept:
+            if _are_parts_of_one(table, other, options):
+                other.patterns += table.patterns
+                other.contents = other.contents + table.contents
+                other.rows += table.rows
+                break
+        else:
             kept.append(table)
-            continue
-        partner.patterns.extend(table.patterns)
-        partner.contents.extend(table.contents)
-        partner.rows.extend(table.rows)
     return kept
 
 
-def _cells(table: _Table, named: Named) -> set[tuple[str, str, float]]:
+def _cells(table: _Table, options: Options) -> set[tuple[str, ...]]:
     """Return each case's value in each column that could be a score."""
+    if not table.rows or not (ids := scores.possible_ids(table.rows, options)):
+        return set()
     cells = set()
-    for ids in scores.possible_ids(table.rows, named)[:1] if table.rows else ():
+    for name in scores.possible_scores(table.rows, options):
         for row in table.rows:
-            case = " ".join(as_text(row[name]) for name in ids)
-            cells |= {
-                (case, name, values[0]) for name, values in scores.possible_scores([row], named).items()
-            }
+            cells.add((name, *(as_text(row.get(column)).lower() for column in (*ids[0], name))))
     return cells
 
 
-def _are_parts_of_one(table: _Table, other: _Table, named: Named) -> bool:
+def _are_parts_of_one(table: _Table, other: _Table, options: Options) -> bool:
     if not table.rows or not other.rows:
-        return not table.rows and not other.rows and _is_a_known_format(table.contents + other.contents)
-    columns = [scores.possible_scores(each.rows, named).keys() for each in (table, other)]
-    ids = scores.possible_ids(table.rows + other.rows, named)
-    return (
-        table.key == other.key and columns[0] == columns[1] and ids == scores.possible_ids(other.rows, named)
-    )
+        return table.rows == other.rows and _is_a_known_format(table.contents + other.contents)
+    columns, other_columns = (scores.possible_scores(each.rows, options).keys() for each in (table, other))
+    ids_together = scores.possible_ids(table.rows + other.rows, options)
+    have_other_cases = ids_together == scores.possible_ids(other.rows, options)
+    return table.key == other.key and columns == other_columns and have_other_cases
 
 
-def _scores_in(table: _Table, ids: Sequence[str], named: Named, dialogue: Dialogue) -> list[Score]:
-    columns = scores.possible_scores(table.rows, named)
-    for name in (*named.scores, *named.penalties):
-        if name not in columns:
-            raise ConfigError(
-                f"no column '{name}' holds scores. These could: {some(list(columns), 20)}.", table.name
-            )
+def _columns_of(table: _Table, dialogue: Dialogue) -> tuple[WideColumns, list[Score]]:
+    """Return how to read a table's rows, and their scores. Every other column is named as left out."""
+    choices = {option("--id", *names): names for names in scores.possible_ids(table.rows, dialogue.options)}
+    ids = dialogue.choose("Which column names a case, in the same way in every run?", choices)
+    possible = scores.possible_scores(table.rows, dialogue.options)
+    for name in scores.named(dialogue.options):
+        if name not in possible:
+            hint = f"These could: {some(list(possible), 20)}."
+            raise ConfigError(f"no column '{name}' holds scores. {hint}", table.name)
     found = []
-    for name, values in columns.items():
-        if name in ids:
-            continue
-        if not scores.is_everywhere(table.rows, name) and name not in (*named.scores, *named.penalties):
-            dialogue.left_out.append(f"{name}, which only some cases have")
-        elif score := scores.as_score(name, values, named, dialogue):
+    for name, cells in possible.items():
+        if name not in ids and (score := scores.of_cells(name, cells, dialogue)):
             found.append(score)
+    names = [score.name for score in found]
+    if others := sorted({name for row in table.rows for name in row} - {*ids, *names}):
+        fix = "--score gives one a rule."
+        dialogue.left_out.append(f"the columns {some(others, 30)}, which seem to be no scores. {fix}")
+    optional = [name for name in names if len(possible[name]) < len(scores.finished(table.rows))]
+    passing = {score.name: score.passing for score in found if score.passing}
+    return WideColumns(ids, names, table.key, optional, passing), found
+
+
+def _scores_of_a_tool(run: Imported, dialogue: Dialogue) -> list[Score]:
+    """Return a score for each criterion of a file in a known format."""
+    values = defaultdict(list)
+    for judgment in run.judgments:
+        if judgment.score is not None and judgment.criterion not in dialogue.options.no_score:
+            values[judgment.criterion].append(judgment.score)
+    found = []
+    for criterion in run.criteria:
+        name, scale = criterion.name, criterion.range or (0, 1)
+        if not values[name]:
+            dialogue.left_out.append(f"{name}, for which no score was taken")
+        elif name in run.lower_is_better and max(values[name]) <= 1:  # the file itself says how to read it
+            found.append(Score(name, lower_is_better=run.lower_is_better[name]))
+        elif score := scores.of_numbers(name, values[name], dialogue):
+            found.append(score if scale == (0, 1) else replace(score, range=scale))
+        else:
+            dialogue.left_out.append(f"{name}, which seems to be no score. --score gives it a rule.")
     return found
-
-
-def _flags(flag: str, names: Sequence[str]) -> str:
-    return " ".join(f"{flag} {shlex.quote(name)}" for name in names)

@@ -1,55 +1,55 @@
 """Which of a results file's columns names the cases, and which hold scores."""
 
-import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.importers.directions import lower_is_better
 from oloproof_action.importers.scores import NO_SCORE
-from oloproof_action.records import Range
-from oloproof_action.scaffold.dialogue import Dialogue
-from oloproof_action.scaffold.project import words
+from oloproof_action.scaffold.dialogue import Dialogue, Options, option
+from oloproof_action.scaffold.policy import Score
+from oloproof_action.scaffold.project import has_word, words
 from oloproof_action.suite.formats.columns import is_input
 from oloproof_action.suite.formats.tables import truth
 
-Row = Mapping[str, Json]  # flat: a nested value is under its dotted path
+Row = dict[str, Json]  # flat: a nested value is under its dotted path
+
+_OF_A_RUN = ("run", "trace", "request", "session", "response", "span", "uuid")
+_VARIANTS = ("model", "variant", "provider", "mode")
 
 # Each is how a word of a column's name begins.
 _SCORES = ("score", "pass", "correct", "success", "accura", "rating", "faithful", "relevan", "grounded")
 # These are whole words.
-_NEVER_SCORES = {
+_VERDICTS = ("verdict", "grade", "status", "outcome", "result", "judgment", "judgement")
+_NEVER_SCORES = (
     *("latency", "duration", "elapsed", "time", "timestamp", "ms", "s", "sec", "secs", "seconds"),
     *("tokens", "cost", "usd", "usage", "count", "length", "num", "n", "attempts", "retries", "cached"),
     *("id", "index", "idx", "repeat", "seed", "version", "temperature", "threshold", "weight", "critical"),
-}
+    *("reason", "explanation", "rationale"),
+)
 # A name that begins so is a part of the case or its answer, and one that ends so may be a check of that.
 _PARTS = {"input", "inputs", "metadata", "expected", "actual", "predicted", "prediction", "target", "gold"}
 _CHECKED = {"match", "matches", "matched", "found", "hit", "called", "cited", "recall"}
 _NOT_ALONE = {"error", "output", "answer", "response", "label", "question", "difficulty", "total"}
+
+_PASSING = ("pass", "passed", "correct", "success", "ok", "completed", "true", "yes", "✓", "✅")
+_FAILING = (
+    "fail",
+    "failed",
+    "failure",
+    "incorrect",
+    "wrong",
+    "error",
+    "partial",
+    "skipped",
+    "false",
+    "no",
+    "✗",
+    "❌",
+)
+_MOST_VERDICTS = 5  # different words in one column; more are answers
 _TOPS = (1, 5, 10, 100)  # of the usual scales
-_LARGEST_DOUBTFUL = 100
 
 
-@dataclass(frozen=True)
-class Named:
-    """The columns that the user named."""
-
-    ids: Sequence[str] = ()
-    scores: Sequence[str] = ()
-    penalties: Sequence[str] = ()
-    others: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Score:
-    name: str
-    range: Range = (0, 1)
-    lower_is_better: bool = False
-
-
-def flat(row: Mapping[str, Json]) -> dict[str, Json]:
-    flattened: dict[str, Json] = {}
+def flat(row: Row) -> Row:
+    flattened: Row = {}
     for name, value in row.items():
         if isinstance(value, dict):
             flattened |= {f"{name}.{key}": inner for key, inner in flat(value).items()}
@@ -58,107 +58,141 @@ def flat(row: Mapping[str, Json]) -> dict[str, Json]:
     return flattened
 
 
-def possible_ids(rows: Sequence[Row], named: Named) -> list[list[str]]:
+def possible_ids(rows: list[Row], options: Options) -> list[list[str]]:
     """Return the likeliest ways to tell the rows apart, each a column or several together."""
     names = [name for name in rows[0] if all(row.get(name) not in (None, "") for row in rows)]
-    if named.ids:
-        return [list(named.ids)] if set(named.ids) <= set(names) else []
-    of_a_run = {"run", "trace", "request", "session", "response", "span", "uuid"}
-    names = [name for name in names if of_a_run.isdisjoint(words(name))]
-    ranks = [
-        [name for name in names if words(name) in (["id"], ["case", "id"], ["test", "id"])],
-        [name for name in names if words(name)[-1:] == ["id"]],
-        [
-            name
-            for name in names
-            if words(name)[-1:] in (["name"], ["case"], ["test"], ["scenario"], ["task"])
-        ],
-        [name for name in names if is_input(name.rpartition(".")[2]) or words(name) in (["input"], ["q"])],
-    ]
-    for rank in ranks:
-        if unique := [[name] for name in rank if _are_unique(rows, [name, "repeat"])]:
-            return unique
-    variants = [
-        name for name in names if not {"model", "variant", "provider", "mode"}.isdisjoint(words(name))
-    ]
-    for rank in ranks:
-        pairs = [[name, variant] for name in rank for variant in variants]
-        if unique := [pair for pair in pairs if _are_unique(rows, pair)]:
-            return unique
+    if options.id:
+        return [list(options.id)] if set(options.id) <= set(names) else []
+    ranks = {name: rank for name in names if (rank := _rank_as_id(name))}
+    variants = [name for name in names if has_word(name, _VARIANTS)]
+    alone = [[name] for name in ranks]
+    with_a_variant = [[name, variant] for name in ranks for variant in variants]
+    for ways in (alone, with_a_variant):
+        if unique := [way for way in ways if are_unique(rows, [*way, "repeat"])]:
+            best = min(ranks[way[0]] for way in unique)
+            return [way for way in unique if ranks[way[0]] == best]
     return []
 
 
-def possible_scores(rows: Sequence[Row], named: Named) -> dict[str, list[float]]:
-    """Return the values of each column that holds verdicts or numbers, and is not plainly something else."""
-    finished = [row for row in rows if not row.get("error")] or rows
-    columns = {}
-    for name in dict.fromkeys(name for row in finished for name in row):
-        if name in (*named.ids, *named.others):
-            continue
-        if name not in (*named.scores, *named.penalties) and is_something_else(name):
-            continue
-        values = [_as_number(row[name]) for row in finished if _is_filled(row, name)]
-        if values and None not in values:
-            columns[name] = [value for value in values if value is not None]
-    return columns
-
-
-def is_everywhere(rows: Sequence[Row], name: str) -> bool:
-    """Return whether every finished row has the column. A row without it would count as missing for ever."""
-    finished = [row for row in rows if not row.get("error")]
-    filled = [row for row in finished if _is_filled(row, name)]
-    return all(name in row for row in finished) and 5 * len(filled) >= 4 * len(finished)
-
-
-def is_something_else(name: str) -> bool:
+def _rank_as_id(name: str) -> int | None:
+    """Return how well a column names a case, from 1 for the best, or None if it does not."""
     parts = words(name)
-    if any(word.startswith(_SCORES) or word in ("ok", "match", "matches") for word in parts[-1:]):
-        return parts[0] in ("expected", "metadata", "input", "min", "max") and not name.endswith("match")
-    if any(_PARTS.intersection(words(key)[:1]) for key in name.split(".")):
-        return parts[-1] not in _CHECKED or parts[0] == "metadata"
-    return not _NEVER_SCORES.isdisjoint(parts) or name.rpartition(".")[2].lower() in _NOT_ALONE
+    if not parts or has_word(name, _OF_A_RUN):
+        return None
+    if parts[-1] == "id":
+        return 1 if parts[:-1] in ([], ["case"], ["test"]) else 2
+    if parts[-1] in ("name", "case", "test", "scenario", "task"):
+        return 3
+    return 4 if is_input(name.rpartition(".")[2]) or parts in (["input"], ["q"]) else None
 
 
-def as_score(name: str, values: Sequence[float], named: Named, dialogue: Dialogue) -> Score | None:
-    """Return the score that a column holds, if it holds one. Ask where its name and values leave doubt."""
+def are_unique(rows: list[Row], names: list[str]) -> bool:
+    keys = {as_text([row.get(name) for name in names]) for row in rows}
+    return len(keys) == len(rows)
+
+
+def finished(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row.get("error")] or rows
+
+
+def possible_scores(rows: list[Row], options: Options) -> dict[str, list[str]]:
+    """Return the filled cells of each column that holds numbers or verdicts, and may be a score."""
+    columns: dict[str, list[str]] = {}
+    for row in finished(rows):
+        for name, value in row.items():
+            cell = as_text(value).strip().lower()
+            if cell not in NO_SCORE:
+                columns.setdefault(name, []).append(cell)
+    possible = {}
+    for name, cells in columns.items():
+        if name in (*options.id, *options.no_score):
+            continue
+        could_be = _numbers(cells) or _may_be_verdicts(name, set(cells))
+        if name in named(options) or (could_be and not _is_another_thing(name)):
+            possible[name] = cells
+    return possible
+
+
+def named(options: Options) -> list[str]:
+    """Return the columns that the user named as scores."""
+    return [given.partition("=")[0] for given in options.score] + list(options.lower_is_better)
+
+
+def of_cells(name: str, cells: list[str], dialogue: Dialogue) -> Score | None:
+    """Return the score that a column holds, if it holds one. Ask where its name and cells leave doubt."""
+    if given := _passing_words(name, dialogue.options):
+        return Score(name, passing=given)
+    if numbers := _numbers(cells):
+        return of_numbers(name, numbers, dialogue)
+    verdicts = sorted(set(cells))
+    are_known = all(_plain(verdict) in _PASSING + _FAILING for verdict in verdicts)
+    if are_known and lower_is_better(name) is False:
+        passing = [verdict for verdict in verdicts if _plain(verdict) in _PASSING]
+        return Score(name, passing=passing or _PASSING[:4])
+    choices: dict[str, Score | None] = {}
+    for verdict in verdicts:
+        choices[option("--score", f"{name}={verdict}")] = Score(name, passing=[verdict])
+    choices[option("--no-score", name)] = None
+    return dialogue.choose(f"Which word of {name} passes? --score may be given for several.", choices)
+
+
+def of_numbers(name: str, values: list[float], dialogue: Dialogue) -> Score | None:
+    """Return the score that has these values, on the smallest usual scale. Ask which way is better."""
     top = next((top for top in _TOPS if max(values) <= top), max(values))
     bounds = (0 if min(values) >= 0 else min(-top, *values), top)
     higher, lower = Score(name, bounds), Score(name, bounds, lower_is_better=True)
-    if name in named.scores:
-        return higher
-    if name in named.penalties:
-        return lower
+    if name in named(dialogue.options):
+        return lower if name in dialogue.options.lower_is_better else higher
     is_lower = lower_is_better(name)
-    is_named_as_score = any(word.startswith(_SCORES) for word in words(name))
     is_plain = bounds == (0, 1) and _PARTS.isdisjoint(words(name)[1:])
-    if is_lower is not None and (is_plain or is_named_as_score):
+    if is_lower is not None and (is_plain or _is_named_as_score(name)):
         return lower if is_lower else higher
-    if top > _LARGEST_DOUBTFUL and not is_named_as_score:
-        dialogue.left_out.append(f"{name}, which ran up to {max(values):g}. --score can give it a rule.")
+    if top not in _TOPS and not _is_named_as_score(name):
         return None
-    column = shlex.quote(name)
-    options = {
-        f"--score {column}": higher,
-        f"--lower-is-better {column}": lower,
-        f"--no-score {column}": None,
+    choices = {
+        option("--score", name): higher,
+        option("--lower-is-better", name): lower,
+        option("--no-score", name): None,
     }
-    return dialogue.choose(
-        f"Is {name} a score, of which more is better? It ran up to {max(values):g}.", options
-    )
+    question = f"Is {name} a score, of which more is better? It ran up to {max(values):g}."
+    return dialogue.choose(question, choices)
 
 
-def _is_filled(row: Row, name: str) -> bool:
-    return row.get(name) is not None and as_text(row[name]).strip().lower() not in NO_SCORE
+def _is_another_thing(name: str) -> bool:
+    parts = words(name)
+    if not parts:
+        return False
+    if parts[-1].startswith(_SCORES) or parts[-1] in ("ok", "match", "matches"):
+        return parts[0] in ("expected", "metadata", "input", "min", "max") and not name.endswith("match")
+    if any(_PARTS.intersection(words(key)[:1]) for key in name.split(".")):
+        return parts[-1] not in _CHECKED or parts[0] == "metadata"
+    return has_word(name, _NEVER_SCORES) or name.rpartition(".")[2].lower() in _NOT_ALONE
 
 
-def _as_number(value: Json) -> float | None:
-    if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
-        return float(value)
-    if isinstance(value, str):
-        value = truth(value) if value.isalpha() else None
-    return float(value) if isinstance(value, int | float) else None
+def _is_named_as_score(name: str) -> bool:
+    return any(word.startswith(_SCORES) for word in words(name))
 
 
-def _are_unique(rows: Sequence[Row], names: Sequence[str]) -> bool:
-    keys = {as_text([row.get(name) for name in names]) for row in rows}
-    return len(keys) == len(rows)
+def _numbers(cells: list[str]) -> list[float]:
+    """Return the cells as numbers, of which true is 1, or none unless every cell is one."""
+    try:
+        return [float(cell if truth(cell) is None else bool(truth(cell))) for cell in cells]
+    except ValueError:
+        return []
+
+
+def _passing_words(name: str, options: Options) -> list[str]:
+    """Return the words that the user gave as in --score verdict=correct."""
+    return [given.partition("=")[2] for given in options.score if given.startswith(f"{name}=")]
+
+
+def _may_be_verdicts(name: str, cells: set[str]) -> bool:
+    if len(cells) > _MOST_VERDICTS or any(cell.startswith("[") or len(cell.split()) > 3 for cell in cells):
+        return False
+    has_a_pass = any(_plain(cell) in _PASSING for cell in cells)
+    return has_a_pass or has_word(name, _VERDICTS) or _is_named_as_score(name)
+
+
+def _plain(cell: str) -> str:
+    """Return a verdict's words, without a mark such as ✅ before them."""
+    return " ".join(words(cell)) or cell

@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from oloproof_action.scaffold.project import (
     JAVASCRIPT,
@@ -17,15 +17,15 @@ from oloproof_action.scaffold.project import (
 )
 
 
-@dataclass(frozen=True)
-class KnownTool:
+class KnownTool(NamedTuple):
     name: str
     invocation: str = ""  # the words that start it
     flags: str = ""  # that make it run every case afresh, and write its results
     exports: str = ""  # variables that do the same
     python_package: str = ""
     node_package: str = ""
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: tuple[tuple[str, str], ...] = ()
+    grader_key: str = ""  # that its graders use unless they are told otherwise
 
 
 _DEEPEVAL_FOLDER = "DEEPEVAL_RESULTS_FOLDER={output}"
@@ -35,17 +35,22 @@ PROMPTFOO = KnownTool(
     "promptfoo eval",
     "--no-cache --no-write --no-share --output {output}",
     node_package="promptfoo",
-    env={"PROMPTFOO_CONFIG_DIR": ".promptfoo"},  # or both sides would open one database
+    env=(("PROMPTFOO_CONFIG_DIR", ".promptfoo"),),  # or both sides would open one database
 )
 INSPECT = KnownTool(
     "Inspect",
     "inspect eval",
     "--no-fail-on-error --display none --log-dir {output}",
     python_package="inspect-ai",
-    env={"INSPECT_EVAL_MODEL": "${INSPECT_EVAL_MODEL:-}"},
+    env=(("INSPECT_EVAL_MODEL", "${INSPECT_EVAL_MODEL:-}"),),
 )
 DEEPEVAL = KnownTool(
-    "DeepEval", "deepeval test run", "--ignore-errors --maxfail=0", _DEEPEVAL_FOLDER, "deepeval"
+    "DeepEval",
+    "deepeval test run",
+    "--ignore-errors --maxfail=0",
+    _DEEPEVAL_FOLDER,
+    python_package="deepeval",
+    grader_key="OPENAI_API_KEY",
 )
 EVALITE = KnownTool("Evalite", "evalite", "--outputPath {output}", node_package="evalite")
 VITEST = KnownTool(
@@ -53,92 +58,92 @@ VITEST = KnownTool(
 )
 PYTEST = KnownTool("pytest", "pytest", "--junitxml {output} --maxfail=0", python_package="pytest")
 # These two are libraries, which a script of the team's calls.
-DEEPEVAL_SCRIPT = KnownTool(
-    "DeepEval", exports=f"{_DEEPEVAL_FOLDER} IGNORE_DEEPEVAL_ERRORS=1", python_package="deepeval"
-)
+DEEPEVAL_SCRIPT = DEEPEVAL._replace(invocation="", exports=f"{_DEEPEVAL_FOLDER} IGNORE_DEEPEVAL_ERRORS=1")
 PYDANTIC_EVALS = KnownTool("pydantic-evals", python_package="pydantic-evals")
+SCRIPT = KnownTool("a script")  # none that we know
 
-PROGRAMS = (PROMPTFOO, INSPECT, DEEPEVAL, EVALITE, VITEST, PYTEST)
+_SAVER = "save_eval_report.py"  # pydantic-evals writes no file, so this runs a script and saves its report
 
-SAVER = "save_eval_report.py"  # pydantic-evals writes no file, so this runs a script and saves its report
-
+PATH = re.compile(r"[\w.*/+-]+")  # a word that may name files
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|(?! \d>)[^&|;>\n])*"""  # up to the end of one simple command
-_WORD = re.compile(r"[\w./+-]+")
 _CHANGE_OF_FOLDER = re.compile(r"\bcd +['\"]?([\w./-]+)")
 _PACKAGE_SCRIPT = re.compile(r"\b(?:npm run|(?:pnpm|yarn)(?: run)?) +([\w:.-]+)")
-_PROMPTFOO_CONFIG = re.compile(r"(.*\.)?promptfooconfig(\..*)?\.(ya?ml|json|[cm]?[jt]s)")
+_PYTHON_OR_PYTEST = re.compile(r"(?<![\w./-])(?:python3?|(pytest)) ")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evals:
     """The team's evals, as one command that starts in the config's folder."""
 
     command: str
     folder: File  # in which it ends up running
-    named: Sequence[File]  # the files and folders of the evals that it names
-    tool: KnownTool | None = None
+    named: list[File]  # the files and folders of the evals that it names
+    tool: KnownTool
     saver: File | None = None  # that the command needs, and `init` must write
 
 
-def read_command(project: Project, config_folder: File, command: str) -> Evals:
+def read_command(project: Project, command: str) -> Evals:
     """Return what a command runs. If that is a tool that we know, the command is made to write {output}."""
-    folder = config_folder
+    folder = project.folder
     for path in _CHANGE_OF_FOLDER.findall(command):
         folder = resolve(folder, path)
     script = _PACKAGE_SCRIPT.search(command)
-    body = ""
-    if script:
-        body = (project.setting(folder / "package.json", "scripts") or {}).get(script[1], "")
+    scripts = script and project.setting(folder / "package.json", "scripts")
+    body = scripts.get(script[1], "") if script and scripts else ""
     named = _named_in(project, folder, f"{command} {body}")
-    tool = tool_in(body or command) or _library_in(project, named)
+    library = library_of(project, named[0]) if named else None
+    tool = tool_in(body or command) or library or SCRIPT
     if tool is PROMPTFOO:
-        named = (
-            list(filter(is_promptfoo_config, named)) or _default_promptfoo_config(project, folder) or named
-        )
-    evals = Evals(command, folder, named, tool)
-    if tool is None or "{output}" in command:
-        return evals
-    if tool is PYTEST and _library_in(project, named) is PYDANTIC_EVALS:
-        return _with_saver(replace(evals, tool=PYDANTIC_EVALS))
-    if tool is PYDANTIC_EVALS:
-        return _with_saver(evals)
+        by_default = [file for file in project.files if file.with_suffix("") == folder / "promptfooconfig"]
+        named = list(filter(is_promptfoo_config, named)) or by_default or named
+    if tool is SCRIPT or "{output}" in command:
+        return Evals(command, folder, named, tool)
+
+    if library is PYDANTIC_EVALS and tool in (library, PYTEST):
+        saver = named[0].with_name(_SAVER)  # beside the script, so that imports work as before
+        return Evals(_through(relative(saver, folder), command), folder, named, PYDANTIC_EVALS, saver)
     if script and body:
-        command = _followed_by(command, script[0], f"{'' if ' -- ' in command else '-- '}{tool.flags}")
+        separator = "" if " -- " in command else "-- "
+        command = _followed_by(command, script[0], separator + tool.flags)
         command = command.replace(script[0], f"npm run {script[1]}")  # GitHub's runners have no pnpm
     elif tool.invocation:
         command = _followed_by(command, tool.invocation, tool.flags)
     if tool.exports:
         command = f"export {tool.exports} && {command}"
-    return replace(evals, command=command)
+    return Evals(command, folder, named, tool)
 
 
 def tool_in(command: str) -> KnownTool | None:
-    for tool in PROGRAMS:
+    for tool in (PROMPTFOO, INSPECT, DEEPEVAL, EVALITE, VITEST, PYTEST):
         if _call_of(tool.invocation, command):
             return tool
     return None
 
 
 def is_promptfoo_config(file: File) -> bool:
-    return _PROMPTFOO_CONFIG.fullmatch(file.name) is not None
+    return "promptfooconfig" in file.stem.split(".") and file.suffix in (
+        ".yaml",
+        ".yml",
+        ".json",
+        *JAVASCRIPT,
+    )
 
 
 def library_of(project: Project, script: File) -> KnownTool | None:
     """Return the library with which a Python file runs one evaluation."""
-    if script.suffix != ".py":
-        return None
-    text = project.text(script)
+    text = project.text(script) if script.suffix == ".py" else ""
+    has_tests = "def test" in text
     calls_evaluate = text.count("evaluate(") > text.count("def evaluate(") or "evals_iterator(" in text
-    if "from deepeval" in text and calls_evaluate and "def test" not in text:
+    if "from deepeval" in text and calls_evaluate and not has_tests:
         return DEEPEVAL_SCRIPT
     evaluations = text.count(".evaluate(") + text.count(".evaluate_sync(")
-    if evaluations == 0 or (evaluations > 1 and "def test" in text):
+    if evaluations == 0 or (evaluations > 1 and has_tests):
         return None  # several tests give several reports, and are pytest's
     marks = (".evaluate_sync(", "pydantic_evals", "await dataset.evaluate(")
     return PYDANTIC_EVALS if any(mark in text for mark in marks) else None
 
 
-def home_of(project: Project, config_folder: File, path: File) -> File:
+def home_of(project: Project, path: File) -> File:
     """Return the folder of the project that evals belong to: the nearest with a manifest or the config."""
     is_node = path.suffix in JAVASCRIPT or is_promptfoo_config(path)
     for folder in upwards(path):
@@ -146,31 +151,20 @@ def home_of(project: Project, config_folder: File, path: File) -> File:
             return folder
         # The evals' own folder may have a requirements.txt or the config, while the system lies above it.
         has_manifest = project.has(folder / "requirements.txt") or project.has(folder / "setup.py")
-        if (folder == config_folder or (has_manifest and not is_node)) and not is_for_tests(folder):
+        if (folder == project.folder or (has_manifest and not is_node)) and not is_for_tests(folder):
             return folder
     return ROOT
 
 
 def _named_in(project: Project, folder: File, command: str) -> list[File]:
-    """Return the files and folders that the words of a command name, also as `python -m` would read them."""
+    """Return the files, and folders of tests, that a command names, also as `python -m` would read them."""
     named = []
-    for word in _WORD.findall(command):
+    for word in PATH.findall(command):
         for spelling in (word, f"{word.replace('.', '/')}.py"):
             path = resolve(folder, spelling)
-            is_folder_of_tests = path in project.folders and any(map(is_for_tests, upwards(path)))
-            if project.has(path) or is_folder_of_tests:
+            if project.has(path) and (path in project.files or any(map(is_for_tests, upwards(path)))):
                 named.append(path)
     return list(dict.fromkeys(named))
-
-
-def _library_in(project: Project, named: Sequence[File]) -> KnownTool | None:
-    return library_of(project, named[0]) if named else None
-
-
-def _default_promptfoo_config(project: Project, folder: File) -> list[File]:
-    return [
-        file for file in project.within(folder) if file.parent == folder and file.stem == "promptfooconfig"
-    ]
 
 
 def _call_of(invocation: str, command: str) -> re.Match[str] | None:
@@ -182,13 +176,11 @@ def _call_of(invocation: str, command: str) -> re.Match[str] | None:
 def _followed_by(command: str, invocation: str, flags: str) -> str:
     call = _call_of(invocation, command)
     assert call
-    rest = command[call.end() :].lstrip(" ")
-    return f"{command[: call.end()].rstrip()} {flags} {rest}".rstrip()
+    before, after = command[: call.end()], command[call.end() :]
+    return f"{before.rstrip()} {flags} {after.lstrip(' ')}".rstrip()
 
 
-def _with_saver(evals: Evals) -> Evals:
-    """Return the evals run through the saver. It lies beside the script, so that imports work as before."""
-    saver = evals.named[0].with_name(SAVER)
-    python = f"python {shlex.quote(relative(saver, evals.folder))} {{output}}"
-    command = re.sub(r"(?<![\w./-])(python3?(?= )|(?=pytest ))", lambda _: python, evals.command, count=1)
-    return replace(evals, command=command.replace("{output}pytest", "{output} -m pytest"), saver=saver)
+def _through(saver: str, command: str) -> str:
+    """Return the command with the saver in place of Python, or before pytest."""
+    python = f"python {shlex.quote(saver)} {{output}} "
+    return _PYTHON_OR_PYTEST.sub(lambda start: f"{python}-m pytest " if start[1] else python, command, 1)

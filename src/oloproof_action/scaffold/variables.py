@@ -2,22 +2,21 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from dotenv import dotenv_values
 
 from oloproof_action.base.credentials import may_hold_credential
+from oloproof_action.base.values import Json
 from oloproof_action.host import is_runner_credential
 from oloproof_action.providers.known import PROVIDER_VARIABLES, ProviderVariables
 from oloproof_action.scaffold.ci_jobs import EXPRESSION
-from oloproof_action.scaffold.project import File, Project, upwards, words
+from oloproof_action.scaffold.project import CODE, File, Project, has_word, upwards
 
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
 _READ = re.compile(
     r"""\b(?:(?:environ|getenv|env|Envar:)(?:\.get)?[(\[ ]\s*["']?|env\.)([A-Z][A-Z0-9_]*)\b"""
 )
-_FOR_A_MODEL = {"llm", "model", "gateway"}
+_FOR_A_MODEL = ("llm", "model", "gateway")
 _FOR_A_SERVICE = ("_API_KEY", "_BASE_URL", "_API_URL", "_API_BASE", "_ENDPOINT")
 _THE_MACHINES = ("PATH", "HOME", "USER", "PWD", "LANG", "TMPDIR", "CI", "NODE_ENV", "SHELL", "TERM")
 _THE_RUNNERS = ("GITHUB_", "RUNNER_", "PYTEST", "VITEST", "PYTHON")
@@ -33,24 +32,17 @@ _SPELLINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Variables:
-    secrets: list[str] = field(default_factory=list)
-    optional_secrets: list[str] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
-    model_addresses: list[str] = field(default_factory=list)  # the team's own, which replay must be told of
-
-
-def find_variables(project: Project, home: File, of_evals: str, of_job: Mapping[str, str]) -> Variables:
-    """Return the variables of the project in `home`. `of_evals` is the text of the files that surely run."""
-    example = _read_dotenv(project, [folder / name for folder in upwards(home) for name in _EXAMPLES])
-    # No value of a real .env is written anywhere.
-    local = _read_dotenv(project, [folder / ".env" for folder in upwards(home)]) | dict(project.environ)
+def find_variables(
+    project: Project, home: File, of_evals: str, of_job: dict[str, str], of_tool: list[str]
+) -> dict[str, Json]:
+    """Return the keys of `system` that pass variables on. `of_evals` is the code that surely runs."""
+    example = _read_dotenv(project, home, *_EXAMPLES)
+    local = _read_dotenv(project, home, ".env") | dict(project.host.environ)  # whose values are never written
     set_here = {name for name, value in local.items() if value}
     code = project.texts(file for file in project.within(home) if file.parts[0] != ".github") + of_evals
-    names = {*example, *of_job, *_READ.findall(of_evals)}
+    names = {*example, *of_job, *of_tool, *_READ.findall(of_evals)}
     for name in _READ.findall(code):
-        if name in set_here or name.endswith(_FOR_A_SERVICE) or _is_for_a_model(name):
+        if name in set_here or name.endswith(_FOR_A_SERVICE) or has_word(name, _FOR_A_MODEL):
             names.add(name)
     providers = providers_in(code)
     names |= _of_providers(providers, names, set_here)
@@ -64,19 +56,36 @@ def find_variables(project: Project, home: File, of_evals: str, of_job: Mapping[
     confidential = {name for name in names & set_here if may_hold_credential(name, local[name])}
     required |= confidential & _ADDRESSES
 
-    variables = Variables()
-    for name in sorted(filter(_may_be_passed_on, names - of_job.keys())) + _passable(of_job):
+    secrets, optional, env = [], [], {}
+    for name in [*sorted(names - of_job.keys()), *of_job]:
+        if not _may_be_passed_on(name, of_job):
+            continue
         if name in required:
-            variables.secrets.append(name)
+            secrets.append(name)
         elif name in of_job:
-            variables.env[name] = _from_job(name, of_job[name])
+            env[name] = _from_job(name, of_job[name])
         elif name.endswith("*") or name in confidential or may_hold_credential(name, example.get(name, "")):
-            variables.optional_secrets.append(name)
+            optional.append(name)
         else:
-            variables.env[name] = _expansion(name, example.get(name, ""), name in set_here, code)
-        if name in variables.env and _is_for_a_model(name) and local.get(name, "").startswith("http"):
-            variables.model_addresses.append(name)
-    return variables
+            env[name] = _expansion(name, example.get(name, ""), name in set_here, code)
+    # Replay must be told of the team's own addresses of models.
+    addresses = [
+        name for name in env if has_word(name, _FOR_A_MODEL) and local.get(name, "").startswith("http")
+    ]
+    return {"replay": addresses or True, "secrets": secrets, "optional_secrets": optional, "env": env}
+
+
+def withheld_tokens(project: Project) -> str:
+    """Return a line with the edit for each file that reads a credential of GitHub's runner."""
+    lines = ""
+    for file in project.within(project.folder):
+        names = _READ.findall(project.texts([file])) if file.suffix in CODE else []
+        for name in sorted({name for name in names if is_runner_credential(name) and "TOKEN" in name}):
+            lines += (
+                f"\nNo system is given {name}, which could speak for your job. If it is your model's key, "
+                f"replace {name} with MODELS_API_KEY in {file}, and export that."
+            )
+    return lines
 
 
 def providers_in(text: str) -> list[ProviderVariables]:
@@ -89,7 +98,7 @@ def providers_in(text: str) -> list[ProviderVariables]:
     return named
 
 
-def _of_providers(providers: Sequence[ProviderVariables], names: set[str], set_here: set[str]) -> set[str]:
+def _of_providers(providers: list[ProviderVariables], names: set[str], set_here: set[str]) -> set[str]:
     """Return these providers' keys, and the address of every key, since no key may travel without it."""
     found = set()
     for provider in providers:
@@ -103,22 +112,14 @@ def _of_providers(providers: Sequence[ProviderVariables], names: set[str], set_h
     return found
 
 
-def _is_for_a_model(name: str) -> bool:
-    return not _FOR_A_MODEL.isdisjoint(words(name))
-
-
-def _may_be_passed_on(name: str) -> bool:
-    return not (is_runner_credential(name) or name in _THE_MACHINES or name.startswith(_THE_RUNNERS))
-
-
-def _passable(of_job: Mapping[str, str]) -> list[str]:
-    """Return the job's variables, less those that speak for the runner."""
-    names = []
-    for name, value in of_job.items():
-        is_the_runners = "github.token" in value or "secrets.GITHUB_TOKEN" in value
-        if name.isidentifier() and not is_the_runners and not is_runner_credential(name):
-            names.append(name)
-    return names
+def _may_be_passed_on(name: str, of_job: dict[str, str]) -> bool:
+    """Return whether a variable is the system's, and not the runner's or the machine's."""
+    if is_runner_credential(name):
+        return False
+    if name not in of_job:
+        return name not in _THE_MACHINES and not name.startswith(_THE_RUNNERS)
+    value = of_job[name]
+    return name.isidentifier() and "github.token" not in value and "secrets.GITHUB_TOKEN" not in value
 
 
 def _from_job(name: str, written: str) -> str:
@@ -147,11 +148,8 @@ def _has_a_default(name: str, code: str) -> bool:
     return re.search(f"{fallback}|{settings_field}", code, re.MULTILINE) is not None
 
 
-def _read_dotenv(project: Project, files: Sequence[File]) -> dict[str, str]:
-    """Return the variables of these files. The first file to name one wins."""
-    variables: dict[str, str] = {}
-    for file in files:
-        for name, value in dotenv_values(stream=io.StringIO(project.text(file)), interpolate=False).items():
-            if name.isidentifier():
-                variables.setdefault(name, value or "")
-    return variables
+def _read_dotenv(project: Project, home: File, *names: str) -> dict[str, str]:
+    """Return the variables of the files with these names, in `home` and above. The nearest file wins."""
+    texts = [project.text(folder / name) for folder in upwards(home) for name in names]
+    values = dotenv_values(stream=io.StringIO("\n".join(reversed(texts))), interpolate=False)
+    return {name: value or "" for name, value in values.items() if name.isidentifier()}

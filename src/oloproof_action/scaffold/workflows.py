@@ -1,113 +1,157 @@
-"""Gets a suite into the repository's workflow, which may already run other suites."""
+"""Gets a suite into the repository's workflow, which is made from examples/workflows/basic.yml."""
 
+import json
 import re
-from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field
-
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, dig
 from oloproof_action.errors import ConfigError
-from oloproof_action.scaffold.files.workflow import (
-    DEFAULT_CONFIG,
-    DEFAULT_NAME,
-    PLACEHOLDER_ACTION,
-    Jobs,
-    jobs_text,
-    workflow_text,
-)
 from oloproof_action.scaffold.project import File
-from oloproof_action.scaffold.writer import Writer
+from oloproof_action.scaffold.toolchain import Toolchain
+from oloproof_action.scaffold.writer import Writer, quoted
 from oloproof_action.suite.formats.yaml_values import parse_yaml
 
 WORKFLOW = ".github/workflows/oloproof.yml"
+DEFAULT_CONFIG = "oloproof.yaml"
+PLACEHOLDER_ACTION = "OWNER/oloproof-action@v1"
+
+_DEFAULT_NAME = "oloproof"
+_MOST_LINES = 30  # a screen
+_GATE_STEP = "      - uses: OWNER/oloproof-action/gate@v1\n"
+_COMMAND_STEP = f"      - uses: {PLACEHOLDER_ACTION}\n"
+_ACTION = re.compile(r"([A-Za-z0-9][\w-]*/[\w.-]+)(?<!\.git)(@\w[\w./-]*)?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Placed:
-    """Where a suite's jobs are."""
+class Jobs(NamedTuple):
+    """What the two jobs of one suite need."""
 
-    workflow: str
-    jobs: Jobs
-    is_known: bool = True  # False if the workflow was there already, and we cannot tell what it runs
+    config: str  # from the repository's root
+    action: str  # OWNER/REPO@REF
+    name: str = _DEFAULT_NAME  # of the status check
+    toolchain: Toolchain = Toolchain()
+    env: dict[str, str] = {}
 
 
-def add_to_workflow(writer: Writer, root: Path, template: str, branch: str, jobs: Jobs) -> Placed:
+def find_action(given: str | None) -> str:
+    """Return the action as OWNER/REPO@REF: the one given, or the repository that we were installed from."""
+    if given is None:
+        return installed_from(metadata.distribution("oloproof-action").read_text("direct_url.json"))
+    if name := _ACTION.fullmatch(given):
+        return name[1] + (name[2] or "@v1")
+    raise ConfigError("write --action as OWNER/REPO, such as acme/oloproof-action, or OWNER/REPO@REF.")
+
+
+def installed_from(direct_url: str | None) -> str:
+    """Read the record that installers leave of a package that came from a URL (PEP 610)."""
+    origin = json.loads(direct_url or "{}")
+    url = urlsplit(origin.get("url", ""))
+    repository = url.path.strip("/").removesuffix(".git")
+    if dig(origin, "vcs_info.vcs") == "git" and url.hostname and _ACTION.fullmatch(repository):
+        return f"{repository}@v1"
+    return PLACEHOLDER_ACTION
+
+
+def add_to_workflow(writer: Writer, root: Path, template: str, jobs: Jobs) -> tuple[str, Jobs | None]:
+    """Return the workflow that runs a suite, and its jobs there. Those are None if we cannot tell them."""
     file = root / WORKFLOW
+    triggers = template.partition("jobs:\n")[0] + "jobs:\n"
     if not file.is_file():
-        writer.create(file, workflow_text(template, branch, jobs))
-        return Placed(WORKFLOW, jobs)
+        writer.create(file, triggers + jobs_text(template, jobs))
+        return WORKFLOW, jobs
 
     before = file.read_text("utf-8-sig", "replace")
     running = _suites_in(before)
-    if not running or any("${{" in other.config for other in running):
+    if not running or "${{" in "".join(running) or jobs.config in running:
         writer.keeps(file)
-        return Placed(WORKFLOW, jobs, is_known=False)
-    for other in running:
-        if other.config == jobs.config:
-            writer.keeps(file)
-            return Placed(WORKFLOW, replace(jobs, name=other.name, action=other.action))
+        return WORKFLOW, running.get(jobs.config)
 
-    jobs = replace(jobs, name=_new_name(jobs.config, [other.name for other in running]))
+    others = list(running.values())
+    jobs = jobs._replace(name=_new_name(jobs.config, [other.name for other in others]))
     if jobs.action == PLACEHOLDER_ACTION:
-        jobs = replace(jobs, action=running[0].action)
+        jobs = jobs._replace(action=others[0].action)
     added = jobs_text(template, jobs)
     if _jobs_in(f"{before}\n{added}") == _jobs_in(before) | _jobs_in(f"jobs:\n{added}"):
         writer.extend(file, added, f"the jobs of {jobs.name}")
-        return Placed(WORKFLOW, jobs)
+        return WORKFLOW, jobs
     # It was rearranged, so that lines at its end would not be jobs.
     own_workflow = f".github/workflows/{jobs.name}.yml"
-    writer.create(root / own_workflow, workflow_text(template, branch, jobs))
-    return Placed(own_workflow, jobs)
+    writer.create(root / own_workflow, triggers + added)
+    return own_workflow, jobs
 
 
-class _Step(BaseModel):
-    uses: str
-    inputs: dict[str, object] = Field({}, alias="with")
-
-
-class _Job(BaseModel):
-    steps: list[_Step]
-
-
-@dataclass(frozen=True)
-class _Running:
-    config: str
-    name: str
-    action: str
-
-
-def _suites_in(workflow: str) -> list[_Running]:
-    """The suites that a workflow runs. Each has a job that answers comments, whose one step is the action."""
-    suites = []
+def _suites_in(workflow: str) -> dict[str, Jobs]:
+    """Return the suites that a workflow runs, by config. Each has a job that answers comments."""
+    suites = {}
     for job_name, job in _jobs_in(workflow).items():
-        try:
-            (step,) = _Job.model_validate(job).steps
-        except ValueError:
-            continue
-        if job_name.startswith("command"):
-            config = File(str(step.inputs.get("config", DEFAULT_CONFIG)))
-            name = step.inputs.get("name", DEFAULT_NAME)
-            action = step.uses.replace("/.github/actions/runner@", "@")
-            suites.append(_Running(str(config), str(name), action))
+        match job:
+            case {"steps": [{"uses": str(action)} as step]} if job_name.startswith("command"):
+                inputs = step["with"] if isinstance(step.get("with"), dict) else {}
+                config = str(File(str(inputs.get("config", DEFAULT_CONFIG))))
+                action = action.replace("/.github/actions/runner@", "@")
+                suites[config] = Jobs(config, action, str(inputs.get("name", _DEFAULT_NAME)))
     return suites
 
 
 def _jobs_in(workflow: str) -> dict[str, Json]:
     try:
-        document, _ = parse_yaml(workflow, WORKFLOW)
+        jobs = dig(parse_yaml(workflow, WORKFLOW)[0], "jobs")
     except ConfigError:
         return {}
-    match document:
-        case {"jobs": dict(jobs)}:
-            return jobs
-    return {}
+    return jobs if isinstance(jobs, dict) else {}
 
 
 def _new_name(config: str, taken: list[str]) -> str:
-    """A name such as oloproof-support, from as much of the config's path as it takes to be new."""
+    """Return a name such as oloproof-support, from as much of the config's path as it takes to be new."""
     words = re.findall(r"[A-Za-z0-9_]+", str(File(config).with_suffix("")))
-    words = [word for word in words if word != DEFAULT_NAME] or ["root"]
-    names = ["-".join([DEFAULT_NAME, *words[start:]]) for start in reversed(range(len(words)))]
+    words = [word for word in words if word != _DEFAULT_NAME] or ["root"]
+    names = ["-".join([_DEFAULT_NAME, *words[start:]]) for start in reversed(range(len(words)))]
     names += [f"{names[0]}-{number}" for number in range(2, len(taken) + 2)]
     return next(name for name in names if name not in taken)
+
+
+def jobs_text(template: str, jobs: Jobs) -> str:
+    """Return the job that evaluates and the one that answers comments, as they stand under `jobs`."""
+    triggers, _, text = template.partition("jobs:\n")
+    evaluating, _, after_gate = text.partition(_GATE_STEP)
+    env_example, _, answering = after_gate.partition("  command:\n")
+    inputs = []
+    if jobs.name != _DEFAULT_NAME:
+        inputs.append(f"name: {jobs.name}")
+    if jobs.config != DEFAULT_CONFIG:
+        inputs.append(f"config: {quoted(jobs.config)}")
+
+    # A second suite gets its own concurrency group, or the suites would cancel each other.
+    suffix = jobs.name.removeprefix(_DEFAULT_NAME)
+    evaluating = evaluating.replace("  evaluate:\n", f"  evaluate{suffix}:\n")
+    evaluating = evaluating.replace('group: "oloproof-', f'group: "{jobs.name}-')
+    evaluating += _evaluating_steps(jobs.action.replace("@", "/gate@", 1), inputs, jobs.toolchain)
+    answering = f"  command{suffix}:\n" + answering.replace(_COMMAND_STEP, _step(jobs.action, inputs))
+
+    pairs = [f"{name}: {quoted(value)}" for name, value in jobs.env.items()]
+    env = "\n          ".join(["        env:", *pairs]) + "\n"
+    if f"{triggers}jobs:\n{evaluating}{env}{answering}".count("\n") > _MOST_LINES:
+        env = f"        env: {{{', '.join(pairs)}}}\n"
+    return evaluating + (env if pairs else env_example) + answering
+
+
+def _evaluating_steps(gate: str, inputs: list[str], toolchain: Toolchain) -> str:
+    if toolchain.fits_the_image:
+        return _step(gate, inputs)
+    steps = ""
+    for language, version in (("python", toolchain.python), ("node", toolchain.node)):
+        if version:
+            given = f"{language}-version: {quoted(version)}"
+            steps += f"      - {{uses: actions/setup-{language}@v7, with: {{{given}}}}}\n"
+    if toolchain.uv:
+        steps += "      - run: pip install uv\n"
+    return steps + _step(gate, [*inputs, "container: false"])
+
+
+def _step(action: str, inputs: list[str]) -> str:
+    step = f"      - uses: {action}\n"
+    if inputs:
+        step += f"        with: {{{', '.join(inputs)}}}\n"
+    return step

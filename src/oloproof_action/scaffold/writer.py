@@ -1,5 +1,6 @@
 """Writes `init`'s files, and says so. It overwrites nothing."""
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,23 +14,20 @@ class Writer:
     say: Callable[[str], None]
 
     def keeps(self, file: Path) -> bool:
-        """Whether the file is there already."""
+        """Return whether the file is there already."""
         if not os.path.lexists(file):
             return False
         self.say(f"Kept   {os.path.relpath(file)}, which was there already")
         return True
 
-    def create(self, file: Path, text: str) -> bool:
-        """Writes the file unless it is there already. Returns whether it did."""
-        if self.keeps(file):
-            return False
-        _append(file, text)
-        self.say(f"Wrote  {os.path.relpath(file)}")
-        return True
+    def create(self, file: Path, text: str) -> None:
+        if not self.keeps(file):
+            _append(file, text)
+            self.say(f"Wrote  {os.path.relpath(file)}")
 
     def extend(self, file: Path, lines: str, what: str) -> None:
-        """Adds lines at the end of a file."""
-        content = _content(file)
+        """Add lines at the end of a file, with that file's own line endings."""
+        content = file.read_bytes() if file.is_file() else b""
         if content and not content.endswith(b"\n"):
             lines = f"\n{lines}"
         if b"\r\n" in content:
@@ -37,14 +35,10 @@ class Writer:
         _append(file, lines)
         self.say(f"Added  {what} to {os.path.relpath(file)}")
 
-    def ignore(self, gitignore: Path, entry: str) -> None:
-        entries = [line.strip().strip(b"/") for line in _content(gitignore).splitlines()]
-        if entry.strip("/").encode() not in entries:
-            self.extend(gitignore, f"{entry}\n", entry)
 
-
-def _content(file: Path) -> bytes:
-    return file.read_bytes() if file.is_file() else b""
+def quoted(value: object) -> str:
+    """Return a value as YAML, which never reads it as another type."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _append(file: Path, text: str) -> None:

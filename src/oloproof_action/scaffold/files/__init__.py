@@ -1,1 +1,0 @@
-"""The text of each file that `init` writes. Nothing here reads or writes the disk."""
