@@ -80,7 +80,7 @@ def test_columns_that_leave_doubt_are_asked_about(started, text, words):
 
 
 def test_the_answer_to_a_question_is_taken(started):
-    project = start(started, "a.csv", "question,answer,reference\na,b,c\n", columns=["expected=reference"])
+    project = start(started, "a.csv", "question,answer,reference\na,b,c\n", columns={"expected": "reference"})
     assert written(project).cases[0].expected == "c"
 
 

@@ -92,7 +92,7 @@ def init(
     from oloproof_action.cli import init
 
     columns_of_results = (id or (), score or (), lower_is_better or (), no_score or ())
-    of_a_function = (system, cases, columns or ())
+    of_a_function = (system, cases, init.parse_columns(columns or ()))
     init.init(
         init.Options(
             config, command, tests or (), results, *columns_of_results, timeout, *of_a_function, setup, action

@@ -8,10 +8,11 @@ from rich.prompt import IntPrompt
 from oloproof_action.cli.bundled import example
 from oloproof_action.cli.options import local_host
 from oloproof_action.cli.printing import say, say_under
+from oloproof_action.grow.adding import parse_columns
 from oloproof_action.scaffold.dialogue import Dialogue, Options
 from oloproof_action.scaffold.setting_up import set_up
 
-__all__ = ["Options", "init"]
+__all__ = ["Options", "init", "parse_columns"]
 
 
 def init(options: Options) -> None:

@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.suite.formats.columns import Columns
 
 Answer = TypeVar("Answer")
 Prompt = Callable[[str, Sequence[str]], int]  # shows a question and its choices, and returns one's position
@@ -29,7 +30,7 @@ class Options:
     timeout: float | None = None
     system: str | None = None
     cases: Path | None = None
-    columns: Sequence[str] = ()
+    columns: Columns = field(default_factory=dict)
     setup: str | None = None
     action: str | None = None
 

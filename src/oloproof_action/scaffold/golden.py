@@ -2,7 +2,6 @@
 
 from oloproof_action.base.text import some
 from oloproof_action.errors import ConfigError
-from oloproof_action.grow.adding import parse_columns
 from oloproof_action.scaffold.dialogue import Dialogue, option
 from oloproof_action.scaffold.project import File, Project, has_word, is_for_tests, words
 from oloproof_action.scaffold.scores import Row, are_unique
@@ -44,7 +43,7 @@ def map_columns(project: Project, file: File, input_keys: list[str], dialogue: D
     names = list(dict.fromkeys(name for row in rows for name in row))
     if not names:
         raise ConfigError("this file has no cases: add some, each with an input and its answer", str(file))
-    columns = parse_columns(dialogue.options.columns)
+    columns = dict(dialogue.options.columns)
     ids = [name for name in names if words(name)[-1:] == ["id"] or words(name) == ["name"]]
     contents = [name for name in names if name not in ids]
     if not any(key.startswith("input") for key in columns):
