@@ -10,19 +10,16 @@ from oloproof_action.base.values import Json, as_text, dig
 # Google's OpenAI-compatible API wraps the error in a list.
 _ERROR_PATHS = ("error", "0.error", "choices.0.error", "response.error")
 _CODE_PATHS = ("code", "status", "status_code", "type", "details.error_code", "details.0.reason")
-_STATUS_OF_CODE = {
-    **dict.fromkeys(("authentication_error", "invalid_api_key", "UNAUTHENTICATED", "API_KEY_INVALID"), 401),
-    **dict.fromkeys(
-        (
-            *("billing_error", "insufficient_quota", "credit_balance_exhausted", "budget_exceeded"),
-            *("organization_spend_limit_exceeded", "project_spend_limit_exceeded"),
-            *("organization_usage_limit_exceeded", "enforced_spend_limit_reached"),
-        ),
-        402,
-    ),
-    **dict.fromkeys(("not_found_error", "model_not_found", "invalid_model", "NOT_FOUND"), 404),
-    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "slow_down", "RESOURCE_EXHAUSTED"), 429),
-    **dict.fromkeys(("invalid_request_error", "context_length_exceeded", "INVALID_ARGUMENT"), 400),
+_CODES_OF_STATUS = {
+    401: {"authentication_error", "invalid_api_key", "UNAUTHENTICATED", "API_KEY_INVALID"},
+    402: {
+        *("billing_error", "insufficient_quota", "credit_balance_exhausted", "budget_exceeded"),
+        *("organization_spend_limit_exceeded", "project_spend_limit_exceeded"),
+        *("organization_usage_limit_exceeded", "enforced_spend_limit_reached"),
+    },
+    404: {"not_found_error", "model_not_found", "invalid_model", "NOT_FOUND"},
+    429: {"rate_limit_error", "rate_limit_exceeded", "slow_down", "RESOURCE_EXHAUSTED"},
+    400: {"invalid_request_error", "context_length_exceeded", "INVALID_ARGUMENT"},
 }
 _FLAGGED_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
 # As OpenAI and Groq word a 429. Their code is the same whether or not a wait would help.
@@ -37,9 +34,9 @@ class ProviderError(NamedTuple):
 
     @property
     def status(self) -> int | None:
-        """The HTTP status that its codes stand for. A name says more than a number, so it comes first."""
-        for code, status in _STATUS_OF_CODE.items():
-            if code in self.codes:
+        """Return the HTTP status that the codes stand for. A name says more than a number does."""
+        for status, codes in _CODES_OF_STATUS.items():
+            if codes.intersection(self.codes):
                 return status
         for code in self.codes:
             if len(code) == 3 and code.isascii() and code.isdecimal() and code[0] in "45":
@@ -72,7 +69,11 @@ def read_error(body: Json) -> ProviderError:
     if not isinstance(error, dict):
         return ProviderError(as_text(error), [], "", is_flagged=False)
     message = as_text(error.get("message") or error)
-    codes = [str(code) for path in _CODE_PATHS if isinstance(code := dig(error, path), str | int)]
+    codes = []
+    for path in _CODE_PATHS:
+        code = dig(error, path)
+        if isinstance(code, str | int):
+            codes.append(str(code))
     field = as_text(error.get("param") or message.partition(":")[0])  # Anthropic's is `field: what is wrong`
-    is_flagged = isinstance(dig(error, "metadata.flagged_input"), str) or bool(_FLAGGED_CODES & set(codes))
+    is_flagged = isinstance(dig(error, "metadata.flagged_input"), str) or not _FLAGGED_CODES.isdisjoint(codes)
     return ProviderError(message, codes, field, is_flagged)

@@ -3,18 +3,17 @@
 A key belongs to the address that is set beside it: that of a gateway must not reach the provider itself.
 """
 
+import fnmatch
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.suite.variables import expand, variables_in
 
 
-@dataclass(frozen=True)
-class ProviderVariables:
+class ProviderVariables(NamedTuple):
     name: str
     keys: tuple[str, ...]
     addresses: tuple[str, ...]  # the first is the one that the provider's own SDK reads, if it reads any
@@ -91,7 +90,7 @@ def provider_of_key(variable: str) -> ProviderVariables | None:
 def addresses_of_keys(system: SystemSpec, outside: Mapping[str, str]) -> set[str]:
     """Return the address variables that are set outside, and go to the system along with their keys.
 
-    They do unless the config itself gives the system an address for that provider.
+    An address stays behind if the config itself gives the system an address for that provider.
     """
     names = set()
     for provider in PROVIDER_VARIABLES:
@@ -106,14 +105,14 @@ def addresses_of_keys(system: SystemSpec, outside: Mapping[str, str]) -> set[str
 def is_given(system: SystemSpec, variables: Sequence[str]) -> bool:
     """Return whether the system gets the value of one of these outside variables, under whatever name."""
     patterns = [*system.secrets, *system.optional_secrets, *variables_in("\n".join(system.env.values()))]
-    return any(fnmatchcase(variable, pattern) for variable in variables for pattern in patterns)
+    return any(fnmatch.filter(variables, pattern) for pattern in patterns)
 
 
 def gets_a_key(system: SystemSpec, outside: Mapping[str, str]) -> bool:
     """Return whether the system is given some provider's key."""
-    keys = [key for provider in PROVIDER_VARIABLES for key in provider.keys]
-    is_passed_on = is_given(system, [key for key in keys if outside.get(key)])
-    return is_passed_on or not set(keys).isdisjoint([*system.required_secrets, *system.env])
+    set_outside = [name for name in outside if provider_of_key(name) and outside[name]]
+    named = [*system.required_secrets, *system.env]
+    return is_given(system, set_outside) or any(map(provider_of_key, named))
 
 
 def addresses_in_env(

@@ -2,12 +2,14 @@
 
 import threading
 import time
-from collections import defaultdict
-from email.utils import parsedate_to_datetime
-
-import httpx
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from oloproof_action.base.values import dig
+
+if TYPE_CHECKING:  # every run has rate limits, and few need HTTP
+    import httpx
 
 LONGEST_PAUSE_S = 120  # also how long an endpoint may refuse every call before we stop waiting for it
 
@@ -25,17 +27,15 @@ class RateLimit:
         self._lock = threading.Lock()
         self._paused_at = 0.0
         self._resume_at = 0.0
-        self._pauses = 0  # since a call was last let in
-        self._paused_for_s = 0.0  # their sum
-        self._guessing = False  # the endpoint gave no time, so one call finds out for all
-        self._scout_until = 0.0
-        self._given_up = False
+        self._open()
 
-    def wait(self, stopping: threading.Event) -> None:
-        """Return when a call may be sent, or the run is over."""
-        while not self.take_turn(time.monotonic()):
-            if stopping.wait(_CHECK_EVERY_S):
-                return
+    def wait_for_turn(self, stopping: threading.Event) -> bool:
+        """Return True when a call may be sent, or False when the run is over."""
+        while not stopping.is_set():
+            if self.take_turn(time.monotonic()):
+                return True
+            stopping.wait(_CHECK_EVERY_S)
+        return False
 
     def take_turn(self, now: float) -> bool:
         """Return whether a call may be sent now."""
@@ -48,13 +48,8 @@ class RateLimit:
 
     def note_accepted(self, sent_at: float) -> None:
         with self._lock:
-            if sent_at < self._paused_at:
-                return  # it was let in before the limit was reached
-            self._pauses = 0
-            self._paused_for_s = 0.0
-            self._guessing = False
-            self._scout_until = 0.0
-            self._given_up = False
+            if sent_at >= self._paused_at:  # or else it was let in before the limit was reached
+                self._open()
 
     def note_refused(self, sent_at: float, now: float, asked_s: float | None) -> bool:
         """Pause the endpoint, and return whether the call is worth sending again afterwards."""
@@ -72,6 +67,13 @@ class RateLimit:
             self._pause(now, asked_s)
             return True
 
+    def _open(self) -> None:
+        self._pauses = 0  # since a call was last let in
+        self._paused_for_s = 0.0  # their sum
+        self._guessing = False  # the endpoint gave no time, so one call finds out for all
+        self._scout_until = 0.0
+        self._given_up = False
+
     def _pause(self, now: float, asked_s: float | None) -> None:
         # A wait of 0 is often a fraction of a second that was rounded down, so it says nothing.
         self._guessing = not asked_s
@@ -86,47 +88,34 @@ class RateLimits:
     """The endpoints that one run calls. Its judges and both its sides share them."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._by_endpoint: defaultdict[httpx.URL, RateLimit] = defaultdict(RateLimit)
+        self._by_endpoint: dict[str, RateLimit] = {}
 
-    def of(self, url: httpx.URL) -> RateLimit:
-        with self._lock:
-            return self._by_endpoint[url.copy_with(query=None)]
+    def of(self, url: str) -> RateLimit:
+        return self._by_endpoint.setdefault(url.partition("?")[0], RateLimit())
 
 
-def asked_wait(response: httpx.Response) -> float | None:
+def asked_wait(response: "httpx.Response") -> float | None:
     """Return how many seconds the server asks us to wait, if it says so in a form that we can read."""
-    try:
-        seconds = _wait_in_headers(response.headers)
-        if seconds is None:
-            seconds = _wait_in_body(response)
-    except (ValueError, RecursionError):
-        return None
-    if seconds is None:
-        return None
-    return max(0.0, seconds)
+    with suppress(ValueError, RecursionError):
+        for seconds in _asked_waits(response):
+            return max(0.0, seconds)
+    return None
 
 
-def _wait_in_headers(headers: httpx.Headers) -> float | None:
-    if "retry-after-ms" in headers:
-        return float(headers["retry-after-ms"]) / 1000
-    value = headers.get("retry-after")
-    if value is None:
-        return None
-    if ":" in value:
-        return parsedate_to_datetime(value).timestamp() - time.time()
-    return float(value)
+def _asked_waits(response: "httpx.Response") -> Iterator[float]:
+    if milliseconds := response.headers.get("retry-after-ms"):
+        yield float(milliseconds) / 1000
+    when = response.headers.get("retry-after", "")
+    if ":" in when:
+        from email.utils import parsedate_to_datetime
 
-
-def _wait_in_body(response: httpx.Response) -> float | None:
-    """Read Google's `retryDelay`, such as "37s". Its OpenAI-compatible API wraps the error in a list."""
-    body = response.json()
+        yield parsedate_to_datetime(when).timestamp() - time.time()
+    elif when:
+        yield float(when)
+    # Google says "37s" in the body. Its OpenAI-compatible API wraps the error in a list.
     for path in ("error.details", "0.error.details"):
-        details = dig(body, path)
-        if not isinstance(details, list):
-            continue
-        for detail in details:
+        details = dig(response.json(), path)
+        for detail in details if isinstance(details, list) else ():
             delay = dig(detail, "retryDelay")
             if isinstance(delay, str):
-                return float(delay.removesuffix("s"))
-    return None
+                yield float(delay.removesuffix("s"))

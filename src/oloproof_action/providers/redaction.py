@@ -21,10 +21,9 @@ def redactor(secrets: Mapping[str, str], words: Mapping[str, str] = {}) -> Calla
 
     Of two names for one value, the first is used. `words` are secrets only where they stand alone.
     """
-    secrets = _long(secrets)
     markers: dict[str, str] = {}  # by pattern
     numbers: dict[Json, Json] = {}
-    for name, secret in secrets.items():
+    for name, secret in _long(secrets).items():
         # A marker that is already there maps to itself, so redacting twice changes nothing.
         for pattern in (re.escape(_marker(name)), *_patterns(secret)):
             markers.setdefault(pattern, _marker(name))
@@ -42,10 +41,9 @@ def restorer(secrets: Mapping[str, str]) -> Callable[[Json], Json]:
 
     Then a check for leaks can fail, and a key such as `test` garbles no word.
     """
-    secrets = _long(secrets)
-    texts = {re.escape(_marker(name)): secret for name, secret in secrets.items()}
-    numbers = {}
-    for name, secret in secrets.items():
+    texts, numbers = {}, {}
+    for name, secret in _long(secrets).items():
+        texts[re.escape(_marker(name))] = secret
         if _NUMBER.fullmatch(secret):
             numbers[_number_marker(name)] = json.loads(secret)
     return _replacer(texts, numbers)
@@ -56,8 +54,8 @@ def _long(secrets: Mapping[str, str]) -> dict[str, str]:
 
 
 def was_redacted(value: Json) -> bool:
-    """Whether a secret's name stands anywhere in this value, in the place of the secret."""
-    return _marker("").removesuffix("]") in json.dumps(value)
+    """Return whether a secret's name stands anywhere in this value, in the place of the secret."""
+    return "[redacted:" in json.dumps(value)
 
 
 def _marker(name: str) -> str:

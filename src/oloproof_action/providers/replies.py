@@ -3,7 +3,6 @@
 The relay, the judges and the runner of servers all read replies through `Reply`.
 """
 
-import io
 import json
 from collections.abc import Mapping
 
@@ -40,7 +39,7 @@ _MODELS_LAST_EVENTS = (
 _LAST_EVENTS = {*_MODELS_LAST_EVENTS, "done", "end"}
 _ERROR_EVENTS = {"error", "response.failed", "interaction.cancelled"}
 _FAILED = ("error", "failed", "cancelled")
-_UNFINISHED = ("queued", "in_progress")
+_UNFINISHED = ("queued", "in_progress", *_FAILED)
 _KEYS_OF_A_GATEWAYS_ERROR = {"message", "msg", "detail", "code", "status", "success", "errors"}
 # InvokeModel passes on a model's own reply, which may have no usage. It adds counts of its own, under these
 # names in a stream's last event and in a whole reply's headers.
@@ -57,27 +56,25 @@ class Reply:
     """What a reply has said so far. `text_path` says where its text is, if not in a usual place."""
 
     def __init__(self, text_path: str | None = None) -> None:
-        self.value: Json = (
-            ABSENT  # the body of a reply that is no stream, or what `text_path` found if not text
-        )
+        self.value: Json = ABSENT  # a body that is no stream, or what `text_path` found if that is no text
         self.stop = ""  # why the model stopped
         self.refusal = ""
-        self.error: Json = None  # the event or the body that reports one
-        self.is_over = False  # its last event has come, though a server may leave the connection open
-        self.is_cut_short = False  # its protocol marks the end, and that has not come
-        self.is_whole = False  # it is a model's, in JSON, and shows that nothing is lacking
-        self.envelope: dict[str, Json] = {"usage": {}}  # its usage and model, as a whole reply holds them
+        self.error: Json = None  # the event or the body that reports an error
+        self.is_over = False  # the last event has come, though a server may leave the connection open
+        self.is_cut_short = False  # the protocol marks the end, and the end has not come
+        self.is_whole = False  # the reply is a model's, in JSON, and shows that nothing is lacking
+        self.envelope: dict[str, Json] = {"usage": {}}  # the usage and model, as a whole reply holds them
         self.bedrocks_counts: dict[str, Json] = {}
         self._text_path = text_path
-        self._text: io.StringIO | None = None
+        self._pieces: list[str] = []
         self._size = 0
-        self._objects = 0
+        self._has_object = False
         self._is_json = True
 
     @property
     def text(self) -> str | None:
-        """What the model said, less the thoughts that the provider sets apart. None if no part held text."""
-        return self._text.getvalue() if self._text else None
+        """Return what the model said, less the thoughts that are set apart, or None if no part held text."""
+        return "".join(self._pieces) if self._pieces else None
 
     @property
     def usage(self) -> Usage:
@@ -116,7 +113,7 @@ class Reply:
                 self._add_text(spoken(dig(part, "choices.0.message.content")) or spoken(part.get("content")))
 
     def _add_object(self, content: dict[str, Json]) -> None:
-        self._objects += 1
+        self._has_object = True
         self.stop = _first_text(content, _STOP_PATHS) or self.stop
         self.refusal += _first_text(content, _REFUSAL_PATHS) or ""
         for holder in (content, *map(content.get, ("message", "response", "interaction"))):
@@ -128,10 +125,12 @@ class Reply:
                     self.bedrocks_counts[name] = metrics[key]
 
     def _add_usage(self, holder: dict[str, Json]) -> None:
-        """Note these counts. In a stream each is a running total, so the last one stands."""
+        """Note the counts. In a stream each count is a running total, so the last stands."""
         if model := holder.get("model") or holder.get("modelVersion"):
             self.envelope["model"] = model
-        self.envelope |= {key: holder[key] for key in ("service_tier", "serviceTier") if holder.get(key)}
+        for key in ("service_tier", "serviceTier"):
+            if holder.get(key):
+                self.envelope[key] = holder[key]
         record = holder.get("usage") or holder.get("usageMetadata")
         if isinstance(record, dict):
             self.envelope["usage"] |= {name: count for name, count in record.items() if count is not None}
@@ -151,8 +150,8 @@ class Reply:
             self.value = piece
 
     def _add_text(self, piece: str) -> None:
-        self._text = self._text or io.StringIO(newline="")
-        self._text.write(piece)
+        if piece or not self._pieces:  # endless empty pieces must take no room
+            self._pieces.append(piece)
         self._size += len(piece.encode(errors="replace"))
         if self._size > MAX_OUTPUT_BYTES:
             raise ResponseTooLarge
@@ -165,7 +164,7 @@ class Reply:
             self.is_over = True
             self.is_cut_short = False
         has_ended = self.is_whole or self.is_over or _is_unnamed_ending(content)
-        self.is_whole = has_ended and self._is_json and self._objects > 0
+        self.is_whole = has_ended and self._is_json and self._has_object
 
 
 def read_reply(content_type: str, body: bytes) -> Reply:
@@ -237,11 +236,7 @@ def _reports_error(content: Json) -> bool:
 def _is_finished(part: Json) -> bool:
     if isinstance(part, list):  # a bare embedding
         return True
-    if (
-        not isinstance(part, dict)
-        or part.get("status") in (*_UNFINISHED, *_FAILED)
-        or part.get("done") is False
-    ):
+    if not isinstance(part, dict) or part.get("status") in _UNFINISHED or part.get("done") is False:
         return False
     if part.keys() <= _KEYS_OF_A_GATEWAYS_ERROR:
         return isinstance(part.get("message"), dict)

@@ -29,8 +29,8 @@ class Usage(NamedTuple):
 
     def with_models(self, rename: Callable[[Json], Json]) -> "Usage":
         """Return the usage with every model's name passed through `rename`."""
-        calls = [Usage(*call).with_models(rename) for call in self.calls]
-        return self._replace(model=rename(self.model), calls=tuple(calls))
+        calls = tuple(Usage(*call).with_models(rename) for call in self.calls)
+        return self._replace(model=rename(self.model), calls=calls)
 
     @property
     def total_tokens(self) -> int:
@@ -63,7 +63,7 @@ _OUTPUT_COUNTS = {
     "response_tokens": (),
     "total_output_tokens": ("total_thought_tokens",),
 }
-_TOTAL_COUNTS = ("total_tokens", "total_token_count")
+_TOTAL_COUNTS = {"total_tokens": (), "total_token_count": ()}
 # Counts that are part of the input or the output already.
 _INCLUDED_COUNTS = (
     *("cached_tokens", "cached_input_tokens", "cached_content_token_count", "reasoning_tokens"),
@@ -100,6 +100,7 @@ _PRICED_APART = (
     *("prompt_tokens_details.AUDIO", "candidates_tokens_details.IMAGE"),
     "server_tool_use.web_search_requests",
 )
+_TIER_PATHS = ("service_tier", "response_metadata.service_tier", "serviceTier.type")
 _USUAL_TIERS = ("auto", "default", "standard", "on_demand")
 _LONG_PROMPT = 200_000  # from here on some models charge more, so a sum of requests cannot be priced
 
@@ -115,17 +116,12 @@ def usage_of(answer: Json) -> Usage:
 
 
 def total_of(usages: Sequence[Usage]) -> Usage:
-    """Return the sum of one or more calls. It has a model only if they share one."""
-    first = usages[0]
+    """Return the sum of one or more calls. The sum has a model only if the calls share it."""
     if len(usages) == 1:
-        return first
-    return Usage(
-        sum_if_known([usage.input_tokens for usage in usages]),
-        sum_if_known([usage.output_tokens for usage in usages]),
-        sum_if_known([usage.cost_usd for usage in usages]),
-        first.model if all(usage.model == first.model for usage in usages) else None,
-        calls=tuple(usages),
-    )
+        return usages[0]
+    inputs, outputs, costs, models, *_ = zip(*usages, strict=True)
+    model = models[0] if models.count(models[0]) == len(models) else None
+    return Usage(sum_if_known(inputs), sum_if_known(outputs), sum_if_known(costs), model, calls=tuple(usages))
 
 
 def sum_if_known(amounts: Sequence[Amount | None]) -> Amount | None:
@@ -168,12 +164,7 @@ def _total_of_calls(records: list[Json], answer: dict[str, Json]) -> Usage:
 def _read(record: dict[str, Json], answer: dict[str, Json]) -> Usage:
     details = _details(record)
     cost = _stated_cost(details, answer)
-    counts = {}
-    for key, value in record.items():
-        name = _snake_case(key)
-        is_named_a_count = "token" in name and not isinstance(value, dict | list | None)
-        if is_named_a_count or (type(value) is int and name.rpartition("_")[2] not in _OTHER_UNITS):
-            counts[name] = _amount(value)
+    counts = _counts(record)
     input_tokens, output_tokens = _tokens(counts)
     if cost is None and not any("token" in name for name in counts):
         return NO_USAGE
@@ -191,6 +182,18 @@ def _read(record: dict[str, Json], answer: dict[str, Json]) -> Usage:
     )
 
 
+def _counts(record: dict[str, Json]) -> dict[str, float | None]:
+    """Return by name the values of a record that count tokens, or may."""
+    counts = {}
+    for key, value in record.items():
+        name = _snake_case(key)
+        is_named_a_count = "token" in name and not isinstance(value, dict | list | None)
+        is_in_other_units = name.rpartition("_")[2] in _OTHER_UNITS
+        if is_named_a_count or (type(value) is int and not is_in_other_units):
+            counts[name] = _amount(value)
+    return counts
+
+
 @lru_cache
 def _snake_case(name: str) -> str:
     return name if name.islower() else to_snake(name)  # which would part the 1 and the h of `1h`
@@ -202,11 +205,14 @@ def _details(record: dict[str, Json]) -> dict[str, Json]:
     for key, value in record.items():
         name = _snake_case(key)
         if isinstance(value, dict):
-            details |= {f"{name}.{_snake_case(inner)}": item for inner, item in value.items()}
+            for inner, item in value.items():
+                details[f"{name}.{_snake_case(inner)}"] = item
         elif isinstance(value, list):
-            for entry in filter(lambda entry: isinstance(entry, dict), value):
-                count = entry.get("tokenCount") or entry.get("token_count") or entry.get("inputTokens")
-                details[f"{name}.{entry.get('modality') or entry.get('ttl')}"] = count
+            for entry in value:
+                if isinstance(entry, dict):
+                    kind = entry.get("modality") or entry.get("ttl")
+                    count = entry.get("tokenCount") or entry.get("token_count") or entry.get("inputTokens")
+                    details[f"{name}.{kind}"] = count
         else:
             details[name] = value
     return details
@@ -230,10 +236,10 @@ def _stated_cost(details: dict[str, Json], answer: dict[str, Json]) -> float | N
 
 
 def _has_list_price(details: dict[str, Json], answer: dict[str, Json], input_tokens: int) -> bool:
-    tiers = [details.get("service_tier"), details.get("speed"), answer.get("service_tier")]
-    tiers += [dig(answer, path) for path in ("response_metadata.service_tier", "serviceTier.type")]
-    if any(isinstance(tier, str) and tier not in _USUAL_TIERS for tier in tiers):
-        return False
+    tiers = [dig(answer, path) for path in _TIER_PATHS]
+    for tier in (details.get("service_tier"), details.get("speed"), *tiers):
+        if isinstance(tier, str) and tier not in _USUAL_TIERS:
+            return False
     is_a_long_sum = _first_count(details, ["requests"]) > 1 and input_tokens > _LONG_PROMPT
     return not (is_a_long_sum or _first_count(details, _PRICED_APART))
 
@@ -242,7 +248,7 @@ def _tokens(counts: Mapping[str, float | None]) -> tuple[int | None, int | None]
     """Return the input and output tokens, if the counts add up or are all known."""
     input_tokens = _count(counts, _INPUT_COUNTS)
     output_tokens = _count(counts, _OUTPUT_COUNTS)
-    total = _count(counts, dict.fromkeys(_TOTAL_COUNTS, ()))
+    total = _count(counts, _TOTAL_COUNTS)
     if input_tokens is not None and output_tokens is not None and total == input_tokens + output_tokens:
         return input_tokens, output_tokens
     if any(amount != 0 and name not in _KNOWN_COUNTS for name, amount in counts.items()):
@@ -256,8 +262,7 @@ def _count(counts: Mapping[str, float | None], names: Mapping[str, tuple[str, ..
     for name, left_out in names.items():
         if name not in counts:
             continue
-        parts = [counts[name], *(counts.get(other, 0) for other in left_out)]
-        total = sum_if_known(parts)
+        total = sum_if_known([counts.get(part, 0) for part in (name, *left_out)])
         return None if total is None else int(total)
     return None
 
