@@ -10,7 +10,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from oloproof_action.github.inputs import Inputs
+from oloproof_action.github.settings import Inputs
 from oloproof_action.version import VERSION
 from support.tools import ROOT, run
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oloproof_action.github.cancellation import Cancellation
+from oloproof_action.github.job import Cancellation
 from support.fake_github import FakeGitHub
 from support.pull_requests import Scene
 

@@ -1,11 +1,15 @@
 """The ledger's entries, through the links of statuses and back."""
 
+import base64
+import json
 import random
+import zlib
 from datetime import UTC, datetime
 
 from oloproof_action.github.entries import Approved, decode, encode
 from oloproof_action.github.payloads import Status
 from oloproof_action.records import Approval, Decision
+from support.ledgers import finished
 
 
 def statuses(fragments):
@@ -36,3 +40,10 @@ def test_what_is_cut_short_damaged_or_of_another_format_is_skipped():
         decode(statuses([*long[1:], *other_format, "#oloproof.1.ab.0.1.AAAA", "#oloproof.1.cd.0.1.A", ""]))
         == []
     )
+
+
+def test_the_count_of_reruns_keeps_the_name_that_releases_gave_it():
+    [fragment] = encode(finished(reruns=3))
+    stored = json.loads(zlib.decompress(base64.urlsafe_b64decode(fragment.rpartition(".")[2])))
+    assert stored["looks"] == 3 and "reruns" not in stored
+    assert decode(statuses([fragment]))[0].entry.reruns == 3

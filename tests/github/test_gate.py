@@ -242,3 +242,10 @@ def test_the_job_touches_no_tracked_file_or_branch(scene, hub):
     assert git(scene.workspace, "status", "--porcelain", "--untracked-files=no") == ""
     assert git(scene.workspace, "for-each-ref") == ""
     assert hub.status(scene.head)["creator"]["login"] == ACTIONS_BOT
+
+
+def test_the_html_report_is_not_cached_with_the_store(scene):
+    scene.open(PASSING)
+    report = scene.gate(report_url="https://example.com/report").outputs["report"]
+    assert (scene.workspace / report).read_text().lower().startswith("<!doctype html>")
+    assert not list((scene.workspace / ".oloproof-action").rglob("*.html"))

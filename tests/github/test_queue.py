@@ -3,7 +3,7 @@
 import pytest
 
 from oloproof_action.github import queue
-from oloproof_action.github.cancellation import Cancellation
+from oloproof_action.github.job import Cancellation
 from support.pull_requests import CASES, FAILING, PASSING, POLICY, UNDECIDED, git
 
 pytestmark = pytest.mark.heavy

@@ -1,4 +1,4 @@
-"""Which workflow run can be repeated, and how many looks a rerun asks for."""
+"""Which workflow run can be repeated, and which rerun is asked for."""
 
 import pytest
 
@@ -51,9 +51,9 @@ def test_a_run_that_is_under_way_or_past_githubs_limits_is_refused(run, entries,
     [
         ([], False, 1),
         ([asked(reruns=2)], False, 3),
-        ([asked(reruns=2), finished(looks=1)], False, 3),
-        ([finished(looks=3)], False, 4),  # looks that were drawn on an earlier head
-        ([asked(reruns=2), finished(looks=2)], True, 0),
+        ([asked(reruns=2), finished(reruns=1)], False, 3),
+        ([finished(reruns=3)], False, 4),  # reruns that were drawn on an earlier head
+        ([asked(reruns=2), finished(reruns=2)], True, 0),
     ],
 )
 def test_a_rerun_asks_for_one_more_look_than_any_so_far(entries, fresh, reruns):

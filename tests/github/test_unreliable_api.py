@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from oloproof_action.github.cancellation import Cancellation
+from oloproof_action.github.job import Cancellation
 from support.pull_requests import FAILING, UNDECIDED
 
 REAL_WAIT = Cancellation.wait

@@ -39,8 +39,8 @@ class Announcement:
         self.ledger: Ledger | None = None  # as last seen
 
     def start(self) -> None:
-        """Sets the check to pending."""
-        self._look_at_pull()
+        """Set the check to pending."""
+        self._refresh_pull()
         if not self._commit:
             return
         if self._pull and self._pull.fork and not self._job.settings.publishes_bundles:
@@ -49,9 +49,9 @@ class Announcement:
             with self._job.best_effort():
                 record(self._job, self._commit, self._started, "pending", "RUNNING: evaluating this change.")
 
-    def look_again(self) -> None:
-        """Reads the pull request and its ledger, which may have changed during the run."""
-        self._look_at_pull()
+    def refresh(self) -> None:
+        """Read the pull request and its ledger, which may have changed during the run."""
+        self._refresh_pull()
         if self._target.own_pull:
             with self._job.best_effort():
                 self.ledger = read_ledger(self._job, self._target.own_pull)
@@ -64,7 +64,7 @@ class Announcement:
             )
 
     def confirm_name(self, decided: Result) -> None:
-        """Raises if another suite of this run has our name, since our PASS would replace its FAIL."""
+        """Raise if another suite of this run has our name, since our PASS would replace its FAIL."""
         target = self._target
         if not (self.ledger and target.run_id and decided.decision):
             return
@@ -77,11 +77,11 @@ class Announcement:
                 )
 
     def finish(self, earlier: EarlierRuns, decided: Result, result: Result, report: str) -> None:
-        """Sets the check and posts the comment. `decided` is `result` as it was before any approval."""
+        """Set the check and post the comment. `decided` is `result` as it was before any approval."""
         job = self._job
         if not self._commit:
             return
-        if self._superseded:
+        if self._pull and self.ledger and self.ledger.supersedes(self._started, self._pull.base):
             job.output.log("A newer run has taken over this commit's check, so this one posts nothing.")
             return
         entry = self._entry(self._commit, earlier, decided, _state(result))
@@ -100,9 +100,7 @@ class Announcement:
                 set_check()
 
     def _entry(self, commit: str, earlier: EarlierRuns, decided: Result, state: State) -> Finished:
-        carried = []
-        if self._pull:
-            carried = [run for run in earlier.runs if run.commit != commit]
+        carried = [run for run in earlier.runs if run.commit != commit] if self._pull else []
         return Finished(
             pull=self._started.pull,
             base=self._target.base,
@@ -114,13 +112,13 @@ class Announcement:
             served=[request.comment for request in earlier.ledger.unserved],
             config=decided.evidence.subject.config or self._job.settings.config,
             approvals=decided.policies.get("base", {}).get("approvals", {}),
-            looks=decided.rerun,
+            reruns=decided.rerun,
             action=decided.action,
             blocking={rule.id: rule.decision for rule in decided.blocking},
             lacked_secrets=decided.problem is not None and decided.problem.reason is Cause.MISSING_SECRETS,
         )
 
-    def _look_at_pull(self) -> None:
+    def _refresh_pull(self) -> None:
         if self._pull:
             with self._job.best_effort():
                 self._pull = self._job.client.pull(self._pull.number)
@@ -128,12 +126,6 @@ class Announcement:
     @property
     def _retargeted(self) -> bool:
         return self._pull is not None and is_retargeted(self._target.base, self._pull.base)
-
-    @property
-    def _superseded(self) -> bool:
-        if not (self._pull and self.ledger):
-            return False
-        return self.ledger.supersedes(self._started, self._pull.base)
 
 
 def _state(result: Result) -> State:

@@ -12,7 +12,7 @@ from oloproof_action.suite.policy import Approvals
 
 
 def result_to_approve(command: Command, ledger: Ledger) -> Finished:
-    """Returns the head's result, if it blocks and the comment can have been about it."""
+    """Return the head's result, if it blocks and the comment can have been about it."""
     pull = command.pull
     commit = _short(pull.head)
     result = ledger.last(Finished)
@@ -38,7 +38,7 @@ def result_to_approve(command: Command, ledger: Ledger) -> Finished:
 
 
 def check_is_latest(result: Finished, runs_on_other_head: Iterable[Run]) -> None:
-    """Refuses an earlier head that a forced push brought back, since its result is older than any comment."""
+    """Refuse an earlier head that a forced push brought back, since its result is older than any comment."""
     for run in runs_on_other_head:
         if run.at > result.run.at:
             raise Refused(
@@ -48,7 +48,7 @@ def check_is_latest(result: Finished, runs_on_other_head: Iterable[Run]) -> None
 
 
 def check_policy(command: Command, result: Finished, policy: Approvals) -> None:
-    """Refuses what the base's policy does not let this writer approve."""
+    """Refuse what the base's policy does not let this writer approve."""
     if not result.run.is_decided:
         _check_broken_run(command, result, policy)
     _check_blocking_rules(result, policy)

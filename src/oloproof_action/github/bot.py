@@ -1,7 +1,6 @@
 """Finds a command in a new comment, and checks who wrote it. No code of the pull request runs here."""
 
 import difflib
-import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
@@ -13,7 +12,7 @@ from oloproof_action.github.comment import reply
 from oloproof_action.github.events import NothingToDo
 from oloproof_action.github.job import Job
 from oloproof_action.github.rerun import rerun
-from oloproof_action.github.retries import ApiError
+from oloproof_action.github.retries import ApiError, unless_missing
 from oloproof_action.report.markdown import code, text
 
 HELP = f"""These commands need write permission, and go at the start of a line in a new comment.
@@ -26,8 +25,8 @@ HELP = f"""These commands need write permission, and go at the start of a line i
 | `{PREFIX} help` | Shows this list. |"""
 
 WRITERS = ("write", "maintain", *ADMINS)
+_ACTIONS = {"rerun": rerun, "approve": approve}
 
-_COMMAND = re.compile(rf"{PREFIX}(\s+|$)(?P<verb>\S*)(?P<argument>.*)")
 # Only the rules that tell prose from quotes, code and HTML comments: the rest stays as it was typed.
 _MARKDOWN = MarkdownIt("zero", {"html": True}).enable(
     ["blockquote", "code", "fence", "backticks", "html_block", "html_inline"]
@@ -35,16 +34,17 @@ _MARKDOWN = MarkdownIt("zero", {"html": True}).enable(
 
 
 def find_command(body: str) -> tuple[str, str] | None:
-    """Returns the first command's verb, and the rest of its line."""
+    """Return the first command's verb, and the rest of its line."""
     for line in _lines_of_prose(body):
-        command = _COMMAND.fullmatch(line)
-        if command:
-            return command["verb"].lower(), command["argument"].strip()
+        if line.startswith(PREFIX):
+            prefix, verb, argument, *_ = *line.split(maxsplit=2), "", ""
+            if prefix == PREFIX:
+                return verb.lower(), argument.strip()
     return None
 
 
 def _lines_of_prose(body: str) -> Iterator[str]:
-    """Yields the lines outside quotes and blocks of code or HTML, as they were typed."""
+    """Yield the lines outside quotes and blocks of code or HTML, as they were typed."""
     for token in _MARKDOWN.parse(body):
         if token.type != "inline" or token.level != 1:
             continue
@@ -94,35 +94,24 @@ def _cause(error: Exception) -> str:
 
 
 def _permission(job: Job, login: str) -> str:
-    if login.endswith("[bot]"):
-        return "none"
-    try:
-        return job.client.permission(login)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return "none"
+    if not login.endswith("[bot]"):
+        with unless_missing():
+            return job.client.permission(login)
+    return "none"
 
 
 def _obey(job: Job, verb: str, command: Command) -> str | None:
-    """Carries out the command. Returns a reply, where the check and the report do not show what happened."""
+    """Carry out the command. Return a reply if neither the check nor the report shows what happened."""
     if job.settings.input_errors:
         raise ConfigError(job.settings.input_errors)
     if verb in ("", "help"):
         return HELP
-    if verb not in ("rerun", "approve"):
-        raise Refused(f"{code(verb[:40])} is not a command. {_hint(verb)}")
+    if verb not in _ACTIONS:
+        close = difflib.get_close_matches(verb, [*_ACTIONS, "help"], n=1)
+        hint = f"Did you mean `{PREFIX} {close[0]}`?" if close else HELP
+        raise Refused(f"{code(verb[:40])} is not a command. {hint}")
     if not command.pull.is_open:
         raise Refused("This pull request is closed.")
     if job.settings.check == "none":
         raise Refused("Reruns and approvals are kept in commit statuses, which `check: none` turns off.")
-    if verb == "rerun":
-        return rerun(job, command)
-    return approve(job, command)
-
-
-def _hint(unknown_verb: str) -> str:
-    close = difflib.get_close_matches(unknown_verb, ("rerun", "approve", "help"), n=1)
-    if close:
-        return f"Did you mean `{PREFIX} {close[0]}`?"
-    return HELP
+    return _ACTIONS[verb](job, command)

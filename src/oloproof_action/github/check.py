@@ -4,7 +4,17 @@ Statuses are append-only and GitHub shows only a context's latest. So each statu
 the check and an entry in a ledger of runs, reruns and approvals, and the checks list keeps one line.
 """
 
-from oloproof_action.github.entries import Entry, Finished, Started, State, decode, encode
+from functools import partial
+
+from oloproof_action.github.entries import (
+    LONGEST_FRAGMENT,
+    Finished,
+    LedgerEntry,
+    Started,
+    State,
+    decode,
+    encode,
+)
 from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger
 from oloproof_action.github.payloads import Pull
@@ -16,7 +26,7 @@ _CONCLUSIONS = {"pending": None, "success": "success", "failure": "failure", "er
 
 
 def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
-    """Returns the pull request's ledger on `commit`, or on its head."""
+    """Return the pull request's ledger on `commit`, or on its head."""
     if job.settings.check == "none":
         return Ledger(pull.base)
     return Ledger.of(pull, job.client.statuses(commit or pull.head, _context(job)))
@@ -24,14 +34,16 @@ def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
 
 def last_run_on(job: Job, commit: str) -> Started | Finished | None:
     """Return what a run last recorded on `commit`, whichever pull request it was about."""
-    for line in reversed(list(decode(job.client.statuses(commit, _context(job))))):
+    for line in reversed(decode(job.client.statuses(commit, _context(job)))):
         if isinstance(line.entry, Started | Finished):
             return line.entry
     return None
 
 
-def record(job: Job, commit: str, entry: Entry, state: State, description: str, report: str = "") -> None:
-    """Sets the check on `commit`, and appends `entry` to its ledger."""
+def record(
+    job: Job, commit: str, entry: LedgerEntry, state: State, description: str, report: str = ""
+) -> None:
+    """Set the check on `commit`, and append `entry` to its ledger."""
     description = _fitted(description)
     if job.settings.check == "status":
         _append(job, commit, entry, state, description)
@@ -42,28 +54,22 @@ def record(job: Job, commit: str, entry: Entry, state: State, description: str, 
         _append(job, commit, entry, "success", description)
 
 
-def _append(job: Job, commit: str, entry: Entry, state: State, description: str) -> None:
-    """Posts the statuses that carry `entry`, with shorter links if the forge refuses long ones."""
+def _append(job: Job, commit: str, entry: LedgerEntry, state: State, description: str) -> None:
+    """Post the statuses that carry `entry`, with shorter links if the forge refuses long ones."""
     link = job.settings.run_url
-
-    def post(fragments: list[str]) -> ApiError | None:
-        """Returns the refusal, if it may be about the link."""
+    post = partial(job.client.post_status, commit, _context(job), state, description)
+    for room in (LONGEST_FRAGMENT, SHORT_LINK - len(link)):
         try:
-            for fragment in fragments:
-                job.client.post_status(commit, _context(job), state, description, link + fragment)
+            for fragment in encode(entry, room):
+                post(link + fragment)
+            return
         except ApiError as error:
-            if error.status != 422:
+            if error.status != 422:  # which may be about the link
                 raise
-            return error
-        return None
-
-    refusal = post(encode(entry))
-    if refusal:
-        refusal = post(encode(entry, SHORT_LINK - len(link)))
-    if refusal:
-        if isinstance(entry, Started | Finished):  # better a check without its entry than none
-            post([""])
-        raise refusal
+            refusal = error
+    if isinstance(entry, Started | Finished):  # better a check without its entry than none
+        post(link)
+    raise refusal
 
 
 def _context(job: Job) -> str:
@@ -73,7 +79,7 @@ def _context(job: Job) -> str:
 
 
 def _fitted(description: str) -> str:
-    """Shortens a description to what GitHub takes: one line, and no character that needs four bytes."""
+    """Shorten a description to what GitHub takes: one line, and no character that needs four bytes."""
     line = " ".join(description.split())
     line = "".join(character for character in line if character.isprintable() and character <= "\uffff")
     if len(line) <= LONGEST_DESCRIPTION:

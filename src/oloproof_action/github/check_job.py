@@ -6,10 +6,9 @@ from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.gather.stops import problem_of, stopped
 from oloproof_action.github.announcement import Announcement, Retargeted
 from oloproof_action.github.earlier_runs import EarlierRuns, recall
-from oloproof_action.github.edits import standing_result
 from oloproof_action.github.evaluation import evaluate
 from oloproof_action.github.events import Target
-from oloproof_action.github.inheritance import inherit_approval
+from oloproof_action.github.inheritance import inherit_approval, standing_result
 from oloproof_action.github.job import Job
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.records import Problem, Result, RunState
@@ -17,24 +16,19 @@ from oloproof_action.report import annotations, headings, markdown, terminal
 
 
 def run_gate(job: Job, target: Target) -> int:
-    """Decides the target, reports that, and returns the job's exit code."""
+    """Decide the target, reports that, and return the job's exit code."""
     workspace = Workspace(job.settings)
     try:
         with suppress(ConfigError):  # about a folder: the evaluation meets it again, and reports it
-            standing = standing_result(job, target)
-            if standing:
-                return _repeat(job, workspace, standing)
+            if standing := standing_result(job, target):
+                # End as the earlier job did, for the steps that depend on this job, and post nothing.
+                workspace.write(standing, job.output)
+                _set_outcome(job, standing)
+                job.output.log(f"Only the title or description was edited, so {standing.outcome} stands.")
+                return standing.exit_code
         return _evaluate_and_report(job, target, workspace)
     finally:
         workspace.hand_back()
-
-
-def _repeat(job: Job, workspace: Workspace, standing: Result) -> int:
-    """Ends as the earlier job did, for the steps and rules that depend on this one, and posts nothing."""
-    job.output.set_outputs(**workspace.write(standing, job.output))
-    _set_outcome(job, standing)
-    job.output.log(f"Only the title or description was edited, so {standing.outcome} stands.")
-    return standing.exit_code
 
 
 def _evaluate_and_report(job: Job, target: Target, workspace: Workspace) -> int:
@@ -47,20 +41,20 @@ def _evaluate_and_report(job: Job, target: Target, workspace: Workspace) -> int:
         announcement.confirm_base()
         with job.cancellation.interruptible():
             decided = evaluate(job, target, earlier)
-        announcement.look_again()
+        announcement.refresh()
         announcement.confirm_base()
         announcement.confirm_name(decided)
         result = inherit_approval(decided, target, announcement.ledger or earlier.ledger)
         result = earlier.shown_in(result, target)
         report = _render(job, result)
-        job.output.set_outputs(**workspace.write(result, job.output))
+        workspace.write(result, job.output)
     except (Exception, KeyboardInterrupt) as error:
         with suppress(Exception):  # each of these two steps may be the very one that failed
-            announcement.look_again()
+            announcement.refresh()
         decided = result = earlier.shown_in(_stopped(error), target)
         report = _render(job, result)
         with suppress(Exception):
-            job.output.set_outputs(**workspace.write(result, job.output))
+            workspace.write(result, job.output)
     announcement.finish(earlier, decided, result, report)
     _set_outcome(job, result)
     job.output.summarise(report)

@@ -1,10 +1,10 @@
 """Which two commits to compare, and fetching what a shallow checkout lacks of them."""
 
 import base64
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from string import hexdigits
 from typing import NamedTuple
 
 from oloproof_action.base.git import GitError, Repository
@@ -21,7 +21,6 @@ _MERGER = {
     "GIT_COMMITTER_EMAIL": "oloproof@invalid",
     "GIT_COMMITTER_DATE": "@0 +0000",
 }
-_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _RECENT = 256  # commits to fetch when looking for an ancestor
 
 
@@ -31,7 +30,7 @@ class Commits(NamedTuple):
 
 
 def is_recent_base(base: str, fork_point: str, tip: str, contains: Callable[[str, str], bool]) -> bool:
-    """Whether `base` lies on the base branch, between where the pull request left it and its tip.
+    """Return whether `base` lies on the base branch, between the pull request's fork point and the tip.
 
     A base before the fork point would credit the change with what the branch has gained since.
     """
@@ -55,7 +54,7 @@ class Checkout:
             raise ConfigError("The workspace has no checkout. Add actions/checkout before this step.")
 
     def of_pull(self, pull: Pull, pushed: bool) -> Commits:
-        """Returns the test merge and its first parent, so that the base branch's changes count for both."""
+        """Return the test merge and its first parent, so that the base branch's changes count for both."""
         checked_out = self._repository.resolve("HEAD")
         if checked_out != pull.head and not self._merges(checked_out, pull):
             raise ConfigError(
@@ -67,9 +66,7 @@ class Checkout:
             with suppress(ConfigError):
                 self._have(self._sha)
             merge = self._sha
-        tested = None
-        if self._merges(merge, pull):
-            tested = self._parents(merge)[0]
+        tested = self._parents(merge)[0] if self._merges(merge, pull) else None
         base = tested or pull.base_commit or self._tip(pull.base)
         if not pushed and pull.base:
             base = self._on_base_branch(base, pull)
@@ -79,7 +76,7 @@ class Checkout:
         return self._merge(base, pull.head)
 
     def _on_base_branch(self, commit: str, pull: Pull) -> str:
-        """Returns `commit` if it is on the base branch, or else a commit that is.
+        """Return `commit` if it is on the base branch, or else a commit that is.
 
         GitHub keeps its merge with an old base branch until the next push, and no later event says so.
         """
@@ -108,14 +105,14 @@ class Checkout:
         return self._repository.merge_base(tip, commit)
 
     def of_bundle(self, pull: Pull, claimed: Commits | None, policy: Path) -> Commits:
-        """Returns the commits that a fork's bundle names, once git confirms that they test this head."""
+        """Return the commits that a fork's bundle names, once git confirms that they test this head."""
         tip = self._tip(pull.base)
         self._fetch(f"refs/pull/{pull.number}/head")
         if claimed is None:
             return self._merge(tip, pull.head)
         base, head = claimed
         fork_point = self._repository.merge_base(tip, pull.head)
-        are_ids = all(_COMMIT_ID.fullmatch(commit) for commit in claimed)
+        are_ids = all(len(commit) >= 40 and not commit.strip(hexdigits) for commit in claimed)
         if not (are_ids and is_recent_base(base, fork_point, tip, self._contains)):
             raise ConfigError(f"The bundle's base is not a recent commit of {pull.base}. Update the branch.")
         if self._git("diff-tree", "--name-only", "-r", base, tip, "--", str(policy)):
@@ -128,14 +125,14 @@ class Checkout:
         return claimed
 
     def _connect(self, base: str, head: str) -> Commits:
-        """Deepens the checkout until `base` is found below `head`."""
+        """Deepen the checkout until `base` is found below `head`."""
         for depth in (2, _RECENT):
             if not self._contains(head, base):
                 self._fetch(head, depth)
         return Commits(base, head)
 
     def _merge(self, base: str, head: str) -> Commits:
-        """Makes the test merge, for forges and workflows that provide none. No branch or file is touched."""
+        """Make the test merge, for forges and workflows that provide none. No branch or file is touched."""
         if not self._contains(head, base) and self._is_shallow():
             self._fetch(head)
         if self._contains(head, base):
@@ -159,17 +156,12 @@ class Checkout:
             self._fetch(commit)
 
     def _fetch(self, ref: str, depth: int | None = None) -> None:
-        """Fetches `depth` commits of `ref` or, with no depth, all of its history."""
-        if not self._is_shallow():
-            how_deep = []
-        elif depth:
-            how_deep = [f"--depth={depth}"]
-        else:
-            how_deep = ["--unshallow"]
+        """Fetch `depth` commits of `ref` or, with no depth, all of its history."""
+        options = ["--no-tags", "--no-recurse-submodules", "--refmap="]
+        if self._is_shallow():
+            options.append(f"--depth={depth}" if depth else "--unshallow")
         try:
-            self._git(
-                "fetch", "--no-tags", "--no-recurse-submodules", "--refmap=", *how_deep, "origin", "--", ref
-            )
+            self._git("fetch", *options, "origin", "--", ref)
         except GitError as error:
             needed = 2 if depth == 2 else 0
             raise ConfigError(
@@ -194,6 +186,6 @@ class Checkout:
         return self._git("rev-parse", f"{commit}^{{tree}}")
 
     def _parents(self, commit: str) -> list[str]:
-        """Reads the parents from the commit itself, since a shallow clone hides them from other commands."""
+        """Read the parents from the commit itself, since a shallow clone hides them from other commands."""
         header = self._git("cat-file", "commit", commit).partition("\n\n")[0]
-        return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+        return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]

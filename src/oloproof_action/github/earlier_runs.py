@@ -40,7 +40,7 @@ class EarlierRuns:
         return max((run.at for run in self.runs if run.fresh), default=0)
 
     def this_run(self, commit: str, result: Result) -> Run:
-        """Returns what later runs will remember of this one."""
+        """Return what later runs will remember of this one."""
         askers = dict.fromkeys(request.by for request in self.ledger.unserved)
         return Run(
             at=round(time.time(), 3),
@@ -52,7 +52,7 @@ class EarlierRuns:
         )
 
     def shown_in(self, result: Result, target: Target) -> Result:
-        """Returns the result with our notices and, unless it is the first, the list of attempts."""
+        """Return the result with our notices and, unless it is the first, the list of attempts."""
         runs = []
         if target.own_pull and self.runs:
             runs = [*self.runs, self.this_run(target.own_pull.head, result)]
@@ -61,7 +61,7 @@ class EarlierRuns:
 
 
 def recall(job: Job, pull: Pull) -> EarlierRuns:
-    """Reads the pull request's earlier runs from the ledgers of its heads.
+    """Read the pull request's earlier runs from the ledgers of its heads.
 
     An outage could hide an earlier block, so it ends the run. A token that may not read costs a notice.
     """
@@ -81,7 +81,7 @@ def _recent(runs: set[Run]) -> list[Run]:
 
 
 def _runs_on_earlier_heads(job: Job, pull: Pull) -> set[Run]:
-    """Looks back as far as the last head that got a decision, which carries all the runs before it."""
+    """Look back as far as the last head that got a decision, which carries all the runs before it."""
     runs: set[Run] = set()
     if job.settings.check == "none" or job.settings.payload.get("action") == "opened":
         return runs
@@ -97,7 +97,7 @@ def _runs_on_earlier_heads(job: Job, pull: Pull) -> set[Run]:
 
 
 def _earlier_heads(job: Job, pull: Pull) -> Iterator[str]:
-    """Yields commits that may have been the head, the likeliest first."""
+    """Yield commits that may have been the head, the likeliest first."""
     if job.settings.payload.get("before"):
         yield job.settings.payload["before"]
     report = read_report(job, pull)

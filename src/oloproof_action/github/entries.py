@@ -21,7 +21,7 @@ LONGEST_FRAGMENT = 830  # GitHub states no limit for a link, so a long entry is 
 _PART = re.compile(rf"#oloproof\.{FORMAT}\.(?P<id>\w+)\.(?P<index>\d+)\.(?P<count>\d+)\.(?P<text>[\w=-]+)$")
 
 
-class _Entry(BaseModel, frozen=True):
+class _Entry(BaseModel, frozen=True, defer_build=True):
     pull: int | None  # None in a merge queue
     base: str  # the branch: a result or an approval holds for no other
 
@@ -48,7 +48,7 @@ class Run(BaseModel, frozen=True):
         return self.outcome in tuple(Decision)
 
 
-class Finished(_Entry, frozen=True):
+class Finished(_Entry, frozen=True, validate_by_name=True, serialize_by_alias=True):
     kind: Literal["finished"] = "finished"
     run_id: int
     run_attempt: int
@@ -58,7 +58,7 @@ class Finished(_Entry, frozen=True):
     served: list[int] = []  # the comments whose rerun this was
     config: str
     approvals: Json = {}  # that section of the base's policy
-    looks: int = 0
+    reruns: int = Field(default=0, alias="looks")  # that its decision rests on
     action: Action  # this and the next two are as they were before any approval
     blocking: dict[str, Decision] = {}
     lacked_secrets: bool = False
@@ -83,17 +83,17 @@ class Approved(_Entry, frozen=True):
     lifted: dict[str, Decision]
 
 
-Entry = Started | Finished | RerunAsked | RerunWithdrawn | Approved
-_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+LedgerEntry = Started | Finished | RerunAsked | RerunWithdrawn | Approved
+_ENTRY: TypeAdapter[LedgerEntry] = TypeAdapter(Annotated[LedgerEntry, Field(discriminator="kind")])
 
 
 class Line(NamedTuple):
-    entry: Entry
+    entry: LedgerEntry
     status: Status  # the one that completed it
 
 
-def encode(entry: Entry, room: int = LONGEST_FRAGMENT) -> list[str]:
-    """Returns one URL fragment of at most `room` characters for each status that the entry needs."""
+def encode(entry: LedgerEntry, room: int = LONGEST_FRAGMENT) -> list[str]:
+    """Return one URL fragment of at most `room` characters for each status that the entry needs."""
     packed = zlib.compress(entry.model_dump_json().encode())
     text = base64.urlsafe_b64encode(packed).decode()
     length = max(room - 30, 30)  # the rest is the part's name
@@ -103,7 +103,7 @@ def encode(entry: Entry, room: int = LONGEST_FRAGMENT) -> list[str]:
 
 
 def decode(statuses: Iterable[Status]) -> list[Line]:
-    """Returns each entry that the statuses hold whole. A status that a retry doubled counts once."""
+    """Return each entry that the statuses hold whole. A status that a retry doubled counts once."""
     parts: dict[str, dict[int, str]] = {}
     lines: dict[str, Line] = {}
     for status in statuses:
@@ -118,7 +118,7 @@ def decode(statuses: Iterable[Status]) -> list[Line]:
     return list(lines.values())
 
 
-def _unpack(parts: dict[int, str]) -> Entry:
+def _unpack(parts: dict[int, str]) -> LedgerEntry:
     text = "".join(parts[index] for index in sorted(parts))
     packed = base64.urlsafe_b64decode(text)
     return _ENTRY.validate_json(zlib.decompress(packed))

@@ -33,7 +33,7 @@ class Target:
 
 
 def find_target(job: Job) -> Target:
-    """Returns what this job reports on, or raises NothingToDo."""
+    """Return what this job reports on, or raise NothingToDo."""
     settings = job.settings
     target = Target(None, "", None, settings.run_id, settings.run_attempt, settings.workflow)
     if settings.event == "workflow_run":
@@ -74,7 +74,7 @@ def _queued_pull(job: Job, ref: str) -> Pull | None:
 
 
 def _finished_run(job: Job) -> Target:
-    """Returns the target of the workflow run whose end woke this publisher."""
+    """Return the target of the workflow run whose end woke this publisher."""
     run = job.settings.payload["workflow_run"]
     if run.get("event", "pull_request") != "pull_request" or run.get("conclusion") in _NOT_RUN:
         raise NothingToDo("That workflow run evaluated no pull request.")
@@ -88,13 +88,13 @@ def _finished_run(job: Job) -> Target:
 
 
 def _pull_of_run(job: Job, run: Json) -> Pull:
-    """Finds the pull request by repository, branch and commit, since the payload lists none for a fork."""
+    """Find the pull request by repository, branch and commit, since the payload lists none for a fork."""
     repository = run.get("head_repository") or {}
     owner = repository.get("full_name", "").partition("/")[0]
-    label = None
+    filters = {}
     if owner and run.get("head_branch"):
-        label = f"{owner}:{run['head_branch']}"
-    for pull in job.client.open_pulls(label):
+        filters["head"] = f"{owner}:{run['head_branch']}"
+    for pull in job.client.open_pulls(**filters):
         if pull.head == run["head_sha"]:
             return pull
     raise NothingToDo("That run's commit is no longer the head of an open pull request.")

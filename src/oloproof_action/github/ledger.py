@@ -6,8 +6,8 @@ from typing import Self, TypeVar
 
 from oloproof_action.github.entries import (
     Approved,
-    Entry,
     Finished,
+    LedgerEntry,
     Line,
     RerunAsked,
     RerunWithdrawn,
@@ -18,7 +18,7 @@ from oloproof_action.github.entries import (
 )
 from oloproof_action.github.payloads import Pull, Status
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=LedgerEntry)
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Ledger:
 
     @classmethod
     def of(cls, pull: Pull, statuses: Iterable[Status]) -> Self:
-        """Reads this pull request's entries. Others that have the same head share the commit's statuses."""
+        """Read this pull request's entries. Others that have the same head share the commit's statuses."""
         lines = [line for line in decode(statuses) if line.entry.pull == pull.number]
         return cls(pull.base, lines)
 
     @property
-    def current(self) -> list[Entry]:
+    def current(self) -> list[LedgerEntry]:
         """The entries about the present base branch."""
         return [line.entry for line in self.lines if line.entry.base == self.base]
 
@@ -45,7 +45,7 @@ class Ledger:
     def last(self, kind: type[E]) -> E | None:
         return next(reversed(self.all(kind)), None)
 
-    def status_of(self, entry: Entry) -> Status:
+    def status_of(self, entry: LedgerEntry) -> Status:
         return next(line.status for line in self.lines if line.entry is entry)
 
     @property
@@ -76,12 +76,12 @@ class Ledger:
         return runs
 
     def results_of(self, run_id: int, run_attempt: int) -> list[Finished]:
-        """Returns the results that one attempt of a workflow run has posted."""
+        """Return the results that one attempt of a workflow run has posted."""
         finished = self.all(Finished)
         return [entry for entry in finished if entry.run_id == run_id and entry.run_attempt == run_attempt]
 
     def supersedes(self, started: Started, present_base: str) -> bool:
-        """Whether a later run owns the check: the last to start on the branch now targeted does."""
+        """Return whether a later run owns the check: the last to start on the branch now targeted does."""
         if not self.lines:
             return False
         if is_retargeted(started.base, present_base):
@@ -112,10 +112,8 @@ class Ledger:
 
     @property
     def reruns(self) -> int:
-        """How many reruns count towards this commit's looks."""
-        if not self.requests:
-            return 0
-        return self.requests[-1].reruns
+        """How many reruns have been asked for since the answers were last discarded."""
+        return self.requests[-1].reruns if self.requests else 0
 
     # The check
 
@@ -143,5 +141,5 @@ class Ledger:
 
 
 def is_retargeted(run_base: str, present_base: str) -> bool:
-    """Whether a run is about another branch than is now targeted. A forge may name neither."""
+    """Return whether a run is about another branch than is now targeted. A forge may name neither."""
     return bool(run_base and present_base) and run_base != present_base

@@ -20,7 +20,7 @@ class Pull:
 
     @classmethod
     def parse(cls, data: Json, repository: str) -> Self:
-        """Reads a pull request that has at least a number and a head. Text that is left out is empty."""
+        """Read a pull request that has at least a number and a head. Text that is left out is empty."""
         head = data["head"]
         base = data.get("base") or {}
         author = data.get("user") or {}
@@ -72,11 +72,9 @@ class WorkflowRun(NamedTuple):
 
 
 def parse_time(text: str | None) -> datetime | None:
-    if not text:
-        return None
-    return datetime.fromisoformat(text)
+    return datetime.fromisoformat(text) if text else None
 
 
 def workflow_file(reference: str) -> str:
-    """Returns the path in `PATH@REF`, which is how GitHub names a workflow."""
+    """Return the path in `PATH@REF`, which is how GitHub names a workflow."""
     return reference.partition("@")[0]

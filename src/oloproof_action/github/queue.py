@@ -45,7 +45,7 @@ def held_to_entry_below(job: Job, result: Result, below: str) -> Result:
 
 
 def _shows_outcomes(job: Job, own_commit: str) -> bool:
-    """Whether entries' outcomes can be read, as the pending status that this job has just set shows."""
+    """Return whether entries' outcomes can be read, as this job's own pending status shows."""
     if job.settings.check == "none":
         return False
     if job.settings.mode == "evaluate":  # it sets no status; its publisher does, and waits

@@ -7,12 +7,12 @@ from oloproof_action.github.job import Job
 from oloproof_action.github.ledger import Ledger
 from oloproof_action.github.payloads import Pull, WorkflowRun
 from oloproof_action.github.rerun_rules import START_A_NEW_RUN, check_can_rerun, request_for
-from oloproof_action.github.retries import ApiError
+from oloproof_action.github.retries import ApiError, unless_missing
 from oloproof_action.report.markdown import code
 
 
 def rerun(job: Job, command: Command) -> str | None:
-    """Starts a rerun if the rules allow it. Returns a reply if the check cannot show that."""
+    """Start a rerun if the rules allow it. Return a reply if the check cannot show that."""
     pull = command.pull
     if command.argument not in ("", "--fresh"):
         raise Refused(
@@ -44,13 +44,12 @@ def rerun(job: Job, command: Command) -> str | None:
 
 
 def _shown_meanwhile(pull: Pull, ledger: Ledger, request: RerunAsked) -> tuple[State, str]:
-    """Returns what the check says until the rerun reports."""
+    """Return what the check says until the rerun reports."""
     if pull.is_restricted:
         # Its run may be unable to post, and one that we restart may wake no publisher: pending could stay.
         return ledger.shown
-    if request.fresh:
-        return "pending", f"RUNNING: a fresh rerun was asked for by {request.by}."
-    return "pending", f"RUNNING: a rerun was asked for by {request.by}."
+    kind = "fresh rerun" if request.fresh else "rerun"
+    return "pending", f"RUNNING: a {kind} was asked for by {request.by}."
 
 
 def _find_run(job: Job, pull: Pull, ledger: Ledger) -> WorkflowRun:
@@ -64,12 +63,9 @@ def _find_run(job: Job, pull: Pull, ledger: Ledger) -> WorkflowRun:
         raise Refused(
             f"No run has reported on this commit and base branch. Wait, if one is starting. {START_A_NEW_RUN}"
         )
-    try:
+    with unless_missing():
         return job.client.run(run_id)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        raise Refused(f"The workflow run is gone. {START_A_NEW_RUN}") from None
+    raise Refused(f"The workflow run is gone. {START_A_NEW_RUN}")
 
 
 def _restart(job: Job, run: WorkflowRun) -> None:

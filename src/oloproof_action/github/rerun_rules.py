@@ -14,7 +14,7 @@ START_A_NEW_RUN = "Push a commit, even an empty one, to start a new run."
 
 
 def check_can_rerun(command: Command, ledger: Ledger, run: WorkflowRun) -> None:
-    """Raises Refused if the workflow run cannot serve this command."""
+    """Raise Refused if the workflow run cannot serve this command."""
     if not run.finished and not _can_join(command, ledger, run):
         raise Refused("A run is in progress on this commit. Wait for its result, then ask again.")
     if run.created and command.written - run.created > OLDEST_RUN:
@@ -26,7 +26,7 @@ def check_can_rerun(command: Command, ledger: Ledger, run: WorkflowRun) -> None:
 
 
 def _can_join(command: Command, ledger: Ledger, run: WorkflowRun) -> bool:
-    """Whether another suite's job restarted the run for this comment, and our suite has yet to begin."""
+    """Return whether another suite's job restarted the run for this comment, and ours has yet to begin."""
     result = ledger.last(Finished)
     if result is None or run.started is None or ledger.running:
         return False
@@ -34,18 +34,12 @@ def _can_join(command: Command, ledger: Ledger, run: WorkflowRun) -> bool:
 
 
 def request_for(command: Command, ledger: Ledger, fresh: bool) -> RerunAsked:
-    """Returns the ledger's entry for a rerun, which asks for one more look. A fresh one counts from zero."""
-    reruns = 0
-    if not fresh:
-        reruns = _looks_so_far(ledger) + 1
+    """Return the ledger's entry that asks for one more rerun. A fresh rerun counts from zero."""
+    so_far = ledger.reruns
+    if result := ledger.last(Finished):
+        so_far = max(so_far, result.reruns)
+    reruns = 0 if fresh else so_far + 1
     pull = command.pull
     return RerunAsked(
         pull=pull.number, base=pull.base, comment=command.comment, by=command.by, fresh=fresh, reruns=reruns
     )
-
-
-def _looks_so_far(ledger: Ledger) -> int:
-    result = ledger.last(Finished)
-    if result is None:
-        return ledger.reruns
-    return max(ledger.reruns, result.looks)

@@ -1,7 +1,8 @@
 """When a failed API call is tried again, and what is said when it cannot succeed."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from github import BadAttributeException, GithubException, RateLimitExceededException
@@ -24,8 +25,18 @@ class ApiError(Exception):
         self.outage = outage
 
 
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    """Leave the block, with no error, if GitHub has no such thing."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status != 404:
+            raise
+
+
 def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[float], None]) -> T:
-    """Returns what `call` returns, trying again during an outage, or raises ApiError.
+    """Return what `call` returns, trying again during an outage, or raise ApiError.
 
     `call` must be safe to repeat, since a request whose reply was lost may have taken effect.
     """
@@ -45,7 +56,7 @@ def retrying(call: Callable[[], T], task: str, permission: str, wait: Callable[[
 
 
 def _is_outage(error: BaseException) -> bool:
-    """Whether the same call may well succeed later: no reply, a server's error or a rate limit."""
+    """Return whether the same call may well succeed later: no reply, a server's error or a rate limit."""
     if isinstance(error, GithubException):
         return error.status >= 500 or _asked_wait(error) is not None
     return isinstance(error, OSError)
@@ -59,13 +70,11 @@ def _is_worth_retrying(error: BaseException) -> bool:
 def _pause(state: RetryCallState) -> float:
     assert state.outcome
     asked = _asked_wait(state.outcome.exception())
-    if asked is None:
-        return _BACKOFF(state)
-    return asked
+    return _BACKOFF(state) if asked is None else asked
 
 
 def _asked_wait(error: BaseException | None) -> float | None:
-    """Returns the seconds that GitHub asks us to wait, if it does."""
+    """Return the seconds that GitHub asks us to wait, if it does."""
     if not isinstance(error, GithubException):
         return None
     headers = error.headers or {}

@@ -9,12 +9,13 @@ from pathlib import Path
 from oloproof_action import outputs
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence.bundle import MANIFEST
-from oloproof_action.github.output import JobOutput
+from oloproof_action.github.job import JobOutput
 from oloproof_action.github.settings import Settings
 from oloproof_action.host import Host
 from oloproof_action.records import Result
 
 DOWNLOADS = ".oloproof-downloads"  # gate/action.yml caches it
+REPORT = ".oloproof-report"  # apart from the store, so that no cache has to carry it
 
 
 @dataclass(frozen=True)
@@ -42,30 +43,31 @@ class Workspace:
         return self._folder("evidence", self.settings.evidence)
 
     def bundles(self) -> list[Path]:
-        """Returns the bundles that this job is to publish."""
+        """Return the bundles that this job is to publish."""
         folder = self.evidence  # in every mode, so that a bad one is refused before any call is paid for
         if not self.settings.publishes_bundles:
             return []
         return sorted(manifest.parent for manifest in folder.rglob(MANIFEST))
 
-    def write(self, result: Result, output: JobOutput) -> dict[str, str]:
+    def write(self, result: Result, output: JobOutput) -> None:
         """Write the JSON result, any HTML report, and the bundle if this job made the evidence.
 
-        Return each file's path from the workspace, which the container sees under another name.
+        Output each file's path from the workspace, which the container sees under another name.
         """
         stem = re.sub(r"[^\w.-]", "_", self.settings.name)
         files = {"result": self.store / f"{stem}.result.json"}
         if self.settings.report_url:
-            files["report"] = self.store / f"{stem}.report.html"
+            files["report"] = self._folder("report", REPORT) / f"{stem}.report.html"
         evidence = None
         if not (self.settings.publishes_bundles or result.inherited):
             evidence = self.evidence
         for unwritten in outputs.write(result, files["result"], html=files.get("report"), evidence=evidence):
             output.annotate("warning", unwritten)
-        return {name: os.path.relpath(file, self.settings.workspace) for name, file in files.items()}
+        for name, file in files.items():
+            output.set_outputs(**{name: os.path.relpath(file, self.settings.workspace)})
 
     def _folder(self, name: str, value: str) -> Path:
-        """Returns a folder to write in. A link among the pull request's files must not steer a write."""
+        """Return a folder to write in. A link among the pull request's files must not steer a write."""
         root = self.settings.workspace
         folder = Path(os.path.normpath(root / value))
         if folder == root or (folder.exists() and not folder.is_dir()):
@@ -75,7 +77,7 @@ class Workspace:
         return folder
 
     def hand_back(self) -> None:
-        """Gives the workspace's owner what we made in it, so that the runner can cache it and clean up."""
+        """Give the workspace's owner what we made in it, so that the runner can cache it and clean up."""
         settings = self.settings
         root = settings.workspace
         if os.geteuid() != 0 or root.stat().st_uid == 0:
@@ -83,7 +85,8 @@ class Workspace:
         owner = root.stat()
         makers = (0, Host(settings.environ).sandbox_user)
         fetched_into = [str(parent / ".git") for parent in self.config.parents]
-        for name in (settings.store, settings.main_store, settings.evidence, DOWNLOADS, *fetched_into):
+        written = (settings.store, settings.main_store, settings.evidence, DOWNLOADS, REPORT)
+        for name in (*written, *fetched_into):
             for path in _leading_to_and_below(Path(os.path.normpath(root / name)), root):
                 if path.lstat().st_uid in makers:
                     os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
@@ -96,7 +99,7 @@ def _involves_link(folder: Path) -> bool:
 
 
 def _leading_to_and_below(folder: Path, root: Path) -> Iterator[Path]:
-    """Yields a folder inside `root`, the folders between them, and all that it holds. No link is followed."""
+    """Yield a folder inside `root`, the folders between the two, and all that it holds."""
     if root not in folder.parents or folder.resolve() != folder or not folder.exists():
         return
     yield folder
