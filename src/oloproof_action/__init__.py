@@ -1,13 +1,25 @@
 """A pull-request gate for AI systems. What this file exports is the whole public Python API."""
 
-import os
-from pathlib import Path
+from __future__ import annotations
 
-from oloproof_action.host import Host
-from oloproof_action.records import Action, Decision, Result, RunState
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from oloproof_action.version import VERSION as __version__
 
+if TYPE_CHECKING:
+    from oloproof_action.records import Action, Decision, Result, RunState
+
 __all__ = ["Action", "Decision", "Result", "RunState", "__version__", "compare", "run"]
+
+
+def __getattr__(name: str) -> object:
+    """Return an exported record. They load on first use, since every command imports this file."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("oloproof_action.records"), name)
 
 
 def compare(
@@ -32,6 +44,7 @@ def _evaluate(
     config: str | Path, base: str | None, head: str | None, store: str | Path | None, reruns: int, fresh: bool
 ) -> Result:
     from oloproof_action import pipeline
+    from oloproof_action.host import Host
 
     request = pipeline.Request(Path(config), base, head, Path(store) if store else None, reruns, fresh)
     return pipeline.evaluate(request, Host(dict(os.environ)))

@@ -10,7 +10,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle, last, receipts, shards, verification
 from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.evidence.verification import Verification
-from oloproof_action.gather.preparation import Request, prepare
+from oloproof_action.gather.preparation import Prepared, Request, prepare
 from oloproof_action.gather.stops import problem_of, stopped
 from oloproof_action.host import Host
 from oloproof_action.pipeline import conclude, with_history
@@ -29,7 +29,8 @@ def merge(folders: Sequence[Path]) -> Result:
 def publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
     """Decide again on another job's bundles, with the commits, cases and policy that git gives."""
     try:
-        return _publish(folders, request, host)
+        with prepare(request, host) as prepared:
+            return with_history(_publish(folders, prepared), prepared)
     except (Exception, KeyboardInterrupt) as error:
         return stopped(problem_of(error), Evidence())
 
@@ -41,7 +42,7 @@ def verify(folder: Path) -> Verification:
         stored = bundle.read(folder)
         result = _conclude_again(stored.evidence, stored.policies)
         if stored.approval:
-            rules = bundle.read_conclusions(folder, "decisions")
+            rules = bundle.read_rows(folder, "decisions")
             lifted = {rule["id"]: rule["decision"] for rule in rules if rule["lifted"]}
             result = approve(result, stored.approval, lifted)
         compared = verification.compare(stored, result)
@@ -64,21 +65,20 @@ def last_full_result(request: Request) -> Result | None:
     return None
 
 
-def _publish(folders: Sequence[Path], request: Request, host: Host) -> Result:
-    with prepare(request, host) as prepared:
-        from_git = prepared.before_calls
-        if not prepared.needs_calls:
-            return with_history(conclude(from_git, prepared.policies), prepared)
-        criteria = (*from_git.measurements.criteria, *prepared.suite.combined)
-        from_git = replace(from_git, measurements=replace(from_git.measurements, criteria=criteria))
-        given = shards.join([verification.read_unchanged(folder) for folder in folders])
-        evidence = check_untrusted_bundle(given, from_git, prepared.suite.config.replicates)
+def _publish(folders: Sequence[Path], prepared: Prepared) -> Result:
+    from_git = prepared.before_calls
+    if not prepared.needs_calls:
+        return conclude(from_git, prepared.policies)
+    criteria = (*from_git.measurements.criteria, *prepared.suite.combined)
+    from_git = replace(from_git, measurements=replace(from_git.measurements, criteria=criteria))
+    given = shards.join([verification.read_unchanged(folder) for folder in folders])
+    evidence = check_untrusted_bundle(given, from_git, prepared.suite.config.replicates)
 
-        earlier = receipts.latest(prepared.subject, request.receipts)
-        earlier = earlier or receipts.latest_of_same_requests(evidence, request.receipts)
-        replaced = evidence.replaced or receipts.replaced(earlier, evidence)
-        result = conclude(replace(evidence, replaced=replaced), prepared.policies)
-        return with_history(replace(result, receipt=receipts.issue(result, earlier)), prepared)
+    earlier = receipts.latest(prepared.subject, prepared.request.receipts)
+    earlier = earlier or receipts.latest_of_same_requests(evidence, prepared.request.receipts)
+    replaced = evidence.replaced or receipts.replaced(earlier, evidence)
+    result = conclude(replace(evidence, replaced=replaced), prepared.policies)
+    return replace(result, receipt=receipts.issue(result, earlier))
 
 
 def _conclude_again(evidence: Evidence, policies: Policies | None) -> Result:

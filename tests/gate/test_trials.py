@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from oloproof_action import Decision, pipeline
+from oloproof_action.cli.deciding import with_trial
 from oloproof_action.cli.options import Reports
-from oloproof_action.cli.trial import with_trial
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.gather.trials import Selection, select

@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def example(name: str) -> Path:
-    """A path under examples/, which a wheel holds inside the package and a checkout beside src/."""
+    """Return a path under examples/, which a wheel holds in the package and a checkout beside src/."""
     in_wheel = _PACKAGE / "examples" / name
     return in_wheel if in_wheel.exists() else _PACKAGE.parents[1] / "examples" / name

@@ -24,6 +24,7 @@ from oloproof_action.cli.options import (
     RevealOption,
     StoreOption,
 )
+from oloproof_action.errors import ConfigError
 from oloproof_action.version import VERSION
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -124,9 +125,10 @@ def run(
 ) -> None:
     """Evaluate the working tree alone. Only the rules that need no base apply."""
     from oloproof_action.cli import deciding
+    from oloproof_action.pipeline import Request
 
-    reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    deciding.run(config, store, reruns, fresh, only or (), failed, reports)
+    request = Request(config, store=store, reruns=reruns, fresh=fresh)
+    deciding.evaluate(request, only or (), failed, Reports(json, markdown, html, evidence, reveal_holdout))
 
 
 @app.command()
@@ -153,9 +155,14 @@ def compare(
 ) -> None:
     """Evaluate the base and the head, pair their cases, and decide."""
     from oloproof_action.cli import deciding
+    from oloproof_action.pipeline import Request
+    from oloproof_action.records import parse_shard
 
-    reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    deciding.compare(config, base, head, store, reruns, fresh, shard, only or (), failed, env or (), reports)
+    if "" in (base, head):
+        raise ConfigError("--base and --head each take a branch, tag or commit, and one of them is empty.")
+    share = parse_shard(shard or "", "--shard")
+    request = Request(config, base, head, store, reruns, fresh, share, head_env=deciding.parse_env(env or ()))
+    deciding.evaluate(request, only or (), failed, Reports(json, markdown, html, evidence, reveal_holdout))
 
 
 @app.command()
@@ -247,10 +254,9 @@ def merge(
     reveal_holdout: RevealOption = False,
 ) -> None:
     """Decide from the bundles of all shards."""
-    from oloproof_action.cli import bundles
+    from oloproof_action.cli import deciding
 
-    reports = Reports(json, markdown, html, evidence, reveal_holdout)
-    bundles.merge(folders, reports)
+    deciding.merge(folders, Reports(json, markdown, html, evidence, reveal_holdout))
 
 
 @app.command()
@@ -278,12 +284,7 @@ def add(
     file: Annotated[Path, Argument(metavar="FILE", help="A log or a table: JSONL, JSON, YAML, CSV or TSV.")],
     source: Annotated[str, Option(metavar="TEXT", help="Where these came from, kept with each case.")],
     columns: Annotated[
-        list[str] | None,
-        Option(
-            "--columns",
-            metavar="KEY=NAME",
-            help="The file's name for a key, as in input=Question.",
-        ),
+        list[str] | None, Option(metavar="KEY=NAME", help="The file's name for a key, as in input=Question.")
     ] = None,
     sample: Annotated[int | None, Option(metavar="N", min=1, help="Add only N, drawn at random.")] = None,
     seed: Annotated[int, Option(help="Of the sample.")] = 0,

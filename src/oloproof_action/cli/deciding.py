@@ -1,53 +1,42 @@
-"""`run`, `compare` and `scores`: the commands that reach a decision."""
+"""`run`, `compare`, `scores` and `merge`: the commands that reach a decision."""
 
 import math
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
-from oloproof_action import pipeline
-from oloproof_action.cli.finish import finish
-from oloproof_action.cli.options import Reports, local_host
-from oloproof_action.cli.progress import with_progress
-from oloproof_action.cli.trial import with_trial
+from typer import Exit
+
+from oloproof_action import bundles, outputs, pipeline
+from oloproof_action.cli.options import Reports
+from oloproof_action.cli.printing import host_with_progress, wants_colour, warn
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import last
+from oloproof_action.gather.trials import Selection, failed_cases
 from oloproof_action.importers.wide import WideColumns
-from oloproof_action.records import Result, RunState, Trial, parse_shard
+from oloproof_action.pipeline import Request
+from oloproof_action.records import Result, RunState, Trial
+from oloproof_action.report import terminal
 
 _DEFAULT_MARGIN = 0.05
 
 
-def run(
-    config: Path,
-    store: Path | None,
-    reruns: int,
-    fresh: bool,
-    only: Sequence[str],
-    failed: bool,
-    reports: Reports,
-) -> None:
-    request = pipeline.Request(config, store=store, reruns=reruns, fresh=fresh)
-    finish(_evaluate(with_trial(request, only, failed, reports)), reports)
+def evaluate(request: Request, only: Sequence[str], failed: bool, reports: Reports) -> None:
+    """Run the pipeline, and keep its result for the commands that read the last one."""
+    request = with_trial(request, only, failed, reports)
+    with host_with_progress() as host:
+        result = pipeline.evaluate(request, host)
+    if isinstance(result.ending, Trial):
+        last.keep_trial(result, request.config, request.store)
+    elif not request.trial and result.run_state in (RunState.COMPLETE, RunState.PARTIAL):
+        last.keep(result, request.config, request.store)
+    _finish(result, reports)
 
 
-def compare(
-    config: Path,
-    base: str,
-    head: str | None,
-    store: Path | None,
-    reruns: int,
-    fresh: bool,
-    shard: str | None,
-    only: Sequence[str],
-    failed: bool,
-    env: Sequence[str],
-    reports: Reports,
-) -> None:
-    if "" in (base, head):
-        raise ConfigError("--base and --head each take a branch, tag or commit, and one of them is empty.")
-    share = parse_shard(shard or "", "--shard")
-    request = pipeline.Request(config, base, head, store, reruns, fresh, share, head_env=_parse_env(env))
-    finish(_evaluate(with_trial(request, only, failed, reports)), reports)
+def merge(folders: list[Path], reports: Reports) -> None:
+    _finish(bundles.merge(folders), reports)
 
 
 def scores(
@@ -70,7 +59,7 @@ def scores(
         raise ConfigError("--range takes the lowest score and then the highest, such as 0 10.")
     _refuse_to_overwrite([base_file, head_file, policy], reports)
     columns = WideColumns(ids, score_columns)
-    finish(pipeline.scores(base_file, head_file, policy, margin, score_range, columns), reports)
+    _finish(pipeline.scores(base_file, head_file, policy, margin, score_range, columns), reports)
 
 
 def _refuse_to_overwrite(inputs: list[Path | None], reports: Reports) -> None:
@@ -80,7 +69,7 @@ def _refuse_to_overwrite(inputs: list[Path | None], reports: Reports) -> None:
             raise ConfigError(f"{file} is an input, and a report would overwrite it. Choose another name.")
 
 
-def _parse_env(settings: Sequence[str]) -> dict[str, str]:
+def parse_env(settings: Sequence[str]) -> dict[str, str]:
     env = {}
     for setting in settings:
         name, equals, value = setting.partition("=")
@@ -92,12 +81,37 @@ def _parse_env(settings: Sequence[str]) -> dict[str, str]:
     return env
 
 
-def _evaluate(request: pipeline.Request) -> Result:
-    """Runs the pipeline, and keeps its result for the commands that read the last one."""
-    with with_progress(local_host()) as host:
-        result = pipeline.evaluate(request, host)
-    if isinstance(result.ending, Trial):
-        last.keep_trial(result, request.config, request.store)
-    elif not request.trial and result.run_state in (RunState.COMPLETE, RunState.PARTIAL):
-        last.keep(result, request.config, request.store)
-    return result
+def with_trial(request: Request, only: Sequence[str], failed: bool, reports: Reports) -> Request:
+    """Return the request as a trial, if one was asked for."""
+    if not (only or failed):
+        return request
+    if request.fresh:
+        raise ConfigError(
+            "a trial refuses --fresh: the full run reuses its answers, so drawing only some of them again "
+            "would keep the lucky ones. Use --fresh without --only and --failed."
+        )
+    needs_a_decision = {"--reruns": request.reruns, "--shard": request.shard, "--evidence": reports.evidence}
+    for option, given in needs_a_decision.items():
+        if given:
+            raise ConfigError(f"a trial makes no decision, so it takes no {option}.")
+    among = None
+    if failed:
+        result = bundles.last_full_result(request)
+        if result is None:
+            raise ConfigError("--failed needs a full result, and there is none here. Run every case first.")
+        among = failed_cases(result)
+    return replace(request, trial=Selection(only, among, reports.reveal_holdout))
+
+
+def _finish(result: Result, reports: Reports) -> NoReturn:
+    """Write the files that were asked for, print the report, and exit with the result's code."""
+    stream = sys.stderr if result.run_state is RunState.CONFIG_ERROR else sys.stdout
+    reveal = reports.reveal_holdout
+    try:
+        files = (reports.json, reports.markdown, reports.html, reports.evidence)
+        unwritten = outputs.write(result, *files, reveal)
+    finally:
+        print(terminal.render(result, reveal, wants_colour(stream)), end="", file=stream)
+    for warning in unwritten:
+        warn(f"Warning: {warning}")
+    raise Exit(result.exit_code)

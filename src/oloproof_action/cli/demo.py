@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import typer
@@ -15,7 +15,7 @@ import typer
 from oloproof_action import pipeline
 from oloproof_action.base.git import git
 from oloproof_action.cli.bundled import example
-from oloproof_action.cli.options import local_host
+from oloproof_action.cli.printing import warn
 from oloproof_action.host import Host
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
@@ -95,8 +95,7 @@ STORIES = (
 def demo() -> None:
     played: list[PullRequest] = []
     with tempfile.TemporaryDirectory(prefix="oloproof-demo-") as scratch, _stand_in_model() as address:
-        host = _without_git_settings(local_host(), scratch)
-        host = replace(host, environ={**_without_proxies(host), "OPENAI_BASE_URL": address})
+        host = _isolated_host(scratch, address)
         for story in STORIES:
             typer.secho(f"{story.introduction}\n", bold=True)
             project = Path(scratch) / story.example
@@ -122,7 +121,10 @@ def _play(pull: PullRequest, number: int, project: Path, host: Host) -> None:
     typer.secho(f"Pull request {number}: {pull.title}", bold=True, underline=True)
     typer.echo(f"Expect {pull.expected}: {pull.lesson}.\n")
     branch = f"pull-{number}"
-    _commit_on_branch(pull, branch, project, host)
+    git(project, host.environ, "switch", "--create", branch, "main")
+    file = project / pull.file
+    file.write_text(pull.applied_to(file.read_text(encoding="utf-8")), encoding="utf-8")
+    _commit(project, host, pull.title)
     result = pipeline.evaluate(pipeline.Request(project / "oloproof.yaml", "main", branch), host)
     typer.echo(terminal.render(result, colour=sys.stdout.isatty()))
     if result.decision is not pull.expected:
@@ -142,25 +144,16 @@ def _stand_in_model() -> Iterator[str]:
             server.kill()
 
 
-def _without_proxies(host: Host) -> dict[str, str]:
-    """The host's variables, without those that would send a request for 127.0.0.1 elsewhere."""
-    return {name: value for name, value in host.environ.items() if not name.lower().endswith("_proxy")}
-
-
-def _without_git_settings(host: Host, empty_home: str) -> Host:
-    """A host on which git ignores the user's identity, hooks, signing key and ignore rules."""
-    environ = {name: value for name, value in host.environ.items() if not name.startswith("GIT_")}
+def _isolated_host(empty_home: str, model_address: str) -> Host:
+    """Return a host without the user's proxies, and on which git ignores their identity, hooks and rules."""
+    environ = {}
+    for name, value in os.environ.items():
+        if not (name.startswith("GIT_") or name.lower().endswith("_proxy")):
+            environ[name] = value
     environ |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": empty_home}
     for role in ("AUTHOR", "COMMITTER"):
         environ |= {f"GIT_{role}_NAME": "Demo", f"GIT_{role}_EMAIL": "demo@example.invalid"}
-    return replace(host, environ=environ)
-
-
-def _commit_on_branch(pull: PullRequest, branch: str, project: Path, host: Host) -> None:
-    git(project, host.environ, "switch", "--create", branch, "main")
-    file = project / pull.file
-    file.write_text(pull.applied_to(file.read_text(encoding="utf-8")), encoding="utf-8")
-    _commit(project, host, pull.title)
+    return Host(environ | {"OPENAI_BASE_URL": model_address}, log=warn)
 
 
 def _commit(project: Path, host: Host, message: str) -> None:

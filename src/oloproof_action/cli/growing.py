@@ -2,13 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-from oloproof_action.base.text import count, inert, some
+from oloproof_action.base.text import count, some
 from oloproof_action.base.values import Json
-from oloproof_action.cli.options import local_host, warn
+from oloproof_action.cli.printing import local_host, show, warn
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import last
 from oloproof_action.grow import adding, jsonl
@@ -38,23 +38,21 @@ def add(
     cases, _ = read_cases(datasets, own_names)
     log = adding.read_log(file, adding.parse_columns(columns), own_names)
     new = adding.additions(log, cases, sample, seed)
+    if not new.rows:
+        show(f"Nothing was added: the suite has every input in {file}.")
+        return
     rows = adding.as_cases(new.rows, cases, source.strip(), date.today())
     written = [with_keys({}, row, own_names) for row in rows]
-    if not rows:
-        _show(f"Nothing was added: the suite has every input in {file}.")
-    elif jsonl.is_jsonl(target):
+    if jsonl.is_jsonl(target):
         content = jsonl.with_rows_added(contents[target], written)
         read_cases(datasets | {target: content}, own_names)  # nothing is written that would not load
         jsonl.save(layout.tree.root / target, content)
-        _show(
-            f"Added {count(len(rows), 'case')} to {_near(layout, target)}: {some([r['id'] for r in rows])}."
-        )
+        ids = [row["id"] for row in rows]
+        show(f"Added {count(len(ids), 'case')} to {_near(layout, target)}: {some(ids)}.")
     else:
         _print_instead(layout, target, "Add these to it, or to a .jsonl file listed under `dataset`", written)
-    if rows:
-        for notice in (*_about(new, rows), *log.notices, adding.shape_notice(rows, cases)):
-            if notice:
-                warn(notice)
+    for notice in filter(None, [*_about(new), *log.notices, adding.shape_notice(rows, cases)]):
+        warn(notice)
 
 
 def accept(
@@ -68,19 +66,19 @@ def accept(
         accepted = acceptances(suite, ids, last.measurements(config, store))
     by_file: dict[str, list[Acceptance]] = defaultdict(list)
     for each in accepted:
-        _show(*_change(each))
+        show(*_change(each))
         if each.is_new:
             by_file[str(each.case.file)].append(each)
     remarks = {"rationale": rationale.strip()}
     if policy_version:
         remarks["policy_version"] = policy_version.strip()
-    edited = {
-        path: edited_dataset(suite, path, by_file[path], remarks) for path in filter(jsonl.is_jsonl, by_file)
-    }
+    edited = {}  # all are made before any is saved, so that a refusal changes nothing
+    for path in filter(jsonl.is_jsonl, by_file):
+        edited[path] = edited_dataset(suite, path, by_file[path], remarks)
     for path, own in by_file.items():
         if path in edited:
             jsonl.save(suite.tree.root / path, edited[path])
-            _show(f"Accepted {count(len(own), 'answer')} in {_near(suite, path)}.")
+            show(f"Accepted {count(len(own), 'answer')} in {_near(suite, path)}.")
         else:
             rows = [with_keys({}, new_keys(each, remarks), suite.config.columns) for each in own]
             _print_instead(suite, path, "Set these in it yourself", rows)
@@ -122,36 +120,30 @@ def _target(layout: Layout, paths: Sequence[str], to: Path | None) -> str:
     return choices[0]
 
 
-def _about(new: adding.Additions, rows: Sequence[adding.Row]) -> list[str]:
-    notices = []
+def _about(new: adding.Additions) -> Iterator[str]:
     if new.known:
-        notices.append(f"Skipped {count(new.known, 'row')} that the suite has, or that the file repeats.")
+        yield f"Skipped {count(new.known, 'row')} that the suite has, or that the file repeats."
     if new.unsampled:
-        notices.append(f"The sample left out {count(new.unsampled, 'new input')}.")
-    without = sum("expected" not in row for row in rows)
-    if without:
-        notices.append(
+        yield f"The sample left out {count(new.unsampled, 'new input')}."
+    if without := sum("expected" not in row for row in new.rows):
+        yield (
             f"Without an expectation: {without:,}. Evaluators that need one skip them until you write it, "
             "or run them and use `cases accept`."
         )
-    return notices
 
 
-def _change(accepted: Acceptance) -> list[str]:
+def _change(accepted: Acceptance) -> Iterator[str]:
     case = accepted.case
-    lines = [
-        f"{case.id} (critical)" if case.critical else case.id,
-        f"  Input     {jsonl.as_line(case.input)}",
-    ]
+    yield f"{case.id} (critical)" if case.critical else case.id
+    yield f"  Input     {jsonl.as_line(case.input)}"
     if case.expected is not None:
-        lines.append(f"  Expected  {jsonl.as_line(case.expected)}")
+        yield f"  Expected  {jsonl.as_line(case.expected)}"
     if accepted.is_new:
-        lines.append(f"  Now       {jsonl.as_line(accepted.expected)}")
+        yield f"  Now       {jsonl.as_line(accepted.expected)}"
     else:
-        lines.append("  The last answer gives no new expectation, so this case is left as it was.")
+        yield "  The last answer gives no new expectation, so this case is left as it was."
     if accepted.by_hand:
-        lines.append(f"  It still fails {some(accepted.by_hand)}, whose expectation only you can write.")
-    return lines
+        yield f"  It still fails {some(accepted.by_hand)}, whose expectation only you can write."
 
 
 def _print_instead(layout: Layout, path: str, advice: str, rows: Sequence[Json]) -> None:
@@ -162,7 +154,3 @@ def _print_instead(layout: Layout, path: str, advice: str, rows: Sequence[Json])
 
 def _near(layout: Layout, path: str) -> str:
     return os.path.relpath(layout.tree.root / path)
-
-
-def _show(*lines: str) -> None:
-    print(inert("\n".join(lines)))

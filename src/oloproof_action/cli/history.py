@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from oloproof_action.cli.options import local_host, wants_colour
+from oloproof_action.cli.printing import local_host, wants_colour
 from oloproof_action.errors import ConfigError
 from oloproof_action.history.case_records import case_pasts, troubled_cases
 from oloproof_action.history.files import read_runs

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from rich.prompt import IntPrompt
 
 from oloproof_action.cli.bundled import example
-from oloproof_action.cli.options import local_host
-from oloproof_action.cli.printing import say, say_under
+from oloproof_action.cli.printing import local_host, say, say_under
 from oloproof_action.grow.adding import parse_columns
 from oloproof_action.scaffold.dialogue import Dialogue, Options
 from oloproof_action.scaffold.setting_up import set_up

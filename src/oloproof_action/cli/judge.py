@@ -7,8 +7,8 @@ from pathlib import Path
 from typer import Exit
 
 from oloproof_action import bundles, outputs
-from oloproof_action.base.text import count, inert
-from oloproof_action.cli.options import local_host
+from oloproof_action.base.text import count
+from oloproof_action.cli.printing import local_host, show
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.judge.export import draw_sample
 from oloproof_action.measure.judge.scorecard import scorecard, shortfall
@@ -34,12 +34,12 @@ def export(criterion: str | None, size: int, seed: int | None, config: Path, sto
     outputs.save(path, sample.table, "utf-8-sig")  # without the mark, Excel garbles accents
 
     added = f"Added {count(sample.added, 'pair' if is_pairwise else 'output')} to {os.path.relpath(path)}"
-    _show(f"{added}, in random order, with neither their side nor the judge's verdict.")
+    show(f"{added}, in random order, with neither their side nor the judge's verdict.")
     if sample.suspects:
-        _show(f"{sample.suspects} of them were chosen as likely failures, without asking the judge.")
+        show(f"{sample.suspects} of them were chosen as likely failures, without asking the judge.")
     if sample.images:
-        _show("The images that they name are in the folder beside it. Commit those too.")
-    _show(
+        show("The images that they name are in the folder beside it. Commit those too.")
+    show(
         f"\n{judge.rubric.wording}\n",
         f"Fill in the label column with {judge.rubric.choices}.",
         "A second person, if there is one, fills in second_label without looking at label.",
@@ -58,13 +58,9 @@ def validate(criterion: str | None, config: Path, store: Path | None) -> None:
     outputs.save(path, record.model_dump_json(indent=2) + "\n")
 
     validation = validation_of(record, suite.policy.lower_is_better(judge.spec.criterion))
-    _show(*scorecard(judge, trial, validation), "")
+    show(*scorecard(judge, trial, validation), "")
     problem = shortfall(trial, validation, suite.policy)
     if problem:
-        _show(f"Not validated. {problem}")
+        show(f"Not validated. {problem}")
         raise Exit(4)
-    _show(f"The judge clears the policy's bar. Commit {os.path.relpath(path)} with the labels beside it.")
-
-
-def _show(*lines: str) -> None:
-    print(inert("\n".join(lines)))  # outputs and rationales are a model's text
+    show(f"The judge clears the policy's bar. Commit {os.path.relpath(path)} with the labels beside it.")

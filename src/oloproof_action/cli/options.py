@@ -1,15 +1,10 @@
-"""Options that several commands share, and the local machine as a Host."""
+"""Options that several commands share."""
 
-import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 from typer import Option
-
-from oloproof_action.base.text import inert
-from oloproof_action.host import Host
 
 DEFAULT_CONFIG = Path("oloproof.yaml")
 
@@ -48,15 +43,3 @@ class Reports:
     html: Path | None
     evidence: Path | None
     reveal_holdout: bool
-
-
-def local_host() -> Host:
-    return Host(dict(os.environ), log=warn)
-
-
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR")
-
-
-def warn(message: str) -> None:
-    print(inert(message), file=sys.stderr)

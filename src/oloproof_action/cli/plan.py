@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from oloproof_action import outputs
-from oloproof_action.cli.options import local_host, warn
+from oloproof_action.cli.printing import local_host, warn
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure import criteria, eligible_cases
 from oloproof_action.plan.needs import plan_rules

@@ -2,10 +2,9 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json, to_jsonable_python
@@ -18,8 +17,6 @@ from oloproof_action.evidence import spelling
 from oloproof_action.records import Approval, Case, Criterion, Evidence, Execution, Judgment, Result
 from oloproof_action.version import REPORT_MARK, VERSION, is_report
 
-Row = TypeVar("Row")
-
 FORMAT = 2
 METHOD = "gaffke@1"
 # Raise this whenever a release decides otherwise on the same evidence.
@@ -27,8 +24,9 @@ RULES_REVISION = 3
 MANIFEST = "manifest.json"
 REPORTS = ("result.json", "comment.md", "report.html")
 
-# What a decision is made from, and then what was made of it. Only the first four are read back as input.
-_LINKS = ("cases", "criteria", "executions", "judgments", "metrics", "diagnosis", "decisions")
+# What a decision is made from, by its field of Measurements. Only these files are read back as input.
+_MEASURED = {"cases": Case, "criteria": Criterion, "executions": Execution, "judgments": Judgment}
+_LINKS = (*_MEASURED, "metrics", "diagnosis", "decisions")
 BUNDLE_FILES = (MANIFEST, *(f"{link}.jsonl" for link in _LINKS), *REPORTS)
 
 
@@ -59,13 +57,9 @@ def _remove(folder: Path) -> None:
 
 
 def _write_files(result: Result, folder: Path, reports: Mapping[str, str]) -> None:
-    measured = result.evidence.measurements
-    contents = {
-        "cases.jsonl": _lines(Case, measured.cases),
-        "criteria.jsonl": _lines(Criterion, measured.criteria),
-        "executions.jsonl": _lines(Execution, measured.executions),
-        "judgments.jsonl": _lines(Judgment, measured.judgments),
-    }
+    contents = {}
+    for link, kind in _MEASURED.items():
+        contents[f"{link}.jsonl"] = _lines(kind, getattr(result.evidence.measurements, link))
     for link, rows in conclusions(result).items():
         contents[f"{link}.jsonl"] = [to_json(row) + b"\n" for row in rows]
     for name, text in reports.items():
@@ -106,15 +100,8 @@ def seal(manifest: Mapping[str, Json]) -> str:
 
 def read(folder: Path) -> Bundle:
     bundle = read_without_rows(folder)
-    executions = _rows(folder, "executions", TypeAdapter(Execution).validate_json)
-    judgments = _rows(folder, "judgments", TypeAdapter(Judgment).validate_json)
-    measured = replace(
-        bundle.evidence.measurements,
-        cases=_rows(folder, "cases", TypeAdapter(Case).validate_json),
-        criteria=_rows(folder, "criteria", TypeAdapter(Criterion).validate_json),
-        executions=executions,
-        judgments=judgments,
-    )
+    rows: dict[str, Json] = {link: read_rows(folder, link) for link in _MEASURED}
+    measured = replace(bundle.evidence.measurements, **rows)
     if bundle.manifest["format"] == 1:
         measured = spelling.rows_of_format_1(measured)
     return replace(bundle, evidence=replace(bundle.evidence, measurements=measured))
@@ -145,10 +132,6 @@ def read_manifest(folder: Path) -> dict[str, Json]:
     return manifest
 
 
-def read_conclusions(folder: Path, link: str) -> list[dict[str, Json]]:
-    return _rows(folder, link, TypeAdapter(dict[str, Json]).validate_json)
-
-
 def content_of(file: Path) -> bytes:
     if file.is_symlink() or not file.is_file():
         raise ConfigError(
@@ -159,7 +142,9 @@ def content_of(file: Path) -> bytes:
     return file.read_bytes()
 
 
-def _rows(folder: Path, link: str, parse: Callable[[bytes], Row]) -> list[Row]:
+def read_rows(folder: Path, link: str) -> list[Json]:
+    """Return the rows of one link's file: records if they were measured, and otherwise plain objects."""
+    parse = TypeAdapter[Json](_MEASURED.get(link, dict)).validate_json
     file = folder / f"{link}.jsonl"
     rows = []
     for number, line in enumerate(content_of(file).splitlines(), 1):
@@ -170,9 +155,9 @@ def _rows(folder: Path, link: str, parse: Callable[[bytes], Row]) -> list[Row]:
     return rows
 
 
-def _lines(kind: type[Row], rows: Iterable[Row]) -> Iterable[bytes]:
+def _lines(kind: type, rows: Iterable[object]) -> Iterable[bytes]:
     """Serialise rows without their defaults, which most of a large suite's fields have."""
-    serializer = TypeAdapter(kind).serializer
+    serializer = TypeAdapter[object](kind).serializer
     return (serializer.to_json(row, exclude_defaults=True) + b"\n" for row in rows)
 
 

@@ -17,7 +17,7 @@ _MOST_TRIALS = 20
 
 
 def keep(result: Result, config: Path, store: Path | None) -> None:
-    """Keep a result as the last. One that says less about the head first sets the full one aside."""
+    """Keep a result as the last. A result that says less about the head first sets the full one aside."""
     folder, others = _folder(config, store), _others_folder(config, store)
     if is_full(result) and not result.evidence.subject.head_env:
         shutil.rmtree(others, ignore_errors=True)
@@ -36,7 +36,7 @@ def keep_trial(result: Result, config: Path, store: Path | None) -> None:
 
 
 def is_full(result: Result) -> bool:
-    """Whether a result ran every case."""
+    """Return whether a result ran every case."""
     return result.run_state is RunState.COMPLETE and bool(result.evidence.measurements.cases)
 
 

@@ -41,19 +41,16 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
     sides = ("head",) if base_stop else ("base", "head")
     # A budget may have kept one shard from a later look.
     shortest = min((part.measurements for part in parts), key=lambda each: (each.repeats, each.reruns))
-    of_cases = [draw for part in parts for draw in part.measurements.draws if draw.case_ids is not None]
-    measured = replace(
-        shortest,
-        draws=[
-            *shortest.whole_draws,
-            *(replace(draw, rerun=min(draw.rerun, shortest.reruns)) for draw in of_cases),
-        ],
-        executions=[each for part in parts for each in part.measurements.executions if each.side in sides],
-        judgments=[each for part in parts for each in part.measurements.judgments if each.side in sides],
-    )
+    draws, executions, judgments = list(shortest.whole_draws), [], []
+    for part in parts:
+        for draw in part.measurements.draws:
+            if draw.case_ids is not None:
+                draws.append(replace(draw, rerun=min(draw.rerun, shortest.reruns)))
+        executions += [each for each in part.measurements.executions if each.side in sides]
+        judgments += [each for each in part.measurements.judgments if each.side in sides]
     return replace(
         first,
-        measurements=measured,
+        measurements=replace(shortest, draws=draws, executions=executions, judgments=judgments),
         shard=None,
         stop=_absent_shards(parts, count=first.shard[1]) or stop,
         base_stop=base_stop,

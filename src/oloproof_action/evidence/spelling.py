@@ -29,16 +29,12 @@ _TRIAL = "trial"
 def stored_problem(result: Result) -> Json:
     """Spell why a result has no decision, or None if it has one."""
     if isinstance(result.ending, FinishedShard):
-        return {
-            "state": RunState.PARTIAL,
-            "reason": _FINISHED_SHARD,
-            "message": result.ending.message,
-            "detail": "",
-        }
-    if isinstance(result.ending, Trial):
-        message = "A trial makes no decision."
-        return {"state": RunState.PARTIAL, "reason": _TRIAL, "message": message, "detail": ""}
-    return to_jsonable_python(result.problem)
+        reason, message = _FINISHED_SHARD, result.ending.message
+    elif isinstance(result.ending, Trial):
+        reason, message = _TRIAL, "A trial makes no decision."
+    else:
+        return to_jsonable_python(result.problem)
+    return {"state": RunState.PARTIAL, "reason": reason, "message": message, "detail": ""}
 
 
 def stored_run(result: Result) -> dict[str, Json]:
@@ -86,40 +82,30 @@ def stored_verdict(verdict: Verdict) -> Json:
 
 
 def rows_of_format_1(measured: Measurements) -> Measurements:
-    """Return the rows of a bundle of format 1 as they are held today."""
-    executions, judgments = map(_with_origin, measured.executions), map(_with_origin, measured.judgments)
-    return _with_further_repeats(replace(measured, executions=list(executions), judgments=list(judgments)))
+    """Return the rows of a bundle of format 1 as they are held today.
 
-
-def _with_origin(record: Record) -> Record:
-    failure = record.failure
-    if failure is None:
-        return record
-    return replace(
-        record, failure=replace(failure, origin=origin_of_released(failure.kind, failure.permanent))
-    )
-
-
-def _with_further_repeats(measured: Measurements) -> Measurements:
-    """Number a case's further repeats after those of the whole suite. Format 1 counted them down from −1."""
+    Its failures had no origin, and it counted a case's further repeats down from −1.
+    """
     further: dict[str, set[int]] = defaultdict(set)
     for judgment in measured.judgments:
         if judgment.repeat < 0:
             further[judgment.case_id].add(judgment.repeat)
 
-    def renumbered(record: Record) -> Record:
-        if record.repeat >= 0:
-            return record
-        earlier = sum(number > record.repeat for number in further[record.case_id])
-        return replace(record, repeat=measured.repeats + earlier)
+    def as_today(record: Record) -> Record:
+        if failure := record.failure:
+            origin = origin_of_released(failure.kind, failure.permanent)
+            record = replace(record, failure=replace(failure, origin=origin))
+        if record.repeat < 0:
+            earlier = sum(number > record.repeat for number in further[record.case_id])
+            record = replace(record, repeat=measured.repeats + earlier)
+        return record
 
     draws = list(measured.draws)
     for case_id, numbers in further.items():
         draws.append(Drawn(measured.repeats + len(numbers), [case_id], rerun=measured.reruns))
-    executions = list(map(renumbered, measured.executions))
-    return replace(
-        measured, executions=executions, judgments=list(map(renumbered, measured.judgments)), draws=draws
-    )
+    executions = list(map(as_today, measured.executions))
+    judgments = list(map(as_today, measured.judgments))
+    return replace(measured, executions=executions, judgments=judgments, draws=draws)
 
 
 def _draws_of_format_1(looks: Sequence[int], further_repeats: int = 0) -> list[Drawn]:

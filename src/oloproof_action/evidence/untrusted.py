@@ -34,7 +34,7 @@ def check_untrusted_bundle(given: Evidence, from_git: Evidence, replicates: int)
 
 
 def _is_whole(evidence: Evidence, replicates: int) -> bool:
-    """Whether there is exactly one judgment for every side, case, criterion and pooled repeat."""
+    """Return whether there is exactly one judgment for every side, case, criterion and pooled repeat."""
     measured = evidence.measurements
     if not measured.whole_draws or measured.first_repeats < replicates:
         return False

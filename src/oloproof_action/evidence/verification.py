@@ -67,24 +67,19 @@ def compare(stored: bundle.Bundle, recomputed: Result) -> Verification:
 def _has_other_means(stored: bundle.Bundle, recomputed: Result) -> bool:
     if stored.evidence.measurements.repeats != recomputed.evidence.measurements.repeats:
         return False
-    claimed = bundle.read_conclusions(stored.folder, "metrics")
+    claimed = bundle.read_rows(stored.folder, "metrics")
     return not _agree(claimed, bundle.conclusions(recomputed)["metrics"], _MEANS)
 
 
 def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
-    outcome = {
-        "run_state": recomputed.run_state,
-        "decision": recomputed.decision,
-        "action": recomputed.action,
-    }
-    for key, value in outcome.items():
-        claimed = stored.manifest.get(key)
+    for key in ("run_state", "decision", "action"):
+        claimed, value = stored.manifest.get(key), getattr(recomputed, key)
         if claimed != value:
             yield f"{bundle.MANIFEST} has the {key} {claimed}, but the judgments give {value}."
     today = bundle.conclusions(recomputed)
-    if not _agree(bundle.read_conclusions(stored.folder, "metrics"), today["metrics"], _OF_A_METRIC):
+    if not _agree(bundle.read_rows(stored.folder, "metrics"), today["metrics"], _OF_A_METRIC):
         yield "metrics.jsonl does not follow from the judgments."
-    rules = bundle.read_conclusions(stored.folder, "decisions")
+    rules = bundle.read_rows(stored.folder, "decisions")
     if _agree(rules, today["decisions"], _OF_A_RULE):
         return
     yield "decisions.jsonl does not follow from the judgments."
@@ -95,23 +90,20 @@ def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
 
 
 def _agree(rows: Sequence[Row], others: Sequence[Row], fields: Sequence[str]) -> bool:
-    def chosen(some: Sequence[Row]) -> Json:
-        return [[_field(row, field) for field in fields] for row in some]
-
-    return _alike(chosen(rows), chosen(others))
-
-
-def _field(row: Row, path: str) -> Json:
-    value = dig(row, path)
-    return None if value is ABSENT else value
+    if len(rows) != len(others):
+        return False
+    for row, other in zip(rows, others, strict=True):
+        if not all(_alike(dig(row, field), dig(other, field)) for field in fields):
+            return False
+    return True
 
 
 def _alike(one: Json, other: Json) -> bool:
-    """Whether two values are equal but for the last digits, in which machines' arithmetic may differ."""
+    """Return whether two values are equal but for the last digits, in which machines may differ."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_alike(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
         return len(one) == len(other) and all(map(_alike, one, other))
     if isinstance(one, float) and isinstance(other, float):
         return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-7)
-    return bool(one == other)
+    return bool(one == other) or (one in (None, ABSENT) and other in (None, ABSENT))

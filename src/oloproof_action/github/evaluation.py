@@ -19,7 +19,7 @@ from oloproof_action.github.settings import Settings
 from oloproof_action.github.workspace import Workspace
 from oloproof_action.history.files import copy_runs
 from oloproof_action.host import Host
-from oloproof_action.records import Action, Problem, Result, RunState
+from oloproof_action.records import Action, Problem, Result, RunState, parse_shard
 from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.store.joining import merge_stores
 from oloproof_action.suite.suite import POLICY_FILE
@@ -51,9 +51,8 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
     settings = job.settings
     environ = {**settings.environ, DOWNLOADS_VARIABLE: str(workspace.downloads)}
     host = Host(environ, job.output.log, job.output.progress)
-    request = pipeline.Request(
-        config=workspace.config, store=workspace.store, shard=settings.shard, workflow=target.workflow
-    )
+    shard = parse_shard(settings.shard, "The input `shard`")
+    request = pipeline.Request(workspace.config, store=workspace.store, shard=shard, workflow=target.workflow)
     bundles = workspace.bundles()
     if settings.event in WARMING_EVENTS:
         return pipeline.evaluate(replace(request, head="HEAD", warm=True, branch=_pushed_branch(job)), host)
@@ -67,7 +66,7 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
         request = replace(request, reruns=earlier.ledger.reruns, fresh=earlier.fresh, receipts=receipts)
         return _decide(job, request, host, bundles)
 
-    request = replace(request, reruns=0 if settings.shard else QUEUE_RERUNS)
+    request = replace(request, reruns=0 if shard else QUEUE_RERUNS)
     result = inherit_in_queue(earlier.ledger, request, host) or _decide(job, request, host, bundles)
     if below is None or inherit_approval(result, target, earlier.ledger).action is Action.BLOCK:
         return result

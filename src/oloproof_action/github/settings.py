@@ -12,7 +12,7 @@ from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.errors import ConfigError
 from oloproof_action.github.payloads import workflow_file
 from oloproof_action.host import is_runner_credential
-from oloproof_action.records import Shard, parse_shard
+from oloproof_action.records import parse_shard
 
 _Path = Annotated[str, Field(pattern=r"^.+$", description="a path")]
 
@@ -36,7 +36,7 @@ class Inputs(BaseModel, frozen=True, regex_engine="python-re", defer_build=True)
     store: _Path = ".oloproof-action"
     main_store: _Path = ".oloproof-main"
     evidence: _Path = "oloproof-evidence"
-    shard: Shard | None = None
+    shard: str = ""
     # Empty unless the workflow uploads the HTML report.
     report_url: str = Field(default="", pattern=r"^(https?://[^\s<>()]+)?$", description="a web address")
 
@@ -125,11 +125,10 @@ def _read_inputs(environ: Mapping[str, str]) -> tuple[dict[str, Json], list[str]
             given[name] = value
     errors = []
     try:
-        shard = parse_shard(given.pop("shard", ""), "The input `shard`")
-        if shard and given.get("mode") == "publish":
+        if parse_shard(given.get("shard", ""), "The input `shard`") and given.get("mode") == "publish":
             raise ConfigError("`mode: publish` reads every shard's bundle. Remove the input `shard`.")
     except ConfigError as error:
-        shard = None
+        del given["shard"]
         errors.append(str(error))
     try:
         Inputs.model_validate(given)
@@ -138,8 +137,8 @@ def _read_inputs(environ: Mapping[str, str]) -> tuple[dict[str, Json], list[str]
             name = str(fault["loc"][0])
             wanted = Inputs.model_fields[name].description
             errors.append(f"The input `{name}` is '{given.pop(name)}'. Set it to {wanted}.")
-    if shard:
-        given |= {"shard": shard, "mode": "evaluate"}
+    if "shard" in given:
+        given["mode"] = "evaluate"
     return dict(Inputs.model_validate(given)), errors
 
 

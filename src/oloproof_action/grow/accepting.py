@@ -7,7 +7,7 @@ from oloproof_action import measure
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, digest
 from oloproof_action.errors import ConfigError
-from oloproof_action.grow.expectations import CannotAccept, expectation_for, left_to_the_author
+from oloproof_action.grow.expectations import CannotAccept, expectation_for, written_by_hand
 from oloproof_action.grow.jsonl import with_rows_replaced
 from oloproof_action.grow.rows import with_keys
 from oloproof_action.providers.redaction import was_redacted
@@ -77,17 +77,15 @@ def _acceptance(suite: Suite, case: Case, runs: Sequence[Measurements]) -> Accep
     met, unmet = _criteria_met(run, case.id)
     if digest(graded.expected) != digest(case.expected):
         met = set()  # the verdicts are about an expectation that has been edited since
-    candidates = [
-        expectation_for(output, case.expected, suite.config, met, case.input)
-        for output in _outputs(run, case)
-    ]
-    expected = candidates[0]
-    for other in candidates:
+    first, *others = _outputs(run, case)
+    expected = expectation_for(first, case.expected, suite.config, met, case.input)
+    for output in others:
+        other = expectation_for(output, case.expected, suite.config, met, case.input)
         if digest(other) != digest(expected):
             raise CannotAccept(f"its repeats disagree, {brief(expected)} and {brief(other)}. Edit it by hand")
     if was_redacted(expected):
         raise CannotAccept("its answer holds a secret")
-    return Acceptance(case, expected, left_to_the_author(suite.config, unmet))
+    return Acceptance(case, expected, [name for name in written_by_hand(suite.config) if name in unmet])
 
 
 def _last_run_of(case: Case, runs: Sequence[Measurements]) -> tuple[Measurements, Case]:
@@ -114,7 +112,11 @@ def _outputs(run: Measurements, case: Case) -> list[Json]:
 def _criteria_met(run: Measurements, case_id: str) -> tuple[set[str], set[str]]:
     """Return the criteria on which every repeat of the head had the top score, and those where not."""
     top = {criterion.name: criterion.range[1] for criterion in run.criteria if criterion.range}
-    judged = [each for each in run.judgments if each.case_id == case_id and each.side == "head"]
-    applied = {each.criterion for each in judged if each.applies}
-    unmet = {each.criterion for each in judged if each.applies and each.score != top.get(each.criterion)}
-    return applied - unmet, unmet
+    met, unmet = set(), set()
+    for judgment in run.judgments:
+        if judgment.case_id == case_id and judgment.side == "head" and judgment.applies:
+            if judgment.score == top.get(judgment.criterion):
+                met.add(judgment.criterion)
+            else:
+                unmet.add(judgment.criterion)
+    return met - unmet, unmet

@@ -23,6 +23,7 @@ from oloproof_action.suite.formats.tables import known_name
 
 Row = dict[str, Json]
 
+_KEYS = (*KEYS, "files")
 # A log's own ids are requests' or rows' numbers, which the next log uses again.
 _ONLY_IF_MAPPED = ("id", "source")
 _EMPTY: tuple[Json, ...] = (None, "", {}, [])
@@ -59,7 +60,7 @@ def read_log(file: Path, columns: Columns, of_the_dataset: Columns) -> LoggedInp
     mapping = dict(columns)
     if not any(map(_is_input, columns)):
         mapping |= {key: name for key, name in of_the_dataset.items() if _is_input(key)}
-    dataset = Dataset(str(file), read_file(file), [*KEYS, "files"], mapping, advise=_how_to_map)
+    dataset = Dataset(str(file), read_file(file), _KEYS, mapping, advise=_how_to_map)
     rows = []
     names: dict[str, None] = {}
     left_out: dict[str, None] = {}
@@ -111,8 +112,8 @@ def as_cases(rows: Iterable[Row], cases: Sequence[Case], source: str, today: dat
         case_id = _id_of(row, taken)
         taken.add(case_id)
         metadata = (row.get("metadata") or {}) | {"added": today.isoformat()}
-        known = {key: row[key] for key in (*KEYS, "files") if key in row}
-        stamped.append({"id": case_id} | known | {"id": case_id, "source": source, "metadata": metadata})
+        case = {"id": case_id} | {key: row[key] for key in _KEYS if key in row and key != "id"}
+        stamped.append(case | {"source": source, "metadata": metadata})
     return stamped
 
 
@@ -142,8 +143,8 @@ def _case_keys(written: Mapping[str, Json], columns: Columns) -> tuple[Row, list
     """Return what a row has under a case's keys, and the names of all else."""
     row, others = {}, []
     for name, value in written.items():
-        key = known_name(name, [*KEYS, "files"])
-        if key not in (*KEYS, "files") or (key in _ONLY_IF_MAPPED and key not in columns):
+        key = known_name(name, _KEYS)
+        if key not in _KEYS or (key in _ONLY_IF_MAPPED and key not in columns):
             others.append(name)
         elif value is not None and value != "":
             row[key] = value

@@ -1,6 +1,6 @@
 """The expectation that an answer would meet, in the fields that a suite's evaluators read. Pure."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.grow.rows import with_value
@@ -9,11 +9,11 @@ from oloproof_action.providers.artifacts import Artifacts, Unrecorded
 from oloproof_action.suite import evaluators as specs
 from oloproof_action.suite.config import Config
 
-_Field = tuple[str | None, Json]  # a dotted path into `expected`, or None for all of it; and its value
+_Fields = dict[str, Json]  # values by their dotted path into `expected`, which is empty for all of it
 
 # These read what a person chose from an answer, or from the documents. No answer can stand for that.
 _WRITTEN_BY_HAND = (specs.FactsSpec, specs.RetrievalSpec)
-_READ_ONE_FIELD = (specs.ExactMatchSpec, specs.ContainsSpec, specs.SemanticMatchSpec)
+_READ_A_PART = (specs.ExactMatchSpec, specs.ContainsSpec, specs.SemanticMatchSpec, specs.ToolSequenceSpec)
 _READ_ALL_OF_IT = (specs.PythonSpec, specs.RubricJudgeSpec)
 
 
@@ -29,72 +29,71 @@ def expectation_for(
     What the criteria in `met` read stays, so that a short phrase is not traded for a whole answer.
     `given` is the case's input, whose own tool calls are none of this answer's.
     """
-    fields: dict[str | None, Json] = {}
-    for spec in _readers(config.evaluators):
+    fields: _Fields = {}
+    for spec in _readers(config):
         if spec.criterion not in met:
-            fields.update(_fields(spec, output, old, config, given))
+            fields |= _fields(spec, output, old, config, given)
     paths_read = {_path(spec) for spec in config.evaluators if isinstance(spec, specs.Compares)}
     is_bare = old is not None and not isinstance(old, dict | list)
     if is_bare and len(paths_read) == 1 and fields.keys() == paths_read:
         [value] = fields.values()
         if value is not None and not isinstance(value, dict):
             return value  # a bare value stands for the one field that is graded, and stays bare
-    if is_bare and None not in paths_read:
-        fields = dict.fromkeys(sorted(map(str, paths_read)), old) | fields
-    return _with_fields(old, fields)
+    if is_bare and "" not in paths_read:
+        fields = dict.fromkeys(sorted(paths_read), old) | fields
+    expected = old
+    for path in sorted(fields, key=len):  # a part after the whole that holds it
+        expected = with_value(expected, path.split(".") if path else [], fields[path])
+    return expected
 
 
-def left_to_the_author(config: Config, unmet: Collection[str]) -> list[str]:
-    """Return those of these criteria whose expectation only a person can write."""
-    by_hand = [spec.criterion for spec in config.evaluators if isinstance(spec, _WRITTEN_BY_HAND)]
-    return [criterion for criterion in by_hand if criterion in unmet]
+def written_by_hand(config: Config) -> list[str]:
+    """Return the criteria whose expectation only a person can write."""
+    return [spec.criterion for spec in config.evaluators if isinstance(spec, _WRITTEN_BY_HAND)]
 
 
-def _readers(evaluators: Sequence[specs.EvaluatorSpec]) -> list[specs.EvaluatorSpec]:
+def _readers(config: Config) -> Sequence[specs.EvaluatorSpec]:
     """Return the evaluators that decide the expectation's shape: those that name a part of it, if any."""
-    readers = [spec for spec in evaluators if isinstance(spec, (*_READ_ONE_FIELD, specs.ToolSequenceSpec))]
-    if readers:
-        return [*readers]
-    by_hand = [spec.criterion for spec in evaluators if isinstance(spec, _WRITTEN_BY_HAND)]
-    if by_hand:
+    if readers := [spec for spec in config.evaluators if isinstance(spec, _READ_A_PART)]:
+        return readers
+    if by_hand := written_by_hand(config):
         raise CannotAccept(f"{by_hand[0]} reads a list that only you can choose. Edit `expected` by hand")
-    general = [spec for spec in evaluators if isinstance(spec, _READ_ALL_OF_IT)]
-    if not general:
-        raise CannotAccept("no evaluator reads an expectation. Add one, such as exact_match")
-    return [*general]
+    if general := [spec for spec in config.evaluators if isinstance(spec, _READ_ALL_OF_IT)]:
+        return general
+    raise CannotAccept("no evaluator reads an expectation. Add one, such as exact_match")
 
 
-def _path(spec: specs.Compares) -> str | None:
+def _path(spec: specs.Compares) -> str:
     path = spec.field if spec.expected_field is None else spec.expected_field
-    return path or None
+    return path or ""
 
 
-def _fields(spec: specs.EvaluatorSpec, output: Json, old: Json, config: Config, given: Json) -> list[_Field]:
+def _fields(spec: specs.EvaluatorSpec, output: Json, old: Json, config: Config, given: Json) -> _Fields:
     if isinstance(spec, specs.ToolSequenceSpec):
-        return [("tools", _tools(output, dig(old, "tools"), config, given))]
+        return {"tools": _tools(output, dig(old, "tools"), config, given)}
     field = spec.field if isinstance(spec, specs.ReadsField) else None
     value = dig(output, field)
     if value is ABSENT:
         raise CannotAccept(f"its answer has no {field}, which {spec.criterion} reads")
     if value is None and isinstance(spec, specs.ExactMatchSpec) and _path(spec):
-        return [(_path(spec), None)]
+        return {_path(spec): None}
     if value is None or (value == "" and not isinstance(spec, specs.ExactMatchSpec)):
         raise CannotAccept(f"its answer is empty, which would leave {spec.criterion} nothing to check")
     if not isinstance(spec, specs.Compares):
         return _like_the_old(old, value, spec.criterion)
     if isinstance(spec, specs.AcceptsSeveral) and spec.any_of and isinstance(value, list):
         value = [value]
-    return [(_path(spec), value)]
+    return {_path(spec): value}
 
 
-def _like_the_old(old: Json, value: Json, criterion: str) -> list[_Field]:
+def _like_the_old(old: Json, value: Json, criterion: str) -> _Fields:
     """Return the fields for an evaluator that gets all of `expected`. Only the old one shows its shape."""
     if not isinstance(old, dict | list) and (old is None or not isinstance(value, dict | list)):
-        return [(None, value)]
+        return {"": value}
     if isinstance(old, list) and isinstance(value, list):
-        return [(None, value)]
+        return {"": value}
     if isinstance(old, dict) and isinstance(value, dict) and old.keys() & value.keys():
-        return [(key, value[key]) for key in old if key in value]
+        return {key: value[key] for key in old if key in value}
     raise CannotAccept(f"{criterion} reads an expectation of another shape than the answer. Edit it by hand")
 
 
@@ -114,9 +113,3 @@ def _tools(output: Json, old: Json, config: Config, given: Json) -> list[Json]:
         arguments = {key: value for key, value in actual.items() if key in checked.get(made.name, ())}
         tools.append({"name": made.name, "arguments": arguments} if arguments else made.name)
     return tools
-
-
-def _with_fields(expected: Json, fields: Mapping[str | None, Json]) -> Json:
-    for path in sorted(fields, key=lambda path: len(path or "")):  # a part after the whole that holds it
-        expected = with_value(expected, path.split(".") if path else [], fields[path])
-    return expected

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -11,8 +10,6 @@ from oloproof_action.base.text import inert
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.syntax import Written, spellings
-
-_LINE_ENDING = re.compile(rb"\r\n|\n|\r")
 
 
 def is_jsonl(path: str) -> bool:
@@ -25,8 +22,11 @@ def as_line(value: Json) -> str:
         return "{" + ", ".join(f"{as_line(key)}: {as_line(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(as_line, value)) + "]"
-    if isinstance(value, Written) and re.fullmatch(r"-?\d+\.\d+", spellings(value)[-1]):
-        return spellings(value)[-1]
+    if isinstance(value, Written):
+        spelling = spellings(value)[-1]
+        whole, _, fraction = spelling.removeprefix("-").partition(".")
+        if whole.isdigit() and fraction.isdigit():  # JSON allows neither +1.5 nor .5
+            return spelling
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -40,9 +40,9 @@ def as_inert_line(value: Json) -> str:
 
 def with_rows_added(content: bytes, rows: Iterable[Json]) -> bytes:
     """Return the content with these rows at its end, each ending as its first line does."""
-    first_ending = _LINE_ENDING.search(content)
-    ending = first_ending[0] if first_ending else b"\n"
-    if content.removeprefix(codecs.BOM_UTF8) and not content.endswith((b"\n", b"\r")):
+    first_line, *_ = content.splitlines(keepends=True) or [b""]
+    ending = _ending(first_line) or b"\n"
+    if content.removeprefix(codecs.BOM_UTF8) and not _ending(content):
         content += ending
     return content + b"".join(as_line(row).encode() + ending for row in rows)
 
@@ -50,13 +50,14 @@ def with_rows_added(content: bytes, rows: Iterable[Json]) -> bytes:
 def with_rows_replaced(content: bytes, rows: Mapping[int, Json]) -> bytes:
     """Return the content with these rows in the place of its lines, which are numbered from 1."""
     body = content.removeprefix(codecs.BOM_UTF8)
-    mark = content[: len(content) - len(body)]
     lines = body.splitlines(keepends=True)
     for number, row in rows.items():
-        old = lines[number - 1]
-        ending = old[len(old.rstrip(b"\r\n")) :]
-        lines[number - 1] = as_line(row).encode() + ending
-    return mark + b"".join(lines)
+        lines[number - 1] = as_line(row).encode() + _ending(lines[number - 1])
+    return content.removesuffix(body) + b"".join(lines)
+
+
+def _ending(line: bytes) -> bytes:
+    return line.removeprefix(line.rstrip(b"\r\n"))
 
 
 def save(file: Path, content: bytes) -> None:

@@ -39,9 +39,7 @@ class Stored(NamedTuple):
 
 
 def default_folder(config: Path) -> Path:
-    if config.is_dir():
-        return config / FOLDER
-    return config.parent / FOLDER
+    return (config if config.is_dir() else config.parent) / FOLDER
 
 
 class Store:
