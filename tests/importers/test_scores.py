@@ -103,8 +103,14 @@ def test_whatever_row_the_head_leaves_out_is_missing():
             )
 
 
+def test_a_misspelt_critical_column_is_refused():
+    text = "case_id,score,critcal\na,0,1\n"
+    with pytest.raises(ConfigError, match="misspelt 'critical'"):
+        paired(text, text)
+
+
 def test_inputs_and_outputs_are_kept_and_an_edit_is_noticed():
-    text = "case_id,score,input,expected,output,critcal\na,0,{},yes,no,1\n"
+    text = "case_id,score,input,expected,output,is_critical\na,0,{},yes,no,1\n"
     result = paired(text.format("Hi"), text.format("Hello"))
     assert (result.measurements.cases[0].input, result.measurements.executions[0].output) == ("Hello", "no")
     assert "Did you mean 'critical'?" in result.notices[0]

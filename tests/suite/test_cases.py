@@ -93,6 +93,9 @@ def test_every_format_gives_the_same_cases(name, text, lines):
         ("c.jsonl", '{"input": 1, "critical": "maybe"}', 1, "write true or false"),
         ("c.jsonl", '{"input": 1, "split": "held-out"}', 1, "write holdout"),
         ("c.jsonl", '{"input": 1, "metadata": []}', 1, "metadata should hold"),
+        ("c.jsonl", '{"input": 1, "critcal": true}', 1, "'critcal' is a misspelt 'critical'"),
+        ("c.csv", "id,input,expetced.label\na,b,c\n", 2, "misspelt 'expected'"),
+        ("c.csv", "id;input;expected\na;x;2,5\nb;y;1.200\n", 3, "ambiguous: write 1,200 or 1200"),
         ("c.jsonl", '"Hi"', 1, "a case is an object"),
         ("c.jsonl", json.dumps(ROWS, indent=1), 1, "use .json"),
         ("c.jsonl", "version https://git-lfs.github.com/spec/v1\n", 1, "LFS"),
@@ -147,11 +150,11 @@ def test_too_many_cases(monkeypatch):
 
 
 def test_a_near_miss_is_kept_and_noticed_once():
-    text = "".join(f'{{"id": {n}, "input": 1, "critcal": true, "topic": "a"}}\n' for n in range(3))
+    text = "".join(f'{{"id": {n}, "input": 1, "is_critical": true, "topic": "a"}}\n' for n in range(3))
     cases, notices = read("c.jsonl", text)
     assert (cases[0].id, cases[0].critical) == ("0", False)
-    assert cases[0].metadata == {"critcal": True, "topic": "a"}
-    assert notices == ["c.jsonl:1: 'critcal' is kept as metadata. Did you mean 'critical'?"]
+    assert cases[0].metadata == {"is_critical": True, "topic": "a"}
+    assert notices == ["c.jsonl:1: 'is_critical' is kept as metadata. Did you mean 'critical'?"]
 
 
 def test_a_case_without_an_id_keeps_its_name_when_it_moves():
@@ -170,10 +173,16 @@ def test_one_odd_cell_makes_an_input_column_text_and_says_so():
 def test_numbers_in_another_convention_get_a_notice():
     _, notices = read("c.tsv", "id\tinput\na\t12,5\nb\t0,75\n")
     assert notices == ["c.tsv:2: all of input is text, because of '12,5'."]
-    cases, [notice] = read("c.csv", "id;input;expected\na;x;2,5\nb;y;1.200\n")
+    cases, [notice] = read("c.csv", "id;input;expected\na;x;2.5\nb;y;1.200\n")
     assert cases[1].expected == 1.2 and notice.startswith("c.csv:3: expected is '1.200', which is read as")
 
 
 def test_a_version_in_metadata_keeps_its_spelling():
     cases, _ = read("c.csv", "id,input,release\na,x,1.10\nb,y,1.1\n")
     assert [case.slice_value("metadata.release") for case in cases] == ["1.10", "1.1"]
+
+
+@pytest.mark.parametrize("key", ["critic", "criticality", "unexpected", "expected2", "metadata.critcal"])
+def test_a_word_that_only_resembles_a_key_is_metadata(key):
+    [case], _ = read("c.csv", f"id,input,{key}\na,b,c\n")
+    assert list(case.metadata.values()) == ["c"]

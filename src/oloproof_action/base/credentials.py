@@ -23,7 +23,7 @@ _SURE_NAME = re.compile(
 # These name settings as well, as in SORT_KEY and EOS_TOKEN, so the value decides.
 _LIKELY_NAME = re.compile(r"\b(keys?|auth|authentication|pass|pwd|pat|jwt|sig|signature)\b|token\b")
 # A name that ends so says something about a credential, as TOKEN_LIMIT and API_KEY_HEADER do.
-_ABOUT_ONE = {
+_ABOUT_A_CREDENTIAL = {
     *("url", "uri", "endpoint", "host", "domain", "path", "file", "dir", "sock", "name", "header", "env"),
     *("type", "mode", "method", "provider", "scope", "prefix", "version", "field", "policy", "prompt"),
     *("limit", "budget", "length", "size", "count", "ttl", "timeout", "enabled", "required", "user"),
@@ -64,11 +64,11 @@ class Credential(NamedTuple):
 
 
 def is_credential_name(name: str) -> bool:
-    """Return whether a variable, a header or a query's field is named as one that holds a credential."""
+    """Return whether the name of a variable, a header or a query's field says that it holds a credential."""
     words = _words(name)
     if _is_sure_name(words):
         return True
-    return bool(_LIKELY_NAME.search(words)) and not _is_about_one(words)
+    return bool(_LIKELY_NAME.search(words)) and not _is_about_a_credential(words)
 
 
 def may_hold_credential(name: str, example: str) -> bool:
@@ -88,14 +88,14 @@ def _words(name: str) -> str:
     return " ".join(_WORD.findall(name)).lower()
 
 
-def _is_about_one(words: str) -> bool:
-    return words.rpartition(" ")[2] in _ABOUT_ONE
+def _is_about_a_credential(words: str) -> bool:
+    return words.rpartition(" ")[2] in _ABOUT_A_CREDENTIAL
 
 
 def _is_sure_name(words: str) -> bool:
     if words.endswith("webhook url"):  # whoever knows it can post
         return True
-    return bool(_SURE_NAME.search(words)) and not _is_about_one(words)
+    return bool(_SURE_NAME.search(words)) and not _is_about_a_credential(words)
 
 
 def _by_name(name: str, value: str) -> Iterator[Credential]:

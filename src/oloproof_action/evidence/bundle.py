@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json, to_jsonable_python
 
-from oloproof_action.base.files import MAX_FILE_BYTES
+from oloproof_action.base.files import read_file
 from oloproof_action.base.values import Json, digest
 from oloproof_action.change.policies import Policies
 from oloproof_action.errors import ConfigError
@@ -137,9 +137,7 @@ def content_of(file: Path) -> bytes:
         raise ConfigError(
             "this file of the bundle is absent. Name a folder that --evidence wrote.", str(file)
         )
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise ConfigError(f"this file is over the limit of {MAX_FILE_BYTES:,} bytes. Use shards.", str(file))
-    return file.read_bytes()
+    return read_file(file)
 
 
 def read_rows(folder: Path, link: str) -> list[Json]:

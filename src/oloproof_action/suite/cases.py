@@ -1,7 +1,7 @@
 """The rows of a suite's datasets as cases."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
@@ -23,6 +23,7 @@ from oloproof_action.suite.formats.syntax import as_label
 from oloproof_action.suite.formats.tables import known_name, truth
 
 _MOST_KEYS_CHECKED = 1000  # for near misses, which are slow to find
+_MISSPELT = 0.86  # a likeness that `critcal` and `expetced` reach, and the word `critic` does not
 
 
 class _WrittenCase(BaseModel):
@@ -97,10 +98,19 @@ def _add(case: Case, cases: dict[str, Case]) -> None:
     cases[case.id] = case
 
 
-def near_miss(key: str, known: Iterable[str], place: str) -> str:
-    """Return a notice if an unknown key looks like a slip for a known one."""
-    close = get_close_matches(key.partition(".")[0].lower()[:100], known, n=1, cutoff=0.75)
-    return f"{place}: '{key}' is kept as metadata. Did you mean '{close[0]}'?" if close else ""
+def near_miss(key: str, known: Iterable[str], path: str, line: int | None = None) -> str:
+    """Return a notice if an unknown key resembles a known key, and refuse a slip that would lower the bar."""
+    name = key.partition(".")[0].lower()[:100]
+    close = get_close_matches(name, known, n=1, cutoff=0.75)
+    if not close:
+        return ""
+    [meant] = close
+    is_misspelt = meant not in name and SequenceMatcher(a=name, b=meant).ratio() >= _MISSPELT
+    if is_misspelt and meant in ("critical", "expected"):
+        message = f"'{key}' is a misspelt '{meant}': correct it, or move it under `metadata`"
+        raise ConfigError(message, path, line)
+    place = f"{path}:{line}" if line else path
+    return f"{place}: '{key}' is kept as metadata. Did you mean '{meant}'?"
 
 
 def read_case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -> Case:
@@ -110,7 +120,7 @@ def read_case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -
         raise ConfigError('a case is an object, such as {"id": "a", "input": "Hello"}', path, line)
     others: Json = {}
     if not row.keys() <= KEYS:
-        row, others = _split_keys(row, f"{path}:{line}", notices)
+        row, others = _split_keys(row, path, line, notices)
     try:
         valid = _WrittenCase.model_validate(row)
     except ValidationError as error:
@@ -153,8 +163,8 @@ def _note_references(others: Json, place: str, notices: dict[str, str]) -> None:
             )
 
 
-def _split_keys(row: Json, place: str, notices: dict[str, str]) -> tuple[Json, Json]:
-    """Return a row's known keys, however they are capitalised, and its other ones."""
+def _split_keys(row: Json, path: str, line: int, notices: dict[str, str]) -> tuple[Json, Json]:
+    """Return a row's known keys, however they are capitalised, and its other keys."""
     known, others = {}, {}
     for key, value in row.items():
         name = key if key in KEYS or key in notices else known_name(key, KEYS)
@@ -164,5 +174,5 @@ def _split_keys(row: Json, place: str, notices: dict[str, str]) -> tuple[Json, J
         others[key] = value
         if key not in notices:
             may_be_a_slip = len(notices) < _MOST_KEYS_CHECKED and not is_reference(key)
-            notices[key] = near_miss(key, KEYS, place) if may_be_a_slip else ""
+            notices[key] = near_miss(key, KEYS, path, line) if may_be_a_slip else ""
     return known, others

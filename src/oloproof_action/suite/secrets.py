@@ -55,7 +55,7 @@ def find_secrets(
 def fingerprinted_values(
     system: SystemSpec, names: set[str], environ: Mapping[str, str]
 ) -> dict[str, str | None]:
-    """Return these variables' values without the credentials in them, since a credential may rotate."""
+    """Return these variables' values without the credentials in them, which may rotate."""
     keys = {found.value for _, found in _credentials(_system_settings(system), environ) if not found.doubtful}
     values = {}
     for name in names:

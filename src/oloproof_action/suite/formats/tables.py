@@ -103,17 +103,23 @@ class Sheet:
         elif 2 * len({*numbers, *filter(_DECIMAL_COMMA.fullmatch, texts)}) > distinct:
             self._note(column, texts, _COLUMN_AS_TEXT)
         if self.decimal_comma and not texts:
-            with_point = [cell for cell in numbers if "." in cell]
-            self._note(column, filter(_THOUSANDS.fullmatch, with_point), _POINT_AS_DECIMAL)
+            with_point = {cell for cell in numbers if "." in cell and _THOUSANDS.fullmatch(cell)}
+            if with_point and any("," in cell for cell in numbers):  # then the point is no decimal mark
+                line, cell = self._first(column, with_point)
+                choices = f"{cell.replace('.', ',')} or {cell.replace('.', '')}"
+                raise ConfigError(
+                    f"{column} is '{cell}', which is ambiguous: write {choices}", self.path, line
+                )
+            self._note(column, with_point, _POINT_AS_DECIMAL)
 
     def _note(self, column: str, cells: Iterable[str], notice: str) -> None:
-        """Add a notice about the first row that has one of these cells."""
-        doubtful = set(cells)
-        for line, row in self.rows:
-            if row[column] in doubtful:
-                text = notice.format(column=column, cell=_opening(row[column]))
-                self.notices.append(f"{self.path}:{line}: {text}")
-                return
+        """Add a notice about the first row that has one of these cells, if there are any."""
+        if doubtful := set(cells):
+            line, cell = self._first(column, doubtful)
+            self.notices.append(f"{self.path}:{line}: {notice.format(column=column, cell=_opening(cell))}")
+
+    def _first(self, column: str, cells: set[str]) -> tuple[int, str]:
+        return next((line, row[column]) for line, row in self.rows if row[column] in cells)
 
 
 def _is_formatted_number(cell: str) -> bool:
