@@ -167,6 +167,21 @@ def test_an_objection_to_one_case_costs_one_try_and_one_judgment(grader, judge, 
     assert (grader.scores(range(3)), len(provider.calls)) == (expected, 3)
 
 
+@pytest.mark.parametrize(("width", "most_calls"), [(1, 4), (4, 10)])
+def test_a_400_for_every_call_ends_the_run_early_in_its_own_words(grader, judge, provider, width, most_calls):
+    provider.answer = lambda call: error(400, message="The limit must be below 8192.")
+    with pytest.raises(CannotRun, match=r"rejects every request.*HTTP 400.*must be below 8192"):
+        grader.set_up({**judge, "max_tokens": 9000}, concurrency={"judge": width}).scores(range(50))
+    assert len(provider.calls) <= most_calls
+
+
+@pytest.mark.parametrize("refusal", [error(400, message="Too long."), error(429, message=TOO_LARGE)])
+def test_a_run_that_asks_only_about_rejected_cases_goes_on(grader, judge, provider, refusal):
+    provider.answer = lambda call: refusal if call.part("output").isdigit() else passes_good_outputs(call)
+    assert grader.set_up(judge).scores(range(8)) == [f"judge HTTP {refusal.status}"] * 8
+    assert len(provider.calls) == 9
+
+
 def test_an_outage_ends_the_run_and_keeps_what_was_paid_for(grader, judge, provider):
     down = error(503, {"retry-after": 100})
     provider.answer = lambda call: passes_good_outputs(call) if len(provider.calls) <= 3 else down

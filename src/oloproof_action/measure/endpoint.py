@@ -12,7 +12,7 @@ import httpx
 from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import CannotRun, Cause
-from oloproof_action.measure.paid import NoVerdict
+from oloproof_action.measure.paid import NoVerdict, Rejected
 from oloproof_action.providers.errors import ProviderError, can_never_fit, error_in, read_error
 from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary, read_whole
 from oloproof_action.providers.known import addresses_in_env, is_given, provider_of_key
@@ -49,7 +49,7 @@ class _Problem(NamedTuple):
     fix: str
 
 
-class FormatRefused(NoVerdict):
+class FormatRefused(Rejected):
     """The provider does not offer the way in which the request asked for JSON."""
 
 
@@ -151,9 +151,9 @@ class Endpoint:
         status, said = response.status_code, response.text
         kind, error = f"HTTP {status}", error_in(response)
         if error.is_flagged:
-            return NoVerdict("refusal", f"the provider flagged this case ({kind}): {said}")
+            return Rejected("refusal", f"the provider flagged this case ({kind}): {said}")
         if can_never_fit(response):
-            return NoVerdict(kind, said)
+            return Rejected(kind, said)
         if status in (400, 404, 422, 500, 501) and _BAD_FORMAT.search(f"{error.field} {error.message}"):
             return FormatRefused(kind, said)
         problem = self._fault_of_the_account(response, error)
@@ -165,8 +165,8 @@ class Endpoint:
         if status in (403, 408, 429) or response.is_server_error:
             return self._unavailable(kind, said)
         if "output limit was reached" in error.message:  # OpenAI's 400 for a thought that used up max_tokens
-            return NoVerdict("truncated", f"the reply was cut off: raise max_tokens. {error.message}")
-        return NoVerdict(kind, said)
+            return Rejected("truncated", f"the reply was cut off: raise max_tokens. {error.message}")
+        return Rejected(kind, said)
 
     def _fault_of_the_account(self, response: httpx.Response, error: ProviderError) -> _Problem | None:
         """Return why no other call would fare better, for the faults that can begin at any time."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
+from oloproof_action.providers.thoughts import without_thought_blocks
 from oloproof_action.records import Case, Criterion, Failure, Spending
 from oloproof_action.resources import Resources
-from oloproof_action.suite.evaluators import Compares, EvaluatorSpec
+from oloproof_action.suite.evaluators import Compares, EvaluatorSpec, ReadsField
 from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.suite import Suite
 
@@ -60,9 +61,14 @@ class Evaluator(Generic[Spec]):
     runs no user code: that starts with `open`.
     """
 
+    checks_shape: ClassVar[bool] = False  # so it gets a provider's response whole, with its blocks of thought
+    searches: ClassVar[bool] = False  # it passes on words found anywhere, so perhaps in a thought
+
     def __init__(self, spec: Spec, suite: Suite) -> None:
         self.spec = spec
         self.suite = suite
+        self.field = spec.field if isinstance(spec, ReadsField) else None
+        self.drops_thoughts = suite.config.system.drop_reasoning is not False and isinstance(spec, ReadsField)
         self.may_call = True  # a model, or the user's code
 
     def criterion(self) -> Criterion:
@@ -71,6 +77,13 @@ class Evaluator(Generic[Spec]):
     def expect(self, case: Case) -> Json:
         """What answers to this case are compared with, or ABSENT if the criterion does not apply to it."""
         return None
+
+    def graded_part(self, output: Json) -> Json:
+        """Return the part of a system's output that this evaluator grades, or ABSENT."""
+        value = dig(output, self.field)
+        if self.drops_thoughts and not self.checks_shape:
+            return without_thought_blocks(value)
+        return value
 
     def notices(self) -> list[str]:
         """What its verdicts on this suite cannot show, in words for the report."""

@@ -7,10 +7,11 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
-from oloproof_action.base.values import ABSENT, Json, dig
+from oloproof_action.base.values import ABSENT, Json, as_text
 from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import INAPPLICABLE, Answer, CannotGrade, Evaluator, Grade
 from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, grade_pairs
+from oloproof_action.providers.thoughts import without_possible_thoughts
 from oloproof_action.records import (
     UNATTEMPTED,
     Case,
@@ -22,11 +23,20 @@ from oloproof_action.records import (
     paired,
 )
 from oloproof_action.resources import Resources
-from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, ReadsField
+from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, RegexSpec
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 
 _Call = tuple[Side, str, int]  # within one draw: the side, the case's id and the repeat
+
+_IN_A_POSSIBLE_THOUGHT = Grade(
+    failure=Failure(
+        "found only in a possible thought",
+        "it passes only by words in a block that may be the model's reasoning. If that block is the answer, "
+        "set `system.drop_reasoning: false`. If it is reasoning, have the answer begin with it, as <think>.",
+        permanent=True,
+    )
+)
 
 
 class Measurer:
@@ -105,7 +115,7 @@ class Measurer:
         for judgment in graded:
             if judgment.criterion in spec.requires:
                 required[_call(judgment)][judgment.criterion] = Grade(judgment.score, judgment.failure)
-        entries = {_call(each): self._screen(spec, each, required[_call(each)]) for each in executions}
+        entries = {_call(each): self._screen(judge, each, required[_call(each)]) for each in executions}
         pairs = [(_call(base), _call(head)) for base, head in paired(executions)]
         outcomes = grade_pairs(judge, [(entries[base], entries[head]) for base, head in pairs])
         grades = dict.fromkeys(entries, INAPPLICABLE)  # as it stays without a base
@@ -122,23 +132,27 @@ class Measurer:
         answers: dict[int, Answer] = {}
         for position, execution in enumerate(executions):
             required = {name: earlier[name][position] for name in spec.requires}
-            screened = self._screen(spec, execution, required)
+            screened = self._screen(evaluator, execution, required)
             if isinstance(screened, Grade):
                 grades[position] = screened
             else:
                 answers[position] = screened
         graded = evaluator.grade_all(list(answers.values()))
         for (position, answer), grade in zip(answers.items(), graded, strict=True):
+            is_found = evaluator.searches and evaluator.drops_thoughts and grade.score == 1
+            if is_found and _rests_on_a_possible_thought(evaluator, answer):
+                grade = _IN_A_POSSIBLE_THOUGHT
             grades[position] = grade
-            saw_secret = answer.value != dig(executions[position].output, _field(spec))
+            saw_secret = answer.value != evaluator.graded_part(executions[position].output)
             if saw_secret and not isinstance(spec, AsksModel):  # a model's words are redacted as they arrive
                 grades[position] = _without_reason(grade)
         return [grades[position] for position in range(len(executions))]
 
     def _screen(
-        self, spec: EvaluatorSpec, execution: Execution, required: Mapping[str, Grade]
+        self, evaluator: Evaluator[Any], execution: Execution, required: Mapping[str, Grade]
     ) -> Answer | Grade:
         """The answer to grade or, where there is none, the grade that follows from that."""
+        spec = evaluator.spec
         expected = self._expectations[spec.criterion][execution.case_id]
         if expected is ABSENT:
             return INAPPLICABLE
@@ -149,10 +163,9 @@ class Measurer:
         unmet = _unmet_requirement(spec, required)
         if unmet:
             return unmet
-        field = _field(spec)
-        value = dig(self._restored(spec, execution.output), field)
+        value = evaluator.graded_part(self._restored(spec, execution.output))
         if value is ABSENT:
-            return self._worst_grade(spec, f"the answer has no {field}")
+            return self._worst_grade(spec, f"the answer has no {evaluator.field}")
         return Answer(self._cases[execution.case_id], expected, value, self._draw(spec, execution))
 
     def _draw(self, spec: EvaluatorSpec, execution: Execution) -> int:
@@ -176,8 +189,11 @@ class Measurer:
         return self._resources.restore(output)
 
 
-def _field(spec: EvaluatorSpec) -> str | None:
-    return spec.field if isinstance(spec, ReadsField) else None
+def _rests_on_a_possible_thought(evaluator: Evaluator[Any], answer: Answer) -> bool:
+    """Return whether an answer that passed would not, without the parts that may be a thought."""
+    sought = evaluator.spec.pattern if isinstance(evaluator.spec, RegexSpec) else as_text(answer.expected)
+    rest = without_possible_thoughts(answer.value, sought)
+    return rest != answer.value and evaluator.grade_all([answer._replace(value=rest)])[0].score != 1
 
 
 def _expectation_if_usable(evaluator: Evaluator[Any], case: Case) -> Json:

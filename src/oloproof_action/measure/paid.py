@@ -1,10 +1,12 @@
 """The base of evaluators that ask a model: calls in parallel, within the budget, with their cost counted."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from oloproof_action.base.values import Json
+from oloproof_action.errors import CannotRun
 from oloproof_action.measure.evaluator import Grade, missing
 from oloproof_action.measure.stored import NOT_ASKED, StoringEvaluator
 from oloproof_action.providers.parallel import each
@@ -18,6 +20,7 @@ from oloproof_action.suite.evaluators import AsksModel
 ModelSpec = TypeVar("ModelSpec", bound=AsksModel)
 
 _MOST_ASKS = 2
+_REJECTIONS_BEFORE_A_CHECK = 3
 _MESSAGE_CHARACTERS = 300
 _REASON_CHARACTERS = 2000
 
@@ -31,10 +34,19 @@ class NoVerdict(Exception):
         self.kind = kind
 
 
+class Rejected(NoVerdict):
+    """The provider objects to the request: to its case, or to something that every request has."""
+
+
 class PaidEvaluator(StoringEvaluator[ModelSpec]):
+    trivial_question: ClassVar[Json]  # one that no provider could object to
+
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
         self._paid: list[Usage] = []
+        self._has_had_a_reply = False
+        self._rejections = 0
+        self._checking = threading.Lock()
 
     def call(self, question: Json) -> Reply:
         """Put the question to the provider, and return its reply. May raise NoVerdict."""
@@ -72,15 +84,38 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
             reply, ask_again = None, False
             try:
                 reply = self.call(question)
+                self._has_had_a_reply = True
                 grade = self.read(question, reply)
                 grade = grade._replace(reason=self._storable(grade.reason, _REASON_CHARACTERS))
             except NoVerdict as error:
                 grade = missing(f"judge {error.kind}", self._storable(str(error), _MESSAGE_CHARACTERS))
                 ask_again = error.ask_again
+                if isinstance(error, Rejected):
+                    self._stop_if_all_are_rejected()
             self.keep(key, grade, self._charge(reply))
             if not ask_again:
                 break
         return grade
+
+    def _stop_if_all_are_rejected(self) -> None:
+        """Raise CannotRun if the provider has only rejected requests, and rejects a trivial one too.
+
+        Counting would not tell: a second run asks only about the cases that were rejected in the first.
+        """
+        with self._checking:  # other rejected calls wait here, so no more are started meanwhile
+            self._rejections += 1
+            is_due = self._rejections == _REJECTIONS_BEFORE_A_CHECK and not self._has_had_a_reply
+            if not (is_due and self.resources.budget.allow("judge")):
+                return
+            try:
+                self._charge(self.call(self.trivial_question))
+            except Rejected as error:
+                model = f"The model behind {self.spec.criterion} ({self.spec.model})"
+                said = self._storable(str(error), _MESSAGE_CHARACTERS)
+                cause = f"rejects every request, even a trivial one ({error.kind}): {said}"
+                raise CannotRun(f"{model} {cause}. Check the evaluator's settings.") from None
+            except NoVerdict:
+                self._rejections = 0  # that showed nothing, so check again later
 
     def _charge(self, reply: Reply | None) -> Usage:
         """Count what a reply cost, even if it cannot be scored. An error in its place cost nothing."""

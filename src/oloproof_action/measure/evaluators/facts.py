@@ -32,6 +32,8 @@ _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}--\p{Greek}--\p{Common}]|\p{Greek}
 
 
 class Facts(Evaluator[FactsSpec]):
+    searches = True
+
     def expect(self, case: Case) -> Json:
         wanted = ABSENT if self.spec.expected_field else dig(case.expected, "facts")
         if wanted is ABSENT:

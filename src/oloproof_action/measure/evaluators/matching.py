@@ -29,6 +29,8 @@ _LONGEST_SHORT_WORD = 3
 
 
 class ExactMatch(Evaluator[ExactMatchSpec]):
+    checks_shape = True
+
     def expect(self, case: Case) -> Json:
         return _accepted_answers(self.spec, case) or ABSENT
 
@@ -50,6 +52,8 @@ class ExactMatch(Evaluator[ExactMatchSpec]):
 
 
 class Contains(Evaluator[ContainsSpec]):
+    searches = True
+
     def expect(self, case: Case) -> Json:
         accepted = _accepted_answers(self.spec, case)
         if accepted in ([], [None], [""]):

@@ -51,6 +51,8 @@ class PatternEvaluator(Evaluator[Spec]):
 
 
 class Regex(PatternEvaluator[RegexSpec]):
+    searches = True
+
     def grade(self, answer: Answer) -> Grade:
         match = self.search(self.spec.pattern, answer_text(answer))
         if self.spec.pass_if == "match" and not match:
@@ -61,6 +63,8 @@ class Regex(PatternEvaluator[RegexSpec]):
 
 
 class JsonSchema(PatternEvaluator[JsonSchemaSpec]):
+    checks_shape = True
+
     def __init__(self, spec: JsonSchemaSpec, suite: Suite) -> None:
         # jsonschema is slow to load, and few suites have a schema.
         from oloproof_action.measure.evaluators.schemas import Schema

@@ -22,6 +22,8 @@ _SECOND = re.compile(r"\b(second[eo]?|segundo)\b", re.IGNORECASE)  # also a mome
 
 
 class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
+    trivial_question = ("Hello.", "Hello.")
+
     def expect(self, case: Case) -> Json:
         return expected_text(self.spec, case)
 

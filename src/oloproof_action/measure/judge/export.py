@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from oloproof_action.base.values import ABSENT, Json, dig
+from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, swapped
 from oloproof_action.records import Case, Execution, Judgment, Measurements, Range, paired
@@ -63,7 +63,7 @@ def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
             signs[_key(judgment)] += lowest <= judgment.score <= highest
     pool = {}
     for execution in _shown_to_judge(judge, measured):
-        material = judge.material(cases[execution.case_id], dig(execution.output, judge.spec.field))
+        material = judge.material(cases[execution.case_id], judge.graded_part(execution.output))
         pool[material] = signs[_key(execution)] + _lacks_the_expectation(material)
     return pool
 
@@ -77,17 +77,17 @@ def _shown_to_judge(judge: Judge[Json], measured: Measurements) -> list[Executio
     for execution in measured.executions:
         if execution.case_id not in cases or execution.failure or _key(execution) in never_judged:
             continue
-        if dig(execution.output, judge.spec.field) is not ABSENT:
+        if judge.graded_part(execution.output) is not ABSENT:
             shown.append(execution)
     return shown
 
 
 def _pairs(judge: PairwiseJudge, measured: Measurements) -> set[Material]:
     """Each pair of answers that differ, in alphabetical order, which keeps no trace of the sides."""
-    cases, field = exportable_cases(judge, measured), judge.spec.field
+    cases = exportable_cases(judge, measured)
     pairs = set()
     for base, head in paired(_shown_to_judge(judge, measured)):
-        pair = judge.pair(cases[head.case_id], dig(base.output, field), dig(head.output, field))
+        pair = judge.pair(cases[head.case_id], judge.graded_part(base.output), judge.graded_part(head.output))
         if pair != swapped(pair):
             pairs.add(min(pair, swapped(pair)))
     return pairs

@@ -33,6 +33,8 @@ Judging = TypeVar("Judging", bound=JudgeSpec)
 class Judge(PaidEvaluator[Judging]):
     """Its questions are Material. A kind of judge sets the four attributes below, and defines `score`."""
 
+    trivial_question = ("Say hello.", "Hello.", "Hello.")
+
     rubric: Rubric
     instructions: str  # the system prompt. It is part of every verdict's key, and of the validation's.
     verdict_key: str  # of the reply's object, beside "rationale"

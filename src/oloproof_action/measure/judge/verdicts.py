@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json
 from oloproof_action.measure.paid import NoVerdict
-from oloproof_action.providers.thoughts import THOUGHT_END, THOUGHT_START
+from oloproof_action.providers.thoughts import thought_tags
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _ESCAPE = re.compile(r'\\(?P<valid>["\\/bfnrt]|u[0-9a-fA-F]{4})?')
@@ -19,7 +19,7 @@ def find_verdict(text: str, key: str, material: Sequence[str]) -> dict[str, Json
     """The object with which the judge answered. `key` holds its verdict. Raises NoVerdict."""
     text = _ESCAPE.sub(_as_valid_escape, text)
     # Some servers send only the tag that ends a thought, and a rationale may quote one.
-    starts = [0, *(match.end() for match in THOUGHT_END.finditer(text))]
+    starts = [0, *(tag.end for tag in thought_tags(text) if tag.closes)]
     for start in starts[:_MOST_TRIES]:
         verdict = _sole_object(text[start:])
         if verdict is not None:
@@ -63,7 +63,7 @@ def _sole_object(text: str) -> dict[str, Json] | None:
 
 def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[str, Json] | None:
     """The verdict that opens or closes some prose, if it is complete, the only one, and the judge's own."""
-    if THOUGHT_START.search(text) or len(re.findall(rf'"{key}"\s*:', text)) != 1:
+    if thought_tags(text) or len(re.findall(rf'"{key}"\s*:', text)) != 1:
         return None
     for opening in list(_OBJECT_START.finditer(text))[:_MOST_TRIES]:
         try:
