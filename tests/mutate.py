@@ -52,9 +52,10 @@ class Mutant:
     node: ast.AST
     replacement: ast.AST
 
-    def __str__(self):
+    @property
+    def name(self):
         before, after = ast.unparse(self.node), ast.unparse(self.replacement)
-        return f"{self.path.relative_to(PACKAGE)}:{self.node.lineno}: {before}  →  {after}"
+        return f"{self.path.relative_to(PACKAGE)} {self.function.name}: {before}  →  {after}"
 
     @property
     def first_line(self):
@@ -162,11 +163,12 @@ def in_a_fork(work, seconds=None):
 class Mutation:
     """A pytest plugin that runs the collected tests against mutants."""
 
-    def __init__(self, paths, patience):
+    def __init__(self, paths, patience, earlier):
+        self.earlier = earlier  # the names of the mutants to try, if not all
         self.paths = paths
         self.patience = patience
         self.outcomes = Counter()
-        self.kills = defaultdict(Counter)  # by function, how many of its mutants each test has killed
+        self.kills = Counter()  # by a function or a file, and a test
 
     def pytest_runtestloop(self, session):
         self.tests = session.items
@@ -184,12 +186,14 @@ class Mutation:
         self.seconds, reaching = in_a_fork(self.survey)
         for path, module in modules.items():
             for mutant in mutants_in(path, module):
+                if self.earlier and mutant.name not in self.earlier:
+                    continue
                 lines = range(mutant.line, mutant.node.end_lineno + 1)
                 tests = {test for line in lines for test in reaching[path].get(line, ()) if test}
                 outcome = self.outcome(mutant, module, map(int, tests))
                 self.outcomes[outcome] += 1
                 if outcome != "killed":
-                    print(f"{outcome}: {mutant}", flush=True)
+                    print(f"{outcome}, line {mutant.node.lineno}: {mutant.name}", flush=True)
         print(dict(self.outcomes))
         return True
 
@@ -210,9 +214,7 @@ class Mutation:
         return seconds, {path: meter.get_data().contexts_by_lineno(str(path)) for path in self.paths}
 
     def outcome(self, mutant, module, reaching):
-        kills = self.kills[mutant.function]
-        numbers = [number for number in reaching if number in self.seconds]
-        numbers.sort(key=lambda number: (-kills[number], self.seconds[number]))
+        numbers = self.likeliest_first(mutant, reaching)
         if not numbers:
             return "not reached"
 
@@ -228,8 +230,19 @@ class Mutation:
 
         longest = max(self.seconds[number] for number in numbers)
         outcome, killer = in_a_fork(first_to_fail, 10 * (self.patience + longest)) or ("hung", None)
-        kills[killer] += 1
+        self.kills[mutant.function, killer] += 1
+        self.kills[mutant.path, killer] += 1
         return outcome
+
+    def likeliest_first(self, mutant, reaching):
+        """Put first the tests that killed mutants nearby, and then the quick ones of the same name."""
+
+        def rank(number):
+            is_own = mutant.path.stem in self.tests[number].path.stem
+            seconds = self.seconds[number] / (30 if is_own else 1)
+            return -self.kills[mutant.function, number], -self.kills[mutant.path, number], seconds
+
+        return sorted((number for number in reaching if number in self.seconds), key=rank)
 
 
 def main():
@@ -239,12 +252,15 @@ def main():
     parser.add_argument(
         "--patience", type=float, default=10, help="the CPU seconds that a mutant may outlast"
     )
+    parser.add_argument("--again", type=Path, help="try only the mutants that this earlier output names")
     options = parser.parse_args()
+    earlier = options.again.read_text().splitlines() if options.again else []
+    names = {line.partition(": ")[2] for line in earlier}
     paths = []
     for name in options.code:
         paths += [PACKAGE / name] if name.endswith(".py") else sorted((PACKAGE / name).glob("*.py"))
     arguments = ["--quiet", "--tb=no", "-p", "no:cacheprovider", *options.tests]
-    return pytest.main(arguments, plugins=[Mutation(paths, options.patience)])
+    return pytest.main(arguments, plugins=[Mutation(paths, options.patience, names)])
 
 
 if __name__ == "__main__":
