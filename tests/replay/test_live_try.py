@@ -1,5 +1,6 @@
 """Before a head passes on recorded replies, a few cases are tried on the provider."""
 
+import gzip
 import json
 
 import pytest
@@ -13,10 +14,21 @@ pytestmark = pytest.mark.heavy
 
 FLOOR = {"id": "floor", "metric": "label", "min": 0.001}
 INDEX = 'ask("Index")\n'
+BANNED = APP.replace('{"Authorization"', '{"User-Agent": "banned", "Authorization"')
+# Only the last of a case's six requests decides its answer.
+SIX_STEPS = """
+last_step = answer
+
+def answer(case):
+    for step in range(5):
+        ask(f"Step {step} of {case['n']}")
+    return last_step(case)
+"""
 
 
-def refactor_of_stored_main(project, model, kind="callable", cases=20, **config):
+def refactor_of_stored_main(project, model, kind="callable", cases=20, app=APP, **config):
     set_up(project, model, kind, cases, **config)
+    project.write("app.py", app)
     project.policy(NO_REGRESSION | {"margin": 0.5}, FLOOR, confirm_calls=0)
     project.commit()
     project.run()
@@ -28,12 +40,12 @@ def asked(model):
     return {call.body["messages"][1]["content"] for call in model.calls}
 
 
-@pytest.mark.parametrize(("cases", "tried"), [(8, 1), (29, 2), (70, 5)])
-def test_a_tenth_of_the_cases_is_tried_but_at_least_one_and_at_most_five(project, model, cases, tried):
+@pytest.mark.parametrize(("cases", "tried"), [(8, 1), (29, 2), (70, 4)])
+def test_a_tenth_of_the_cases_is_tried_but_at_least_one_and_at_most_four(project, model, cases, tried):
     refactor_of_stored_main(project, model, cases=cases)
     result = project.compare()
     assert (result.decision, model.count(), draws(result)) == (Decision.PASS, tried, draws(result, "base"))
-    assert result.evidence.spending.model_requests == tried
+    assert result.evidence.spending.model_requests == result.evidence.requests.total.made == tried
     assert (project.compare().decision, model.count()) == (Decision.PASS, 0)
 
 
@@ -54,26 +66,106 @@ def test_a_retired_model_does_not_pass_however_often_it_is_run(project, model, k
     assert [project.compare().run_state for _ in range(2)] == [RunState.RUN_ERROR] * 2
 
 
-@pytest.mark.parametrize("kind", ["callable", "results"])
-def test_a_head_that_is_wrong_live_is_decided_on_new_replies_alone(project, model, kind):
-    refactor_of_stored_main(project, model, kind)
-    add_header = APP.replace('{"Authorization"', '{"User-Agent": "banned", "Authorization"')
-    project.write("app.py", add_header)
-    answer = model.answer
-    wrong = chat({"label": "no", "draw": "new"})
-    model.answer = lambda call: wrong if call.headers["user-agent"] == "banned" else answer(call)
+def wrong_if_banned(model):
+    def answer(call):
+        return chat({"label": "no", "draw": "new"}) if call.headers["user-agent"] == "banned" else draw(call)
+
+    draw, model.answer = model.answer, answer
+
+
+def went_live(result):
+    return any("run again on new replies" in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize("kind", ["callable", "results", "http"])
+def test_a_block_on_new_replies_outlasts_a_comment_and_ends_with_its_cause(project, model, kind):
+    refactor_of_stored_main(project, model, kind, cases=8)
+    project.write("app.py", BANNED)
+    wrong_if_banned(model)
     result = project.compare()
-    assert (result.exit_code != 0, set(draws(result))) == (True, {"new"})
-    assert any("run again on new replies" in notice for notice in result.notices)
+    assert (result.exit_code != 0, set(draws(result)), went_live(result)) == (True, {"new"}, True)
+    assert result.evidence.spending.model_requests == result.evidence.requests.total.made == model.count()
+
+    model.answer = model.draw  # so any new try or draw would be lucky
+    assert (project.compare().exit_code, model.count()) == (result.exit_code, 0)
+    add_comment(project)
+    commented = project.compare()
+    assert (commented.exit_code, set(draws(commented)), model.count()) == (result.exit_code, {"new"}, 0)
+
+    project.write("app.py", APP + "# Mended.")
+    mended = project.compare()
+    assert (mended.decision, went_live(mended), model.count()) == (Decision.PASS, False, 1)
+
+
+def test_a_try_that_went_wrong_as_the_budget_ended_is_not_rolled_again(project, model):
+    refactor_of_stored_main(project, model, cases=8, budget={"calls": 8})
+    config = (project.root / "oloproof.yaml").read_text()
+    project.write("oloproof.yaml", config.replace("calls: 8", "calls: 1"))
+    model.answer = lambda call: chat({"label": "no"})
+    assert project.compare().run_state is RunState.PARTIAL
+    project.write("oloproof.yaml", config)
+    model.answer = model.draw
+    add_comment(project)
+    assert went_live(project.compare())
+
+
+def test_a_head_cannot_pass_on_the_recordings_of_replies_that_it_could_not_read(project, model):
+    def compressed(call):
+        body = gzip.compress(json.dumps(model.draw(call).body).encode())
+        return Reply(body, headers={"Content-Encoding": "gzip"})
+
+    refactor_of_stored_main(project, model, cases=8)
+    reword(project, {"all": "Be brief."})
+    model.answer = compressed
+    assert [project.compare().run_state for _ in range(2)] == [RunState.RUN_ERROR] * 2
+
+
+@pytest.mark.parametrize(("misses", "is_wrong"), [(1, False), (2, True)])
+def test_a_lone_miss_is_asked_once_more(project, model, misses, is_wrong):
+    def misses_one_case(call):
+        is_that_case = call.body == model.calls[0].body
+        return chat({"label": next(labels, "yes") if is_that_case else "yes"})
+
+    refactor_of_stored_main(project, model, cases=50, concurrency={"system": 1})
+    labels, model.answer = iter(["no"] * misses), misses_one_case
+    result = project.compare()
+    assert (went_live(result), model.count()) == (is_wrong, 55 if is_wrong else 5)
+
+
+def test_a_tools_try_reaches_a_case_that_the_base_passed_and_all_of_its_requests(project, model):
+    def answer(call):
+        question, is_banned = call.body["messages"][1]["content"], call.headers["user-agent"] == "banned"
+        return chat({"label": "yes" if question == "Question 5" and not is_banned else "no"})
+
     model.answer = answer
-    assert project.compare().exit_code != 0
+    refactor_of_stored_main(project, model, "results", cases=8, app=APP + SIX_STEPS)
+    held = project.compare()
+    assert (held.decision, asked(model)) == (
+        Decision.PASS,
+        {"Question 5", *(f"Step {n} of 5" for n in range(5))},
+    )
+    project.write("app.py", BANNED + SIX_STEPS)
+    assert went_live(project.compare())
 
 
-def test_one_miss_in_five_is_taken_for_chance(project, model):
-    refactor_of_stored_main(project, model, cases=50)
-    labels = iter(["no"])
-    model.answer = lambda call: chat({"label": next(labels, "yes")})
-    assert (project.compare().decision, model.count()) == (Decision.PASS, 5)
+@pytest.mark.parametrize("kind", ["callable", "results", "http"])
+def test_an_outage_in_the_try_gives_no_pass_and_costs_only_the_requests_that_it_hit(project, model, kind):
+    refactor_of_stored_main(project, model, kind)
+    model.answer = lambda call: model.draw(call) if call.body == model.calls[0].body else Reply({}, 503)
+    result = project.compare()
+    assert (result.run_state, len(asked(model))) == (RunState.RUN_ERROR, 2)
+    assert "could not be tried" in result.problem.message
+    model.answer = model.draw
+    model.count()
+    again = project.compare()
+    assert (again.decision, went_live(again), model.count()) == (Decision.PASS, False, 1)
+
+
+def test_a_brief_outage_in_the_try_is_made_up_for_in_the_same_run(project, model):
+    refactor_of_stored_main(project, model)
+    failures = iter([Reply({}, 503)])
+    model.answer = lambda call: next(failures, None) or model.draw(call)
+    assert (project.compare().decision, model.count()) == (Decision.PASS, 3)
 
 
 def test_a_head_that_paid_for_all_its_replies_is_not_tried(project, model):
@@ -82,13 +174,12 @@ def test_a_head_that_paid_for_all_its_replies_is_not_tried(project, model):
     assert (project.compare().decision, model.count()) == (Decision.PASS, 20)
 
 
-def test_a_try_that_the_budget_cuts_short_is_said_not_to_have_been_made(project, model):
+def test_a_try_that_the_budget_cuts_short_is_no_pass_and_the_next_run_goes_on(project, model):
     refactor_of_stored_main(project, model, cases=30)
     config = (project.root / "oloproof.yaml").read_text()
     project.write("oloproof.yaml", f"{config}budget: {json.dumps({'calls': 1})}\n")
-    result = project.compare()
-    assert model.count() == 1
-    assert any("the budget was used up" in notice for notice in result.notices)
+    states = [project.compare().run_state for _ in range(3)]
+    assert (states, model.count()) == ([RunState.PARTIAL, RunState.PARTIAL, RunState.COMPLETE], 3)
 
 
 def test_a_try_that_goes_wrong_before_the_budget_ends_is_no_pass(project, model):
@@ -126,5 +217,4 @@ def test_a_try_in_which_every_case_failed_leads_to_new_replies_on_every_run(proj
     answer = model.answer
     failures = iter([Reply({"error": "bad request"}, 400)])
     model.answer = lambda call: next(failures, None) or answer(call)
-    for result in (project.compare(), project.compare()):
-        assert any("run again on new replies" in notice for notice in result.notices)
+    assert went_live(project.compare()) and went_live(project.compare())

@@ -54,7 +54,7 @@ def blocked_by_chance(project, model):
     return blocked
 
 
-def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_five_requests(project, model):
+def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_four_requests(project, model):
     set_up(project, model, cases=50)
     project.policy(OVER_SUITE)
     project.commit()
@@ -62,7 +62,7 @@ def test_a_refactor_after_a_push_to_main_passes_fifty_cases_with_five_requests(p
     model.count()
     add_comment(project)
     result = project.compare()
-    assert (result.decision, model.count()) == (Decision.PASS, 5)
+    assert (result.decision, model.count()) == (Decision.PASS, 4)
     assert result.evidence.measurements.repeats > 1
 
     project.environ["OPENAI_API_KEY"] = ""

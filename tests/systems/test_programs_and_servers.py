@@ -167,6 +167,12 @@ def test_a_server_that_is_already_up_serves_run_alone_and_is_reused_only_under_a
                 results = [project.run(), project.run()]
                 assert [result.evidence.spending.system_calls for result in results] == calls
                 assert results[1].decision is Decision.PASS
+            # One repeat of these thirty cases shows a floor of 0.85, and only several would show more.
+            for floor, decision in ((0.85, Decision.PASS), (0.95, Decision.INSUFFICIENT_EVIDENCE)):
+                project.policy({"id": "floor", "metric": "label", "min": floor, "over": "suite"})
+                result = project.run()
+                assert (result.decision, "count as one" in result.notices[-1]) == (decision, True)
+            assert "http.start" in result.rules[0].remedy
         finally:
             server.kill()
     project.commit()

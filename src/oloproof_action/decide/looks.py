@@ -24,6 +24,8 @@ def rules_in_force(evidence: Evidence, policy: Policy) -> list[Rule]:
 
 def wants_repeats(finding: RuleFinding, evidence: Evidence) -> bool:
     """Return whether a later look is worth taking for a rule. Identical sides leave nothing to settle."""
+    if finding.rule.over == "suite" and evidence.repeats_count_as_one:
+        return False
     return finding.is_open and not evidence.sides_identical
 
 

@@ -77,6 +77,11 @@ def _cases_outside_every_slice(findings: Findings, evidence: Evidence) -> Iterat
 
 def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[str]:
     """Say what was assumed: a system that caches its own answers looks deterministic too."""
+    if evidence.repeats_count_as_one and any(each.rule.over == "suite" for each in findings.rules):
+        yield (
+            f"No answer varied in {evidence.measurements.repeats} repeats, which a cache in the server would "
+            "explain, so they count as one. With `system.http.start`, each repeat gets a new server."
+        )
     repeats = max(
         (each.look.repeats for each in findings.rules if each.rule.over == "suite" and each.sample), default=1
     )

@@ -39,6 +39,8 @@ def more_evidence(finding: RuleFinding, sample: Sample, context: Context, with_p
     """Return what to add, and for a rule over traffic the size of suite that would pass."""
     if finding.rule.over == "suite" and context.from_files:
         return MoreEvidence("Score more repeats of each case, on both sides.")
+    if finding.rule.over == "suite" and context.evidence.repeats_count_as_one:
+        return MoreEvidence("Add cases, or set `system.http.start`, so that each repeat gets a new server.")
     if finding.rule.over == "suite":
         return MoreEvidence(_beyond_reruns(finding, context))
     if not with_plan:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.case_tests import CRITICAL_REPEATS, CaseTest, examine_cases
@@ -9,11 +10,13 @@ from oloproof_action.decide.critical import short_of_repeats
 from oloproof_action.decide.drift import examine_drift
 from oloproof_action.decide.gate import Findings, decide
 from oloproof_action.decide.looks import looks_to_come, rules_in_force, wants_repeats
+from oloproof_action.decide.release import release
 from oloproof_action.decide.scopes import scoped_rules
 from oloproof_action.gather.endings import problem_in
+from oloproof_action.gather.live_try import TryLive, first_try, further_try, went_wrong
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.schedule import could_pass, doublings, rerun_look, schedule
-from oloproof_action.records import BOTH_SIDES, Draw, Evidence, LeftOpen, Side
+from oloproof_action.records import BOTH_SIDES, SUITE_CHANGES, Action, Draw, Evidence, LeftOpen, Reason, Side
 
 
 @dataclass(frozen=True)
@@ -25,34 +28,40 @@ class Allowance:
     for_later: bool = False  # a push to main, which stores what pull requests will need of their base
 
 
-def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Draw | None:
+@dataclass(frozen=True)
+class StartAgain:
+    """A step of the loop: drop the evidence so far, since stored answers or recordings have misled."""
+
+    stored_before: float = 0.0  # the provider's model has changed, so all that is older is discarded
+    head_live: bool = False  # the live try went wrong, so the head gets new replies alone
+
+
+Step = Draw | TryLive | StartAgain
+
+
+class Source(Protocol):
+    def collect(self, step: Step) -> None:
+        """Carry out a step, from the store where the store has the answers."""
+
+    def evidence(self) -> Evidence:
+        """Return all that has been collected so far."""
+
+
+def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Step | None:
     """Return what is worth paying for next, or None if the evidence is all that the run will get."""
-    evidence = samples.evidence
+    evidence, policy = samples.evidence, policies.deciding
     if not evidence.measurements.draws:
         return first_draw(evidence, allowance.replicates)
-    if problem_in(evidence) or evidence.cut_short:
-        return None
+    if evidence.requests and evidence.requests.live_tries:
+        if went_wrong(evidence.requests.live_tries):
+            return StartAgain(head_live=True)
+        return further_try(evidence, policy)
     needs = _Needs(samples, policies, allowance)
-    if evidence.shard:  # it cannot know whether the whole suite is settled, or what blocks
-        return (
-            needs.every_look()
-            or needs.cases(examine_cases(evidence, policies.deciding))
-            or needs.base_afresh()
-        )
-
-    findings = decide(samples, policies)
-    if findings.stop is LeftOpen.ALREADY_FAILED:
-        return needs.for_later() or needs.base_afresh(findings)
-    # A rerun comes after all that the run before it drew, so that what that found stands.
-    return (
-        needs.first_look(findings)
-        or needs.cases(findings.tests)
-        or needs.next_look(findings)
-        or needs.look_at_falls(findings)
-        or needs.for_later()
-        or needs.rerun(findings)
-        or needs.base_afresh(findings)
-    )
+    if problem_in(evidence):
+        return needs.new_base()
+    # A shard cannot know whether the whole suite is settled, or what blocks.
+    findings = None if evidence.shard else decide(samples, policies)
+    return needs.repeats(findings) or needs.new_base() or needs.live_try(findings)
 
 
 def first_draw(evidence: Evidence, replicates: int) -> Draw:
@@ -60,7 +69,7 @@ def first_draw(evidence: Evidence, replicates: int) -> Draw:
 
 
 class _Needs:
-    """The reasons to draw again after the first draw. Each method returns its draw, if it applies now."""
+    """The reasons to draw again after the first draw. Each method returns its step, if it applies now."""
 
     def __init__(self, samples: Samples, policies: Policies, allowance: Allowance) -> None:
         self._samples = samples
@@ -68,6 +77,46 @@ class _Needs:
         self._measured = samples.evidence.measurements
         self._policy = policies.deciding
         self._allowance = allowance
+
+    def repeats(self, findings: Findings | None) -> Draw | None:
+        """More repeats, of the suite or of single cases."""
+        if self._evidence.cut_short:
+            return None
+        if findings is None:
+            tests = examine_cases(self._evidence, self._policy)
+            return self.every_look() or self.cases(tests) or self.base_afresh()
+        if findings.stop is LeftOpen.ALREADY_FAILED:
+            return self.for_later() or self.base_afresh(findings)
+        # A rerun comes after all that the run before it drew, so that what that run found stands.
+        return (
+            self.first_look(findings)
+            or self.cases(findings.tests)
+            or self.next_look(findings)
+            or self.look_at_falls(findings)
+            or self.for_later()
+            or self.rerun(findings)
+            or self.base_afresh(findings)
+        )
+
+    def new_base(self) -> StartAgain | None:
+        """Both sides once more, if the provider's model has changed since the base's answers were stored."""
+        if self._evidence.base_renewed:
+            return None
+        drift = examine_drift(self._evidence, self._policy)
+        return StartAgain(drift.stored_before) if drift.has_moved else None
+
+    def live_try(self, findings: Findings | None) -> TryLive | None:
+        """A few cases on new replies, if the head may pass on recorded ones."""
+        evidence = self._evidence
+        if not (evidence.requests and evidence.requests.head_was_replayed):
+            return None
+        if self._allowance.for_later or evidence.subject.system_unchanged:
+            return None
+        for finding in (*findings.rules, *findings.built_in) if findings else ():
+            blocks = finding.id != SUITE_CHANGES and release(finding, self._policy, evidence) is Action.BLOCK
+            if blocks or finding.reason is Reason.RULE_RELAXED:
+                return None
+        return first_try(evidence, self._policy)
 
     def first_look(self, findings: Findings) -> Draw | None:
         """The first look over the suite. No case is in doubt before it has those repeats."""

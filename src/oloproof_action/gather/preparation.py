@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from oloproof_action.gather.subject import describe, suite_changes, unusable_bas
 from oloproof_action.gather.trials import Selection, select
 from oloproof_action.host import Host
 from oloproof_action.records import Caveat, Evidence, Measurements, Shard, Side, Subject
-from oloproof_action.replay.owners import HeadReplies
+from oloproof_action.resources import Resources, open_resources
 from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite, open_repository
 from oloproof_action.systems.systems import System, locate_systems
@@ -56,7 +56,6 @@ class Prepared:
     systems: Mapping[Side, System]
     before_calls: Evidence  # with the cases and criteria if calls are needed, but no answer yet
     warnings: Sequence[str]  # those of its notices that are worth stopping the run for
-    head_replies: HeadReplies = HeadReplies()  # under replay
 
     @property
     def subject(self) -> Subject:
@@ -72,8 +71,17 @@ class Prepared:
         return self.change.policies
 
     @property
+    def systems_to_call(self) -> dict[Side, System]:
+        """Where both sides are one system, only the head is called."""
+        return {"head": self.systems["head"]} if self.subject.system_unchanged else dict(self.systems)
+
+    @property
     def needs_calls(self) -> bool:
         return _needs_calls(self.subject, self.change)
+
+    def resources(self, host: Host) -> AbstractContextManager[Resources]:
+        request, specs = self.request, [system.spec for system in self.systems.values()]
+        return open_resources(self.suite, host, request.store, specs, request.fresh, bool(request.trial))
 
 
 @contextmanager

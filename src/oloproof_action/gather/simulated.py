@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
+from oloproof_action.gather.draws import Step
 from oloproof_action.records import (
     Case,
     Criterion,
@@ -33,7 +34,8 @@ class SimulatedSource:
     def calls(self) -> int:
         return len(self._evidence.measurements.executions)
 
-    def collect(self, draw: Draw) -> None:
+    def collect(self, draw: Step) -> None:
+        assert isinstance(draw, Draw), "made-up scores are neither stored nor replayed"
         measured = self._evidence.measurements
         executions, judgments = list(measured.executions), list(measured.judgments)
         for side in draw.sides:

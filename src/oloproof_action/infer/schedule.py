@@ -13,6 +13,8 @@ from oloproof_action.suite.policy import Policy, Rule
 def schedule(rule: Rule, scope: Scope, samples: Samples, policy: Policy, reruns: int) -> list[Look]:
     """Return in order the looks that a rule may take in a first run and so many reruns."""
     evidence = samples.evidence
+    if rule.over == "suite" and evidence.repeats_count_as_one:
+        return [Look(1, policy.alpha)]
     first = evidence.measurements.first_repeats
     looks = [Look(first, policy.alpha)]
     measure = samples.measure(rule.metric)

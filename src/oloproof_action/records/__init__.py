@@ -57,6 +57,7 @@ from oloproof_action.records.reasons import Decision, Reason
 from oloproof_action.records.replay import (
     CaseRequests,
     FirstRepeat,
+    LiveTry,
     RequestCounts,
     RequestDifference,
     Requests,
@@ -127,6 +128,7 @@ __all__ = [
     "Item",
     "Judgment",
     "LeftOpen",
+    "LiveTry",
     "Look",
     "Measure",
     "Measurements",

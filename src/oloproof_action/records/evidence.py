@@ -110,6 +110,7 @@ class Capabilities:
 
     single_cases: bool = False  # it can repeat one case without the others, which an eval tool cannot
     more_repeats: bool = True  # it can be asked again, which two files of scores cannot
+    new_processes: bool = True  # it can restart the system, which it cannot with somebody else's server
     repeats_a_tool_run: int = 0  # for a `results` system, how many repeats one run of its tool gives
 
 
@@ -159,6 +160,16 @@ class Evidence:
             if each.case_id in edited:
                 scores[each.side][each.case_id, each.criterion, each.repeat] = each.score
         return scores["base"] == scores["head"]
+
+    @cached_property
+    def repeats_count_as_one(self) -> bool:
+        """Whether no answer varied in a process that we cannot restart, and that may have a cache."""
+        measured = self.measurements
+        if self.capabilities.new_processes or measured.repeats < 2:
+            return False
+        first: dict[str, Json] = {}
+        answers = [each for each in measured.executions if not each.failure]
+        return all(first.setdefault(each.case_id, each.output) == each.output for each in answers)
 
     def outage_of(self, side: Side) -> Problem | None:
         every_repeat = range(self.measurements.repeats)

@@ -43,7 +43,7 @@ class CaseRequests:
     counts: Mapping[Side, RequestCounts] = field(default_factory=dict)
     touch: Touch = Touch.UNKNOWN
     difference: RequestDifference | None = None
-    was_replayed: bool = False  # the head was given a reply that it did not get from the provider itself
+    was_replayed: bool = False  # the head was given a recording, and not the provider's own reply
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,16 @@ class FirstRepeat:
 
 
 @dataclass(frozen=True)
+class LiveTry:
+    """How the head did when a few cases, known by id, were asked of the provider. Empty without a key."""
+
+    held: Sequence[str] = ()
+    missed: Sequence[str] = ()  # they failed, or scored clearly worse than they ever had
+    unanswered: Sequence[str] = ()  # for an outage or the budget, which say nothing about the head
+    cause: str = ""  # of that
+
+
+@dataclass(frozen=True)
 class Requests:
     counts: Mapping[Side, RequestCounts] = field(default_factory=dict)  # of the sides that replay
     cases: Mapping[str, CaseRequests] = field(default_factory=dict)  # by id, where the case is known
@@ -76,6 +86,8 @@ class Requests:
     drift: str = ""  # a pattern for the text by which the base's requests differ from those of an earlier run
     head_was_replayed: bool = False  # in some case, known or not
     has_earlier_replies: bool = False  # an earlier head sent the same requests, and this one has its replies
+    live_tries: Sequence[LiveTry] = ()
+    head_is_live: bool = False  # a live try went wrong, so it shares no reply with the base
     asked_no_model: Sequence[Side] = ()  # those that are meant to ask one, and sent no request
     tunnelled: Sequence[str] = ()  # the hosts that these reached, and that the relay does not open
     cached_repeats: Sequence[Side] = ()  # those with a repeat that sent none of the first repeat's requests

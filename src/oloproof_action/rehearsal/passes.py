@@ -12,8 +12,8 @@ from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import CannotRun
 from oloproof_action.gather.draws import first_draw
 from oloproof_action.gather.endings import problem_in
-from oloproof_action.gather.opening import open_source
 from oloproof_action.gather.preparation import Prepared
+from oloproof_action.gather.source import SystemSource
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.providers.prices import cost_of
@@ -82,7 +82,7 @@ def with_other_requests_replies(prepared: Prepared, resources: Resources) -> Mea
 
 
 def _collected(prepared: Prepared, resources: Resources, repeats: int) -> Evidence:
-    with closing(open_source(prepared, resources)) as source:
+    with closing(SystemSource(prepared, resources)) as source:
         source.collect(first_draw(source.evidence(), repeats))
         return source.evidence()
 

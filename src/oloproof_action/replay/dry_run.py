@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.replay.owners import Choice
+from oloproof_action.replay.owners import Choice, is_live
 from oloproof_action.replay.recordings import Recordings
-from oloproof_action.replay.side import ReplayedSystem, SideReplay
-from oloproof_action.replay.traces import NO_TRACE, RequestLog, Slot
+from oloproof_action.replay.side import SideReplay
+from oloproof_action.replay.traces import NO_TRACE, ReplayedSystem, RequestLog, Slot
 from oloproof_action.resources import Resources
 from oloproof_action.suite.config import Config
 
@@ -26,6 +26,7 @@ class DryRun(SideReplay):
         self, system: ReplayedSystem, config: Config, resources: Resources, recordings: Recordings, owner: str
     ) -> None:
         self._earlier = recordings.traces(owner)
+        self._is_live = is_live(owner)
         super().__init__(system, config, resources, recordings, Choice(owner, [self._earlier]), {"": {}})
         self.exchanges.is_dry_run = True
         self.exchanges.unpaced = {name for name, trace in self._earlier.items() if not trace.gave_up}
@@ -68,4 +69,7 @@ class DryRun(SideReplay):
         sent, earlier = log.given.keys(), self._earlier.get(log.name, NO_TRACE).given.keys()
         # A reply that cannot be recorded would be new, beside the earlier head's others.
         if log.has_unreplayable or not sent <= earlier or (is_whole and sent != earlier):
+            raise RequestsDiffer(log)
+        # What went wrong live may be mended by a header that makes no other request.
+        if self._is_live and sent and not log.clients.issubset(self._earlier[log.name].clients):
             raise RequestsDiffer(log)

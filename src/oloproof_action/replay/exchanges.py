@@ -149,9 +149,10 @@ class Exchanges:
                 denial = self._denial(log, incoming.url, is_charged=asks_a_model)
                 return denial or Forward(log, asks_a_model=asks_a_model)
             reply_key = log.next_reply_key(request.key)
+            log.note_client(incoming.headers)
             if not request.is_replayable:
                 log.has_unreplayable = self.saw_unreplayable = True
-            elif recording := self._recording(log, reply_key, request.model):
+            elif recording := self._recording(log, reply_key):
                 return self._replay(log, reply_key, request, recording)
             if denial := self._denial(log, reply_key):
                 log.note_no_reply(reply_key)
@@ -269,12 +270,10 @@ class Exchanges:
             return next(iter(self.open_calls.values()))
         return self.pool
 
-    def _recording(self, log: RequestLog, reply_key: str, model: str | None) -> Recording | None:
+    def _recording(self, log: RequestLog, reply_key: str) -> Recording | None:
         recordings = self._recordings.replies(reply_key)
         if log is self.start_up:
             return next(iter(recordings.values()), None)  # the newest, for both sides alike
-        if self._choice.sends_live(model):
-            return None
         owner = self._choice.among(recordings, log.name, reply_key)
         return recordings[owner] if owner else None
 

@@ -14,11 +14,10 @@ from oloproof_action.replay.exchanges import Exchanges, start_up_log
 from oloproof_action.replay.owners import Choice
 from oloproof_action.replay.recordings import Recordings
 from oloproof_action.replay.relay import Relay
-from oloproof_action.replay.traces import NO_TRACE, POOL, RequestLog, Slot, Trace
+from oloproof_action.replay.traces import NO_TRACE, POOL, ReplayedSystem, RequestLog, Slot, Trace
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.config import Config
-from oloproof_action.suite.system import SystemSpec
 
 _KEEP_POOL_EVERY_S = 1.0
 _FIRST_POOL = Slot(POOL, 0).name
@@ -38,15 +37,6 @@ class Relayed:
     refused_the_relay: bool  # its client did, which gets a tunnel when the call is made again
 
 
-@dataclass(frozen=True)
-class ReplayedSystem:
-    """What replay needs to know of a side's system."""
-
-    spec: SystemSpec
-    fingerprint: str
-    network: Mapping[str, str]  # the proxy and certificate settings that it declares
-
-
 class SideReplay:
     """Make calls inside `turn`, each between `open_call` and `close_call`, and one repeat at a time."""
 
@@ -60,13 +50,13 @@ class SideReplay:
         kept_under: Mapping[str, dict[str, Trace]],
     ) -> None:
         """Each trace is added to all of `kept_under`, which maps names to traces. The first is this run's."""
-        self.traces = next(iter(kept_under.values()))
+        self.answers_name, self.traces = next(iter(kept_under.items()))
         self.exchanges = Exchanges(system.spec, system.network, resources, recordings, config.pricing, choice)
         self.exchanges.one_call_at_a_time = bool(system.spec.results) or config.concurrency.system == 1
         self.may_store = not self.exchanges.placeholders  # what a system does without its key may mislead
         environ = {**resources.host.environ, **self.exchanges.placeholders}
         self.resources = replace(resources, host=replace(resources.host, environ=environ))  # for its sandbox
-        self._spec = system.spec
+        self.spec = system.spec
         self._recordings = recordings
         self._kept_under = kept_under
         self._relay: Relay | None = None
@@ -75,6 +65,23 @@ class SideReplay:
         self._pools: dict[int, RequestLog] = {}  # by repeat
         self._pool_kept_at = 0.0
         self._oldest_at_start_up = math.inf
+        self._a_call_met_outage = False
+
+    @property
+    def notices(self) -> list[str]:
+        notices = list(self.exchanges.notices)
+        if self.exchanges.placeholders and self.traces:
+            absent = ", ".join(self.exchanges.placeholders)
+            notices.append(
+                f"{absent} is not set here. The system ran with a placeholder, on recorded replies."
+            )
+        return notices
+
+    @property
+    def met_outage(self) -> bool:
+        """Whether the provider failed a request, and gave no reply when it was sent again either."""
+        logs = [*self.exchanges.open_calls.values(), *self._pools.values()]
+        return self._a_call_met_outage or any(log.lost_to_outage for log in logs)
 
     @property
     def would_see_a_cache(self) -> bool:
@@ -85,7 +92,7 @@ class SideReplay:
     def connect(self, sandbox: Sandbox) -> None:
         """Lead a new sandbox to the relay, which starts with the first."""
         if self._relay is None:
-            relay = Relay(self.exchanges, self._spec, sandbox.environ, sandbox.cwd, self.resources)
+            relay = Relay(self.exchanges, self.spec, sandbox.environ, sandbox.cwd, self.resources)
             self._relay = self._cleanup.enter_context(closing(relay))
         sandbox.environ |= self._relay.settings
 
@@ -122,6 +129,7 @@ class SideReplay:
             self._oldest_at_start_up = min(self._oldest_at_start_up, self.exchanges.start_up.oldest)
             if not self.exchanges.open_calls:
                 self.exchanges.start_up = start_up_log()  # a new process sends the same requests again
+            self._a_call_met_outage |= bool(log.lost_to_outage)
             return self._finish(log, pool)
 
     def close(self) -> None:

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from oloproof_action.base.values import Json, dig, digest
 from oloproof_action.providers.usage import Usage
-from oloproof_action.replay.comparison import free_history
 from oloproof_action.replay.recordings import Recording, Recordings
+from oloproof_action.replay.replay import free_history
 from oloproof_action.replay.traces import request_of
 from oloproof_action.store.store import Store
 

@@ -1,16 +1,29 @@
 """Which call sent which requests, and whose replies it was given."""
 
 import math
+import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from oloproof_action.base.values import digest
 from oloproof_action.providers.usage import NO_USAGE, Usage, total_of
+from oloproof_action.suite.system import SystemSpec
 
 WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
 POOL = ""  # in the place of an input, for the requests whose case is unknown
+
+_CLIENTS_HEADERS = ("user-agent", "accept-encoding")
+
+
+@dataclass(frozen=True)
+class ReplayedSystem:
+    """What replay needs to know of a side's system."""
+
+    spec: SystemSpec
+    fingerprint: str
+    network: Mapping[str, str]  # the proxy and certificate settings that it declares
 
 
 class Slot(NamedTuple):
@@ -34,6 +47,8 @@ class Trace:
     other_requests: int = 0  # to a model's endpoints that are never recorded, such as speech
     is_partial: bool = False  # it is a pool that holds requests of calls which never finished
     gave_up: bool = False  # it hung up on a replayed reply, so its requests may depend on the pace
+    met_provider: bool = False  # some reply came from the provider itself, and was no recording
+    clients: Sequence[str] = ()  # a digest for each way in which the requests were sent
 
     @property
     def asked(self) -> bool:
@@ -43,16 +58,28 @@ class Trace:
     def requests(self) -> set[str]:
         return set(map(request_of, self.given))
 
+    def was_replayed(self, own: str) -> bool:
+        """Return whether a system had to rely on recordings: another owner's, or only ones of its `own`.
+
+        Its own may be of replies that it could not read as the provider sent them.
+        """
+        owners = set(self.given.values()) - {None}
+        return bool(owners) and not (owners == {own} and self.met_provider)
+
     def is_cached(self, first: "Trace") -> bool:
         """Return whether a repeat sent none of the first repeat's requests, nor as many in their place."""
         return len(self.given) < len(first.given) and self.requests.isdisjoint(first.requests)
 
     def followed_by(self, later: "Trace") -> "Trace":
         """Return a pool's trace with the requests of further calls added."""
-        newest = max(self.newest, later.newest)
-        other_requests = max(self.other_requests, later.other_requests)
-        return Trace(
-            self.given | later.given, newest, other_requests, later.is_partial, self.gave_up or later.gave_up
+        return replace(
+            later,
+            given=self.given | later.given,
+            newest=max(self.newest, later.newest),
+            other_requests=max(self.other_requests, later.other_requests),
+            gave_up=self.gave_up or later.gave_up,
+            met_provider=self.met_provider or later.met_provider,
+            clients=sorted({*self.clients, *later.clients}),
         )
 
 
@@ -84,6 +111,8 @@ class RequestLog:
         self.has_unreplayable = False
         self.provider_failed = False  # at the latest request
         self.lost_to_outage: set[str] = set()  # keys of replies that no later try brought
+        self.clients: set[str] = set()
+        self._opened_at = time.time()
         self._sent: Counter[str] = Counter()
         self._unanswered: defaultdict[str, list[str]] = defaultdict(list)
 
@@ -99,6 +128,14 @@ class RequestLog:
         self._sent[request_key] += 1
         self.given[reply_key] = None
         return reply_key
+
+    def note_client(self, headers: Iterable[tuple[str, str]]) -> None:
+        """Note what a provider can tell of the client, beyond what makes two requests the same.
+
+        Most such headers hold a new id each time, so only their names count.
+        """
+        by_name = {name.lower(): value for name, value in headers}
+        self.clients.add(digest([sorted(by_name), *map(by_name.get, _CLIENTS_HEADERS)])[:8])
 
     def note_outage(self, reply_key: str) -> None:
         """Note that the provider failed a request. Its key is empty if it asked no model."""
@@ -117,7 +154,15 @@ class RequestLog:
         self._unanswered[request_of(reply_key)].append(reply_key)
 
     def trace(self, is_partial: bool = False) -> Trace:
-        return Trace(dict(self.given), self.newest, self.other_requests, is_partial, self.gave_up)
+        return Trace(
+            dict(self.given),
+            self.newest,
+            self.other_requests,
+            is_partial,
+            gave_up=self.gave_up,
+            met_provider=self.newest >= self._opened_at,
+            clients=sorted(self.clients),
+        )
 
     def usage(self) -> Usage:
         """Return what all the replies used. Without the counts of one, those of the others would mislead."""

@@ -18,7 +18,7 @@ from oloproof_action.host import Host
 from oloproof_action.providers.known import addresses_of_keys
 from oloproof_action.records import Case, Side
 from oloproof_action.replay.network import declared_network
-from oloproof_action.replay.side import ReplayedSystem
+from oloproof_action.replay.traces import ReplayedSystem
 from oloproof_action.sandbox.checkout import Sources, check_submodules_are_committed
 from oloproof_action.store.store_file import FOLDER
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
@@ -48,6 +48,11 @@ class System:
         """What its checkout is made of."""
         from_head = [source for source in (self.graders, self.case_files) if source]
         return [(self.tree, self.files), *from_head]
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is a server that somebody else has started."""
+        return bool(self.spec.http and not self.spec.http.start)
 
     @property
     def reusable(self) -> bool:

@@ -1,12 +1,13 @@
-"""The source for a `results` system: the runs of the team's own eval tool on both sides, paired."""
+"""The sides of a `results` system: the runs of the team's own eval tool, paired."""
 
 import math
-from contextlib import ExitStack, closing
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.gather.preparation import Prepared
-from oloproof_action.gather.sources import Sides
+from oloproof_action.gather.sides import Sides
 from oloproof_action.importers.edited_tests import with_edits_checked
 from oloproof_action.importers.files import paired
 from oloproof_action.importers.pairing import pair
@@ -20,45 +21,45 @@ from oloproof_action.suite.checks import check_rules
 from oloproof_action.suite.suite import POLICY_FILE
 from oloproof_action.systems.tool_observer import ToolObserver
 
+if TYPE_CHECKING:
+    from oloproof_action.replay.side import SideReplay
 
-class ToolSource:
-    def __init__(self, prepared: Prepared, resources: Resources) -> None:
-        self._prepared = prepared
-        self._resources = resources
-        self._sides = Sides(prepared, resources)
-        self._runs: dict[Side, list[Imported]] = {side: [] for side in self._sides.systems}
-        self._cleanup = ExitStack()
-        self._cleanup.enter_context(closing(self._sides.replay))
+
+class ToolSides(Sides):
+    def __init__(self, prepared: Prepared, resources: Resources, relays: Mapping[Side, "SideReplay"]) -> None:
+        super().__init__(prepared, resources, relays)
+        self.inputs[WHOLE_RUN] = WHOLE_RUN
+        self._runs: dict[Side, list[Imported]] = {side: [] for side in self.systems}
         self._observers = {}
         needs_usage = bool(prepared.suite.usage_metrics)
-        for side, system in self._sides.systems.items():
-            replay = self._sides.replay.sides.get(side)
-            observer = ToolObserver(system, resources, replay, prepared.request.reruns, needs_usage)
-            self._observers[side] = self._cleanup.enter_context(closing(observer))
+        for side, system in self.systems.items():
+            observer = ToolObserver(system, resources, relays.get(side), prepared.request.reruns, needs_usage)
+            self._observers[side] = observer
+            self._cleanup.callback(observer.close)
 
     def collect(self, draw: Draw) -> None:
         """Run the tool until each side of the draw has its repeats, of every case."""
         wanted = math.ceil(draw.repeats.stop / self._repeats_a_run)
-        new_runs = self._sides.run(
-            draw, lambda side: self._collect(side, range(len(self._runs[side]), wanted))
-        )
-        if self._sides.complete(replace(draw, repeats=range(wanted))):
+
+        def further_runs(side: Side) -> list[Imported]:
+            return [self._observers[side].observe(run) for run in range(len(self._runs[side]), wanted)]
+
+        new_runs = self._on_each_side(draw, further_runs)
+        if self._log(replace(draw, repeats=range(wanted))):
             for side, runs in new_runs.items():
                 self._runs[side] += runs
 
-    def evidence(self) -> Evidence:
-        spending = self._resources.budget.spending()
-        evidence = replace(self._sides.evidence({WHOLE_RUN: WHOLE_RUN}), spending=spending)
-        if not self._sides.draws:
-            return evidence
+    def measured(self, known: Evidence) -> Evidence:
+        if not self._draws:
+            return known
         repeats = self._repeats_a_run
         head = pooled_runs(self._runs["head"], "head", repeats)
         base = None
-        if self._sides.has_base:
+        if self._has_base:
             of_base = self._runs.get("base", self._runs["head"])
             base = pooled_runs(of_base[: len(self._runs["head"])], "base", repeats)
-        evidence = paired(evidence, base, head, self._prepared.policies.deciding)
-        draws = [replace(runs, repeats=runs.repeats * repeats) for runs in self._sides.draws]
+        evidence = paired(known, base, head, self._prepared.policies.deciding)
+        draws = [replace(runs, repeats=runs.repeats * repeats) for runs in self._draws]
         measured = self._with_further_base_runs(replace(evidence.measurements, draws=draws), head)
         measured = with_combined(measured, self._prepared.suite.combined)
         self._check_rules(measured)
@@ -67,21 +68,15 @@ class ToolSource:
         )
         return with_edits_checked(evidence, self._prepared.change, base, head)
 
-    def set_aside(self, before: float) -> None:
-        self._sides.set_aside(before)
-
-    def close(self) -> None:
-        self._cleanup.close()
-
     @property
     def _repeats_a_run(self) -> int:
         """A tool may itself repeat each case, as Inspect does with epochs."""
-        return max((run.repeats for side in self._sides.systems for run in self._runs[side]), default=1)
+        return max((run.repeats for side in self.systems for run in self._runs[side]), default=1)
 
     def _with_further_base_runs(self, measured: Measurements, head: Imported) -> Measurements:
         """Add the runs that the base alone has had, which show whether the provider's model has changed."""
         runs = self._runs.get("base", ())
-        if not self._sides.has_base or len(runs) <= len(self._runs["head"]):
+        if not self._has_base or len(runs) <= len(self._runs["head"]):
             return measured
         every = pair(pooled_runs(runs, "base", self._repeats_a_run), head).measurements
         further = range(measured.repeats, every.repeats)
@@ -100,6 +95,3 @@ class ToolSource:
         check_rules(
             suite.policy, measured.criteria, suite.usage_metrics, lambda _, why: ConfigError(why, policy_file)
         )
-
-    def _collect(self, side: Side, repeats: range) -> list[Imported]:
-        return [self._observers[side].observe(repeat) for repeat in repeats]

@@ -1,100 +1,93 @@
-"""The source for a system that we call case by case, and grade with our own evaluators."""
+"""The sides of a system that we call case by case, and grade with our own evaluators."""
 
-from contextlib import ExitStack, closing
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from oloproof_action.change.expectations import before_edits
 from oloproof_action.change.regrading import with_better_gradings
 from oloproof_action.evidence import shards
 from oloproof_action.gather.edited_evaluators import moved_verdicts
 from oloproof_action.gather.preparation import Prepared
-from oloproof_action.gather.sources import Sides
+from oloproof_action.gather.sides import Sides
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.records import Capabilities, Draw, Evidence, Execution, Judgment, pooled
+from oloproof_action.records import Capabilities, Draw, Evidence, Execution, Judgment, Side, pooled
 from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 from oloproof_action.systems.answers import answer_keys
 from oloproof_action.systems.observer import Observer
 
+if TYPE_CHECKING:
+    from oloproof_action.replay.side import SideReplay
 
-class AnswerSource:
-    def __init__(self, prepared: Prepared, resources: Resources) -> None:
-        suite, policy, shard = prepared.suite, prepared.policies.deciding, prepared.request.shard
-        self._suite = suite
-        self._change = prepared.change
-        self._moved_verdicts: list[str] = []
-        self._policy = policy
-        self._resources = resources
+
+class CalledSides(Sides):
+    def __init__(
+        self,
+        prepared: Prepared,
+        resources: Resources,
+        relays: Mapping[Side, "SideReplay"],
+        measurer: Measurer,
+    ) -> None:
+        super().__init__(prepared, resources, relays)
+        suite, shard = prepared.suite, prepared.request.shard
+        self._measurer = measurer
         self._before_edits = before_edits(prepared.change)
-        self._sides = Sides(prepared, resources)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
-        self._inputs: dict[str, str] = {}  # by the id of each case that was drawn
+        self._moved_verdicts: list[str] = []
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
-        self._cleanup = ExitStack()
-        self._cleanup.enter_context(closing(self._sides.replay))
-        self._measurer = self._cleanup.enter_context(Measurer(suite, resources, policy))
         self._observers = {}
-        for side, system in self._sides.systems.items():
+        whole_suite = shard is None and not resources.trial
+        failures_scored = _scores_failures(suite, prepared.policies.deciding)
+        for side, system in self.systems.items():
             observer = Observer(
-                system,
-                suite.config,
-                resources,
-                shard is None and not resources.trial,
-                _scores_failures(suite, policy),
-                self._sides.replay.sides.get(side),
+                system, suite.config, resources, whole_suite, failures_scored, relays.get(side)
             )
-            self._observers[side] = self._cleanup.enter_context(closing(observer))
+            self._observers[side] = observer
+            self._cleanup.callback(observer.close)
 
     def collect(self, draw: Draw) -> None:
         own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
         keys = answer_keys(own.cases)
-        self._inputs |= keys
-        observed = self._sides.run(draw, lambda side: self._observers[side].observe(own, keys))
-        executions = [execution for side in observed.values() for execution in side]
+        self.inputs |= keys
+        observed = self._on_each_side(draw, lambda side: self._observers[side].observe(own, keys))
+        executions = [execution for of_side in observed.values() for execution in of_side]
         judgments = self._measurer.measure(executions)
-        if self._sides.share_one_system:
+        if self._prepared.subject.system_unchanged:  # it was called once, and its answers stand for both
             executions = [replace(execution, side="base") for execution in executions] + executions
             judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
         judgments = self._with_earlier_expectations(executions, judgments)
         if draw.is_whole:  # only a look reads a pairwise judge, and some of its answers may be in hand
             answers = [*pooled(self._executions, draw.repeats), *executions]
             judgments += self._measurer.compare(answers, [*pooled(self._judgments, draw.repeats), *judgments])
-        if not self._sides.complete(draw):
+        if not self._log(draw):
             return
         if not self._executions:
-            self._moved_verdicts = list(moved_verdicts(self._change, executions, judgments, self._resources))
+            self._moved_verdicts += moved_verdicts(
+                self._prepared.change, executions, judgments, self._resources
+            )
         self._executions += executions
         self._judgments += judgments
-        if not self._sides.has_base:  # it may have been given up after an earlier draw
+        if not self._has_base:  # it may have been given up after an earlier draw
             self._executions = [each for each in self._executions if each.side == "head"]
             self._judgments = [each for each in self._judgments if each.side == "head"]
 
-    def evidence(self) -> Evidence:
-        evidence = self._sides.evidence(self._inputs)
-        notices = (*evidence.notices, *self._moved_verdicts)
-        evidence = replace(evidence, notices=notices)
+    def measured(self, known: Evidence) -> Evidence:
         measured = replace(
-            evidence.measurements,
+            known.measurements,
             executions=tuple(self._executions),
             judgments=tuple(self._judgments),
-            draws=self._sides.draws,
+            draws=self._draws,
         )
-        spending = self._resources.budget.spending(self._measurer.spending)
         return replace(
-            evidence,
-            measurements=with_combined(measured, self._suite.combined),
-            spending=spending,
-            capabilities=Capabilities(single_cases=True),
+            known,
+            measurements=with_combined(measured, self._prepared.suite.combined),
+            capabilities=Capabilities(single_cases=True, new_processes=not self.systems["head"].is_remote),
+            notices=(*known.notices, *self._moved_verdicts),
         )
-
-    def set_aside(self, before: float) -> None:
-        self._sides.set_aside(before)
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def _with_earlier_expectations(
         self, executions: list[Execution], judgments: list[Judgment]
@@ -104,11 +97,12 @@ class AnswerSource:
         if not edited:
             return judgments
         as_before = self._measurer.expecting(self._before_edits).measure(edited)
-        return with_better_gradings(judgments, as_before, self._suite.criteria, self._policy)
+        prepared = self._prepared
+        return with_better_gradings(judgments, as_before, prepared.suite.criteria, prepared.policies.deciding)
 
 
 def _scores_failures(suite: Suite, policy: Policy) -> bool:
-    """Whether a rule reads a criterion that scores a failed call, with `on_execution_error: fail`."""
+    """Return whether a rule reads a criterion that scores a failed call, with `on_execution_error: fail`."""
     ruled = {criterion.name for criterion in policy.ruled((*suite.criteria, *suite.combined))}
     evaluators = [each for each in suite.config.evaluators if each.criterion in ruled]
     return any(each.on_execution_error == "fail" for each in evaluators)

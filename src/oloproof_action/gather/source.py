@@ -1,0 +1,156 @@
+"""The source that calls the systems. It carries out each step that `next_draw` asks for."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.explain.caveats import advice_to_replay
+from oloproof_action.gather import live_try
+from oloproof_action.gather.called_sides import CalledSides
+from oloproof_action.gather.draws import StartAgain, Step
+from oloproof_action.gather.live_try import TryLive
+from oloproof_action.gather.preparation import Prepared
+from oloproof_action.gather.sides import Sides
+from oloproof_action.measure.measurer import Measurer
+from oloproof_action.providers.budget import Budget
+from oloproof_action.records import Draw, Evidence, LiveTry, Side
+from oloproof_action.resources import Resources
+from oloproof_action.store.shelves import answers_shelf, replay_shelf
+from oloproof_action.suite.config import BudgetSpec
+
+if TYPE_CHECKING:
+    from oloproof_action.replay.replay import Replay
+    from oloproof_action.replay.side import SideReplay
+
+
+class SystemSource:
+    """One run's systems and evaluators. The sides may be opened several times, but all is counted once."""
+
+    def __init__(self, prepared: Prepared, resources: Resources) -> None:
+        self._prepared = prepared
+        self._resources = resources
+        if prepared.request.fresh:
+            self._discard_stored()
+        self._replay = _replay_of(prepared, resources)
+        self._advice = list(advice_to_replay(prepared.subject, prepared.suite))
+        self._cleanup = ExitStack()
+        measurer = Measurer(prepared.suite, resources, prepared.policies.deciding)
+        self._measurer = self._cleanup.enter_context(measurer)
+        self._sides: Sides | None = None  # until the first draw
+        self._live_tries: list[LiveTry] = []
+        self._base_renewed = False
+
+    def settle_replies(self) -> str:
+        """Settle whose replies the head gets. Return a name that all heads with its requests share."""
+        if self._replay is None:
+            return ""
+        from oloproof_action.gather.dry_calls import run_dry
+
+        # A shard sees only its own cases, so it cannot tell that no request has changed.
+        dry_calls = None if self._prepared.request.shard else partial(run_dry, self._prepared)
+        unpaid = replace(self._resources, budget=Budget(BudgetSpec()), stopping=threading.Event())
+        return self._replay.settle(dry_calls, unpaid)
+
+    def collect(self, step: Step) -> None:
+        match step:
+            case Draw():
+                self._draw(step)
+            case TryLive():
+                self._live_tries.append(self._try_live(step))
+            case StartAgain():
+                self._start_again(step)
+
+    def evidence(self) -> Evidence:
+        budget, sides = self._resources.budget, self._sides
+        known = replace(
+            self._prepared.before_calls,
+            spending=budget.spending(self._measurer.spending),
+            base_renewed=self._base_renewed,
+        )
+        if sides is None:
+            return known
+        notices = [*known.notices, *self._advice]
+        if self._replay:
+            requests = replace(self._replay.requests(sides.inputs), live_tries=tuple(self._live_tries))
+            known = replace(known, requests=requests)
+            notices += [*self._replay.notices, *live_try.notices_of_try(requests)]
+        notices += [*budget.notices, *self._resources.store.notices]
+        stop = None if sides.cut_short else budget.problem()
+        if untried := live_try.unfinished(self._live_tries):
+            stop = budget.problem() or untried
+        known = replace(known, stop=stop, cut_short=sides.cut_short, base_stop=sides.base_stop)
+        return sides.measured(replace(known, notices=tuple(notices)))
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _draw(self, draw: Draw) -> None:
+        if self._sides is None:
+            relays = self._replay.open_sides() if self._replay else {}
+            self._sides = self._open_sides(self._prepared, self._resources, relays)
+            self._cleanup.callback(self._sides.close)
+        self._sides.collect(draw)
+
+    def _try_live(self, step: TryLive) -> LiveTry:
+        assert self._sides and self._replay
+        if self._resources.replays_without_key:
+            return LiveTry()
+        replayed = self.evidence()
+        self._sides.close()  # two copies of the head must not run at once
+        # A try that cannot run must not stop the run, and its failures are stored even if every case fails.
+        resources = replace(self._resources, stopping=threading.Event(), trial=True)
+        relay = self._replay.open_try(live_try.misses(self._live_tries), step.stretch, resources)
+        head_alone = replace(self._prepared, systems={"head": self._prepared.systems["head"]})
+        case_ids = [case.id for case in step.cases]
+        try:
+            with closing(self._open_sides(head_alone, resources, {"head": relay})) as sides:
+                sides.collect(Draw(step.cases, range(1), is_whole=False))
+                live = sides.measured(head_alone.before_calls).measurements
+            tried = live_try.judge_try(step, live, replayed, self._prepared.policies.deciding)
+        except CannotRun as error:
+            if error.reason is Cause.BUDGET or replayed.capabilities.single_cases:
+                raise
+            tried = LiveTry(missed=case_ids)  # one case's error may end a tool's whole run
+        if relay.met_outage:  # which the system may have shown as an error of its own, or as a wrong answer
+            tried = replace(tried, missed=(), unanswered=[*tried.missed, *tried.unanswered])
+        if tried.unanswered and not tried.missed:  # the next try pays only for the replies that it lacks
+            resources.store.discard(answers_shelf(relay.answers_name))
+        return tried
+
+    def _start_again(self, step: StartAgain) -> None:
+        assert self._sides
+        self._sides.close()
+        for system in self._sides.systems.values():
+            self._resources.store.discard_older(answers_shelf(system.fingerprint), step.stored_before)
+        if self._replay:
+            self._replay.start_again(step.stored_before, step.head_live)
+        self._base_renewed |= bool(step.stored_before)
+        self._sides, self._live_tries = None, []
+
+    def _open_sides(
+        self, prepared: Prepared, resources: Resources, relays: Mapping[Side, "SideReplay"]
+    ) -> Sides:
+        if not prepared.suite.config.system.results:
+            return CalledSides(prepared, resources, relays, self._measurer)
+        from oloproof_action.gather.tool_sides import ToolSides  # which loads the importers
+
+        return ToolSides(prepared, resources, relays)
+
+    def _discard_stored(self) -> None:
+        """Discard both sides' answers and all recordings. The receipts stay, so that this is noticed."""
+        for fingerprint in self._prepared.subject.fingerprints.values():
+            self._resources.store.discard(answers_shelf(fingerprint))
+        self._resources.store.discard(replay_shelf(self._prepared.suite.path))
+
+
+def _replay_of(prepared: Prepared, resources: Resources) -> "Replay | None":
+    systems = prepared.systems_to_call
+    if not any(system.spec.replay for system in systems.values()):
+        return None
+    from oloproof_action.replay.replay import Replay  # which is slow to import
+
+    return Replay({side: system.for_replay() for side, system in systems.items()}, prepared.suite, resources)
