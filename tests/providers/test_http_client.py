@@ -8,8 +8,9 @@ from contextlib import closing
 import httpx
 import pytest
 
+from oloproof_action.providers.errors import asked_wait
 from oloproof_action.providers.http import HttpClient, JsonRequest
-from oloproof_action.providers.rate_limits import RateLimit, RateLimits, asked_wait
+from oloproof_action.providers.rate_limits import RateLimit, RateLimits
 from support.provider import Provider, Reply
 
 GEMINI = {"error": {"details": [{"@type": "QuotaFailure"}, {"@type": "RetryInfo", "retryDelay": "37.5s"}]}}

@@ -13,10 +13,10 @@ from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.measure.paid import NoVerdict, Rejected
-from oloproof_action.providers.errors import ProviderError, can_never_fit, error_in, read_error
+from oloproof_action.providers.errors import ProviderError, asked_wait, can_never_fit, error_in, read_error
 from oloproof_action.providers.http import HttpClient, JsonRequest, ResponseOrError, is_temporary, read_whole
 from oloproof_action.providers.known import addresses_in_env, is_given, provider_of_key
-from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S, asked_wait
+from oloproof_action.providers.rate_limits import LONGEST_PAUSE_S
 from oloproof_action.providers.replies import Reply, read_reply
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import AsksModel, is_plain_address

@@ -1,6 +1,10 @@
-"""Reads the error object that a provider sends, with a status of its own or inside a reply of 200."""
+"""Reads a provider's error, with a status of its own or inside a 200, and the wait that it asks for."""
 
 import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 import httpx
@@ -77,3 +81,28 @@ def read_error(body: Json) -> ProviderError:
     field = as_text(error.get("param") or message.partition(":")[0])  # Anthropic's is `field: what is wrong`
     is_flagged = isinstance(dig(error, "metadata.flagged_input"), str) or not _FLAGGED_CODES.isdisjoint(codes)
     return ProviderError(message, codes, field, is_flagged)
+
+
+def asked_wait(response: httpx.Response) -> float | None:
+    """Return how many seconds the server asks us to wait, if it says so in a form that we can read."""
+    with suppress(ValueError, RecursionError):
+        for seconds in _asked_waits(response):
+            return max(0.0, seconds)
+    return None
+
+
+def _asked_waits(response: httpx.Response) -> Iterator[float]:
+    if milliseconds := response.headers.get("retry-after-ms"):
+        yield float(milliseconds) / 1000
+    when = response.headers.get("retry-after", "")
+    if ":" in when:
+        yield parsedate_to_datetime(when).timestamp() - time.time()
+    elif when:
+        yield float(when)
+    # Google says "37s" in the body. Its OpenAI-compatible API wraps the error in a list.
+    for path in ("error.details", "0.error.details"):
+        details = dig(response.json(), path)
+        for detail in details if isinstance(details, list) else ():
+            delay = dig(detail, "retryDelay")
+            if isinstance(delay, str):
+                yield float(delay.removesuffix("s"))

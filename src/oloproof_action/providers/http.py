@@ -14,8 +14,8 @@ import httpx
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import Json
-from oloproof_action.providers.errors import can_never_fit
-from oloproof_action.providers.rate_limits import RateLimits, asked_wait
+from oloproof_action.providers.errors import asked_wait, can_never_fit
+from oloproof_action.providers.rate_limits import RateLimits
 
 _MOST_TRIES = 5
 _MOST_TRIES_WHEN_ASKED = 20  # a server that says when to come back gets more than one that merely fails

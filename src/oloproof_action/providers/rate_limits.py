@@ -2,14 +2,6 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING
-
-from oloproof_action.base.values import dig
-
-if TYPE_CHECKING:  # every run has rate limits, and few need HTTP
-    import httpx
 
 LONGEST_PAUSE_S = 120  # also how long an endpoint may refuse every call before we stop waiting for it
 
@@ -92,30 +84,3 @@ class RateLimits:
 
     def of(self, url: str) -> RateLimit:
         return self._by_endpoint.setdefault(url.partition("?")[0], RateLimit())
-
-
-def asked_wait(response: "httpx.Response") -> float | None:
-    """Return how many seconds the server asks us to wait, if it says so in a form that we can read."""
-    with suppress(ValueError, RecursionError):
-        for seconds in _asked_waits(response):
-            return max(0.0, seconds)
-    return None
-
-
-def _asked_waits(response: "httpx.Response") -> Iterator[float]:
-    if milliseconds := response.headers.get("retry-after-ms"):
-        yield float(milliseconds) / 1000
-    when = response.headers.get("retry-after", "")
-    if ":" in when:
-        from email.utils import parsedate_to_datetime
-
-        yield parsedate_to_datetime(when).timestamp() - time.time()
-    elif when:
-        yield float(when)
-    # Google says "37s" in the body. Its OpenAI-compatible API wraps the error in a list.
-    for path in ("error.details", "0.error.details"):
-        details = dig(response.json(), path)
-        for detail in details if isinstance(details, list) else ():
-            delay = dig(detail, "retryDelay")
-            if isinstance(delay, str):
-                yield float(delay.removesuffix("s"))
