@@ -1,11 +1,13 @@
 import os
 import signal
+from dataclasses import replace
 
 import pytest
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.measure.catalog import build_evaluators
-from support.project import APP
+from oloproof_action.records import SuiteChanges
 
 INVALID = "evaluator invalid result"
 ECHO = {"type": "python", "callable": "grade:echo"}
@@ -142,19 +144,25 @@ def test_a_verdict_is_not_reused_once_an_imported_helper_has_changed(grader, sta
 
 
 @pytest.mark.parametrize(
-    ("is_the_systems_too", "listed", "decision"),
-    [(False, [], "MANUAL_REVIEW"), (True, [], "PASS"), (True, ["words.py"], "MANUAL_REVIEW")],
+    ("is_the_systems_too", "edited", "decision"),
+    [
+        (False, "GOOD = ['yes']  # as before", "MANUAL_REVIEW"),
+        (True, "GOOD = ['yes']  # as before", "PASS"),
+        (True, "GOOD = ['yes', 'no']", "MANUAL_REVIEW"),
+    ],
 )
-def test_a_loosened_helper_needs_a_review_or_if_the_system_shares_it_is_named(
-    project, is_the_systems_too, listed, decision
+def test_a_helper_that_the_system_shares_needs_a_review_only_if_it_gets_kinder(
+    project, is_the_systems_too, edited, decision
 ):
     project.write("grade.py", "from words import GOOD\necho = lambda _, output, __: output['label'] in GOOD")
     if is_the_systems_too:
-        project.write("app.py", APP + "import words")
-    project.config(evaluators=[{**ECHO, "criterion": "label"}], suite_paths=listed)
+        project.write("app.py", "import words\nanswer = lambda case: {'label': 'yes' if case['n'] else 'no'}")
+    project.config(evaluators=[{**ECHO, "criterion": "label"}])
     project.write("words.py", "GOOD = ['yes']")
     project.commit()
-    project.write("words.py", "GOOD = ['yes', 'no']")
+    project.write("words.py", edited)
     result = project.compare()
     assert result.decision == decision
-    assert any("imports words.py, which changed" in notice for notice in result.notices) == (not listed)
+    from_git = replace(result.evidence, suite_changes=SuiteChanges())
+    published = check_untrusted_bundle(result.evidence, from_git, replicates=1)
+    assert bool(published.suite_changes.weakenings) == (decision == "MANUAL_REVIEW")

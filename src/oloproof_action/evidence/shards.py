@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.evidence.bundle import Bundle
@@ -50,6 +52,7 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
         judgments += [each for each in part.measurements.judgments if each.side in sides]
     return replace(
         first,
+        suite_changes=reduce(or_, (part.suite_changes for part in parts)),
         measurements=replace(shortest, draws=draws, executions=executions, judgments=judgments),
         shard=None,
         stop=_absent_shards(parts, count=first.shard[1]) or stop,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from oloproof_action.errors import Cause, ConfigError
-from oloproof_action.records import Evidence, Execution, Judgment, Problem, RunState, pooled
+from oloproof_action.records import Evidence, Execution, Judgment, Problem, RunState, SuiteChanges, pooled
 
 
 def check_untrusted_bundle(given: Evidence, from_git: Evidence, replicates: int) -> Evidence:
@@ -16,7 +16,8 @@ def check_untrusted_bundle(given: Evidence, from_git: Evidence, replicates: int)
     if (claimed.commits, claimed.suite_hash) != (subject.commits, subject.suite_hash):
         raise ConfigError("the evidence is of other commits or another suite. Run the evaluation again.")
 
-    measured, changes = given.measurements, from_git.suite_changes
+    measured = given.measurements
+    changes = from_git.suite_changes | SuiteChanges(given.suite_changes.weakenings)  # some show only in a run
     if from_git.measurements.cases:
         measured = replace(
             measured, cases=from_git.measurements.cases, criteria=from_git.measurements.criteria

@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING
 from oloproof_action.change.expectations import before_edits
 from oloproof_action.change.regrading import with_better_gradings
 from oloproof_action.evidence import shards
-from oloproof_action.gather.edited_evaluators import moved_verdicts
+from oloproof_action.gather.edited_evaluators import EarlierGraders, moved_verdicts
 from oloproof_action.gather.preparation import Prepared
 from oloproof_action.gather.sides import Sides
 from oloproof_action.measure.combine import with_combined
 from oloproof_action.measure.measurer import Measurer
-from oloproof_action.records import Capabilities, Draw, Evidence, Execution, Judgment, Side, pooled
+from oloproof_action.records import (
+    Capabilities,
+    Draw,
+    Evidence,
+    Execution,
+    Judgment,
+    Side,
+    SuiteChanges,
+    pooled,
+)
 from oloproof_action.resources import Resources
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
@@ -34,6 +43,9 @@ class CalledSides(Sides):
         super().__init__(prepared, resources, relays)
         suite, shard = prepared.suite, prepared.request.shard
         self._measurer = measurer
+        self._earlier_graders = EarlierGraders(
+            prepared.change, prepared.policies.deciding, resources, self._cleanup
+        )
         self._before_edits = before_edits(prepared.change)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}
         self._moved_verdicts: list[str] = []
@@ -56,6 +68,7 @@ class CalledSides(Sides):
         observed = self._on_each_side(draw, lambda side: self._observers[side].observe(own, keys))
         executions = [execution for of_side in observed.values() for execution in of_side]
         judgments = self._measurer.measure(executions)
+        self._earlier_graders.check(executions, judgments)
         if self._prepared.subject.system_unchanged:  # it was called once, and its answers stand for both
             executions = [replace(execution, side="base") for execution in executions] + executions
             judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
@@ -86,6 +99,7 @@ class CalledSides(Sides):
             known,
             measurements=with_combined(measured, self._prepared.suite.combined),
             capabilities=Capabilities(single_cases=True, new_processes=not self.systems["head"].is_remote),
+            suite_changes=known.suite_changes | SuiteChanges(sorted(self._earlier_graders.weakenings)),
             notices=(*known.notices, *self._moved_verdicts),
         )
 

@@ -1,11 +1,14 @@
-"""Says which verdicts an edit to an evaluator or its rubric moves, for whoever must review that edit.
+"""Finds which verdicts an edit to the grading moves, since both sides are graded as the head has it.
 
-Both sides are graded as the head has it, so the comparison cannot show this. The earlier verdicts come from
-the store or from evaluators that cost nothing: no call is made for them.
+For an edited evaluator or rubric, which needs a review anyway, the earlier verdicts come from the store or
+from evaluators that cost nothing. For a module that a grader shares with the system, the base's copy is run.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
+from oloproof_action.base.text import legible, some
 from oloproof_action.change.change import Change
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.explain.caveats import about_edited_evaluator
@@ -13,9 +16,67 @@ from oloproof_action.measure.measurer import Measurer
 from oloproof_action.records import Caveat, Criterion, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import EvaluatorSpec, JudgeSpec
+from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout, load_suite
 
 _FIRST_REPEAT = range(1)
+
+
+class EarlierGraders:
+    """The base's copy of the python evaluators, if the change edits a module that they import.
+
+    Such a module may be the system's own, so an edit to it needs a review only if it makes a grader kinder.
+    """
+
+    def __init__(self, change: Change, policy: Policy, resources: Resources, stack: ExitStack) -> None:
+        self.weakenings: set[str] = set()
+        self._policy = policy
+        self._measurer: Measurer | None = None
+        head = change.head
+        base = change.base.layout if change.base else None
+        if not base:
+            return
+        edited = [path for path in base.unlisted_helpers if head.tree.read(path) != base.tree.read(path)]
+        graders = [spec for spec in base.config.evaluators if spec.code_files()]
+        alone = [
+            spec.model_copy(update={"requires": []}) for spec in graders if spec in head.config.evaluators
+        ]
+        if not (edited and alone):
+            return
+        self._edit = legible(f"grading code {some(sorted(edited))} edited")
+        config = base.config.model_copy(update={"evaluators": alone})
+        suite = replace(head, tree=base.tree, path=base.path, config=config)
+        try:
+            self._measurer = stack.enter_context(Measurer(suite, resources, policy))
+        except CannotRun:
+            self._give_up()
+
+    def check(self, executions: Sequence[Execution], judgments: Sequence[Judgment]) -> None:
+        """Grade the answers again, and note each criterion under which the head's copy was kinder."""
+        if not self._measurer:
+            return
+        try:
+            earlier = self._measurer.measure(executions)
+        except CannotRun:
+            self._give_up()
+            return
+        now = {(each.criterion, each.side, each.case_id, each.repeat): each for each in judgments}
+        for old in earlier:
+            if self._is_kinder(now[old.criterion, old.side, old.case_id, old.repeat], old):
+                self.weakenings.add(f"{self._edit}, which makes {old.criterion} more lenient")
+
+    def _is_kinder(self, new: Judgment, old: Judgment) -> bool:
+        if new.failure or not old.applies:
+            return False
+        if new.score is None or old.score is None:  # a case is now left out, or could not be graded before
+            return True
+        if self._policy.lower_is_better(new.criterion):
+            return new.score < old.score
+        return new.score > old.score
+
+    def _give_up(self) -> None:
+        self._measurer = None
+        self.weakenings.add(f"{self._edit}, and the base's copy does not run")
 
 
 def moved_verdicts(
