@@ -1,19 +1,17 @@
 """Writes a result to the files that an entry point was asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from oloproof_action.base.files import LACK_OF_SPACE
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Result
-from oloproof_action.report import html as html_report
-from oloproof_action.report import json as json_report
-from oloproof_action.report import markdown as markdown_report
-from oloproof_action.report.holdout import conceal
+from oloproof_action.report.shown import as_shown
 
-_RENDERERS: tuple[Callable[..., str], ...] = (json_report.render, markdown_report.render, html_report.render)
+_FORMATS = ("json", "markdown", "html")  # modules of report/, each loaded only if its file is asked for
 
 
 def write(
@@ -28,12 +26,12 @@ def write(
 
     Return a warning for each that a full disk left unwritten, which must not cost a run its decision.
     """
-    shown = conceal(result, reveal_holdout)
+    shown = as_shown(result, reveal_holdout)
     files = (json, markdown, html)
     reports = {}
-    for name, file, render in zip(bundle.REPORTS, files, _RENDERERS, strict=True):
+    for name, file, form in zip(bundle.REPORTS, files, _FORMATS, strict=True):
         if file or evidence:
-            reports[name] = render(shown, reveal_holdout=reveal_holdout)
+            reports[name] = import_module(f"oloproof_action.report.{form}").render(shown)
     unwritten: list[str] = []
     for name, file in zip(bundle.REPORTS, files, strict=True):
         if file:

@@ -6,7 +6,7 @@ from oloproof_action.history.case_records import case_pasts, troubled_cases
 from oloproof_action.history.past_run import Commit
 from oloproof_action.history.trend import trend_of
 from oloproof_action.records import Standing
-from oloproof_action.report import history, terminal, trend_chart
+from oloproof_action.report import charts, history, terminal
 from support.past_runs import failing_first, past_run
 
 
@@ -67,7 +67,7 @@ def test_changes_to_the_suite_and_to_a_rubric_are_marked():
         past_run(2, [1.0, 1.0]),
         past_run(3, [1.0, 1.0], grader="new"),
     ]
-    marks = [history.changes(point) for point in trend_of(runs, "main").points]
+    marks = ["; ".join(history.changes(point)) for point in trend_of(runs, "main").points]
     assert marks == ["", "", "the suite changed", "the rubric or evaluator of label changed"]
 
 
@@ -90,5 +90,5 @@ def test_a_slide_names_the_cases_that_got_worse_but_not_a_holdout_case():
 def test_the_chart_has_a_dot_for_each_run_and_a_commits_title_stays_text():
     hostile = Commit("a" * 40, "</title><script>alert(1)</script>", 0)
     runs = [past_run(0, [1.0]), past_run(1, [0.0], commit=hostile), past_run(2, [1.0], grader="new")]
-    chart = trend_chart.charts(trend_of(runs, "main"))
+    chart = charts.of_trend(trend_of(runs, "main"))
     assert [chart.count(part) for part in ("<circle", '"step"', '"bar"', "<script")] == [3, 1, 1, 0]

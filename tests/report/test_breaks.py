@@ -13,6 +13,7 @@ from oloproof_action.report import markdown, terminal, trace
 from oloproof_action.report.annotations import annotations
 from oloproof_action.report.headings import headline
 from oloproof_action.report.page_data import page_data
+from oloproof_action.report.shown import as_shown
 from support.drawn import MARGIN, concluded, evidence
 from support.scripted import Scripted, breaking
 
@@ -31,7 +32,7 @@ def one_of_each(case=located):
 
 
 def labels(result):
-    return {row["id"]: row["labels"] for row in page_data(result)["cases"]}
+    return {row["id"]: row["labels"] for row in page_data(as_shown(result))["cases"]}
 
 
 def test_the_headline_is_about_the_case_that_broke():

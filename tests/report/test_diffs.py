@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from oloproof_action.base.alignment import by_word
+from oloproof_action.base.alignment import by_word, split_words
 from oloproof_action.report import blocks, diffs, terminal
 
 
@@ -116,3 +116,11 @@ def test_a_text_that_is_only_added_or_removed_has_no_blank_line_beside_it(before
 @pytest.mark.parametrize(("head", "added"), [("yes\n", "↵"), ("yes ", "yes·"), ("\tyes", "→yes")])
 def test_white_space_is_spelled_out_where_nothing_else_differs(head, added):
     assert [line.text for line in diffs.by_line("yes", head) if line.sign == "+"] == [added]
+
+
+def test_ascii_text_splits_into_the_same_words_as_any_other():
+    draw = random.Random(0)
+    characters = [*map(chr, range(128)), *"  ..,,1122ab\r\n" * 8]
+    for _ in range(300):
+        text = "".join(draw.choices(characters, k=30)) + "!"
+        assert split_words(f"{text}é") == [*split_words(text), "é"]

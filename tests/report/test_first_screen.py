@@ -13,6 +13,7 @@ from oloproof_action.records import (
     Criterion,
     Decision,
     Failure,
+    Item,
     RequestDifference,
     Requests,
     Spending,
@@ -21,7 +22,7 @@ from oloproof_action.records import (
 from oloproof_action.report import html, markdown, terminal, trace
 from support.comments import PARSERS, Page
 from support.results import CORRECT, NO_BREAKS, POLITE, decided, numbered, said
-from support.scenarios import SCENARIOS, result_of
+from support.scenarios import SCENARIOS, result_of, with_ending
 from support.scripted import Scripted, breaking
 
 MARGIN = {"id": "margin", "metric": "correct", "margin": 0.05}
@@ -85,10 +86,22 @@ def test_the_worst_fail_keeps_its_cases_its_edit_and_its_next_step_in_160_words(
     assert "to the model, at `system`:\n\n```diff\n- on and so" in screen and "**Next:**" in screen
 
 
+@pytest.mark.parametrize("name", ["warning_only", "lowered_bar", "missing_cases"])
+def test_a_very_long_leading_cause_is_cut_to_the_limit_and_stands_whole_in_its_fold(name):
+    result = result_of(name)
+    long = f"It begins here {WORDY} and ends here."
+    details = [Item(long)] if name == "lowered_bar" else []
+    rules = [replace(rule, explanation=long, details=details) for rule in result.rules]
+    result = with_ending(result, rules=rules)
+    assert len(words(result)) <= MOST_WORDS.get(result.decision, 160)
+    assert "It begins here" in first_screen(result) and "**Next:**" in first_screen(result)
+    assert "and ends here." in markdown.render(result).partition("<details>")[2]
+
+
 @pytest.mark.parametrize("name", list(SCENARIOS))
 def test_a_block_ends_in_one_next_step_and_the_terminal_says_the_same_in_the_same_order(name):
     result = result_of(name)
-    paragraphs = first_screen(result).strip().split("\n\n")
+    paragraphs = re.sub("<!--.*-->\n", "", first_screen(result)).strip().split("\n\n")
     assert [text for text in paragraphs if text.startswith("**Next:**")] in ([], paragraphs[-1:])
     assert result.action != "BLOCK" or paragraphs[-1].startswith("**Next:**")
     drawn = Page(PARSERS["cmark-gfm"](markdown.render(result).partition("<details>")[0])).text

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -110,6 +111,25 @@ def test_an_approval_updates_a_posted_comment_as_a_new_run_would():
     once = markdown.with_approval(posted, approved.approval, approved.outcome)
     assert once == markdown.render(approved, on_github=True)
     assert markdown.with_approval(once, approved.approval, approved.outcome) == once
+
+
+def test_an_approval_goes_by_a_comment_s_structure_and_not_by_its_words():
+    approved, blocked = result_of("approved"), result_of("too_few_cases")
+    rules = [replace(rule, other_ways=["Wait."]) for rule in blocked.rules]
+    posted = markdown.render(with_ending(blocked, rules=rules), on_github=True, name="a · b")
+    for words in ("Next:", "Other ways forward", "merge blocked"):
+        assert words in posted
+        posted = posted.replace(words, "Reworded")
+    updated = markdown.with_approval(posted, approved.approval, approved.outcome)
+    assert updated == markdown.render(approved, on_github=True, name="a · b")
+
+
+def test_a_comment_that_a_release_posted_gets_its_approval_and_loses_nothing():
+    posted = (Path(__file__).parents[1] / "released/1dc86d0/bundles/desk/comment.md").read_text("utf-8")
+    heading, _, body = posted.partition("\n\n")
+    updated = markdown.with_approval(posted, result_of("approved").approval, Decision.FAIL)
+    assert updated.startswith(heading.replace("merge blocked", "merge allowed by approval\n"))
+    assert "**Approved** by `ana`" in updated and updated.endswith(body)
 
 
 def test_an_approved_fork_reads_as_not_evaluated():

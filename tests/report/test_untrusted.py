@@ -61,7 +61,8 @@ def structures(trap):
     for result in results(trap):
         comment, page = markdown.render(result, on_github=True), html.render(result)
         parsed = [Page(parse(comment)) for parse in PARSERS.values()]
-        assert comment.count(REPORT_MARK) == 1 and not any(each.linked for each in parsed)
+        assert comment.count(f"{REPORT_MARK} ") == 1 and not any(each.linked for each in parsed)
+        found.append(comment.count(REPORT_MARK))
         notes = [f"{note.title}\n{note.message}" for note in annotations.annotations(result)]
         for text in (comment, terminal.render(result), json_report.render(result), *notes):
             assert not acts_in_a_log(text.encode().decode())

@@ -25,6 +25,7 @@ TRAPS = [
     "</details>",
     "</script><script>document.title='taken'</script>",
     "<!-- oloproof-action:report other -->",
+    "<!-- oloproof-action:report:provisional -->",
     "&#64;octocat",
     "&lt;",
     ":smile:",

@@ -31,6 +31,8 @@ _LOG_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
+    if text.isprintable():  # as most text is, which this tells far sooner than the pattern
+        return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 

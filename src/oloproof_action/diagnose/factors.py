@@ -5,7 +5,9 @@ cases broke than were fixed. Each family of tests is corrected for its size (Bon
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from heapq import nlargest
+from operator import attrgetter
 from typing import Literal
 
 from oloproof_action.decide.slices import hit_slices, slices_of
@@ -18,6 +20,7 @@ from oloproof_action.suite.policy import Policy
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
 _FACTORS, _COUNTS = 5, 3  # how many are shown; plain counts, of each kind
 
+Verb = Literal["broke", "fail", "went missing"]
 Candidate = tuple[Factor, bool]  # a factor, and whether it stands out
 
 
@@ -40,27 +43,37 @@ def diagnose(
     if outcomes.compared:  # what already failed on the base is worth knowing, but is not this change's doing
         candidates += [(factor, False) for factor, stands_out in failing if stands_out]
 
-    troubled = len((outcomes.broke if outcomes.compared else outcomes.fail).hit | outcomes.lost)
+    return _ranked(
+        candidates, troubled=len((outcomes.broke if outcomes.compared else outcomes.fail).hit | outcomes.lost)
+    )
+
+
+def _ranked(candidates: Sequence[Candidate], troubled: int) -> Diagnosis:
+    """Return the factors that fit the `troubled` cases best, and the largest plain counts of each kind."""
 
     def fit(factor: Factor) -> float:
-        """1 if all of its cases are in trouble and no others are. An error is trouble wherever it occurs."""
+        """Return 1 if only the factor's cases are in trouble, and all are. Any error is trouble."""
         spared = 0 if factor.kind == "error" else factor.of - factor.count
         return factor.count / (max(troubled, factor.count) + spared)
 
-    factors = sorted((factor for factor, stands_out in candidates if stands_out), key=fit, reverse=True)
-    counts: dict[tuple[str, str], list[Factor]] = defaultdict(list)
+    factors = []
+    counts = defaultdict(list)
     for factor, stands_out in candidates:
-        if not stands_out:
+        if stands_out:
+            factors.append(factor)
+        else:
             counts[factor.kind, factor.outcome].append(factor)
-    largest = (sorted(alike, key=lambda factor: -factor.count)[:_COUNTS] for alike in counts.values())
-    return Diagnosis(tuple(factors[:_FACTORS]), tuple(factor for alike in largest for factor in alike))
+    breakdown = []
+    for alike in counts.values():
+        breakdown += nlargest(_COUNTS, alike, key=attrgetter("count"))
+    return Diagnosis(tuple(nlargest(_FACTORS, factors, key=fit)), tuple(breakdown))
 
 
 def _by_slice(
     outcomes: Outcomes,
     slices: Mapping[tuple[str, str], Set[str]],
     outcome: Occurrence,
-    verb: Literal["broke", "fail", "went missing"],
+    verb: Verb,
 ) -> Iterator[Candidate]:
     assumption = "Assumes that nothing else sets these cases apart."
     for (key, value), stands_out in hit_slices(outcomes, slices, outcome):
@@ -83,7 +96,7 @@ def _by_error(outcomes: Outcomes) -> Iterator[Candidate]:
         widespread = len(cases) >= max(5, len(everyone) / 10)
         where = f"On the head {len(head):,}, on the base {len(base):,}. " if outcomes.compared else ""
         assumption = f"{where}Assumes that errors of one class have one cause."
-        verb: Literal["went missing", "fail"] = "went missing" if cases <= outcomes.lost else "fail"
+        verb: Verb = "went missing" if cases <= outcomes.lost else "fail"
         yield Factor("error", kind, verb, len(cases), len(everyone), None, assumption), new or widespread
 
 
@@ -122,10 +135,10 @@ def _by_criterion(outcomes: Outcomes) -> Iterator[Candidate]:
 
 
 def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:
-    """Plain counts, since flaky cases break by their nature. One repeat cannot tell the two apart."""
+    """Yield plain counts, since flaky cases break by their nature. One repeat cannot tell flaky cases."""
     outcome = outcomes.broke if outcomes.compared else outcomes.fail
     if outcome.hit and (outcomes.flaky or outcomes.measurements.repeats > 1):
-        verb: Literal["broke", "fail"] = "broke" if outcomes.compared else "fail"
+        verb: Verb = "broke" if outcomes.compared else "fail"
         assumption = "A case is flaky if the repeats of one side disagree."
         for label, members in (("consistent", outcome.among - outcomes.flaky), ("flaky", outcomes.flaky)):
             hits, inside, _ = _counts(outcome, members)

@@ -16,7 +16,7 @@ Stage = Callable[[Json], Json]  # the part of an output that one stage made
 
 
 def first_differences(executions: Sequence[Execution], paths: Mapping[str, str]) -> dict[str, set[str]]:
-    """Case ids by the first stage at which the head did something that no repeat of the base did.
+    """Return case ids by the first stage at which the head did something that no repeat of the base did.
 
     If it only gave the same outputs in other repeats, that counts as a difference in the answer.
     """
@@ -57,7 +57,7 @@ def _differs(stage: Stage, base: Sequence[Json], head: Sequence[Json]) -> bool:
 
 
 def _shape(value: Json) -> Json:
-    """Keys and types without content. Text counts as prose, as JSON or as a fenced block."""
+    """Return keys and types without content. Text counts as prose, as JSON or as a fenced block."""
     if isinstance(value, dict):
         return {key: _shape(part) for key, part in value.items()}
     if isinstance(value, str):

@@ -10,12 +10,15 @@ from oloproof_action.suite.policy import Policy
 
 # A provider's error can surface as one that points at the code, such as a KeyError. No rerun retries that.
 IF_IT_WAS_AN_OUTAGE = "If a provider's outage was behind it, only `--fresh` asks again."
+SCORE_AGAIN = "Score them on both sides and compare again."
 FIX_OR_UPDATE = "Fix the change; or, if the new answers are right, update those cases and ask for a review."
 
 
 @dataclass(frozen=True)
 class Advice:
-    cause: str
+    """The words of a Verdict, under the same names."""
+
+    explanation: str  # the cause
     remedy: str = ""
     cases_needed: int | None = None
     rerun_could_help: bool = False
@@ -25,7 +28,7 @@ class Advice:
     other_ways: Sequence[str] = ()  # the remedy is one step; these are sentences too
 
 
-def try_again(cause: str, remedy: str = "A rerun tries them again.") -> Advice:
+def try_again(cause: str, remedy: str) -> Advice:
     """Return advice whose remedy is a rerun."""
     return Advice(cause, remedy, rerun_could_help=True, remedy_is_rerun=True)
 

@@ -1,13 +1,19 @@
 """What `broken-cases` decided, in words."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.collapses import Collapse
 from oloproof_action.decide.findings import Finding
-from oloproof_action.explain.advice import FIX_OR_UPDATE, IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.advice import (
+    FIX_OR_UPDATE,
+    IF_IT_WAS_AN_OUTAGE,
+    SCORE_AGAIN,
+    Advice,
+    Context,
+    try_again,
+)
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Item, Reason
 
@@ -18,22 +24,22 @@ def about_broken_cases(finding: BrokenCasesFinding, context: Context) -> Advice:
         case Reason.SLICE_COLLAPSED:
             details = [Item(_collapse(collapse)) for collapse in finding.collapses]
             cause = f"A whole kind of case stopped working: {details[0]}."
-            return Advice(cause, FIX_OR_UPDATE, cases=finding.cases, details=details)
+            return Advice(cause, FIX_OR_UPDATE, details=details)
         case Reason.CONFIRMED_BREAKS:
             setting = f"`confirmed_breaks: {context.policy.on_breaks}`"
-            return Advice(f"{cases} broke, which blocks under {setting}.", FIX_OR_UPDATE, cases=finding.cases)
+            return Advice(f"{cases} broke, which blocks under {setting}.", FIX_OR_UPDATE)
         case Reason.CASES_CRASH:
             cause = f"The head's own errors keep it from answering {cases} that the base gets right."
-            return Advice(cause, "Fix the error.", cases=finding.cases, other_ways=[IF_IT_WAS_AN_OUTAGE])
+            return Advice(cause, "Fix the error.", other_ways=[IF_IT_WAS_AN_OUTAGE])
         case Reason.BREAKS_UNCHECKED:
-            advice = about_unchecked(f"{cases} may have broken", finding, finding.cases, context)
-            return replace(advice, cases=finding.cases)
+            return about_unchecked(cases, finding, finding.cases, context)
         case _:
             return Advice("No case broke.")
 
 
-def about_unchecked(doubt: str, finding: Finding, case_ids: Sequence[str], context: Context) -> Advice:
-    """Say why these cases are still in `doubt`, and how to settle it."""
+def about_unchecked(subject: str, finding: Finding, case_ids: Sequence[str], context: Context) -> Advice:
+    """Say why these cases, which `subject` names, are still in doubt, and how to settle that."""
+    doubt = f"{subject} may have broken"
     if finding.left_open:
         return Advice(f"{doubt}. That was left open, because another rule fails.")
     due = {test.case.id: test for test in context.tests if test.is_due and test.case.id in case_ids}
@@ -43,7 +49,7 @@ def about_unchecked(doubt: str, finding: Finding, case_ids: Sequence[str], conte
         return try_again(f"{doubt}, and the run ended before more repeats could tell.", remedy)
     cause = f"{doubt}, and the answers or verdicts that would tell are missing."
     if context.from_files:
-        return Advice(cause, "Score them on both sides and compare again.")
+        return Advice(cause, SCORE_AGAIN)
     cost = price(len(case_ids), context.evidence)
     return try_again(cause, f"If that was an outage, a rerun tries them again (at least {cost}).")
 

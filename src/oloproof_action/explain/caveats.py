@@ -37,11 +37,6 @@ def caveats(subject: Subject, change: Change, systems: Mapping[Side, SystemSpec]
             "Check that the change is to the system, and not to which tests run or how they grade."
         )
     changed = (*subject.changed_files, *subject.other_changed_files)
-    if helpers := [path for path in changed if path in suite.unlisted_helpers]:
-        yield (
-            f"A python evaluator imports {some(helpers)}, which changed, and the head's copy graded both "
-            "sides. If it decides what passes, add it to suite_paths, so that a change to it needs a review."
-        )
     if changed and (attachments := undeclared_files(suite.cases, changed, suite.folder)):
         yield (
             f"A case's input names {some(attachments)}, which the two sides do not have alike. "
@@ -60,11 +55,8 @@ def advice_to_replay(subject: Subject, suite: Suite) -> Iterator[str]:
     spec = suite.config.system
     keys = {key for provider in PROVIDER_VARIABLES for key in provider.keys}
     is_compared = "base" in subject.fingerprints and not subject.system_unchanged
-    if (
-        not is_compared
-        or "replay" in spec.model_fields_set
-        or keys.isdisjoint([*spec.secret_names, *spec.env])
-    ):
+    has_a_key = keys.intersection([*spec.secret_names, *spec.env])
+    if not (is_compared and has_a_key) or "replay" in spec.model_fields_set:
         return
     price = count(len(suite.cases) * suite.config.replicates, "answer") if suite.cases else "every answer"
     yield (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from oloproof_action.base.text import count, some
 from oloproof_action.decide.critical import CriticalCase, CriticalFinding
-from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, SCORE_AGAIN, Advice, Context, try_again
 from oloproof_action.explain.broken_cases import about_unchecked
 from oloproof_action.explain.prices import price
 from oloproof_action.records import Decision, Item, Judgment, Reason, Tally
@@ -53,25 +53,21 @@ def about_critical_cases(finding: CriticalFinding, context: Context) -> Advice:
             "The policy chooses critical cases, but no case matches.",
             "Correct `critical` in the policy, or add those cases.",
         )
-    details = [
-        Item(f": {_what_happened(case, finding.compared, context)}", case.case_id) for case in finding.cases
-    ]
+    details = [Item(f": {_what_happened(case, finding, context)}", case.case_id) for case in finding.cases]
     if finding.decision is Decision.PASS:
-        if finding.compared:
-            return Advice("No critical case broke.", details=details)
-        return Advice("No critical case fails.", details=details)
+        return Advice(
+            "No critical case broke." if finding.compared else "No critical case fails.", details=details
+        )
     vetoes = tuple(case.case_id for case in finding.cases if case.decision is not Decision.PASS)
     return replace(_about_veto(finding, context), cases=vetoes, details=details)
 
 
 def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
-    alike = [case for case in finding.cases if case.reason is finding.reason]
+    alike = [case.case_id for case in finding.cases if case.reason is finding.reason]
     noun = "Critical case" if len(alike) == 1 else "Critical cases"
-    subject = f"{noun} {some([f'`{case.case_id}`' for case in alike])}"
+    subject = f"{noun} {some([f'`{case_id}`' for case_id in alike])}"
     if finding.reason is Reason.CRITICAL_CASE_UNCHECKED:
-        return about_unchecked(
-            f"{subject} may have broken", finding, [each.case_id for each in alike], context
-        )
+        return about_unchecked(subject, finding, alike, context)
 
     what, why, remedy = _WORDS[finding.reason]
     if finding.reason is Reason.CRITICAL_CASE_FAILING and context.policy.critical.when != "failing":
@@ -83,11 +79,10 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
     if finding.decision is not Decision.INSUFFICIENT_EVIDENCE:
         return Advice(cause, remedy)
 
-    missing = [case for case in finding.cases if case.reason is Reason.CRITICAL_CASE_MISSING]
-    gaps = [_gaps(case, context) for case in missing]
+    gaps = [_gaps(case, context) for case in finding.cases if case.reason is Reason.CRITICAL_CASE_MISSING]
     obstacles = [_beyond_a_rerun(of_case, context) for of_case in gaps]
     # A rerun alone would not settle the rule while one case needs more.
-    remedy = remedy or next((obstacle for obstacle in obstacles if obstacle), "")
+    remedy = remedy or next(filter(None, obstacles), "")
     if not remedy:
         answers = sum(map(len, gaps))
         return try_again(cause, f"A rerun tries them again ({price(answers, context.evidence)}).")
@@ -98,9 +93,10 @@ def _gaps(case: CriticalCase, context: Context) -> list[Judgment]:
     """Return the judgments of a case that have no score, the head's first."""
     gaps = []
     for judgment in context.evidence.measurements.judgments:
-        if judgment.score is None and (judgment.case_id, judgment.criterion) == (
-            case.case_id,
-            case.criterion,
+        if (
+            judgment.score is None
+            and judgment.case_id == case.case_id
+            and judgment.criterion == case.criterion
         ):
             gaps.append(judgment)
     return sorted(gaps, key=lambda gap: gap.side == "base")
@@ -109,7 +105,7 @@ def _gaps(case: CriticalCase, context: Context) -> list[Judgment]:
 def _beyond_a_rerun(missing: Sequence[Judgment], context: Context) -> str | None:
     """Return the remedy for a missing case that a rerun would not recover."""
     if context.from_files:
-        return "Score them on both sides and compare again."
+        return SCORE_AGAIN
     stuck = [judgment for judgment in missing if not judgment.failure or judgment.failure.permanent]
     if not stuck:
         return None
@@ -120,7 +116,7 @@ def _beyond_a_rerun(missing: Sequence[Judgment], context: Context) -> str | None
     return "Have the head give an answer that the criterion applies to."
 
 
-def _what_happened(case: CriticalCase, compared: bool, context: Context) -> str:
+def _what_happened(case: CriticalCase, finding: CriticalFinding, context: Context) -> str:
     if case.reason is Reason.CRITICAL_CASE_UNJUDGED:
         return "no pass/fail criterion that counts for critical cases applies to it"
     if case.reason is Reason.CRITICAL_CASE_MISSING:
@@ -130,7 +126,7 @@ def _what_happened(case: CriticalCase, compared: bool, context: Context) -> str:
     if case.head.errors and not case.head.failed:
         return f"crashes {case.head.errors} of {count(case.head.repeats, 'time')} on the head"
     on_the_head = f"fails {case.criterion} {_how_often(case.head)} on the head"
-    if not compared:
+    if not finding.compared:
         return on_the_head
     return f"{on_the_head}, {_how_often(case.base)} on the base"
 

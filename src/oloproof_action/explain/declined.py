@@ -19,7 +19,6 @@ from oloproof_action.records import (
     Reason,
     Requests,
     RunState,
-    Validation,
     pooled,
 )
 from oloproof_action.records.holdout import is_hidden
@@ -104,88 +103,70 @@ def _about_unasked_model(requests: Requests) -> Advice:
 def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
     if criterion.refusal:
         return Advice(criterion.refusal.sentence, criterion.refusal.remedy)
-    cause = f"The judge of `{criterion.name}` {_shortfall(criterion.validation, policy)}."
-    return Advice(cause, _way_to_validate(criterion, policy))
-
-
-def _way_to_validate(criterion: Criterion, policy: Policy) -> str:
-    option = f"--criterion {shlex.quote(criterion.name)}"
+    judge, option = f"The judge of `{criterion.name}`", f"--criterion {shlex.quote(criterion.name)}"
+    validate = "oloproof-action judge validate"
+    label = f"Run `oloproof-action judge export {option}`, label the sample, then run `{validate}`."
     validation = criterion.validation
-    if validation and validation.failures and flaw(validation, policy) is Flaw.FAILURES_CAUGHT:
-        validate = f"`oloproof-action judge validate {option}`"
-        if failures_needed(validation, policy.minimum_failures_caught, policy.alpha) is None:
-            return f"Improve its rubric or choose another model, then run {validate}."
-    export = f"`oloproof-action judge export {option}`"
-    return f"Run {export}, label the sample, then run `oloproof-action judge validate`."
-
-
-def _uncaught_failures(validation: Validation, policy: Policy) -> str:
-    caught, failures = validation.caught, validation.failures or 0
-    more = failures_needed(validation, policy.minimum_failures_caught, policy.alpha)
-    if more:
-        return (
-            f"has too few labelled failures ({failures}) to show that it catches them, and needs {more} more"
-        )
-    needed = f"the policy needs at least {policy.minimum_failures_caught:.0%}"
-    return f"caught only {caught} of {failures} labelled failures, where {needed}"
-
-
-def _shortfall(validation: Validation | None, policy: Policy) -> str:
     if validation is None:
-        return "has not been measured against people's labels"
+        return Advice(f"{judge} has not been measured against people's labels.", label)
     match flaw(validation, policy):
         case Flaw.BLIND:
-            return "gave every labelled output the same verdict, where people did not"
+            return Advice(
+                f"{judge} gave every labelled output the same verdict, where people did not.", label
+            )
         case Flaw.BIAS:
-            return (
-                f"has a bias of {validation.bias:+.2f}, beyond the policy's {policy.maximum_evaluator_bias:g}"
-            )
+            bias = f"{validation.bias:+.2f}, beyond the policy's {policy.maximum_evaluator_bias:g}"
+            return Advice(f"{judge} has a bias of {bias}.", label)
         case Flaw.FAILURES_CAUGHT:
-            return _uncaught_failures(validation, policy)
-        case _:
-            shown = agreement(validation, policy.alpha).lower or 0
-            return (
-                f"matched {validation.agreed} of {validation.labels} labels, which shows {shown:.1%} "
-                f"agreement where the policy needs {policy.minimum_evaluator_agreement:.0%}"
+            failures, share = validation.failures or 0, policy.minimum_failures_caught
+            if more := failures_needed(validation, share, policy.alpha):
+                too_few = f"too few labelled failures ({failures}) to show that it catches them"
+                return Advice(f"{judge} has {too_few}, and needs {more} more.", label)
+            caught = f"{validation.caught} of {failures} labelled failures"
+            improve = f"Improve its rubric or choose another model, then run `{validate} {option}`."
+            return Advice(
+                f"{judge} caught only {caught}, where the policy needs at least {share:.0%}.",
+                improve if failures else label,
             )
+    shown = agreement(validation, policy.alpha).lower or 0
+    return Advice(
+        f"{judge} matched {validation.agreed} of {validation.labels} labels, which shows {shown:.1%} "
+        f"agreement where the policy needs {policy.minimum_evaluator_agreement:.0%}.",
+        label,
+    )
 
 
 def _about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
     what = phrases.measured(finding)
     where = " on either side" if "base" in context.evidence.sides else ""
-    if finding.measure and finding.measure.pass_fail:
-        cause = f"No case passes {what}{where}, so this rule could not have seen a break."
-    else:
-        cause = f"Every case has the worst score for {what}{where}, so this rule could not have seen a break."
+    nothing = (
+        "No case passes"
+        if finding.measure and finding.measure.pass_fail
+        else "Every case has the worst score for"
+    )
+    cause = f"{nothing} {what}{where}, so this rule could not have seen a break."
 
-    example = _example(finding, context)
-    if example is None:
-        return Advice(cause, _ANY_SLIP)
-    case, judgment, execution = example
-    facts = []
-    if case.expected is not None:
-        facts.append(f"expects {brief(case.expected)}")
-    if execution:
-        facts.append(f"got {brief(execution.output)}")
-    if judgment.reason:
-        facts.append(f"was graded {brief(judgment.reason)}")
-    details = [Item(f" {', '.join(facts)}", case.id, "For example, ")] if facts else []
-    if execution and execution.malformed:
-        return Advice(
-            cause, "The answer is not JSON: mend that, or remove `system.output: json`.", details=details
-        )
-    return Advice(cause, _ANY_SLIP, details=details)
-
-
-def _example(finding: RuleFinding, context: Context) -> tuple[Case, Judgment, Execution | None] | None:
-    """Return the first case that may be shown, with its judgment and its answer on the head."""
     measured, first = context.evidence.measurements, range(1)
-    shown = {case.id: case for case in measured.cases if not is_hidden(case)}
+    shown = {
+        case.id: case for case in measured.cases if not is_hidden(case) and finding.scoped.scope.covers(case)
+    }
     answers = {each.case_id: each for each in pooled(measured.executions, first) if each.side == "head"}
     for judgment in pooled(measured.judgments, first):
-        if judgment.side != "head" or judgment.criterion != finding.rule.metric or judgment.score is None:
-            continue
-        case = shown.get(judgment.case_id)
-        if case and finding.scoped.scope.covers(case):
-            return case, judgment, answers.get(case.id)
-    return None
+        is_the_rules = judgment.side == "head" and judgment.criterion == finding.rule.metric
+        if is_the_rules and judgment.score is not None and judgment.case_id in shown:
+            return _with_example(cause, shown[judgment.case_id], judgment, answers.get(judgment.case_id))
+    return Advice(cause, _ANY_SLIP)
+
+
+def _with_example(cause: str, case: Case, judgment: Judgment, answer: Execution | None) -> Advice:
+    facts, remedy = [], _ANY_SLIP
+    if case.expected is not None:
+        facts.append(f"expects {brief(case.expected)}")
+    if answer:
+        facts.append(f"got {brief(answer.output)}")
+    if judgment.reason:
+        facts.append(f"was graded {brief(judgment.reason)}")
+    if answer and answer.malformed:
+        remedy = "The answer is not JSON: mend that, or remove `system.output: json`."
+    details = [Item(f" {', '.join(facts)}", case.id, "For example, ")] if facts else []
+    return Advice(cause, remedy, details=details)

@@ -1,14 +1,14 @@
 """A rule's missing cases: how many, why, and whether a rerun would try them again."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from oloproof_action.base.text import count
 from oloproof_action.decide.findings import RuleFinding
-from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, Advice, Context, try_again
+from oloproof_action.explain.advice import IF_IT_WAS_AN_OUTAGE, SCORE_AGAIN, Advice, Context, try_again
 from oloproof_action.explain.prices import price
-from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side, UsageMetric, pooled
+from oloproof_action.records import Criterion, Execution, Failure, Judgment, Side, UsageMetric
 
 
 class _Gap(NamedTuple):
@@ -37,7 +37,7 @@ def about_missing(finding: RuleFinding, context: Context, consequence: str) -> A
     kind, alike = Counter(sorted(gap.failure.kind for gap in gaps)).most_common(1)[0]
     why = f"mostly {kind}" if alike < number else kind
     if context.from_files or kind == "absent":
-        return Advice(cause(why), "Score them on both sides and compare again.")
+        return Advice(cause(why), SCORE_AGAIN)
     return _recovery(cause(why), gaps, context)
 
 
@@ -61,35 +61,25 @@ def _recovery(cause: str, gaps: Sequence[_Gap], context: Context) -> Advice:
     return try_again(cause, f"{remedy} {IF_IT_WAS_AN_OUTAGE}")
 
 
-def lost_to_errors(finding: RuleFinding, context: Context) -> int:
-    """Count the rule's missing cases that no rerun would try again."""
-    if context.from_files:
-        return 0
-    return sum(gap.failure.permanent for gap in _gaps(finding, context))
+def lost_to_errors(finding: RuleFinding, context: Context) -> bool:
+    """Return whether the rule has a missing case that no rerun would try again."""
+    return not context.from_files and any(gap.failure.permanent for gap in _gaps(finding, context))
 
 
 def _gaps(finding: RuleFinding, context: Context) -> list[_Gap]:
-    """Return, for each missing case that has an error, the one most in the way: permanent, on the head."""
-    measurements = context.evidence.measurements
-    repeats = range(finding.look.repeats)
-    records: list[Execution | Judgment]
+    """Return, for each missing case that has an error, the gap most in the way: permanent, on the head."""
+    measurements, name = context.evidence.measurements, finding.rule.metric
+    records: Sequence[Execution | Judgment] = measurements.executions
     if isinstance(finding.measure, Criterion):
-        name = finding.measure.name
-        records = [each for each in pooled(measurements.judgments, repeats) if each.criterion == name]
-    else:
-        records = list(pooled(measurements.executions, repeats))
+        records = [judgment for judgment in measurements.judgments if judgment.criterion == name]
     sides = context.evidence.sides if finding.rule.compares else ("head",)
-    by_case: dict[str, list[_Gap]] = {case_id: [] for case_id in finding.missing}
+    by_case = defaultdict(list)
     for record in records:
-        if record.failure and record.case_id in by_case and record.side in sides:
+        if record.failure and record.repeat < finding.look.repeats and record.side in sides:
             by_case[record.case_id].append(_Gap(record.side, record.failure))
-    return [_gap_of_case(gaps) for gaps in by_case.values() if gaps]
+    return [_gap_of_case(by_case[case_id]) for case_id in finding.missing if case_id in by_case]
 
 
 def _gap_of_case(gaps: Sequence[_Gap]) -> _Gap:
-    retries = sum(not gap.failure.permanent for gap in gaps)
-    return max(reversed(gaps), key=_obstruction)._replace(retries=retries)
-
-
-def _obstruction(gap: _Gap) -> tuple[bool, bool]:
-    return gap.failure.permanent, gap.side == "head"
+    worst = max(reversed(gaps), key=lambda gap: (gap.failure.permanent, gap.side == "head"))
+    return worst._replace(retries=sum(not gap.failure.permanent for gap in gaps))

@@ -1,14 +1,12 @@
 """What a reader would assume of a decision, and should not."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from oloproof_action.base.text import count, some
-from oloproof_action.base.values import digest
 from oloproof_action.decide.gate import Findings
 from oloproof_action.decide.scopes import written_scope
 from oloproof_action.decide.trust import distrust, is_unvalidated
-from oloproof_action.records import Caveat, Decision, Evidence, Reason, pooled
+from oloproof_action.records import Caveat, Decision, Evidence, Measurements, Reason, pooled
 from oloproof_action.suite.policy import Policy
 
 
@@ -23,8 +21,7 @@ def notices(findings: Findings, evidence: Evidence, policy: Policy) -> tuple[str
         *_judges_that_will_decline(findings, evidence, policy),
         *_unmatched_critical_patterns(evidence, policy),
         *_cases_outside_every_slice(findings, evidence),
-        *_cut_short(evidence),
-        *_idle_rerun(findings, evidence),
+        *_unfinished_draws(findings, evidence),
         *_answers_never_varied(findings, evidence),
     )
 
@@ -41,7 +38,7 @@ def _waived_judges(evidence: Evidence, policy: Policy) -> Iterator[str]:
 
 
 def _judges_that_will_decline(findings: Findings, evidence: Evidence, policy: Policy) -> Iterator[str]:
-    """An unchanged system passes a comparison unjudged, which hides that the next change will not."""
+    """Warn of the next change, since an unchanged system passes a comparison without its judge."""
     names = set()
     for finding in findings.rules:
         if finding.reason is Reason.SYSTEM_UNCHANGED:
@@ -82,36 +79,35 @@ def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[st
             f"No answer varied in {evidence.measurements.repeats} repeats, which a cache in the server would "
             "explain, so they count as one. With `system.http.start`, each repeat gets a new server."
         )
-    repeats = max(
-        (each.look.repeats for each in findings.rules if each.rule.over == "suite" and each.sample), default=1
-    )
-    if repeats == 1:
-        return
-    answers = defaultdict(set)
-    for execution in pooled(evidence.measurements.executions, range(repeats)):
-        if not execution.failure:
-            answers[execution.side, execution.case_id].add(digest(execution.output))
-    scores_alone = all(each.output is None for each in evidence.measurements.executions)  # as a file may hold
-    for judgment in pooled(evidence.measurements.judgments, range(repeats)):
-        if scores_alone and judgment.score is not None:
-            answers[judgment.side, f"{judgment.case_id} {judgment.criterion}"].add(digest(judgment.score))
-    if all(len(distinct) == 1 for distinct in answers.values()):
+    of_the_suite = [each.look.repeats for each in findings.rules if each.rule.over == "suite" and each.sample]
+    repeats = max(of_the_suite, default=1)
+    if repeats > 1 and not _any_answer_varied(evidence.measurements, range(repeats)):
         yield (
             f"No answer varied in {repeats} repeats, so the system was taken to be deterministic. "
             "If it caches its own answers, turn that off here: cached repeats show nothing."
         )
 
 
-def _cut_short(evidence: Evidence) -> Iterator[str]:
+def _any_answer_varied(measured: Measurements, repeats: range) -> bool:
+    first: dict[object, object] = {}
+    for call in pooled(measured.executions, repeats):
+        if not call.failure and first.setdefault((call.side, call.case_id), call.output) != call.output:
+            return True
+    if all(call.output is None for call in measured.executions):  # a file may hold scores alone
+        for each in pooled(measured.judgments, repeats):
+            key = each.side, each.case_id, each.criterion
+            if each.score is not None and first.setdefault(key, each.score) != each.score:
+                return True
+    return False
+
+
+def _unfinished_draws(findings: Findings, evidence: Evidence) -> Iterator[str]:
     if evidence.cut_short:
         drawn = count(evidence.measurements.repeats, "whole run")
         yield (
             f"The budget ended before every repeat was drawn, so this rests on {drawn} of the "
             "cases. Nothing is lost: the next run goes on from here, and a higher `budget` gets further."
         )
-
-
-def _idle_rerun(findings: Findings, evidence: Evidence) -> Iterator[str]:
     calls = evidence.spending.system_calls + evidence.spending.judge_calls
     if evidence.reruns_asked > findings.last_look.rerun and not calls:
         yield Caveat(

@@ -7,6 +7,7 @@ from oloproof_action.records import (
     Action,
     Decision,
     FinishedShard,
+    LeftOpen,
     Problem,
     Reason,
     Result,
@@ -21,6 +22,8 @@ _WITHOUT_APPROVAL = {
     Reason.INHERITED: "Settle it on the pull request, then queue it again.",
     Reason.ENTRY_BELOW_NOT_PASSED: "Queue it again once that entry has left the queue.",
 }
+# Why settling an open rule would change nothing.
+MOOT = {LeftOpen.ALREADY_FAILED: "another rule fails", LeftOpen.CASES_BROKE: "cases broke"}
 PROVEN_BREAKS = (
     Reason.CRITICAL_CASE_REGRESSED,
     Reason.CRITICAL_CASE_CRASHES,
@@ -32,7 +35,7 @@ PROVEN_BREAKS = (
 def by_urgency(result: Result) -> list[Verdict]:
     """Sort the rules: blocking first, then by severity, a proven break before a doubt or an average."""
 
-    def rank(rule: Verdict) -> tuple[bool, int, bool, bool, bool, int]:
+    def rank(rule: Verdict) -> tuple[int, ...]:
         blocks = rule.action is Action.BLOCK or rule.lifted
         is_proven = rule.reason in PROVEN_BREAKS
         net_gain = len(rule.metric.fixed) - len(rule.metric.regressed) if rule.metric else 0
@@ -111,10 +114,8 @@ def _remedy(leading: Verdict, result: Result, on_github: bool) -> list[str]:
     if leading.decision is not Decision.FAIL:
         return []
     metric = leading.metric
-    has_wrong_answers = leading.cases or (
-        metric and metric.graded and metric.regressed and not metric.preferences
-    )
-    if has_wrong_answers and result.evidence.subject.command != "scores":
+    scored_worse = metric and metric.graded and metric.regressed and not metric.preferences
+    if (leading.cases or scored_worse) and result.evidence.subject.command != "scores":
         return [FIX_OR_UPDATE]
     return ["Fix the change and push again." if on_github else "Fix the change and run this again."]
 

@@ -1,6 +1,8 @@
 """Each finding as a verdict: its decision and its action, with the words for them."""
 
-from oloproof_action.base.text import count
+from dataclasses import replace
+
+from oloproof_action.base.text import count, these_cases
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
 from oloproof_action.decide.critical import CriticalFinding
 from oloproof_action.decide.findings import Finding, RuleFinding
@@ -12,12 +14,13 @@ from oloproof_action.explain.advice import Advice, Context
 from oloproof_action.explain.broken_cases import about_broken_cases
 from oloproof_action.explain.critical import about_critical_cases
 from oloproof_action.explain.declined import about_declined
-from oloproof_action.explain.remedies import on_these_cases, wider_claim
+from oloproof_action.explain.steps import MOOT
 from oloproof_action.explain.suite_changes import about_suite_changes
-from oloproof_action.explain.undecided import about_undecided, left_open
+from oloproof_action.explain.undecided import about_undecided
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.metrics import summarise
-from oloproof_action.records import BUILT_IN, Bar, Decision, LeftOpen, Metric, Reason, Verdict
+from oloproof_action.plan.feasibility import fewest_units
+from oloproof_action.records import BUILT_IN, Bar, Decision, Metric, Reason, Verdict
 from oloproof_action.suite.policy import Policy
 
 # How many undecided rules get a plan. Each takes a moment, and nobody acts on hundreds.
@@ -41,25 +44,37 @@ def explain(findings: Findings, samples: Samples, policy: Policy) -> tuple[Verdi
     undecided = [each.id for each in findings.rules if each.decision is Decision.INSUFFICIENT_EVIDENCE]
     planned = set(undecided[:_PLANS])
     rules = [_of_rule(finding, context, finding.id in planned) for finding in findings.rules]
-    built_in = [_of_built_in(finding, context) for finding in findings.built_in]
+    built_in = [
+        _verdict(each, BUILT_IN, _about_built_in(each, context), context) for each in findings.built_in
+    ]
     return (*rules, *built_in)
 
 
-def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict:
-    rule, scope, look = finding.rule, finding.scoped.scope, finding.look
-    metric = None
-    if finding.measure:
-        metric = summarise(context.samples, finding.measure, scope, look, rule.lower_is_better)
-    advice = _about_rule(finding, metric, context, with_plan)
-    wider = wider_claim(finding, context)
+def _verdict(finding: Finding, kind: str, advice: Advice, context: Context) -> Verdict:
+    action = release(finding, context.policy, context.evidence)
     return Verdict(
         finding.id,
-        rule.form,
+        kind,
         finding.decision,
         finding.reason,
-        advice.cause,
-        advice.remedy,
-        action=release(finding, context.policy, context.evidence),
+        action=action,
+        left_open=finding.left_open,
+        **vars(advice),
+    )
+
+
+def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict:
+    rule, measure, scope, look = finding.rule, finding.measure, finding.scoped.scope, finding.look
+    metric = summarise(context.samples, measure, scope, look, rule.lower_is_better) if measure else None
+    over_traffic = smallest_suite = None
+    if rule.over == "suite" and finding.sample and measure:  # what its cases say of other inputs
+        wider, alpha = rule.model_copy(update={"over": "traffic"}), context.policy.alpha
+        over_traffic = context.samples.for_interval(wider, measure, scope, look.repeats).interval(
+            alpha, alpha
+        )
+        smallest_suite = fewest_units(wider, measure.range, None, alpha)
+    return replace(
+        _verdict(finding, rule.form, _about_rule(finding, metric, context, with_plan), context),
         metric=metric,
         scope=scope,
         interval=finding.interval,
@@ -68,53 +83,30 @@ def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict
         confidence=look.confidence if finding.interval else None,
         rerun=look.rerun,
         over=rule.over,
-        repeats=look.repeats if finding.measure else None,
-        over_traffic=wider.interval,
-        smallest_suite=wider.smallest_suite,
-        other_ways=advice.other_ways,
-        cases_needed=advice.cases_needed,
-        rerun_could_help=advice.rerun_could_help,
-        remedy_is_rerun=advice.remedy_is_rerun,
+        repeats=look.repeats if measure else None,
+        over_traffic=over_traffic,
+        smallest_suite=smallest_suite,
         cases=finding.counted or (),
-        details=advice.details,
-        left_open=finding.left_open,
         concealed=finding.scoped.concealed,
     )
 
 
-def _of_built_in(finding: Finding, context: Context) -> Verdict:
+def _about_built_in(finding: Finding, context: Context) -> Advice:
     match finding:
         case CriticalFinding():
-            advice = about_critical_cases(finding, context)
+            return about_critical_cases(finding, context)
         case BrokenCasesFinding():
-            advice = about_broken_cases(finding, context)
+            return replace(about_broken_cases(finding, context), cases=finding.cases)
         case SuiteChangesFinding():
-            advice = about_suite_changes(finding)
-        case _ if context.evidence.requests and context.evidence.requests.first_repeat:
-            advice = _REPLIES_REPLACED
-        case _:
-            advice = _EVIDENCE_REPLACED
-    return Verdict(
-        finding.id,
-        BUILT_IN,
-        finding.decision,
-        finding.reason,
-        advice.cause,
-        advice.remedy,
-        action=release(finding, context.policy, context.evidence),
-        rerun_could_help=advice.rerun_could_help,
-        remedy_is_rerun=advice.remedy_is_rerun,
-        other_ways=advice.other_ways,
-        cases=advice.cases,
-        details=advice.details,
-        left_open=finding.left_open,
-    )
+            return about_suite_changes(finding)
+    requests = context.evidence.requests
+    return _REPLIES_REPLACED if requests and requests.first_repeat else _EVIDENCE_REPLACED
 
 
 def _about_rule(finding: RuleFinding, metric: Metric | None, context: Context, with_plan: bool) -> Advice:
     overruled = finding.overruled
     if overruled and finding.reason is Reason.RULE_RELAXED:
-        own_cause = _about_rule(overruled, metric, context, with_plan=False).cause
+        own_cause = _about_rule(overruled, metric, context, with_plan=False).explanation
         return Advice(
             "The head relaxes or removes this rule, which as the base has it would decide "
             f"{overruled.decision}. {own_cause}",
@@ -124,8 +116,9 @@ def _about_rule(finding: RuleFinding, metric: Metric | None, context: Context, w
         return Advice(
             f"The policy asks a person to review this rule, which by itself would be {overruled.decision}."
         )
-    if finding.left_open in (LeftOpen.ALREADY_FAILED, LeftOpen.CASES_BROKE):
-        return left_open(finding)
+    if finding.left_open in MOOT:
+        runs = count(finding.look.repeats, "run")
+        return Advice(f"Left open after {runs} of these cases, because {MOOT[finding.left_open]}.")
     if finding.decision is Decision.MANUAL_REVIEW:
         return about_declined(finding, context)
     if finding.decision is Decision.INSUFFICIENT_EVIDENCE and metric:
@@ -146,7 +139,7 @@ def _settled(finding: RuleFinding) -> str:
         return (
             f"{count(len(finding.counted), 'case')} {verb} on {what}, with {finding.bar.maximum:g} allowed."
         )
-    where = on_these_cases(finding)
+    where = f" on {these_cases(finding.sample.cases)}" if rule.over == "suite" and finding.sample else ""
     if rule.form == "superiority":
         return f"The evidence shows that {what} got {'better' if passed else 'worse'}{where}."
     if passed:

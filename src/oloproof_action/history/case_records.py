@@ -55,18 +55,21 @@ def case_pasts(runs: Sequence[PastRun], case_ids: Iterable[str]) -> list[CasePas
 def _past(case_id: str, metric: str, outcomes: Sequence[PastOutcome], hidden: bool) -> CasePast:
     known = [outcome for outcome in outcomes if outcome.failed or outcome.score is not None]
     passes = [position for position, outcome in enumerate(known) if not outcome.failed]
+    last_pass = first_failure = None
     if _is_flaky(known):
-        return CasePast(case_id, metric, outcomes, Standing.FLAKY, hidden)
-    if not known or not known[-1].failed:
-        return CasePast(case_id, metric, outcomes, Standing.SOUND, hidden)
-    if not passes:
-        return CasePast(case_id, metric, outcomes, Standing.ALWAYS_FAILING, hidden)
-    last_pass, first_failure = known[passes[-1]], known[passes[-1] + 1]
-    return CasePast(case_id, metric, outcomes, Standing.BEGAN_TO_FAIL, hidden, last_pass, first_failure)
+        standing = Standing.FLAKY
+    elif not known or not known[-1].failed:
+        standing = Standing.SOUND
+    elif not passes:
+        standing = Standing.ALWAYS_FAILING
+    else:
+        standing = Standing.BEGAN_TO_FAIL
+        last_pass, first_failure = known[passes[-1] : passes[-1] + 2]
+    return CasePast(case_id, metric, outcomes, standing, hidden, last_pass, first_failure)
 
 
 def _is_flaky(known: Sequence[PastOutcome]) -> bool:
-    """Whether the case, as it is now written, flips with no change to the system, or keeps flipping."""
+    """Return whether the case, as now written, flips with no change to the system, or keeps flipping."""
     alike = [outcome for outcome in known if outcome.definition == known[-1].definition][-_RECENT_RUNS:]
     flips = [(one, other) for one, other in pairwise(alike) if one.failed != other.failed]
     if any(outcome.flaky for outcome in alike):

@@ -1,7 +1,7 @@
 """Whether a branch has slid: small drops that each passed, and that add up to more than a margin. Pure."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,20 +11,11 @@ from oloproof_action.infer.scores import TIE, got_worse
 from oloproof_action.records import Slide
 
 
-@dataclass(frozen=True)
-class _Pairs:
-    """The scores of two runs on the cases that they share, as one mean for each group."""
+class _Candidate(NamedTuple):
+    """A drop beyond a rule's margin, which may yet be chance."""
 
-    earlier: PastRun
-    before: Floats
-    after: Floats
-    drops: Floats  # positive where the latest run is worse
-    cases: int
-    worse: Sequence[int]  # positions in the latest run
-
-    @property
-    def drop(self) -> float:
-        return float(self.drops.mean())
+    slide: Slide
+    drops: Floats  # one for each group; positive where the latest run is worse
 
 
 def find_slides(runs: Sequence[PastRun]) -> Iterator[Slide]:
@@ -40,14 +31,15 @@ def find_slides(runs: Sequence[PastRun]) -> Iterator[Slide]:
     alpha = latest.alpha / len(earlier) / max(len(latest.rules), 1)
     matches = [(run, _matching_positions(run, latest)) for run in earlier]
     for rule in latest.rules:
-        candidates = [_pair(run, latest, rule, matching) for run, matching in matches]
-        beyond_margin = [pairs for pairs in candidates if pairs and pairs.drop > rule.margin + TIE]
         bottom, top = latest.metrics[rule.metric].range or (0.0, 1.0)
+        candidates: list[_Candidate] = []
+        for run, matching in matches:
+            candidates += _beyond_margin(run, latest, rule, matching)
         # Of equally good runs the latest is named, since the slide began after it.
-        beyond_margin.sort(key=lambda pairs: pairs.drop)
-        for pairs in reversed(beyond_margin):
-            if lower_bound(pairs.drops, bottom - top, alpha) > 0:
-                yield _slide(rule, pairs, latest)
+        candidates.sort(key=lambda candidate: candidate.drops.mean())
+        for slide, drops in reversed(candidates):
+            if lower_bound(drops, bottom - top, alpha) > 0:
+                yield slide
                 break
 
 
@@ -67,36 +59,36 @@ def _matching_positions(earlier: PastRun, latest: PastRun) -> list[int]:
     return [positions.get(case, -1) for case in zip(latest.case_ids, latest.case_keys, strict=True)]
 
 
-def _pair(earlier: PastRun, latest: PastRun, rule: WatchedRule, matching: Sequence[int]) -> _Pairs | None:
-    """Return the rule's cases that both runs scored with the same grader, or None if there are none."""
+def _beyond_margin(
+    earlier: PastRun, latest: PastRun, rule: WatchedRule, matching: Sequence[int]
+) -> Iterator[_Candidate]:
+    """Yield the drop on the cases that both runs scored with the same grader, if it is beyond the margin."""
     old, new = earlier.grades.get(rule.metric), latest.grades[rule.metric]
     if old is None or old.grader != new.grader:
-        return None
+        return
     at = np.array(rule.positions, dtype=np.intp)
     before = np.array([*old.scores, None], dtype=float)[np.array(matching)[at]]  # −1 picks the None
     after = np.array(new.scores, dtype=float)[at]
     shared = ~np.isnan(before + after)
     if not shared.any():
-        return None
+        return
     worse = at[got_worse(before, after, rule.lower_is_better)].tolist()
     _, group = np.unique(np.array(latest.groups)[at][shared], return_inverse=True)
     sizes = np.bincount(group)
     before = np.bincount(group, before[shared]) / sizes
     after = np.bincount(group, after[shared]) / sizes
     drops = after - before if rule.lower_is_better else before - after
-    return _Pairs(earlier, before, after, drops, int(shared.sum()), worse)
-
-
-def _slide(rule: WatchedRule, pairs: _Pairs, latest: PastRun) -> Slide:
-    hidden = set(latest.hidden)
-    return Slide(
-        rule=rule.id,
-        metric=rule.metric,
-        margin=rule.margin,
-        best=float(pairs.before.mean()),
-        latest=float(pairs.after.mean()),
-        best_commit=pairs.earlier.commit.id,
-        latest_commit=latest.commit.id,
-        cases=pairs.cases,
-        worse=[latest.case_ids[position] for position in pairs.worse if position not in hidden],
-    )
+    if drops.mean() > rule.margin + TIE:
+        hidden = set(latest.hidden)
+        slide = Slide(
+            rule=rule.id,
+            metric=rule.metric,
+            margin=rule.margin,
+            best=float(before.mean()),
+            latest=float(after.mean()),
+            best_commit=earlier.commit.id,
+            latest_commit=latest.commit.id,
+            cases=int(shared.sum()),
+            worse=[latest.case_ids[position] for position in worse if position not in hidden],
+        )
+        yield _Candidate(slide, drops)

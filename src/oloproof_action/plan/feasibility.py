@@ -1,7 +1,7 @@
 """Whether a rule can pass at all with the cases that the suite has."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +11,7 @@ from oloproof_action.decide.scopes import ScopedRule, scoped_rules
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.minimums import outward, smallest_room, smallest_sample, smallest_suite
 from oloproof_action.infer.schedule import distance_to_bar
-from oloproof_action.records import Case, Criterion, Look, Measure, Range
-from oloproof_action.records.holdout import visible_values
+from oloproof_action.records import Criterion, Measure, Range
 from oloproof_action.suite.checks import find_metric
 from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
@@ -37,8 +36,7 @@ def rules_that_cannot_pass(suite: Suite, comparing: bool) -> list[str]:
     for rule in suite.policy.rules:
         if rule.compares and not comparing:
             continue
-        stuck = [each for each in feasibility_of(rule, suite, index, None) if each.obstacle]
-        if stuck:
+        if stuck := [each for each in feasibility_of(rule, suite, index, None) if each.obstacle]:
             others = f" The same goes for {len(stuck) - 1:,} more of its slices." if len(stuck) > 1 else ""
             warnings.append(f"Rule '{stuck[0].id}' {stuck[0].obstacle}{others}")
     return warnings
@@ -51,45 +49,30 @@ def feasibility_of(
     measure = measure_of(rule, suite)
     scale = scale_of(rule, measure)
     quantile = 0.5 if rule.form == "max_ratio" else measure.quantile
-    look = _best_look(rule, suite)
-    smallest = _fewest_groups(rule, scale, quantile, look)
+    # With so few cases that only the last look could pass, it is the only look, and has all of α.
+    alpha = suite.policy.alpha
+    repeats = _most_repeats(suite) if rule.over == "suite" else 1
+    units = fewest_units(rule, scale, quantile, alpha)
+    smallest = units and math.ceil(units / repeats)
     assessed = []
-    for scoped in _without_holdout_names(rule, suite.cases):
+    scopes = scoped_rules([rule], suite.cases)
+    for scoped in sorted(scopes, key=lambda each: bool(each.concealed)):  # a hidden name's place would tell
         counted = _counted(scoped, index, eligible)
         groups = index.count_groups(counted)
         tightest = None
         if scale and groups:
-            tightest = _tightest_bar(rule, scale, smallest_room(groups * look.repeats, look.alpha))
-        feasibility = RuleFeasibility(scoped.id, len(counted), groups, smallest, tightest)
+            tightest = _tightest_bar(rule, scale, smallest_room(groups * repeats, alpha))
+        feasibility = RuleFeasibility(scoped.shown_id, len(counted), groups, smallest, tightest)
         if not suite.config.system.results:  # whose cases are unknown until its tool has run
-            obstacle = _obstacle(scoped, feasibility, scale, quantile, suite)
+            obstacle = _obstacle(rule, feasibility, scale, quantile, suite)
             feasibility = replace(feasibility, obstacle=obstacle)
         assessed.append(feasibility)
     return sorted(assessed, key=lambda each: each.groups)
 
 
-def _best_look(rule: Rule, suite: Suite) -> Look:
-    """Return how many units each case or group can give the rule without a rerun, and at what level."""
-    if rule.over == "suite":
-        # With so few cases that only the last look could pass, it is the only one, and has all of α.
-        return Look(max(suite.config.replicates, suite.policy.max_repeats), suite.policy.alpha)
-    return Look(1, suite.policy.alpha)
-
-
-def _fewest_groups(rule: Rule, scale: Range | None, quantile: float | None, look: Look) -> int | None:
-    units = fewest_units(rule, scale, quantile, look.alpha)
-    return None if units is None else math.ceil(units / look.repeats)
-
-
-def _without_holdout_names(rule: Rule, cases: Sequence[Case]) -> list[ScopedRule]:
-    """Return a rule in each of its scopes. A slice that only holdout cases have goes by a number."""
-    scopes = list(scoped_rules([rule], cases))
-    if rule.per is None:
-        return scopes
-    shown = {rule.id, *(f"{rule.id}/{value}" for value in visible_values(cases, rule.per))}
-    hidden = [scoped for scoped in scopes if scoped.id not in shown]
-    renamed = [replace(each, id=f"{rule.id}/(holdout slice {n})") for n, each in enumerate(hidden, 1)]
-    return [scoped for scoped in scopes if scoped.id in shown] + renamed
+def _most_repeats(suite: Suite) -> int:
+    """Return how many repeats a rule over the suite can have without a rerun."""
+    return max(suite.config.replicates, suite.policy.max_repeats)
 
 
 def fewest_units(rule: Rule, scale: Range | None, quantile: float | None, alpha: float) -> int | None:
@@ -117,7 +100,7 @@ def scale_of(rule: Rule, measure: Measure) -> Range | None:
 def _counted(scoped: ScopedRule, index: CaseIndex, eligible: Set[str] | None) -> Positions:
     at = index.within(scoped.scope)
     if not scoped.rule.counts:
-        at = np.extract(index.enters_intervals[at], at)
+        at = at[index.enters_intervals[at]]
     if eligible is not None:
         at = np.extract([case_id in eligible for case_id in index.ids(at)], at)
     return at
@@ -137,18 +120,18 @@ def _tightest_bar(rule: Rule, scale: Range, share: float) -> float | None:
 
 
 def _obstacle(
-    scoped: ScopedRule, has: RuleFeasibility, scale: Range | None, quantile: float | None, suite: Suite
+    rule: Rule, has: RuleFeasibility, scale: Range | None, quantile: float | None, suite: Suite
 ) -> str | None:
-    rule = scoped.rule
     if not has.cases:
-        culprit = "scope" if scoped.scope.slices else "metric"
+        culprit = "scope" if rule.slice or rule.per else "metric"
         return f"cannot pass: no case counts toward it. Check its {culprit}."
     if quantile and has.groups < has.cases:
         return "cannot decide on a quantile of grouped cases. Use a mean with a declared range."
     if has.smallest_suite is None:
         return _unreachable(rule, measure_of(rule, suite), scale)
     if has.groups < has.smallest_suite:
-        return _too_small(rule, has, has.smallest_suite) + _with_repeats(rule, has, scale, quantile, suite)
+        repeats = _with_repeats(rule, has.groups, scale, suite) if scale and not quantile else ""
+        return _too_small(rule, has, has.smallest_suite) + repeats
     if rule.min_support and has.cases < rule.min_support:
         return f"cannot pass: min_support is {rule.min_support:,}, and it has {has.cases:,}. Add cases."
     return None
@@ -176,19 +159,15 @@ def _too_small(rule: Rule, has: RuleFeasibility, smallest: int) -> str:
     )
 
 
-def _with_repeats(
-    rule: Rule, has: RuleFeasibility, scale: Range | None, quantile: float | None, suite: Suite
-) -> str:
+def _with_repeats(rule: Rule, groups: int, scale: Range, suite: Suite) -> str:
     """Offer repeats in place of the cases that a rule on a mean lacks."""
-    if scale is None or quantile:
-        return ""
     if rule.over == "suite":
         return " A higher `max_repeats` helps too."
-    look = _best_look(rule.model_copy(update={"over": "suite"}), suite)
-    needed = _fewest_groups(rule, scale, quantile, look)
-    if needed is None or has.groups < needed:
+    repeats = _most_repeats(suite)
+    needed = fewest_units(rule, scale, None, suite.policy.alpha)
+    if needed is None or groups * repeats < needed:
         return ""
-    calls = count(calls_for(rule, look.repeats, suite), "call")
+    calls = count(calls_for(rule, repeats, suite), "call")
     return f" Or ask only about these cases, with `over: suite`: that takes up to {calls} in all."
 
 

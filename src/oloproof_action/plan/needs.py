@@ -55,10 +55,8 @@ def _plan(
     measure, policy = measure_of(rule, suite), suite.policy
     scopes = feasibility_of(rule, suite, index, eligible)
     flips_whole = measure.pass_fail or measure.pairwise
-    needs: list[Need] = []
     scale = scale_of(rule, measure)
-    if scale:
-        needs += _needs(rule, scale, flips_whole, drop, policy.alpha, len(scopes))
+    needs = _needs(rule, scale, flips_whole, drop, policy.alpha, len(scopes)) if scale else ()
     is_unvalidated = isinstance(measure, Criterion) and measure.judge and measure.validation is None
     return RulePlan(
         rule,
@@ -66,7 +64,7 @@ def _plan(
         judge_unvalidated=is_unvalidated and policy.require_validated_evaluators,
         scopes=scopes,
         claims=both_claims(rule, suite, index, eligible),
-        needs=needs,
+        needs=list(needs),
     )
 
 
@@ -83,9 +81,12 @@ def _needs(
         passing = Bar(-allowed_drop, allowed_drop)
     failing = Bar(maximum=-allowed_drop)
     span = (-width, width if rule.compares else 0.0)
+    levels: Sequence[float | None] = [None]
+    if rule.compares:
+        levels = _NOISE if pass_fail else [share * width for share in _NOISE]
 
     for drop in _drops(rule, allowed_drop, asked_drop, width):
-        for noise in _noise_levels(rule, pass_fail, width):
+        for noise in levels:
             if noise is None or pass_fail:  # for a floor on scores, all or nothing is the hardest case
                 outlook = flips(noise or 0.0, span, drop / width)
             else:
@@ -106,11 +107,3 @@ def _drops(rule: Rule, allowed_drop: float, asked_drop: float | None, width: flo
     if rule.compares:
         return [0.0, *asked]
     return asked or [allowed_drop / 2]
-
-
-def _noise_levels(rule: Rule, pass_fail: bool, width: float) -> Sequence[float | None]:
-    if not rule.compares:
-        return [None]
-    if pass_fail:
-        return _NOISE
-    return [share * width for share in _NOISE]

@@ -50,8 +50,7 @@ def review(suite: Suite) -> Review:
 def _lacking(cases: Sequence[Case]) -> dict[str, Listed]:
     lacking = {}
     for field in _PROVENANCE:
-        without = [case for case in cases if not getattr(case, field)]
-        if without:
+        if without := [case for case in cases if not getattr(case, field)]:
             lacking[field] = _listed(without)
     return lacking
 
@@ -69,24 +68,20 @@ def _categories(cases: Sequence[Case]) -> dict[str, int]:
     sizes: Counter[str] = Counter()
     for case in cases:
         category = case.slice_value(CATEGORY)
-        if category is None:
-            sizes["(none)"] += 1
-        elif category in visible:
-            sizes[category] += 1
-        else:
-            sizes["(holdout)"] += 1
+        if category not in visible:
+            category = "(none)" if category is None else "(holdout)"
+        sizes[category] += 1
     return dict(sizes.most_common())
 
 
 def _disagree(cases: Sequence[Case]) -> bool:
-    """Whether the cases expect different things. Objects do so only on a key that they share."""
+    """Return whether the cases expect different things. Objects do so only on a key that they share."""
     seen: dict[str | None, Json] = {}
     for case in cases:
         parts = case.expected if isinstance(case.expected, dict) else {None: case.expected}
         for key, value in parts.items():
-            if key in seen and seen[key] != value:
+            if seen.setdefault(key, value) != value:
                 return True
-            seen[key] = value
     return False
 
 

@@ -1,15 +1,13 @@
 """The cases that a change adds, and how the head does on them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from oloproof_action.base.text import count
-from oloproof_action.records import Result
-from oloproof_action.report import case_pairs
-from oloproof_action.report.blocks import Block, CaseId, Line, Paragraph, Table
-from oloproof_action.report.case_pairs import CaseView
-from oloproof_action.report.changes import State
+from oloproof_action.report import cards
+from oloproof_action.report.blocks import Block, CaseId, Fold, Paragraph, Table
+from oloproof_action.report.case_view import CaseView, State
 from oloproof_action.report.holdout import count_stand_ins, named
+from oloproof_action.report.shown import ShownResult
 
 # How the head does on a case, from the most urgent to the least.
 _FAILS, _MISSING, _NOT_GRADED, _SCORED, _PASSES = _STANDINGS = (
@@ -21,46 +19,37 @@ _FAILS, _MISSING, _NOT_GRADED, _SCORED, _PASSES = _STANDINGS = (
 )
 
 
-@dataclass(frozen=True)
 class AddedCases:
-    views: dict[str, CaseView]
-    by_standing: dict[str, list[str]]
+    """The added cases of a run that measured any, by how the head does under the criteria that can block."""
 
-    @property
-    def failing(self) -> list[str]:
-        return self.by_standing[_FAILS]
+    def __init__(self, result: ShownResult) -> None:
+        added = set(result.evidence.suite_changes.added_cases if result.metrics else ())
+        self.result = result
+        self.views = {id: result.view(id) for id in result.cases if id in added}
+        self.by_standing: dict[str, list[str]] = {standing: [] for standing in _STANDINGS}
+        for id, view in self.views.items():
+            self.by_standing[_standing(view)].append(id)
 
-    def warning(self) -> Iterator[Line]:
-        """Yield a note, if the head does not pass them all."""
-        added = f"This change adds {count(len(self.views), 'case')}"
-        unknown = len(self.by_standing[_MISSING]) + len(self.by_standing[_NOT_GRADED])
-        if self.failing:
-            yield [f"{added}, of which {count(len(self.failing), 'fails', 'fail')}."]
-        elif unknown:
-            yield [f"{added}, of which {unknown:,} got no verdict."]
+    def warning(self) -> Iterator[str]:
+        """Yield a note, if the head does not pass every added case."""
+        added = f"This change adds {count(len(self.views), 'case')}, of which"
+        if failing := self.by_standing[_FAILS]:
+            yield f"{added} {count(len(failing), 'fails', 'fail')}."
+        elif unknown := self.by_standing[_MISSING] + self.by_standing[_NOT_GRADED]:
+            yield f"{added} {len(unknown):,} got no verdict."
 
-    def table(self) -> Iterator[Block]:
-        rows: list[list[Line]] = []
+    def fold(self, most_cards: int) -> Fold:
+        rows = []
         for standing, ids in self.by_standing.items():
             for id in named(ids):
                 view = self.views[id]
                 on_the_head = _scores(view) if standing == _SCORED else standing
                 rows.append([CaseId(id), on_the_head, view.case.source or "none given"])
-        if rows:
-            yield Table(["Added case", "On the head", "Source"], rows)
-        holdout = count_stand_ins(self.views)
-        if holdout:
-            yield Paragraph(f"Added and not shown: {count(holdout, 'holdout case')}.")
-
-
-def added_cases(result: Result) -> AddedCases:
-    """The added cases of a run that measured any, by how the head does under the criteria that can block."""
-    ids = result.evidence.suite_changes.added_cases if result.metrics else ()
-    views = case_pairs.views(result, ids)
-    by_standing: dict[str, list[str]] = {standing: [] for standing in _STANDINGS}
-    for id, view in views.items():
-        by_standing[_standing(view)].append(id)
-    return AddedCases(views, by_standing)
+        body: list[Block] = [Table(["Added case", "On the head", "Source"], rows)] if rows else []
+        if holdout := count_stand_ins(self.views):
+            body.append(Paragraph(f"Added and not shown: {count(holdout, 'holdout case')}."))
+        body += cards.of_cases(self.result, self.by_standing[_FAILS], most_cards)
+        return Fold(f"Added cases ({len(self.views):,})", body)
 
 
 def _standing(view: CaseView) -> str:
@@ -75,6 +64,4 @@ def _standing(view: CaseView) -> str:
 
 
 def _scores(view: CaseView) -> str:
-    return ", ".join(
-        f"{grade.criterion.name} {grade.tallies[-1]}" for grade in view.grades if grade.can_block
-    )
+    return ", ".join(f"{grade.name} {grade.tallies[-1]}" for grade in view.grades if grade.can_block)

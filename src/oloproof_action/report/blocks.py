@@ -3,9 +3,10 @@
 Every string is plain text, which each format escapes in its own way.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oloproof_action.records import Verdict
 from oloproof_action.report.holdout import count_stand_ins, named
 
 
@@ -26,6 +27,7 @@ class Mark(str):
 
 
 Line = Sequence[str]  # its parts, or a string that is its only part
+Field = tuple[str, Line]  # a label in our own words, and a value
 
 
 def parts(line: Line) -> Sequence[str]:
@@ -37,8 +39,8 @@ class Paragraph:
     line: Line
 
 
-class Note(Paragraph):
-    """A paragraph that decides nothing, but changes what the reader should do."""
+class Provisional(Paragraph):
+    """A paragraph that a later approval outdates: the next step, or an earlier approval."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Names:
         return cls(label, [CaseId(id) for id in named(ids)], count_stand_ins(ids))
 
     def remainder(self, shown: int) -> list[str]:
-        """Counts of what is not named, to end a list of the first `shown` names."""
+        """Return counts of what is not named, to end a list of the first `shown` names."""
         counts = []
         if len(self.names) > shown:
             counts.append(f"{len(self.names) - shown:,} more")
@@ -72,10 +74,6 @@ class Names:
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Line]]
-
-    @classmethod
-    def of_columns(cls, columns: Mapping[str, Sequence[Line]]) -> "Table":
-        return cls(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -96,24 +94,10 @@ class Diff:
 
 
 @dataclass(frozen=True)
-class Plot:
-    """An interval against its bar. Positions run from 0 to 1; an end without a bound is None."""
-
-    label: str
-    decision: str
-    lower: float | None
-    estimate: float | None
-    upper: float | None
-    minimum: float | None
-    maximum: float | None
-    caption: str
-
-
-@dataclass(frozen=True)
 class Plots:
-    """Only the HTML report draws these."""
+    """Each rule's interval against its bar. Only the HTML report draws these."""
 
-    plots: Sequence[Plot]
+    rules: Sequence[Verdict]
 
 
 @dataclass(frozen=True)
@@ -121,7 +105,7 @@ class Card:
     """One case, or one answer, as labelled fields under a title."""
 
     title: Line
-    fields: Sequence[tuple[str, Line]]  # the labels are our own words
+    fields: Sequence[Field]
     diffs: Sequence[Diff] = ()
 
 
@@ -138,6 +122,7 @@ Block = Paragraph | Bullets | Names | Table | Verbatim | Diff | Plots | Cards
 class Fold:
     title: str  # our own words only
     blocks: Sequence[Block]
+    is_provisional: bool = False  # an approval outdates it
 
 
 @dataclass(frozen=True)
@@ -145,7 +130,7 @@ class Report:
     outcome: str
     heading: str  # what follows the outcome
     first_screen: Sequence[Block]
-    folds: Sequence[Fold]
+    folds: Sequence[Fold] = ()
 
 
 @dataclass(frozen=True)
@@ -158,7 +143,7 @@ class SizeLimits:
 
 
 def clip(text: str, characters: int) -> str:
-    """Shortens a text by leaving out its middle.
+    """Shorten a text by leaving out its middle.
 
     Both ends stay, since a message ends with its fix and a traceback with its error.
     """
@@ -169,7 +154,7 @@ def clip(text: str, characters: int) -> str:
 
 
 def left_out(total: int, shown: int) -> str:
-    """The sentence that ends a shortened list, or nothing if the list is whole."""
+    """Return the sentence that ends a shortened list, or nothing if the list is whole."""
     if total <= shown:
         return ""
     return f"… and {total - shown:,} more, left out here."
@@ -183,5 +168,6 @@ def separated(names: Sequence[str]) -> list[str]:
     return line[1:]
 
 
-def verbatim(text: str) -> list[Block]:
-    return [Verbatim(text.strip("\n"))] if text.strip() else []
+def verbatim(*texts: str) -> list[Block]:
+    """Return a block for each text that is not blank."""
+    return [Verbatim(text.strip("\n")) for text in texts if text.strip()]

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
-from typing import Literal
+from typing import NamedTuple
 
-from oloproof_action.base.alignment import WORD, Stretch, alignment, by_word
+from oloproof_action.base.alignment import alignment, by_word, split_words
 from oloproof_action.base.text import count
 from oloproof_action.base.values import Json
 from oloproof_action.providers.conversation import read_conversation
@@ -17,32 +17,28 @@ _CONTEXT = 36  # characters kept on each side of a change
 _GLIMPSE = 96  # characters of a line
 _VISIBLE = str.maketrans({" ": "·", "\t": "→", "\xa0": "°"})  # where nothing else differs
 
+_indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
 
-@dataclass(frozen=True, slots=True)
-class DiffLine:
-    sign: Literal["-", "+", " "]
+
+class DiffLine(NamedTuple):
+    sign: str  # "-", "+" or " "
     text: str
 
 
 def laid_out(value: Json) -> str:
-    """Returns text as it is, a conversation as turns, and JSON with a line for each member."""
-    conversation = read_conversation(value)
-    if conversation:
+    """Return text as it is, a conversation as turns, and JSON with a line for each member."""
+    if conversation := read_conversation(value):
         turns = [f"{turn.speaker}: {turn.text}" for turn in conversation.turns]
         rest = [laid_out(conversation.rest)] if conversation.rest else []
         return "\n".join(turns + rest)
-    if not isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False, indent=2)
-    if "\n" in value.strip() or not value.startswith(("{", "[")):
-        return value
-    try:
-        return json.dumps(json.loads(value), ensure_ascii=False, indent=2)
-    except (ValueError, RecursionError):
-        return value
+    if isinstance(value, str) and value.startswith(("{", "[")) and "\n" not in value.strip():
+        with suppress(ValueError, RecursionError):
+            return _indented(json.loads(value))
+    return value if isinstance(value, str) else _indented(value)
 
 
 def comparable(before: Json, after: Json) -> tuple[str, str]:
-    """Lays out two values so that they read alike only if they are, as 14 and "14" are not."""
+    """Lay out two values so that they read alike only if they are, as 14 and "14" are not."""
     texts = laid_out(before), laid_out(after)
     if texts[0] != texts[1] or before == after:
         return texts
@@ -50,8 +46,9 @@ def comparable(before: Json, after: Json) -> tuple[str, str]:
 
 
 def by_line(before: str, after: str) -> Iterator[DiffLine]:
-    """Yields the changed lines, cut down to the words around each change, with one line of context."""
-    old, new = _lines(before), _lines(after)
+    """Yield the changed lines, cut down to the words around each change, with one line of context."""
+    # An empty text has no line, or a diff would show a blank one as removed.
+    old, new = (text.split("\n") if text else [] for text in (before, after))
     parts = alignment(old, new, bridge_spaces=False)
     for index, (old_part, new_part) in enumerate(parts):
         if old[old_part] == new[new_part]:
@@ -67,20 +64,14 @@ def lines_of(diff: Diff) -> list[DiffLine]:
         return lines
     glimpse = []
     for sign in "-+":
-        changed = [line for line in lines if line.sign == sign]
-        if changed:
+        if changed := [line.text for line in lines if line.sign == sign]:
             more = " …" if len(changed) > 1 else ""
-            glimpse.append(DiffLine(changed[0].sign, opening(changed[0].text + more, _GLIMPSE)))
+            glimpse.append(DiffLine(sign, opening(changed[0] + more, _GLIMPSE)))
     return glimpse
 
 
-def _lines(text: str) -> list[str]:
-    """An empty text has no line, or a diff would show a blank one as removed."""
-    return text.split("\n") if text else []
-
-
 def excerpt(diff: Diff, limits: SizeLimits) -> list[DiffLine]:
-    """Returns as much of a diff as a format has room for. Removed lines never crowd out added ones."""
+    """Return as much of a diff as a format has room for. Removed lines never crowd out added ones."""
     most = max(limits.rows // 2, 3)
     lines: list[DiffLine] = []
     for sign, group in groupby(lines_of(diff), key=attrgetter("sign")):
@@ -95,7 +86,7 @@ def excerpt(diff: Diff, limits: SizeLimits) -> list[DiffLine]:
 
 
 def _context(lines: Sequence[str], follows: bool, precedes: bool) -> Iterator[DiffLine]:
-    """The equal lines next to a change: the first if it `follows` one, the last if it `precedes` one."""
+    """Yield the equal lines next to a change: the first that `follows` it, the last that `precedes` it."""
     if follows and precedes and len(lines) > 3:
         lines = [lines[0], "⋮", lines[-1]]
     elif not precedes:
@@ -108,39 +99,32 @@ def _context(lines: Sequence[str], follows: bool, precedes: bool) -> Iterator[Di
 
 def _replacement(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
     stretches = by_word("\n".join(old), "\n".join(new))
-    before, after = [], []
-    for index, stretch in enumerate(stretches):
-        if not stretch.changed:
-            stretch = _shortened(stretch.before, follows=index > 0, precedes=index < len(stretches) - 1)
-        elif not (stretch.before + stretch.after).strip():
-            stretch = Stretch(stretch.before.translate(_VISIBLE), stretch.after.translate(_VISIBLE))
-        before.append(stretch.before)
-        after.append(stretch.after)
-    if old:
-        yield from (DiffLine("-", line or "↵") for line in "".join(before).split("\n"))
-    if new:
-        yield from (DiffLine("+", line or "↵") for line in "".join(after).split("\n"))
+    pairs = []
+    for index, (before, after) in enumerate(stretches):
+        if before == after:
+            before = after = _shortened(before, follows=index > 0, precedes=index < len(stretches) - 1)
+        elif (before + after).isspace():
+            before, after = before.translate(_VISIBLE), after.translate(_VISIBLE)
+        pairs.append((before, after))
+    for sign, lines, pieces in zip("-+", (old, new), zip(*pairs, strict=True), strict=True):
+        if lines:
+            yield from (DiffLine(sign, line or "↵") for line in "".join(pieces).split("\n"))
 
 
-def _shortened(same: str, follows: bool, precedes: bool) -> Stretch:
-    """An equal stretch without what is far from any change."""
+def _shortened(same: str, follows: bool, precedes: bool) -> str:
+    """Return an equal stretch without what is far from any change."""
     if len(same) <= _CONTEXT * (1 + follows + precedes):
-        return Stretch(same, same)
+        return same
     kept = opening(same, _CONTEXT) if follows else "…"
     if precedes:
-        kept += " " + _ending(same, _CONTEXT)
-    return Stretch(kept, kept)
+        words = split_words(same[-_CONTEXT:])
+        kept += " " + "".join(words[1:] or words).lstrip()
+    return kept
 
 
 def opening(text: str, characters: int) -> str:
-    """The start of a text up to the end of a word, and an ellipsis if there is more."""
+    """Return the start of a text up to the end of a word, and an ellipsis if there is more."""
     if len(text) <= characters:
         return text
-    words = WORD.findall(text[:characters])
+    words = split_words(text[:characters])
     return "".join(words[:-1] or words).rstrip() + " …"
-
-
-def _ending(text: str, characters: int) -> str:
-    """The end of a text, from the start of a word."""
-    words = WORD.findall(text[-characters:])
-    return "".join(words[1:] or words).lstrip()

@@ -15,7 +15,7 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=/-]))")
 
 
 def code(value: str) -> str:
-    """Inline code, on one line."""
+    """Return inline code, on one line."""
     value = _defused(value).replace("\n", " ↵ ")
     if not value.strip():
         return "*(empty)*"
@@ -26,25 +26,25 @@ def code(value: str) -> str:
 
 
 def fenced(value: str, language: str = "text") -> str:
-    """A block of code, which keeps its lines."""
+    """Return a block of code, which keeps its lines."""
     value = _defused(value)
     fence = _delimiter(value, shortest=3)
     return f"{fence}{language}\n{value}\n{fence}"
 
 
 def text(value: str) -> str:
-    """Prose on one line, which may open a paragraph."""
+    """Return prose on one line, which may open a paragraph."""
     return opening(prose(value).strip())
 
 
 def prose(value: str) -> str:
-    """Prose inside a line."""
+    """Return prose inside a line."""
     one_line = re.sub(r"\s+", " ", _defused(value))
     return _WORD.sub(_escaped_word, one_line)
 
 
 def opening(markdown: str) -> str:
-    """Escapes the start of a line, where it could pass for a heading or a list."""
+    """Escape the start of a line, where it could pass for a heading or a list."""
     return _BLOCK_START.sub(r"\1\\", markdown)
 
 
@@ -60,12 +60,14 @@ def _escaped_word(match: re.Match[str]) -> str:
 
 
 def _defused(value: str) -> str:
-    """Text that steers no terminal or runner, and that the bot cannot take for its own marker."""
+    """Return text that steers no terminal or runner, and that the bot cannot take for its own marker."""
     value = inert(value).replace(REPORT_MARK, REPORT_MARK.replace(":", ": "))
     return re.sub("`{30}(?=`)", r"\g<0> ", value)  # GitHub's parser gives up on very long delimiters
 
 
 def _delimiter(value: str, shortest: int) -> str:
-    """A run of backticks that is longer than any in the value."""
-    longest = max(map(len, re.findall("`+", value)), default=0)
-    return "`" * max(shortest, longest + 1)
+    """Return a run of backticks that is longer than any in the value."""
+    ticks = "`" * shortest
+    while ticks in value:
+        ticks += "`"
+    return ticks

@@ -21,9 +21,8 @@ from oloproof_action.records import (
     Verdict,
 )
 from oloproof_action.report import trial
-from oloproof_action.report.changes import CaseChanges, case_changes, certainly_worse
-
-BLOCKED = "merge blocked"
+from oloproof_action.report.metric_tables import certainly_worse
+from oloproof_action.report.shown import ShownResult, as_shown
 
 _BROKEN_RUNS = {
     RunState.CONFIG_ERROR: "the configuration needs a fix",
@@ -74,18 +73,18 @@ _REASONS = {
 }
 
 
-def heading(result: Result, changes: CaseChanges) -> str:
+def heading(result: ShownResult) -> str:
     """Return what follows the outcome in the heading: "2 cases broke · merge blocked"."""
-    return f"{_title(result, changes)} · {_consequence(result)}"
+    return f"{_title(result)} · {_consequence(result)}"
 
 
 def headline(result: Result) -> str:
     """Return the worst thing that is known, as a sentence for a status or a script."""
     if isinstance(result.ending, Trial):
-        return trial.headline(result, result.ending)
+        return trial.headline(as_shown(result), result.ending)
     if result.inherited:
         return result.rules[0].explanation
-    title = _title(result, case_changes(result))
+    title = _title(as_shown(result))
     return f"{title[0].upper()}{title[1:]}."
 
 
@@ -95,85 +94,78 @@ def approved(outcome: str) -> str:
     return "merge allowed by approval, not evaluated"
 
 
-def is_about_cases(rule: Verdict, changes: CaseChanges) -> bool:
-    """Return whether single cases are the first thing to know about a rule that does not pass."""
-    return _has_breaks(rule, changes) or bool(rule.cases)
-
-
-def _has_breaks(rule: Verdict, changes: CaseChanges) -> bool:
+def has_breaks(rule: Verdict, result: ShownResult) -> bool:
+    """Return whether proven breaks are behind a rule that does not pass."""
     if rule.metric is None or rule.decision is Decision.MANUAL_REVIEW:  # which has a cause of its own
         return rule.reason in PROVEN_BREAKS
-    return not set(rule.metric.regressed).isdisjoint(changes.broken)
+    return not set(rule.metric.regressed).isdisjoint(result.broken)
 
 
-def none_broke(result: Result, changes: CaseChanges) -> bool:
-    """Return whether that can be said: every case was compared, and any that scored worse was repeated."""
-    if not changes.compared or changes.missing or changes.broken or changes.ids(Move.UNCHECKED):
+def none_broke(result: ShownResult) -> bool:
+    """Return whether every case was compared, none broke, and any that scored worse was repeated."""
+    if not result.compared or result.missing or result.broken or result.moved(Move.UNCHECKED):
         return False
-    return result.evidence.capabilities.single_cases or not changes.worse
+    return result.evidence.capabilities.single_cases or not result.worse
 
 
 def _consequence(result: Result) -> str:
     if isinstance(result.ending, FinishedShard):
         return "no decision yet"
     if result.action is Action.BLOCK:
-        return BLOCKED
+        return "merge blocked"
     if result.approval:
         return approved(result.outcome)
     return "merge allowed, with a warning" if result.action is Action.WARN else "merge allowed"
 
 
-def _title(result: Result, changes: CaseChanges) -> str:
+def _title(result: ShownResult) -> str:
     if result.problem:
         return _CAUSES.get(result.problem.reason) or _BROKEN_RUNS[result.run_state]
     if isinstance(result.ending, FinishedShard):
         return "one shard is done"
     troubled = not_passing(result)
     if not troubled:
-        return _of_pass(result, changes)
+        return _of_pass(result)
     leading = troubled[0]
-    if _has_breaks(leading, changes):
-        return _breaks(result, changes)
+    if has_breaks(leading, result):
+        return _breaks(result)
     if leading.reason in _REASONS:
-        return _of_reason(leading, changes)
+        return _of_reason(leading, result)
     if leading.decision is Decision.INSUFFICIENT_EVIDENCE:
         return _of_undecided(leading, result)
     return "worse than the base" if leading.decision is Decision.FAIL else "a person must decide"
 
 
-def _of_reason(rule: Verdict, changes: CaseChanges) -> str:
+def _of_reason(rule: Verdict, result: ShownResult) -> str:
     cases = count(len(rule.cases), "critical case" if rule.id == CRITICAL_CASES else "case")
-    if (
-        rule.decision is Decision.INSUFFICIENT_EVIDENCE
-        and rule.cases
-        and set(rule.cases) <= set(changes.missing)
-    ):
+    are_missing = rule.cases and set(rule.cases) <= set(result.missing)
+    if are_missing and rule.decision is Decision.INSUFFICIENT_EVIDENCE:
         return f"{cases} could not be measured"
     return _REASONS[rule.reason].format(cases)
 
 
-def _of_pass(result: Result, changes: CaseChanges) -> str:
+def _of_pass(result: ShownResult) -> str:
     if result.inherited:
         return _REASONS[Reason.INHERITED]
     if result.evidence.subject.nothing_changed:
         return "nothing to evaluate"
     if result.evidence.sides_identical:
         return "the system is unchanged"
-    if changes.broken:
-        return f"{_breaks(result, changes)}, which the policy allows"
-    if not changes.compared:
+    if result.broken:
+        return f"{_breaks(result)}, which the policy allows"
+    if not result.compared:
         return "every rule holds"
-    if none_broke(result, changes):
+    if none_broke(result):
         return "no case broke"
-    if changes.missing:
-        return _unmeasured(changes.missing, result)
-    return f"{count(len(changes.worse), 'case')} scored worse, which may be chance"
+    if result.missing:
+        return _unmeasured(result.missing, result)
+    return f"{count(len(result.worse), 'case')} scored worse, which may be chance"
 
 
-def _breaks(result: Result, changes: CaseChanges) -> str:
-    broken = len(changes.broken)
+def _breaks(result: ShownResult) -> str:
+    broken = len(result.broken)
     critical = sum(case.critical for case in result.breaks.cases if case.move in (Move.BROKE, Move.CRASHES))
-    verb = "broke" if changes.ids(Move.BROKE) else "crashed"
+    verb = "broke" if result.moved(Move.BROKE) else "crashed"
     if critical == broken:
         return f"{count(broken, 'critical case')} {verb}"
     among_them = f", {critical:,} of them critical" if critical else ""

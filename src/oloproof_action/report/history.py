@@ -1,5 +1,6 @@
 """A branch's history in words and tables, as the `history` command prints it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -21,6 +22,7 @@ from oloproof_action.report.blocks import (
 )
 from oloproof_action.report.holdout import not_shown
 from oloproof_action.report.numbers import NOTHING, scale_of
+from oloproof_action.report.shown import union
 
 LIMITS = SizeLimits(rows=200, cards=0, characters=500)
 _TITLE_CHARACTERS = 40
@@ -32,15 +34,17 @@ _SECTIONS = {
 _MOST_CASES = 5
 
 
-def table(trend: Trend) -> Table:
-    """Returns a row for each run, newest first."""
-    names = list(dict.fromkeys(name for point in reversed(trend.points) for name in point.metrics))
+def timeline(trend: Trend) -> Table:
+    """Return the HTML report's row for each run, oldest first. Figures share a column, so that it fits."""
     rows = []
-    for point in reversed(trend.points):
-        figures = [figure(point, name) for name in names]
-        about: list[Line] = [Code(point.commit[:7]), day(point.committed_at), f"{point.cases:,}"]
-        rows.append([*about, *figures, _title(point.title), changes(point)])
-    return Table(["Commit", "Date", "Cases", *names, "Message", "Since the run before"], rows)
+    for point in trend.points:
+        began: list[str] = list(map(CaseId, point.began_to_fail))
+        if point.holdout_began_to_fail:
+            began.append(f"{point.holdout_began_to_fail:,} in the holdout")
+        figures = ", ".join(f"{name} {figure(point, name)}" for name in point.metrics)
+        about = "; ".join([f"{_day(point)}, {count(point.cases, 'case')}", *changes(point)])
+        rows.append([[Code(point.commit[:7]), f" {point.title}"], separated(began), figures, about])
+    return Table(["Commit", "Began to fail", "Figures", "Run"], rows)
 
 
 def figure(point: TrendPoint, name: str) -> str:
@@ -48,68 +52,84 @@ def figure(point: TrendPoint, name: str) -> str:
     return scale_of(metric).side(metric.head) if metric else NOTHING
 
 
-def changes(point: TrendPoint) -> str:
-    """Returns why a run's figures are not comparable with those of the run before, or nothing."""
+def changes(point: TrendPoint) -> list[str]:
+    """Return each reason why a run's figures do not compare with the figures of the run before."""
     marks = ["the suite changed"] if point.cases_changed else []
-    marks += [f"the rubric or evaluator of {name} changed" for name in point.regraded]
-    return "; ".join(marks)
+    return marks + [f"the rubric or evaluator of {name} changed" for name in point.regraded]
 
 
 def of_branch(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool) -> Report:
+    """Return a branch's runs, newest first, and its cases that fail or are flaky."""
+    points = trend.points[::-1]
+    names = union(point.metrics for point in points)
+    rows = []
+    for point in points:
+        cells = [f"{point.cases:,}", *(figure(point, name) for name in names)]
+        rows.append(_row(point, cells, "; ".join(changes(point))))
+    screen: list[Block] = [*map(Paragraph, slide_warnings(trend)), _table(["Cases", *names], rows)]
     shown = [past for past in troubled if reveal_holdout or not past.hidden]
-    screen: list[Block] = [*map(Paragraph, slide_warnings(trend)), table(trend)]
-    hidden = len({past.case_id for past in troubled}) - len({past.case_id for past in shown})
-    if hidden:
+    if hidden := _count_cases(troubled) - _count_cases(shown):
         screen.append(Paragraph(not_shown(hidden)))
-    sections = []
+    folds = []
     for standing, title in _SECTIONS.items():
-        pasts = [past for past in shown if past.standing is standing]
-        if pasts:
-            lines = [[Code(past.case_id), " ", *_standing(past)] for past in pasts]
-            sections.append(Fold(f"{title} ({len({past.case_id for past in pasts}):,})", [Bullets(lines)]))
-    about = f"{count(len(trend.points), 'run')} of {trend.branch or 'this branch'}"
-    return Report("History", about, screen, sections)
+        if pasts := [past for past in shown if past.standing is standing]:
+            folds.append(Fold(f"{title} ({_count_cases(pasts):,})", [Bullets(list(map(_standing, pasts)))]))
+    return Report("History", _runs_of(len(points), trend), screen, folds)
 
 
 def of_case(trend: Trend, pasts: Sequence[CasePast]) -> Report:
-    """Returns one case's outcomes by commit, with a column for each metric."""
-    case_id = pasts[0].case_id
-    troubles = [
-        [Code(case_id), " ", *_standing(past)] for past in pasts if past.standing is not Standing.SOUND
-    ]
-    screen: list[Block] = [Paragraph(line) for line in troubles]
-    by_run = [{outcome.run: outcome for outcome in past.outcomes} for past in pasts]
-    rows: list[list[Line]] = []
-    for run, point in enumerate(trend.points):
-        if any(run in outcomes for outcomes in by_run):
-            cells = [_verdict(point, past, own.get(run)) for past, own in zip(pasts, by_run, strict=True)]
-            edited = any(outcomes[run].edited for outcomes in by_run if run in outcomes)
-            mark = "the case or its grading changed" if edited else ""
-            rows.append([Code(point.commit[:7]), day(point.committed_at), *cells, _title(point.title), mark])
-    header = ["Commit", "Date", *(past.metric for past in pasts), "Message", "Since the run before"]
-    screen.append(Table(header, rows[::-1]))
-    about = f"{case_id} in {count(len(rows), 'run')} of {trend.branch or 'this branch'}"
-    return Report("History", about, screen, [])
+    """Return one case's outcomes by commit, newest first, with a column for each metric."""
+    by_run: dict[int, dict[str, PastOutcome]] = defaultdict(dict)
+    for past in pasts:
+        for outcome in past.outcomes:
+            by_run[outcome.run][past.metric] = outcome
+    names = [past.metric for past in pasts]
+    rows = []
+    for run, outcomes in sorted(by_run.items(), reverse=True):
+        point = trend.points[run]
+        cells = [_verdict(point, name, outcomes.get(name)) for name in names]
+        is_edited = any(outcome.edited for outcome in outcomes.values())
+        rows.append(_row(point, cells, "the case or its grading changed" if is_edited else ""))
+    troubles = [Paragraph(_standing(past)) for past in pasts if past.standing is not Standing.SOUND]
+    return Report(
+        "History", f"{pasts[0].case_id} in {_runs_of(len(rows), trend)}", [*troubles, _table(names, rows)]
+    )
 
 
-def _standing(past: CasePast) -> Line:
-    failures = sum(outcome.failed for outcome in past.outcomes)
-    runs = count(len(past.outcomes), "run")
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    return Table(["Commit", "Date", *headings, "Message", "Since the run before"], rows)
+
+
+def _row(point: TrendPoint, cells: Sequence[str], mark: str) -> list[str]:
+    return [point.commit[:7], _day(point), *cells, _title(point.title), mark]
+
+
+def _runs_of(runs: int, trend: Trend) -> str:
+    return f"{count(runs, 'run')} of {trend.branch or 'this branch'}"
+
+
+def _count_cases(pasts: Sequence[CasePast]) -> int:
+    return len({past.case_id for past in pasts})
+
+
+def _standing(past: CasePast) -> str:
+    case_id, metric, runs = past.case_id, past.metric, count(len(past.outcomes), "run")
     if past.standing is Standing.FLAKY:
-        return "is flaky on ", Code(past.metric), f": it failed in {failures:,} of {runs}."
-    if past.first_failure is None or past.last_pass is None:
-        return "has never passed ", Code(past.metric), f", in {runs}."
+        failures = sum(outcome.failed for outcome in past.outcomes)
+        return f"{case_id} is flaky on {metric}: it failed in {failures:,} of {runs}."
     first, passed = past.first_failure, past.last_pass
-    line = ["began to fail ", Code(past.metric), " at ", Code(first.commit[:7]), f" ({_title(first.title)})"]
+    if not (first and passed):
+        return f"{case_id} has never passed {metric}, in {runs}."
+    text = f"{case_id} began to fail {metric} at {first.commit[:7]} ({_title(first.title)})"
     if first.definition != passed.definition:
-        line.append(", when the case or its grading changed")
-    return [*line, "; it last passed at ", Code(passed.commit[:7]), "."]
+        text += ", when the case or its grading changed"
+    return f"{text}; it last passed at {passed.commit[:7]}."
 
 
-def _verdict(point: TrendPoint, past: CasePast, outcome: PastOutcome | None) -> str:
+def _verdict(point: TrendPoint, name: str, outcome: PastOutcome | None) -> str:
     if outcome is None or (outcome.score is None and not outcome.failed):
         return NOTHING
-    metric = point.metrics[past.metric]
+    metric = point.metrics[name]
     if metric.unit != "rate":
         return scale_of(metric).value(outcome.score)
     if outcome.flaky:
@@ -123,36 +143,25 @@ def _title(title: str) -> str:
     return title[: _TITLE_CHARACTERS - 1] + "…"
 
 
-def day(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).date().isoformat()
+def _day(point: TrendPoint) -> str:
+    return datetime.fromtimestamp(point.committed_at, UTC).date().isoformat()
 
 
 def slide_warnings(trend: Trend | None) -> list[Line]:
     """Return a note for each slide, with both figures."""
-    if trend is None:
-        return []
-    return [
-        [*_slide(slide, trend), " This decides nothing here.", *_worse_cases(slide)] for slide in trend.slides
-    ]
-
-
-def _worse_cases(slide: Slide) -> Line:
-    if not slide.worse:
-        return []
-    names = separated([CaseId(case_id) for case_id in slide.worse[:_MOST_CASES]])
-    more = f" and {len(slide.worse) - _MOST_CASES:,} more" if len(slide.worse) > _MOST_CASES else ""
-    return " Worse since then: ", *names, f"{more}."
+    return [_slide(slide, trend) for slide in trend.slides] if trend else []
 
 
 def _slide(slide: Slide, trend: Trend) -> Line:
     metric = trend.points[-1].metrics[slide.metric]
-    scale = scale_of(metric)
+    value = scale_of(metric).value
     margin = scale_of(metric, change=True).size(slide.margin)
-    branch = Code(trend.branch) if trend.branch else "This branch"
-    return [
-        *(branch, " ", Strong("has slid:"), " ", Code(slide.metric)),
-        *(f" was {scale.value(slide.best)} at its best, in ", Code(slide.best_commit[:7])),
-        *(f", and is {scale.value(slide.latest)} in ", Code(slide.latest_commit[:7])),
-        *(f", on the same {count(slide.cases, 'case')}. That is past the margin of ", Code(slide.rule)),
-        f", {margin}, and more than chance explains.",
-    ]
+    line = [Code(trend.branch) if trend.branch else "This branch", " ", Strong("has slid:"), " "]
+    line += [Code(slide.metric), f" was {value(slide.best)} at its best, in ", Code(slide.best_commit[:7])]
+    line += [f", and is {value(slide.latest)} in ", Code(slide.latest_commit[:7])]
+    line += [f", on the same {count(slide.cases, 'case')}. That is past the margin of ", Code(slide.rule)]
+    line.append(f", {margin}, and more than chance explains. This decides nothing here.")
+    if names := list(map(CaseId, slide.worse[:_MOST_CASES])):
+        more = len(slide.worse) - len(names)
+        line += [" Worse since then: ", *separated(names), f" and {more:,} more." if more else "."]
+    return line

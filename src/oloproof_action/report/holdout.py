@@ -14,7 +14,6 @@ from oloproof_action.records import (
     Case,
     CaseRequests,
     Decided,
-    Drawn,
     Evidence,
     Execution,
     Failure,
@@ -23,23 +22,19 @@ from oloproof_action.records import (
     RequestDifference,
     Requests,
     Result,
-    SuiteChanges,
     Verdict,
 )
 from oloproof_action.records.holdout import is_hidden, visible_values
 
+ID_LISTS = [field.name for field in fields(Metric) if field.type == Sequence[str]]
+
 
 class StandIn(str):
-    """The id of a stand-in. Reports count these, and list the others."""
-
-
-StandIns = Mapping[str, StandIn]  # by the real id
-
-_ID_LISTS = [field.name for field in fields(Metric) if field.type == Sequence[str]]
+    """The id of a stand-in. Reports count these ids, and list the others."""
 
 
 def named(ids: Iterable[str]) -> list[str]:
-    """The ids that a report lists."""
+    """Return the ids that a report lists."""
     return [id for id in ids if not isinstance(id, StandIn)]
 
 
@@ -47,138 +42,117 @@ def count_stand_ins(ids: Iterable[str]) -> int:
     return sum(isinstance(id, StandIn) for id in ids)
 
 
-def conceal(result: Result, reveal: bool = False) -> Result:
-    """Returns the result as reports may show it. To conceal it a second time changes nothing."""
+def not_shown(holdout: int) -> str:
+    return f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."
+
+
+def conceal(result: Result) -> Result:
+    """Return the result with a stand-in for each holdout case. A second time, nothing changes."""
     cases = result.evidence.measurements.cases
     # The policy of either side can make a case critical, and a veto must name its case.
     vetoes = {id for rule in result.rules if rule.id == CRITICAL_CASES for id in rule.cases}
     hidden = named(case.id for case in cases if is_hidden(case) and case.id not in vetoes)
-    if reveal or not hidden:
+    if not hidden:
         return result
-    stand_ins = {id: StandIn(f"(holdout case {number})") for number, id in enumerate(hidden, 1)}
-    ending = result.ending
-    if isinstance(ending, Decided):
-        ending = _decided(ending, cases, stand_ins)
-    return replace(result, evidence=_evidence(result.evidence, stand_ins), ending=ending)
+    stand_ins = _StandIns({id: StandIn(f"(holdout case {number})") for number, id in enumerate(hidden, 1)})
+    if isinstance(result.ending, Decided):
+        result = replace(result, ending=stand_ins.decided(result.ending, cases))
+    return replace(result, evidence=stand_ins.evidence(result.evidence))
 
 
-def _evidence(evidence: Evidence, stand_ins: StandIns) -> Evidence:
-    measurements = replace(
-        evidence.measurements,
-        cases=[_case(each, stand_ins) for each in evidence.measurements.cases],
-        executions=[_execution(each, stand_ins) for each in evidence.measurements.executions],
-        judgments=[_judgment(each, stand_ins) for each in evidence.measurements.judgments],
-        draws=[_drawn(each, stand_ins) for each in evidence.measurements.draws],
-    )
-    changes = _suite_changes(evidence.suite_changes, stand_ins)
-    requests = evidence.requests and _requests(evidence.requests, stand_ins)
-    return replace(evidence, measurements=measurements, suite_changes=changes, requests=requests)
+class _StandIns(dict[str, StandIn]):
+    """Each hidden case's stand-in, by its real id. A method returns its record with the stand-ins in it.
 
+    A stand-in's own records are built anew, so that a field that is added to them later is hidden too.
+    A failure keeps only its kind, since its message often quotes the input.
+    """
 
-def _drawn(draw: Drawn, stand_ins: StandIns) -> Drawn:
-    return replace(draw, case_ids=draw.case_ids and _ids(draw.case_ids, stand_ins))
+    def ids(self, ids: Sequence[str]) -> list[str]:
+        return [self.get(id, id) for id in ids]
 
+    def left_out_of(self, by_id: Mapping[str, Any]) -> dict[str, Any]:
+        return {id: value for id, value in by_id.items() if id not in self}
 
-def _suite_changes(changes: SuiteChanges, stand_ins: StandIns) -> SuiteChanges:
-    earlier = {id: value for id, value in changes.earlier_expectations.items() if id not in stand_ins}
-    return replace(changes, added_cases=_ids(changes.added_cases, stand_ins), earlier_expectations=earlier)
+    def evidence(self, evidence: Evidence) -> Evidence:
+        measured, changes = evidence.measurements, evidence.suite_changes
+        measured = replace(
+            measured,
+            cases=list(map(self.case, measured.cases)),
+            executions=list(map(self.execution, measured.executions)),
+            judgments=list(map(self.judgment, measured.judgments)),
+            draws=[
+                replace(draw, case_ids=draw.case_ids and self.ids(draw.case_ids)) for draw in measured.draws
+            ],
+        )
+        earlier = self.left_out_of(changes.earlier_expectations)
+        changes = replace(changes, added_cases=self.ids(changes.added_cases), earlier_expectations=earlier)
+        requests = evidence.requests and self.requests(evidence.requests)
+        return replace(evidence, measurements=measured, suite_changes=changes, requests=requests)
 
+    def requests(self, requests: Requests) -> Requests:
+        cases = {}
+        for id, case in requests.cases.items():
+            if id in self:
+                wordless = case.difference and RequestDifference(0, "", "", "", case.difference.edit)
+                case = CaseRequests(case.counts, case.touch, wordless)
+            cases[self.get(id, id)] = case
+        # A request whose case is unknown may be a holdout case's.
+        return replace(requests, cases=cases, unattributed_difference=None)
 
-def _requests(requests: Requests, stand_ins: StandIns) -> Requests:
-    cases: dict[str, CaseRequests] = {}
-    for case_id, case in requests.cases.items():
-        if case_id in stand_ins:
-            wordless = case.difference and RequestDifference(0, "", "", "", case.difference.edit)
-            cases[stand_ins[case_id]] = CaseRequests(case.counts, case.touch, wordless)
-        else:
-            cases[case_id] = case
-    # A request whose case is unknown may be a holdout case's.
-    return replace(requests, cases=cases, unattributed_difference=None)
+    def case(self, case: Case) -> Case:
+        return Case(self[case.id], split="holdout") if case.id in self else case
 
+    def execution(self, call: Execution) -> Execution:
+        if call.case_id not in self:
+            return call
+        return Execution(
+            call.side,
+            self[call.case_id],
+            call.repeat,
+            failure=call.failure and Failure(call.failure.kind),
+            latency_ms=call.latency_ms,
+            input_tokens=call.input_tokens,
+            output_tokens=call.output_tokens,
+            cost_usd=call.cost_usd,
+            created_at=call.created_at,
+            reused=call.reused,
+            failed_attempts=call.failed_attempts,
+        )
 
-# A stand-in's records are built anew, so that a field that is added to them later is hidden too.
+    def judgment(self, given: Judgment) -> Judgment:
+        if given.case_id not in self:
+            return given
+        failure = given.failure and Failure(given.failure.kind)
+        return Judgment(given.side, self[given.case_id], given.repeat, given.criterion, given.score, failure)
 
+    def decided(self, decided: Decided, cases: Sequence[Case]) -> Decided:
+        overview = decided.overview
+        metrics = {name: self.metric(metric) for name, metric in overview.metrics.items()}
+        visible: dict[str, set[str]] = {}
+        slices = []
+        for row in overview.slices:
+            if row.key not in visible:
+                visible[row.key] = visible_values(cases, row.key)
+            if row.value in visible[row.key]:
+                slices.append(replace(row, metric=self.metric(row.metric)))
+        moved = []
+        for case in decided.breaks.cases:
+            if case.case_id in self:
+                case = replace(case, case_id=self[case.case_id], critical=False)
+            moved.append(case)
+        return replace(
+            decided,
+            rules=list(map(self.rule, decided.rules)),
+            overview=replace(overview, metrics=metrics, slices=slices),
+            breaks=replace(decided.breaks, cases=moved),
+        )
 
-def _case(case: Case, stand_ins: StandIns) -> Case:
-    if case.id not in stand_ins:
-        return case
-    return Case(stand_ins[case.id], split="holdout")
+    def metric(self, metric: Metric) -> Metric:
+        lists: dict[str, Any] = {name: self.ids(getattr(metric, name)) for name in ID_LISTS}
+        dispersion = {side: self.left_out_of(spreads) for side, spreads in metric.dispersion.items()}
+        return replace(metric, dispersion=dispersion, **lists)
 
-
-def _execution(execution: Execution, stand_ins: StandIns) -> Execution:
-    if execution.case_id not in stand_ins:
-        return execution
-    return Execution(
-        execution.side,
-        stand_ins[execution.case_id],
-        execution.repeat,
-        failure=_kind_only(execution.failure),
-        latency_ms=execution.latency_ms,
-        input_tokens=execution.input_tokens,
-        output_tokens=execution.output_tokens,
-        cost_usd=execution.cost_usd,
-        created_at=execution.created_at,
-        reused=execution.reused,
-        failed_attempts=execution.failed_attempts,
-    )
-
-
-def _judgment(judgment: Judgment, stand_ins: StandIns) -> Judgment:
-    if judgment.case_id not in stand_ins:
-        return judgment
-    return Judgment(
-        judgment.side,
-        stand_ins[judgment.case_id],
-        judgment.repeat,
-        judgment.criterion,
-        judgment.score,
-        _kind_only(judgment.failure),
-    )
-
-
-def _kind_only(failure: Failure | None) -> Failure | None:
-    """The failure without its message, which often quotes the input."""
-    return None if failure is None else Failure(failure.kind)
-
-
-def _decided(decided: Decided, cases: Sequence[Case], stand_ins: StandIns) -> Decided:
-    overview = decided.overview
-    keys = {row.key for row in overview.slices}
-    visible = {key: visible_values(cases, key) for key in keys}
-    metrics = {name: _metric(metric, stand_ins) for name, metric in overview.metrics.items()}
-    slices = [
-        replace(row, metric=_metric(row.metric, stand_ins))
-        for row in overview.slices
-        if row.value in visible[row.key]
-    ]
-    rules = [_rule(rule, stand_ins) for rule in decided.rules]
-    overview = replace(overview, metrics=metrics, slices=slices)
-    moved = []
-    for case in decided.breaks.cases:
-        if case.case_id in stand_ins:
-            case = replace(case, case_id=stand_ins[case.case_id], critical=False)
-        moved.append(case)
-    breaks = replace(decided.breaks, cases=moved)
-    return replace(decided, rules=rules, overview=overview, breaks=breaks)
-
-
-def _metric(metric: Metric, stand_ins: StandIns) -> Metric:
-    lists: dict[str, Any] = {name: _ids(getattr(metric, name), stand_ins) for name in _ID_LISTS}
-    dispersion = {}
-    for side, spreads in metric.dispersion.items():
-        dispersion[side] = {id: spread for id, spread in spreads.items() if id not in stand_ins}
-    return replace(metric, dispersion=dispersion, **lists)
-
-
-def _rule(rule: Verdict, stand_ins: StandIns) -> Verdict:
-    metric = None if rule.metric is None else _metric(rule.metric, stand_ins)
-    id, scope = rule.concealed or (rule.id, rule.scope)
-    return replace(rule, id=id, scope=scope, metric=metric, cases=_ids(rule.cases, stand_ins))
-
-
-def _ids(ids: Sequence[str], stand_ins: StandIns) -> list[str]:
-    return [stand_ins.get(id, id) for id in ids]
-
-
-def not_shown(holdout: int) -> str:
-    return f"{count(holdout, 'holdout case is', 'holdout cases are')} counted but not shown."
+    def rule(self, rule: Verdict) -> Verdict:
+        id, scope = rule.concealed or (rule.id, rule.scope)
+        metric = rule.metric and self.metric(rule.metric)
+        return replace(rule, id=id, scope=scope, metric=metric, cases=self.ids(rule.cases))

@@ -14,23 +14,21 @@ from urllib.parse import urlencode
 
 from oloproof_action.base.values import Json
 from oloproof_action.records import Result, Trend
-from oloproof_action.report import blocks, diffs, trend_chart
-from oloproof_action.report.blocks import Block, Line, Plot
-from oloproof_action.report.holdout import conceal
+from oloproof_action.report import blocks, charts, diffs, history
+from oloproof_action.report.blocks import Block, Line
 from oloproof_action.report.outline import outline
 from oloproof_action.report.page_data import page_data, plain
+from oloproof_action.report.shown import as_shown
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _SCRIPTS = ("text.js", "address.js", "case.js", "list.js")
 _LARGE = 10_000_000  # characters of data, from which a browser is quicker to unpack than to read them
 _MOST_NAMES = 200
-_MOST_PLOTS = 50
-_KEY = "The dot is the measurement. The truth may lie anywhere on the line, so all of the line must pass."
 _DIFF_TAGS = {"-": "del", "+": "ins", " ": "span"}
 
 
 def render(result: Result, reveal_holdout: bool = False) -> str:
-    result = conceal(result, reveal_holdout)
+    result = as_shown(result, reveal_holdout)
     report = outline(result, on_github=False, most_cards=0, whole=True)
     data = page_data(result)
     writer = _Writer(
@@ -55,7 +53,7 @@ def render(result: Result, reveal_holdout: bool = False) -> str:
 
 
 def _embedded(data: Json) -> str:
-    """The data as JSON that cannot end its element. If it is large, as a JSON string of it deflated."""
+    """Return the data as JSON that cannot end its element; or, if large, deflated in a JSON string."""
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     if len(text) < _LARGE:
         return text.replace("<", "\\u003c")
@@ -67,7 +65,7 @@ def _asset(name: str) -> str:
 
 
 def _allowance(source: str) -> str:
-    """The hash by which the browser runs our own style or script, and no other."""
+    """Return the hash by which the browser runs our own style or script, and no other."""
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
@@ -76,7 +74,7 @@ def _text(text: str) -> str:
 
 
 def _link(content: str, **view: str) -> str:
-    """A link to a view of the list of cases, as page/address.js reads it."""
+    """Return a link to a view of the list of cases, as page/address.js reads it."""
     return f'<a href="#{escape(urlencode(view))}">{content}</a>'
 
 
@@ -95,13 +93,12 @@ class _Writer:
         if trend is None or len(trend.points) < 2:
             return ""
         title = _text(f"Trend of {trend.branch or 'this branch'} ({len(trend.points):,} runs)")
-        key = f'<p class="quiet">{trend_chart.KEY}</p>'
-        content = trend_chart.charts(trend) + key + self._table(trend_chart.table(trend))
+        content = charts.of_trend(trend) + self._table(history.timeline(trend))
         opened = " open" if trend.slides else ""
         return f"<details{opened}><summary>{title}</summary>\n{content}</details>"
 
     def all_of(self, content: Sequence[Block]) -> str:
-        return "\n".join(map(self._block, content))
+        return "\n".join(filter(None, map(self._block, content)))
 
     def _block(self, block: Block) -> str:
         match block:
@@ -117,10 +114,8 @@ class _Writer:
                 return f"<pre>{_text(text)}</pre>"
             case blocks.Diff():
                 return _diff(block)
-            case blocks.Plots():
-                figures = "".join(map(_plot, block.plots[:_MOST_PLOTS]))
-                more = blocks.left_out(len(block.plots), _MOST_PLOTS)
-                return f'{figures}<p class="quiet">{_KEY} {more}</p>'
+            case blocks.Plots(rules):
+                return charts.of_rules(rules)
             case blocks.Cards():
                 return ""  # the list of cases shows each of them in full
 
@@ -144,7 +139,7 @@ class _Writer:
         return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
 
     def _cell(self, heading: str, cell: Line) -> str:
-        """A cell carries its heading, which a phone shows beside it."""
+        """Return a cell with its heading, which a phone shows beside it."""
         content = self._line(cell)
         return f'<td data-heading="{heading}"><span>{content}</span></td>' if content else "<td></td>"
 
@@ -175,33 +170,8 @@ class _Writer:
 
 def _diff(diff: blocks.Diff) -> str:
     rows = []
-    for line in diffs.lines_of(diff):
-        tag = _DIFF_TAGS[line.sign]
-        rows.append(f"<{tag}>{line.sign} {_text(line.text)}</{tag}>")
+    for sign, line in diffs.lines_of(diff):
+        tag = _DIFF_TAGS[sign]
+        rows.append(f"<{tag}>{sign} {_text(line)}</{tag}>")
     lines = "\n".join(rows)
     return f"<figure><figcaption>{_text(diff.caption)}</figcaption><pre>{lines}</pre></figure>"
-
-
-def _plot(plot: Plot) -> str:
-    low, high = plot.minimum or 0, plot.maximum or 1
-    shapes = [f'<rect class="passes" x="{low:.2%}" width="{high - low:.2%}" height="44"/>']
-    if plot.minimum is not None:
-        shapes.append(_bar(plot.minimum, left="fails", right="passes"))
-    if plot.maximum is not None:
-        shapes.append(_bar(plot.maximum, left="passes", right="fails"))
-    lower, upper = plot.lower or 0, plot.upper or 1
-    shapes.append(f'<line class="span" x1="{lower:.2%}" x2="{upper:.2%}" y1="16" y2="16"/>')
-    if plot.estimate is not None:
-        shapes.append(f'<circle cx="{plot.estimate:.2%}" cy="16" r="7"/>')
-    caption = f"<figcaption><strong>{_text(plot.label)}:</strong> {plot.caption}</figcaption>"
-    svg = f'<svg width="100%" height="44" aria-hidden="true">{"".join(shapes)}</svg>'
-    return f'<figure class="{plot.decision}">{caption}{svg}</figure>'
-
-
-def _bar(position: float, left: str, right: str) -> str:
-    x = f"{position:.2%}"
-    return (
-        f'<line class="bar" x1="{x}" x2="{x}" y2="44"/>'
-        f'<text x="{x}" dx="-6" y="39" text-anchor="end">{left}</text>'
-        f'<text x="{x}" dx="6" y="39">{right}</text>'
-    )

@@ -1,17 +1,18 @@
 """The result for programs to read. json_models.py declares its fields."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from oloproof_action.base.values import Json
 from oloproof_action.evidence.spelling import stored_problem
 from oloproof_action.records import Evidence, Metric, Move, Requests, Result, Slice, Touch, Verdict
-from oloproof_action.report.changes import case_changes
 from oloproof_action.report.headings import headline
-from oloproof_action.report.holdout import conceal, named
+from oloproof_action.report.holdout import ID_LISTS, named
 from oloproof_action.report.json_models import JsonResult
 from oloproof_action.report.preferences import loss_reasons
 from oloproof_action.report.provenance import usage
+from oloproof_action.report.shown import ShownResult, as_shown
 from oloproof_action.version import REPORT_MARK, VERSION
 
 _FORMAT = 1
@@ -22,21 +23,22 @@ _MOVES = {
     "unchecked": Move.UNCHECKED,
     "fixed": Move.FIXED,
 }
-_ID_LISTS = ("regressed", "confirmed", "fixed", "failing", "flaky", "missing")
 
 
 def render(result: Result, reveal_holdout: bool = False) -> str:
-    document = JsonResult.model_validate(_fields(conceal(result, reveal_holdout)))
+    document = JsonResult.model_validate(_fields(as_shown(result, reveal_holdout)))
     # Python's encoder can write any id, even one that is not valid Unicode.
     text = json.dumps(document.model_dump(), indent=2)
     # The same value, in a spelling that a workflow's log does not take for a command.
     return text.replace("##[", "#\\u0023[") + "\n"
 
 
-def _fields(result: Result) -> Json:
-    """The values of the model's fields. It reads those that are records by their attributes."""
-    evidence, subject = result.evidence, result.evidence.subject
+def _fields(result: ShownResult) -> Json:
+    """Return the values of the model's fields. The model takes only the fields that it declares."""
+    evidence = result.evidence
     return {
+        **vars(evidence.subject),
+        **vars(result),
         "format": _FORMAT,
         "kind": REPORT_MARK,
         "version": VERSION,
@@ -47,16 +49,6 @@ def _fields(result: Result) -> Json:
         "headline": headline(result),
         "problem": stored_problem(result),
         "base_problem": evidence.base_problem,
-        "command": subject.command,
-        "project": subject.project,
-        "commits": subject.commits,
-        "uncommitted": subject.uncommitted,
-        "fingerprints": subject.fingerprints,
-        "suite_hash": subject.suite_hash,
-        "policy_hash": subject.policy_hash,
-        "nothing_changed": subject.nothing_changed,
-        "changed_files": subject.changed_files,
-        "other_changed_files": subject.other_changed_files,
         "added_cases": named(evidence.suite_changes.added_cases),
         "confidence": result.confidence,
         "reruns": result.rerun,
@@ -69,19 +61,18 @@ def _fields(result: Result) -> Json:
         "requests": evidence.requests and _requests(evidence.requests),
         "spending": evidence.spending,
         "usage": usage(result),
-        "approval": result.approval,
-        "attempts": result.attempts,
-        "notices": result.notices,
     }
 
 
-def _breaks(result: Result) -> Json:
-    changes = case_changes(result)
-    return {
-        **{name: named(changes.ids(move)) for name, move in _MOVES.items()},
-        "counts": {name: len(changes.ids(move)) for name, move in _MOVES.items()},
-        "drifted": result.breaks.drifted,
-    }
+def _breaks(result: ShownResult) -> Json:
+    lists = {name: result.moved(move) for name, move in _MOVES.items()}
+    return _listed(lists) | {"drifted": result.breaks.drifted}
+
+
+def _listed(lists: Mapping[str, Sequence[str]]) -> Json:
+    """Return each list of ids without its holdout cases, and under `counts` its size with them."""
+    counts = {name: len(ids) for name, ids in lists.items()}
+    return {name: named(ids) for name, ids in lists.items()} | {"counts": counts}
 
 
 def _calls(evidence: Evidence) -> Json:
@@ -108,9 +99,7 @@ def _requests(requests: Requests) -> Json:
 
 
 def _metric(metric: Metric, result: Result) -> Json:
-    lists = {name: named(getattr(metric, name)) for name in _ID_LISTS}
-    counts = {name: len(getattr(metric, name)) for name in _ID_LISTS}
-    fields = vars(metric) | lists | {"counts": counts}
+    fields = vars(metric) | _listed({name: getattr(metric, name) for name in ID_LISTS})
     if metric.preferences:
         fields |= asdict(metric.preferences)
         fields |= {"base": None, "head": None, "loss_reasons": loss_reasons(result, metric)}

@@ -9,8 +9,8 @@ from oloproof_action.records import Approval, Result
 from oloproof_action.report import blocks, diffs, first_screen, headings, provenance
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
 from oloproof_action.report.escaping import code, fenced, opening, prose, text
-from oloproof_action.report.holdout import conceal
-from oloproof_action.report.outline import OTHER_WAYS, outline
+from oloproof_action.report.outline import outline
+from oloproof_action.report.shown import as_shown
 from oloproof_action.version import REPORT_MARK, VERSION
 
 __all__ = ["code", "marker", "render", "text", "with_approval"]
@@ -26,15 +26,14 @@ _LIMITS = (
     SizeLimits(rows=4, cards=2, characters=120),
     SizeLimits(rows=2, cards=1, characters=40),
 )
-_OTHER_WAYS = re.compile(
-    rf"^<details><summary>{OTHER_WAYS}</summary>\n\n(- .*\n)+\n</details>\n", re.MULTILINE
-)
-_OUTDATED_BY_APPROVAL = ("**Next", "**Approved**")
+# A pair of these hidden lines encloses what an approval outdates. Users' text cannot hold REPORT_MARK.
+_PROVISIONAL = f"<!-- {REPORT_MARK}:provisional -->"
+_PROVISIONAL_PART = re.compile(f"{_PROVISIONAL}.*?{_PROVISIONAL}\n+", re.DOTALL)
 _DIFF_WIDTH = 96  # GitHub scrolls a longer line of code out of view
 
 
 def marker(name: str) -> str:
-    """The hidden first line by which the bot finds a suite's comment again."""
+    """Return the hidden first line by which the bot finds a suite's comment again."""
     return f"<!-- {REPORT_MARK} {quote(name, safe=' /()', errors='replace')} -->"
 
 
@@ -48,11 +47,11 @@ def render(
     reveal_holdout: bool = False,
     limit: int = 60_000,
 ) -> str:
-    """Returns the comment in at most `limit` bytes. The marker and the decision stay whatever the limit."""
-    result = conceal(result, reveal_holdout)
+    """Return the comment in at most `limit` bytes. The marker and the decision stay whatever the limit."""
+    result = as_shown(result, reveal_holdout)
     report = outline(result, on_github=on_github, most_cards=_LIMITS[0].cards)
     heading = _heading(report, name)
-    footer = _footer(provenance.bill(result), run_url, report_url)
+    footer = _footer(provenance.bill(result.evidence.spending), run_url, report_url)
     for body in _ever_shorter_bodies(report):
         comment = "\n\n".join([heading, *body, footer]) + "\n"
         if len(comment.encode()) <= limit:
@@ -65,11 +64,12 @@ def with_approval(comment: str, approval: Approval, outcome: str) -> str:
 
     The job that answers an approval has only the comment, and not the result behind it.
     """
-    comment = _OTHER_WAYS.sub("", comment.replace("\r\n", "\n"), count=1)
-    heading, *paragraphs = comment.split("\n\n")
-    heading = heading.replace(headings.BLOCKED, headings.approved(outcome), 1)
-    kept = [part for part in paragraphs if "\n" in part or not part.startswith(_OUTDATED_BY_APPROVAL)]
-    return "\n\n".join([heading, _line(first_screen.approval(approval), _LIMITS[0]), *kept])
+    top, _, body = comment.replace("\r\n", "\n").partition("\n\n")
+    # The last of a heading's own parts tells what becomes of the merge. A suite's name follows as code.
+    own_parts, separator, name = top.partition(" · `")
+    heading = f"{own_parts.rpartition(' · ')[0]} · {headings.approved(outcome)}{separator}{name}"
+    approved = _paragraphs([first_screen.approval(approval)], _LIMITS[0])
+    return "\n\n".join([heading, *approved, _PROVISIONAL_PART.sub("", body)])
 
 
 def _heading(report: Report, name: str) -> str:
@@ -101,7 +101,12 @@ def _ever_shorter_bodies(report: Report) -> Iterator[list[str]]:
 
 def _folded(fold: blocks.Fold, limits: SizeLimits) -> str:
     summary = f"<details><summary>{fold.title}</summary>"
-    return "\n\n".join([summary, *_paragraphs(fold.blocks, limits), "</details>"])
+    folded = "\n\n".join([summary, *_paragraphs(fold.blocks, limits), "</details>"])
+    return _provisional(folded) if fold.is_provisional else folded
+
+
+def _provisional(markdown: str) -> str:
+    return f"{_PROVISIONAL}\n{markdown}\n{_PROVISIONAL}"
 
 
 def _paragraphs(content: Sequence[Block], limits: SizeLimits) -> list[str]:
@@ -113,6 +118,8 @@ def _paragraphs(content: Sequence[Block], limits: SizeLimits) -> list[str]:
 
 def _block(block: Block, limits: SizeLimits) -> Iterator[str]:
     match block:
+        case blocks.Provisional(line):
+            yield _provisional(_line(line, limits))
         case blocks.Paragraph(line):
             yield opening(_line(line, limits))
         case blocks.Bullets(items):
@@ -145,9 +152,9 @@ def _table(table: blocks.Table, limits: SizeLimits) -> str:
 def _diff(diff: blocks.Diff, limits: SizeLimits) -> str:
     caption = " ".join(clip(diff.caption, limits.characters).split())
     rows = [] if diff.is_glimpse else [f"@@ {caption} @@"]
-    for line in diffs.excerpt(diff, limits):
-        for piece in textwrap.wrap(line.text, _DIFF_WIDTH, break_on_hyphens=False) or [""]:
-            rows.append(f"{line.sign} {piece}")
+    for sign, line in diffs.excerpt(diff, limits):
+        for piece in textwrap.wrap(line, _DIFF_WIDTH, break_on_hyphens=False) or [""]:
+            rows.append(f"{sign} {piece}")
     return fenced("\n".join(rows), "diff")
 
 

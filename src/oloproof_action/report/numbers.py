@@ -9,7 +9,6 @@ from oloproof_action.records import Bar, Interval, Metric, Summary
 
 NOTHING = "–"
 
-_PREFIXES = {"cost_usd": "$"}
 _SUFFIXES = {"rate": "%", "ratio": "×", "latency_ms": " ms"}
 _SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
@@ -33,7 +32,7 @@ class Scale:
         return shown
 
     def side(self, summary: Summary | None) -> str:
-        """One side's figure, which never stands bare where cases are missing from it."""
+        """Return one side's figure, which never stands bare where cases are missing from it."""
         if summary is None:
             return NOTHING
         figure = self.value(summary.estimate)
@@ -60,20 +59,20 @@ class Scale:
         return f"{digits} points" if self.unit == "rate" else digits + _SUFFIXES.get(self.unit, "")
 
     def bar(self, bar: Bar) -> str:
-        if bar.minimum is not None and bar.maximum is not None:
-            return f"{self.exact(bar.minimum)} to {self.exact(bar.maximum)}"
-        if bar.minimum is not None:
+        if bar.minimum is None:
+            return NOTHING if bar.maximum is None else f"≤ {self.exact(bar.maximum)}"
+        if bar.maximum is None:
             return f"≥ {self.exact(bar.minimum)}"
-        if bar.maximum is not None:
-            return f"≤ {self.exact(bar.maximum)}"
-        return NOTHING
+        return f"{self.exact(bar.minimum)} to {self.exact(bar.maximum)}"
 
     def _digits(self, value: float, rounding: Callable[[float], int] = round) -> str:
-        """The figure with its sign, and without its suffix."""
+        """Return the figure with its sign, and without its suffix."""
         shifted = self._in_shown_units(value) * 10**self.decimals
         # Bounds arrive widened by 1e-9 of their range, which must not cost a whole displayed digit.
         rounded = rounding(round(shifted, 4)) / 10**self.decimals
-        digits = f"{_PREFIXES.get(self.unit, '')}{abs(rounded):,.{self.decimals}f}"
+        digits = f"{abs(rounded):,.{self.decimals}f}"
+        if self.unit == "cost_usd":
+            digits = f"${digits}"
         if rounded < 0:
             return f"−{digits}"
         if rounded > 0 and self.change:
@@ -81,7 +80,7 @@ class Scale:
         return digits
 
     def exact(self, value: float) -> str:
-        """The figure with all of its decimals, for a bar, which is the user's own number."""
+        """Return the figure with all of its decimals, for a bar, which is the user's own number."""
         decimals = f"{self._in_shown_units(value):.8f}".rstrip("0").partition(".")[2]
         finer = replace(self, decimals=max(self.decimals, len(decimals)))
         return finer._digits(value) if self.change else finer.value(value)
@@ -97,13 +96,23 @@ def scale_of(metric: Metric, change: bool = False) -> Scale:
     return Scale(metric.unit, decimals_for(size), change)
 
 
+def both_sides(metric: Metric) -> list[str]:
+    """Return the base's figure and the head's."""
+    return [scale_of(metric).side(side) for side in (metric.base, metric.head)]
+
+
+def change_of(metric: Metric) -> str:
+    """Return a metric's change, with its interval."""
+    return scale_of(metric, change=True).interval(metric.difference)
+
+
 def with_missing(summary: Summary) -> str:
-    """What follows one side's interval where cases are missing from its estimate."""
+    """Return what follows one side's interval where cases are missing from its estimate."""
     return f", {summary.missing:,} of {summary.eligible:,} missing" if summary.missing else ""
 
 
 def decimals_for(size: float | None) -> int:
-    """How many decimals give three significant digits of a quantity this large."""
+    """Return how many decimals give three significant digits of a quantity this large."""
     if not size:
         return 2
     whole_digits = math.ceil(math.log10(abs(size)))
@@ -111,7 +120,7 @@ def decimals_for(size: float | None) -> int:
 
 
 def amount(value: float | None, unit: str = "") -> str:
-    """A figure that belongs to no metric, such as a total of tokens or dollars."""
+    """Return a figure that belongs to no metric, such as a total of tokens or dollars."""
     if isinstance(value, int):
         return Scale(unit, 0).value(value)
     most_decimals = 6 if unit == "cost_usd" else 1

@@ -9,10 +9,10 @@ from oloproof_action.base.text import count, printable
 from oloproof_action.plan.claims import Claim, Effort
 from oloproof_action.plan.feasibility import RuleFeasibility
 from oloproof_action.plan.needs import Need, RulePlan
-from oloproof_action.plan.review import Listed, Review
+from oloproof_action.plan.review import Review
 from oloproof_action.records import Decision
 from oloproof_action.report import terminal
-from oloproof_action.report.blocks import Block, Fold, Line, Names, Paragraph, Report, SizeLimits, Table
+from oloproof_action.report.blocks import Block, Fold, Names, Paragraph, Report, SizeLimits, Table
 from oloproof_action.report.numbers import NOTHING
 from oloproof_action.suite.policy import Rule
 from oloproof_action.version import REPORT_MARK
@@ -26,26 +26,28 @@ def as_json(rules: Sequence[RulePlan], review: Review | None) -> str:
     document = {
         "format": FORMAT,
         "kind": f"{REPORT_MARK} plan",
-        "rules": [
-            {
-                "id": plan.rule.id,
-                "kind": plan.rule.form,
-                "metric": plan.rule.metric,
-                "judge_unvalidated": plan.judge_unvalidated,
-                "over": plan.rule.over,
-                "reach": plan.scopes,
-                "claims": plan.claims,
-                "needs": plan.needs,
-            }
-            for plan in rules
-        ],
+        "rules": list(map(_rule_as_json, rules)),
         "suite": review,
     }
     return json.dumps(document, indent=2, allow_nan=False, default=asdict) + "\n"
 
 
+def _rule_as_json(plan: RulePlan) -> dict[str, object]:
+    rule = plan.rule
+    return {
+        "id": rule.id,
+        "kind": rule.form,
+        "metric": rule.metric,
+        "judge_unvalidated": plan.judge_unvalidated,
+        "over": rule.over,
+        "reach": plan.scopes,
+        "claims": plan.claims,
+        "needs": plan.needs,
+    }
+
+
 def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
-    """Returns the plan in words. `review` is None for a `results` system, whose tool holds the cases."""
+    """Return the plan in words. `review` is None for a `results` system, whose tool holds the cases."""
     stuck = sum(any(each.obstacle for each in plan.scopes) for plan in rules)
     if review is None:
         summary = "your eval tool holds the cases, so compare their number with these"
@@ -53,10 +55,10 @@ def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
         summary = f"this suite is not enough for {stuck:,} of {count(len(rules), 'rule')}"
     else:
         summary = "this suite is large enough for a flawless result to pass every rule"
-    sections = [Fold(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
+    folds = [Fold(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
     if review:
-        sections.append(Fold("The cases", list(_review(review))))
-    return terminal.write(Report("PLAN", summary, [], sections), _LIMITS, colour=False)
+        folds.append(Fold("The cases", list(_review(review))))
+    return terminal.write(Report("PLAN", summary, [], folds), _LIMITS, colour=False)
 
 
 def _title(rule: Rule) -> str:
@@ -73,8 +75,7 @@ def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
         yield Paragraph(f"It counts {_cases_and_groups(plan.scopes[0].cases, plan.scopes[0].groups)}.")
     if plan.claims:
         yield from _claims(plan, counted)
-    stuck = [each for each in plan.scopes if each.obstacle]
-    if stuck:
+    if stuck := [each for each in plan.scopes if each.obstacle]:
         yield Paragraph(f"! {stuck[0].id} {stuck[0].obstacle}")
     if plan.judge_unvalidated:
         yield Paragraph(
@@ -87,46 +88,48 @@ def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
 
 
 def _feasibility(rule: Rule, slices: Sequence[RuleFeasibility], counted: bool) -> Table:
-    """What the rule can do with its cases: one row, or one for each slice of a `per` rule."""
-    columns: dict[str, list[Line]] = {}
-    if rule.per:
-        columns["Slice"] = [each.id.removeprefix(f"{rule.id}/") for each in slices]
-    if counted:
-        columns["Cases"] = [f"{each.cases:,}" for each in slices]
-    if _has_groups(slices):
-        columns["Independent groups"] = [f"{each.groups:,}" for each in slices]
-    columns["Smallest suite that could pass"] = [_size(each.smallest_suite, NOTHING) for each in slices]
-    if rule.bar_key and any(each.tightest_bar is not None for each in slices):
-        heading = f"{_TIGHTEST[rule.bar_key]} it can pass"
-        columns[heading] = [_tightest(each.tightest_bar) for each in slices]
-    return Table.of_columns(columns)
+    """Return what the rule can do with its cases: one row, or a row for each slice of a `per` rule."""
+    has_bars = any(each.tightest_bar is not None for each in slices)
+    rows = []
+    for each in slices:
+        row = {}
+        if rule.per:
+            row["Slice"] = each.id.removeprefix(f"{rule.id}/")
+        if counted:
+            row["Cases"] = f"{each.cases:,}"
+        if _has_groups(slices):
+            row["Independent groups"] = f"{each.groups:,}"
+        rows.append(row | _reach(rule, each, has_bars))
+    return Table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _reach(rule: Rule, reach: RuleFeasibility | Claim, with_bar: bool) -> dict[str, str]:
+    """Return the smallest suite and the tightest bar that could pass, by heading."""
+    size, bar = reach.smallest_suite, reach.tightest_bar
+    cells = {"Smallest suite that could pass": NOTHING if size is None else f"{size:,}"}
+    if rule.bar_key and with_bar:
+        cells[f"{_TIGHTEST[rule.bar_key]} it can pass"] = NOTHING if bar is None else f"{bar:.12g}"
+    return cells
 
 
 def _claims(plan: RulePlan, counted: bool) -> Iterator[Block]:
-    """The rule under each value of `over`, in a column of its own."""
-    rule, claims = plan.rule, plan.claims
-    rows = {
-        "It speaks of": ["other inputs too", "these cases only"],
-        "Smallest suite that could pass": [_size(claim.smallest_suite, NOTHING) for claim in claims],
-    }
-    if rule.bar_key and counted:
-        rows[f"{_TIGHTEST[rule.bar_key]} it can pass"] = [_tightest(claim.tightest_bar) for claim in claims]
-    if counted:
-        best = "If no case changes" if rule.margin is not None else "If every case is flawless"
-        rows[best] = [_to_pass(claim) for claim in claims]
-    rows["A run takes at most"] = [_effort(claim.at_most) for claim in claims]
-    header = [f"over: {claim.over}{' (yours)' * (claim.over == rule.over)}" for claim in claims]
-    lines: list[list[Line]] = [[label, *(cell for cell in cells)] for label, cells in rows.items()]
-    yield Table(["In the smallest slice" if rule.per else "Two claims", *header], lines)
+    """Yield the rule under each value of `over`, in a column of its own."""
+    rule = plan.rule
+    header = ["In the smallest slice" if rule.per else "Two claims"]
+    columns = []
+    for claim, subject in zip(plan.claims, ("other inputs too", "these cases only"), strict=True):
+        header.append(f"over: {claim.over}{' (yours)' if claim.over == rule.over else ''}")
+        cells = {"It speaks of": subject} | _reach(rule, claim, counted)
+        if counted:
+            best = "If every case is flawless" if rule.margin is None else "If no case changes"
+            cells[best] = f"passes in {_effort(claim.to_pass)}" if claim.to_pass else "cannot pass"
+        cells["A run takes at most"] = _effort(claim.at_most)
+        columns.append(cells)
+    wide, narrow = columns
+    yield Table(header, [[label, wide[label], narrow[label]] for label in wide])
     if counted:
         sides = "both sides" if rule.compares else "the head"
         yield Paragraph(f"Calls are for {sides}, without repeats of single cases. Stored answers are free.")
-
-
-def _to_pass(claim: Claim) -> str:
-    if claim.to_pass is None:
-        return "cannot pass"
-    return f"passes in {_effort(claim.to_pass)}"
 
 
 def _effort(effort: Effort) -> str:
@@ -153,9 +156,9 @@ def _needs(plan: RulePlan) -> Iterator[Block]:
         condition = "" if plan.pass_fail else ", if scores are all or nothing (fewer if they vary less)"
         header = [unit]
     yield Paragraph(f"{unit} needed{where} over traffic to decide 4 times in 5{condition}:")
-    rows: list[list[Line]] = []
+    rows = []
     for needs in by_drop:
-        sizes = [_size(need.total, "over 1M") for need in needs]
+        sizes = ["over 1M" if need.total is None else f"{need.total:,}" for need in needs]
         rows.append([_truth(plan, needs[0]), needs[0].decision, *sizes])
     yield Table(["If the head is truly", "To", *header], rows)
     if any(need.decision is Decision.FAIL for need in plan.needs):
@@ -171,14 +174,6 @@ def _truth(plan: RulePlan, need: Need) -> str:
     if plan.pass_fail:
         size = f"{need.drop * 100:g} point{'' if need.drop == 0.01 else 's'}"
     return f"{size} {'worse' if plan.rule.compares else 'short of perfect'}"
-
-
-def _size(total: int | None, otherwise: str) -> str:
-    return otherwise if total is None else f"{total:,}"
-
-
-def _tightest(bar: float | None) -> str:
-    return NOTHING if bar is None else f"{bar:.12g}"
 
 
 def _cases_and_groups(cases: int, groups: int) -> str:
@@ -199,15 +194,13 @@ def _review(review: Review) -> Iterator[Block]:
         if lacking == review.cases:
             yield Paragraph(f"No case has a {field}, which is optional.")
         else:
-            yield _names(f"No {field} ({lacking:,}):", cases)
+            yield Names(f"No {field} ({lacking:,}):", cases.ids, cases.holdout)
     for cases in review.contradictions[: _LIMITS.rows]:
-        yield _names("! One input, different expectations; correct or remove one of:", cases)
+        yield Names(
+            "! One input, different expectations; correct or remove one of:", cases.ids, cases.holdout
+        )
     unlisted = len(review.contradictions) - _LIMITS.rows
     if unlisted > 0:
         yield Paragraph(f"… and {unlisted:,} more such inputs, which --json lists.")
     if not review.contradictions:
         yield Paragraph("No identical inputs have contradictory expectations.")
-
-
-def _names(label: str, cases: Listed) -> Names:
-    return Names(label, cases.ids, cases.holdout)

@@ -1,5 +1,6 @@
 """The report for a terminal or a CI log, laid out by Rich."""
 
+from collections.abc import Sequence
 from io import StringIO
 
 import rich.table
@@ -11,8 +12,8 @@ from oloproof_action.base.text import printable, safe_to_log
 from oloproof_action.records import Result, Trial
 from oloproof_action.report import blocks, diffs
 from oloproof_action.report.blocks import Block, Line, Report, SizeLimits, clip, left_out
-from oloproof_action.report.holdout import conceal
 from oloproof_action.report.outline import outline
+from oloproof_action.report.shown import as_shown
 
 _PROSE_WIDTH = 100
 _TABLE_WIDTH = 200  # a row is easier to read, and to search a log for, on one line
@@ -25,83 +26,88 @@ _DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
 
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
-    result = conceal(result, reveal_holdout)
+    result = as_shown(result, reveal_holdout)
     limits = _TRIAL_LIMITS if isinstance(result.ending, Trial) else _LIMITS
     report = outline(result, on_github=False, most_cards=limits.cards)
     text = write(report, limits, colour)
     if text.count("\n") > _SCREEN_HEIGHT:  # the decision has scrolled away
-        heading = Report(report.outcome, report.heading, [], [])
-        text += "\n" + write(heading, _LIMITS, colour)
+        text += "\n" + write(Report(report.outcome, report.heading, []), limits, colour)
     return text
 
 
 def write(report: Report, limits: SizeLimits, colour: bool) -> str:
-    """Returns any report as lines that a CI runner cannot take for commands."""
-    output = StringIO()
-    # All that Rich would take from the environment is given, so a report reads the same everywhere.
-    console = Console(
-        file=output,
-        width=_TABLE_WIDTH,
-        height=_SCREEN_HEIGHT,
-        color_system="standard" if colour else None,
-        no_color=False,
-        force_jupyter=False,
-        legacy_windows=False,
-    )
-    _Printer(console, limits).report(report)
-    lines = output.getvalue().removesuffix("\n").split("\n")
+    """Return any report as lines that a CI runner cannot take for commands."""
+    printer = _Printer(limits, colour)
+    printer.report(report)
+    lines = printer.output.getvalue().removesuffix("\n").split("\n")
     return "".join(safe_to_log(line).rstrip() + "\n" for line in lines)
 
 
 class _Printer:
     """Prints blocks. Rich is given only Text objects, in which it looks for no markup."""
 
-    def __init__(self, console: Console, limits: SizeLimits) -> None:
-        self.console = console
+    def __init__(self, limits: SizeLimits, colour: bool) -> None:
         self.limits = limits
+        self.output = StringIO()
+        # All that Rich would take from the environment is given, so a report reads the same everywhere.
+        self.console = Console(
+            file=self.output,
+            width=_TABLE_WIDTH,
+            height=_SCREEN_HEIGHT,
+            color_system="standard" if colour else None,
+            no_color=False,
+            force_jupyter=False,
+            legacy_windows=False,
+        )
 
     def report(self, report: Report) -> None:
         tint = _COLOURS.get(report.outcome, "cyan")
         self._unwrapped(self._text([report.outcome, " · ", report.heading], f"bold {tint}"))
-        for block in report.first_screen:
+        if report.first_screen:
             self.console.line()
-            self._block(block)
+            self._spaced(report.first_screen)
         for fold in report.folds:
             self.console.line()
             self._unwrapped(Text(f"── {fold.title} ".ljust(_PROSE_WIDTH // 2, "─"), "bold"))
-            for index, block in enumerate(fold.blocks):
-                if index:
-                    self.console.line()
-                self._block(block)
+            self._spaced(fold.blocks)
 
-    def _block(self, block: Block) -> None:
+    def _spaced(self, content: Sequence[Block | blocks.Card]) -> None:
+        """Print blocks or cards with a blank line between them."""
+        drawn = [block for block in content if not isinstance(block, blocks.Plots)]
+        for index, block in enumerate(drawn):
+            if index:
+                self.console.line()
+            self._block(block)
+
+    def _block(self, block: Block | blocks.Card) -> None:
+        limits = self.limits
         match block:
             case blocks.Paragraph(line):
                 self._wrapped(self._text(line))
             case blocks.Bullets(items):
-                for item in items[: self.limits.rows]:
+                for item in items[: limits.rows]:
                     self._wrapped(self._text(item), prefix="  - ")
-                self._left_out(len(items), self.limits.rows)
-            case blocks.Names():
-                self._names(block)
+                self._left_out(len(items), limits.rows)
+            case blocks.Names(label, names):
+                listed = [self._text(name).plain for name in names[: limits.rows]]
+                listed += block.remainder(limits.rows)
+                self._wrapped(self._text(label) + f" {', '.join(listed)}")
             case blocks.Table():
                 self._table(block)
             case blocks.Verbatim(text):
-                for text_line in printable(clip(text, self.limits.characters * 8)).split("\n"):
-                    self._unwrapped(Text(f"  {text_line}"))
+                for line in printable(clip(text, limits.characters * 8)).split("\n"):
+                    self._unwrapped(Text(f"  {line}"))
             case blocks.Diff():
                 self._diff(block)
             case blocks.Cards(cards, total):
-                for index, card in enumerate(cards[: self.limits.cards]):
-                    if index:
-                        self.console.line()
-                    self._card(card)
-                self._left_out(total, self.limits.cards)
-
-    def _names(self, block: blocks.Names) -> None:
-        names = [self._text(name).plain for name in block.names[: self.limits.rows]]
-        listed = ", ".join(names + block.remainder(self.limits.rows))
-        self._wrapped(self._text(block.label) + f" {listed}")
+                self._spaced(cards[: limits.cards])
+                self._left_out(total, limits.cards)
+            case blocks.Card(title, fields, changed):
+                self._unwrapped(self._text(title, "bold"))
+                for label, value in fields:
+                    self._wrapped(self._text(value, newline="\n"), prefix=f"  {label:<10} ")
+                for diff in changed:
+                    self._diff(diff)
 
     def _table(self, block: blocks.Table) -> None:
         table = rich.table.Table(box=None, padding=(0, 0, 0, 2), header_style=None)
@@ -116,16 +122,8 @@ class _Printer:
     def _diff(self, block: blocks.Diff) -> None:
         if not block.is_glimpse:
             self._wrapped(self._text([f"@@ {block.caption} @@"], "dim"), prefix="  ")
-        for line in diffs.excerpt(block, self.limits):
-            text = Text.assemble((printable(line.text), _DIFF_COLOURS[line.sign]))
-            self._wrapped(text, prefix=f"  {line.sign} ")
-
-    def _card(self, card: blocks.Card) -> None:
-        self._unwrapped(self._text(card.title, "bold"))
-        for label, value in card.fields:
-            self._wrapped(self._text(value, newline="\n"), prefix=f"  {label:<10} ")
-        for diff in card.diffs:
-            self._diff(diff)
+        for sign, line in diffs.excerpt(block, self.limits):
+            self._wrapped(Text.assemble((printable(line), _DIFF_COLOURS[sign])), prefix=f"  {sign} ")
 
     def _left_out(self, total: int, shown: int) -> None:
         if total > shown:
@@ -142,7 +140,7 @@ class _Printer:
         return printable(clip(part, self.limits.characters))
 
     def _wrapped(self, text: Text, prefix: str = "") -> None:
-        """Prints prose under a hanging prefix. A long word, such as a path to copy, stays whole."""
+        """Print prose under a hanging prefix. A long word, such as a path to copy, stays whole."""
         longest_word = max(map(cell_len, text.plain.split()), default=0)
         for line in text.wrap(self.console, max(_PROSE_WIDTH - len(prefix), longest_word)):
             line.rstrip()
@@ -154,7 +152,7 @@ class _Printer:
 
 
 def _colour_of(cell: Line) -> str:
-    """The colour of the decision that a cell holds, if any."""
+    """Return the colour of the decision that a cell holds, if any."""
     for part in blocks.parts(cell):
         if isinstance(part, blocks.Mark):
             return _COLOURS[part]

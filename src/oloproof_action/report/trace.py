@@ -4,59 +4,70 @@ from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.providers.conversation import read_conversation
-from oloproof_action.records import CRITICAL_CASES, Case, Result, Verdict
-from oloproof_action.report import cards, case_pairs, diffs, replay, terminal
-from oloproof_action.report.blocks import Bullets, Card, Cards, Code, Fold, Line, Mark, Report, SizeLimits
-from oloproof_action.report.case_pairs import CaseGrade, CaseView, Repeat
-from oloproof_action.report.changes import union
-from oloproof_action.report.holdout import conceal, named
+from oloproof_action.records import CRITICAL_CASES, Result, Verdict
+from oloproof_action.report import cards, diffs, replay, terminal
+from oloproof_action.report.blocks import (
+    Bullets,
+    Card,
+    Cards,
+    Code,
+    Field,
+    Fold,
+    Line,
+    Mark,
+    Report,
+    SizeLimits,
+)
+from oloproof_action.report.case_view import CaseGrade, CaseView, Repeat
+from oloproof_action.report.holdout import named
 from oloproof_action.report.outline import factor_line
+from oloproof_action.report.shown import ShownResult, as_shown, union
 from oloproof_action.suite.formats.documents import nearest
 
 _EVERYTHING = SizeLimits(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
 
 
 def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: bool = False) -> str:
-    exists = any(case.id == case_id for case in result.evidence.measurements.cases)
-    result = conceal(result, reveal_holdout)
-    ids = named(case.id for case in result.evidence.measurements.cases)
-    if not exists:
+    shown = as_shown(result, reveal_holdout)
+    ids = named(shown.cases)
+    if all(case.id != case_id for case in result.evidence.measurements.cases):
         hint = nearest(case_id, ids) or " Run `oloproof-action compare` again if the case is new."
         raise ConfigError(f"the last comparison has no case '{case_id}'.{hint}")
     if case_id not in ids:
-        fix = "Pass --reveal-holdout to see it, and do not tune to it."
-        raise ConfigError(f"'{case_id}' is a holdout case. {fix}")
-    view = case_pairs.views(result, [case_id])[case_id]
+        raise ConfigError(
+            f"'{case_id}' is a holdout case. Pass --reveal-holdout to see it, and do not tune to it."
+        )
+    view = shown.view(case_id)
     summary = ", ".join(union([*(grade.labels for grade in view.grades), view.tags]))
-    report = Report(case_id, summary or "nothing to note", [Cards([_about(view)], 1)], _links(view, result))
+    report = Report(case_id, summary or "nothing to note", [Cards([_about(view)], 1)], _links(view, shown))
     return terminal.write(report, _EVERYTHING, colour)
 
 
-def _links(view: CaseView, result: Result) -> list[Fold]:
-    """A section for each link of the chain that has something to say of the case."""
+def _links(view: CaseView, result: ShownResult) -> list[Fold]:
+    """Return a fold for each link of the chain that has something to say of the case."""
     answers = [_answer(view, repeat, result.evidence.created_at) for repeat in view.repeats]
-    sections = [
+    folds = [
         Fold("What differs", list(cards.differences(view))),
         Fold("Answers and judgments", [Cards(answers, len(answers))] if answers else []),
-        *replay.of_case(result, view.case.id),
+        Fold(replay.TITLE, list(replay.of_case(result, view.case.id))),
     ]
     lists = {
-        "What it adds to each metric": [_contribution(grade) for grade in view.grades],
-        "Clusters that it is in (association, not cause)": _clusters(view.case, result),
-        "Rules that it enters": [_decided(rule) for rule in result.rules if _enters(view, rule, result)],
+        "What it adds to each metric": list(map(_contribution, view.grades)),
+        "Clusters that it is in (association, not cause)": _clusters(view, result),
+        "Rules that it enters": [_decided(rule) for rule in result.rules if _enters(view, rule)],
     }
-    sections += [Fold(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
-    return [section for section in sections if section.blocks]
+    folds += [Fold(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
+    return [fold for fold in folds if fold.blocks]
 
 
 def _about(view: CaseView) -> Card:
-    case, facts = view.case, case_pairs.facts(view)
+    case, facts = view.case, view.facts
     if case.metadata:
         facts["Metadata"] = dict(case.metadata)
     if case.group_id:
         facts["Group"] = case.group_id
     place = f"{case.file}:{case.line}" if case.file and case.line else "The case"
-    return Card(place, [(label, [_in_full(value)]) for label, value in facts.items()])
+    return Card(place, [(label, _in_full(value)) for label, value in facts.items()])
 
 
 def _in_full(value: Json) -> str:
@@ -64,41 +75,41 @@ def _in_full(value: Json) -> str:
 
 
 def _answer(view: CaseView, repeat: Repeat, now: float) -> Card:
-    fields: list[tuple[str, Line]] = []
-    if repeat.answered:
-        fields.append(("Output", [_in_full(repeat.output())]))
-    elif repeat.execution and repeat.execution.failure:
-        fields.append(("Output", [repeat.text() or ""]))
-        if repeat.execution.failure.detail:
-            fields.append(("Detail", [repeat.execution.failure.detail]))
-    for criterion in (grade.criterion for grade in view.grades):
-        if criterion.name in repeat.judgments:
-            verdict = f"{criterion.name}: {case_pairs.tally(criterion, [repeat.judgments[criterion.name]])}"
-            fields.append(("Judged", [" · ".join(filter(None, [verdict, repeat.reason(criterion)]))]))
+    fields: list[Field] = []
+    if repeat.execution:
+        fields.append(("Output", repeat.text() if repeat.failure else _in_full(repeat.output())))
+    if repeat.failure and repeat.failure.detail:
+        fields.append(("Detail", repeat.failure.detail))
+    for grade, judgment in view.judged(repeat):
+        verdict = f"{grade.name}: {grade.tally(judgment)}"
+        if reason := repeat.reason(judgment):
+            verdict += f" · {reason}"
+        fields.append(("Judged", verdict))
     return Card(", ".join([repeat.label, *repeat.usage(now)]), fields)
 
 
 def _contribution(grade: CaseGrade) -> Line:
-    return Code(grade.criterion.name), ": ", " · ".join([grade.verdicts, *grade.labels])
+    return Code(grade.name), ": ", " · ".join([grade.verdicts, *grade.labels])
 
 
-def _clusters(case: Case, result: Result) -> list[Line]:
-    labels = {case.slice_value("category"), case.policy_version, *case_pairs.slices(case, result)}
-    return [
-        factor_line(factor)
-        for factor in result.diagnosis.factors
-        if factor.kind in ("slice", "policy_version") and factor.label in labels
-    ]
+def _clusters(view: CaseView, result: Result) -> list[Line]:
+    labels = {
+        view.case.slice_value("category"),
+        view.case.policy_version,
+        *view.slices(result.evidence.subject.slices),
+    }
+    factors = [factor for factor in result.diagnosis.factors if factor.kind in ("slice", "policy_version")]
+    return [factor_line(factor) for factor in factors if factor.label in labels]
 
 
 def _decided(rule: Verdict) -> Line:
     return Mark(rule.decision), f" {rule.id} is {rule.decision}. {rule.explanation}"
 
 
-def _enters(view: CaseView, rule: Verdict, result: Result) -> bool:
+def _enters(view: CaseView, rule: Verdict) -> bool:
+    case = view.case
     if rule.metric is None:
-        return view.case.id in rule.cases or (rule.id == CRITICAL_CASES and view.case.critical)
-    is_criterion = any(each.name == rule.metric.name for each in result.evidence.measurements.criteria)
-    if is_criterion and not any(grade.criterion.name == rule.metric.name for grade in view.grades):
+        return case.id in rule.cases or (rule.id == CRITICAL_CASES and case.critical)
+    if rule.metric.graded and all(grade.name != rule.metric.name for grade in view.grades):
         return False
-    return rule.scope.covers(view.case) and (view.case.enters_intervals or rule.count is not None)
+    return rule.scope.covers(case) and (case.enters_intervals or rule.count is not None)
