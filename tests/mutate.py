@@ -18,6 +18,7 @@ import signal
 import sys
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -41,6 +42,7 @@ OPERATORS = {
     ast.Div: ast.Mult,
 }
 NAMES = {"min": "max", "max": "min", "any": "all", "all": "any"}
+LONGEST_WAIT_S = 90
 FORK = multiprocessing.get_context("fork")
 
 
@@ -136,7 +138,7 @@ def mutants_under(node, line, path, function):
         yield from mutants_under(child, line, path, function)
 
 
-def passes(test, next_test=None):
+def passes(test, next_test):
     return not any(report.failed for report in runtestprotocol(test, log=False, nextitem=next_test))
 
 
@@ -182,8 +184,11 @@ class Mutation:
         for each in gc.get_objects():
             if type(each) is FunctionType:
                 self.functions[place_of(each.__code__)].append(each)
+        self.seconds, reaching, loaded = in_a_fork(self.survey)
+        for name in loaded:  # once, and not in every fork
+            with suppress(ImportError):
+                __import__(name)
         gc.freeze()
-        self.seconds, reaching = in_a_fork(self.survey)
         for path, module in modules.items():
             for mutant in mutants_in(path, module):
                 if self.earlier and mutant.name not in self.earlier:
@@ -198,7 +203,7 @@ class Mutation:
         return True
 
     def survey(self):
-        """Return the time of each test that passes, and for each file and line the tests that reach it."""
+        """Return the time of each test that passes, the tests that reach each line, and the modules used."""
         caches = [each for each in gc.get_objects() if type(each) is type(functools.cache(len))]
         meter = coverage.Coverage(data_file=None, config_file=False, include=map(str, self.paths))
         seconds = {}
@@ -207,29 +212,35 @@ class Mutation:
             for cache in caches:
                 cache.cache_clear()
             meter.switch_context(str(number))
-            started = time.monotonic()
+            started = time.process_time()
             if passes(test, next_test):
-                seconds[number] = time.monotonic() - started
+                seconds[number] = time.process_time() - started
         meter.stop()
-        return seconds, {path: meter.get_data().contexts_by_lineno(str(path)) for path in self.paths}
+        reaching = {path: meter.get_data().contexts_by_lineno(str(path)) for path in self.paths}
+        return seconds, reaching, list(sys.modules)
 
     def outcome(self, mutant, module, reaching):
         numbers = self.likeliest_first(mutant, reaching)
         if not numbers:
             return "not reached"
 
+        longest = max(self.seconds[number] for number in numbers)
+        next_tests = [*(self.tests[number] for number in numbers[1:]), None]
+
         def first_to_fail():
             mutant.put_in_place(module, self.functions)
             started = time.process_time()
-            for number in numbers:
-                if not passes(self.tests[number]):
+            signal.setitimer(
+                signal.ITIMER_PROF, self.patience + 2 * longest + 1
+            )  # which ends an endless loop
+            for number, next_test in zip(numbers, next_tests, strict=True):
+                if not passes(self.tests[number], next_test):
                     return "killed", number
                 if time.process_time() - started > self.patience:
                     return "outlasted", None
             return "survived", None
 
-        longest = max(self.seconds[number] for number in numbers)
-        outcome, killer = in_a_fork(first_to_fail, 10 * (self.patience + longest)) or ("hung", None)
+        outcome, killer = in_a_fork(first_to_fail, LONGEST_WAIT_S) or ("hung", None)
         self.kills[mutant.function, killer] += 1
         self.kills[mutant.path, killer] += 1
         return outcome
@@ -259,7 +270,7 @@ def main():
     paths = []
     for name in options.code:
         paths += [PACKAGE / name] if name.endswith(".py") else sorted((PACKAGE / name).glob("*.py"))
-    arguments = ["--quiet", "--tb=no", "-p", "no:cacheprovider", *options.tests]
+    arguments = ["--quiet", "--tb=no", "--assert=plain", "-p", "no:cacheprovider", *options.tests]
     return pytest.main(arguments, plugins=[Mutation(paths, options.patience, names)])
 
 
