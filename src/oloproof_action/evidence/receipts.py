@@ -6,7 +6,6 @@ Under replay a receipt also holds for any other head that sends the model the sa
 """
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +14,7 @@ from oloproof_action.records import (
     EVIDENCE_REPLACED,
     SUITE_CHANGES,
     Evidence,
+    Execution,
     FirstRepeat,
     Measurements,
     Reason,
@@ -25,11 +25,8 @@ from oloproof_action.records import (
 )
 from oloproof_action.store.store import Store
 
-_PACKED = re.compile(
-    r"(?P<identity>[0-9a-f]{18})(?P<outcome>[pb])(?P<until>[0-9a-f]+)"
-    r"\.(?P<rerun>\d+)\.(?P<first>\d+)\.(?P<last>\d+)"
-    r"(-(?P<requests>[0-9a-f]{12})\.(?P<replied_until>[0-9a-f]+)\.(?P<replied_calls>\d+))?"
-)
+_IDENTITY_LENGTH = 18
+_IS_BLOCKED = {"b": True, "p": False}
 
 
 @dataclass(frozen=True)
@@ -62,23 +59,19 @@ class Receipt:
 
     @classmethod
     def unpacked(cls, text: str) -> "Receipt | None":
-        parts = _PACKED.fullmatch(text)
-        if parts is None:
+        """Return the receipt that a text spells, or None for any other text."""
+        identity, rest = text[:_IDENTITY_LENGTH], text[_IDENTITY_LENGTH:]
+        of_answers, _, of_replies = rest[1:].partition("-")
+        try:
+            until, *counts = of_answers.split(".")
+            rerun, first, last = map(int, counts)
+            receipt = cls(identity, _IS_BLOCKED[rest[0]], int(until, 16), rerun, first, last)
+            if not of_replies:
+                return receipt
+            requests_key, until, calls = of_replies.split(".")
+            return replace(receipt, replies=FirstReplies(requests_key, int(until, 16), int(calls)))
+        except (ValueError, KeyError):
             return None
-        replies = None
-        if parts["requests"]:
-            replies = FirstReplies(
-                parts["requests"], int(parts["replied_until"], 16), int(parts["replied_calls"])
-            )
-        return cls(
-            identity=parts["identity"],
-            blocked=parts["outcome"] == "b",
-            until_ms=int(parts["until"], 16),
-            rerun=int(parts["rerun"]),
-            first_answers=int(parts["first"]),
-            last_answers=int(parts["last"]),
-            replies=replies,
-        )
 
 
 class Receipts:
@@ -92,23 +85,21 @@ class Receipts:
         self._subject = subject
         self._reusable = reusable
         self._given = given
-        self._outcome_key = digest({**subject.fingerprints, "head": owner or subject.fingerprints["head"]})
-        stored = store.notes("receipt", [_evidence_key(subject)]).values()
-        self._receipt = latest(subject, [*stored, *given])
+        self._reruns_key = digest({**subject.fingerprints, "head": owner or subject.fingerprints["head"]})
+        self._receipt = latest(subject, [*self._stored(_evidence_key(subject)), *given])
         self._earlier_reruns = 0
 
     def allow_reruns(self, asked: int, fresh: bool) -> int:
         """Return how many reruns this run may draw. That is stored first, so that no run can go back."""
         if not fresh:
-            stored = self._store.notes("receipt", [self._outcome_key]).values()
-            receipts = [self._receipt, *map(Receipt.unpacked, stored)]
+            receipts = [self._receipt, *map(Receipt.unpacked, self._stored(self._reruns_key))]
             self._earlier_reruns = max((receipt.rerun for receipt in receipts if receipt), default=0)
         reruns = max(asked, self._earlier_reruns)
         self._keep_reruns(reruns)
         return reruns
 
     def were_replaced(self, evidence: Evidence) -> bool:
-        """Whether answers that blocked these same files, or these same requests, are gone."""
+        """Return whether answers that blocked these same files, or these same requests, are gone."""
         if evidence.base_renewed:  # which nobody chose
             return False
         receipt, measured = self._last_receipt(evidence), evidence.measurements
@@ -129,16 +120,17 @@ class Receipts:
         return receipt
 
     def _keep_reruns(self, reruns: int) -> None:
-        """Store a receipt that claims no answer, and so holds for any suite and any head of this outcome."""
+        """Store a receipt that claims no answer, and so holds for any suite and any head of this owner."""
         if self._reusable:
             receipt = Receipt(identity(self._subject), False, 0, reruns, 0, 0)
-            self._store.keep_note("receipt", self._outcome_key, receipt.packed())
+            self._store.keep_note("receipt", self._reruns_key, receipt.packed())
 
     def _last_receipt(self, evidence: Evidence) -> Receipt | None:
-        if self._receipt:
-            return self._receipt
-        stored = self._store.notes("receipt", [_requests_key(evidence)]).values()
-        return latest_of_same_requests(evidence, [*stored, *self._given])
+        texts = [*self._stored(_requests_key(evidence)), *self._given]
+        return self._receipt or latest_of_same_requests(evidence, texts)
+
+    def _stored(self, key: str) -> Iterable[str]:
+        return self._store.notes("receipt", [key]).values()
 
 
 def identity(subject: Subject) -> str:
@@ -168,7 +160,7 @@ def latest_of_same_requests(evidence: Evidence, texts: Iterable[str]) -> Receipt
 
 
 def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
-    """Whether the earlier run was blocked, and some of the answers that it had are gone."""
+    """Return whether the earlier run was blocked, and some of the answers that it had are gone."""
     if earlier is None or not earlier.blocked:
         return False
     # An answer is as old as its oldest reply, so its date does not show that a later one was drawn again.
@@ -176,19 +168,16 @@ def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
         return True
     if not earlier.identity.startswith(_evidence_key(evidence.subject)):
         return False  # its answers were another head's
-    measured = evidence.measurements
-    if (
-        measured.draws
-        and _answers(measured, measured.first_repeats, earlier.until_ms) < earlier.first_answers
-    ):
+    measured, until_ms = evidence.measurements, earlier.until_ms
+    if measured.draws and _answers(measured, measured.first_repeats, until_ms) < earlier.first_answers:
         return True
     if earlier.identity != identity(evidence.subject):
         return False  # another policy may settle at an earlier look
-    if _answers(measured, measured.repeats, earlier.until_ms) >= earlier.last_answers:
+    if _answers(measured, measured.repeats, until_ms) >= earlier.last_answers:
         return False
     # Once an outage's calls are made up for, the run may settle on fewer of the same answers.
     executions = pooled(measured.executions, range(measured.repeats))
-    return any(each.created_at * 1000 > earlier.until_ms and not each.failed_attempts for each in executions)
+    return any(each.created_at * 1000 > until_ms and not each.failed_attempts for each in executions)
 
 
 def issue(result: Result, earlier: Receipt | None) -> str:
@@ -196,7 +185,7 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     if result.run_state is not RunState.COMPLETE:
         return ""
     subject, measured = result.evidence.subject, result.evidence.measurements
-    blocked = speaks_against_answers(result)
+    blocked = _speaks_against_answers(result)
     under_review = any(rule.id == EVIDENCE_REPLACED for rule in result.rules)
     if earlier and result.evidence.replaced and (blocked or under_review):
         return _receipt_of_loss(result, earlier).packed()
@@ -208,7 +197,7 @@ def issue(result: Result, earlier: Receipt | None) -> str:
     return Receipt(identity(subject), blocked, until_ms, result.rerun, first, last, replies).packed()
 
 
-def speaks_against_answers(result: Result) -> bool:
+def _speaks_against_answers(result: Result) -> bool:
     """Return whether a rule blocks the answers themselves, or would if the head had not relaxed it."""
     if any(rule.reason == Reason.RULE_RELAXED for rule in result.rules):
         return True
@@ -247,11 +236,11 @@ def _replies(evidence: Evidence) -> FirstReplies | None:
         return None
     until_ms = math.ceil(max(first_repeat.reply_times, default=0) * 1000)
     # A call that will be tried again may then need further replies.
-    failures = [
-        each.failure for each in pooled(evidence.measurements.executions, range(1)) if each.side == "head"
-    ]
-    unfinished = sum(not failure.permanent for failure in failures if failure)
-    return FirstReplies(_requests_key(evidence), until_ms, max(len(first_repeat.reply_times) - unfinished, 0))
+    calls = len(first_repeat.reply_times)
+    for execution in pooled(evidence.measurements.executions, range(1)):
+        if execution.side == "head" and not _is_final(execution):
+            calls -= 1
+    return FirstReplies(_requests_key(evidence), until_ms, max(calls, 0))
 
 
 def _calls_replied_to(evidence: Evidence, until_ms: int) -> int:
@@ -262,7 +251,10 @@ def _calls_replied_to(evidence: Evidence, until_ms: int) -> int:
 
 
 def _answers(measured: Measurements, repeats: int, until_ms: int) -> int:
-    """Count the answers of the first repeats that were in by then, and would not be asked for again."""
+    """Return how many answers of the first repeats were in by then, and would not be asked for again."""
     executions = pooled(measured.executions, range(repeats))
-    final = [each for each in executions if not each.failure or each.failure.permanent]
-    return sum(execution.created_at * 1000 <= until_ms for execution in final)
+    return sum(execution.created_at * 1000 <= until_ms for execution in executions if _is_final(execution))
+
+
+def _is_final(execution: Execution) -> bool:
+    return execution.failure is None or execution.failure.permanent

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
@@ -14,18 +15,16 @@ _LINES_SHOWN = 3
 _LINE_LENGTH = 200
 _LEAD = 60  # characters shown before the first that differs
 _LEAD_CHUNKS = 4  # two words, each with its space
-_CHUNK = re.compile(r"\S+|\s+")
-_INDEX = re.compile(r"\[\d+\]")
 
 
 class _Line(NamedTuple):
     place: str  # such as messages[0].content
+    kind: str  # the place without its indexes: an inserted message moves the others, and changes none of them
     text: str
 
     @property
     def content(self) -> str:
-        """What is compared. An inserted message moves the others, and changes none of them."""
-        return f"{_INDEX.sub('', self.place)}: {self.text}"
+        return f"{self.kind}: {self.text}"
 
 
 def first_difference(base_requests: Sequence[Json], head_request: Json, number: int) -> RequestDifference:
@@ -38,14 +37,14 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
         default=[],
     )
     removed, added = _first_hunk(base, head)
-    place = (added or removed or [_Line("", "")])[0].place
-    base_text, head_text = _texts(removed, place), _texts(added, place)
+    first = (added or removed or [_Line("", "", "")])[0]
+    base_text, head_text = _texts(removed, first.place), _texts(added, first.place)
     old, new = "\n".join(base_text), "\n".join(head_text)
     same = Prefix.similarity(old, new)
     # The words around the changed ones may be the case's own.
     changes = [(stretch.before, stretch.after) for stretch in by_word(old, new) if stretch.changed]
-    edit = digest([_INDEX.sub("", place), changes])[:12]
-    return RequestDifference(number, place, _clipped(base_text, same), _clipped(head_text, same), edit)
+    edit = digest([first.kind, changes])[:12]
+    return RequestDifference(number, first.place, _clipped(base_text, same), _clipped(head_text, same), edit)
 
 
 def pattern_for(before: str, after: str) -> str:
@@ -53,30 +52,24 @@ def pattern_for(before: str, after: str) -> str:
 
     Those words are only looked behind, so that the pattern hides no other number, and no edit to them.
     """
-    old, new = (_CHUNK.findall(text.partition("\n")[0]) for text in (before, after))
+    old, new = _chunks(before), _chunks(after)
     start = Prefix.similarity(old, new)
     end = Postfix.similarity(old[start:], new[start:])
     lead = "".join(old[max(start - _LEAD_CHUNKS, 0) : start])
     changed = {"".join(chunks[start : len(chunks) - end]) for chunks in (old, new)}
     if not any(map(str.isalpha, lead)) or "" in changed:
         return ""
-    for shape_of in (_with_any_numbers, _with_any_words, _with_any_chunks):
-        shapes = set(map(shape_of, changed))
+    # From the narrowest shape to the widest: any numbers, any words, anything between spaces.
+    for part in (r"\d+", r"\w+", r"\S+"):
+        shapes = {part.join(map(_escaped, re.split(part, text))) for text in changed}
         if len(shapes) == 1:
             return f"(?<={_escaped(lead)}){shapes.pop()}"
     return ""
 
 
-def _with_any_numbers(text: str) -> str:
-    return re.sub(r"\d+", r"\\d+", _escaped(text))
-
-
-def _with_any_words(text: str) -> str:
-    return re.sub(r"\w+", r"\\w+", _escaped(text))
-
-
-def _with_any_chunks(text: str) -> str:
-    return " ".join(r"\S+" for _ in text.split(" "))
+def _chunks(text: str) -> list[str]:
+    """Return the words of a text's first line, and the spaces between them."""
+    return ["".join(chunk) for _, chunk in groupby(text.partition("\n")[0], str.isspace)]
 
 
 def _escaped(text: str) -> str:
@@ -90,21 +83,22 @@ def _lines(request: Json) -> list[_Line]:
     body = request["body"]
     around = {key: value for key, value in request.items() if key != "body"}
     model = {"model": body["model"]} if "model" in body else {}
-    return [*_flatten(model | body, ""), *_flatten(around, "")]
+    return [*_flatten(model | body), *_flatten(around)]
 
 
-def _flatten(value: Json, place: str) -> Iterator[_Line]:
+def _flatten(value: Json, place: str = "", kind: str = "") -> Iterator[_Line]:
     if isinstance(value, dict) and value:
         for key, item in value.items():
-            yield from _flatten(item, f"{place}.{key}".removeprefix("."))
+            step = f".{key}" if place else key
+            yield from _flatten(item, place + step, kind + step)
     elif isinstance(value, list) and len(value) == 1 and place.startswith(("headers.", "query.")):
-        yield from _flatten(value[0], place)
+        yield from _flatten(value[0], place, kind)
     elif isinstance(value, list) and value:
         for index, item in enumerate(value):
-            yield from _flatten(item, f"{place}[{index}]")
+            yield from _flatten(item, f"{place}[{index}]", kind)
     else:
         for text in as_text(value).split("\n"):
-            yield _Line(place, text)
+            yield _Line(place, kind, text)
 
 
 def _first_hunk(base: list[_Line], head: list[_Line]) -> tuple[list[_Line], list[_Line]]:
@@ -118,7 +112,7 @@ def _first_hunk(base: list[_Line], head: list[_Line]) -> tuple[list[_Line], list
 
 
 def _texts(lines: list[_Line], place: str) -> list[str]:
-    """Return the lines' texts. One from elsewhere in the request says where it is from."""
+    """Return the lines' texts. A line from elsewhere in the request says where it is from."""
     return [line.text if line.place == place else f"{line.place}: {line.text}" for line in lines]
 
 

@@ -1,6 +1,7 @@
 """For a rehearsal: what a run's recordings cost, and a copy in which each request has another's reply."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from oloproof_action.base.values import Json, dig, digest
 from oloproof_action.providers.usage import Usage
@@ -13,21 +14,21 @@ _CONVERSATIONS = ("messages", "input", "contents")
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction")
 
 
-def _replies_given(store: Store, config: str, fingerprint: str) -> list[dict[str, Recording]]:
-    """Return the replies that a system was given when it ran alone: for each slot, by reply key."""
-    recordings = Recordings(store, config)
-    slots = []
+def _replies_given(recordings: Recordings, fingerprint: str) -> Iterator[dict[str, Recording]]:
+    """Yield for each slot the replies that a system was given when it ran alone, by reply key."""
     for trace in recordings.traces(free_history(fingerprint)).values():
-        replies = {key: recordings.replies(key).get(owner or "") for key, owner in trace.given.items()}
-        slots.append({key: recording for key, recording in replies.items() if recording})
-    return slots
+        replies = {}
+        for key, owner in trace.given.items():
+            if recording := recordings.replies(key).get(owner or ""):
+                replies[key] = recording
+        yield replies
 
 
 def usage_of_runs(store: Store, config: str, fingerprint: str) -> list[list[Usage]]:
-    """Return what each of those replies used, under the model that was asked for if it names none."""
+    """Return what each reply of each run used. A reply that names no model has its request's."""
     recordings = Recordings(store, config)
     runs = []
-    for replies in _replies_given(store, config, fingerprint):
+    for replies in _replies_given(recordings, fingerprint):
         usages = []
         for key, reply in replies.items():
             model = reply.usage.model or _body(recordings.request(request_of(key))).get("model")
@@ -39,7 +40,7 @@ def usage_of_runs(store: Store, config: str, fingerprint: str) -> list[list[Usag
 def swap_replies(real: Store, scratch: Store, config: str, fingerprint: str) -> None:
     """Fill the scratch store with what a system was given, the replies moved on among like requests."""
     source, copy = Recordings(real, config), Recordings(scratch, config)
-    for replies in _replies_given(real, config, fingerprint):
+    for replies in _replies_given(source, fingerprint):
         requests = {key: source.request(request_of(key)) for key in replies}
         for keys in _steps(requests):
             for key, other in zip(keys, [*keys[1:], keys[0]], strict=True):
@@ -51,31 +52,22 @@ def _steps(requests: dict[str, Json]) -> list[list[str]]:
 
     A step whose instructions differ with every case is known by its settings alone.
     """
-    alike: dict[str, list[str]] = defaultdict(list)
+    alike = defaultdict(list)
     for key in sorted(requests):
-        alike[digest([_settings(requests[key]), _instructions(requests[key])])].append(key)
-    steps: dict[str, list[str]] = defaultdict(list)
-    for name, keys in alike.items():
-        request = requests[keys[0]]
-        steps[name if len(keys) > 1 else digest(_settings(request))] += keys
+        alike[_step_of(_body(requests[key]))].append(key)
+    steps: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (settings, instructions), keys in alike.items():
+        steps[settings, instructions if len(keys) > 1 else ""] += keys
     return list(steps.values())
 
 
-def _settings(request: Json) -> Json:
-    """Return a request less its texts, of which only the number of turns is kept."""
-    body = _body(request)
+def _step_of(body: dict[str, Json]) -> tuple[str, str]:
+    """Return the digests of a request's settings, with its number of turns, and of its instructions."""
+    turns: list[Json] = next((body[key] for key in _CONVERSATIONS if isinstance(body.get(key), list)), [])
     texts = (*_CONVERSATIONS, *_INSTRUCTIONS, "prompt")
-    return [{key: value for key, value in body.items() if key not in texts}, len(_turns(request))]
-
-
-def _instructions(request: Json) -> Json:
-    body = _body(request)
-    return [[body.get(key) for key in _INSTRUCTIONS], _turns(request)[:-1][:1]]
-
-
-def _turns(request: Json) -> list[Json]:
-    conversations = [_body(request).get(key) for key in _CONVERSATIONS]
-    return next((turns for turns in conversations if isinstance(turns, list)), [])
+    settings = {key: value for key, value in body.items() if key not in texts}
+    instructions = [*map(body.get, _INSTRUCTIONS), turns[:-1][:1]]
+    return digest([settings, len(turns)]), digest(instructions)
 
 
 def _body(request: Json) -> dict[str, Json]:
