@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from oloproof_action.providers.redaction import redactor
-from oloproof_action.replay import exchanges, peers, recordings
+from oloproof_action.replay import exchanges, forward, peers, recordings
 from oloproof_action.replay.matching import read_request
 from oloproof_action.replay.recordings import Recordings
 from oloproof_action.store.store import Store
@@ -108,7 +108,7 @@ def test_a_provider_that_hangs_is_left_when_the_system_gives_up(behind, scripted
     ("question", "answer"), [("x" * 300_000, "Hi"), ("Hi", "x" * 300_000)], ids=["in", "out"]
 )
 def test_what_is_over_the_limit_passes_whole_and_unrecorded(behind, monkeypatch, question, answer):
-    for module in (peers, exchanges):
+    for module in (peers, exchanges, forward):
         monkeypatch.setattr(module, "MAX_RECORDED_BYTES", 1000)
     with Provider(lambda call: chat(answer)) as provider:
         side = behind(provider.url)

@@ -21,6 +21,13 @@ class RateLimit:
         self._resume_at = 0.0
         self._open()
 
+    def _open(self) -> None:
+        self._pauses = 0  # since a call was last let in
+        self._paused_for_s = 0.0  # their sum
+        self._guessing = False  # the endpoint gave no time, so one call finds out for all
+        self._scout_until = 0.0
+        self._given_up = False
+
     def wait_for_turn(self, stopping: threading.Event) -> bool:
         """Return True when a call may be sent, or False when the run is over."""
         while not stopping.is_set():
@@ -58,13 +65,6 @@ class RateLimit:
                 return False
             self._pause(now, asked_s)
             return True
-
-    def _open(self) -> None:
-        self._pauses = 0  # since a call was last let in
-        self._paused_for_s = 0.0  # their sum
-        self._guessing = False  # the endpoint gave no time, so one call finds out for all
-        self._scout_until = 0.0
-        self._given_up = False
 
     def _pause(self, now: float, asked_s: float | None) -> None:
         # A wait of 0 is often a fraction of a second that was rounded down, so it says nothing.

@@ -3,24 +3,25 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from oloproof_action.base.limits import MAX_RECORDED_BYTES
 from oloproof_action.base.values import Json
 from oloproof_action.failures.origins import origin_of_status
 from oloproof_action.providers.prices import cost_of
 from oloproof_action.providers.redaction import redactor
-from oloproof_action.providers.replies import usage_if_complete
+from oloproof_action.providers.replies import may_end_stream, usage_if_complete
 from oloproof_action.providers.streams import is_stream
 from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import Origin, RequestCounts
+from oloproof_action.replay.forward import Forward
 from oloproof_action.replay.matching import (
     UNREADABLE,
     Incoming,
     ModelRequest,
+    Pairs,
     asks_unrecorded,
-    headers_to_keep,
     is_recorded,
     read_request,
 )
@@ -46,18 +47,15 @@ _UNFINISHED_STREAM = (
     "so every run pays for them."
 )
 _MOST_NOTICES = 4
-_BINARY = "surrogateescape"  # Bedrock's streams are no text
 
 
-@dataclass(frozen=True, slots=True)
-class Replayed:
+class Replayed(NamedTuple):
     log: RequestLog
     recording: Recording
     is_paced: bool  # it takes as long as it once did
 
 
-@dataclass(frozen=True, slots=True)
-class Denial:
+class Denial(NamedTuple):
     status: int
     message: str
 
@@ -66,36 +64,6 @@ class Denial:
 _NO_KEY = Denial(401, "This request is not on record, and the run has no key to send it with.")
 _NO_BUDGET = Denial(402, "The run has reached its budget.")
 _DRY_RUN = Denial(412, "This request is not on record, and a dry run sends none.")
-
-
-@dataclass
-class Forward:
-    """A request on its way to the provider, and the reply so far."""
-
-    log: RequestLog
-    request: ModelRequest = UNREADABLE
-    reply_key: str = ""  # empty if the endpoint is not recorded, and once the reply is settled
-    asks_a_model: bool = True
-    started: float = field(default_factory=time.monotonic)
-    status: int = 0
-    content_type: str = ""
-    headers: Sequence[tuple[str, str]] = ()
-    content: bytearray = field(default_factory=bytearray)
-    chunks: list[tuple[float, int]] = field(default_factory=list)
-    recent: bytes = b""  # the last two chunks, since an event may straddle them
-    _last_chunk: bytes = b""
-
-    def begin_reply(self, status: int, content_type: str, headers: Sequence[tuple[str, str]]) -> None:
-        self.status = status
-        self.headers = headers
-        self.content_type = content_type
-
-    def add(self, chunk: bytes) -> None:
-        if len(self.content) <= MAX_RECORDED_BYTES:
-            self.chunks.append((round(time.monotonic() - self.started, 4), len(chunk)))
-            self.content += chunk
-        self.recent = self._last_chunk + chunk
-        self._last_chunk = chunk
 
 
 class Exchanges:
@@ -138,6 +106,10 @@ class Exchanges:
                 keys, spec, {**resources.host.environ, **self.placeholders}, network
             )
 
+    @property
+    def is_shut_off(self) -> bool:
+        return self.is_dry_run or bool(self.placeholders)
+
     def receive(self, call: int, incoming: Incoming) -> Replayed | Forward | Denial:
         request = self._read(incoming)
         with self.lock:
@@ -147,7 +119,7 @@ class Exchanges:
                 log.other_requests += asks_a_model
                 log.has_unreplayable |= asks_a_model
                 denial = self._denial(log, incoming.url, is_charged=asks_a_model)
-                return denial or Forward(log, asks_a_model=asks_a_model)
+                return denial or Forward(log, asks_a_model)
             reply_key = log.next_reply_key(request.key)
             log.note_client(incoming.headers)
             if not request.is_replayable:
@@ -159,7 +131,7 @@ class Exchanges:
                 return denial
             if request is not UNREADABLE:
                 self._recordings.keep_request(request)
-            return Forward(log, request, reply_key)
+            return Forward(log, True, request, reply_key)
 
     def note_sent(self, forward: Forward) -> None:
         forward.log.provider_failed = False
@@ -167,38 +139,48 @@ class Exchanges:
             with self.lock:
                 self._count(forward.log, RequestCounts(made=1))
 
+    def note_status(self, forward: Forward, status: int, headers: Pairs) -> None:
+        """Note how a reply begins. An outage counts at once, since a client may give up before the body."""
+        forward.begin_reply(status, headers)
+        if origin_of_status(status) is Origin.PROVIDER:
+            forward.log.note_outage(forward.reply_key)
+            self.end(forward)
+
+    def note_content(self, forward: Forward, encoded: bytes) -> None:
+        forward.add(encoded)
+        if is_stream(forward.content_type) and may_end_stream(forward.recent):
+            self.record(forward)  # a client hangs up on the last event, without waiting
+
     def record(self, forward: Forward) -> None:
         """Charge the reply and keep it, if it is whole by now and a success."""
-        reply_key = forward.reply_key
+        reply_key, content = forward.reply_key, bytes(forward.content)
         if not reply_key or forward.status != 200:
             return
-        if len(forward.content) > MAX_RECORDED_BYTES:
+        if forward.is_too_large:
             self._notify(_TOO_LARGE)
             return
-        usage = usage_if_complete(forward.content_type, bytes(forward.content), dict(forward.headers))
+        usage = usage_if_complete(forward.content_type, content, dict(forward.headers))
         if usage is None:
             return
-        seconds = time.monotonic() - forward.started
-        usage = usage._replace(model=self._redact(usage.model))
-        priced = self._priced(usage, forward.request)
-        content = self._without_secrets(bytes(forward.content))
+        recording = Recording(
+            self._choice.owner,
+            time.time(),
+            _rewritten(content, self._resources.redact),
+            forward.content_type,
+            forward.chunks,
+            time.monotonic() - forward.started,
+            usage._replace(model=self._redact(usage.model)),
+            [(name, self._redact(value)) for name, value in forward.headers],
+        )
+        comes_back_exactly = _rewritten(recording.content, self._resources.restore) == content
+        priced = self._priced(recording.usage, forward.request)
         with self.lock:
             forward.reply_key = ""
             forward.log.usages.append(priced)
             self._resources.budget.spend_on_system(priced, self._pricing)
-            if forward.request.is_replayable and content is not None:
-                owner = self._choice.owner
-                headers = [(name, self._redact(value)) for name, value in headers_to_keep(forward.headers)]
-                recording = Recording(
-                    owner, time.time(), forward.content_type, content, forward.chunks, seconds, usage, headers
-                )
+            if forward.request.is_replayable and comes_back_exactly:
                 self._recordings.keep_reply(reply_key, recording)
-                forward.log.note_recording(reply_key, owner, recording.created_at)
-
-    def note_status(self, forward: Forward) -> None:
-        if origin_of_status(forward.status) is Origin.PROVIDER:
-            forward.log.note_outage(forward.reply_key)
-            self.end(forward)
+                forward.log.note_recording(reply_key, recording.owner, recording.created_at)
 
     def end(self, forward: Forward) -> None:
         """Note how a forwarded request ended, and free its key if it got no whole reply."""
@@ -209,7 +191,7 @@ class Exchanges:
             forward.reply_key = ""
             if forward.status == 200:  # it may well have been billed
                 self._resources.budget.spend_on_system(NO_USAGE, self._pricing)
-            if is_stream(forward.content_type) and len(forward.content) <= MAX_RECORDED_BYTES:
+            if is_stream(forward.content_type) and not forward.is_too_large:
                 self._notify(_UNFINISHED_STREAM)
 
     def note_tunnel(self, host: str) -> None:
@@ -234,7 +216,7 @@ class Exchanges:
         self._notify(self.unreachable)
 
     def note_unreachable(self, forward: Forward, error: Exception) -> None:
-        """The system sees only a closed connection, so the cause is told here."""
+        """Note the cause of a failure, of which the system sees only a closed connection."""
         forward.log.note_outage(forward.reply_key)
         if forward.status:
             return
@@ -252,14 +234,10 @@ class Exchanges:
             incoming.url, incoming.headers, incoming.content, self._spec, self._redact, self._network
         )
         if self._released and request is not UNREADABLE:
-            request = replace(request, key=self._released.find(incoming) or request.key)
+            request = request._replace(key=self._released.find(incoming) or request.key)
         if not request.is_replayable:
             self._notify(_NOT_REPLAYABLE)
         return request
-
-    @property
-    def is_shut_off(self) -> bool:
-        return self.is_dry_run or bool(self.placeholders)
 
     def _log_of(self, call: int) -> RequestLog:
         if call in self.open_calls:
@@ -285,8 +263,8 @@ class Exchanges:
         log.usages.append(usage)
         log.provider_failed = False
         self._count(log, RequestCounts(replayed=1, usd_saved=cost_of(usage, self._pricing)))
-        content = self._resources.restore(recording.content.decode(errors=_BINARY)).encode(errors=_BINARY)
-        return Replayed(log, replace(recording, content=content), is_paced=log.name not in self.unpaced)
+        content = _rewritten(recording.content, self._resources.restore)
+        return Replayed(log, recording._replace(content=content), is_paced=log.name not in self.unpaced)
 
     def _denial(self, log: RequestLog, what: str, is_charged: bool = True) -> Denial | None:
         """Return why a request may not go to the provider. A call's first request to a model is charged."""
@@ -318,16 +296,14 @@ class Exchanges:
     def _redact(self, value: Json) -> Json:
         return self._resources.redact(self._name_placeholders(value))
 
-    def _without_secrets(self, content: bytes) -> bytes | None:
-        """Return a reply as it can be stored, or None if it could not be given back exactly."""
-        redacted: str = self._resources.redact(content.decode(errors=_BINARY))
-        if self._resources.restore(redacted).encode(errors=_BINARY) != content:
-            return None
-        return redacted.encode(errors=_BINARY)
-
     def _notify(self, notice: str) -> None:
         if notice not in self.notices and len(self.notices) < _MOST_NOTICES:
             self.notices.append(notice)
+
+
+def _rewritten(content: bytes, rewrite: Callable[[str], str]) -> bytes:
+    """Return the bytes after a rewrite that is meant for text, which Bedrock's streams are not."""
+    return rewrite(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def start_up_log() -> RequestLog:

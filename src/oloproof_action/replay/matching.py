@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -17,11 +17,13 @@ from oloproof_action.suite.system import SystemSpec
 
 Pairs = Sequence[tuple[str, str]]  # headers, or a query
 
-_MODEL_ENDPOINT = re.compile(
-    r"(/(chat|completions?|responses|messages|generate|embed|embeddings?|rerank|reranking|interactions)"
-    r"|/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)"
-    r"|:(generateContent|streamGenerateContent|embedContent|batchEmbedContents|rawPredict|streamRawPredict))/?$"
+_RECORDED_ENDPOINTS = (
+    *("/chat", "/completion", "/completions", "/responses", "/messages", "/generate", "/interactions"),
+    *("/embed", "/embedding", "/embeddings", "/rerank", "/reranking"),
+    *(":generateContent", ":streamGenerateContent", ":embedContent", ":batchEmbedContents"),
+    *(":rawPredict", ":streamRawPredict"),
 )
+_BEDROCKS_ENDPOINTS = ("/converse", "/converse-stream", "/invoke", "/invoke-with-response-stream")
 # A model answers at these too, with what cannot be recorded. Tracing, files and counting tokens ask none.
 _UNRECORDED_ENDPOINTS = (
     *("/speech", "/transcriptions", "/translations", "/generations", "/edits", "/variations", "/videos"),
@@ -29,19 +31,19 @@ _UNRECORDED_ENDPOINTS = (
     *(":predict", ":predictLongRunning", ":batchGenerateContent"),
 )
 _WEBSOCKET_ENDPOINTS = ("/responses", "/realtime", "BidiGenerateContent")
-_HELD_IN_PATH = re.compile(r"/(threads|conversations|assistants|agents|sessions|vector_stores)/|:prompt/")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)|/model/(.+)/")
 
 # Any other header counts: an unknown one should cost a call, and never hide a change.
-_HARMLESS_HEADER = re.compile(
-    r"host|connection|keep-alive|te|expect|content-length|transfer-encoding|accept-encoding"
-    r"|user-agent|x-goog-api-client|sec-fetch-mode"
-    r"|x-stainless-(lang|package-version|os|arch|runtime|runtime-version|retry-count|async)"
-    r"|x-stainless-(raw-response|helper|helper-method|stream-helper)"
-    r"|traceparent|tracestate|baggage|b3|x-b3-.*|sentry-trace|x-datadog-.*|x-amzn-trace-id"
-    r"|x-request-id|x-client-request-id|x-ms-client-request-id|idempotency-key"
-)
-_NOT_KEPT = ("content-type", "date")  # the first is kept apart
+_HARMLESS_HEADERS = {
+    *("host", "connection", "keep-alive", "te", "expect", "content-length", "transfer-encoding"),
+    *("accept-encoding", "user-agent", "x-goog-api-client", "sec-fetch-mode"),
+    *("x-stainless-lang", "x-stainless-package-version", "x-stainless-os", "x-stainless-arch"),
+    *("x-stainless-runtime", "x-stainless-runtime-version", "x-stainless-retry-count", "x-stainless-async"),
+    *("x-stainless-raw-response", "x-stainless-helper", "x-stainless-helper-method"),
+    *("x-stainless-stream-helper", "traceparent", "tracestate", "baggage", "b3", "sentry-trace"),
+    *("x-amzn-trace-id", "x-request-id", "x-client-request-id", "x-ms-client-request-id", "idempotency-key"),
+}
+_HARMLESS_FAMILIES = ("x-b3-", "x-datadog-")
 _NAMED_SECRET = re.compile(r"(\w+ )?\[redacted:\w+\]")
 
 # Keys, in lower case and without underscores, that name something which the provider holds.
@@ -51,6 +53,10 @@ _HELD_KEYS = {
     *("promptid", "preset", "vectorstoreids", "filesearch", "retrieval", "datasources"),
     *("fileid", "fileids", "fileuri", "cachedcontent", "container", "mcpservers", "background"),
 }
+_HELD_IN_PATH = (
+    *("/threads/", "/conversations/", "/assistants/", "/agents/", "/sessions/", "/vector_stores/"),
+    ":prompt/",
+)
 _HELD_TYPES = ("file_search", "item_reference", "mcp")
 # Under these, keys are the user's own: a tool may well take a `file_id`.
 _USERS_OWN = {
@@ -70,41 +76,34 @@ class Incoming(NamedTuple):
     written_as: str = ""  # the login, host and port, if a variable gives them
 
 
-@dataclass(frozen=True, slots=True)
-class ModelRequest:
+class ModelRequest(NamedTuple):
     """A request to one of the endpoints at which a model answers."""
 
     key: str  # the same for two requests only if the model cannot tell them apart
     shown: bytes  # JSON with all that the key covers, and no credential
-    endpoint: str
     model: str | None
     is_replayable: bool  # its reply depends on nothing that the provider holds
 
 
 # It is too large, or no JSON, so all that is known of it is that it is a draw.
-UNREADABLE = ModelRequest("", b"", "", None, is_replayable=False)
+UNREADABLE = ModelRequest("", b"", None, is_replayable=False)
 
 
 def is_recorded(method: str, url: str) -> bool:
     """Return whether a request asks a model for a reply of a kind that is recorded."""
-    path = unquote(urlsplit(url).path)
-    return method == "POST" and bool(_MODEL_ENDPOINT.search(path)) and "/count-tokens:" not in path
+    path = _path(url).removesuffix("/")
+    if method != "POST" or "/count-tokens:" in path:
+        return False
+    return path.endswith(_RECORDED_ENDPOINTS) or ("/model/" in path and path.endswith(_BEDROCKS_ENDPOINTS))
 
 
 def asks_unrecorded(method: str, url: str) -> bool:
     """Return whether a request asks a model for speech, an image or the like, or opens a WebSocket to one."""
-    path = unquote(urlsplit(url).path).removesuffix("/")
+    path = _path(url).removesuffix("/")
     if method == "GET":
         return path.endswith(_WEBSOCKET_ENDPOINTS)
     starts_an_assistant = "/threads/" in path and path.endswith("/runs")
     return method == "POST" and (path.endswith(_UNRECORDED_ENDPOINTS) or starts_an_assistant)
-
-
-def headers_to_keep(headers: Pairs) -> Pairs:
-    """Return the headers of a reply that a recording keeps. A system may read its limits or an id there."""
-    return [
-        (name, value) for name, value in headers if name not in _NOT_KEPT and not is_credential_name(name)
-    ]
 
 
 def read_request(
@@ -128,9 +127,9 @@ def read_request(
         sent["system.env"] = network
     authorization = {name.lower(): value for name, value in headers}.get("authorization", "")
     shown = spelled(without_ignored(sent, authorization, spec.replay_ignore))
-    path = redact(unquote(urlsplit(url).path))
-    is_replayable = not _HELD_IN_PATH.search(path) and not _names_something_held(body)
-    return ModelRequest(key_of(shown), shown, path, _model(body, path), is_replayable)
+    path = redact(_path(url))
+    is_held = any(part in path for part in _HELD_IN_PATH) or _names_something_held(body)
+    return ModelRequest(key_of(shown), shown, _model(body, path), is_replayable=not is_held)
 
 
 def as_sent(
@@ -142,9 +141,11 @@ def as_sent(
 ) -> dict[str, Json]:
     """Return the parts of a request that reach the provider, with a body that is redacted already."""
     address = urlsplit(url)
-    counted = [
-        (name.lower(), value) for name, value in headers if not _HARMLESS_HEADER.fullmatch(name.lower())
-    ]
+    counted = []
+    for written, value in headers:
+        name = written.lower()
+        if name not in _HARMLESS_HEADERS and not name.startswith(_HARMLESS_FAMILIES):
+            counted.append((name, value))
     return {
         "body": _canonical(body),
         "address": redact(f"{address.scheme}://{address.netloc}") + redact(unquote(address.path)),
@@ -159,6 +160,10 @@ def spelled(identity: Json) -> bytes:
 
 def key_of(shown: bytes) -> str:
     return hashlib.sha256(shown).hexdigest()[:32]
+
+
+def _path(url: str) -> str:
+    return unquote(urlsplit(url).path)
 
 
 def _canonical(value: Json, keep_order: bool = False) -> Json:
@@ -178,7 +183,7 @@ def _by_name(
 ) -> dict[str, list[str]]:
     """Return headers or a query. A credential that is no declared secret is known by its hash."""
     values: dict[str, list[str]] = {}
-    for name, given in sorted(pairs, key=lambda pair: pair[0]):
+    for name, given in sorted(pairs, key=itemgetter(0)):
         value = redact(given)
         if is_credential(name) and not _NAMED_SECRET.fullmatch(value):
             value = f"[a credential, {digest(value)[:12]}]"
@@ -188,7 +193,7 @@ def _by_name(
 
 def _names_something_held(value: Json) -> bool:
     if isinstance(value, list):
-        return any(_names_something_held(item) for item in value)
+        return any(map(_names_something_held, value))
     if not isinstance(value, dict) or value.get("type") == "tool_use":
         return False
     if value.get("type") in _HELD_TYPES or "@preset/" in str(value.get("model")):
@@ -207,4 +212,4 @@ def _model(body: dict[str, Json], path: str) -> str | None:
     if isinstance(body.get("model"), str):
         return str(body["model"])
     in_path = _MODEL_IN_PATH.search(path)
-    return (in_path[1] or in_path[2]) if in_path else None
+    return in_path and (in_path[1] or in_path[2])

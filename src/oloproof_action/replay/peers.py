@@ -5,7 +5,7 @@ import base64
 import socket
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -25,20 +25,16 @@ _FOR_THE_RELAY = (b"proxy-authorization", b"proxy-connection", b"expect")
 
 
 class ProxiedRequest(NamedTuple):
-    head: h11.Request
+    method: bytes
     scheme: str
     place: Place
     path: str
+    headers: Headers  # those that are meant for the host
     content: bytes  # only its beginning, if that is over the limit
 
     @property
     def url(self) -> str:
         return self.place.origin(self.scheme) + self.path
-
-    @property
-    def headers(self) -> Headers:
-        """Return those that are meant for the host, as they were written: a signature may cover any."""
-        return [each for each in self.head.headers.raw_items() if each[0].lower() not in _FOR_THE_RELAY]
 
 
 class Peer:
@@ -106,14 +102,18 @@ class Downstream(Peer):
         event = await self.receive() if self.reuse() else None
         return event if isinstance(event, h11.Request) else None
 
-    async def receive_content(self) -> bytes:
-        """Return a request's body, or its beginning if it is too long to be recorded."""
+    async def receive_request(
+        self, head: h11.Request, scheme: str, place: Place, path: str
+    ) -> ProxiedRequest:
+        """Return the request with its body, or the beginning of a body that is too long to be recorded."""
         if self.http.they_are_waiting_for_100_continue:
             await self.send(h11.InformationalResponse(status_code=100, headers=[]))
         content = bytearray()
         while len(content) <= MAX_RECORDED_BYTES and isinstance(event := await self.receive(), h11.Data):
             content += event.data
-        return bytes(content)
+        # The headers stay as they were written, since a signature may cover any.
+        headers = [each for each in head.headers.raw_items() if each[0].lower() not in _FOR_THE_RELAY]
+        return ProxiedRequest(head.method, scheme, place, path, headers, bytes(content))
 
     @asynccontextmanager
     async def peeking(self) -> AsyncIterator[bytes]:
@@ -132,14 +132,11 @@ class Downstream(Peer):
 
     async def leaves_within(self, seconds: float) -> bool:
         """Wait so long, and return whether the client has hung up before that."""
-        try:
-            async with asyncio.timeout(seconds):
+        timeout = asyncio.timeout(seconds)
+        with suppress(OSError):
+            async with timeout:
                 await self.raise_on_hang_up()
-        except TimeoutError:
-            return False
-        except OSError:
-            pass
-        return True
+        return not timeout.expired()
 
     async def raise_on_hang_up(self) -> None:
         while content := await self.reader.read(_READ_BYTES):
@@ -214,7 +211,7 @@ class Upstream:
         target, headers = request.path, request.headers
         if request.scheme == "http" and (proxy := self._network.proxy("http", request.place)):
             target, headers = request.url, headers + _login(proxy)
-        head = h11.Request(method=request.head.method, target=target, headers=headers)
+        head = h11.Request(method=request.method, target=target, headers=headers)
         content = [h11.Data(request.content)] if request.content else []
         await self.peer.send(head, *content, *ending)
 

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Final, NamedTuple
 
 from pydantic_core import from_json, to_json
 
 from oloproof_action.base.values import Json
 from oloproof_action.providers.replies import usage_if_complete
 from oloproof_action.providers.usage import Usage
-from oloproof_action.replay.matching import ModelRequest
+from oloproof_action.replay.matching import ModelRequest, Pairs
 from oloproof_action.replay.traces import Trace
 from oloproof_action.store.shelves import Shelf, replay_shelf
 from oloproof_action.store.store import Store
@@ -20,20 +20,20 @@ else:
     from backports import zstd
 
 _REPLY, _REQUEST, _TEMPLATE, _TRACE, _HEAD = "reply", "request", "template", "trace", "head"
+_WHOLE: Final = zstd.ZstdCompressor.FLUSH_FRAME
 
 
-@dataclass(frozen=True, slots=True)
-class Recording:
-    """One whole, successful reply of a model."""
+class Recording(NamedTuple):
+    """One whole, successful reply of a model. The fields from `content_type` on are stored as JSON."""
 
     owner: str
-    created_at: float  # when it ended
-    content_type: str
+    created_at: float  # when the reply ended
     content: bytes
+    content_type: str
     chunks: Sequence[tuple[float, int]]  # when each came, and its length
     seconds: float
     usage: Usage
-    headers: Sequence[tuple[str, str]]
+    headers: Pairs
 
     def timed_chunks(self) -> list[tuple[float, bytes]]:
         """Return each chunk with its time. The last takes the rest, since a rotated secret moves the end."""
@@ -45,7 +45,7 @@ class Recording:
 
 
 class Recordings:
-    """Those of one config. Several owners may each have a recording under one reply key."""
+    """The recordings of one config. Several owners may each have a recording under one reply key."""
 
     def __init__(self, store: Store, config: str) -> None:
         self._store = store
@@ -64,27 +64,14 @@ class Recordings:
                 chunks = _evenly_paced(content, chunks, seconds)
                 usage = usage_if_complete(content_type, content, dict(headers)) or usage  # nor cached tokens
             recordings[owner] = Recording(
-                owner,
-                stored.created_at,
-                content_type,
-                content,
-                chunks,
-                seconds,
-                Usage(*usage),
-                [(name, value) for name, value in headers],
+                owner, stored.created_at, content, content_type, chunks, seconds, Usage(*usage), headers
             )
         return recordings
 
     def keep_reply(self, reply_key: str, recording: Recording) -> None:
-        header = [
-            recording.content_type,
-            recording.chunks,
-            recording.seconds,
-            list(recording.usage),
-            recording.headers,
-        ]
-        content = _packed(to_json(header) + b"\n" + recording.content, self._compressor)
-        self._store.put(self._shelf(_REPLY, reply_key), recording.owner, content, recording.created_at)
+        owner, created_at, content, *header = recording
+        packed = self._compressor.compress(to_json(header) + b"\n" + content, _WHOLE)
+        self._store.put(self._shelf(_REPLY, reply_key), owner, packed, created_at)
 
     def request(self, key: str) -> Json:
         """Return a request as it is shown, or None if it is no longer kept."""
@@ -105,11 +92,11 @@ class Recordings:
             return
         self._kept_requests.add(request.key)
         if self._template is None:
-            self._store.put(self._shelf(_TEMPLATE), request.key, _packed(request.shown, self._compressor))
+            self._store.put(self._shelf(_TEMPLATE), request.key, zstd.compress(request.shown))
             dictionary = zstd.ZstdDict(request.shown, is_raw=True)
             self._template = request.key, zstd.ZstdCompressor(zstd_dict=dictionary)
         template_key, compressor = self._template
-        packed = _packed(request.shown, compressor)
+        packed = compressor.compress(request.shown, _WHOLE)
         self._store.put(self._shelf(_REQUEST), request.key, template_key.encode() + b"\n" + packed)
 
     def traces(self, name: str) -> dict[str, Trace]:
@@ -139,7 +126,3 @@ def _evenly_paced(content: bytes, first: float, last: float) -> list[tuple[float
     lines = content.splitlines(keepends=True)
     pause = (last - first) / max(len(lines) - 1, 1)
     return [(first + number * pause, len(line)) for number, line in enumerate(lines)]
-
-
-def _packed(content: bytes, compressor: zstd.ZstdCompressor) -> bytes:
-    return compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)

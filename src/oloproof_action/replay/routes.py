@@ -33,13 +33,13 @@ class Routes:
                 return int(call)
         return None
 
-    def call_that_wrote(self, from_port: int) -> int:
-        """Return the call that a function's worker has noted for a connection since we last asked."""
+    def call_behind(self, from_port: int, logged_in: int) -> int:
+        """Return the call that a function's worker last noted for a connection, or else that of its login."""
         *lines, self._unread = (self._unread + self._log.read()).split(b"\n")
         for line in lines:
             port, call = line.split()
             self._calls[int(port)] = int(call)
-        return self._calls.pop(from_port, UNKNOWN)
+        return max(logged_in, self._calls.pop(from_port, UNKNOWN))
 
     def close(self) -> None:
         self._log.close()

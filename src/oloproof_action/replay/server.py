@@ -3,22 +3,21 @@
 import asyncio
 import re
 import socket
-import ssl
 import threading
+from urllib.parse import urlsplit
 
 import h11
 
 from oloproof_action.replay.addresses import OpenedPlaces, Place
 from oloproof_action.replay.answering import answer, pass_on, refuse
-from oloproof_action.replay.certificates import Certificates, Roots
+from oloproof_action.replay.certificates import Certificates
 from oloproof_action.replay.exchanges import Exchanges
 from oloproof_action.replay.network import Network
 from oloproof_action.replay.peers import BROKEN, Downstream, ProxiedRequest, Upstream, bridge
 from oloproof_action.replay.routes import Routes
+from oloproof_action.replay.stand_ins import StandIns
 
-_URL = re.compile(r"(https?)://[^/?]+")
 _TLS_HANDSHAKE = b"\x16"
-_LONGEST_CHECK_S = 3  # of a host's certificate, while a client waits to connect
 # How gRPC begins: with HTTP/2's preface, or with a ClientHello that offers no other protocol (RFC 7301).
 _ONLY_HTTP_2 = re.compile(rb"^PRI |\x00\x10(\x00\x05\x00\x03|\x00\x0e\x00\x0c\x08grpc-exp)\x02h2")
 
@@ -41,8 +40,7 @@ class Server:
         self._exchanges = exchanges
         self._network = network
         self._certificates = certificates
-        self._stand_ins: dict[Place, asyncio.Task[ssl.SSLContext | None]] = {}
-        self._believes_us: dict[Place, bool] = {}  # whether the system took our certificate for it
+        self._stand_ins = StandIns(certificates, network, exchanges)
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(lambda loop, context: None)  # a lost client is no line in our log
         self._closing = asyncio.Event()
@@ -89,11 +87,10 @@ class Server:
                 await refuse(client, 407, "This relay serves only the run that started it.")
             elif head.method == b"CONNECT":
                 await self._connect(client, upstream, call, Place.of(f"//{target}"))
-            elif origin := _URL.match(target):
-                path = target[origin.end() :] or "/"
-                request = ProxiedRequest(
-                    head, origin[1], Place.of(target), path, await client.receive_content()
-                )
+            elif target.startswith(("http://", "https://")):
+                address = urlsplit(target)
+                path = target.partition(f"//{address.netloc}")[2] or "/"
+                request = await client.receive_request(head, address.scheme, Place.of(target), path)
                 await self._serve_request(client, upstream, call, request)
             else:
                 await refuse(client, 400, "This relay is a proxy, and needs a whole URL.")
@@ -101,92 +98,42 @@ class Server:
     async def _connect(self, client: Downstream, upstream: Upstream, call: int, place: Place) -> None:
         await client.receive()  # the request's end
         client.writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-        opener = max(call, self._routes.call_that_wrote(client.port))
+        opener = self._routes.call_behind(client.port, call)
+        stand_in = None
         async with client.peeking() as hello:
             scheme = "https" if hello.startswith(_TLS_HANDSHAKE) else "http"
             is_opened = place in self._opened and not _ONLY_HTTP_2.search(hello)
-            stand_in = await self._stand_in_for(place) if is_opened and scheme == "https" else None
-        if stand_in:
-            await self._shake_hands(client, stand_in, opener, place)
-        elif scheme == "https" or not is_opened:
-            if place not in self._opened or self._exchanges.may_tunnel(opener, place.host):
-                self._exchanges.note_tunnel(place.host)
-                await upstream.tunnel(scheme, place)
-                await bridge(client, upstream.peer)
+            if is_opened and scheme == "https":
+                stand_in = await self._stand_ins.context_for(place)
+                is_opened = stand_in is not None
+        if not is_opened:
+            await self._tunnel(client, upstream, opener, scheme, place)
             return
+        if stand_in:
+            await self._stand_ins.shake_hands(client, stand_in, place, opener)
         client.start_over()
         while head := await client.next_head():
-            request = ProxiedRequest(
-                head, scheme, place, head.target.decode(), await client.receive_content()
-            )
+            request = await client.receive_request(head, scheme, place, head.target.decode())
             await self._serve_request(client, upstream, call, request)
 
-    async def _stand_in_for(self, place: Place) -> ssl.SSLContext | None:
-        """Return the TLS with which the relay opens a place, or None if only the host's own will do."""
-        if not self._believes_us.get(place, True):
-            return None
-        if place not in self._stand_ins:
-            self._stand_ins[place] = asyncio.create_task(self._new_stand_in(place))
-        return await self._stand_ins[place]
-
-    async def _new_stand_in(self, place: Place) -> ssl.SSLContext | None:
-        accepting: list[Roots] = []
-        try:
-            async with asyncio.timeout(_LONGEST_CHECK_S):
-                for roots in self._certificates.clients_roots:
-                    if any(fewer <= roots for fewer in accepting) or await self._accepts(roots, place):
-                        accepting.append(roots)
-        except BROKEN:  # recordings are of use without the host, and a request to it will name the cause
-            accepting = self._certificates.clients_roots
-        if not accepting:
-            self._exchanges.note_distrust(place.host)
-            return None
-        return self._certificates.standing_in_for(place.host, accepting)
-
-    async def _accepts(self, roots: Roots, place: Place) -> bool:
-        """Return whether a client with these roots would accept the host's certificate."""
-        if self._exchanges.is_shut_off:
-            return True
-        upstream = Upstream(self._network, self._certificates.trusting(roots))
-        try:
-            await upstream.secure(place)
-        except ssl.SSLCertVerificationError:
-            return False
-        finally:
-            upstream.abort()
-        return True
-
-    async def _shake_hands(
-        self, client: Downstream, stand_in: ssl.SSLContext, call: int, place: Place
+    async def _tunnel(
+        self, client: Downstream, upstream: Upstream, call: int, scheme: str, place: Place
     ) -> None:
-        """Open a connection. A client with roots of its own refuses, and gets a tunnel from then on."""
-        is_believed = self._believes_us.get(place)
-        # They are marked beforehand, since a call may end before we have heard of its refusal.
-        logs = [] if is_believed else self._exchanges.logs_behind(call)
-        for log in logs:
-            log.unfinished_handshakes += 1
-        try:
-            await client.writer.start_tls(stand_in)
-        except OSError as error:
-            if isinstance(error, ssl.SSLError) or not is_believed:
-                self._believes_us[place] = False
-                self._exchanges.note_distrust(place.host)
-            raise
-        for log in logs:
-            log.unfinished_handshakes -= 1
-        self._believes_us.setdefault(place, True)
+        if place not in self._opened or self._exchanges.may_tunnel(call, place.host):
+            self._exchanges.note_tunnel(place.host)
+            await upstream.tunnel(scheme, place)
+            await bridge(client, upstream.peer)
 
     async def _serve_request(
         self, client: Downstream, upstream: Upstream, call: int, request: ProxiedRequest
     ) -> None:
-        call = max(call, self._routes.call_that_wrote(client.port))
-        if request.place in self._opened:
-            await answer(
-                client, upstream, request, self._exchanges, call, self._opened.named.get(request.place, "")
-            )
+        call, place = self._routes.call_behind(client.port, call), request.place
+        if place in self._opened:
+            await answer(client, upstream, request, self._exchanges, call, self._opened.named.get(place, ""))
         else:
-            self._exchanges.note_tunnel(request.place.host)
+            self._exchanges.note_tunnel(place.host)
+            await upstream.connect_for(request)
             await pass_on(client, upstream, request)
         if client.http.our_state is h11.SWITCHED_PROTOCOL:  # to a WebSocket
-            self._exchanges.note_tunnel(request.place.host)
+            self._exchanges.note_tunnel(place.host)
             await bridge(client, upstream.peer)
