@@ -7,49 +7,46 @@ These are bounded patterns and no parser. A parser drops what plain text means t
 import html
 import re
 import unicodedata
+from itertools import pairwise
 
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+)\)")
-_ANCHOR = re.compile(r"<a [^<>]{0,2000}>")
-_INLINE_TAG = re.compile(
-    r"</?(?:a|b|i|u|s|ins|del|strike|em|strong|code|mark|span|small|sub|font)(?: [^<>]{0,2000})?>|</sup>"
-)
-_LINE_BREAK = re.compile(r"<br ?/?>")
 # At the very start, <s> is a model's own first token.
 _STRUCK_OUT = re.compile(
     r"~~[^~\n]{1,500}+~~|<(del|strike|(?<!^<)s)(?: [^<>]{0,200})?>(?:[^<]|<(?!/?\1\b)){0,500}+</\1>"
 )
-_BLOCK_TAG = re.compile(r"</?(?:br|hr|p|div|[ou]l|li|h\d|table|t[rdh])(?: [^<>]{0,2000})?/?>")
-_COMMENT = re.compile(r"<!--[^<>]{0,2000}-->")
-_ENTITY = re.compile(r"&#?\w{1,8};")
-_QUOTED_LINES = re.compile(r"^>.*+(?:\n>.*+)++", re.MULTILINE)
-_ESCAPED = re.compile(r"\\([$%&#_*.!+\-<>|`~])")
+# The ends of a run of emphasis or code. Between two digits, or alone between letters, a star is arithmetic.
+_EMPHASIS = re.compile(r"(?P<times>(?<=\d)\*++(?=\d)|(?<=\w)\*(?=\w))|\*++|`++|~~|(?<!\w)_++|(?<!_)_++(?!\w)")
+
+_HTML = re.compile(r"<(?P<tag>/?\w{1,6})(?: [^<>]{0,2000})?/?>|<!--[^<>]{0,2000}-->|(?P<entity>&#?\w{1,8};)")
+_INLINE_TAGS = "a b i u s ins del strike em strong code mark span small sub font"
+_BLOCK_TAGS = "br hr p div ol ul li h1 h2 h3 h4 h5 h6 table tr td th"
+_TAGS = dict.fromkeys(_INLINE_TAGS.split(), "") | dict.fromkeys(_BLOCK_TAGS.split(), "\n\n")
+_TAGS |= {"br": "\n", "sup": "^", "/sup": ""}
 
 # As in Pandoc, a formula touches both its dollar signs and no digit follows it, so "$5 to $10" is none.
 _FORMULA = re.compile(r"\$\$|(?:(?<![\w\\])|(?=\$[_^]))\$(?!\s)((?:[^$\\\n]|\\.){1,500}+)(?<!\s)\$(?!\d)")
+_PLAIN_WORDS = re.compile(r"[^\W\d]{2} | [^\W\d]{2}")
+_SUBSCRIPT = re.compile(r"_(?=[\d{])")
 _FRACTION = re.compile(r"\\[dtc]?frac *(\{[^{}]{1,100}\}|\d) *(\{[^{}]{1,100}\}|\d)")
-_STYLE = re.compile(
-    r"\\(?:text[a-z]{0,6}|math[a-z]{2,4}|boxed|[fm]box|emph|underline|operatorname|left|right|displaystyle)\b"
-    r"|\\[()\[\]!]|[{}]"
-)
-_COMMAND = re.compile(r"\\([A-Za-z]+|[,;: ])")
-_SYMBOLS = {
-    **dict.fromkeys(("le", "leq"), "≤"),
-    **dict.fromkeys(("ge", "geq"), "≥"),
+_COMMAND = re.compile(r"\\([A-Za-z]+|[^\\{}])|[{}]")
+_STYLES = "boxed fbox mbox emph underline operatorname left right displaystyle ( ) [ ] !"
+_COMMANDS = {
+    **{sign: sign for sign in "$%&#_*.+-<>|`~"},  # Markdown escapes these too
+    **dict.fromkeys(_STYLES.split(), ""),
     **dict.fromkeys((";", ":", " ", "quad", "qquad", "times", "cdot", "approx", "circ", "degree"), " "),
-    **{",": "\N{THIN SPACE}", "lt": "<", "gt": ">", "euro": "€", "pounds": "£", "lambda": "λ"},
+    **{"le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "lt": "<", "gt": ">"},
+    **{",": "\N{THIN SPACE}", "euro": "€", "pounds": "£", "lambda": "λ"},
 }
-
-# The ends of a run of emphasis or code. Between two digits, or alone between letters, it is arithmetic.
-_OPERATOR = re.compile(r"(?<=\d)\*++(?=\d)|(?<=\w)\*(?=\w)")
-_EMPHASIS = re.compile(r"\*++|`++|~~|(?<!\w)_++|(?<!_)_++(?!\w)")
 
 
 def without_markup(text: str) -> str:
-    text = _without_html(_LINK.sub(r"\1", text))
-    text = _without_latex(text)
-    text = _QUOTED_LINES.sub(lambda quote: re.sub(r"\n[> ]+", "\n", quote[0]), text)
-    text = _ESCAPED.sub(r"\1", text)
-    return _EMPHASIS.sub("", _OPERATOR.sub(" ", text))
+    text = _LINK.sub(r"\1", text)
+    text = _HTML.sub(_shown_html, text)
+    text = _with_quotes_joined(text)
+    text = _FORMULA.sub(_shown_formula, text)
+    text = _FRACTION.sub(_shown_fraction, text)
+    text = _COMMAND.sub(_shown_command, text)
+    return _EMPHASIS.sub(lambda mark: " " if mark["times"] else "", text)
 
 
 def without_struck_out(text: str) -> str:
@@ -57,34 +54,49 @@ def without_struck_out(text: str) -> str:
 
 
 def link_targets(text: str) -> list[str]:
-    """The addresses behind the text's links, which `without_markup` drops."""
-    return [target for _, target in _LINK.findall(text)] + _ANCHOR.findall(text)
+    """Return the addresses behind the text's links, which `without_markup` drops."""
+    anchors = [markup[0] for markup in _HTML.finditer(text) if markup[0].startswith("<a ")]
+    return [target for _, target in _LINK.findall(text)] + anchors
 
 
-def _without_html(text: str) -> str:
-    text = _LINE_BREAK.sub("\n", _COMMENT.sub("", text)).replace("<sup>", "^")
-    text = _BLOCK_TAG.sub("\n\n", _INLINE_TAG.sub("", text))
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+def _with_quotes_joined(text: str) -> str:
+    """Return the text without the > that carries a quotation on to its next line."""
+    if "\n>" not in text:
+        return text
+    lines = []
+    for previous, line in pairwise(["", *text.split("\n")]):
+        goes_on = previous.startswith(">") and line.startswith(">")
+        lines.append(line.lstrip("> ") if goes_on else line)
+    return "\n".join(lines)
 
 
-def _without_latex(text: str) -> str:
-    text = _FORMULA.sub(_formula, text)
-    text = _FRACTION.sub(r"\1⁄\2", re.sub(r"(?<=\d)(?=\\[dtc]?frac)", "+", text))
-    return _COMMAND.sub(_symbol, _STYLE.sub("", text))
+def _shown_html(markup: re.Match[str]) -> str:
+    tag = markup["tag"]
+    if tag:
+        return _TAGS.get(tag, _TAGS.get(tag.removeprefix("/"), markup[0]))
+    return html.unescape(markup["entity"] or "")
 
 
-def _formula(match: re.Match[str]) -> str:
-    """The formula without its dollar signs. If it has plain words, the signs are two amounts' own."""
-    inside = match[1] or ""
-    if "\\" not in inside and re.search(r"[^\W\d]{2} | [^\W\d]{2}", inside):
-        return match[0]
-    return re.sub(r"_(?=[\d{])", "", inside)  # H_2O is H₂O
+def _shown_formula(formula: re.Match[str]) -> str:
+    """Return the formula without its dollar signs. If it has plain words, the signs are two amounts' own."""
+    inside = formula[1] or ""
+    if "\\" not in inside and _PLAIN_WORDS.search(inside):
+        return formula[0]
+    return _SUBSCRIPT.sub("", inside)  # H_2O is H₂O
 
 
-def _symbol(command: re.Match[str]) -> str:
+def _shown_fraction(fraction: re.Match[str]) -> str:
+    before = fraction.string[fraction.start() - 1 : fraction.start()]
+    plus = "+" if before.isdecimal() else ""  # 2½ is not 21/2
+    return f"{plus}{fraction[1]}⁄{fraction[2]}"
+
+
+def _shown_command(command: re.Match[str]) -> str:
     name = command[1]
-    if name in _SYMBOLS:
-        return _SYMBOLS[name]
+    if not name or name.startswith(("text", "math")):  # a brace, or a font
+        return ""
+    if name in _COMMANDS:
+        return _COMMANDS[name]
     try:
         return unicodedata.lookup(f"GREEK SMALL LETTER {name}")
     except KeyError:

@@ -1,10 +1,11 @@
 """Finds where a text makes a statement: its words in a row, whatever the punctuation between them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import regex
 
@@ -17,13 +18,13 @@ _GAP = " "
 _STOP = "\n"  # a word of its own for a pause in an unspaced script, where nothing else keeps words apart
 
 _IS_UNSPACED = regex.compile(UNSPACED, regex.VERSION1)
-_TAKES_PREFIXES = regex.compile(r"[\p{Arabic}\p{Hebrew}]")
-_TAKES_SUFFIXES = regex.compile(r"\p{Hangul}")
+# Scripts that join particles to a word, as the names of their letters begin.
+_TAKES_PREFIXES = ("ARABIC", "HEBREW")
+_TAKES_SUFFIXES = ("HANGUL",)
 _CURRENCY_CODES = frozenset(("usd", "eur", "gbp", "brl", "chf", "cad", "aud", "inr", "jpy", "cny", "mxn"))
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(NamedTuple):
     words: Sequence[Token]
     needle: str
     versions: Sequence[int]  # positions of numbers that must keep their zeros, as in Python 3.10
@@ -86,16 +87,18 @@ def _read_statement(statement: str, language: str, inside_words: bool) -> Statem
     row = tokens(statement, language)
     words = [token for token in row if token not in PAUSES]
     needle = _joined(row)
-    if _is_open(needle[1:2], _TAKES_PREFIXES, inside_words):
+    first, last = needle[1], needle[-2]
+    if _is_open(first, _TAKES_PREFIXES, inside_words):
         needle = needle[1:]
-    if _is_open(needle[-2:-1], _TAKES_SUFFIXES, inside_words):
+    if _is_open(last, _TAKES_SUFFIXES, inside_words):
         needle = needle[:-1]
     return Statement(words, needle, _versions(statement, words))
 
 
-def _is_open(letter: str, script: regex.Pattern[str], inside_words: bool) -> bool:
-    scripts = (_TAKES_PREFIXES, _TAKES_SUFFIXES) if inside_words else (script,)
-    return any(each.match(letter) for each in scripts)
+def _is_open(letter: str, scripts: tuple[str, ...], inside_words: bool) -> bool:
+    if inside_words:
+        scripts = _TAKES_PREFIXES + _TAKES_SUFFIXES
+    return unicodedata.name(letter, "").startswith(scripts)
 
 
 def _versions(statement: str, words: Sequence[Token]) -> list[int]:
