@@ -168,8 +168,9 @@ def test_a_known_tool_that_this_machine_cannot_run_gets_its_own_verdict(started,
     ids=["crashes", "fails", "writes nothing", "hangs, even without a key"],
 )
 def test_a_known_tool_whose_evals_are_at_fault_leaves_no_file(started, code, words):
-    with pytest.raises(ConfigError, match=f"(?s)nothing was written.*{words}"):
+    with pytest.raises(ConfigError, match=f"(?s)nothing was written.*{words}") as refusal:
         started({"evals/test_bot.py": code}, timeout=1 if "sleep" in code else None)
+    assert "results.jsonl" not in str(refusal.value)  # lines for a script would not help a tool
     assert started.project.git("status", "--porcelain", "--ignored") == ""
 
 
@@ -298,3 +299,14 @@ def test_words_that_leave_doubt_are_asked_about(scores_in, name, values):
 def test_a_column_without_a_rule_is_named(scores_in, dialogue, name, values):
     assert scores_in(name, values) == []
     assert name in dialogue.left_out[0]
+
+
+def test_a_table_with_decimal_commas_has_its_scores(project_of, dialogue):
+    run = FirstRun(0, "", ["\ufeffid;passed;f1\r\n007;TRUE;0,85\r\n7;FALSE;0,5\r\n".encode()], {})
+    assert find_results(project_of({}), run, dialogue).columns.scores == ["passed", "f1"]
+
+
+def test_rows_that_share_an_id_are_told_apart_by_their_model(project_of, dialogue):
+    rows = [{"id": 1, "model": model, "passed": True} for model in ("small", "large")]
+    run = FirstRun(0, "", [json.dumps(rows).encode()], {})
+    assert find_results(project_of({}), run, dialogue).columns.ids == ["id", "model"]

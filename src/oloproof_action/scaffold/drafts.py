@@ -41,6 +41,10 @@ class Draft:
     expressions: dict[str, str] = field(default_factory=dict)  # by which the team's job sets variables
     scores: list[Score] = field(default_factory=list)
 
+    @property
+    def results(self) -> Json:
+        return self.settings["system"]["results"]
+
     def layout(self, project: Project) -> Layout:
         config = read_config(config_text(self.settings).encode(), project.config).value
         return Layout(project.tree, project.config, config)

@@ -3,7 +3,6 @@
 import fnmatch
 
 from oloproof_action.base.text import count, some
-from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.importers.rows import OVERALL
 from oloproof_action.records import Failure, Origin
@@ -30,8 +29,8 @@ SCORES_UNSEEN = (
 )
 
 _HOW_TO_WRITE_RESULTS = (
-    "If it has a flag for a file of results, add that to the command, with {output} as the file. "
-    "If its file names cases in another way, give --id COLUMN. Or else have it end with:"
+    "\nIf it has a flag for a file of results, add that to the command, with {output} as the file. "
+    "If its file names cases in another way, give --id COLUMN. Or else have it end with:\n"
 )
 _LINES_IN_PYTHON = """\
     import json
@@ -44,10 +43,16 @@ _LINES_IN_NODE = """\
     writeFileSync("results.json", JSON.stringify(results.map(({ id, passed }) => ({ id, passed }))));"""
 
 
+class _EvalsAtFault(CannotRun):
+    """The evals are of no use, and no key, package or provider that this machine lacks explains that."""
+
+
 def with_a_command(project: Project, dialogue: Dialogue) -> Draft:
     draft, tool = draft_of_evals(project, dialogue)
+    dialogue.say(f"Running `{draft.results['command']}` once, in a checkout of its own.")
     try:
-        _observe(project, draft, dialogue)
+        run = run_once(draft.layout(project), draft.new_files, project.host)
+        _take(project, draft, run, _usable_results(project, draft, tool, run, dialogue), dialogue)
     except CannotRun as error:
         advice = f" {HOW_TO_EXPORT}" if error.reason is Cause.MISSING_SECRETS else ""
         why = f"{error}{advice}\n{error.detail}".strip() + withheld_tokens(project)
@@ -58,10 +63,6 @@ def with_a_command(project: Project, dialogue: Dialogue) -> Draft:
         dialogue.doubts.append(f"{SCORES_UNSEEN} {why}")
         draft.scores = [Score(OVERALL)]
     return draft
-
-
-class _EvalsAtFault(CannotRun):
-    """The evals are of no use, and no key, package or provider that this machine lacks explains that."""
 
 
 def draft_of_evals(project: Project, dialogue: Dialogue) -> tuple[Draft, tools.KnownTool]:
@@ -78,43 +79,44 @@ def draft_of_evals(project: Project, dialogue: Dialogue) -> tuple[Draft, tools.K
     return drafts.for_evals(project, evals, step, tests, dialogue), evals.tool
 
 
-def _observe(project: Project, draft: Draft, dialogue: Dialogue) -> None:
-    """Add to the draft what a run of its command shows. Raise CannotRun if the run is of no use."""
-    system = draft.settings["system"]
-    command = system["results"]["command"]
-    dialogue.say(f"Running `{command}` once, in a checkout of its own, to see what it writes.")
-    run = run_once(draft.layout(project), draft.new_files, project.host)
-
-    failures = []
+def _usable_results(
+    project: Project, draft: Draft, tool: tools.KnownTool, run: FirstRun, dialogue: Dialogue
+) -> Results:
+    """Return the results of a first run. Raise CannotRun, with the cause, if no gate can rest on them."""
     printed = f"\nIt ended by printing:\n{run.printed}" if run.printed else ""
     if run.code is None:
-        raise _EvalsAtFault(f"`{command}` ran out of time. Give it longer with --timeout SECONDS.{printed}")
+        raise _EvalsAtFault(f"The command ran out of time. Give it longer with --timeout SECONDS.{printed}")
+    ended = f"The command {ending(run.code)}"
     stop = early_stop(run.code, run.printed)
     if stop or run.code < 0:
-        failures = [stop] if stop else []
-        why = f"`{command}` {ending(run.code)} before it had run every case.{printed}"
-    elif results := find_results(project, run, dialogue):
-        dialogue.check_answered()
-        if not all(score.is_at_worst for score in results.scores):
-            return _take(project, draft, run, results, dialogue)
-        failures = [judgment.failure for judgment in results.run.judgments if judgment.failure]
-        cause = f" The first error is: {failures[0].message}" if failures else printed
-        why = f"every case of `{command}` fails already, so no change could make it worse.{cause}"
-    else:
+        raise _refusal(project, draft, f"{ended} before it had run every case.{printed}", stop)
+
+    results = find_results(project, run, dialogue)
+    dialogue.check_answered()
+    if results is None:
         wrote = f"wrote only {some(list(map(str, run.written)), 5)}" if run.written else "wrote no file"
-        why = f"`{command}` {ending(run.code)}, and {wrote}. A gate needs each case's id and score.{printed}"
-        why += f"\n{_HOW_TO_WRITE_RESULTS}\n"
-        why += _LINES_IN_NODE if has_word(command, NODE_PROGRAMS) else _LINES_IN_PYTHON
-        why += "".join(f"\nOr leave the script aside: {way}" for way in ways_with_a_function(project))
-    raise CannotRun(why) if _has_no_model(project, system, failures) else _EvalsAtFault(why)
+        why = f"{ended}, and {wrote}. A gate needs each case's id and score.{printed}"
+        if tool is tools.SCRIPT:
+            in_node = has_word(draft.results["command"], NODE_PROGRAMS)
+            why += _HOW_TO_WRITE_RESULTS + (_LINES_IN_NODE if in_node else _LINES_IN_PYTHON)
+            why += "".join(f"\nOr leave the script aside: {way}" for way in ways_with_a_function(project))
+        raise _refusal(project, draft, why, None)
+    if all(score.is_at_worst for score in results.scores):
+        failure = next((judgment.failure for judgment in results.run.judgments if judgment.failure), None)
+        cause = f" The first error is: {failure.message}" if failure else printed
+        raise _refusal(project, draft, f"Every case fails already, so none could get worse.{cause}", failure)
+    return results
 
 
-def _has_no_model(project: Project, system: Json, failures: list[Failure]) -> bool:
-    """Return whether none of the system's secrets is set here, or its provider could not be reached."""
+def _refusal(project: Project, draft: Draft, why: str, failure: Failure | None) -> CannotRun:
+    """Return the error that blames the evals, unless they had none of their keys or no provider."""
+    system = draft.settings["system"]
     secrets = system["secrets"] + system["optional_secrets"]
     set_here = [name for name, value in project.host.environ.items() if value]
     has_no_key = secrets and not any(fnmatch.filter(set_here, secret) for secret in secrets)
-    return has_no_key or any(failure.origin is Origin.PROVIDER for failure in failures)
+    if has_no_key or (failure and failure.origin is Origin.PROVIDER):
+        return CannotRun(why)
+    return _EvalsAtFault(why)
 
 
 def _take(project: Project, draft: Draft, run: FirstRun, results: Results, dialogue: Dialogue) -> None:
@@ -122,7 +124,7 @@ def _take(project: Project, draft: Draft, run: FirstRun, results: Results, dialo
     columns = results.columns
     files = project.from_config(File(pattern) for pattern in results.patterns if pattern != OUTPUT)
     draft.scores = results.scores
-    draft.settings["system"]["results"] |= {
+    keys = {
         "file": files[0] if len(files) == 1 else files,
         "rows": columns.rows,
         "id": columns.ids[0] if len(columns.ids) == 1 else columns.ids,
@@ -131,6 +133,7 @@ def _take(project: Project, draft: Draft, run: FirstRun, results: Results, dialo
         "passing": columns.passing,
         "range": {score.name: score.range for score in results.scores if score.range != (0, 1)},
     }
+    draft.results.update(keys)
     written = {file: pattern_of(project, file) for file in run.written}
     draft.settings["suite_paths"] = less_what_is_written(project, draft.settings["suite_paths"], written)
 

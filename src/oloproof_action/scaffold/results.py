@@ -20,7 +20,7 @@ from oloproof_action.scaffold.first_run import FirstRun
 from oloproof_action.scaffold.policy import Score, as_measured
 from oloproof_action.scaffold.project import File, Project
 from oloproof_action.scaffold.scores import Row
-from oloproof_action.suite.formats.tables import column_names, known_names, read_table
+from oloproof_action.suite.formats.tables import cell_value, column_names, known_names, read_table
 
 OUTPUT = "{output}"
 
@@ -121,10 +121,11 @@ def _is_a_known_format(contents: list[bytes]) -> bool:
 def _lists_in(file: ResultFile) -> dict[str | None, list[Json]]:
     if file.syntax == "table":
         sheet = read_table(file.data, file.name, known_names(column_names(file.data, file.name)))
-        return {None: [cells for _, cells in sheet.rows]}
-    records = (
-        [record for _, record in file.records if isinstance(record, dict)] if file.syntax == "json" else []
-    )
+        rows = [cells for _, cells in sheet.rows]
+        return {None: [{name: cell_value(row[name], sheet.decimal_comma) for name in row} for row in rows]}
+    if file.syntax != "json":
+        return {}
+    records = [record for _, record in file.records if isinstance(record, dict)]
     lists: dict[str | None, list[Json]] = {None: records}
     if len(records) == 1:
         lists.update(lists_of_objects(records[0]))
@@ -195,18 +196,17 @@ def _columns_of(table: _Table, dialogue: Dialogue) -> tuple[WideColumns, list[Sc
 
 def _scores_of_a_tool(run: Imported, dialogue: Dialogue) -> list[Score]:
     """Return a score for each criterion of a file in a known format."""
-    values = defaultdict(list)
-    for judgment in run.judgments:
-        if judgment.score is not None and judgment.criterion not in dialogue.options.no_score:
-            values[judgment.criterion].append(judgment.score)
     found = []
     for criterion in run.criteria:
         name, scale = criterion.name, criterion.range or (0, 1)
-        if not values[name]:
-            dialogue.left_out.append(f"{name}, for which no score was taken")
-        elif name in run.lower_is_better and max(values[name]) <= 1:  # the file itself says how to read it
-            found.append(Score(name, lower_is_better=run.lower_is_better[name]))
-        elif score := scores.of_numbers(name, values[name], dialogue):
+        values = [each.score for each in run.judgments if each.criterion == name and each.score is not None]
+        if not values or name in dialogue.options.no_score:
+            score = None
+        elif name in run.lower_is_better and max(values) <= 1:  # the file itself says how to read it
+            score = Score(name, lower_is_better=run.lower_is_better[name])
+        else:
+            score = scores.of_numbers(name, values, dialogue)
+        if score:
             found.append(score if scale == (0, 1) else replace(score, range=scale))
         else:
             dialogue.left_out.append(f"{name}, which seems to be no score. --score gives it a rule.")
