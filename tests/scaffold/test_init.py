@@ -40,19 +40,17 @@ def test_a_wrong_system_writes_nothing(started, tmp_path, target, words):
     assert sorted(file.name for file in (tmp_path / "project").iterdir()) == [".git", "README.md", "app.py"]
 
 
-def test_setup_secrets_and_a_config_in_a_folder(started):
+def test_secrets_and_a_config_in_a_folder(started):
     files = {
         "bot/app.py": "import os, openai\nKEY = os.environ['SEARCH_API_KEY']\ndef answer(text): ...",
     }
     project = started(
         files | CASES,
         config=Path("bot"),
-        setup="true",
         environ=dict.fromkeys(["OPENAI_API_KEY", "SEARCH_API_KEY"], "set"),
         **FUNCTION,
     )
     system = written(project, "bot/oloproof.yaml").config.system
-    assert system.setup == "true"
     assert system.secrets == ["OPENAI_API_KEY", "SEARCH_API_KEY"]
     jobs = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]
     ours = [

@@ -13,6 +13,7 @@ from oloproof_action.scaffold.project import File
 from oloproof_action.scaffold.results import find_results, pattern_of
 from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.suite import working_suite
+from support.imports import EXPORTS
 
 COMMAND = "python evals/run_evals.py"
 BOT = "def answer(question): return question.upper()\n"
@@ -146,7 +147,7 @@ def test_dated_results_beside_the_golden_file_leave_it_guarded(started):
     [
         ("import openai\ndef test_it(): ...", {}),
         ("import os\nKEY = os.environ['LLM_API_KEY']\ndef test_it(): ...", {}),
-        ("def test_it(): ...", {"setup": "false"}),
+        pytest.param("def test_it(): ...", {"setup": "false"}, marks=pytest.mark.heavy),
         ("def test_it(): raise type('APIConnectionError', (Exception,), {})('Connection error.')", {}),
     ],
     ids=["a required key", "an optional key", "no install", "no provider"],
@@ -310,3 +311,10 @@ def test_rows_that_share_an_id_are_told_apart_by_their_model(project_of, dialogu
     rows = [{"id": 1, "model": model, "passed": True} for model in ("small", "large")]
     run = FirstRun(0, "", [json.dumps(rows).encode()], {})
     assert find_results(project_of({}), run, dialogue).columns.ids == ["id", "model"]
+
+
+def test_each_of_evalites_scorers_is_a_score(project_of, dialogue):
+    """The worst of the two is Brevity's 0.5, which would hide a drop of the other to that."""
+    run = FirstRun(0, "", [(EXPORTS / "evalite.first-run.json").read_bytes()], {})
+    found = find_results(project_of({}), run, dialogue).scores
+    assert [(score.name, score.cases) for score in found] == [("pass", 3), ("Same", 3), ("Brevity", 3)]

@@ -83,6 +83,7 @@ def _cost(rehearsal: Rehearsal) -> Iterator[str]:
     yield f"A prompt edit: {of_an_edit}, once main's answers are stored."
     at_wider = f", and {wider[0].blocked:.0%}{_at(wider[0])}" if wider else ""
     yield f"A harmless edit would be blocked about {own.blocked:.0%} of the time{_at(own)}{at_wider}."
+    yield "That is rough, since two runs show only some of the flaky cases."
 
 
 def _price(of_one: Passes, passes: float) -> str:

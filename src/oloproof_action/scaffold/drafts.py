@@ -54,14 +54,16 @@ def config_text(settings: dict[str, Json], indent: str = "") -> str:
     """Return the settings as YAML, with a comment on each key that needs one. Empty ones are left out."""
     text = ""
     for key, value in settings.items():
-        if not value:
+        if value in (None, [], {}, ()):
             continue
         if key in _COMMENTS:
             text += f"{indent}# {_COMMENTS[key]}\n"
         if key in ("system", "results", "env"):
             text += f"{indent}{key}:\n{config_text(value, indent + '  ')}"
         elif key in ("paths", "evaluators"):
-            text += f"{indent}{key}:\n" + "".join(f"{indent}  - {quoted(item)}\n" for item in value)
+            text += f"{indent}{key}:\n"
+            for item in value:
+                text += f"{indent}  - {quoted(item)}\n"
         else:
             text += f"{indent}{key}: {quoted(value)}\n"
     return text
@@ -70,8 +72,10 @@ def config_text(settings: dict[str, Json], indent: str = "") -> str:
 def for_function(project: Project, target: str, file: File, dialogue: Dialogue) -> Draft:
     home = tools.home_of(project, file)
     dialogue.took.append(f"the function {target}, in {file}")
-    setup = _setup(project, home, installers.for_python(project, project.folder, [], False), dialogue)
-    system = {"callable": target, "setup": setup} | find_variables(project, home, project.text(file), {}, [])
+    installs = installers.for_python(project, project.folder, [], is_for_evals=False)
+    setup = _setup(project, home, installs, dialogue)
+    variables = find_variables(project, home, project.text(file), of_job={}, of_tool=[])
+    system = {"callable": target, "setup": setup or None} | variables
     toolchain = toolchain_for(project, home, setup)._replace(node=None)
     return Draft(_settings(project, system, dialogue), toolchain)
 
@@ -86,7 +90,7 @@ def for_evals(project: Project, evals: Evals, step: CiStep, tests: list[File], d
     # The install steps of the team's job come first, and then our own for a language that those leave out.
     installs = list(step.installs)
     if in_python and not has_word(" ".join(step.installs), PYTHON_PROGRAMS):
-        installs += installers.for_python(project, home, _python_packages(evals, text), True)
+        installs += installers.for_python(project, home, _python_packages(evals, text), is_for_evals=True)
     if in_node and not has_word(" ".join(step.installs), NODE_PROGRAMS):
         package = evals.tool.node_package
         packages = [] if f"{package}@" in evals.command else package.split()
@@ -103,14 +107,15 @@ def for_evals(project: Project, evals: Evals, step: CiStep, tests: list[File], d
     variables["env"] = dict(evals.tool.env) | variables["env"]
     if in_python:
         variables["env"].setdefault("PYTHONPATH", _python_path(project, home, evals.folder))
-    settings = _settings(project, {"results": results, "setup": setup} | variables, dialogue)
+    settings = _settings(project, {"results": results, "setup": setup or None} | variables, dialogue)
     grading = project.from_config(suite.paths)
     dialogue.took.append(f"the files that grade: {some(grading, 8)}")
     settings["suite_paths"] = grading + [
         f":(exclude){path}" for path in project.from_config(suite.of_the_system)
     ]
 
-    toolchain = toolchain_for(project, home, f"{setup} {evals.command} {'node' if in_node else ''}")
+    commands = f"{setup} {evals.command}"
+    toolchain = toolchain_for(project, home, f"{commands} node" if in_node else commands)
     if not in_python:
         toolchain = toolchain._replace(python=None)
     new_files = {evals.saver: SAVER_TEXT} if evals.saver else {}

@@ -1,6 +1,7 @@
 """The way in for evals that a team already has: find their command, run it once, and read what it wrote."""
 
 import fnmatch
+from collections.abc import Iterator
 
 from oloproof_action.base.text import count, some
 from oloproof_action.errors import CannotRun, Cause, ConfigError
@@ -136,16 +137,20 @@ def _take(project: Project, draft: Draft, run: FirstRun, results: Results, dialo
     draft.results.update(keys)
     written = {file: pattern_of(project, file) for file in run.written}
     draft.settings["suite_paths"] = less_what_is_written(project, draft.settings["suite_paths"], written)
+    dialogue.took += _described(results)
 
-    taken = f"{count(len(results.run.cases), 'case')} from {' and '.join(results.patterns)}"
-    if columns.rows:
-        taken += f", under `{columns.rows}`"
-    if columns.ids:
-        taken += f", named by {' and '.join(columns.ids)}"
-    dialogue.took.append(taken)
+
+def _described(results: Results) -> Iterator[str]:
+    where = " and ".join(results.patterns)
+    if results.columns.rows:
+        where += f", under `{results.columns.rows}`"
+    if results.columns.ids:
+        where += f", named by {' and '.join(results.columns.ids)}"
+    yield f"{count(len(results.run.cases), 'case')} from {where}"
     for score in results.scores:
         low, high = score.range
-        scale = f"from {low:g} to {high:g}; {'lower' if score.lower_is_better else 'higher'} is better"
+        better = "lower" if score.lower_is_better else "higher"
+        scale = f"from {low:g} to {high:g}; {better} is better"
         if score.passing:
             scale = f"which passes if it is {' or '.join(score.passing)}"
-        dialogue.took.append(f"the score {score.name} of {count(score.cases, 'case')}, {scale}")
+        yield f"the score {score.name} of {count(score.cases, 'case')}, {scale}"

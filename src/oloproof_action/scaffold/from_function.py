@@ -40,14 +40,16 @@ def with_a_function(project: Project, target: str, dialogue: Dialogue) -> Draft:
         raise ConfigError("no case has a right answer. Name their column: --columns expected=NAME", str(file))
 
     draft = drafts.for_function(project, target, module, dialogue)
-    dialogue.took.append(
-        f"the cases in {file}" + "".join(f", {key} from {name}" for key, name in columns.items())
-    )
+    mapping = "".join(f", {key} from {name}" for key, name in columns.items())
+    dialogue.took.append(f"the cases in {file}{mapping}")
     draft.settings |= {"dataset": relative(file, project.folder), "columns": columns}
     draft.settings["evaluators"] = [{"type": "contains", "criterion": "correct"}]  # until answers are seen
     answers = _sample_answers(project, draft, by_key, dialogue)
-    draft.settings["evaluators"] = [_evaluator(key, each, answers, dialogue) for key, each in by_key.items()]
-    draft.scores = [Score(key or "correct", cases=independent(each)) for key, each in by_key.items()]
+    draft.settings["evaluators"] = []
+    for key, with_key in by_key.items():
+        evaluator = _evaluator(key, with_key, answers, dialogue)
+        draft.settings["evaluators"].append(evaluator)
+        draft.scores.append(Score(evaluator["criterion"], cases=independent(with_key)))
     return draft
 
 
@@ -98,9 +100,10 @@ def _sample_answers(
 ) -> dict[str, Json]:
     """Return the function's answers by case id, for a few of the cases that have each key."""
     sample: dict[str, Json] = {}
+    for_each_key = math.ceil(_SAMPLE / len(by_key))
     for cases in by_key.values():
-        wanted = math.ceil(_SAMPLE / len(by_key))
-        sample |= {case.id: case.input for case in cases[:: math.ceil(len(cases) / wanted)]}
+        for case in cases[:: math.ceil(len(cases) / for_each_key)]:
+            sample[case.id] = case.input
     dialogue.say(f"Calling the function on {count(len(sample), 'case')}, to see how it answers.")
     try:
         answers = first_answers(draft.layout(project), list(sample.values()), project.host)

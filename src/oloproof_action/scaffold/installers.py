@@ -134,7 +134,8 @@ class _PythonFolder:
 
     def _flags(self, flag: str, key: str) -> str:
         """Return the flag for each wanted group that pyproject.toml has under a key."""
-        return "".join(f" {flag}={name}" for name in self._setting(key) or () if name in self.groups)
+        declared = self._setting(key) or ()
+        return "".join(f" {flag}={name}" for name in declared if name in self.groups)
 
     def _has(self, name: str) -> bool:
         return self.project.has(self.folder / name)

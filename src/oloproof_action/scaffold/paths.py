@@ -153,7 +153,9 @@ def _promptfoo_files(project: Project, config: File) -> tuple[list[File], list[F
     """Return the files that a config names as prompts or providers, and those that it names for grading."""
     system: list[File] = []
     grading: list[File] = []
-    document = None if config.suffix in CODE else parse_yaml(project.text(config), str(config))[0]
+    if config.suffix in CODE:
+        return system, grading
+    document, _ = parse_yaml(project.text(config), str(config))
     for key, value in document.items() if isinstance(document, dict) else ():
         found = system if key in ("prompts", "providers", "targets") else grading
         for name in PATH.findall(as_text(value).replace("file://", " ")):

@@ -60,7 +60,10 @@ def policy_text(scores: Sequence[Score], replicates: int) -> str:
     rules = ""
     for score in scores:
         rule = rule_text(score, is_alone=len(scores) == 1)
-        rules += f"{_AT_WORST}  # - {rule}\n" if score.is_at_worst else f"  - {rule}\n"
+        if score.is_at_worst:
+            rules += f"{_AT_WORST}  # - {rule}\n"
+        else:
+            rules += f"  - {rule}\n"
     first = scores[0]
     low, high = first.range
     bar = f"min: {low + 0.6 * (high - low):g}"
@@ -80,7 +83,8 @@ def rule_text(score: Score, is_alone: bool = False) -> str:
         room = smallest_room(_ENOUGH_REPEATS * score.cases, _ALPHA_OF_A_LOOK)
         share = max(share, outward(room, up=True))
     low, high = score.range
-    keys = f"id: {quoted(rule_id)}, metric: {quoted(score.name)}, margin: {share * (high - low):g}"
+    margin = share * (high - low)
+    keys = f"id: {quoted(rule_id)}, metric: {quoted(score.name)}, margin: {margin:g}"
     if score.lower_is_better:
         keys += ", direction: max"
     elif directions.lower_is_better(score.name) is not False:  # the gate would not take that for granted

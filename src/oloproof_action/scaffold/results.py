@@ -156,17 +156,19 @@ def _cells(table: _Table, options: Options) -> set[tuple[str, ...]]:
     """Return each case's value in each column that could be a score."""
     if not table.rows or not (ids := scores.possible_ids(table.rows, options)):
         return set()
+    columns = scores.possible_scores(table.rows, options)
     cells = set()
-    for name in scores.possible_scores(table.rows, options):
-        for row in table.rows:
-            cells.add((name, *(as_text(row.get(column)).lower() for column in (*ids[0], name))))
+    for row in table.rows:
+        case = as_text([str(row[name]) for name in ids[0]])
+        cells |= {(case, name, str(row.get(name))) for name in columns}
     return cells
 
 
 def _are_parts_of_one(table: _Table, other: _Table, options: Options) -> bool:
     if not table.rows or not other.rows:
         return table.rows == other.rows and _is_a_known_format(table.contents + other.contents)
-    columns, other_columns = (scores.possible_scores(each.rows, options).keys() for each in (table, other))
+    columns = scores.possible_scores(table.rows, options).keys()
+    other_columns = scores.possible_scores(other.rows, options).keys()
     ids_together = scores.possible_ids(table.rows + other.rows, options)
     have_other_cases = ids_together == scores.possible_ids(other.rows, options)
     return table.key == other.key and columns == other_columns and have_other_cases
@@ -189,7 +191,8 @@ def _columns_of(table: _Table, dialogue: Dialogue) -> tuple[WideColumns, list[Sc
     if others := sorted({name for row in table.rows for name in row} - {*ids, *names}):
         fix = "--score gives one a rule."
         dialogue.left_out.append(f"the columns {some(others, 30)}, which seem to be no scores. {fix}")
-    optional = [name for name in names if len(possible[name]) < len(scores.finished(table.rows))]
+    cases = len(scores.finished(table.rows))
+    optional = [name for name in names if len(possible[name]) < cases]
     passing = {score.name: score.passing for score in found if score.passing}
     return WideColumns(ids, names, table.key, optional, passing), found
 

@@ -45,6 +45,7 @@ _FAILING = (
     "❌",
 )
 _MOST_VERDICTS = 5  # different words in one column; more are answers
+_LONGEST_VERDICT = 3  # words
 _TOPS = (1, 5, 10, 100)  # of the usual scales
 
 
@@ -83,7 +84,9 @@ def _rank_as_id(name: str) -> int | None:
         return 1 if parts[:-1] in ([], ["case"], ["test"]) else 2
     if parts[-1] in ("name", "case", "test", "scenario", "task"):
         return 3
-    return 4 if is_input(name.rpartition(".")[2]) or parts in (["input"], ["q"]) else None
+    if is_input(name.rpartition(".")[2]) or parts in (["input"], ["q"]):
+        return 4
+    return None
 
 
 def are_unique(rows: list[Row], names: list[str]) -> bool:
@@ -187,7 +190,8 @@ def _passing_words(name: str, options: Options) -> list[str]:
 
 
 def _may_be_verdicts(name: str, cells: set[str]) -> bool:
-    if len(cells) > _MOST_VERDICTS or any(cell.startswith("[") or len(cell.split()) > 3 for cell in cells):
+    are_short = all(len(cell.split()) <= _LONGEST_VERDICT and not cell.startswith("[") for cell in cells)
+    if len(cells) > _MOST_VERDICTS or not are_short:
         return False
     has_a_pass = any(_plain(cell) in _PASSING for cell in cells)
     return has_a_pass or has_word(name, _VERDICTS) or _is_named_as_score(name)

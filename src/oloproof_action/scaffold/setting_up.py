@@ -54,7 +54,8 @@ def set_up(template: str, host: Host, dialogue: Dialogue) -> list[str]:
             template = template.replace("branches: [main]", f"branches: [{quoted(branch)}]")
         jobs = Jobs(path, action, toolchain=draft.toolchain, env=env | of_job)
         workflow, placed = workflows.add_to_workflow(writer, root, template, jobs)
-        if _STORE not in [line.strip().strip("/") for line in project.text(File(".gitignore")).splitlines()]:
+        ignored = project.text(File(".gitignore")).splitlines()
+        if _STORE not in [entry.strip("/ ") for entry in ignored]:
             writer.extend(root / ".gitignore", f"{_STORE}/\n", f"{_STORE}/")
 
         to_add = {name: value for name, value in env.items() if name not in of_job}
