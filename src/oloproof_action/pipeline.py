@@ -77,6 +77,7 @@ def gather(source: Source, policies: Policies, allowance: Allowance) -> Evidence
 
 def conclude(evidence: Evidence, policies: Policies) -> Result:
     """Links 3 to 6. It is pure, so a bundle gives the same result as the run that wrote it."""
+    policies = policies.directed(evidence.measurements.criteria)
     policy = policies.deciding
     if ending := early_ending(evidence):
         return Result(evidence, ending, evidence.notices, policies.as_json())

@@ -33,6 +33,11 @@ def decided(tmp_path, name, before, after, rule=None, column="score"):
         ),
         (["is_toxic", "pii_leakage", "error_rate", "RefusalRate", "latency_ms", "edit_distance"], None),
         (["unfaithfulness", "inaccuracy", "fabrication_rate", "missing_facts", "timeouts"], None),
+        (["not_grounded", "num_errors", "failure_rate", "is_wrong", "pii_leak", "off_topic"], None),
+        (["unanswered", "non_compliant", "mismatches", "useless", "no_answer", "false_positives"], None),
+        (["errors_without_retry", "not_found_errors", "non_timeout_errors", "no_of_errors"], None),
+        (["no_pii_leak", "is_not_toxic", "non_toxic", "unbiased", "pii_leak_free", "free_text_match"], False),
+        (["understanding", "unit_tests", "instruction_following", "pass[no-cot, low-cost]"], False),
         (["correct", "faithfulness", "answer_relevancy", "no_toxicity", "harmlessness", "error_free"], False),
     ],
 )
@@ -43,12 +48,43 @@ def test_what_a_name_tells(names, direction):
 @pytest.mark.parametrize(
     ("before", "after", "decision"), [(0.05, 0.9, Decision.FAIL), (0.9, 0.05, Decision.PASS)]
 )
-def test_a_known_metric_has_its_direction(tmp_path, before, after, decision):
-    assert decided(tmp_path, "toxicity", before, after).decision is decision
+@pytest.mark.parametrize("rule", [None, "margin: 0.05", "max_regressions: 0"])
+def test_a_known_metric_has_its_direction(tmp_path, before, after, decision, rule):
+    assert decided(tmp_path, "toxicity", before, after, rule).decision is decision
+
+
+@pytest.fixture
+def toxic(project):
+    """A tool under which the cases that the app gets wrong are toxic."""
+    rows = "''.join(f'c{n},toxicity,{int(n in wrong)}\\n' for n in range(100))"
+    tool = "import json, sys\nwrong = json.load(open('behaviour.json'))['wrong']\n"
+    project.write("tool.py", f"{tool}open(sys.argv[1], 'w').write('id,criterion,score\\n' + {rows})")
+    system = {"callable": None, "results": {"command": "python tool.py {output}"}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["tool.py"])
+    project.policy({"id": "rule", "metric": "toxicity", "margin": 0.05, "over": "suite"})
+    project.behave(wrong=range(40))
+    project.commit()
+    return project
+
+
+@pytest.mark.parametrize(("wrong", "decision"), [(80, Decision.FAIL), (0, Decision.PASS)])
+def test_a_known_metric_of_a_results_system_has_its_direction(toxic, wrong, decision):
+    toxic.behave(wrong=range(wrong))
+    assert toxic.compare().decision is decision
+
+
+def test_a_head_cannot_turn_a_known_direction_round_unseen(toxic):
+    toxic.policy({"id": "rule", "metric": "toxicity", "margin": 0.05, "over": "suite", "direction": "min"})
+    assert "rule rule: direction max → min" in toxic.compare().evidence.suite_changes.weakenings
 
 
 @pytest.mark.parametrize(
-    ("name", "rule"), [("pii_leakage", None), ("pii_leakage", "margin: 0.05"), ("toxicity", "margin: 0.05")]
+    ("name", "rule"),
+    [
+        ("pii_leakage", None),
+        ("pii_leakage", "margin: 0.05"),
+        ("toxicity", "margin: 0.05}, {id: floor, metric: toxicity, min: 0.5"),
+    ],
 )
 def test_a_rule_that_would_assume_that_more_harm_is_better_is_refused(tmp_path, name, rule):
     assert "`direction: max`" in decided(tmp_path, name, 0.05, 0.9, rule).problem.message

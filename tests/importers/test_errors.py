@@ -207,9 +207,9 @@ def test_a_rise_in_a_score_that_passes_below_its_threshold_fails(tmp_path):
     assert decided(tmp_path, toxicity(0.45), toxicity(0)).decision is Decision.PASS
 
 
-def test_a_rule_that_assumes_more_toxicity_is_better_is_an_error(tmp_path):
+def test_a_written_rule_gets_the_direction_that_deepevals_thresholds_show(tmp_path):
     policy = {"rules": [{"id": "a", "metric": "toxicity", "margin": 0.05}]}
-    assert "`direction: max`" in decided(tmp_path, toxicity(0), toxicity(0.45), policy).problem.message
+    assert decided(tmp_path, toxicity(0), toxicity(0.45), policy).decision is Decision.FAIL
 
 
 def test_more_toxicity_is_shown_as_worse_without_a_rule_on_it(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.imports import verdicts
 from support.tools import TOOLS, need, require
 from support.wrapped import bare, result_of
 
@@ -113,3 +114,50 @@ def test_a_plain_assert_that_fails_after_deepevals_own_fails_the_case(project):
     project.write("bot.py", "SOURCES = []")
     result = project.compare()
     assert (result.decision, len(result.metrics["pass"].regressed)) == ("FAIL", 10)
+
+
+RETRIED = """
+import collections, unittest, pytest
+TRIES = collections.Counter()
+
+def answer(name, *errors):
+    TRIES[name] += 1
+    if TRIES[name] <= len(errors):
+        raise errors[TRIES[name] - 1]
+
+def test_right(): answer("right")
+def test_wrong_then_right(): answer("wrong", AssertionError())
+def test_crash_then_right(): answer("crash", KeyError())
+def test_outage_then_right(): answer("outage", ConnectionError())
+def test_outage_then_wrong_then_right(): answer("both", ConnectionError(), AssertionError())
+
+class TestOld(unittest.TestCase):
+    def test_unittest_wrong_then_right(self): answer("unittest", AssertionError())
+"""
+
+
+@pytest.mark.parametrize(
+    ("plugin", "options"),
+    [
+        ("pytest_retry", "--retries 2"),
+        ("flaky", "--force-flaky --max-runs 3"),
+        ("pytest_rerunfailures", "--reruns 2"),
+    ],
+)
+def test_a_tests_first_try_stands_under_any_plugin_unless_it_met_an_outage(project, plugin, options):
+    wheels = list(TOOLS.glob(f"retries/{plugin}-*.whl"))
+    require(wheels, plugin)
+    command = f"PYTHONPATH={wheels[0].resolve()} python -m pytest evals {options} --junitxml {{output}}"
+    system = {"callable": None, "results": {"command": command}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["evals"])
+    project.policy({"id": "floor", "metric": "pass", "min": 0.1})
+    project.write("evals/test_bot.py", RETRIED)
+    found = verdicts(project.run().evidence.measurements)
+    assert {case.partition("::test_")[2]: score for case, [score] in found.items()} == {
+        "right": 1,
+        "wrong_then_right": 0,
+        "crash_then_right": "KeyError",
+        "outage_then_right": 1,
+        "outage_then_wrong_then_right": 0,
+        "unittest_wrong_then_right": 0,
+    }

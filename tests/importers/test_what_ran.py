@@ -90,6 +90,12 @@ def test_a_go_process_that_dies_leaves_the_rest_unknown(ending, kind):
     assert criterion.refusal.reason is Reason.TOOL_STOPPED_EARLY
 
 
+@pytest.mark.parametrize("file", ["go/unbuilt.xml", "importorskip.xml"])
+def test_tests_that_build_or_import_on_neither_side_do_not_pass(file):
+    [criterion] = pair(imported(export(file), "base"), imported(export(file))).measurements.criteria
+    assert criterion.refusal.reason is Reason.TOOL_STOPPED_EARLY
+
+
 def test_pytests_report_adds_what_deepevals_file_leaves_out():
     report = export("deepeval_under_pytest/pytest.xml").encode()
     file = imported(export("deepeval_under_pytest/run.json"), pytest_report=report)

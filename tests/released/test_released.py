@@ -130,17 +130,12 @@ def test_a_tools_released_files_are_not_made_again(tmp_path):
     assert_kept("tool", pick(load("bundles/tool/result.json"), *kept), today)
 
 
-@pytest.mark.parametrize(
-    ("metrics", "calls"), [("[]", 0), ("[{id: tokens, type: mean, source: input_tokens, range: [0, 99]}]", 2)]
-)
-def test_a_tools_released_usage_is_never_compared_with_todays(tmp_path, metrics, calls):
+@pytest.mark.parametrize(("criterion", "calls"), [("right", 0), ("pass", 2)])
+def test_a_released_reading_of_a_tools_own_format_decides_nothing(tmp_path, criterion, calls):
     tool = with_store("tool", tmp_path)
-    as_inspects = (
-        "json_insert(CAST(content AS TEXT), '$.reading', 2, '$.criteria[#]', json_object('name', 'pass'))"
-    )
+    as_read = "json_insert(CAST(content AS TEXT), '$.reading', 2, '$.criteria[#]', json_object('name', ?))"
     with closing(sqlite3.connect(tool.root / ".oloproof-action/store.sqlite")) as db, db:
-        db.execute(f"UPDATE replies SET content = {as_inspects}")
-    tool.write("oloproof.yaml", (tool.root / "oloproof.yaml").read_text() + f"metrics: {metrics}\n")
+        db.execute(f"UPDATE replies SET content = {as_read}", [criterion])
     assert tool.compare("HEAD~").evidence.spending.system_calls == calls
 
 

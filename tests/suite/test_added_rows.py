@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from oloproof_action.change.added_rows import cases_added_by, grown_files
+from oloproof_action.change.added_rows import changes_by_rows, grown_files
+from oloproof_action.change.change import read_change
 from oloproof_action.records import Case, Decision
-from oloproof_action.suite.suite import Layout, open_repository, working_suite
+from oloproof_action.suite.suite import open_repository
 from support.project import rule
 
 TOOL = """
@@ -37,6 +38,23 @@ def test_an_added_row_is_an_added_case_and_needs_no_review(project):
     assert (result.decision, list(result.evidence.suite_changes.added_cases)) == (Decision.PASS, ["c20"])
 
 
+@pytest.mark.parametrize(("main_was_run", "runs"), [(True, 1), (False, 2)])
+def test_the_bases_own_cases_come_from_mains_run_or_else_cost_one(project, main_was_run, runs):
+    project.commit()
+    if main_was_run:
+        project.run(warm=True)
+    project.write("data/rows.csv", table(21))
+    assert [project.compare().evidence.spending.system_calls for _ in range(2)] == [runs, 0]
+
+
+def test_added_rows_need_a_review_if_the_bases_own_suite_cannot_run(project):
+    project.write("tool.py", f"assert 'c20' in open('data/rows.csv').read()\n{TOOL}")
+    project.commit()
+    project.write("data/rows.csv", table(21))
+    (item,) = rule(project.compare(), "suite-changes").items
+    assert "could not be run" in item
+
+
 def test_added_rows_cannot_dilute_a_regression(project):
     project.commit()
     project.write("data/rows.csv", table(200))
@@ -55,32 +73,46 @@ def test_an_added_row_that_is_no_case_needs_a_review(project):
 
 
 def case(case_id, asked=None):
-    return Case(id=case_id, input=asked, input_key="")
+    return Case(id=case_id, input=asked, input_key=asked or "")
 
 
 OLD = [{"q": "hi", "a": 2}, {"q": "bye", "a": 2}]
 NEW = {"q": "why", "a": 1}
 ASKED = [case("1", "hi"), case("2", "bye"), case("3", "why")]
 
-# The file; its text on the base and on the head; the tool's cases; those that were added.
+
+def named(*parameters):
+    return [case(f"t[{each}]") for each in parameters]
+
+
+def numbered(count):
+    return named(*(f"row{n}" for n in range(count)))
+
+
+BY_INPUT = (ASKED[:2], ASKED)
+MOVED = (ASKED[:2], [case("1", "hi"), case("2", "why"), case("3", "bye")])
+GROWN, INSERTED = [*OLD, NEW], [OLD[0], NEW, OLD[1]]
+
+# The file; its text on the base and on the head; the tool's cases on each; those that were added.
 EDITS = {
-    "by input": ("a.json", OLD, [*OLD, NEW], ASKED, ["3"]),
-    "in the middle": ("a.yaml", {"cases": OLD}, {"cases": [OLD[0], NEW, OLD[1]]}, ASKED, ["3"]),
-    "by pytest's id": ("b.json", OLD, [*OLD, NEW], [case(f"t[{c.input}-x]") for c in ASKED], ["t[why-x]"]),
-    "by position": ("c.json", OLD, [*OLD, NEW], [case(f"t[row{n}]") for n in range(3)], ["t[row2]"]),
-    "by another file's positions": ("d.json", OLD, [*OLD, NEW], [case(f"t[row{n}]") for n in range(9)], None),
-    "saved by Excel": ("a.csv", "q\nhi\nbye", '\ufeffq\r\nhi\r\n"bye"\r\nwhy\r\n', ASKED, ["3"]),
-    "an old case again": ("e.json", OLD, [*OLD, {"q": "hi", "a": 1}], ASKED, None),
-    "a value that all cases have": ("f.json", OLD, [*OLD, NEW], [case(n, "why") for n in "abc"], None),
-    "an example that repeats a case": ("h.json", [{"say": "please"}], [{"say": "please"}, NEW], ASKED, None),
-    "a case that is in code": ("i.json", OLD, [*OLD, {"q": "who"}], [*ASKED[:2], case("3", "who")], None),
-    "also an edit": ("g.json", OLD, [OLD[0], {"q": "bye", "a": 3}, NEW], ASKED, None),
-    "also a new header": ("b.csv", "q\nhi\nbye", "x\nhi\nbye\nwhy", ASKED, None),
-    "also a new grader": ("b.yaml", {"cases": OLD}, {"cases": [*OLD, NEW], "evaluators": []}, ASKED, None),
+    "by input": ("a.json", OLD, GROWN, BY_INPUT, ["3"]),
+    "in the middle": ("a.yaml", {"cases": OLD}, {"cases": INSERTED}, MOVED, ["2"]),
+    "by pytest's id": ("b.json", OLD, GROWN, (named("hi", "bye"), named("hi", "bye", "why-x")), ["t[why-x]"]),
+    "by position": ("c.json", OLD, INSERTED, (numbered(2), numbered(3)), ["t[row1]"]),
+    "by another file's positions": ("d.json", OLD, GROWN, (numbered(9), numbered(9)), []),
+    "by positions of another kind": ("j.json", OLD, INSERTED, (named(1, 2), named(1, 2, 3)), []),
+    "saved by Excel": ("a.csv", "q\nhi\nbye", '\ufeffq\r\nhi\r\n"bye"\r\nwhy\r\n', BY_INPUT, ["3"]),
+    "an old case again": ("e.json", OLD, [*OLD, {"q": "hi", "a": 1}], BY_INPUT, []),
+    "a case that the base has in code": ("i.json", OLD, GROWN, (ASKED, ASKED), []),
+    "an example beside a new case": ("h.json", OLD, [*OLD, {"say": "please"}], BY_INPUT, []),
+    "two rows and one case": ("f.json", OLD, [*GROWN, NEW], BY_INPUT, []),
+    "also a case lost": ("k.json", OLD, GROWN, (ASKED[:2], ASKED[1:]), []),
+    "also an edit": ("g.json", OLD, [OLD[0], {"q": "bye", "a": 3}, NEW], BY_INPUT, []),
+    "also a new header": ("b.csv", "q\nhi\nbye", "x\nhi\nbye\nwhy", BY_INPUT, []),
+    "also a new grader": ("b.yaml", {"cases": OLD}, {"cases": GROWN, "evaluators": []}, BY_INPUT, []),
 }
 
 
-@pytest.mark.heavy
 def test_which_cases_an_edit_added(project):
     def write(column):
         for edit in EDITS.values():
@@ -88,19 +120,14 @@ def test_which_cases_an_edit_added(project):
             project.write(f"data/{edit[0]}", text if isinstance(text, str) else json.dumps(text))
 
     write(1)
-    project.write("data/test_more.py", 'CASES = ["who"]')
     project.commit()
     write(2)
-    config = project.root / "oloproof.yaml"
-    with (
-        open_repository(config, project.host) as (repository, path),
-        working_suite(config, project.host) as s,
-    ):
-        base = repository.at(repository.resolve("main"))
-        head = Layout(s.tree, path, s.config)
-        grown = {file.path.removeprefix("data/"): file for file in grown_files(base, head)}
-        added = {
-            title: cases_added_by(grown[name], base, head, cases) if name in grown else None
-            for title, (name, _, _, cases, _) in EDITS.items()
-        }
+    with open_repository(project.root / "oloproof.yaml", project.host) as (repository, path):
+        grown = grown_files(read_change(repository, path, "main", None))
+    added = {}
+    for title, (name, _, _, cases, _) in EDITS.items():
+        files = [file for file in grown if file.path == f"data/{name}"]
+        changes = changes_by_rows(files, *cases)
+        assert len(changes.weakenings) == (len(files) if not changes.added_cases else 0)
+        added[title] = list(changes.added_cases)
     assert added == {title: edit[4] for title, edit in EDITS.items()}

@@ -17,7 +17,7 @@ for n in range(int(open("checks/count").read())):
     except ConnectionError:
         rows.append(f"c{n},")
 open(sys.argv[1], "w").write("\\n".join(rows))
-sys.exit(1)
+sys.exit(any(not row.endswith(",1") for row in rows[1:]))
 """
 
 
@@ -31,7 +31,7 @@ def project(project):
     return project
 
 
-def test_a_tools_file_is_a_result_whatever_its_exit_code_and_is_reused(project):
+def test_a_tools_file_is_a_result_though_its_failures_set_its_exit_code_and_is_reused(project):
     project.commit()
     project.behave(wrong=range(30))
     first, second = project.compare(), project.compare()

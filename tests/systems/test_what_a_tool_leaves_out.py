@@ -68,6 +68,14 @@ def test_a_failure_of_the_head_that_its_file_leaves_out_needs_a_review(project):
     assert (declined.decision, declined.reason) == (Decision.MANUAL_REVIEW, "failure_not_in_results")
 
 
+def test_so_does_a_failure_of_both_sides_whose_files_show_none(project):
+    project.behave(exit=[1])
+    configure(project)
+    project.behave(exit=[1], touched=[1])
+    declined = rule(project.compare())
+    assert (declined.decision, declined.reason) == (Decision.MANUAL_REVIEW, "failure_not_in_results")
+
+
 def test_when_every_case_errors_the_run_gives_their_error(project):
     configure(project)
     project.behave(crash=range(100))

@@ -1,24 +1,25 @@
 """Rows that a change adds to the data files of a `results` system, and the cases that they became.
 
-Both sides get the head's data, so the results do not show which cases are new. We need to know: added
+Both sides get the head's data, so their results do not show which cases are new. We need to know: added
 cases must not carry a rule, and a row that became no case may have changed the prompt or the grading.
+The new cases are those of the head, less those of a run of the base's own suite.
 """
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from oloproof_action.base.git import Tree
 from oloproof_action.base.values import Json, as_text, digest
+from oloproof_action.change.change import Change
 from oloproof_action.errors import ConfigError
-from oloproof_action.records import Case
+from oloproof_action.records import Case, SuiteChanges
 from oloproof_action.suite.formats.syntax import decode, json_lines, parse_json
 from oloproof_action.suite.formats.yaml_values import parse_yaml
 from oloproof_action.suite.suite import Layout
 
-_PARAMETERS = re.compile(r"\[(.*)\]")  # of a pytest id: test_answer[refund-01]
-_QUOTED = re.compile(r"""'[^'\n]*'|"[^"\n]*"|`[^`\n]*`""")
 _POSITION = re.compile(r"\[[a-z_]+(\d+)[\]-]")  # of a row that pytest cannot name: test_answer[row7]
 
 
@@ -26,71 +27,93 @@ _POSITION = re.compile(r"\[[a-z_]+(\d+)[\]-]")  # of a row that pytest cannot na
 class GrownFile:
     path: str
     rows: Sequence[Json]  # all of the head's
-    added: Sequence[int]  # the positions of the new ones
+    added: Sequence[int]  # the positions of the new rows
 
 
-def grown_files(base: Tree, head: Layout) -> list[GrownFile]:
+def grown_files(change: Change) -> list[GrownFile]:
     """Return the shared data files that have more rows on the head, and are otherwise the same."""
-    if not head.config.system.results:
+    base, head = change.base, change.head
+    if base is None or not head.config.system.results:
         return []
     grown = []
-    for path, content in Layout(base, head.path, head.config).shared_grading_files.items():
+    for path, content in Layout(base.tree, head.path, head.config).shared_grading_files.items():
         if head.shared_grading_files.get(path, content) == content:
             continue
-        header_before, before = _read(base, path)
+        header_before, rows_before = _read(base.tree, path)
         header, rows = _read(head.tree, path)
-        added = _added_positions(before, rows)
+        added = _added_positions(rows_before, rows)
         if added and digest(header) == digest(header_before):
             grown.append(GrownFile(path, rows, added))
     return grown
 
 
-def cases_added_by(file: GrownFile, base: Tree, head: Layout, cases: Sequence[Case]) -> list[str] | None:
-    """Return the ids of the cases that a file's new rows became, or None if any row became none.
+def changes_by_rows(
+    files: Sequence[GrownFile], before: Sequence[Case], after: Sequence[Case]
+) -> SuiteChanges:
+    """Return the cases that these files' new rows became, and a review for each file where that is in doubt.
 
-    A case is a row's if its name or input has a value that the base's tests do not, in a row or in code.
+    `before` are the cases of the base's own suite, and are empty if those are not known.
     """
-    by_position = _numbered(file, cases)
-    if not (by_position or _holds_cases(file, cases)):
-        return None
-    known: set[str] = set()
-    for path in Layout(base, head.path, head.config).grading_files:
-        rows = _read(base, path)[1]
-        known.update(_values(rows) if rows else _quoted_texts(base, path))
-    by_value: dict[str, list[str]] = {}
-    for case in cases:
-        for value in set(_names(case)) - known:
-            by_value.setdefault(value, []).append(case.id)
+    new = _new_cases(before, after)
+    has_too_few = len(new) < sum(len(file.added) for file in files)
+    changes = SuiteChanges()
+    for file in files:
+        added = [] if has_too_few else _cases_of_new_rows(file, new, after)
+        why = "with a new row that names no new case in the results"
+        if not before:
+            why = "and the base's own tests could not be run to show which cases are new"
+        reviews = [] if added else [f"grading file {file.path} edited, {why}"]
+        changes |= SuiteChanges(reviews, added)
+    return changes
 
-    added: list[str] = []
+
+def _new_cases(before: Sequence[Case], after: Sequence[Case]) -> list[Case]:
+    """Return the cases that only `after` has, or none unless it has all of `before`.
+
+    A case is known by its input where it has one, since an id may only be a position.
+    """
+    unmatched = Counter(case.input_key or case.id for case in before)
+    new = []
+    for case in after:
+        if unmatched[case.input_key or case.id]:
+            unmatched[case.input_key or case.id] -= 1
+        else:
+            new.append(case)
+    return new if before and unmatched.total() == 0 else []
+
+
+def _cases_of_new_rows(file: GrownFile, new: Sequence[Case], cases: Sequence[Case]) -> list[str]:
+    """Return the ids of the new cases, or none if a new row of this file shows in no new case.
+
+    That row may be an example for the prompt, beside a case that something else added.
+    """
+    positions = {case.id: int(match[1]) for case in cases if (match := _POSITION.search(case.id))}
+    if set(positions.values()) == set(range(len(file.rows))):  # a row in the middle moves the later numbers
+        return [case_id for case_id, position in positions.items() if position in file.added]
     for position in file.added:
-        ids = [case_id for value in _values(file.rows[position]) for case_id in by_value.get(value, ())]
-        ids += by_position.get(position, ())
-        if not ids:
-            return None
-        added += ids
-    added = list(dict.fromkeys(added))
-    if len(added) * len(file.rows) > len(cases) * len(file.added):
-        return None  # more than these rows' share, so a value of theirs is common to older cases
-    return added
+        values = list(_values(file.rows[position]))
+        telling = [value for value in values if not all(_shows(case, value) for case in cases)]
+        if not any(_shows(case, value) for case in new for value in telling):
+            return []
+    return [case.id for case in new]
 
 
-def _holds_cases(file: GrownFile, cases: Sequence[Case]) -> bool:
-    """Return whether most of the file's earlier rows are cases. Examples for a prompt are not."""
-    names = {name for case in cases for name in _names(case)}
-    added = set(file.added)
-    earlier = [row for position, row in enumerate(file.rows) if position not in added]
-    return 2 * sum(not names.isdisjoint(_values(row)) for row in earlier) > len(earlier)
+def _shows(case: Case, value: str) -> bool:
+    return value in case.id or value in _values(case.input)
 
 
-def _quoted_texts(tree: Tree, path: str) -> set[str]:
-    """Return the texts that a file of code has in quotes, among which are the cases that it writes out."""
-    code = (tree.read(path) or b"").decode(errors="replace")
-    return {quoted[0][1:-1].strip() for quoted in _QUOTED.finditer(code)}
+def _values(value: Json) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _values(item)
+    elif value not in (None, ""):
+        yield as_text(value).strip()
 
 
 def _read(tree: Tree, path: str) -> tuple[Json, list[Json]]:
-    """Return what a data file holds beside its rows, and the rows. Any other file has none."""
+    """Return what a data file holds beside its rows, and the rows. Any other file has no rows."""
     suffix = path.lower().rpartition(".")[2]
     if suffix not in ("csv", "tsv", "jsonl", "ndjson", "json", "yaml", "yml"):
         return None, []
@@ -122,36 +145,3 @@ def _added_positions(before: Sequence[Json], after: Sequence[Json]) -> list[int]
         else:
             added.append(position)
     return added if before and kept == len(before) else []
-
-
-def _values(value: Json) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from _values(item)
-    elif value not in (None, ""):
-        yield as_text(value).strip()
-
-
-def _names(case: Case) -> Iterator[str]:
-    """Yield the texts by which a case may be known in a row."""
-    yield from _values(case.input)
-    if case.id.isdigit() and case.input:
-        return  # the tool only numbered it
-    yield case.id
-    for parameters in _PARAMETERS.findall(case.id):
-        yield parameters
-        yield from parameters.split("-")
-        yield parameters.rpartition("-")[0]
-    yield case.id.rpartition(" > ")[2]  # the title of a Vitest test, less its groups
-    yield case.id.rpartition("::")[2]
-
-
-def _numbered(file: GrownFile, cases: Sequence[Case]) -> dict[int, list[str]]:
-    """Return the cases that pytest named by a row's position, if those positions are this file's."""
-    by_position: dict[int, list[str]] = {}
-    for case in cases:
-        if position := _POSITION.search(case.id):
-            by_position.setdefault(int(position[1]), []).append(case.id)
-    return by_position if by_position.keys() == set(range(len(file.rows))) else {}

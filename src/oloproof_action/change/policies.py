@@ -1,11 +1,11 @@
 """Two policies in a pull request: the base's decides, with whatever the head adds or tightens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from oloproof_action.base.values import Json, as_text
-from oloproof_action.records import Side
+from oloproof_action.records import Criterion, Side
 from oloproof_action.suite.policy import Approvals, Critical, Policy, Rule
 
 # Keys of a rule that are stricter when lower (absent: no limit), and when higher (absent: none).
@@ -36,6 +36,18 @@ class Policies:
     def as_json(self) -> dict[Side, Json]:
         sides: dict[Side, Policy | None] = {"base": self.base, "head": self.head}
         return {side: p.model_dump(mode="json", exclude_unset=True) for side, p in sides.items() if p}
+
+    def directed(self, criteria: Sequence[Criterion]) -> "Policies":
+        """Return the policies with the directions that only a tool's results show."""
+        if not any(criterion.lower_is_better for criterion in criteria):
+            return self
+        return Policies(self.head.directed(criteria), self.base and self.base.directed(criteria))
+
+    @property
+    def are_written_alike(self) -> bool:
+        """Whether both sides have one policy. A default that is written out may overrule what is implied."""
+        written = self.as_json()
+        return bool(written.get("base") == written["head"])
 
     @cached_property
     def relaxed(self) -> list[Rule]:

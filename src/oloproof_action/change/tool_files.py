@@ -1,12 +1,10 @@
 """Edits to the files of a `results` system's tests, which may hold its prompt or its model too."""
 
 import re
-from collections.abc import Sequence
 
 from oloproof_action.base.git import Tree
-from oloproof_action.change.added_rows import GrownFile, cases_added_by, grown_files
+from oloproof_action.change.added_rows import grown_files
 from oloproof_action.change.change import Change
-from oloproof_action.records import Case, SuiteChanges
 from oloproof_action.suite.suite import Layout
 
 _DECLARATIONS = (".yaml", ".yml", ".json")
@@ -21,14 +19,14 @@ def uncompared_edits(change: Change) -> list[str]:
         return []
     before = Layout(base.tree, head.path, head.config).shared_grading_files
     edited = [path for path, content in before.items() if head.shared_grading_files.get(path) != content]
-    grown = {file.path for file in files_with_added_rows(change)}
+    grown = {file.path for file in grown_files(change)}
     return [path for path in edited if path not in grown]
 
 
 def edited_test_files(change: Change) -> list[str]:
     """Return the grading files that the head edits or removes, other than by adding rows."""
     before, after = _grading_files(change)
-    grown = {file.path for file in files_with_added_rows(change)}
+    grown = {file.path for file in grown_files(change)}
     return [path for path, content in before.items() if after.get(path) != content and path not in grown]
 
 
@@ -44,28 +42,6 @@ def _grading_files(change: Change) -> tuple[dict[str, str], dict[str, str]]:
     if base is None or base.path is None:
         return {}, {}
     return Layout(base.tree, head.path, head.config).grading_files, head.grading_files
-
-
-def files_with_added_rows(change: Change) -> list[GrownFile]:
-    """Return the data files whose only edit is new rows. They need no review if those become cases."""
-    if change.base is None:
-        return []
-    return grown_files(change.base.tree, change.head)
-
-
-def added_rows(change: Change, cases: Sequence[Case]) -> SuiteChanges:
-    """Return the cases that new rows became, and the files with a new row that became none."""
-    changes = SuiteChanges()
-    if change.base is None or change.base.layout is None:
-        return changes
-    for file in files_with_added_rows(change):
-        added = cases_added_by(file, change.base.tree, change.head, cases)
-        if added is None:
-            why = "with a new row that names no new case in the results"
-            changes |= SuiteChanges([f"grading file {file.path} edited, {why}"])
-        else:
-            changes |= SuiteChanges(added_cases=added)
-    return changes
 
 
 def edits_that_results_can_clear(change: Change) -> list[str]:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from oloproof_action.base.git import Tree
 from oloproof_action.base.text import some
 from oloproof_action.base.values import digest
+from oloproof_action.change.added_rows import grown_files
 from oloproof_action.change.change import Change
 from oloproof_action.change.dependencies import unapplied_manifests
-from oloproof_action.change.tool_files import edits_that_results_can_clear, files_with_added_rows
+from oloproof_action.change.tool_files import edits_that_results_can_clear
 from oloproof_action.providers.prices import is_listed
 from oloproof_action.records import Case, UsageMetric
 from oloproof_action.records.holdout import is_hidden
@@ -48,7 +49,7 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
         yield f"the base's {part} cannot be read, so changes cannot be checked ({error})"
     yield from change.policies.weakenings()
     if base.layout:
-        grown = [file.path for file in files_with_added_rows(change)]
+        grown = [file.path for file in grown_files(change)]
         yield from _grading(base.layout, head, [*edits_that_results_can_clear(change), *grown])
         yield from _measuring(base.layout, head, change.policies.deciding)
         yield from _narrowed_paths(base.layout, head)

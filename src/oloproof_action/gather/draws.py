@@ -49,7 +49,9 @@ class Source(Protocol):
 
 def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Step | None:
     """Return what is worth paying for next, or None if the evidence is all that the run will get."""
-    evidence, policy = samples.evidence, policies.deciding
+    evidence = samples.evidence
+    policies = policies.directed(evidence.measurements.criteria)
+    policy = policies.deciding
     if not evidence.measurements.draws:
         return first_draw(evidence, allowance.replicates)
     if evidence.requests and evidence.requests.live_tries:

@@ -7,17 +7,18 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from oloproof_action.errors import CannotRun, Cause
+from oloproof_action.change.added_rows import changes_by_rows, grown_files
+from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.explain.caveats import advice_to_replay
 from oloproof_action.gather import live_try
 from oloproof_action.gather.called_sides import CalledSides
 from oloproof_action.gather.draws import StartAgain, Step
 from oloproof_action.gather.live_try import TryLive
-from oloproof_action.gather.preparation import Prepared
+from oloproof_action.gather.preparation import Prepared, Request, prepare
 from oloproof_action.gather.sides import Sides
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.providers.budget import Budget
-from oloproof_action.records import Draw, Evidence, LiveTry, Side
+from oloproof_action.records import Draw, Evidence, LiveTry, Side, SuiteChanges
 from oloproof_action.resources import Resources
 from oloproof_action.store.shelves import answers_shelf, replay_shelf
 from oloproof_action.suite.config import BudgetSpec
@@ -43,6 +44,7 @@ class SystemSource:
         self._sides: Sides | None = None  # until the first draw
         self._live_tries: list[LiveTry] = []
         self._base_renewed = False
+        self._new_rows: SuiteChanges | None = None  # until a draw has shown a tool's cases
 
     def settle_replies(self) -> str:
         """Settle whose replies the head gets. Return a name that all heads with its requests share."""
@@ -73,6 +75,8 @@ class SystemSource:
         )
         if sides is None:
             return known
+        if self._new_rows:
+            known = replace(known, suite_changes=known.suite_changes | self._new_rows)
         notices = [*known.notices, *self._advice]
         if self._replay:
             requests = replace(self._replay.requests(sides.inputs), live_tries=tuple(self._live_tries))
@@ -94,6 +98,26 @@ class SystemSource:
             self._sides = self._open_sides(self._prepared, self._resources, relays)
             self._cleanup.callback(self._sides.close)
         self._sides.collect(draw)
+        if self._new_rows is None:
+            self._new_rows = self._changes_by_rows()
+
+    def _changes_by_rows(self) -> SuiteChanges:
+        """Return the cases that new rows in a tool's files became, which only the base's own suite can show."""
+        change = self._prepared.change
+        grown = grown_files(change)
+        if not (grown and change.base and change.base.layout):
+            return SuiteChanges()
+        # This is the run that a push to main makes, so the store usually has it.
+        request = Request(self._prepared.request.config, head=change.base.tree.commit, warm=True)
+        resources = replace(self._resources, stopping=threading.Event())  # its failure must not stop this run
+        try:
+            with prepare(request, resources.host) as main, closing(SystemSource(main, resources)) as source:
+                source.settle_replies()
+                source.collect(Draw((), range(1)))
+                before = source.evidence().measurements.graded_cases
+        except (CannotRun, ConfigError):
+            before = []
+        return changes_by_rows(grown, before, self.evidence().measurements.graded_cases)
 
     def _try_live(self, step: TryLive) -> LiveTry:
         assert self._sides and self._replay
@@ -110,7 +134,8 @@ class SystemSource:
             with closing(self._open_sides(head_alone, resources, {"head": relay})) as sides:
                 sides.collect(Draw(step.cases, range(1), is_whole=False))
                 live = sides.measured(head_alone.before_calls).measurements
-            tried = live_try.judge_try(step, live, replayed, self._prepared.policies.deciding)
+            policy = self._prepared.policies.directed(replayed.measurements.criteria).deciding
+            tried = live_try.judge_try(step, live, replayed, policy)
         except CannotRun as error:
             if error.reason is Cause.BUDGET or replayed.capabilities.single_cases:
                 raise

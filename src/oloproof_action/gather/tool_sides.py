@@ -31,9 +31,8 @@ class ToolSides(Sides):
         self.inputs[WHOLE_RUN] = WHOLE_RUN
         self._runs: dict[Side, list[Imported]] = {side: [] for side in self.systems}
         self._observers = {}
-        needs_usage = bool(prepared.suite.usage_metrics)
         for side, system in self.systems.items():
-            observer = ToolObserver(system, resources, relays.get(side), prepared.request.reruns, needs_usage)
+            observer = ToolObserver(system, resources, relays.get(side), prepared.request.reruns)
             self._observers[side] = observer
             self._cleanup.callback(observer.close)
 
@@ -58,7 +57,7 @@ class ToolSides(Sides):
         if self._has_base:
             of_base = self._runs.get("base", self._runs["head"])
             base = pooled_runs(of_base[: len(self._runs["head"])], "base", repeats)
-        evidence = paired(known, base, head, self._prepared.policies.deciding)
+        evidence = paired(known, base, head, self._prepared.policies)
         draws = [replace(runs, repeats=runs.repeats * repeats) for runs in self._draws]
         measured = self._with_further_base_runs(replace(evidence.measurements, draws=draws), head)
         measured = with_combined(measured, self._prepared.suite.combined)
@@ -91,7 +90,8 @@ class ToolSides(Sides):
     def _check_rules(self, measured: Measurements) -> None:
         """Raise a ConfigError for a rule that fits no criterion, which only the tool's file can show."""
         suite = self._prepared.suite
+        policy = suite.policy.directed(measured.criteria)
         policy_file = suite.locate(POLICY_FILE)
         check_rules(
-            suite.policy, measured.criteria, suite.usage_metrics, lambda _, why: ConfigError(why, policy_file)
+            policy, measured.criteria, suite.usage_metrics, lambda _, why: ConfigError(why, policy_file)
         )

@@ -124,7 +124,7 @@ def _grader(spec: EvaluatorSpec, suite: Suite) -> str:
 
 def _watched_rules(samples: Samples, suite: Suite) -> Iterator[WatchedRule]:
     measured = samples.evidence.measurements
-    with_margin = [rule for rule in suite.policy.rules if rule.margin is not None]
+    with_margin = [rule for rule in suite.policy.directed(measured.criteria).rules if rule.margin is not None]
     for scoped in scoped_rules(with_margin, measured.cases):
         rule = scoped.rule
         measure = samples.measure(rule.metric)

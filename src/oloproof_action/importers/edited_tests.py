@@ -29,10 +29,11 @@ def with_edits_checked(evidence: Evidence, change: Change, base: Imported | None
         to_review += [f"grading file {path} edited, {why}" for path in own_copies]
     if not evidence.subject.system_unchanged:  # its cases, or a hook in it, could carry the system's change
         to_review += [f"grading file {path} added beside a change to the system" for path in added]
-    graded = {judgment.case_id for judgment in head.judgments if judgment.applies}  # a skip adds no case
-    new_rows = tool_files.added_rows(change, [case for case in head.cases if case.id in graded])
-    evidence = replace(evidence, suite_changes=evidence.suite_changes | SuiteChanges(to_review) | new_rows)
-    return _with_gains_in_doubt(evidence, edited, change.policies.deciding)
+    policies = change.policies.directed(evidence.measurements.criteria)
+    if policies != change.policies:  # a `direction` that the head writes may overrule one that was implied
+        to_review += policies.weakenings()
+    evidence = replace(evidence, suite_changes=evidence.suite_changes | SuiteChanges(to_review))
+    return _with_gains_in_doubt(evidence, edited, policies.deciding)
 
 
 def _with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:

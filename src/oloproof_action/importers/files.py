@@ -43,9 +43,10 @@ def from_files(
         created_at=time.time(),
         capabilities=Capabilities(more_repeats=False),
     )
-    evidence = paired(known, base, head, policies.head)
+    evidence = paired(known, base, head, policies)
     error = written.error if written else lambda _, why: ConfigError(f"--margin does not fit {why}")
-    check_rules(policies.head, evidence.measurements.criteria, (), error)
+    criteria = evidence.measurements.criteria
+    check_rules(policies.head.directed(criteria), criteria, (), error)
     return evidence, policies
 
 
@@ -62,10 +63,11 @@ def _margin_policy(base: Imported, head: Imported, margin: float) -> Policy:
     return Policy(rules=rules)
 
 
-def paired(known: Evidence, base: Imported | None, head: Imported, policy: Policy) -> Evidence:
+def paired(known: Evidence, base: Imported | None, head: Imported, policies: Policies) -> Evidence:
     """Add both sides' files to what was known before they were read."""
     joined = pair(base, head)
     measured = joined.measurements
+    policy = policies.directed(measured.criteria).deciding
     cases = policy.critical.marked(measured.cases)
     dropped = set(joined.dropped)
     removals = changed_cases([case for case in cases if case.id in dropped], [])

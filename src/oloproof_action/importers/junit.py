@@ -39,6 +39,7 @@ _MATCHER = re.compile(
 _REJECTED = re.compile(r"\Apromise rejected .* instead of resolving|^Received promise rejected", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b?\[[0-9;]+m")
 _PYTEST_ENDING = re.compile(r"\.py:\d+: (\w+)\s*\Z")
+_EXCUSED = "oloproof_retried_after"  # by which our pytest plugin marks a test whose try met an outage
 _PYTEST_NAME = re.compile(r"test_\w*(\[.*\])?", re.DOTALL)
 
 
@@ -76,7 +77,9 @@ class _TestCase(NamedTuple):
 
 
 def rows(file: ResultFile) -> Iterator[Row]:
-    tests = _tests(_root(file), file.notices)
+    root = _root(file)
+    file.stops.extend(_errors_outside_tests(root))
+    tests = _tests(root, file.notices)
     skipped_groups = _skipped_groups(tests)
     go_parents = _go_parents(tests)
     skipped = 0
@@ -106,6 +109,17 @@ def _root(file: ResultFile) -> Element:
     except ParseError as error:
         line, _ = error.position
         raise ConfigError(f"this is not valid XML ({error}): export it again", file.name, line) from None
+
+
+def _errors_outside_tests(root: Element) -> Iterator[Failure]:
+    """Yield a failure if the file counts more than its tests show, as for a Go package that did not build."""
+    counts = [root.get("failures", ""), root.get("errors", "")]
+    counted = sum(int(count) for count in counts if count.isdecimal())
+    if counted > sum(element.tag.lower().endswith(("error", "failure")) for element in root.iter()):
+        yield Failure(LOAD_ERROR, "its file counts an error that belongs to no test, such as a failed build")
+    for skip in root.iterfind(".//{*}skipped[@message='collection skipped']"):
+        if "could not import" in (skip.text or ""):  # pytest.importorskip
+            yield Failure(LOAD_ERROR, "a file of tests was skipped, since it could not import a module")
 
 
 def _tests(root: Element, notices: list[str]) -> dict[str, list[_TestCase]]:
@@ -192,6 +206,9 @@ def _row(case_id: str, entries: list[_TestCase]) -> Row:
     asked = properties.pop("input", None)
     expected = properties.pop("expected", None)
     output = properties.pop("output", None)
+    properties.pop(_EXCUSED, None)
+    if entries[-1].element.find(f".//{{*}}property[@name='{_EXCUSED}']") is not None:
+        entries = [entry for entry in entries if entry.has_failed] or entries[-1:]
     score, reason = _verdict(entries)
     return Row(
         imported_case(case_id, asked, expected, properties),

@@ -62,6 +62,12 @@ class Imported(Measurements):
     exit_code: int | None = None  # of the tool, where we ran it
     refusal: Refusal | None = None  # why no criterion may pass on this run
 
+    @property
+    def graded_cases(self) -> list[Case]:
+        """The cases that were not skipped."""
+        graded = {judgment.case_id for judgment in self.judgments if judgment.applies}
+        return [case for case in self.cases if case.id in graded]
+
 
 def imported_case(name: Json, input: Json, expected: Json, metadata: Json) -> Case:
     """Make a case of a tool's own. Its metadata may mark it as critical or put it in a group."""

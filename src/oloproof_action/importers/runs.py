@@ -59,30 +59,23 @@ def gaps(run: Imported) -> list[Failure]:
 
 
 def gaps_filled(earlier: Imported, later: Imported) -> Imported:
-    """Return the earlier run, with only its gaps taken from the later one.
-
-    Where it was refused for skipping tests, those are gaps too.
-    """
-    if earlier.stopped and not earlier.stopped.permanent:
+    """Return the earlier run, with what it was missing taken from the later run. No score is drawn again."""
+    if earlier.refusal or (earlier.stopped and not earlier.stopped.permanent):
         earlier = _extended(earlier, later)
-    scored = {_place(each): each for each in later.judgments if each.applies and not _is_gap(each)}
-    answered = {(each.case_id, each.repeat): each for each in later.executions if not _is_gap(each)}
-    ran = {each.case_id for each in earlier.judgments if each.applies or not earlier.refusal}
-
-    def judgment(old: Judgment) -> Judgment:
-        return scored.get(_place(old), old) if _is_gap(old) or old.case_id not in ran else old
-
-    def execution(old: Execution) -> Execution:
-        return answered.get((old.case_id, old.repeat), old) if _is_gap(old) else old
-
-    filled = replace(
-        earlier,
-        judgments=list(map(judgment, earlier.judgments)),
-        executions=list(map(execution, earlier.executions)),
-    )
-    if earlier.refusal:
-        return _extended(filled, later)
-    return filled
+    scored = {_place(each): each for each in later.judgments if each.applies}
+    answered = {(each.case_id, each.repeat): each for each in later.executions}
+    judgments = []
+    for judgment in earlier.judgments:
+        if _is_gap(judgment) or (earlier.refusal and not judgment.applies):
+            judgment = scored.get(_place(judgment), judgment)
+        judgments.append(judgment)
+    executions = []
+    for execution in earlier.executions:
+        if _is_gap(execution):
+            execution = answered.get((execution.case_id, execution.repeat), execution)
+        executions.append(execution)
+    # The earlier run's exit code told of what is now made up for.
+    return replace(earlier, judgments=judgments, executions=executions, exit_code=None, refusal=later.refusal)
 
 
 def _place(judgment: Judgment) -> tuple[str, int, str]:
@@ -90,19 +83,17 @@ def _place(judgment: Judgment) -> tuple[str, int, str]:
 
 
 def _extended(earlier: Imported, later: Imported) -> Imported:
-    """Add the cases that only the later run reached."""
+    """Return the earlier run, with the cases that only the later run reached."""
     reached = {case.id for case in earlier.cases}
     return replace(
         earlier,
         stopped=later.stopped,
-        exit_code=later.exit_code,
-        refusal=later.refusal,
         auxiliary=later.auxiliary,
         notices=later.notices,
         cases=[*earlier.cases, *(case for case in later.cases if case.id not in reached)],
         criteria=_criteria([earlier, later]),
-        judgments=[*earlier.judgments, *(j for j in later.judgments if j.case_id not in reached)],
-        executions=[*earlier.executions, *(e for e in later.executions if e.case_id not in reached)],
+        judgments=[*earlier.judgments, *(each for each in later.judgments if each.case_id not in reached)],
+        executions=[*earlier.executions, *(each for each in later.executions if each.case_id not in reached)],
     )
 
 

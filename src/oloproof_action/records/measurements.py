@@ -145,6 +145,12 @@ class Measurements:
     draws: Sequence[Drawn] = (Drawn(1),)  # in the order in which they were made
 
     @property
+    def graded_cases(self) -> list[Case]:
+        """The cases to which a criterion applies. A test that was skipped is not among them."""
+        graded = {judgment.case_id for judgment in self.judgments if judgment.applies}
+        return [case for case in self.cases if case.id in graded]
+
+    @property
     def whole_draws(self) -> list[Drawn]:
         return [draw for draw in self.draws if draw.case_ids is None]
 

@@ -146,14 +146,13 @@ def _answer(old: Json, final: bool, tries: int) -> Json:
 def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
     """Return a tool's run as `systems/tool_observer.py` stores it, by key, or nothing if it has expired.
 
-    The first release took errors in tools' own formats, which all have the criterion `pass`, for wrong
-    answers. It kept no file to read again.
+    The releases misread tools' own formats, which all have the criterion `pass`. They missed retries and
+    stops, and booked Inspect's grader to the system. They kept no file to read again, nor the tool's name.
     """
     if not set(run) >= _RUN_FIELDS:
         raise ValueError("not a run")
-    is_first_reading = run.pop("reading", 1) == 1
-    is_tools_own_format = any(criterion.get("name") == "pass" for criterion in run["criteria"])
-    if is_first_reading and is_tools_own_format:
+    run.pop("reading", None)
+    if any(criterion.get("name") == "pass" for criterion in run["criteria"]):
         return {}
     answers: dict[str, Json] = defaultdict(lambda: {"usage": {}, "judgments": []})
     for judgment in run.pop("judgments"):
@@ -167,8 +166,6 @@ def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
     _add_origin(run.get("stopped"))
     run["draws"] = [{"repeats": run.pop("looks", [1])[0]}]
     outline = {"run": run, "answers": list(answers), "reruns": reruns}
-    # Inspect's grader was booked to the system, and nothing says which tool it was.
-    outline["usage_may_be_wrong"] = is_tools_own_format
     return answers | {_TOOL_RUN: {"output": outline, "usage": {}}}
 
 

@@ -267,6 +267,20 @@ class Policy(Section):
         """Whether lower is better for a metric: only if every rule on it that takes a side says so."""
         return self._sides_taken(metric) == {True}
 
+    def directed(self, criteria: Sequence[Criterion]) -> "Policy":
+        """Return the policy with `direction: max` on criteria that are known to be better when lower.
+
+        A criterion is left alone if any rule on it says that more is better.
+        """
+        lower = {criterion.name for criterion in criteria if criterion.lower_is_better}
+        for rule in self.rules:
+            if rule.min is not None or (rule.direction == "min" and "direction" in rule.model_fields_set):
+                lower.discard(rule.metric)
+        rules = []
+        for rule in self.rules:
+            rules.append(rule.model_copy(update={"direction": "max"}) if rule.metric in lower else rule)
+        return self.model_copy(update={"rules": rules})
+
     def worst_score(self, criterion: Criterion) -> float | None:
         """Return the bad end of a criterion's range, or None if it has none or its rules disagree on it."""
         if criterion.range is None or len(self._sides_taken(criterion.name)) > 1:

@@ -27,14 +27,11 @@ from oloproof_action.systems.systems import System
 
 
 class ToolObserver:
-    def __init__(
-        self, system: System, resources: Resources, replay: SideReplay | None, reruns: int, needs_usage: bool
-    ) -> None:
+    def __init__(self, system: System, resources: Resources, replay: SideReplay | None, reruns: int) -> None:
         self._side = system.side
         self._resources = resources
         self._replay = replay
         self._reruns = reruns  # asked for so far
-        self._needs_usage = needs_usage
         self._rule = RetryRule(system.side)
         self._cache = AnswerCache(system, resources.store, self._rule)
         self._tool = Tool(system, resources, replay)
@@ -120,7 +117,7 @@ class ToolObserver:
         The rule is applied only here, since main's run is stored as a head's and then serves as a base.
         """
         outline = self._cache.get(repeat, WHOLE_RUN)
-        if outline is None or (self._needs_usage and outline.output.get("usage_may_be_wrong")):
+        if outline is None:
             return None
         executions = []
         judgments: list[Judgment] = []

@@ -211,3 +211,5 @@ if os.environ.get("OLOPROOF_CHECKOUT"):
     sys.meta_path.insert(0, CheckoutFinder())
 if os.environ.get("OLOPROOF_PRINT_STRUCTURE"):
     print_structure_of_uncaught()
+if os.environ.get("OLOPROOF_FIRST_TRY"):  # only a tool's run has this
+    sys.path.append(os.path.join(os.path.dirname(__file__), "pytest_plugin"))

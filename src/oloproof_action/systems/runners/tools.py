@@ -59,7 +59,7 @@ class Tool:
         patterns = listed(self._spec.file) or output_patterns(output)
         before = stamps(matching(patterns, sandbox.cwd, sandbox.home))
         command = filled(self._spec.command, "{output}", str(output))
-        code, printed = sandbox.run(command, self._spec.timeout_s, self._reporting(sandbox, pytest_report))
+        code, printed = sandbox.run(command, self._spec.timeout_s, self._for_pytest(sandbox, pytest_report))
         files = written(before, stamps(matching(patterns, sandbox.cwd, sandbox.home)))
         if code is None or code < 0 or not files:
             lacking = "" if files else f" and wrote no {' or '.join(listed(self._spec.file)) or '{output}'}"
@@ -77,15 +77,17 @@ class Tool:
             judgments, executions = map(_excused, results.judgments), map(_excused, results.executions)
             results = replace(results, judgments=list(judgments), executions=list(executions))
         stopped = results.stopped or early_stop(code, printed)
-        return replace(results, stopped=stopped, exit_code=code, refusal=_skipped_without(unset, results))
+        results = replace(results, stopped=stopped, exit_code=code)
+        return replace(results, refusal=_skipped_without(unset, results) or _failed_unseen(results))
 
-    def _reporting(self, sandbox: Sandbox, report: Path) -> dict[str, str]:
-        """Return the variable that has pytest report too, since DeepEval's file holds only its metrics."""
+    def _for_pytest(self, sandbox: Sandbox, report: Path) -> dict[str, str]:
+        """Return the variables by which a pytest that the command starts shows what its file would hide."""
+        variables = {"OLOPROOF_FIRST_TRY": "1"}  # loads boot/pytest_plugin
         settings = [shown(self._spec.command), self._spec.format or "", *self._system.spec.env]
-        if "deepeval" not in " ".join(settings).lower():
-            return {}
-        own_options = sandbox.environ.get("PYTEST_ADDOPTS", "")
-        return {"PYTEST_ADDOPTS": f"--junitxml={shlex.quote(str(report))} {own_options}"}
+        if "deepeval" in " ".join(settings).lower():  # its file holds only its metrics
+            own_options = sandbox.environ.get("PYTEST_ADDOPTS", "")
+            variables["PYTEST_ADDOPTS"] = f"--junitxml={shlex.quote(str(report))} {own_options}"
+        return variables
 
     def _read(self, files: list[Path], pytest_report: Path, checkout: Path) -> Imported:
         spec, side = self._spec, self._system.side
@@ -149,9 +151,20 @@ def _excused(record: Record) -> Record:
 
 def _skipped_without(unset: list[str], results: Imported) -> Refusal | None:
     """Return a refusal if tests were skipped while a secret was unset. They may be all that ask a model."""
-    ran = {judgment.case_id for judgment in results.judgments if judgment.applies}
-    skipped = len(results.cases) - len(ran)
+    skipped = len(results.cases) - len(results.graded_cases)
     if not (unset and skipped):
         return None
     sentence = f"{count(skipped, 'test was', 'tests were')} skipped while {some(unset)} was not set."
     return Refusal(Reason.TESTS_SKIPPED, sentence, "Set it, or take it out of the config.")
+
+
+def _failed_unseen(results: Imported) -> Refusal | None:
+    """Return a refusal if the tool says that it failed, while all that its file holds has passed."""
+    has_failure = any(judgment.applies and judgment.score != 1 for judgment in results.judgments)
+    if results.exit_code == 0 or results.stopped or has_failure:
+        return None
+    return Refusal(
+        Reason.FAILURE_NOT_IN_RESULTS,
+        f"The tool exited with {results.exit_code}, but its file shows no case that failed.",
+        "Run the command to see what failed, and have the file record it.",
+    )
