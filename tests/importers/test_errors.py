@@ -6,7 +6,8 @@ import pytest
 
 from oloproof_action import pipeline
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers.pairing import pair, show_same_tests
+from oloproof_action.importers.edited_tests import show_same_tests
+from oloproof_action.importers.pairing import pair
 from oloproof_action.providers.redaction import redactor
 from oloproof_action.records import Decision, Reason, RunState
 from support.imports import EXPORTS, imported, load, verdicts

@@ -116,7 +116,7 @@ def _cases(layout: Layout, head: Suite) -> tuple[Case, ...]:
 
 
 def _moved_from(base: Tree, head: Suite) -> str | None:
-    """The config that the base has and the head no longer does, so that moving one sheds no rule."""
+    """Return the config that only the base has, so that moving a config sheds no rule."""
     kept = head.tree.files(["*.yaml", "*.yml"])
     configs = {}
     for path in base.files(["*.yaml", "*.yml"]).keys() - kept.keys():

@@ -145,7 +145,7 @@ def _may_confirm_less(old: Policy, new: Policy) -> bool:
 
 
 def _sidestepped(old: Policy, new: Policy) -> Iterator[str]:
-    """What looks stricter, and can still let through what the base would block."""
+    """Yield the edits that look stricter, and can still let through what the base would block."""
     for metric in dict.fromkeys(rule.metric for rule in old.rules):
         if old.lower_is_better(metric) != new.lower_is_better(metric):
             yield f"an added rule changes which way is better for {metric}"

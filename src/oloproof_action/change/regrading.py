@@ -14,7 +14,7 @@ from oloproof_action.suite.policy import Policy
 def with_better_gradings(
     judgments: Sequence[Judgment], others: Sequence[Judgment], criteria: Sequence[Criterion], policy: Policy
 ) -> list[Judgment]:
-    """Give each of the base's judgments the grading of its match in `others`, where that is better."""
+    """Return the judgments, the base's with the grading of their match in `others` where that is better."""
     by_name = {criterion.name: criterion for criterion in criteria}
     by_answer = {_answer(other): other for other in others}
     improved = []

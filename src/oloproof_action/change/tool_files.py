@@ -8,8 +8,7 @@ from oloproof_action.change.change import Change
 from oloproof_action.suite.suite import Layout
 
 _DECLARATIONS = (".yaml", ".yml", ".json")
-_INSPECT_TASK = re.compile(rb"@(\w+\.)*task\b")
-_INSPECT_SCORER = re.compile(rb"@(\w+\.)*scorer\b")
+_INSPECT_DECORATOR = re.compile(rb"@(?:\w+\.)*(task|scorer)\b")
 
 
 def uncompared_edits(change: Change) -> list[str]:
@@ -17,31 +16,24 @@ def uncompared_edits(change: Change) -> list[str]:
     base, head = change.base, change.head
     if base is None or not head.config.system.results:
         return []
-    before = Layout(base.tree, head.path, head.config).shared_grading_files
-    edited = [path for path, content in before.items() if head.shared_grading_files.get(path) != content]
-    grown = {file.path for file in grown_files(change)}
-    return [path for path in edited if path not in grown]
+    before = Layout(base.tree, head.path, head.config)
+    return _edited(before.shared_grading_files, head.shared_grading_files, change)
 
 
-def edited_test_files(change: Change) -> list[str]:
-    """Return the grading files that the head edits or removes, other than by adding rows."""
-    before, after = _grading_files(change)
+def edited_and_added_tests(change: Change) -> tuple[list[str], list[str]]:
+    """Return the grading files that the head edits or removes, and the grading files that it adds."""
+    base, head = change.base, change.head
+    if base is None or base.path is None:  # a change that adds the config has no bar to lower
+        return [], []
+    before = Layout(base.tree, head.path, head.config).grading_files
+    added = [path for path in head.grading_files if path not in before]
+    return _edited(before, head.grading_files, change), added
+
+
+def _edited(before: dict[str, str], after: dict[str, str], change: Change) -> list[str]:
+    """Return the files whose content differs or is gone, less those that only have new rows."""
     grown = {file.path for file in grown_files(change)}
     return [path for path, content in before.items() if after.get(path) != content and path not in grown]
-
-
-def added_test_files(change: Change) -> list[str]:
-    """Return the grading files that only the head has."""
-    before, after = _grading_files(change)
-    return [path for path in after if path not in before]
-
-
-def _grading_files(change: Change) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the base's and the head's. A change that adds the config has no bar to lower, and gets none."""
-    base, head = change.base, change.head
-    if base is None or base.path is None:
-        return {}, {}
-    return Layout(base.tree, head.path, head.config).grading_files, head.grading_files
 
 
 def edits_that_results_can_clear(change: Change) -> list[str]:
@@ -61,5 +53,4 @@ def _only_names_graders(path: str, tree: Tree) -> bool:
     """Return whether a file holds no grader's code, which results would not show."""
     if path.endswith(_DECLARATIONS):
         return True
-    content = tree.read(path) or b""
-    return bool(_INSPECT_TASK.search(content)) and not _INSPECT_SCORER.search(content)
+    return set(_INSPECT_DECORATOR.findall(tree.read(path) or b"")) == {b"task"}

@@ -97,7 +97,7 @@ def _what_changed(old: Case, new: Case | None, fields: Sequence[str]) -> str:
 
 
 def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -> Iterator[str]:
-    """Both sides get the head's copy of a case's file, so an edit to one of the system's would go unseen."""
+    """Yield the system's edited files that a case names, since both sides get the head's copy of those."""
     content_ids = {file.path: file.content_id for case in after for file in case.files}
     newly_named = content_ids.keys() - paths_of_files(before)
     if not newly_named:
@@ -130,7 +130,9 @@ def _grading(base: Layout, head: Layout, left_to_results: Sequence[str]) -> Iter
     named = {posixpath.normpath(name) for e in old.evaluators for name in (*e.data_files(), *e.code_files())}
     for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & named)):
         if was_graded_by.get(name) != is_graded_by.get(name) and base.locate(name) not in left_to_results:
-            what = "removed" if name not in is_graded_by else "edited" if name in was_graded_by else "added"
+            what = "edited" if name in was_graded_by else "added"
+            if name not in is_graded_by:
+                what = "removed"
             yield f"grading file {base.locate(name)} {what}"
     for path in _helpers_of_grading_alone(base):
         if head.tree.read(path) != base.tree.read(path):
@@ -159,7 +161,7 @@ def _relative(layout: Layout, files: dict[str, str]) -> dict[str, str]:
 
 
 def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
-    """Settings of the head's by which both sides' answers are read."""
+    """Yield the edited settings by which both sides' answers are read."""
     old, new = base.config, head.config
     for kind, path in old.system.artifacts.items():
         if new.system.artifacts.get(kind) != path:

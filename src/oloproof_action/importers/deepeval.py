@@ -21,11 +21,10 @@ from oloproof_action.importers.rows import (
     lowest,
     milliseconds,
     name_from_input,
+    numbered,
     with_overall,
 )
 from oloproof_action.records import Failure
-
-MARKS = ({"testCases"}, {"testRunData"}, {"test_results"})
 
 _FAILED_METRICS = "AssertionError: Metrics: "  # how `assert_test` fails
 
@@ -107,20 +106,17 @@ class _TestRun(CamelCaseModel):
 
 
 def rows(file: ResultFile) -> Iterable[Row]:
-    graded = []
+    graded: list[Row] = []
     for run in file.parsed(_TestRun):
         tests = [*run.test_cases, *run.conversational_test_cases]
-        repeats: Counter[str] = Counter()
-        for test, name in zip(tests, _names(tests), strict=True):
-            repeats[name] += 1
-            graded.append(_row(test, name, str(repeats[name])))
+        graded += numbered(map(_row, tests, _names(tests)))
     if not file.pytest_report:
         return graded
     return _with_pytests_verdicts(graded, ResultFile(file.pytest_report, file.name, stops=file.stops))
 
 
 def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Row]:
-    """Add what DeepEval's file leaves out: a plain `assert` that fails, an exception, a skip."""
+    """Yield the rows with what DeepEval's file leaves out: a plain `assert` that fails, an exception, a skip."""
     verdicts: dict[str, Row] = {}  # by the name of the test function, which DeepEval gives to its cases
     for test in junit.rows(report):
         if test.reasons.get(OVERALL, "").startswith(_FAILED_METRICS):
@@ -141,13 +137,13 @@ def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Ro
 
 
 def _names(tests: list[_Test]) -> list[str]:
-    """Each test's id. The cases that one test function asserts share its name, so their inputs are added."""
+    """Return each test's id. The cases of one test function share its name, so their inputs are added."""
     named = [(test.name, name_from_input(test.asked)) for test in tests]
     inputs_per_name = Counter(name for name, _ in set(named))
     return [name if inputs_per_name[name] == 1 else f"{name}: {asked}" for name, asked in named]
 
 
-def _row(test: _Test, name: str, repeat: str) -> Row:
+def _row(test: _Test, name: str) -> Row:
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
     directions: dict[str, bool] = {}
@@ -172,11 +168,11 @@ def _row(test: _Test, name: str, repeat: str) -> Row:
         cost_usd=test.token_cost,
     )
     scores = with_overall(_verdict(test), scores)
-    return Row(case, scores, repeat, reasons=reasons, answer=answer, lower_is_better=directions)
+    return Row(case, scores, reasons=reasons, answer=answer, lower_is_better=directions)
 
 
 def _verdict(test: _Test) -> Score:
-    """The test's own verdict. DeepEval also fails a test whose grader broke, which is missing here."""
+    """Return the test's own verdict. DeepEval also fails a test whose grader broke, which is missing."""
     deciding = [metric for metric in test.metrics if not metric.flaky]
     verdict = lowest(each.verdict for each in (*deciding, *test.classifications))
     if isinstance(verdict, Failure):
@@ -185,7 +181,7 @@ def _verdict(test: _Test) -> Score:
 
 
 def _by_criterion(metrics: list[_Metric]) -> dict[str, _Metric]:
-    """Name each metric. Two of one class share a name, so the second is `name_2`."""
+    """Return the metrics by criterion. Two of one class share a name, so the second is `name_2`."""
     named = {}
     uses: Counter[str] = Counter()
     for metric in metrics:

@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oloproof_action.base.text import count, some
+from oloproof_action.base.values import digest
 from oloproof_action.change import tool_files
 from oloproof_action.change.change import Change
-from oloproof_action.importers.pairing import show_same_tests
 from oloproof_action.importers.rows import Imported
 from oloproof_action.records import Evidence, Measurements, Reason, Refusal, SuiteChanges
 from oloproof_action.suite.policy import Policy
 
 
 def with_edits_checked(evidence: Evidence, change: Change, base: Imported | None, head: Imported) -> Evidence:
-    """Add what only a tool's results show of a change's edits to its tests: which need a review."""
+    """Return the evidence with those edits to the tests that need a review, as only results can show."""
     own_copies = tool_files.edits_that_results_can_clear(change)
-    added = tool_files.added_test_files(change)
-    edited = [*tool_files.edited_test_files(change), *added]
+    edited, added = tool_files.edited_and_added_tests(change)
+    edited += added
     to_review = []
     if base and own_copies and show_same_tests(base, head):
         edited = [path for path in edited if path not in own_copies]
@@ -36,28 +36,46 @@ def with_edits_checked(evidence: Evidence, change: Change, base: Imported | None
     return _with_gains_in_doubt(evidence, edited, policies.deciding)
 
 
+def show_same_tests(base: Imported, head: Imported) -> bool:
+    """Return whether both files tell of each case's graders, and agree on those and on the cases."""
+    if any(case.id not in file.graders for file in (base, head) for case in file.cases):
+        return False
+    return _tests(base) == _tests(head)
+
+
+def _tests(file: Imported) -> dict[str, str]:
+    tests = {}
+    for case in file.cases:
+        tests[case.id] = digest([case.input_key, case.expected, case.metadata, file.graders[case.id]])
+    return tests
+
+
 def _with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:
     """Say that gains may be the edit's, and let no criterion pass on which they could pay for a loss."""
     if not edited:
         return evidence
     measured = evidence.measurements
     gains, losses = _moved(measured, policy)
-    doubt = f"may do so only because of the edit to {some(edited)}"
     criteria = []
     for criterion in measured.criteria:
         better, worse = gains[criterion.name], losses[criterion.name]
         if better and worse and not criterion.refusal:
             sentence = (
                 f"{count(len(worse), 'case scores', 'cases score')} worse, "
-                f"and the {count(len(better), 'case that scores', 'cases that score')} better {doubt}."
+                f"and the {_in_doubt(better, edited)}"
             )
             remedy = "Check the cases that score worse, or edit the tests in a change of their own."
             criterion = replace(criterion, refusal=Refusal(Reason.SUITE_CHANGED, sentence, remedy))
         criteria.append(criterion)
     notices = list(evidence.notices)
     if gained := set().union(*gains.values()):
-        notices.append(f"The {count(len(gained), 'case that scores', 'cases that score')} better {doubt}.")
+        notices.append(f"The {_in_doubt(gained, edited)}")
     return replace(evidence, measurements=replace(measured, criteria=criteria), notices=tuple(notices))
+
+
+def _in_doubt(gains: set[str], edited: Sequence[str]) -> str:
+    cases = count(len(gains), "case that scores", "cases that score")
+    return f"{cases} better may do so only because of the edit to {some(edited)}."
 
 
 def _moved(measured: Measurements, policy: Policy) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
@@ -67,8 +85,9 @@ def _moved(measured: Measurements, policy: Policy) -> tuple[dict[str, set[str]],
         for each in measured.judgments
         if each.side == "base"
     }
-    lower_is_better = {each.name for each in measured.criteria if policy.lower_is_better(each.name)}
-    lower_is_better |= {each.name for each in measured.criteria if each.lower_is_better}
+    lower_is_better = {
+        each.name for each in measured.criteria if each.lower_is_better or policy.lower_is_better(each.name)
+    }
     gains: dict[str, set[str]] = defaultdict(set)
     losses: dict[str, set[str]] = defaultdict(set)
     for each in measured.judgments:

@@ -1,6 +1,5 @@
 """evalite's export, as `--outputPath` writes it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
@@ -10,7 +9,7 @@ from oloproof_action.base.values import Json, as_text, dig
 from oloproof_action.importers.result_file import Amount, CamelCaseModel, ResultFile, Text, Tokens
 from oloproof_action.importers.rows import (
     LOAD_ERROR,
-    OVERALL,
+    NOT_RUN,
     UNSCORED,
     ImportedAnswer,
     Row,
@@ -18,14 +17,14 @@ from oloproof_action.importers.rows import (
     imported_case,
     lowest,
     name_from_input,
+    numbered,
     system_failure,
     told_apart,
+    unanswered,
     with_overall,
     worst_of,
 )
 from oloproof_action.records import Failure
-
-MARKS = ({"run", "evals"}, {"run", "suites"})  # from 1.0 on, suites hold evals where evals held results
 
 _Status = Literal["success", "fail", "running"]
 
@@ -58,11 +57,15 @@ class _Eval(CamelCaseModel):
 
 
 class _Export(CamelCaseModel):
+    # From 1.0 on, suites hold evals where evals held results.
     evals: list[_Eval] = Field(validation_alias=AliasChoices("evals", "suites"))
 
 
 def rows(file: ResultFile) -> Iterator[Row]:
-    repeats: Counter[str] = Counter()
+    return numbered(_rows(file))
+
+
+def _rows(file: ResultFile) -> Iterator[Row]:
     for export in file.parsed(_Export):
         for each in export.evals:
             if each.status != "success" and all(result.input is None for result in each.results):
@@ -70,15 +73,13 @@ def rows(file: ResultFile) -> Iterator[Row]:
             names = [f"{each.name}: {name_from_input(result.input)}" for result in each.results]
             names = told_apart(names, [result.expected for result in each.results])
             for result, name in zip(each.results, names, strict=True):
-                repeats[name] += 1
-                yield _row(result, each.name, name, str(repeats[name]))
+                yield _row(result, each.name, name)
 
 
-def _row(result: _Result, eval_name: str, name: str, repeat: str) -> Row:
+def _row(result: _Result, eval_name: str, name: str) -> Row:
     case = imported_case(name, result.input, result.expected, {"eval": eval_name})
     if result.status != "success":
-        failure = _failure(result)
-        return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=ImportedAnswer())
+        return unanswered(case, _failure(result), answer=ImportedAnswer())
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
     for each in result.scores:
@@ -93,13 +94,13 @@ def _row(result: _Result, eval_name: str, name: str, repeat: str) -> Row:
         input_tokens=sum(trace.input_tokens or 0 for trace in result.traces) or None,
         output_tokens=sum(trace.output_tokens or 0 for trace in result.traces) or None,
     )
-    return Row(case, with_overall(worst_of(scores), scores), repeat, reasons=reasons, answer=answer)
+    return Row(case, with_overall(worst_of(scores), scores), reasons=reasons, answer=answer)
 
 
 def _failure(result: _Result) -> Failure:
     thrown = result.output
     if result.status == "running":
-        return Failure("not run", "evalite ended before this case did.")
+        return Failure(NOT_RUN, "evalite ended before this case did.")
     if isinstance(thrown, dict) and "message" in thrown:
         return system_failure(f"{thrown.get('name', 'Error')}: {thrown['message']}")
     return system_failure(as_text(thrown))

@@ -12,7 +12,7 @@ from oloproof_action.change.regrading import with_better_gradings
 from oloproof_action.change.weakenings import changed_cases
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.formats import read
-from oloproof_action.importers.pairing import lower_is_better, pair
+from oloproof_action.importers.pairing import pair
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.wide import WideColumns
 from oloproof_action.records import Capabilities, Evidence, Range, Subject, SuiteChanges
@@ -29,7 +29,7 @@ def from_files(
     score_range: Range | None,
     columns: WideColumns | None = None,
 ) -> tuple[Evidence, Policies]:
-    """Read both files. Without a policy, every criterion gets the margin."""
+    """Return the evidence of both files, and the policy. Without a file of rules, all get the margin."""
     written = None
     if policy_file:
         written = read_policy(read_file(policy_file, limit=MAX_CONFIG_BYTES), str(policy_file))
@@ -51,20 +51,16 @@ def from_files(
 
 
 def _margin_policy(base: Imported, head: Imported, margin: float) -> Policy:
-    names = list(dict.fromkeys(criterion.name for criterion in (*head.criteria, *base.criteria)))
+    names = dict.fromkeys(criterion.name for criterion in (*head.criteria, *base.criteria))
     rules = []
     for name in names:
-        rule = Rule(
-            id=f"no-regression/{name}" if len(names) > 1 else "no-regression", metric=name, margin=margin
-        )
-        if lower_is_better(name, [base, head]):
-            rule = rule.model_copy(update={"direction": "max"})
-        rules.append(rule)
+        rule_id = f"no-regression/{name}" if len(names) > 1 else "no-regression"
+        rules.append(Rule(id=rule_id, metric=name, margin=margin))
     return Policy(rules=rules)
 
 
 def paired(known: Evidence, base: Imported | None, head: Imported, policies: Policies) -> Evidence:
-    """Add both sides' files to what was known before they were read."""
+    """Return what was known before the sides' files were read, with those files added."""
     joined = pair(base, head)
     measured = joined.measurements
     policy = policies.directed(measured.criteria).deciding

@@ -11,12 +11,6 @@ def is_go_suite(suite: Element) -> bool:
     return suite.find("{*}properties/{*}property[@name='go.version']") is not None
 
 
-def parents_of(test_id: str) -> list[str]:
-    """Return the ids of the tests that enclose a subtest, such as `bot::TestA` for `bot::TestA/refund`."""
-    package, separator, name = test_id.rpartition("::")
-    return [package + separator + name[:end] for end, letter in enumerate(name) if letter == "/"]
-
-
 def own_words(outcome: Element) -> str:
     """Return what a test logged, without the lines in which `go test` tells its progress."""
     lines = [line.strip() for line in (outcome.text or "").splitlines()]

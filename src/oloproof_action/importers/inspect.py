@@ -15,15 +15,14 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel, tool_json
 from oloproof_action.importers.rows import (
     NOT_RUN,
-    OVERALL,
     UNSCORED,
     ImportedAnswer,
     Row,
     Score,
-    first_try,
     imported_case,
     milliseconds,
     system_failure,
+    unanswered,
     with_overall,
     worst_of,
 )
@@ -37,8 +36,6 @@ if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
 else:
     from backports.zstd import ZstdError, zipfile
-
-MARKS = ({"eval", "status"},)
 
 _GRADES: dict[str, Score] = {"C": True, "I": False, "N": False, "P": 0.5}
 _GRADER_FAILURES = ("grader_failed", "scoring_failed")  # as a score's `reason`
@@ -159,7 +156,7 @@ def rows(file: ResultFile) -> Iterator[Row]:
 
 
 def _grader(task: _Task) -> Json:
-    """The scorers with their options. One that names no model of its own asks the task's."""
+    """Return the scorers with their options. A scorer that names no model of its own asks the task's."""
     described: list[Json] = []
     for scorer in task.scorers:
         described.append([scorer.name, scorer.options])
@@ -169,14 +166,14 @@ def _grader(task: _Task) -> Json:
 
 
 def _unpacked(file: ResultFile) -> _Log:
-    """The log in an archive. Samples are parsed one by one, so their transcripts never add up in memory."""
+    """Return the log in an archive. Samples are parsed one by one, so no two transcripts are in memory."""
     parts = _archived_parts(file)
     header = _Log.model_validate(next(parts))
     return header.model_copy(update={"samples": [_Sample.model_validate(part) for part in parts]})
 
 
 def _archived_parts(file: ResultFile) -> Iterator[Json]:
-    """The header, and then each sample."""
+    """Yield the header, and then each sample."""
     try:
         with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
             names = dict.fromkeys(archive.namelist())  # a sample that was retried is there twice
@@ -207,7 +204,7 @@ def _log_rows(log: _Log) -> Iterator[Row]:
     for case_id in planned:
         for epoch in range(1, epochs + 1):
             if (case_id, epoch) not in samples:
-                yield Row(Case(case_id), {OVERALL: unreached}, str(epoch), failure=unreached)
+                yield unanswered(Case(case_id), unreached, str(epoch))
 
 
 def _row(sample: _Sample) -> Row:
@@ -217,11 +214,10 @@ def _row(sample: _Sample) -> Row:
     grades = {"score": sample.score} if sample.score else sample.scores
     failure = _system_failure(sample)
     if failure or not grades:
-        failure = failure or UNSCORED
-        return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=answer)
+        return unanswered(case, failure or UNSCORED, repeat, answer)
     scores: dict[str, Score] = {}
     reasons: dict[str, str] = {}
-    verdicts = []  # the criteria that are graded as correct or not
+    directions = {}
     grader_failure = None
     for scorer, grade in grades.items():
         grader_failure = grader_failure or grade.failure
@@ -229,17 +225,25 @@ def _row(sample: _Sample) -> Row:
             scores[criterion] = grade.failure or _score(value)
             reasons[criterion] = grade.explanation
             if as_text(value) in _GRADES:
-                verdicts.append(criterion)
+                directions[criterion] = False  # it is graded as correct or not
     scores = with_overall(worst_of(scores), scores)
-    row = Row(case, scores, repeat, reasons=reasons, answer=answer, grader_failure=grader_failure)
-    return row._replace(lower_is_better=dict.fromkeys(verdicts, False))
+    return Row(
+        case,
+        scores,
+        repeat,
+        reasons=reasons,
+        answer=answer,
+        grader_failure=grader_failure,
+        lower_is_better=directions,
+    )
 
 
 def _system_failure(sample: _Sample) -> Failure | None:
-    """Why the sample has no whole answer. Inspect may have scored it all the same."""
-    retried = [system_failure(error.message) for error in sample.error_retries]
-    if isinstance(own_error := first_try([*retried, None]), Failure):
-        return own_error
+    """Return why the sample has no whole answer. Inspect may have scored it all the same."""
+    for error in sample.error_retries:
+        failure = system_failure(error.message)
+        if failure.is_own:  # only an outage excuses a try
+            return failure
     if sample.error:
         return system_failure(sample.error.message)
     if sample.output.error:

@@ -17,7 +17,6 @@ from oloproof_action.importers.rows import (
     ImportedAnswer,
     Row,
     Score,
-    first_try,
     imported_case,
     lowest,
     system_failure,
@@ -25,7 +24,6 @@ from oloproof_action.importers.rows import (
 from oloproof_action.records import Case, Failure
 
 _EXCEPTION = re.compile(r"[\w.]+\.[A-Z]\w*|([A-Z]\w*)?(Error|Exception|ExceptionGroup|Timeout)")
-_ASSERTION = re.compile(r"Assert|Expectation|Comparison(Failure)?$|^Failed$")
 _TIMEOUT = re.compile(
     r'Failed: Timeout|(Error: )?(thrown: "Exceeded timeout|([Tt]est|Hook) timed out|Timeout of \d+ms)'
 )
@@ -40,7 +38,6 @@ _REJECTED = re.compile(r"\Apromise rejected .* instead of resolving|^Received pr
 _COLOUR = re.compile(r"\x1b?\[[0-9;]+m")
 _PYTEST_ENDING = re.compile(r"\.py:\d+: (\w+)\s*\Z")
 _EXCUSED = "oloproof_retried_after"  # by which our pytest plugin marks a test whose try met an outage
-_PYTEST_NAME = re.compile(r"test_\w*(\[.*\])?", re.DOTALL)
 
 
 class _TestCase(NamedTuple):
@@ -123,7 +120,7 @@ def _errors_outside_tests(root: Element) -> Iterator[Failure]:
 
 
 def _tests(root: Element, notices: list[str]) -> dict[str, list[_TestCase]]:
-    """Each test's entries by its id. Of several tests with one name, the second is `name #2`."""
+    """Return each test's entries by its id. Of several tests with one name, the second is `name #2`."""
     suites = {child: parent for parent in root.iter() for child in parent}
     go_suites = set(filter(go_tests.is_go_suite, root.iter("testsuite")))
     by_name = defaultdict(list)
@@ -150,11 +147,11 @@ def _tests(root: Element, notices: list[str]) -> dict[str, list[_TestCase]]:
 
 
 def _skipped_groups(tests: dict[str, list[_TestCase]]) -> set[str]:
-    """The groups that hold a skipped test. Vitest skips a group whose set-up fails, and fails its name."""
+    """Return the groups with a skipped test. Vitest skips a group whose set-up fails, and fails its name."""
     groups: set[str] = set()
     for name, entries in tests.items():
         if entries[0].element.find("{*}skipped") is not None:
-            groups.update(name[: arrow.start()] for arrow in re.finditer(" > ", name))
+            groups.update(_enclosing(name, " > "))
     return groups
 
 
@@ -163,9 +160,16 @@ def _go_parents(tests: dict[str, list[_TestCase]]) -> dict[str, bool]:
     parents: dict[str, bool] = defaultdict(bool)
     for name, entries in tests.items():
         if entries[0].is_go:
-            for parent in go_tests.parents_of(name):
-                parents[parent] |= any(entry.has_failed for entry in entries)
+            package, separator, test = name.rpartition("::")
+            for parent in _enclosing(test, "/"):
+                parents[package + separator + parent] |= any(entry.has_failed for entry in entries)
     return parents
+
+
+def _enclosing(name: str, separator: str) -> list[str]:
+    """Return the names of the groups around a test, such as `a` and `a/b` for `a/b/c`."""
+    parts = name.split(separator)
+    return [separator.join(parts[:end]) for end in range(1, len(parts))]
 
 
 def _unused(name: str, taken: Container[str]) -> str:
@@ -175,7 +179,7 @@ def _unused(name: str, taken: Container[str]) -> str:
 
 
 def _are_one_test(entries: list[_TestCase], root: Element) -> bool:
-    """Whether entries with one name are one test's. Runners add one for each retry, or a teardown."""
+    """Return whether entries with one name are one test's. Runners add one for a retry or a teardown."""
     first, last = entries[0], entries[-1]
     if len(entries) == 1 or first.is_load_error or first.is_go:
         return True
@@ -188,9 +192,8 @@ def _are_one_test(entries: list[_TestCase], root: Element) -> bool:
         return True
     # `junit_suite_name` hides that it was pytest. Its reruns leave entries that hold no outcome.
     is_rerun = all(entry.element.find("{*}failure") is None for entry in entries[:-1])
-    return (
-        is_rerun and root.get("name") is None and bool(_PYTEST_NAME.fullmatch(first.element.get("name", "")))
-    )
+    function = first.element.get("name", "").partition("[")[0]
+    return is_rerun and root.get("name") is None and function.startswith("test_") and function.isidentifier()
 
 
 def _load_failure(entry: Element) -> Failure:
@@ -228,9 +231,11 @@ def _verdict(entries: list[_TestCase]) -> tuple[Score, str]:
         return score, go_tests.own_words(failure) or reason
     if score is True and first is not last and not first.is_go:  # pytest records no outcome of a retried try
         return False, f"It passed only at try {len(entries)}."
-    retried = [child for child in last.element if child.tag.endswith(("flakyFailure", "flakyError"))]
-    if retried:  # as Maven Surefire writes the tries before one that passed
-        return first_try([*(_crash(each) or False for each in retried), score]), _message(retried[0])
+    for earlier in last.element:  # Maven Surefire writes the tries before the try that passed
+        if earlier.tag.endswith(("flakyFailure", "flakyError")):
+            crash = _crash(earlier)
+            if crash is None or crash.is_own:  # only an outage excuses a try
+                return crash or False, _message(earlier)
     return score, reason
 
 
@@ -248,10 +253,11 @@ def _score_and_reason(entry: Element) -> tuple[Score, str]:
 
 
 def _cause(error: Element) -> str:
-    """What an error says. pytest's message may be only "collection failure", above a last line marked E."""
-    marked: list[str] = re.findall(r"^E\s+(\w.*)", error.text or "", re.MULTILINE)
-    if marked:
-        return marked[-1]
+    """Return what an error says. pytest may say only "collection failure", above a last line marked E."""
+    for line in reversed((error.text or "").splitlines()):
+        words = line.removeprefix("E ").lstrip()
+        if line.startswith("E ") and words[:1].isalnum():
+            return words
     return error.get("message") or error.text or "error"
 
 
@@ -265,7 +271,7 @@ def _message(failure: Element) -> str:
 
 
 def _crash(failure: Element) -> Failure | None:
-    """The exception behind a `failure`, unless it is an assertion, which says that the answer was wrong."""
+    """Return the exception behind a `failure`, unless it is an assertion, which tells of a wrong answer."""
     message = _COLOUR.sub("", _message(failure))
     text = _COLOUR.sub("", failure.text or "")
     if _TIMEOUT.match(message):
@@ -273,7 +279,10 @@ def _crash(failure: Element) -> Failure | None:
     if _REJECTED.search(message):  # the assertion only passes on the error of what it awaited
         return system_failure(message, "Error")
     kind = _exception(failure.get("type", ""), message, text)
-    if not kind or _ASSERTION.search(kind):
+    is_assertion = (
+        "Assert" in kind or "Expectation" in kind or kind.endswith(("Comparison", "ComparisonFailure"))
+    )
+    if is_assertion or kind in ("", "Failed"):
         return None
     if kind == "Error" and (_MATCHER.search(message) or _MATCHER.search(text)):
         return None
@@ -281,8 +290,8 @@ def _crash(failure: Element) -> Failure | None:
 
 
 def _exception(declared: str, message: str, text: str) -> str:
-    """The class of the exception that a `failure` names, or nothing."""
-    heading = re.split(r"[:(]", message, maxsplit=1)[0].strip()
+    """Return the class of the exception that a `failure` names, or nothing."""
+    heading = message.partition(":")[0].partition("(")[0].strip()
     raised = declared or heading
     if _EXCEPTION.fullmatch(raised):
         return raised.rpartition(".")[2]

@@ -21,19 +21,13 @@ from oloproof_action.importers.rows import (
     failure_from,
     imported_case,
     name_from_input,
+    numbered,
     system_failure,
     told_apart,
+    unanswered,
     with_overall,
 )
 from oloproof_action.records import Failure
-
-MARKS = (
-    {"results", "table"},
-    {"results", "config"},
-    {"results", "evalId"},
-    {"testCase", "success"},
-    {"vars", "success"},
-)
 
 _ERRORED = 2  # a `failureReason`; 1 is a failed assertion
 # How an assertion's reason starts if its grader broke. Only recent versions also flag that.
@@ -93,6 +87,19 @@ class _Test(CamelCaseModel):
     options: Json = None
     assert_scoring_function: Json = None
 
+    @property
+    def expected(self) -> Json:
+        for assertion in self.assertions or ():
+            if assertion.get("type") == "equals":
+                return assertion.get("value")
+        return None
+
+    @property
+    def grader(self) -> Json:
+        if not self.assertions:  # the earliest versions do not write them
+            return None
+        return [self.assertions, self.threshold, self.options, self.assert_scoring_function]
+
 
 class _Provider(CamelCaseModel):
     id: Text = ""
@@ -144,11 +151,14 @@ class _Output(CamelCaseModel):
 
 
 def rows(file: ResultFile) -> Iterator[Row]:
-    """Each provider and prompt has its own cases and its own verdict, and a test's cases form one group."""
+    return numbered(_rows(file))
+
+
+def _rows(file: ResultFile) -> Iterator[Row]:
+    """Yield a case and a verdict for each provider and prompt. A test's cases form one group."""
     results = sorted(_results(file), key=lambda result: (result.test_idx, result.prompt_idx or 0))
     variants = _variants(results)
     other_columns = dict.fromkeys(f"{OVERALL}[{variant}]" for variant in variants)
-    repeats: Counter[str] = Counter()
     for result, name, variant in zip(results, _names(results), variants, strict=True):
         row = _row(result, name)
         if variant:
@@ -157,41 +167,37 @@ def rows(file: ResultFile) -> Iterator[Row]:
             case = replace(row.case, id=f"{name} [{variant}]", group_id=group, metadata=metadata)
             scores = {**row.scores, **other_columns, f"{OVERALL}[{variant}]": row.scores[OVERALL]}
             row = row._replace(case=case, scores=scores)
-        repeats[row.case.id] += 1
-        yield row._replace(repeat=str(repeats[row.case.id]))
+        yield row
 
 
 def _results(file: ResultFile) -> list[_Result]:
-    """JSONL has a result on each line, and JSON has them all under `results`."""
+    """Return the results. JSONL has one on each line, and JSON has all under `results`."""
     if all(isinstance(record, dict) and "success" in record for _, record in file.records):
         return file.parsed(_Result)
     return [result for output in file.parsed(_Output) for result in output.results]
 
 
 def _row(result: _Result, name: str) -> Row:
-    case = imported_case(name, result.input, _expected(result.test_case), result.test_case.metadata)
+    test = result.test_case
+    case = imported_case(name, result.input, test.expected, test.metadata)
     usage = result.response.token_usage
     answer = ImportedAnswer(
         result.response.output, result.latency_ms, usage.prompt, usage.completion, result.cost or None
     )
-    test = result.test_case
-    grader = [test.assertions, test.threshold, test.options, test.assert_scoring_function]
-    if not test.assertions:  # the earliest versions do not write them
-        grader = []
     if failure := _system_failure(result):
-        return Row(case, {OVERALL: failure}, failure=failure, answer=answer, grader=grader)
+        return unanswered(case, failure, answer=answer)._replace(grader=test.grader)
     grading = result.grading_result or _Grading()
+    checks = grading.component_results
     scores = {metric: _metric_score(metric, score, grading) for metric, score in result.named_scores.items()}
-    verdict = _verdict(result, grading.component_results)
-    row = Row(case, with_overall(verdict, scores), reasons=_reasons(grading), answer=answer, grader=grader)
-    return row._replace(lower_is_better=dict.fromkeys(scores, False))  # an assertion that passes scores 1
-
-
-def _expected(test: _Test) -> Json:
-    for assertion in test.assertions or ():
-        if assertion.get("type") == "equals":
-            return assertion.get("value")
-    return None
+    reasons = {check.assertion.metric: check.reason for check in checks if not check.passed}
+    return Row(
+        case,
+        with_overall(_verdict(result, checks), scores),
+        reasons=reasons | {OVERALL: grading.reason},
+        answer=answer,
+        grader=test.grader,
+        lower_is_better=dict.fromkeys(scores, False),  # an assertion that passes scores 1
+    )
 
 
 def _system_failure(result: _Result) -> Failure | None:
@@ -209,7 +215,7 @@ def _first_failure(checks: list[_Check]) -> Failure | None:
 
 
 def _verdict(result: _Result, checks: list[_Check]) -> Score:
-    """The test's own verdict, unless it rests on a grader that broke."""
+    """Return the test's own verdict, unless it rests on a grader that broke."""
     broken = [check for check in checks if check.failure]
     # Earlier versions turn a broken grader into a pass under `not-`.
     if not broken or (result.success and not any(check.passed for check in broken)):
@@ -222,7 +228,7 @@ def _verdict(result: _Result, checks: list[_Check]) -> Score:
 
 
 def _metric_score(metric: str, score: float | None, grading: _Grading) -> Score:
-    """The mean of the metric's assertions. Earlier versions wrote their sum."""
+    """Return the mean of the metric's assertions. Earlier versions wrote their sum."""
     own = [check for check in grading.component_results if check.assertion.metric == metric]
     # A set, or an assertion whose metric is a template, does not show which metric is its own.
     if failure := _first_failure(own or grading.component_results):
@@ -235,24 +241,24 @@ def _metric_score(metric: str, score: float | None, grading: _Grading) -> Score:
     return score
 
 
-def _reasons(grading: _Grading) -> dict[str, str]:
-    failed = [check for check in grading.component_results if not check.passed]
-    return {check.assertion.metric: check.reason for check in failed} | {OVERALL: grading.reason}
-
-
 def _names(results: list[_Result]) -> list[str]:
-    """Each test's description, or its variables. Tests that share one are told apart by their content."""
+    """Return each test's description, or its variables. Tests with one name are told apart by their content."""
     names = [result.test_case.description or name_from_input(result.input) for result in results]
     names = told_apart(names, [result.input for result in results])
     return told_apart(names, [result.test_case.assertions for result in results])
 
 
 def _variants(results: list[_Result]) -> list[str]:
-    """What tells each result's column from the others; nothing, if there is one provider and one prompt."""
-    providers = [result.provider.label or result.provider.id for result in results]
-    places = list(zip(providers, _prompt_indexes(results), strict=True))
+    """Return what tells each result's column from the others, which is nothing if there is only one."""
+    columns = []
+    labels: dict[str, int] = {}  # earlier versions give a prompt's label, but no index
     prompts_by_provider: dict[str, dict[int, str]] = defaultdict(dict)
-    for (provider, index), result in zip(places, results, strict=True):
+    for result in results:
+        provider = result.provider.label or result.provider.id
+        index = labels.setdefault(result.prompt.label, len(labels))
+        if result.prompt_idx is not None:
+            index = result.prompt_idx
+        columns.append((provider, index))
         prompts_by_provider[provider].setdefault(index, _prompt_name(result.prompt))
     variants = {}
     for provider, prompts in prompts_by_provider.items():
@@ -264,21 +270,11 @@ def _variants(results: list[_Result]) -> list[str]:
             if len(prompts) > 1:
                 parts.append(name if name and uses[name] == 1 else f"prompt {number}")
             variants[provider, index] = ", ".join(parts)
-    return [variants[place] for place in places]
-
-
-def _prompt_indexes(results: list[_Result]) -> list[int]:
-    """Each result's prompt by number. Earlier versions give only its label."""
-    by_label: dict[str, int] = {}
-    indexes = []
-    for result in results:
-        index = by_label.setdefault(result.prompt.label, len(by_label))
-        indexes.append(index if result.prompt_idx is None else result.prompt_idx)
-    return indexes
+    return [variants[column] for column in columns]
 
 
 def _prompt_name(prompt: _Prompt) -> str:
-    """Its label or file. Without either the label is the prompt's text, which the change may have edited."""
+    """Return a prompt's label or file. Without either, the label is its text, which a change may edit."""
     if file := _PROMPT_FILE.match(prompt.label):
         return file[1]
     if "{{" in prompt.label or prompt.label == prompt.raw:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from oloproof_action.base.values import Json
 from oloproof_action.importers.result_file import Amount, ResultFile, Text, Tokens, ToolModel
 from oloproof_action.importers.rows import (
-    OVERALL,
     UNSCORED,
     ImportedAnswer,
     Row,
@@ -15,12 +14,11 @@ from oloproof_action.importers.rows import (
     lowest,
     milliseconds,
     system_failure,
+    unanswered,
     with_overall,
     worst_of,
 )
 from oloproof_action.records import Case
-
-MARKS = ({"cases", "failures"}, {"cases", "name"})
 
 
 class _Evaluation(ToolModel):
@@ -81,7 +79,10 @@ class _Report(ToolModel):
 def rows(file: ResultFile) -> Iterator[Row]:
     for report in file.parsed(_Report):
         yield from map(_answered_row, report.cases)
-        yield from map(_crashed_row, report.failures)
+        for crashed in report.failures:
+            yield unanswered(
+                crashed.case, system_failure(crashed.error_message), crashed.repeat, ImportedAnswer()
+            )
 
 
 def _answered_row(attempt: _Answered) -> Row:
@@ -99,12 +100,12 @@ def _answered_row(attempt: _Answered) -> Row:
         usage.output_tokens,
         usage.cost,
     )
-    all_scores = with_overall(verdict, {**crashes, **scores})
-    crash = next(iter(crashes.values()), None)  # an evaluator's scores need not bear its name
-    row = Row(attempt.case, all_scores, attempt.repeat, reasons=reasons, answer=answer, grader_failure=crash)
-    return row._replace(lower_is_better=dict.fromkeys(attempt.assertions, False))
-
-
-def _crashed_row(attempt: _Crashed) -> Row:
-    failure = system_failure(attempt.error_message)
-    return Row(attempt.case, {OVERALL: failure}, attempt.repeat, failure=failure, answer=ImportedAnswer())
+    return Row(
+        attempt.case,
+        with_overall(verdict, {**crashes, **scores}),
+        attempt.repeat,
+        reasons=reasons,
+        answer=answer,
+        grader_failure=next(iter(crashes.values()), None),  # an evaluator's scores need not bear its name
+        lower_is_better=dict.fromkeys(attempt.assertions, False),
+    )

@@ -87,7 +87,7 @@ class ResultFile:
         return [(0, value)]
 
     def parsed(self, model: type[Model]) -> list[Model]:
-        """Each record as a model."""
+        """Return each record as a model."""
         return [model.model_validate(record) for _, record in self.records]
 
 
@@ -96,7 +96,7 @@ def _is_whole_object(line: str) -> bool:
 
 
 def tool_json(text: str, name: str, line: int = 1) -> Json:
-    """Parse JSON as tools write it.
+    """Return the value of JSON as tools write it.
 
     NaN becomes null, and half of a character, as JavaScript leaves when it cuts text, becomes U+FFFD.
     """

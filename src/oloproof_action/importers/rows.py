@@ -1,7 +1,7 @@
 """The rows that every importer yields, and the measurements that one side's rows become."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -68,9 +68,19 @@ class Imported(Measurements):
         graded = {judgment.case_id for judgment in self.judgments if judgment.applies}
         return [case for case in self.cases if case.id in graded]
 
+    @property
+    def has_scores(self) -> bool:
+        return any(judgment.score is not None for judgment in self.judgments)
+
+    @property
+    def failings(self) -> set[tuple[str, str, float | None]]:
+        """The case, criterion and score of all that could explain an exit code: errors, and scores but 1."""
+        failed = [judgment for judgment in self.judgments if judgment.applies and judgment.score != 1]
+        return {(each.case_id, each.criterion, each.score) for each in failed}
+
 
 def imported_case(name: Json, input: Json, expected: Json, metadata: Json) -> Case:
-    """Make a case of a tool's own. Its metadata may mark it as critical or put it in a group."""
+    """Return a tool's case as ours. Its metadata may mark it as critical or put it in a group."""
     if not isinstance(metadata, dict):
         metadata = {}
     return Case(
@@ -89,7 +99,7 @@ def _text_or_empty(value: Json) -> str:
 
 
 def name_from_input(input: Json) -> str:
-    """A readable id for a case that has none."""
+    """Return a readable id for a case that has none."""
     parts = input.values() if isinstance(input, dict) else [input]
     words = " ".join(map(as_text, parts)).split()
     opening = " ".join(words)[:40]
@@ -97,14 +107,14 @@ def name_from_input(input: Json) -> str:
 
 
 def told_apart(names: list[str], contents: list[Json]) -> list[str]:
-    """Add a hash of the content to each name that stands for several contents."""
+    """Return the names, with a hash of the content added to each name that stands for several contents."""
     marked = [(name, digest(content)[:8]) for name, content in zip(names, contents, strict=True)]
     contents_per_name = Counter(name for name, _ in set(marked))
     return [name if contents_per_name[name] == 1 else f"{name} #{mark}" for name, mark in marked]
 
 
 def failure_from(message: str) -> Failure:
-    """The failure that an error's text tells of: `KeyError: 'a'` and `KeyError('a')` are a KeyError."""
+    """Return the failure that a text tells of: `KeyError: 'a'` and `KeyError('a')` are a KeyError."""
     text = message.strip()
     raised = text.partition(":")[0].partition("(")[0]
     kind = raised.rpartition(".")[2]
@@ -112,7 +122,7 @@ def failure_from(message: str) -> Failure:
 
 
 def system_failure(message: str, kind: str = "", printed: str = "") -> Failure:
-    """The same for the system's own error. Its origin is that of its class, or of the `printed` stack."""
+    """Return a failure of the system, with the origin of its class or of the `printed` stack."""
     failure = failure_from(message)
     kind = kind or failure.kind
     origin = origin_of_class(kind)
@@ -122,27 +132,17 @@ def system_failure(message: str, kind: str = "", printed: str = "") -> Failure:
     return replace(failure, kind=kind, permanent=origin is Origin.SYSTEM, origin=origin)
 
 
-def first_try(tries: Sequence[Score]) -> Score:
-    """Return the score of a case that the tool retried. Only a try that met an outage is excused."""
-    for score in tries:
-        if not isinstance(score, Failure) or score.is_own:
-            return score
-    return tries[-1]
-
-
 def worst_of(scores: Mapping[str, Score]) -> Score:
     """Return a case's verdict where the tool gives none. A share of which less is better is turned round."""
-    turned: list[Score] = []
+    turned = dict(scores)
     for name, score in scores.items():
         if isinstance(score, float) and 0 <= score <= 1 and directions.lower_is_better(name):
-            turned.append(1 - score)
-        else:
-            turned.append(score)
-    return lowest(turned)
+            turned[name] = 1 - score
+    return lowest(turned.values())
 
 
 def lowest(scores: Iterable[Score]) -> Score:
-    """The worst of several scores. One that is missing leaves it open, unless another has failed."""
+    """Return the lowest score. A missing score leaves that open, unless another score has failed."""
     scores = list(scores)
     worst = min((score for score in scores if isinstance(score, int | float)), default=None)
     failures = [score for score in scores if isinstance(score, Failure)]
@@ -152,9 +152,22 @@ def lowest(scores: Iterable[Score]) -> Score:
 
 
 def with_overall(verdict: Score, scores: Mapping[str, Score]) -> dict[str, Score]:
-    """The tool's own verdict first, and then its other scores."""
-    others = {criterion: score for criterion, score in scores.items() if criterion != OVERALL}
-    return {OVERALL: verdict, **others}
+    """Return the tool's own verdict first, and then its other scores, none of which can replace it."""
+    overall = {OVERALL: verdict}
+    return {**overall, **scores, **overall}
+
+
+def numbered(rows: Iterable[Row]) -> Iterator[Row]:
+    """Yield the rows, with those of one case as its repeats, in their order."""
+    seen: Counter[str] = Counter()
+    for row in rows:
+        seen[row.case.id] += 1
+        yield row._replace(repeat=str(seen[row.case.id]))
+
+
+def unanswered(case: Case, failure: Failure, repeat: str = "", answer: ImportedAnswer | None = None) -> Row:
+    """Return the row of a case to which the system gave no answer."""
+    return Row(case, {OVERALL: failure}, repeat, failure=failure, answer=answer)
 
 
 def milliseconds(seconds: float | None) -> float | None:

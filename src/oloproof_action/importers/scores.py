@@ -1,7 +1,6 @@
 """The generic scores file: one row for each case, repeat and criterion."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json, digest
@@ -19,21 +18,11 @@ _GRADE_DETAILS = ("score_min", "score_max", "judge", "judge_version", "reason", 
 _GRADE_COLUMNS = ("score", "passed", "criterion", *_GRADE_DETAILS)
 _TEXT_COLUMNS = (*_MAIN_COLUMNS, *_GRADE_DETAILS)
 _CONTENT_COLUMNS = ("input", "expected", "output")
-_COLUMNS = (*_TEXT_COLUMNS, *_CONTENT_COLUMNS)
+_COLUMNS = (*_TEXT_COLUMNS, *_CONTENT_COLUMNS, "id")
 NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
 
-class _Scores(NamedTuple):
-    sheet: Sheet
-    values: dict[str, list[Json]]  # of each column that need not be text
-
-
-class _Grade(NamedTuple):
-    scores: dict[str, Score]
-    reasons: dict[str, str]
-    scale: Range | None
-    judge: str
-    lower_is_better: dict[str, bool]
+Values = dict[str, list[Json]]  # of each column that need not be text
 
 
 def rows(file: ResultFile) -> Iterator[Row]:
@@ -47,33 +36,37 @@ def rows(file: ResultFile) -> Iterator[Row]:
         if column not in _CONTENT_COLUMNS and (notice := near_miss(column, unused, sheet.path)):
             file.notices.append(notice)
     grade_columns = [column for column in _GRADE_COLUMNS if column in sheet.header]
-    grades: dict[tuple[str | None, ...], _Grade] = {}  # they repeat a lot, so each is parsed once
+    # Most rows are graded as an earlier row is, so each way is parsed once.
+    graded_alike: dict[tuple[str | None, ...], Row] = {}
     for index, (line, cells) in enumerate(sheet.rows):
-        filled = {name: column[index] for name, column in values.items() if column[index] is not None}
+        filled = {}
+        for name, of_rows in values.items():
+            if of_rows[index] is not None:
+                filled[name] = of_rows[index]
+        answer = ImportedAnswer(filled.pop("output")) if "output" in filled else None
         case = _case(sheet, line, cells, filled)
         written = tuple(map(cells.get, grade_columns))
-        if written not in grades:
-            grades[written] = _grade(sheet, line, cells)
-        scores, reasons, scale, judge, directions = grades[written]
-        answer = ImportedAnswer(filled["output"]) if "output" in filled else None
-        repeat = cells.get("repeat", "")
-        yield Row(case, scores, repeat, line, None, reasons, answer, scale, judge, lower_is_better=directions)
+        if written not in graded_alike:
+            graded_alike[written] = _graded(case, sheet, line, cells)
+        yield graded_alike[written]._replace(
+            case=case, repeat=cells.get("repeat", ""), line=line, answer=answer
+        )
 
 
-def _from_table(file: ResultFile) -> _Scores:
+def _from_table(file: ResultFile) -> tuple[Sheet, Values]:
     try:
-        sheet = read_table(file.data, file.name, (*_COLUMNS, "id"))
+        sheet = read_table(file.data, file.name, _COLUMNS)
     except NoHeader as error:
         raise _no_column("case_id", error.names, file.name) from None
     if "case_id" not in sheet.header and "id" in sheet.header:
         sheet.header[sheet.header.index("id")] = "case_id"
         for _, cells in sheet.rows:
             cells["case_id"] = cells.pop("id")
-    return _Scores(sheet, {name: sheet.values(name) for name in sheet.header if name not in _TEXT_COLUMNS})
+    return sheet, {name: sheet.values(name) for name in sheet.header if name not in _TEXT_COLUMNS}
 
 
 def objects(file: ResultFile) -> list[tuple[int, dict[str, Json]]]:
-    """The records of a JSON file, each of which must be an object."""
+    """Return the records of a JSON file, each of which must be an object."""
     for line, record in file.records:
         if not isinstance(record, dict):
             message = 'each result is an object, such as {"case_id": "a", "score": 1}'
@@ -81,9 +74,9 @@ def objects(file: ResultFile) -> list[tuple[int, dict[str, Json]]]:
     return file.records
 
 
-def _from_json(file: ResultFile) -> _Scores:
+def _from_json(file: ResultFile) -> tuple[Sheet, Values]:
     keys = dict.fromkeys(key for _, record in objects(file) for key in record)
-    columns = {key: known_name(key, (*_COLUMNS, "id")) for key in keys}
+    columns = {key: known_name(key, _COLUMNS) for key in keys}
     if "case_id" not in columns.values():
         columns = {key: "case_id" if column == "id" else column for key, column in columns.items()}
     texts = []
@@ -97,7 +90,7 @@ def _from_json(file: ResultFile) -> _Scores:
     for key, column in columns.items():
         if column not in _TEXT_COLUMNS:
             values[column] = [record.get(key) for _, record in file.records]
-    return _Scores(Sheet(file.name, list(columns.values()), texts), values)
+    return Sheet(file.name, list(columns.values()), texts), values
 
 
 def _no_column(column: str, names: list[str], path: str) -> ConfigError:
@@ -112,20 +105,18 @@ def _no_column(column: str, names: list[str], path: str) -> ConfigError:
 def _case(sheet: Sheet, line: int, cells: dict[str, str], values: dict[str, Json]) -> Case:
     if not cells.get("case_id"):
         raise ConfigError("this row has no case_id: add one, or remove the row", sheet.path, line)
-    return Case(
-        id=cells["case_id"],
-        input=values.get("input"),
-        input_key=digest(values["input"]) if "input" in values else "",
-        expected=values.get("expected"),
-        metadata={name: as_label(value) for name, value in values.items() if name not in _CONTENT_COLUMNS},
-        group_id=cells.get("group_id") or None,
-        critical="critical" in cells and bool(sheet.truth(cells["critical"], "critical", line)),
-    )
+    input_key = digest(values["input"]) if "input" in values else ""
+    asked, expected = values.pop("input", None), values.pop("expected", None)
+    for name, value in values.items():  # what is left is metadata
+        values[name] = as_label(value)
+    critical = "critical" in cells and bool(sheet.truth(cells["critical"], "critical", line))
+    return Case(cells["case_id"], asked, input_key, expected, values, cells.get("group_id") or None, critical)
 
 
-def _grade(sheet: Sheet, line: int, cells: dict[str, str]) -> _Grade:
+def _graded(case: Case, sheet: Sheet, line: int, cells: dict[str, str]) -> Row:
     criterion = cells.get("criterion") or "score"
-    return _Grade(
+    return Row(
+        case,
         scores={criterion: _score(sheet, line, cells)},
         reasons={criterion: cells["reason"]} if cells.get("reason") else {},
         scale=_scale(sheet, line, cells),
@@ -150,7 +141,7 @@ def _score(sheet: Sheet, line: int, cells: dict[str, str]) -> Score:
 
 
 def score_in(sheet: Sheet, cell: str, column: str, line: int) -> bool | float | None:
-    """The number or the verdict in a cell, or None if it has neither."""
+    """Return the number or the verdict in a cell, or None if it has neither."""
     if cell.lower() in NO_SCORE:
         return None
     if cell.isalpha() and truth(cell) is not None:

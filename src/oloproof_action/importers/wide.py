@@ -55,9 +55,8 @@ def rows(file: ResultFile, named: WideColumns) -> Iterator[Row]:
     columns = replace(named, ids=named.ids or ["case_id"], scores=named.scores or ["score"])
     sheet, records = _read(file, columns)
     for column in (*columns.ids, *columns.scores):
-        if column in columns.optional:
-            continue
-        if records and all(column_value(record.values, column) is ABSENT for record in records):
+        is_absent = all(column_value(record.values, column) is ABSENT for record in records)
+        if records and is_absent and column not in columns.optional:
             hint = nearest(column, sheet.header) or f" The columns are {some(sheet.header, 20)}."
             if "," in column:
                 hint = " To name several, give --id or --score once for each, or a list in the config."
@@ -176,7 +175,7 @@ def _first(values: dict[str, Json], names: Sequence[str]) -> Json:
 
 
 def _failure(error: Json) -> Failure | None:
-    """The error of a row, beside which a platform may write a score of 0."""
+    """Return the error of a row, beside which a platform may write a score of 0."""
     text = as_text(error or "")
     if text.lower() in NO_SCORE or truth(text) is False:
         return None

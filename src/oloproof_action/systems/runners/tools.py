@@ -71,7 +71,7 @@ class Tool:
         for file in set(files) - before.keys():
             file.unlink()  # or a script that appends to its file, or resumes from it, would repeat this run
         unset = [name for name in self.unset_secrets if not sandbox.environ.get(name)]  # nor a placeholder
-        if all(judgment.score is None for judgment in results.judgments):
+        if not results.has_scores:
             raise CannotRun(f"The tool's file has no score for any case. {_cause(results)}".strip(), printed)
         if code == OUTAGE_EXIT_CODE:
             judgments, executions = map(_excused, results.judgments), map(_excused, results.executions)
@@ -160,8 +160,7 @@ def _skipped_without(unset: list[str], results: Imported) -> Refusal | None:
 
 def _failed_unseen(results: Imported) -> Refusal | None:
     """Return a refusal if the tool says that it failed, while all that its file holds has passed."""
-    has_failure = any(judgment.applies and judgment.score != 1 for judgment in results.judgments)
-    if results.exit_code == 0 or results.stopped or has_failure:
+    if results.exit_code == 0 or results.stopped or results.failings:
         return None
     return Refusal(
         Reason.FAILURE_NOT_IN_RESULTS,
