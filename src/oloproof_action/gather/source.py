@@ -102,7 +102,7 @@ class SystemSource:
             self._new_rows = self._changes_by_rows()
 
     def _changes_by_rows(self) -> SuiteChanges:
-        """Return the cases that new rows in a tool's files became, which only the base's own suite can show."""
+        """Return the cases that new rows in a tool's files became, as only the base's own suite can show."""
         change = self._prepared.change
         grown = grown_files(change)
         if not (grown and change.base and change.base.layout):

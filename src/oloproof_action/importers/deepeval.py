@@ -116,7 +116,7 @@ def rows(file: ResultFile) -> Iterable[Row]:
 
 
 def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Row]:
-    """Yield the rows with what DeepEval's file leaves out: a plain `assert` that fails, an exception, a skip."""
+    """Yield the rows with what DeepEval's file leaves out: a failed `assert`, an exception, a skip."""
     verdicts: dict[str, Row] = {}  # by the name of the test function, which DeepEval gives to its cases
     for test in junit.rows(report):
         if test.reasons.get(OVERALL, "").startswith(_FAILED_METRICS):

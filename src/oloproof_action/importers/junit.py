@@ -17,6 +17,7 @@ from oloproof_action.importers.rows import (
     ImportedAnswer,
     Row,
     Score,
+    heading_of,
     imported_case,
     lowest,
     system_failure,
@@ -263,7 +264,7 @@ def _cause(error: Element) -> str:
 
 def _declared_class(error: Element) -> str:
     declared = error.get("type", "")
-    return declared.rpartition(".")[2] if _EXCEPTION.fullmatch(declared) else ""
+    return declared if _EXCEPTION.fullmatch(declared) else ""
 
 
 def _message(failure: Element) -> str:
@@ -278,7 +279,8 @@ def _crash(failure: Element) -> Failure | None:
         return Failure("timeout", message)
     if _REJECTED.search(message):  # the assertion only passes on the error of what it awaited
         return system_failure(message, "Error")
-    kind = _exception(failure.get("type", ""), message, text)
+    raised = _exception(failure.get("type", ""), message, text)
+    kind = raised.rpartition(".")[2]
     is_assertion = (
         "Assert" in kind or "Expectation" in kind or kind.endswith(("Comparison", "ComparisonFailure"))
     )
@@ -286,15 +288,15 @@ def _crash(failure: Element) -> Failure | None:
         return None
     if kind == "Error" and (_MATCHER.search(message) or _MATCHER.search(text)):
         return None
-    return system_failure(message, kind, text)
+    return system_failure(message, raised, text)
 
 
 def _exception(declared: str, message: str, text: str) -> str:
     """Return the class of the exception that a `failure` names, or nothing."""
-    heading = message.partition(":")[0].partition("(")[0].strip()
+    heading = heading_of(message)
     raised = declared or heading
     if _EXCEPTION.fullmatch(raised):
-        return raised.rpartition(".")[2]
+        return raised
     if ending := _PYTEST_ENDING.search(text):
         return ending[1]
     if heading.startswith("assert"):

@@ -242,7 +242,7 @@ def _metric_score(metric: str, score: float | None, grading: _Grading) -> Score:
 
 
 def _names(results: list[_Result]) -> list[str]:
-    """Return each test's description, or its variables. Tests with one name are told apart by their content."""
+    """Return each test's description, or its variables. Their content tells namesakes apart."""
     names = [result.test_case.description or name_from_input(result.input) for result in results]
     names = told_apart(names, [result.input for result in results])
     return told_apart(names, [result.test_case.assertions for result in results])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oloproof_action.base.values import Json, as_text, digest
@@ -63,12 +63,6 @@ class Imported(Measurements):
     refusal: Refusal | None = None  # why no criterion may pass on this run
 
     @property
-    def graded_cases(self) -> list[Case]:
-        """The cases that were not skipped."""
-        graded = {judgment.case_id for judgment in self.judgments if judgment.applies}
-        return [case for case in self.cases if case.id in graded]
-
-    @property
     def has_scores(self) -> bool:
         return any(judgment.score is not None for judgment in self.judgments)
 
@@ -115,21 +109,23 @@ def told_apart(names: list[str], contents: list[Json]) -> list[str]:
 
 def failure_from(message: str) -> Failure:
     """Return the failure that a text tells of: `KeyError: 'a'` and `KeyError('a')` are a KeyError."""
-    text = message.strip()
-    raised = text.partition(":")[0].partition("(")[0]
-    kind = raised.rpartition(".")[2]
-    return Failure(kind if kind.isidentifier() else "error", text)
+    kind = heading_of(message).rpartition(".")[2]
+    return Failure(kind if kind.isidentifier() else "error", message.strip())
 
 
-def system_failure(message: str, kind: str = "", printed: str = "") -> Failure:
-    """Return a failure of the system, with the origin of its class or of the `printed` stack."""
-    failure = failure_from(message)
-    kind = kind or failure.kind
-    origin = origin_of_class(kind)
-    raised = last_error(printed)
-    if raised and raised.origin is Origin.PROVIDER:  # Node prints a status or a code below the stack
+def heading_of(message: str) -> str:
+    """Return the start of an error's text, which may be the name of its class."""
+    return message.partition(":")[0].partition("(")[0].strip()
+
+
+def system_failure(message: str, raised: str = "", printed: str = "") -> Failure:
+    """Return a failure of the system, with the origin of the class `raised` or of the `printed` stack."""
+    origin = origin_of_class(raised or heading_of(message))
+    last = last_error(printed)
+    if last and last.origin is Origin.PROVIDER:  # Node prints a status or a code below the stack
         origin = Origin.PROVIDER
-    return replace(failure, kind=kind, permanent=origin is Origin.SYSTEM, origin=origin)
+    kind = failure_from(raised or message).kind
+    return Failure(kind, message.strip(), permanent=origin is Origin.SYSTEM, origin=origin)
 
 
 def worst_of(scores: Mapping[str, Score]) -> Score:
