@@ -6,9 +6,7 @@ from oloproof_action.errors import Cause
 from oloproof_action.records import (
     UNATTEMPTED,
     Evidence,
-    Execution,
     FinishedShard,
-    Judgment,
     Problem,
     RunState,
     Stopped,
@@ -35,8 +33,10 @@ def problem_in(evidence: Evidence) -> Problem | None:
     if evidence.stop:
         return evidence.stop
     measured = evidence.measurements
-    failed = [judgment for judgment in measured.judgments if judgment.failure]
-    unattempted = {each.case_id for each in failed if each.failure and each.failure.kind == UNATTEMPTED}
+    unattempted = set()
+    for judgment in measured.judgments:
+        if judgment.failure and judgment.failure.kind == UNATTEMPTED:
+            unattempted.add(judgment.case_id)
     if unattempted:
         message = f"{len(unattempted):,} of {len(measured.cases):,} cases were not attempted."
         return Problem(RunState.PARTIAL, Cause.UNATTEMPTED, message)
@@ -51,8 +51,7 @@ def _outage_in_a_later_draw(evidence: Evidence) -> Problem | None:
     That leaves every case missing, which would hide what earlier looks found.
     """
     measured = evidence.measurements
-    records: list[Execution | Judgment] = [*measured.executions, *measured.judgments]
-    if not any(each.failure for each in records):
+    if not any(each.failure for each in measured.records):
         return None
     if evidence.requests and evidence.requests.cached_repeats:  # the rules decline, and say why
         return None

@@ -14,8 +14,6 @@ from oloproof_action.records import (
     Case,
     Caveat,
     Evidence,
-    Execution,
-    Judgment,
     LiveTry,
     Measurements,
     Problem,
@@ -101,8 +99,7 @@ def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Pol
 
     unanswered, cause = set(), ""
     answered = {each.case_id for each in live.executions if each.output and not each.failure}
-    records: list[Execution | Judgment] = [*live.executions, *live.judgments]
-    for record in records:
+    for record in live.records:
         case_id, failure = record.case_id, record.failure
         if failure is None or case_id not in watched:
             continue

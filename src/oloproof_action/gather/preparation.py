@@ -1,11 +1,11 @@
 """A request, and everything that can be known about it before the first call. No code of the user's runs."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from string import hexdigits
 
 from oloproof_action import measure
 from oloproof_action.change.change import Change, read_change
@@ -21,8 +21,6 @@ from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite, open_repository
 from oloproof_action.systems.systems import System, locate_systems
 from oloproof_action.systems.warnings import system_warnings
-
-_COMMIT_ID = re.compile("[0-9a-f]{40,64}")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,9 @@ class Request:
     def subject(self) -> Subject:
         """What the request alone says of its subject, for a run that stops before git is read."""
         refs: dict[Side, str] = {"base": self.base or "", "head": self.head or ""}
-        commits = {side: ref for side, ref in refs.items() if _COMMIT_ID.fullmatch(ref)}
+        commits = {
+            side: ref for side, ref in refs.items() if len(ref) in (40, 64) and not ref.strip(hexdigits)
+        }
         return Subject("compare" if self.base else "run", commits=commits)
 
 
@@ -56,6 +56,7 @@ class Prepared:
     systems: Mapping[Side, System]
     before_calls: Evidence  # with the cases and criteria if calls are needed, but no answer yet
     warnings: Sequence[str]  # those of its notices that are worth stopping the run for
+    needs_calls: bool
 
     @property
     def subject(self) -> Subject:
@@ -75,10 +76,6 @@ class Prepared:
         """Where both sides are one system, only the head is called."""
         return {"head": self.systems["head"]} if self.subject.system_unchanged else dict(self.systems)
 
-    @property
-    def needs_calls(self) -> bool:
-        return _needs_calls(self.subject, self.change)
-
     def resources(self, host: Host) -> AbstractContextManager[Resources]:
         request, specs = self.request, [system.spec for system in self.systems.values()]
         return open_resources(self.suite, host, request.store, specs, request.fresh, bool(request.trial))
@@ -92,26 +89,35 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
         change.check_applies(request.warm or request.trial is not None, request.shard)
         systems = locate_systems(change, host, request.head_env)
         changes = suite_changes(change, request.workflow)
-        subject = describe(change, systems, changes, request.workflow)
-        subject = replace(subject, head_env=request.head_env)
+        subject = replace(describe(change, systems, changes, request.workflow), head_env=request.head_env)
         if request.trial:
             subject = replace(subject, nothing_changed=False)  # its cases are wanted all the same
-        warnings = [*_warnings(subject, change, systems, host), *_unknown_settings(request, change)]
-        specs = {side: system.spec for side, system in systems.items()}
-        uncompared = caveats(subject, change, specs)
+        needs_calls = not (subject.nothing_changed or change.config_removed)
+
+        suite, notices, warnings, to_measure = change.head, list(change.head.notices), [], Measurements()
+        if not change.config_removed:
+            notices += measure.notices(suite)
+            criteria = measure.criteria(suite)  # even with nothing to run, a bad evaluator is an error
+        if needs_calls:
+            warnings = system_warnings(suite.config, systems, host)
+            to_measure = Measurements(
+                change.policies.deciding.critical.marked(suite.cases), criteria, draws=()
+            )
+        warnings += _unknown_settings(request, change)
+        notices += map(Caveat, caveats(subject, change, {side: each.spec for side, each in systems.items()}))
         before_calls = Evidence(
             subject,
-            _to_measure(subject, change),
+            to_measure,
             changes,
             shard=request.shard,
             base_stop=unusable_base(change, systems),
             reruns_asked=request.reruns,
-            notices=(*map(Caveat, warnings), *_suite_notices(change), *map(Caveat, uncompared)),
+            notices=(*map(Caveat, warnings), *notices),
             created_at=time.time(),
         )
         if request.trial:
-            before_calls = _narrowed(before_calls, request.trial, change.head)
-        yield Prepared(request, change, systems, before_calls, warnings)
+            before_calls = _narrowed(before_calls, request.trial, suite)
+        yield Prepared(request, change, systems, before_calls, warnings, needs_calls)
 
 
 def _narrowed(evidence: Evidence, selection: Selection, suite: Suite) -> Evidence:
@@ -130,29 +136,3 @@ def _unknown_settings(request: Request, change: Change) -> Iterator[str]:
         if name not in known:
             hint = nearest(name, known) or " Check that the system reads it."
             yield f"--env sets {name}, which is not under system.env.{hint}"
-
-
-def _needs_calls(subject: Subject, change: Change) -> bool:
-    return not (subject.nothing_changed or change.config_removed)
-
-
-def _warnings(subject: Subject, change: Change, systems: Mapping[Side, System], host: Host) -> list[str]:
-    if not _needs_calls(subject, change):
-        return []
-    return system_warnings(change.head.config, systems, host)
-
-
-def _suite_notices(change: Change) -> list[str]:
-    if change.config_removed:
-        return list(change.head.notices)
-    return [*change.head.notices, *measure.notices(change.head)]
-
-
-def _to_measure(subject: Subject, change: Change) -> Measurements:
-    if change.config_removed:
-        return Measurements()
-    criteria = measure.criteria(change.head)  # even with nothing to run, a bad evaluator is an error
-    if not _needs_calls(subject, change):
-        return Measurements()
-    cases = change.policies.deciding.critical.marked(change.head.cases)
-    return Measurements(cases, criteria, draws=())

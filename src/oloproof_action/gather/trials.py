@@ -1,6 +1,6 @@
 """A trial: a few cases, shown and not decided on. It draws only what a full run would draw first. Pure."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -62,41 +62,38 @@ def failed_cases(result: Result) -> set[str]:
     return ids
 
 
-def _matching(text: str, cases: Sequence[Case]) -> Iterator[Case]:
-    """Yield what one --only names. Commas make it a list, unless it matches as it stands."""
-    whole = _matches_of(text, cases)
-    yield from whole
-    if whole:
-        return
-    parts = [part.strip() for part in text.split(",") if part.strip()]
-    if not parts:
-        raise ConfigError("--only is empty. It takes ids, patterns such as 'auth-*', or KEY=VALUE.")
-    for part in parts:
-        matches = _matches_of(part, cases)
-        if not matches:
+def _matching(text: str, cases: Sequence[Case]) -> list[Case]:
+    """Return the cases that one --only names. Commas make it a list, unless it matches as it stands."""
+    matches = _matches_of(text, cases)
+    if matches:
+        return matches
+    for part in filter(None, map(str.strip, text.split(","))):
+        of_part = _matches_of(part, cases)
+        if not of_part:
             raise ConfigError(f"--only '{part}' matches no case.{_hint(part, cases)}")
-        yield from matches
+        matches += of_part
+    if not matches:
+        raise ConfigError("--only is empty. It takes ids, patterns such as 'auth-*', or KEY=VALUE.")
+    return matches
 
 
 def _matches_of(text: str, cases: Sequence[Case]) -> list[Case]:
-    exact = [case for case in cases if case.id == text]
-    if exact:
-        return exact
-    matches = [case for case in cases if fnmatchcase(case.id, text)]
-    key, equals, wanted = (part.strip() for part in text.partition("="))
+    """Return the case with this id, or else those that the text matches as a pattern or as KEY=VALUE."""
+    matches = [case for case in cases if case.id == text]
+    matches = matches or [case for case in cases if fnmatchcase(case.id, text)]
+    key, equals, wanted = map(str.strip, text.partition("="))
     if matches or not equals:
         return matches
-    return [case for case in cases if _has_value(case, key, wanted)]
-
-
-def _has_value(case: Case, key: str, wanted: str) -> bool:
-    value = case.slice_value(key)
-    return value is not None and (value == wanted or fnmatchcase(value, wanted))
+    for case in cases:
+        value = case.slice_value(key)
+        if value is not None and (value == wanted or fnmatchcase(value, wanted)):
+            matches.append(case)
+    return matches
 
 
 def _hint(text: str, cases: Sequence[Case]) -> str:
     visible = [case for case in cases if not is_hidden(case)]
-    key, equals, wanted = (part.strip() for part in text.partition("="))
+    key, equals, wanted = map(str.strip, text.partition("="))
     if not equals:
         return nearest(text, (case.id for case in visible))
     values = {case.slice_value(key) for case in visible}

@@ -151,6 +151,10 @@ class Measurements:
         return [case for case in self.cases if case.id in graded]
 
     @property
+    def records(self) -> list[Execution | Judgment]:
+        return [*self.executions, *self.judgments]
+
+    @property
     def whole_draws(self) -> list[Drawn]:
         return [draw for draw in self.draws if draw.case_ids is None]
 

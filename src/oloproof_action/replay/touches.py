@@ -24,7 +24,7 @@ def touch_of(base: Traces, head: Traces, calls: Sequence[str], pools: Sequence[s
 
 
 class Touches:
-    """Compares the texts of requests. It is asked again after each draw, so it remembers what it found."""
+    """Compares the texts of requests, and remembers the differences, which are asked for after each draw."""
 
     def __init__(self, recordings: Recordings) -> None:
         self._request = lru_cache(maxsize=64)(recordings.request)
