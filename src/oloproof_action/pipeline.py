@@ -49,10 +49,8 @@ def evaluate(request: Request, host: Host) -> Result:
                     return _trial(prepared, resources)
                 with closing(SystemSource(prepared, resources)) as source:
                     owner = source.settle_replies()
-                    is_reusable = prepared.systems["head"].reusable
-                    earlier = Receipts(
-                        resources.store, prepared.subject, request.receipts, is_reusable, owner
-                    )
+                    reusable = prepared.systems["head"].reusable
+                    earlier = Receipts(resources.store, prepared.subject, request.receipts, reusable, owner)
                     reruns = earlier.allow_reruns(request.reruns, request.fresh)
                     evidence = gather(source, policies, Allowance(replicates, reruns, request.warm))
                 result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), policies)
@@ -67,7 +65,7 @@ def evaluate(request: Request, host: Host) -> Result:
 
 
 def gather(source: Source, policies: Policies, allowance: Allowance) -> Evidence:
-    """Links 1 and 2: draw until nothing more is worth paying for. This is the only loop."""
+    """Links 1 and 2: take steps until nothing more is worth paying for. This is the only loop."""
     samples = infer(source.evidence())
     while step := next_draw(samples, policies, allowance):
         source.collect(step)

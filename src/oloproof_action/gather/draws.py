@@ -1,4 +1,10 @@
-"""What to ask a source for next. Deciding asks for more evidence here, and nowhere else. Pure."""
+"""What to ask a source for next. Deciding asks for more evidence here, and nowhere else. Pure.
+
+A case that scores worse is *in doubt*, and `_Needs.cases` repeats it on both sides until its test settles.
+Under replay the head gets the base's replies wherever it sends the base's requests, so only an altered
+request or the code after the model can make it worse. Before a block, the base is asked afresh, in case the
+provider's model has changed. Before a PASS on recordings, a few cases are tried live.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -71,7 +77,7 @@ def first_draw(evidence: Evidence, replicates: int) -> Draw:
 
 
 class _Needs:
-    """The reasons to draw again after the first draw. Each method returns its step, if it applies now."""
+    """The reasons to go on after the first draw. A method returns None where its reason does not apply."""
 
     def __init__(self, samples: Samples, policies: Policies, allowance: Allowance) -> None:
         self._samples = samples
@@ -81,7 +87,7 @@ class _Needs:
         self._allowance = allowance
 
     def repeats(self, findings: Findings | None) -> Draw | None:
-        """More repeats, of the suite or of single cases."""
+        """Return more repeats, of the suite or of single cases."""
         if self._evidence.cut_short:
             return None
         if findings is None:
@@ -101,14 +107,14 @@ class _Needs:
         )
 
     def new_base(self) -> StartAgain | None:
-        """Both sides once more, if the provider's model has changed since the base's answers were stored."""
+        """Return a new start, if the provider's model has changed since the base's answers were stored."""
         if self._evidence.base_renewed:
             return None
         drift = examine_drift(self._evidence, self._policy)
         return StartAgain(drift.stored_before) if drift.has_moved else None
 
     def live_try(self, findings: Findings | None) -> TryLive | None:
-        """A few cases on new replies, if the head may pass on recorded ones."""
+        """Return a try on new replies, if the head may pass on recorded replies."""
         evidence = self._evidence
         if not (evidence.requests and evidence.requests.head_was_replayed):
             return None
@@ -121,23 +127,23 @@ class _Needs:
         return first_try(evidence, self._policy)
 
     def first_look(self, findings: Findings) -> Draw | None:
-        """The first look over the suite. No case is in doubt before it has those repeats."""
+        """Return the first look over the suite. No case is in doubt before it has those repeats."""
         if all(finding.look.is_preview for finding in findings.measured if finding.rule.over == "suite"):
             return self._look(findings, self._measured.reruns)
         return None
 
     def next_look(self, findings: Findings) -> Draw | None:
-        """The next look of an open rule, unless it could not matter."""
+        """Return the next look of an open rule, unless that look could not matter."""
         return None if findings.stop else self._look(findings, self._measured.reruns)
 
     def rerun(self, findings: Findings) -> Draw | None:
-        """The first look of the next rerun, if one was asked for and a rule is still open."""
+        """Return the first look of the next rerun, if one was asked for and a rule is still open."""
         if self._measured.reruns >= self._allowance.reruns:
             return None
         return self._look(findings, self._measured.reruns + 1)
 
     def cases(self, tests: Sequence[CaseTest]) -> Draw | None:
-        """The critical cases' repeats on the head, and then more of the cases in doubt."""
+        """Return the critical cases' repeats on the head, and then more of the cases in doubt."""
         evidence = self._evidence
         if evidence.requests and evidence.requests.cached_repeats and self._measured.first_repeats > 1:
             return None  # the rules decline, and a cache would answer these repeats too
@@ -153,7 +159,7 @@ class _Needs:
         return self._of_cases({test.case.id for test in due if test.wanted == repeats}, repeats, BOTH_SIDES)
 
     def look_at_falls(self, findings: Findings) -> Draw | None:
-        """The next planned repeats, if nothing else can tell whether a case that would block has broken."""
+        """Return the next planned repeats, if nothing else can tell whether a blocking case has broken."""
         if self._evidence.capabilities.single_cases or not self._policy.has_rule_over("suite"):
             return None
         if findings.stop is LeftOpen.CASES_BROKE:
@@ -165,7 +171,7 @@ class _Needs:
         return None
 
     def base_afresh(self, findings: Findings | None = None) -> Draw | None:
-        """New answers of the base where it scored better, before anything blocks on its stored ones."""
+        """Return new repeats of the base where it scored better, before its stored answers block."""
         if findings and not findings.block_on_the_base:
             return None
         wanted = examine_drift(self._evidence, self._policy).wanted
@@ -175,7 +181,7 @@ class _Needs:
         return self._of_cases({case_id for case_id, own in wanted if own == repeats}, repeats, ("base",))
 
     def for_later(self) -> Draw | None:
-        """What a small edit will need of its base: the second planned look, and the critical cases."""
+        """Return what a small edit will need of its base: the second look, and the critical cases."""
         if not self._allowance.for_later:
             return None
         margins = [rule for rule in self._policy.rules if rule.over == "suite" and rule.margin is not None]
@@ -192,7 +198,7 @@ class _Needs:
         return self._of_cases(short, CRITICAL_REPEATS, BOTH_SIDES) if short else None
 
     def every_look(self) -> Draw | None:
-        """The next repeats that any rule could need."""
+        """Return the next repeats that any rule could need."""
         rules = rules_in_force(self._evidence, self._policy)
         over_suite = any(rule.over == "suite" for rule in rules)
         if over_suite and (draw := self._next_of(doublings(self._measured.first_repeats, self._policy))):

@@ -98,7 +98,7 @@ def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Pol
             missed.add(case_id)
 
     unanswered, cause = set(), ""
-    answered = {each.case_id for each in live.executions if each.output and not each.failure}
+    answered = {each.case_id for each in live.executions if each.output is not None}
     for record in live.records:
         case_id, failure = record.case_id, record.failure
         if failure is None or case_id not in watched:
