@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import urllib.error
+import urllib.request
 
 import httpx
 import pytest
@@ -17,9 +18,13 @@ from support.tools import need
 SYSTEM, PROVIDER, UNKNOWN = Origin.SYSTEM, Origin.PROVIDER, Origin.UNKNOWN
 
 
-def error(name, base=Exception, **attributes):
+MODEL = httpx.Request("POST", "https://gateway.example/v1/chat/completions?version=1")
+SEARCH = httpx.Request("POST", "https://search.example/query")
+
+
+def error(name, base=Exception, module="library", **attributes):
     """An exception of a class that a library defines."""
-    return type(name, (base,), {"__module__": "library", **attributes})()
+    return type(name, (base,), {"__module__": module, **attributes})()
 
 
 def raised_from(outer, cause):
@@ -32,12 +37,12 @@ def raised_while_handling(outer, context):
     return outer
 
 
-def status_error(status):
-    return httpx.HTTPStatusError("", request=httpx.Request("GET", "/"), response=httpx.Response(status))
+def status_error(status, request=MODEL):
+    return httpx.HTTPStatusError("", request=request, response=httpx.Response(status))
 
 
 def sdk_timeout(cause):
-    return raised_from(error("APITimeoutError", type(error("APIConnectionError"))), cause)
+    return raised_from(error("APITimeoutError", type(error("APIConnectionError", module="openai"))), cause)
 
 
 class RateLimitError(Exception):
@@ -68,14 +73,23 @@ def checkout(monkeypatch, request):
         (BrokenPipeError(), UNKNOWN),
         (error("ConnectorError"), UNKNOWN),
         (RateLimitError(), UNKNOWN),
-        (error("RateLimitError"), PROVIDER),
-        (ConnectionResetError(), PROVIDER),
-        (httpx.ConnectError(""), PROVIDER),
+        (error("RateLimitError", module="openai._exceptions"), PROVIDER),
+        (error("AuthenticationError", module="anthropic", status_code=401), PROVIDER),
+        (error("AuthenticationError", module="redis.exceptions"), UNKNOWN),
+        (error("ConnectionError", module="redis.exceptions"), UNKNOWN),
+        (error("ConnectionError", module="openai_helpers"), UNKNOWN),
+        (ConnectionError(), PROVIDER),
+        (ConnectionResetError(), UNKNOWN),
+        (httpx.ConnectError("", request=MODEL), PROVIDER),
+        (httpx.ConnectError("", request=SEARCH), UNKNOWN),
+        (status_error(500), PROVIDER),
+        (status_error(500, SEARCH), UNKNOWN),
+        (status_error(401, SEARCH), UNKNOWN),
         (status_error(503), PROVIDER),
         (status_error(400), UNKNOWN),
         (urllib.error.HTTPError("", 429, "", {}, None), PROVIDER),
         (error("ClientError", response={"ResponseMetadata": {"HTTPStatusCode": 429}}), PROVIDER),
-        (error("APIStatusError", status_code=200, body={"error": {"type": "overloaded_error"}}), PROVIDER),
+        (error("APIStatusError", module="anthropic", body={"error": {"type": "overloaded_error"}}), PROVIDER),
         (error("HTTPException", status_code=500), UNKNOWN),
         (error("InternalServerError", type(error("HTTPException")), code=500), UNKNOWN),  # Flask's abort
         (AppError(500), UNKNOWN),
@@ -84,7 +98,7 @@ def checkout(monkeypatch, request):
         (raised_from(AppError(500), status_error(500)), PROVIDER),
         (error("Timeout", status_code=408), UNKNOWN),
         (sdk_timeout(httpx.ReadTimeout("")), UNKNOWN),
-        (sdk_timeout(httpx.ConnectTimeout("")), PROVIDER),
+        (sdk_timeout(httpx.ConnectTimeout("", request=MODEL)), PROVIDER),
         (raised_from(ValueError(), status_error(429)), PROVIDER),
         (raised_while_handling(RuntimeError(), status_error(429)), PROVIDER),
         (raised_while_handling(KeyError(), status_error(429)), SYSTEM),
@@ -96,6 +110,21 @@ def checkout(monkeypatch, request):
 )
 def test_an_exception_is_the_providers_only_by_its_classes_its_status_or_its_cause(exception, origin):
     assert origin_of_structure(structure(exception)) is origin
+
+
+@pytest.mark.parametrize(("path", "origin"), [("v1/messages", PROVIDER), ("orders", UNKNOWN)])
+def test_a_refused_connection_is_the_providers_only_at_a_models_address(path, origin):
+    with socket.socket() as not_listening, pytest.raises(urllib.error.URLError) as refused:
+        not_listening.bind(("127.0.0.1", 0))
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.open(f"http://127.0.0.1:{not_listening.getsockname()[1]}/{path}")
+    assert origin_of_structure(structure(refused.value)) is origin
+
+
+def test_a_librarys_plain_connection_error_declares_nothing():
+    with pytest.raises(ConnectionError) as raised:
+        exec("raise ConnectionError", {"__name__": "socket"})
+    assert origin_of_structure(structure(raised.value)) is UNKNOWN
 
 
 def test_an_exception_that_is_its_own_cause_is_read():
@@ -115,6 +144,15 @@ def traceback(last_line):
         (1, traceback("openai.RateLimitError: slow down"), "openai.RateLimitError", PROVIDER),
         (1, traceback("KeyError: 1\n\nand then\n") + traceback("OSError: x"), "OSError", UNKNOWN),
         (1, traceback(f"Bad: x\n{STRUCTURE_MARK}Bad {{'classes': ['ValueError']}}"), "Bad", SYSTEM),
+        (1, traceback("redis.ConnectionError: no"), "redis.ConnectionError", UNKNOWN),
+        (1, "Error: x\n    at f (/app/a.js:1:1) {\n  status: 500\n}", "Error", UNKNOWN),
+        (1, "Error: x\n    at f (/app/node_modules/openai/e.js:1:1) {\n  status: 500\n}", "Error", PROVIDER),
+        (
+            1,
+            "Error: x\n    at f (/app/node_modules/pg/e.js:1:1) {\n  code: 'ECONNRESET'\n}",
+            "Error",
+            UNKNOWN,
+        ),
         (7, "the provider is down", "exit 7", UNKNOWN),
         (75, "", "outage", PROVIDER),
         (1, "", "crash", UNKNOWN),
@@ -133,10 +171,11 @@ def test_a_command_fails_as_a_function_would_or_declares_an_outage(code, printed
         ("undefined.label", SYSTEM),
         ("throw new Error('429 rate limit: connect ECONNREFUSED')", UNKNOWN),
         ("throw Object.assign(new Error('slow down'), {status: 429})", PROVIDER),
+        ("throw Object.assign(new Error('mine'), {status: 500})", UNKNOWN),
         ("throw Object.assign(new Error('too long'), {status: 400})", UNKNOWN),
         (
             "fetch('http://127.0.0.1:PORT').catch(error => { console.error(error); process.exit(1) })",
-            PROVIDER,
+            UNKNOWN,
         ),
     ],
 )

@@ -29,8 +29,11 @@ def test_surefires_first_try_counts_unless_it_met_an_outage():
         "wrong": 0,
         "wrongTwiceThenRight": 0,
         "crashThenRight": "IllegalStateException",
-        "outageThenRight": 1,
+        "outageThenRight": "ConnectException",  # which may be a database's
     }
+    of_a_model = export("retries/surefire-3.5.2.xml")
+    of_a_model = of_a_model.replace("java.net.ConnectException", "com.openai.errors.RateLimitException")
+    assert by_name(imported(of_a_model))["outageThenRight"] == 1
 
 
 def test_a_retry_that_is_written_as_a_test_of_its_own_is_no_second_case():
@@ -127,9 +130,13 @@ def test_pytests_retries_cannot_hide_a_regression(tmp_path):
     ("outcome", "origin"),
     [
         ('<failure message="openai.RateLimitError: slow down"/>', Origin.PROVIDER),
-        ('<error type="java.net.ConnectException" message="refused"/>', Origin.PROVIDER),
+        ('<error type="java.net.ConnectException" message="refused"/>', Origin.UNKNOWN),
         (
-            "<failure>Error: fetch failed\n    at ask (a.js:1)\n  code: 'ECONNREFUSED'\n</failure>",
+            "<failure>TypeError: fetch failed\n    at a (a.js:1)\n  code: 'ENOTFOUND'\n</failure>",
+            Origin.UNKNOWN,
+        ),
+        (
+            "<failure>Error: x\n    at (node_modules/ai/a.js:1)\n  code: 'ECONNREFUSED'\n</failure>",
             Origin.PROVIDER,
         ),
         ('<failure message="RuntimeError: rate limit, quota exceeded, 503"/>', Origin.UNKNOWN),

@@ -22,16 +22,18 @@ def answer(case):
     uncached("Embed this")
     return generate(case)
 """
+# A side's own folders are cleared between repeats, so this one lies beside its sandbox.
 ON_DISK = """
 uncached = answer
+FOLDER = pathlib.Path.home().parent
 
 def answer(case):
-    file = pathlib.Path(f"cached-{case['n']}.json")
+    file = FOLDER / f"cached-{case['n']}.json"
     if not file.exists():
         file.write_text(json.dumps(uncached(case)))
     return json.loads(file.read_text())
 """
-IN_THE_HOME = ON_DISK.replace('pathlib.Path(f"cached', 'pathlib.Path.home().joinpath(f"cached')
+IN_THE_HOME = ON_DISK.replace(".home().parent", ".home()")
 
 
 def repeated(project, model, cache, kind="callable", replay=True):

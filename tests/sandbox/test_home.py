@@ -36,11 +36,13 @@ def test_the_bases_cache_on_disk_does_not_answer_for_the_head(project, tmp_path,
     assert project.compare().decision is Decision.FAIL
 
 
-def test_a_cache_on_disk_answers_no_repeat_but_what_was_prepared_stays(project):
+@pytest.mark.parametrize("folder", ["pathlib.Path.home() / '.cache'", "pathlib.Path('src')"])
+def test_a_cache_on_disk_answers_no_repeat_but_what_was_prepared_stays(project, folder):
+    project.write("src/committed.txt", "")
     project.cases(1)
     project.policy(FLOOR)
     project.config({"prepare": "echo yes > ~/index"}, replicates=3)
-    app = CACHING_APP.replace("FOLDER", "pathlib.Path.home() / '.cache'").replace('"yes"', "ask()")
+    app = CACHING_APP.replace("FOLDER", folder).replace('"yes"', "ask()")
     ask = """
         import os
         def ask():

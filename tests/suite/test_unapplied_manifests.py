@@ -34,3 +34,22 @@ def test_only_other_packages_for_the_system_need_a_review(project, path, before,
     with located(project) as (change, _):
         found = list(weakenings(change, None))
     assert [path in each and "system.setup" in each for each in found] == [True] * is_reviewed
+
+
+@pytest.mark.parametrize(
+    ("path", "is_measured"),
+    [
+        ("requirements/prod.txt", True),
+        ("uv.lock", True),
+        ("tools/packages.list", True),
+        ("web/package.json", False),
+    ],
+)
+def test_what_decides_the_install_is_part_of_the_system_outside_paths_too(project, path, is_measured):
+    project.config({"setup": "pip install -r tools/packages.list", "paths": ["app.py"]})
+    project.write(path, "dep==1")
+    project.commit()
+    project.write(path, "dep==2")
+    with located(project) as (_, systems):
+        assert (systems["base"].fingerprint != systems["head"].fingerprint) is is_measured
+        assert (path in systems["head"].files) is is_measured

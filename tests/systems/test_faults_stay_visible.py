@@ -9,6 +9,7 @@ import pytest
 
 from oloproof_action.records import Decision, RunState
 from support.answers import FLOOR, failures, outputs
+from support.project import APP
 
 # Each case that behaviour.json lists gets that fault the first time, in whichever run that is.
 SERVER = """
@@ -293,3 +294,29 @@ def test_an_error_may_be_reported_as_a_flag_or_a_list(project, error, is_reporte
     project.cases(2)
     project.write("app.py", REPORTS_AN_ERROR.replace('"Error code: 429"', error))
     assert bool(failures(project.run())) is is_reported
+
+
+@pytest.mark.parametrize("output", [None, "text"])
+def test_a_reply_that_a_crash_cuts_short_is_that_crash(project, output):
+    project.policy(FLOOR)
+    project.cases(2)
+    cut_short = """yes"}'[: 5 if n else None])\n        n and os._exit(3)"""
+    project.write("server.py", SERVER.replace("""yes"}')""", cut_short))
+    http = {"url": "http://127.0.0.1:{port}/", "start": "exec python server.py {port}"}
+    project.config({"callable": None, "http": http, "output": output}, concurrency={"system": 1})
+    assert failures(project.run()) == {"c1": "crash"}
+
+
+def test_a_stall_that_both_sides_meet_costs_only_the_calls_that_it_hit(project):
+    project.cases(3)
+    project.config({"timeout_s": 1})
+    project.write(
+        "app.py", APP.replace('raise ConnectionError("the provider is down")', "raise TimeoutError")
+    )
+    project.behave(outage=[1])
+    project.commit()
+    project.behave(outage=[1], touched=[1])
+    project.outage(True)
+    assert failures(project.compare()) == {"c1": "TimeoutError"}
+    project.outage(False)
+    assert failures(project.compare()) == {}

@@ -3,7 +3,7 @@
 import pytest
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.records import Case, Failure, Origin
+from oloproof_action.records import Case, Execution, Failure, Origin
 from oloproof_action.systems import failed_calls
 from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.runners.tools import early_stop
@@ -52,3 +52,29 @@ def test_the_remedy_for_an_error_that_is_kept_names_fresh_and_no_rerun():
 def test_a_file_of_tests_that_jest_could_not_load_stops_its_run():
     assert early_stop(1, "FAIL faq.test.js\n  ● Test suite failed to run\n\nTests: 3 passed").permanent
     assert early_stop(1, "FAIL faq.test.js\n  ● faq refunds\n\nTests: 1 failed") is None
+
+
+def calls(side, failed, kind="timeout", reused=False, latency_ms=1000):
+    answered = [Execution(side, f"a{n}", 0, latency_ms=latency_ms) for n in range(10)]
+    return answered + [
+        Execution(side, f"c{n}", 0, failure=Failure(kind), reused=reused) for n in range(failed)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("head", "base", "silent_s", "excused"),
+    [
+        (calls("head", 5), calls("base", 0), 0, 0),
+        (calls("head", 5), calls("base", 7), 0, 5),
+        (calls("head", 5), calls("base", 2), 0, 2),
+        (calls("head", 5), calls("base", 7, reused=True), 0, 0),
+        (calls("head", 5, "RuntimeError"), calls("base", 7, "RuntimeError"), 0, 0),
+        (calls("head", 5), [], 60, 5),
+        (calls("head", 5, latency_ms=40_000), [], 60, 0),
+    ],
+)
+def test_a_timeout_is_excused_only_beside_the_bases_or_after_an_unusual_silence(
+    head, base, silent_s, excused
+):
+    silences = {(each.case_id, 0): silent_s for each in head}
+    assert len(failed_calls.stalled(head, base, silences)) == excused

@@ -7,6 +7,7 @@ import pytest
 
 from oloproof_action import Decision
 from oloproof_action.resources import open_resources
+from oloproof_action.sandbox import outside_state
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.systems.turns import Turns
 from support.answers import outputs
@@ -95,9 +96,51 @@ def test_exclusive_sides_take_turns_at_every_draw(project, tmp_path, kind):
 
 @pytest.mark.heavy
 def test_without_prepare_it_is_setup_that_loads_each_turn(project, tmp_path):
-    break_the_knowledge(project, tmp_path / "state", {"setup": LOAD, "exclusive": True})
+    load = 'cp knowledge.txt "$STATE" && echo $SIDE-loads >> "$LOG"'.replace("$SIDE", "$(printenv SIDE)")
+    break_the_knowledge(project, tmp_path / "state", {"setup": load})
     assert project.compare().decision is Decision.FAIL
     assert_each_side_loads_before_its_calls(project, at_least=4)
+
+
+@pytest.mark.heavy
+def test_a_server_that_loads_as_it_starts_does_so_at_each_turn(project, tmp_path):
+    start = 'cp knowledge.txt "$STATE"; echo $(printenv SIDE)-loads >> "$LOG"; python app.py serve {port}'
+    http = {"start": start, "url": "http://127.0.0.1:{port}"}
+    break_the_knowledge(project, tmp_path / "state", {"callable": None, "http": http})
+    project.cases(4)
+    project.policy({"id": "none-break", "metric": "label", "max_regressions": 0}, confirmed_breaks="show")
+    result = project.compare()
+    assert (result.decision, len(result.metrics["label"].regressed)) == (Decision.FAIL, 4)
+    assert {output["label"] for output in outputs(result, "base")} == {"yes"}
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("own_step", "env", "events"),
+    [
+        ("true", {}, "install own own"),
+        ("touch built", {}, "install own"),
+        ("touch built", {"DATABASE": "postgresql://localhost/evals"}, "install own own"),
+        ("mkdir built && touch built/x", {"DATABASE": "redis://localhost"}, "install own install own"),
+    ],
+)
+def test_a_later_turn_repeats_only_what_setup_may_have_loaded(project, tmp_path, own_step, env, events):
+    installer = tmp_path / "bin/yarn"
+    installer.parent.mkdir()
+    installer.write_text(f"#!/bin/sh\necho install >> {project.calls_file}")
+    installer.chmod(0o755)
+    project.environ["PATH"] = f"{installer.parent}:{project.environ['PATH']}"
+    project.config({"setup": f"yarn install && {own_step} && echo own >> {project.calls_file}", "env": env})
+    with (
+        located(project, None) as (change, systems),
+        open_resources(change.head, project.host, None) as resources,
+        closing(Turns(systems["head"], resources)) as head,
+    ):
+        for _ in range(2):
+            resources.outside_state.loaded_by = "the base"
+            with head.turn():
+                head.sandbox()
+    assert project.calls_file.read_text().split() == events.split()
 
 
 def test_each_side_is_prepared_once_under_its_own_name_and_is_stored_under_neither(project, tmp_path):
@@ -123,7 +166,7 @@ def test_answers_from_before_the_sides_took_turns_are_not_reused(project):
     with located(project) as (_, before):
         project.config({"exclusive": True})
     with located(project) as (_, after):
-        assert after["base"].spec.exclusive and after["base"].fingerprint != before["base"].fingerprint
+        assert after["base"].takes_turns and after["base"].fingerprint != before["base"].fingerprint
 
 
 @pytest.mark.parametrize(
@@ -134,12 +177,26 @@ def test_answers_from_before_the_sides_took_turns_are_not_reused(project):
         ({"prepare": "load ${side}"}, True),
         ({"prepare": "load", "exclusive": False}, False),
         ({"prepare": ["load", "db_{side}"]}, False),
-        ({"prepare": "load", "env": {"DATABASE": "db_{side}"}}, False),
+        ({"prepare": "load $DATABASE", "env": {"DATABASE": "db_{side}"}}, False),
+        ({"prepare": "load", "env": {"DATABASE": "postgresql://localhost/db_{side}"}}, False),
+        ({"prepare": "load", "env": {"RUN_NAME": "evals-{side}"}}, True),
+        ({"prepare": "load", "setup": "echo {side}"}, True),
+        ({"prepare": "load --log {side}.log", "secrets": ["DATABASE_URL"]}, True),
+        ({"prepare": "load {side}", "env": {"OPENAI_BASE_URL": "http://localhost/v1"}}, False),
+        ({"setup": "pip install -r requirements.txt && (cd web && npx --yes pnpm@9 install)"}, False),
+        ({"setup": "pip install -r requirements.txt && python seed.py"}, True),
+        ({"setup": "pip install -r requirements.txt; python seed.py"}, True),
+        ({"setup": "npm ci\nnpm run seed"}, True),
+        ({"setup": "npm ci && npm run seed -- {side}"}, False),
+        ({"command": None, "http": {"start": "serve {port}", "url": "http://localhost:{port}"}}, True),
+        ({"secrets": ["DATABASE_URL"]}, True),
+        ({"env": {"GATEWAY": "https://gateway.example"}}, False),
         ({"prepare": "load {side}", "exclusive": True}, True),
     ],
 )
-def test_sides_that_prepare_under_one_name_take_turns_unless_told_not_to(keys, takes_turns):
-    assert SystemSpec(command="answer", **keys).takes_turns is takes_turns
+def test_sides_that_could_load_one_place_take_turns_unless_told_not_to(keys, takes_turns):
+    spec = SystemSpec(**{"command": "answer", **keys})
+    assert outside_state.takes_turns(spec, {"DATABASE_URL": "sqlite:////data/db"}) is takes_turns
 
 
 def one_database(project, tmp_path, **keys):

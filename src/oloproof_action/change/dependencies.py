@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from oloproof_action.base.git import Tree
 from oloproof_action.base.text import some
-from oloproof_action.suite.manifests import dependencies_in, is_manifest
+from oloproof_action.suite.manifests import dependencies_in, lists_packages, serves
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.suite import Layout
 
@@ -22,24 +22,10 @@ def unapplied_manifests(base: Tree, head: Layout) -> Iterator[str]:
     for path in sorted(before.keys() | after.keys()):
         if before.get(path) == after.get(path) or posixpath.basename(path) in _APPLIED_BY_ANY_BUILD:
             continue
-        if is_manifest(_joined(path)) and dependencies_in(base, path) != dependencies_in(head.tree, path):
+        if lists_packages(path) and dependencies_in(base, path) != dependencies_in(head.tree, path):
             changed.append(path)
     if changed and system.paths:
         files = files_in_paths(head.tree, system.paths, head.folder)
-        changed = [
-            path for path in changed if any(_is_beside_or_below(file, _joined(path)) for file in files)
-        ]
+        changed = [path for path in changed if serves(path, files)]
     if changed:
         yield f"{some(changed)} changed, but without system.setup both sides ran the same packages"
-
-
-def _joined(path: str) -> str:
-    """Return requirements/prod.txt as requirements-prod.txt: such a folder serves the one that it is in."""
-    folder, name = posixpath.split(path)
-    if posixpath.basename(folder) == "requirements":
-        return f"{folder}-{name}"
-    return path
-
-
-def _is_beside_or_below(file: str, manifest: str) -> bool:
-    return file.startswith(manifest.removesuffix(posixpath.basename(manifest)))

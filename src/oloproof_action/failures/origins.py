@@ -1,12 +1,14 @@
 """The origin of a failure, from its structure: an exception's classes, a status, or an error's code.
 
 Only the provider's failure is excused and tried again. A retry redraws only bad results, so a wrong excuse
-lets a fault wash out. Whatever these lists do not name is therefore not excused.
+lets a fault wash out. So a broken connection or a 500 counts only where it shows a model's client at work:
+the same error from a database, or from a wrong address, is the system's own.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oloproof_action.base.endpoints import is_model_endpoint
 from oloproof_action.base.values import Json, dig
 from oloproof_action.records import Origin
 
@@ -23,15 +25,23 @@ _CODE_ERRORS = {
     *("SyntaxError", "IndentationError", "TabError", "ImportError", "ModuleNotFoundError"),
     *("ReferenceError", "RangeError"),  # JavaScript's
 }
+# The packages of models' clients, in Python, Node and Java.
+_CLIENTS = (
+    *("openai", "anthropic", "litellm", "cohere", "mistralai", "groq", "together", "ollama", "portkey_ai"),
+    *("google.genai", "google.api_core", "botocore", "azure.core", "huggingface_hub", "voyageai", "cerebras"),
+    *("pydantic_ai", "@anthropic-ai", "@ai-sdk", "ai", "@google", "@aws-sdk", "@mistralai", "cohere-ai"),
+    *("groq-sdk", "together-ai", "com.openai", "com.anthropic"),
+)
+# Where only a class's bare name is known, these are taken for a client's.
+_CLIENTS_OWN = {"APIConnectionError", "RateLimitError", "OverloadedError", "AI_APICallError"}
 _OUTAGES = {
-    *("ConnectionError", "ConnectionRefusedError", "ConnectionResetError", "ConnectionAbortedError"),
-    *("ConnectException", "UnknownHostException", "RateLimitException", "InternalServerException"),  # Java's
-    *("gaierror", "RemoteDisconnected", "IncompleteRead"),
+    *("ConnectionError", "gaierror", "RemoteDisconnected", "IncompleteRead", "URLError"),
     *("ConnectError", "ConnectTimeout", "ReadError", "WriteError", "RemoteProtocolError"),  # httpx's
     *("ChunkedEncodingError", "ClientConnectorError", "ServerDisconnectedError"),  # requests' and aiohttp's
     *("APIConnectionError", "RateLimitError", "InternalServerError", "AuthenticationError"),  # the SDKs'
     *("OverloadedError", "ServiceUnavailableError", "ServiceUnavailable", "ResourceExhausted"),
     *("ThrottlingException", "ServiceUnavailableException", "EndpointConnectionError"),  # Bedrock's
+    *("RateLimitException", "InternalServerException"),  # Java's
 }
 # These extend a class above, or carry a status, but the system itself chose the deadline or the pipe.
 _NO_OUTAGES = {"APITimeoutError", "Timeout", "ReadTimeoutError", "DeadlineExceeded", "BrokenPipeError"}
@@ -39,7 +49,9 @@ _OUTAGE_CODES = {
     *("overloaded_error", "rate_limit_error", "api_error"),  # Anthropic's
     *("server_error", "rate_limit_exceeded", "insufficient_quota"),  # OpenAI's
     *("UNAVAILABLE", "RESOURCE_EXHAUSTED"),  # Google's
-    *("ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "EHOSTUNREACH"),  # Node's
+}
+_NODES_NETWORK_CODES = {
+    *("ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "EHOSTUNREACH"),
     *("UND_ERR_SOCKET", "UND_ERR_CONNECT_TIMEOUT"),
 }
 _REFUSED_FOR_NOW = (401, 402, 408, 429)  # a revoked key, an empty account, a busy provider
@@ -55,7 +67,16 @@ class Raised:
     codes: Sequence[str] = ()
     causes: Sequence["Raised"] = ()  # what it was raised `from`, or the members of a group
     context: "Raised | None" = None  # what was being handled when it was raised
-    is_own_status: bool = False  # the class is the system's or a web framework's, by which the system answers
+    modules: Sequence[str] = ()  # that define its classes or, in Node, that made it
+    url_paths: Sequence[str] = ()  # of the request that failed
+    is_declared: bool = False  # a plain ConnectionError, by which the system's own code declares an outage
+
+    @property
+    def is_about_a_model(self) -> bool:
+        for module in self.modules:
+            if any(f"{module}.".startswith(f"{client}.") for client in _CLIENTS):
+                return True
+        return any(map(is_model_endpoint, self.url_paths))
 
 
 def origin_of_exception(raised: Raised) -> Origin:
@@ -64,8 +85,9 @@ def origin_of_exception(raised: Raised) -> Origin:
         return Origin.PROVIDER
     if raised.causes and all(origin_of_exception(cause) is Origin.PROVIDER for cause in raised.causes):
         return Origin.PROVIDER
-    # requests' JSONDecodeError is an OSError too, and tells of a response.
-    if _CODE_ERRORS.intersection(raised.classes) and "OSError" not in raised.classes:
+    # requests' JSONDecodeError tells of a response, and a failed `fetch` is a TypeError.
+    is_about_network = "OSError" in raised.classes or _NODES_NETWORK_CODES.intersection(raised.codes)
+    if _CODE_ERRORS.intersection(raised.classes) and not is_about_network:
         return Origin.SYSTEM
     if raised.context and origin_of_exception(raised.context) is Origin.PROVIDER:
         return Origin.PROVIDER
@@ -74,10 +96,16 @@ def origin_of_exception(raised: Raised) -> Origin:
 
 def origin_of_class(name: str) -> Origin:
     """Return the origin of an exception of which only the name is known, such as `openai.RateLimitError`."""
-    classes = [name.rpartition(".")[2]]
-    if name.startswith("requests."):
-        classes.append("OSError")
-    return origin_of_exception(Raised(classes))
+    return origin_of_exception(named(name))
+
+
+def named(name: str) -> Raised:
+    """Return the structure that an exception's name shows."""
+    module, _, kind = name.rpartition(".")
+    if name in _CLIENTS_OWN:
+        module = _CLIENTS[0]
+    classes = [kind, "OSError"] if module.startswith("requests") else [kind]
+    return Raised(classes, modules=[module], is_declared=name == "ConnectionError")
 
 
 def origin_of_status(status: int) -> Origin:
@@ -115,7 +143,7 @@ def origin_of_released(kind: str, permanent: bool) -> Origin:
     status = kind.removeprefix("HTTP ")
     if status.isdecimal():
         return origin_of_own_status(int(status))
-    if origin_of_class(kind) is Origin.PROVIDER:
+    if kind.rpartition(".")[2] in _OUTAGES:
         return Origin.PROVIDER
     return Origin.UNKNOWN
 
@@ -123,7 +151,11 @@ def origin_of_released(kind: str, permanent: bool) -> Origin:
 def _is_outage(raised: Raised) -> bool:
     if _NO_OUTAGES.intersection(raised.classes) and "ConnectTimeout" not in raised.classes:
         return False
+    if raised.is_declared or raised.status in _PASSED_ON:
+        return True
+    if not raised.is_about_a_model:
+        return False
     if raised.status is not None:
-        origin_of = origin_of_own_status if raised.is_own_status else origin_of_status
-        return origin_of(raised.status) is Origin.PROVIDER
-    return bool(_OUTAGES.intersection(raised.classes) or _OUTAGE_CODES.intersection(raised.codes))
+        return origin_of_status(raised.status) is Origin.PROVIDER
+    is_named = _OUTAGES.intersection(raised.classes)
+    return bool(is_named or (_OUTAGE_CODES | _NODES_NETWORK_CODES).intersection(raised.codes))

@@ -1,9 +1,9 @@
 """The exception that a Python or Node program printed, where nothing better is known of it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from oloproof_action.failures.origins import Raised, origin_of_class, origin_of_exception
+from oloproof_action.failures.origins import Raised, named, origin_of_class, origin_of_exception
 from oloproof_action.records import Origin
 
 _PYTHON_TRACEBACK = re.compile(
@@ -49,4 +49,8 @@ def _with_properties(name: str, after_stack: str) -> Raised:
             codes.append(found["code"])
         elif status is None:
             status = int(found["status"])
-    return Raised([name], status, codes)
+    raised = replace(named(name), status=status, codes=codes, is_declared=False)
+    made_in = after_stack.partition("\n")[0].rpartition("node_modules/")
+    if made_in[1]:
+        return replace(raised, modules=[made_in[2].partition("/")[0]])
+    return raised

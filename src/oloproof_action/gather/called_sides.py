@@ -66,6 +66,9 @@ class CalledSides(Sides):
         keys = answer_keys(own.cases)
         self.inputs |= keys
         observed = self._on_each_side(draw, lambda side: self._observers[side].observe(own, keys))
+        if "head" in observed:
+            head, base = observed["head"], observed.get("base", [])
+            observed["head"] = self._observers["head"].with_stalls_excused(head, base)
         executions = [execution for of_side in observed.values() for execution in of_side]
         judgments = self._measurer.measure(executions)
         self._earlier_graders.check(executions, judgments)

@@ -124,6 +124,8 @@ def system_failure(message: str, raised: str = "", printed: str = "") -> Failure
     last = last_error(printed)
     if last and last.origin is Origin.PROVIDER:  # Node prints a status or a code below the stack
         origin = Origin.PROVIDER
+    elif last and last.origin is Origin.UNKNOWN and last.name == "TypeError":  # a failed `fetch`
+        origin = Origin.UNKNOWN
     kind = failure_from(raised or message).kind
     return Failure(kind, message.strip(), permanent=origin is Origin.SYSTEM, origin=origin)
 

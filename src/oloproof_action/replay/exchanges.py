@@ -135,6 +135,7 @@ class Exchanges:
 
     def note_sent(self, forward: Forward) -> None:
         forward.log.provider_failed = False
+        forward.log.heard_at = time.monotonic() if forward.reply_key else None
         if forward.asks_a_model:
             with self.lock:
                 self._count(forward.log, RequestCounts(made=1))
@@ -148,6 +149,8 @@ class Exchanges:
 
     def note_content(self, forward: Forward, encoded: bytes) -> None:
         forward.add(encoded)
+        if forward.reply_key:
+            forward.log.heard_at = time.monotonic()
         if is_stream(forward.content_type) and may_end_stream(forward.recent):
             self.record(forward)  # a client hangs up on the last event, without waiting
 
@@ -176,6 +179,7 @@ class Exchanges:
         priced = self._priced(recording.usage, forward.request)
         with self.lock:
             forward.reply_key = ""
+            forward.log.heard_at, forward.log.silent_s = None, 0
             forward.log.usages.append(priced)
             self._resources.budget.spend_on_system(priced, self._pricing)
             if forward.request.is_replayable and comes_back_exactly:
@@ -187,6 +191,7 @@ class Exchanges:
         with self.lock:
             if not forward.reply_key:
                 return
+            forward.log.stop_waiting()
             forward.log.note_no_reply(forward.reply_key)
             forward.reply_key = ""
             if forward.status == 200:  # it may well have been billed

@@ -11,20 +11,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic_core import from_json
 
 from oloproof_action.base.credentials import is_credential_name
+from oloproof_action.base.endpoints import is_model_endpoint
 from oloproof_action.base.values import Json, digest
 from oloproof_action.replay.ignoring import without_ignored
 from oloproof_action.suite.system import SystemSpec
 
 Pairs = Sequence[tuple[str, str]]  # headers, or a query
 
-_RECORDED_ENDPOINTS = (
-    *("/chat", "/completion", "/completions", "/responses", "/messages", "/generate", "/interactions"),
-    *("/embed", "/embedding", "/embeddings", "/rerank", "/reranking"),
-    *(":generateContent", ":streamGenerateContent", ":embedContent", ":batchEmbedContents"),
-    *(":rawPredict", ":streamRawPredict"),
-)
-_BEDROCKS_ENDPOINTS = ("/converse", "/converse-stream", "/invoke", "/invoke-with-response-stream")
-# A model answers at these too, with what cannot be recorded. Tracing, files and counting tokens ask none.
+# A model also answers at these, with what cannot be recorded. Tracing, files and counting tokens ask none.
 _UNRECORDED_ENDPOINTS = (
     *("/speech", "/transcriptions", "/translations", "/generations", "/edits", "/variations", "/videos"),
     *("/moderations", "/classify", "/ocr", "/batches", "/async-invoke", "/apply"),
@@ -94,7 +88,7 @@ def is_recorded(method: str, url: str) -> bool:
     path = _path(url).removesuffix("/")
     if method != "POST" or "/count-tokens:" in path:
         return False
-    return path.endswith(_RECORDED_ENDPOINTS) or ("/model/" in path and path.endswith(_BEDROCKS_ENDPOINTS))
+    return is_model_endpoint(path)
 
 
 def asks_unrecorded(method: str, url: str) -> bool:

@@ -32,6 +32,8 @@ class Relayed:
     asked: bool  # the relay saw a request that is or may be this call's, and has charged it
     provider_failed: bool  # its last request met an outage
     lost_to_outage: int  # requests to a model that met one, and got no reply when tried again either
+    met_no_outage: bool  # the relay sees all that the call asks of a model, and each request got its reply
+    silent_s: float  # how long the provider kept its last request waiting in vain
     sent_fewer: bool  # requests than the case's first repeat
     is_cached: bool  # it sent none of those
     refused_the_relay: bool  # its client did, which gets a tunnel when the call is made again
@@ -154,12 +156,18 @@ class SideReplay:
         first = self.traces.get(Slot(log.slot.input_key, 0).name, NO_TRACE)
         # Any request of the pool may have been this call's, so its own would be too few.
         usage = NO_USAGE if pool.asked else log.usage()
+        sees_all = self.would_see_a_cache and not (
+            pool.asked or log.other_requests or self.exchanges.tunnelled
+        )
+        log.stop_waiting()
         return Relayed(
             created_at,
             usage,
             asked,
             log.provider_failed,
             len(log.lost_to_outage),
+            met_no_outage=sees_all and all(log.given.values()),
+            silent_s=log.silent_s,
             sent_fewer=len(trace.given) < len(first.given),
             is_cached=not pool.asked and trace.is_cached(first),
             refused_the_relay=log.unfinished_handshakes > 0,

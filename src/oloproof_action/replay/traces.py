@@ -110,6 +110,8 @@ class RequestLog:
         self.unfinished_handshakes = 0  # with the relay, whose certificate a client may have refused
         self.has_unreplayable = False
         self.provider_failed = False  # at the latest request
+        self.heard_at: float | None = None  # the last sign of life of a request that awaits its reply
+        self.silent_s = 0.0  # how long the latest request had none, if it was left without its reply
         self.lost_to_outage: set[str] = set()  # keys of replies that no later try brought
         self.clients: set[str] = set()
         self._opened_at = time.time()
@@ -136,6 +138,11 @@ class RequestLog:
         """
         by_name = {name.lower(): value for name, value in headers}
         self.clients.add(digest([sorted(by_name), *map(by_name.get, _CLIENTS_HEADERS)])[:8])
+
+    def stop_waiting(self) -> None:
+        if self.heard_at is not None:
+            self.silent_s = time.monotonic() - self.heard_at
+            self.heard_at = None
 
     def note_outage(self, reply_key: str) -> None:
         """Note that the provider failed a request. Its key is empty if it asked no model."""

@@ -37,6 +37,8 @@ _DOWNLOADS = (".cache/pip", ".cache/uv", ".npm", ".cache/huggingface", ".cache/t
 _SHARED = (*_CREDENTIALS, *_MODELS, *_INSTALLERS, *_TOOLCHAINS, *_DOWNLOADS)
 _MODELS_IN_TEMPORARY_FOLDER = ("data-gym-cache", "fastembed_cache")  # tiktoken's and FastEmbed's
 _CACHE_FOLDERS = ("tmp", "home", "home/.cache", "home/.local/share", "home/Library/Caches")
+# What a command downloads or compiles before it starts. No answer is kept there, and making it anew is slow.
+_BUILDS = {"__pycache__", "node_modules", ".venv", "target", ".gradle"}
 
 _LARGEST_CREDENTIALS_BYTES = 1_000_000
 
@@ -58,23 +60,54 @@ def make_own_folders(sandbox: Path, host: Host) -> dict[str, str]:
     return variables
 
 
-def caches_in(sandbox: Path) -> set[Path]:
-    """Return what the side keeps where programs keep their caches, less downloads."""
-    folders = [sandbox / name for name in _CACHE_FOLDERS]
-    kept = [*folders, *(sandbox / "home" / name for name in _SHARED)]
-    kept += [sandbox / "tmp" / name for name in _MODELS_IN_TEMPORARY_FOLDER]
-    entries: set[Path] = set()
-    for folder in folders:
-        if folder.is_dir() and folder.resolve() == folder:  # a link could lead anywhere
-            entries.update(folder.iterdir())
-    return entries.difference(kept, *(path.parents for path in kept))
+class Caches:
+    """What calls leave in a sandbox, where it would answer their repeats. Make this before `setup` runs.
+
+    The folders that `setup` and `prepare` build are not looked into: an index may need its newer files.
+    """
+
+    def __init__(self, sandbox: Path) -> None:
+        self._folders = [str(sandbox / name) for name in _CACHE_FOLDERS]
+        self._folders += [folder for folder, _, _ in os.walk(sandbox / "checkout")]
+        downloads = [f"home/{name}" for name in _SHARED]
+        downloads += [f"tmp/{name}" for name in _MODELS_IN_TEMPORARY_FOLDER]
+        self._always_kept = set(self._folders)
+        for path in downloads:
+            while path:
+                self._always_kept.add(f"{sandbox}/{path}")
+                path = path.rpartition("/")[0]
+        self._prepared: set[str] | None = None
+
+    def keep_what_is_there(self) -> None:
+        self._prepared = self._listed()
+
+    def clear(self) -> None:
+        if self._prepared is None:
+            return
+        for path in map(Path, self._listed() - self._prepared):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
+
+    def _listed(self) -> set[str]:
+        paths: set[str] = set()
+        for folder in self._folders:
+            if (
+                os.access(folder, os.R_OK) and os.path.realpath(folder) == folder
+            ):  # a link could lead anywhere
+                paths.update(entry.path for entry in os.scandir(folder) if entry.name not in _BUILDS)
+        return paths - self._always_kept
 
 
-def remove(entry: Path) -> None:
-    if entry.is_dir() and not entry.is_symlink():
-        shutil.rmtree(entry, ignore_errors=True)
-    else:
-        entry.unlink(missing_ok=True)
+def built_files(sandbox: Path) -> dict[str, int]:
+    """Return when each file of the checkout, the virtualenv and the home was last written."""
+    times: dict[str, int] = {}
+    for top in ("checkout", "venv", "home"):
+        for folder, _, names in os.walk(sandbox / top):
+            if not folder.endswith("__pycache__"):
+                times |= {f"{folder}/{name}": os.lstat(f"{folder}/{name}").st_mtime_ns for name in names}
+    return times
 
 
 def copy_private_files(sandbox: Path, given: Mapping[str, str], host: Host) -> dict[str, str]:

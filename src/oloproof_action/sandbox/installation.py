@@ -40,6 +40,7 @@ class Installation:
     checkout: Path
     # Runs a command under a name, and returns what it printed. If it fails, it raises CannotRun.
     run_step: Callable[[str, str | list[str]], str]
+    run_setup: Callable[[str | list[str]], None]  # the same, for `setup` or a part of it
 
     @property
     def _home(self) -> Path:
@@ -51,7 +52,7 @@ class Installation:
 
     def run(self) -> None:
         self._make_virtualenv()
-        self._run_setup(self.setup)
+        self.run_setup(self.setup)
 
     def run_with_snapshots(self, snapshots: Path, settings: Json, sources: Sources, folder: str) -> None:
         """Like `run`, with the packages of an earlier run under the same settings and manifests."""
@@ -81,22 +82,19 @@ class Installation:
     def _run_setup_with_node_modules(self, snapshots: Path, key: str, files: Mapping[str, Entry]) -> None:
         parts = split_npm_install(shown(self.setup), self.checkout, files)
         if parts is None:
-            self._run_setup(self.setup)
+            self.run_setup(self.setup)
             return
         npm_install, rest = parts
         node = self.run_step("Starting Node", "node --version")  # add-ons are built for one version
         snapshot = Snapshot(snapshots / f"node-{digest([key, node])}")
         if not snapshot.restore(self._home, self.checkout.glob("**/node_modules")):
-            self._run_setup(npm_install)
+            self.run_setup(npm_install)
             snapshot.save(self._home, node_modules_files(self.checkout))
         if rest:
-            self._run_setup(rest)
+            self.run_setup(rest)
 
     def _make_virtualenv(self) -> None:
         self.run_step("Making the virtualenv", [self.python, "-m", "venv", str(self._venv)])
-
-    def _run_setup(self, command: str | list[str]) -> None:
-        self.run_step(f"system.setup (`{shown(self.setup)}`)", command)
 
 
 def split_npm_install(setup: str, checkout: Path, files: Mapping[str, Entry]) -> tuple[str, str] | None:

@@ -19,8 +19,9 @@ from oloproof_action.sandbox.checkout import Sources, check_out
 from oloproof_action.sandbox.environment import declared_variables, system_environment
 from oloproof_action.sandbox.guard import SEARCH_PATHS, Guard, keeping_import_hooks
 from oloproof_action.sandbox.hints import lacks_a_tool
-from oloproof_action.sandbox.home import caches_in, copy_private_files, make_own_folders, remove
+from oloproof_action.sandbox.home import Caches, built_files, copy_private_files, make_own_folders
 from oloproof_action.sandbox.installation import Installation
+from oloproof_action.sandbox.outside_state import shared_addresses, split_installs
 from oloproof_action.sandbox.processes import Log, Process, Processes, ending, shown
 from oloproof_action.sandbox.snapshots import snapshots_folder
 from oloproof_action.sandbox.virtualenv import activated, installer_settings, users_installer_settings
@@ -47,13 +48,16 @@ class Sandbox:
         self.cwd = self.checkout / folder
         self._processes = Processes(self.home, self._host.sandbox_user, resources.stopping)
         self._guard: Guard | None = None
-        self._prepared: set[Path] | None = None  # what `setup` and `prepare` left among the caches
+        self._caches: Caches | None = None
+        self._was_prepared = False
+        self._setup_built_files = False
 
     def fill(self, *sources: tuple[Tree, Mapping[str, Entry]], other_side: Tree | None = None) -> None:
         """Check the files out and run `setup`. The first source is the side's own."""
         for tree, files in sources:
             check_out(tree, files, self.checkout)
         self.cwd.mkdir(parents=True, exist_ok=True)
+        self._caches = Caches(self.home)
         own_folders = make_own_folders(self.home, self._host)
         self.environ |= {name: value for name, value in own_folders.items() if name not in self._spec.env}
         if self._host.sandbox_user is not None:
@@ -65,20 +69,37 @@ class Sandbox:
             self._set_up(self.for_side(self._spec.setup), sources)
             self._check_variables()  # again, since one may name the working tree's copy of what it built
 
+    def set_up_again(self) -> bool:
+        """Repeat what `setup` does after its installs, if that may load state. Return False if it fails."""
+        spec = self._spec
+        self.clear_caches()
+        _, own_steps = split_installs(self.for_side(spec.setup or ""))
+        is_said_to_load = spec.exclusive and not spec.prepare
+        # A step that left nothing in the sandbox did its work outside.
+        may_load = (
+            is_said_to_load or not self._setup_built_files or shared_addresses(spec, self._host.environ)
+        )
+        try:
+            if own_steps and may_load:
+                self._run_setup(own_steps)
+        except CannotRun:  # it may need a new checkout, as `mkdir` does
+            return False
+        return True
+
     def prepare(self) -> None:
         """Run `prepare`, if there is one."""
-        self.clear_caches()
         if self._spec.prepare:
             command = self.for_side(self._spec.prepare)
             self._run_step(f"system.prepare (`{shown(command)}`)", command)
             self._check_variables()
-        self._prepared = caches_in(self.home)
+        self._was_prepared = True
+        if self._caches:
+            self._caches.keep_what_is_there()
 
     def clear_caches(self) -> None:
-        """Remove what calls have put in the home and temporary folders, or it would answer their repeats."""
-        if self._prepared is not None:
-            for entry in caches_in(self.home) - self._prepared:
-                remove(entry)
+        """Remove the files that calls have added to the sandbox, or those would answer their repeats."""
+        if self._caches:
+            self._caches.clear()
 
     def for_side(self, command: str | list[str]) -> str | list[str]:
         """Return the command with `base` or `head` in place of {side}."""
@@ -186,7 +207,7 @@ class Sandbox:
             os.chown(path, user, user, follow_symlinks=False)
 
     def _set_up(self, setup: str | list[str], sources: Sources) -> None:
-        installation = Installation(setup, self.python, self.checkout, self._run_step)
+        installation = Installation(setup, self.python, self.checkout, self._run_step, self._run_setup)
         self.environ |= activated(self.home / "venv", self.environ)
         snapshots = snapshots_folder(self._host)
         if snapshots is None or self.resources.fresh:
@@ -195,6 +216,17 @@ class Sandbox:
         declared = declared_variables(self._spec, self._host.environ, self._side)
         settings = [self._side, declared, users_installer_settings(self._host)]
         installation.run_with_snapshots(snapshots, settings, sources, self._folder)
+
+    def _run_setup(self, command: str | list[str]) -> None:
+        """Run `setup` or a part of it, and note whether its own steps build anything."""
+        name = f"system.setup (`{shown(self.for_side(self._spec.setup or ''))}`)"
+        installs, own_steps = split_installs(command)
+        if installs:
+            self._run_step(name, installs)
+        if own_steps:
+            before = built_files(self.home)
+            self._run_step(name, own_steps)
+            self._setup_built_files |= built_files(self.home) != before
 
     def _run_step(self, name: str, command: str | list[str]) -> str:
         """Run a step of `setup` or `prepare`, and return what it printed."""
@@ -210,7 +242,9 @@ class Sandbox:
         if os.strerror(errno.ENOSPC) in printed:
             raise OSError(errno.ENOSPC, printed)  # which is no fault of this side's
         message = f"{name} {ending(code)}."
-        if self._spec.paths and not lacks_a_tool(printed):
+        if self._was_prepared:
+            message += " It runs again at each of its side's turns, unless system.exclusive is false."
+        elif self._spec.paths and not lacks_a_tool(printed):
             message += " It sees only the files in system.paths."
         raise CannotRun(message, printed)
 

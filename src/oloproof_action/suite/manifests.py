@@ -4,10 +4,10 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from oloproof_action.base.git import SUBMODULE, Tree
+from oloproof_action.base.git import SUBMODULE, Entry, Tree
 from oloproof_action.base.values import Json, dig
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -37,6 +37,28 @@ _SETUP_NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")
 def is_manifest(path: str) -> bool:
     """Return whether a file says which packages to install, in any language."""
     return _MANIFEST.fullmatch(posixpath.basename(path)) is not None
+
+
+def lists_packages(path: str) -> bool:
+    """Return whether a file is a manifest, or one of a folder of requirements."""
+    return is_manifest(path) or is_manifest(_flattened(path))
+
+
+def serves(manifest: str, files: Iterable[str]) -> bool:
+    """Return whether a manifest is beside or above one of the files."""
+    folder = posixpath.dirname(_flattened(manifest))
+    return any(not folder or f"{file}/".startswith(f"{folder}/") for file in files)
+
+
+def read_by_setup(setup: str | list[str], tree: Tree, folder: str, files: Iterable[str]) -> dict[str, Entry]:
+    """Return the files that `setup` names, and the manifests that serve those or the system's files."""
+    named = _named_by(setup, tree, folder)
+    served = [*files, *named]
+    read = {}
+    for path, entry in tree.files().items():
+        if path in named or (lists_packages(path) and serves(path, served)):
+            read[path] = entry
+    return read
 
 
 def dependencies_in(tree: Tree, manifest: str) -> Json:
@@ -88,6 +110,14 @@ def own_packages(trees: Sequence[Tree], manifests: Sequence[str]) -> dict[str, s
             if isinstance(name, str) and "node_modules" not in folder:
                 packages.setdefault(name, folder)
     return packages
+
+
+def _flattened(path: str) -> str:
+    """Return requirements/prod.txt as requirements-prod.txt: such a folder serves the one that it is in."""
+    folder, name = posixpath.split(path)
+    if posixpath.basename(folder) == "requirements":
+        return f"{folder}-{name}"
+    return path
 
 
 def _declared_name(manifest: str, content: bytes) -> Json:

@@ -106,12 +106,12 @@ class SystemSpec(Section):
     http: HttpSpec | None = None
     results: ResultsSpec | None = None
     setup: Command | None = None
-    """Runs once on each side, in that side's own virtualenv."""
+    """Installs a side's dependencies, in its own virtualenv."""
     prepare: Command | None = None
     """Loads a side's state, such as a database, before its calls. {side} is `base` or `head`."""
     exclusive: bool | None = None
-    """The sides take turns, and `prepare` and `http.start` run again at each. Left out, they do if there
-    is a `prepare` and no {side}."""
+    """The sides take turns, and load their state again at each. Left out, they do wherever they could
+    share a database or the like."""
     paths: list[Annotated[Name, _NO_NUL]] = []
     """The files that the system consists of, as git pathspecs. Left out, the whole repository."""
     env: dict[Variable, Annotated[str, _NO_NUL]] = {}
@@ -146,14 +146,6 @@ class SystemSpec(Section):
         if self.results:
             commands.append(self.results.command)
         return [command for command in commands if command]
-
-    @property
-    def takes_turns(self) -> bool:
-        """Whether the sides may keep their state in one place, so that they must not run at once."""
-        if self.exclusive is not None:
-            return self.exclusive
-        texts = ["".join(command) for command in self.commands] + list(self.env.values())
-        return bool(self.prepare) and not any(SIDE.search(text) for text in texts)
 
     @property
     def required_secrets(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic_core import to_json
@@ -83,6 +84,14 @@ class AnswerCache:
             self._unstored.append((repeat, key, record))
         while self._stores_failures and self._unstored:
             self._put(*self._unstored.pop())
+
+    def excuse(self, repeat: int, key: str, may_store: bool) -> None:
+        """Note that a failed call turned out to have met an outage."""
+        record = self._records[repeat][key]
+        assert record.failure
+        self.forget(repeat, key)
+        failure = replace(record.failure, origin=Origin.PROVIDER)
+        self.add(repeat, key, record._replace(failure=failure), may_store)
 
     def _put(self, repeat: int, key: str, record: CallRecord) -> None:
         shelf = answers_shelf(self._system.fingerprint, repeat)

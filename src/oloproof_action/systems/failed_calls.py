@@ -1,18 +1,29 @@
 """What becomes of failed calls: which a later run makes again, and when they end this one."""
 
 import random
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from oloproof_action.base.values import Json, as_text
+from oloproof_action.base.values import Json, as_text, dig
 from oloproof_action.errors import CannotRun
 from oloproof_action.failures.origins import origin_of_reported
-from oloproof_action.records import Case, Failure, Origin, Side
+from oloproof_action.records import Case, Execution, Failure, Origin, Side
 from oloproof_action.suite.config import Config
-from oloproof_action.suite.evaluators import ReadsField
+from oloproof_action.suite.evaluators import Compares, JsonSchemaSpec, ReadsField
 
 REPORTED_ERROR = "reported error"
+REPORTED_FAILURE = "reported failure"
 PROBE_SIZE = 20  # calls that must fail alike before a side that has never answered is given up
+
+_STALL_FACTOR = 3  # a provider that is silent so many times longer than a slow answer takes has stalled
+_VERDICT_KEYS = {"error", "errors", "success", "ok"}
+# How the SDKs word an outage, for code that returns `str(error)` as its answer.
+_QUOTED_OUTAGE = re.compile(
+    r"Error code: (429|5\d\d)|HTTP Error (429|5\d\d)|\b(429 Too Many|503 Service Unav|502 Bad Gate)"
+    r"|RateLimitError|APIConnectionError|rate_limit_e|overloaded_error|Connection error\.|Request timed out\."
+)
 
 FailedCalls = Sequence[tuple[Case, Failure]]
 
@@ -35,23 +46,92 @@ class RetryRule:
         return self.failures_scored or failure.is_own
 
 
-def reported_error(answer: Json, case: Case, config: Config) -> Failure | None:
-    """Return the failure that an answer reports under `error`, as promptfoo's providers do.
+def reported_error(answer: Json, case: Case, config: Config, side: Side) -> Failure | None:
+    """Return the failure that an answer reports, unless that is what the suite asks about.
 
-    Graded as a wrong answer, an outage on the base would lower the bar for the head.
+    Graded as a wrong answer, an outage on the base would lower the bar for the head. So there even words
+    count, which can only make the gate stricter.
     """
-    error = answer.get("error") if isinstance(answer, dict) else None
-    if not error or not isinstance(error, bool | str | dict | list) or grades_errors(case, config):
+    if isinstance(answer, dict) and (failure := _flagged(answer, case, config)):
+        return failure
+    quoted = _QUOTED_OUTAGE.search(as_text(answer)) if side == "base" and answer else None
+    if quoted and not _QUOTED_OUTAGE.search(as_text([case.input, case.expected])):
+        return Failure("outage", f"the answer quotes a provider's error: {quoted[0]}", origin=Origin.PROVIDER)
+    return None
+
+
+def is_graded_now(failure: Failure | None, case: Case, config: Config) -> bool:
+    """Return whether a stored failure was an answer with a key that the suite has since begun to grade."""
+    if failure and failure.kind == REPORTED_ERROR:
+        return "error" in _graded_keys(case, config)
+    if failure and failure.kind == REPORTED_FAILURE:
+        return not _VERDICT_KEYS.isdisjoint(_graded_keys(case, config))
+    return False
+
+
+def _flagged(answer: dict[str, Json], case: Case, config: Config) -> Failure | None:
+    error = answer.get("error")
+    has_error = error and isinstance(error, bool | str | dict | list)
+    has_errors = answer.get("errors") and isinstance(answer["errors"], str | dict | list)
+    says_no = answer.get("success") is False or answer.get("ok") is False or answer.get("status") == "error"
+    if not (has_error or has_errors or says_no):
         return None
-    return Failure(REPORTED_ERROR, as_text(error), origin=origin_of_reported(error))
+    graded = _graded_keys(case, config)
+    if has_error and "error" not in graded:
+        return Failure(REPORTED_ERROR, as_text(error), origin=origin_of_reported(error))
+    if graded & _VERDICT_KEYS:
+        return None
+    pairs = _beside_expectations(answer, case, config)
+    if pairs and all(given == expected for given, expected in pairs):
+        return None
+    # A validator's errors are the reasons for its verdict, right or wrong.
+    if not says_no and any(type(given) is type(expected) is bool for given, expected in pairs):
+        return None
+    message = f"if this is an answer, name its verdict's key in `expected`: {as_text(answer)}"
+    return Failure(REPORTED_FAILURE, message, origin=origin_of_reported(answer))
 
 
-def grades_errors(case: Case, config: Config) -> bool:
-    """Return whether `error` is a part of the answer that the suite asks about."""
-    if isinstance(case.expected, dict) and "error" in case.expected:
-        return True
-    fields = [each.field or "" for each in config.evaluators if isinstance(each, ReadsField)]
-    return any(field.partition(".")[0] == "error" for field in fields)
+def _graded_keys(case: Case, config: Config) -> set[str]:
+    """Return the keys of an answer that the case or an evaluator names."""
+    keys = set(case.expected) if isinstance(case.expected, dict) else set()
+    for evaluator in config.evaluators:
+        if isinstance(evaluator, ReadsField) and evaluator.field:
+            keys.add(evaluator.field.partition(".")[0])
+        elif isinstance(evaluator, JsonSchemaSpec):
+            keys.update(evaluator.json_schema.get("required", ()))
+    return keys
+
+
+def _beside_expectations(answer: Json, case: Case, config: Config) -> list[tuple[Json, Json]]:
+    """Return each part of the answer that the case has an expectation for, with that expectation."""
+    if isinstance(case.expected, dict):
+        return [(answer.get(key), expected) for key, expected in case.expected.items()]
+    fields = [each.field for each in config.evaluators if isinstance(each, Compares)]
+    return [(dig(answer, field), case.expected) for field in fields]
+
+
+def stalled(
+    head: Sequence[Execution], base: Sequence[Execution], silences: Mapping[tuple[str, int], float]
+) -> list[Execution]:
+    """Return the head's new failures that were a stall of the provider, and not its own hang or deadline.
+
+    `silences` say how long the relay saw the provider keep a call waiting, by case and repeat. That shows a
+    stall if the head's answers take far less. And the head is excused as many timeouts as the base has just
+    had, since the base's are tried again too.
+    """
+    of_base = Counter(each.failure.kind for each in base if each.failure and not each.reused)
+    latencies = sorted(each.latency_ms for each in head if each.latency_ms is not None)
+    slow_s = latencies[len(latencies) * 9 // 10] / 1000 if latencies else float("inf")
+    excused = []
+    for each in head:
+        if each.reused or each.failure is None or each.failure.origin is not Origin.UNKNOWN:
+            continue
+        if silences.get((each.case_id, each.repeat), 0) > _STALL_FACTOR * slow_s:
+            excused.append(each)
+        elif "timeout" in each.failure.kind.lower() and of_base[each.failure.kind]:
+            of_base[each.failure.kind] -= 1
+            excused.append(each)
+    return excused
 
 
 def choose_probe(count: int) -> list[int]:

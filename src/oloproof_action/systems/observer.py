@@ -65,6 +65,7 @@ class Observer:
         self._turns = Turns(system, resources, replay)
         self._replay = replay
         self._relayed: dict[int, Relayed | None] = {}  # of each call's latest try
+        self._failed: dict[tuple[str, int], tuple[_Slot, float]] = {}  # with the provider's silence
         self._watch = CacheWatch(replay)
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
@@ -83,6 +84,17 @@ class Observer:
             self._take_turn(unanswered)
         return [self._execution(slot) for slot in slots]
 
+    def with_stalls_excused(self, own: list[Execution], base: Sequence[Execution]) -> list[Execution]:
+        """Return a draw's executions, after storing as outages those that the provider kept waiting."""
+        silences = {call: silent_s for call, (_, silent_s) in self._failed.items()}
+        excused = {}
+        for each in failed_calls.stalled(own, base, silences):
+            if call := self._failed.get((each.case_id, each.repeat)):
+                slot, _ = call
+                self._cache.excuse(slot.repeat, slot.key, not self._replay or self._replay.may_store)
+                excused[each.case_id, each.repeat] = self._execution(slot)
+        return [excused.get((each.case_id, each.repeat), each) for each in own]
+
     def close(self) -> None:
         self._stop_runner()
         self._turns.close()
@@ -92,7 +104,7 @@ class Observer:
             try:
                 self._call_guarded(slots)
             finally:
-                if self._system.spec.exclusive:
+                if self._system.takes_turns:
                     self._stop_runner()
 
     def _stop_runner(self) -> None:
@@ -115,10 +127,12 @@ class Observer:
         record = self._cache.get(slot.repeat, slot.key)
         if record is None or self._cache.is_new(slot.repeat, slot.key):
             return
-        was_failure = record.failure and record.failure.kind == failed_calls.REPORTED_ERROR
-        is_answer_now = was_failure and failed_calls.grades_errors(slot.case, self._config)
-        if is_answer_now or failed_calls.reported_error(record.output, slot.case, self._config):
+        is_answer_now = failed_calls.is_graded_now(record.failure, slot.case, self._config)
+        if is_answer_now or self._reported_error(record.output, slot):
             self._cache.forget(slot.repeat, slot.key)
+
+    def _reported_error(self, answer: Json, slot: _Slot) -> Failure | None:
+        return failed_calls.reported_error(answer, slot.case, self._config, self._system.side)
 
     def _call_guarded(self, slots: Sequence[_Slot]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
@@ -238,7 +252,7 @@ class Observer:
         created_at = relayed.created_at if relayed else time.time()
         if not result.failure:
             answer = result.output or result.envelope
-            result = result._replace(failure=failed_calls.reported_error(answer, slot.case, self._config))
+            result = result._replace(failure=self._reported_error(answer, slot))
         if relayed:
             result = result._replace(failure=_as_relayed(result.failure, relayed))
         failed_attempts = result.retries
@@ -251,6 +265,7 @@ class Observer:
         if result.failure and result.failure.kind == TIMEOUT and not in_doubt:
             timed_out_ms = self._system.spec.timeout_s * 1000
         if result.failure:
+            self._failed[slot.case.id, slot.repeat] = slot, relayed.silent_s if relayed else 0
             failure = self._turns.sandbox().clean_failure(result.failure)
             record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts, in_doubt)
         else:
@@ -324,6 +339,8 @@ def _as_relayed(failure: Failure | None, relayed: Relayed) -> Failure | None:
         # Graded as a wrong answer, an outage on the base would lower the bar for the head.
         message = "The provider failed the call's last request, so its answer is not the model's."
         return Failure("outage", message, origin=Origin.PROVIDER)
+    if failure and failure.origin is Origin.PROVIDER and failure.kind != "outage" and relayed.met_no_outage:
+        return replace(failure, origin=Origin.UNKNOWN)
     if failure is None and relayed.is_cached:
         return _CACHED
     return failure

@@ -20,9 +20,11 @@ from oloproof_action.records import Case, Side
 from oloproof_action.replay.network import declared_network
 from oloproof_action.replay.traces import ReplayedSystem
 from oloproof_action.sandbox.checkout import Sources, check_submodules_are_committed
+from oloproof_action.sandbox.outside_state import takes_turns
 from oloproof_action.store.store_file import FOLDER
 from oloproof_action.suite.case_files import is_too_large, paths_of_files
 from oloproof_action.suite.formats.documents import explain
+from oloproof_action.suite.manifests import read_by_setup
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.secrets import fingerprinted_values
 from oloproof_action.suite.suite import Layout, Suite
@@ -42,6 +44,7 @@ class System:
     fingerprint: str
     other_tree: Tree | None = None  # the other side's
     case_files: tuple[Tree, Mapping[str, Entry]] | None = None  # the head's, and in no fingerprint
+    takes_turns: bool = False
 
     @property
     def sources(self) -> Sources:
@@ -71,7 +74,8 @@ class System:
 @dataclass(frozen=True)
 class _BothSides:
     head: Suite
-    exclusive: bool
+    takes_turns: bool
+    exclusive: bool  # the config says that there is state, and answers from before it did are not trusted
     case_files: tuple[Tree, Mapping[str, Entry]] | None
     host: Host
 
@@ -83,9 +87,10 @@ def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {})
     """
     head = change.head
     base = base_layout(change)
-    # One side alone cannot take turns, and answers from before they did are not to be trusted.
-    exclusive = any(layout.config.system.takes_turns for layout in (head, base) if layout)
-    both = _BothSides(head, exclusive, _case_files(head), host)
+    specs = [layout.config.system for layout in (head, base) if layout]
+    turns = any(takes_turns(spec, host.environ) for spec in specs)  # one side alone cannot take turns
+    exclusive = any(spec.exclusive or (spec.exclusive is None and spec.prepare) for spec in specs)
+    both = _BothSides(head, turns, exclusive, _case_files(head), host)
     as_run = _with_env(head, head_env)
     systems: dict[Side, System] = {"head": _locate("head", head.tree, as_run, head.cases, both)}
     if not systems["head"].files and head.config.system.paths and not change.config_removed:
@@ -165,12 +170,13 @@ def _is_comparable(base: SystemSpec, head: SystemSpec) -> bool:
 
 def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both: _BothSides) -> System:
     head = both.head
-    exclusive = both.exclusive or None  # which is the default, and so moves no fingerprint
-    spec = layout.config.system.model_copy(update={"exclusive": exclusive})
+    spec = layout.config.system
     everything = _without_suite_and_reports(tree, layout, head, cases)
     files = everything
     if spec.paths:
         chosen = files_in_paths(tree, spec.paths, layout.folder)
+        if spec.setup and chosen:
+            chosen |= read_by_setup(spec.setup, tree, layout.folder, chosen)
         files = {path: entry for path, entry in chosen.items() if path in everything}
     check_submodules_are_committed(tree, files)
 
@@ -182,10 +188,9 @@ def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both:
         tests = files_in_paths(head.tree, head.config.suite_paths, head.folder)
         graders = head.tree, {path: entry for path, entry in tests.items() if path not in head.own_copies}
         grading_files = head.shared_grading_files
-    fingerprint = digest([_settings(spec, both.host), layout.folder, files, grading_files])
-    return System(
-        side, spec, layout.folder, tree, everything, files, graders, fingerprint, None, both.case_files
-    )
+    fingerprint = digest([_settings(spec, both), layout.folder, files, grading_files])
+    system = System(side, spec, layout.folder, tree, everything, files, graders, fingerprint)
+    return replace(system, case_files=both.case_files, takes_turns=both.takes_turns)
 
 
 def _without_suite_and_reports(
@@ -206,9 +211,10 @@ def _without_suite_and_reports(
     }
 
 
-def _settings(spec: SystemSpec, host: Host) -> Json:
+def _settings(spec: SystemSpec, both: _BothSides) -> Json:
     """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
-    written = spec.identity()
+    host = both.host
+    written = spec.model_copy(update={"exclusive": both.exclusive or None}).identity()
     names = spec.fingerprinted_variables | addresses_of_keys(spec, host.environ)
     variables = fingerprinted_values(spec, names, host.environ)
     return [written, variables]

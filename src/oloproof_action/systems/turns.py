@@ -14,7 +14,7 @@ from oloproof_action.systems.systems import System
 class Turns:
     """Hands out one side's sandbox, ready for calls. It is made when it is first needed.
 
-    Both sides' turns run at once, and each side is loaded once. Under `system.exclusive` a turn waits for
+    Both sides' turns run at once, and each side is loaded once. If they could share state, a turn waits for
     the other side's to end, and begins by loading the side again, if the other has had a turn since.
     """
 
@@ -27,15 +27,15 @@ class Turns:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Calls are made inside this. Whatever an exclusive side started is stopped when it ends."""
-        if not self._system.spec.exclusive:
+        """Calls are made inside this. A side that shares state leaves nothing running after it."""
+        if not self._system.takes_turns:
             with self._hints():
                 yield
             return
         state = self._resources.outside_state
         with state.lock, self._hints():
             if state.loaded_by is not self:
-                self._unload()
+                self._is_prepared = False
                 state.loaded_by = self
             try:
                 yield
@@ -46,6 +46,8 @@ class Turns:
     def sandbox(self) -> Sandbox:
         system, spec = self._system, self._system.spec
         is_remote = spec.http and not spec.http.start
+        if self._sandbox and not self._is_prepared and not self._sandbox.set_up_again():
+            self.close()
         if self._sandbox is None:
             self._sandbox = self._new_sandbox()
             if spec.prepare or not is_remote:
@@ -67,11 +69,6 @@ class Turns:
         resources = replay.resources if replay else self._resources
         self._sandbox = Sandbox(system.spec, system.folder, resources, system.side)
         return self._sandbox
-
-    def _unload(self) -> None:
-        self._is_prepared = False
-        if not self._system.spec.prepare:
-            self.close()  # then it can only have been `setup` that loaded the state
 
     @contextmanager
     def _hints(self) -> Iterator[None]:

@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import TracebackType
+    from types import FrameType, TracebackType
     from typing import Any
 
 STRUCTURE_MARK = "oloproof-action exception: "
@@ -19,19 +19,23 @@ STATUS_PATHS = (
     *("response.status_code", "response.ResponseMetadata.HTTPStatusCode"),
 )
 CODE_PATHS = ("type", "code", "body.error.type")
+URL_PATHS = ("url", "request.url", "response.url", "request_info.url")
 
 
 def structure(error: BaseException, depth: int = 0) -> dict[str, Any]:
     """Return the fields of the gate's `Raised`."""
-    classes = [kind.__name__ for kind in type(error).__mro__ if not is_in_checkout(kind)]
+    kinds = [kind for kind in type(error).__mro__ if not is_in_checkout(kind.__module__)]
+    classes = [kind.__name__ for kind in kinds]
     codes = [code for code in values_at(error, CODE_PATHS) if isinstance(code, str)]
     fields: dict[str, Any] = {"classes": classes, "codes": codes}
+    fields["modules"] = [kind.__module__ for kind in kinds]
+    fields["url_paths"] = url_paths(error)
+    fields["is_declared"] = is_declared(error)
     statuses = [
         each for each in values_at(error, STATUS_PATHS) if isinstance(each, int) and 400 <= each < 600
     ]
     if statuses:
         fields["status"] = int(statuses[0])
-        fields["is_own_status"] = "HTTPException" in classes or is_in_checkout(type(error))
     if depth == DEEPEST_CAUSE:
         return fields
     if "BaseExceptionGroup" in classes:
@@ -43,22 +47,52 @@ def structure(error: BaseException, depth: int = 0) -> dict[str, Any]:
     return fields
 
 
-def is_in_checkout(kind: type) -> bool:
-    """Return whether the system defines a class itself. Its own `RateLimitError` is no provider's."""
-    file: str | None = getattr(sys.modules.get(kind.__module__), "__file__", None)
+def url_paths(error: BaseException) -> list[str]:
+    """Return the path of the request that failed. urllib and aiohttp have it only in their frames."""
+    from urllib.parse import urlsplit
+
+    urls = values_at(error, URL_PATHS)
+    for frame in frames_of(error):
+        urls += values_at(frame.f_locals, ("req.full_url", "req.url"))
+    try:
+        return [urlsplit(str(url)).path for url in urls if url]
+    except ValueError:
+        return []
+
+
+def is_declared(error: BaseException) -> bool:
+    """Return whether the system's own code raised Python's ConnectionError, or a subclass of its own."""
+    first_foreign = next(kind for kind in type(error).__mro__ if not is_in_checkout(kind.__module__))
+    frames = frames_of(error)
+    is_raised_here = not frames or is_in_checkout(frames[-1].f_globals.get("__name__", ""))
+    return first_foreign is ConnectionError and is_raised_here
+
+
+def frames_of(error: BaseException) -> list[FrameType]:
+    frames = []
+    entry = error.__traceback__
+    while entry:
+        frames.append(entry.tb_frame)
+        entry = entry.tb_next
+    return frames
+
+
+def is_in_checkout(module: str) -> bool:
+    """Return whether a module is the system's. Its own `RateLimitError` is no provider's."""
+    file: str | None = getattr(sys.modules.get(module), "__file__", None)
     if not file or "site-packages" in file:
         return False
     return os.path.realpath(file).startswith(os.environ["OLOPROOF_CHECKOUT"] + os.sep)
 
 
-def values_at(error: BaseException, paths: tuple[str, ...]) -> list[Any]:
-    return [value_at(error, path) for path in paths]
+def values_at(value: Any, paths: tuple[str, ...]) -> list[Any]:
+    return [value_at(value, path) for path in paths]
 
 
 def value_at(value: Any, path: str) -> Any:
     try:
         for name in path.split("."):
-            value = value[name] if isinstance(value, dict) else getattr(value, name)
+            value = value[name] if hasattr(value, "keys") else getattr(value, name)
     except Exception:  # a property may raise anything
         return None
     return value

@@ -47,6 +47,7 @@ _START_LIMIT_S = 120
 _STOP_LIMIT_S = 1
 _PING_LIMIT_S = 1
 _DYING_LIMIT_S = 0.5  # its connections close a moment before its exit can be seen
+_DYING_AT_ONCE_S = 0.05  # all that every answer in plain text can be kept waiting
 _LOADING_WAIT_S = 0.25
 
 _ports_given: set[int] = set()
@@ -70,10 +71,10 @@ class _Server:
         has_exited = self.process is not None and self.process.poll() is not None
         return self.is_frozen or has_exited
 
-    def wait_if_dying(self) -> None:
+    def wait_if_dying(self, seconds: float = _DYING_LIMIT_S) -> None:
         if self.process:
             with suppress(subprocess.TimeoutExpired):
-                self.process.wait(_DYING_LIMIT_S)
+                self.process.wait(seconds)
 
     def is_worth_retrying(self, received: ResponseOrError) -> bool:
         if self.process is None:
@@ -102,9 +103,11 @@ class _BodyReader:
 
     def __init__(self, output_path: str | None) -> None:
         self.streamed: CallResult | None = None
+        self.has_length = False
         self._output_path = output_path
 
     def read(self, response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
+        self.has_length = "content-length" in response.headers or "transfer-encoding" in response.headers
         if not is_event_stream(response):
             return read_whole(response, chunks)
         self.streamed = join_events(read_events(chunks), self._output_path)
@@ -187,8 +190,10 @@ class ServerRunner:
             if reader.streamed.failure:
                 server.wait_if_dying()
             result = self._blame_if_down(server, reader.streamed)
-        else:
+        elif reader.has_length:
             result = self._read(server, exchange.received)
+        else:
+            result = self._read_unless_cut_short(server, exchange.received)
         seconds = exchange.trying_s
         if not was_loading:
             seconds += exchange.waiting_s
@@ -205,6 +210,16 @@ class ServerRunner:
 
     def _may_retry(self) -> bool:
         return self._budget.allow("system")
+
+    def _read_unless_cut_short(self, server: _Server, response: httpx.Response) -> CallResult:
+        """Without a length, a reply that a crash has cut short ends as a whole one does."""
+        result = self._read(server, response)
+        if result.envelope is not None or not response.is_success:
+            return result
+        server.wait_if_dying(_DYING_LIMIT_S if result.failure else _DYING_AT_ONCE_S)
+        if not server.is_down or server.process is None:
+            return result
+        return self._blame_if_down(server, CallResult(failure=Failure(DROPPED)))
 
     def _read(self, server: _Server, response: httpx.Response) -> CallResult:
         if not response.is_success:
