@@ -50,47 +50,34 @@ def check_is_latest(result: Finished, runs_on_other_head: Iterable[Run]) -> None
 def check_policy(command: Command, result: Finished, policy: Approvals) -> None:
     """Refuse what the base's policy does not let this writer approve."""
     if not result.run.is_decided:
-        _check_broken_run(command, result, policy)
-    _check_blocking_rules(result, policy)
-    if command.is_by_author:
-        _check_author(command, policy)
+        if not (result.lacked_secrets and command.pull.is_restricted):
+            raise Refused(
+                f"The run ended in {result.run.outcome}, so there is no decision to approve. "
+                f"Fix the cause and push, or comment `{PREFIX} rerun`."
+            )
+        if not policy.lift:
+            raise Refused(
+                "The base's `approvals.lift` is empty. Evaluate this from a branch of this repository."
+            )
 
-
-def _check_broken_run(command: Command, result: Finished, policy: Approvals) -> None:
-    if not (result.lacked_secrets and command.pull.is_restricted):
-        raise Refused(
-            f"The run ended in {result.run.outcome}, so there is no decision to approve. "
-            f"Fix the cause and push, or comment `{PREFIX} rerun`."
-        )
-    if not policy.lift:
-        raise Refused("The base's `approvals.lift` is empty. Evaluate this from a branch of this repository.")
-
-
-def _check_blocking_rules(result: Finished, policy: Approvals) -> None:
     unliftable = []
     for rule, decision in result.blocking.items():
         if decision not in policy.liftable:
             unliftable.append(f"{code(rule[:80])} is {decision}")
     if unliftable:
-        rules = ", ".join(unliftable[:5])
         allowed = " and ".join(policy.lift) or "nothing"
         raise Refused(
-            f"{rules}, and the base's `approvals.lift` allows {allowed}. "
+            f"{', '.join(unliftable[:5])}, and the base's `approvals.lift` allows {allowed}. "
             "Fix the change, or relax the policy in a pull request of its own."
         )
 
-
-def _check_author(command: Command, policy: Approvals) -> None:
-    if policy.allow_author is False:
-        who = "nobody may"
-    elif policy.allow_author == "admin" and not command.is_admin:
-        who = "only an admin may"
-    else:
-        return
-    raise Refused(
-        f"By the base's `approvals.allow_author`, {who} approve their own pull request. "
-        "Ask someone else with write permission."
-    )
+    may_approve_own = command.is_admin if policy.allow_author == "admin" else policy.allow_author
+    if command.is_by_author and not may_approve_own:
+        who = "only an admin" if policy.allow_author else "nobody"
+        raise Refused(
+            f"By the base's `approvals.allow_author`, {who} may approve their own pull request. "
+            "Ask someone else with write permission."
+        )
 
 
 def _short(commit: str) -> str:

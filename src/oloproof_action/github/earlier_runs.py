@@ -53,10 +53,10 @@ class EarlierRuns:
 
     def shown_in(self, result: Result, target: Target) -> Result:
         """Return the result with our notices and, unless it is the first, the list of attempts."""
-        runs = []
+        attempts = []
         if target.own_pull and self.runs:
-            runs = [*self.runs, self.this_run(target.own_pull.head, result)]
-        attempts = [Attempt(run.commit, run.outcome, run.asked_by, run.fresh) for run in runs]
+            for run in (*self.runs, self.this_run(target.own_pull.head, result)):
+                attempts.append(Attempt(run.commit, run.outcome, run.asked_by, run.fresh))
         return replace(result, attempts=attempts, notices=[*result.notices, *self.notices])
 
 

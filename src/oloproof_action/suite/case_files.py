@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import PurePosixPath
 
 from oloproof_action.base.git import SUBMODULE, SYMLINK, Tree
@@ -33,7 +34,7 @@ def with_files(cases: tuple[Case, ...], tree: Tree, folder: str) -> tuple[tuple[
         return cases, []
     finder = _Finder(tree, folder)
     paths_of = {name: finder.find(name) for name in names}
-    entries = {path: finder.everything[path] for paths in paths_of.values() for path in paths}
+    entries = {path: finder.everything[path] for path in chain(*paths_of.values())}
     sizes = tree.sizes(entries)
     files = {path: CaseFile(path, entry.object_id, sizes.get(path, 0)) for path, entry in entries.items()}
     looked_up = []

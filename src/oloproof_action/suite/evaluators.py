@@ -19,7 +19,7 @@ from oloproof_action.host import is_runner_credential
 from oloproof_action.records import Criterion, Range
 from oloproof_action.suite.model import Name, ScoreRange, Section
 from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
-from oloproof_action.suite.targets import Target, module_files
+from oloproof_action.suite.targets import FunctionName, module_files
 from oloproof_action.suite.variables import credential_headers, variables_in
 
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
@@ -129,7 +129,7 @@ class FactsSpec(Compares):
 
 class PythonSpec(EvaluatorSpec):
     type: Literal["python"]
-    callable: Target
+    callable: FunctionName
     """module:function, called with the input, the output and the expected value."""
     range: ScoreRange | None = None
     """The lowest and highest score, if it returns a number and not a bool."""

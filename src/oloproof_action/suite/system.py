@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, field_validator, mode
 from oloproof_action.base.credentials import is_credential_name
 from oloproof_action.host import is_runner_credential
 from oloproof_action.suite.model import Name, Names, ScoreRange, Section
-from oloproof_action.suite.targets import Target
+from oloproof_action.suite.targets import FunctionName
 from oloproof_action.suite.variables import credential_headers, required_in, variables_in
 
 SIDE = re.compile(r"(?<!\$)\{side\}")
@@ -99,7 +99,7 @@ class ResultsSpec(Section):
 
 
 class SystemSpec(Section):
-    callable: Target | None = None
+    callable: FunctionName | None = None
     """A Python function as module:function, sync or async."""
     command: Command | None = None
     """A program that is started for each case: JSON in, JSON or text out."""

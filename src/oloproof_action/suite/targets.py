@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import product
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -30,7 +30,7 @@ def _checked(text: str) -> str:
     return text
 
 
-Target = Annotated[str, AfterValidator(_checked)]
+FunctionName = Annotated[str, AfterValidator(_checked)]
 
 
 def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str]:
@@ -39,13 +39,14 @@ def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str
     found: dict[str, str] = {}
     waiting = list(files)
     while waiting:
-        if (path := posixpath.normpath(waiting.pop())) in modules and path not in found:
+        path = posixpath.normpath(waiting.pop())
+        if path in modules and path not in found:
             found[path] = modules[path].object_id
-            waiting += imported_by(path, tree.read(path) or b"", folder)
+            waiting += _imported_by(path, tree.read(path) or b"", folder)
     return found
 
 
-def imported_by(path: str, source: str | bytes, folder: str) -> Iterator[str]:
+def _imported_by(path: str, source: bytes, folder: str) -> Iterator[str]:
     """Yield every place where a module that this file imports may be."""
     try:
         code = ast.parse(source)
@@ -54,10 +55,14 @@ def imported_by(path: str, source: str | bytes, folder: str) -> Iterator[str]:
     for node in ast.walk(code):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
-        package, level = (node.module, node.level) if isinstance(node, ast.ImportFrom) else (None, 0)
-        roots = [posixpath.join(path, *[".."] * level)] if level else [folder, ""]
-        for alias in node.names:
+        package, roots = "", [folder, ""]
+        if isinstance(node, ast.ImportFrom):
+            package = node.module or ""
+            if node.level:
+                roots = [path + "/.." * node.level]
+        for root, alias in product(roots, node.names):
             # `from a.b import c` runs a, then a.b, and c too if that is a module.
-            parts = ".".join(filter(None, [package, alias.name])).split(".")
-            for module in accumulate(parts, "{}.{}".format):
-                yield from (posixpath.join(root, file) for root in roots for file in module_files(module))
+            module = f"{package}.{alias.name}".lstrip(".")
+            while module:
+                yield from (posixpath.join(root, file) for file in module_files(module))
+                module = module.rpartition(".")[0]

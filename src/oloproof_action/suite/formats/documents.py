@@ -80,7 +80,9 @@ def _validated(model: type[Model], raw: Document[Json]) -> Document[Model]:
 
 def explain(value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
     """Return the most telling of pydantic's complaints: where it is, and what to do about it."""
-    fault = max(faults, key=lambda fault: _telling(fault, value))
+    # A misspelt key may cause the other faults. Of a union's branches, the deepest came closest.
+    unknown_keys = [fault for fault in faults if fault["type"] == "unknown_key"]
+    fault = max(unknown_keys or faults, key=lambda fault: len(_written(fault, value)))
     location = _written(fault, value)
     context = fault.get("ctx", {})
     name = _dotted(location)
@@ -115,18 +117,13 @@ def explain(value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
     return location, f"{name} {fault['msg'].removeprefix('Input ')}, not '{given}'"
 
 
-def _telling(fault: ErrorDetails, value: Json) -> tuple[bool, int]:
-    """Rank a fault: a misspelt key may cause the others, and a union's deepest branch came closest."""
-    return fault["type"] == "unknown_key", len(_written(fault, value))
-
-
 def _dotted(location: Location) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
     return "".join(steps).lstrip(".")
 
 
 def _written(fault: ErrorDetails, value: Json) -> Location:
-    """Return the fault's location without the steps that pydantic adds for a union's branches."""
+    """Return a fault's location without the steps that pydantic adds for a union's branches."""
     location: Location = ()
     is_tag = False
     for step in fault["loc"]:
