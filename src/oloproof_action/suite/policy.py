@@ -86,7 +86,7 @@ class Rule(Section):
 
     @property
     def counts(self) -> bool:
-        """Whether it counts cases. It then speaks of these only, dev ones included, with no interval."""
+        """Whether the rule counts cases. It then speaks of them alone, dev cases too, with no interval."""
         return self.form in ("observed_count", "max_regressions")
 
     @property
@@ -153,11 +153,12 @@ class Critical(Section):
 
     @property
     def values(self) -> list[tuple[str, str]]:
-        return [
-            (key, as_text(value))
-            for key, chosen in self.metadata.items()
-            for value in (chosen if isinstance(chosen, list) else [chosen])
-        ]
+        """Each key of `metadata`, with each value that it chooses."""
+        pairs = []
+        for key, chosen in self.metadata.items():
+            for value in chosen if isinstance(chosen, list) else [chosen]:
+                pairs.append((key, as_text(value)))
+        return pairs
 
     def marked(self, cases: Sequence[Case]) -> Sequence[Case]:
         if not self.ids and not self.metadata:
@@ -169,8 +170,14 @@ class Critical(Section):
         return by_id or any(case.slice_value(key) == value for key, value in self.values)
 
     def unmatched(self, cases: Sequence[Case]) -> list[str]:
-        idle = [pattern for pattern in self.ids if not any(_matches(case, pattern) for case in cases)]
-        idle += [f"{k}={v}" for k, v in self.values if not any(case.slice_value(k) == v for case in cases)]
+        """Return the patterns and values that choose no case."""
+        idle = []
+        for pattern in self.ids:
+            if not any(_matches(case, pattern) for case in cases):
+                idle.append(pattern)
+        for key, value in self.values:
+            if not any(case.slice_value(key) == value for case in cases):
+                idle.append(f"{key}={value}")
         return list(dict.fromkeys(idle))
 
 
@@ -248,15 +255,12 @@ class Policy(Section):
 
     def ruled(self, criteria: Sequence[Criterion]) -> list[Criterion]:
         """Return the criteria that a rule names, itself or as a part. The others are advisory."""
-        named = {rule.metric for rule in self.rules}
-        named |= {part for criterion in criteria if criterion.name in named for part in criterion.parts}
-        return [criterion for criterion in criteria if criterion.name in named]
+        return _named_with_parts({rule.metric for rule in self.rules}, criteria)
 
     def for_critical_cases(self, criteria: Sequence[Criterion]) -> list[Criterion]:
         """Return the criteria that count for critical cases."""
-        names = self.critical_names
-        names |= {part for criterion in criteria if criterion.name in names for part in criterion.parts}
-        return [criterion for criterion in criteria if criterion.name in names and criterion.pass_fail]
+        named = _named_with_parts(self.critical_names, criteria)
+        return [criterion for criterion in named if criterion.pass_fail]
 
     def blocking(self, criteria: Sequence[Criterion]) -> list[Criterion]:
         """Return the criteria that a rule names, or that count for critical cases."""
@@ -264,7 +268,7 @@ class Policy(Section):
         return [criterion for criterion in criteria if criterion in chosen]
 
     def lower_is_better(self, metric: str) -> bool:
-        """Whether lower is better for a metric: only if every rule on it that takes a side says so."""
+        """Return whether lower is better for a metric: only if every rule that takes a side says so."""
         return self._sides_taken(metric) == {True}
 
     def directed(self, criteria: Sequence[Criterion]) -> "Policy":
@@ -306,3 +310,12 @@ class Policy(Section):
                 f"{both[0]} is in both block_on and warn_on. To warn only, set block_on: [{rest}]"
             )
         return self
+
+
+def _named_with_parts(names: set[str], criteria: Sequence[Criterion]) -> list[Criterion]:
+    """Return the criteria that have one of these names, and the criteria that they combine."""
+    wanted = set(names)
+    for criterion in criteria:
+        if criterion.name in names:
+            wanted.update(criterion.parts)
+    return [criterion for criterion in criteria if criterion.name in wanted]
