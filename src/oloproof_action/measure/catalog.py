@@ -1,52 +1,55 @@
-"""Every type of evaluator, and the making of a suite's evaluators from its config."""
+"""Every type of evaluator, and the making of a suite's evaluators from its config.
+
+To add a type:
+
+1. Declare its keys in suite/evaluators.py, as a subclass of `EvaluatorSpec` with a `type`.
+2. Write its class under evaluators/, with `grade(answer)`. `ExactMatch` is a short example.
+3. Add a line to `EVALUATORS`, and run `python schemas/generate.py`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.evaluator import CannotGrade, Evaluator
-from oloproof_action.measure.evaluators import (
-    agents,
-    facts,
-    function,
-    matching,
-    patterns,
-    retrieval,
-    similarity,
-)
-from oloproof_action.measure.judge import pairwise_judge, rubric_judge
 from oloproof_action.records import Criterion
 from oloproof_action.suite import evaluators as specs
 from oloproof_action.suite.formats.documents import nearest, read_config
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 
-EVALUATORS: dict[type[specs.EvaluatorSpec], type[Evaluator[Any]]] = {
-    specs.ExactMatchSpec: matching.ExactMatch,
-    specs.ContainsSpec: matching.Contains,
-    specs.RegexSpec: patterns.Regex,
-    specs.JsonSchemaSpec: patterns.JsonSchema,
-    specs.FactsSpec: facts.Facts,
-    specs.PythonSpec: function.Python,
-    specs.SemanticMatchSpec: similarity.SemanticMatch,
-    specs.RubricJudgeSpec: rubric_judge.RubricJudge,
-    specs.PairwiseJudgeSpec: pairwise_judge.PairwiseJudge,
-    specs.RetrievalSpec: retrieval.Retrieval,
-    specs.CitationValiditySpec: retrieval.CitationValidity,
-    specs.ToolCalledSpec: agents.ToolCalled,
-    specs.ToolSequenceSpec: agents.ToolSequence,
-    specs.MaxStepsSpec: agents.MaxSteps,
+# Classes go by name, so that a run loads only the evaluators that its suite has, and their libraries.
+EVALUATORS = {
+    specs.ExactMatchSpec: "evaluators.exact_match:ExactMatch",
+    specs.ContainsSpec: "evaluators.contains:Contains",
+    specs.RegexSpec: "evaluators.patterns:Regex",
+    specs.JsonSchemaSpec: "evaluators.schemas:JsonSchema",
+    specs.FactsSpec: "evaluators.facts:Facts",
+    specs.PythonSpec: "evaluators.function:Python",
+    specs.SemanticMatchSpec: "evaluators.similarity:SemanticMatch",
+    specs.RubricJudgeSpec: "judge.rubric_judge:RubricJudge",
+    specs.PairwiseJudgeSpec: "judge.pairwise_judge:PairwiseJudge",
+    specs.RetrievalSpec: "evaluators.retrieval:Retrieval",
+    specs.CitationValiditySpec: "evaluators.retrieval:CitationValidity",
+    specs.ToolCalledSpec: "evaluators.agents:ToolCalled",
+    specs.ToolSequenceSpec: "evaluators.agents:ToolSequence",
+    specs.MaxStepsSpec: "evaluators.agents:MaxSteps",
 }
 
 
+def evaluator_class(spec: type[specs.EvaluatorSpec]) -> Any:
+    return resolve_name(f"{__package__}.{EVALUATORS[spec]}")
+
+
 def build_evaluators(suite: Suite) -> list[Evaluator[Any]]:
-    """The suite's evaluators, in its order. Raises ConfigError for one that could not grade."""
+    """Return the suite's evaluators, in its order. Raises ConfigError for one that could not grade."""
     evaluators = []
     for position, spec in enumerate(suite.config.evaluators):
         try:
-            evaluators.append(EVALUATORS[type(spec)](spec, suite))
+            evaluators.append(evaluator_class(type(spec))(spec, suite))
             _check_requires(spec, earlier=suite.config.evaluators[:position])
             _check_lowest_is_worst(spec, suite.policy)
         except CannotGrade as error:
@@ -56,31 +59,25 @@ def build_evaluators(suite: Suite) -> list[Evaluator[Any]]:
 
 
 def criteria(suite: Suite) -> tuple[Criterion, ...]:
-    """The suite's criteria, each judge with its validation. Raises ConfigError for what cannot be graded."""
-    evaluators = build_evaluators(suite)
-    for evaluator in evaluators:
+    """Return the suite's criteria, each judge's with its validation. Raises ConfigError."""
+    found = []
+    for evaluator in build_evaluators(suite):
         expectations(evaluator)  # so that a slip in a case is found before any call
-    return tuple(_with_fields(evaluator) for evaluator in evaluators)
-
-
-def _with_fields(evaluator: Evaluator[Any]) -> Criterion:
-    """The evaluator's criterion with the fields that it reads, which reports show in place of the whole."""
-    criterion, spec = evaluator.criterion(), evaluator.spec
-    if isinstance(spec, specs.ReadsField):
-        criterion = replace(criterion, field=spec.field)
-    if isinstance(spec, specs.Compares):
-        path = spec.field if spec.expected_field is None else spec.expected_field
-        criterion = replace(criterion, expected_field=path)
-    return criterion
+        # Reports show these fields in place of the whole answer and expectation.
+        criterion = replace(
+            evaluator.criterion(), field=evaluator.field, expected_field=evaluator.expected_field
+        )
+        found.append(criterion)
+    return tuple(found)
 
 
 def notices(suite: Suite) -> list[str]:
-    """What the suite's evaluators have to say about their own limits."""
+    """Return what the suite's evaluators have to say about their own limits."""
     return [notice for evaluator in build_evaluators(suite) for notice in evaluator.notices()]
 
 
 def eligible_cases(suite: Suite) -> dict[str, set[str]]:
-    """For each criterion, the ids of the cases that it applies to."""
+    """Return, for each criterion, the ids of the cases that it applies to."""
     eligible = {}
     for evaluator in build_evaluators(suite):
         by_case = expectations(evaluator).items()
@@ -89,7 +86,7 @@ def eligible_cases(suite: Suite) -> dict[str, set[str]]:
 
 
 def expectations(evaluator: Evaluator[Any]) -> dict[str, Json]:
-    """What the evaluator expects of each case, by the case's id."""
+    """Return what the evaluator expects of each case, by the case's id."""
     by_case = {}
     for case in evaluator.suite.cases:
         try:

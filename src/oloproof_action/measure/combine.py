@@ -10,7 +10,7 @@ _ONE_SIDED = Failure("not applicable on one side", permanent=True)
 
 
 def with_combined(measured: Measurements, combined: Sequence[Criterion]) -> Measurements:
-    """The measurements, with the combined criteria and their judgments added."""
+    """Return the measurements, with the combined criteria and their judgments added."""
     if not combined:
         return measured
     judgments = list(measured.judgments)
@@ -20,7 +20,7 @@ def with_combined(measured: Measurements, combined: Sequence[Criterion]) -> Meas
 
 
 def _combine(judgments: Sequence[Judgment], criterion: Criterion) -> Iterator[Judgment]:
-    """One judgment for each execution. A part counts for a case if it applies to any of its executions."""
+    """Yield a judgment for each execution. A part counts for a case if it applies to any of its answers."""
     parts = [judgment for judgment in judgments if judgment.criterion in criterion.parts]
     applicable = {(part.case_id, part.criterion) for part in parts if part.applies}
     by_execution = defaultdict(list)

@@ -1,11 +1,9 @@
 """A provider over HTTP. A fault of one call leaves a judgment missing; one of all calls ends the run."""
 
 import json
-import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
-from typing import NamedTuple
 
 import httpx
 
@@ -30,23 +28,17 @@ _OUTAGE = 20  # calls in a row that failed after all their retries
 _SETTINGS = ("temperature", "max_tokens", "max_completion_tokens")
 
 # Some providers answer 400, with no code, where most answer 401, 402 or 404. Only their words then tell.
-_NO_CREDIT = re.compile(
-    r"credit balance|API usage limit|key limit exceeded|budget.(has.been.)?exceeded", re.IGNORECASE
+_NO_CREDIT = (
+    *("credit balance", "api usage limit", "key limit exceeded"),
+    *("budget exceeded", "budget has been exceeded"),
 )
-_BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid).api.key", re.IGNORECASE)
-_BAD_MODEL = re.compile(r"invalid.model|model.not.found|not a valid model", re.IGNORECASE)
-_BAD_FORMAT = re.compile(
-    r"response.?(format|schema)|output_(config|format)|json.?(schema|object|mode)|structured.output",
-    re.IGNORECASE,
+_BAD_KEY = ("api key not valid", "api key invalid", "api key expired", "valid api key", "incorrect api key")
+_BAD_MODEL = ("invalid model", "model not found", "not a valid model")
+_BAD_FORMAT = (
+    *("response format", "response schema", "output config", "output format"),
+    *("json schema", "json object", "json mode", "structured output"),
 )
 _WORKSPACE_HEADER = "anthropic-workspace-id"
-
-
-class _Problem(NamedTuple):
-    """A fault that every call would meet."""
-
-    cause: str
-    fix: str
 
 
 class FormatRefused(Rejected):
@@ -71,7 +63,7 @@ class Endpoint:
 
     @property
     def route(self) -> list[Json]:
-        """What decides, beside its name, which model answers. A gateway may choose it by a header."""
+        """Return what decides, beside its name, which model answers. A gateway may choose it by a header."""
         headers = {
             name.lower(): self._header(name) for name in self._spec.headers if not is_credential_name(name)
         }
@@ -84,7 +76,7 @@ class Endpoint:
         return self._resources.budget.allow("judge")
 
     def post(self, path: str, body: Json) -> Reply:
-        """The provider's reply. Raises NoVerdict for a fault of this call, and CannotRun for one of all."""
+        """Return the reply. Raises NoVerdict for a fault of this call, and CannotRun for a fault of all."""
         headers = self._all_headers() if self._headers is None else self._headers
         request = JsonRequest(self._address + path, body, headers, read_body=_read_body)
         received = self._client.send(request, self.may_try_again, _is_temporary).received
@@ -154,55 +146,51 @@ class Endpoint:
             return Rejected("refusal", f"the provider flagged this case ({kind}): {said}")
         if can_never_fit(response):
             return Rejected(kind, said)
-        if status in (400, 404, 422, 500, 501) and _BAD_FORMAT.search(f"{error.field} {error.message}"):
+        if status in (400, 404, 422, 500, 501) and _says(error.field + error.message, _BAD_FORMAT):
             return FormatRefused(kind, said)
-        problem = self._fault_of_the_account(response, error)
+        self._check_the_account(response, error)
         # Every call has the same settings. Once one has worked, any other objection is to this case alone.
-        if not problem and not self._has_succeeded:
-            problem = self._fault_of_the_settings(response, error, body)
-        if problem:
-            return self._fatal(f"{problem.cause} ({kind}). {problem.fix}", said)
+        if not self._has_succeeded:
+            self._check_the_settings(response, error, body)
         if status in (403, 408, 429) or response.is_server_error:
             return self._unavailable(kind, said)
         if "output limit was reached" in error.message:  # OpenAI's 400 for a thought that used up max_tokens
             return Rejected("truncated", f"the reply was cut off: raise max_tokens. {error.message}")
         return Rejected(kind, said)
 
-    def _fault_of_the_account(self, response: httpx.Response, error: ProviderError) -> _Problem | None:
-        """Return why no other call would fare better, for the faults that can begin at any time."""
+    def _check_the_account(self, response: httpx.Response, error: ProviderError) -> None:
+        """Raise CannotRun for the faults that can begin at any time, and that every call would meet."""
         if _has_no_credit(response):
-            return _Problem("reports no credit or quota left", "Check the account's billing")
+            self._stop(response, "reports no credit or quota left", "Check the account's billing")
         if 401 in (response.status_code, error.status):
-            return self._refused_key()
+            self._stop_for_the_key(response)
         wait = asked_wait(response) or 0
         if response.status_code == 429 and wait > LONGEST_PAUSE_S:
-            return _Problem(f"asks for a wait of {wait / 60:.0f} minutes", "Rerun after that")
-        return None
+            self._stop(response, f"asks for a wait of {wait / 60:.0f} minutes", "Rerun after that")
 
-    def _fault_of_the_settings(
-        self, response: httpx.Response, error: ProviderError, body: Json
-    ) -> _Problem | None:
-        """Return which of the evaluator's settings the provider objects to, if it is not the case at hand."""
+    def _check_the_settings(self, response: httpx.Response, error: ProviderError, body: Json) -> None:
+        """Raise CannotRun if the provider names one of the evaluator's settings as the fault."""
         status = response.status_code
         words = error.message if status in (400, 422) else ""
         if response.is_client_error and _WORKSPACE_HEADER in error.message:
             fix = f"Add `headers: {{{_WORKSPACE_HEADER}: ID}}` to the evaluator"
-            return _Problem("needs a workspace for this key", fix)
-        if status == 403 or _BAD_KEY.search(words):
-            return self._refused_key()
-        if status in (404, 405) or error.status == 404 or response.is_redirect or _BAD_MODEL.search(words):
-            return _Problem("has no such model or address", "Check model and base_url")
+            self._stop(response, "needs a workspace for this key", fix)
+        if status == 403 or _says(words, _BAD_KEY):
+            self._stop_for_the_key(response)
+        if status in (404, 405) or error.status == 404 or response.is_redirect or _says(words, _BAD_MODEL):
+            self._stop(response, "has no such model or address", "Check model and base_url")
         # One long case can run into a limit on tokens, so only the field at fault counts for those.
         setting = "temperature" if "temperature" in words else error.field
         if words and setting in _SETTINGS and setting in body and "context" not in words:
             other_fix = ", or change max_tokens_field" if "tokens" in setting else ""
-            return _Problem(f"does not accept {setting}", f"Remove it from the evaluator{other_fix}")
-        return None
+            self._stop(response, f"does not accept {setting}", f"Remove it from the evaluator{other_fix}")
 
-    def _refused_key(self) -> _Problem:
-        return _Problem(
-            "refused the key", f"Check {' and '.join(self._spec.secret_names()) or 'api_key_env'}"
-        )
+    def _stop_for_the_key(self, response: httpx.Response) -> None:
+        variables = " and ".join(self._spec.secret_names()) or "api_key_env"
+        self._stop(response, "refused the key", f"Check {variables}")
+
+    def _stop(self, response: httpx.Response, cause: str, fix: str) -> None:
+        raise self._fatal(f"{cause} (HTTP {response.status_code}). {fix}", response.text)
 
     def _unavailable(self, kind: str, said: str) -> Exception:
         with self._lock:
@@ -283,4 +271,10 @@ def _has_no_credit(response: httpx.Response) -> bool:
     error = error_in(response)
     if error.is_flagged:  # it may quote any words of the case
         return False
-    return 402 in (response.status_code, error.status) or bool(_NO_CREDIT.search(error.message))
+    return 402 in (response.status_code, error.status) or _says(error.message, _NO_CREDIT)
+
+
+def _says(message: str, phrases: tuple[str, ...]) -> bool:
+    """Return whether the message holds one of the phrases, as `json mode`, `JSON_MODE` or `jsonMode`."""
+    letters = "".join(filter(str.isalpha, message.lower()))
+    return any(phrase.replace(" ", "") in letters for phrase in phrases)

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
 from oloproof_action.providers.thoughts import without_thought_blocks
 from oloproof_action.records import Case, Criterion, Failure, Spending
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import Compares, EvaluatorSpec, ReadsField
-from oloproof_action.suite.formats.syntax import spellings
 from oloproof_action.suite.suite import Suite
 
 Spec = TypeVar("Spec", bound=EvaluatorSpec)
@@ -24,14 +22,22 @@ class Answer(NamedTuple):
     value: Json  # the output, or its `field`
     draw: int = 0  # a grader that may vary is asked once for each number, however alike the answers
 
+    @property
+    def text(self) -> str:
+        """Return the value as text: JSON for anything but a string, and nothing for null."""
+        return "" if self.value is None else as_text(self.value)
+
 
 class Grade(NamedTuple):
-    """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
+    """Observed if it has a score, missing if it has a failure, and otherwise not applicable.
+
+    Its fields are the last four of a Judgment, in their order.
+    """
 
     score: float | None = None
     failure: Failure | None = None
     reason: str = ""
-    orders_contradict: bool | None = None  # as in a Judgment
+    orders_contradict: bool | None = None
 
 
 PASSED = Grade(1.0)
@@ -58,9 +64,11 @@ class Evaluator(Generic[Spec]):
     """Grades answers for one criterion. `Spec` is its config, from suite/evaluators.py.
 
     Most evaluators define only `grade`, and `expect` if they read the case. Making one calls nothing and
-    runs no user code: that starts with `open`.
+    runs no user code: that starts with `open`. One that is slow extends `StoringEvaluator`, and one that
+    asks a model `PaidEvaluator`.
     """
 
+    asks_a_model: ClassVar[bool] = False
     checks_shape: ClassVar[bool] = False  # so it gets a provider's response whole, with its blocks of thought
     searches: ClassVar[bool] = False  # it passes on words found anywhere, so perhaps in a thought
 
@@ -68,6 +76,9 @@ class Evaluator(Generic[Spec]):
         self.spec = spec
         self.suite = suite
         self.field = spec.field if isinstance(spec, ReadsField) else None
+        self.expected_field = None
+        if isinstance(spec, Compares):
+            self.expected_field = spec.field if spec.expected_field is None else spec.expected_field
         self.drops_thoughts = suite.config.system.drop_reasoning is not False and isinstance(spec, ReadsField)
         self.may_call = True  # a model, or the user's code
 
@@ -75,8 +86,17 @@ class Evaluator(Generic[Spec]):
         return self.spec.declared()
 
     def expect(self, case: Case) -> Json:
-        """What answers to this case are compared with, or ABSENT if the criterion does not apply to it."""
+        """Return what answers to this case are compared with, or ABSENT if the criterion does not apply."""
         return None
+
+    def expected_part(self, case: Case) -> Json:
+        """Return the part of the case's `expected` that the config names, or ABSENT."""
+        if case.expected is None:
+            return ABSENT
+        part = dig(case.expected, self.expected_field)
+        if part is ABSENT and not isinstance(case.expected, dict):
+            return case.expected  # a bare value stands for whichever field is graded
+        return part
 
     def graded_part(self, output: Json) -> Json:
         """Return the part of a system's output that this evaluator grades, or ABSENT."""
@@ -86,7 +106,7 @@ class Evaluator(Generic[Spec]):
         return value
 
     def notices(self) -> list[str]:
-        """What its verdicts on this suite cannot show, in words for the report."""
+        """Return what its verdicts on this suite cannot show, in words for the report."""
         return []
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
@@ -100,30 +120,3 @@ class Evaluator(Generic[Spec]):
 
     def spending(self) -> Spending:
         return Spending()
-
-
-def answer_text(answer: Answer) -> str:
-    """The answer as text: JSON for anything but a string, and nothing for null."""
-    return "" if answer.value is None else as_text(answer.value)
-
-
-def expectation(spec: Compares, case: Case) -> Json:
-    """The part of the case's `expected` that the evaluator names, or ABSENT."""
-    if case.expected is None:
-        return ABSENT
-    path = spec.field if spec.expected_field is None else spec.expected_field
-    part = dig(case.expected, path)
-    if part is ABSENT and not isinstance(case.expected, dict):
-        return case.expected  # a bare value stands for whichever field is graded
-    return part
-
-
-def expected_text(spec: Compares, case: Case) -> Json:
-    """The expectation as one piece of text, or ABSENT."""
-    expected = expectation(spec, case)
-    if isinstance(expected, dict | list):
-        fix = "Point expected_field at the text, or use `facts` for a list."
-        raise CannotGrade(f"needs one piece of text, but got {brief(expected)}. {fix}")
-    if expected in (ABSENT, None, ""):
-        return ABSENT
-    return spellings(expected)[0]

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from oloproof_action.base.values import ABSENT, Json, as_text
 from oloproof_action.measure.catalog import build_evaluators, expectations
 from oloproof_action.measure.evaluator import INAPPLICABLE, Answer, CannotGrade, Evaluator, Grade
-from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge, grade_pairs
 from oloproof_action.providers.thoughts import without_possible_thoughts
 from oloproof_action.records import (
     UNATTEMPTED,
@@ -23,9 +22,12 @@ from oloproof_action.records import (
     paired,
 )
 from oloproof_action.resources import Resources
-from oloproof_action.suite.evaluators import AsksModel, EvaluatorSpec, RegexSpec
+from oloproof_action.suite.evaluators import EvaluatorSpec, PairwiseJudgeSpec, RegexSpec
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
+
+if TYPE_CHECKING:
+    from oloproof_action.measure.judge.pairwise_judge import PairwiseJudge
 
 _Call = tuple[Side, str, int]  # within one draw: the side, the case's id and the repeat
 
@@ -48,7 +50,7 @@ class Measurer:
         self._cases = {case.id: case for case in suite.cases}
         self._evaluators = build_evaluators(suite)
         # A duel never shows a break, so only a rule over the suite needs it judged again in each repeat.
-        duels = {each.spec.criterion for each in self._evaluators if each.criterion().pairwise}
+        duels = {each.spec.criterion for each in self._evaluators if isinstance(each.spec, PairwiseJudgeSpec)}
         duels -= {rule.metric for rule in policy.rules if rule.over == "suite"}
         self._graded_anew = _read_by(policy, suite) - duels
         self._expectations = {each.spec.criterion: expectations(each) for each in self._evaluators}
@@ -88,27 +90,26 @@ class Measurer:
         return Spending.total([evaluator.spending() for evaluator in self._evaluators])
 
     def measure(self, executions: Sequence[Execution]) -> list[Judgment]:
-        """One judgment for each execution, under each criterion that grades an answer alone."""
+        """Return one judgment for each execution, under each criterion that grades an answer alone."""
         grades: dict[str, list[Grade]] = {}
-        for evaluator in self._evaluators:
-            if not isinstance(evaluator, PairwiseJudge):
-                grades[evaluator.spec.criterion] = self._grade(evaluator, executions, earlier=grades)
         judgments = []
-        for criterion, column in grades.items():
-            for execution, grade in zip(executions, column, strict=True):
-                judgments.append(_judgment(execution, criterion, grade))
+        for evaluator in self._evaluators:
+            if not isinstance(evaluator.spec, PairwiseJudgeSpec):
+                criterion = evaluator.spec.criterion
+                grades[criterion] = self._grade(evaluator, executions, earlier=grades)
+                judgments += _judgments(executions, criterion, grades[criterion])
         return judgments
 
     def compare(self, executions: Sequence[Execution], graded: Sequence[Judgment]) -> list[Judgment]:
-        """One judgment for each execution, under each pairwise judge. `graded` has the others'."""
+        """Return one judgment for each execution, under each pairwise judge. `graded` has the others'."""
         judgments = []
         for judge in self._evaluators:
-            if isinstance(judge, PairwiseJudge):
-                judgments += self._compare(judge, executions, graded)
+            if isinstance(judge.spec, PairwiseJudgeSpec):
+                judgments += self._compare(cast("PairwiseJudge", judge), executions, graded)
         return judgments
 
     def _compare(
-        self, judge: PairwiseJudge, executions: Sequence[Execution], graded: Sequence[Judgment]
+        self, judge: "PairwiseJudge", executions: Sequence[Execution], graded: Sequence[Judgment]
     ) -> list[Judgment]:
         spec = judge.spec
         required: dict[_Call, dict[str, Grade]] = defaultdict(dict)
@@ -117,41 +118,32 @@ class Measurer:
                 required[_call(judgment)][judgment.criterion] = Grade(judgment.score, judgment.failure)
         entries = {_call(each): self._screen(judge, each, required[_call(each)]) for each in executions}
         pairs = [(_call(base), _call(head)) for base, head in paired(executions)]
-        outcomes = grade_pairs(judge, [(entries[base], entries[head]) for base, head in pairs])
+        outcomes = judge.grade_pairs([(entries[base], entries[head]) for base, head in pairs])
         grades = dict.fromkeys(entries, INAPPLICABLE)  # as it stays without a base
         for (base, head), outcome in zip(pairs, outcomes, strict=True):
             grades[base], grades[head] = outcome
-        return [_judgment(each, spec.criterion, grades[_call(each)]) for each in executions]
+        return _judgments(executions, spec.criterion, [grades[_call(each)] for each in executions])
 
     def _grade(
         self, evaluator: Evaluator[Any], executions: Sequence[Execution], earlier: Mapping[str, list[Grade]]
     ) -> list[Grade]:
-        """One evaluator's grade for each execution. It is shown only those that have an answer to grade."""
-        spec = evaluator.spec
-        grades: dict[int, Grade] = {}
-        answers: dict[int, Answer] = {}
+        """Return a grade for each execution. The evaluator sees only the executions that have an answer."""
+        entries = []
         for position, execution in enumerate(executions):
-            required = {name: earlier[name][position] for name in spec.requires}
-            screened = self._screen(evaluator, execution, required)
-            if isinstance(screened, Grade):
-                grades[position] = screened
-            else:
-                answers[position] = screened
-        graded = evaluator.grade_all(list(answers.values()))
-        for (position, answer), grade in zip(answers.items(), graded, strict=True):
-            is_found = evaluator.searches and evaluator.drops_thoughts and grade.score == 1
-            if is_found and _rests_on_a_possible_thought(evaluator, answer):
-                grade = _IN_A_POSSIBLE_THOUGHT
-            grades[position] = grade
-            saw_secret = answer.value != evaluator.graded_part(executions[position].output)
-            if saw_secret and not isinstance(spec, AsksModel):  # a model's words are redacted as they arrive
-                grades[position] = _without_reason(grade)
-        return [grades[position] for position in range(len(executions))]
+            required = {name: earlier[name][position] for name in evaluator.spec.requires}
+            entries.append(self._screen(evaluator, execution, required))
+        graded = iter(evaluator.grade_all([entry for entry in entries if isinstance(entry, Answer)]))
+        grades = []
+        for execution, entry in zip(executions, entries, strict=True):
+            if isinstance(entry, Answer):
+                entry = _checked(next(graded), evaluator, entry, execution)
+            grades.append(entry)
+        return grades
 
     def _screen(
         self, evaluator: Evaluator[Any], execution: Execution, required: Mapping[str, Grade]
     ) -> Answer | Grade:
-        """The answer to grade or, where there is none, the grade that follows from that."""
+        """Return the answer to grade or, where there is none, the grade that follows from that."""
         spec = evaluator.spec
         expected = self._expectations[spec.criterion][execution.case_id]
         if expected is ABSENT:
@@ -160,33 +152,38 @@ class Measurer:
             return _without_answer(spec, execution.side, execution.failure)
         if execution.malformed:
             return self._worst_grade(spec, "the answer is not JSON")
-        unmet = _unmet_requirement(spec, required)
-        if unmet:
+        if required and (unmet := _unmet_requirement(spec, required)):
             return unmet
-        value = evaluator.graded_part(self._restored(spec, execution.output))
+        # The output is graded as the system gave it, but a model is never sent what is surely a secret.
+        restore = self._resources.restore_doubtful if evaluator.asks_a_model else self._resources.restore
+        value = evaluator.graded_part(restore(execution.output))
         if value is ABSENT:
             return self._worst_grade(spec, f"the answer has no {evaluator.field}")
-        return Answer(self._cases[execution.case_id], expected, value, self._draw(spec, execution))
-
-    def _draw(self, spec: EvaluatorSpec, execution: Execution) -> int:
-        """Return which of a grader's own draws this answer gets.
-
-        Where each repeat counts as evidence, one noisy verdict on a stable answer must not count again.
-        """
-        return execution.repeat if spec.criterion in self._graded_anew else 0
+        # Where each repeat counts as evidence, one noisy verdict on a stable answer must not count again.
+        draw = execution.repeat if spec.criterion in self._graded_anew else 0
+        return Answer(self._cases[execution.case_id], expected, value, draw)
 
     def _worst_grade(self, spec: EvaluatorSpec, reason: str) -> Grade:
-        """The worst score. Where rules disagree on which that is, missing is the worst for each."""
+        """Return the worst score. Where rules disagree on which that is, missing is the worst for each."""
         worst = self._policy.worst_score(spec.declared())
         if worst is None:
             return Grade(failure=Failure("no such field", reason, permanent=True))
         return Grade(worst, reason=reason)
 
-    def _restored(self, spec: EvaluatorSpec, output: Json) -> Json:
-        """Return the output as the system gave it, less the secrets that a model is never sent."""
-        if isinstance(spec, AsksModel):
-            return self._resources.restore_doubtful(output)
-        return self._resources.restore(output)
+
+def _checked(grade: Grade, evaluator: Evaluator[Any], answer: Answer, execution: Execution) -> Grade:
+    """Return the grade, less a pass that may be a thought's and words that may quote a secret."""
+    is_found = evaluator.searches and evaluator.drops_thoughts and grade.score == 1
+    if is_found and _rests_on_a_possible_thought(evaluator, answer):
+        return _IN_A_POSSIBLE_THOUGHT
+    if evaluator.asks_a_model or not (grade.reason or grade.failure):  # a model's words arrive redacted
+        return grade
+    if answer.value == evaluator.graded_part(execution.output):  # no secret was restored
+        return grade
+    withheld = "the answer holds the value of a secret"
+    if grade.failure:
+        return Grade(failure=Failure(grade.failure.kind, withheld))
+    return Grade(grade.score, reason=withheld)
 
 
 def _rests_on_a_possible_thought(evaluator: Evaluator[Any], answer: Answer) -> bool:
@@ -219,17 +216,11 @@ def _call(record: Execution | Judgment) -> _Call:
     return record.side, record.case_id, record.repeat
 
 
-def _judgment(execution: Execution, criterion: str, grade: Grade) -> Judgment:
-    return Judgment(
-        side=execution.side,
-        case_id=execution.case_id,
-        repeat=execution.repeat,
-        criterion=criterion,
-        score=grade.score,
-        failure=grade.failure,
-        reason=grade.reason,
-        orders_contradict=grade.orders_contradict,
-    )
+def _judgments(executions: Sequence[Execution], criterion: str, grades: Sequence[Grade]) -> list[Judgment]:
+    judgments = []
+    for execution, grade in zip(executions, grades, strict=True):
+        judgments.append(Judgment(*_call(execution), criterion, *grade))
+    return judgments
 
 
 def _without_answer(spec: EvaluatorSpec, side: Side, failure: Failure) -> Grade:
@@ -241,7 +232,7 @@ def _without_answer(spec: EvaluatorSpec, side: Side, failure: Failure) -> Grade:
 
 
 def _unmet_requirement(spec: EvaluatorSpec, required: Mapping[str, Grade]) -> Grade | None:
-    """A failing grade if a required criterion failed. Short of that, a missing one if it is missing."""
+    """Return a failing grade if a required criterion failed, or else the grade of one that is missing."""
     for name, grade in required.items():
         if grade.score == 0:
             return Grade(spec.score_range[0], reason=f"requires {name}, which failed")
@@ -249,13 +240,3 @@ def _unmet_requirement(spec: EvaluatorSpec, required: Mapping[str, Grade]) -> Gr
         if grade.failure:
             return grade
     return None
-
-
-def _without_reason(grade: Grade) -> Grade:
-    """The grade without its words, which might quote part of a secret."""
-    withheld = "the answer holds the value of a secret"
-    if grade.failure:
-        return Grade(failure=Failure(grade.failure.kind, withheld))
-    if grade.reason:
-        return Grade(grade.score, reason=withheld)
-    return grade

@@ -39,6 +39,7 @@ class Rejected(NoVerdict):
 
 
 class PaidEvaluator(StoringEvaluator[ModelSpec]):
+    asks_a_model = True
     trivial_question: ClassVar[Json]  # one that no provider could object to
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
@@ -53,7 +54,7 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         raise NotImplementedError
 
     def read(self, question: Json, reply: Reply) -> Grade:
-        """The grade in a provider's reply to the question. May raise NoVerdict."""
+        """Return the grade in a provider's reply to the question. May raise NoVerdict."""
         raise NotImplementedError
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
@@ -130,7 +131,7 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         return usage
 
     def _storable(self, words: str, limit: int) -> str:
-        """The model's words, cut to `limit`, with no secret and no lone surrogate."""
+        """Return the model's words, cut to `limit`, with no secret and no lone surrogate."""
         redacted = str(self.resources.redact(words))
         return redacted[:limit].encode(errors="replace").decode()
 

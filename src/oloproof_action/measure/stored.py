@@ -21,11 +21,11 @@ class StoringEvaluator(Evaluator[Spec]):
         self._grades: dict[str, Grade] = {}  # by key
 
     def identity(self) -> Json:
-        """All that a verdict depends on, apart from the question."""
+        """Return all that a verdict depends on, apart from the question."""
         raise NotImplementedError
 
     def question(self, answer: Answer) -> Json:
-        """All that a verdict depends on in this answer and its case."""
+        """Return all that a verdict depends on in this answer and its case."""
         raise NotImplementedError
 
     def ask_all(self, questions: Mapping[str, Json]) -> Iterator[tuple[str, Grade]]:
@@ -33,12 +33,11 @@ class StoringEvaluator(Evaluator[Spec]):
         raise NotImplementedError
 
     def grade_all(self, answers: Sequence[Answer]) -> list[Grade]:
-        return self.look_up_or_ask(
-            [self.question(answer) for answer in answers], [answer.draw for answer in answers]
-        )
+        questions = [self.question(answer) for answer in answers]
+        return self.look_up_or_ask(questions, [answer.draw for answer in answers])
 
     def look_up_or_ask(self, questions: Sequence[Json], draws: Sequence[int] = ()) -> list[Grade]:
-        """A grade for each question: from this run, from the store, or else by asking."""
+        """Return a grade for each question: from this run, from the store, or else by asking."""
         identity = digest([FORMAT, self.identity()])
         keys = [_key(identity, question, draw) for question, draw in zip_longest(questions, draws)]
         by_key = dict(zip(keys, questions, strict=True))

@@ -32,7 +32,7 @@ class Artifacts:
         return dig(dig(output, self.paths[kind]), key)
 
     def documents(self, output: Json, kind: str) -> list[str]:
-        """The ids of the documents that were retrieved, put in the context or cited."""
+        """Return the ids of the documents that were retrieved, put in the context or cited."""
         return [identifier(entry, "doc_id") for entry in self.entries(output, kind)]
 
     def tool_calls(self, output: Json, given: Json = None) -> list[ToolCall]:
@@ -44,7 +44,7 @@ class Artifacts:
 
 
 def identifier(entry: Json, key: str) -> str:
-    """An id, given bare or under `key`."""
+    """Return an id, given bare or under `key`."""
     value = entry.get(key) if isinstance(entry, dict) else entry
     if not isinstance(value, str | int):
         raise Unrecorded(f"an entry has no {key}")

@@ -20,7 +20,7 @@ class Conversation(NamedTuple):
 
 
 def read_conversation(value: Json) -> Conversation | None:
-    """The conversation in a list of messages, or in an object that holds one. None for any other value."""
+    """Return the conversation in a list of messages, or in an object that holds such a list, or None."""
     if not isinstance(value, dict):
         turns = _turns(value)
         return Conversation(turns, {}) if turns else None
@@ -32,7 +32,7 @@ def read_conversation(value: Json) -> Conversation | None:
 
 
 def _turns(messages: Json) -> list[Turn]:
-    """One turn for each message, or none unless all are messages and some speaker is a usual one."""
+    """Return one turn for each message, or none unless all are messages and some speaker is a usual one."""
     if not isinstance(messages, list):
         return []
     turns = []

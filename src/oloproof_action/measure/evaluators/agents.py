@@ -7,7 +7,7 @@ from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
 from oloproof_action.measure.evaluator import PASSED, Answer, CannotGrade, Grade, Spec, failed
 from oloproof_action.measure.evaluators.artifacts import ArtifactEvaluator
-from oloproof_action.measure.evaluators.matching import is_same
+from oloproof_action.measure.evaluators.exact_match import is_same
 from oloproof_action.providers.artifacts import Unrecorded
 from oloproof_action.providers.tool_calls import ToolCall
 from oloproof_action.records import Case
@@ -29,7 +29,7 @@ class ExpectedCall:
         return call.name == self.name and all(agree)
 
     def may_be_met_by(self, call: ToolCall) -> bool:
-        """Whether it is met, or might be if the call's arguments had been recorded."""
+        """Return whether it is met, or might be if the call's arguments had been recorded."""
         return self.is_met_by(call) or (call.name == self.name and call.arguments is None)
 
     def __str__(self) -> str:
@@ -43,7 +43,7 @@ class TrajectoryEvaluator(ArtifactEvaluator[Spec]):
     kinds = ("agent_trajectory",)
 
     def if_complete(self, answer: Answer, grade: Grade) -> Grade:
-        """The grade, provided that the trajectory is whole."""
+        """Return the grade, provided that the trajectory is whole."""
         if self.artifacts.detail(answer.value, "agent_trajectory", "truncated") is True:
             raise Unrecorded("the trajectory is truncated, and later steps could change the verdict")
         return grade
@@ -86,7 +86,7 @@ class ToolSequence(TrajectoryEvaluator[ToolSequenceSpec]):
     def _are_expected(
         self, calls: Sequence[ToolCall], expected: Sequence[ExpectedCall], meets: Meets
     ) -> bool:
-        """Whether each call meets an expected call of its own."""
+        """Return whether each call meets an expected call of its own."""
         if len(calls) > len(expected):
             return False
         if self.spec.ordered:
@@ -135,7 +135,7 @@ def _can_be_paired(calls: Sequence[ToolCall], expected: Sequence[ExpectedCall], 
 
 
 def _difference(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall]) -> str:
-    """Why these calls are not the expected ones: their arguments, or else their names."""
+    """Return why these calls are not the expected ones: their arguments, or else their names."""
     for wanted in expected:
         namesakes = [call for call in calls if call.name == wanted.name]
         if namesakes and not any(map(wanted.may_be_met_by, namesakes)):

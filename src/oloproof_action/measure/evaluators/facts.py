@@ -7,15 +7,7 @@ import regex
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
-from oloproof_action.measure.evaluator import (
-    PASSED,
-    Answer,
-    CannotGrade,
-    Evaluator,
-    Grade,
-    expectation,
-    failed,
-)
+from oloproof_action.measure.evaluator import PASSED, Answer, CannotGrade, Evaluator, Grade, failed
 from oloproof_action.measure.text.markup import link_targets
 from oloproof_action.measure.text.search import Text
 from oloproof_action.measure.text.words import LANGUAGES, has_decimal_comma, prose
@@ -23,9 +15,7 @@ from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import FactsSpec
 
 _AS_A_LIST = 'Write them as ["14 days", "policy v3"], or point expected_field at such a list.'
-# What a list looks like when it was typed as one text.
-_BRACKETED = re.compile(r"\s*\[")
-_SEPARATED = re.compile(r"[;|、，；]|, ")
+_SEPARATORS = (";", "|", "、", "，", "；", ", ")  # of a list that was typed as one text
 _ADDRESS = re.compile(r"\S*[./][A-Za-z]{2}\S*")
 # A lone Greek letter is a symbol, as in 5 μg.
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}--\p{Greek}--\p{Common}]|\p{Greek}{3}", regex.VERSION1)
@@ -37,7 +27,7 @@ class Facts(Evaluator[FactsSpec]):
     def expect(self, case: Case) -> Json:
         wanted = ABSENT if self.spec.expected_field else dig(case.expected, "facts")
         if wanted is ABSENT:
-            wanted = expectation(self.spec, case)
+            wanted = self.expected_part(case)
         if isinstance(wanted, dict) and wanted.keys() == {"forbidden"}:
             wanted = None
         required = self._statements(wanted)
@@ -77,13 +67,13 @@ class Facts(Evaluator[FactsSpec]):
         return self.spec.language[:2].lower()
 
     def _is_linked(self, statement: str, written: str) -> bool:
-        """Whether the statement is an address that a link leads to. A reader sees no other word of one."""
+        """Return whether the statement is an address that a link leads to. Only addresses count there."""
         if not _ADDRESS.fullmatch(statement):
             return False
         return Text("\n\n".join(link_targets(written)), self._language).has(statement)
 
     def _is_in_another_script(self, case: Case) -> bool:
-        """Whether the case is graded here, and it is asked or answered in a script other than Latin."""
+        """Return whether the case is graded here, and is asked or answered in a script other than Latin."""
         statements = self.expect(case)
         if statements is ABSENT:
             return False
@@ -91,10 +81,10 @@ class Facts(Evaluator[FactsSpec]):
         return not text.isascii() and _NOT_LATIN.search(text) is not None
 
     def _statements(self, value: Json) -> list[str]:
-        """The statements in a list, or the one that stands alone."""
+        """Return the statements in a list, or the one that stands alone."""
         if value in (ABSENT, None, ""):
             return []
-        if isinstance(value, str) and _BRACKETED.match(value):
+        if isinstance(value, str) and value.lstrip().startswith("["):
             raise _not_statements(value)
         items = value if isinstance(value, list) else [value]
         return [self._statement(item) for item in items]
@@ -107,13 +97,13 @@ class Facts(Evaluator[FactsSpec]):
         return as_text(item)
 
     def _forbidden(self, case: Case) -> list[str]:
-        """The case's forbidden statements. A slip here would forbid nothing, and so pass every answer."""
+        """Return the case's forbidden statements. A slip would forbid nothing, and pass every answer."""
         keys = case.expected if isinstance(case.expected, dict) else ()
         for key in keys:
             if key != "forbidden" and get_close_matches(key.lower(), ["forbidden"], cutoff=0.8):
                 raise CannotGrade(f"does not know the key '{key}'. Did you mean 'forbidden'?")
         written = dig(case.expected, "forbidden")
-        if isinstance(written, str) and _SEPARATED.search(written):
+        if isinstance(written, str) and any(separator in written for separator in _SEPARATORS):
             raise CannotGrade(f"cannot tell if {brief(written)} is one statement or several. {_AS_A_LIST}")
         return self._statements(written)
 

@@ -36,7 +36,7 @@ class LocalModel:
         self.fingerprint = hashlib.sha256(weights + vocabulary).hexdigest()
 
     def embed(self, texts: list[str]) -> Reply:
-        """The texts' embeddings, in the shape of an embeddings endpoint's reply."""
+        """Return the texts' embeddings, in the shape of an embeddings endpoint's reply."""
         reply = Reply()
         reply.add_body({"data": [{"embedding": self._mean_of_tokens(text)} for text in texts]})
         return reply

@@ -1,4 +1,4 @@
-"""regex and json_schema: evaluators that run a user's patterns, which could backtrack for years."""
+"""regex, and the base of evaluators that run a user's patterns, which could backtrack for years."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -6,12 +6,11 @@ from contextlib import ExitStack
 import regex
 
 from oloproof_action.base.text import brief
-from oloproof_action.measure.evaluator import PASSED, Answer, Evaluator, Grade, Spec, answer_text, failed
+from oloproof_action.measure.evaluator import PASSED, Answer, Evaluator, Grade, Spec, failed
 from oloproof_action.measure.stored import NOT_ASKED
 from oloproof_action.records import Failure
 from oloproof_action.resources import Resources
-from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
-from oloproof_action.suite.suite import Suite
+from oloproof_action.suite.evaluators import RegexSpec
 
 _SECONDS = 1.0  # of processor time for one search, so that a busy machine changes no verdict
 _SECONDS_AFTER_A_STALL = 0.1  # a pattern that stalls once tends to stall on every answer
@@ -54,23 +53,9 @@ class Regex(PatternEvaluator[RegexSpec]):
     searches = True
 
     def grade(self, answer: Answer) -> Grade:
-        match = self.search(self.spec.pattern, answer_text(answer))
+        match = self.search(self.spec.pattern, answer.text)
         if self.spec.pass_if == "match" and not match:
             return failed(f"does not match {brief(self.spec.pattern)}")
         if self.spec.pass_if == "no_match" and match:
             return failed(f"contains {brief(match[0])}")
         return PASSED
-
-
-class JsonSchema(PatternEvaluator[JsonSchemaSpec]):
-    checks_shape = True
-
-    def __init__(self, spec: JsonSchemaSpec, suite: Suite) -> None:
-        # jsonschema is slow to load, and few suites have a schema.
-        from oloproof_action.measure.evaluators.schemas import Schema
-
-        super().__init__(spec, suite)
-        self._schema = Schema(spec.json_schema, self.search)
-
-    def grade(self, answer: Answer) -> Grade:
-        return self._schema.grade(answer.value)

@@ -16,7 +16,7 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
     kinds = ("retrieval",)
 
     def expect(self, case: Case) -> Json:
-        """Each relevant document's grade."""
+        """Return each relevant document's grade."""
         relevant = dig(case.expected, "relevant")
         if relevant in (ABSENT, None):
             return ABSENT
@@ -40,7 +40,7 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
         return Grade(score, reason="; ".join(places)[:200])
 
     def _ranks(self, relevant: Mapping[str, float], output: Json) -> dict[str, int]:
-        """The best rank of each relevant unit among the first k. Its further chunks only use up ranks."""
+        """Return each relevant unit's best rank in the first k. Its further chunks only use up ranks."""
         k = self.spec.depth
         candidates = self.artifacts.entries(output, "retrieval")
         depth = self.artifacts.detail(output, "retrieval", "depth")
@@ -80,7 +80,7 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
         return '["returns"] or [{"doc_id": "returns", "grade": 2}]'
 
     def _unit(self, item: Json) -> str:
-        """The id of a document, or of a chunk as DOCUMENT#CHUNK."""
+        """Return the id of a document, or of a chunk as DOCUMENT#CHUNK."""
         return "#".join(identifier(_as_object(item), key) for key in self._keys)
 
     def _is_label(self, label: Json) -> bool:
@@ -91,7 +91,7 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
 
 
 def _as_object(entry: Json) -> Json:
-    """A ranked candidate or a relevance label as an object, where it is a plain id."""
+    """Return a ranked candidate or a relevance label as an object, where it is a plain id."""
     return entry if isinstance(entry, dict) else {"doc_id": entry}
 
 

@@ -1,6 +1,6 @@
-"""A user's JSON Schema: whether it can be used, and what it says of an answer."""
+"""json_schema: whether an answer is valid. The schema must be whole in itself, since nothing is fetched."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
@@ -9,17 +9,24 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from oloproof_action.base.values import Json
-from oloproof_action.measure.evaluator import PASSED, CannotGrade, Grade, failed, missing
+from oloproof_action.measure.evaluator import PASSED, Answer, CannotGrade, Grade, failed, missing
+from oloproof_action.measure.evaluators.patterns import PatternEvaluator
+from oloproof_action.suite.evaluators import JsonSchemaSpec
+from oloproof_action.suite.suite import Suite
 
 _MESSAGE_CHARACTERS = 160
 
 Errors = Iterator[ValidationError]
 
 
-class Schema:
-    """A valid schema that is whole in itself, and whose patterns run through `search`."""
+class JsonSchema(PatternEvaluator[JsonSchemaSpec]):
+    """The keywords that hold patterns are our own, so that those run through `search` and its time limit."""
 
-    def __init__(self, schema: dict[str, Json], search: Callable[[str, str], object]) -> None:
+    checks_shape = True
+
+    def __init__(self, spec: JsonSchemaSpec, suite: Suite) -> None:
+        super().__init__(spec, suite)
+        schema = spec.json_schema
         dialect = validators.validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
         try:
             dialect.check_schema(schema)
@@ -30,7 +37,6 @@ class Schema:
         root = Resource.from_contents(schema, DRAFT202012)
         _check_references(root, registry.resolver_with_root(root))
 
-        self._search = search
         self._dialect_keywords = dialect.VALIDATORS
         keywords = {
             "pattern": self._pattern,
@@ -42,9 +48,9 @@ class Schema:
         timed_dialect = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
         self._validator = timed_dialect(unnamed, registry=registry)
 
-    def grade(self, value: Json) -> Grade:
+    def grade(self, answer: Answer) -> Grade:
         try:
-            error = next(self._validator.iter_errors(value), None)
+            error = next(self._validator.iter_errors(answer.value), None)
         except TimeoutError:
             raise
         except RecursionError:
@@ -60,7 +66,7 @@ class Schema:
         return failed(f"{error.json_path}: {message}")
 
     def _pattern(self, validator: Any, pattern: str, value: Json, schema: Any) -> Errors:
-        if isinstance(value, str) and not self._search(pattern, value):
+        if isinstance(value, str) and not self.search(pattern, value):
             yield ValidationError(f"{value!r} does not match {pattern!r}")
 
     def _pattern_properties(self, validator: Any, patterns: Any, value: Json, schema: Any) -> Errors:
@@ -80,7 +86,7 @@ class Schema:
         """Return the properties of an object whose keys the pattern matches."""
         if not isinstance(value, dict):
             return {}
-        return {key: item for key, item in value.items() if self._search(pattern, key)}
+        return {key: item for key, item in value.items() if self.search(pattern, key)}
 
 
 def _check_references(schema: Any, resolver: Any) -> None:

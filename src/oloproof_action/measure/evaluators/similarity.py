@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 
-from oloproof_action.base.values import Json, dig
+from oloproof_action.base.text import brief
+from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.measure.endpoint import Endpoint
-from oloproof_action.measure.evaluator import Answer, Grade, expected_text, failed
+from oloproof_action.measure.evaluator import Answer, CannotGrade, Grade, failed
 from oloproof_action.measure.evaluators.local_model import LocalModel
 from oloproof_action.measure.paid import NoVerdict, PaidEvaluator
 from oloproof_action.measure.text.words import Token, numbers, prose
@@ -16,6 +17,7 @@ from oloproof_action.providers.replies import Reply
 from oloproof_action.records import Case
 from oloproof_action.resources import Resources
 from oloproof_action.suite.evaluators import SemanticMatchSpec
+from oloproof_action.suite.formats.syntax import spellings
 
 _LIST_MARK = re.compile(r"^ *(\d\d?)[.)] +(?=\S)", re.MULTILINE)
 _SECOND = re.compile(r"\b(second[eo]?|segundo)\b", re.IGNORECASE)  # also a moment, and "according to"
@@ -25,7 +27,13 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
     trivial_question = ("Hello.", "Hello.")
 
     def expect(self, case: Case) -> Json:
-        return expected_text(self.spec, case)
+        expected = self.expected_part(case)
+        if isinstance(expected, dict | list):
+            fix = "Point expected_field at the text, or use `facts` for a list."
+            raise CannotGrade(f"needs one piece of text, but got {brief(expected)}. {fix}")
+        if expected in (ABSENT, None, ""):
+            return ABSENT
+        return spellings(expected)[0]
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
@@ -53,7 +61,7 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
         return [failure or self._against_threshold(next(cosines)) for failure in failures]
 
     def _plain_failure(self, expected: str, said: str) -> Grade | None:
-        """A failing grade for an answer that is empty or has other numbers, which embeddings hardly see."""
+        """Return a failing grade for an empty answer, or for other numbers, which embeddings hardly see."""
         if not said.strip():
             return failed("the answer is empty")
         wanted, wanted_doubtful = self._numbers(expected)
@@ -65,7 +73,7 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
         return failed(f"the numbers differ: expected {_listed(wanted)}, got {_listed(given)}"[:200])
 
     def _numbers(self, text: str) -> tuple[set[Token], set[Token]]:
-        """The text's numbers, and those that may be mere words, as in "no one" and "segundo a política"."""
+        """Return the text's numbers, and the numbers that may be mere words, as in "no one"."""
         text = _without_list_marks(text)
         every = numbers(text, self.spec.language)
         certain = numbers(_SECOND.sub("", text), self.spec.language, spelled_from=2)
@@ -93,7 +101,7 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
 
 
 def _without_list_marks(text: str) -> str:
-    """The text without the numbers of a numbered list. "14. That is the limit." is an answer, not a list."""
+    """Return the text without a numbered list's numbers. "14. That is the limit." is no list."""
     marks = [int(mark) for mark in _LIST_MARK.findall(text)]
     count_up = all(mark in (1, previous + 1) for previous, mark in pairwise([0, *marks]))
     if len(marks) > 1 and count_up:

@@ -35,7 +35,7 @@ class Chat:
         self._endpoint = endpoint
 
     def ask(self, prompt: Prompt) -> Reply:
-        """The provider's reply, to the strictest format that it takes."""
+        """Return the provider's reply, to the strictest format that it takes."""
         formats = self.formats
         while True:
             body = self.body(prompt, formats[0])
@@ -52,7 +52,7 @@ class Chat:
                 return reply
 
     def text(self, reply: Reply) -> str:
-        """What the model said, without the thoughts that the provider sets apart. Raises NoVerdict."""
+        """Return what the model said, without the thoughts that the provider sets apart. Raises NoVerdict."""
         stop = reply.stop
         if stop in ("length", "max_tokens", "model_context_window_exceeded"):
             raise NoVerdict("truncated", f"the reply was cut off at {self._limit}: raise max_tokens")

@@ -47,13 +47,13 @@ def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int
 
 
 def exportable_cases(judge: Judge[Json], measured: Measurements) -> dict[str, Case]:
-    """The comparison's cases by id, less those that it, or the suite as it is now, holds out."""
+    """Return the comparison's cases by id, less those that it, or the suite as it is now, holds out."""
     held_out = {case.id for case in (*measured.cases, *judge.suite.cases) if case.split == "holdout"}
     return {case.id: case for case in measured.cases if case.id not in held_out}
 
 
 def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
-    """The material of each output that the judge grades, with the number of signs that it is a failure."""
+    """Return the material of each output that the judge grades, with its number of signs of failure."""
     cases = exportable_cases(judge, measured)
     failing = _failing_scores(judge, measured)
     signs: Counter[tuple[Json, ...]] = Counter()
@@ -69,7 +69,7 @@ def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
 
 
 def _shown_to_judge(judge: Judge[Json], measured: Measurements) -> list[Execution]:
-    """The executions of exportable cases that have an answer for the judge."""
+    """Return the executions of exportable cases that have an answer for the judge."""
     cases = exportable_cases(judge, measured)
     required = [judgment for judgment in measured.judgments if judgment.criterion in judge.spec.requires]
     never_judged = {_key(judgment) for judgment in required if judgment.score == 0}
@@ -83,7 +83,7 @@ def _shown_to_judge(judge: Judge[Json], measured: Measurements) -> list[Executio
 
 
 def _pairs(judge: PairwiseJudge, measured: Measurements) -> set[Material]:
-    """Each pair of answers that differ, in alphabetical order, which keeps no trace of the sides."""
+    """Return each pair of answers that differ, in alphabetical order, which keeps no trace of the sides."""
     cases = exportable_cases(judge, measured)
     pairs = set()
     for base, head in paired(_shown_to_judge(judge, measured)):
@@ -96,7 +96,7 @@ def _pairs(judge: PairwiseJudge, measured: Measurements) -> set[Material]:
 def _draw_pairs(
     pairs: Set[Material], exported: Set[Material], size: int, generator: random.Random
 ) -> list[Material]:
-    """A sample of the pairs that were not yet exported either way round. A coin says which answer is A."""
+    """Return a sample of the pairs not yet exported either way round. A coin says which answer is A."""
     new = sorted(pair for pair in pairs if pair not in exported and swapped(pair) not in exported)
     drawn = generator.sample(new, min(size, len(new)))
     return [generator.choice([pair, swapped(pair)]) for pair in drawn]
@@ -107,7 +107,7 @@ def _key(record: Execution | Judgment) -> tuple[Json, ...]:
 
 
 def _failing_scores(judge: Judge[Json], measured: Measurements) -> dict[str, Range]:
-    """The worse half of the range of each criterion that owes nothing to the judge's model.
+    """Return the worse half of the range of each criterion that owes nothing to the judge's model.
 
     Failures that the judge itself picked would all be ones that it catches.
     """
@@ -132,7 +132,7 @@ def _lacks_the_expectation(material: Material) -> bool:
 
 
 def _draw(pool: Mapping[Material, int], size: int, generator: random.Random) -> tuple[list[Material], int]:
-    """A sample in random order, and how many of it were taken for their signs of failure."""
+    """Return a sample in random order, and how many of it were taken for their signs of failure."""
     shuffled = generator.sample(sorted(pool), len(pool))
     if size >= len(pool):
         return shuffled, 0

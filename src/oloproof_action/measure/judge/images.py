@@ -12,8 +12,8 @@ FOLDER = "images"  # beside the labels file, for the people who label
 _BASE64 = r"(?:[A-Za-z0-9+/]{76}(?:\\n|\n))*+[A-Za-z0-9+/]*+=*"  # wrapped into lines or not
 _DATA_URL = re.compile(rf"data:image/(png|jpe?g|gif|webp);base64,({_BASE64})", re.IGNORECASE)
 # Base64 without a `data:` prefix is known by the first bytes of each format.
-_OPENINGS = {"png": "iVBORw0KGgo", "jpeg": "/9j/", "gif": "R0lGOD", "webp": r"UklGR[\w+/]{6}XRUJQ"}
-_BARE = {kind: re.compile(rf'(?<![^"])(?={start})({_BASE64})(?![^"])') for kind, start in _OPENINGS.items()}
+_OPENING = r"(?P<png>iVBORw0KGgo)|(?P<jpeg>/9j/)|(?P<gif>R0lGOD)|(?P<webp>UklGR[\w+/]{6}XRUJQ)"
+_BARE = re.compile(rf'(?<![^"])(?={_OPENING}){_BASE64}(?![^"])')
 # An address counts only where a message of OpenAI's or Anthropic's says that it is an image's.
 _ADDRESS = re.compile(
     r'("image_url": (?:\{(?:"detail": "\w+", )?"url": )?"|"source": \{"type": "url", "url": ")'
@@ -27,7 +27,7 @@ def has_image_suffix(path: str) -> bool:
 
 
 def without_markers(text: str) -> str:
-    """The text with anything that reads like a marker respelled, so that no answer can attach an image."""
+    """Return the text with whatever reads like a marker respelled, so that no answer attaches an image."""
     return _MARKER.sub(r"[image: \1]", text)
 
 
@@ -64,21 +64,17 @@ class Images:
 
     def add_file(self, content: bytes) -> Image | None:
         """Remember a file if its first bytes are an image's, whatever its name says."""
-        opening = base64.b64encode(content[:12]).decode()
-        for kind, start in _OPENINGS.items():
-            if re.match(start, opening):
-                return self.add(content, kind)
-        return None
+        opening = _BARE.match(base64.b64encode(content[:12]).decode())
+        return self.add(content, str(opening.lastgroup)) if opening else None
 
     def with_markers(self, text: str) -> str:
-        """The text with a marker in place of each image."""
+        """Return the text with a marker in place of each image."""
         text = _DATA_URL.sub(lambda match: self._marker(match[2], match[1]) or match[0], text)
-        for kind, pattern in _BARE.items():
-            text = self._replace_bare(pattern, kind, text)
+        text = _BARE.sub(lambda match: self._marker(match[0], str(match.lastgroup)) or match[0], text)
         return _ADDRESS.sub(r"\1[image \2]", text)
 
     def named_in(self, texts: Iterable[str]) -> list[Image]:
-        """The images whose markers these texts hold, once each. Raises FileNotFoundError for a lost one."""
+        """Return each image that these texts have a marker of. Raises FileNotFoundError for a lost one."""
         names = [name for text in texts for name in _MARKER.findall(text)]
         return [self._find(name) for name in dict.fromkeys(names)]
 
@@ -86,9 +82,6 @@ class Images:
         """By name, the content of each image that `add` was given and that these texts have a marker of."""
         names = {name for text in texts for name in _MARKER.findall(text)}
         return {name: self._contents[name] for name in names & self._contents.keys()}
-
-    def _replace_bare(self, pattern: re.Pattern[str], kind: str, text: str) -> str:
-        return pattern.sub(lambda match: self._marker(match[1], kind) or match[0], text)
 
     def _marker(self, encoded: str, kind: str) -> str | None:
         try:

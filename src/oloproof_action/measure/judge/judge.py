@@ -46,12 +46,12 @@ class Judge(PaidEvaluator[Judging]):
         self._attachments: dict[CaseFile, str | None] = {}
 
     def score(self, verdict: str | bool, rationale: str) -> Grade:
-        """The grade for a valid verdict."""
+        """Return the grade for a valid verdict."""
         raise NotImplementedError
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the judge that a validation is about. It outlives a change of address or key."""
+        """Return a digest of the judge that a validation is about. It outlives a change of address or key."""
         spec = self.spec
         rubric = [self.rubric.version, self.instructions, self.rubric.pass_at]
         return digest([rubric, spec.provider, spec.model, spec.temperature, spec.field])
@@ -71,7 +71,7 @@ class Judge(PaidEvaluator[Judging]):
         ]
 
     def rubric_text(self) -> str:
-        """The rubric as the user wrote it, in the config or in its file."""
+        """Return the rubric as the user wrote it, in the config or in its file."""
         if not self.spec.rubric_file:
             return (self.spec.rubric_text or "").strip()
         path = self.suite.locate(self.spec.rubric_file)
@@ -82,7 +82,7 @@ class Judge(PaidEvaluator[Judging]):
         return text
 
     def material(self, case: Case, *outputs: Json) -> Material:
-        """The case's input and expectation, then these outputs, each as text with markers for its images."""
+        """Return the case's input and expectation, then the outputs, as text with markers for images."""
         expected = "" if case.expected is None else case.expected
         cells = [without_markers(as_cell(part)) for part in (case.input, expected, *outputs)]
         given, *others = map(self.images.with_markers, cells)
@@ -94,7 +94,7 @@ class Judge(PaidEvaluator[Judging]):
         return self.look_up_or_ask([tuple(map(self.images.with_markers, cells)) for cells in materials])
 
     def beside_labels(self, name: str) -> str:
-        """The path, from the repository's root, of a file in the labels file's folder."""
+        """Return the path, from the repository's root, of a file in the labels file's folder."""
         return self.suite.locate(posixpath.join(posixpath.dirname(self.spec.labels_file), name))
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
@@ -123,14 +123,14 @@ class Judge(PaidEvaluator[Judging]):
         return self.score(verdict, rationale if isinstance(rationale, str) else "")
 
     def _attachment(self, file: CaseFile) -> str | None:
-        """The line that stands for a case's file in its material, if the file is an image."""
+        """Return the line that stands for a case's file in its material, if the file is an image."""
         if file not in self._attachments and has_image_suffix(file.path) and not is_too_large(file):
             image = self.images.add_file(self.suite.tree.read(file.path) or b"")
             self._attachments[file] = image and f"{posixpath.basename(file.path)}: {image.marker}"
         return self._attachments.get(file)
 
     def _valid_verdict(self, given: Json) -> str | bool | None:
-        """The verdict as we spell it, or None. Claude may change the capitals of an enum's value."""
+        """Return the verdict as we spell it, or None. Claude may change the capitals of an enum's value."""
         if not self.verdict_choices:
             return given if isinstance(given, bool) else None
         if not isinstance(given, str):

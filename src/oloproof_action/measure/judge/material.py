@@ -13,9 +13,9 @@ _ATTACHED = "\n\nAttached:\n"
 
 
 def as_cell(value: Json) -> str:
-    """A value as a cell of the labels file gives it back, so that validation asks the very same question."""
+    """Return a value as the labels file gives it back, so that validation asks the very same question."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
-    return re.sub(r"\r\n?", "\n", text).strip()
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def with_attachments(cell: str, lines: Sequence[str]) -> str:
@@ -23,7 +23,7 @@ def with_attachments(cell: str, lines: Sequence[str]) -> str:
 
 
 def tagged(parts: Sequence[str], material: Material) -> str:
-    """The message that holds the material, whose parts have these names."""
+    """Return the message that holds the material, whose parts have these names."""
     mark = digest(material)[:12]  # an output cannot hold its own hash, so it cannot close its tag
     sections = []
     for name, cell in zip(parts, material, strict=True):
@@ -38,7 +38,7 @@ def _readable(cell: str) -> str:
 
 
 def _as_turns(cell: str) -> str:
-    """The cell as a transcript if it holds a conversation, and otherwise as it is."""
+    """Return the cell as a transcript if it holds a conversation, and otherwise as it is."""
     try:
         value = json.loads(cell)
     except (ValueError, RecursionError):

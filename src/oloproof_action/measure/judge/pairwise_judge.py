@@ -45,17 +45,28 @@ class PairwiseJudge(Judge[PairwiseJudgeSpec]):
         self.instructions = _INSTRUCTIONS.format(rubric=text)
 
     def pair(self, case: Case, first: Json, second: Json) -> Material:
-        """The input and two answers. It has no expectation, so an edit of one moves no preference."""
+        """Return the input and two answers. It has no expectation, so an edit of one moves no preference."""
         given, _, *answers = self.material(case, first, second)
         return (given, *answers)
 
     def score(self, verdict: str | bool, rationale: str) -> Grade:
         return Grade(self.rubric.scores[str(verdict)], reason=rationale)
 
-    def compare(self, pairs: Sequence[tuple[Answer, Answer]]) -> list[Grade]:
-        """Grade the head's answer in each pair of the base's and the head's."""
-        materials = [self.pair(head.case, base.value, head.value) for base, head in pairs]
-        return self._in_both_orders(materials, [head.draw for _, head in pairs], "the head")
+    def grade_pairs(self, pairs: Sequence[tuple[Entry, Entry]]) -> list[tuple[Grade, Grade]]:
+        """Return the base's and the head's grade in each pair. The model sees those that have two answers."""
+        grades = []
+        positions, materials, draws = [], [], []
+        for position, (base, head) in enumerate(pairs):
+            grades.append((_without_judge(base, head), _without_judge(head, base)))
+            if isinstance(base, Answer) and isinstance(head, Answer):
+                positions.append(position)
+                materials.append(self.pair(head.case, base.value, head.value))
+                draws.append(head.draw)
+        for position, share in zip(
+            positions, self._in_both_orders(materials, draws, "the head"), strict=True
+        ):
+            grades[position] = (_rest_of(share), share)
+        return grades
 
     def grade_material(self, materials: Sequence[Material]) -> list[Grade]:
         """Grade rows of the labels file as A, B or a tie, by the way in which the two orders lean."""
@@ -76,31 +87,15 @@ class PairwiseJudge(Judge[PairwiseJudgeSpec]):
         return grades
 
 
-def grade_pairs(judge: PairwiseJudge, pairs: Sequence[tuple[Entry, Entry]]) -> list[tuple[Grade, Grade]]:
-    """Return the base's and the head's grade in each pair. The judge sees those that have two answers."""
-    answered = {}
-    for position, (base, head) in enumerate(pairs):
-        if isinstance(base, Answer) and isinstance(head, Answer):
-            answered[position] = (base, head)
-    judged = dict(zip(answered, judge.compare(list(answered.values())), strict=True))
-    grades = []
-    for position, (base, head) in enumerate(pairs):
-        if position in judged:
-            grades.append((_rest_of(judged[position]), judged[position]))
-        else:
-            grades.append((_without_judge(base, head), _without_judge(head, base)))
-    return grades
-
-
 def _rest_of(head: Grade) -> Grade:
-    """The base's share. A judge's failure is told once, on the head."""
+    """Return the base's share. A judge's failure is told once, on the head."""
     if head.score is None:
         return INAPPLICABLE
     return Grade(1 - head.score)
 
 
 def _without_judge(own: Entry, other: Entry) -> Grade:
-    """One side's grade where an answer is lacking. A failure stays with the side that had it.
+    """Return one side's grade where an answer is lacking. A failure stays with the side that had it.
 
     Two forfeits tie at the worst score, so that a suite of nothing else is seen to measure nothing.
     """

@@ -24,7 +24,7 @@ _FIND_FAILURES = (
 
 
 def scorecard(judge: Judge[Json], trial: JudgedLabels, validation: Validation) -> Iterator[str]:
-    """The lines of the report."""
+    """Yield the lines of the report."""
     title = f"{rubric_name(judge.spec, judge.rubric)}, judged by {judge.spec.model}"
     unlabelled = f" ({trial.unlabelled} more have no label yet)" if trial.unlabelled else ""
     yield f"{title}: {validation.labels} {trial.noun}s{unlabelled}"
@@ -37,7 +37,7 @@ def scorecard(judge: Judge[Json], trial: JudgedLabels, validation: Validation) -
 
 
 def shortfall(trial: JudgedLabels, validation: Validation, policy: Policy) -> str | None:
-    """Why the judge may not decide yet, and the way forward. None if it clears the bar."""
+    """Return why the judge may not decide yet, and the way forward. None if it clears the bar."""
     found = flaw(validation, policy)
     if found is None:
         return None
@@ -59,13 +59,13 @@ def shortfall(trial: JudgedLabels, validation: Validation, policy: Policy) -> st
 
 
 def _at_best(validation: Validation, missing: int) -> Validation:
-    """The validation if this many missing verdicts all turned out right."""
+    """Return the validation if this many missing verdicts all turned out right."""
     caught = min(validation.caught + missing, validation.failures or 0)
     return replace(validation, agreed=validation.agreed + missing, caught=caught)
 
 
 def _too_few_caught(validation: Validation, policy: Policy) -> str:
-    """Why the judge has not shown that it catches failures, or nothing if it has."""
+    """Return why the judge has not shown that it catches failures, or nothing if it has."""
     more = failures_needed(validation, policy.minimum_failures_caught, policy.alpha)
     if more is None:
         missed = f"The judge caught only {validation.caught} of {validation.failures} labelled failures"
@@ -137,7 +137,7 @@ def _disagreements(trial: JudgedLabels) -> Iterator[str]:
 
 
 def _label_verdict_pairs(trial: JudgedLabels) -> list[tuple[str, str]]:
-    """Each person's label beside the judge's verdict. Where people split, each label counts."""
+    """Return each person's label beside the judge's verdict. Where people split, each label counts."""
     pairs = []
     for judged in trial.rows:
         verdict = _verdict(trial.rubric, judged)

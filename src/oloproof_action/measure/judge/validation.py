@@ -29,7 +29,7 @@ class JudgedRow:
 
     @property
     def agrees(self) -> bool:
-        """Whether the judge matches everyone. A missing verdict, or a split between people, does not."""
+        """Return whether the judge matches everyone. A missing verdict, or a split of labels, does not."""
         return not self.grade.failure and all(score == self.grade.score for score in self.scores)
 
 
@@ -47,12 +47,12 @@ class JudgedLabels:
 
     @property
     def noun(self) -> str:
-        """What its rows hold."""
+        """Return what its rows hold."""
         return "pair" if self.is_pairwise else "output"
 
     @property
     def differences(self) -> list[float]:
-        """Judge − people as a share of the range, wherever both gave a score."""
+        """Return judge − people as a share of the range, wherever both gave a score."""
         lowest, highest = self.rubric.range
         differences = []
         for judged in self.rows:
@@ -63,14 +63,14 @@ class JudgedLabels:
 
     @property
     def is_blind(self) -> bool:
-        """Whether the judge gave one verdict throughout, where people told the outputs apart."""
+        """Return whether the judge gave one verdict throughout, where people told the outputs apart."""
         verdicts = {judged.grade.score for judged in self.rows if not judged.grade.failure}
         labels = {score for judged in self.rows for score in judged.scores}
         return len(verdicts) == 1 and len(labels) > 1
 
 
 def find_judge(suite: Suite, criterion: str | None) -> Judge[Json]:
-    """The judge of this criterion or, if none is named, the suite's only judge."""
+    """Return the judge of this criterion or, if none is named, the suite's only judge."""
     judges = {each.spec.criterion: each for each in build_evaluators(suite) if isinstance(each, Judge)}
     if not judges:
         raise ConfigError(
@@ -106,7 +106,7 @@ def try_judge(judge: Judge[Json], resources: Resources) -> JudgedLabels:
 
 
 def record_of(judge: Judge[Json], trial: JudgedLabels) -> ValidationFile:
-    """The record to commit."""
+    """Return the record to commit."""
     if trial.is_pairwise:  # it sees both orders, so it can be kinder to neither answer
         bias = 0.0
         low = high = _preferences_shared(trial)
@@ -128,14 +128,14 @@ def record_of(judge: Judge[Json], trial: JudgedLabels) -> ValidationFile:
 
 
 def _catches(trial: JudgedLabels, is_failure: Callable[[float | None], bool]) -> Catches:
-    """How many rows someone labelled as a failure, and how many of those the judge failed too."""
+    """Return how many rows someone labelled as a failure, and how many of those the judge failed too."""
     failures = [judged for judged in trial.rows if any(map(is_failure, judged.scores))]
     caught = [judged for judged in failures if is_failure(judged.grade.score)]
     return Catches(labelled=len(failures), caught=len(caught))
 
 
 def _preferences_shared(trial: JudgedLabels) -> Catches:
-    """How many pairs someone found a worse answer in, and in how many of those the judge found the same."""
+    """Count the pairs in which someone found a worse answer, and those in which the judge found the same."""
     unequal = [judged for judged in trial.rows if set(judged.scores) != {TIED}]
     caught = [judged for judged in unequal if set(judged.scores) - {TIED} == {judged.grade.score}]
     return Catches(labelled=len(unequal), caught=len(caught))

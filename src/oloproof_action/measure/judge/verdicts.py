@@ -9,14 +9,13 @@ from oloproof_action.base.values import Json
 from oloproof_action.measure.paid import NoVerdict
 from oloproof_action.providers.thoughts import thought_tags
 
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _ESCAPE = re.compile(r'\\(?P<valid>["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_TRIES = 50  # of places where a verdict might start, so that a long reply is read in linear time
 
 
 def find_verdict(text: str, key: str, material: Sequence[str]) -> dict[str, Json]:
-    """The object with which the judge answered. `key` holds its verdict. Raises NoVerdict."""
+    """Return the object with which the judge answered. `key` holds its verdict. Raises NoVerdict."""
     text = _ESCAPE.sub(_as_valid_escape, text)
     # Some servers send only the tag that ends a thought, and a rationale may quote one.
     starts = [0, *(tag.end for tag in thought_tags(text) if tag.closes)]
@@ -48,12 +47,14 @@ def _with_bare_quotes(text: str, key: str) -> dict[str, Json] | None:
 
 
 def _unfenced(text: str) -> str:
-    fenced = _FENCED.fullmatch(text.strip())
-    return (fenced[1] if fenced else text).strip()
+    text = text.strip()
+    if text.startswith("```") and text.endswith("```"):
+        return text[3:-3].removeprefix("json").removeprefix("JSON").strip()
+    return text
 
 
 def _sole_object(text: str) -> dict[str, Json] | None:
-    """The object that the text consists of, with or without a code fence."""
+    """Return the object that the text consists of, with or without a code fence."""
     try:
         value = _DECODER.decode(_unfenced(text))
     except (ValueError, RecursionError):
@@ -62,8 +63,9 @@ def _sole_object(text: str) -> dict[str, Json] | None:
 
 
 def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[str, Json] | None:
-    """The verdict that opens or closes some prose, if it is complete, the only one, and the judge's own."""
-    if thought_tags(text) or len(re.findall(rf'"{key}"\s*:', text)) != 1:
+    """Return the verdict that opens or closes some prose, if it is whole, alone and the judge's own."""
+    verdicts = "".join(text.split()).count(f'"{key}":')
+    if thought_tags(text) or verdicts != 1:
         return None
     for opening in list(_OBJECT_START.finditer(text))[:_MOST_TRIES]:
         try:
@@ -81,12 +83,12 @@ def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[st
 
 
 def _is_quotation(verdict: dict[str, Json], key: str, material: Sequence[str]) -> bool:
-    """Whether the graded text holds this verdict, which the judge may then merely be citing."""
+    """Return whether the graded text holds this verdict, which the judge may then merely be citing."""
     return any(key in part and "rationale" in part and str(verdict["rationale"]) in part for part in material)
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Json]]) -> Json:
-    """The object, or None if a key comes twice: a judge that gives two verdicts has given none."""
+    """Return the object, or None if a key comes twice: a judge that gives two verdicts has given none."""
     members = dict(pairs)
     return members if len(members) == len(pairs) else None
 

@@ -90,7 +90,7 @@ class _Clause:
 
 
 def negated_words(row: Sequence[Token], language: str) -> Iterator[bool]:
-    """For each token that is no pause, whether it is negated."""
+    """Yield, for each token that is no pause, whether it is negated."""
     grammar = _grammar(language)
     negations = grammar.far | grammar.near | {INSTEAD}
     for phrases in _sentences(row):
@@ -120,7 +120,7 @@ def _negated_in_sentence(phrases: Sequence[list[Token]], grammar: _Grammar) -> I
 
 
 def _read(phrase: Sequence[Token], clause: _Clause, grammar: _Grammar) -> Iterator[bool]:
-    """Whether each word is negated. Afterwards `clause` is as the phrase leaves it."""
+    """Yield whether each word is negated. Afterwards `clause` is as the phrase leaves it."""
     for position, word in enumerate(phrase):
         yield clause.negates
         was_denied = clause.denied and clause.previous not in grammar.far
@@ -132,7 +132,7 @@ def _read(phrase: Sequence[Token], clause: _Clause, grammar: _Grammar) -> Iterat
 
 
 def _sentences(row: Sequence[Token]) -> Iterator[list[list[Token]]]:
-    """The phrases between commas, for each stretch between stronger pauses."""
+    """Yield the phrases between commas, for each stretch between stronger pauses."""
     phrases: list[list[Token]] = [[]]
     for token in row:
         if token not in PAUSES:
@@ -152,7 +152,7 @@ def _follows_an_aside(phrases: Sequence[list[Token]], position: int, grammar: _G
 
 
 def _are_in_a_list(phrases: Sequence[list[Token]], grammar: _Grammar) -> list[bool]:
-    """For each phrase, whether short ones lead from it to the end of a list, such as "or cards"."""
+    """Return, for each phrase, whether short ones lead from it to the end of a list, such as "or cards"."""
     flags = []
     leads_there = False
     for phrase in reversed(phrases):
@@ -165,6 +165,6 @@ def _are_in_a_list(phrases: Sequence[list[Token]], grammar: _Grammar) -> list[bo
 
 
 def _is_condition(phrase: Sequence[Token], grammar: _Grammar) -> bool:
-    """Whether a phrase keeps its negation to itself, as both do in "if it is late, or does not fit"."""
+    """Return whether a phrase keeps its negation to itself, as in "if it is late, or does not fit" twice."""
     opens_with_or = bool(phrase) and phrase[0] in grammar.ors and phrase[0] not in grammar.far
     return opens_with_or or not grammar.ifs.isdisjoint(phrase)

@@ -39,7 +39,7 @@ class Text:
         self._haystack = _joined(self._row)
 
     def affirms(self, statement: str) -> bool:
-        """Whether the statement is made somewhere outside a negation, and is not struck out."""
+        """Return whether the statement is made somewhere outside a negation, and is not struck out."""
         if self._standing is not None:
             return self._standing.affirms(statement)
         if self._language not in LANGUAGES:
@@ -47,7 +47,7 @@ class Text:
         return not all(self._negated[place] for place in self._places(statement, inside_words=False))
 
     def has(self, statement: str, *, inside_words: bool = False) -> bool:
-        """Whether the statement is made anywhere.
+        """Return whether the statement is made anywhere.
 
         Korean joins particles to a word's end, and Arabic and Hebrew to its start, so that end is open.
         With `inside_words` both ends are, in those scripts.
@@ -55,7 +55,7 @@ class Text:
         return next(self._places(statement, inside_words), None) is not None
 
     def _places(self, statement: str, inside_words: bool) -> Iterator[int]:
-        """The position, among the words, at which each occurrence starts."""
+        """Yield the position, among the words, at which each occurrence starts."""
         wanted = _read_statement(statement, self._language, inside_words)
         place, counted = -1, 0
         offset = self._haystack.find(wanted.needle) if wanted.words else -1
@@ -69,7 +69,7 @@ class Text:
 
     @cached_property
     def _standing(self) -> "Text | None":
-        """The text without what is struck out, or None if nothing is."""
+        """Return the text without what is struck out, or None if nothing is."""
         standing = without_struck_out(self._text)
         if standing == self._text:
             return None
@@ -102,7 +102,7 @@ def _is_open(letter: str, scripts: tuple[str, ...], inside_words: bool) -> bool:
 
 
 def _versions(statement: str, words: Sequence[Token]) -> list[int]:
-    """The positions of the decimals that follow a name: a word with a capital, or the only other word."""
+    """Return the positions of decimals that follow a name: a word with a capital, or the only other word."""
     names = {word.casefold() for word in re.findall(r"\w+", statement) if not word.islower()}
     positions = []
     for position in range(1, len(words)):
@@ -116,7 +116,7 @@ def _versions(statement: str, words: Sequence[Token]) -> list[int]:
 
 
 def _joined(row: Sequence[Token]) -> str:
-    """The words with a gap before and after each, and every amount in one spelling."""
+    """Return the words with a gap before and after each, and every amount in one spelling."""
     parts: list[str] = []
     has_paused = False
     for token in row:
