@@ -29,15 +29,12 @@ class Answer(NamedTuple):
 
 
 class Grade(NamedTuple):
-    """Observed if it has a score, missing if it has a failure, and otherwise not applicable.
-
-    Its fields are the last four of a Judgment, in their order.
-    """
+    """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
 
     score: float | None = None
     failure: Failure | None = None
     reason: str = ""
-    orders_contradict: bool | None = None
+    orders_contradict: bool | None = None  # as in a Judgment
 
 
 PASSED = Grade(1.0)

@@ -219,7 +219,8 @@ def _call(record: Execution | Judgment) -> _Call:
 def _judgments(executions: Sequence[Execution], criterion: str, grades: Sequence[Grade]) -> list[Judgment]:
     judgments = []
     for execution, grade in zip(executions, grades, strict=True):
-        judgments.append(Judgment(*_call(execution), criterion, *grade))
+        score, failure, reason, orders_contradict = grade
+        judgments.append(Judgment(*_call(execution), criterion, score, failure, reason, orders_contradict))
     return judgments
 
 
