@@ -20,6 +20,7 @@ from oloproof_action.records import (
 from oloproof_action.replay.differences import pattern_for
 from oloproof_action.report import html, markdown, terminal, trace
 from oloproof_action.report import json as json_report
+from support.project import NO_REGRESSION
 from support.replaying import APP, KEY, add_comment, reword, set_up
 from support.scenarios import concluded
 
@@ -180,3 +181,16 @@ def test_a_crash_before_any_request_is_blamed_on_no_edit_of_one(project, model):
     )
     comment = markdown.render(project.compare())
     assert "crashed" in comment and "had this edit" not in comment
+
+
+@pytest.mark.heavy
+def test_the_requests_made_include_those_of_a_run_that_lists_the_bases_cases(project, model):
+    set_up(project, model, "results", cases=2)
+    config = (project.root / "oloproof.yaml").read_text()
+    project.write("oloproof.yaml", config.replace("- tool.py", "- tool.py\n- rows.jsonl"))
+    project.write("rows.jsonl", '{"n": 0}\n')
+    project.write("app.py", APP + "import time\nanswer = lambda case: ask(f'It is {time.time_ns()}')")
+    project.commit()
+    project.write("rows.jsonl", '{"n": 0}\n{"n": 1}\n')
+    project.policy(NO_REGRESSION)
+    assert project.compare().evidence.requests.total.made == model.count() == 4

@@ -115,6 +115,8 @@ class SystemSource:
                 source.settle_replies()
                 source.collect(Draw((), range(1)))
                 before = source.evidence().measurements.graded_cases
+                if self._replay and source._replay:
+                    self._replay.count_as_base(source._replay)
         except (CannotRun, ConfigError):
             before = []
         return changes_by_rows(grown, before, self.evidence().measurements.graded_cases)

@@ -124,6 +124,10 @@ class Replay:
             head_is_live=owners.is_live(self._owner),
         )
 
+    def count_as_base(self, other: "Replay") -> None:
+        """Count among the base's requests those of a run of the base alone, which this run has paid for."""
+        self._every_side += [("base", relay) for _, relay in other._every_side]
+
     @property
     def notices(self) -> list[str]:
         notices = [notice for _, relay in self._every_side for notice in relay.notices]
