@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import threading
 
 import pytest
 
@@ -159,6 +160,15 @@ def test_an_outage_in_the_try_gives_no_pass_and_costs_only_the_requests_that_it_
     model.count()
     again = project.compare()
     assert (again.decision, went_live(again), model.count()) == (Decision.PASS, False, 1)
+
+
+def test_a_provider_that_hangs_in_the_try_buys_no_whole_pass(project, model):
+    refactor_of_stored_main(project, model, cases=8, app=APP.replace("(request)", "(request, timeout=2)"))
+    is_over = threading.Event()
+    model.answer = lambda call: is_over.wait(30) and model.draw(call)
+    result = project.compare()
+    is_over.set()
+    assert (result.run_state, len(asked(model))) == (RunState.RUN_ERROR, 1)
 
 
 def test_a_brief_outage_in_the_try_is_made_up_for_in_the_same_run(project, model):

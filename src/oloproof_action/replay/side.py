@@ -81,9 +81,8 @@ class SideReplay:
 
     @property
     def met_outage(self) -> bool:
-        """Whether the provider failed a request, and gave no reply when it was sent again either."""
         logs = [*self.exchanges.open_calls.values(), *self._pools.values()]
-        return self._a_call_met_outage or any(log.lost_to_outage for log in logs)
+        return self._a_call_met_outage or any(log.met_outage for log in logs)
 
     @property
     def would_see_a_cache(self) -> bool:
@@ -131,7 +130,8 @@ class SideReplay:
             self._oldest_at_start_up = min(self._oldest_at_start_up, self.exchanges.start_up.oldest)
             if not self.exchanges.open_calls:
                 self.exchanges.start_up = start_up_log()  # a new process sends the same requests again
-            self._a_call_met_outage |= bool(log.lost_to_outage)
+            log.stop_waiting()
+            self._a_call_met_outage |= log.met_outage
             return self._finish(log, pool)
 
     def close(self) -> None:
@@ -156,10 +156,8 @@ class SideReplay:
         first = self.traces.get(Slot(log.slot.input_key, 0).name, NO_TRACE)
         # Any request of the pool may have been this call's, so its own would be too few.
         usage = NO_USAGE if pool.asked else log.usage()
-        sees_all = self.would_see_a_cache and not (
-            pool.asked or log.other_requests or self.exchanges.tunnelled
-        )
-        log.stop_waiting()
+        has_unseen = pool.asked or log.other_requests or self.exchanges.tunnelled
+        sees_all = self.would_see_a_cache and not has_unseen
         return Relayed(
             created_at,
             usage,

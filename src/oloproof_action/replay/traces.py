@@ -14,6 +14,7 @@ from oloproof_action.suite.system import SystemSpec
 WHOLE_RUN = "results"  # the input of a tool, whose one call answers every case
 POOL = ""  # in the place of an input, for the requests whose case is unknown
 
+_SILENT_S = 1.0  # a request that ends sooner than this without its reply was refused, or left on purpose
 _CLIENTS_HEADERS = ("user-agent", "accept-encoding")
 
 
@@ -121,6 +122,11 @@ class RequestLog:
     @property
     def asked(self) -> bool:
         return bool(self.given or self.other_requests)
+
+    @property
+    def met_outage(self) -> bool:
+        """Whether the provider failed a request for good, or left the latest waiting in vain."""
+        return bool(self.lost_to_outage) or self.silent_s > _SILENT_S
 
     def next_reply_key(self, request_key: str) -> str:
         """Return the key of the reply that is due: to this request, sent in this slot for the nth time."""

@@ -1,9 +1,12 @@
 """Keeps a cache in the system's memory or home from answering its repeats, and posing as a steady system."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from oloproof_action.base.values import Json, digest
-from oloproof_action.replay.side import Relayed, SideReplay
+
+if TYPE_CHECKING:
+    from oloproof_action.replay.side import Relayed, SideReplay
 
 _VARIED_ANSWERS = 5  # so many in a row show a system whose answers are hardly ever the same by chance
 
@@ -14,7 +17,7 @@ class CacheWatch:
     It would be if the relay sees each call's requests, or if the system's answers always vary.
     """
 
-    def __init__(self, replay: SideReplay | None) -> None:
+    def __init__(self, replay: "SideReplay | None") -> None:
         self._replay = replay
         self._asked: set[str] = set()  # the inputs that the running process has been given
         self._answered: set[str] = set()  # and has answered
@@ -41,7 +44,7 @@ class CacheWatch:
     def note_call(self, input_key: str) -> None:
         self._asked.add(input_key)
 
-    def may_be_cached(self, input_key: str, output: Json, relayed: Relayed | None) -> bool:
+    def may_be_cached(self, input_key: str, output: Json, relayed: "Relayed | None") -> bool:
         """Note an answer, and return whether it must be asked again, of a new process."""
         answer, earlier = digest(output), self._latest.get(input_key)
         self._latest[input_key] = answer
@@ -54,7 +57,7 @@ class CacheWatch:
         self._answered.add(input_key)
         return False
 
-    def _is_suspect(self, is_same: bool, relayed: Relayed | None) -> bool:
+    def _is_suspect(self, is_same: bool, relayed: "Relayed | None") -> bool:
         if relayed and self._replay and self._replay.would_see_a_cache:
             return relayed.sent_fewer
         return is_same

@@ -4,15 +4,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.base.values import Json, digest
 from oloproof_action.providers.prices import cost_of
 from oloproof_action.providers.usage import NO_USAGE, Usage, usage_of
 from oloproof_action.records import UNATTEMPTED, Case, Draw, Execution, Failure, Origin
-from oloproof_action.replay.side import Relayed, SideReplay
 from oloproof_action.replay.traces import Slot
 from oloproof_action.resources import Resources
 from oloproof_action.suite.case_files import is_too_large
@@ -29,17 +27,25 @@ from oloproof_action.systems.runners.runner import TIMEOUT, Call, CallResult, Sy
 from oloproof_action.systems.systems import System
 from oloproof_action.systems.turns import Turns
 
+if TYPE_CHECKING:
+    from oloproof_action.replay.side import Relayed, SideReplay
+
 _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
 # It is missing as after an outage, and says nothing against the system's answers.
 _CACHED = Failure("cached", "it sent none of the requests of the first repeat", origin=Origin.PROVIDER)
 
 
-class _Slot(NamedTuple):
+class _Question(NamedTuple):
     """One repeat of one case. Cases with the same input share a call."""
 
     case: Case
     repeat: int
     key: str  # the digest of the input, and of the files that the case names
+
+    @property
+    def entry(self) -> tuple[int, str]:
+        """Where the cache keeps its answer."""
+        return self.repeat, self.key
 
 
 class Observer:
@@ -52,7 +58,7 @@ class Observer:
         resources: Resources,
         whole_suite: bool,
         failures_scored: bool,
-        replay: SideReplay | None = None,
+        replay: "SideReplay | None" = None,
     ) -> None:
         self._system = system
         self._config = config
@@ -65,8 +71,9 @@ class Observer:
         self._turns = Turns(system, resources, replay)
         self._replay = replay
         self._relayed: dict[int, Relayed | None] = {}  # of each call's latest try
-        self._failed: dict[tuple[str, int], tuple[_Slot, float]] = {}  # with the provider's silence
+        self._failed: dict[tuple[str, int], tuple[_Question, float]] = {}  # with the provider's silence
         self._watch = CacheWatch(replay)
+        self._done = self._to_do = 0  # calls of this turn
         self._runner: SystemRunner | None = None
         self._cleanup = ExitStack()
 
@@ -75,14 +82,18 @@ class Observer:
 
         `keys` are the cases' `answer_keys`.
         """
-        slots = [_Slot(case, repeat, keys[case.id]) for case, repeat in draw.calls(self._system.side)]
-        # A trial stores its crashes too, or one could be tried again until it went away.
+        questions = [_Question(case, repeat, keys[case.id]) for case, repeat in draw.calls(self._system.side)]
+        # A trial stores its crashes too, or a crash could be tried again until it went away.
         may_fail_whole = not draw.is_whole or self._resources.trial
-        self._cache.begin_draw([(slot.repeat, slot.key) for slot in slots], may_fail_whole)
-        unanswered = self._unanswered([slot for slot in slots if not _file_failure(slot.case)])
-        if unanswered:
-            self._take_turn(unanswered)
-        return [self._execution(slot) for slot in slots]
+        self._cache.begin_draw([question.entry for question in questions], may_fail_whole)
+        if unanswered := self._unanswered(questions):
+            with self._turns.turn():
+                try:
+                    self._call_guarded(unanswered)
+                finally:
+                    if self._system.takes_turns:
+                        self._stop_runner()
+        return list(map(self._execution, questions))
 
     def with_stalls_excused(self, own: list[Execution], base: Sequence[Execution]) -> list[Execution]:
         """Return a draw's executions, after storing as outages those that the provider kept waiting."""
@@ -90,174 +101,162 @@ class Observer:
         excused = {}
         for each in failed_calls.stalled(own, base, silences):
             if call := self._failed.get((each.case_id, each.repeat)):
-                slot, _ = call
-                self._cache.excuse(slot.repeat, slot.key, not self._replay or self._replay.may_store)
-                excused[each.case_id, each.repeat] = self._execution(slot)
+                question, _ = call
+                self._cache.excuse(*question.entry, not self._replay or self._replay.may_store)
+                excused[each.case_id, each.repeat] = self._execution(question)
         return [excused.get((each.case_id, each.repeat), each) for each in own]
 
     def close(self) -> None:
         self._stop_runner()
         self._turns.close()
 
-    def _take_turn(self, slots: Sequence[_Slot]) -> None:
-        with self._turns.turn():
-            try:
-                self._call_guarded(slots)
-            finally:
-                if self._system.takes_turns:
-                    self._stop_runner()
-
     def _stop_runner(self) -> None:
         self._runner = None
         self._cleanup.close()
         self._watch.note_new_process()
 
-    def _unanswered(self, slots: Sequence[_Slot]) -> list[_Slot]:
-        """Return one slot for each call that has to be made, repeat by repeat."""
+    def _unanswered(self, questions: Sequence[_Question]) -> list[_Question]:
+        """Return one question for each call that has to be made, repeat by repeat."""
         distinct = {}
-        for slot in slots:
-            self._forget_if_error_is_read_otherwise(slot)
-            is_answered = self._cache.is_reusable(self._cache.get(slot.repeat, slot.key))
-            if not is_answered and not self._cache.is_new(slot.repeat, slot.key):
-                distinct[slot.repeat, slot.key] = slot
-        return sorted(distinct.values(), key=lambda slot: slot.repeat)
+        for question in questions:
+            if _file_failure(question.case) or self._cache.is_new(*question.entry):
+                continue
+            record = self._cache.get(*question.entry)
+            if record and self._is_read_otherwise(record, question.case):
+                self._cache.forget(*question.entry)
+                record = None
+            if not self._cache.is_reusable(record):
+                distinct[question.entry] = question
+        return sorted(distinct.values(), key=lambda question: question.repeat)
 
-    def _forget_if_error_is_read_otherwise(self, slot: _Slot) -> None:
-        """Forget a stored answer with an `error`, if the suite has since begun or ceased to grade that."""
-        record = self._cache.get(slot.repeat, slot.key)
-        if record is None or self._cache.is_new(slot.repeat, slot.key):
-            return
-        is_answer_now = failed_calls.is_graded_now(record.failure, slot.case, self._config)
-        if is_answer_now or self._reported_error(record.output, slot):
-            self._cache.forget(slot.repeat, slot.key)
+    def _is_read_otherwise(self, stored: CallRecord, case: Case) -> bool:
+        """Return whether a stored answer reports an error that the suite has begun or ceased to grade."""
+        is_graded_now = failed_calls.is_graded_now(stored.failure, case, self._config)
+        return is_graded_now or self._reported_error(stored.output, case) is not None
 
-    def _reported_error(self, answer: Json, slot: _Slot) -> Failure | None:
-        return failed_calls.reported_error(answer, slot.case, self._config, self._system.side)
+    def _reported_error(self, answer: Json, case: Case) -> Failure | None:
+        return failed_calls.reported_error(answer, case, self._config, self._system.side)
 
-    def _call_guarded(self, slots: Sequence[_Slot]) -> None:
+    def _call_guarded(self, questions: Sequence[_Question]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
-        made = self._finish_earlier_search(slots)
+        self._done, self._to_do = 0, len(questions)
+        made = self._finish_earlier_search(questions)
         if not self._cache.has_answer:
-            # It keeps to the first repeat where that is enough, since each repeat may need a new process.
-            among = max(sum(slot.repeat == slots[0].repeat for slot in slots), failed_calls.PROBE_SIZE)
-            probe = [each for each in failed_calls.choose_probe(min(among, len(slots))) if each not in made]
-            self._call(slots, probe, done=len(made))
-            failed_calls.stop_if_probe_failed_alike(self._failures_of_silent_side(slots))
-            made.update(probe)
-        rest = sorted(set(range(len(slots))) - made)
-        self._call(slots, rest, done=len(made))
-        failed = self._failures_of_silent_side(slots)
+            # The probe keeps to the first repeat if it can, since each repeat may need a new process.
+            first_repeat = sum(question.repeat == questions[0].repeat for question in questions)
+            among = min(max(first_repeat, failed_calls.PROBE_SIZE), len(questions))
+            probe = set(failed_calls.choose_probe(among)) - made
+            self._call([questions[number] for number in sorted(probe)])
+            failed_calls.stop_if_probe_failed_alike(self._failures_of_silent_side(questions))
+            made |= probe
+        self._call([question for number, question in enumerate(questions) if number not in made])
+        failed = self._failures_of_silent_side(questions)
         if failed and self._whole_suite:
             raise failed_calls.no_answer(failed)
 
-    def _finish_earlier_search(self, slots: Sequence[_Slot]) -> set[int]:
+    def _finish_earlier_search(self, questions: Sequence[_Question]) -> set[int]:
         """Settle the calls that a crash left in doubt in an earlier run, and return their numbers."""
         suspects = []
-        for number, slot in enumerate(slots):
-            record = self._cache.get(slot.repeat, slot.key)
+        for number, question in enumerate(questions):
+            record = self._cache.get(*question.entry)
             if record and record.in_doubt:
-                suspects.append((Call(number, self._input(slot)), CallResult(failure=record.failure)))
+                suspects.append((Call(number, self._input(question)), CallResult(failure=record.failure)))
         if suspects and not self._resources.budget.exhausted:
-            self._receive(slots, self._search(slots).settle(suspects), done=0)
+            self._receive(questions, self._search(questions).settle(suspects))
         return {call.number for call, _ in suspects}
 
-    def _failures_of_silent_side(self, slots: Sequence[_Slot]) -> failed_calls.FailedCalls:
+    def _failures_of_silent_side(self, questions: Sequence[_Question]) -> failed_calls.FailedCalls:
         """Return this run's failed calls, unless the side has answered or the budget cut it short."""
         if self._cache.has_answer or self._resources.budget.exhausted:
             return []
         failed = []
-        for slot in slots:
-            record = self._cache.get(slot.repeat, slot.key)
-            if record and record.failure and self._cache.is_new(slot.repeat, slot.key):
-                failed.append((slot.case, record.failure))
+        for question in questions:
+            record = self._cache.get(*question.entry)
+            if record and record.failure and self._cache.is_new(*question.entry):
+                failed.append((question.case, record.failure))
         return failed
 
-    def _call(self, slots: Sequence[_Slot], numbers: Sequence[int], done: int) -> None:
-        """Make the calls, with a new process wherever the running one could answer from its memory."""
-        pending = list(numbers)
+    def _call(self, pending: list[_Question]) -> None:
+        """Make the calls, with a new process wherever the running process could answer from its memory."""
         while pending and not self._resources.budget.exhausted:
-            batch = self._next_batch(slots, pending)
-            if self._watch.needs_new_process(slots[number].key for number in batch):
+            batch = pending
+            if not self._watch.may_ask_twice:
+                batch = [question for question in pending if question.repeat == pending[0].repeat]
+            if self._watch.needs_new_process(question.key for question in batch):
                 self._stop_runner()
-            calls = self._within_budget(slots, batch)
-            finished = self._search(slots).run(calls, self._config.concurrency.system)
-            again = self._receive(slots, finished, done)
-            done += len(batch) - len(again)
-            pending = sorted(again) + pending[len(batch) :]
+            finished = self._search(batch).run(self._within_budget(batch), self._config.concurrency.system)
+            pending = self._receive(batch, finished) + pending[len(batch) :]
 
-    def _next_batch(self, slots: Sequence[_Slot], pending: list[int]) -> list[int]:
-        if self._watch.may_ask_twice:
-            return pending
-        repeat = slots[pending[0]].repeat
-        return list(takewhile(lambda number: slots[number].repeat == repeat, pending))
+    def _search(self, questions: Sequence[_Question]) -> CulpritSearch:
+        """Start the system if need be, and return what calls it. A call has the number of its question."""
 
-    def _search(self, slots: Sequence[_Slot]) -> CulpritSearch:
         def keep_in_doubt(call: Call, lost: CallResult) -> None:
             """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
-            self._keep(slots[call.number], lost, None, in_doubt=True)
+            self._keep(questions[call.number], lost, None, in_doubt=True)
 
-        runner = self._start()
-        if self._replay:
-            replay_slots = [Slot(slot.key, slot.repeat) for slot in slots]
-            runner = RelayedRunner(runner, self._replay, replay_slots, self._relayed)
-        return CulpritSearch(runner, self._may_call, keep_in_doubt)
-
-    def _receive(
-        self, slots: Sequence[_Slot], finished: Iterator[tuple[Call, CallResult]], done: int
-    ) -> list[int]:
-        """Keep the calls' results. Return the numbers of the calls to make again."""
-        again = []
-        for call, result in finished:
-            slot, relayed = slots[call.number], self._relayed.pop(call.number, None)
-            if self._replay and not relayed:
-                continue
-            may_be_cached = not result.failure and self._watch.may_be_cached(slot.key, result.output, relayed)
-            if may_be_cached or (relayed and relayed.refused_the_relay):
-                self._charge(result, relayed)
-                again.append(call.number)
-                continue
-            self._keep(slot, result, relayed)
-            done += 1
-            self._resources.host.progress(self._system.side, done, len(slots))
-        return again
-
-    def _start(self) -> SystemRunner:
         if self._runner is None:
             launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
             self._runner = self._cleanup.enter_context(launched)
-        return self._runner
+        runner = self._runner
+        if self._replay:
+            slots = [Slot(question.key, question.repeat) for question in questions]
+            runner = RelayedRunner(runner, self._replay, slots, self._relayed)
+        return CulpritSearch(runner, self._may_call, keep_in_doubt)
+
+    def _receive(
+        self, questions: Sequence[_Question], finished: Iterator[tuple[Call, CallResult]]
+    ) -> list[_Question]:
+        """Keep the calls' results. Return the questions to ask again, in their order."""
+        again = []
+        for call, result in finished:
+            question, relayed = questions[call.number], self._relayed.pop(call.number, None)
+            if self._replay and not relayed:
+                continue
+            is_suspect = not result.failure and self._watch.may_be_cached(
+                question.key, result.output, relayed
+            )
+            if is_suspect or (relayed and relayed.refused_the_relay):
+                self._charge(result, relayed)
+                again.append(call.number)
+                continue
+            self._keep(question, result, relayed)
+            self._done += 1
+            self._resources.host.progress(self._system.side, self._done, self._to_do)
+        return [questions[number] for number in sorted(again)]
 
     def _may_call(self) -> bool:
         return self._resources.budget.allow("system", free=self._replay is not None)
 
-    def _within_budget(self, slots: Sequence[_Slot], numbers: Sequence[int]) -> Iterator[Call]:
-        for number in numbers:
+    def _within_budget(self, questions: Sequence[_Question]) -> Iterator[Call]:
+        for number, question in enumerate(questions):
             if not self._may_call():
                 return
-            self._watch.note_call(slots[number].key)
-            yield Call(number, self._input(slots[number]))
+            self._watch.note_call(question.key)
+            yield Call(number, self._input(question))
 
-    def _input(self, slot: _Slot) -> Json:
-        case = slot.case
+    def _input(self, question: _Question) -> Json:
+        case = question.case
         field = self._system.spec.seed_field
         if field is None or not isinstance(case.input, dict):
             return case.input
-        seed = int(digest([case.input_key, slot.repeat]), 16) % 2**31
+        seed = int(digest([case.input_key, question.repeat]), 16) % 2**31
         return {**case.input, field: seed}
 
-    def _keep(self, slot: _Slot, result: CallResult, relayed: Relayed | None, in_doubt: bool = False) -> None:
+    def _keep(
+        self, question: _Question, result: CallResult, relayed: "Relayed | None", in_doubt: bool = False
+    ) -> None:
         if result.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
         usage = self._charge(result, relayed)
         created_at = relayed.created_at if relayed else time.time()
         if not result.failure:
             answer = result.output or result.envelope
-            result = result._replace(failure=self._reported_error(answer, slot))
+            result = result._replace(failure=self._reported_error(answer, question.case))
         if relayed:
             result = result._replace(failure=_as_relayed(result.failure, relayed))
         failed_attempts = result.retries
         timed_out_ms = None
-        earlier = self._cache.get(slot.repeat, slot.key)
+        earlier = self._cache.get(*question.entry)
         if earlier:
             failed_attempts += earlier.failed_attempts + 1
             timed_out_ms = earlier.latency_ms
@@ -265,31 +264,27 @@ class Observer:
         if result.failure and result.failure.kind == TIMEOUT and not in_doubt:
             timed_out_ms = self._system.spec.timeout_s * 1000
         if result.failure:
-            self._failed[slot.case.id, slot.repeat] = slot, relayed.silent_s if relayed else 0
+            self._failed[question.case.id, question.repeat] = question, relayed.silent_s if relayed else 0
             failure = self._turns.sandbox().clean_failure(result.failure)
             record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts, in_doubt)
         else:
             output = self._resources.redact(result.output)
             latency_ms = timed_out_ms or result.latency_ms
             record = CallRecord(created_at, output, None, latency_ms, usage, failed_attempts)
-        self._cache.add(slot.repeat, slot.key, record, may_store=not self._replay or self._replay.may_store)
+        self._cache.add(*question.entry, record, may_store=not self._replay or self._replay.may_store)
 
-    def _charge(self, result: CallResult, relayed: Relayed | None) -> Usage:
+    def _charge(self, result: CallResult, relayed: "Relayed | None") -> Usage:
         """Return what the call used, and count that against the budget unless the relay has."""
-        usage = self._reported_usage(result)
+        usage = usage_of(self._read(result.output).output)
+        if usage is NO_USAGE:
+            usage = usage_of(result.envelope)
+        if usage is not NO_USAGE:
+            usage = usage.with_models(self._resources.redact)
         if relayed and relayed.asked:
             return relayed.usage if usage is NO_USAGE else usage
         if usage is not NO_USAGE or not result.failure:
             self._resources.budget.spend_on_system(usage, self._config.pricing)
         return usage
-
-    def _reported_usage(self, result: CallResult) -> Usage:
-        usage = usage_of(self._read(result.output).output)
-        if usage is NO_USAGE:
-            usage = usage_of(result.envelope)
-        if usage is NO_USAGE:
-            return usage
-        return usage.with_models(self._resources.redact)
 
     def _read(self, answer: Json) -> Reading:
         reading = read_answer(answer, self._reading_spec)
@@ -299,11 +294,11 @@ class Observer:
         reading = read_answer(self._resources.restore(answer), self._reading_spec)
         return reading._replace(output=self._resources.redact(reading.output))
 
-    def _execution(self, slot: _Slot) -> Execution:
-        if failure := _file_failure(slot.case):
-            return Execution(self._system.side, slot.case.id, slot.repeat, failure=failure)
-        record = self._cache.get(slot.repeat, slot.key)
-        is_new = self._cache.is_new(slot.repeat, slot.key)
+    def _execution(self, question: _Question) -> Execution:
+        if failure := _file_failure(question.case):
+            return Execution(self._system.side, question.case.id, question.repeat, failure=failure)
+        record = self._cache.get(*question.entry)
+        is_new = self._cache.is_new(*question.entry)
         is_reusable = self._cache.is_reusable(record)
         if record is None:
             record = CallRecord(0.0, failure=_NOT_CALLED)
@@ -316,8 +311,8 @@ class Observer:
         reading = self._read(record.output)
         return Execution(
             self._system.side,
-            slot.case.id,
-            slot.repeat,
+            question.case.id,
+            question.repeat,
             reading.output,
             failure=failure,
             latency_ms=latency_ms,
@@ -331,7 +326,7 @@ class Observer:
         )
 
 
-def _as_relayed(failure: Failure | None, relayed: Relayed) -> Failure | None:
+def _as_relayed(failure: Failure | None, relayed: "Relayed") -> Failure | None:
     """Return a call's failure, if it has one in the light of what the relay saw."""
     if failure and relayed.provider_failed:
         return replace(failure, origin=Origin.PROVIDER)

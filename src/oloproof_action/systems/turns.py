@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from oloproof_action.errors import CannotRun
-from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.hints import with_hint
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.systems import System
+
+if TYPE_CHECKING:
+    from oloproof_action.replay.side import SideReplay
 
 
 class Turns:
@@ -18,7 +21,7 @@ class Turns:
     the other side's to end, and begins by loading the side again, if the other has had a turn since.
     """
 
-    def __init__(self, system: System, resources: Resources, replay: SideReplay | None = None) -> None:
+    def __init__(self, system: System, resources: Resources, replay: "SideReplay | None" = None) -> None:
         self._replay = replay
         self._system = system
         self._resources = resources

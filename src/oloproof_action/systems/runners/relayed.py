@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-from oloproof_action.replay.side import Relayed, SideReplay
 from oloproof_action.replay.traces import Slot
 from oloproof_action.systems.runners.runner import Call, CallResult, SystemRunner
+
+if TYPE_CHECKING:
+    from oloproof_action.replay.side import Relayed, SideReplay
 
 
 class RelayedRunner:
@@ -14,9 +17,9 @@ class RelayedRunner:
     def __init__(
         self,
         runner: SystemRunner,
-        replay: SideReplay,
+        replay: "SideReplay",
         slots: Sequence[Slot],
-        relayed: dict[int, Relayed | None],
+        relayed: "dict[int, Relayed | None]",
     ) -> None:
         """What the relay saw of each call is put in `relayed`. A call's number is its place in `slots`."""
         self._relayed = relayed
