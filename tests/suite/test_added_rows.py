@@ -6,6 +6,7 @@ from oloproof_action.change.added_rows import changes_by_rows, grown_files
 from oloproof_action.change.change import read_change
 from oloproof_action.records import Case, Decision
 from oloproof_action.suite.suite import open_repository
+from support import replaying
 from support.project import rule
 
 TOOL = """
@@ -131,3 +132,18 @@ def test_which_cases_an_edit_added(project):
         assert len(changes.weakenings) == (len(files) if not changes.added_cases else 0)
         added[title] = list(changes.added_cases)
     assert added == {title: edit[4] for title, edit in EDITS.items()}
+
+
+@pytest.mark.heavy
+def test_under_replay_the_bases_own_suite_costs_no_request(project):
+    with replaying.Model() as model:
+        replaying.set_up(project, model, "results")
+        tool = (replaying.TOOL % 0).replace("range(0)", "json.load(open('data/rows.json'))")
+        project.write("tool.py", tool)
+        project.write("data/rows.json", json.dumps(list(range(6))))
+        config = (project.root / "oloproof.yaml").read_text()
+        project.write("oloproof.yaml", config.replace("- tool.py", "- tool.py\n- data"))
+        project.commit()
+        project.write("data/rows.json", json.dumps(list(range(7))))
+        changes = project.compare().evidence.suite_changes
+        assert (changes.weakenings, changes.added_cases, model.count()) == ((), ("c6",), 7)

@@ -76,7 +76,7 @@ def _cases(rows: Sequence[Row], name: str) -> dict[str, Case]:
 
 def merged_case(case: Case, other: Case) -> Case:
     """Return `case`, with whatever only another record of the case knows. Either can make it critical."""
-    if not (other.critical or other.group_id or other.metadata):
+    if (case.critical, case.group_id, case.metadata) == (other.critical, other.group_id, other.metadata):
         return case
     return replace(
         case,
@@ -161,7 +161,7 @@ def complete(
     """
     given: list[Judgment] = []
     for judgments in sides.values():
-        given += [judgment for judgment in judgments if judgment.applies]
+        given += [judgment for judgment in judgments if judgment.score is not None or judgment.failure]
     if len(given) == len(sides) * len(ids) * len(criteria) * repeats:
         return given
     applies = {(judgment.case_id, judgment.criterion) for judgment in given}

@@ -64,7 +64,7 @@ class _TestCase(NamedTuple):
 
     @property
     def is_load_error(self) -> bool:
-        """Whether it stands for a file of tests that did not load, as pytest, Jest and Vitest write that."""
+        """Whether the entry stands for a file of tests that did not load, under pytest, Jest or Vitest."""
         classname, name = self.element.get("classname"), self.element.get("name")
         if self.element.find("{*}error[@message='collection failure']") is not None:
             return True
@@ -82,18 +82,20 @@ def rows(file: ResultFile) -> Iterator[Row]:
     go_parents = _go_parents(tests)
     skipped = 0
     for case_id, entries in tests.items():
-        if entries[0].is_load_error or (entries[0].has_failed and case_id in skipped_groups):
-            failure = _load_failure(entries[0].element)
+        first = entries[0]
+        if first.is_load_error or (first.has_failed and case_id in skipped_groups):
+            failure = _load_failure(first.element)
             file.stops.append(failure)
             yield Row(Case(case_id), {OVERALL: failure})
             continue
         row = _row(case_id, entries)
-        if entries[0].is_go and (crash := go_tests.crash(entries[0].element)):
+        if first.is_go and (crash := go_tests.crash(first.element)):
             file.stops.append(crash)
             row = row._replace(scores={OVERALL: crash})
         if case_id in go_parents:
-            has_own_verdict = not go_parents[case_id]
-            row = row._replace(scores=row.scores if has_own_verdict else {OVERALL: True}, is_auxiliary=True)
+            row = row._replace(is_auxiliary=True)
+        if go_parents.get(case_id):  # its subtest has that failure already
+            row = row._replace(scores={OVERALL: True})
         if row.scores[OVERALL] is None:
             skipped += 1
         yield row

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from oloproof_action.base.text import some
@@ -167,15 +168,17 @@ def _joined(sides: dict[Side, Imported]) -> Paired:
 
 def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
     """Return a criterion as both sides declare it, with a refusal if their scores cannot be compared."""
-    scored = [file for file in files if _scores(file, name)] or files  # the others know no scale
+    scores = [_scores(file, name) for file in files]
+    scored = list(compress(files, scores)) or files  # the others know no scale
     declared = [criterion for file in scored for criterion in file.criteria if criterion.name == name]
     shown = {file.lower_is_better[name] for file in scored if name in file.lower_is_better}
     if len({criterion.range for criterion in declared}) > 1 or len(shown) > 1:
         sentence = f"The base and the head score '{name}' on different scales."
         refusal = Refusal(Reason.SCALES_DIFFER, sentence, "Score both on the same one.")
         return Criterion(name, None, pass_fail=False, refusal=refusal)
-    if out_of_range := _out_of_range(declared[0], scored):
-        return Criterion(name, None, pass_fail=False, refusal=out_of_range)
+    for file, of_file in zip(files, scores, strict=True):
+        if out_of_range := _out_of_range(declared[0], of_file, file.name):
+            return Criterion(name, None, pass_fail=False, refusal=out_of_range)
     return replace(
         declared[-1],
         pass_fail=all(criterion.pass_fail for criterion in declared),
@@ -188,18 +191,17 @@ def _scores(file: Imported, name: str) -> list[float]:
     return [each.score for each in file.judgments if each.criterion == name and each.score is not None]
 
 
-def _out_of_range(criterion: Criterion, files: Sequence[Imported]) -> Refusal | None:
+def _out_of_range(criterion: Criterion, scores: Sequence[float], file_name: str) -> Refusal | None:
     low, high = criterion.range or UNIT_RANGE
-    for file in files:
-        for score in _scores(file, criterion.name):
-            if not low <= score <= high:
-                sentence = (
-                    f"{file.name} has a score of {score:g} for '{criterion.name}', "
-                    f"outside its range of {low:g} to {high:g}."
-                )
-                remedy = "Declare the real range, with --range LOW HIGH or `range` under system.results."
-                return Refusal(Reason.SCORE_OUT_OF_RANGE, sentence, remedy)
-    return None
+    outside = [score for score in scores if not low <= score <= high]
+    if not outside:
+        return None
+    return Refusal(
+        Reason.SCORE_OUT_OF_RANGE,
+        f"{file_name} has a score of {outside[0]:g} for '{criterion.name}', "
+        f"outside its range of {low:g} to {high:g}.",
+        "Declare the real range, with --range LOW HIGH or `range` under system.results.",
+    )
 
 
 def _judges_differ(name: str, files: Sequence[Imported]) -> Refusal | None:

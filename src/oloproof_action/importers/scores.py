@@ -46,10 +46,19 @@ def rows(file: ResultFile) -> Iterator[Row]:
         answer = ImportedAnswer(filled.pop("output")) if "output" in filled else None
         case = _case(sheet, line, cells, filled)
         written = tuple(map(cells.get, grade_columns))
-        if written not in graded_alike:
-            graded_alike[written] = _graded(case, sheet, line, cells)
-        yield graded_alike[written]._replace(
-            case=case, repeat=cells.get("repeat", ""), line=line, answer=answer
+        alike = graded_alike.get(written)
+        if alike is None:
+            alike = graded_alike[written] = _graded(case, sheet, line, cells)
+        yield Row(
+            case,
+            alike.scores,
+            cells.get("repeat", ""),
+            line,
+            reasons=alike.reasons,
+            answer=answer,
+            scale=alike.scale,
+            judge=alike.judge,
+            lower_is_better=alike.lower_is_better,
         )
 
 

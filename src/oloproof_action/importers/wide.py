@@ -167,7 +167,9 @@ def _text(record: _Record, column: str) -> str:
     value = column_value(record.values, column)
     if isinstance(value, float) and value.is_integer():  # pandas writes the id 3 as 3.0
         value = int(value)
-    return "" if value is None or value is ABSENT else as_text(value).strip()
+    if value is None or value is ABSENT:
+        return ""
+    return as_text(value).strip()
 
 
 def _first(values: dict[str, Json], names: Sequence[str]) -> Json:
