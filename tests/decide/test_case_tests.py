@@ -1,7 +1,10 @@
 """Telling a broken case from chance, and what `broken-cases` makes of it."""
 
+from dataclasses import replace
+
 import pytest
 
+from oloproof_action.decide.case_tests import examine_cases
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.records import Criterion, Decision, Move, Reason, Subject, Tally
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, policy, verdict, with_criterion
@@ -233,3 +236,92 @@ def test_a_missing_answer_under_any_criterion_keeps_the_rule_open():
 def test_a_policy_may_not_take_the_id_of_the_built_in_rule():
     with pytest.raises(ValueError, match="built-in rule: choose another id"):
         policy(MARGIN | {"id": "broken-cases"})
+
+
+DEAD = "11111111 00000000"  # whose chance is 1 in 12,870
+
+
+def with_critical(cases, critical, criteria=()):
+    """The first case dies under `label`, and the cases whose numbers are in `critical` are critical."""
+    given = evidence([DEAD] + ["1 1"] * (cases - 1), lambda n: {"critical": n in critical})
+    for criterion in criteria:
+        given = with_criterion(given, ["11111111 11111111"] + ["1 1"] * (cases - 1), criterion)
+    return given
+
+
+@pytest.mark.parametrize(
+    ("cases", "critical", "keys", "move"),
+    [
+        (54, [1], {}, Move.BROKE),
+        (55, [1], {}, Move.WORSE),
+        (107, [1], {"critical": {"when": "failing"}}, Move.BROKE),
+        (200, range(40), {}, Move.BROKE),
+        (200, range(41), {}, Move.WORSE),
+    ],
+)
+def test_critical_and_ordinary_cases_each_share_half_of_alpha(cases, critical, keys, move):
+    assert moves(concluded(with_critical(cases, critical), **keys))["c0"] is move
+
+
+@pytest.mark.parametrize(
+    ("cases", "critical", "move"),
+    [(27, [1], Move.BROKE), (28, [1], Move.WORSE), (27, [0], Move.BROKE), (28, [0], Move.WORSE)],
+)
+def test_a_critical_case_is_ordinary_under_a_criterion_that_does_not_count_for_it(cases, critical, move):
+    given = with_critical(cases, critical, [Criterion("tone")])
+    assert moves(concluded(given, MARGIN, TONE, critical={"criteria": ["tone"]}))["c0"] is move
+
+
+def test_a_criterion_that_counts_only_for_critical_cases_breaks_no_other():
+    given = with_critical(10, [1], [Criterion("tone")])
+    assert moves(concluded(given, TONE, critical={"criteria": ["label"]})) == {}
+
+
+def test_a_case_that_neither_side_answered_may_have_broken():
+    assert move_of("? ?") is Move.UNCHECKED
+
+
+def test_a_fall_between_two_stages_with_nothing_missing_is_only_worse():
+    assert move_of("111111111111 000000010000") is Move.WORSE
+
+
+def test_a_case_is_shown_once_with_its_worst_move():
+    given = with_criterion(evidence(["1 1", DEAD]), ["1 1", "00000000 00000001"], Criterion("tone"))
+    result = concluded(given, MARGIN, TONE)
+    assert moves(result) == {"c1": Move.BROKE}
+    assert [metric.confirmed for metric in result.metrics.values()] == [("c1",), ()]
+
+
+def test_a_break_is_confirmed_in_its_own_slice_alone():
+    result = concluded(evidence([DEAD, "1 1"], lambda n: {"metadata": {"category": n}}))
+    assert [row.metric.confirmed for row in result.slices] == [("c0",), ()]
+
+
+@pytest.mark.parametrize("criterion", [Criterion("label", judge=True), replace(LABEL, pairwise=True)])
+def test_scores_that_cannot_show_a_break_buy_no_repeats(criterion):
+    source = Scripted(200, breaking(0), criterion=criterion)
+    assert (moves(source.decide()), source.repeats_of(0)) == ({"c0": Move.WORSE}, (1, 1))
+
+
+@pytest.mark.parametrize(("calls", "repeats"), [(29, 1), (30, 16)])
+def test_a_case_is_begun_only_if_the_calls_reach_the_stage_at_which_it_could_break(calls, repeats):
+    source = Scripted(200, breaking(0))
+    source.decide(confirm_calls=calls)
+    assert source.repeats_of(0) == (repeats, repeats)
+
+
+def test_critical_cases_take_none_of_the_calls_for_doubts():
+    source = Scripted(
+        50, lambda *answer: flipping(0)(*answer) * breaking(9)(*answer), lambda n: {"critical": n < 3}
+    )
+    assert source.decide(confirm_calls=14).breaks.ids(Move.BROKE) == ["c9"]
+
+
+@pytest.mark.parametrize("label", [DEAD, "11111111 00000111"])
+def test_a_case_takes_calls_for_one_criterion_at_most_and_none_once_it_broke(label):
+    given = evidence([label, "1 0", "1 1"], single_cases=True)
+    given = with_criterion(given, ["11111111 00000011", "1 1", "1 1"], Criterion("tone"))
+    calls = 14 + 14 + (0 if label == DEAD else 16)  # those spent, those for c1, and c0's next stage
+    tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=calls))
+    due = {test.case.id for test in tests if test.is_due}
+    assert due == ({"c1"} if label == DEAD else {"c0", "c1"})

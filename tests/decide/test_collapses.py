@@ -167,3 +167,24 @@ def test_a_criterion_without_a_range_does_not_hide_anothers_collapse():
     given = with_criterion(evidence(texts, first(8), Criterion("tone", None, pass_fail=False)), texts, LABEL)
     [collapse] = findings(given, TONE, MARGIN)["broken-cases"].collapses
     assert collapse.criterion == "label"
+
+
+def test_a_fall_to_the_worst_score_counts_however_short():
+    tenths = Criterion("label", (0, 9), pass_fail=False)
+    assert broken_cases(["2 0"] * 8 + ["9 9"] * 60, case=first(8), criterion=tenths).collapses
+
+
+@pytest.mark.parametrize(("text", "collapsed"), [("3 1", False), ("4 1", True)])
+def test_any_other_fall_must_be_a_quarter_of_the_range(text, collapsed):
+    twelfths = Criterion("label", (0, 12), pass_fail=False)
+    assert bool(broken_cases([text] * 8 + ["9 9"] * 60, case=first(8), criterion=twelfths)) is collapsed
+
+
+@pytest.mark.parametrize(("others", "collapsed"), [(1, True), (20, False)])
+def test_a_slice_must_stand_out_more_the_more_slices_there_are(others, collapsed):
+    texts = ["1 0"] * 10 + ["1 1"] * 20
+
+    def case(n):
+        return {"metadata": {"category": "own" if n < 5 else n % others}}
+
+    assert bool(broken_cases(texts, case=case)) is collapsed

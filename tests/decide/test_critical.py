@@ -211,3 +211,57 @@ def test_a_criterion_on_which_less_may_be_better_needs_a_rule_to_count_for_criti
     check({"id": "clean", "metric": "toxic", "max": 0.1})
     with pytest.raises(ConfigError, match="direction"):
         check()
+
+
+@pytest.mark.parametrize(("others", "decision"), [(0, REVIEW), (1, PASS)])
+def test_the_chance_that_makes_a_case_suspect_is_shared_among_the_critical_cases(others, decision):
+    assert veto(["1 1", "1111 1000", *["1 1"] * others]).decision is decision
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("1111111? 10000000", Reason.CRITICAL_CASE_UNSTABLE),
+        ("1111 10??", Reason.CRITICAL_CASE_MISSING),
+        ("?? 10", Reason.CRITICAL_CASE_MISSING),
+    ],
+)
+def test_a_fall_is_suspect_only_if_it_does_not_rest_on_missing_answers(text, reason):
+    assert veto(["1 1", text]).reason is reason
+
+
+@pytest.mark.parametrize(
+    ("head", "single_cases", "decision"),
+    [
+        ("1", True, PASS),
+        ("10", True, UNDECIDED),
+        ("10", False, PASS),
+        ("100", False, FAIL),
+        ("1?", False, PASS),
+        ("1??", False, UNDECIDED),
+    ],
+)
+def test_without_a_base_a_critical_case_must_pass_half_of_its_repeats(head, single_cases, decision):
+    fields = {"subject": Subject("run"), "single_cases": single_cases}
+    assert veto(["1 1", f"{head} {head}"], fields=fields).decision is decision
+
+
+@pytest.mark.parametrize("fields", [{"subject": Subject("run")}, {"single_cases": False}])
+def test_a_critical_case_that_passes_is_repeated_only_beside_a_base_and_alone(fields):
+    source = one_critical("1", **fields)
+    source.decide(MARGIN, {"id": "floor", "metric": "label", "min": 0.5})
+    assert source.repeats_of(0)[1] == 1
+
+
+@pytest.mark.parametrize(("new", "action"), [("0 0", Action.BLOCK), ("? ?", Action.WARN)])
+def test_an_unchanged_system_is_blocked_by_a_new_critical_case_only_if_that_case_fails(new, action):
+    changes = SuiteChanges(added_cases=["c0"])
+    given = evidence(
+        [new, "0 0", "1 1"], lambda n: {"critical": n < 2}, subject=ONE_SYSTEM, suite_changes=changes
+    )
+    assert verdict(concluded(given, critical={"when": "failing"}), "critical-cases").action is action
+
+
+def test_a_rerun_may_settle_what_the_run_before_it_left_missing():
+    given = evidence(["1111 ?111"] * 2, lambda n: {"critical": n == 0}, looks=(1, 4))
+    assert findings(given)["critical-cases"].decision is PASS

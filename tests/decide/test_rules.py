@@ -14,6 +14,7 @@ from oloproof_action.records import (
     Interval,
     Problem,
     Reason,
+    Requests,
     RunState,
     Subject,
     UsageMetric,
@@ -349,3 +350,36 @@ def test_without_a_range_a_missing_score_could_be_anything(text, decision, direc
     assert [each.decision for each in findings(given, rule, confirmed_breaks="fail").values()] == [
         decision
     ] * 2
+
+
+@pytest.mark.parametrize(("bar", "free_end"), [({"min": 0.9}, "lower"), ({"max": 0.1}, "upper")])
+def test_a_family_leaves_alone_the_bound_that_could_pass(bar, free_end):
+    given = evidence(["1 1", "0 0"] * 20, lambda n: {"metadata": {"category": n < 20}})
+    rule = {"id": "rule", "metric": "label"} | bar
+    alone = findings(evidence(["1 1", "0 0"] * 10), rule)["rule"].interval
+    in_family = findings(given, rule | {"per": "metadata.category"})["rule/true"].interval
+    assert in_family != alone and getattr(in_family, free_end) == getattr(alone, free_end)
+
+
+@pytest.mark.parametrize(("wrong", "is_asked"), [(0, True), (100, False)])
+def test_replaced_evidence_needs_a_review_only_where_no_rule_blocks(wrong, is_asked):
+    given = evidence(["1 0"] * wrong + ["1 1"] * 200, replaced=True)
+    rules = (
+        {"id": "margin", "metric": "label", "margin": 0.05},
+        {"id": "floor", "metric": "label", "min": 0.1},
+    )
+    assert ("evidence-replaced" in findings(given, *rules)) is is_asked
+
+
+@pytest.mark.parametrize(
+    ("seen", "text", "declines"),
+    [
+        (Requests(asked_no_model=["head"]), "1 1", True),
+        (Requests(cached_repeats=["head"]), "11 11", True),
+        (Requests(cached_repeats=["head"]), "1 1", False),
+        (Requests(), "11 11", False),
+    ],
+)
+def test_answers_that_came_from_no_model_decide_nothing(seen, text, declines):
+    decided = finding(evidence([text] * 100, requests=seen), {"margin": 0.05})
+    assert (decided.reason is Reason.MODEL_NOT_ASKED) is declines

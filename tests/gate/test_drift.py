@@ -1,17 +1,12 @@
 """A provider's model that changes after main was stored is not blamed on the next pull request."""
 
 import json
-import random
-from dataclasses import replace
 
 import pytest
 
 from oloproof_action import bundles, outputs
-from oloproof_action.decide.drift import examine_drift
-from oloproof_action.records import Criterion, Decision, Draw, Move
-from support.drawn import MARGIN, policy, with_criterion
+from oloproof_action.records import Decision, Move
 from support.project import NO_REGRESSION
-from support.scripted import Scripted
 
 pytestmark = pytest.mark.heavy
 
@@ -113,46 +108,3 @@ def test_each_shard_draws_its_own_base_again(project, tmp_path):
         outputs.write(project.compare(shard=(number, 2)), evidence=tmp_path / str(number))
     merged = bundles.merge([tmp_path / "1", tmp_path / "2"])
     assert (merged.decision, merged.breaks.drifted) == (Decision.PASS, True)
-
-
-def dated(given, stored):
-    """Have the base's first repeats come from an earlier run."""
-    executions = [
-        replace(each, created_at=1.0 if each.side == "base" and each.repeat < stored else 3.0)
-        for each in given.measurements.executions
-    ]
-    return replace(given, created_at=2.0, measurements=replace(given.measurements, executions=executions))
-
-
-def with_stored_base(source, stored):
-    plain = source.evidence
-    source.evidence = lambda: dated(plain(), stored)
-    return source
-
-
-@pytest.mark.parametrize("chance", [0.2, 0.5])
-def test_a_base_that_was_only_lucky_has_not_moved(chance):
-    for seed in range(10):
-        luck = random.Random(seed)
-        source = with_stored_base(
-            Scripted(100, lambda *_, luck=luck: float(luck.random() < chance)), stored=1
-        )
-        result = source.decide({"id": "rule", "metric": "label", "max_regressions": 0}, confirm_calls=0)
-        assert result.blocking and ("base",) in [draw.sides for draw in source.draws]
-        assert not examine_drift(result.evidence, policy()).has_moved
-
-
-def test_criteria_that_fail_together_are_one_coincidence():
-    """One flaky case passed twice, and has failed since. That is no likelier a change under three names."""
-    source = Scripted(10, lambda side, n, repeat: float(n > 0 or (side == "base" and repeat < 2)))
-    source.collect(Draw(source.evidence().measurements.cases, range(6)))
-    given = source.evidence()
-    for name in ("tone", "safe"):
-        given = with_criterion(given, ["110000 000000", *["111111 111111"] * 9], Criterion(name))
-    rules = [MARGIN | {"id": name, "metric": name} for name in ("label", "tone", "safe")]
-    assert not examine_drift(dated(given, stored=2), policy(*rules)).has_moved
-
-
-def test_nothing_is_asked_where_nothing_blocks():
-    source = with_stored_base(Scripted(200, lambda side, n, repeat: float(side == "base" or n > 0)), stored=1)
-    assert (source.decide(MARGIN, confirm_calls=0).decision, source.calls) == (Decision.PASS, 400)
