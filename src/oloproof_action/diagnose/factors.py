@@ -43,9 +43,8 @@ def diagnose(
     if outcomes.compared:  # what already failed on the base is worth knowing, but is not this change's doing
         candidates += [(factor, False) for factor, stands_out in failing if stands_out]
 
-    return _ranked(
-        candidates, troubled=len((outcomes.broke if outcomes.compared else outcomes.fail).hit | outcomes.lost)
-    )
+    hit = outcomes.broke.hit if outcomes.compared else outcomes.fail.hit
+    return _ranked(candidates, troubled=len(hit | outcomes.lost))
 
 
 def _ranked(candidates: Sequence[Candidate], troubled: int) -> Diagnosis:
@@ -121,17 +120,16 @@ def _by_criterion(outcomes: Outcomes) -> Iterator[Candidate]:
     criteria = {name: outcome for name, outcome in outcomes.by_criterion.items() if name not in combined}
     if len(criteria) < 2 or not outcomes.broke.hit:
         return
-    sizes = {name: (outcomes.units(o.hit), outcomes.units(o.among)) for name, o in criteria.items()}
-    totals = [sum(column) for column in zip(*sizes.values(), strict=True)]
+    hits = {name: outcomes.units(outcome.hit) for name, outcome in criteria.items()}
+    sizes = {name: outcomes.units(outcome.among) for name, outcome in criteria.items()}
     assumption = "Assumes that the criteria measure different things."
     for name, outcome in criteria.items():
-        if outcome.hit:
-            clustering = chance_of_clustering(*sizes[name], *totals)
-            stands_out = max(clustering, outcomes.imbalance(outcome, outcome.among)) * len(criteria) <= _LEVEL
-            factor = Factor(
-                "criterion", name, "broke", len(outcome.hit), len(outcome.among), None, assumption
-            )
-            yield factor, stands_out
+        if not outcome.hit:
+            continue
+        clustering = chance_of_clustering(hits[name], sizes[name], sum(hits.values()), sum(sizes.values()))
+        chance = max(clustering, outcomes.imbalance(outcome, outcome.among))
+        factor = Factor("criterion", name, "broke", len(outcome.hit), len(outcome.among), None, assumption)
+        yield factor, chance * len(criteria) <= _LEVEL
 
 
 def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:

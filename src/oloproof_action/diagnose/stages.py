@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from oloproof_action.base.values import Json
 from oloproof_action.providers.artifacts import Artifacts, Unrecorded
@@ -27,25 +28,32 @@ def first_differences(executions: Sequence[Execution], paths: Mapping[str, str])
     stages = _stages(Artifacts(paths))
     cases = defaultdict(set)
     for case_id, base in outputs["base"].items():
-        if (head := outputs["head"][case_id]) and head != base:
+        head = outputs["head"][case_id]
+        if head and head != base:
             differing = (name for name, stage in stages.items() if _differs(stage, base, head))
             cases[next(differing, ANSWER)].add(case_id)
     return cases
 
 
 def _stages(artifacts: Artifacts) -> dict[str, Stage]:
-    def tool_steps(output: Json) -> Json:
-        steps = [step for step in artifacts.entries(output, "agent_trajectory") if isinstance(step, dict)]
-        of_tools = [step for step in steps if str(step.get("kind", step.get("type"))).startswith("tool")]
-        return artifacts.tool_calls(output), [[step.get(key) for key in _TOOL_KEYS] for step in of_tools]
+    """Return the stages that the outputs record, in their order, by the words for a difference in each."""
+    stages: dict[str, Stage] = {}
+    if "retrieval" in artifacts.paths:
+        stages["retrieved documents differ"] = lambda output: artifacts.documents(output, "retrieval")
+    if "context" in artifacts.paths:
+        stages["documents in the context differ"] = lambda output: artifacts.documents(output, "context")
+    if "agent_trajectory" in artifacts.paths:
+        stages["tool calls or their results differ"] = partial(_tool_steps, artifacts)
+    stages["output format differs"] = _shape
+    return stages
 
-    recorded: dict[str, tuple[str, Stage]] = {
-        "retrieval": ("retrieved documents differ", lambda output: artifacts.documents(output, "retrieval")),
-        "context": ("documents in the context differ", lambda output: artifacts.documents(output, "context")),
-        "agent_trajectory": ("tool calls or their results differ", tool_steps),
-    }
-    stages = dict(stage for kind, stage in recorded.items() if kind in artifacts.paths)
-    return stages | {"output format differs": _shape}
+
+def _tool_steps(artifacts: Artifacts, output: Json) -> Json:
+    steps = []
+    for step in artifacts.entries(output, "agent_trajectory"):
+        if isinstance(step, dict) and str(step.get("kind", step.get("type"))).startswith("tool"):
+            steps.append(list(map(step.get, _TOOL_KEYS)))
+    return artifacts.tool_calls(output), steps
 
 
 def _differs(stage: Stage, base: Sequence[Json], head: Sequence[Json]) -> bool:

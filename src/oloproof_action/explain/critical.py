@@ -92,13 +92,9 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
 def _gaps(case: CriticalCase, context: Context) -> list[Judgment]:
     """Return the judgments of a case that have no score, the head's first."""
     gaps = []
-    for judgment in context.evidence.measurements.judgments:
-        if (
-            judgment.score is None
-            and judgment.case_id == case.case_id
-            and judgment.criterion == case.criterion
-        ):
-            gaps.append(judgment)
+    for each in context.evidence.measurements.judgments:
+        if each.score is None and each.case_id == case.case_id and each.criterion == case.criterion:
+            gaps.append(each)
     return sorted(gaps, key=lambda gap: gap.side == "base")
 
 

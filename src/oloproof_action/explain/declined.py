@@ -139,11 +139,8 @@ def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
 def _about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
     what = phrases.measured(finding)
     where = " on either side" if "base" in context.evidence.sides else ""
-    nothing = (
-        "No case passes"
-        if finding.measure and finding.measure.pass_fail
-        else "Every case has the worst score for"
-    )
+    is_pass_fail = finding.measure and finding.measure.pass_fail
+    nothing = "No case passes" if is_pass_fail else "Every case has the worst score for"
     cause = f"{nothing} {what}{where}, so this rule could not have seen a break."
 
     measured, first = context.evidence.measurements, range(1)

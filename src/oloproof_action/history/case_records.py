@@ -1,6 +1,7 @@
 """Single cases across a branch's runs: which are flaky, which always fail, and since when. Pure."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import pairwise, product
 
 from oloproof_action.history.past_run import PastRun
@@ -20,36 +21,36 @@ def troubled_cases(runs: Sequence[PastRun]) -> list[CasePast]:
     return [past for past in pasts if past.standing is not Standing.SOUND]
 
 
-def case_pasts(runs: Sequence[PastRun], case_ids: Iterable[str]) -> list[CasePast]:
+def case_pasts(runs: Sequence[PastRun], case_ids: Sequence[str]) -> list[CasePast]:
     """Return the past of these cases on each metric that the latest run graded."""
-    outcomes: dict[tuple[str, str], list[PastOutcome]] = {
-        key: [] for key in product(case_ids, runs[-1].grades)
-    }
+    outcomes: dict[tuple[str, str], list[PastOutcome]] = defaultdict(list)
     hidden: dict[str, bool] = {}
     for place, run in enumerate(runs):
         positions = {case_id: position for position, case_id in enumerate(run.case_ids)}
         holdout = set(run.hidden)
-        failing = {name: set(grades.failing) for name, grades in run.grades.items()}
-        flaky = {name: set(grades.flaky) for name, grades in run.grades.items()}
-        for (case_id, name), so_far in outcomes.items():
-            if case_id not in positions or name not in run.grades:
-                continue
-            at, grades = positions[case_id], run.grades[name]
-            hidden[case_id] = at in holdout
-            definition = run.case_keys[at] + grades.grader
-            outcome = PastOutcome(
-                run=place,
-                commit=run.commit.id,
-                title=run.commit.title,
-                fingerprint=run.fingerprint,
-                definition=definition,
-                edited=bool(so_far) and so_far[-1].definition != definition,
-                score=grades.scores[at],
-                failed=at in failing[name],
-                flaky=at in flaky[name],
-            )
-            so_far.append(outcome)
-    return [_past(*key, seen, hidden[key[0]]) for key, seen in outcomes.items() if seen]
+        for name, grades in run.grades.items():
+            failing, flaky = set(grades.failing), set(grades.flaky)
+            for case_id in positions.keys() & case_ids:
+                at, so_far = positions[case_id], outcomes[case_id, name]
+                hidden[case_id] = at in holdout
+                definition = run.case_keys[at] + grades.grader
+                outcome = PastOutcome(
+                    run=place,
+                    commit=run.commit.id,
+                    title=run.commit.title,
+                    fingerprint=run.fingerprint,
+                    definition=definition,
+                    edited=bool(so_far) and so_far[-1].definition != definition,
+                    score=grades.scores[at],
+                    failed=at in failing,
+                    flaky=at in flaky,
+                )
+                so_far.append(outcome)
+    pasts = []
+    for case_id, name in product(case_ids, runs[-1].grades):
+        if seen := outcomes[case_id, name]:
+            pasts.append(_past(case_id, name, seen, hidden[case_id]))
+    return pasts
 
 
 def _past(case_id: str, metric: str, outcomes: Sequence[PastOutcome], hidden: bool) -> CasePast:

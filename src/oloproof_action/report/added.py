@@ -1,6 +1,7 @@
 """The cases that a change adds, and how the head does on them."""
 
 from collections.abc import Iterator
+from enum import StrEnum
 
 from oloproof_action.base.text import count
 from oloproof_action.report import cards
@@ -9,14 +10,15 @@ from oloproof_action.report.case_view import CaseView, State
 from oloproof_action.report.holdout import count_stand_ins, named
 from oloproof_action.report.shown import ShownResult
 
-# How the head does on a case, from the most urgent to the least.
-_FAILS, _MISSING, _NOT_GRADED, _SCORED, _PASSES = _STANDINGS = (
-    "fails",
-    "missing",
-    "not graded",
-    "scored",
-    "passes",
-)
+
+class _Standing(StrEnum):
+    """How the head does on a case, from the most urgent to the least."""
+
+    FAILS = "fails"
+    MISSING = "missing"
+    NOT_GRADED = "not graded"
+    SCORED = "scored"
+    PASSES = "passes"
 
 
 class AddedCases:
@@ -26,16 +28,16 @@ class AddedCases:
         added = set(result.evidence.suite_changes.added_cases if result.metrics else ())
         self.result = result
         self.views = {id: result.view(id) for id in result.cases if id in added}
-        self.by_standing: dict[str, list[str]] = {standing: [] for standing in _STANDINGS}
+        self.by_standing: dict[_Standing, list[str]] = {standing: [] for standing in _Standing}
         for id, view in self.views.items():
             self.by_standing[_standing(view)].append(id)
 
     def warning(self) -> Iterator[str]:
         """Yield a note, if the head does not pass every added case."""
         added = f"This change adds {count(len(self.views), 'case')}, of which"
-        if failing := self.by_standing[_FAILS]:
+        if failing := self.by_standing[_Standing.FAILS]:
             yield f"{added} {count(len(failing), 'fails', 'fail')}."
-        elif unknown := self.by_standing[_MISSING] + self.by_standing[_NOT_GRADED]:
+        elif unknown := self.by_standing[_Standing.MISSING] + self.by_standing[_Standing.NOT_GRADED]:
             yield f"{added} {len(unknown):,} got no verdict."
 
     def fold(self, most_cards: int) -> Fold:
@@ -43,24 +45,24 @@ class AddedCases:
         for standing, ids in self.by_standing.items():
             for id in named(ids):
                 view = self.views[id]
-                on_the_head = _scores(view) if standing == _SCORED else standing
+                on_the_head = _scores(view) if standing is _Standing.SCORED else standing
                 rows.append([CaseId(id), on_the_head, view.case.source or "none given"])
         body: list[Block] = [Table(["Added case", "On the head", "Source"], rows)] if rows else []
         if holdout := count_stand_ins(self.views):
             body.append(Paragraph(f"Added and not shown: {count(holdout, 'holdout case')}."))
-        body += cards.of_cases(self.result, self.by_standing[_FAILS], most_cards)
+        body += cards.of_cases(self.result, self.by_standing[_Standing.FAILS], most_cards)
         return Fold(f"Added cases ({len(self.views):,})", body)
 
 
-def _standing(view: CaseView) -> str:
+def _standing(view: CaseView) -> _Standing:
     grades = [grade for grade in view.grades if grade.can_block]
     if any(State.FAILING in grade.outcomes for grade in grades):
-        return _FAILS
+        return _Standing.FAILS
     if any(State.MISSING in grade.outcomes for grade in grades):
-        return _MISSING
+        return _Standing.MISSING
     if not grades:
-        return _NOT_GRADED
-    return _PASSES if all(grade.criterion.pass_fail for grade in grades) else _SCORED
+        return _Standing.NOT_GRADED
+    return _Standing.PASSES if all(grade.criterion.pass_fail for grade in grades) else _Standing.SCORED
 
 
 def _scores(view: CaseView) -> str:
