@@ -159,6 +159,13 @@ def test_a_caveat_is_still_one_when_it_is_read_from_a_bundle(project, tmp_path):
     assert "in `system.paths` matches no file" in first_screen(bundles.verify(tmp_path / "evidence").result)
 
 
+def test_under_replay_the_evidence_tells_the_paid_requests_from_the_calls():
+    result = result_of("clean_pass")
+    spent = Spending(system_calls=241, model_requests=5, replayed_requests=236)
+    result = replace(result, evidence=replace(result.evidence, spending=spent))
+    assert "241 calls to the system (5 requests reached its model)." in fold(result, "Evidence")
+
+
 def test_the_footer_gives_the_bill_and_links_the_full_report():
     result = result_of("clean_pass")
     spent = Spending(system_calls=400, judge_calls=12, model_requests=200, usd=0.61)

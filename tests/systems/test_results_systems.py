@@ -131,11 +131,13 @@ def test_a_tool_that_gives_up_on_both_sides_cannot_pass(project):
     assert (result.decision, rule(result).reason) == (Decision.MANUAL_REVIEW, "tool_stopped_early")
 
 
-def test_a_changed_command_is_pointed_out(project):
+def test_a_changed_command_needs_a_review(project):
     project.commit()
     system = {"callable": None, "results": {"command": "python checks/tool.py {output} --lenient"}}
     project.config(system, dataset=None, evaluators=None, suite_paths=["checks"])
-    assert any("command changed" in notice for notice in project.compare().notices)
+    result = project.compare()
+    assert (result.decision, result.blocking[0].id) == (Decision.MANUAL_REVIEW, "suite-changes")
+    assert result.blocking[0].items[0].startswith("system.results.command changed")
 
 
 def test_an_edited_expectation_cannot_pay_for_a_regression(project):

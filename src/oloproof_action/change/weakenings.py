@@ -168,6 +168,9 @@ def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
             yield f"system.artifacts.{kind} changed"
     if new.system.drop_reasoning is False and old.system.drop_reasoning is not False:
         yield "system.drop_reasoning turned off, so thoughts are graded"
+    before, after = old.system.results, new.system.results
+    if before and after and before.command != after.command:
+        yield "system.results.command changed, which may change which tests run or how they grade"
     ruled = (find_metric(rule.metric, (), head.usage_metrics) for rule in policy.rules)
     if any(isinstance(metric, UsageMetric) and metric.source == "cost_usd" for metric in ruled):
         yield from (

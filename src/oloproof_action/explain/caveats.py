@@ -30,12 +30,6 @@ def caveats(subject: Subject, change: Change, systems: Mapping[Side, SystemSpec]
         yield uncompared(change)
     if suite.config.system.replay and not head.replay:
         yield "The head ran without replay, since only your own client can try its new proxy or certificates."
-    before, after = systems.get("base", head).results, head.results
-    if before and after and before.command != after.command:
-        yield (
-            "system.results.command changed, and each side ran its own. "
-            "Check that the change is to the system, and not to which tests run or how they grade."
-        )
     changed = (*subject.changed_files, *subject.other_changed_files)
     if changed and (attachments := undeclared_files(suite.cases, changed, suite.folder)):
         yield (

@@ -11,7 +11,7 @@ from oloproof_action.infer.scores import TIE, got_worse
 from oloproof_action.records import Slide
 
 
-class _Candidate(NamedTuple):
+class _LargeDrop(NamedTuple):
     """A drop beyond a rule's margin, which may yet be chance."""
 
     slide: Slide
@@ -32,7 +32,7 @@ def find_slides(runs: Sequence[PastRun]) -> Iterator[Slide]:
     matches = [(run, _matching_positions(run, latest)) for run in earlier]
     for rule in latest.rules:
         bottom, top = latest.metrics[rule.metric].range or (0.0, 1.0)
-        candidates: list[_Candidate] = []
+        candidates: list[_LargeDrop] = []
         for run, matching in matches:
             candidates += _beyond_margin(run, latest, rule, matching)
         # Of equally good runs the latest is named, since the slide began after it.
@@ -61,7 +61,7 @@ def _matching_positions(earlier: PastRun, latest: PastRun) -> list[int]:
 
 def _beyond_margin(
     earlier: PastRun, latest: PastRun, rule: WatchedRule, matching: Sequence[int]
-) -> Iterator[_Candidate]:
+) -> Iterator[_LargeDrop]:
     """Yield the drop on the cases that both runs scored with the same grader, if it is beyond the margin."""
     old, new = earlier.grades.get(rule.metric), latest.grades[rule.metric]
     if old is None or old.grader != new.grader:
@@ -91,4 +91,4 @@ def _beyond_margin(
             cases=int(shared.sum()),
             worse=[latest.case_ids[position] for position in worse if position not in hidden],
         )
-        yield _Candidate(slide, drops)
+        yield _LargeDrop(slide, drops)
