@@ -135,7 +135,7 @@ def _lists_in(file: ResultFile) -> dict[str | None, list[Json]]:
 def _distinct(tables: list[_Table], options: Options) -> list[_Table]:
     """Return the tables with results, less any that repeats another. Those that share a suite are joined."""
     kept: list[_Table] = []
-    seen: list[set[tuple[str, ...]]] = []
+    seen: list[set[tuple[str, str, str]]] = []
     for table in sorted(tables, key=lambda table: (-len(_cells(table, options)), "*" in table.name)):
         cells = _cells(table, options)
         if table.rows and (not cells or any(cells <= others for others in seen)):
@@ -152,7 +152,7 @@ def _distinct(tables: list[_Table], options: Options) -> list[_Table]:
     return kept
 
 
-def _cells(table: _Table, options: Options) -> set[tuple[str, ...]]:
+def _cells(table: _Table, options: Options) -> set[tuple[str, str, str]]:
     """Return each case's value in each column that could be a score."""
     if not table.rows or not (ids := scores.possible_ids(table.rows, options)):
         return set()
