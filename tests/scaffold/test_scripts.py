@@ -1,6 +1,7 @@
 """`init --command`: a team's own script is run once, and what it wrote becomes the gate."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -318,3 +319,16 @@ def test_each_of_evalites_scorers_is_a_score(project_of, dialogue):
     run = FirstRun(0, "", [(EXPORTS / "evalite.first-run.json").read_bytes()], {})
     found = find_results(project_of({}), run, dialogue).scores
     assert [(score.name, score.cases) for score in found] == [("pass", 3), ("Same", 3), ("Brevity", 3)]
+
+
+def test_promptfoo_is_run_beside_its_config_if_its_paths_start_there(started, tmp_path, capsys):
+    npx = tmp_path / "bin/npx"
+    npx.parent.mkdir()
+    export = EXPORTS / "promptfoo.base.json"
+    npx.write_text(f'#!/bin/sh\nfor last; do :; done\ntest -f judge.js && cp "{export}" "$last"\n')
+    npx.chmod(0o755)
+    files = {"evals/promptfooconfig.yaml": "prompts: [hi]", "evals/judge.js": ""}
+    project = started(files, environ={"PATH": f"{npx.parent}:{os.environ['PATH']}"})
+    command = written(project).config.system.results.command
+    assert command.startswith("cd evals && npx promptfoo eval --config promptfooconfig.yaml --no-cache")
+    assert capsys.readouterr().out.count("- the command") == 1

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -58,6 +58,11 @@ class Dialogue:
             return answers[self.prompt(question, list(choices))]
         self._unanswered.append(with_choices(question, list(choices)))
         return answers[0]
+
+    def start_again(self, command: str) -> None:
+        """Forget what was found, and go on as if the user had given this command."""
+        self.options = replace(self.options, command=command)
+        self.took, self.left_out, self.doubts = [], [], []
 
     def check_answered(self) -> None:
         if self._unanswered:

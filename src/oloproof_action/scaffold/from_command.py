@@ -49,16 +49,20 @@ class _EvalsAtFault(CannotRun):
 
 
 def with_a_command(project: Project, dialogue: Dialogue) -> Draft:
-    draft, tool = draft_of_evals(project, dialogue)
-    dialogue.say(f"Running `{draft.results['command']}` once, in a checkout of its own.")
+    draft, evals = draft_of_evals(project, dialogue)
+    dialogue.say(f"Running `{evals.command}` once, in a checkout of its own.")
     try:
         run = run_once(draft.layout(project), draft.new_files, project.host)
-        _take(project, draft, run, _usable_results(project, draft, tool, run, dialogue), dialogue)
+        _take(project, draft, run, _usable_results(project, draft, evals.tool, run, dialogue), dialogue)
     except CannotRun as error:
+        if isinstance(error, _EvalsAtFault) and run.code is not None and evals.second_try:
+            dialogue.say("That gave no usable results. Its paths may start beside its config.")
+            dialogue.start_again(evals.second_try)
+            return with_a_command(project, dialogue)
         advice = f" {HOW_TO_EXPORT}" if error.reason is Cause.MISSING_SECRETS else ""
         why = f"{error}{advice}\n{error.detail}".strip() + withheld_tokens(project)
         # A tool's own verdict on a case can be gated on unseen. That of pydantic-evals leaves scores out.
-        has_a_verdict = tool not in (tools.SCRIPT, tools.PYDANTIC_EVALS)
+        has_a_verdict = evals.tool not in (tools.SCRIPT, tools.PYDANTIC_EVALS)
         if isinstance(error, _EvalsAtFault) or dialogue.options.command or not has_a_verdict:
             raise ConfigError(f"nothing was written. {why}") from None
         dialogue.doubts.append(f"{SCORES_UNSEEN} {why}")
@@ -66,8 +70,8 @@ def with_a_command(project: Project, dialogue: Dialogue) -> Draft:
     return draft
 
 
-def draft_of_evals(project: Project, dialogue: Dialogue) -> tuple[Draft, tools.KnownTool]:
-    """Return the draft as far as the project's files tell it, and the tool that its command runs."""
+def draft_of_evals(project: Project, dialogue: Dialogue) -> tuple[Draft, tools.Evals]:
+    """Return the draft as far as the project's files tell it, and what its command runs."""
     tests = [project.named(path, "--tests") for path in dialogue.options.tests]
     steps = list(steps_that_run_evals(project))
     command = dialogue.options.command or find_command(project, steps, tests, dialogue)
@@ -75,9 +79,13 @@ def draft_of_evals(project: Project, dialogue: Dialogue) -> tuple[Draft, tools.K
         raise ConfigError(f"only GitHub can fill in `{command}`. Give it as --command, with its values.")
     step = next((step for step in steps if step.command == command), NO_STEP)
     evals = tools.read_command(project, command)
+    if evals.tool is tools.PROMPTFOO and step is NO_STEP and not dialogue.options.command:
+        config = evals.named[0]
+        if config.parent != evals.folder:
+            evals.second_try = project.run_in(config.parent, tools.promptfoo_command(config.name))
     source = "" if step is NO_STEP else f", from {step.workflow}"
     dialogue.took.append(f"the command `{evals.command}`{source}")
-    return drafts.for_evals(project, evals, step, tests, dialogue), evals.tool
+    return drafts.for_evals(project, evals, step, tests, dialogue), evals
 
 
 def _usable_results(

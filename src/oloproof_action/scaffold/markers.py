@@ -94,7 +94,7 @@ def _suites_in(project: Project, home: File, file: File, is_test: bool) -> tuple
     path = shlex.quote(relative(file, home))
     text = project.text(file)
     if tools.is_promptfoo_config(file):
-        return tools.PROMPTFOO, [f"npx promptfoo eval --config {path}"]
+        return tools.PROMPTFOO, [tools.promptfoo_command(relative(file, home))]
     if "inspect_ai" in text and (tasks := _INSPECT_TASK.findall(text)):
         return tools.INSPECT, [f"inspect eval {path}@{task}" for task in tasks]
     if library := tools.library_of(project, file):

@@ -54,7 +54,7 @@ DEEPEVAL = KnownTool(
 )
 EVALITE = KnownTool("Evalite", "evalite", "--outputPath {output}", node_package="evalite")
 VITEST = KnownTool(
-    "Vitest", "vitest", "--bail=0 --reporter=junit --outputFile={output}", node_package="vitest"
+    "Vitest", "vitest", "--bail=0 --retry=0 --reporter=junit --outputFile={output}", node_package="vitest"
 )
 PYTEST = KnownTool("pytest", "pytest", "--junitxml {output} --maxfail=0", python_package="pytest")
 # These two are libraries, which a script of the team's calls.
@@ -80,6 +80,7 @@ class Evals:
     named: list[File]  # the files and folders of the evals that it names
     tool: KnownTool
     saver: File | None = None  # that the command needs, and `init` must write
+    second_try: str = ""  # a command to try if this one, which we made up, fails
 
 
 def read_command(project: Project, command: str) -> Evals:
@@ -118,6 +119,10 @@ def tool_in(command: str) -> KnownTool | None:
         if _call_of(tool.invocation, command):
             return tool
     return None
+
+
+def promptfoo_command(config: str) -> str:
+    return f"npx promptfoo eval --config {shlex.quote(config)}"
 
 
 def is_promptfoo_config(file: File) -> bool:
