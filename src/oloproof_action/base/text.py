@@ -1,7 +1,8 @@
 """Counts and lists as they read in a sentence, and text that is safe to print."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 from oloproof_action.base.values import Json, as_text
 
@@ -15,6 +16,13 @@ def count(number: int, one: str, many: str | None = None) -> str:
 def some(names: Sequence[str], most: int = 3) -> str:
     """Return the first few names, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def nearest(name: str, names: Iterable[str]) -> str:
+    """Return a sentence that suggests the closest of `names`, with a space before it; or nothing."""
+    spellings = {known.lower(): known for known in names}
+    close = get_close_matches(name.strip().lower()[:100], spellings, n=1)
+    return f" Did you mean '{spellings[close[0]]}'?" if close else ""
 
 
 def brief(value: Json) -> str:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from oloproof_action.base.text import nearest
 from oloproof_action.cli.printing import local_host, wants_colour
 from oloproof_action.errors import ConfigError
 from oloproof_action.history.case_records import case_pasts, troubled_cases
@@ -15,7 +16,6 @@ from oloproof_action.records import CasePast
 from oloproof_action.report import history as report
 from oloproof_action.report import terminal
 from oloproof_action.store.store import default_folder
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import open_repository
 
 _EMPTY = (

@@ -8,6 +8,7 @@ from pathlib import Path
 from string import hexdigits
 
 from oloproof_action import measure
+from oloproof_action.base.text import nearest
 from oloproof_action.change.change import Change, read_change
 from oloproof_action.change.policies import Policies
 from oloproof_action.errors import ConfigError
@@ -17,7 +18,6 @@ from oloproof_action.gather.trials import Selection, select
 from oloproof_action.host import Host
 from oloproof_action.records import Caveat, Evidence, Measurements, Shard, Side, Subject
 from oloproof_action.resources import Resources, open_resources
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite, open_repository
 from oloproof_action.systems.systems import System, locate_systems
 from oloproof_action.systems.warnings import system_warnings

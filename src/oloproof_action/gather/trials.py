@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from oloproof_action.base.text import count
+from oloproof_action.base.text import count, nearest
 from oloproof_action.errors import ConfigError
 from oloproof_action.infer.inference import infer
 from oloproof_action.infer.metrics import overview
 from oloproof_action.records import CRITICAL_CASES, Case, Evidence, Look, Result, Stopped, Trial
 from oloproof_action.records.holdout import is_hidden
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.policy import Policy
 
 _HOLDOUT = "Pass --reveal-holdout to try them, and do not tune to them."

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from oloproof_action import measure
-from oloproof_action.base.text import brief
+from oloproof_action.base.text import brief, nearest
 from oloproof_action.base.values import ABSENT, Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.grow.expectations import CannotAccept, expectation_for, written_by_hand
@@ -15,7 +15,6 @@ from oloproof_action.records import Case, Measurements
 from oloproof_action.suite.cases import KEYS, read_cases
 from oloproof_action.suite.formats.columns import column_value
 from oloproof_action.suite.formats.datasets import Dataset
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.suite import Suite
 
 

@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from oloproof_action.base.files import read_file
-from oloproof_action.base.text import count, some
+from oloproof_action.base.text import count, nearest, some
 from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
@@ -18,7 +18,6 @@ from oloproof_action.suite.cases import KEYS, read_case
 from oloproof_action.suite.config import is_case_key
 from oloproof_action.suite.formats.columns import Columns, likely_input
 from oloproof_action.suite.formats.datasets import Dataset
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.tables import known_name
 
 Row = dict[str, Json]

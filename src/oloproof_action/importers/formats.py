@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers import wide
@@ -14,7 +15,6 @@ from oloproof_action.importers.collecting import ScoreRanges, collect
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import Imported, Row, name_from_input
 from oloproof_action.records import Failure, Side
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.syntax import without_fence
 
 Redact = Callable[[Json], Json]

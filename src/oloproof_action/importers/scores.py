@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from oloproof_action.base.text import some
+from oloproof_action.base.text import nearest, some
 from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import ResultFile
 from oloproof_action.importers.rows import UNSCORED, ImportedAnswer, Row, Score, system_failure
 from oloproof_action.records import Case, Range
 from oloproof_action.suite.cases import near_miss
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.syntax import as_label
 from oloproof_action.suite.formats.tables import NoHeader, Sheet, known_name, read_table, truth
 

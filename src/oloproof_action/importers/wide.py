@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from oloproof_action.base.text import some
+from oloproof_action.base.text import nearest, some
 from oloproof_action.base.values import ABSENT, Json, as_text, lists_of_objects
 from oloproof_action.errors import ConfigError
 from oloproof_action.importers.result_file import ResultFile
@@ -23,7 +23,6 @@ from oloproof_action.importers.rows import (
 from oloproof_action.importers.scores import NO_SCORE, objects, score_in
 from oloproof_action.records import Case, Failure
 from oloproof_action.suite.formats.columns import column_value, plain_name
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.formats.tables import Sheet, known_names, read_table, truth
 
 # Reports show the first of each that the file has.

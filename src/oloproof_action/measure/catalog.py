@@ -12,12 +12,13 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.errors import ConfigError
 from oloproof_action.measure.evaluator import CannotGrade, Evaluator
 from oloproof_action.records import Criterion
 from oloproof_action.suite import evaluators as specs
-from oloproof_action.suite.formats.documents import nearest, read_config
+from oloproof_action.suite.formats.documents import read_config
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Suite
 

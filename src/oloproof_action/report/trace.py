@@ -1,6 +1,7 @@
 """One case through every link of the chain, for `show`."""
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.providers.conversation import read_conversation
@@ -22,7 +23,6 @@ from oloproof_action.report.case_view import CaseGrade, CaseView, Repeat
 from oloproof_action.report.holdout import named
 from oloproof_action.report.outline import factor_line
 from oloproof_action.report.shown import ShownResult, as_shown, union
-from oloproof_action.suite.formats.documents import nearest
 
 _EVERYTHING = SizeLimits(rows=1_000, cards=1_000, characters=MAX_OUTPUT_BYTES)
 

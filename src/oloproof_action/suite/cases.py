@@ -6,6 +6,7 @@ from difflib import SequenceMatcher, get_close_matches
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from oloproof_action.base.limits import MAX_CASES
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.records import Case
@@ -18,7 +19,7 @@ from oloproof_action.suite.formats.columns import (
     is_reference,
 )
 from oloproof_action.suite.formats.datasets import Dataset
-from oloproof_action.suite.formats.documents import explain, nearest
+from oloproof_action.suite.formats.documents import explain
 from oloproof_action.suite.formats.syntax import as_label
 from oloproof_action.suite.formats.tables import known_name, truth
 

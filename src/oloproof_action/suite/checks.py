@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from oloproof_action.base.text import nearest
 from oloproof_action.records import Case, Criterion, Range, UsageMetric
 from oloproof_action.suite.compat import ErrorAt
 from oloproof_action.suite.config import SOURCES, Config, EveryCriterion
 from oloproof_action.suite.evaluators import JsonSchemaSpec, RegexSpec
-from oloproof_action.suite.formats.documents import Document, nearest
+from oloproof_action.suite.formats.documents import Document
 from oloproof_action.suite.policy import Policy, Rule
 
 

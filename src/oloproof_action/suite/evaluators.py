@@ -22,6 +22,8 @@ from oloproof_action.suite.rubrics import GROUNDEDNESS, NOT_APPLICABLE, Level
 from oloproof_action.suite.targets import FunctionName, module_files
 from oloproof_action.suite.variables import credential_headers, variables_in
 
+USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+
 Language = Literal["en", "pt", "es", "fr", "de", "it", "nl"]
 
 
@@ -163,8 +165,7 @@ class AsksModel(ReadsField):
 
     @property
     def key_variable(self) -> str | None:
-        usual = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-        return self.api_key_env or usual.get(self.provider)
+        return self.api_key_env or USUAL_KEYS.get(self.provider)
 
     def secret_names(self) -> list[str]:
         names = [self.key_variable] if self.key_variable else []

@@ -13,6 +13,7 @@ from pathlib import Path
 from oloproof_action.base.files import MAX_FILE_BYTES, check_file_size, read_file
 from oloproof_action.base.git import Entry, Repository, Tree
 from oloproof_action.base.limits import MAX_CONFIG_BYTES
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
 from oloproof_action.host import Host
@@ -26,7 +27,7 @@ from oloproof_action.suite.checks import (
     unread_expectations,
 )
 from oloproof_action.suite.config import Config, EveryCriterion, Mean, Quantile
-from oloproof_action.suite.formats.documents import Document, nearest, read_config, read_policy
+from oloproof_action.suite.formats.documents import Document, read_config, read_policy
 from oloproof_action.suite.formats.syntax import Location
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import fmean
 
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import Json
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.measure.catalog import build_evaluators
@@ -12,7 +13,6 @@ from oloproof_action.measure.evaluator import Grade
 from oloproof_action.measure.judge.judge import Judge
 from oloproof_action.records import TIED
 from oloproof_action.resources import Resources
-from oloproof_action.suite.formats.documents import nearest
 from oloproof_action.suite.labels import LabelRow, labels_digest, labels_table, read_labels, rubric_name
 from oloproof_action.suite.rubrics import PairRubric, Rubric
 from oloproof_action.suite.suite import Suite

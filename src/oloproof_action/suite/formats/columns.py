@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
 
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import ABSENT, Json, dig
-from oloproof_action.suite.formats.documents import nearest
 
 Columns = Mapping[str, str]  # our key, such as `expected`, and the file's name for it
 NO_COLUMNS: Columns = MappingProxyType({})

@@ -1,8 +1,7 @@
 """The two YAML files as validated models that still know the line of each key."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import reduce
 from operator import getitem
 from typing import Generic, TypeVar
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from oloproof_action.base.limits import MAX_CONFIG_BYTES
+from oloproof_action.base.text import nearest
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite import compat
@@ -47,13 +47,6 @@ def read_policy(data: bytes, path: str) -> Document[Policy]:
     raw = _parsed(data, path, "rules")
     raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_policy(raw.value, raw.error))
     return _validated(Policy, raw)
-
-
-def nearest(name: str, names: Iterable[str]) -> str:
-    """Return a sentence that suggests the closest of `names`, with a space before it; or nothing."""
-    spellings = {known.lower(): known for known in names}
-    close = get_close_matches(name.strip().lower()[:100], spellings, n=1)
-    return f" Did you mean '{spellings[close[0]]}'?" if close else ""
 
 
 def _parsed(data: bytes, path: str, needed: str) -> Document[Json]:
