@@ -146,6 +146,8 @@ def _without_inner_thoughts(text: str, sought: str) -> str:
 def _leading_blocks(text: str) -> Iterator[_Block]:
     """Yield the blocks that the text begins with, up to the first words that are outside any."""
     tags = list(_tags(text))
+    if not tags:
+        return
     opening, end = None, 0
     if unopened := _unopened(text, tags):
         end = unopened.end
