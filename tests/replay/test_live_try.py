@@ -98,6 +98,14 @@ def test_a_block_on_new_replies_outlasts_a_comment_and_ends_with_its_cause(proje
     assert (mended.decision, went_live(mended), model.count()) == (Decision.PASS, False, 1)
 
 
+def test_a_run_without_a_base_is_decided_on_new_replies_too_and_only_once(project, model):
+    refactor_of_stored_main(project, model, cases=8)
+    project.write("app.py", BANNED)
+    wrong_if_banned(model)
+    assert (set(draws(project.run())), model.count()) == ({"new"}, 1 + 8)
+    assert (set(draws(project.run())), model.count()) == ({"new"}, 0)
+
+
 def test_a_try_that_went_wrong_as_the_budget_ended_is_not_rolled_again(project, model):
     refactor_of_stored_main(project, model, cases=8, budget={"calls": 8})
     config = (project.root / "oloproof.yaml").read_text()

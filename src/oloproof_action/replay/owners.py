@@ -60,6 +60,15 @@ def unshared_owner(recordings: Recordings, fingerprint: str) -> str:
     return owner
 
 
+def unshared_live_owner(recordings: Recordings, owner: str, fingerprint: str) -> str:
+    """Return the live owner that a head becomes after its try went wrong. No other head has added to it."""
+    heads = recordings.heads()
+    owner = live_owner(owner, fingerprint)
+    while heads.get(owner, [fingerprint]) != [fingerprint]:
+        owner = live_owner(owner, fingerprint)
+    return owner
+
+
 def owners_to_try(recordings: Recordings, fingerprint: str) -> list[str]:
     """Return the earlier owners that a dry run may show the head to be.
 

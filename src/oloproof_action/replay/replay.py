@@ -33,12 +33,12 @@ class Replay:
         self._resources = resources
         self._recordings = Recordings(resources.store, suite.path)
         self._head = systems["head"].fingerprint
-        self._owner = ""  # of the head's replies, if the head has a base
+        self._owner = ""  # of the head's replies, if the head has a base or has gone live
         if "base" in systems and systems["head"].spec.replay:
             self._owner = owners.unshared_owner(self._recordings, self._head)
         self._is_taken_over = False  # from an earlier head
         self._differs_unseen = False  # from an earlier head, in a way that the first repeat need not show
-        self._has_just_gone_live = False
+        self._has_just_gone_live = False  # so it has met the provider in every call
         self._every_side: list[tuple[Side, SideReplay]] = []  # that this run has opened
 
     def settle(self, run_dry: Callable[[DryRun, Resources], None] | None, dry: Resources) -> str:
@@ -73,11 +73,15 @@ class Replay:
         if self._systems["head"].spec.replay:
             name = self._owner or free_history(self._head)
             of_head = self._recordings.traces(name)
-            if base is None:
-                choice, circumstances = Choice(self._head, [of_head], takes_any=True), []
+            if owners.is_live(name):
+                choice = Choice(name, [of_head])
+            elif base:
+                choice = Choice(name, [of_base, of_head])
             else:
-                pinned = [of_head] if owners.is_live(name) else [of_base, of_head]
-                choice, circumstances = Choice(name, pinned), [base.fingerprint, name]
+                choice = Choice(self._head, [of_head], takes_any=True)
+            circumstances = [base.fingerprint] if base else []
+            if self._owner:
+                circumstances.append(self._owner)
             sides["head"] = self._open("head", circumstances, choice, {name: of_head})
         own = "" if self._is_taken_over else self._owner or self._head
         self._comparison = Comparison(
@@ -101,10 +105,11 @@ class Replay:
     def start_again(self, stored_before: float, head_live: bool) -> None:
         """Discard the recordings from before a time, and if told so give the head no recording at all."""
         self._resources.store.discard_older(replay_shelf(self._suite.path), stored_before)
-        if head_live:
-            heads = self._recordings.heads()
-            self._owner = owners.live_owner(self._owner or self._head, self._head, len(heads))
-            self._has_just_gone_live = True
+        if not head_live:
+            return
+        self._owner = owners.unshared_live_owner(self._recordings, self._owner or self._head, self._head)
+        self._has_just_gone_live = not self._recordings.traces(self._owner)
+        if "base" in self._systems:
             self._claim_owner()
 
     def requests(self, inputs: Mapping[str, str]) -> Requests:
