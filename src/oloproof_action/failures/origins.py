@@ -103,7 +103,7 @@ def named(name: str) -> Raised:
     """Return the structure that an exception's name shows."""
     module, _, kind = name.rpartition(".")
     if name in _CLIENTS_OWN:
-        module = _CLIENTS[0]
+        module = "openai"
     classes = [kind, "OSError"] if module.startswith("requests") else [kind]
     return Raised(classes, modules=[module], is_declared=name == "ConnectionError")
 

@@ -22,7 +22,7 @@ _SUBFOLDERS = {
 
 
 def download_caches(host: Host) -> dict[str, str]:
-    """Open the folder to the installers, and returns the variables that lead them there."""
+    """Open the folder to the installers, and return the variables that lead them there."""
     if not host.environ.get(DOWNLOADS_VARIABLE):
         return {}
     folder = Path(host.environ[DOWNLOADS_VARIABLE])

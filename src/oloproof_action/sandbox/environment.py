@@ -24,7 +24,7 @@ _OPT_OUT = re.compile(
     "DO_NOT_TRACK|TELEMETRY|USAGE_STATS|OTEL_SDK_DISABLED|ERROR_REPORTING"
     "|(NO|DISABLE)_(ANALYTICS|UPDATE)|ANALYTICS_(ENABLED|DISABLED)|UPDATE_(CHECK|WARNING)"
 )
-_YES_OR_NO = re.compile("0|1|true|false|yes|no|y|n|on|off", re.IGNORECASE)
+_YES_OR_NO = {"0", "1", "true", "false", "yes", "no", "y", "n", "on", "off"}
 
 
 def system_environment(spec: SystemSpec, outside: Mapping[str, str], side: Side) -> dict[str, str]:
@@ -48,7 +48,7 @@ def declared_variables(spec: SystemSpec, outside: Mapping[str, str], side: Side)
 
 
 def _opt_outs(outside: Mapping[str, str]) -> list[str]:
-    return [name for name, value in outside.items() if _OPT_OUT.search(name) and _YES_OR_NO.fullmatch(value)]
+    return [name for name, value in outside.items() if _OPT_OUT.search(name) and value.lower() in _YES_OR_NO]
 
 
 def _check_secrets_are_set(names: list[str], outside: Mapping[str, str]) -> None:

@@ -86,7 +86,7 @@ class Guard:
         }
 
     def _twin(self, path: str) -> str:
-        """Return the checkout's copy of one of the repository's files, and any other path as it is."""
+        """Return the checkout's copy of one of the repository's files, and any other path unchanged."""
         for reference in self._own_files_in(path):
             return f"{self._checkout / reference.inside}{path[reference.end :]}"
         return path
@@ -133,7 +133,7 @@ def _follow_links(folder: str, modified_at: int) -> dict[str, str]:
 
 
 def keeping_import_hooks(shell_command: str) -> str:
-    """Rewrite a command such as `PYTHONPATH=src python app.py` so that it still loads our hooks."""
+    """Return a command such as `PYTHONPATH=src python app.py`, rewritten so that it still loads our hooks."""
     with_python = re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$OLOPROOF_BOOT:", shell_command)
     return _SETS_NODE_OPTIONS.sub(r'\g<0>"$OLOPROOF_NODE_HOOK "', with_python)
 

@@ -7,7 +7,7 @@ from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.host import SANDBOX_USER_VARIABLE, is_runner_credential
 
 _VARIABLE_NAME = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|(?<=KeyError: ')[A-Z][A-Z0-9]+(?=')")
-_ABOUT_VARIABLES = re.compile("environ|env var|api.key", re.IGNORECASE)
+_ABOUT_VARIABLES = ("environ", "env var", "api key", "api_key", "api-key")
 
 _NO_PROGRAM = re.compile(
     r"(?P<shell>[\w.+-]+): (command )?not found$"
@@ -40,7 +40,7 @@ def with_hint(error: CannotRun, outside: Mapping[str, str], given: Mapping[str, 
 
 
 def lacks_a_tool(printed: str) -> bool:
-    """Whether a command's output shows that the machine is at fault, and not the side's files."""
+    """Return whether a command's output shows that the machine is at fault, and not the side's files."""
     return any(cause.search(printed) for cause in (_NO_PROGRAM, _NO_COMPILER, _OTHER_PYTHON))
 
 
@@ -68,7 +68,8 @@ def _missing_tool(error: CannotRun, in_container: bool) -> str | None:
 
 
 def _missing_variable(error: CannotRun, outside: Mapping[str, str], given: Mapping[str, str]) -> str | None:
-    is_about_variables = _ABOUT_VARIABLES.search(f"{error}\n{error.detail}")
+    text = f"{error}\n{error.detail}".lower()
+    is_about_variables = any(words in text for words in _ABOUT_VARIABLES)
     last_words = "\n".join([str(error), *error.detail.splitlines()[-3:]])
     for name in _VARIABLE_NAME.findall(last_words):
         if name in given or is_runner_credential(name):

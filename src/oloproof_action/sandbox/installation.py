@@ -20,52 +20,69 @@ from pathlib import Path
 from oloproof_action.base.git import Entry
 from oloproof_action.base.values import Json, digest
 from oloproof_action.errors import CannotRun
+from oloproof_action.host import Host
 from oloproof_action.sandbox.checkout import Sources
+from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
 from oloproof_action.sandbox.processes import shown
 from oloproof_action.sandbox.snapshots import Snapshot
 from oloproof_action.suite.manifests import PYTHON_MANIFESTS, install_files, own_packages
+from oloproof_action.suite.system import Command
 
 _ASK_PYTHON = "import sys; print(sys.executable, sys.version)"
 
 _NPM = r"npm (ci|install|i|rebuild)( (?!-g\b|--global|--prefix)[\w@-][\w@=^~./-]*)*"
 _NPM_STEPS = rf"{_NPM}( && {_NPM})*"
 _STARTS_WITH_NPM = re.compile(rf"(?P<npm>{_NPM_STEPS}|\(cd [\w./-]+ && {_NPM_STEPS}\))( && (?P<rest>.+))?")
-_RUNS_ON_INSTALL = re.compile(r'"((pre|post)?(install|prepare)|prepublish)"\s*:')
+_RUN_ON_INSTALL = (
+    "preinstall",
+    "install",
+    "postinstall",
+    "prepublish",
+    "preprepare",
+    "prepare",
+    "postprepare",
+)
+
+
+def snapshots_folder(host: Host) -> Path | None:
+    """Return where snapshots are kept. None in a job, whose machine is new each time."""
+    if host.sandbox_user is not None or host.environ.get(DOWNLOADS_VARIABLE) or "HOME" not in host.environ:
+        return None
+    caches = host.environ.get("XDG_CACHE_HOME") or Path(host.environ["HOME"], ".cache")
+    return Path(caches, "oloproof-action", "installs")
 
 
 @dataclass(frozen=True)
 class Installation:
-    setup: str | list[str]
+    setup: Command
     python: str
     checkout: Path
     # Runs a command under a name, and returns what it printed. If it fails, it raises CannotRun.
-    run_step: Callable[[str, str | list[str]], str]
-    run_setup: Callable[[str | list[str]], None]  # the same, for `setup` or a part of it
-
-    @property
-    def _home(self) -> Path:
-        return self.checkout.parent
+    run_step: Callable[[str, Command], str]
+    run_setup: Callable[[Command], None]  # the same, for `setup` or a part of it
 
     @property
     def _venv(self) -> Path:
-        return self._home / "venv"
+        return self.checkout.with_name("venv")
 
     def run(self) -> None:
         self._make_virtualenv()
         self.run_setup(self.setup)
 
     def run_with_snapshots(self, snapshots: Path, settings: Json, sources: Sources, folder: str) -> None:
-        """Like `run`, with the packages of an earlier run under the same settings and manifests."""
-        files = {path: entry for _, chosen in sources for path, entry in chosen.items()}
+        """Run `setup` with the packages of an earlier run under the same settings and manifests."""
         interpreter = self.run_step("Starting Python", [self.python, "-c", _ASK_PYTHON])
+        files: dict[str, Entry] = {}
         manifests: dict[str, Entry] = {}
         for tree, chosen in sources:
-            manifests |= {
-                path: chosen[path] for path in install_files(self.setup, tree, folder) & chosen.keys()
-            }
+            files |= chosen
+            for path in install_files(self.setup, tree, folder) & chosen.keys():
+                manifests[path] = chosen[path]
         key = digest([self.setup, settings, folder, interpreter, manifests])
         snapshot = Snapshot(snapshots / f"python-{key}")
-        is_restored = snapshot.restore(self._home, [self._venv]) and (self._venv / "bin" / "python").exists()
+        is_restored = (
+            snapshot.restore(self.checkout.parent, [self._venv]) and (self._venv / "bin" / "python").exists()
+        )
         if not is_restored:
             shutil.rmtree(self._venv, ignore_errors=True)
             self._make_virtualenv()
@@ -77,7 +94,7 @@ class Installation:
         if not is_restored:
             own_names = own_packages([tree for tree, _ in sources], PYTHON_MANIFESTS)
             if paths := reusable_python_files(self._venv, own_names):
-                snapshot.save(self._home, paths)
+                snapshot.save(self.checkout.parent, paths)
 
     def _run_setup_with_node_modules(self, snapshots: Path, key: str, files: Mapping[str, Entry]) -> None:
         parts = split_npm_install(shown(self.setup), self.checkout, files)
@@ -87,9 +104,9 @@ class Installation:
         npm_install, rest = parts
         node = self.run_step("Starting Node", "node --version")  # add-ons are built for one version
         snapshot = Snapshot(snapshots / f"node-{digest([key, node])}")
-        if not snapshot.restore(self._home, self.checkout.glob("**/node_modules")):
+        if not snapshot.restore(self.checkout.parent, self.checkout.glob("**/node_modules")):
             self.run_setup(npm_install)
-            snapshot.save(self._home, node_modules_files(self.checkout))
+            snapshot.save(self.checkout.parent, node_modules_files(self.checkout))
         if rest:
             self.run_setup(rest)
 
@@ -108,7 +125,8 @@ def split_npm_install(setup: str, checkout: Path, files: Mapping[str, Entry]) ->
         return None
     runs_scripts = any("--ignore-scripts" not in step for step in match["npm"].split("&&") if "npm " in step)
     builds_addon = any(path.endswith("binding.gyp") for path in files)
-    if runs_scripts and (builds_addon or _RUNS_ON_INSTALL.search(content)):
+    has_scripts = any(f'"{script}"' in content for script in _RUN_ON_INSTALL)
+    if runs_scripts and (builds_addon or has_scripts):
         return None
     return match["npm"], match["rest"] or ""
 
@@ -151,4 +169,4 @@ def _files_as_installed(package: Distribution) -> list[Path]:
 
 
 def _normal_name(name: str) -> str:
-    return re.sub("[-_.]+", "-", name).lower()
+    return name.lower().replace("_", "-").replace(".", "-")

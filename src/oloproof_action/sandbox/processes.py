@@ -54,32 +54,25 @@ class Processes:
         self._watchdog.watch(self._running)
         return process
 
-    def wait(self, process: Process, seconds: float, give_up: Callable[[], bool]) -> int | None:
-        """Return the exit code, or None if time ran out. Either way the process is gone afterwards."""
-        deadline = time.monotonic() + seconds
+    def wait(self, process: Process, seconds: float, report: Callable[[float], None] | None) -> int | None:
+        """Return the exit code, or None if time ran out. Either way the process is gone afterwards.
+
+        `report` is told the time that has passed: soon at first, and then twice a minute.
+        """
+        started = time.monotonic()
+        next_report = _FIRST_REPORT_S
         code = None
-        while code is None and time.monotonic() < deadline:
-            if self._stopping.is_set() or give_up():
+        while code is None and not self._stopping.is_set():
+            elapsed = time.monotonic() - started
+            if elapsed >= seconds:
                 break
+            if report and elapsed >= next_report:
+                report(elapsed)
+                next_report += min(next_report, _REPORT_EVERY_S)
             with suppress(subprocess.TimeoutExpired):
                 code = process.wait(0.01)
         self.stop(process)
         return code
-
-    def wait_aloud(self, process: Process, seconds: float, report: Callable[[float], None]) -> int | None:
-        """Like `wait`, and reports the time that has passed: soon at first, and then twice a minute."""
-        started = time.monotonic()
-        next_report = _FIRST_REPORT_S
-
-        def report_if_due() -> bool:
-            nonlocal next_report
-            elapsed = time.monotonic() - started
-            if elapsed >= next_report:
-                report(elapsed)
-                next_report += min(next_report, _REPORT_EVERY_S)
-            return False
-
-        return self.wait(process, seconds, report_if_due)
 
     def stop(self, process: Process) -> None:
         # A process that was stopped before is not signalled again: its id may be another's by now.
@@ -113,7 +106,7 @@ class Watchdog:
             start_new_session=True,
         )
 
-    def watch(self, leaders: Set[subprocess.Popen[bytes]]) -> None:
+    def watch(self, leaders: Set[Process]) -> None:
         """Tell the watchdog which process groups are running now."""
         assert self._process.stdin
         with self._lock, suppress(BrokenPipeError, ValueError):  # a cancelled call may end after `close`
@@ -190,7 +183,7 @@ def filled(command: str | list[str], placeholder: str, value: str) -> str | list
 
 
 def ending(code: int | None) -> str:
-    """Say how a process ended, given its exit code."""
+    """Return how a process ended, in words."""
     if code is None:
         return "ran out of time"
     if code < 0:

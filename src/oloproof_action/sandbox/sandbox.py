@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -20,13 +20,11 @@ from oloproof_action.sandbox.environment import declared_variables, system_envir
 from oloproof_action.sandbox.guard import SEARCH_PATHS, Guard, keeping_import_hooks
 from oloproof_action.sandbox.hints import lacks_a_tool
 from oloproof_action.sandbox.home import Caches, built_files, copy_private_files, make_own_folders
-from oloproof_action.sandbox.installation import Installation
 from oloproof_action.sandbox.outside_state import shared_addresses, split_installs
 from oloproof_action.sandbox.processes import Log, Process, Processes, ending, shown
-from oloproof_action.sandbox.snapshots import snapshots_folder
 from oloproof_action.sandbox.virtualenv import activated, installer_settings, users_installer_settings
 from oloproof_action.sandbox.working_trees import WorkingTrees
-from oloproof_action.suite.system import SIDE, SystemSpec
+from oloproof_action.suite.system import SIDE, Command, SystemSpec
 from oloproof_action.suite.variables import expand
 
 _STEP_LIMIT_S = 1800
@@ -46,7 +44,7 @@ class Sandbox:
         self.home = Path(tempfile.mkdtemp(prefix="oloproof-", dir=resources.scratch.parent))
         self.checkout = self.home / "checkout"
         self.cwd = self.checkout / folder
-        self._processes = Processes(self.home, self._host.sandbox_user, resources.stopping)
+        self.processes = Processes(self.home, self._host.sandbox_user, resources.stopping)
         self._guard: Guard | None = None
         self._caches: Caches | None = None
         self._was_prepared = False
@@ -101,7 +99,7 @@ class Sandbox:
         if self._caches:
             self._caches.clear()
 
-    def for_side(self, command: str | list[str]) -> str | list[str]:
+    def for_side(self, command: Command) -> Command:
         """Return the command with `base` or `head` in place of {side}."""
         if isinstance(command, str):
             return SIDE.sub(self._side, command)
@@ -119,7 +117,7 @@ class Sandbox:
 
     def start(
         self,
-        command: str | list[str],
+        command: Command,
         extra: Mapping[str, str] = {},
         overrides: Mapping[str, str] | None = None,
         **streams: Any,
@@ -133,29 +131,17 @@ class Sandbox:
         for argument in command:
             self._check(argument, "A command")
         environ = {**extra, **self.environ, **(overrides or {})}
-        return self._processes.start(command, self.cwd, environ, **streams)
-
-    def wait(
-        self, process: Process, seconds: float, give_up: Callable[[], bool] = lambda: False
-    ) -> int | None:
-        """Return the exit code, or None if time ran out. Either way the process is gone afterwards."""
-        return self._processes.wait(process, seconds, give_up)
-
-    def stop(self, process: Process) -> None:
-        self._processes.stop(process)
+        return self.processes.start(command, self.cwd, environ, **streams)
 
     def stop_all(self) -> None:
-        self._processes.stop_all()
+        self.processes.stop_all()
 
-    def run(
-        self, command: str | list[str], seconds: float, extra: Mapping[str, str] = {}
-    ) -> tuple[int | None, str]:
+    def run(self, command: Command, seconds: float, extra: Mapping[str, str] = {}) -> tuple[int | None, str]:
         """Run a command afresh, and return its exit code and the end of what it printed."""
         self.clear_caches()
         with closing(self.new_log()) as log:
             process = self.start(command, extra, stdout=log, stderr=log)
-            code = self.wait(process, seconds)
-            return code, self.tail(log)
+            return self.processes.wait(process, seconds, None), self.tail(log)
 
     def new_log(self) -> Log:
         try:
@@ -179,7 +165,7 @@ class Sandbox:
         return replace(failure, message=message, detail=detail)
 
     def close(self) -> None:
-        self._processes.close()
+        self.processes.close()
 
     def _keep_out_of_working_trees(self, sources: Sources, other_side: Tree | None) -> None:
         sides = [sources[0][0]]
@@ -206,7 +192,9 @@ class Sandbox:
         for path in (self.home, *self.home.rglob("*")):
             os.chown(path, user, user, follow_symlinks=False)
 
-    def _set_up(self, setup: str | list[str], sources: Sources) -> None:
+    def _set_up(self, setup: Command, sources: Sources) -> None:
+        from oloproof_action.sandbox.installation import Installation, snapshots_folder  # slow to load
+
         installation = Installation(setup, self.python, self.checkout, self._run_step, self._run_setup)
         self.environ |= activated(self.home / "venv", self.environ)
         snapshots = snapshots_folder(self._host)
@@ -217,7 +205,7 @@ class Sandbox:
         settings = [self._side, declared, users_installer_settings(self._host)]
         installation.run_with_snapshots(snapshots, settings, sources, self._folder)
 
-    def _run_setup(self, command: str | list[str]) -> None:
+    def _run_setup(self, command: Command) -> None:
         """Run `setup` or a part of it, and note whether its own steps build anything."""
         name = f"system.setup (`{shown(self.for_side(self._spec.setup or ''))}`)"
         installs, own_steps = split_installs(command)
@@ -228,14 +216,14 @@ class Sandbox:
             self._run_step(name, own_steps)
             self._setup_built_files |= built_files(self.home) != before
 
-    def _run_step(self, name: str, command: str | list[str]) -> str:
+    def _run_step(self, name: str, command: Command) -> str:
         """Run a step of `setup` or `prepare`, and return what it printed."""
         settings = installer_settings(self.home / "venv", self._host)
         for variable, value in users_installer_settings(self._host).items():
             self._check(value, variable)
         with closing(self.new_log()) as log:
             process = self.start(command, settings, stdout=log, stderr=log)
-            code = self._processes.wait_aloud(process, _STEP_LIMIT_S, partial(self._log_progress, name, log))
+            code = self.processes.wait(process, _STEP_LIMIT_S, partial(self._log_progress, name, log))
             printed = self.tail(log)
         if code == 0:
             return printed

@@ -13,20 +13,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from oloproof_action.host import Host
-from oloproof_action.sandbox.downloads import DOWNLOADS_VARIABLE
-
 _LIFETIME_S = 7 * 24 * 3600  # after which packages that are not pinned are looked up again
 _MOST_KEPT = 12
 _LARGEST_SCRIPT = 100_000
-
-
-def snapshots_folder(host: Host) -> Path | None:
-    """Return where snapshots are kept. None in a job, whose machine is new each time."""
-    if host.sandbox_user is not None or host.environ.get(DOWNLOADS_VARIABLE) or "HOME" not in host.environ:
-        return None
-    caches = host.environ.get("XDG_CACHE_HOME") or Path(host.environ["HOME"], ".cache")
-    return Path(caches, "oloproof-action", "installs")
 
 
 class Snapshot:
@@ -38,7 +27,7 @@ class Snapshot:
         self._index = folder / "index.json"
 
     def save(self, home: Path, paths: Iterable[str]) -> None:
-        """Keep the files, if it can. It only saves time, so a failure is no error."""
+        """Keep the files. That only saves time, so a failure is no error."""
         with suppress(OSError):
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             _remove_old(self._folder.parent)
@@ -52,7 +41,7 @@ class Snapshot:
                 new._folder.rename(self._folder)
 
     def restore(self, home: Path, roots: Iterable[Path]) -> bool:
-        """Put the files into another sandbox, and says whether it could. If not, `roots` are removed."""
+        """Put the files into another sandbox, and return whether that worked. If not, `roots` are removed."""
         try:
             index = json.loads(self._index.read_bytes())
             if _has_expired(self._folder) or not self._is_intact(index["stamps"]):

@@ -1,7 +1,6 @@
 """Finds, in any text, the absolute paths that lead into one of the user's working trees."""
 
 import os
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -73,24 +72,15 @@ class WorkingTrees:
         return start + len(text[start:end].rstrip("/"))
 
     def _is_compared(self, inside: str) -> bool:
-        if inside in self.files or inside in self._folders:
+        is_folder = inside == "." or any(path.startswith(f"{inside}/") for path in self.files)
+        if is_folder or inside in self.files:
             return True
         parents = [self.files.get(str(parent)) for parent in PurePosixPath(inside).parents]
         return any(entry and entry.mode in (SUBMODULE, SYMLINK) for entry in parents)
 
-    @cached_property
-    def _folders(self) -> set[str]:
-        folders = {"."}
-        for path in self.files:
-            folder = posixpath.dirname(path)
-            while folder and folder not in folders:
-                folders.add(folder)
-                folder = posixpath.dirname(folder)
-        return folders
-
 
 def _is_among_installed_packages(root: Path, inside: str) -> bool:
-    """Whether a path is in a virtualenv, a conda environment or node_modules, where `boot/` keeps watch."""
+    """Return whether a path is in a Python environment or node_modules, which `boot/` watches."""
     folder = root
     for name in PurePosixPath(inside).parts:
         folder /= name

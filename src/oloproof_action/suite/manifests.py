@@ -3,7 +3,6 @@
 import json
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -19,15 +18,17 @@ _MANIFEST = re.compile(
     r"|environment\.ya?ml|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|\.npmrc"
     r"|Gemfile|go\.mod|Cargo\.toml|.*\.lockb?"
 )
-_PYPROJECT_KEYS = (
-    *("project.dependencies", "project.optional-dependencies", "project.requires-python"),
-    "dependency-groups",
-    *("tool.uv", "tool.pdm", "tool.pixi", "tool.poetry.dependencies", "tool.poetry.group"),
-)
-_PACKAGE_JSON_KEYS = (
-    *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
-    *("overrides", "resolutions", "pnpm"),
-)
+_DEPENDENCY_KEYS = {
+    "pyproject.toml": (
+        *("project.dependencies", "project.optional-dependencies", "project.requires-python"),
+        "dependency-groups",
+        *("tool.uv", "tool.pdm", "tool.pixi", "tool.poetry.dependencies", "tool.poetry.group"),
+    ),
+    "package.json": (
+        *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
+        *("overrides", "resolutions", "pnpm"),
+    ),
+}
 _READ_BY_INSTALLERS = (".whl", ".tgz", ".tar.gz", ".prisma")  # which no command need name
 _SCRIPTS_AND_LISTS = (".txt", ".in", ".sh", ".bash", ".mk", "Makefile")
 _WORD = re.compile(r"[\w./+@-]+")
@@ -64,15 +65,12 @@ def read_by_setup(setup: str | list[str], tree: Tree, folder: str, files: Iterab
 def dependencies_in(tree: Tree, manifest: str) -> Json:
     """Return the part of a manifest that decides an install, without other tools' settings or a version."""
     content = tree.read(manifest) or b""
-    text = content.decode("utf-8-sig", errors="replace")
     name = posixpath.basename(manifest)
-    with suppress(ValueError):
-        if name == "pyproject.toml":
-            document = tomllib.loads(text)
-            return [dig(document, key) for key in _PYPROJECT_KEYS]
-        if name == "package.json":
-            document = json.loads(text or "{}")
-            return [dig(document, key) for key in _PACKAGE_JSON_KEYS]
+    if name in _DEPENDENCY_KEYS:
+        with suppress(ValueError):
+            document = _parsed(name, content)
+            return [dig(document, key) for key in _DEPENDENCY_KEYS[name]]
+    text = content.decode("utf-8-sig", errors="replace")
     lines = [line.strip() for line in text.splitlines()]
     return [line for line in lines if line and not line.startswith("#")]
 
@@ -93,10 +91,11 @@ def setup_files(setup: str | list[str], tree: Tree, folder: str) -> dict[str, st
     """Return every manifest, and every file and folder's file that `setup` names, with its content's id."""
     named = set(_named_by(setup, tree, folder))
     named.discard(folder)  # `pip install .` would make every change a change of the environment
-    files = tree.files()
-    return {
-        path: entry.object_id for path, entry in files.items() if is_manifest(path) or _is_under(path, named)
-    }
+    content_ids = {}
+    for path, entry in tree.files().items():
+        if is_manifest(path) or _is_under(path, named):
+            content_ids[path] = entry.object_id
+    return content_ids
 
 
 def own_packages(trees: Sequence[Tree], manifests: Sequence[str]) -> dict[str, str]:
@@ -120,19 +119,27 @@ def _flattened(path: str) -> str:
     return path
 
 
-def _declared_name(manifest: str, content: bytes) -> Json:
+def _parsed(manifest: str, content: bytes) -> Json:
+    """Return a package.json or a pyproject.toml. Raises ValueError for a template or a broken file."""
     text = content.decode("utf-8-sig", errors="replace")
+    if manifest == "package.json":
+        return json.loads(text or "{}")
+    import tomllib  # slow to load, and many repositories have no such file
+
+    return tomllib.loads(text)
+
+
+def _declared_name(manifest: str, content: bytes) -> Json:
+    if manifest not in _DEPENDENCY_KEYS:
+        match = _SETUP_NAME.search(content.decode(errors="replace"))
+        return match and match[1]
     try:
-        if manifest == "package.json":
-            return dig(json.loads(text), "name")
-        if manifest == "pyproject.toml":
-            document = tomllib.loads(text)
-            table = "project" if "project" in document else "tool.poetry"
-            return dig(document, f"{table}.name")
+        document = _parsed(manifest, content)
     except ValueError:
-        return None  # a template, from which nothing can have been installed
-    match = _SETUP_NAME.search(text)
-    return match and match[1]
+        return None
+    if manifest == "package.json":
+        return dig(document, "name")
+    return dig(document, "project.name" if "project" in document else "tool.poetry.name")
 
 
 def _named_by(setup: str | list[str], tree: Tree, folder: str) -> dict[str, bool]:

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-import regex
 from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
 from oloproof_action.base.credentials import is_credential_name
@@ -27,13 +26,13 @@ def is_address(text: str) -> bool:
 
 
 def _is_variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+    if not name.isidentifier():
         raise ValueError("give only the variable's name, such as OPENAI_API_KEY")
     return name
 
 
 def _is_variable_pattern(pattern: str) -> str:
-    if not re.fullmatch(r"[\w*]+", pattern) or not pattern.strip("*_"):
+    if not pattern.replace("*", "").replace("_", "").isalnum():
         raise ValueError("give a variable's name, or a part of one with *, such as AWS_*")
     return pattern
 
@@ -45,6 +44,8 @@ def _has_no_nul(value: str | list[str]) -> str | list[str]:
 
 
 def _is_a_part_of_a_message(pattern: str) -> str:
+    import regex  # slow to load, and few configs have a pattern
+
     try:
         left = regex.sub(pattern, "", "Please refund order 42, and thank you.")
     except regex.error as error:
@@ -159,7 +160,7 @@ class SystemSpec(Section):
         return [*self.secrets, *variables_in(self._credential_headers), *optional]
 
     def optional_secrets_in(self, environ: Mapping[str, str]) -> list[str]:
-        """Returns the optional secrets that are set. On GitHub, one that does not exist is set, but empty."""
+        """Return the optional secrets that are set. On GitHub, one that does not exist is set, but empty."""
         names = []
         for pattern in self.optional_secrets:
             names += sorted(name for name in environ if fnmatchcase(name, pattern))

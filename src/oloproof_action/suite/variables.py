@@ -51,7 +51,7 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
 
 
 def withheld(name: str) -> str:
-    """Say why one of the runner's credentials is not passed on."""
+    """Return why one of the runner's credentials is not passed on."""
     return (
         f"{name} is withheld, since it belongs to GitHub's runner. "
         "Remove it from the config, and use a credential of your own, under another name."

@@ -28,7 +28,7 @@ def read_answer(answer: Json, spec: SystemSpec) -> Reading:
     if spec.output == "json":
         reading = _read_json(output)
     elif spec.output is None and spec.command and output != answer:
-        reading = Reading(_read_json(output, fenced=False).output)  # as if it had printed no more than that
+        reading = Reading(_first_json([output], output).output)  # as if it had printed no more than that
     else:
         return Reading(output)
     if drops_thoughts:  # the JSON's own texts may begin with one
@@ -45,15 +45,19 @@ def _without_thoughts(value: Json) -> Json:
     return without_thought(value) if isinstance(value, str) else value
 
 
-def _read_json(text: str, fenced: bool = True) -> Reading:
+def _read_json(text: str) -> Reading:
     candidates = [text]
     parts = _FENCE.split(text)
-    if fenced and len(parts) == 3:  # of two blocks, nobody can say which is the answer
+    if len(parts) == 3:  # of two blocks, nobody can say which is the answer
         _language, _, code = parts[1].partition("\n")
         candidates.append(code)
     stripped = text.strip()
-    if fenced and stripped.startswith("```") and stripped.endswith("```"):  # closed on the code's own line
+    if stripped.startswith("```") and stripped.endswith("```"):  # closed on the code's own line
         candidates.append(stripped.strip("`").removeprefix("json"))
+    return _first_json(candidates, text)
+
+
+def _first_json(candidates: list[str], text: str) -> Reading:
     for candidate in candidates:
         try:
             return Reading(parse_json(candidate.removeprefix("\ufeff").encode()))

@@ -81,7 +81,7 @@ class _BothSides:
 
 
 def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {}) -> dict[Side, System]:
-    """Returns each side's system. The base is left out if there is none, or it cannot be run as it was.
+    """Return each side's system. The base is left out if there is none, or it cannot be run as it was.
 
     `head_env` is laid over the `env` of the head's system alone, so the grading stays as it is.
     """
@@ -141,16 +141,19 @@ def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
         changed = SystemSpec.model_validate(written)
     except ValidationError as error:
         raise ConfigError(f"--env: {explain(written, error.errors())[1]}") from None
-    return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
+    return _with_system(head, changed)
 
 
 def _without_replay(head: Layout) -> Layout:
-    """Only the system's own client can show whether new proxy or certificate settings work."""
+    """Return the head without replay: only its own client can try new proxy or certificate settings."""
     spec = head.config.system
     if not spec.replay:
         return head
-    changed = spec.model_copy(update={"replay": False})
-    return Layout(head.tree, head.path, head.config.model_copy(update={"system": changed}))
+    return _with_system(head, spec.model_copy(update={"replay": False}))
+
+
+def _with_system(head: Layout, spec: SystemSpec) -> Layout:
+    return Layout(head.tree, head.path, head.config.model_copy(update={"system": spec}))
 
 
 def _case_files(head: Suite) -> tuple[Tree, Mapping[str, Entry]] | None:
@@ -196,7 +199,7 @@ def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both:
 def _without_suite_and_reports(
     tree: Tree, layout: Layout, head: Layout, cases: Sequence[Case]
 ) -> dict[str, Entry]:
-    """Returns the tree's files, less the store, our reports, and the suite's unless `paths` names them."""
+    """Return the tree's files, less the store, our reports, and the suite's unless `paths` names them."""
     spec = layout.config.system
     named = {layout.locate(path) for path in spec.paths}
     too_large = {file.path for case in cases for file in case.files if is_too_large(file)}
@@ -204,15 +207,15 @@ def _without_suite_and_reports(
     if spec.results:
         # The base's own tests go too, or one that the head deleted would still run there.
         left_out |= files_in_paths(tree, head.config.suite_paths, head.folder).keys()
-    return {
-        path: entry
-        for path, entry in tree.files().items()
-        if path not in left_out and f"{FOLDER}/" not in path
-    }
+    kept = {}
+    for path, entry in tree.files().items():
+        if path not in left_out and f"{FOLDER}/" not in path:
+            kept[path] = entry
+    return kept
 
 
 def _settings(spec: SystemSpec, both: _BothSides) -> Json:
-    """Returns the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
+    """Return the config's part of a fingerprint. Defaults are left out, so that a new key moves none."""
     host = both.host
     written = spec.model_copy(update={"exclusive": both.exclusive or None}).identity()
     names = spec.fingerprinted_variables | addresses_of_keys(spec, host.environ)
@@ -221,7 +224,7 @@ def _settings(spec: SystemSpec, both: _BothSides) -> Json:
 
 
 def _our_reports(tree: Tree, too_large: set[str]) -> set[str]:
-    """Finds our reports and bundles, which people leave in their working trees and sometimes commit."""
+    """Return our reports and bundles, which people leave in their working trees and sometimes commit."""
     skipped = [f":(exclude,literal){path}" for path in too_large]  # git grep reads each file whole
     try:
         candidates = tree.list_paths("grep", "--cached", "-I", "-l", "-F", REPORT_MARK, "--", *skipped)

@@ -25,12 +25,13 @@ def system_warnings(config: Config, systems: Mapping[Side, System], host: Host) 
 
 
 def _ignored_files_in_use(systems: Mapping[Side, System], host: Host) -> Iterator[str]:
-    """Warn of paths into the working tree that neither side has, such as a model or a local build."""
+    """Yield a warning of paths into the working tree that neither side has, such as a model's."""
     trees = WorkingTrees([system.tree for system in systems.values()])
     paths = set()
     for text in _texts_with_paths(systems["head"], host):
-        if not SIDE.search(text):
-            paths |= {reference.inside for reference in trees.references(text) if not reference.is_compared}
+        for reference in trees.references(text):
+            if not reference.is_compared and not SIDE.search(text):
+                paths.add(reference.inside)
     if paths:
         yield (
             f"Both sides are given the one {some(sorted(paths))} in your working tree, which git does not "

@@ -8,7 +8,10 @@ from __future__ import annotations
 import enum
 import io
 from collections.abc import AsyncIterator, Iterator, Mapping, Set
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # These are written as text, as pydantic writes them. A Decimal would lose digits as a number.
 WRITTEN_AS_TEXT = {"UUID", "Decimal", "Fraction", "PurePath", "timedelta"}

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import inspect
-import re
 from collections.abc import Callable
-from typing import Any
 
-DICT = re.compile(r"(\w+\.)*(dict|Dict|Mapping)\b")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def input_taker(function: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -38,7 +38,8 @@ def wants_an_object(signature: inspect.Signature) -> bool:
     """Return whether the first parameter is declared as a dict."""
     annotation = next(iter(signature.parameters.values())).annotation
     written = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-    return DICT.match(written) is not None
+    first_type = written.partition("[")[0].partition("|")[0].strip()
+    return first_type.rpartition(".")[2] in ("dict", "Dict", "Mapping")
 
 
 def fits(signature: inspect.Signature, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:

@@ -20,9 +20,11 @@ import threading
 import time
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .oloproof_answers import StreamedText, UnusableAnswer, plain
     from .oloproof_calls import current_call, imported, report_connections
     from .oloproof_errors import structure
@@ -236,7 +238,3 @@ def main() -> None:
     for _ in range(settings["threads"] - 1):
         threading.Thread(target=worker.serve, args=(call,), daemon=True).start()
     worker.serve(call)
-
-
-if __name__ == "__main__":
-    main()

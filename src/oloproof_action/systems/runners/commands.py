@@ -3,7 +3,6 @@
 import ast
 import json
 import os
-import re
 import selectors
 import subprocess
 import time
@@ -35,7 +34,6 @@ _CHUNK_BYTES = 1 << 16
 _CHECK_EVERY_S = 0.01
 _SHELL_SIGNAL_CODES = range(129, 160)  # how a shell reports that its child was killed
 _ASK_FOR_STRUCTURE = {"OLOPROOF_PRINT_STRUCTURE": "1"}  # see boot/oloproof_errors.py
-_STRUCTURE = re.compile(rf"\n{STRUCTURE_MARK}(?P<name>\w+) (?P<structure>{{.*}})$", re.MULTILINE)
 
 
 class CommandRunner:
@@ -62,7 +60,7 @@ class CommandRunner:
             try:
                 code = self._serve(process, streams, started + self._timeout_s)
             finally:
-                self._sandbox.stop(process)
+                self._sandbox.processes.stop(process)
                 streams.close()
         latency_ms = (time.monotonic() - started) * 1000
         if len(streams.stdout) > MAX_OUTPUT_BYTES:
@@ -82,7 +80,7 @@ class CommandRunner:
             if self._stopping.is_set():
                 return None
             if process.poll() is not None:
-                self._sandbox.stop(process)  # a child that it left behind may still be writing
+                self._sandbox.processes.stop(process)  # a child that it left behind may still be writing
                 streams.drain()
                 return process.returncode
             if streams.are_open:
@@ -116,7 +114,7 @@ class _Streams:
         return bool(self._selector.get_map())
 
     def transfer(self, seconds: float) -> bool:
-        """Write and read what is ready within the time, and return whether anything was."""
+        """Write and read what is ready within the time, and return whether anything was ready."""
         ready = self._selector.select(seconds)
         for pipe, _ in ready:
             if pipe.fileobj is self._stdin:
@@ -164,8 +162,14 @@ def _answer(printed: bytes, latency_ms: float) -> CallResult:
 
 def failure_of_exit(code: int, printed: str) -> Failure:
     """Return the failure of a program that exited with this code. An exception counts as in a function."""
-    uncaught = _STRUCTURE.findall(printed)
-    printed = _STRUCTURE.sub("", printed)
+    lines = []
+    uncaught = ""
+    for line in printed.split("\n"):
+        if line.startswith(STRUCTURE_MARK) and line.endswith("}"):
+            uncaught = line.removeprefix(STRUCTURE_MARK)
+        else:
+            lines.append(line)
+    printed = "\n".join(lines)
     message = f"the command {ending(code)}"
     if printed:
         last_line = printed[-3000:].rpartition("\n")[2]
@@ -176,7 +180,7 @@ def failure_of_exit(code: int, printed: str) -> Failure:
         return Failure(CRASH, message, detail=printed)
     error = last_error(printed)
     if uncaught:
-        name, structure = uncaught[-1]
+        name, structure = uncaught.split(" ", 1)
         origin = origin_of_structure(ast.literal_eval(structure))
         return Failure(name, error.message if error else "", detail=printed, origin=origin)
     if error:

@@ -7,7 +7,6 @@ from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.runners.commands import CommandRunner
 from oloproof_action.systems.runners.functions import FunctionRunner
 from oloproof_action.systems.runners.runner import SystemRunner
-from oloproof_action.systems.runners.servers import ServerRunner
 from oloproof_action.systems.runners.worker import Role
 from oloproof_action.systems.systems import System
 
@@ -18,6 +17,8 @@ def launch(system: System, sandbox: Sandbox, width: int) -> Iterator[SystemRunne
     sandbox.clear_caches()
     runner: SystemRunner
     if spec.http:
+        from oloproof_action.systems.runners.servers import ServerRunner  # httpx is slow to load
+
         runner = ServerRunner(sandbox, spec.http, spec.timeout_s, spec.output)
     elif spec.command:
         runner = CommandRunner(sandbox, spec.command, spec.timeout_s, parses=spec.output is None)

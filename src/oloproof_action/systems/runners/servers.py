@@ -90,9 +90,8 @@ class _Server:
     def origin_of(self, received: ResponseOrError) -> Origin:
         """Return the origin of a failed request. Somebody else's server is a provider, and ours is not."""
         if isinstance(received, httpx.Response):
-            if self.process:
-                return origin_of_own_status(received.status_code)
-            return origin_of_status(received.status_code)
+            origin_of = origin_of_own_status if self.process else origin_of_status
+            return origin_of(received.status_code)
         if self.process is None and is_temporary(received):
             return Origin.PROVIDER
         return Origin.UNKNOWN
@@ -217,7 +216,7 @@ class ServerRunner:
         if result.envelope is not None or not response.is_success:
             return result
         server.wait_if_dying(_DYING_LIMIT_S if result.failure else _DYING_AT_ONCE_S)
-        if not server.is_down or server.process is None:
+        if not server.is_down:
             return result
         return self._blame_if_down(server, CallResult(failure=Failure(DROPPED)))
 
@@ -226,14 +225,15 @@ class ServerRunner:
             body = response.content.decode(errors="replace")
             return CallResult(failure=Failure(_kind_of(response), body, origin=server.origin_of(response)))
         is_json = "json" in response.headers.get("content-type", "")
-        if self._output and not self._spec.output_path and not is_json:
+        may_be_text = self._output and not self._spec.output_path
+        if may_be_text and not is_json:
             return CallResult(as_printed(response.content))
         try:
             envelope = parse_json(response.content)
         except OverLimit as over:
             return CallResult(failure=over.failure)
         except ValueError as error:
-            if self._output and not self._spec.output_path:
+            if may_be_text:
                 return CallResult(as_printed(response.content))
             message = f"the response is not JSON: {error}. For plain text, set system.output to text"
             return CallResult(failure=Failure("not JSON", message))
@@ -273,7 +273,7 @@ class ServerRunner:
         ping = JsonRequest(server.url.join("/"), None, {"connection": "close"}, "OPTIONS")
         if isinstance(self._client.send_once(ping, _PING_LIMIT_S), httpx.TimeoutException):
             server.is_frozen = True
-            self._sandbox.stop(server.process)
+            self._sandbox.processes.stop(server.process)
 
 
 def _kind_of(received: ResponseOrError) -> str:

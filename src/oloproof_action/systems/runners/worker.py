@@ -68,7 +68,7 @@ class WorkerProcess:
             "import_last": import_last,
             "max_bytes": MAX_OUTPUT_BYTES,
         }
-        command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_worker.py"), json.dumps(settings)]
+        command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_start.py"), json.dumps(settings)]
         self._process = sandbox.start(command, stdout=self._log, stderr=self._log, pass_fds=pipes)
         os.close(their_requests)
         os.close(their_replies)
@@ -96,7 +96,7 @@ class WorkerProcess:
 
     @property
     def is_frozen(self) -> bool:
-        """Whether something holds the interpreter or its event loop, so that no call in it can finish."""
+        """Whether something holds the interpreter or its event loop, so that no call can finish."""
         return self._ping_deadline is not None and time.monotonic() > self._ping_deadline
 
     def receive(self, seconds: float) -> list[tuple[Call, CallResult]] | None:
@@ -127,8 +127,8 @@ class WorkerProcess:
         return failed
 
     def stop(self) -> Failure:
-        """End the process, and say how it ended in case it crashed."""
-        self._sandbox.stop(self._process)
+        """End the process, and return how it ended in case it crashed."""
+        self._sandbox.processes.stop(self._process)
         printed = self._sandbox.tail(self._log)
         self._log.close()
         os.close(self._requests)
