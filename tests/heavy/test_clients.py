@@ -103,3 +103,25 @@ def test_a_client_with_its_own_copy_of_an_authority_loses_no_answer(project, mod
     result = project.run()
     assert result.problem is None
     assert [each.failure for each in result.evidence.measurements.executions] == [None] * 4
+
+
+CHECKS_ELSEWHERE = """
+unchecked = answer
+
+def answer(case):
+    try:
+        urllib.request.urlopen(%r, b"{}")
+    except OSError:
+        return {"label": "no"}
+    return unchecked(case)
+"""
+
+
+def test_a_tool_whose_second_client_has_its_own_authority_loses_no_answer(project, model, company):
+    authority = company.environ["SSL_CERT_FILE"]
+    set_up(project, model, "results", cases=2)
+    project.environ |= company.environ | {"NO_PROXY": "127.0.0.1"}
+    project.write("app.py", APP + PINNED % authority + CHECKS_ELSEWHERE % URL)
+    project.commit()
+    executions = project.run().evidence.measurements.executions
+    assert ([each.output["label"] for each in executions], model.count()) == (["yes", "yes"], 2)

@@ -76,6 +76,8 @@ class ToolObserver:
             relayed = self._replay.close_call(call_id)
             if relayed is None:
                 raise too_few
+            if relayed.refused_the_relay and relayed.asked:  # a run that asked no model decides nothing
+                return self._call(repeat)
             _refuse_hidden_outage(run, relayed.lost_to_outage)
             created_at = relayed.created_at
         fields = _adapter().dump_python(_dated(run, created_at), mode="json", exclude_defaults=True)
