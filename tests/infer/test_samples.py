@@ -7,7 +7,8 @@ import pytest
 
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.infer.inference import infer
-from oloproof_action.records import WHOLE_SUITE, Case, Criterion, Execution, Failure, Subject
+from oloproof_action.infer.schedule import distance_to_bar
+from oloproof_action.records import WHOLE_SUITE, Case, Criterion, Drawn, Execution, Failure, Subject
 from support.drawn import LABEL, MARGIN, evidence, finding, policy
 
 STARS = Criterion("label", (1, 5), pass_fail=False)
@@ -111,3 +112,23 @@ def test_usage_that_is_not_known_is_missing_and_never_zero(source, call, amount)
     table = samples.table(samples.measure(source), 1)
     np.testing.assert_array_equal(table.head.mean, [amount])
     assert table.eligible.all()
+
+
+@pytest.mark.parametrize(("bar", "share"), [({"min": 4}, 0.25), ({"max": 2}, 0.25), ({"margin": 2}, 0.5)])
+def test_a_bars_distance_is_a_share_of_the_range_wherever_that_begins(bar, share):
+    [rule] = policy({"id": "rule", "metric": "label"} | bar).rules
+    assert distance_to_bar(rule, (1, 5)) == share
+
+
+@pytest.mark.parametrize("change", ["draws", "cases", "sides"])
+def test_evidence_that_did_more_than_grow_gets_new_tables(change):
+    before = evidence(["1 1"])
+    measured = replace(before.measurements, judgments=evidence(["0 0"]).measurements.judgments)
+    changed = {
+        "draws": replace(before, measurements=replace(measured, draws=[Drawn(1, rerun=1)])),
+        "cases": replace(before, measurements=replace(measured, cases=list(measured.cases))),
+        "sides": replace(before, measurements=measured, subject=Subject("run")),
+    }
+    samples = infer(before)
+    assert samples.table(LABEL, 1).head.mean == [1]
+    assert samples.renewed(changed[change]).table(LABEL, 1).head.mean == [0]
