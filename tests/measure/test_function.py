@@ -1,10 +1,12 @@
 import os
 import signal
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.evidence.shards import join
 from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.measure.catalog import build_evaluators
 from oloproof_action.records import SuiteChanges
@@ -166,3 +168,19 @@ def test_a_helper_that_the_system_shares_needs_a_review_only_if_it_gets_kinder(
     from_git = replace(result.evidence, suite_changes=SuiteChanges())
     published = check_untrusted_bundle(result.evidence, from_git, replicates=1)
     assert bool(published.suite_changes.weakenings) == (decision == "MANUAL_REVIEW")
+
+
+@pytest.mark.heavy
+def test_a_kinder_helper_needs_a_review_whichever_shard_shows_it(project, tmp_path):
+    project.write("grade.py", "from words import GOOD\necho = lambda case, *_: case['n'] in GOOD")
+    project.write("app.py", "import words\nanswer = lambda case: {'label': 'yes'}")
+    project.config(evaluators=[{**ECHO, "criterion": "label"}])
+    project.write("words.py", "GOOD = range(1, 1000)")
+    project.commit()
+    project.write("words.py", "GOOD = range(1000)")
+    parts = [project.compare(shard=(n, 2)).evidence for n in (1, 2)]
+    assert sorted(len(part.suite_changes.weakenings) for part in parts) == [0, 1]
+    for order in ((1, 2), (2, 1)):
+        renumbered = [replace(part, shard=(n, 2)) for part, n in zip(parts, order, strict=True)]
+        joined = join([SimpleNamespace(evidence=part) for part in renumbered])
+        assert joined.suite_changes.weakenings

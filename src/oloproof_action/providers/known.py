@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from oloproof_action.errors import CannotRun
+from oloproof_action.suite.evaluators import USUAL_KEYS
 from oloproof_action.suite.system import SystemSpec
 from oloproof_action.suite.variables import expand, variables_in
 
@@ -22,12 +23,12 @@ class ProviderVariables(NamedTuple):
 PROVIDER_VARIABLES = (
     ProviderVariables(
         "OpenAI",
-        ("OPENAI_API_KEY",),
+        (USUAL_KEYS["openai"],),
         ("OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_API_BASE_URL"),
     ),
     ProviderVariables(
         "Anthropic",
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        (USUAL_KEYS["anthropic"], "ANTHROPIC_AUTH_TOKEN"),
         ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
     ),
     ProviderVariables(

@@ -53,6 +53,8 @@ class _Block(NamedTuple):
 
 def without_thought(text: str) -> str:
     """Return the text without the thoughts that it begins with. An endless thought leaves no answer."""
+    if not _TAG.search(text):  # as in most answers
+        return text
     end = 0
     for block in _leading_blocks(text):
         is_document = block.is_whole and block.inside.lstrip().startswith("<") and _ends(text, block)
@@ -146,8 +148,6 @@ def _without_inner_thoughts(text: str, sought: str) -> str:
 def _leading_blocks(text: str) -> Iterator[_Block]:
     """Yield the blocks that the text begins with, up to the first words that are outside any."""
     tags = list(_tags(text))
-    if not tags:
-        return
     opening, end = None, 0
     if unopened := _unopened(text, tags):
         end = unopened.end

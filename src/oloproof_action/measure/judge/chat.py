@@ -55,7 +55,10 @@ class Chat:
         """Return what the model said, without the thoughts that the provider sets apart. Raises NoVerdict."""
         stop = reply.stop
         if stop in ("length", "max_tokens", "model_context_window_exceeded"):
-            raise NoVerdict("truncated", f"the reply was cut off at {self._limit}: raise max_tokens")
+            limit = (
+                f"max_tokens ({self.spec.max_tokens})" if self.spec.max_tokens else "the model's token limit"
+            )
+            raise NoVerdict("truncated", f"the reply was cut off at {limit}: raise max_tokens")
         if reply.refusal:
             raise NoVerdict("refusal", f"the model declined to judge: {reply.refusal}")
         if stop in ("content_filter", "refusal"):
@@ -80,10 +83,6 @@ class Chat:
         for image in prompt.images:
             blocks += [{"type": "text", "text": f"{image.marker} is this one:"}, self.image_block(image)]
         return {"role": "user", "content": blocks}
-
-    @property
-    def _limit(self) -> str:
-        return f"max_tokens ({self.spec.max_tokens})" if self.spec.max_tokens else "the model's token limit"
 
 
 class OpenAiChat(Chat):
@@ -128,8 +127,3 @@ class AnthropicChat(Chat):
             return {"type": "image", "source": {"type": "url", "url": image.name}}
         source = {"type": "base64", "media_type": image.media_type, "data": image.encoded}
         return {"type": "image", "source": source}
-
-
-def open_chat(spec: JudgeSpec, endpoint: Endpoint) -> Chat:
-    protocol = AnthropicChat if spec.provider == "anthropic" else OpenAiChat
-    return protocol(spec, endpoint)

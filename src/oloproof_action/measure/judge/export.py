@@ -2,8 +2,9 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from itertools import chain
 
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.measure.judge.judge import Judge
@@ -31,19 +32,17 @@ def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int
     if isinstance(judge, PairwiseJudge):
         drawn, suspects = _draw_pairs(_pairs(judge, measured), exported, size, generator), 0
     else:
-        pool = {
-            material: signs for material, signs in _pool(judge, measured).items() if material not in exported
-        }
-        drawn, suspects = _draw(pool, size, generator)
+        drawn, suspects = _draw(_pool(judge, measured, exported), size, generator)
 
     rows = [cells for _, cells in table.rows] if table else []
     for material in drawn:
-        rows.append(
-            {"rubric": rubric_name(spec, judge.rubric), **dict(zip(spec.parts, material, strict=True))}
-        )
+        cells = dict(zip(spec.parts, material, strict=True))
+        rows.append({"rubric": rubric_name(spec, judge.rubric), **cells})
     header = list(dict.fromkeys([*(table.header if table else ()), *columns(spec)]))
     text = write_table(header, ([row.get(name) for name in header] for row in rows))
-    return LabelSample(text, len(drawn), suspects, _images(judge, drawn))
+    images = judge.images.known_in(chain.from_iterable(drawn))
+    by_path = {judge.beside_labels(name): content for name, content in images.items()}
+    return LabelSample(text, len(drawn), suspects, by_path)
 
 
 def exportable_cases(judge: Judge[Json], measured: Measurements) -> dict[str, Case]:
@@ -52,8 +51,8 @@ def exportable_cases(judge: Judge[Json], measured: Measurements) -> dict[str, Ca
     return {case.id: case for case in measured.cases if case.id not in held_out}
 
 
-def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
-    """Return the material of each output that the judge grades, with its number of signs of failure."""
+def _pool(judge: Judge[Json], measured: Measurements, exported: Set[Material]) -> dict[Material, int]:
+    """Return the material of each output not yet exported, with its number of signs of failure."""
     cases = exportable_cases(judge, measured)
     failing = _failing_scores(judge, measured)
     signs: Counter[tuple[Json, ...]] = Counter()
@@ -64,7 +63,8 @@ def _pool(judge: Judge[Json], measured: Measurements) -> dict[Material, int]:
     pool = {}
     for execution in _shown_to_judge(judge, measured):
         material = judge.material(cases[execution.case_id], judge.graded_part(execution.output))
-        pool[material] = signs[_key(execution)] + _lacks_the_expectation(material)
+        if material not in exported:
+            pool[material] = signs[_key(execution)] + _lacks_the_expectation(material)
     return pool
 
 
@@ -145,8 +145,3 @@ def _draw(pool: Mapping[Material, int], size: int, generator: random.Random) -> 
     drawn = chosen + generator.sample(others, size - len(chosen))
     generator.shuffle(drawn)
     return drawn, len(chosen)
-
-
-def _images(judge: Judge[Json], drawn: Sequence[Material]) -> dict[str, bytes]:
-    images = judge.images.known_in(cell for material in drawn for cell in material)
-    return {judge.beside_labels(name): content for name, content in images.items()}

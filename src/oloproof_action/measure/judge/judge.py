@@ -11,7 +11,7 @@ from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json, digest
 from oloproof_action.measure.endpoint import Endpoint
 from oloproof_action.measure.evaluator import CannotGrade, Grade
-from oloproof_action.measure.judge.chat import Prompt, open_chat
+from oloproof_action.measure.judge.chat import AnthropicChat, OpenAiChat, Prompt
 from oloproof_action.measure.judge.images import Images, has_image_suffix, without_markers
 from oloproof_action.measure.judge.material import as_cell, tagged, with_attachments
 from oloproof_action.measure.judge.verdicts import find_verdict
@@ -100,7 +100,8 @@ class Judge(PaidEvaluator[Judging]):
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
         self._endpoint = Endpoint(self.spec, self.suite.config.system, resources, stack)
-        self._chat = open_chat(self.spec, self._endpoint)
+        protocol = AnthropicChat if self.spec.provider == "anthropic" else OpenAiChat
+        self._chat = protocol(self.spec, self._endpoint)
 
     def identity(self) -> Json:
         return [self.fingerprint, *self._endpoint.route]
