@@ -104,7 +104,7 @@ class HistoryInMemory:
         if not isinstance(outcome, Forward):
             return None
         number = next(self._replies)
-        outcome.begin_reply(200, "application/json", [])
+        outcome.begin_reply(200, [("content-type", "application/json")])
         outcome.add(json.dumps(chat("yes").body | {"number": number}).encode())
         exchanges.record(outcome)
         return number
