@@ -15,10 +15,14 @@ from oloproof_action.records import (
     Criterion,
     Decision,
     Evidence,
+    FinishedShard,
     Inherited,
     Problem,
     Reason,
+    Result,
     RunState,
+    Stopped,
+    Trial,
 )
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, finding, policy
 
@@ -127,3 +131,21 @@ def test_the_only_broken_run_that_an_approval_lets_through_is_one_without_secret
 def test_a_pair_that_the_base_left_unjudged_is_not_missing_on_the_head(text, share):
     given = evidence([text, "1 1"], criterion=Criterion("label", pass_fail=False, pairwise=True))
     assert finding(given, MARGIN).share_missing_on_head == share
+
+
+def test_an_inherited_decision_stands_without_rules_of_its_own():
+    assert Result(Evidence(), Inherited(Decision.PASS, [])).decision is Decision.PASS
+
+
+@pytest.mark.parametrize(
+    ("ending", "exit_code"),
+    [
+        (Stopped(Problem(RunState.CONFIG_ERROR, Cause.NO_BASELINE, "")), 2),
+        (Stopped(Problem(RunState.RUN_ERROR, Cause.NO_BASELINE, "")), 5),
+        (FinishedShard(""), 0),
+        (Trial(1), 0),
+    ],
+)
+def test_a_run_without_a_decision_blocks_and_its_exit_code_says_why(ending, exit_code):
+    result = Result(Evidence(), ending)
+    assert (result.decision, result.action, result.exit_code) == (None, Action.BLOCK, exit_code)
