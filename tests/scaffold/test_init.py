@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from oloproof_action.cli.init import Options, init
 from oloproof_action.errors import ConfigError
 from oloproof_action.gather.draws import Allowance
 from oloproof_action.gather.simulated import SimulatedSource
-from oloproof_action.records import Case, Criterion, Evidence, Measurements
+from oloproof_action.records import Case, Criterion, Decision, Evidence, Measurements
 from oloproof_action.scaffold.policy import Score, policy_text
 from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.formats.documents import read_policy
@@ -24,13 +25,24 @@ def written(project, config="oloproof.yaml"):
         return suite
 
 
-@pytest.mark.parametrize(
-    ("files", "way"), [({}, "--cases cases.jsonl"), ({"qa/golden.csv": "q,a\n1,2"}, "--cases qa/golden.csv")]
-)
-def test_a_function_without_right_answers_gets_no_gate(started, files, way):
-    with pytest.raises(ConfigError, match=f"--system app:answer {way}"):
-        started({"app.py": "def answer(text): return text", **files}, system="app:answer")
-    assert started.project.git("status", "--porcelain", "--ignored") == ""
+def test_a_function_without_right_answers_gets_a_gate_that_passes_no_change_until_it_has_some(started):
+    started({"app.py": "def answer(text): return text"}, system="app:answer")
+    project = started.project
+    project.commit()
+    project.write("app.py", "def answer(text): return text.strip()")
+    assert project.compare().decision is Decision.INSUFFICIENT_EVIDENCE
+    assert project.cli("run").returncode == 3
+
+    rows = [json.dumps({"input": f"q{n}", "expected": f"q{n}"}) for n in range(80)]
+    project.write("cases.jsonl", "\n".join(rows))
+    project.commit()
+    project.write("app.py", "def answer(text): return text.lower()")
+    assert project.compare().decision is Decision.PASS
+
+
+def test_a_function_takes_the_cases_that_lie_where_the_starter_case_would(started):
+    started({"app.py": "def answer(text): return text", **CASES}, system="app:answer")
+    assert [case.expected for case in written(started.project).cases] == ["a"]
 
 
 @pytest.mark.parametrize(("target", "words"), [("app.py", "module:function"), ("ap:answer", "no ap.py")])

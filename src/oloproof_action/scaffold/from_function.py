@@ -1,6 +1,7 @@
 """The way in for a function: hold it to the team's own cases, with an evaluator for every expectation."""
 
 import ast
+import json
 import math
 import re
 from collections import defaultdict
@@ -10,7 +11,7 @@ from oloproof_action.base.values import Json, dig
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.records import Case
 from oloproof_action.scaffold import checks, drafts, golden
-from oloproof_action.scaffold.dialogue import Dialogue, with_choices
+from oloproof_action.scaffold.dialogue import Dialogue
 from oloproof_action.scaffold.drafts import Draft
 from oloproof_action.scaffold.first_run import first_answers
 from oloproof_action.scaffold.policy import Score, independent
@@ -21,18 +22,19 @@ from oloproof_action.suite.cases import read_cases
 
 _SAMPLE = 8  # cases, which show the form of a function's answers
 _FACTS = "facts"  # the key that one evaluator checks together with `forbidden`
-_NEEDS_CASES = """\
-nothing was written, since a gate without right answers would pass a broken system. Put about 50 cases in a \
-file, one a line, such as {"input": "Do you ship to Portugal?", "expected": "yes"}. Then run init with:"""
+_UNTIL_ANSWERS_ARE_SEEN = {"type": "contains", "criterion": "correct"}
+_STARTER_FILE = "cases.jsonl"
+_STARTER_QUESTION = "Do you ship to Portugal?"
 
 
 def with_a_function(project: Project, target: str, dialogue: Dialogue) -> Draft:
     module = _module_of(project, target)
-    if dialogue.options.cases is None:
-        ways = golden.ways_with_a_function(project, target) or [f"--system {target} --cases cases.jsonl"]
-        raise ConfigError(with_choices(_NEEDS_CASES, ways))
-    file = project.named(dialogue.options.cases, "--cases")
     input_keys = _input_keys(project.text(module), target.partition(":")[2])
+    file = project.folder / _STARTER_FILE
+    if dialogue.options.cases:
+        file = project.named(dialogue.options.cases, "--cases")
+    elif not project.has(file):
+        return _with_a_starter_case(project, target, module, input_keys, dialogue)
     columns = golden.map_columns(project, file, input_keys, dialogue)
     cases, _ = read_cases({str(file): project.read(file)}, columns)
     by_key = _by_expectation(list(cases))
@@ -43,13 +45,30 @@ def with_a_function(project: Project, target: str, dialogue: Dialogue) -> Draft:
     mapping = "".join(f", {key} from {name}" for key, name in columns.items())
     dialogue.took.append(f"the cases in {file}{mapping}")
     draft.settings |= {"dataset": relative(file, project.folder), "columns": columns}
-    draft.settings["evaluators"] = [{"type": "contains", "criterion": "correct"}]  # until answers are seen
+    draft.settings["evaluators"] = [_UNTIL_ANSWERS_ARE_SEEN]
     answers = _sample_answers(project, draft, by_key, dialogue)
     draft.settings["evaluators"] = []
     for key, with_key in by_key.items():
         evaluator = _evaluator(key, with_key, answers, dialogue)
         draft.settings["evaluators"].append(evaluator)
         draft.scores.append(Score(evaluator["criterion"], cases=independent(with_key)))
+    return draft
+
+
+def _with_a_starter_case(
+    project: Project, target: str, module: File, input_keys: list[str], dialogue: Dialogue
+) -> Draft:
+    """Return a gate that has no right answer yet, and so cannot pass a change."""
+    draft = drafts.for_function(project, target, module, dialogue)
+    draft.settings |= {"dataset": _STARTER_FILE, "evaluators": [_UNTIL_ANSWERS_ARE_SEEN]}
+    case = {"id": "starter", "input": dict.fromkeys(input_keys, _STARTER_QUESTION) or _STARTER_QUESTION}
+    draft.new_files[project.folder / _STARTER_FILE] = json.dumps(case) + "\n"
+    draft.scores.append(Score("correct", has_floor=True))
+    example = json.dumps(case | {"expected": "yes"})
+    advice = f"Put about 50 cases in {_STARTER_FILE}, one a line, such as {example}."
+    if ways := golden.ways_with_a_function(project, target):
+        advice += f" Or delete the new files, and run init with {ways[0]}"
+    dialogue.left_out.append(f"the right answers, without which no change can pass. {advice}")
     return draft
 
 

@@ -21,7 +21,7 @@ rules:
   # Each score may get worse by its margin at most: 5% of its range, or about one case's worth if more.
   # `over: suite` asks that of these cases alone, and repeats them until it can tell.
 {rules}  # A bar for the head alone. `run`, which has no base, needs one.
-  # - {{id: floor, metric: {metric}, {bar}}}
+  {floor}
 # What a case that is shown to have broken does, whatever the average: `show`, `review` or `fail`.
 confirmed_breaks: {on_breaks}
 """
@@ -40,6 +40,7 @@ class Score:
     cases: int = 0  # independent ones; 0 if they were not counted
     is_at_worst: bool = False  # in every case
     passing: Sequence[str] = ()  # the words that pass, if it is a verdict in words
+    has_floor: bool = False  # so that `run` can be tried on it
 
 
 def independent(cases: Sequence[Case]) -> int:
@@ -69,8 +70,11 @@ def policy_text(scores: Sequence[Score], replicates: int) -> str:
     bar = f"min: {low + 0.6 * (high - low):g}"
     if first.lower_is_better:
         bar = f"max: {low + 0.4 * (high - low):g}"
+    floor = f"- {{id: floor, metric: {quoted(first.name)}, {bar}}}"
+    if not first.has_floor:
+        floor = f"# {floor}"
     on_breaks = "show" if any(score.cases >= _MANY_CASES for score in scores) else "review"
-    text = _POLICY.format(rules=rules, metric=quoted(first.name), bar=bar, on_breaks=on_breaks)
+    text = _POLICY.format(rules=rules, floor=floor, on_breaks=on_breaks)
     if replicates > _USUAL_MAX_REPEATS:
         text += f"max_repeats: {replicates}\n"
     return text
