@@ -53,7 +53,7 @@ class _Block(NamedTuple):
 
 def without_thought(text: str) -> str:
     """Return the text without the thoughts that it begins with. An endless thought leaves no answer."""
-    if not _TAG.search(text):  # as in most answers
+    if not _may_have_a_tag(text):
         return text
     end = 0
     for block in _leading_blocks(text):
@@ -77,7 +77,7 @@ def without_thought_blocks(value: Json) -> Json:
 
 def without_possible_thoughts(value: Json, sought: str) -> Json:
     """Return the value without all that may be a thought. A block that `sought` names stays."""
-    if isinstance(value, str):
+    if isinstance(value, str) and _may_have_a_tag(value):
         return _without_inner_thoughts(_after_possible_thoughts(value, sought), sought)
     if isinstance(value, list):
         return [without_possible_thoughts(part, sought) for part in value]
@@ -189,6 +189,11 @@ def _tags(text: str) -> Iterator[Tag]:
         closes = bool(match["slash"] or match["channel_end"]) or ("end" in words and "|" in match[0])
         if has_square_tags or name == "think" or not match[0].startswith("["):
             yield Tag(name, closes, *match.span())
+
+
+def _may_have_a_tag(text: str) -> bool:
+    """Return False for most answers, in a fiftieth of the time that the pattern takes."""
+    return "<" in text or "[" in text or "◁" in text or "assistantfinal" in text
 
 
 def _ends(text: str, block: _Block) -> bool:

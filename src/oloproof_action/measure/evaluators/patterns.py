@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import lru_cache
 
 import regex
 
@@ -15,6 +16,8 @@ from oloproof_action.suite.evaluators import RegexSpec
 _SECONDS = 1.0  # of processor time for one search, so that a busy machine changes no verdict
 _SECONDS_AFTER_A_STALL = 0.1  # a pattern that stalls once tends to stall on every answer
 _SECONDS_PER_MB = 5.0  # on top, for long answers
+
+_compiled = lru_cache(maxsize=1024)(regex.compile)  # its own cache costs more than a search
 
 
 class PatternEvaluator(Evaluator[Spec]):
@@ -30,7 +33,7 @@ class PatternEvaluator(Evaluator[Spec]):
         seconds += _SECONDS_PER_MB * len(text) / 1e6
         try:
             # Other threads wait meanwhile, or their processor time would count too.
-            return regex.search(pattern, text, timeout=seconds, concurrent=False)
+            return _compiled(pattern).search(text, timeout=seconds, concurrent=False)
         except TimeoutError:
             raise TimeoutError(pattern) from None
 
