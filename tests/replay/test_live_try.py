@@ -8,7 +8,7 @@ import pytest
 
 from oloproof_action.records import Decision, RunState
 from support.project import NO_REGRESSION
-from support.provider import Reply, chat
+from support.provider import Provider, Reply, chat, passes_good_outputs, prefers_good_answers
 from support.replaying import APP, add_comment, draws, reword, set_up
 
 pytestmark = pytest.mark.heavy
@@ -25,14 +25,24 @@ def answer(case):
         ask(f"Step {step} of {case['n']}")
     return last_step(case)
 """
+ONLY_ONE_CASE_ASKS = """
+asking = answer
+
+def answer(case):
+    return asking(case) if case["n"] == %d else {"label": "yes"}
+"""
+EXACT = {"type": "exact_match", "criterion": "label", "field": "label"}
 
 
-def refactor_of_stored_main(project, model, kind="callable", cases=20, app=APP, **config):
+def refactor_of_stored_main(
+    project, model, kind="callable", cases=20, app=APP, rules=None, is_push=False, **config
+):
     set_up(project, model, kind, cases, **config)
     project.write("app.py", app)
-    project.policy(NO_REGRESSION | {"margin": 0.5}, FLOOR, confirm_calls=0)
+    rules = rules or [NO_REGRESSION | {"margin": 0.5}, FLOOR]
+    project.policy(*rules, confirm_calls=0, require_validated_evaluators=False)
     project.commit()
-    project.run()
+    project.run(warm=is_push)
     model.count()
     add_comment(project)
 
@@ -236,3 +246,71 @@ def test_a_try_in_which_every_case_failed_leads_to_new_replies_on_every_run(proj
     failures = iter([Reply({"error": "bad request"}, 400)])
     model.answer = lambda call: next(failures, None) or answer(call)
     assert went_live(project.compare()) and went_live(project.compare())
+
+
+def test_a_try_goes_on_until_it_meets_a_case_that_asks_the_model(project, model):
+    refactor_of_stored_main(project, model, "http", cases=8, app=APP + ONLY_ONE_CASE_ASKS % 3)
+    model.answer = lambda call: Reply({}, 503)
+    assert [project.compare().run_state for _ in range(2)] == [RunState.RUN_ERROR] * 2
+    model.answer = model.draw
+    model.count()
+    result = project.compare()
+    assert (result.decision, went_live(result), model.count()) == (Decision.PASS, False, 1)
+
+
+def test_a_try_can_fail_though_no_case_always_passed(project, model):
+    def wrong_at_the_fourth_time(call):
+        times = sum(other.body == call.body for other in model.calls)
+        return chat({"label": "no"}) if times == 4 else model.draw(call)
+
+    model.answer = wrong_at_the_fourth_time
+    refactor_of_stored_main(project, model, cases=8, replicates=4)
+    held = project.compare()
+    assert (held.decision, went_live(held), model.count()) == (Decision.PASS, False, 1)
+    project.write("app.py", BANNED)
+    wrong_if_banned(model)
+    assert project.compare().exit_code != 0
+
+
+def judged_by(judge, kind, criterion):
+    settings = {
+        "provider": "openai_compatible",
+        "model": "big",
+        "base_url": judge.url,
+        "rubric_text": "Good?",
+    }
+    return {"type": kind, "criterion": criterion, **settings}
+
+
+def test_a_suite_of_duels_alone_holds_in_the_try(project, model):
+    with Provider(prefers_good_answers) as judge:
+        evaluators = [judged_by(judge, "pairwise_judge", "label")]
+        rules = [NO_REGRESSION | {"margin": 0.5}]
+        refactor_of_stored_main(project, model, cases=8, rules=rules, is_push=True, evaluators=evaluators)
+        result = project.compare()
+    assert (result.exit_code, went_live(result), model.count()) == (0, False, 1)
+
+
+@pytest.mark.parametrize("is_ruled", [True, False])
+def test_a_judges_outage_in_the_try_matters_only_if_a_rule_reads_the_judge(project, model, is_ruled):
+    def passes(call):
+        return passes_good_outputs(call, mark="yes")
+
+    with Provider(passes) as judge:
+        evaluators = [judged_by(judge, "rubric_judge", "label")]
+        if not is_ruled:
+            evaluators = [EXACT, judged_by(judge, "rubric_judge", "tone")]
+        refactor_of_stored_main(project, model, cases=8, evaluators=evaluators)
+        judge.answer = lambda call: Reply({}, 503, {"retry-after": "0"})
+        first = project.compare()
+        judge.answer = passes
+        second = project.compare()
+    assert first.run_state is (RunState.RUN_ERROR if is_ruled else RunState.COMPLETE)
+    assert (second.exit_code, went_live(second), model.count()) == (0, False, 1)
+
+
+def test_a_budget_that_just_covers_the_try_is_enough(project, model):
+    refactor_of_stored_main(project, model, cases=8)
+    config = (project.root / "oloproof.yaml").read_text()
+    project.write("oloproof.yaml", f"{config}budget: {json.dumps({'calls': 1})}\n")
+    assert (project.compare().decision, model.count()) == (Decision.PASS, 1)

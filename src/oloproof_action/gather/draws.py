@@ -19,7 +19,7 @@ from oloproof_action.decide.looks import looks_to_come, rules_in_force, wants_re
 from oloproof_action.decide.release import release
 from oloproof_action.decide.scopes import scoped_rules
 from oloproof_action.gather.endings import problem_in
-from oloproof_action.gather.live_try import TryLive, first_try, further_try, went_wrong
+from oloproof_action.gather.live_try import TryLive, further_try, new_try, went_wrong
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.schedule import could_pass, doublings, rerun_look, schedule
 from oloproof_action.records import BOTH_SIDES, SUITE_CHANGES, Action, Draw, Evidence, LeftOpen, Reason, Side
@@ -124,7 +124,7 @@ class _Needs:
             blocks = finding.id != SUITE_CHANGES and release(finding, self._policy, evidence) is Action.BLOCK
             if blocks or finding.reason is Reason.RULE_RELAXED:
                 return None
-        return first_try(evidence, self._policy)
+        return new_try(evidence, self._policy)
 
     def first_look(self, findings: Findings) -> Draw | None:
         """Return the first look over the suite. No case is in doubt before it has those repeats."""

@@ -6,6 +6,7 @@ A recording cannot show that the model is retired, that a header matters, or tha
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from oloproof_action.base.text import count
 from oloproof_action.base.values import digest
@@ -14,6 +15,8 @@ from oloproof_action.records import (
     Case,
     Caveat,
     Evidence,
+    Execution,
+    Judgment,
     LiveTry,
     Measurements,
     Problem,
@@ -41,11 +44,12 @@ def size_of_try(cases: int) -> int:
     return min(max(cases // 10, 1), _MOST_CASES)
 
 
-def first_try(evidence: Evidence, policy: Policy) -> TryLive:
-    """Return a try of a tenth of the suite at most, of the cases that always scored best."""
+def new_try(evidence: Evidence, policy: Policy) -> TryLive:
+    """Return a try of a tenth of the suite at most, from the cases that always scored best."""
     assert evidence.requests
-    cases, lowest = evidence.measurements.cases, _steady_cases(evidence, policy)
-    size = size_of_try(len({each.case_id for each in evidence.measurements.judgments}))  # a shard has its own
+    cases = evidence.measurements.cases
+    lowest = _steady_cases(evidence, policy)
+    size = size_of_try(len(_judged_ids(evidence)))
     # Heads that send the same requests get the same cases, or a comment would be a new choice of them.
     first_repeat = evidence.requests.first_repeat
     seed = digest([evidence.subject.fingerprints.get("base"), first_repeat and first_repeat.requests])
@@ -64,42 +68,48 @@ def first_try(evidence: Evidence, policy: Policy) -> TryLive:
 
 
 def further_try(evidence: Evidence, policy: Policy) -> TryLive | None:
-    """Return a try of the cases that have not held yet: a lone miss, and those that an outage hit."""
+    """Return a try of a lone miss and of the cases that an outage hit, or of others if no case asked."""
     assert evidence.requests
     tries = evidence.requests.live_tries
+    if tries[-1].idle:
+        return new_try(evidence, policy)
     pending = {*tries[-1].missed, *tries[-1].unanswered}
     if not pending or sum(bool(each.unanswered) for each in tries) >= _MOST_OUTAGES:
         return None
     cases = [case for case in evidence.measurements.cases if case.id in pending]
-    return TryLive(cases, first_try(evidence, policy).stretch)
+    return TryLive(cases, new_try(evidence, policy).stretch)
 
 
 def went_wrong(tries: Sequence[LiveTry]) -> bool:
     """Return whether the head missed twice, or once in a few cases. One miss in four may well be chance."""
-    first = tries[0]
+    first = next((each for each in tries if not each.idle), LiveTry())
     is_full = len([*first.held, *first.missed, *first.unanswered]) >= _MOST_CASES
-    return misses(tries) > (1 if is_full else 0)
+    misses = sum(len(each.missed) for each in tries)
+    return misses > (1 if is_full else 0)
 
 
-def misses(tries: Sequence[LiveTry]) -> int:
-    return sum(len(each.missed) for each in tries)
+def setbacks(tries: Sequence[LiveTry]) -> int:
+    """Return how many cases have missed or were idle. After each, the next try needs replies of its own."""
+    return sum(len(each.missed) + len(each.idle) for each in tries)
 
 
 def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Policy) -> LiveTry:
-    """Return how the head did on new replies, against the worst that each case had done before."""
+    """Return how the head did on new replies, against what each case could be counted on to score."""
     tried = watched = {case.id: case for case in step.cases}
     if not replayed.capabilities.single_cases:  # the new replies may have gone to other cases than were meant
         steady = _steady_cases(replayed, policy)
         watched = {case.id: case for case in replayed.measurements.cases if case.id in steady}
-    before, now = _worst_scores(replayed.measurements, policy), _worst_scores(live, policy)
-    missed = watched.keys() - {judgment.case_id for judgment in live.judgments}
-    for case_id in watched:
-        if any(score < before[case_id].get(name, 0) - _WORSE_BY for name, score in now[case_id].items()):
-            missed.add(case_id)
+
+    missed = watched.keys() - {record.case_id for record in live.records}
+    floors = _floors(replayed.measurements, policy)
+    for judgment, score in _scaled_scores(live, policy):
+        floor = floors[judgment.case_id].get(judgment.criterion, 0)
+        if judgment.case_id in watched and score < floor - _WORSE_BY:
+            missed.add(judgment.case_id)
 
     unanswered, cause = set(), ""
     answered = {each.case_id for each in live.executions if each.output is not None}
-    for record in live.records:
+    for record in _records_that_count(live, policy):
         case_id, failure = record.case_id, record.failure
         if failure is None or case_id not in watched:
             continue
@@ -111,6 +121,15 @@ def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Pol
             cause = failure.kind if is_hidden(watched[case_id]) else failure.summary
     held = tried.keys() - missed - unanswered
     return LiveTry(sorted(held), sorted(missed - unanswered), sorted(unanswered), cause)
+
+
+def without_a_request(tried: LiveTry, replayed: Evidence) -> LiveTry:
+    """Return what a try shows if it sent no request. Its cases were idle, or missed if no other is left."""
+    if tried.missed or tried.unanswered:
+        return tried
+    if _judged_ids(replayed) - _idle_ids(replayed) - set(tried.held):
+        return LiveTry(idle=tried.held)
+    return LiveTry(missed=sorted(_judged_ids(replayed)))
 
 
 def unfinished(tries: Sequence[LiveTry]) -> Problem | None:
@@ -142,28 +161,71 @@ def notices_of_try(requests: Requests) -> Iterator[str]:
         )
 
 
-def _steady_cases(evidence: Evidence, policy: Policy) -> dict[str, float]:
-    """Return the lowest score of each case that never failed, and always scored about as well as the best.
+def _judged_ids(evidence: Evidence) -> set[str]:
+    """Return the ids of this run's cases, which for a shard are not the whole suite's."""
+    return {each.case_id for each in evidence.measurements.judgments}
 
-    Where the relay knows which cases were replayed, only those are returned.
+
+def _idle_ids(evidence: Evidence) -> set[str]:
+    assert evidence.requests
+    return {case_id for each in evidence.requests.live_tries for case_id in each.idle}
+
+
+def _steady_cases(evidence: Evidence, policy: Policy) -> dict[str, float]:
+    """Return the lowest floor of each case that never failed, and whose floor is about as high as any.
+
+    Where the relay knows which cases were replayed, only those cases are returned.
     """
     assert evidence.requests
-    judgments = evidence.measurements.judgments
-    judged = {each.case_id for each in judgments}
-    answered = judged - {each.case_id for each in judgments if each.side == "head" and each.failure}
+    candidates = _judged_ids(evidence) - _idle_ids(evidence)
+    records = _records_that_count(evidence.measurements, policy)
+    answered = candidates - {each.case_id for each in records if each.side == "head" and each.failure}
     replayed = {case_id for case_id, case in evidence.requests.cases.items() if case.was_replayed}
-    worst = _worst_scores(evidence.measurements, policy)
+    floors = _floors(evidence.measurements, policy)
     lowest = {}
-    for case_id in replayed & answered or answered or judged:
-        lowest[case_id] = min(worst[case_id].values(), default=0)
+    for case_id in replayed & answered or answered or candidates:
+        lowest[case_id] = min(floors[case_id].values(), default=0)
     best = max(lowest.values(), default=0)
-    return {case_id: score for case_id, score in lowest.items() if score >= best - _WORSE_BY}
+    return {case_id: floor for case_id, floor in lowest.items() if floor >= best - _WORSE_BY}
 
 
-def _worst_scores(measured: Measurements, policy: Policy) -> Mapping[str, dict[str, float]]:
-    """Return each case's worst score on either side under each criterion, from 0 for the worst to 1."""
+def _records_that_count(measured: Measurements, policy: Policy) -> list[Execution | Judgment]:
+    """Return the executions, and the judgments that a rule reads."""
+    ruled = {criterion.name for criterion in policy.ruled(measured.criteria)}
+    judgments = [each for each in measured.judgments if each.criterion in ruled]
+    return [*measured.executions, *judgments]
+
+
+def _floors(measured: Measurements, policy: Policy) -> Mapping[str, dict[str, float]]:
+    """Return by case and criterion the score that a case can be counted on for: its worst on either side.
+
+    If every case has once done so badly that it could not miss, a case's floor is its usual score instead.
+    """
+    by_criterion: dict[str, dict[str, list[tuple[int, float]]]] = defaultdict(lambda: defaultdict(list))
+    for judgment, score in _scaled_scores(measured, policy):
+        by_criterion[judgment.criterion][judgment.case_id].append((judgment.repeat, score))
+    floors: dict[str, dict[str, float]] = defaultdict(dict)
+    for criterion, by_case in by_criterion.items():
+        can_miss = any(_worst(scores) > _WORSE_BY for scores in by_case.values())
+        for case_id, scores in by_case.items():
+            floors[case_id][criterion] = _worst(scores) if can_miss else _usual(scores)
+    return floors
+
+
+def _worst(scores: Sequence[tuple[int, float]]) -> float:
+    return min(score for _, score in scores)
+
+
+def _usual(scores: Sequence[tuple[int, float]]) -> float:
+    """Return the mean, or the first repeat's score if lower, since a tool's try replays that repeat."""
+    mean = fmean(score for _, score in scores)
+    of_first_repeat = [score for repeat, score in scores if repeat == 0]
+    return min([mean, *of_first_repeat])
+
+
+def _scaled_scores(measured: Measurements, policy: Policy) -> Iterator[tuple[Judgment, float]]:
+    """Yield each judgment that a rule reads, with its score from 0 for the worst to 1. Duels are left out."""
     criteria = {each.name: each for each in policy.ruled(measured.criteria)}
-    worst: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for judgment in measured.judgments:
         criterion = criteria.get(judgment.criterion)
         if judgment.score is None or criterion is None or criterion.range is None or criterion.pairwise:
@@ -172,6 +234,4 @@ def _worst_scores(measured: Measurements, policy: Policy) -> Mapping[str, dict[s
         score = (judgment.score - low) / (high - low)
         if policy.lower_is_better(criterion.name):
             score = 1 - score
-        of_case = worst[judgment.case_id]
-        of_case[criterion.name] = min(score, of_case.get(criterion.name, score))
-    return worst
+        yield judgment, score

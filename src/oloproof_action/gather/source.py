@@ -129,7 +129,7 @@ class SystemSource:
         self._sides.close()  # two copies of the head must not run at once
         # A try that cannot run must not stop the run, and its failures are stored even if every case fails.
         resources = replace(self._resources, stopping=threading.Event(), trial=True)
-        relay = self._replay.open_try(live_try.misses(self._live_tries), step.stretch, resources)
+        relay = self._replay.open_try(live_try.setbacks(self._live_tries), step.stretch, resources)
         head_alone = replace(self._prepared, systems={"head": self._prepared.systems["head"]})
         case_ids = [case.id for case in step.cases]
         try:
@@ -144,6 +144,8 @@ class SystemSource:
             tried = LiveTry(missed=case_ids)  # one case's error may end a tool's whole run
         if relay.met_outage:  # which the system may have shown as an error of its own, or as a wrong answer
             tried = replace(tried, missed=(), unanswered=[*tried.missed, *tried.unanswered])
+        if replayed.capabilities.single_cases and not relay.has_asked:
+            tried = live_try.without_a_request(tried, replayed)
         if tried.unanswered and not tried.missed:  # the next try pays only for the replies that it lacks
             resources.store.discard(answers_shelf(relay.answers_name))
         return tried

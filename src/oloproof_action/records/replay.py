@@ -73,6 +73,7 @@ class LiveTry:
     missed: Sequence[str] = ()  # they failed, or scored clearly worse than they ever had
     unanswered: Sequence[str] = ()  # for an outage or the budget, which say nothing about the head
     cause: str = ""  # of that
+    idle: Sequence[str] = ()  # they sent no request, which says nothing about the head either
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ class Comparison:
 
     def _asked_no_model(self, relay: SideReplay) -> bool:
         """Return whether a side sent no request, though it has a key, or a base that asks without a key."""
-        if not relay.traces or _any_asked(relay.traces):
+        if not relay.traces or relay.has_asked:
             return False
         spec = relay.spec
         has_gateway = isinstance(spec.replay, list) and bool(spec.required_secrets)

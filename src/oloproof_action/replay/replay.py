@@ -89,13 +89,13 @@ class Replay:
         )
         return sides
 
-    def open_try(self, misses: int, stretch: tuple[float, float], resources: Resources) -> SideReplay:
-        """Return a relay that gives the head new replies, and other new ones after each of its `misses`.
+    def open_try(self, setbacks: int, stretch: tuple[float, float], resources: Resources) -> SideReplay:
+        """Return a relay that gives the head new replies, and other new ones after each of its `setbacks`.
 
         A tool must run every case, so it gets them only for a `stretch` of its run, given as two shares.
         """
         pinned = []
-        circumstances: list[object] = ["try", self._head, misses]
+        circumstances: list[object] = ["try", self._head, setbacks]
         if self._suite.config.system.results:
             pinned.append(self._without_stretch(self._comparison.head, *stretch))
             circumstances.append(stretch)

@@ -80,6 +80,11 @@ class SideReplay:
         return notices
 
     @property
+    def has_asked(self) -> bool:
+        """Whether any call has sent a model a request, in this run or for a stored answer."""
+        return any(trace.asked for trace in self.traces.values())
+
+    @property
     def met_outage(self) -> bool:
         logs = [*self.exchanges.open_calls.values(), *self._pools.values()]
         return self._a_call_met_outage or any(log.met_outage for log in logs)
