@@ -184,3 +184,94 @@ def test_a_kinder_helper_needs_a_review_whichever_shard_shows_it(project, tmp_pa
         renumbered = [replace(part, shard=(n, 2)) for part, n in zip(parts, order, strict=True)]
         joined = join([SimpleNamespace(evidence=part) for part in renumbered])
         assert joined.suite_changes.weakenings
+
+
+READS = {
+    "by its name": "good = open('data/good.txt').read()",
+    "by a name that it works out": "good = pathlib.Path('data', 'good').with_suffix('.txt').read_text()",
+    "through another program": "good = subprocess.check_output(['cat', 'data/good.txt'], text=True)",
+}
+
+
+@pytest.fixture
+def reading(project, tmp_path_factory):
+    """Return a way to commit a grader whose accepted answers are in a file, and which counts its calls."""
+    log = tmp_path_factory.mktemp("log") / "calls"
+
+    def commit(statement, system=None, good="yes"):
+        source = f"import glob, pathlib, subprocess\ndef echo(_, output, __):\n    {statement}\n"
+        source += f"    open({str(log)!r}, 'a').write('x')\n    return output['label'] in good.split()\n"
+        project.write("grade.py", source)
+        project.write("app.py", "answer = lambda case: {'label': 'yes'}")
+        project.write("data/good.txt", good)
+        project.config(system or {}, evaluators=[{**ECHO, "criterion": "label"}])
+        project.commit()
+        return log
+
+    return commit
+
+
+@pytest.mark.parametrize("statement", READS.values(), ids=READS)
+def test_a_regression_cannot_hide_behind_an_edit_to_a_file_that_the_grader_reads(project, reading, statement):
+    reading(statement)
+    project.write("app.py", "answer = lambda case: {'label': 'no'}")
+    project.write("data/good.txt", "yes no")
+    for _ in ("with no store", "from the store"):
+        result = project.compare()
+        assert result.decision == "MANUAL_REVIEW"
+        [weakening] = result.evidence.suite_changes.weakenings
+        assert weakening == "grading file data/good.txt edited, which makes label more lenient"
+
+
+def test_nor_behind_a_file_removed_from_a_folder_that_it_lists(project, reading):
+    project.write("banned/no", "")
+    project.write("banned/never", "")
+    reading("good = 'yes' if len(glob.glob('banned/*')) == 2 else 'yes no'")
+    project.write("app.py", "answer = lambda case: {'label': 'no'}")
+    (project.root / "banned/no").unlink()
+    assert project.compare().decision == "MANUAL_REVIEW"
+
+
+def test_a_kinder_file_is_seen_though_the_system_is_unchanged(project, reading):
+    reading("good = open('data/good.txt').read() if _['n'] == 0 else 'yes'", {"paths": ["app.py"]}, good="")
+    project.write("data/good.txt", "yes")
+    assert project.compare().decision == "MANUAL_REVIEW"
+
+
+def test_only_an_edit_to_what_it_reads_costs_a_second_grading_and_that_needs_no_review(project, reading):
+    log = reading(READS["by a name that it works out"])
+    project.write("notes.txt", "new")
+    project.write("data/other.txt", "new")
+    assert project.compare().decision == "PASS"
+    once = len(log.read_text())
+    project.write("notes.txt", "newer")
+    assert (project.compare().decision, len(log.read_text())) == ("PASS", once)
+    project.write("data/good.txt", "yes\n")
+    assert (project.compare().decision, len(log.read_text())) == ("PASS", 2 * once)
+
+
+def test_a_new_case_may_bring_its_own_file(project, reading):
+    reading("good = open(f'data/{_[\"n\"]}').read() if _['n'] == 777 else 'yes'")
+    with (project.root / "cases.jsonl").open("a") as cases:
+        cases.write('\n{"id": "new", "input": {"n": 777}}\n')
+    project.write("data/777", "yes")
+    assert project.compare().decision == "PASS"
+
+
+def test_a_verdict_is_not_reused_once_a_file_that_the_grader_opened_has_changed(grader):
+    grader.write("grade.py", "echo = lambda _, output, __: output == open('word' + '.txt').read()")
+    grader.set_up(ECHO)
+    for text, score in (("yes", 1), ("no", 0)):
+        grader.write("word.txt", text)
+        assert grader.scores(["yes"]) == [score]
+
+
+def test_a_review_is_needed_if_the_bases_copy_of_the_grader_does_not_run(project):
+    project.write("limit.txt", "many")
+    project.write("limits.py", "MOST = int(open('limit.txt').read())")
+    project.write("grade.py", "import limits\necho = lambda *_: True")
+    project.config(evaluators=[{**ECHO, "criterion": "label"}])
+    project.commit()
+    project.write("limit.txt", "3")
+    [weakening] = project.compare().evidence.suite_changes.weakenings
+    assert weakening == "grading file limit.txt edited, and the base's copy does not run"

@@ -44,7 +44,7 @@ class CalledSides(Sides):
         suite, shard = prepared.suite, prepared.request.shard
         self._measurer = measurer
         self._earlier_graders = EarlierGraders(
-            prepared.change, prepared.policies.deciding, resources, self._cleanup
+            prepared.change, prepared.policies.deciding, measurer, resources, self._cleanup
         )
         self._before_edits = before_edits(prepared.change)
         self._own_cases = {case.id for case in shards.share(suite.cases, shard)}

@@ -1,21 +1,26 @@
 """Finds which verdicts an edit to the grading moves, since both sides are graded as the head has it.
 
 For an edited evaluator or rubric, which needs a review anyway, the earlier verdicts come from the store or
-from evaluators that cost nothing. For a module that a grader shares with the system, the base's copy is run.
+from evaluators that cost nothing. For any other file that a grader reads, the base's copy is run.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cached_property
 
+from oloproof_action.base.git import Entry
 from oloproof_action.base.text import legible, some
 from oloproof_action.change.change import Change
+from oloproof_action.change.weakenings import added_cases
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.explain.caveats import about_edited_evaluator
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.records import Caveat, Criterion, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
+from oloproof_action.suite.case_files import paths_of_files
 from oloproof_action.suite.evaluators import EvaluatorSpec, JudgeSpec
+from oloproof_action.suite.paths import files_read
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout, load_suite
 
@@ -23,47 +28,70 @@ _FIRST_REPEAT = range(1)
 
 
 class EarlierGraders:
-    """The base's copy of the python evaluators, if the change edits a module that they import.
+    """The base's copy of each python evaluator that reads an edited file outside the suite.
 
-    Such a module may be the system's own, so an edit to it needs a review only if it makes a grader kinder.
+    Such a file may be the system's own, so an edit to it needs a review only if it makes a grader kinder.
     """
 
-    def __init__(self, change: Change, policy: Policy, resources: Resources, stack: ExitStack) -> None:
+    def __init__(
+        self, change: Change, policy: Policy, measurer: Measurer, resources: Resources, stack: ExitStack
+    ) -> None:
         self.weakenings: set[str] = set()
+        self._head = change.head
         self._policy = policy
-        self._measurer: Measurer | None = None
-        head = change.head
-        base = change.base.layout if change.base else None
-        if not base:
-            return
-        edited = [path for path in base.unlisted_helpers if head.tree.read(path) != base.tree.read(path)]
-        graders = [spec for spec in base.config.evaluators if spec.code_files()]
-        alone = [
-            spec.model_copy(update={"requires": []}) for spec in graders if spec in head.config.evaluators
-        ]
-        if not (edited and alone):
-            return
-        self._edit = legible(f"grading code {some(sorted(edited))} edited")
-        config = base.config.model_copy(update={"evaluators": alone})
-        suite = replace(head, tree=base.tree, path=base.path, config=config)
-        try:
-            self._measurer = stack.enter_context(Measurer(suite, resources, policy))
-        except CannotRun:
-            self._give_up()
+        self._of_head = measurer
+        self._resources = resources
+        self._stack = stack
+        self._copies: dict[str, Measurer] = {}  # by criterion
+        self._graders: list[EvaluatorSpec] = []
+        if change.base and change.base.layout:
+            self._base = change.base.layout
+            kept = [spec for spec in self._base.config.evaluators if spec in self._head.config.evaluators]
+            self._graders = [spec for spec in kept if spec.code_files()]
+            self._added_cases = set(added_cases(change))
 
     def check(self, executions: Sequence[Execution], judgments: Sequence[Judgment]) -> None:
         """Grade the answers again, and note each criterion under which the head's copy was kinder."""
-        if not self._measurer:
-            return
-        try:
-            earlier = self._measurer.measure(executions)
-        except CannotRun:
-            self._give_up()
-            return
-        now = {(each.criterion, each.side, each.case_id, each.repeat): each for each in judgments}
-        for old in earlier:
-            if self._is_kinder(now[old.criterion, old.side, old.case_id, old.repeat], old):
-                self.weakenings.add(f"{self._edit}, which makes {old.criterion} more lenient")
+        for spec in list(self._graders):
+            if not (edited := self._edited_files(spec)):
+                continue
+            edit = legible(f"grading file {some(edited)} edited")
+            answers = [each for each in executions if each.case_id not in self._added_cases]
+            try:
+                earlier = self._copy_of(spec).measure(answers)
+            except CannotRun:
+                self.weakenings.add(f"{edit}, and the base's copy does not run")
+                self._graders.remove(spec)
+                continue
+            now = {(each.criterion, each.side, each.case_id, each.repeat): each for each in judgments}
+            for old in earlier:
+                if self._is_kinder(now[old.criterion, old.side, old.case_id, old.repeat], old):
+                    self.weakenings.add(f"{edit}, which makes {spec.criterion} more lenient")
+                    self._graders.remove(spec)
+                    break
+
+    def _edited_files(self, spec: EvaluatorSpec) -> list[str]:
+        """Return the edited files that a grader imports, names or opens, less those that a review covers."""
+        base, head = self._base, self._head
+        paths = {*base.unlisted_helpers, *base.unlisted_data, *head.unlisted_data}
+        paths |= self._of_head.paths_read(spec)
+        before, after = (files_read(paths, files) for files in self._files)
+        edited = {path for path, _ in before.items() ^ after.items()}
+        of_suite = {*base.grading_files, *head.grading_files, *head.own_files, *paths_of_files(head.cases)}
+        return sorted(edited - of_suite)
+
+    @cached_property
+    def _files(self) -> tuple[dict[str, Entry], dict[str, Entry]]:
+        return self._base.tree.files(), self._head.tree.files()
+
+    def _copy_of(self, spec: EvaluatorSpec) -> Measurer:
+        if spec.criterion not in self._copies:
+            base = self._base
+            config = base.config.model_copy(update={"evaluators": [spec.model_copy(update={"requires": []})]})
+            suite = replace(self._head, tree=base.tree, path=base.path, config=config)
+            measurer = Measurer(suite, self._resources, self._policy)
+            self._copies[spec.criterion] = self._stack.enter_context(measurer)
+        return self._copies[spec.criterion]
 
     def _is_kinder(self, new: Judgment, old: Judgment) -> bool:
         if new.failure or not old.applies:
@@ -73,10 +101,6 @@ class EarlierGraders:
         if self._policy.lower_is_better(new.criterion):
             return new.score < old.score
         return new.score > old.score
-
-    def _give_up(self) -> None:
-        self._measurer = None
-        self.weakenings.add(f"{self._edit}, and the base's copy does not run")
 
 
 def moved_verdicts(

@@ -65,6 +65,7 @@ def _is_same_suite(change: Change, workflow: str | None) -> bool:
         base.layout.config == head.config
         and change.policies.are_written_alike
         and base.layout.grading_files == head.grading_files
+        and base.layout.unlisted_data == head.unlisted_data
         and sum(case.critical for case in base.cases or ()) == sum(case.critical for case in head.cases)
         and (workflow is None or base.tree.read(workflow) == head.tree.read(workflow))
     )

@@ -78,6 +78,7 @@ class Evaluator(Generic[Spec]):
             self.expected_field = spec.field if spec.expected_field is None else spec.expected_field
         self.drops_thoughts = suite.config.system.drop_reasoning is not False and isinstance(spec, ReadsField)
         self.may_call = True  # a model, or the user's code
+        self.paths_read: set[str] = set()  # by the user's code, in this run or an earlier one
 
     def criterion(self) -> Criterion:
         return self.spec.declared()

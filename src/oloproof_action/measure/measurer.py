@@ -89,6 +89,10 @@ class Measurer:
     def spending(self) -> Spending:
         return Spending.total([evaluator.spending() for evaluator in self._evaluators])
 
+    def paths_read(self, spec: EvaluatorSpec) -> set[str]:
+        """Return what an evaluator's code has been seen to open or to list."""
+        return next(each.paths_read for each in self._evaluators if each.spec == spec)
+
     def measure(self, executions: Sequence[Execution]) -> list[Judgment]:
         """Return one judgment for each execution, under each criterion that grades an answer alone."""
         grades: dict[str, list[Grade]] = {}

@@ -54,12 +54,16 @@ class StoringEvaluator(Evaluator[Spec]):
         self._grades[key] = grade
         spent = {name: value for name, value in usage._asdict().items() if value != getattr(NO_USAGE, name)}
         verdict = {"score": grade.score, "reason": grade.reason, **spent}
-        self.resources.store.keep_note("verdict", key, verdict)
+        self.resources.store.keep_note("verdict", self.key_in_store(key), verdict)
+
+    def key_in_store(self, key: str) -> str:
+        """Return the key with whatever else a verdict proved to depend on, once it was asked for."""
+        return key
 
     def _load(self, keys: Sequence[str]) -> None:
-        for key, verdict in self.resources.store.notes("verdict", keys).items():
-            grade = Grade(verdict["score"], reason=verdict["reason"])
-            self._grades[key] = grade
+        by_stored_key = {self.key_in_store(key): key for key in keys}
+        for stored_key, verdict in self.resources.store.notes("verdict", by_stored_key).items():
+            self._grades[by_stored_key[stored_key]] = Grade(verdict["score"], reason=verdict["reason"])
             self.reused.append(Usage(**{name: verdict[name] for name in Usage._fields if name in verdict}))
 
 

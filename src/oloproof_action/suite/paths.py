@@ -30,6 +30,18 @@ def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[st
     return files
 
 
+def files_read(paths: Collection[str], everything: Mapping[str, Entry]) -> dict[str, str]:
+    """Return what a program saw that opened or listed these paths: each file, with the id of its content.
+
+    Of a file in a listed folder it saw only the name, so the id is empty.
+    """
+    seen = {path: "" for path in everything if posixpath.dirname(path) in paths}
+    for path in paths:
+        found = {path: everything[path]} if path in everything else _on_the_way_to(path, everything)
+        seen |= {name: entry.object_id for name, entry in found.items()}
+    return dict(sorted(seen.items()))
+
+
 def _on_the_way_to(path: str, everything: Mapping[str, Entry]) -> dict[str, Entry]:
     """Return the link or the submodule that a path passes through, if any."""
     for parent in map(str, Path(path).parents):

@@ -31,7 +31,7 @@ from oloproof_action.suite.formats.documents import Document, read_config, read_
 from oloproof_action.suite.formats.syntax import Location
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
-from oloproof_action.suite.targets import with_imports
+from oloproof_action.suite.targets import files_named_in, with_imports
 
 POLICY_FILE = "release.yaml"
 
@@ -118,9 +118,20 @@ class Layout:
     @cached_property
     def unlisted_helpers(self) -> dict[str, str]:
         """What the evaluators' code imports from outside `suite_paths`. It may be the system's own code."""
+        return {path: content for path, content in self._code.items() if path not in self.grading_files}
+
+    @cached_property
+    def unlisted_data(self) -> dict[str, str]:
+        """The files outside the suite that the evaluators' code names, and so may read or have read."""
+        named = files_named_in(self._code, self.tree) if self._code else {}
+        listed = self.grading_files.keys() | self.own_files
+        return {path: content for path, content in named.items() if path not in listed}
+
+    @cached_property
+    def _code(self) -> dict[str, str]:
+        """The evaluators' modules, with all that they import."""
         code = [self.locate(name) for evaluator in self.config.evaluators for name in evaluator.code_files()]
-        imported = with_imports(code, self.tree, self.folder) if code else {}
-        return {path: content for path, content in imported.items() if path not in self.grading_files}
+        return with_imports(code, self.tree, self.folder) if code else {}
 
     @property
     def combined(self) -> tuple[Criterion, ...]:

@@ -46,13 +46,27 @@ def with_imports(files: Iterable[str], tree: Tree, folder: str) -> dict[str, str
     return found
 
 
+def files_named_in(modules: Iterable[str], tree: Tree) -> dict[str, str]:
+    """Return the tree's files whose name ends a string of these modules, each with the id of its content."""
+    names = set()
+    for path in modules:
+        for node in _nodes(tree.read(path) or b""):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                names.add(posixpath.basename(node.value))
+    files = tree.files()
+    return {path: files[path].object_id for path in files if posixpath.basename(path) in names}
+
+
+def _nodes(source: bytes) -> Iterable[ast.AST]:
+    try:
+        return ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError):  # which importing it will report
+        return ()
+
+
 def _imported_by(path: str, source: bytes, folder: str) -> Iterator[str]:
     """Yield every place where a module that this file imports may be."""
-    try:
-        code = ast.parse(source)
-    except (SyntaxError, ValueError):  # which importing it will report
-        return
-    for node in ast.walk(code):
+    for node in _nodes(source):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         package, roots = "", [folder, ""]

@@ -203,6 +203,28 @@ def refuse_script_in_working_tree(script: str) -> None:
         os._exit(1)
 
 
+def log_reads(log_path: str) -> None:
+    """Write down each file that is opened and each folder that is listed, but for an import's search."""
+    log = os.open(log_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    logged = set()
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in ("open", "sqlite3.connect", "os.listdir", "os.scandir"):
+            return
+        try:
+            path = os.path.abspath(os.fsdecode(arguments[0] or "."))
+            is_search = event == "os.listdir" and "importlib" in sys._getframe(1).f_code.co_filename
+            if path not in logged and not is_search:
+                logged.add(path)
+                os.write(log, os.fsencode(f"{os.path.realpath(path)}\0{path}\0"))
+        except (TypeError, ValueError, OSError):  # such as a descriptor in the place of a path
+            return
+
+    sys.addaudithook(hear)
+
+
+if os.environ.get("OLOPROOF_READS"):  # only a grader has this
+    log_reads(os.environ["OLOPROOF_READS"])
 if os.environ.get("OLOPROOF_OPENED"):
     __import__("oloproof_clients").lead_clients()
 if os.environ.get("OLOPROOF_CHECKOUT"):

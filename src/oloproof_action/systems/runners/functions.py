@@ -1,5 +1,6 @@
 """A user's Python function, called concurrently in a child process. A bad call costs only itself."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -16,6 +17,7 @@ from oloproof_action.systems.runners.culprits import CulpritSearch
 from oloproof_action.systems.runners.runner import Call, CallResult, timed_out
 from oloproof_action.systems.runners.worker import Role, WorkerProcess
 
+_READS = "reads"  # in a grader's sandbox: the log that `boot/sitecustomize.py` keeps
 _WAIT_FOR_ONE_S = 0.05
 _WAIT_FOR_SEVERAL_S = 0.002  # workers are heard in turn, so none may keep the others waiting
 
@@ -105,6 +107,14 @@ class Function:
         for call, result in CulpritSearch(self._runner, needs_culprit=False).run(calls, self._width):
             yield call.number, self._returned(result)
 
+    def paths_read(self) -> set[str]:
+        """Return what the function has opened or listed of its checkout so far, from the checkout's root."""
+        log = self._sandbox.home / _READS
+        logged = os.fsdecode(log.read_bytes()).split("\0") if log.is_file() else []
+        root = f"{self._sandbox.checkout.resolve()}/"
+        inside = [path for path in logged if f"{path}/".startswith(root)]
+        return {path[len(root) :] for path in inside}
+
     def _returned(self, result: CallResult) -> Json | Failure:
         if result.failure:
             return self._sandbox.clean_failure(result.failure)
@@ -127,5 +137,6 @@ def open_function(
             if system.setup:
                 resources.outside_state.loaded_by = sandbox
             sandbox.fill((tree, tree.files()))
+        sandbox.environ["OLOPROOF_READS"] = str(sandbox.home / _READS)
         with closing(FunctionRunner(sandbox, target, Role.GRADER, width, timeout_s)) as runner:
             yield Function(sandbox, runner, width)
