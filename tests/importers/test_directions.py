@@ -1,12 +1,16 @@
 """A score of which less is better is never gated as if more were."""
 
+from dataclasses import replace
+
 import pytest
 
 from oloproof_action import pipeline
-from oloproof_action.importers.directions import lower_is_better
 from oloproof_action.importers.pairing import pair
 from oloproof_action.records import Decision
+from oloproof_action.suite.directions import lower_is_better
+from support.drawn import LABEL
 from support.imports import imported, load, verdicts
+from support.scripted import Scripted
 
 
 def decided(tmp_path, name, before, after, rule=None, column="score"):
@@ -71,6 +75,14 @@ def toxic(project):
 def test_a_known_metric_of_a_results_system_has_its_direction(toxic, wrong, decision):
     toxic.behave(wrong=range(wrong))
     assert toxic.compare().decision is decision
+
+
+def test_it_is_the_case_that_got_more_toxic_that_is_repeated():
+    toxicity = replace(LABEL, lower_is_better=True)
+    source = Scripted(40, lambda side, n, _: float(n == (0 if side == "head" else 1)), criterion=toxicity)
+    source.decide({"id": "rule", "metric": LABEL.name, "margin": 0.2, "over": "suite"})
+    repeated = {case.id for draw in source.draws if not draw.is_whole for case in draw.cases}
+    assert repeated == {"c0"}
 
 
 def test_a_head_cannot_turn_a_known_direction_round_unseen(toxic):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import replaying
 from support.imports import verdicts
 from support.tools import TOOLS, need, require
 from support.wrapped import bare, result_of
@@ -91,11 +92,13 @@ import pytest
 from deepeval import assert_test
 from deepeval.metrics import ExactMatchMetric
 from deepeval.test_case import LLMTestCase
+from app import answer
 from bot import SOURCES
 
 @pytest.mark.parametrize("n", range(10))
 def test_answer(n):
-    assert_test(LLMTestCase(input=f"q{n}", actual_output="yes", expected_output="yes"), [ExactMatchMetric()])
+    label = answer({"n": n})["label"]
+    assert_test(LLMTestCase(input=f"q{n}", actual_output=label, expected_output="yes"), [ExactMatchMetric()])
     assert SOURCES
 """
 
@@ -105,14 +108,18 @@ def test_a_plain_assert_that_fails_after_deepevals_own_fails_the_case(project):
     require(deepeval.exists(), "deepeval")
     command = f"DEEPEVAL_RESULTS_FOLDER={{output}} {deepeval} test run evals/test_bot.py --maxfail=0"
     quiet = {"DEEPEVAL_TELEMETRY_OPT_OUT": "YES", "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0", "PYTHONPATH": "."}
-    system = {"callable": None, "results": {"command": command}, "env": quiet}
-    project.config(system, dataset=None, evaluators=None, suite_paths=["evals"])
-    project.policy({"id": "none-broke", "metric": "pass", "max_regressions": 0})
-    project.write("evals/test_bot.py", DEEPEVAL)
-    project.write("bot.py", "SOURCES = [1]")
-    project.commit()
-    project.write("bot.py", "SOURCES = []")
-    result = project.compare()
+    with replaying.Model() as model:
+        system = {"results": {"command": command}, "env": quiet | {"OPENAI_BASE_URL": model.url}}
+        replaying.set_up(project, model, "results", system=system)
+        config = (project.root / "oloproof.yaml").read_text()
+        project.write("oloproof.yaml", config.replace("- tool.py", "- evals"))
+        project.policy({"id": "none-broke", "metric": "pass", "max_regressions": 0})
+        project.write("evals/test_bot.py", DEEPEVAL)
+        project.write("bot.py", "SOURCES = [1]")
+        project.commit()
+        project.write("bot.py", "SOURCES = []")
+        result = project.compare()
+        assert model.count() >= 10
     assert (result.decision, len(result.metrics["pass"].regressed)) == ("FAIL", 10)
 
 

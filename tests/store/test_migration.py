@@ -93,8 +93,8 @@ def test_every_sound_row_is_carried_and_no_other(tmp_path, released, old, new, l
     assert sql(folder, "PRAGMA user_version") == [(3,)]
 
 
-@pytest.mark.parametrize(("criterion", "left"), [("score", 2), ("pass", 0)])
-def test_the_first_releases_reading_of_a_tools_own_format_has_expired(tmp_path, criterion, left):
+@pytest.mark.parametrize(("criterion", "left"), [("score", 2), ("pass", 0), ("toxicity", 0)])
+def test_a_run_that_a_release_may_have_misread_has_expired(tmp_path, criterion, left):
     folder = shutil.copytree(RELEASED / "stores/tool", tmp_path / "store")
     sql(folder, "UPDATE replies SET content = replace(content, ?, ?)", ':"score"', f':"{criterion}"')
     with opened(folder) as store:

@@ -5,13 +5,14 @@ import pytest
 from oloproof_action.records import Case, Origin
 from oloproof_action.suite.config import Config
 from oloproof_action.systems.failed_calls import reported_error
+from support import replaying
 from support.answers import FLOOR, failures
 
 
 def reported(answer, expected=None, side="head", field=None):
     evaluator = {"type": "exact_match", "criterion": "right", "field": field}
     config = Config(dataset="cases.jsonl", system={"command": "answer"}, evaluators=[evaluator])
-    return reported_error(answer, Case("c", input="question", expected=expected), config, side)
+    return reported_error(answer, Case("c", input="question", expected=expected), config, side == "base")
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,18 @@ def test_a_quoted_outage_is_missing_only_on_the_base_and_unless_the_case_is_abou
     assert reported(answer, "yes", "base").origin is Origin.PROVIDER
     assert reported(answer, "yes", "head") is None
     assert reported(answer, "Error code: 429 means wait", "base") is None
+
+
+def test_under_replay_an_answer_may_tell_of_an_outage_since_the_relay_sees_real_ones(project):
+    with replaying.Model() as model:
+        replaying.set_up(project, model, cases=3)
+        source = "{'source': 'Over your quota, you get 429 Too Many Requests.'}"
+        project.write("app.py", f"{replaying.APP}answer = lambda case: ask(str(case)) | {source}\n")
+        project.commit()
+        replaying.add_comment(project)
+        for _ in ("with no store", "from the store"):
+            result = project.compare()
+            assert (result.evidence.base_problem, failures(result)) == (None, {})
 
 
 def test_a_flagged_answer_is_asked_again_once_the_suite_grades_its_key(project):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import ConfigError
-from oloproof_action.importers import directions
 from oloproof_action.importers.collecting import ABSENT_KIND, UNIT_RANGE, check_size, complete, merged_case
 from oloproof_action.importers.rows import LOAD_ERROR, Imported
 from oloproof_action.records import Case, Criterion, Drawn, Measurements, Reason, Refusal, Side
+from oloproof_action.suite import directions
 
 # How Inspect, pydantic-evals, DeepEval and promptfoo name a case that the user left unnamed.
 _POSITION = re.compile(r"(Case |(conversational_)?test_case_|Row #)?[0-9]+(?P<variant> \[.*\])?")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.failures.origins import origin_of_class
 from oloproof_action.failures.printed import last_error
-from oloproof_action.importers import directions
 from oloproof_action.records import Case, Failure, Measurements, Origin, Range, Refusal
+from oloproof_action.suite import directions
 from oloproof_action.suite.formats.tables import truth
 
 OVERALL = "pass"  # the criterion that holds a tool's own verdict on a case

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from oloproof_action.importers import directions
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.infer.minimums import outward, smallest_room
 from oloproof_action.records import Case, Measurements, Range
 from oloproof_action.scaffold.writer import quoted
+from oloproof_action.suite import directions
 
 _USUAL_SHARE = 0.05
 _ENOUGH_REPEATS = 4  # for a change that alters no score to pass, however few the cases

@@ -1,11 +1,11 @@
 """Which of a results file's columns names the cases, and which hold scores."""
 
 from oloproof_action.base.values import Json, as_text
-from oloproof_action.importers.directions import lower_is_better
 from oloproof_action.importers.scores import NO_SCORE
 from oloproof_action.scaffold.dialogue import Dialogue, Options, option
 from oloproof_action.scaffold.policy import Score
 from oloproof_action.scaffold.project import has_word, words
+from oloproof_action.suite.directions import lower_is_better
 from oloproof_action.suite.formats.columns import is_input
 from oloproof_action.suite.formats.tables import truth
 

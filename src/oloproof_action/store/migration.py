@@ -16,6 +16,7 @@ from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
 from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf, tool_answer_key
 from oloproof_action.store.table import COLUMNS, TableRow, checksum, new_row
+from oloproof_action.suite.directions import lower_is_better
 
 _TOOL_RUN = "results"  # in the place of an input
 _FAILURE_FIELDS = ("kind", "message", "permanent", "detail")
@@ -148,11 +149,13 @@ def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
 
     The releases misread tools' own formats, which all have the criterion `pass`. They missed retries and
     stops, and booked Inspect's grader to the system. They kept no file to read again, nor the tool's name.
+    Nor did they keep whether `toxicity` was a score or a check that passed, which point opposite ways.
     """
     if not set(run) >= _RUN_FIELDS:
         raise ValueError("not a run")
     run.pop("reading", None)
-    if any(criterion.get("name") == "pass" for criterion in run["criteria"]):
+    names = [criterion["name"] for criterion in run["criteria"]]
+    if "pass" in names or any(lower_is_better(name) is not False for name in names):
         return {}
     answers: dict[str, Json] = defaultdict(lambda: {"usage": {}, "judgments": []})
     for judgment in run.pop("judgments"):

@@ -46,15 +46,15 @@ class RetryRule:
         return self.failures_scored or failure.is_own
 
 
-def reported_error(answer: Json, case: Case, config: Config, side: Side) -> Failure | None:
+def reported_error(answer: Json, case: Case, config: Config, words_count: bool) -> Failure | None:
     """Return the failure that an answer reports, unless that is what the suite asks about.
 
-    Graded as a wrong answer, an outage on the base would lower the bar for the head. So there even words
-    count, which can only make the gate stricter.
+    Graded as a wrong answer, an outage on the base would lower the bar for the head. So there, unless
+    the relay can tell, even words count, which can only make the gate stricter.
     """
     if isinstance(answer, dict) and (failure := _flagged(answer, case, config)):
         return failure
-    quoted = _QUOTED_OUTAGE.search(as_text(answer)) if side == "base" and answer else None
+    quoted = _QUOTED_OUTAGE.search(as_text(answer)) if words_count and answer else None
     if quoted and not _QUOTED_OUTAGE.search(as_text([case.input, case.expected])):
         return Failure("outage", f"the answer quotes a provider's error: {quoted[0]}", origin=Origin.PROVIDER)
     return None

@@ -135,7 +135,8 @@ class Observer:
         return is_graded_now or self._reported_error(stored.output, case) is not None
 
     def _reported_error(self, answer: Json, case: Case) -> Failure | None:
-        return failed_calls.reported_error(answer, case, self._config, self._system.side)
+        words_count = self._system.side == "base" and self._replay is None
+        return failed_calls.reported_error(answer, case, self._config, words_count)
 
     def _call_guarded(self, questions: Sequence[_Question]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
