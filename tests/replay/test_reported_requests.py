@@ -20,6 +20,8 @@ from oloproof_action.records import (
 from oloproof_action.replay.differences import pattern_for
 from oloproof_action.report import html, markdown, terminal, trace
 from oloproof_action.report import json as json_report
+from oloproof_action.report.blocks import Diff
+from oloproof_action.report.diffs import lines_of
 from support.project import NO_REGRESSION
 from support.replaying import APP, KEY, add_comment, reword, set_up
 from support.scenarios import concluded
@@ -194,3 +196,9 @@ def test_the_requests_made_include_those_of_a_run_that_lists_the_bases_cases(pro
     project.write("rows.jsonl", '{"n": 0}\n{"n": 1}\n')
     project.policy(NO_REGRESSION)
     assert project.compare().evidence.requests.total.made == model.count() == 4
+
+
+@pytest.mark.parametrize(("removed", "shown"), [("a\nb", ["a", "b"]), ("a\nb\nc", ["a", "b …"])])
+def test_the_first_screen_shows_a_second_edited_line(removed, shown):
+    glimpse = lines_of(Diff("", removed, "A", is_glimpse=True))
+    assert [line.text for line in glimpse] == [*shown, "A"]

@@ -189,7 +189,8 @@ def prompt(*texts, **more):
 @pytest.mark.parametrize(
     ("base", "head", "difference"),
     [
-        (prompt("a\nb\nc\nd"), prompt("a\nB\nc\nD"), ("messages[0].content", "b", "B")),
+        (prompt("a\nb\nc\nd"), prompt("a\nB\nc\nD"), ("messages[0].content", "b\nd", "B\nD")),
+        (prompt("a\nb\nc", "x"), prompt("A\nb", "y"), ("messages[0].content", "a\nc", "A")),
         (prompt("a\nc"), prompt("a\nb\nc"), ("messages[0].content", "", "b")),
         (prompt("a"), prompt("b", model="large"), ("model", "small", "large")),
         (prompt("a", tools=[{"name": "find"}]), prompt("a"), ("tools[0].name", "find", "")),
@@ -214,3 +215,11 @@ def test_a_change_deep_in_a_long_line_is_in_view_and_known_apart_from_the_cases_
     )
     assert ("14 days" in one.base, "30 days" in one.head, len(one.head) < 210) == (True, True, True)
     assert one.edit == other.edit != first_difference([prompt("in 14 days")], prompt("in 7 days"), 1).edit
+
+
+def test_a_later_change_that_is_the_cases_own_does_not_tell_two_edits_apart():
+    one, other = (
+        first_difference([prompt(f"Be brief.\nFacts:\n{fact}")], prompt("Be kind.\nFacts:\nNone"), 1)
+        for fact in ("Shoes", "Hats")
+    )
+    assert one.edit == other.edit

@@ -36,7 +36,8 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
         key=lambda lines: len(contents.symmetric_difference(line.content for line in lines)),
         default=[],
     )
-    removed, added = _first_hunk(base, head)
+    hunks = _hunks(base, head)
+    removed, added = next(hunks, ([], []))
     first = (added or removed or [_Line("", "", "")])[0]
     base_text, head_text = _texts(removed, first.place), _texts(added, first.place)
     old, new = "\n".join(base_text), "\n".join(head_text)
@@ -44,6 +45,10 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
     # The words around the changed ones may be the case's own.
     changes = [(stretch.before, stretch.after) for stretch in by_word(old, new) if stretch.changed]
     edit = digest([first.kind, changes])[:12]
+    # A prompt is often edited in several places, and the first need not be the one that matters.
+    for removed, added in hunks:
+        base_text += [line.text for line in removed if line.place == first.place]
+        head_text += [line.text for line in added if line.place == first.place]
     return RequestDifference(number, first.place, _clipped(base_text, same), _clipped(head_text, same), edit)
 
 
@@ -101,14 +106,15 @@ def _flatten(value: Json, place: str = "", kind: str = "") -> Iterator[_Line]:
             yield _Line(place, kind, text)
 
 
-def _first_hunk(base: list[_Line], head: list[_Line]) -> tuple[list[_Line], list[_Line]]:
+def _hunks(base: list[_Line], head: list[_Line]) -> Iterator[tuple[list[_Line], list[_Line]]]:
+    """Yield the first lines that each change removes and adds. A change of model is the only one."""
     if base and head and base[0].place == head[0].place == "model" and base[0] != head[0]:
-        return base[:1], head[:1]
+        yield base[:1], head[:1]
+        return
     old, new = [line.content for line in base], [line.content for line in head]
     for old_part, new_part in alignment(old, new, bridge_spaces=False):
         if old[old_part] != new[new_part]:
-            return base[old_part][:_LINES_SHOWN], head[new_part][:_LINES_SHOWN]
-    return [], []
+            yield base[old_part][:_LINES_SHOWN], head[new_part][:_LINES_SHOWN]
 
 
 def _texts(lines: list[_Line], place: str) -> list[str]:
@@ -117,9 +123,9 @@ def _texts(lines: list[_Line], place: str) -> list[str]:
 
 
 def _clipped(texts: list[str], same: int) -> str:
-    """Return the lines, cut so that the first character that differs is in view."""
+    """Return the first lines, cut so that the first character that differs is in view."""
     lines = []
-    for number, text in enumerate(texts):
+    for number, text in enumerate(texts[:_LINES_SHOWN]):
         if number == 0 and len(text) > _LINE_LENGTH and same > _LEAD:
             text = "…" + text[same - _LEAD :]
         if len(text) > _LINE_LENGTH:

@@ -90,7 +90,7 @@ class Diff:
     caption: str  # what is compared, such as `answer: base → head`
     before: str
     after: str
-    is_glimpse: bool = False  # only its first change is shown, and no caption
+    is_glimpse: bool = False  # only its first changes are shown, and no caption
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from oloproof_action.providers.conversation import read_conversation
 from oloproof_action.report.blocks import Diff, SizeLimits, clip
 
 _CONTEXT = 36  # characters kept on each side of a change
-_GLIMPSE = 96  # characters of a line
+_GLIMPSE = 96  # characters of the removed lines, and of the added ones
+_GLIMPSE_LINES = 2  # likewise
 _VISIBLE = str.maketrans({" ": "·", "\t": "→", "\xa0": "°"})  # where nothing else differs
 
 _indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
@@ -58,15 +59,16 @@ def by_line(before: str, after: str) -> Iterator[DiffLine]:
 
 
 def lines_of(diff: Diff) -> list[DiffLine]:
-    """Return a diff's lines. Those of a glimpse are the start of its first removed and added line."""
+    """Return a diff's lines. Those of a glimpse are the start of its first removed and added lines."""
     lines = list(by_line(diff.before, diff.after))
     if not diff.is_glimpse:
         return lines
     glimpse = []
     for sign in "-+":
         if changed := [line.text for line in lines if line.sign == sign]:
-            more = " …" if len(changed) > 1 else ""
-            glimpse.append(DiffLine(sign, opening(changed[0] + more, _GLIMPSE)))
+            more = " …" if len(changed) > _GLIMPSE_LINES else ""
+            start = opening("\n".join(changed[:_GLIMPSE_LINES]) + more, _GLIMPSE)
+            glimpse += [DiffLine(sign, text) for text in start.split("\n")]
     return glimpse
 
 
