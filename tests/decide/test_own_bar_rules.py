@@ -100,7 +100,8 @@ def test_an_added_case_cannot_tie_the_bases_groups_together(input_key, regroupin
 
 
 @pytest.mark.parametrize(
-    ("text", "met"), [("00 11", True), ("11 10", False), ("00 1?", True), ("11 ??", None)]
+    ("text", "met"),
+    [("00 11", True), ("11 10", False), ("00 1?", True), ("11 ??", None), ("1111 1101", True)],
 )
 def test_an_edited_expectation_needs_a_review_that_says_whether_the_head_meets_it(text, met):
     given = evidence(["11 11", text], suite_changes=SuiteChanges(earlier_expectations={"c1": "old"}))

@@ -40,7 +40,7 @@ class Regrouping:
 class EditedExpectation:
     case: Case  # as the head has it
     before: Json
-    met: bool | None  # whether the head passes it under every pass/fail criterion; None if none could tell
+    met: bool | None  # whether most repeats pass under each pass/fail criterion; None if none could tell
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,9 @@ def _edited_expectations(samples: Samples, policy: Policy) -> list[EditedExpecta
             continue
         passes = []
         for criterion in criteria:
-            scores = on_head[case.id, criterion.name]
-            passes += [score != policy.worst_score(criterion) for score in scores]
+            if scores := on_head[case.id, criterion.name]:
+                misses = sum(score == policy.worst_score(criterion) for score in scores)
+                passes.append(misses < len(scores) / 2)
         edits.append(EditedExpectation(case, earlier[case.id], all(passes) if passes else None))
     return edits
 
