@@ -1,6 +1,7 @@
 """What the comment shows of a case."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -45,6 +46,14 @@ def test_a_graded_field_that_the_head_lost_shows_in_a_diff_of_the_whole_answer()
     answers = {"c0": (said({"reply": {"answer": "yes"}}), said({"reply": {"text": "yes"}}, correct=0))}
     lines = card(decided(numbered(1), answers, [ON_ANSWER]))
     assert '-     "answer": "yes"' in lines and '+     "text": "yes"' in lines
+
+
+def test_scores_without_an_output_are_not_said_to_have_got_null():
+    result = decided(numbered(1), {"c0": (said(None), said(None, correct=0))})
+    measured = result.evidence.measurements
+    unexplained = replace(measured, judgments=[replace(each, reason="") for each in measured.judgments])
+    comment = markdown.render(replace(result, evidence=replace(result.evidence, measurements=unexplained)))
+    assert "null" not in comment and "no output was recorded" in comment
 
 
 def test_the_config_tells_which_field_was_graded(project):

@@ -39,7 +39,7 @@ def card(view: CaseView) -> Card:
     case = view.case
     fields = [*_input(case.input), *_expected(view)]
     changed = list(differences(view))
-    if not changed:
+    if not changed and not view.lacks_outputs:
         fields += _answers(view)
     if case.rationale:
         fields.append(("Rationale", case.rationale))

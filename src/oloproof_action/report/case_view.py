@@ -268,7 +268,16 @@ class CaseView:
             return head.failure.summary
         if reason := self.reason(grade):
             return reason
-        return f"got {brief(head.output(self.graded_fields[0]))}" if head and head.answered else ""
+        if not (head and head.answered):
+            return ""
+        if self.lacks_outputs:
+            return "no output was recorded"
+        return f"got {brief(head.output(self.graded_fields[0]))}"
+
+    @property
+    def lacks_outputs(self) -> bool:
+        """Whether there are only scores, as from a script that does not write its answers."""
+        return all(repeat.output() is None for repeat in self.repeats)
 
     def judged(self, repeat: Repeat) -> list[tuple[CaseGrade, Judgment]]:
         """Return each judgment of a repeat, with the grade that it is a part of."""
