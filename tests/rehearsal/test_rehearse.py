@@ -89,7 +89,7 @@ def test_a_sound_gate_costs_two_passes_which_a_later_run_reuses_unspoilt(gate, m
     assert (code, len(model.calls)) == (0, 40)
     assert "no-regression FAIL" in text and "right went from 1.00 to 0.00" in text
     assert "blocked about 0% of the time at a margin of 0.05, and 0% at a margin of 0.1" in text
-    assert "A refactor: about 2 calls, under a minute, $0.02" in text
+    assert "A refactor: about 2 calls, under a minute, $0.02" in text and "Each judge" not in text
 
     project.write("app.py", f"# A comment\n{APP}")
     project.policy(RULE | {"margin": 0.15})  # which two repeats settle
@@ -152,6 +152,7 @@ def test_an_unvalidated_judge_is_named_and_its_review_is_no_proof(gate, model):
     project = gate([judge_at(model)])
     code, text = rehearsed(project)
     assert code == 4 and "no rule noticed" in text and "judge validate" in text
+    assert "Each judge adds up to one call for each answer." in text
 
     graded = len(model.calls)
     rehearsed(project)

@@ -81,6 +81,8 @@ def _cost(rehearsal: Rehearsal) -> Iterator[str]:
     else:
         yield f"A refactor: {of_an_edit}. With `system.replay: true` it would cost far less."
     yield f"A prompt edit: {of_an_edit}, once main's answers are stored."
+    if any(criterion.judge for criterion in evidence.measurements.criteria):
+        yield "Each judge adds up to one call for each answer."
     at_wider = f", and {wider[0].blocked:.0%}{_at(wider[0])}" if wider else ""
     yield f"A harmless edit would be blocked about {own.blocked:.0%} of the time{_at(own)}{at_wider}."
     yield "That is rough, since two runs show only some of the flaky cases."
