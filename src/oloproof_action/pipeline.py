@@ -1,6 +1,6 @@
 """The chain, from a request to a result: prepare, gather, conclude."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,36 +36,42 @@ __all__ = ["Request", "conclude", "evaluate", "gather", "identify", "scores", "w
 
 def evaluate(request: Request, host: Host) -> Result:
     """Run the whole chain. It never raises: a bad config, a crash and a cancellation are all results."""
-    so_far, resources = Evidence(request.subject), None
+    so_far = Evidence(request.subject)
+    resources = None
     try:
-        with prepare(request, host) as prepared:
-            policies, replicates = prepared.policies, prepared.suite.config.replicates
+        with prepare(request, host) as prepared, ExitStack() as cleanup:
             if not (prepared.needs_calls or request.trial):
-                return with_history(conclude(prepared.before_calls, policies), prepared)
+                result = conclude(prepared.before_calls, prepared.policies)
+                return with_history(result, prepared)
             _warn_before_paying(prepared, host)
-            with prepared.resources(host) as resources:
-                so_far = prepared.before_calls
-                if request.trial:
-                    return _trial(prepared, resources)
-                with closing(SystemSource(prepared, resources)) as source:
-                    owner = source.settle_replies()
-                    reusable = prepared.systems["head"].reusable
-                    earlier = Receipts(resources.store, prepared.subject, request.receipts, reusable, owner)
-                    reruns = earlier.allow_reruns(request.reruns, request.fresh)
-                    evidence = gather(source, policies, Allowance(replicates, reruns, request.warm))
-                result = conclude(replace(evidence, replaced=earlier.were_replaced(evidence)), policies)
-                result = replace(result, receipt=earlier.keep_receipt(result))
+            resources = cleanup.enter_context(prepared.resources(host))
+            so_far = prepared.before_calls
+            if request.trial:
+                return _trial(prepared, resources)
+            result = _full_run(prepared, resources)
+            cleanup.close()  # only a run that has ended well enters the history
             return with_history(result, prepared)
     except (Exception, KeyboardInterrupt) as error:
-        if resources is None:
-            return stopped(problem_of(error), so_far)
-        # Calls were paid for however the run ended, and the error may quote a secret.
-        so_far = replace(so_far, spending=resources.budget.spending())
-        return stopped(problem_of(error, resources.redact), so_far)
+        return _stopped_by(error, so_far, resources)
+
+
+def _full_run(prepared: Prepared, resources: Resources) -> Result:
+    """Gather the evidence, hold it against the receipts of earlier runs, decide, and leave a new receipt."""
+    request = prepared.request
+    reusable = prepared.systems["head"].reusable
+    with closing(SystemSource(prepared, resources)) as source:
+        owner = source.settle_replies()
+        earlier_runs = Receipts(resources.store, prepared.subject, request.receipts, reusable, owner)
+        reruns = earlier_runs.allow_reruns(request.reruns, request.fresh)
+        allowance = Allowance(prepared.suite.config.replicates, reruns, for_later=request.warm)
+        evidence = gather(source, prepared.policies, allowance)
+    evidence = replace(evidence, replaced=earlier_runs.blocked_on_lost_answers(evidence))
+    result = conclude(evidence, prepared.policies)
+    return replace(result, receipt=earlier_runs.keep_receipt(result))
 
 
 def gather(source: Source, policies: Policies, allowance: Allowance) -> Evidence:
-    """Links 1 and 2: take steps until nothing more is worth paying for. This is the only loop."""
+    """Call and grade, step by step, until nothing more is worth paying for. This is the only loop."""
     samples = infer(source.evidence())
     while step := next_draw(samples, policies, allowance):
         source.collect(step)
@@ -74,7 +80,7 @@ def gather(source: Source, policies: Policies, allowance: Allowance) -> Evidence
 
 
 def conclude(evidence: Evidence, policies: Policies) -> Result:
-    """Links 3 to 6. It is pure, so a bundle gives the same result as the run that wrote it."""
+    """Decide, diagnose and explain. This is pure, so a bundle gives the result of the run that wrote it."""
     policies = policies.directed(evidence.measurements.criteria)
     policy = policies.deciding
     if ending := early_ending(evidence):
@@ -82,12 +88,12 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
 
     samples = infer(evidence)
     findings = decide(samples, policies)
-    figures = with_broken(overview(samples, policy, findings.last_look, findings.measures), findings.tests)
+    figures = overview(samples, policy, findings.last_look, findings.measures)
+    figures = with_broken(figures, findings.tests)
     diagnosis = diagnose(evidence.subject, evidence.measurements, figures.metrics, policy)
     verdicts = explain(findings, samples, policy)
-    decided = Decided(
-        verdicts, figures, diagnosis, policy.approvals.liftable, breaks(findings.tests, evidence)
-    )
+    moved_cases = breaks(findings.tests, evidence)
+    decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable, moved_cases)
     return Result(evidence, decided, notices(findings, evidence, policy), policies.as_json())
 
 
@@ -99,7 +105,7 @@ def scores(
     score_range: Range | None,
     columns: "WideColumns | None" = None,
 ) -> Result:
-    """Decide from two files of another tool, which take the place of links 1 and 2."""
+    """Decide from two files of another tool, which take the place of `gather`."""
     from oloproof_action.importers.files import from_files  # which no other command needs at its start
 
     try:
@@ -130,6 +136,14 @@ def _trial(prepared: Prepared, resources: Resources) -> Result:
             source.collect(first_draw(evidence, suite.config.replicates))
             evidence = source.evidence()
     return trial_result(evidence, prepared.policies.deciding, len(suite.cases))
+
+
+def _stopped_by(error: BaseException, so_far: Evidence, resources: Resources | None) -> Result:
+    if resources is None:
+        return stopped(problem_of(error), so_far)
+    # Calls were paid for however the run ended, and the error may quote a secret.
+    so_far = replace(so_far, spending=resources.budget.spending())
+    return stopped(problem_of(error, resources.redact), so_far)
 
 
 def _warn_before_paying(prepared: Prepared, host: Host) -> None:

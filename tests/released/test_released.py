@@ -104,7 +104,7 @@ def test_every_released_field_of_the_json_result_keeps_its_value(name):
 
 
 def test_a_released_store_is_asked_only_for_what_an_outage_left_out(tmp_path, provider, monkeypatch):
-    for new_kind_of_draw in ("cases", "base_afresh"):  # of which that release stored none
+    for new_kind_of_draw in ("single_cases", "base_afresh"):  # of which that release stored none
         monkeypatch.setattr(draws._Needs, new_kind_of_draw, lambda *_: None)
     released = load("bundles/rerun/result.json")
     today = as_json(with_store("shop", tmp_path, provider).compare("HEAD~", head="HEAD"))

@@ -34,18 +34,18 @@ class FirstReplies:
     """The model's replies to the head's first repeat, under replay."""
 
     requests_key: str  # of the requests, the base and the suite
-    until_ms: int  # when the newest was given
-    calls: int  # how many calls they answered in full
+    until_ms: int  # when the newest reply was given
+    calls: int  # how many calls the replies answered in full
 
 
 @dataclass(frozen=True)
 class Receipt:
-    identity: str  # of the systems and the suite, then of the policy
+    identity: str  # a digest of the systems and the suite, then a digest of the policy
     blocked: bool
     until_ms: int  # when the newest answer was given
-    rerun: int  # the last that was drawn, or is about to be
+    rerun: int  # the last rerun that was drawn, or is about to be
     first_answers: int  # how many answers the first look had
-    last_answers: int  # and the last
+    last_answers: int  # how many the last look had
     replies: FirstReplies | None = None
 
     def packed(self) -> str:
@@ -85,20 +85,23 @@ class Receipts:
         self._subject = subject
         self._reusable = reusable
         self._given = given
-        self._reruns_key = digest({**subject.fingerprints, "head": owner or subject.fingerprints["head"]})
+        head = owner or subject.fingerprints["head"]
+        self._reruns_key = digest({**subject.fingerprints, "head": head})
         self._receipt = latest(subject, [*self._stored(_evidence_key(subject)), *given])
         self._earlier_reruns = 0
 
     def allow_reruns(self, asked: int, fresh: bool) -> int:
-        """Return how many reruns this run may draw. That is stored first, so that no run can go back."""
+        """Return how many reruns this run may draw. Store the number first, so that no run can go back."""
         if not fresh:
-            receipts = [self._receipt, *map(Receipt.unpacked, self._stored(self._reruns_key))]
-            self._earlier_reruns = max((receipt.rerun for receipt in receipts if receipt), default=0)
+            receipts = _readable(self._stored(self._reruns_key))
+            if self._receipt:
+                receipts.append(self._receipt)
+            self._earlier_reruns = max((receipt.rerun for receipt in receipts), default=0)
         reruns = max(asked, self._earlier_reruns)
         self._keep_reruns(reruns)
         return reruns
 
-    def were_replaced(self, evidence: Evidence) -> bool:
+    def blocked_on_lost_answers(self, evidence: Evidence) -> bool:
         """Return whether answers that blocked these same files, or these same requests, are gone."""
         if evidence.base_renewed:  # which nobody chose
             return False
@@ -111,18 +114,28 @@ class Receipts:
 
     def keep_receipt(self, result: Result) -> str:
         """Store this result's receipt and return it. Answers that are never reused get none."""
-        receipt = issue(result, self._last_receipt(result.evidence)) if self._reusable else ""
-        if receipt:
-            self._keep_reruns(max(self._earlier_reruns, result.rerun))
-            self._store.keep_note("receipt", _evidence_key(self._subject), receipt)
-            if requests_key := _requests_key(result.evidence):
-                self._store.keep_note("receipt", requests_key, receipt)
+        if not self._reusable:
+            return ""
+        receipt = issue(result, self._last_receipt(result.evidence))
+        if not receipt:
+            return ""
+        self._keep_reruns(max(self._earlier_reruns, result.rerun))
+        self._store.keep_note("receipt", _evidence_key(self._subject), receipt)
+        if requests_key := _requests_key(result.evidence):
+            self._store.keep_note("receipt", requests_key, receipt)
         return receipt
 
     def _keep_reruns(self, reruns: int) -> None:
         """Store a receipt that claims no answer, and so holds for any suite and any head of this owner."""
         if self._reusable:
-            receipt = Receipt(identity(self._subject), False, 0, reruns, 0, 0)
+            receipt = Receipt(
+                identity(self._subject),
+                blocked=False,
+                until_ms=0,
+                rerun=reruns,
+                first_answers=0,
+                last_answers=0,
+            )
             self._store.keep_note("receipt", self._reruns_key, receipt.packed())
 
     def _last_receipt(self, evidence: Evidence) -> Receipt | None:
@@ -140,19 +153,19 @@ def identity(subject: Subject) -> str:
 
 def latest(subject: Subject, texts: Iterable[str]) -> Receipt | None:
     """Return the newest of these receipts that is about the same systems and suite."""
-    receipts = [Receipt.unpacked(text) for text in texts if text.startswith(_evidence_key(subject))]
-    readable = [receipt for receipt in receipts if receipt]
-    return max(reversed(readable), key=lambda receipt: receipt.until_ms, default=None)
+    key = _evidence_key(subject)
+    receipts = _readable(text for text in texts if text.startswith(key))
+    return max(reversed(receipts), key=lambda receipt: receipt.until_ms, default=None)
 
 
 def latest_of_same_requests(evidence: Evidence, texts: Iterable[str]) -> Receipt | None:
-    """Return the newest of these receipts whose head's replies this one should have been given."""
+    """Return the newest receipt of an earlier head whose replies this head should have been given."""
     first_repeat = _first_repeat(evidence)
     if first_repeat is None or first_repeat.had_to_draw_afresh:
         return None
     requests_key = _requests_key(evidence)
     newest, newest_ms = None, 0
-    for receipt in filter(None, map(Receipt.unpacked, texts)):
+    for receipt in _readable(texts):
         replies = receipt.replies
         if replies and replies.requests_key == requests_key and replies.until_ms >= newest_ms:
             newest, newest_ms = receipt, replies.until_ms
@@ -163,17 +176,18 @@ def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
     """Return whether the earlier run was blocked, and some of the answers that it had are gone."""
     if earlier is None or not earlier.blocked:
         return False
-    # An answer is as old as its oldest reply, so its date does not show that a later one was drawn again.
-    if earlier.replies and _calls_replied_to(evidence, earlier.replies.until_ms) < earlier.replies.calls:
+    # An answer is as old as its oldest reply, so its date cannot show that a later reply was drawn again.
+    replies = earlier.replies
+    if replies and _calls_replied_to(evidence, replies.until_ms) < replies.calls:
         return True
     if not earlier.identity.startswith(_evidence_key(evidence.subject)):
-        return False  # its answers were another head's
+        return False  # the earlier answers were another head's
     measured, until_ms = evidence.measurements, earlier.until_ms
-    if measured.draws and _answers(measured, measured.first_repeats, until_ms) < earlier.first_answers:
+    if measured.draws and _count_answers(measured, measured.first_repeats, until_ms) < earlier.first_answers:
         return True
     if earlier.identity != identity(evidence.subject):
         return False  # another policy may settle at an earlier look
-    if _answers(measured, measured.repeats, until_ms) >= earlier.last_answers:
+    if _count_answers(measured, measured.repeats, until_ms) >= earlier.last_answers:
         return False
     # Once an outage's calls are made up for, the run may settle on fewer of the same answers.
     executions = pooled(measured.executions, range(measured.repeats))
@@ -191,10 +205,11 @@ def issue(result: Result, earlier: Receipt | None) -> str:
         return _receipt_of_loss(result, earlier).packed()
     newest = max((execution.created_at for execution in measured.executions), default=0)
     until_ms = math.ceil(newest * 1000)
-    first = _answers(measured, measured.first_repeats, until_ms)
-    last = _answers(measured, measured.repeats, until_ms)
+    first = _count_answers(measured, measured.first_repeats, until_ms)
+    last = _count_answers(measured, measured.repeats, until_ms)
     replies = _replies(result.evidence)
-    return Receipt(identity(subject), blocked, until_ms, result.rerun, first, last, replies).packed()
+    receipt = Receipt(identity(subject), blocked, until_ms, result.rerun, first, last, replies)
+    return receipt.packed()
 
 
 def _speaks_against_answers(result: Result) -> bool:
@@ -205,7 +220,7 @@ def _speaks_against_answers(result: Result) -> bool:
 
 
 def _receipt_of_loss(result: Result, earlier: Receipt) -> Receipt:
-    """Return a receipt that remembers the lost answers, but does not have their looks drawn again unasked."""
+    """Return a receipt that remembers the lost answers, with this run's count of reruns and not theirs."""
     lost = max(earlier.first_answers, earlier.last_answers)
     replies = earlier.replies
     if replies:
@@ -213,6 +228,10 @@ def _receipt_of_loss(result: Result, earlier: Receipt) -> Receipt:
     return Receipt(
         identity(result.evidence.subject), True, earlier.until_ms, result.rerun, lost, lost, replies
     )
+
+
+def _readable(texts: Iterable[str]) -> list[Receipt]:
+    return [receipt for receipt in map(Receipt.unpacked, texts) if receipt]
 
 
 def _evidence_key(subject: Subject) -> str:
@@ -250,7 +269,7 @@ def _calls_replied_to(evidence: Evidence, until_ms: int) -> int:
     return sum(time * 1000 <= until_ms for time in first_repeat.reply_times)
 
 
-def _answers(measured: Measurements, repeats: int, until_ms: int) -> int:
+def _count_answers(measured: Measurements, repeats: int, until_ms: int) -> int:
     """Return how many answers of the first repeats were in by then, and would not be asked for again."""
     executions = pooled(measured.executions, range(repeats))
     return sum(execution.created_at * 1000 <= until_ms for execution in executions if _is_final(execution))

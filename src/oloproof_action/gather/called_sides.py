@@ -62,24 +62,16 @@ class CalledSides(Sides):
             self._cleanup.callback(observer.close)
 
     def collect(self, draw: Draw) -> None:
-        own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
-        keys = answer_keys(own.cases)
-        self.inputs |= keys
-        observed = self._on_each_side(draw, lambda side: self._observers[side].observe(own, keys))
-        if "head" in observed:
-            head, base = observed["head"], observed.get("base", [])
-            observed["head"] = self._observers["head"].with_stalls_excused(head, base)
-        executions = [execution for of_side in observed.values() for execution in of_side]
+        executions = self._observe(draw)
         judgments = self._measurer.measure(executions)
         self._earlier_graders.check(executions, judgments)
         if self._prepared.subject.system_unchanged:  # it was called once, and its answers stand for both
             executions = [replace(execution, side="base") for execution in executions] + executions
             judgments = [replace(judgment, side="base") for judgment in judgments] + judgments
         judgments = self._with_earlier_expectations(executions, judgments)
-        if draw.is_whole:  # only a look reads a pairwise judge, and some of its answers may be in hand
-            answers = [*pooled(self._executions, draw.repeats), *executions]
-            judgments += self._measurer.compare(answers, [*pooled(self._judgments, draw.repeats), *judgments])
-        if not self._log(draw):
+        if draw.is_whole:  # only a look reads a pairwise judge
+            judgments += self._duels(draw, executions, judgments)
+        if not self._accept(draw):
             return
         if not self._executions:
             self._moved_verdicts += moved_verdicts(
@@ -105,6 +97,23 @@ class CalledSides(Sides):
             suite_changes=known.suite_changes | SuiteChanges(sorted(self._earlier_graders.weakenings)),
             notices=(*known.notices, *self._moved_verdicts),
         )
+
+    def _observe(self, draw: Draw) -> list[Execution]:
+        """Return both sides' executions of the draw, for this shard's cases."""
+        own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
+        keys = answer_keys(own.cases)
+        self.inputs |= keys
+        observed = self._on_each_side(draw, lambda side: self._observers[side].observe(own, keys))
+        base = observed.get("base", [])
+        if "head" not in observed:
+            return base
+        return base + self._observers["head"].with_stalls_excused(observed["head"], base)
+
+    def _duels(self, draw: Draw, executions: list[Execution], judgments: list[Judgment]) -> list[Judgment]:
+        """Return the pairwise judgments of a whole draw, some of whose answers an earlier draw gave."""
+        answers = [*pooled(self._executions, draw.repeats), *executions]
+        graded = [*pooled(self._judgments, draw.repeats), *judgments]
+        return self._measurer.compare(answers, graded)
 
     def _with_earlier_expectations(
         self, executions: list[Execution], judgments: list[Judgment]

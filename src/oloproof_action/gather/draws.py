@@ -1,6 +1,6 @@
 """What to ask a source for next. Deciding asks for more evidence here, and nowhere else. Pure.
 
-A case that scores worse is *in doubt*, and `_Needs.cases` repeats it on both sides until its test settles.
+A case that scores worse is *in doubt*, and is repeated on both sides until its test settles.
 Under replay the head gets the base's replies wherever it sends the base's requests, so only an altered
 request or the code after the model can make it worse. Before a block, the base is asked afresh, in case the
 provider's model has changed. Before a PASS on recordings, a few cases are tried live.
@@ -38,7 +38,7 @@ class Allowance:
 class StartAgain:
     """A step of the loop: drop the evidence so far, since stored answers or recordings have misled."""
 
-    stored_before: float = 0.0  # the provider's model has changed, so all that is older is discarded
+    stored_before: float = 0.0  # when the provider's model had changed: all that is older is discarded
     head_live: bool = False  # the live try went wrong, so the head gets new replies alone
 
 
@@ -54,7 +54,7 @@ class Source(Protocol):
 
 
 def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Step | None:
-    """Return what is worth paying for next, or None if the evidence is all that the run will get."""
+    """Return the next step, which is a draw, a live try or a new start. Return None to end the loop."""
     evidence = samples.evidence
     policies = policies.directed(evidence.measurements.criteria)
     policy = policies.deciding
@@ -69,7 +69,7 @@ def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Ste
         return needs.new_base()
     # A shard cannot know whether the whole suite is settled, or what blocks.
     findings = None if evidence.shard else decide(samples, policies)
-    return needs.repeats(findings) or needs.new_base() or needs.live_try(findings)
+    return needs.more_repeats(findings) or needs.new_base() or needs.live_try(findings)
 
 
 def first_draw(evidence: Evidence, replicates: int) -> Draw:
@@ -86,19 +86,19 @@ class _Needs:
         self._policy = policies.deciding
         self._allowance = allowance
 
-    def repeats(self, findings: Findings | None) -> Draw | None:
+    def more_repeats(self, findings: Findings | None) -> Draw | None:
         """Return more repeats, of the suite or of single cases."""
         if self._evidence.cut_short:
             return None
-        if findings is None:
+        if findings is None:  # a shard
             tests = examine_cases(self._evidence, self._policy)
-            return self.every_look() or self.cases(tests) or self.base_afresh()
+            return self.every_look() or self.single_cases(tests) or self.base_afresh()
         if findings.stop is LeftOpen.ALREADY_FAILED:
             return self.for_later() or self.base_afresh(findings)
         # A rerun comes after all that the run before it drew, so that what that run found stands.
         return (
             self.first_look(findings)
-            or self.cases(findings.tests)
+            or self.single_cases(findings.tests)
             or self.next_look(findings)
             or self.look_at_falls(findings)
             or self.for_later()
@@ -111,7 +111,7 @@ class _Needs:
         if self._evidence.base_renewed:
             return None
         drift = examine_drift(self._evidence, self._policy)
-        return StartAgain(drift.stored_before) if drift.has_moved else None
+        return StartAgain(stored_before=drift.stored_before) if drift.has_moved else None
 
     def live_try(self, findings: Findings | None) -> TryLive | None:
         """Return a try on new replies, if the head may pass on recorded replies."""
@@ -120,10 +120,8 @@ class _Needs:
             return None
         if self._allowance.for_later or evidence.subject.system_unchanged:
             return None
-        for finding in (*findings.rules, *findings.built_in) if findings else ():
-            blocks = finding.id != SUITE_CHANGES and release(finding, self._policy, evidence) is Action.BLOCK
-            if blocks or finding.reason is Reason.RULE_RELAXED:
-                return None
+        if findings and self._holds_back(findings):
+            return None
         return new_try(evidence, self._policy)
 
     def first_look(self, findings: Findings) -> Draw | None:
@@ -142,7 +140,7 @@ class _Needs:
             return None
         return self._look(findings, self._measured.reruns + 1)
 
-    def cases(self, tests: Sequence[CaseTest]) -> Draw | None:
+    def single_cases(self, tests: Sequence[CaseTest]) -> Draw | None:
         """Return the critical cases' repeats on the head, and then more of the cases in doubt."""
         evidence = self._evidence
         if evidence.requests and evidence.requests.cached_repeats and self._measured.first_repeats > 1:
@@ -156,7 +154,8 @@ class _Needs:
         if not due:
             return None
         repeats = min(test.wanted for test in due)
-        return self._of_cases({test.case.id for test in due if test.wanted == repeats}, repeats, BOTH_SIDES)
+        case_ids = {test.case.id for test in due if test.wanted == repeats}
+        return self._of_cases(case_ids, repeats, BOTH_SIDES)
 
     def look_at_falls(self, findings: Findings) -> Draw | None:
         """Return the next planned repeats, if nothing else can tell whether a blocking case has broken."""
@@ -178,7 +177,8 @@ class _Needs:
         if not wanted:
             return None
         repeats = min(repeats for _, repeats in wanted)
-        return self._of_cases({case_id for case_id, own in wanted if own == repeats}, repeats, ("base",))
+        case_ids = {case_id for case_id, of_case in wanted if of_case == repeats}
+        return self._of_cases(case_ids, repeats, ("base",))
 
     def for_later(self) -> Draw | None:
         """Return what a small edit will need of its base: the second look, and the critical cases."""
@@ -209,18 +209,26 @@ class _Needs:
         repeats = max(rerun_look(rule, rerun, self._evidence, self._policy).repeats for rule in rules)
         return self._of_suite(repeats, rerun, optional=all(rule.over == "suite" for rule in rules))
 
+    def _holds_back(self, findings: Findings) -> bool:
+        """Return whether a finding blocks the head's answers, or would if the head had not relaxed a rule."""
+        for finding in (*findings.rules, *findings.built_in):
+            blocks = release(finding, self._policy, self._evidence) is Action.BLOCK
+            if (blocks and finding.id != SUITE_CHANGES) or finding.reason is Reason.RULE_RELAXED:
+                return True
+        return False
+
     def _look(self, findings: Findings, rerun: int) -> Draw | None:
         """Return the draw for the earliest look that an open rule may still take, up to this rerun."""
-        to_come = []
+        sizes = []
+        optional = True
         for finding in findings.measured:
-            if wants_repeats(finding, self._evidence):
-                looks = looks_to_come(finding, self._samples, self._policy, rerun)
-                to_come += [(look.repeats, finding.rule.over) for look in looks]
-        if not to_come:
-            return None
-        # A rule over traffic has no earlier look of this rerun to be decided on.
-        optional = all(over == "suite" for _, over in to_come)
-        return self._of_suite(min(to_come)[0], rerun, optional)
+            if not wants_repeats(finding, self._evidence):
+                continue
+            for look in looks_to_come(finding, self._samples, self._policy, rerun):
+                sizes.append(look.repeats)
+                # A rule over traffic has no earlier look of this rerun to be decided on.
+                optional &= finding.rule.over == "suite"
+        return self._of_suite(min(sizes), rerun, optional) if sizes else None
 
     def _next_of(self, sizes: Sequence[int]) -> Draw | None:
         later = [repeats for repeats in sizes if repeats > self._measured.repeats]

@@ -30,7 +30,9 @@ def _call_cases(prepared: Prepared, resources: Resources, dry_run: DryRun) -> No
     system = replace(prepared.systems["head"], fingerprint="dry run")  # which has no stored answer
     cases = list(prepared.suite.cases)
     keys = answer_keys(cases)
-    with closing(Observer(system, prepared.suite.config, resources, False, False, dry_run)) as observer:
+    config = prepared.suite.config
+    observer = Observer(system, config, resources, whole_suite=False, failures_scored=False, replay=dry_run)
+    with closing(observer):
         for repeat in itertools.count():
             cases = [case for case in cases if dry_run.was_called(Slot(keys[case.id], repeat))]
             if not cases:

@@ -77,8 +77,8 @@ class Sides(ABC):
         else:
             raise error
 
-    def _log(self, draw: Draw) -> bool:
-        """Log a draw that was observed and measured. Return False if it was cut short, and is left out."""
+    def _accept(self, draw: Draw) -> bool:
+        """Add a finished draw to the log of draws, and return True. A draw that was cut short is left out."""
         if draw.optional and (self.cut_short or self._resources.budget.exhausted):
             self.cut_short = True
             return False

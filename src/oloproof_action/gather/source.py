@@ -18,7 +18,7 @@ from oloproof_action.gather.preparation import Prepared, Request, prepare
 from oloproof_action.gather.sides import Sides
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.providers.budget import Budget
-from oloproof_action.records import Draw, Evidence, LiveTry, Side, SuiteChanges
+from oloproof_action.records import Draw, Evidence, LiveTry, Measurements, Problem, Side, SuiteChanges
 from oloproof_action.resources import Resources
 from oloproof_action.store.shelves import answers_shelf, replay_shelf
 from oloproof_action.suite.config import BudgetSpec
@@ -47,7 +47,10 @@ class SystemSource:
         self._new_rows: SuiteChanges | None = None  # until a draw has shown a tool's cases
 
     def settle_replies(self) -> str:
-        """Settle whose replies the head gets. Return a name that all heads with its requests share."""
+        """Settle by a dry run whether the head gets an earlier head's replies, and return their owner.
+
+        All heads that send the same requests have one owner, and so share their reruns.
+        """
         if self._replay is None:
             return ""
         from oloproof_action.gather.dry_calls import run_dry
@@ -83,14 +86,24 @@ class SystemSource:
             known = replace(known, requests=requests)
             notices += [*self._replay.notices, *live_try.notices_of_try(requests)]
         notices += [*budget.notices, *self._resources.store.notices]
-        stop = None if sides.cut_short else budget.problem()
-        if untried := live_try.unfinished(self._live_tries):
-            stop = budget.problem() or untried
-        known = replace(known, stop=stop, cut_short=sides.cut_short, base_stop=sides.base_stop)
-        return sides.measured(replace(known, notices=tuple(notices)))
+        known = replace(
+            known,
+            notices=tuple(notices),
+            stop=self._why_stopped(sides),
+            cut_short=sides.cut_short,
+            base_stop=sides.base_stop,
+        )
+        return sides.measured(known)
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _why_stopped(self, sides: Sides) -> Problem | None:
+        """Return what keeps the run from a decision. It may do without an optional draw, but not a try."""
+        over_budget = self._resources.budget.problem()
+        if untried := live_try.unfinished(self._live_tries):
+            return over_budget or untried
+        return None if sides.cut_short else over_budget
 
     def _draw(self, draw: Draw) -> None:
         if self._sides is None:
@@ -127,21 +140,17 @@ class SystemSource:
             return LiveTry()
         replayed = self.evidence()
         self._sides.close()  # two copies of the head must not run at once
-        # A try that cannot run must not stop the run, and its failures are stored even if every case fails.
+        # A try that cannot run must not stop the run. Like a trial's, its failures are always stored.
         resources = replace(self._resources, stopping=threading.Event(), trial=True)
         relay = self._replay.open_try(live_try.setbacks(self._live_tries), step.stretch, resources)
-        head_alone = replace(self._prepared, systems={"head": self._prepared.systems["head"]})
-        case_ids = [case.id for case in step.cases]
         try:
-            with closing(self._open_sides(head_alone, resources, {"head": relay})) as sides:
-                sides.collect(Draw(step.cases, range(1), is_whole=False))
-                live = sides.measured(head_alone.before_calls).measurements
+            live = self._measure_head(step, resources, relay)
             policy = self._prepared.policies.directed(replayed.measurements.criteria).deciding
             tried = live_try.judge_try(step, live, replayed, policy)
         except CannotRun as error:
             if error.reason is Cause.BUDGET or replayed.capabilities.single_cases:
                 raise
-            tried = LiveTry(missed=case_ids)  # one case's error may end a tool's whole run
+            tried = LiveTry(missed=[case.id for case in step.cases])  # one case may end a tool's whole run
         if relay.met_outage:  # which the system may have shown as an error of its own, or as a wrong answer
             tried = replace(tried, missed=(), unanswered=[*tried.missed, *tried.unanswered])
         if replayed.capabilities.single_cases and not relay.has_asked:
@@ -149,6 +158,13 @@ class SystemSource:
         if tried.unanswered and not tried.missed:  # the next try pays only for the replies that it lacks
             resources.store.discard(answers_shelf(relay.answers_name))
         return tried
+
+    def _measure_head(self, step: TryLive, resources: Resources, relay: "SideReplay") -> Measurements:
+        """Start the head alone behind a try's relay, and return one graded answer to each case of the try."""
+        head_alone = replace(self._prepared, systems={"head": self._prepared.systems["head"]})
+        with closing(self._open_sides(head_alone, resources, {"head": relay})) as sides:
+            sides.collect(Draw(step.cases, range(1), is_whole=False))
+            return sides.measured(head_alone.before_calls).measurements
 
     def _start_again(self, step: StartAgain) -> None:
         assert self._sides
@@ -158,7 +174,8 @@ class SystemSource:
         if self._replay:
             self._replay.start_again(step.stored_before, step.head_live)
         self._base_renewed |= bool(step.stored_before)
-        self._sides, self._live_tries = None, []
+        self._sides = None
+        self._live_tries = []
 
     def _open_sides(
         self, prepared: Prepared, resources: Resources, relays: Mapping[Side, "SideReplay"]

@@ -44,7 +44,7 @@ class ToolSides(Sides):
             return [self._observers[side].observe(run) for run in range(len(self._runs[side]), wanted)]
 
         new_runs = self._on_each_side(draw, further_runs)
-        if self._log(replace(draw, repeats=range(wanted))):
+        if self._accept(replace(draw, repeats=range(wanted))):
             for side, runs in new_runs.items():
                 self._runs[side] += runs
 

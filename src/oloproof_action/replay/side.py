@@ -27,16 +27,16 @@ _FIRST_POOL = Slot(POOL, 0).name
 class Relayed:
     """What the relay knows of a finished call."""
 
-    created_at: float  # of the oldest reply that it used, or now
+    created_at: float  # of the oldest reply that the call used, or now
     usage: Usage  # of all its replies, recorded or new, if they are known
     asked: bool  # the relay saw a request that is or may be this call's, and has charged it
-    provider_failed: bool  # its last request met an outage
-    lost_to_outage: int  # requests to a model that met one, and got no reply when tried again either
+    provider_failed: bool  # the call's last request met an outage
+    lost_to_outage: int  # how many requests to a model met an outage, and never got a reply
     met_no_outage: bool  # the relay sees all that the call asks of a model, and each request got its reply
     silent_s: float  # how long the provider kept its last request waiting in vain
-    sent_fewer: bool  # requests than the case's first repeat
-    is_cached: bool  # it sent none of those
-    refused_the_relay: bool  # its client did, which gets a tunnel when the call is made again
+    sent_fewer: bool  # the call sent fewer requests than the case's first repeat
+    is_cached: bool  # the call sent none of the first repeat's requests
+    refused_the_relay: bool  # the client refused our certificate, and gets a tunnel in the next call
 
 
 class SideReplay:
@@ -51,7 +51,7 @@ class SideReplay:
         choice: Choice,
         kept_under: Mapping[str, dict[str, Trace]],
     ) -> None:
-        """Each trace is added to all of `kept_under`, which maps names to traces. The first is this run's."""
+        """`kept_under` has traces by name, this run's first. A new trace is kept under each of the names."""
         self.answers_name, self.traces = next(iter(kept_under.items()))
         self.exchanges = Exchanges(system.spec, system.network, resources, recordings, config.pricing, choice)
         self.exchanges.one_call_at_a_time = bool(system.spec.results) or config.concurrency.system == 1
@@ -91,12 +91,12 @@ class SideReplay:
 
     @property
     def would_see_a_cache(self) -> bool:
-        """Whether the relay can tell each call's requests, and so would miss those that a cache saves."""
+        """Whether the relay can tell each call's requests, and so would notice a cache's answer."""
         is_pooled = _FIRST_POOL in self.traces
         return not is_pooled and any(trace.given for trace in self.traces.values())
 
     def connect(self, sandbox: Sandbox) -> None:
-        """Lead a new sandbox to the relay, which starts with the first."""
+        """Lead a new sandbox to the relay, and start the relay if this is the first sandbox."""
         if self._relay is None:
             relay = Relay(self.exchanges, self.spec, sandbox.environ, sandbox.cwd, self.resources)
             self._relay = self._cleanup.enter_context(closing(relay))
@@ -111,13 +111,15 @@ class SideReplay:
             self._check_relay()
             if error.reason is not Cause.CANNOT_RUN:
                 raise
-            raise self._missing_key(error.detail or str(error)) or self._explained(error) from None
+            missing_key = self._missing_key(error.detail or str(error))
+            raise missing_key or self._explained(error) from None
         if missing_key := self._missing_key():
             raise missing_key
 
     def open_call(self, slot: Slot) -> tuple[int, dict[str, str]]:
         """Return the id by which the relay knows a call, and the variables that name it to a new process."""
-        call_id, log = next(self._call_ids), RequestLog(slot)
+        call_id = next(self._call_ids)
+        log = RequestLog(slot)
         with self.exchanges.lock:
             if slot.repeat not in self._pools:
                 self._pools[slot.repeat] = RequestLog(Slot(POOL, slot.repeat))
@@ -125,19 +127,20 @@ class SideReplay:
             self.exchanges.pool.uncharged_calls += 1
             log.uncharged_calls = 1
             self.exchanges.open_calls[call_id] = log
-        return call_id, self._relay.variables(call_id) if self._relay else {}
+        variables = self._relay.variables(call_id) if self._relay else {}
+        return call_id, variables
 
     def close_call(self, call_id: int) -> Relayed | None:
         """Return what is known of the call, or None if it was denied a reply, and so is of no use."""
         self._check_relay()
         with self.exchanges.lock:
-            log, pool = self.exchanges.open_calls.pop(call_id), self.exchanges.pool
+            log = self.exchanges.open_calls.pop(call_id)
             self._oldest_at_start_up = min(self._oldest_at_start_up, self.exchanges.start_up.oldest)
             if not self.exchanges.open_calls:
                 self.exchanges.start_up = start_up_log()  # a new process sends the same requests again
             log.stop_waiting()
             self._a_call_met_outage |= log.met_outage
-            return self._finish(log, pool)
+            return self._finish(log, self.exchanges.pool)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -145,30 +148,33 @@ class SideReplay:
             self._keep_pool(self.exchanges.pool, is_partial=True)
 
     def _finish(self, log: RequestLog, pool: RequestLog) -> Relayed | None:
+        """Keep the call's trace and the pool's, and return what they show of the call."""
         is_lost = log.was_refused or pool.was_refused or self.resources.stopping.is_set()
         is_last = not self.exchanges.open_calls
         if is_last or time.monotonic() - self._pool_kept_at > _KEEP_POOL_EVERY_S:
             self._keep_pool(pool, is_partial=is_lost or not is_last)
         if is_lost:
             return None
-        asked = log.asked or pool.asked
-        if not asked:
-            self.resources.budget.charge()  # it may have reached a model by another way
+        if not (log.asked or pool.asked):
+            self.resources.budget.charge()  # the call may have reached a model by another way
         created_at = min(log.oldest, pool.oldest, self._oldest_at_start_up, time.time())
         trace = log.trace()
         for name in self._kept_under:
             self._keep(name, log.name, trace, created_at)
+        return self._relayed(log, pool, trace, created_at)
+
+    def _relayed(self, log: RequestLog, pool: RequestLog, trace: Trace, created_at: float) -> Relayed:
         first = self.traces.get(Slot(log.slot.input_key, 0).name, NO_TRACE)
-        # Any request of the pool may have been this call's, so its own would be too few.
+        # Any request of the pool may have been this call's, so the call's usage is unknown.
         usage = NO_USAGE if pool.asked else log.usage()
         has_unseen = pool.asked or log.other_requests or self.exchanges.tunnelled
         sees_all = self.would_see_a_cache and not has_unseen
         return Relayed(
             created_at,
             usage,
-            asked,
-            log.provider_failed,
-            len(log.lost_to_outage),
+            asked=log.asked or pool.asked,
+            provider_failed=log.provider_failed,
+            lost_to_outage=len(log.lost_to_outage),
             met_no_outage=sees_all and all(log.given.values()),
             silent_s=log.silent_s,
             sent_fewer=len(trace.given) < len(first.given),
@@ -177,7 +183,7 @@ class SideReplay:
         )
 
     def _keep_pool(self, pool: RequestLog, is_partial: bool) -> None:
-        """Add a pool to its traces, which may hold the requests of an earlier run's calls."""
+        """Add a pool's requests to the pool's trace, which may hold an earlier run's requests."""
         self._pool_kept_at = time.monotonic()
         if pool.asked:
             for name, traces in self._kept_under.items():

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from oloproof_action.replay.side import Relayed, SideReplay
 
 _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
-# It is missing as after an outage, and says nothing against the system's answers.
+# A cached answer is missing as after an outage, and says nothing against the system's answers.
 _CACHED = Failure("cached", "it sent none of the requests of the first repeat", origin=Origin.PROVIDER)
 
 
@@ -44,7 +44,7 @@ class _Question(NamedTuple):
 
     @property
     def entry(self) -> tuple[int, str]:
-        """Where the cache keeps its answer."""
+        """Where the cache keeps the answer."""
         return self.repeat, self.key
 
 
@@ -70,6 +70,7 @@ class Observer:
         self._reading_spec = system.spec.model_copy(update={"drop_reasoning": drop_reasoning})
         self._turns = Turns(system, resources, replay)
         self._replay = replay
+        self._may_store = replay is None or replay.may_store
         self._relayed: dict[int, Relayed | None] = {}  # of each call's latest try
         self._failed: dict[tuple[str, int], tuple[_Question, float]] = {}  # with the provider's silence
         self._watch = CacheWatch(replay)
@@ -78,7 +79,7 @@ class Observer:
         self._cleanup = ExitStack()
 
     def observe(self, draw: Draw, keys: Mapping[str, str]) -> list[Execution]:
-        """Return an execution for each case and repeat of the draw, calling only for those that it must.
+        """Return an execution for each case and repeat of the draw, and call only where none is stored.
 
         `keys` are the cases' `answer_keys`.
         """
@@ -96,13 +97,13 @@ class Observer:
         return list(map(self._execution, questions))
 
     def with_stalls_excused(self, own: list[Execution], base: Sequence[Execution]) -> list[Execution]:
-        """Return a draw's executions, after storing as outages those that the provider kept waiting."""
+        """Return a draw's executions, after storing as an outage each call that the provider stalled."""
         silences = {call: silent_s for call, (_, silent_s) in self._failed.items()}
         excused = {}
         for each in failed_calls.stalled(own, base, silences):
             if call := self._failed.get((each.case_id, each.repeat)):
                 question, _ = call
-                self._cache.excuse(*question.entry, not self._replay or self._replay.may_store)
+                self._cache.excuse(*question.entry, self._may_store)
                 excused[each.case_id, each.repeat] = self._execution(question)
         return [excused.get((each.case_id, each.repeat), each) for each in own]
 
@@ -143,10 +144,7 @@ class Observer:
         self._done, self._to_do = 0, len(questions)
         made = self._finish_earlier_search(questions)
         if not self._cache.has_answer:
-            # The probe keeps to the first repeat if it can, since each repeat may need a new process.
-            first_repeat = sum(question.repeat == questions[0].repeat for question in questions)
-            among = min(max(first_repeat, failed_calls.PROBE_SIZE), len(questions))
-            probe = set(failed_calls.choose_probe(among)) - made
+            probe = _probe_of(questions) - made
             self._call([questions[number] for number in sorted(probe)])
             failed_calls.stop_if_probe_failed_alike(self._failures_of_silent_side(questions))
             made |= probe
@@ -156,7 +154,7 @@ class Observer:
             raise failed_calls.no_answer(failed)
 
     def _finish_earlier_search(self, questions: Sequence[_Question]) -> set[int]:
-        """Settle the calls that a crash left in doubt in an earlier run, and return their numbers."""
+        """Settle the calls that went down with a process in an earlier run, and return their numbers."""
         suspects = []
         for number, question in enumerate(questions):
             record = self._cache.get(*question.entry)
@@ -189,7 +187,7 @@ class Observer:
             pending = self._receive(batch, finished) + pending[len(batch) :]
 
     def _search(self, questions: Sequence[_Question]) -> CulpritSearch:
-        """Start the system if need be, and return what calls it. A call has the number of its question."""
+        """Start the system if need be, and return its caller. A call has the number of its question."""
 
         def keep_in_doubt(call: Call, lost: CallResult) -> None:
             """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
@@ -250,11 +248,9 @@ class Observer:
             return  # the call was cut short, which says nothing about the system
         usage = self._charge(result, relayed)
         created_at = relayed.created_at if relayed else time.time()
-        if not result.failure:
-            answer = result.output or result.envelope
-            result = result._replace(failure=self._reported_error(answer, question.case))
+        failure = result.failure or self._reported_error(result.output or result.envelope, question.case)
         if relayed:
-            result = result._replace(failure=_as_relayed(result.failure, relayed))
+            failure = _as_relayed(failure, relayed)
         failed_attempts = result.retries
         timed_out_ms = None
         earlier = self._cache.get(*question.entry)
@@ -262,20 +258,21 @@ class Observer:
             failed_attempts += earlier.failed_attempts + 1
             timed_out_ms = earlier.latency_ms
         # A call that once timed out keeps that latency, or retries would drop the slowest calls.
-        if result.failure and result.failure.kind == TIMEOUT and not in_doubt:
+        if failure and failure.kind == TIMEOUT and not in_doubt:
             timed_out_ms = self._system.spec.timeout_s * 1000
-        if result.failure:
-            self._failed[question.case.id, question.repeat] = question, relayed.silent_s if relayed else 0
-            failure = self._turns.sandbox().clean_failure(result.failure)
+        if failure:
+            silent_s = relayed.silent_s if relayed else 0
+            self._failed[question.case.id, question.repeat] = question, silent_s
+            failure = self._turns.sandbox().clean_failure(failure)
             record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts, in_doubt)
         else:
             output = self._resources.redact(result.output)
             latency_ms = timed_out_ms or result.latency_ms
             record = CallRecord(created_at, output, None, latency_ms, usage, failed_attempts)
-        self._cache.add(*question.entry, record, may_store=not self._replay or self._replay.may_store)
+        self._cache.add(*question.entry, record, self._may_store)
 
     def _charge(self, result: CallResult, relayed: "Relayed | None") -> Usage:
-        """Return what the call used, and count that against the budget unless the relay has."""
+        """Return what the call used, and charge the budget unless the relay has charged it."""
         usage = usage_of(self._read(result.output).output)
         if usage is NO_USAGE:
             usage = usage_of(result.envelope)
@@ -327,8 +324,15 @@ class Observer:
         )
 
 
+def _probe_of(questions: Sequence[_Question]) -> set[int]:
+    """Return the numbers of the questions to ask first: of one repeat, since each may need a new process."""
+    in_first_repeat = sum(question.repeat == questions[0].repeat for question in questions)
+    wanted = max(in_first_repeat, failed_calls.PROBE_SIZE)
+    return set(failed_calls.choose_probe(min(wanted, len(questions))))
+
+
 def _as_relayed(failure: Failure | None, relayed: "Relayed") -> Failure | None:
-    """Return a call's failure, if it has one in the light of what the relay saw."""
+    """Return a call's failure, or None, corrected by what the relay saw of the call's requests."""
     if failure and relayed.provider_failed:
         return replace(failure, origin=Origin.PROVIDER)
     if relayed.provider_failed and relayed.lost_to_outage:
