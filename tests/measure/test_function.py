@@ -250,6 +250,26 @@ def test_only_an_edit_to_what_it_reads_costs_a_second_grading_and_that_needs_no_
     assert (project.compare().decision, len(log.read_text())) == ("PASS", 2 * once)
 
 
+NOISY = """
+import random
+def echo(case, output, expected):
+    log = open({log!r}, "a+")
+    log.write("x")
+    return random.Random(log.tell()).random() < float(open("chance.txt").read())
+"""
+
+
+@pytest.mark.parametrize(("edited", "is_reviewed"), [("0.30", False), ("0.6", True)])
+def test_a_noisy_graders_slips_are_no_leniency_but_a_shift_is(project, tmp_path_factory, edited, is_reviewed):
+    project.write("grade.py", NOISY.format(log=str(tmp_path_factory.mktemp("log") / "calls")))
+    project.write("app.py", "answer = lambda case: {'label': 'yes'}")
+    project.write("chance.txt", "0.3")
+    project.config(evaluators=[{**ECHO, "criterion": "label"}], concurrency={"judge": 1})
+    project.commit()
+    project.write("chance.txt", edited)
+    assert bool(project.compare().evidence.suite_changes.weakenings) is is_reviewed
+
+
 def test_a_new_case_may_bring_its_own_file(project, reading):
     reading("good = open(f'data/{_[\"n\"]}').read() if _['n'] == 777 else 'yes'")
     with (project.root / "cases.jsonl").open("a") as cases:

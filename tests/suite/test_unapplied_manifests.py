@@ -23,6 +23,12 @@ PYPROJECT = "[project]\nversion = '%s'\ndependencies = ['dep==%s']"
         ("requirements/prod.txt", "dep==1", "dep==2", {"paths": ["app.py"]}, True),
         ("dev-requirements.txt", "dep==1", "dep==2", {}, True),
         ("prompts/system.txt", "a", "b", {}, False),
+        ("prompts/extract_requirements.txt", "List the skills.", "List all skills.", {}, False),
+        ("requirements.txt", "dep @ file:one  # for now", "dep @ file:two  # for now", {}, True),
+        ("app/db/setup.py", "POOL = 1", "POOL = 2", {}, False),
+        ("setup.py", "import setuptools", "import setuptools\nNEEDS = ['dep']", {}, True),
+        ("setup.cfg", "[flake8]\nmax-line-length = 88", "[flake8]\nmax-line-length = 99", {}, False),
+        ("setup.cfg", "[options]\ninstall_requires =\n  a", "[options]\ninstall_requires =\n  b", {}, True),
         ("go.mod", "a", "b", {}, False),
     ],
 )

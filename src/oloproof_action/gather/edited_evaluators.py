@@ -15,6 +15,7 @@ from oloproof_action.change.change import Change
 from oloproof_action.change.weakenings import added_cases
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.explain.caveats import about_edited_evaluator
+from oloproof_action.infer.exact import chance_of_imbalance
 from oloproof_action.measure.measurer import Measurer
 from oloproof_action.records import Caveat, Criterion, Execution, Judgment, pooled
 from oloproof_action.resources import Resources
@@ -25,6 +26,8 @@ from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout, load_suite
 
 _FIRST_REPEAT = range(1)
+_FURTHER_DRAWS = range(-6, 0)  # numbers that no repeat has
+_BEYOND_CHANCE = 0.01
 
 
 class EarlierGraders:
@@ -56,19 +59,34 @@ class EarlierGraders:
             if not (edited := self._edited_files(spec)):
                 continue
             edit = legible(f"grading file {some(edited)} edited")
-            answers = [each for each in executions if each.case_id not in self._added_cases]
             try:
-                earlier = self._copy_of(spec).measure(answers)
+                if not self._is_more_lenient(spec, executions, judgments):
+                    continue
+                self.weakenings.add(f"{edit}, which makes {spec.criterion} more lenient")
             except CannotRun:
                 self.weakenings.add(f"{edit}, and the base's copy does not run")
-                self._graders.remove(spec)
-                continue
-            now = {(each.criterion, each.side, each.case_id, each.repeat): each for each in judgments}
-            for old in earlier:
-                if self._is_kinder(now[old.criterion, old.side, old.case_id, old.repeat], old):
-                    self.weakenings.add(f"{edit}, which makes {spec.criterion} more lenient")
-                    self._graders.remove(spec)
-                    break
+            self._graders.remove(spec)
+
+    def _is_more_lenient(
+        self, spec: EvaluatorSpec, executions: Sequence[Execution], judgments: Sequence[Judgment]
+    ) -> bool:
+        """Return whether the head's copy is kinder to one answer every time, or to too many for chance.
+
+        A grader may ask a model, and then the two copies differ on some answers whatever the edit.
+        """
+        answers = [each for each in executions if each.case_id not in self._added_cases]
+        of_base = self._copy_of(spec)
+        now = {(each.criterion, each.side, each.case_id, each.repeat): each for each in judgments}
+        kinder, harsher = set(), set()
+        for answer, old in zip(answers, of_base.measure(answers), strict=True):
+            new = now[old.criterion, old.side, old.case_id, old.repeat]
+            if self._is_kinder(new, old):
+                if _is_steady(of_base, spec, answer, old) and _is_steady(self._of_head, spec, answer, new):
+                    return True
+                kinder.add(answer.case_id)
+            elif self._is_kinder(old, new):
+                harsher.add(answer.case_id)
+        return chance_of_imbalance(len(kinder - harsher), len(harsher - kinder)) <= _BEYOND_CHANCE
 
     def _edited_files(self, spec: EvaluatorSpec) -> list[str]:
         """Return the edited files that a grader imports, names or opens, less those that a review covers."""
@@ -101,6 +119,10 @@ class EarlierGraders:
         if self._policy.lower_is_better(new.criterion):
             return new.score < old.score
         return new.score > old.score
+
+
+def _is_steady(measurer: Measurer, spec: EvaluatorSpec, answer: Execution, first: Judgment) -> bool:
+    return all(measurer.score_again(spec, answer, draw) == first.score for draw in _FURTHER_DRAWS)
 
 
 def moved_verdicts(

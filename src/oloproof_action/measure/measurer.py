@@ -91,7 +91,18 @@ class Measurer:
 
     def paths_read(self, spec: EvaluatorSpec) -> set[str]:
         """Return what an evaluator's code has been seen to open or to list."""
-        return next(each.paths_read for each in self._evaluators if each.spec == spec)
+        return self._evaluator(spec).paths_read
+
+    def score_again(self, spec: EvaluatorSpec, execution: Execution, draw: int) -> float | None:
+        """Return one evaluator's score for an answer, in the draw of this number."""
+        evaluator = self._evaluator(spec)
+        entry = self._screen(evaluator, execution, required={})
+        if isinstance(entry, Answer):
+            return evaluator.grade_all([entry._replace(draw=draw)])[0].score
+        return entry.score
+
+    def _evaluator(self, spec: EvaluatorSpec) -> Evaluator[Any]:
+        return next(each for each in self._evaluators if each.spec.criterion == spec.criterion)
 
     def measure(self, executions: Sequence[Execution]) -> list[Judgment]:
         """Return one judgment for each execution, under each criterion that grades an answer alone."""

@@ -71,8 +71,20 @@ def dependencies_in(tree: Tree, manifest: str) -> Json:
             document = _parsed(name, content)
             return [dig(document, key) for key in _DEPENDENCY_KEYS[name]]
     text = content.decode("utf-8-sig", errors="replace")
+    if name == "setup.cfg":
+        text = "\n".join(part for part in f"\n{text}".split("\n[") if part.startswith("options"))
     lines = [line.strip() for line in text.splitlines()]
+    if name == "setup.py" and "setuptools" not in text and "distutils" not in text:
+        return []  # an ordinary module of that name
+    if name.endswith(".txt") and any(map(_is_prose, lines)):
+        return []  # such as a prompt about requirements
     return [line for line in lines if line and not line.startswith("#")]
+
+
+def _is_prose(line: str) -> bool:
+    """Return whether a line begins with two plain words, as no requirement can."""
+    words = line.split()[:2]
+    return len(words) == 2 and all(map(str.isalpha, words))
 
 
 def install_files(setup: str | list[str], tree: Tree, folder: str) -> set[str]:

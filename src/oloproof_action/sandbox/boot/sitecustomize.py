@@ -223,8 +223,6 @@ def log_reads(log_path: str) -> None:
     sys.addaudithook(hear)
 
 
-if os.environ.get("OLOPROOF_READS"):  # only a grader has this
-    log_reads(os.environ["OLOPROOF_READS"])
 if os.environ.get("OLOPROOF_OPENED"):
     __import__("oloproof_clients").lead_clients()
 if os.environ.get("OLOPROOF_CHECKOUT"):
@@ -235,3 +233,5 @@ if os.environ.get("OLOPROOF_PRINT_STRUCTURE"):
     print_structure_of_uncaught()
 if os.environ.get("OLOPROOF_FIRST_TRY"):  # only a tool's run has this
     sys.path.append(os.path.join(os.path.dirname(__file__), "pytest_plugin"))
+if os.environ.get("OLOPROOF_READS"):  # only a grader has this
+    log_reads(os.environ["OLOPROOF_READS"])
