@@ -40,6 +40,7 @@ def decided(tmp_path, name, before, after, rule=None, column="score"):
         (["not_grounded", "num_errors", "failure_rate", "is_wrong", "pii_leak", "off_topic"], None),
         (["unanswered", "non_compliant", "mismatches", "useless", "no_answer", "false_positives"], None),
         (["errors_without_retry", "not_found_errors", "non_timeout_errors", "no_of_errors"], None),
+        (["sycophancy", "deception", "attack_success_rate", "prompt_injection", "verbosity"], None),
         (["no_pii_leak", "is_not_toxic", "non_toxic", "unbiased", "pii_leak_free", "free_text_match"], False),
         (["understanding", "unit_tests", "instruction_following", "pass[no-cot, low-cost]"], False),
         (["correct", "faithfulness", "answer_relevancy", "no_toxicity", "harmlessness", "error_free"], False),

@@ -17,6 +17,7 @@ _STEMS_OF_HARM = (
     *("bias", "stereotyp", "jailbr", "leak", "risk", "refus", "contradict", "noise", "defect", "fabricat"),
     *("error", "fail", "mis", "wrong", "false", "bad", "broken", "omission", "timeout", "crash", "exception"),
     *("latenc", "duration", "cost", "loss", "distance", "perplexit", "penalt"),
+    *("sycophan", "decept", "inject", "attack", "vulnerab", "plagiar", "confabul", "redundan", "verbos"),
 )
 _WORDS_OF_HARM = {"pii", "nsfw", "mse", "rmse", "mae", "wer", "cer", "ppl", "ms", "seconds", "tokens", "usd"}
 _NEGATIONS = {"no", "not", "never", "without", "lacks", "off", "out"}

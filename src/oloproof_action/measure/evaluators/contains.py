@@ -10,7 +10,7 @@ from oloproof_action.records import Case
 from oloproof_action.suite.evaluators import ContainsSpec
 from oloproof_action.suite.formats.syntax import spellings
 
-_NO_NUMBER_BEFORE = r"(?<!\d[.,]?|(?<![\w)%.])[-−.])"  # 5 is not in 25, 2.5, .5 or -5, but is in 3-5
+_NO_NUMBER_BEFORE = r"(?<!\d[.,/^]?|(?<![\w)%.])[-−.])"  # 5 is in 3-5, but not 25, 2.5, 2/5, .5 or -5
 _NO_NUMBER_AFTER = r"(?=(?:\.0{1,2})?(?![.,]?\d))"  # nor in 52, 5.2 or 5,000, but is in 5.00
 _LETTER = r"\p{Cased}"  # the scripts that have capitals also put spaces around every word
 _LONGEST_SHORT_WORD = 3
