@@ -1,6 +1,6 @@
 """Breaks the code that can change a decision, one edit at a time, and prints the edits that no test notices.
 
-    python tests/mutate.py                          all such code, which takes about an hour
+    python tests/mutate.py                          all such code, which takes hours
     python tests/mutate.py decide/rules.py replay   these files and folders of the package
 
 The quick tests run once, to learn which of them reach each line. Each mutant is then put in place in a forked
@@ -115,7 +115,7 @@ def edits_of(node):
             yield called, ast.Name(NAMES[name], ast.Load())
         case ast.Constant(bool(value)):
             yield node, ast.Constant(not value)
-        case ast.Expr(ast.Call()) | ast.AugAssign():
+        case ast.Expr(ast.Call()) | ast.AugAssign() if "super()" not in ast.unparse(node):  # a closure
             yield node, ast.Pass()
 
 

@@ -165,7 +165,7 @@ def test_a_rerun_of_a_tool_cannot_hide_an_error_in_the_code(project):
     import os, sys
     print("case_id,score,error", "a,1,", sep="\\n")
     is_down = os.path.exists(sys.argv[1])
-    print(*("b,,KeyError: 1", "c,,ConnectError") if is_down else ("b,1,", "c,1,"), sep="\\n")
+    print(*("b,,KeyError: 1", "c,,APIConnectionError") if is_down else ("b,1,", "c,1,"), sep="\\n")
     """
     project.write("tool.py", tool)
     results = {"command": f"python tool.py {project.calls_file}.outage > {{output}}"}

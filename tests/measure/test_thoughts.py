@@ -123,3 +123,17 @@ def test_thoughts_are_graded_if_the_config_says_so(grader):
     system = {"command": "answer", "drop_reasoning": False}
     grader.set_up({"type": "contains"}, ["14 days"] * 2, system=system)
     assert grader.scores([RESPONSES[0], f"<musing>{MUSING}</musing>30 days"]) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("```thinking\nIs it Paris?\n```\nLyon", "Lyon"),
+        ("````reasoning\nRun:\n```\nls\n```\nParis?\n````\n\nLyon", "Lyon"),
+        ("```thought\nIs it Paris?", ""),
+        ("\ufeff<think>Is it Paris?</think>Lyon", "Lyon"),
+        ("```sql\nSELECT 1\n```\nDone", "```sql\nSELECT 1\n```\nDone"),
+    ],
+)
+def test_a_thought_in_a_fence_or_after_a_byte_order_mark_is_dropped(text, answer):
+    assert without_thought(text) == answer

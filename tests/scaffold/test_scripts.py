@@ -149,7 +149,7 @@ def test_dated_results_beside_the_golden_file_leave_it_guarded(started):
         ("import openai\ndef test_it(): ...", {}),
         ("import os\nKEY = os.environ['LLM_API_KEY']\ndef test_it(): ...", {}),
         pytest.param("def test_it(): ...", {"setup": "false"}, marks=pytest.mark.heavy),
-        ("def test_it(): raise type('APIConnectionError', (Exception,), {})('Connection error.')", {}),
+        ("def test_it(): raise type('APIConnectionError', (Exception,), {'__module__': 'openai'})()", {}),
     ],
     ids=["a required key", "an optional key", "no install", "no provider"],
 )

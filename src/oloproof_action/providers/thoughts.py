@@ -17,6 +17,7 @@ _TAG = re.compile(
       | (?:<\|?|\[|◁) (?P<slash>/)? (?P<name>[^\W\d][\w:-]{0,40}+) (?:\ [^<>\[\]]{0,200}+)? (?:\|?>|\]|▷)""",
     re.VERBOSE,
 )
+_OPENING_FENCE = re.compile(r"[\s\ufeff]*+(?P<ticks>`{3,}+) ?(?P<name>\w++)")
 _WORDS_OF_AN_EDGE = ("begin", "start", "end", "of")  # as in <|end_of_thought|>
 
 # Parts of a block's name. The second kind also names parts of real documents, so it counts only at the start.
@@ -53,6 +54,10 @@ class _Block(NamedTuple):
 
 def without_thought(text: str) -> str:
     """Return the text without the thoughts that it begins with. An endless thought leaves no answer."""
+    fence = _OPENING_FENCE.match(text)
+    if fence and _is_named(fence["name"].lower(), _LEADING_THOUGHT):
+        _, _, rest = text[fence.end() :].partition(f"\n{fence['ticks']}\n")
+        text = rest.lstrip()
     if not _may_have_a_tag(text):
         return text
     end = 0
@@ -156,7 +161,7 @@ def _leading_blocks(text: str) -> Iterator[_Block]:
         if tag.start < end:
             continue
         if opening is None:
-            if tag.closes or text[end : tag.start].strip():
+            if tag.closes or text[end : tag.start].removeprefix("\ufeff").strip():
                 return
             opening = tag
         elif tag.closes and tag.name == opening.name:
