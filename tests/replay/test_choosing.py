@@ -1,0 +1,208 @@
+"""Replay in memory: whose replies a side gets, what a trace shows, and how a live try is read."""
+
+from dataclasses import replace
+
+import pytest
+
+from oloproof_action.gather.live_try import TryLive, further_try, judge_try, new_try, unfinished, went_wrong
+from oloproof_action.records import CaseRequests, Criterion, Execution, Failure, LiveTry, Origin, Requests
+from oloproof_action.replay.owners import Choice, owners_to_try, unshared_live_owner, unshared_owner
+from oloproof_action.replay.traces import Trace
+from support.drawn import MARGIN, evidence, policy, with_criterion
+
+OWN, LIVE = "own", "own+live"
+
+
+@pytest.mark.parametrize(
+    ("choice", "owners", "chosen"),
+    [
+        (Choice(OWN), ["other", OWN], OWN),
+        (Choice(OWN), ["other"], None),
+        (Choice(OWN, [{"slot": Trace({"key": "base"})}]), [OWN, "base"], "base"),
+        (Choice(OWN, [{"slot": Trace({"key": "expired"})}]), [OWN], OWN),
+        (Choice(OWN, takes_any=True), [LIVE, "newer", "older"], "newer"),
+        (Choice(OWN, takes_any=True), [LIVE], None),
+    ],
+)
+def test_a_side_gets_the_pinned_reply_or_its_own_and_only_a_base_gets_anybodys(choice, owners, chosen):
+    assert choice.among(owners, "slot", "key") == chosen
+
+
+class Earlier:
+    """Earlier owners, the newest first. Each has its heads' fingerprints, and whose replies it was given."""
+
+    def __init__(self, *owners):
+        self._owners = {name: (heads.split(), given.split()) for name, heads, given in owners}
+
+    def heads(self):
+        return {name: heads for name, (heads, _) in self._owners.items()}
+
+    def traces(self, owner):
+        given = self._owners[owner][1]
+        return {"idle": Trace(), **{name: Trace({"key": name}) for name in given}}
+
+
+@pytest.mark.parametrize(
+    ("owners", "tried"),
+    [
+        ([("a", "a", "a"), ("b", "b", "b")], ["a"]),
+        ([("a", "a", "base"), ("b", "b", "base"), ("c", "c", "base c"), ("d", "d", "d")], ["a", "c"]),
+        ([("a", "a", ""), ("b", "b", "base")], ["b"]),
+        ([("a+1", "a", "a+1"), ("a+2", "a", "a+2"), ("a", "a", "a")], ["a+1", "a"]),
+        ([("a", "a", "a"), ("b", "head b", "b")], ["b", "a"]),
+        ([("a", "a", "a"), ("b", "b head", "b")], []),
+    ],
+)
+def test_a_dry_run_tries_the_previous_head_and_the_last_that_paid(owners, tried):
+    assert owners_to_try(Earlier(*owners), "head") == tried
+
+
+def test_without_a_dry_run_a_head_takes_no_owner_that_a_later_head_has_added_to():
+    assert unshared_owner(Earlier(("a", "a head", "")), "head") == "a"
+    assert unshared_owner(Earlier(("a", "a", "")), "head") == "head"
+    assert unshared_owner(Earlier(("head", "head later", "")), "head") != "head"
+    live = unshared_live_owner(Earlier(), OWN, "head")
+    assert unshared_live_owner(Earlier((live, "head", "")), OWN, "head") == live
+    assert unshared_live_owner(Earlier((live, "head later", "")), OWN, "head") != live
+
+
+@pytest.mark.parametrize(
+    ("owners", "met_provider", "was_replayed"),
+    [
+        ([], False, False),
+        ([None], False, False),
+        ([OWN], True, False),
+        ([OWN], False, True),
+        ([OWN, "b"], True, True),
+    ],
+)
+def test_a_call_was_replayed_unless_its_own_replies_came_from_the_provider(
+    owners, met_provider, was_replayed
+):
+    trace = Trace({str(n): owner for n, owner in enumerate(owners)}, met_provider=met_provider)
+    assert trace.was_replayed(OWN) is was_replayed
+
+
+@pytest.mark.parametrize(("requests", "is_cached"), [("", True), ("c", True), ("a", False), ("cd", False)])
+def test_a_repeat_is_cached_if_it_sends_fewer_requests_and_none_of_the_first_repeats(requests, is_cached):
+    first = Trace({"a.0": OWN, "b.0": OWN})
+    assert Trace({f"{request}.1": OWN for request in requests}).is_cached(first) is is_cached
+
+
+def test_a_pool_keeps_what_each_of_its_calls_showed():
+    seen = Trace({"a": OWN}, newest=5, other_requests=2, gave_up=True, met_provider=True, clients=["x"])
+    assert seen.followed_by(Trace()) == seen == Trace().followed_by(seen)
+    assert [trace.asked for trace in (Trace(), Trace({"a": None}), Trace(other_requests=1))] == [
+        False,
+        True,
+        True,
+    ]
+
+
+def replayed(texts, tries=(), single_cases=True, **fields):
+    return evidence(texts, requests=Requests(live_tries=tries), single_cases=single_cases, **fields)
+
+
+def ids(step):
+    return sorted(case.id for case in step.cases)
+
+
+@pytest.mark.parametrize(("size", "tried"), [(5, 1), (19, 1), (20, 2), (100, 4)])
+def test_a_try_takes_a_tenth_of_the_suite_but_one_to_four_cases(size, tried):
+    assert len(new_try(replayed(["1 1"] * size), policy()).cases) == tried
+
+
+@pytest.mark.parametrize("other", ["10 11", "11 01", "11 1?"])
+def test_a_try_takes_cases_that_always_passed(other):
+    assert ids(new_try(replayed([other] * 18 + ["11 11"] * 2), policy())) == ["c18", "c19"]
+
+
+def test_a_try_takes_the_best_graded_cases_of_those_that_were_replayed():
+    given = replayed(["8 8"] * 17 + ["9 9"] * 3, criterion=Criterion("label", (0, 9), pass_fail=False))
+    cases = {f"c{n}": CaseRequests(was_replayed=n != 19) for n in range(20)}
+    assert ids(new_try(replace(given, requests=Requests(cases=cases)), policy())) == ["c17", "c18"]
+
+
+@pytest.mark.parametrize("start", [0, 7, 18])
+def test_a_tool_is_tried_on_the_stretch_with_most_cases_that_always_passed(start):
+    texts = ["1 1" if n in (start, start + 1, 12) else "0 0" for n in range(20)]
+    step = new_try(replayed(texts, single_cases=False), policy())
+    assert (ids(step), step.stretch) == ([f"c{start}", f"c{start + 1}"], (start / 20, (start + 2) / 20))
+
+
+HELD = ["c1", "c2", "c3"]
+MISSED, OUTAGE = LiveTry(HELD, missed=["c0"]), LiveTry(HELD, unanswered=["c0"], cause="HTTP 503")
+
+
+@pytest.mark.parametrize(
+    ("tries", "is_wrong", "again"),
+    [
+        ([LiveTry(["c0", *HELD])], False, None),
+        ([MISSED], False, ["c0"]),
+        ([MISSED, LiveTry(["c0"])], False, None),
+        ([OUTAGE], False, ["c0"]),
+        ([OUTAGE, LiveTry(unanswered=["c0"])], False, None),
+        ([LiveTry(idle=["c9"]), MISSED], False, ["c0"]),
+        ([MISSED, LiveTry(missed=["c0"])], True, ["c0"]),
+        ([LiveTry(HELD[:2], missed=["c0"])], True, ["c0"]),
+    ],
+)
+def test_a_lone_miss_and_an_outage_are_asked_once_more(tries, is_wrong, again):
+    step = further_try(replayed(["1 1"] * 40, tries), policy())
+    assert (went_wrong(tries), step and ids(step)) == (is_wrong, again)
+
+
+@pytest.mark.parametrize(
+    ("tries", "stops"), [([], False), ([MISSED], True), ([OUTAGE], True), ([OUTAGE, LiveTry(["c0"])], False)]
+)
+def test_a_head_does_not_pass_while_a_case_has_not_held(tries, stops):
+    assert bool(unfinished(tries)) is stops
+
+
+def judged(before, live, rule=MARGIN, executions=(), **fields):
+    """Return how the first case does when its head scores `live` on new replies."""
+    given = replayed(before, **fields)
+    measured = evidence([f"- {live}"], criterion=given.measurements.criteria[0]).measurements
+    measured = replace(measured, executions=executions)
+    tried = judge_try(TryLive(given.measurements.cases[:1]), measured, given, policy(rule))
+    return [name for name in ("held", "missed", "unanswered") if getattr(tried, name) == ["c0"]]
+
+
+@pytest.mark.parametrize(
+    ("before", "live", "outcome"),
+    [
+        (["9 9"], "7", "held"),
+        (["9 9"], "6", "missed"),
+        (["99 97"], "5", "held"),
+        (["9991 9999"], "6", "held"),
+        (["9991 9999"], "5", "missed"),  # where no worst score leaves room to miss, the usual one counts
+        (["9991 9999", "9999 9999"], "1", "held"),
+        (["1999 9999"], "1", "held"),
+        (["9 9"], "!", "missed"),
+        (["9 9"], "?", "unanswered"),
+    ],
+)
+@pytest.mark.parametrize("direction", ["min", "max"])
+def test_a_case_misses_if_it_scores_a_quarter_of_the_range_below_its_floor(before, live, outcome, direction):
+    if direction == "max":
+        mirror = str.maketrans("123456789", "987654321")
+        before, live = [text.translate(mirror) for text in before], live.translate(mirror)
+    nines = Criterion("label", (1, 9), pass_fail=False)
+    assert judged(before, live, MARGIN | {"direction": direction}, criterion=nines) == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("execution", "outcome"),
+    [
+        (Execution("head", "c0", 0, failure=Failure("timeout")), "missed"),
+        (Execution("head", "c0", 0, failure=Failure("HTTP 503", origin=Origin.PROVIDER)), "unanswered"),
+    ],
+)
+def test_the_heads_own_failure_is_a_miss(execution, outcome):
+    assert judged(["1 1"], "-", executions=[execution]) == [outcome]
+
+
+def test_a_criterion_that_no_rule_reads_cannot_miss():
+    given = with_criterion(replayed(["1 1"]), ["1 1"], Criterion("tone"))
+    live = with_criterion(evidence(["- 1"]), ["- 0"], Criterion("tone")).measurements
+    assert judge_try(TryLive(given.measurements.cases), live, given, policy()).held == ["c0"]
