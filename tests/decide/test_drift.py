@@ -169,3 +169,10 @@ def test_the_base_is_asked_again_only_before_a_block_that_rests_on_it(rule, keys
     source = Scripted(200, breaking(0), lambda n: {"critical": is_critical and n == 0})
     assert with_stored_base(source, stored=16).decide(rule, **keys).blocking
     assert (("base",) in [draw.sides for draw in source.draws]) is is_asked
+
+
+def test_the_criteria_share_the_chance_of_a_false_alarm():
+    texts = [FELL] + ["0 0"] * 11
+    given = with_criterion(dated(answered(texts), stored=8), ["1 1"] * 12, Criterion("tone"))
+    assert examine_drift(given, policy()).has_moved
+    assert not examine_drift(given, policy(MARGIN, MARGIN | {"id": "tone", "metric": "tone"})).has_moved

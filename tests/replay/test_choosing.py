@@ -4,8 +4,25 @@ from dataclasses import replace
 
 import pytest
 
-from oloproof_action.gather.live_try import TryLive, further_try, judge_try, new_try, unfinished, went_wrong
-from oloproof_action.records import CaseRequests, Criterion, Execution, Failure, LiveTry, Origin, Requests
+from oloproof_action.gather.live_try import (
+    TryLive,
+    further_try,
+    judge_try,
+    new_try,
+    unfinished,
+    went_wrong,
+    without_a_request,
+)
+from oloproof_action.records import (
+    CaseRequests,
+    Criterion,
+    Execution,
+    Failure,
+    Judgment,
+    LiveTry,
+    Origin,
+    Requests,
+)
 from oloproof_action.replay.owners import Choice, owners_to_try, unshared_live_owner, unshared_owner
 from oloproof_action.replay.traces import Trace
 from support.drawn import MARGIN, evidence, policy, with_criterion
@@ -206,3 +223,32 @@ def test_a_criterion_that_no_rule_reads_cannot_miss():
     given = with_criterion(replayed(["1 1"]), ["1 1"], Criterion("tone"))
     live = with_criterion(evidence(["- 1"]), ["- 0"], Criterion("tone")).measurements
     assert judge_try(TryLive(given.measurements.cases), live, given, policy()).held == ["c0"]
+
+
+def test_any_steady_case_of_a_tool_can_miss_but_only_the_tried_ones_of_another_system():
+    live = evidence(["- 1", "- 0", "- 0", "- !", "- !"]).measurements
+    for single_cases, missed in ((True, []), (False, ["c1", "c3"])):
+        given = replayed(["1 1", "1 1", "0 0", "1 1", "0 0"], single_cases=single_cases)
+        assert judge_try(TryLive(given.measurements.cases[:1]), live, given, policy()).missed == missed
+
+
+@pytest.mark.parametrize(("permanent", "outcome"), [(False, "unanswered"), (True, "missed")])
+def test_a_graders_passing_failure_is_no_miss_of_the_head(permanent, outcome):
+    given = replayed(["1 1"], case=lambda n: {"split": "holdout"})
+    judgment = Judgment("head", "c0", 0, "label", failure=Failure("unreadable", "the answer", permanent))
+    live = replace(given.measurements, executions=[Execution("head", "c0", 0, "yes")], judgments=[judgment])
+    tried = judge_try(TryLive(given.measurements.cases), live, given, policy())
+    assert getattr(tried, outcome) == ["c0"] and "the answer" not in tried.cause
+
+
+def test_a_try_takes_cases_that_always_passed_under_every_rule():
+    given = with_criterion(replayed(["1 1"] * 20), ["0 0"] * 18 + ["1 1"] * 2, Criterion("tone"))
+    assert ids(new_try(given, policy(MARGIN, MARGIN | {"id": "tone", "metric": "tone"}))) == ["c18", "c19"]
+
+
+def test_a_try_that_sent_no_request_moves_on_to_other_cases_and_misses_when_none_is_left():
+    first = without_a_request(LiveTry(["c0"]), replayed(["1 1"] * 2))
+    after_first = replayed(["1 1"] * 2, [first])
+    assert (first, ids(further_try(after_first, policy()))) == (LiveTry(idle=["c0"]), ["c1"])
+    assert without_a_request(LiveTry(["c1"]), after_first) == LiveTry(missed=["c0", "c1"])
+    assert [without_a_request(tried, after_first) for tried in (MISSED, OUTAGE)] == [MISSED, OUTAGE]
