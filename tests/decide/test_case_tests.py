@@ -6,7 +6,7 @@ import pytest
 
 from oloproof_action.decide.case_tests import examine_cases
 from oloproof_action.gather.draws import Allowance
-from oloproof_action.records import Criterion, Decision, Move, Reason, Subject, Tally
+from oloproof_action.records import Criterion, Decision, Move, Reason, Refusal, Subject, Tally
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, policy, verdict, with_criterion
 from support.scripted import CRASH, OUTAGE, Scripted, breaking, flipping
 
@@ -325,3 +325,27 @@ def test_a_case_takes_calls_for_one_criterion_at_most_and_none_once_it_broke(lab
     tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=calls))
     due = {test.case.id for test in tests if test.is_due}
     assert due == ({"c1"} if label == DEAD else {"c0", "c1"})
+
+
+def test_a_case_that_broke_leaves_the_calls_to_the_next_even_if_another_criterion_is_in_doubt():
+    given = evidence([DEAD, "1 0", "1 1"], single_cases=True)
+    given = with_criterion(given, ["11111111 00000111", "1 0", "1 1"], Criterion("tone"))
+    tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=14 + 16))
+    assert {test.case.id for test in tests if test.is_due} == {"c1"}
+
+
+def test_a_case_in_doubt_under_two_criteria_is_paid_for_once():
+    given = with_criterion(evidence(["1 0"] * 2, single_cases=True), ["1 0"] * 2, Criterion("tone"))
+    tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=2 * 14))
+    assert {test.case.id for test in tests if test.is_due} == {"c0", "c1"}
+
+
+def test_a_break_stands_in_a_tool_that_stopped_early():
+    stopped = Criterion("label", refusal=Refusal(Reason.TOOL_STOPPED_EARLY, "It stopped."))
+    assert move_of(DEAD, criterion=stopped) is Move.BROKE
+
+
+def test_a_break_counts_only_under_a_criterion_that_a_rule_names():
+    given = with_critical(10, [0], [Criterion("tone")])
+    decided = findings(given, TONE, critical={"criteria": ["label"]}, confirmed_breaks="fail")
+    assert (decided["critical-cases"].decision, decided["broken-cases"].decision) == (FAIL, PASS)

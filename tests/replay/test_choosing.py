@@ -252,3 +252,17 @@ def test_a_try_that_sent_no_request_moves_on_to_other_cases_and_misses_when_none
     assert (first, ids(further_try(after_first, policy()))) == (LiveTry(idle=["c0"]), ["c1"])
     assert without_a_request(LiveTry(["c1"]), after_first) == LiveTry(missed=["c0", "c1"])
     assert [without_a_request(tried, after_first) for tried in (MISSED, OUTAGE)] == [MISSED, OUTAGE]
+
+
+@pytest.mark.parametrize(("live", "outcome"), [("8", "held"), ("7", "missed")])
+def test_a_miss_is_measured_in_the_criterions_own_range(live, outcome):
+    assert judged(["9 9"], live, criterion=Criterion("label", (5, 9), pass_fail=False)) == [outcome]
+
+
+def test_a_case_is_no_miss_for_having_had_the_worst_score_before():
+    assert judged(["5 5", "9 9"], "5", criterion=Criterion("label", (5, 9), pass_fail=False)) == ["held"]
+
+
+@pytest.mark.parametrize("criterion", [Criterion("label", None), Criterion("label", pairwise=True)])
+def test_a_score_without_a_level_cannot_miss(criterion):
+    assert judged(["1 1"], "0", criterion=criterion) == ["held"]
