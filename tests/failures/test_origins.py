@@ -8,7 +8,12 @@ import urllib.request
 import httpx
 import pytest
 
-from oloproof_action.failures.origins import origin_of_released, origin_of_reported
+from oloproof_action.failures.origins import (
+    Raised,
+    origin_of_exception,
+    origin_of_released,
+    origin_of_reported,
+)
 from oloproof_action.records import Origin
 from oloproof_action.sandbox.boot.oloproof_errors import STRUCTURE_MARK, structure
 from oloproof_action.systems.runners.commands import failure_of_exit
@@ -214,3 +219,22 @@ def test_a_reported_error_is_the_providers_only_by_a_status_or_a_code(reported, 
 )
 def test_a_released_failure_gets_its_origin_from_its_kind(kind, permanent, origin):
     assert origin_of_released(kind, permanent) is origin
+
+
+@pytest.mark.parametrize(
+    ("error", "origin"),
+    [
+        ({"type": "overloaded_error"}, Origin.PROVIDER),
+        ({"type": "refund_denied", "code": {}}, Origin.UNKNOWN),
+    ],
+)
+def test_only_a_providers_own_code_makes_a_reported_error_an_outage(error, origin):
+    assert origin_of_reported(error) is origin
+
+
+@pytest.mark.parametrize(
+    ("classes", "origin"),
+    [(["ConnectTimeout", "Timeout"], Origin.PROVIDER), (["ReadTimeout", "Timeout"], Origin.UNKNOWN)],
+)
+def test_a_timeout_is_an_outage_only_if_no_connection_was_made(classes, origin):
+    assert origin_of_exception(Raised(classes, modules=["openai"])) is origin
