@@ -8,7 +8,16 @@ from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.evidence import receipts
 from oloproof_action.evidence.receipts import FirstReplies, Receipt
-from oloproof_action.records import Drawn, Evidence, Execution, FirstRepeat, Measurements, Requests, Subject
+from oloproof_action.records import (
+    Drawn,
+    Evidence,
+    Execution,
+    Failure,
+    FirstRepeat,
+    Measurements,
+    Requests,
+    Subject,
+)
 from support import drawn
 
 SUBJECT = Subject(fingerprints={"base": "b", "head": "h"}, suite_hash="suite", policy_hash="a" * 64)
@@ -86,3 +95,53 @@ def test_a_block_holds_for_another_head_that_should_have_had_the_same_replies(fi
     )
     earlier = receipts.latest_of_same_requests(edited, [receipts.issue(blocked, None)])
     assert receipts.replaced(earlier, edited) is is_replaced
+
+
+@pytest.mark.parametrize("changes", [{"blocked": False}, {"identity": "0" * 18}])
+def test_new_answers_replace_nothing_after_a_pass_or_for_other_files(changes):
+    earlier = block(rerun=0, answers=1)
+    assert receipts.replaced(earlier, answered([NEW], looks=(1,)))
+    assert not receipts.replaced(replace(earlier, **changes), answered([NEW], looks=(1,)))
+
+
+def test_a_look_beyond_those_of_a_block_replaces_nothing():
+    assert not receipts.replaced(block(rerun=0, answers=2), answered([OLD, OLD, NEW, NEW], looks=(1, 4)))
+
+
+def test_the_newest_receipt_of_these_files_counts():
+    own = block(rerun=0, answers=1)
+    newer, of_others = replace(own, until_ms=3000), replace(own, identity="0" * 18, until_ms=4000)
+    assert receipts.latest(SUBJECT, [each.packed() for each in (own, newer, own, of_others)]) == newer
+
+
+def concluded(texts, failures=(), **fields):
+    """A result whose head answered at the times 1, 2 and so on."""
+    given = drawn.evidence(texts, subject=SUBJECT, **fields)
+    executions = [Execution("head", "c0", 0, created_at=1.0)]
+    executions += [Execution("head", "c0", 0, failure=each, created_at=2.0) for each in failures]
+    given = replace(given, measurements=replace(given.measurements, executions=executions))
+    return drawn.concluded(given, FLOOR, FLOOR | {"id": "low", "min": 0.1})
+
+
+BLOCKED, PASSED = ["1 1", "1 0"] * 50, ["1 1"] * 100
+
+
+def test_a_receipt_counts_the_answers_that_will_not_be_asked_for_again():
+    failures = [Failure("KeyError", permanent=True), Failure("HTTP 503")]
+    requests = Requests(first_repeat=FirstRepeat("same", [1.0, 1.5, 2.0]))
+    receipt = Receipt.unpacked(receipts.issue(concluded(BLOCKED, failures, requests=requests), None))
+    assert (receipt.blocked, receipt.until_ms, receipt.first_answers) == (True, 2000, 2)
+    assert (receipt.replies.until_ms, receipt.replies.calls) == (2000, 2)
+
+
+@pytest.mark.parametrize("texts", [BLOCKED, PASSED])
+@pytest.mark.parametrize("were_replaced", [True, False])
+def test_a_receipt_remembers_lost_answers_whatever_the_new_ones_say(texts, were_replaced):
+    earlier = block(rerun=0, answers=7)
+    receipt = Receipt.unpacked(receipts.issue(concluded(texts, replaced=were_replaced), earlier))
+    assert receipt.blocked is (were_replaced or texts is BLOCKED)
+    assert receipt.first_answers == (7 if were_replaced else 1)
+
+
+def test_a_run_without_a_decision_gets_no_receipt():
+    assert receipts.issue(concluded(["? ?"]), None) == ""

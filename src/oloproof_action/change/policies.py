@@ -60,15 +60,9 @@ class Policies:
         base, head = self.base, self.head
         if base is None:
             return head
-        taken = {rule.id for rule in self.relaxed}
-        added = [
-            new.model_copy(update={"id": f"{new.id} (head)"}) if new.id in taken else new
-            for new in head.rules
-            if not any(new.id == old.id and _as_strict(old, new) for old in self.relaxed)
-        ]
         block_on = list(dict.fromkeys(base.block_on + head.block_on))
         stricter = {
-            "rules": self.relaxed + added,
+            "rules": self.relaxed + self._head_rules(),
             "block_on": block_on,
             "warn_on": [d for d in dict.fromkeys(base.warn_on + head.warn_on) if d not in block_on],
             "critical": _either(base, head),
@@ -80,13 +74,26 @@ class Policies:
         stricter |= {key: min(getattr(base, key), getattr(head, key)) for key in _LOWER}
         return base.model_copy(update=stricter)
 
+    def _head_rules(self) -> list[Rule]:
+        """Return the head's rules, less those that only relax a rule of the base."""
+        relaxed = {rule.id: rule for rule in self.relaxed}
+        rules = []
+        for rule in self.head.rules:
+            if rule.id not in relaxed:
+                rules.append(rule)
+            elif not _as_strict(relaxed[rule.id], rule):  # it is stricter in some other way
+                rules.append(rule.model_copy(update={"id": f"{rule.id} (head)"}))
+        return rules
+
     def weakenings(self) -> Iterator[str]:
         if self.base is None:
             return
         by_id = {rule.id: rule for rule in self.head.rules}
         for old in self.relaxed:
-            changes = ", ".join(_loosened(old, by_id[old.id])) if old.id in by_id else None
-            yield f"rule {old.id}: {changes}" if changes else f"rule {old.id} removed"
+            if old.id in by_id:
+                yield f"rule {old.id}: {', '.join(_loosened(old, by_id[old.id]))}"
+            else:
+                yield f"rule {old.id} removed"
         yield from _loosened_settings(self.base, self.head)
         yield from _sidestepped(self.base, self.deciding)
 
@@ -149,21 +156,17 @@ def _sidestepped(old: Policy, new: Policy) -> Iterator[str]:
     for metric in dict.fromkeys(rule.metric for rule in old.rules):
         if old.lower_is_better(metric) != new.lower_is_better(metric):
             yield f"an added rule changes which way is better for {metric}"
-    leads_to = {
-        _arrow(key, getattr(old, key), getattr(new, key)): (
-            "INSUFFICIENT_EVIDENCE" if key == "confidence_level" else "MANUAL_REVIEW"
-        )
-        for key in (*_HIGHER, *_LOWER)
-        if getattr(old, key) != getattr(new, key)
-    }
+    leads_to = {}
+    for key in (*_HIGHER, *_LOWER):
+        before, after = getattr(old, key), getattr(new, key)
+        if before != after:
+            decision = "INSUFFICIENT_EVIDENCE" if key == "confidence_level" else "MANUAL_REVIEW"
+            leads_to[_arrow(key, before, after)] = decision
     for rule in old.rules:
-        if not rule.requires_manual_review and all(
-            kept.requires_manual_review for kept in new.rules if _as_strict(kept, rule)
-        ):
+        kept = [each for each in new.rules if _as_strict(each, rule)]
+        if not rule.requires_manual_review and all(each.requires_manual_review for each in kept):
             leads_to[f"rule {rule.id}: requires_manual_review"] = "MANUAL_REVIEW"
-        if rule.over == "suite" and all(
-            kept.over == "traffic" for kept in new.rules if _as_strict(kept, rule)
-        ):
+        if rule.over == "suite" and all(each.over == "traffic" for each in kept):
             leads_to[f"rule {rule.id}: over suite → traffic"] = "INSUFFICIENT_EVIDENCE"
     for change, decision in leads_to.items():
         if new.block_on and decision not in new.block_on:
