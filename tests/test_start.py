@@ -21,7 +21,8 @@ SCRIPT = """
 import json
 from app import answer
 
-results = [{"id": f"q{n}", "passed": answer(n) == str(n)} for n in range(50)]
+outputs = [answer(n) for n in range(50)]
+results = [{"id": f"q{n}", "passed": output == str(n), "output": output} for n, output in enumerate(outputs)]
 print(sum(case["passed"] for case in results) / len(results))
 """
 

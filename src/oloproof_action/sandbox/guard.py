@@ -69,7 +69,7 @@ class Guard:
     def install_import_hooks(self, environ: Mapping[str, str]) -> dict[str, str]:
         """Copy `boot/` beside the checkout, and return the variables that make Python and Node load it."""
         boot = self._home / "boot"
-        shutil.copytree(Path(__file__).with_name("boot"), boot)
+        shutil.copytree(Path(__file__).with_name("boot"), boot, ignore=shutil.ignore_patterns("__pycache__"))
         for language, manifests in (("python", PYTHON_MANIFESTS), ("node", NODE_MANIFESTS)):
             packages = own_packages(self._working_trees.sides, manifests)
             rows = "".join(f"{name}\t{folder}\n" for name, folder in packages.items())
