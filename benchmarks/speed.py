@@ -23,7 +23,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.project import NO_REGRESSION, Project
 
 RUNS = 5
-RECHECKS = 120  # the most calls that the default policy spends on them
 QUIET = {"DO_NOT_TRACK": "1", "OLOPROOF_TELEMETRY": "0", "OLOPROOF_NO_UPDATE_CHECK": "1"}
 OURS = [str(Path(sys.executable).with_name("oloproof-action"))]
 COMPARE = [*OURS, "compare", "--base", "main", "--markdown", "../comment.md", "--json", "../result.json"]
@@ -90,11 +89,11 @@ def cold(project, measure):
     return measure()
 
 
-def our_comparison(project, calls):
-    project.write("app.py", INSTANT % 1)
+def our_comparison(project, calls, head=INSTANT % 1):
+    project.write("app.py", head)
     cost = timed(project, COMPARE)
     made = json.loads((project.root.parent / "result.json").read_text())["calls"]["system"]
-    assert calls <= made <= calls + RECHECKS if calls else made == 0
+    assert calls <= made <= 2 * calls  # by default, cases in doubt may take two more calls for each case
     return cost
 
 
@@ -112,15 +111,18 @@ def comparisons(folder, oloproof):
     rules = NO_REGRESSION, {"id": "floor", "metric": "label", "min": 0.5}
     for cases, factor in ((1000, 6), (10_000, 10)):
         project = suite(folder, cases, INSTANT % 0, rules)
-        theirs, first, again = medians(
+        theirs, first, again, harmless = medians(
             lambda: cold(project, lambda: their_comparison(project, oloproof)),
             lambda: cold(project, lambda: our_comparison(project, 2 * cases)),
             lambda: our_comparison(project, 0),
+            lambda: cold(project, lambda: our_comparison(project, 2 * cases, INSTANT % 0 + "#")),
         )
         ratio = theirs.seconds / first.seconds
         figures = f"{shown(first)}; oloproof {shown(theirs)}; {ratio:.1f}× faster"
         yield f"{cases:,} cases, cold", figures, ratio >= factor and first.megabytes < 200
         yield f"{cases:,} cases, warm", f"{shown(again)}, no calls", again.seconds < first.seconds
+        figures = f"{shown(harmless)}; {theirs.seconds / harmless.seconds:.1f}× faster"
+        yield f"{cases:,} cases, cold, with no break to confirm", figures, harmless.seconds < first.seconds
     larger = suite(folder, 100_000, INSTANT % 0, rules)
     small, large = medians(
         lambda: cold(project, lambda: our_comparison(project, 20_000)),

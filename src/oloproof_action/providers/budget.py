@@ -84,9 +84,10 @@ class Budget:
     def spend_on(self, what: str, usage: Usage, pricing: Sequence[Price]) -> None:
         """Count what a reply or an answer used, and say so if it cannot be counted against a limit."""
         usd = cost_for_budget(usage, pricing) if "usd" in self._limits else None
-        with self._lock:
-            self._spent["usd"] = round(self._spent["usd"] + (usd or 0), 12)
-            self._spent["tokens"] += usage.total_tokens
+        if usd or usage.total_tokens:
+            with self._lock:
+                self._spent["usd"] = round(self._spent["usd"] + (usd or 0), 12)
+                self._spent["tokens"] += usage.total_tokens
         has_tokens = usage.input_tokens is not None or usage.output_tokens is not None
         if not has_tokens:
             self.note_uncounted("tokens", what, _NO_USAGE)
@@ -94,7 +95,9 @@ class Budget:
             self.note_uncounted("usd", what, _NO_PRICE if has_tokens else _NO_USAGE)
 
     def note_uncounted(self, limit: Literal["usd", "tokens"], what: str, why: str) -> None:
+        if limit not in self._limits:
+            return
         notice = Caveat(f"`budget.{limit}` does not count {what}, {why}")
         with self._lock:
-            if limit in self._limits and notice not in self.notices:
+            if notice not in self.notices:
                 self.notices.append(notice)

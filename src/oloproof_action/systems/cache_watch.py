@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from oloproof_action.base.values import Json, digest
+from oloproof_action.base.values import ABSENT, Json
 
 if TYPE_CHECKING:
     from oloproof_action.replay.side import Relayed, SideReplay
@@ -21,7 +21,7 @@ class CacheWatch:
         self._replay = replay
         self._asked: set[str] = set()  # the inputs that the running process has been given
         self._answered: set[str] = set()  # and has answered
-        self._latest: dict[str, str] = {}  # by input, the digest of its latest answer
+        self._latest: dict[str, Json] = {}  # by input, its latest answer
         self._varied = 0
         self._was_steady = False
         self._saw_a_cache = False
@@ -46,11 +46,11 @@ class CacheWatch:
 
     def may_be_cached(self, input_key: str, output: Json, relayed: "Relayed | None") -> bool:
         """Note an answer, and return whether it must be asked again, of a new process."""
-        answer, earlier = digest(output), self._latest.get(input_key)
-        self._latest[input_key] = answer
-        is_same = answer == earlier
+        earlier = self._latest.get(input_key, ABSENT)
+        self._latest[input_key] = output
+        is_same = output == earlier
         self._was_steady |= is_same
-        self._varied += earlier is not None and not is_same
+        self._varied += earlier is not ABSENT and not is_same
         if input_key in self._answered and self._is_suspect(is_same, relayed):
             self._saw_a_cache = True
             return True

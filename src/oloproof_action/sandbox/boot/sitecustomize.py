@@ -28,9 +28,9 @@ SOURCE_FOLDERS = ("src", "", "lib", "python")
 PIP_COMMANDS = ("pip._internal.commands.install", "pip._internal.commands.uninstall")
 
 
-def in_checkout(path: str) -> str:
+def in_checkout(path: str, real: str = "") -> str:
     """Return the checkout's twin of a path in a working tree, and any other path as it is."""
-    real = os.path.realpath(path) + os.sep
+    real = (real or os.path.realpath(path)) + os.sep
     tree = next((tree for tree in WORKING_TREES if real.startswith(tree)), None)
     if tree is None:
         return path
@@ -140,6 +140,7 @@ class NamespacePath(list):  # type: ignore[type-arg]
 class CheckoutFinder:
     def __init__(self) -> None:
         self.copies: dict[str, set[str]] = {}
+        self.real_folders: dict[str, str] = {}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name in PIP_COMMANDS and "OLOPROOF_USERS_PATH" in os.environ:
@@ -157,7 +158,7 @@ class CheckoutFinder:
     def turn_module(self, spec: ModuleSpec, file: str) -> ModuleSpec | None:
         if self.is_copy(file):
             raise copy_refused(spec.name)
-        twin = in_checkout(file)
+        twin = in_checkout(file, self.real_path(file))
         if twin == file:
             return spec
         if not os.path.isfile(twin):
@@ -165,6 +166,15 @@ class CheckoutFinder:
         from importlib.util import spec_from_file_location
 
         return spec_from_file_location(spec.name, twin)
+
+    def real_path(self, file: str) -> str:
+        """Return where a module's file really is. Each folder is resolved once, since every import asks."""
+        if os.path.islink(file) or not os.path.isabs(file):
+            return os.path.realpath(file)
+        folder, name = os.path.split(file)
+        if folder not in self.real_folders:
+            self.real_folders[folder] = os.path.realpath(folder)
+        return os.path.join(self.real_folders[folder], name)
 
     def turn_namespace(self, spec: ModuleSpec, folders: list[str]) -> None:
         """Its folders are where its data files are looked for, and modules that only this side has."""
