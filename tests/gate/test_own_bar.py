@@ -7,6 +7,8 @@ import pytest
 from oloproof_action.records import Action, Decision, RunState
 from support.project import NO_REGRESSION, rule
 
+pytestmark = pytest.mark.heavy
+
 PASS, UNDECIDED, REVIEW, FAIL = Decision
 LABEL = {"type": "exact_match", "criterion": "label", "field": "label"}
 

@@ -8,6 +8,8 @@ from oloproof_action import bundles, outputs
 from oloproof_action.records import Decision
 from support.project import NO_REGRESSION, rule
 
+pytestmark = pytest.mark.heavy
+
 PASS, UNDECIDED, REVIEW, FAIL = Decision
 
 
@@ -155,7 +157,6 @@ def test_a_hang_stays_on_the_head_and_stays_slow_when_the_bases_retry_answers_it
     assert [(each.side, each.latency_ms) for each in retried] == [("base", 1000)] * 4
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize("config", [{}, {"evaluators": SCORES_FAILURES}])
 def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project, config):
     project.config(**config)

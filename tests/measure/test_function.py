@@ -11,6 +11,8 @@ from oloproof_action.evidence.untrusted import check_untrusted_bundle
 from oloproof_action.measure.catalog import build_evaluators
 from oloproof_action.records import SuiteChanges
 
+pytestmark = pytest.mark.heavy
+
 INVALID = "evaluator invalid result"
 ECHO = {"type": "python", "callable": "grade:echo"}
 
@@ -170,7 +172,6 @@ def test_a_helper_that_the_system_shares_needs_a_review_only_if_it_gets_kinder(
     assert bool(published.suite_changes.weakenings) == (decision == "MANUAL_REVIEW")
 
 
-@pytest.mark.heavy
 def test_a_kinder_helper_needs_a_review_whichever_shard_shows_it(project, tmp_path):
     project.write("grade.py", "from words import GOOD\necho = lambda case, *_: case['n'] in GOOD")
     project.write("app.py", "import words\nanswer = lambda case: {'label': 'yes'}")
@@ -223,7 +224,6 @@ def test_a_regression_cannot_hide_behind_an_edit_to_a_file_that_the_grader_reads
         assert weakening == "grading file data/good.txt edited, which makes label more lenient"
 
 
-@pytest.mark.heavy
 def test_nor_behind_a_file_removed_from_a_folder_that_it_lists(project, reading):
     project.write("banned/no", "")
     project.write("banned/never", "")
@@ -233,14 +233,12 @@ def test_nor_behind_a_file_removed_from_a_folder_that_it_lists(project, reading)
     assert project.compare().decision == "MANUAL_REVIEW"
 
 
-@pytest.mark.heavy
 def test_a_kinder_file_is_seen_though_the_system_is_unchanged(project, reading):
     reading("good = open('data/good.txt').read() if _['n'] == 0 else 'yes'", {"paths": ["app.py"]}, good="")
     project.write("data/good.txt", "yes")
     assert project.compare().decision == "MANUAL_REVIEW"
 
 
-@pytest.mark.heavy
 def test_only_an_edit_to_what_it_reads_costs_a_second_grading_and_that_needs_no_review(project, reading):
     log = reading(READS["by a name that it works out"])
     project.write("notes.txt", "new")
@@ -263,7 +261,6 @@ def echo(case, output, expected):
 
 
 @pytest.mark.parametrize(("edited", "is_reviewed"), [("0.30", False), ("0.6", True)])
-@pytest.mark.heavy
 def test_a_noisy_graders_slips_are_no_leniency_but_a_shift_is(project, tmp_path_factory, edited, is_reviewed):
     project.write("grade.py", NOISY.format(log=str(tmp_path_factory.mktemp("log") / "calls")))
     project.write("app.py", "answer = lambda case: {'label': 'yes'}")
@@ -274,7 +271,6 @@ def test_a_noisy_graders_slips_are_no_leniency_but_a_shift_is(project, tmp_path_
     assert bool(project.compare().evidence.suite_changes.weakenings) is is_reviewed
 
 
-@pytest.mark.heavy
 def test_a_new_case_may_bring_its_own_file(project, reading):
     reading("good = open(f'data/{_[\"n\"]}').read() if _['n'] == 777 else 'yes'")
     with (project.root / "cases.jsonl").open("a") as cases:

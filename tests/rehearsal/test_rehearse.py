@@ -11,6 +11,8 @@ from oloproof_action.rehearsal.rehearsing import rehearse
 from oloproof_action.rehearsal.wording import answers
 from support.provider import Provider, chat, passes_good_outputs
 
+pytestmark = pytest.mark.heavy
+
 RULE = {"id": "no-regression", "metric": "right", "margin": 0.05, "over": "suite"}
 CONTAINS = {"type": "contains", "criterion": "right"}
 LIVE_TRY = 2  # requests that a replayed head makes anew
@@ -189,7 +191,6 @@ def test_a_rule_that_cannot_pass_gets_the_line_to_change(gate):
     assert re.search(r'- \{id: "no-regression", .*margin: 0\.2\b', text)
 
 
-@pytest.mark.heavy
 def test_flaky_cases_are_named_and_a_margin_that_blocks_too_often_is_widened(gate, model):
     model.flaky = range(4)
     _, text = rehearsed(gate())
@@ -204,7 +205,6 @@ def test_a_system_that_cannot_run_is_no_verdict(gate):
         rehearsed(project)
 
 
-@pytest.mark.heavy
 def test_the_command_shows_its_progress_and_exits_4(gate):
     done = gate(env={"CANNED": "1"}).cli("rehearse")
     assert done.returncode == 4 and "Can the gate fail?" in done.stdout and "2/3" in done.stderr

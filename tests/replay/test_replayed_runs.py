@@ -16,6 +16,8 @@ from support.project import NO_REGRESSION
 from support.provider import Provider, Reply, chat
 from support.replaying import APP, KEY, KINDS, add_comment, draws, reword, set_up
 
+pytestmark = pytest.mark.heavy
+
 PRICING = [{"model": "small", "input_per_mtok": 10_000, "output_per_mtok": 0}]  # a dollar a reply
 # It swallows the provider's error, and trips over what it has instead.
 CARELESS = """
@@ -104,7 +106,6 @@ def answer(case):
     assert {case.counts["head"].replayed for case in result.evidence.requests.cases.values()} == {2}
 
 
-@pytest.mark.heavy
 def test_fresh_discards_the_recordings_and_the_receipt_notices(project, model):
     committed(project, model)
     add_comment(project)
@@ -213,7 +214,6 @@ def test_a_replayed_reply_takes_as_long_as_it_once_did(project, model):
     assert model.count() == 6
 
 
-@pytest.mark.heavy
 def test_without_a_key_a_change_is_evaluated_only_if_every_request_is_on_record(project, model, judging):
     project.write("check.py", "agrees = lambda input, output, expected: output['label'] == 'yes'")
     judge = {"type": "rubric_judge", "provider": "openai", "model": "m", "rubric_text": "Good."}
@@ -252,7 +252,6 @@ def test_a_relayed_variable_with_no_address_is_a_config_error(project, model, en
     assert (result.run_state, "LLM_URL" in result.problem.message) == (RunState.CONFIG_ERROR, True)
 
 
-@pytest.mark.heavy
 def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(project, model):
     def flaky(call):
         reply = model.draw(call)
@@ -269,7 +268,6 @@ def test_an_edit_that_alters_no_request_keeps_the_reruns_of_its_forerunner(proje
     assert (edited.rerun, model.count(), draws(edited)) == (1, 0, draws(rerun))
 
 
-@pytest.mark.heavy
 def test_shards_keep_none_of_an_earlier_heads_replies(project, model, tmp_path):
     set_up(project, model)
     project.policy(NO_REGRESSION | {"margin": 0.9})

@@ -8,6 +8,8 @@ import pytest
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.suite import working_suite
 
+pytestmark = pytest.mark.heavy
+
 APP = "def answer(question): return f'It is {question.upper()}.'\n"
 
 

@@ -16,6 +16,8 @@ from oloproof_action.scaffold.workflows import WORKFLOW
 from oloproof_action.suite.suite import working_suite
 from support.imports import EXPORTS
 
+pytestmark = pytest.mark.heavy
+
 COMMAND = "python evals/run_evals.py"
 BOT = "def answer(question): return question.upper()\n"
 GOLDEN = json.dumps([{"id": f"g{n}", "question": f"q{n}", "expected": f"Q{n}"} for n in range(80)])

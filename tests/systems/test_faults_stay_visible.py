@@ -11,6 +11,8 @@ from oloproof_action.records import Decision, RunState
 from support.answers import FLOOR, failures, outputs
 from support.project import APP
 
+pytestmark = pytest.mark.heavy
+
 # Each case that behaviour.json lists gets that fault the first time, in whichever run that is.
 SERVER = """
 import json, os, sys, time
@@ -125,7 +127,6 @@ def test_the_next_run_finishes_a_search_for_a_culprit_that_the_budget_ended(proj
     assert failures(project.run()) == dict.fromkeys(crashed, "crash")
 
 
-@pytest.mark.heavy
 def test_a_crash_outlives_a_run_that_is_cancelled_before_its_culprit_is_found(project):
     project.policy(FLOOR)
     project.write("app.py", CRASHING_ONCE.replace("CULPRIT", "None"))

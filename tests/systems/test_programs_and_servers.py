@@ -9,6 +9,8 @@ import pytest
 from oloproof_action.records import Decision, RunState
 from support.answers import FLOOR, failures, outputs
 
+pytestmark = pytest.mark.heavy
+
 PROGRAM = """
 read case
 case "$case" in
@@ -111,7 +113,6 @@ def test_each_side_gets_its_own_server_which_is_stopped_afterwards(project):
     assert is_gone(answer["pid"])
 
 
-@pytest.mark.heavy
 def test_a_hang_that_freezes_the_server_costs_only_its_own_case(project):
     project.cases(3)
     project.config({"callable": None, "http": HTTP, "timeout_s": 0.5})
@@ -125,7 +126,6 @@ def test_a_server_may_answer_503_while_it_loads(project):
     assert failures(project.run()) == {}
 
 
-@pytest.mark.heavy
 def test_a_killed_gate_leaves_no_program_running(project):
     project.cases(1)
     project.config({"callable": None, "command": 'sleep 0.1; echo $$ > "$CALLS"; exec sleep 60'})
