@@ -130,6 +130,7 @@ def test_thoughts_are_graded_if_the_config_says_so(grader):
     [
         ("```thinking\nIs it Paris?\n```\nLyon", "Lyon"),
         ("````reasoning\nRun:\n```\nls\n```\nParis?\n````\n\nLyon", "Lyon"),
+        ("```thinking\r\nIs it Paris?\r\n``` \r\nLyon", "Lyon"),
         ("```thought\nIs it Paris?", ""),
         ("\ufeff<think>Is it Paris?</think>Lyon", "Lyon"),
         ("```sql\nSELECT 1\n```\nDone", "```sql\nSELECT 1\n```\nDone"),

@@ -17,7 +17,9 @@ _TAG = re.compile(
       | (?:<\|?|\[|◁) (?P<slash>/)? (?P<name>[^\W\d][\w:-]{0,40}+) (?:\ [^<>\[\]]{0,200}+)? (?:\|?>|\]|▷)""",
     re.VERBOSE,
 )
-_OPENING_FENCE = re.compile(r"[\s\ufeff]*+(?P<ticks>`{3,}+) ?(?P<name>\w++)")
+_FENCED_BLOCK = re.compile(
+    r"[\s\ufeff]*+(?P<ticks>`{3,}+) ?(?P<name>\w++).*?(?:\n(?P=ticks)(?!\S)|\Z)", re.DOTALL
+)
 _WORDS_OF_AN_EDGE = ("begin", "start", "end", "of")  # as in <|end_of_thought|>
 
 # Parts of a block's name. The second kind also names parts of real documents, so it counts only at the start.
@@ -54,10 +56,9 @@ class _Block(NamedTuple):
 
 def without_thought(text: str) -> str:
     """Return the text without the thoughts that it begins with. An endless thought leaves no answer."""
-    fence = _OPENING_FENCE.match(text)
-    if fence and _is_named(fence["name"].lower(), _LEADING_THOUGHT):
-        _, _, rest = text[fence.end() :].partition(f"\n{fence['ticks']}\n")
-        text = rest.lstrip()
+    fenced = _FENCED_BLOCK.match(text)
+    if fenced and _is_named(fenced["name"].lower(), _LEADING_THOUGHT):
+        text = text[fenced.end() :].lstrip()
     if not _may_have_a_tag(text):
         return text
     end = 0
@@ -197,7 +198,7 @@ def _tags(text: str) -> Iterator[Tag]:
 
 
 def _may_have_a_tag(text: str) -> bool:
-    """Return False for most answers, in a fiftieth of the time that the pattern takes."""
+    """Return whether the text has anything that `_TAG` could match. Most answers are spared the search."""
     return "<" in text or "[" in text or "◁" in text or "assistantfinal" in text
 
 
