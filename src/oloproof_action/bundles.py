@@ -1,8 +1,9 @@
 """Decisions from stored evidence. They make no call, and end in the same `conclude` as a live run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.release import approve

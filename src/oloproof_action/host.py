@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 # The Dockerfile sets this to the uid of the account that users' code runs as.
 SANDBOX_USER_VARIABLE = "OLOPROOF_SANDBOX_UID"
@@ -24,13 +25,15 @@ def is_runner_credential(name: str) -> bool:
     return _RUNNER_CREDENTIAL.fullmatch(name) is not None
 
 
-@dataclass(frozen=True)
-class Host:
-    environ: Mapping[str, str] = field(repr=False)
+class Host(Struct, frozen=True):
+    environ: Mapping[str, str]
     # Takes text that users or their systems wrote; the entry point keeps it from acting as commands.
     log: Callable[[str], None] = lambda message: None
     # Called from any thread with a task's name, the calls done and the calls in all.
     progress: Callable[[str, int, int], None] = lambda task, done, total: None
+
+    def __repr__(self) -> str:
+        return "Host()"  # its environment holds secrets
 
     @property
     def sandbox_user(self) -> int | None:

@@ -1,9 +1,10 @@
 """The chain, from a request to a result: prepare, gather, conclude."""
 
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.case_tests import breaks, with_broken

@@ -4,8 +4,9 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from oloproof_action.base.values import Json
 from oloproof_action.host import Host
@@ -18,16 +19,14 @@ from oloproof_action.suite.suite import Layout
 from oloproof_action.suite.system import SystemSpec
 
 
-@dataclass
-class OutsideState:
+class OutsideState(Struct):
     """A database or the like, at which the sides take turns."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)  # held for a turn
     loaded_by: object = None  # whoever had the last one
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(Struct, frozen=True):
     host: Host
     scratch: Path
     store: Store

@@ -1,10 +1,10 @@
 import json
 import re
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 import typer
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.cli import demo

@@ -1,8 +1,7 @@
 """Telling a broken case from chance, and what `broken-cases` makes of it."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.decide.case_tests import examine_cases
 from oloproof_action.gather.draws import Allowance

@@ -1,8 +1,7 @@
 """A slice in which most cases stopped working needs a review, whatever the average says."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.records import Criterion, Decision, Execution, Failure, Origin, Reason
 from support.drawn import LABEL, MARGIN, evidence, findings, repeats_in, verdict, with_criterion

@@ -1,9 +1,9 @@
 """Telling a provider's changed model from a change that broke cases."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.decide.drift import examine_drift
 from oloproof_action.records import Criterion, Decision, Draw, Execution, RequestCounts, Requests, Subject

@@ -1,8 +1,7 @@
 """What the evidence says of itself, before any rule reads it."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.errors import Cause
 from oloproof_action.records import Capabilities, Execution, Failure, SuiteChanges

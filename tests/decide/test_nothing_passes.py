@@ -1,8 +1,7 @@
 """A rule that could not have failed declines."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.records import Criterion, Decision, Execution, Reason
 from support.drawn import MARGIN, ONE_SYSTEM, concluded, evidence, verdict

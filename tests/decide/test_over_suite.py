@@ -1,8 +1,7 @@
 """Rules about these cases alone, which draw their own repeats."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

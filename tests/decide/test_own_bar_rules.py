@@ -1,8 +1,7 @@
 """The findings that keep a change from lowering its own bar, or rolling the dice again."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide

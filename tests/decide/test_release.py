@@ -1,8 +1,7 @@
 """What a decision does to the merge, and what an approval lifts."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.decide.critical import CriticalCase, CriticalFinding, Tally
 from oloproof_action.decide.findings import Finding

@@ -1,8 +1,7 @@
 """Whose scores may decide."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.decide.trust import Flaw, flaw
 from oloproof_action.infer.agreement import agreement, failures_caught

@@ -2,10 +2,10 @@ import hashlib
 import json
 import resource
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import bundles, outputs
 from oloproof_action.decide.release import approve

@@ -1,8 +1,7 @@
 """When a receipt says that the answers behind a block are gone."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

@@ -1,8 +1,7 @@
 """An edit to a case's `source` or `rationale` needs no review, unless the policy reads them."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import Decision
 from oloproof_action.change.weakenings import changed_cases

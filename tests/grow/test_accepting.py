@@ -1,9 +1,9 @@
 """`cases accept`: which part of an answer becomes the expectation, and when none does."""
 
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.grow.accepting import acceptances, edited_dataset

@@ -1,11 +1,11 @@
 """The HTML report in a real Chromium."""
 
 import random
-from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.history.trend import trend_of
 from oloproof_action.records import Case, CaseRequests, Criterion, RequestDifference, Requests, Touch

@@ -1,8 +1,7 @@
 """A score of which less is better is never gated as if more were."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.importers.pairing import pair

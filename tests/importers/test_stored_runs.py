@@ -1,8 +1,7 @@
 """What a later run takes from a tool's stored run, and what it asks for again."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps, gaps_filled, with_faults_kept

@@ -1,9 +1,8 @@
 """From judgments and executions to the values that a rule sees."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.infer.inference import infer

@@ -1,9 +1,9 @@
 import os
 import signal
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.evidence.shards import join

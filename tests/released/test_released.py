@@ -4,10 +4,10 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.evidence import bundle
 from oloproof_action.gather import draws

@@ -1,8 +1,7 @@
 """Replay in memory: whose replies a side gets, what a trace shows, and how a live try is read."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.gather.live_try import (
     TryLive,

@@ -2,10 +2,10 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from oloproof_action.explain.notices import replay_notices
 from oloproof_action.records import (

@@ -2,9 +2,9 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.explain.prices import price, price_of_repeats
 from oloproof_action.records import Capabilities

@@ -1,9 +1,9 @@
 """What the comment shows of a case."""
 
 import re
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.records import Case, Criterion, Failure
 from oloproof_action.records.execution import Origin

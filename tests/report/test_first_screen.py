@@ -1,9 +1,9 @@
 """What a reader learns without unfolding anything, and what the folds hold."""
 
 import re
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import bundles, outputs
 from oloproof_action.records import (

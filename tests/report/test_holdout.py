@@ -1,8 +1,8 @@
 import json
-from dataclasses import replace
 from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.records import Case, Failure
 from oloproof_action.report import annotations, html, markdown, terminal

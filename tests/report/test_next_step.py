@@ -1,8 +1,7 @@
 """Every block names a way forward, even where no approval is on offer."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

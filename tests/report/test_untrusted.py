@@ -2,10 +2,10 @@
 
 import json
 import shlex
-from dataclasses import replace
 from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.gather import stops
 from oloproof_action.records import Approval, Attempt, Case, Failure, Problem, RunState, Subject

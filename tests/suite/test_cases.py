@@ -1,8 +1,8 @@
 import json
 import unicodedata
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError

@@ -1,10 +1,10 @@
 """A dataset's own names for its columns, and cells that are not what they seem."""
 
 import re
-from dataclasses import replace
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.cases import read_cases

@@ -5,7 +5,7 @@ A case is a text such as "11 10": the base's repeats, then the head's. A repeat 
 A case may have more repeats than the others, as one that was in doubt has.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

@@ -1,7 +1,8 @@
 """Ledgers, pull requests and commands in memory."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
 
 from oloproof_action.github.command import Command
 from oloproof_action.github.entries import (

@@ -1,6 +1,8 @@
 """Results that the real rules decide from given answers and scores, for what reports make of them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

@@ -3,9 +3,10 @@
 import os
 import random
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

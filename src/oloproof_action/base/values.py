@@ -2,14 +2,41 @@
 
 import hashlib
 import json
-from typing import Any, Final
+from typing import Any, Final, TypeVar
+
+import msgspec
 
 Json = Any
+T = TypeVar("T")
 
 ABSENT: Final = object()
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _as_written = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def _builtin(value: object) -> str | float:
+    """Return a subclass of text or a NumPy number as its plain value."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, float):
+        return float(value)
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def to_json(value: object) -> bytes:
+    """Return a value, with any records in it, as JSON."""
+    return msgspec.json.encode(value, enc_hook=_builtin)
+
+
+def to_plain(value: object) -> Json:
+    """Return a value with an object in the place of each record."""
+    return msgspec.json.decode(to_json(value))
+
+
+def from_plain(value: Json, kind: type[T]) -> T:
+    """Return what `to_plain` gave as the record that it was. Raises ValueError if it is no such record."""
+    return msgspec.convert(value, kind, strict=False)
 
 
 def digest(value: Json) -> str:

@@ -9,7 +9,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.git import Tree
 from oloproof_action.base.values import Json, as_text, digest
@@ -23,8 +24,7 @@ from oloproof_action.suite.suite import Layout
 _POSITION = re.compile(r"\[[a-z_]+(\d+)[\]-]")  # of a row that pytest cannot name: test_answer[row7]
 
 
-@dataclass(frozen=True)
-class GrownFile:
+class GrownFile(Struct, frozen=True):
     path: str
     rows: Sequence[Json]  # all of the head's
     added: Sequence[int]  # the positions of the new rows

@@ -1,9 +1,10 @@
 """A change under review: the head's suite, and as much of the base's as can be read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
+
+from msgspec import Struct
 
 from oloproof_action.base.git import Repository, Tree
 from oloproof_action.base.limits import MAX_CONFIG_BYTES
@@ -20,8 +21,7 @@ from oloproof_action.suite.suite import POLICY_FILE, Layout, Suite, check_sizes_
 Part = TypeVar("Part")
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(Struct, frozen=True):
     """A part is None if the base never had it or if it is unreadable: a broken main must be repairable."""
 
     tree: Tree
@@ -29,11 +29,10 @@ class Base:
     layout: Layout | None = None
     policy: Policy | None = None
     cases: tuple[Case, ...] | None = None
-    unreadable: dict[str, str] = field(default_factory=dict)  # "config", "policy" or "cases" -> why
+    unreadable: dict[str, str] = {}  # "config", "policy" or "cases" -> why
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True, dict=True):
     head: Suite
     base: Base | None = None
     without_config: Tree | None = None  # a head that deleted its config; `head` is then the base's suite

@@ -1,8 +1,9 @@
 """Two policies in a pull request: the base's decides, with whatever the head adds or tightens."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.records import Criterion, Side
@@ -24,8 +25,7 @@ _LOWER = ("maximum_evaluator_bias",)
 _ON_BREAKS = ("show", "review", "fail")  # from the mildest
 
 
-@dataclass(frozen=True)
-class Policies:
+class Policies(Struct, frozen=True, dict=True):
     head: Policy
     base: Policy | None = None
 

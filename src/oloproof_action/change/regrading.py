@@ -5,7 +5,8 @@ that could pay for a regression elsewhere.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.records import Criterion, Judgment
 from oloproof_action.suite.policy import Policy

@@ -2,7 +2,8 @@
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.base.git import Tree
 from oloproof_action.base.text import some

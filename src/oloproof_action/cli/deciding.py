@@ -3,10 +3,10 @@
 import math
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec.structs import replace
 from typer import Exit
 
 from oloproof_action import bundles, outputs, pipeline

@@ -7,10 +7,10 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import typer
+from msgspec import Struct
 
 from oloproof_action import pipeline
 from oloproof_action.base.git import git
@@ -21,8 +21,7 @@ from oloproof_action.records import Decision
 from oloproof_action.report import terminal
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(Struct, frozen=True):
     title: str
     expected: Decision
     lesson: str
@@ -35,8 +34,7 @@ class PullRequest:
         return text
 
 
-@dataclass(frozen=True)
-class Story:
+class Story(Struct, frozen=True):
     example: str  # a folder of examples/
     introduction: str
     pulls: Sequence[PullRequest]

@@ -1,9 +1,9 @@
 """Options that several commands share."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import Struct
 from typer import Option
 
 DEFAULT_CONFIG = Path("oloproof.yaml")
@@ -34,8 +34,7 @@ HtmlOption = Annotated[Path | None, Option("--html", metavar="FILE", help="Write
 EvidenceOption = Annotated[Path | None, Option("--evidence", metavar="DIR", help="Write an evidence bundle.")]
 
 
-@dataclass(frozen=True)
-class Reports:
+class Reports(Struct, frozen=True):
     """The files that a deciding command was asked to write."""
 
     json: Path | None

@@ -1,7 +1,8 @@
 """`plan`: what a suite can and cannot decide."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action import outputs
 from oloproof_action.cli.printing import local_host, warn

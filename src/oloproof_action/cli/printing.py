@@ -5,8 +5,9 @@ import sys
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TextIO
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import inert
 from oloproof_action.host import Host

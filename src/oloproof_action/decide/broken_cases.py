@@ -1,7 +1,6 @@
 """The built-in rule `broken-cases`: a slice that collapsed, and whatever `confirmed_breaks` asks for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from oloproof_action.decide.case_tests import CaseTest, case_ids, is_testable
 from oloproof_action.decide.collapses import Collapse, find_collapses
@@ -11,8 +10,7 @@ from oloproof_action.records import BROKEN_CASES, Decision, Move, Reason
 from oloproof_action.suite.policy import Policy
 
 
-@dataclass(frozen=True)
-class BrokenCasesFinding(Finding):
+class BrokenCasesFinding(Finding, frozen=True):
     cases: Sequence[str] = ()  # the ids behind the reason
     collapses: Sequence[Collapse] = ()
 

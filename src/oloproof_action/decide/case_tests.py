@@ -7,8 +7,10 @@ doubt or not. That keeps within α the chance that any unchanged case is called 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.decide import trust
 from oloproof_action.infer.case_scores import CaseScores, scores_by_case
@@ -31,8 +33,7 @@ CRITICAL_REPEATS = 8  # that the head gives every critical case
 _BLIND_REPEATS = 4  # a side that has no score in so many will hardly get one in more
 
 
-@dataclass(frozen=True, eq=False)
-class _Plan:
+class _Plan(Struct, frozen=True, eq=False):
     """When a kind of case is tested, and while it is worth more repeats."""
 
     tested_at: Sequence[int]
@@ -56,8 +57,7 @@ _ORDINARY = _Plan((8, 16, 32), {1: 0.5, 2: 0.5, 4: 0.5, 8: 0.15, 16: 0.03})
 _CRITICAL = _Plan((8, 16, 32, 64), {8: 0.5, 16: 0.5, 32: 0.12})
 
 
-@dataclass(frozen=True)
-class CaseTest:
+class CaseTest(Struct, frozen=True):
     """One case under one criterion."""
 
     case: Case

@@ -1,7 +1,8 @@
 """Slices that collapsed: kinds of case that worked on the base, and that the head fails or crashes on."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.decide.case_tests import CaseTest
 from oloproof_action.decide.slices import SliceName, hit_slices, slices_of
@@ -23,8 +24,7 @@ _KEPT_SHARE = 0.5
 _LEAST_FALL = 0.25
 
 
-@dataclass(frozen=True)
-class Collapse:
+class Collapse(Struct, frozen=True):
     scope: Scope
     criterion: str
     broken: Sequence[str]  # case ids

@@ -1,7 +1,9 @@
 """The built-in rule `critical-cases`: a better average never hides a broken critical case."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.decide import trust
 from oloproof_action.decide.case_tests import CRITICAL_REPEATS, CaseTest
@@ -27,8 +29,7 @@ _DECISIONS = {
 }
 
 
-@dataclass(frozen=True)
-class CriticalCase:
+class CriticalCase(Struct, frozen=True):
     """A critical case that failed at least once, or could not be checked."""
 
     case_id: str
@@ -43,8 +44,7 @@ class CriticalCase:
         return _DECISIONS[self.reason]
 
 
-@dataclass(frozen=True)
-class CriticalFinding(Finding):
+class CriticalFinding(Finding, frozen=True):
     cases: Sequence[CriticalCase] = ()  # the most severe first
     compared: bool = False  # with the base; otherwise the head's failures count by themselves
 

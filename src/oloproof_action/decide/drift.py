@@ -5,8 +5,10 @@ stored ones. Those cases were chosen for the base's good scores, which may have 
 the most extreme of all the cases that could have been chosen.
 """
 
-from dataclasses import dataclass, replace
 from statistics import fmean
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.infer.case_scores import CaseScores, scores_by_case
 from oloproof_action.infer.exact import chance_of_at_least
@@ -21,8 +23,7 @@ _KEPT_LEAD = 1 / 3  # a base that keeps no more of its lead over the head is ask
 _ONE_RUN = 3600  # seconds
 
 
-@dataclass(frozen=True)
-class Drift:
+class Drift(Struct, frozen=True):
     stored_before: float = 0.0  # the base's answers from before this time are from an earlier run
     has_moved: bool = False
     wanted: tuple[tuple[str, int], ...] = ()  # the ids of cases, with the repeats that the base should have

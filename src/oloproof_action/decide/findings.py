@@ -1,6 +1,6 @@
 """What `decide/` returns: for each rule a decision, a reason code, and the facts behind them."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from oloproof_action.decide.scopes import ScopedRule
 from oloproof_action.infer.samples import Sample
@@ -15,18 +15,19 @@ _STRADDLES = (
 )
 
 
-@dataclass(frozen=True)
-class Finding:
+class _MayBeLeftOpen(Struct, frozen=True, kw_only=True):
+    left_open: LeftOpen | None = None  # by keyword, so that each kind of finding can add required fields
+
+
+class Finding(_MayBeLeftOpen, frozen=True):
     """Each built-in rule that has facts to add does so in a subclass, in its own file."""
 
     id: str
     decision: Decision
     reason: Reason
-    left_open: LeftOpen | None = field(default=None, kw_only=True)
 
 
-@dataclass(frozen=True)
-class RuleFinding(Finding):
+class RuleFinding(Finding, frozen=True):
     """One rule of the policy, at one look."""
 
     scoped: ScopedRule

@@ -1,7 +1,9 @@
 """The whole gate: the policy's rules, then the built-in ones. A new built-in rule is added here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.broken_cases import decide_broken_cases
@@ -30,8 +32,7 @@ from oloproof_action.suite.policy import Policy
 _UNCHECKED = (Reason.CRITICAL_CASE_UNCHECKED, Reason.BREAKS_UNCHECKED)
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(Struct, frozen=True):
     rules: Sequence[RuleFinding]
     built_in: Sequence[Finding]
     last_look: Look  # of all the repeats that every case has

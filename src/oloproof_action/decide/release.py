@@ -1,7 +1,8 @@
 """Link 6: what a decision does to the merge. Policy and approvals change the action, never the decision."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.decide.critical import CriticalFinding
 from oloproof_action.decide.findings import Finding, RuleFinding

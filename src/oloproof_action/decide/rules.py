@@ -1,6 +1,6 @@
 """One rule of the policy at one look: what it decides, or why it declines."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oloproof_action.decide import trust
 from oloproof_action.decide.bars import decide_interval, within_bar

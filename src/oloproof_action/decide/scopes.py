@@ -1,15 +1,16 @@
 """A policy's rules as they are applied: each to its scope, and a `per:` rule once for each value."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.records import WHOLE_SUITE, Case, Scope
 from oloproof_action.records.holdout import slice_aliases
 from oloproof_action.suite.policy import Rule
 
 
-@dataclass(frozen=True)
-class ScopedRule:
+class ScopedRule(Struct, frozen=True):
     id: str
     rule: Rule
     scope: Scope

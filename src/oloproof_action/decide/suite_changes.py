@@ -5,9 +5,9 @@ Added cases are welcome, but they must not carry a rule that the base's own case
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.decide.bars import decide_interval, within_bar
@@ -19,8 +19,7 @@ from oloproof_action.records import SUITE_CHANGES, Bar, Case, Decision, Range, R
 from oloproof_action.suite.policy import Policy
 
 
-@dataclass(frozen=True)
-class Dilution:
+class Dilution(Struct, frozen=True):
     """A rule that only the added cases keep from blocking."""
 
     finding: RuleFinding
@@ -28,23 +27,20 @@ class Dilution:
     estimates: Range | None  # on those, with missing cases at either end; None if the rule plainly fails
 
 
-@dataclass(frozen=True)
-class Regrouping:
+class Regrouping(Struct, frozen=True):
     """Added cases tie the base's into fewer groups, which hides all but one broken case in each."""
 
     before: int
     after: int
 
 
-@dataclass(frozen=True)
-class EditedExpectation:
+class EditedExpectation(Struct, frozen=True):
     case: Case  # as the head has it
     before: Json
     met: bool | None  # whether most repeats pass under each pass/fail criterion; None if none could tell
 
 
-@dataclass(frozen=True)
-class SuiteChangesFinding(Finding):
+class SuiteChangesFinding(Finding, frozen=True):
     weakenings: Sequence[str]
     edits: Sequence[EditedExpectation]
     regrouping: Regrouping | None

@@ -1,8 +1,9 @@
 """Whether a criterion's scores may decide: its judge is validated, and its importer found no fault."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from oloproof_action.infer.agreement import agreement, failures_caught
 from oloproof_action.infer.preferences import asked_about, contradictions
@@ -23,8 +24,7 @@ class Flaw(Enum):
 _PART_UNSEEN = (Reason.TOOL_STOPPED_EARLY, Reason.TESTS_SKIPPED, Reason.FAILURE_NOT_IN_RESULTS)
 
 
-@dataclass(frozen=True)
-class Distrust:
+class Distrust(Struct, frozen=True):
     criterion: Criterion
     reason: Reason
 

@@ -3,14 +3,15 @@
 import hashlib
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-from pydantic_core import from_json, to_json, to_jsonable_python
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+from pydantic_core import from_json
 
 from oloproof_action.base.files import read_file
-from oloproof_action.base.values import Json, digest
+from oloproof_action.base.values import Json, digest, to_json, to_plain
 from oloproof_action.change.policies import Policies
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import spelling
@@ -30,8 +31,7 @@ _LINKS = (*_MEASURED, "metrics", "diagnosis", "decisions")
 BUNDLE_FILES = (MANIFEST, *(f"{link}.jsonl" for link in _LINKS), *REPORTS)
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(Struct, frozen=True):
     folder: Path
     manifest: Mapping[str, Json]
     evidence: Evidence
@@ -57,11 +57,10 @@ def _remove(folder: Path) -> None:
 
 
 def _write_files(result: Result, folder: Path, reports: Mapping[str, str]) -> None:
-    contents = {}
-    for link, kind in _MEASURED.items():
-        contents[f"{link}.jsonl"] = _lines(kind, getattr(result.evidence.measurements, link))
-    for link, rows in conclusions(result).items():
-        contents[f"{link}.jsonl"] = [to_json(row) + b"\n" for row in rows]
+    contents: dict[str, Iterable[bytes]] = {}
+    rows_by_link = {link: getattr(result.evidence.measurements, link) for link in _MEASURED}
+    for link, rows in (rows_by_link | conclusions(result)).items():
+        contents[f"{link}.jsonl"] = (to_json(row) + b"\n" for row in rows)
     for name, text in reports.items():
         contents[name] = [text.encode()]
     manifest = {
@@ -80,16 +79,16 @@ def _write_files(result: Result, folder: Path, reports: Mapping[str, str]) -> No
         "receipt": result.receipt,
         "files": {name: _save(folder / name, parts) for name, parts in contents.items()},
     }
-    manifest["seal"] = seal(from_json(to_json(manifest)))
-    (folder / MANIFEST).write_bytes(to_json(manifest, indent=2) + b"\n")
+    manifest["seal"] = seal(to_plain(manifest))
+    (folder / MANIFEST).write_bytes(msgspec.json.format(to_json(manifest)) + b"\n")
 
 
 def conclusions(result: Result) -> dict[str, list[Json]]:
     """Return the rows of the three files that say what was made of the evidence."""
     factors = [*result.diagnosis.factors, *result.diagnosis.breakdown]
     return {
-        "metrics": to_jsonable_python(list(result.metrics.values())),
-        "diagnosis": to_jsonable_python(factors),
+        "metrics": to_plain(list(result.metrics.values())),
+        "diagnosis": to_plain(factors),
         "decisions": [spelling.stored_verdict(rule) for rule in result.rules],
     }
 
@@ -113,7 +112,7 @@ def read_without_rows(folder: Path) -> Bundle:
     try:
         evidence = spelling.read_run(manifest)
         policies = Policies.from_json(manifest["policies"]) if manifest["policies"] else None
-        approval = TypeAdapter[Approval | None](Approval | None).validate_python(manifest["approval"])
+        approval = msgspec.convert(manifest["approval"], Approval | None)
     except (KeyError, TypeError, ValueError):
         raise ConfigError("this manifest is damaged. Evaluate again.", str(folder / MANIFEST)) from None
     return Bundle(folder, manifest, evidence, policies, approval)
@@ -142,7 +141,7 @@ def content_of(file: Path) -> bytes:
 
 def read_rows(folder: Path, link: str) -> list[Json]:
     """Return the rows of one link's file: records if they were measured, and otherwise plain objects."""
-    parse = TypeAdapter[Json](_MEASURED.get(link, dict)).validate_json
+    parse = msgspec.json.Decoder(_MEASURED.get(link, dict), strict=False).decode
     file = folder / f"{link}.jsonl"
     rows = []
     for number, line in enumerate(content_of(file).splitlines(), 1):
@@ -151,12 +150,6 @@ def read_rows(folder: Path, link: str) -> list[Json]:
         except ValueError:
             raise ConfigError("this line is damaged. Evaluate again.", str(file), number) from None
     return rows
-
-
-def _lines(kind: type, rows: Iterable[object]) -> Iterable[bytes]:
-    """Serialise rows without their defaults, which most of a large suite's fields have."""
-    serializer = TypeAdapter[object](kind).serializer
-    return (serializer.to_json(row, exclude_defaults=True) + b"\n" for row in rows)
 
 
 def _save(file: Path, parts: Iterable[bytes]) -> str:

@@ -7,7 +7,9 @@ Under replay a receipt also holds for any other head that sends the model the sa
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import digest
 from oloproof_action.records import (
@@ -29,8 +31,7 @@ _IDENTITY_LENGTH = 18
 _IS_BLOCKED = {"b": True, "p": False}
 
 
-@dataclass(frozen=True)
-class FirstReplies:
+class FirstReplies(Struct, frozen=True):
     """The model's replies to the head's first repeat, under replay."""
 
     requests_key: str  # of the requests, the base and the suite
@@ -38,8 +39,7 @@ class FirstReplies:
     calls: int  # how many calls the replies answered in full
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Receipt(Struct, frozen=True):
     identity: str  # a digest of the systems and the suite, then a digest of the policy
     blocked: bool
     until_ms: int  # when the newest answer was given

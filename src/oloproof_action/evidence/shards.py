@@ -1,9 +1,10 @@
 """A suite split across jobs, and its bundles joined again."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from operator import or_
+
+from msgspec.structs import replace
 
 from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.evidence.bundle import Bundle

@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from pydantic import TypeAdapter
-from pydantic_core import to_jsonable_python
+from msgspec.structs import asdict, replace
 
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, from_plain, to_plain
 from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.records import (
     Caveat,
@@ -33,14 +31,14 @@ def stored_problem(result: Result) -> Json:
     elif isinstance(result.ending, Trial):
         reason, message = _TRIAL, "A trial makes no decision."
     else:
-        return to_jsonable_python(result.problem)
+        return result.problem and asdict(result.problem)
     return {"state": RunState.PARTIAL, "reason": reason, "message": message, "detail": ""}
 
 
 def stored_run(result: Result) -> dict[str, Json]:
     """Spell the evidence, apart from its rows, as the keys of a manifest."""
     evidence = result.evidence
-    run = to_jsonable_python(replace(evidence, measurements=Measurements()))
+    run = to_plain(replace(evidence, measurements=Measurements()))
     top = {**run.pop("subject"), **run.pop("suite_changes"), "shard": run.pop("shard")}
     del run["stop"]
     run["problem"] = stored_problem(result)
@@ -70,14 +68,15 @@ def read_run(manifest: Mapping[str, Json]) -> Evidence:
             "more_repeats": manifest["command"] != "scores",
             "repeats_a_tool_run": run.get("repeats_a_tool_run", 0),
         }
-    evidence = TypeAdapter(Evidence).validate_python(fields)
+    evidence = from_plain(fields, Evidence)
     caveats = run.get("caveats", ())
     notices = [Caveat(notice) if notice in caveats else notice for notice in evidence.notices]
     return replace(evidence, notices=notices)
 
 
 def stored_verdict(verdict: Verdict) -> Json:
-    fields = to_jsonable_python(verdict, exclude={"details", "concealed", "rerun"})
+    fields = to_plain(verdict)
+    del fields["details"], fields["concealed"], fields["rerun"]
     return fields | {"look": verdict.rerun, "scope": verdict.scope.text, "items": list(verdict.items)}
 
 

@@ -1,8 +1,9 @@
 """A bundle from a job that ran a pull request's code: only its answers and judgments are taken on trust."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import product
+
+from msgspec.structs import replace
 
 from oloproof_action.errors import Cause, ConfigError
 from oloproof_action.records import Evidence, Execution, Judgment, Problem, RunState, SuiteChanges, pooled

@@ -6,8 +6,9 @@ Hashes catch an edit, and recomputing catches one whose author renewed the hashe
 import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.base.values import ABSENT, Json, dig
 from oloproof_action.errors import ConfigError
@@ -22,8 +23,7 @@ _MEANS = ("name", "head.estimate", "base.estimate")
 _OF_A_RULE = ("id", "interval", "count", "decision", "reason", "action")
 
 
-@dataclass(frozen=True)
-class Verification:
+class Verification(Struct, frozen=True):
     result: Result | None  # as this release decides; None if that cannot be done
     faults: Sequence[str]  # none, if the bundle is sound
     differences: Sequence[str] = ()  # where today's rules decide otherwise than an earlier release's did

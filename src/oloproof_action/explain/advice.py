@@ -1,7 +1,8 @@
 """What is said about one finding, and what is at hand for saying it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.decide.case_tests import CaseTest
 from oloproof_action.infer.inference import Samples
@@ -14,8 +15,7 @@ SCORE_AGAIN = "Score them on both sides and compare again."
 FIX_OR_UPDATE = "Fix the change; or, if the new answers are right, update those cases and ask for a review."
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Struct, frozen=True):
     """The words of a Verdict, under the same names."""
 
     explanation: str  # the cause
@@ -33,8 +33,7 @@ def try_again(cause: str, remedy: str) -> Advice:
     return Advice(cause, remedy, rerun_could_help=True, remedy_is_rerun=True)
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     samples: Samples
     policy: Policy
     tests: Sequence[CaseTest]

@@ -1,7 +1,8 @@
 """What became of the critical cases, in words."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count, some
 from oloproof_action.decide.critical import CriticalCase, CriticalFinding

@@ -1,7 +1,8 @@
 """What would settle a rule whose interval straddles its bar: more repeats, more cases, or another bar."""
 
 import math
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.decide.bars import within_bar

@@ -1,6 +1,6 @@
 """Each finding as a verdict: its decision and its action, with the words for them."""
 
-from dataclasses import replace
+from msgspec.structs import asdict, replace
 
 from oloproof_action.base.text import count, these_cases
 from oloproof_action.decide.broken_cases import BrokenCasesFinding
@@ -59,7 +59,7 @@ def _verdict(finding: Finding, kind: str, advice: Advice, context: Context) -> V
         finding.reason,
         action=action,
         left_open=finding.left_open,
-        **vars(advice),
+        **asdict(advice),
     )
 
 

@@ -6,7 +6,8 @@ the same error from a database, or from a wrong address, is the system's own.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.endpoints import is_model_endpoint
 from oloproof_action.base.values import Json, dig
@@ -58,8 +59,7 @@ _REFUSED_FOR_NOW = (401, 402, 408, 429)  # a revoked key, an empty account, a bu
 _PASSED_ON = (429, 502, 503, 504, 529)  # 529 is Anthropic's "overloaded"
 
 
-@dataclass(frozen=True)
-class Raised:
+class Raised(Struct, frozen=True):
     """The structure of an exception."""
 
     classes: Sequence[str]  # the names of its class and of that one's bases

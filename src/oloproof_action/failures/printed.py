@@ -1,7 +1,9 @@
 """The exception that a Python or Node program printed, where nothing better is known of it."""
 
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.failures.origins import Raised, named, origin_of_class, origin_of_exception
 from oloproof_action.records import Origin
@@ -20,8 +22,7 @@ _NODE_PROPERTY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class PrintedError:
+class PrintedError(Struct, frozen=True):
     name: str  # as printed, such as `json.decoder.JSONDecodeError`
     message: str
     origin: Origin

@@ -1,8 +1,9 @@
 """The sides of a system that we call case by case, and grade with our own evaluators."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from oloproof_action.change.expectations import before_edits
 from oloproof_action.change.regrading import with_better_gradings

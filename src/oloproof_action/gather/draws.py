@@ -7,8 +7,9 @@ provider's model has changed. Before a PASS on recordings, a few cases are tried
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.case_tests import CRITICAL_REPEATS, CaseTest, examine_cases
@@ -25,8 +26,7 @@ from oloproof_action.infer.schedule import could_pass, doublings, rerun_look, sc
 from oloproof_action.records import BOTH_SIDES, SUITE_CHANGES, Action, Draw, Evidence, LeftOpen, Reason, Side
 
 
-@dataclass(frozen=True)
-class Allowance:
+class Allowance(Struct, frozen=True):
     """What one run may draw."""
 
     replicates: int = 1  # the repeats of the first draw
@@ -34,8 +34,7 @@ class Allowance:
     for_later: bool = False  # a push to main, which stores what pull requests will need of their base
 
 
-@dataclass(frozen=True)
-class StartAgain:
+class StartAgain(Struct, frozen=True):
     """A step of the loop: drop the evidence so far, since stored answers or recordings have misled."""
 
     stored_before: float = 0.0  # when the provider's model had changed: all that is older is discarded

@@ -2,7 +2,8 @@
 
 import itertools
 from contextlib import closing
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.gather.preparation import Prepared

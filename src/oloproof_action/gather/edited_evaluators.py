@@ -6,8 +6,9 @@ from evaluators that cost nothing. For any other file that a grader reads, the b
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from oloproof_action.base.git import Entry
 from oloproof_action.base.text import legible, some

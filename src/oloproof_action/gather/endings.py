@@ -1,6 +1,6 @@
 """Whether the evidence amounts to a whole run. A broken run is not a verdict. Pure."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oloproof_action.errors import Cause
 from oloproof_action.records import (

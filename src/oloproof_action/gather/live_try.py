@@ -5,8 +5,9 @@ A recording cannot show that the model is retired, that a header matters, or tha
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
+
+from msgspec import Struct
 
 from oloproof_action.base.text import count
 from oloproof_action.base.values import digest
@@ -31,8 +32,7 @@ _WORSE_BY = 0.25  # of a criterion's range
 _MOST_OUTAGES = 2  # tries that one run makes while the provider fails
 
 
-@dataclass(frozen=True)
-class TryLive:
+class TryLive(Struct, frozen=True):
     """A step of the loop: have the head answer these cases on new replies."""
 
     cases: Sequence[Case]

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import hexdigits
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action import measure
 from oloproof_action.base.text import nearest
@@ -23,8 +25,7 @@ from oloproof_action.systems.systems import System, locate_systems
 from oloproof_action.systems.warnings import system_warnings
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     config: Path
     base: str | None = None  # its merge base with the head is the base side; None evaluates the head alone
     head: str | None = None  # None is the working tree
@@ -36,7 +37,7 @@ class Request:
     receipts: Sequence[str] = ()  # of earlier runs, whose store may be lost
     warm: bool = False  # only fill the store, so no rule need apply
     branch: str | None = None  # that was pushed to or is to be merged into, where git cannot tell
-    head_env: Mapping[str, str] = field(default_factory=dict)  # laid over the head's `system.env`
+    head_env: Mapping[str, str] = {}  # laid over the head's `system.env`
     trial: Selection | None = None  # only these cases, and no decision
 
     @property
@@ -49,8 +50,7 @@ class Request:
         return Subject("compare" if self.base else "run", commits=commits)
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     request: Request
     change: Change
     systems: Mapping[Side, System]

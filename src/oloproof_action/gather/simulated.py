@@ -1,8 +1,9 @@
 """A source that makes no call, so that the real loop and the real decision can run on made-up scores."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from oloproof_action.gather.draws import Step
 from oloproof_action.records import (

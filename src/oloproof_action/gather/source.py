@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from oloproof_action.change.added_rows import changes_by_rows, grown_files
 from oloproof_action.errors import CannotRun, Cause, ConfigError

@@ -4,7 +4,8 @@ import errno
 import tempfile
 import traceback
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.errors import CannotRun, Cause, ConfigError
 from oloproof_action.failures.printed import last_error

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.gather.preparation import Prepared

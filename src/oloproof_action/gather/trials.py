@@ -1,8 +1,9 @@
 """A trial: a few cases, shown and not decided on. It draws only what a full run would draw first. Pure."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from oloproof_action.base.text import count, nearest
 from oloproof_action.errors import ConfigError
@@ -15,8 +16,7 @@ from oloproof_action.suite.policy import Policy
 _HOLDOUT = "Pass --reveal-holdout to try them, and do not tune to them."
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """The cases that a trial is to run: those that meet both conditions."""
 
     only: Sequence[str] = ()  # ids, patterns or KEY=VALUE, of which one must match; none leaves all cases

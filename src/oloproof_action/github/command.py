@@ -1,8 +1,9 @@
 """A writer's command, as `rerun` and `approve` receive it."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.github.payloads import Pull, parse_time
@@ -15,8 +16,7 @@ class Refused(Exception):
     """The command is not obeyed. The text, in Markdown, says why and what to do instead."""
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     comment: int
     by: str
     is_admin: bool

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.github.check import read_ledger
@@ -19,8 +21,7 @@ KEPT_RUNS = 30
 SEARCHED_COMMITS = 5
 
 
-@dataclass(frozen=True)
-class EarlierRuns:
+class EarlierRuns(Struct, frozen=True):
     """What was on record when this run began."""
 
     ledger: Ledger = field(default_factory=Ledger)

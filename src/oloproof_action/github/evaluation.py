@@ -1,8 +1,9 @@
 """Turns an event into a request to the pipeline."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.bundles import publish

@@ -1,7 +1,9 @@
 """What an event asks us to report on."""
 
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
@@ -16,8 +18,7 @@ class NothingToDo(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     commit: str | None  # where the check goes. A push gets none: it could overwrite a pull request's.
     base: str  # the branch
     pull: Pull | None  # in a merge queue, the pull request that is being merged

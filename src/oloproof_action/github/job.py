@@ -7,8 +7,9 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.github.client import Client
 from oloproof_action.github.retries import ApiError
@@ -118,8 +119,7 @@ class Cancellation:
             raise KeyboardInterrupt
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     settings: Settings
     output: JobOutput
     client: Client

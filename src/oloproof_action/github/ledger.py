@@ -1,8 +1,9 @@
 """What the entries on a commit say about its runs, reruns and approvals. Nothing here calls GitHub."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Self, TypeVar
+
+from msgspec import Struct
 
 from oloproof_action.github.entries import (
     Approved,
@@ -21,8 +22,7 @@ from oloproof_action.github.payloads import Pull, Status
 E = TypeVar("E", bound=LedgerEntry)
 
 
-@dataclass(frozen=True)
-class Ledger:
+class Ledger(Struct, frozen=True):
     """One suite's entries for one pull request on one commit, oldest first."""
 
     base: str = ""  # the branch that the pull request targets

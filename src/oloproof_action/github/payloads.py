@@ -1,14 +1,14 @@
 """What GitHub tells us about pull requests, comments, statuses and workflow runs, as records."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
+
+from msgspec import Struct
 
 from oloproof_action.base.values import ABSENT, Json, dig
 
 
-@dataclass(frozen=True)
-class Pull:
+class Pull(Struct, frozen=True):
     number: int
     author: str
     head: str

@@ -4,7 +4,7 @@ An entry is compared with the entry below it, so that it answers for its own cha
 set to merge a whole group once its last entry passes, which would carry a failed entry in with it.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oloproof_action.github.check import last_run_on
 from oloproof_action.github.checkout import Checkout, Commits

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action import outputs
 from oloproof_action.errors import ConfigError
@@ -18,8 +19,7 @@ DOWNLOADS = ".oloproof-downloads"  # gate/action.yml caches it
 REPORT = ".oloproof-report"  # apart from the store, so that no cache has to carry it
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     settings: Settings
 
     @property

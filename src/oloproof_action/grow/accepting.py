@@ -1,7 +1,9 @@
 """`cases accept`: the head's last answers become their cases' expectations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action import measure
 from oloproof_action.base.text import brief, nearest
@@ -18,8 +20,7 @@ from oloproof_action.suite.formats.datasets import Dataset
 from oloproof_action.suite.suite import Suite
 
 
-@dataclass(frozen=True)
-class Acceptance:
+class Acceptance(Struct, frozen=True):
     case: Case  # as the dataset has it
     expected: Json
     by_hand: Sequence[str]  # criteria that the answer still fails, and that no answer can settle

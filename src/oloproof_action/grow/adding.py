@@ -5,9 +5,10 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.base.files import read_file
 from oloproof_action.base.text import count, nearest, some
@@ -28,14 +29,12 @@ _ONLY_IF_MAPPED = ("id", "source")
 _EMPTY: tuple[Json, ...] = (None, "", {}, [])
 
 
-@dataclass(frozen=True)
-class LoggedInputs:
+class LoggedInputs(Struct, frozen=True):
     rows: Sequence[Row]  # under a case's keys, each with an input
     notices: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Additions:
+class Additions(Struct, frozen=True):
     rows: Sequence[Row]
     known: int  # rows whose input the suite has, or an earlier row
     unsampled: int

@@ -5,13 +5,12 @@ No file depends on another, so two stores merge by copying, and damage to one lo
 
 import zlib
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-from pydantic import TypeAdapter
+import msgspec
 
 from oloproof_action.base.files import replace_file
-from oloproof_action.base.values import digest
+from oloproof_action.base.values import digest, to_json
 from oloproof_action.history.past_run import PastRun
 from oloproof_action.store.store_file import make_folder
 
@@ -27,7 +26,7 @@ def keep_run(store: Path, config: str, run: PastRun) -> None:
     """Add a run, in the place of any run of the same commit on the same answers."""
     # Names sort by age, which a file's own time would not after a copy or a cache's restore.
     name = f"{int(run.commit.committed_at):012d}-{run.answered_at:017.6f}-{run.commit.id[:12]}"
-    content = zlib.compress(_adapter().dump_json(run, exclude_defaults=True))
+    content = zlib.compress(to_json(run))
     with suppress(OSError):  # a full disk must not cost the run its decision
         folder = _folder_of(store, config)
         _save(folder / _RUN_FILES.replace("*", name), content)
@@ -44,7 +43,7 @@ def read_runs(store: Path, config: str) -> list[PastRun]:
     for file in _run_files(_folder_of(store, config)):
         with suppress(OSError, ValueError, zlib.error):
             content = zlib.decompressobj().decompress(file.read_bytes(), _MOST_UNPACKED_BYTES)
-            runs.append(_adapter().validate_json(content))
+            runs.append(msgspec.json.decode(content, type=PastRun, strict=False))
     return runs
 
 
@@ -56,11 +55,6 @@ def copy_runs(source: Path, store: Path) -> None:
             for file in _run_files(theirs):
                 _save(ours / file.name, file.read_bytes())
             _prune(ours)
-
-
-@cache
-def _adapter() -> TypeAdapter[PastRun]:
-    return TypeAdapter(PastRun)
 
 
 def _folder_of(store: Path, config: str) -> Path:

@@ -1,7 +1,8 @@
 """Which of the stored runs are a branch's own. A store may also hold the runs of other branches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.git import GitError, Tree
 from oloproof_action.history.past_run import Commit, PastRun
@@ -9,8 +10,7 @@ from oloproof_action.history.past_run import Commit, PastRun
 _MOST_COMMITS = 20_000
 
 
-@dataclass(frozen=True)
-class Lineage:
+class Lineage(Struct, frozen=True):
     """The states that a branch has been in, as far as this clone knows."""
 
     branch: str | None

@@ -1,9 +1,9 @@
 """What the history keeps of one run: its figures and each case's scores, but no input and no answer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from oloproof_action.base.values import digest
 from oloproof_action.decide.scopes import scoped_rules
@@ -17,15 +17,13 @@ from oloproof_action.suite.suite import Suite
 _NOT_GRADING = {"timeout_s", "headers", "api_key_env", "labels"}
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     id: str
     title: str
     committed_at: float
 
 
-@dataclass(frozen=True)
-class Grades:
+class Grades(Struct, frozen=True):
     """One metric in one run. Positions are those of the run's cases."""
 
     grader: str  # changes when the evaluator, its rubric or its code does
@@ -34,8 +32,7 @@ class Grades:
     flaky: Sequence[int] = ()  # and of those whose repeats disagree
 
 
-@dataclass(frozen=True)
-class WatchedRule:
+class WatchedRule(Struct, frozen=True):
     """A rule with a margin, and the cases that it counts."""
 
     id: str
@@ -45,8 +42,7 @@ class WatchedRule:
     positions: Sequence[int]
 
 
-@dataclass(frozen=True)
-class PastRun:
+class PastRun(Struct, frozen=True):
     commit: Commit
     branch: str | None  # that was pushed to, or checked out
     fingerprint: str

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action.base.git import GitError
 from oloproof_action.history.case_records import troubled_cases

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
+
+from msgspec.structs import replace
 
 from oloproof_action.base.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
 from oloproof_action.base.values import digest

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
+from msgspec.structs import replace
 from pydantic import AliasChoices, Field, model_validator
 
 from oloproof_action.base.values import Json

@@ -5,7 +5,8 @@ A case may then score better only because the base is held to an expectation tha
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count, some
 from oloproof_action.base.values import digest

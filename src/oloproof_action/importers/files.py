@@ -1,8 +1,9 @@
 """Two sides' files as evidence, in place of links 1 and 2."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action.base.files import read_file
 from oloproof_action.base.limits import MAX_CONFIG_BYTES

@@ -1,10 +1,10 @@
 """Which importer reads a file: the one that `format` names, or else the one that its content shows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from oloproof_action.base.text import nearest

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import some
 from oloproof_action.errors import ConfigError

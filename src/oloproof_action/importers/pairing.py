@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json, as_text

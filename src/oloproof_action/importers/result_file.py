@@ -3,10 +3,10 @@
 import json
 import math
 import re
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal, TypeVar
 
+from msgspec import Struct
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
@@ -54,13 +54,12 @@ Tokens = Annotated[int | None, BeforeValidator(_count_or_none)]
 Model = TypeVar("Model", bound=ToolModel)
 
 
-@dataclass(frozen=True)
-class ResultFile:
+class ResultFile(Struct, frozen=True, dict=True):
     data: bytes
     name: str
     # An importer adds to these.
-    notices: list[str] = field(default_factory=list)
-    stops: list[Failure] = field(default_factory=list)  # why an unknown number of cases never ran
+    notices: list[str] = []
+    stops: list[Failure] = []  # why an unknown number of cases never ran
     pytest_report: bytes = b""  # JUnit XML of the same run, where the tool ran under pytest
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oloproof_action.base.values import Json, as_text, digest
@@ -48,16 +47,15 @@ class Row(NamedTuple):
     is_auxiliary: bool = False  # a test around the cases, which is a case itself only if it fails
 
 
-@dataclass(frozen=True)
-class Imported(Measurements):
+class Imported(Measurements, frozen=True):
     """One side's results. The store keeps this record, so its fields keep their names."""
 
     name: str = ""
     notices: Sequence[str] = ()
-    judges: Mapping[str, set[str]] = field(default_factory=dict)  # by criterion, where the file names them
+    judges: Mapping[str, set[str]] = {}  # by criterion, where the file names them
     stopped: Failure | None = None  # the tool broke off, so a case that is not here was never reached
-    graders: Mapping[str, str] = field(default_factory=dict)  # a digest by case, where the file tells of them
-    lower_is_better: Mapping[str, bool] = field(default_factory=dict)  # by criterion, where the file shows it
+    graders: Mapping[str, str] = {}  # a digest by case, where the file tells of them
+    lower_is_better: Mapping[str, bool] = {}  # by criterion, where the file shows it
     auxiliary: Sequence[str] = ()  # the ids of the rows that are cases only if they fail
     exit_code: int | None = None  # of the tool, where we ran it
     refusal: Refusal | None = None  # why no criterion may pass on this run

@@ -1,7 +1,8 @@
 """Several runs of a team's eval tool as one file: repeats pooled, and gaps filled by a later run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.importers.collecting import ABSENT_KIND
 from oloproof_action.importers.rows import NOT_RUN, SUSPECTED_GRADER_ERROR, UNSCORED, Imported

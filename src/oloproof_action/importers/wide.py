@@ -4,8 +4,10 @@ Ragas, lm-evaluation-harness and most platforms write these. The user names the 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.text import nearest, some
 from oloproof_action.base.values import ABSENT, Json, as_text, lists_of_objects
@@ -33,13 +35,12 @@ _SETTINGS = ("repeat", "error", "group_id", "critical")
 _LONGEST_ID = 120
 
 
-@dataclass(frozen=True)
-class WideColumns:
+class WideColumns(Struct, frozen=True):
     ids: Sequence[str] = ()  # together they name a case
     scores: Sequence[str] = ()
     rows: str | None = None  # the dotted key under which a JSON object holds its rows
     optional: Sequence[str] = ()  # scores that apply only to the cases that have them
-    passing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the words that pass, by column
+    passing: Mapping[str, Sequence[str]] = {}  # the words that pass, by column
 
     def __bool__(self) -> bool:
         return bool(self.ids or self.scores or self.rows)

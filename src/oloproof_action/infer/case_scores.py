@@ -3,11 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cache, cached_property, partial
 from operator import attrgetter
 from statistics import fmean
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.infer.exact import chance_of_fall
 from oloproof_action.infer.scores import TIE
@@ -27,14 +29,16 @@ class Gap(Enum):
 Score = float | Gap
 
 
-@dataclass(frozen=True)
-class CaseScores:
+class CaseScores(Struct, frozen=True, dict=True):
     """Both sides' scores. They are negated where lower is better, so that higher always is."""
 
-    criterion: Criterion = field(hash=False)
+    criterion: Criterion
     sign: int
     base: tuple[Score, ...]
     head: tuple[Score, ...]
+
+    def __hash__(self) -> int:
+        return hash((self.base, self.head))  # a criterion may hold a list
 
     @property
     def repeats(self) -> int:

@@ -1,9 +1,9 @@
 """Scores as the numbers that people read: denominators, intervals, and the cases that changed."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.preferences import as_preference, asked_about

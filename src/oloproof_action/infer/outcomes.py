@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from oloproof_action.infer.exact import chance_of_imbalance
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.records import Measurements, Metric, Side, pooled
 
 
-@dataclass(frozen=True)
-class Occurrence:
+class Occurrence(Struct, frozen=True):
     """The cases that something happened to, those that it could have, and those that went the other way."""
 
     hit: Set[str]

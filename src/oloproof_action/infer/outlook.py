@@ -1,10 +1,10 @@
 """Whether more repeats would probably settle a rule over the suite. An outlook never passes or fails one."""
 
 import math
-from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
+from msgspec.structs import replace
 
 from oloproof_action.infer.samples import Sample
 from oloproof_action.records import Bar, Interval, Look

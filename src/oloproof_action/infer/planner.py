@@ -1,9 +1,9 @@
 """How many cases a rule needs. A plan never enters a decision."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from oloproof_action.infer.gaffke import Floats, chance_below
@@ -15,14 +15,12 @@ _DOUBTFUL = np.linspace(0.14, 0.26, 13)
 _SIZES = [*range(1, 100), *(digits * 10**zeros for zeros in (1, 2, 3, 4) for digits in range(10, 100)), 10**6]
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     total: int
     assumption: str  # a clause that starts with "if"
 
 
-@dataclass(frozen=True, slots=True)
-class Outlook:
+class Outlook(Struct, frozen=True):
     """The values that a case not yet written may take, and the chance of each."""
 
     values: Floats

@@ -1,6 +1,6 @@
 """A pairwise judge's wins, ties and losses, and how often its two orders contradict each other."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oloproof_action.records import Judgment, Measurements, Metric, Preferences, Summary, pooled
 

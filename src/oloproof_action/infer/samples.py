@@ -1,8 +1,8 @@
 """Samples: values with their bounds, one for each independent unit. Every interval is made from one."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.infer import quantiles
 from oloproof_action.infer.gaffke import Floats, lower_bound, upper_bound
@@ -11,8 +11,7 @@ from oloproof_action.infer.scores import Flags, Scores, ScoreTable, got_worse
 from oloproof_action.records import Interval, Range
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Struct, frozen=True):
     """The values behind an interval. A unit is a case or a group; over the suite, one repeat of either."""
 
     observed: Floats  # each unit's mean over its observed cases; NaN if it has none
@@ -69,8 +68,7 @@ class Sample:
         return replace(self, observed=filled, low=filled, high=filled, missing=())
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Struct, frozen=True):
     """The sample of a count rule, which speaks of these cases only. The tuples hold case ids."""
 
     certain: tuple[str, ...]  # they failed, or got worse
@@ -83,8 +81,7 @@ class Count:
         return self.cases - len(self.missing)
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(Struct, frozen=True):
     """A value for each place of a score table, with its bounds where something is missing."""
 
     observed: Floats  # NaN where something is missing

@@ -1,10 +1,10 @@
 """One metric's scores, case by case: repeats averaged first, and whatever is missing bounded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from oloproof_action.base.values import Json
@@ -19,8 +19,7 @@ Flags = NDArray[np.bool_]
 TIE = 1e-9
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(Struct, frozen=True, dict=True):
     """One side's scores. Every array has an entry for each case of the suite."""
 
     mean: Floats  # NaN unless every repeat was observed
@@ -41,8 +40,7 @@ class Scores:
         return np.isfinite(self.least)
 
 
-@dataclass(frozen=True)
-class ScoreTable:
+class ScoreTable(Struct, frozen=True, dict=True):
     """One metric's scores on each side."""
 
     measure: Measure

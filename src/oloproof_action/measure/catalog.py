@@ -8,9 +8,10 @@ To add a type:
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import nearest
 from oloproof_action.base.values import ABSENT, Json

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
+
+from msgspec.structs import replace
 
 from oloproof_action.base.values import ABSENT, Json, as_text
 from oloproof_action.measure.catalog import build_evaluators, expectations

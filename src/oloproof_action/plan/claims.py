@@ -1,8 +1,9 @@
 """A rule's two claims side by side: about all traffic, and about these cases."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from oloproof_action.infer.index import CaseIndex
 from oloproof_action.infer.schedule import could_pass, planned_looks
@@ -11,14 +12,12 @@ from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(Struct, frozen=True):
     repeats: int
     calls: int | None  # with nothing stored; None where an eval tool holds the cases
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """What a rule could do under one value of `over`. For a `per` rule, in its smallest slice."""
 
     over: Literal["traffic", "suite"]

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Set
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.decide.scopes import ScopedRule, scoped_rules
@@ -17,8 +18,7 @@ from oloproof_action.suite.policy import Rule
 from oloproof_action.suite.suite import Suite
 
 
-@dataclass(frozen=True)
-class RuleFeasibility:
+class RuleFeasibility(Struct, frozen=True):
     """What one rule can do with the cases that it has. A `per` rule has one for each slice."""
 
     id: str

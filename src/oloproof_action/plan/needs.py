@@ -1,9 +1,9 @@
 """`plan`: how large a suite each rule needs, known before any call."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from oloproof_action.infer.index import CaseIndex
 from oloproof_action.infer.planner import Outlook, flips, size_to_pass
@@ -23,8 +23,7 @@ from oloproof_action.suite.suite import Suite
 _NOISE = (0.0, 0.04, 0.1, 0.2)
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(Struct, frozen=True):
     """The suite that reaches a decision 4 times in 5."""
 
     drop: float  # how much worse the head truly is: than the base, or else than a perfect result
@@ -33,8 +32,7 @@ class Need:
     total: int | None
 
 
-@dataclass(frozen=True)
-class RulePlan:
+class RulePlan(Struct, frozen=True):
     rule: Rule
     pass_fail: bool  # or a pairwise judge's preference, whose cases also flip whole
     judge_unvalidated: bool

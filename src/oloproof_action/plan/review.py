@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.infer.groups import group_labels
@@ -13,16 +14,14 @@ from oloproof_action.suite.suite import Suite
 _PROVENANCE = ("source", "policy_version", "rationale")
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(Struct, frozen=True):
     """Some cases, by id. Holdout cases are counted and never named."""
 
     ids: Sequence[str]
     holdout: int
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Struct, frozen=True):
     cases: int
     groups: int
     critical: int

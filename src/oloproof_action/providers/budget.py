@@ -4,8 +4,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from oloproof_action.errors import Cause
 from oloproof_action.providers.prices import cost_for_budget

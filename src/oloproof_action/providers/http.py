@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import httpx
+from msgspec import Struct
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import Json
@@ -56,8 +56,7 @@ class JsonRequest(NamedTuple):
     read_body: Callable[[httpx.Response, Iterator[bytes]], bytes] = read_whole
 
 
-@dataclass
-class Exchange:
+class Exchange(Struct):
     """How a request has fared. Neither time includes the pauses for a rate limit."""
 
     received: ResponseOrError  # by the last try; a response has been read whole

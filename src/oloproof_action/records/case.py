@@ -1,15 +1,15 @@
 """A case of the suite, and the scope by which a rule or a report chooses cases."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
 
 CATEGORY = "metadata.category"  # the slice that reports use unless the config names others
 
 
-@dataclass(frozen=True, slots=True)
-class CaseFile:
+class CaseFile(Struct, frozen=True):
     """A file that a case names, such as an attachment."""
 
     path: str  # from the repository's root
@@ -17,13 +17,12 @@ class CaseFile:
     size: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True, omit_defaults=True):
     id: str
     input: Json = None
     input_key: str = ""  # digest of the input; empty where an imported file does not give the input
     expected: Json = None  # None: the case has no expectation
-    metadata: Mapping[str, Json] = field(default_factory=dict)
+    metadata: Mapping[str, Json] = {}
     group_id: str | None = None
     critical: bool = False
     split: str | None = None  # `dev` and `holdout` have a meaning, and any other is only a slice
@@ -59,8 +58,7 @@ class Case:
         return value
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """The cases that are in every one of some slices. With no slices it is the whole suite."""
 
     slices: tuple[tuple[str, str], ...] = ()  # each a key and its value

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.errors import ConfigError
@@ -34,25 +35,24 @@ def parse_shard(text: str, setting: str) -> Shard | None:
     return number, count
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """What was evaluated. All of it is known before the first call."""
 
     command: Literal["run", "compare", "scores"] = "compare"
     project: str | None = None
     config: str | None = None  # from the repository's root
-    commits: Mapping[Side, str] = field(default_factory=dict)
+    commits: Mapping[Side, str] = {}
     uncommitted: bool = False  # the head is a working tree that differs from its commit
-    fingerprints: Mapping[Side, str] = field(default_factory=dict)
+    fingerprints: Mapping[Side, str] = {}
     suite_hash: str = ""
     policy_hash: str = ""
     slices: Sequence[str] = (CATEGORY,)
-    artifacts: Mapping[str, str] = field(default_factory=dict)  # kind -> dotted path into an output
+    artifacts: Mapping[str, str] = {}  # kind -> dotted path into an output
     usage_metrics: Sequence[UsageMetric] = ()
     changed_files: Sequence[str] = ()  # inside the system's paths
     other_changed_files: Sequence[str] = ()
     nothing_changed: bool = False  # not the system, nor the suite, the policy or the workflow
-    head_env: Mapping[str, str] = field(default_factory=dict)  # what `--env` laid over the head's `env`
+    head_env: Mapping[str, str] = {}  # what `--env` laid over the head's `env`
 
     @property
     def system_unchanged(self) -> bool:
@@ -60,14 +60,13 @@ class Subject:
         return "base" in self.fingerprints and self.fingerprints["base"] == self.fingerprints.get("head")
 
 
-@dataclass(frozen=True)
-class SuiteChanges:
+class SuiteChanges(Struct, frozen=True):
     """What the head changed in its own test, as git and any imported files show it."""
 
     weakenings: Sequence[str] = ()  # each way in which it lowers the bar, in words
     added_cases: Sequence[str] = ()
     newly_critical: Sequence[str] = ()  # cases that the base does not have as critical
-    earlier_expectations: Mapping[str, Json] = field(default_factory=dict)  # of the cases that it edited
+    earlier_expectations: Mapping[str, Json] = {}  # of the cases that it edited
 
     def __or__(self, other: "SuiteChanges") -> "SuiteChanges":
         return SuiteChanges(
@@ -78,8 +77,7 @@ class SuiteChanges:
         )
 
 
-@dataclass(frozen=True)
-class Spending:
+class Spending(Struct, frozen=True):
     """What this run really called. Stored evidence costs nothing and counts as saved."""
 
     system_calls: int = 0
@@ -97,15 +95,14 @@ class Spending:
     def total(parts: Sequence["Spending"]) -> "Spending":
         """Add the parts up. An amount that no part knows stays None."""
         totals = {}
-        for name in vars(Spending()):
+        for name in Spending.__struct_fields__:
             amounts = [getattr(part, name) for part in parts if getattr(part, name) is not None]
             if amounts:
                 totals[name] = sum(amounts)
         return Spending(**totals)
 
 
-@dataclass(frozen=True)
-class Capabilities:
+class Capabilities(Struct, frozen=True):
     """What the source of the evidence can do. Decisions ask this, and never which kind of source it is."""
 
     single_cases: bool = False  # it can repeat one case without the others, which an eval tool cannot
@@ -114,8 +111,7 @@ class Capabilities:
     repeats_a_tool_run: int = 0  # for a `results` system, how many repeats one run of its tool gives
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True, dict=True):
     """What a source gathered, and about what. A bundle stores exactly this."""
 
     subject: Subject = Subject()

@@ -1,9 +1,10 @@
 """What link 1 is asked for, and what it hands on: one call to the system."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.records.case import Case
@@ -16,8 +17,7 @@ BOTH_SIDES: tuple[Side, ...] = ("base", "head")
 UNATTEMPTED = "unattempted"
 
 
-@dataclass(frozen=True, slots=True)
-class Drawn:
+class Drawn(Struct, frozen=True):
     """An entry in the log of a run's draws: after it, these cases had so many repeats on these sides."""
 
     repeats: int
@@ -26,8 +26,7 @@ class Drawn:
     rerun: int = 0
 
 
-@dataclass(frozen=True)
-class Draw:
+class Draw(Struct, frozen=True):
     """A request for more evidence: these repeats of these cases, on these sides."""
 
     cases: Sequence[Case]
@@ -36,7 +35,7 @@ class Draw:
     is_whole: bool = True  # of the whole suite on every side, so that a look can read it
     rerun: int = 0  # the rerun that allows it; 0 where a first run does
     optional: bool = False  # if the budget ends first, the run is decided without it
-    in_hand: Mapping[tuple[Side, str], int] = field(default_factory=dict)  # of the cases that are ahead
+    in_hand: Mapping[tuple[Side, str], int] = {}  # of the cases that are ahead
 
     def calls(self, side: Side) -> list[tuple[Case, int]]:
         """Return each case and repeat that a side has yet to answer."""
@@ -59,8 +58,7 @@ class Origin(StrEnum):
     UNKNOWN = "unknown"  # nothing shows an outage, as with a hang or a RuntimeError
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     """Why there is no output, or no verdict."""
 
     kind: str  # a short class of error: `KeyError`, `timeout`, `HTTP 500`, `crash`, `truncated`
@@ -85,8 +83,7 @@ class Failure:
         return next(visible, Failure(failed[0][1].kind))
 
 
-@dataclass(frozen=True, slots=True)
-class Execution:
+class Execution(Struct, frozen=True, omit_defaults=True):
     """One call: its answer, or why there is none."""
 
     side: Side

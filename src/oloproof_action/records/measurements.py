@@ -1,9 +1,11 @@
 """What link 2 hands on: every answer, judged under every criterion."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import product
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.records.case import Case
 from oloproof_action.records.execution import Drawn, Execution, Failure, Side
@@ -14,8 +16,7 @@ Range = tuple[float, float]
 TIED = 0.5  # each side's score where a pairwise judge prefers neither
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     """Why an imported criterion cannot be decided on, in the words of the importer that found it."""
 
     reason: Reason
@@ -23,8 +24,7 @@ class Refusal:
     remedy: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Validation:
+class Validation(Struct, frozen=True):
     """How a judge compared with people's labels, as counts, so that any policy can set its bar."""
 
     labels: int
@@ -35,8 +35,7 @@ class Validation:
     caught: int = 0  # those of them that the judge failed too
 
 
-@dataclass(frozen=True, slots=True)
-class Criterion:
+class Criterion(Struct, frozen=True, omit_defaults=True):
     """A metric that an evaluator grades."""
 
     name: str
@@ -62,8 +61,7 @@ class Criterion:
         """A criterion's metric is always a mean."""
 
 
-@dataclass(frozen=True, slots=True)
-class UsageMetric:
+class UsageMetric(Struct, frozen=True):
     """A quantile of latency, tokens, cost or steps; or their mean, if `quantile` is None."""
 
     id: str
@@ -91,8 +89,7 @@ class UsageMetric:
 Measure = Criterion | UsageMetric  # what a rule's `metric` names
 
 
-@dataclass(frozen=True, slots=True)
-class Judgment:
+class Judgment(Struct, frozen=True, omit_defaults=True):
     """Observed if it has a score, missing if it has a failure, and otherwise not applicable."""
 
     side: Side
@@ -120,8 +117,7 @@ def pooled(records: Sequence[Record], repeats: range) -> Iterator[Record]:
             yield record
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
+class Look(Struct, frozen=True):
     """One reading of the evidence: the repeats that it pools, and the chance of error that it spends."""
 
     repeats: int
@@ -134,8 +130,7 @@ class Look:
         return round(1 - 2 * self.alpha, 12)
 
 
-@dataclass(frozen=True)
-class Measurements:
+class Measurements(Struct, frozen=True):
     """One judgment for every side, case, repeat and criterion, and the executions behind them."""
 
     cases: Sequence[Case] = ()

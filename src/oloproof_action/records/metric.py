@@ -1,16 +1,16 @@
 """What links 3 and 4 hand on: intervals, metrics and the diagnosis."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
+
+from msgspec import Struct
 
 from oloproof_action.records.execution import Side
 from oloproof_action.records.measurements import Range
 
 
-@dataclass(frozen=True, slots=True)
-class Interval:
+class Interval(Struct, frozen=True):
     """A bound is None where it is infinite; the estimate, where nothing was observed."""
 
     estimate: float | None
@@ -18,8 +18,7 @@ class Interval:
     upper: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(Struct, frozen=True):
     """One side's mean or quantile. The counts leave out dev cases; eligible = observed + missing."""
 
     estimate: float | None
@@ -31,8 +30,7 @@ class Summary:
     missing: int
 
 
-@dataclass(frozen=True, slots=True)
-class Preferences:
+class Preferences(Struct, frozen=True):
     """How the head fared before a pairwise judge. A case counts once, by the mean of its repeats."""
 
     wins: int
@@ -42,8 +40,7 @@ class Preferences:
     contradictions: int  # those of them in which each order chose another answer
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Struct, frozen=True):
     """The lists hold case ids in the suite's order, dev and holdout ones included."""
 
     name: str
@@ -60,7 +57,7 @@ class Metric:
     failing: Sequence[str] = ()  # pass/fail only: failed at least one repeat on the head
     flaky: Sequence[str] = ()  # the repeats of one side disagree
     missing: Sequence[str] = ()  # on either side
-    dispersion: Mapping[Side, Mapping[str, float]] = field(default_factory=dict)  # flaky case -> its SD
+    dispersion: Mapping[Side, Mapping[str, float]] = {}  # flaky case -> its SD
     preferences: Preferences | None = None  # of a pairwise judge, whose sides have counts and no level
 
     @property
@@ -69,8 +66,7 @@ class Metric:
         return self.unit in ("rate", "score", "preference")
 
 
-@dataclass(frozen=True)
-class Slice:
+class Slice(Struct, frozen=True):
     """One exploratory row: a metric over the cases that share a value."""
 
     key: str
@@ -89,8 +85,7 @@ class Move(StrEnum):
     FIXED = "fixed"
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """How one side did on one case, under one criterion."""
 
     repeats: int = 0
@@ -104,8 +99,7 @@ class Tally:
         return self.scored - self.passed
 
 
-@dataclass(frozen=True, slots=True)
-class MovedCase:
+class MovedCase(Struct, frozen=True):
     case_id: str
     criterion: str  # that can block; of several, the one under which it fared worst
     move: Move
@@ -114,8 +108,7 @@ class MovedCase:
     critical: bool = False
 
 
-@dataclass(frozen=True)
-class Breaks:
+class Breaks(Struct, frozen=True):
     """The cases that moved, over all the repeats that each has."""
 
     cases: Sequence[MovedCase] = ()  # the worst moves first, and then in the suite's order
@@ -125,18 +118,16 @@ class Breaks:
         return [case.case_id for case in self.cases if case.move in moves]
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(Struct, frozen=True):
     """Every metric and slice at the last look that a rule needed, whether or not a rule names them."""
 
-    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    metrics: Mapping[str, Metric] = {}
     slices: Sequence[Slice] = ()
     rerun: int = 0  # the last that is pooled into the metrics
     confidence: float = 0.95  # of the metrics' intervals
 
 
-@dataclass(frozen=True, slots=True)
-class Factor:
+class Factor(Struct, frozen=True):
     """Something that failures have in common. It is an association, not a cause."""
 
     kind: Literal["slice", "criterion", "error", "stability", "policy_version", "stage"]
@@ -148,7 +139,6 @@ class Factor:
     assumption: str
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     factors: Sequence[Factor] = ()  # those that stand out, most concentrated first
     breakdown: Sequence[Factor] = ()  # plain counts that claim nothing

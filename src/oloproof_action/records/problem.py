@@ -1,8 +1,9 @@
 """Why a run has no decision. A broken run is not a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from oloproof_action.errors import Cause
 from oloproof_action.records.case import Case
@@ -18,8 +19,7 @@ class RunState(StrEnum):
     CONFIG_ERROR = "CONFIG_ERROR"
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """Why a run, or its base side, has no result."""
 
     state: RunState

@@ -1,14 +1,14 @@
 """What `system.replay` saw of the requests that the two sides sent to a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum, auto
+
+from msgspec import Struct
 
 from oloproof_action.records.execution import Side
 
 
-@dataclass(frozen=True, slots=True)
-class RequestCounts:
+class RequestCounts(Struct, frozen=True):
     """Of this run. A stored answer sends no request."""
 
     made: int = 0  # sent on to a provider
@@ -21,8 +21,7 @@ class RequestCounts:
         return RequestCounts(self.made + other.made, self.replayed + other.replayed, saved)
 
 
-@dataclass(frozen=True, slots=True)
-class RequestDifference:
+class RequestDifference(Struct, frozen=True):
     """The first lines in which a request of the head differs from the base's. It holds no secret."""
 
     number: int  # of the request within its call, from 1
@@ -38,16 +37,14 @@ class Touch(StrEnum):
     UNKNOWN = auto()  # a side's requests cannot be told from other cases', or were answered anew
 
 
-@dataclass(frozen=True, slots=True)
-class CaseRequests:
-    counts: Mapping[Side, RequestCounts] = field(default_factory=dict)
+class CaseRequests(Struct, frozen=True):
+    counts: Mapping[Side, RequestCounts] = {}
     touch: Touch = Touch.UNKNOWN
     difference: RequestDifference | None = None
     was_replayed: bool = False  # the head was given a recording, and not the provider's own reply
 
 
-@dataclass(frozen=True)
-class FirstRepeat:
+class FirstRepeat(Struct, frozen=True):
     """The head's first repeat of every case, by which an edit that alters no request is recognised."""
 
     requests: str  # their digest
@@ -65,8 +62,7 @@ class FirstRepeat:
         )
 
 
-@dataclass(frozen=True)
-class LiveTry:
+class LiveTry(Struct, frozen=True):
     """How the head did when a few cases, known by id, were asked of the provider. Empty without a key."""
 
     held: Sequence[str] = ()
@@ -76,10 +72,9 @@ class LiveTry:
     idle: Sequence[str] = ()  # they sent no request, which says nothing about the head either
 
 
-@dataclass(frozen=True)
-class Requests:
-    counts: Mapping[Side, RequestCounts] = field(default_factory=dict)  # of the sides that replay
-    cases: Mapping[str, CaseRequests] = field(default_factory=dict)  # by id, where the case is known
+class Requests(Struct, frozen=True):
+    counts: Mapping[Side, RequestCounts] = {}  # of the sides that replay
+    cases: Mapping[str, CaseRequests] = {}  # by id, where the case is known
     any_seen: bool = False  # a request went through the relay, in this run or for a stored answer
     # Among the requests whose case is unknown, as a server's or another tool's are.
     unattributed_difference: RequestDifference | None = None

@@ -1,7 +1,9 @@
 """How a run ended: decided, stopped, as one finished shard, as a trial, or with an inherited outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.records.evidence import Evidence
@@ -15,8 +17,7 @@ from oloproof_action.records.verdict import Action, Verdict
 _EXIT_CODES = {Decision.FAIL: 1, Decision.INSUFFICIENT_EVIDENCE: 3, Decision.MANUAL_REVIEW: 4}
 
 
-@dataclass(frozen=True)
-class Decided:
+class Decided(Struct, frozen=True):
     rules: Sequence[Verdict]
     overview: Overview = Overview()
     diagnosis: Diagnosis = Diagnosis()
@@ -24,28 +25,24 @@ class Decided:
     breaks: Breaks = Breaks()
 
 
-@dataclass(frozen=True)
-class Stopped:
+class Stopped(Struct, frozen=True):
     problem: Problem
 
 
-@dataclass(frozen=True)
-class FinishedShard:
+class FinishedShard(Struct, frozen=True):
     """One shard has all of its cases, and decides nothing until `merge` joins it with the others."""
 
     message: str
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """Some cases were run in order to be looked at. Nothing is decided, and nothing is noted of it."""
 
     suite_cases: int  # how many the whole suite has
     overview: Overview = Overview()
 
 
-@dataclass(frozen=True)
-class Inherited:
+class Inherited(Struct, frozen=True):
     """A merge group took over its pull request's outcome, and has no evidence of its own."""
 
     decision: Decision
@@ -56,7 +53,7 @@ class Inherited:
 Ending = Decided | Stopped | FinishedShard | Trial | Inherited
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # which the ledger's pydantic models can hold
 class Approval:
     by: str
     reason: str
@@ -64,8 +61,7 @@ class Approval:
     own_pull_request: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """An earlier run on this pull request, or a request for one."""
 
     commit: str
@@ -74,14 +70,13 @@ class Attempt:
     fresh: bool = False
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     """A run's evidence and its ending. The properties read any kind of ending alike."""
 
     evidence: Evidence
     ending: Ending
     notices: Sequence[str] = ()
-    policies: Mapping[Side, Json] = field(default_factory=dict)  # each side's policy, as a bundle keeps it
+    policies: Mapping[Side, Json] = {}  # each side's policy, as a bundle keeps it
     receipt: str = ""  # see evidence/receipts.py
     approval: Approval | None = None  # only one that lifted something
     attempts: Sequence[Attempt] = ()

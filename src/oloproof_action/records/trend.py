@@ -1,14 +1,14 @@
 """What earlier runs of a branch show. It informs a reader, and no decision rests on it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from oloproof_action.records.metric import Metric
 
 
-@dataclass(frozen=True)
-class TrendPoint:
+class TrendPoint(Struct, frozen=True):
     """One complete run of a commit."""
 
     commit: str
@@ -22,8 +22,7 @@ class TrendPoint:
     holdout_began_to_fail: int = 0  # and how many more of them may not be named
 
 
-@dataclass(frozen=True)
-class Slide:
+class Slide(Struct, frozen=True):
     """The latest run is worse than an earlier one by more than a rule's margin, and than chance."""
 
     rule: str
@@ -37,15 +36,13 @@ class Slide:
     worse: Sequence[str] = ()  # the ids of those that got worse, apart from holdout cases
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(Struct, frozen=True):
     branch: str | None
     points: Sequence[TrendPoint]  # oldest first
     slides: Sequence[Slide] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class PastOutcome:
+class PastOutcome(Struct, frozen=True):
     """How one case did on one metric in one run."""
 
     run: int  # its place among the branch's runs
@@ -66,8 +63,7 @@ class Standing(Enum):
     BEGAN_TO_FAIL = auto()
 
 
-@dataclass(frozen=True)
-class CasePast:
+class CasePast(Struct, frozen=True):
     """One case on one metric, across a branch's runs."""
 
     case_id: str

@@ -1,8 +1,9 @@
 """What one rule decided, what that does to the merge, and the words for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from oloproof_action.records.case import WHOLE_SUITE, Scope
 from oloproof_action.records.metric import Interval, Metric
@@ -32,16 +33,14 @@ class LeftOpen(StrEnum):
     UNLIKELY_TO_SETTLE = "unlikely_to_settle"
 
 
-@dataclass(frozen=True, slots=True)
-class Bar:
+class Bar(Struct, frozen=True):
     """Where an interval, or a count, must lie for its rule to pass."""
 
     minimum: float | None = None
     maximum: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(Struct, frozen=True):
     """A line under an explanation. It keeps a case's id apart, so that a report can link it."""
 
     text: str
@@ -52,8 +51,7 @@ class Item:
         return f"{self.opening}{self.case_id}{self.text}"
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """A finding of `decide/` with its action and its words, as reports show it. Text is not Markdown."""
 
     id: str

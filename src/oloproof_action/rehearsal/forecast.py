@@ -3,9 +3,10 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies

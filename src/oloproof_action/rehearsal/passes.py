@@ -5,8 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import Json, as_text
 from oloproof_action.errors import CannotRun
@@ -27,8 +29,7 @@ PASSES = 2
 _UNRELATED = "This text was planted by a rehearsal."
 
 
-@dataclass(frozen=True)
-class Passes:
+class Passes(Struct, frozen=True):
     evidence: Evidence  # of the head alone
     seconds: float | None  # that one pass takes; None if it is not known
     usd: float | None  # likewise

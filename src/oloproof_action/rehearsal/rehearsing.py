@@ -1,10 +1,11 @@
 """A rehearsal, from top to bottom: can the gate fail, how noisy is it, and what will it cost?"""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.gather.preparation import Prepared, Request, prepare
@@ -40,18 +41,16 @@ class Unproven(StrEnum):
     )
 
 
-@dataclass
-class Planting:
+class Planting(Struct):
     """What came of a head with wrong answers."""
 
     unproven: Unproven | None
     error: str = ""  # that kept the rules from being asked
     result: Result | None = None
-    noticed_by: list[Verdict] = field(default_factory=list)
+    noticed_by: list[Verdict] = []
 
 
-@dataclass(frozen=True)
-class Rehearsal:
+class Rehearsal(Struct, frozen=True):
     suite: Suite
     passes: Passes
     planting: Planting

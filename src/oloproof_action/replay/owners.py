@@ -8,7 +8,8 @@ A *live* owner shares no reply with the base. It branches off another owner, for
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.values import digest
 from oloproof_action.replay.recordings import Recordings
@@ -18,8 +19,7 @@ _HEADS_SEARCHED = 20  # for the last that paid for a reply
 _BRANCH = "+"
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     """The one rule by which a side's relay chooses among the recordings of a reply."""
 
     owner: str  # of the replies that the side pays for

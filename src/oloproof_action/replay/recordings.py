@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, to_json
 from oloproof_action.providers.replies import usage_if_complete
 from oloproof_action.providers.usage import Usage
 from oloproof_action.replay.matching import ModelRequest, Pairs

@@ -4,7 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.base.values import dig, digest
 from oloproof_action.records import RequestCounts, Requests, Side

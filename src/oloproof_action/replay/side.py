@@ -5,7 +5,9 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.errors import CannotRun, Cause
@@ -23,8 +25,7 @@ _KEEP_POOL_EVERY_S = 1.0
 _FIRST_POOL = Slot(POOL, 0).name
 
 
-@dataclass(frozen=True, slots=True)
-class Relayed:
+class Relayed(Struct, frozen=True):
     """What the relay knows of a finished call."""
 
     created_at: float  # of the oldest reply that the call used, or now

@@ -4,8 +4,10 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import digest
 from oloproof_action.providers.usage import NO_USAGE, Usage, total_of
@@ -18,8 +20,7 @@ _SILENT_S = 1.0  # a request that ends sooner than this without its reply was re
 _CLIENTS_HEADERS = ("user-agent", "accept-encoding")
 
 
-@dataclass(frozen=True)
-class ReplayedSystem:
+class ReplayedSystem(Struct, frozen=True):
     """What replay needs to know of a side's system."""
 
     spec: SystemSpec
@@ -38,12 +39,11 @@ class Slot(NamedTuple):
         return digest(self)[:20]
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(Struct, frozen=True):
     """What a system was given in one slot."""
 
     # By reply key, in the order of asking: the owner of the recording, or None if no reply was recorded.
-    given: dict[str, str | None] = field(default_factory=dict)
+    given: dict[str, str | None] = {}
     newest: float = 0.0  # the time of the newest reply
     other_requests: int = 0  # to a model's endpoints that are never recorded, such as speech
     is_partial: bool = False  # it is a pool that holds requests of calls which never finished

@@ -1,6 +1,6 @@
 """Notes on the dataset's lines, one for each case that needs a look."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from oloproof_action.base.text import printable, safe_to_log
 from oloproof_action.records import Move, Result
@@ -19,8 +19,7 @@ _TITLES: dict[Move | None, str] = {
 _LIMITS = SizeLimits(rows=6, cards=1, characters=300)
 
 
-@dataclass(frozen=True)
-class Annotation:
+class Annotation(Struct, frozen=True):
     file: str
     line: int
     title: str

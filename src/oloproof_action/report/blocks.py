@@ -4,7 +4,8 @@ Every string is plain text, which each format escapes in its own way.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.records import Verdict
 from oloproof_action.report.holdout import count_stand_ins, named
@@ -34,22 +35,19 @@ def parts(line: Line) -> Sequence[str]:
     return [line] if isinstance(line, str) else line
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     line: Line
 
 
-class Provisional(Paragraph):
+class Provisional(Paragraph, frozen=True):
     """A paragraph that a later approval outdates: the next step, or an earlier approval."""
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     items: Sequence[Line]
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(Struct, frozen=True):
     """Case ids or file names, run together after a label."""
 
     label: Line
@@ -70,21 +68,18 @@ class Names:
         return counts
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     header: Sequence[str]
     rows: Sequence[Sequence[Line]]
 
 
-@dataclass(frozen=True)
-class Verbatim:
+class Verbatim(Struct, frozen=True):
     """Text whose lines stay as they are, such as a traceback or a command."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Struct, frozen=True):
     """Two whole texts, of which a format shows what differs. `diffs.comparable` makes them from JSON."""
 
     caption: str  # what is compared, such as `answer: base → head`
@@ -93,15 +88,13 @@ class Diff:
     is_glimpse: bool = False  # only its first changes are shown, and no caption
 
 
-@dataclass(frozen=True)
-class Plots:
+class Plots(Struct, frozen=True):
     """Each rule's interval against its bar. Only the HTML report draws these."""
 
     rules: Sequence[Verdict]
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     """One case, or one answer, as labelled fields under a title."""
 
     title: Line
@@ -109,8 +102,7 @@ class Card:
     diffs: Sequence[Diff] = ()
 
 
-@dataclass(frozen=True)
-class Cards:
+class Cards(Struct, frozen=True):
     cards: Sequence[Card]
     total: int  # only the first few cases get a card
 
@@ -118,23 +110,20 @@ class Cards:
 Block = Paragraph | Bullets | Names | Table | Verbatim | Diff | Plots | Cards
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(Struct, frozen=True):
     title: str  # our own words only
     blocks: Sequence[Block]
     is_provisional: bool = False  # an approval outdates it
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     outcome: str
     heading: str  # what follows the outcome
     first_screen: Sequence[Block]
     folds: Sequence[Fold] = ()
 
 
-@dataclass(frozen=True)
-class SizeLimits:
+class SizeLimits(Struct, frozen=True):
     """How much of each list and each text a format shows."""
 
     rows: int

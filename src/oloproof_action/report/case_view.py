@@ -3,9 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+
+from msgspec import Struct
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
@@ -44,8 +45,7 @@ _ADVISORY_LABELS = {
 }
 
 
-@dataclass
-class Repeat:
+class Repeat(Struct):
     """One answer with its judgments. Imported scores may come without the answer."""
 
     side: Side
@@ -95,8 +95,7 @@ class Repeat:
         return parts
 
 
-@dataclass
-class CaseGrade:
+class CaseGrade(Struct):
     """How a case did under one criterion, over all of its repeats."""
 
     criterion: Criterion
@@ -181,8 +180,7 @@ def _win_or_loss(share: float) -> str:
     return "won" if share > TIED else "lost"
 
 
-@dataclass
-class CaseView:
+class CaseView(Struct, dict=True):
     case: Case
     repeats: Sequence[Repeat]  # the base's, then the head's
     grades: Sequence[CaseGrade]  # of the criteria that apply to the case

@@ -1,7 +1,8 @@
 """What a reviewer reads in ten seconds: may it merge, what happened, and what to do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.text import count, some
 from oloproof_action.explain.steps import MOOT, PROVEN_BREAKS, by_urgency, next_step, not_passing
@@ -33,8 +34,7 @@ _MOST_WORDS_OF_ANY = 160
 _REASON_CHARACTERS = 60
 
 
-@dataclass(frozen=True)
-class _Room:
+class _Room(Struct, frozen=True):
     """How much of each thing a first screen shows. The folds hold all of it."""
 
     cases: int

@@ -5,8 +5,9 @@ about holdout cases would still have nothing to leak.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
 from typing import Any
+
+from msgspec.structs import fields, replace
 
 from oloproof_action.base.text import count
 from oloproof_action.records import (

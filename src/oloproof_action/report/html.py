@@ -5,12 +5,13 @@ import re
 import zlib
 from base64 import b64encode
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, field
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from string import Template
 from urllib.parse import urlencode
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.records import Result, Trend
@@ -78,13 +79,12 @@ def _link(content: str, **view: str) -> str:
     return f'<a href="#{escape(urlencode(view))}">{content}</a>'
 
 
-@dataclass(frozen=True)
-class _Writer:
+class _Writer(Struct, frozen=True):
     """Writes blocks, with a link on each of the ids and slices that the list of cases holds."""
 
     ids: Set[str]
     slices: Set[str]
-    lists: list[list[str]] = field(default_factory=list)  # the ids behind each "Show in the list" so far
+    lists: list[list[str]] = []  # the ids behind each "Show in the list" so far
 
     def fold(self, fold: blocks.Fold) -> str:
         return f"<details><summary>{fold.title}</summary>\n{self.all_of(fold.blocks)}</details>"

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from oloproof_action.base.values import Json
 from oloproof_action.evidence.spelling import stored_problem
@@ -37,8 +38,8 @@ def _fields(result: ShownResult) -> Json:
     """Return the values of the model's fields. The model takes only the fields that it declares."""
     evidence = result.evidence
     return {
-        **vars(evidence.subject),
-        **vars(result),
+        **asdict(evidence.subject),
+        **asdict(result),
         "format": _FORMAT,
         "kind": REPORT_MARK,
         "version": VERSION,
@@ -99,7 +100,7 @@ def _requests(requests: Requests) -> Json:
 
 
 def _metric(metric: Metric, result: Result) -> Json:
-    fields = vars(metric) | _listed({name: getattr(metric, name) for name in ID_LISTS})
+    fields = asdict(metric) | _listed({name: getattr(metric, name) for name in ID_LISTS})
     if metric.preferences:
         fields |= asdict(metric.preferences)
         fields |= {"base": None, "head": None, "loss_reasons": loss_reasons(result, metric)}
@@ -111,7 +112,7 @@ def _slice(row: Slice, result: Result) -> Json:
 
 
 def _rule(rule: Verdict) -> Json:
-    return vars(rule) | {
+    return asdict(rule) | {
         "explanation": " ".join([rule.explanation, rule.remedy, *rule.other_ways]).strip(),
         "metric": rule.metric.name if rule.metric else None,
         "scope": rule.scope.text,

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.records import Bar, Interval, Metric, Summary
@@ -13,8 +15,7 @@ _SUFFIXES = {"rate": "%", "ratio": "×", "latency_ms": " ms"}
 _SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(Struct, frozen=True):
     """How the figures of one metric are written."""
 
     unit: str

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
 
 from oloproof_action.base.text import count, printable
+from oloproof_action.base.values import to_plain
 from oloproof_action.plan.claims import Claim, Effort
 from oloproof_action.plan.feasibility import RuleFeasibility
 from oloproof_action.plan.needs import Need, RulePlan
@@ -29,7 +29,7 @@ def as_json(rules: Sequence[RulePlan], review: Review | None) -> str:
         "rules": list(map(_rule_as_json, rules)),
         "suite": review,
     }
-    return json.dumps(document, indent=2, allow_nan=False, default=asdict) + "\n"
+    return json.dumps(document, indent=2, allow_nan=False, default=to_plain) + "\n"
 
 
 def _rule_as_json(plan: RulePlan) -> dict[str, object]:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import median_low
+
+from msgspec import Struct
 
 from oloproof_action.base.text import count
 from oloproof_action.records import Execution, Metric, Result, Side, Spending, Subject, Summary
@@ -23,8 +24,7 @@ _FIGURES = (
 _LUCK = "Newest first. Every new commit is another chance to pass by luck, so weigh a PASS after many tries."
 
 
-@dataclass(frozen=True)
-class Totals:
+class Totals(Struct, frozen=True):
     """One side's answers. A figure is None where the system does not report it."""
 
     answers: int

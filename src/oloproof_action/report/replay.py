@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import count
 from oloproof_action.records import Move, RequestDifference, Requests, Touch

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+
+from msgspec.structs import asdict
 
 from oloproof_action.base.values import ABSENT
 from oloproof_action.explain.steps import MOOT, not_passing
@@ -14,8 +15,7 @@ from oloproof_action.report.case_view import CaseGrade, CaseOutcome, CaseView, S
 from oloproof_action.report.holdout import conceal
 
 
-@dataclass(frozen=True, kw_only=True)
-class ShownResult(Result):
+class ShownResult(Result, frozen=True, kw_only=True, dict=True):
     """Its lists hold case ids. All but `flaky` and `worse_on_advisory` speak of criteria that can block."""
 
     cases: Mapping[str, Case]  # by id, in the suite's order
@@ -118,7 +118,7 @@ def as_shown(result: Result, reveal_holdout: bool = False) -> ShownResult:
     for case_id in union(metric.fixed for metric in deciding):
         moves.setdefault(case_id, Move.BETTER)
     return ShownResult(
-        **vars(result),
+        **asdict(result),
         cases={case.id: case for case in result.evidence.measurements.cases},
         deciding=deciding,
         advisory=advisory,

@@ -13,9 +13,10 @@ import posixpath
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.base.git import Entry
 from oloproof_action.base.values import Json, digest
@@ -52,8 +53,7 @@ def snapshots_folder(host: Host) -> Path | None:
     return Path(caches, "oloproof-action", "installs")
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Struct, frozen=True):
     setup: Command
     python: str
     checkout: Path

@@ -6,10 +6,11 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from oloproof_action.base.git import Entry, Tree
 from oloproof_action.errors import CannotRun

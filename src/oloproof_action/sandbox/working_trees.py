@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from oloproof_action.base.git import SUBMODULE, SYMLINK, Entry, Tree
 from oloproof_action.suite.paths import locate_in
@@ -24,8 +25,7 @@ _PATH_START = re.compile(
 _PATH_END = re.compile(r"""[/\s:;,=?&#|<>()\[\]{}"'`\\]|$""")
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(Struct, frozen=True):
     """A part of a text that names something in a working tree."""
 
     start: int

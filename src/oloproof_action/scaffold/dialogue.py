@@ -2,9 +2,11 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.columns import Columns
@@ -15,8 +17,7 @@ Prompt = Callable[[str, Sequence[str]], int]  # shows a question and its choices
 _MOST_CHOICES = 20
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     """The options of `init`, under their names there."""
 
     config: Path
@@ -30,7 +31,7 @@ class Options:
     timeout: float | None = None
     system: str | None = None
     cases: Path | None = None
-    columns: Columns = field(default_factory=dict)
+    columns: Columns = {}
     setup: str | None = None
     action: str | None = None
 

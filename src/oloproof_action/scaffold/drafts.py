@@ -1,6 +1,6 @@
 """A new config's settings, for a command or for a function. Nothing is run or written here."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json
@@ -31,15 +31,14 @@ _COMMENTS = {
 }
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     """All that a gate's files are written from."""
 
     settings: dict[str, Json]
     toolchain: Toolchain
-    new_files: dict[File, str] = field(default_factory=dict)  # that the config needs, with their texts
-    expressions: dict[str, str] = field(default_factory=dict)  # by which the team's job sets variables
-    scores: list[Score] = field(default_factory=list)
+    new_files: dict[File, str] = {}  # that the config needs, with their texts
+    expressions: dict[str, str] = {}  # by which the team's job sets variables
+    scores: list[Score] = []
 
     @property
     def results(self) -> Json:

@@ -5,7 +5,8 @@ Each function returns steps of `setup`, which start in the config's folder.
 
 import shlex
 import shutil
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.scaffold.project import ROOT, File, Project, relative, upwards, words
@@ -58,8 +59,7 @@ def for_node(project: Project, home: File, packages: list[str]) -> list[str]:
     return in_folder(project, manifest.parent if manifest else ROOT, commands)
 
 
-@dataclass
-class _PythonFolder:
+class _PythonFolder(Struct):
     """A folder that may say how to install a Python project."""
 
     project: Project

@@ -1,7 +1,9 @@
 """The text of a new release.yaml: a rule for every score, about these cases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.infer.groups import group_labels
 from oloproof_action.infer.minimums import outward, smallest_room
@@ -30,8 +32,7 @@ _AT_WORST = (
 )
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(Struct, frozen=True):
     """A score that gets a rule."""
 
     name: str

@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from glob import escape
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.text import some
 from oloproof_action.base.values import Json, as_text, lists_of_objects
@@ -37,14 +39,13 @@ class Results(NamedTuple):
     run: Imported
 
 
-@dataclass
-class _Table:
+class _Table(Struct):
     """Rows that could be the results."""
 
     patterns: list[str]
     contents: list[bytes]
     key: str | None = None
-    rows: list[Row] = field(default_factory=list)  # none in a tool's own format, which needs no columns named
+    rows: list[Row] = []  # none in a tool's own format, which needs no columns named
 
     @property
     def name(self) -> str:

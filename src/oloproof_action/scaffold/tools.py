@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from oloproof_action.scaffold.project import (
     JAVASCRIPT,
@@ -71,8 +72,7 @@ _PACKAGE_SCRIPT = re.compile(r"\b(?:npm run|(?:pnpm|yarn)(?: run)?) +([\w:.-]+)"
 _PYTHON_OR_PYTEST = re.compile(r"(?<![\w./-])(?:python3?|(pytest)) ")
 
 
-@dataclass
-class Evals:
+class Evals(Struct):
     """The team's evals, as one command that starts in the config's folder."""
 
     command: str

@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.errors import ConfigError
 
 
-@dataclass(frozen=True)
-class Writer:
+class Writer(Struct, frozen=True):
     say: Callable[[str], None]
 
     def keeps(self, file: Path) -> bool:

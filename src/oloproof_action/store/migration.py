@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
-from oloproof_action.base.values import Json, digest
+from oloproof_action.base.values import Json, digest, to_json
 from oloproof_action.failures.origins import origin_of_released
 from oloproof_action.providers.usage import NO_USAGE, usage_of
 from oloproof_action.store.shelves import answers_shelf, notes_shelf, replay_shelf, tool_answer_key

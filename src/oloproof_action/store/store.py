@@ -10,9 +10,9 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, to_json
 from oloproof_action.store.shelves import Shelf, holds_notes, notes_shelf
 from oloproof_action.store.store_file import FOLDER, open_store_file
 from oloproof_action.store.table import COLUMNS, DAMAGED, checksum, new_row

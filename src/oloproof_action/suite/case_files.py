@@ -4,9 +4,10 @@ import json
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from oloproof_action.base.git import SUBMODULE, SYMLINK, Tree
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES

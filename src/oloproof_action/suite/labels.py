@@ -1,7 +1,8 @@
 """The CSV file in which people label a judge's material."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.values import digest
 from oloproof_action.errors import ConfigError
@@ -17,8 +18,7 @@ _LABEL_COLUMNS = ("label", "second_label")
 _OPTIONAL_COLUMNS = ("expected", "second_label", "note")
 
 
-@dataclass(frozen=True)
-class LabelRow:
+class LabelRow(Struct, frozen=True):
     line: int
     material: Material
     labels: list[str]  # one of the rubric's verdicts from each person; none until it is labelled

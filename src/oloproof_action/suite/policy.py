@@ -1,10 +1,10 @@
 """release.yaml: the rules that a change must pass, and what each decision does to the merge."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Literal, Self
 
+from msgspec.structs import replace
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from oloproof_action.base.values import Json, as_text

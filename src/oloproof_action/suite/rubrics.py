@@ -1,6 +1,6 @@
 """What a judge, and the people who check it, are asked to look for."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from oloproof_action.records import TIED, Range
 from oloproof_action.suite.model import Name, Section
@@ -14,8 +14,7 @@ class Level(Section):
     example: Name
 
 
-@dataclass(frozen=True)
-class Rubric:
+class Rubric(Struct, frozen=True):
     text: str
     version: str
     levels: tuple[Level, ...] = ()  # worst first; none for a pass/fail rubric
@@ -65,7 +64,7 @@ class Rubric:
         return "\n\n".join([self.text, "\n".join(["Levels, from worst to best:", *lines]), unrated])
 
 
-class PairRubric(Rubric):
+class PairRubric(Rubric, frozen=True):
     """By which one of two answers is better. A verdict's score is B's share of the win."""
 
     @property

@@ -6,9 +6,10 @@ import posixpath
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from oloproof_action.base.files import MAX_FILE_BYTES, check_file_size, read_file
 from oloproof_action.base.git import Entry, Repository, Tree
@@ -36,8 +37,7 @@ from oloproof_action.suite.targets import files_named_in, with_imports
 POLICY_FILE = "release.yaml"
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True, dict=True):
     """Where a config's files are in its tree."""
 
     tree: Tree
@@ -149,8 +149,7 @@ class Layout:
         return tuple(metrics)
 
 
-@dataclass(frozen=True)
-class Suite(Layout):
+class Suite(Layout, frozen=True, dict=True):
     policy: Policy
     cases: tuple[Case, ...]
     criteria: tuple[Criterion, ...]  # one for each evaluator

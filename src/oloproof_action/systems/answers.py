@@ -1,12 +1,11 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from pydantic_core import to_json
+from msgspec.structs import replace
 
-from oloproof_action.base.values import Json, digest, exact_digest
+from oloproof_action.base.values import Json, digest, exact_digest, to_json
 from oloproof_action.providers.usage import NO_USAGE, Usage
 from oloproof_action.records import Case, Failure, Judgment, Origin
 from oloproof_action.store.shelves import answers_shelf

@@ -4,7 +4,8 @@ import random
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json, as_text, dig
 from oloproof_action.errors import CannotRun
@@ -28,8 +29,7 @@ _QUOTED_OUTAGE = re.compile(
 FailedCalls = Sequence[tuple[Case, Failure]]
 
 
-@dataclass(frozen=True)
-class RetryRule:
+class RetryRule(Struct, frozen=True):
     """A retry redraws only bad results. That is fair after an outage, and hides a fault of the system's own.
 
     So the head's failure is retried only if it is the provider's. On the base a retry can only raise the bar,

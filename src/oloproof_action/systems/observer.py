@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
 from oloproof_action.base.values import Json, digest

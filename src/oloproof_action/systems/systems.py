@@ -2,9 +2,10 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from oloproof_action.base.credentials import credentials_in
@@ -32,8 +33,7 @@ from oloproof_action.suite.system import SystemSpec
 from oloproof_action.version import REPORT_MARK, is_report
 
 
-@dataclass(frozen=True)
-class System:
+class System(Struct, frozen=True):
     side: Side
     spec: SystemSpec
     folder: str  # of the config: its commands run there
@@ -71,8 +71,7 @@ class System:
         )
 
 
-@dataclass(frozen=True)
-class _BothSides:
+class _BothSides(Struct, frozen=True):
     head: Suite
     takes_turns: bool
     exclusive: bool  # the config says that there is state, and answers from before it did are not trusted

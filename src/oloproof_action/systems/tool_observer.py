@@ -6,11 +6,10 @@ entry is its outline: its cases and criteria, and how it ended.
 
 import time
 from collections import defaultdict
-from dataclasses import replace
-from functools import cache
 
-from pydantic import TypeAdapter
+from msgspec.structs import replace
 
+from oloproof_action.base.values import from_plain, to_plain
 from oloproof_action.errors import CannotRun, Cause
 from oloproof_action.importers.rows import Imported
 from oloproof_action.importers.runs import gaps, gaps_filled, with_faults_kept
@@ -80,8 +79,8 @@ class ToolObserver:
                 return self._call(repeat)
             _refuse_hidden_outage(run, relayed.lost_to_outage)
             created_at = relayed.created_at
-        fields = _adapter().dump_python(_dated(run, created_at), mode="json", exclude_defaults=True)
-        return _adapter().validate_python(self._resources.redact(fields))
+        fields = to_plain(_dated(run, created_at))
+        return from_plain(self._resources.redact(fields), Imported)
 
     def _keep(self, repeat: int, run: Imported) -> None:
         judgments = defaultdict(list)
@@ -99,7 +98,7 @@ class ToolObserver:
             )
         without_rows = replace(run, executions=(), judgments=())
         outline = {
-            "run": _adapter().dump_python(without_rows, mode="json", exclude_defaults=True),
+            "run": to_plain(without_rows),
             "answers": list(records),
             "reruns": self._reruns,
             "unset": self._tool.unset_secrets,
@@ -129,7 +128,7 @@ class ToolObserver:
                 return None
             executions.append(self._execution(record, reused=not self._cache.is_new(repeat, key)))
             judgments += record.judgments
-        run = _adapter().validate_python(outline.output["run"])
+        run = from_plain(outline.output["run"], Imported)
         return with_faults_kept(replace(run, executions=executions, judgments=judgments), self._rule.keeps)
 
     def _execution(self, record: CallRecord, reused: bool) -> Execution:
@@ -146,11 +145,6 @@ class ToolObserver:
             created_at=record.created_at,
             reused=reused,
         )
-
-
-@cache
-def _adapter() -> TypeAdapter[Imported]:
-    return TypeAdapter(Imported)
 
 
 def _refuse_hidden_outage(run: Imported, lost_requests: int) -> None:

@@ -1,7 +1,8 @@
 """Which tools an agent called, and in how many steps. A truncated record decides only what is certain."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import ABSENT, Json, as_text, dig
@@ -16,8 +17,7 @@ from oloproof_action.suite.evaluators import MaxStepsSpec, ToolCalledSpec, ToolS
 _NO_ARGUMENTS = "a call's arguments were not recorded, and they could change the verdict"
 
 
-@dataclass(frozen=True)
-class ExpectedCall:
+class ExpectedCall(Struct, frozen=True):
     name: str
     arguments: dict[str, Json]  # these must be among the actual ones
 

@@ -6,8 +6,9 @@ of their paths, and their content is part of each verdict's key.
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json, digest

@@ -1,8 +1,9 @@
 """The two chat protocols, OpenAI's and Anthropic's: how to ask for a JSON object, and where the text is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from oloproof_action.base.values import Json
 from oloproof_action.measure.endpoint import Endpoint, FormatRefused
@@ -16,8 +17,7 @@ Format = Literal["json_schema", "json_object", "text"]
 _ANTHROPIC_MAX_TOKENS = 4096  # its API requires a limit
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     instructions: str
     message: str
     images: Sequence[Image]

@@ -3,8 +3,9 @@
 import random
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 from itertools import chain
+
+from msgspec import Struct
 
 from oloproof_action.base.values import ABSENT, Json
 from oloproof_action.measure.judge.judge import Judge
@@ -15,8 +16,7 @@ from oloproof_action.suite.formats.tables import write_table
 from oloproof_action.suite.labels import Material, columns, labels_table, read_labels, rubric_name
 
 
-@dataclass(frozen=True)
-class LabelSample:
+class LabelSample(Struct, frozen=True):
     table: str  # the labels file, with the new rows after those that it had
     added: int
     suspects: int  # how many of the new rows were chosen as likely failures

@@ -4,8 +4,9 @@ import posixpath
 import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from oloproof_action.base.text import brief
 from oloproof_action.base.values import Json, digest

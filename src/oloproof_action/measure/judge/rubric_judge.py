@@ -1,7 +1,8 @@
 """rubric_judge: a model grades each answer by a rubric, without knowing which side gave it."""
 
 import json
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oloproof_action.measure.evaluator import Answer, Grade
 from oloproof_action.measure.judge.judge import Judge

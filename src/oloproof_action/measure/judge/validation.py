@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from statistics import fmean
+
+from msgspec import Struct
 
 from oloproof_action.base.text import nearest
 from oloproof_action.base.values import Json
@@ -19,8 +20,7 @@ from oloproof_action.suite.suite import Suite
 from oloproof_action.suite.validation import Catches, ValidationFile
 
 
-@dataclass(frozen=True)
-class JudgedRow:
+class JudgedRow(Struct, frozen=True):
     """One labelled row beside the judge's grade of it. A score of None is "not applicable"."""
 
     row: LabelRow
@@ -33,8 +33,7 @@ class JudgedRow:
         return not self.grade.failure and all(score == self.grade.score for score in self.scores)
 
 
-@dataclass(frozen=True)
-class JudgedLabels:
+class JudgedLabels(Struct, frozen=True):
     """A judge's grades of all the labelled rows."""
 
     rubric: Rubric

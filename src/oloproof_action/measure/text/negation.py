@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cache
 from itertools import repeat
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from oloproof_action.measure.text.words import INSTEAD, PAUSES, Token
 
@@ -53,8 +54,7 @@ def _grammar(language: str) -> _Grammar:
     return _Grammar(*(frozenset(words.split()) for words in _WORDS[language].split("|")))
 
 
-@dataclass(slots=True)
-class _Clause:
+class _Clause(Struct):
     """What the words so far in a clause do to the next one."""
 
     denied: bool = False  # by a far negation

@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.limits import MAX_CASE_BYTES, MAX_DEPTH
 from oloproof_action.base.text import some
@@ -23,16 +25,15 @@ _NESTED = tuple(f"{key}." for key in _NESTING)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(Struct, frozen=True, dict=True):
     path: str
     data: bytes
     keys: Collection[str]  # those that a case may have
-    columns: Columns = field(default_factory=dict)
+    columns: Columns = {}
     advise: Callable[[Sequence[str], Columns], str] = how_to_map  # what to do where no column is the input
     # Reading adds to these.
-    notices: list[str] = field(default_factory=list)
-    keys_mapped: set[str] = field(default_factory=set)  # those of `columns` whose column the file has
+    notices: list[str] = []
+    keys_mapped: set[str] = set()  # those of `columns` whose column the file has
 
     @cached_property
     def is_table(self) -> bool:

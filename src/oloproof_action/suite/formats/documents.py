@@ -1,11 +1,11 @@
 """The two YAML files as validated models that still know the line of each key."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import reduce
 from operator import getitem
 from typing import Generic, TypeVar
 
+from msgspec import Struct
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -23,12 +23,11 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 
-@dataclass(frozen=True)
-class Document(Generic[T]):
+class Document(Struct, Generic[T], frozen=True):
     value: T
     path: str
-    lines: Mapping[Location, int] = field(default_factory=dict)
-    notices: list[str] = field(default_factory=list)
+    lines: Mapping[Location, int] = {}
+    notices: list[str] = []
 
     def error(self, location: Location, message: str) -> ConfigError:
         """Return an error on the line of this key or, if it is not written, of the nearest key around it."""

@@ -11,8 +11,9 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import compress, count, islice, zip_longest
+
+from msgspec import Struct
 
 from oloproof_action.base.limits import MAX_CASE_BYTES
 from oloproof_action.base.values import Json, as_text
@@ -51,15 +52,14 @@ class NoHeader(ConfigError):
         self.names = names  # of the row that is probably its header
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(Struct, frozen=True):
     """The rows of a CSV or TSV file, as text."""
 
     path: str
     header: list[str]  # known columns are spelt as in `known`
     rows: list[tuple[int, dict[str, str]]]  # the line, and every column's cell without the spaces around it
     decimal_comma: bool = False  # semicolons separate the cells, as they do where 1,5 is one and a half
-    notices: list[str] = field(default_factory=list)
+    notices: list[str] = []
 
     def truth(self, cell: str, column: str, line: int) -> bool | None:
         """Return the cell as a truth value, or None if it is empty."""

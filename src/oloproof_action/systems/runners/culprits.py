@@ -6,7 +6,9 @@ others are cleared. If none does, the fault lies in serving them together, and n
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.systems.runners.runner import CRASH, TIMEOUT, Call, CallResult, SystemRunner
 
@@ -16,8 +18,7 @@ _NO_CULPRIT = (
 )
 
 
-@dataclass(frozen=True)
-class CulpritSearch:
+class CulpritSearch(Struct, frozen=True):
     runner: SystemRunner
     may_retry: Callable[[], bool] = lambda: True
     # Told of each call that is in doubt, so that a later run can finish a search which this one cannot.

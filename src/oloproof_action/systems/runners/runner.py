@@ -1,14 +1,12 @@
 """What every kind of system is given and hands back, and the limits on an answer."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 from typing import NamedTuple, Protocol
 
-from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from oloproof_action.base.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, is_finite, too_deep
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, from_plain
 from oloproof_action.failures.origins import Raised, origin_of_exception
 from oloproof_action.records import Failure, Origin
 
@@ -68,12 +66,7 @@ def timed_out(seconds: float) -> Failure:
 
 def origin_of_structure(structure: Json) -> Origin:
     """Return the origin of an exception that `boot/oloproof_errors.py` has described."""
-    return origin_of_exception(_raised_adapter().validate_python(structure))
-
-
-@cache
-def _raised_adapter() -> TypeAdapter[Raised]:
-    return TypeAdapter(Raised)
+    return origin_of_exception(from_plain(structure, Raised))
 
 
 def as_printed(content: bytes) -> str:

@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import httpx
+from msgspec import Struct
 
 from oloproof_action.base.values import ABSENT, dig
 from oloproof_action.errors import CannotRun
@@ -54,8 +54,7 @@ _ports_given: set[int] = set()
 _port_lock = threading.Lock()
 
 
-@dataclass
-class _Server:
+class _Server(Struct):
     url: httpx.URL
     process: Process | None = None  # if we started it
     loading_until: float = 0  # many a server listens at once, and answers 503 until its model is loaded

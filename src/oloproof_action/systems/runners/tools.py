@@ -3,8 +3,9 @@
 import re
 import shlex
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oloproof_action.base.files import read_file
 from oloproof_action.base.text import count, some

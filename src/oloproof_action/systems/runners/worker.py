@@ -8,10 +8,8 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
-from pydantic_core import to_json
-
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
-from oloproof_action.base.values import Json
+from oloproof_action.base.values import Json, to_json
 from oloproof_action.errors import CannotRun
 from oloproof_action.records import Failure
 from oloproof_action.sandbox.processes import ending
