@@ -9,6 +9,7 @@ import httpx
 import pytest
 import trustme
 
+from oloproof_action.replay import stand_ins
 from support.relaying import QUESTION
 
 OPENAI = "https://api.openai.com/v1"
@@ -79,6 +80,24 @@ def test_a_client_that_alone_knows_its_providers_authority_never_meets_ours(behi
     assert is_answered(side, cafile=company.environ["SSL_CERT_FILE"])
     assert (side.recorded, side.tunnelled) == ([], {"api.openai.com"})
     assert "passed unseen" in str(side.exchanges.notices)
+
+
+@pytest.mark.parametrize(("reads", "is_trusted"), [("SSL_CERT_FILE", True), ("REQUESTS_CA_BUNDLE", False)])
+def test_a_host_that_is_too_slow_to_be_checked_gets_no_request_of_a_client_that_distrusts_it(
+    behind, company, monkeypatch, reads, is_trusted
+):
+    monkeypatch.setattr(stand_ins, "_LONGEST_CHECK_S", 0)
+    side = behind(OPENAI, **company.environ)
+    with pytest.raises(httpx.RemoteProtocolError):
+        is_answered(side, cafile=side.relay.settings[reads])
+    assert company.calls == []
+    assert is_answered(side, cafile=side.relay.settings[reads]) is is_trusted
+
+
+def test_a_slow_host_that_every_client_trusts_is_asked_at_once(behind, company, public, monkeypatch):
+    monkeypatch.setattr(stand_ins, "_LONGEST_CHECK_S", 0)
+    side = behind(OPENAI, HTTPS_PROXY=company.environ["HTTPS_PROXY"])
+    assert is_answered(side, cafile=side.relay.settings["SSL_CERT_FILE"])
 
 
 def test_recordings_serve_while_the_provider_cannot_be_reached(behind, company):

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import socket
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -172,6 +172,7 @@ class Upstream:
     def __init__(self, network: Network, trusted: ssl.SSLContext) -> None:
         self._network = network
         self._trusted = trusted
+        self.check: Callable[[Place], Awaitable[None]] | None = None  # of a host, before a request goes there
         self._peer: Peer | None = None
         self._origin: tuple[str, Place] | None = None  # that the peer takes requests for
 
@@ -204,6 +205,8 @@ class Upstream:
         if scheme == "http":
             await self._connect(place, self._network.proxy(scheme, place))
         else:
+            if self.check:
+                await self.check(place)
             await self.secure(place)
         self._origin = scheme, place
 

@@ -110,6 +110,8 @@ class Server:
             await self._tunnel(client, upstream, opener, scheme, place)
             return
         if stand_in:
+            if not self._stand_ins.is_checked(place):
+                upstream.check = self._stand_ins.check_late
             await self._stand_ins.shake_hands(client, stand_in, place, opener)
         client.start_over()
         while head := await client.next_head():

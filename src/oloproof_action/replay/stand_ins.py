@@ -18,6 +18,7 @@ class StandIns:
         self._network = network
         self._exchanges = exchanges
         self._contexts: dict[Place, asyncio.Task[ssl.SSLContext | None]] = {}
+        self._accepting: dict[Place, list[Roots]] = {}  # the roots that accept each host that was checked
         self._is_believed: dict[Place, bool] = {}  # whether the system took our certificate for the place
 
     async def context_for(self, place: Place) -> ssl.SSLContext | None:
@@ -27,6 +28,15 @@ class StandIns:
         if place not in self._contexts:
             self._contexts[place] = asyncio.create_task(self._new_context(place))
         return await self._contexts[place]
+
+    def is_checked(self, place: Place) -> bool:
+        return place in self._accepting
+
+    async def check_late(self, place: Place) -> None:
+        """Raise ConnectionError unless every client trusts a host that was opened to all, unchecked."""
+        if await self._check(place) != self._certificates.clients_roots:
+            self._contexts.pop(place, None)  # so the next connection tells this client from the others
+            raise ConnectionError("the system may not trust its certificate")
 
     async def shake_hands(self, client: Downstream, context: ssl.SSLContext, place: Place, call: int) -> None:
         """Open a connection. A client with roots of its own refuses, and gets a tunnel from then on."""
@@ -47,18 +57,25 @@ class StandIns:
         self._is_believed.setdefault(place, True)
 
     async def _new_context(self, place: Place) -> ssl.SSLContext | None:
-        accepting: list[Roots] = []
         try:
             async with asyncio.timeout(_LONGEST_CHECK_S):
-                for roots in self._certificates.clients_roots:
-                    if any(map(roots.issuperset, accepting)) or await self._would_accept(roots, place):
-                        accepting.append(roots)
-        except BROKEN:  # recordings are of use without the host, and a request to it will name the cause
+                accepting = await self._check(place)
+        except BROKEN:  # recordings are of use without the host, and `check_late` guards any request to it
             accepting = self._certificates.clients_roots
         if not accepting:
             self._exchanges.note_distrust(place.host)
             return None
         return self._certificates.standing_in_for(place.host, accepting)
+
+    async def _check(self, place: Place) -> list[Roots]:
+        """Return the clients' roots that accept the host's certificate."""
+        if place not in self._accepting:
+            accepting: list[Roots] = []
+            for roots in self._certificates.clients_roots:
+                if any(map(roots.issuperset, accepting)) or await self._would_accept(roots, place):
+                    accepting.append(roots)
+            self._accepting[place] = accepting
+        return self._accepting[place]
 
     async def _would_accept(self, roots: Roots, place: Place) -> bool:
         """Return whether a client with these roots would accept the host's certificate."""
