@@ -4,6 +4,7 @@ python -m venv ../peers && ../peers/bin/pip install oloproof==0.1.0a20 pydantic-
 python benchmarks/speed.py ../peers
 """
 
+import compileall
 import json
 import os
 import random
@@ -163,6 +164,7 @@ def shown(cost):
 
 
 def main():
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as an installer did for the peers
     peers, missed = Path(sys.argv[1]).absolute() / "bin", False
     with tempfile.TemporaryDirectory() as folder:
         for rows in (comparisons(folder, peers / "oloproof"), sleeping(folder, peers), scores(folder)):

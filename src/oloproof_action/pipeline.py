@@ -91,7 +91,7 @@ def conclude(evidence: Evidence, policies: Policies) -> Result:
     findings = decide(samples, policies)
     figures = overview(samples, policy, findings.last_look, findings.measures)
     figures = with_broken(figures, findings.tests)
-    diagnosis = diagnose(evidence.subject, evidence.measurements, figures.metrics, policy)
+    diagnosis = diagnose(samples, figures.metrics, policy)
     verdicts = explain(findings, samples, policy)
     moved_cases = breaks(findings.tests, evidence)
     decided = Decided(verdicts, figures, diagnosis, policy.approvals.liftable, moved_cases)

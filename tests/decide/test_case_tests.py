@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from oloproof_action.decide.case_tests import examine_cases
 from oloproof_action.gather.draws import Allowance
+from oloproof_action.infer.inference import infer
 from oloproof_action.records import Criterion, Decision, Move, Reason, Refusal, Subject, Tally
 from support.drawn import LABEL, MARGIN, concluded, evidence, findings, policy, verdict, with_criterion
 from support.scripted import CRASH, OUTAGE, Scripted, breaking, flipping
@@ -37,6 +38,14 @@ def test_a_case_in_doubt_is_repeated_until_it_is_shown_broken_or_cleared():
     assert [source.repeats_of(n) for n in range(3)] == [(1, 1), (8, 8), (8, 8)]
     assert (result.metrics["label"].regressed, result.metrics["label"].confirmed) == (("c1", "c2"), ("c1",))
     assert verdict(result).interval == verdict(Scripted(100, breaking(1, 2)).decide(confirm_calls=0)).interval
+
+
+@pytest.mark.parametrize(
+    ("cases", "head", "repeats"), [(107, "0", 8), (108, "0", 9), (1000, "0", 10), (1000, "00001", 16)]
+)
+def test_a_large_suite_draws_only_the_repeats_that_show_a_dead_case_broken(cases, head, repeats):
+    source = Scripted(cases, on_head(head))
+    assert (moves(source.decide()), source.repeats_of(0)) == ({"c0": Move.BROKE}, (repeats, repeats))
 
 
 def test_a_moved_case_says_how_each_side_did():
@@ -302,7 +311,7 @@ def test_scores_that_cannot_show_a_break_buy_no_repeats(criterion):
     assert (moves(source.decide()), source.repeats_of(0)) == ({"c0": Move.WORSE}, (1, 1))
 
 
-@pytest.mark.parametrize(("calls", "repeats"), [(29, 1), (30, 16)])
+@pytest.mark.parametrize(("calls", "repeats"), [(15, 1), (16, 9)])
 def test_a_case_is_begun_only_if_the_calls_reach_the_stage_at_which_it_could_break(calls, repeats):
     source = Scripted(200, breaking(0))
     source.decide(confirm_calls=calls)
@@ -321,7 +330,7 @@ def test_a_case_takes_calls_for_one_criterion_at_most_and_none_once_it_broke(lab
     given = evidence([label, "1 0", "1 1"], single_cases=True)
     given = with_criterion(given, ["11111111 00000011", "1 1", "1 1"], Criterion("tone"))
     calls = 14 + 14 + (0 if label == DEAD else 16)  # those spent, those for c1, and c0's next stage
-    tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=calls))
+    tests = examine_cases(infer(given), policy(MARGIN, TONE, confirm_calls=calls))
     due = {test.case.id for test in tests if test.is_due}
     assert due == ({"c1"} if label == DEAD else {"c0", "c1"})
 
@@ -329,13 +338,13 @@ def test_a_case_takes_calls_for_one_criterion_at_most_and_none_once_it_broke(lab
 def test_a_case_that_broke_leaves_the_calls_to_the_next_even_if_another_criterion_is_in_doubt():
     given = evidence([DEAD, "1 0", "1 1"], single_cases=True)
     given = with_criterion(given, ["11111111 00000111", "1 0", "1 1"], Criterion("tone"))
-    tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=14 + 16))
+    tests = examine_cases(infer(given), policy(MARGIN, TONE, confirm_calls=14 + 16))
     assert {test.case.id for test in tests if test.is_due} == {"c1"}
 
 
 def test_a_case_in_doubt_under_two_criteria_is_paid_for_once():
     given = with_criterion(evidence(["1 0"] * 2, single_cases=True), ["1 0"] * 2, Criterion("tone"))
-    tests = examine_cases(given, policy(MARGIN, TONE, confirm_calls=2 * 14))
+    tests = examine_cases(infer(given), policy(MARGIN, TONE, confirm_calls=2 * 14))
     assert {test.case.id for test in tests if test.is_due} == {"c0", "c1"}
 
 

@@ -140,7 +140,7 @@ def test_a_rerun_that_settles_a_planned_look_is_remembered():
 def test_a_shard_draws_every_look_and_repeats_its_own_cases_in_doubt():
     source = Scripted(200, breaking(0), shard=(1, 2))
     source.decide(SUITE, allowance=Allowance(reruns=1), max_repeats=2)
-    assert (source.looks, source.repeats_of(0), source.repeats_of(1)) == ([1, 2, 4], (16, 16), (4, 4))
+    assert (source.looks, source.repeats_of(0), source.repeats_of(1)) == ([1, 2, 4], (9, 9), (4, 4))
 
 
 def test_an_unchanged_system_draws_one_look():

@@ -41,12 +41,8 @@ def diagnosis(base, head, extra=lambda n: {}, other=None, **subject):
     criteria = [Criterion("label"), *([Criterion("format")] if other else [])]
     measured = Measurements(cases, criteria, executions, judgments, [Drawn(np.size(head) // len(cases))])
     evidence = Evidence(Subject("run" if base is None else "compare", **subject), measured)
-    return diagnose(
-        evidence.subject,
-        measured,
-        overview(infer(evidence), POLICY, Look(measured.repeats, 0.025), ()).metrics,
-        POLICY,
-    )
+    samples = infer(evidence)
+    return diagnose(samples, overview(samples, POLICY, Look(measured.repeats, 0.025), ()).metrics, POLICY)
 
 
 def told(factors):

@@ -3,6 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from oloproof_action.change.policies import Policies
+from oloproof_action.gather.draws import Allowance, StartAgain, next_draw
 from oloproof_action.gather.live_try import (
     TryLive,
     further_try,
@@ -12,6 +14,7 @@ from oloproof_action.gather.live_try import (
     went_wrong,
     without_a_request,
 )
+from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
     CaseRequests,
     Criterion,
@@ -21,6 +24,7 @@ from oloproof_action.records import (
     LiveTry,
     Origin,
     Requests,
+    Subject,
 )
 from oloproof_action.replay.owners import Choice, owners_to_try, unshared_live_owner, unshared_owner
 from oloproof_action.replay.traces import Trace
@@ -166,6 +170,52 @@ MISSED, OUTAGE = LiveTry(HELD, missed=["c0"]), LiveTry(HELD, unanswered=["c0"], 
 def test_a_lone_miss_and_an_outage_are_asked_once_more(tries, is_wrong, again):
     step = further_try(replayed(["1 1"] * 40, tries), policy())
     assert (went_wrong(tries), step and ids(step)) == (is_wrong, again)
+
+
+def step_after(tries, texts, **fields):
+    """Return what follows these tries, in a suite that begins with these cases and is otherwise steady."""
+    given = replayed([*texts, *["1 1"] * 40], tries, **fields)
+    return next_draw(infer(given), Policies(policy()), Allowance())
+
+
+TWICE = [MISSED, LiveTry(missed=["c0"])]
+GOES_LIVE = StartAgain(head_live=True)
+FLAKY, STEADY = "11011011 1", "11111111 1"
+
+
+def test_the_base_repeats_a_case_that_missed_before_the_whole_head_is_paid_for():
+    draw = step_after(TWICE, ["1 1"])
+    assert (ids(draw), draw.sides, draw.repeats) == (["c0"], ("base",), range(1, 8))
+
+
+def test_the_misses_of_a_flaky_case_lead_to_a_try_of_other_cases():
+    step = step_after(TWICE, [FLAKY])
+    assert isinstance(step, TryLive) and len(step.cases) == 4 and "c0" not in ids(step)
+    assert step_after([*TWICE, LiveTry(["c4", *HELD])], [FLAKY]) is None
+    assert ids(step_after([*TWICE, LiveTry(HELD, missed=["c4"])], [FLAKY])) == ["c4"]
+
+
+@pytest.mark.parametrize(
+    ("tries", "texts", "fields"),
+    [
+        (TWICE, [STEADY], {}),
+        (TWICE, ["10000000 1"], {}),  # the provider has changed
+        (TWICE, ["1!!!!!!! 1"], {}),  # the model is retired
+        ([LiveTry(HELD[1:], missed=["c0", "c1"])], [FLAKY, STEADY], {}),
+        ([LiveTry(missed=[f"c{n}"]) for n in range(3)], [FLAKY] * 3, {}),
+        (TWICE, ["1 1"], {"single_cases": False}),
+        (TWICE, ["1 1"], {"cut_short": True}),
+        (TWICE, ["1 1"], {"subject": Subject("run")}),
+    ],
+)
+def test_misses_that_flakiness_does_not_explain_send_the_head_live(tries, texts, fields):
+    assert step_after(tries, texts, **fields) == GOES_LIVE
+
+
+def test_a_case_that_would_be_chosen_again_is_not_excused():
+    graded = Criterion("label", (0, 9), pass_fail=False)
+    given = replayed(["99696969 9", *["7 7"] * 40], TWICE, criterion=graded)
+    assert next_draw(infer(given), Policies(policy()), Allowance()) == GOES_LIVE
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,20 @@ def test_a_lone_miss_is_asked_once_more(project, model, misses, is_wrong):
     refactor_of_stored_main(project, model, cases=50, concurrency={"system": 1})
     labels, model.answer = iter(["no"] * misses), misses_one_case
     result = project.compare()
-    assert (went_live(result), model.count()) == (is_wrong, 55 if is_wrong else 5)
+    assert (went_live(result), model.count()) == (is_wrong, 5 + 7 + 50 if is_wrong else 5)
+
+
+@pytest.mark.parametrize("kind", ["callable", "http"])
+def test_a_flaky_case_that_misses_costs_a_few_repeats_and_not_a_whole_pass(project, model, kind):
+    def flaky_in_one_case(call):
+        is_that_case = call.body == model.calls[0].body
+        return chat({"label": next(labels, "yes") if is_that_case else "yes"})
+
+    refactor_of_stored_main(project, model, kind, cases=50, concurrency={"system": 1})
+    labels, model.answer = iter(["no", "no", "yes", "no"]), flaky_in_one_case
+    result = project.compare()
+    assert (result.decision, went_live(result), model.count()) == (Decision.PASS, False, 5 + 7 + 4)
+    assert (project.compare().decision, model.count()) == (Decision.PASS, 0)
 
 
 def test_a_tools_try_reaches_a_case_that_the_base_passed_and_all_of_its_requests(project, model):

@@ -13,6 +13,7 @@ ABSENT: Final = object()
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _as_written = json.JSONEncoder(separators=(",", ":")).encode
+_readable = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _builtin(value: object) -> str | float:
@@ -50,7 +51,7 @@ def exact_digest(value: Json) -> str:
 
 
 def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _readable(value)
 
 
 def lists_of_objects(document: Json) -> dict[str, list[Json]]:

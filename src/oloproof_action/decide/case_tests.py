@@ -7,13 +7,14 @@ doubt or not. That keeps within α the chance that any unchanged case is called 
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from oloproof_action.decide import trust
-from oloproof_action.infer.case_scores import CaseScores, scores_by_case
+from oloproof_action.infer.case_scores import CaseScores
+from oloproof_action.infer.inference import Samples
 from oloproof_action.records import (
     WHOLE_SUITE,
     Breaks,
@@ -33,24 +34,29 @@ CRITICAL_REPEATS = 8  # that the head gives every critical case
 _BLIND_REPEATS = 4  # a side that has no score in so many will hardly get one in more
 
 
-class _Plan(Struct, frozen=True, eq=False):
+class _Plan(Struct, frozen=True):
     """When a kind of case is tested, and while it is worth more repeats."""
 
     tested_at: Sequence[int]
     goes_on: Mapping[int, float]  # from so many repeats to twice as many, while p is at most this
 
-    def next_repeats(self, repeats: int, chance: float) -> int:
+    def next_repeats(self, scores: CaseScores, chance: float) -> int:
         """Return the repeats that a case should have next, or 0 if it has had enough."""
         for stage, limit in self.goes_on.items():
-            if stage <= repeats < 2 * stage and chance <= limit:
-                return 2 * stage
+            if stage <= scores.repeats < 2 * stage and chance <= limit:
+                may_break_at_first_test = scores.repeats < self.tested_at[0] and scores.fell_every_time
+                return min(2 * stage, self.tested_at[0]) if may_break_at_first_test else 2 * stage
         return 0
 
-    def fewest_to_break(self, level: float) -> int:
-        """Return the first stage at which a case that fails every time is shown broken."""
-        level /= len(self.tested_at)
-        reachable = [stage for stage in self.tested_at if 1 / math.comb(2 * stage, stage) <= level]
-        return min(reachable, default=self.tested_at[-1])
+    def at_level(self, level: float) -> "_Plan":
+        """Return the plan with its first test no earlier than it could show a break at this level.
+
+        In a large suite, a case that fails every time then takes one or two more repeats, and not eight.
+        """
+        first, second, *later = self.tested_at
+        while first + 1 < second and 1 / math.comb(2 * first, first) > level / len(self.tested_at):
+            first += 1
+        return _Plan((first, second, *later), self.goes_on)
 
 
 _ORDINARY = _Plan((8, 16, 32), {1: 0.5, 2: 0.5, 4: 0.5, 8: 0.15, 16: 0.03})
@@ -74,11 +80,12 @@ class CaseTest(Struct, frozen=True):
         return self.scores.criterion
 
 
-def examine_cases(evidence: Evidence, policy: Policy) -> list[CaseTest]:
+def examine_cases(samples: Samples, policy: Policy) -> list[CaseTest]:
     """Test each case whose sides differ, and each critical one, under every criterion that can block."""
+    evidence = samples.evidence
     if "base" not in evidence.sides:
         return []
-    tests = _test_each_case(evidence, policy)
+    tests = _test_each_case(samples, policy)
     if not evidence.capabilities.single_cases:
         return tests
     affordable = _affordable(tests, evidence, policy)
@@ -129,7 +136,8 @@ def case_ids(tests: Sequence[CaseTest], *moves: Move) -> list[str]:
     return list(dict.fromkeys(test.case.id for test in tests if test.move in moves))
 
 
-def _test_each_case(evidence: Evidence, policy: Policy) -> list[CaseTest]:
+def _test_each_case(samples: Samples, policy: Policy) -> list[CaseTest]:
+    evidence = samples.evidence
     measured = evidence.measurements
     ruled = policy.ruled(measured.criteria)
     critical_cases = sum(case.critical for case in measured.cases)
@@ -145,7 +153,7 @@ def _test_each_case(evidence: Evidence, policy: Policy) -> list[CaseTest]:
 
     by_criterion = []
     for criterion in policy.blocking(measured.criteria):
-        by_criterion.append(scores_by_case(measured, criterion, policy.lower_is_better(criterion.name)))
+        by_criterion.append(samples.scores_by_case(criterion, policy.lower_is_better(criterion.name)))
     tests = []
     for case in measured.cases:
         for by_case in by_criterion:
@@ -167,24 +175,31 @@ def _tested(test: CaseTest, level: float, evidence: Evidence, policy: Policy) ->
     can_break = is_testable(test.criterion, evidence, policy)
     if not test.is_critical and not can_break:
         return replace(test, move=_by_the_means(test.scores))
-    plan = _CRITICAL if test.is_critical else _ORDINARY
     is_final = not evidence.capabilities.more_repeats
-    move, chance, wanted = _outcome(test.scores, plan, level, is_final)
+    move, chance, wanted = _outcome(test.scores, test.is_critical, level, is_final)
     if move is Move.BROKE and not can_break:
         move = Move.WORSE  # so sure a fall of a critical case still asks for a review
     calls = 0
     if wanted:
-        repeats_to_tell = max(wanted, plan.fewest_to_break(level))
+        repeats_to_tell = max(wanted, _plan_for(test.is_critical, level).tested_at[0])
         calls = 2 * (repeats_to_tell - test.scores.repeats)
     return CaseTest(test.case, test.scores, test.is_critical, move, chance, wanted, calls)
 
 
+@cache
+def _plan_for(is_critical: bool, level: float) -> _Plan:
+    return (_CRITICAL if is_critical else _ORDINARY).at_level(level)
+
+
 @lru_cache(maxsize=65536)  # most cases' scores are the same after a draw as before it
-def _outcome(scores: CaseScores, plan: _Plan, level: float, is_final: bool) -> tuple[Move | None, float, int]:
+def _outcome(
+    scores: CaseScores, is_critical: bool, level: float, is_final: bool
+) -> tuple[Move | None, float, int]:
     """Return a case's move, the chance of its fall, and the repeats that it wants next.
 
     Final scores, such as a file's, are tested once. Other scores are tested at each stage that they reach.
     """
+    plan = _plan_for(is_critical, level)
     paired = scores.first(min(scores.repeats, plan.tested_at[-1]))
     chance = paired.chance_at_least()
     tested_at = [paired.repeats] if is_final else plan.tested_at
@@ -198,8 +213,8 @@ def _outcome(scores: CaseScores, plan: _Plan, level: float, is_final: bool) -> t
     if any(stage.swapped().chance_at_most() <= level for stage in stages):
         return Move.FIXED, chance, 0
 
-    wanted = plan.next_repeats(scores.repeats, chance)
-    if plan is _CRITICAL and scores.repeats < CRITICAL_REPEATS and set(scores.head) != {scores.best}:
+    wanted = plan.next_repeats(scores, chance)
+    if is_critical and scores.repeats < CRITICAL_REPEATS and set(scores.head) != {scores.best}:
         wanted = CRITICAL_REPEATS
     elif scores.is_blind and scores.repeats >= _BLIND_REPEATS:
         wanted = 0

@@ -36,7 +36,7 @@ def find_collapses(tests: Sequence[CaseTest], samples: Samples, policy: Policy) 
     fallen = [test for test in tests if test.chance < 1 and _has_fallen(test.scores, policy)]
     if len(fallen) < _COLLAPSE_CASES:
         return []
-    slices = slices_of(samples.evidence.subject, samples.evidence.measurements.cases)
+    slices = slices_of(samples)
     if not slices:
         return []
     crashed = {test.case.id for test in fallen if Gap.CRASH in test.scores.head}

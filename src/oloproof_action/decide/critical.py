@@ -120,8 +120,7 @@ def _untested(evidence: Evidence, policy: Policy) -> list[CaseTest]:
     critical = {case.id: case for case in measured.cases if case.critical}
     if not critical:
         return []
-    judgments = [judgment for judgment in measured.judgments if judgment.case_id in critical]
-    of_critical = replace(measured, judgments=judgments)
+    of_critical = measured.of_cases(critical.keys())
     tests = []
     for criterion in policy.for_critical_cases(measured.criteria):
         by_case = scores_by_case(of_critical, criterion, policy.lower_is_better(criterion.name))

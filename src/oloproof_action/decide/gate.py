@@ -64,7 +64,7 @@ def decide(samples: Samples, policies: Policies) -> Findings:
 
     measured = decide_rules(samples, policy)
     rules = [_if_relaxed(finding, policies) for finding in measured]
-    tests = examine_cases(evidence, policy)
+    tests = examine_cases(samples, policy)
     built_in = _with_what_stands(_about_cases(tests, measured, samples, policy), samples, policy)
 
     stop = why_stop(rules, built_in, samples, policy)
@@ -103,7 +103,7 @@ def _with_what_stands(latest: Sequence[Finding], samples: Samples, policy: Polic
     measured = samples.evidence.measurements
     for rerun in range(measured.reruns):
         then = Samples(replace(samples.evidence, measurements=measured.until(rerun)))
-        tests = examine_cases(then.evidence, policy)
+        tests = examine_cases(then, policy)
         for earlier in _about_cases(tests, decide_rules(then, policy), then, policy):
             if earlier.decision in (Decision.PASS, Decision.INSUFFICIENT_EVIDENCE):
                 continue

@@ -4,13 +4,12 @@ Two things must hold. The hits cluster in the slice; and, since noise clusters t
 worse than better. The test is corrected for the number of slices (Bonferroni).
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Set
 
 from oloproof_action.infer.exact import chance_of_clustering
+from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.outcomes import Occurrence, Outcomes
-from oloproof_action.records import Case, Subject
-from oloproof_action.records.holdout import visible_values
+from oloproof_action.records.holdout import is_hidden
 
 _LEVEL = 0.01  # the chance that noise makes some slice stand out
 _LEANING = 0.05  # enough to say that a slice which stands out got worse, and is not merely noisy
@@ -18,18 +17,16 @@ _LEANING = 0.05  # enough to say that a slice which stands out got worse, and is
 SliceName = tuple[str, str]  # a key and its value
 
 
-def slices_of(subject: Subject, cases: Sequence[Case]) -> dict[SliceName, set[str]]:
+def slices_of(samples: Samples) -> dict[SliceName, set[str]]:
     """Return the ids of the cases in each slice that may be shown and is not the whole suite."""
-    members = defaultdict(set)
-    for key in dict.fromkeys([*subject.slices, "policy_version"]):
-        visible = visible_values(cases, key)
-        if not visible:
-            continue
-        for case in cases:
-            value = case.slice_value(key)
-            if value in visible:
-                members[key, value].add(case.id)
-    return {name: ids for name, ids in members.items() if len(ids) < len(cases)}
+    cases = samples.index.cases
+    slices = {}
+    for key in [*samples.evidence.subject.slices, "policy_version"]:
+        for value, positions in samples.index.slice(key).items():
+            members = [cases[position] for position in positions]
+            if len(members) < len(cases) and not all(map(is_hidden, members)):
+                slices[key, value] = {case.id for case in members}
+    return slices
 
 
 def hit_slices(

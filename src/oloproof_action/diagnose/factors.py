@@ -13,8 +13,9 @@ from typing import Literal
 from oloproof_action.decide.slices import hit_slices, slices_of
 from oloproof_action.diagnose.stages import ANSWER, first_differences
 from oloproof_action.infer.exact import chance_of_clustering, chance_of_imbalance
+from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.outcomes import Occurrence, Outcomes
-from oloproof_action.records import CATEGORY, Diagnosis, Factor, Measurements, Metric, Subject, pooled
+from oloproof_action.records import CATEGORY, Diagnosis, Factor, Metric, Subject, pooled
 from oloproof_action.suite.policy import Policy
 
 _LEVEL = 0.01  # the chance that noise yields a factor, in each family of tests
@@ -24,16 +25,15 @@ Verb = Literal["broke", "fail", "went missing"]
 Candidate = tuple[Factor, bool]  # a factor, and whether it stands out
 
 
-def diagnose(
-    subject: Subject, measurements: Measurements, metrics: Mapping[str, Metric], policy: Policy
-) -> Diagnosis:
+def diagnose(samples: Samples, metrics: Mapping[str, Metric], policy: Policy) -> Diagnosis:
     """Find what the cases in trouble have in common, under the criteria that can block."""
+    subject, measurements = samples.evidence.subject, samples.evidence.measurements
     names = {criterion.name for criterion in policy.ruled(measurements.criteria) or measurements.criteria}
     judged = [metric for name, metric in metrics.items() if name in names]
     if not any(metric.regressed or metric.failing or metric.missing for metric in judged):
         return Diagnosis()
     outcomes = Outcomes(measurements, judged)
-    slices = slices_of(subject, measurements.cases)
+    slices = slices_of(samples)
     failing = list(_by_slice(outcomes, slices, outcomes.fail, "fail"))
     # Of two factors that fit equally well, the earlier one here is nearer to the cause.
     candidates = [*_by_error(outcomes), *_by_stage(outcomes, subject)]

@@ -60,7 +60,7 @@ class CalledSides(Sides):
                 system, suite.config, resources, whole_suite, failures_scored, relays.get(side)
             )
             self._observers[side] = observer
-            self._cleanup.callback(observer.close)
+            self._running[side].callback(observer.close)
 
     def collect(self, draw: Draw) -> None:
         executions = self._observe(draw)

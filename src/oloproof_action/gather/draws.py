@@ -19,11 +19,14 @@ from oloproof_action.decide.gate import Findings, decide
 from oloproof_action.decide.looks import looks_to_come, rules_in_force, wants_repeats
 from oloproof_action.decide.release import release
 from oloproof_action.decide.scopes import scoped_rules
+from oloproof_action.gather import live_try
 from oloproof_action.gather.endings import problem_in
-from oloproof_action.gather.live_try import TryLive, further_try, new_try, went_wrong
+from oloproof_action.gather.live_try import TryLive
 from oloproof_action.infer.inference import Samples
 from oloproof_action.infer.schedule import could_pass, doublings, rerun_look, schedule
 from oloproof_action.records import BOTH_SIDES, SUITE_CHANGES, Action, Draw, Evidence, LeftOpen, Reason, Side
+
+_REPEATS_OF_A_MISS = 8  # on the base, which cost far less than the whole head on new replies
 
 
 class Allowance(Struct, frozen=True):
@@ -56,19 +59,16 @@ def next_draw(samples: Samples, policies: Policies, allowance: Allowance) -> Ste
     """Return the next step, which is a draw, a live try or a new start. Return None to end the loop."""
     evidence = samples.evidence
     policies = policies.directed(evidence.measurements.criteria)
-    policy = policies.deciding
     if not evidence.measurements.draws:
         return first_draw(evidence, allowance.replicates)
-    if evidence.requests and evidence.requests.live_tries:
-        if went_wrong(evidence.requests.live_tries):
-            return StartAgain(head_live=True)
-        return further_try(evidence, policy)
     needs = _Needs(samples, policies, allowance)
+    if evidence.requests and evidence.requests.live_tries:
+        return needs.after_a_try()
     if problem_in(evidence):
         return needs.new_base()
     # A shard cannot know whether the whole suite is settled, or what blocks.
     findings = None if evidence.shard else decide(samples, policies)
-    return needs.more_repeats(findings) or needs.new_base() or needs.live_try(findings)
+    return needs.more_repeats(findings) or needs.new_base() or needs.first_try(findings)
 
 
 def first_draw(evidence: Evidence, replicates: int) -> Draw:
@@ -90,7 +90,7 @@ class _Needs:
         if self._evidence.cut_short:
             return None
         if findings is None:  # a shard
-            tests = examine_cases(self._evidence, self._policy)
+            tests = examine_cases(self._samples, self._policy)
             return self.every_look() or self.single_cases(tests) or self.base_afresh()
         if findings.stop is LeftOpen.ALREADY_FAILED:
             return self.for_later() or self.base_afresh(findings)
@@ -112,7 +112,7 @@ class _Needs:
         drift = examine_drift(self._evidence, self._policy)
         return StartAgain(stored_before=drift.stored_before) if drift.has_moved else None
 
-    def live_try(self, findings: Findings | None) -> TryLive | None:
+    def first_try(self, findings: Findings | None) -> TryLive | None:
         """Return a try on new replies, if the head may pass on recorded replies."""
         evidence = self._evidence
         if not (evidence.requests and evidence.requests.head_was_replayed):
@@ -121,7 +121,20 @@ class _Needs:
             return None
         if findings and self._holds_back(findings):
             return None
-        return new_try(evidence, self._policy)
+        return live_try.new_try(evidence, self._policy)
+
+    def after_a_try(self) -> Step | None:
+        """Return another try, or a new start of the head on new replies if its misses are no chance."""
+        evidence = self._evidence
+        tries = live_try.tries_that_count(evidence, self._policy)
+        if not tries:
+            return live_try.new_try(evidence, self._policy)
+        if not live_try.went_wrong(tries):
+            return live_try.further_try(evidence, self._policy)
+        check = self._of_cases(live_try.cases_that_may_be_flaky(evidence), _REPEATS_OF_A_MISS, ("base",))
+        if check.calls("base") and not evidence.cut_short:
+            return check
+        return StartAgain(head_live=True)
 
     def first_look(self, findings: Findings) -> Draw | None:
         """Return the first look over the suite. No case is in doubt before it has those repeats."""

@@ -30,6 +30,7 @@ from oloproof_action.suite.policy import Policy
 _MOST_CASES = 4  # a fifth call is kept for a case that misses
 _WORSE_BY = 0.25  # of a criterion's range
 _MOST_OUTAGES = 2  # tries that one run makes while the provider fails
+_MOST_FLAKY = 2  # cases whose misses may turn out to be chance
 
 
 class TryLive(Struct, frozen=True):
@@ -65,6 +66,30 @@ def new_try(evidence: Evidence, policy: Policy) -> TryLive:
     starts = sorted(range(len(cases) - size + 1), key=lambda start: digest([seed, start]))
     start = max(starts, key=lambda start: len(steady_from(start)))
     return TryLive(steady_from(start), (start / len(cases), (start + size) / len(cases)))
+
+
+def cases_that_may_be_flaky(evidence: Evidence) -> set[str]:
+    """Return the cases that missed, if they are few and more repeats of the base could excuse them.
+
+    A case was chosen for passing once or twice, as a flaky case often does.
+    """
+    assert evidence.requests
+    missed = {case_id for each in evidence.requests.live_tries for case_id in each.missed}
+    can_repeat_base = "base" in evidence.sides and evidence.capabilities.single_cases
+    return missed if can_repeat_base and len(missed) <= _MOST_FLAKY else set()
+
+
+def tries_that_count(evidence: Evidence, policy: Policy) -> Sequence[LiveTry]:
+    """Return the tries since the last that went wrong only in cases which the base has shown to be flaky."""
+    assert evidence.requests
+    unsteady = cases_that_may_be_flaky(evidence) - _steady_cases(evidence, policy).keys()
+    flaky = unsteady & _varied_on_the_base(evidence.measurements, policy)
+    counted: list[LiveTry] = []
+    for tried in evidence.requests.live_tries:
+        counted.append(tried)
+        if went_wrong(counted) and all(flaky.issuperset(each.missed) for each in counted):
+            counted = []
+    return counted
 
 
 def further_try(evidence: Evidence, policy: Policy) -> TryLive | None:
@@ -187,6 +212,19 @@ def _steady_cases(evidence: Evidence, policy: Policy) -> dict[str, float]:
         lowest[case_id] = min(floors[case_id].values(), default=0)
     best = max(lowest.values(), default=0)
     return {case_id: floor for case_id, floor in lowest.items() if floor >= best - _WORSE_BY}
+
+
+def _varied_on_the_base(measured: Measurements, policy: Policy) -> set[str]:
+    """Return the cases whose further repeats on the base went both ways.
+
+    A case that fails all of those is not flaky: the provider no longer does as it did.
+    """
+    further = defaultdict(list)
+    of_all = measured.repeats
+    for judgment, score in _scaled_scores(measured, policy):
+        if judgment.side == "base" and judgment.repeat >= of_all:
+            further[judgment.case_id, judgment.criterion].append(score)
+    return {case_id for (case_id, _), scores in further.items() if max(scores) - min(scores) > _WORSE_BY}
 
 
 def _records_that_count(measured: Measurements, policy: Policy) -> list[Execution | Judgment]:

@@ -31,9 +31,10 @@ class Sides(ABC):
         # The sides work at once, but a head that replays waits to see what its base is given.
         self._at_once = 1 if len(relays) == 2 else 2
         self._cleanup = ExitStack()
+        self._running = {side: self._cleanup.enter_context(ExitStack()) for side in self.systems}
         for side, relay in relays.items():
             self.systems[side] = replace(self.systems[side], fingerprint=relay.answers_name)
-            self._cleanup.callback(relay.close)
+            self._running[side].callback(relay.close)
 
     @abstractmethod
     def collect(self, draw: Draw) -> None:
@@ -42,6 +43,10 @@ class Sides(ABC):
     @abstractmethod
     def measured(self, known: Evidence) -> Evidence:
         """Return the evidence with all that has been collected so far, even after `close`."""
+
+    def stop_head(self) -> None:
+        """End the head for good. The base can still be asked."""
+        self._running["head"].close()
 
     def close(self) -> None:
         self._cleanup.close()

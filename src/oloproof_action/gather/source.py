@@ -140,7 +140,7 @@ class SystemSource:
         if self._resources.replays_without_key:
             return LiveTry()
         replayed = self.evidence()
-        self._sides.close()  # two copies of the head must not run at once
+        self._sides.stop_head()  # two copies of the head must not run at once
         # A try that cannot run must not stop the run. Like a trial's, its failures are always stored.
         resources = replace(self._resources, stopping=threading.Event(), trial=True)
         relay = self._replay.open_try(live_try.setbacks(self._live_tries), step.stretch, resources)

@@ -35,7 +35,7 @@ class ToolSides(Sides):
         for side, system in self.systems.items():
             observer = ToolObserver(system, resources, relays.get(side), prepared.request.reruns)
             self._observers[side] = observer
-            self._cleanup.callback(observer.close)
+            self._running[side].callback(observer.close)
 
     def collect(self, draw: Draw) -> None:
         """Run the tool until each side of the draw has its repeats, of every case."""

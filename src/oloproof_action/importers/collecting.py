@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from oloproof_action.base.limits import MAX_CASES, MAX_JUDGMENTS, MAX_REPEATS
 from oloproof_action.base.values import digest
@@ -33,7 +33,7 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges
     for row in rows:
         if row.answer:
             key = (row.case.id, repeats[row.repeat])
-            executions.setdefault(key, Execution(side, *key, failure=row.failure, **row.answer._asdict()))
+            executions.setdefault(key, Execution(side, *key, failure=row.failure, **asdict(row.answer)))
         for criterion in row.scores if row.judge else ():
             judges[criterion].add(row.judge)
         for criterion, is_lower in row.lower_is_better.items():

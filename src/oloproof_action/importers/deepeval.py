@@ -120,7 +120,7 @@ def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Ro
     verdicts: dict[str, Row] = {}  # by the name of the test function, which DeepEval gives to its cases
     for test in junit.rows(report):
         if test.reasons.get(OVERALL, "").startswith(_FAILED_METRICS):
-            test = test._replace(scores={OVERALL: True})  # DeepEval's own file has this failure
+            test = replace(test, scores={OVERALL: True})  # DeepEval's own file has this failure
         name = test.case.id.split("::", 1)[-1]
         if name not in verdicts or verdicts[name].scores[OVERALL] is True:
             verdicts[name] = test
@@ -130,10 +130,10 @@ def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Ro
         ungraded.pop(name, None)
         if name in verdicts and row.scores[OVERALL] is True and verdicts[name].scores[OVERALL] is not None:
             test = verdicts[name]
-            row = row._replace(scores={**row.scores, **test.scores}, reasons={**row.reasons, **test.reasons})
+            row = replace(row, scores={**row.scores, **test.scores}, reasons={**row.reasons, **test.reasons})
         yield row
     for name, test in ungraded.items():
-        yield test._replace(case=replace(test.case, id=name), repeat="1", is_auxiliary=True)
+        yield replace(test, case=replace(test.case, id=name), repeat="1", is_auxiliary=True)
 
 
 def _names(tests: list[_Test]) -> list[str]:

@@ -125,7 +125,8 @@ def _shortened(row: Row, redact: Redact) -> Row:
     for criterion, score in scores.items():
         if isinstance(score, Failure):
             scores[criterion] = _cut(score, redact)
-    return row._replace(
+    return replace(
+        row,
         case=case,
         scores=scores,
         failure=row.failure and _cut(row.failure, redact),

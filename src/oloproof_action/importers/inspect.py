@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
 from pydantic import AliasChoices, AliasPath, Field
 
 from oloproof_action.base.files import MAX_FILE_BYTES
@@ -152,7 +153,7 @@ def rows(file: ResultFile) -> Iterator[Row]:
             file.stops.append(Failure("tool stopped early", f"the run's status is {log.status}"))
         grader = _grader(log.eval)
         for row in _log_rows(log):
-            yield row._replace(grader=grader)
+            yield replace(row, grader=grader)
 
 
 def _grader(task: _Task) -> Json:

@@ -92,11 +92,11 @@ def rows(file: ResultFile) -> Iterator[Row]:
         row = _row(case_id, entries)
         if first.is_go and (crash := go_tests.crash(first.element)):
             file.stops.append(crash)
-            row = row._replace(scores={OVERALL: crash})
+            row = replace(row, scores={OVERALL: crash})
         if case_id in go_parents:
-            row = row._replace(is_auxiliary=True)
+            row = replace(row, is_auxiliary=True)
         if go_parents.get(case_id):  # its subtest has that failure already
-            row = row._replace(scores={OVERALL: True})
+            row = replace(row, scores={OVERALL: True})
         if row.scores[OVERALL] is None:
             skipped += 1
         yield row

@@ -166,7 +166,7 @@ def _rows(file: ResultFile) -> Iterator[Row]:
             group = row.case.group_id or name
             case = replace(row.case, id=f"{name} [{variant}]", group_id=group, metadata=metadata)
             scores = {**row.scores, **other_columns, f"{OVERALL}[{variant}]": row.scores[OVERALL]}
-            row = row._replace(case=case, scores=scores)
+            row = replace(row, case=case, scores=scores)
         yield row
 
 
@@ -185,7 +185,7 @@ def _row(result: _Result, name: str) -> Row:
         result.response.output, result.latency_ms, usage.prompt, usage.completion, result.cost or None
     )
     if failure := _system_failure(result):
-        return unanswered(case, failure, answer=answer)._replace(grader=test.grader)
+        return replace(unanswered(case, failure, answer=answer), grader=test.grader)
     grading = result.grading_result or _Grading()
     checks = grading.component_results
     scores = {metric: _metric_score(metric, score, grading) for metric, score in result.named_scores.items()}

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import Json, as_text, digest
 from oloproof_action.failures.origins import origin_of_class
@@ -21,7 +23,7 @@ UNSCORED = Failure("unscored", "The file has no score for it.")
 Score = bool | float | Failure | None
 
 
-class ImportedAnswer(NamedTuple):
+class ImportedAnswer(Struct, frozen=True):
     output: Json = None
     latency_ms: float | None = None
     input_tokens: int | None = None
@@ -29,7 +31,7 @@ class ImportedAnswer(NamedTuple):
     cost_usd: float | None = None
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True):
     """The scores of one repeat of one case, by criterion."""
 
     case: Case
@@ -158,7 +160,7 @@ def numbered(rows: Iterable[Row]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
     for row in rows:
         seen[row.case.id] += 1
-        yield row._replace(repeat=str(seen[row.case.id]))
+        yield replace(row, repeat=str(seen[row.case.id]))
 
 
 def unanswered(case: Case, failure: Failure, repeat: str = "", answer: ImportedAnswer | None = None) -> Row:

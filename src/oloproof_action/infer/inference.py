@@ -1,11 +1,12 @@
 """The evidence as rules and reports ask for it. Each table is made once, when it is first needed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
 
 from oloproof_action.infer import samples
+from oloproof_action.infer.case_scores import CaseScores, scores_by_case
 from oloproof_action.infer.index import CaseIndex, Positions
 from oloproof_action.infer.samples import Count, Sample, Values
 from oloproof_action.infer.scores import ScoreTable, score_table
@@ -23,6 +24,7 @@ class Samples:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         self._tables: dict[tuple[str, int, bool], ScoreTable] = {}
+        self._by_case: dict[tuple[str, bool], dict[str, CaseScores]] = {}
 
     @cached_property
     def index(self) -> CaseIndex:
@@ -33,10 +35,27 @@ class Samples:
         renewed = Samples(evidence)
         before, after = self.evidence.measurements, evidence.measurements
         only_grew = after.draws[: len(before.draws)] == before.draws and after.cases is before.cases
-        if only_grew and evidence.sides == self.evidence.sides:
-            renewed.index = self.index
-            renewed._tables = self._tables
+        if not only_grew or evidence.sides != self.evidence.sides:
+            return renewed
+        renewed.index = self.index
+        renewed._tables = self._tables
+        new_draws = after.draws[len(before.draws) :]
+        if all(
+            draw.case_ids is not None for draw in new_draws
+        ):  # so most cases have the scores that they had
+            repeated = after.of_cases({case_id for draw in new_draws for case_id in draw.case_ids or ()})
+            criteria = {criterion.name: criterion for criterion in after.criteria}
+            for (name, lower_is_better), earlier in self._by_case.items():
+                later = scores_by_case(repeated, criteria[name], lower_is_better)
+                renewed._by_case[name, lower_is_better] = earlier | later
         return renewed
+
+    def scores_by_case(self, criterion: Criterion, lower_is_better: bool) -> Mapping[str, CaseScores]:
+        """Return all repeats of each case that a criterion applies to, by the case's id."""
+        key = (criterion.name, lower_is_better)
+        if key not in self._by_case:
+            self._by_case[key] = scores_by_case(self.evidence.measurements, criterion, lower_is_better)
+        return self._by_case[key]
 
     def measure(self, name: str) -> Measure | None:
         """Return the criterion or usage metric of this name, if the head has one."""

@@ -236,7 +236,18 @@ def _judgments(executions: Sequence[Execution], criterion: str, grades: Sequence
     judgments = []
     for execution, grade in zip(executions, grades, strict=True):
         score, failure, reason, orders_contradict = grade
-        judgments.append(Judgment(*_call(execution), criterion, score, failure, reason, orders_contradict))
+        judgments.append(
+            Judgment(
+                execution.side,
+                execution.case_id,
+                execution.repeat,
+                criterion,
+                score,
+                failure,
+                reason,
+                orders_contradict,
+            )
+        )
     return judgments
 
 

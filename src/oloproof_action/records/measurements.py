@@ -1,6 +1,6 @@
 """What link 2 hands on: every answer, judged under every criterion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import product
 from typing import TypeVar
 
@@ -176,6 +176,12 @@ class Measurements(Struct, frozen=True):
                 if draw.repeats > ahead.get(key, of_all):
                     ahead[key] = draw.repeats
         return ahead
+
+    def of_cases(self, case_ids: Set[str]) -> "Measurements":
+        """Return the measurements with only these cases' executions and judgments."""
+        executions = [each for each in self.executions if each.case_id in case_ids]
+        judgments = [each for each in self.judgments if each.case_id in case_ids]
+        return replace(self, executions=executions, judgments=judgments)
 
     def until(self, rerun: int) -> "Measurements":
         """Return the measurements as they stood when this rerun ended. The first run is rerun 0."""

@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 import shutil
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -24,6 +25,7 @@ SEARCH_PATHS = {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"}
 
 # Only where a command begins. After `docker run -e`, our hook would be a file that Node cannot find.
 _SETS_NODE_OPTIONS = re.compile(r"(^|[;&|(\n])\s*(export |env )?(\w+=[^\s\"']* +)*NODE_OPTIONS=")
+_FOLLOWING_LINKS = threading.Lock()
 
 
 class Guard:
@@ -69,7 +71,7 @@ class Guard:
     def install_import_hooks(self, environ: Mapping[str, str]) -> dict[str, str]:
         """Copy `boot/` beside the checkout, and return the variables that make Python and Node load it."""
         boot = self._home / "boot"
-        shutil.copytree(Path(__file__).with_name("boot"), boot, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(Path(__file__).with_name("boot"), boot)
         for language, manifests in (("python", PYTHON_MANIFESTS), ("node", NODE_MANIFESTS)):
             packages = own_packages(self._working_trees.sides, manifests)
             rows = "".join(f"{name}\t{folder}\n" for name, folder in packages.items())
@@ -122,7 +124,8 @@ class Guard:
 def _link_targets(folder: str) -> dict[str, str]:
     """Return the real path behind each link in a folder, by the link's name."""
     try:
-        return _follow_links(os.path.realpath(folder), Path(folder).stat().st_mtime_ns)
+        with _FOLLOWING_LINKS:  # both sides ask at once, and one answer serves both
+            return _follow_links(os.path.realpath(folder), Path(folder).stat().st_mtime_ns)
     except OSError:
         return {}  # PATH may name folders that do not exist
 

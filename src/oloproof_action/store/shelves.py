@@ -14,6 +14,7 @@
 A shelf's name is a path, so discarding a shelf discards all that are below it.
 """
 
+from functools import lru_cache
 from typing import NewType
 
 Shelf = NewType("Shelf", str)
@@ -21,6 +22,7 @@ Shelf = NewType("Shelf", str)
 _NOTES = "notes/"
 
 
+@lru_cache(maxsize=256)  # every call asks
 def answers_shelf(fingerprint: str, repeat: int | None = None) -> Shelf:
     """Return the shelf of one repeat of a system's answers, or the shelf above all of its repeats."""
     if repeat is None:

@@ -1,8 +1,8 @@
 """The answer cache: what one side's calls gave, in earlier runs and in this one."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from oloproof_action.base.values import Json, digest, exact_digest, to_json
@@ -14,7 +14,7 @@ from oloproof_action.systems.failed_calls import RetryRule
 from oloproof_action.systems.systems import System
 
 
-class CallRecord(NamedTuple):
+class CallRecord(Struct, frozen=True):
     """The latest call of one input and repeat. Its texts hold no secret."""
 
     created_at: float
@@ -90,7 +90,7 @@ class AnswerCache:
         assert record.failure
         self.forget(repeat, key)
         failure = replace(record.failure, origin=Origin.PROVIDER)
-        self.add(repeat, key, record._replace(failure=failure), may_store)
+        self.add(repeat, key, replace(record, failure=failure), may_store)
 
     def _put(self, repeat: int, key: str, record: CallRecord) -> None:
         shelf = answers_shelf(self._system.fingerprint, repeat)
@@ -120,12 +120,11 @@ def _answer_key(case: Case) -> str:
 
 def _to_json(answer: CallRecord) -> bytes:
     """Return the answer as the store keeps it. Fields have names, so that a later one needs no migration."""
-    usage = {name: value for name, value in answer.usage._asdict().items() if value is not None}
     fields = {
         "output": answer.output,
         "failure": answer.failure,
         "latency_ms": answer.latency_ms,
-        "usage": usage,
+        "usage": _known_parts(answer.usage),
         "failed_attempts": answer.failed_attempts,
     }
     if answer.in_doubt:
@@ -133,6 +132,12 @@ def _to_json(answer: CallRecord) -> bytes:
     if answer.judgments:
         fields["judgments"] = answer.judgments
     return to_json(fields)
+
+
+def _known_parts(usage: Usage) -> dict[str, Json]:
+    if usage is NO_USAGE:
+        return {}
+    return {name: value for name, value in usage._asdict().items() if value is not None}
 
 
 def _from_stored(stored: Stored) -> CallRecord:

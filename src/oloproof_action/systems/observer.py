@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from oloproof_action.base.limits import MAX_CASE_FILE_BYTES
@@ -36,7 +37,7 @@ _NOT_CALLED = Failure(UNATTEMPTED, "the run ended before this call")
 _CACHED = Failure("cached", "it sent none of the requests of the first repeat", origin=Origin.PROVIDER)
 
 
-class _Question(NamedTuple):
+class _Question(Struct, frozen=True):
     """One repeat of one case. Cases with the same input share a call."""
 
     case: Case
@@ -291,7 +292,7 @@ class Observer:
             return reading
         # It may only be that a secret was a number, and its marker does not parse.
         reading = read_answer(self._resources.restore(answer), self._reading_spec)
-        return reading._replace(output=self._resources.redact(reading.output))
+        return replace(reading, output=self._resources.redact(reading.output))
 
     def _execution(self, question: _Question) -> Execution:
         if failure := _file_failure(question.case):

@@ -4,7 +4,9 @@ The store keeps the answer as it came, so the base is read in the same way witho
 """
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import Json
 from oloproof_action.providers.thoughts import without_thought
@@ -14,7 +16,7 @@ from oloproof_action.systems.runners.runner import OverLimit, parse_json
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 
 
-class Reading(NamedTuple):
+class Reading(Struct, frozen=True):
     output: Json
     is_malformed: bool = False  # JSON was promised, and this is the text that came in its place
 
@@ -32,7 +34,7 @@ def read_answer(answer: Json, spec: SystemSpec) -> Reading:
     else:
         return Reading(output)
     if drops_thoughts:  # the JSON's own texts may begin with one
-        return reading._replace(output=_without_thoughts(reading.output))
+        return replace(reading, output=_without_thoughts(reading.output))
     return reading
 
 

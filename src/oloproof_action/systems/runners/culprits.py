@@ -55,7 +55,7 @@ class CulpritSearch(Struct, frozen=True):
 def _settled(lost: CallResult, alone: CallResult, is_cleared: bool) -> CallResult:
     """Return the result of a call that went down with others, and was then made alone."""
     if is_cleared:
-        return alone._replace(latency_ms=lost.latency_ms + alone.latency_ms)
+        return replace(alone, latency_ms=lost.latency_ms + alone.latency_ms)
     assert lost.failure
     failure = replace(lost.failure, message=f"{lost.failure.message}, {_NO_CULPRIT}")
     paid_for = alone.envelope or alone.output  # though it is not graded

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from oloproof_action.replay.traces import Slot
 from oloproof_action.systems.runners.runner import Call, CallResult, SystemRunner
 
@@ -38,4 +40,4 @@ class RelayedRunner:
 
     def _opened(self, call: Call) -> Call:
         relay_id, variables = self._replay.open_call(self._slots[call.number])
-        return call._replace(relay_id=relay_id, variables=variables)
+        return replace(call, relay_id=relay_id, variables=variables)

@@ -1,8 +1,9 @@
 """What every kind of system is given and hands back, and the limits on an answer."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
+from msgspec import Struct
 from pydantic_core import from_json
 
 from oloproof_action.base.limits import MAX_DEPTH, MAX_OUTPUT_BYTES, is_finite, too_deep
@@ -26,7 +27,7 @@ _TOO_DEEP = unusable("output too deep", f"the answer is nested over the limit of
 _NUMBER_TOO_LONG = unusable("output too large", "the answer holds a number of thousands of digits")
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     number: int  # tells the caller which of its calls a result belongs to
     input: Json
     # Under replay: how the relay knows this try, and the addresses that say so.
@@ -34,7 +35,7 @@ class Call(NamedTuple):
     variables: Mapping[str, str] | None = None
 
 
-class CallResult(NamedTuple):
+class CallResult(Struct, frozen=True):
     output: Json = None
     failure: Failure | None = None
     latency_ms: float = 0.0  # of all its tries

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import httpx
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.base.values import ABSENT, dig
 from oloproof_action.errors import CannotRun
@@ -139,7 +140,7 @@ class ServerRunner:
         self._running_server()
         for call, result in each(calls, self._call, width, self._stopping):
             if width == 1:
-                result = result._replace(lost_process=None)
+                result = replace(result, lost_process=None)
             yield call, result
 
     def close(self) -> None:
@@ -195,7 +196,7 @@ class ServerRunner:
         seconds = exchange.trying_s
         if not was_loading:
             seconds += exchange.waiting_s
-        return result._replace(latency_ms=seconds * 1000, retries=exchange.retries)
+        return replace(result, latency_ms=seconds * 1000, retries=exchange.retries)
 
     def _send_once_loaded(self, server: _Server, request: JsonRequest) -> Exchange:
         while True:

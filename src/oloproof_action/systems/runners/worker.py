@@ -6,7 +6,8 @@ import select
 import time
 from contextlib import suppress
 from enum import StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import Json, to_json
@@ -36,7 +37,7 @@ class Role(StrEnum):
     GRADER = "grader"  # it is given a list of arguments
 
 
-class SentCall(NamedTuple):
+class SentCall(Struct, frozen=True):
     call: Call
     sent_at: float
 
