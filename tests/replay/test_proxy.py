@@ -256,7 +256,7 @@ def test_a_server_that_cannot_start_keeps_no_request_waiting(behind, model, monk
 
     monkeypatch.setattr(certificates.Certificates, "trusting", out_of_files)
     side = behind(model.url)
-    with pytest.raises(httpx.NetworkError):
+    with pytest.raises((httpx.NetworkError, httpx.RemoteProtocolError)):  # a reset or a close, by timing
         side.ask()
     with pytest.raises(OSError, match="too many open files"):
         side.relay.check()

@@ -5,6 +5,7 @@ worse than better. The test is corrected for the number of slices (Bonferroni).
 """
 
 from collections.abc import Iterator, Mapping, Set
+from operator import itemgetter
 
 from oloproof_action.infer.exact import chance_of_clustering
 from oloproof_action.infer.inference import Samples
@@ -22,7 +23,8 @@ def slices_of(samples: Samples) -> dict[SliceName, set[str]]:
     cases = samples.index.cases
     slices = {}
     for key in [*samples.evidence.subject.slices, "policy_version"]:
-        for value, positions in samples.index.slice(key).items():
+        in_suite_order = sorted(samples.index.slice(key).items(), key=itemgetter(1))
+        for value, positions in in_suite_order:
             members = [cases[position] for position in positions]
             if len(members) < len(cases) and not all(map(is_hidden, members)):
                 slices[key, value] = {case.id for case in members}
