@@ -21,7 +21,7 @@ _RUNNER_CREDENTIAL = re.compile(
 
 
 def is_runner_credential(name: str) -> bool:
-    """Whether a variable belongs to GitHub's runner. No system, evaluator or judge is given one."""
+    """Return whether a variable belongs to GitHub's runner. No user's code is given one."""
     return _RUNNER_CREDENTIAL.fullmatch(name) is not None
 
 

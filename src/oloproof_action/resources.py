@@ -42,7 +42,7 @@ class Resources(Struct, frozen=True):
     outside_state: OutsideState = field(default_factory=OutsideState)
     # The store may then serve the whole run, so a grader's secrets are asked for only when it must grade.
     replays_without_key: bool = False
-    trial: bool = False  # only some cases are run, and the full run will reuse whatever they give
+    some_cases_only: bool = False  # as in a trial or a live try, whose failures must be stored all the same
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def open_resources(
                 fresh,
                 stopping,
                 replays_without_key=bool(head.replay and lacks_key),
-                trial=trial,
+                some_cases_only=trial,
             )
         finally:
             stopping.set()

@@ -50,7 +50,7 @@ def grown_files(change: Change) -> list[GrownFile]:
 def changes_by_rows(
     files: Sequence[GrownFile], before: Sequence[Case], after: Sequence[Case]
 ) -> SuiteChanges:
-    """Return the cases that these files' new rows became, and a review for each file where that is in doubt.
+    """Return the cases that these files' new rows became, and a review for each file where that is unclear.
 
     `before` are the cases of the base's own suite, and are empty if those are not known.
     """
@@ -87,15 +87,22 @@ def _cases_of_new_rows(file: GrownFile, new: Sequence[Case], cases: Sequence[Cas
 
     That row may be an example for the prompt, beside a case that something else added.
     """
-    positions = {case.id: int(match[1]) for case in cases if (match := _POSITION.search(case.id))}
+    positions = {}
+    for case in cases:
+        if match := _POSITION.search(case.id):
+            positions[case.id] = int(match[1])
     if set(positions.values()) == set(range(len(file.rows))):  # a row in the middle moves the later numbers
         return [case_id for case_id, position in positions.items() if position in file.added]
     for position in file.added:
-        values = list(_values(file.rows[position]))
-        telling = [value for value in values if not all(_shows(case, value) for case in cases)]
-        if not any(_shows(case, value) for case in new for value in telling):
+        if not any(_tells_apart(value, new, cases) for value in _values(file.rows[position])):
             return []
     return [case.id for case in new]
+
+
+def _tells_apart(value: str, new: Sequence[Case], cases: Sequence[Case]) -> bool:
+    """Return whether a row's value shows in a new case, and is not common to all cases."""
+    is_common = all(_shows(case, value) for case in cases)
+    return not is_common and any(_shows(case, value) for case in new)
 
 
 def _shows(case: Case, value: str) -> bool:

@@ -52,8 +52,11 @@ class Policies(Struct, frozen=True, dict=True):
     @cached_property
     def relaxed(self) -> list[Rule]:
         """The base's rules that no rule of the head is as strict as."""
-        base_rules = self.base.rules if self.base else []
-        return [old for old in base_rules if not any(_as_strict(new, old) for new in self.head.rules)]
+        relaxed = []
+        for old in self.base.rules if self.base else ():
+            if not any(_as_strict(new, old) for new in self.head.rules):
+                relaxed.append(old)
+        return relaxed
 
     @cached_property
     def deciding(self) -> Policy:
@@ -61,12 +64,14 @@ class Policies(Struct, frozen=True, dict=True):
         if base is None:
             return head
         block_on = list(dict.fromkeys(base.block_on + head.block_on))
+        warn_on = dict.fromkeys(base.warn_on + head.warn_on)
+        confirms_more = base if _may_confirm_less(base, head) else head
         stricter = {
             "rules": self.relaxed + self._head_rules(),
             "block_on": block_on,
-            "warn_on": [d for d in dict.fromkeys(base.warn_on + head.warn_on) if d not in block_on],
+            "warn_on": [decision for decision in warn_on if decision not in block_on],
             "critical": _either(base, head),
-            "confirm_calls": (base if _may_confirm_less(base, head) else head).confirm_calls,
+            "confirm_calls": confirms_more.confirm_calls,
             "confirmed_breaks": max(base.on_breaks, head.on_breaks, key=_ON_BREAKS.index),
             "max_repeats": base.max_repeats if base.has_rule_over("suite") else head.max_repeats,
         }
@@ -107,12 +112,27 @@ def _loosened(old: Rule, new: Rule) -> Iterator[str]:
         yield _arrow("over", old.over, new.over)
     for key in (*_IDENTITY, *_CEILINGS, *_FLOORS):
         before, after = getattr(old, key), getattr(new, key)
-        if before == after or (before is None and key not in _IDENTITY):
+        if not _is_looser(key, before, after):
             continue
-        if key in _IDENTITY or after is None or (after > before if key in _CEILINGS else after < before):
-            if key == "slice":
-                key, before, after = "scope", old.scope, new.scope
+        if key == "slice":
+            yield _arrow("scope", old.scope, new.scope)
+        else:
             yield _arrow("kind" if key == "form" else key, before, after)
+
+
+def _is_looser(key: str, before: Json, after: Json) -> bool:
+    """Return whether a rule lets more through, or something else, once this key has its new value."""
+    if key in _IDENTITY:
+        return bool(before != after)
+    if before is None or after is None:
+        return before is not None
+    return bool(after > before if key in _CEILINGS else after < before)
+
+
+def _dropped(setting: str, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
+    for entry in before:
+        if entry not in after:
+            yield f"{setting} no longer has {entry}"
 
 
 def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
@@ -120,17 +140,16 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
         before, after = getattr(old, key), getattr(new, key)
         if after < before if key in _HIGHER else after > before:
             yield _arrow(key, before, after)
-    yield from (f"block_on no longer has {d}" for d in old.block_on if d not in new.block_on)
-    yield from (f"warn_on no longer has {d}" for d in old.warn_on if d not in new.warn_on + new.block_on)
+    yield from _dropped("block_on", old.block_on, new.block_on)
+    yield from _dropped("warn_on", old.warn_on, new.warn_on + new.block_on)
     if (old.critical.when, new.critical.when) == ("failing", "regressed"):
         yield _arrow("critical.when", "failing", "regressed")
-    yield from (f"critical.ids no longer has {p}" for p in old.critical.ids if p not in new.critical.ids)
+    yield from _dropped("critical.ids", old.critical.ids, new.critical.ids)
     for key, value in old.critical.values:
         if (key, value) not in new.critical.values:
             yield f"critical.metadata no longer has {key}={value}"
     if old.critical.criteria or new.critical.criteria:
-        for name in sorted(old.critical_names - new.critical_names):
-            yield f"critical.criteria no longer has {name}"
+        yield from _dropped("critical.criteria", sorted(old.critical_names), sorted(new.critical_names))
     if old.has_rule_over("suite") and new.max_repeats != old.max_repeats:
         yield _arrow("max_repeats", old.max_repeats, new.max_repeats)
     if _may_confirm_less(old, new):
@@ -139,7 +158,9 @@ def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
         yield _arrow("confirmed_breaks", old.on_breaks, new.on_breaks)
     if new.reruns.error_budget > old.reruns.error_budget:
         yield _arrow("reruns.error_budget", old.reruns.error_budget, new.reruns.error_budget)
-    yield from (f"approvals.lift gains {d}" for d in new.approvals.lift if d not in old.approvals.lift)
+    for decision in new.approvals.lift:
+        if decision not in old.approvals.lift:
+            yield f"approvals.lift gains {decision}"
     if _openness(new.approvals) > _openness(old.approvals):
         yield _arrow("approvals.allow_author", old.approvals.allow_author, new.approvals.allow_author)
 

@@ -17,6 +17,8 @@ from oloproof_action.records import Case, UsageMetric
 from oloproof_action.records.holdout import is_hidden
 from oloproof_action.suite.case_files import paths_of_files
 from oloproof_action.suite.checks import find_metric
+from oloproof_action.suite.config import Config, Price
+from oloproof_action.suite.model import Section
 from oloproof_action.suite.paths import files_in_paths
 from oloproof_action.suite.policy import Policy
 from oloproof_action.suite.suite import Layout
@@ -51,7 +53,8 @@ def weakenings(change: Change, workflow: str | None) -> Iterator[str]:
     yield from change.policies.weakenings()
     if base.layout:
         grown = [file.path for file in grown_files(change)]
-        yield from _grading(base.layout, head, [*edits_that_results_can_clear(change), *grown])
+        yield from _grading(base.layout.config, head.config)
+        yield from _grading_files(base.layout, head, [*edits_that_results_can_clear(change), *grown])
         yield from _measuring(base.layout, head, change.policies.deciding)
         yield from _narrowed_paths(base.layout, head)
     if base.cases is not None and base.cases is not head.cases:
@@ -76,7 +79,8 @@ def changed_cases(
     now = {case.id: case for case in after}
     hidden = 0
     for old in sorted(before, key=lambda case: not case.critical):
-        if not (what := _what_changed(old, now.get(old.id), fields)):
+        what = _what_changed(old, now.get(old.id), fields)
+        if not what:
             continue
         if is_hidden(old):
             hidden += 1
@@ -93,8 +97,12 @@ def _what_changed(old: Case, new: Case | None, fields: Sequence[str]) -> str:
     edited = [name for name in fields if digest(getattr(old, name)) != digest(getattr(new, name))]
     if old.files != new.files:
         edited.append("files")
-    changes = ["no longer critical"] if old.critical and not new.critical else []
-    return " and ".join(changes + ([f"edited ({', '.join(edited)})"] if edited else []))
+    changes = []
+    if old.critical and not new.critical:
+        changes.append("no longer critical")
+    if edited:
+        changes.append(f"edited ({', '.join(edited)})")
+    return " and ".join(changes)
 
 
 def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -> Iterator[str]:
@@ -109,26 +117,35 @@ def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -
         yield f"a case's `files` takes the edit to {some(sorted(edited))} out of the comparison"
 
 
-def _grading(base: Layout, head: Layout, left_to_results: Sequence[str]) -> Iterator[str]:
-    old, new = base.config, head.config
-    for noun, before, after in (
-        ("evaluator", {e.criterion: e for e in old.evaluators}, {e.criterion: e for e in new.evaluators}),
-        ("metric", {metric.id: metric for metric in old.metrics}, {m.id: m for m in new.metrics}),
-    ):
-        for name, spec in before.items():
-            if name not in after:
-                yield f"{noun} {name} removed"
-                continue
-            was, now = spec.model_dump(mode="json"), after[name].model_dump(mode="json")
-            if keys := [key for key in was | now if digest(was.get(key)) != digest(now.get(key))]:
-                yield f"{noun} {name} changed ({', '.join(keys)})"
+def _grading(old: Config, new: Config) -> Iterator[str]:
+    evaluators = {spec.criterion: spec for spec in new.evaluators}
+    for evaluator in old.evaluators:
+        yield from _edits(f"evaluator {evaluator.criterion}", evaluator, evaluators.get(evaluator.criterion))
+    metrics = {metric.id: metric for metric in new.metrics}
+    for metric in old.metrics:
+        yield from _edits(f"metric {metric.id}", metric, metrics.get(metric.id))
     if new.replicates < old.replicates:
         yield f"replicates {old.replicates} → {new.replicates}"
 
+
+def _edits(name: str, old: Section, new: Section | None) -> Iterator[str]:
+    if new is None:
+        yield f"{name} removed"
+        return
+    was = old.model_dump(mode="json")
+    now = new.model_dump(mode="json")
+    keys = [key for key in was | now if digest(was.get(key)) != digest(now.get(key))]
+    if keys:
+        yield f"{name} changed ({', '.join(keys)})"
+
+
+def _grading_files(base: Layout, head: Layout, left_to_results: Sequence[str]) -> Iterator[str]:
     # What the base's evaluators would read in the head's tree. An added evaluator's files are welcome.
     was_graded_by = _relative(base, base.grading_files)
     is_graded_by = _relative(head, replace(base, tree=head.tree, path=head.path).grading_files)
-    named = {posixpath.normpath(name) for e in old.evaluators for name in (*e.data_files(), *e.code_files())}
+    named: set[str] = set()
+    for spec in base.config.evaluators:
+        named.update(map(posixpath.normpath, [*spec.data_files(), *spec.code_files()]))
     for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & named)):
         if was_graded_by.get(name) != is_graded_by.get(name) and base.locate(name) not in left_to_results:
             what = "edited" if name in was_graded_by else "added"
@@ -174,32 +191,39 @@ def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
         yield "system.results.command changed, which may change which tests run or how they grade"
     ruled = (find_metric(rule.metric, (), head.usage_metrics) for rule in policy.rules)
     if any(isinstance(metric, UsageMetric) and metric.source == "cost_usd" for metric in ruled):
-        yield from (
-            f"the price of {price.model} changed" for price in old.pricing if price not in new.pricing
-        )
-        priced = {price.model for price in old.pricing}
-        for price in new.pricing:
-            if price.model not in priced and is_listed(price.model):
-                yield f"the price of {price.model} no longer is its list price"
+        yield from _prices(old.pricing, new.pricing)
+
+
+def _prices(old: Sequence[Price], new: Sequence[Price]) -> Iterator[str]:
+    for price in old:
+        if price not in new:
+            yield f"the price of {price.model} changed"
+    priced = {price.model for price in old}
+    for price in new:
+        if price.model not in priced and is_listed(price.model):
+            yield f"the price of {price.model} no longer is its list price"
 
 
 def _narrowed_paths(base: Layout, head: Layout) -> Iterator[str]:
     old, new = base.config, head.config
     if old.system.paths != new.system.paths:
-        before, after = (
-            files_in_paths(head.tree, each.system.paths, head.folder).keys() for each in (old, new)
-        )
-        if lost := before - after - (head.own_files - set(map(head.locate, old.system.paths))):
+        before = files_in_paths(head.tree, old.system.paths, head.folder)
+        after = files_in_paths(head.tree, new.system.paths, head.folder)
+        never_covered = head.own_files - set(map(head.locate, old.system.paths))
+        lost = before.keys() - after.keys() - never_covered
+        if lost:
             yield f"system.paths no longer covers {some(sorted(lost))}"
     if old.suite_paths != new.suite_paths:
-        if lost := _suite_files(head, old.suite_paths) - _suite_files(head, new.suite_paths):
+        lost = _suite_files(head, old.suite_paths) - _suite_files(head, new.suite_paths)
+        if lost:
             yield f"suite_paths no longer covers {some(sorted(lost))}"
         # A tool runs the head's copy of these on both sides, so a change to one is no longer compared.
         taken = _suite_files(base, new.suite_paths) - _suite_files(base, old.suite_paths)
         if new.system.results and taken:
             yield f"suite_paths takes {some(sorted(taken))} out of the comparison"
     were_shared = replace(base, tree=head.tree, path=head.path).shared_grading_files
-    if separated := were_shared.keys() & head.own_copies.keys():
+    separated = were_shared.keys() & head.own_copies.keys()
+    if separated:
         yield f"each side now runs its own copy of {some(sorted(separated))}"
 
 
@@ -210,7 +234,10 @@ def _suite_files(layout: Layout, pathspecs: Sequence[str]) -> set[str]:
 
 
 def _workflow(base: Tree, head: Tree, path: str | None, has_config: bool) -> Iterator[str]:
-    if path is None or (before := base.read(path)) == head.read(path):
+    if path is None:
+        return
+    before = base.read(path)
+    if before == head.read(path):
         return
     if before is None:
         folder = [f":(literal){posixpath.dirname(path) or '.'}"]

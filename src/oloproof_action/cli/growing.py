@@ -125,7 +125,8 @@ def _about(new: adding.Additions) -> Iterator[str]:
         yield f"Skipped {count(new.known, 'row')} that the suite has, or that the file repeats."
     if new.unsampled:
         yield f"The sample left out {count(new.unsampled, 'new input')}."
-    if without := sum("expected" not in row for row in new.rows):
+    without = sum("expected" not in row for row in new.rows)
+    if without:
         yield (
             f"Without an expectation: {without:,}. Evaluators that need one skip them until you write it, "
             "or run them and use `cases accept`."

@@ -30,7 +30,7 @@ class Distrust(Struct, frozen=True):
 
     def overrides(self, decision: Decision) -> bool:
         """Return whether a review replaces this decision. A FAIL on the part of a suite that ran stands."""
-        if self.reason is Reason.SUITE_CHANGED:  # only the gains are in doubt
+        if self.reason is Reason.SUITE_CHANGED:  # only the gains are unproven
             return decision is Decision.PASS
         return self.reason not in _PART_UNSEEN or decision is not Decision.FAIL
 

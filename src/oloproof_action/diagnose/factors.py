@@ -88,7 +88,8 @@ def _by_error(outcomes: Outcomes) -> Iterator[Candidate]:
     everyone = outcomes.missing.among
     for kind, sides in outcomes.errors.items():
         base, head = sides["base"] & everyone, sides["head"] & everyone
-        if not (cases := base | head):
+        cases = base | head
+        if not cases:
             continue
         imbalance = chance_of_imbalance(outcomes.units(head - base), outcomes.units(base - head))
         new = outcomes.compared and imbalance * len(outcomes.errors) <= _LEVEL
@@ -107,7 +108,8 @@ def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Candidate]:
     stages = first_differences(list(pooled(measured.executions, range(measured.repeats))), subject.artifacts)
     assumption = "The first stage at which the sides differ; assumes that later differences follow from it."
     for stage, members in stages.items():
-        if hits := len(members & broke.hit):
+        hits = len(members & broke.hit)
+        if hits:
             # A changed stage may touch every case, leaving none to contrast with. That an answer which
             # broke has changed says nothing.
             explains_most = stage != ANSWER and hits > len(broke.hit) / 2

@@ -38,10 +38,10 @@ class CalledSides(Sides):
         self,
         prepared: Prepared,
         resources: Resources,
-        relays: Mapping[Side, "SideReplay"],
+        side_replays: Mapping[Side, "SideReplay"],
         measurer: Measurer,
     ) -> None:
-        super().__init__(prepared, resources, relays)
+        super().__init__(prepared, resources, side_replays)
         suite, shard = prepared.suite, prepared.request.shard
         self._measurer = measurer
         self._earlier_graders = EarlierGraders(
@@ -53,11 +53,11 @@ class CalledSides(Sides):
         self._executions: list[Execution] = []
         self._judgments: list[Judgment] = []
         self._observers = {}
-        whole_suite = shard is None and not resources.trial
+        whole_suite = shard is None and not resources.some_cases_only
         failures_scored = _scores_failures(suite, prepared.policies.deciding)
         for side, system in self.systems.items():
             observer = Observer(
-                system, suite.config, resources, whole_suite, failures_scored, relays.get(side)
+                system, suite.config, resources, whole_suite, failures_scored, side_replays.get(side)
             )
             self._observers[side] = observer
             self._running[side].callback(observer.close)

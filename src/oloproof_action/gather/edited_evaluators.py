@@ -57,7 +57,8 @@ class EarlierGraders:
     def check(self, executions: Sequence[Execution], judgments: Sequence[Judgment]) -> None:
         """Grade the answers again, and note each criterion under which the head's copy was kinder."""
         for spec in list(self._graders):
-            if not (edited := self._edited_files(spec)):
+            edited = self._edited_files(spec)
+            if not edited:
                 continue
             edit = legible(f"grading file {some(edited)} edited")
             try:
@@ -129,7 +130,7 @@ def _is_steady(measurer: Measurer, spec: EvaluatorSpec, answer: Execution, first
 def moved_verdicts(
     change: Change, executions: Sequence[Execution], judgments: Sequence[Judgment], resources: Resources
 ) -> Iterator[str]:
-    """Yields a notice for each edited evaluator, about the base's first answers."""
+    """Yield a notice for each edited evaluator, about the base's first answers."""
     edited = _edited(change)
     answers = [each for each in pooled(executions, _FIRST_REPEAT) if each.side == "base"]
     if not edited or not answers:
@@ -143,7 +144,7 @@ def moved_verdicts(
 
 
 def _edited(change: Change) -> set[str]:
-    """The criteria that both sides have, but grade in different ways."""
+    """Return the criteria that both sides have, but grade in different ways."""
     base = change.base.layout if change.base else None
     if base is None:
         return set()
@@ -162,7 +163,7 @@ def _definition(spec: EvaluatorSpec, layout: Layout) -> object:
 def _graded_as_on_the_base(
     change: Change, answers: Sequence[Execution], resources: Resources
 ) -> list[Judgment]:
-    """Grades the answers of the cases that the change leaves alone, with the base's evaluators."""
+    """Grade the answers of the cases that the change leaves alone, with the base's evaluators."""
     assert change.base and change.base.path
     try:
         suite = load_suite(change.base.tree, change.base.path)

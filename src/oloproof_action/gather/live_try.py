@@ -177,7 +177,8 @@ def notices_of_try(requests: Requests) -> Iterator[str]:
         )
     if not requests.live_tries or unfinished(requests.live_tries):
         return
-    if held := {case_id for each in requests.live_tries for case_id in each.held}:
+    held = {case_id for each in requests.live_tries for case_id in each.held}
+    if held:
         yield f"The head also held up on new replies, in {count(len(held), 'case')}."
     else:
         yield Caveat(

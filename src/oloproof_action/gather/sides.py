@@ -20,7 +20,9 @@ Work = TypeVar("Work")
 
 
 class Sides(ABC):
-    def __init__(self, prepared: Prepared, resources: Resources, relays: Mapping[Side, "SideReplay"]) -> None:
+    def __init__(
+        self, prepared: Prepared, resources: Resources, side_replays: Mapping[Side, "SideReplay"]
+    ) -> None:
         self.systems = prepared.systems_to_call
         self.inputs: dict[str, str] = {}  # the keys of the calls so far, by case id
         self.base_stop = prepared.before_calls.base_stop
@@ -29,12 +31,12 @@ class Sides(ABC):
         self._resources = resources
         self._draws: tuple[Drawn, ...] = ()
         # The sides work at once, but a head that replays waits to see what its base is given.
-        self._at_once = 1 if len(relays) == 2 else 2
+        self._at_once = 1 if len(side_replays) == 2 else 2
         self._cleanup = ExitStack()
         self._running = {side: self._cleanup.enter_context(ExitStack()) for side in self.systems}
-        for side, relay in relays.items():
-            self.systems[side] = replace(self.systems[side], fingerprint=relay.answers_name)
-            self._running[side].callback(relay.close)
+        for side, side_replay in side_replays.items():
+            self.systems[side] = replace(self.systems[side], fingerprint=side_replay.answers_name)
+            self._running[side].callback(side_replay.close)
 
     @abstractmethod
     def collect(self, draw: Draw) -> None:

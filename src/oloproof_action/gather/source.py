@@ -108,8 +108,8 @@ class SystemSource:
 
     def _draw(self, draw: Draw) -> None:
         if self._sides is None:
-            relays = self._replay.open_sides() if self._replay else {}
-            self._sides = self._open_sides(self._prepared, self._resources, relays)
+            side_replays = self._replay.open_sides() if self._replay else {}
+            self._sides = self._open_sides(self._prepared, self._resources, side_replays)
             self._cleanup.callback(self._sides.close)
         self._sides.collect(draw)
         if self._new_rows is None:
@@ -141,29 +141,31 @@ class SystemSource:
             return LiveTry()
         replayed = self.evidence()
         self._sides.stop_head()  # two copies of the head must not run at once
-        # A try that cannot run must not stop the run. Like a trial's, its failures are always stored.
-        resources = replace(self._resources, stopping=threading.Event(), trial=True)
-        relay = self._replay.open_try(live_try.setbacks(self._live_tries), step.stretch, resources)
+        # A try that cannot run must not stop the run. Its failures are always stored.
+        resources = replace(self._resources, stopping=threading.Event(), some_cases_only=True)
+        side_replay = self._replay.open_try(live_try.setbacks(self._live_tries), step.stretch, resources)
         try:
-            live = self._measure_head(step, resources, relay)
+            live = self._measure_head(step, resources, side_replay)
             policy = self._prepared.policies.directed(replayed.measurements.criteria).deciding
             tried = live_try.judge_try(step, live, replayed, policy)
         except CannotRun as error:
             if error.reason is Cause.BUDGET or replayed.capabilities.single_cases:
                 raise
             tried = LiveTry(missed=[case.id for case in step.cases])  # one case may end a tool's whole run
-        if relay.met_outage:  # which the system may have shown as an error of its own, or as a wrong answer
+        if (
+            side_replay.met_outage
+        ):  # which the system may have shown as an error of its own, or as a wrong answer
             tried = replace(tried, missed=(), unanswered=[*tried.missed, *tried.unanswered])
-        if replayed.capabilities.single_cases and not relay.has_asked:
+        if replayed.capabilities.single_cases and not side_replay.has_asked:
             tried = live_try.without_a_request(tried, replayed)
         if tried.unanswered and not tried.missed:  # the next try pays only for the replies that it lacks
-            resources.store.discard(answers_shelf(relay.answers_name))
+            resources.store.discard(answers_shelf(side_replay.answers_name))
         return tried
 
-    def _measure_head(self, step: TryLive, resources: Resources, relay: "SideReplay") -> Measurements:
-        """Start the head alone behind a try's relay, and return one graded answer to each case of the try."""
+    def _measure_head(self, step: TryLive, resources: Resources, side_replay: "SideReplay") -> Measurements:
+        """Start the head alone under a try's replay, and return one graded answer to each case of the try."""
         head_alone = replace(self._prepared, systems={"head": self._prepared.systems["head"]})
-        with closing(self._open_sides(head_alone, resources, {"head": relay})) as sides:
+        with closing(self._open_sides(head_alone, resources, {"head": side_replay})) as sides:
             sides.collect(Draw(step.cases, range(1), is_whole=False))
             return sides.measured(head_alone.before_calls).measurements
 
@@ -179,13 +181,13 @@ class SystemSource:
         self._live_tries = []
 
     def _open_sides(
-        self, prepared: Prepared, resources: Resources, relays: Mapping[Side, "SideReplay"]
+        self, prepared: Prepared, resources: Resources, side_replays: Mapping[Side, "SideReplay"]
     ) -> Sides:
         if not prepared.suite.config.system.results:
-            return CalledSides(prepared, resources, relays, self._measurer)
+            return CalledSides(prepared, resources, side_replays, self._measurer)
         from oloproof_action.gather.tool_sides import ToolSides  # which loads the importers
 
-        return ToolSides(prepared, resources, relays)
+        return ToolSides(prepared, resources, side_replays)
 
     def _discard_stored(self) -> None:
         """Discard both sides' answers and all recordings. The receipts stay, so that this is noticed."""

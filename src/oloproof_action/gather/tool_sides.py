@@ -27,13 +27,15 @@ if TYPE_CHECKING:
 
 
 class ToolSides(Sides):
-    def __init__(self, prepared: Prepared, resources: Resources, relays: Mapping[Side, "SideReplay"]) -> None:
-        super().__init__(prepared, resources, relays)
+    def __init__(
+        self, prepared: Prepared, resources: Resources, side_replays: Mapping[Side, "SideReplay"]
+    ) -> None:
+        super().__init__(prepared, resources, side_replays)
         self.inputs[WHOLE_RUN] = WHOLE_RUN
         self._runs: dict[Side, list[Imported]] = {side: [] for side in self.systems}
         self._observers = {}
         for side, system in self.systems.items():
-            observer = ToolObserver(system, resources, relays.get(side), prepared.request.reruns)
+            observer = ToolObserver(system, resources, side_replays.get(side), prepared.request.reruns)
             self._observers[side] = observer
             self._running[side].callback(observer.close)
 

@@ -54,11 +54,13 @@ def written_by_hand(config: Config) -> list[str]:
 
 def _readers(config: Config) -> Sequence[specs.EvaluatorSpec]:
     """Return the evaluators that decide the expectation's shape: those that name a part of it, if any."""
-    if readers := [spec for spec in config.evaluators if isinstance(spec, _READ_A_PART)]:
+    readers = [spec for spec in config.evaluators if isinstance(spec, _READ_A_PART)]
+    if readers:
         return readers
     if by_hand := written_by_hand(config):
         raise CannotAccept(f"{by_hand[0]} reads a list that only you can choose. Edit `expected` by hand")
-    if general := [spec for spec in config.evaluators if isinstance(spec, _READ_ALL_OF_IT)]:
+    general = [spec for spec in config.evaluators if isinstance(spec, _READ_ALL_OF_IT)]
+    if general:
         return general
     raise CannotAccept("no evaluator reads an expectation. Add one, such as exact_match")
 

@@ -42,7 +42,8 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges
     given = _judgments(rows, name, side, repeats, criteria)
     judgments = complete({side: given}, cases, criteria, len(repeats))
     notices = []
-    if short := {each.case_id for each in judgments if each.failure and each.failure.kind == ABSENT_KIND}:
+    short = {each.case_id for each in judgments if each.failure and each.failure.kind == ABSENT_KIND}
+    if short:
         notices.append(
             f"{name}: {len(short):,} of the cases lack a repeat that others have, so they count as missing."
         )
@@ -114,7 +115,8 @@ def _judgments(
     judgments: dict[tuple[str, int, str], Judgment] = {}
     for row in rows:
         scores = row.scores
-        if failure := row.failure or row.grader_failure:
+        failure = row.failure or row.grader_failure
+        if failure:
             scores = {**dict.fromkeys(criteria, failure), **scores}
         for criterion, score in scores.items():
             key = (row.case.id, repeats[row.repeat], criterion)

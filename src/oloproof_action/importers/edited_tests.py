@@ -34,7 +34,7 @@ def with_edits_checked(evidence: Evidence, change: Change, base: Imported | None
     if policies != change.policies:  # a `direction` that the head writes may overrule one that was implied
         to_review += policies.weakenings()
     evidence = replace(evidence, suite_changes=evidence.suite_changes | SuiteChanges(to_review))
-    return _with_gains_in_doubt(evidence, edited, policies.deciding)
+    return _with_gains_unproven(evidence, edited, policies.deciding)
 
 
 def show_same_tests(base: Imported, head: Imported) -> bool:
@@ -51,7 +51,7 @@ def _tests(file: Imported) -> dict[str, str]:
     return tests
 
 
-def _with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:
+def _with_gains_unproven(evidence: Evidence, edited: Sequence[str], policy: Policy) -> Evidence:
     """Say that gains may be the edit's, and let no criterion pass on which they could pay for a loss."""
     if not edited:
         return evidence
@@ -63,18 +63,18 @@ def _with_gains_in_doubt(evidence: Evidence, edited: Sequence[str], policy: Poli
         if better and worse and not criterion.refusal:
             sentence = (
                 f"{count(len(worse), 'case scores', 'cases score')} worse, "
-                f"and the {_in_doubt(better, edited)}"
+                f"and the {_why_unproven(better, edited)}"
             )
             remedy = "Check the cases that score worse, or edit the tests in a change of their own."
             criterion = replace(criterion, refusal=Refusal(Reason.SUITE_CHANGED, sentence, remedy))
         criteria.append(criterion)
     notices = list(evidence.notices)
     if gained := set().union(*gains.values()):
-        notices.append(f"The {_in_doubt(gained, edited)}")
+        notices.append(f"The {_why_unproven(gained, edited)}")
     return replace(evidence, measurements=replace(measured, criteria=criteria), notices=tuple(notices))
 
 
-def _in_doubt(gains: set[str], edited: Sequence[str]) -> str:
+def _why_unproven(gains: set[str], edited: Sequence[str]) -> str:
     cases = count(len(gains), "case that scores", "cases that score")
     return f"{cases} better may do so only because of the edit to {some(edited)}."
 

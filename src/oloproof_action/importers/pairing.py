@@ -14,6 +14,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.importers.collecting import ABSENT_KIND, UNIT_RANGE, check_size, complete, merged_case
 from oloproof_action.importers.rows import LOAD_ERROR, Imported
 from oloproof_action.records import Case, Criterion, Drawn, Measurements, Reason, Refusal, Side
+from oloproof_action.records.measurements import Record
 from oloproof_action.suite import directions
 
 # How Inspect, pydantic-evals, DeepEval and promptfoo name a case that the user left unnamed.
@@ -113,16 +114,12 @@ def _positions_by_input(file: Imported) -> dict[tuple[str, str, int], str]:
 
 def _with_ids(file: Imported, ids: dict[str, str]) -> Imported:
     """Return a file with only the cases that `ids` names, under their new ids."""
-    return replace(
-        file,
-        cases=[replace(case, id=ids[case.id]) for case in file.cases if case.id in ids],
-        executions=[
-            replace(each, case_id=ids[each.case_id]) for each in file.executions if each.case_id in ids
-        ],
-        judgments=[
-            replace(each, case_id=ids[each.case_id]) for each in file.judgments if each.case_id in ids
-        ],
-    )
+
+    def renamed(records: Sequence[Record]) -> list[Record]:
+        return [replace(each, case_id=ids[each.case_id]) for each in records if each.case_id in ids]
+
+    cases = [replace(case, id=ids[case.id]) for case in file.cases if case.id in ids]
+    return replace(file, cases=cases, executions=renamed(file.executions), judgments=renamed(file.judgments))
 
 
 def _edits(before: dict[str, Case], after: Sequence[Case]) -> tuple[list[str], dict[str, Json]]:
@@ -239,7 +236,8 @@ def _only_on(side: Side, case_ids: Sequence[str], file: Imported, other: Importe
     if case_ids:
         yield f"Only the {side} has {_quoted(case_ids)}, {consequence}."
     shared = {criterion.name for criterion in other.criteria}
-    if names := [criterion.name for criterion in file.criteria if criterion.name not in shared]:
+    names = [criterion.name for criterion in file.criteria if criterion.name not in shared]
+    if names:
         yield f"Only the {side} has scores for {_quoted(names)}, {consequence}."
 
 

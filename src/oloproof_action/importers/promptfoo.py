@@ -231,7 +231,8 @@ def _metric_score(metric: str, score: float | None, grading: _Grading) -> Score:
     """Return the mean of the metric's assertions. Earlier versions wrote their sum."""
     own = [check for check in grading.component_results if check.assertion.metric == metric]
     # A set, or an assertion whose metric is a template, does not show which metric is its own.
-    if failure := _first_failure(own or grading.component_results):
+    failure = _first_failure(own or grading.component_results)
+    if failure:
         return failure
     if score is None:
         return UNSCORED

@@ -39,15 +39,17 @@ class Samples:
             return renewed
         renewed.index = self.index
         renewed._tables = self._tables
-        new_draws = after.draws[len(before.draws) :]
-        if all(
-            draw.case_ids is not None for draw in new_draws
-        ):  # so most cases have the scores that they had
-            repeated = after.of_cases({case_id for draw in new_draws for case_id in draw.case_ids or ()})
-            criteria = {criterion.name: criterion for criterion in after.criteria}
-            for (name, lower_is_better), earlier in self._by_case.items():
-                later = scores_by_case(repeated, criteria[name], lower_is_better)
-                renewed._by_case[name, lower_is_better] = earlier | later
+        repeated: set[str] = set()
+        for draw in after.draws[len(before.draws) :]:
+            if draw.case_ids is None:
+                return renewed
+            repeated.update(draw.case_ids)
+        # Only single cases were drawn, so all others have the scores that they had.
+        of_repeated = after.of_cases(repeated)
+        criteria = {criterion.name: criterion for criterion in after.criteria}
+        for (name, lower_is_better), earlier in self._by_case.items():
+            later = scores_by_case(of_repeated, criteria[name], lower_is_better)
+            renewed._by_case[name, lower_is_better] = earlier | later
         return renewed
 
     def scores_by_case(self, criterion: Criterion, lower_is_better: bool) -> Mapping[str, CaseScores]:

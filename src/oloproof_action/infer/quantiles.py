@@ -9,7 +9,7 @@ from oloproof_action.records import Interval
 
 
 def bounds(observed: ArrayLike, missing: int, q: float, alpha_lower: float, alpha_upper: float) -> Interval:
-    """A missing value counts as −∞ for the lower bound and as +∞ for the upper."""
+    """Return a quantile's bounds. A missing value counts as −∞ for the lower, and as +∞ for the upper."""
     values = np.sort(np.asarray(observed, dtype=float))
     if not len(values):
         return Interval(None, None, None)

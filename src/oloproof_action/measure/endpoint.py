@@ -208,7 +208,7 @@ class Endpoint:
 def _address_of_key(spec: AsksModel, system: SystemSpec, environ: Mapping[str, str]) -> str | None:
     """Return the variable that holds the address of this evaluator's key, as `${NAME}`.
 
-    Return None if the key is for the provider's own address. Raises CannotRun where that is in doubt.
+    Return None if the key is for the provider's own address. Raises CannotRun where that is unclear.
     """
     key = spec.key_variable or ""
     owner = provider_of_key(key)

@@ -36,7 +36,8 @@ def rules_that_cannot_pass(suite: Suite, comparing: bool) -> list[str]:
     for rule in suite.policy.rules:
         if rule.compares and not comparing:
             continue
-        if stuck := [each for each in feasibility_of(rule, suite, index, None) if each.obstacle]:
+        stuck = [each for each in feasibility_of(rule, suite, index, None) if each.obstacle]
+        if stuck:
             others = f" The same goes for {len(stuck) - 1:,} more of its slices." if len(stuck) > 1 else ""
             warnings.append(f"Rule '{stuck[0].id}' {stuck[0].obstacle}{others}")
     return warnings

@@ -49,7 +49,8 @@ def review(suite: Suite) -> Review:
 def _lacking(cases: Sequence[Case]) -> dict[str, Listed]:
     lacking = {}
     for field in _PROVENANCE:
-        if without := [case for case in cases if not getattr(case, field)]:
+        without = [case for case in cases if not getattr(case, field)]
+        if without:
             lacking[field] = _listed(without)
     return lacking
 

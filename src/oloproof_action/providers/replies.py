@@ -126,7 +126,8 @@ class Reply:
 
     def _add_usage(self, holder: dict[str, Json]) -> None:
         """Note the counts. In a stream each count is a running total, so the last stands."""
-        if model := holder.get("model") or holder.get("modelVersion"):
+        model = holder.get("model") or holder.get("modelVersion")
+        if model:
             self.envelope["model"] = model
         for key in ("service_tier", "serviceTier"):
             if holder.get(key):

@@ -6,12 +6,12 @@ from oloproof_action.records.case import Case
 
 
 def is_hidden(case: Case) -> bool:
-    """Whether a case may only be counted. A critical case is shown, since it can block by itself."""
+    """Return whether a case may only be counted. A critical case is shown, since it can block by itself."""
     return case.split == "holdout" and not case.critical
 
 
 def visible_values(cases: Iterable[Case], key: str) -> set[str]:
-    """The values of a slice that may be shown. One that only hidden cases have would tell of them."""
+    """Return the values of a slice that may be shown. A value of hidden cases alone would tell of them."""
     values = (case.slice_value(key) for case in cases if not is_hidden(case))
     return {value for value in values if value is not None}
 

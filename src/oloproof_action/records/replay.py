@@ -107,7 +107,9 @@ class Requests(Struct, frozen=True):
         differences = [part.unattributed_difference for part in parts if part.unattributed_difference]
         first_repeats = [part.first_repeat for part in parts if part.first_repeat]
         # A shard's few cases may all do without a model.
-        unasked = [side for side in parts[0].asked_no_model if all(side in p.asked_no_model for p in parts)]
+        unasked = list(parts[0].asked_no_model)
+        for part in parts:
+            unasked = [side for side in unasked if side in part.asked_no_model]
         return Requests(
             counts,
             cases,

@@ -45,8 +45,12 @@ class Comparison:
         if not spec.results:
             unattributed = slots[POOL]
             cases = {case_id: self._case(key, slots) for case_id, key in inputs.items()}
-        unasked = [side for side, relay in self._sides.items() if self._asked_no_model(relay)]
-        cached = [side for side, relay in self._sides.items() if _has_cached_repeats(relay.traces, slots)]
+        unasked = [side for side, side_replay in self._sides.items() if self._asked_no_model(side_replay)]
+        cached = [
+            side
+            for side, side_replay in self._sides.items()
+            if _has_cached_repeats(side_replay.traces, slots)
+        ]
         drift = self._touches.drift(self._base_before, base, self._showable_slots(inputs))
         of_base, of_head = _reply_keys(base, every_slot), _reply_keys(head, every_slot)
         return Requests(
@@ -78,7 +82,7 @@ class Comparison:
 
     def _case(self, input_key: str, slots: _Slots) -> CaseRequests:
         touch = touch_of(self.base, self.head, slots[input_key], slots[POOL])
-        counts = {side: relay.exchanges.counts[input_key] for side, relay in self._sides.items()}
+        counts = {side: side_replay.exchanges.counts[input_key] for side, side_replay in self._sides.items()}
         difference = None
         if touch is Touch.TOUCHED:
             difference = self._touches.first_difference(self.base, self.head, slots[input_key])
@@ -87,19 +91,19 @@ class Comparison:
     def _was_replayed(self, slot_names: Sequence[str]) -> bool:
         return any(self.head.get(name, NO_TRACE).was_replayed(self._own) for name in slot_names)
 
-    def _asked_no_model(self, relay: SideReplay) -> bool:
+    def _asked_no_model(self, side_replay: SideReplay) -> bool:
         """Return whether a side sent no request, though it has a key, or a base that asks without a key."""
-        if not relay.traces or relay.has_asked:
+        if not side_replay.traces or side_replay.has_asked:
             return False
-        spec = relay.spec
+        spec = side_replay.spec
         has_gateway = isinstance(spec.replay, list) and bool(spec.required_secrets)
         return gets_a_key(spec, self._resources.host.environ) or has_gateway or _any_asked(self.base)
 
-    def _tunnelled(self, relay: SideReplay) -> Sequence[str]:
+    def _tunnelled(self, side_replay: SideReplay) -> Sequence[str]:
         """Return the hosts that a side reached unseen. A run on stored answers has them from a note."""
-        store, name = self._resources.store, relay.answers_name
-        if relay.exchanges.tunnelled:
-            store.keep_note("tunnelled", name, sorted(relay.exchanges.tunnelled))
+        store, name = self._resources.store, side_replay.answers_name
+        if side_replay.exchanges.tunnelled:
+            store.keep_note("tunnelled", name, sorted(side_replay.exchanges.tunnelled))
         hosts: Sequence[str] = store.notes("tunnelled", [name]).get(name, ())
         return hosts
 

@@ -63,7 +63,7 @@ class Replay:
         return owners.trunk_of(self._owner)
 
     def open_sides(self) -> Mapping[Side, SideReplay]:
-        """Return a relay for each side that replays. `requests` tells of these from now on."""
+        """Return the replay of each side that has one. `requests` tells of these from now on."""
         sides: dict[Side, SideReplay] = {}
         base, of_base = self._systems.get("base"), {}
         if base and base.spec.replay:
@@ -91,7 +91,7 @@ class Replay:
         return sides
 
     def open_try(self, setbacks: int, stretch: tuple[float, float], resources: Resources) -> SideReplay:
-        """Return a relay that gives the head new replies, and other new ones after each of its `setbacks`.
+        """Return a replay that gives the head new replies, and other new ones after each of its `setbacks`.
 
         A tool must run every case, so it gets them only for a `stretch` of its run, given as two shares.
         """
@@ -120,8 +120,8 @@ class Replay:
         """
         requests = self._comparison.requests(inputs, self._differs_unseen)
         counts: dict[Side, RequestCounts] = defaultdict(RequestCounts)
-        for side, relay in self._every_side:
-            counts[side] = sum(relay.exchanges.counts.values(), counts[side])
+        for side, side_replay in self._every_side:
+            counts[side] = sum(side_replay.exchanges.counts.values(), counts[side])
         return replace(
             requests,
             counts=dict(counts),
@@ -132,11 +132,11 @@ class Replay:
 
     def count_as_base(self, other: "Replay") -> None:
         """Count among the base's requests those of a run of the base alone, which this run has paid for."""
-        self._every_side += [("base", relay) for _, relay in other._every_side]
+        self._every_side += [("base", side_replay) for _, side_replay in other._every_side]
 
     @property
     def notices(self) -> list[str]:
-        notices = [notice for _, relay in self._every_side for notice in relay.notices]
+        notices = [notice for _, side_replay in self._every_side for notice in side_replay.notices]
         return list(dict.fromkeys(notices))
 
     def _claim_owner(self) -> None:
@@ -160,9 +160,9 @@ class Replay:
         if not traces:  # any answers have outlived their recordings
             resources.store.discard(answers_shelf(name))
         kept_under = {name: traces, **history}
-        relay = SideReplay(system, self._suite.config, resources, self._recordings, choice, kept_under)
-        self._every_side.append((side, relay))
-        return relay
+        side_replay = SideReplay(system, self._suite.config, resources, self._recordings, choice, kept_under)
+        self._every_side.append((side, side_replay))
+        return side_replay
 
     def _without_stretch(self, traces: Traces, start: float, end: float) -> Traces:
         """Return the trace of a tool's first run, less that stretch of its requests to each model.

@@ -19,7 +19,8 @@ def _replies_given(recordings: Recordings, fingerprint: str) -> Iterator[dict[st
     for trace in recordings.traces(free_history(fingerprint)).values():
         replies = {}
         for key, owner in trace.given.items():
-            if recording := recordings.replies(key).get(owner or ""):
+            recording = recordings.replies(key).get(owner or "")
+            if recording:
                 replies[key] = recording
         yield replies
 

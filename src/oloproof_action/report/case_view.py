@@ -86,7 +86,8 @@ class Repeat(Struct):
             return []
         if execution.latency_ms is not None:
             parts.append(amount(execution.latency_ms, "latency_ms"))
-        if tokens := (execution.input_tokens or 0) + (execution.output_tokens or 0):
+        tokens = (execution.input_tokens or 0) + (execution.output_tokens or 0)
+        if tokens:
             parts.append(f"{tokens:,} tokens")
         if execution.cost_usd is not None:
             parts.append(amount(execution.cost_usd, "cost_usd"))
@@ -113,7 +114,8 @@ class CaseGrade(Struct):
         """The base's repeats in a few words, if there is a base, and then the head's."""
         tallies = []
         for side in BOTH_SIDES:
-            if judgments := [judgment for judgment in self.judgments if judgment.side == side]:
+            judgments = [judgment for judgment in self.judgments if judgment.side == side]
+            if judgments:
                 tallies.append(self.tally(*judgments))
         return tallies
 

@@ -65,7 +65,8 @@ def lines_of(diff: Diff) -> list[DiffLine]:
         return lines
     glimpse = []
     for sign in "-+":
-        if changed := [line.text for line in lines if line.sign == sign]:
+        changed = [line.text for line in lines if line.sign == sign]
+        if changed:
             more = " …" if len(changed) > _GLIMPSE_LINES else ""
             start = opening("\n".join(changed[:_GLIMPSE_LINES]) + more, _GLIMPSE)
             glimpse += [DiffLine(sign, text) for text in start.split("\n")]

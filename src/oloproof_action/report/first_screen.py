@@ -125,7 +125,8 @@ def _cases(result: ShownResult, room: _Room) -> Iterator[Block]:
     if not ids or not room.cases:
         return
     sides = ["Base", "Head"] if result.compared else ["Head"]
-    if rows := [_row(result.view(id), len(sides)) for id in named(ids)[: room.cases]]:
+    rows = [_row(result.view(id), len(sides)) for id in named(ids)[: room.cases]]
+    if rows:
         yield Table(["Case", *sides, "What went wrong"], rows)
     if rest := Names.of_cases("", ids).remainder(room.cases):
         yield Paragraph(f"Not shown here: {' and '.join(rest)}.")
@@ -178,7 +179,8 @@ def _cause(rule: Verdict, room: _Room) -> Iterator[Block]:
         yield Paragraph(_cut(rules.in_words(rule), room))
     if rule.details and not rule.cases:
         items = [_cut(rules.item(detail), room) for detail in rule.details[: room.cases or 1]]
-        if more := len(rule.details) - len(items):
+        more = len(rule.details) - len(items)
+        if more:
             items.append(f"and {more:,} more")
         yield Bullets(items)
 

@@ -68,11 +68,13 @@ def of_branch(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool) 
         rows.append(_row(point, cells, "; ".join(changes(point))))
     screen: list[Block] = [*map(Paragraph, slide_warnings(trend)), _table(["Cases", *names], rows)]
     shown = [past for past in troubled if reveal_holdout or not past.hidden]
-    if hidden := _count_cases(troubled) - _count_cases(shown):
+    hidden = _count_cases(troubled) - _count_cases(shown)
+    if hidden:
         screen.append(Paragraph(not_shown(hidden)))
     folds = []
     for standing, title in _SECTIONS.items():
-        if pasts := [past for past in shown if past.standing is standing]:
+        pasts = [past for past in shown if past.standing is standing]
+        if pasts:
             folds.append(Fold(f"{title} ({_count_cases(pasts):,})", [Bullets(list(map(_standing, pasts)))]))
     return Report("History", _runs_of(len(points), trend), screen, folds)
 

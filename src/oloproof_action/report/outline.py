@@ -126,7 +126,8 @@ def _other_cases(result: ShownResult, said: set[str], most_cards: int) -> Fold:
     body: list[Block] = []
     moved = []
     for label, ids in groups.items():
-        if unsaid := [case_id for case_id in ids if case_id not in said]:
+        unsaid = [case_id for case_id in ids if case_id not in said]
+        if unsaid:
             said.update(unsaid)
             moved += unsaid
             body.append(Names.of_cases(label, unsaid))

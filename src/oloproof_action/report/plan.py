@@ -75,7 +75,8 @@ def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
         yield Paragraph(f"It counts {_cases_and_groups(plan.scopes[0].cases, plan.scopes[0].groups)}.")
     if plan.claims:
         yield from _claims(plan, counted)
-    if stuck := [each for each in plan.scopes if each.obstacle]:
+    stuck = [each for each in plan.scopes if each.obstacle]
+    if stuck:
         yield Paragraph(f"! {stuck[0].id} {stuck[0].obstacle}")
     if plan.judge_unvalidated:
         yield Paragraph(

@@ -41,7 +41,8 @@ def usage(result: Result) -> dict[Side, Totals]:
     """Return the totals of each side that was called."""
     totals = {}
     for side in BOTH_SIDES:
-        if calls := [call for call in result.evidence.measurements.executions if call.side == side]:
+        calls = [call for call in result.evidence.measurements.executions if call.side == side]
+        if calls:
             totals[side] = _add_up(calls, result.evidence.created_at)
     return totals
 
@@ -101,7 +102,8 @@ def attempts(result: Result) -> Fold:
 def evidence(result: ShownResult) -> Fold:
     title = "Evidence"
     body: list[Block] = [_denominators(result)] if result.metrics else []
-    if missing := union(metric.missing for metric in result.metrics.values() if metric.graded):
+    missing = union(metric.missing for metric in result.metrics.values() if metric.graded)
+    if missing:
         title += f" ({len(missing):,} missing)"
         body += [
             Paragraph("A missing case is not dropped or failed: intervals cover its best and worst outcome."),
@@ -148,7 +150,8 @@ def _weights(result: ShownResult) -> Iterator[str]:
         if 0 < metric.groups < cases:
             yield f"The {cases:,} cases form {count(metric.groups, 'group')}, and each group weighs the same."
             break
-    if dev := sum(not case.enters_intervals for case in result.cases.values()):
+    dev = sum(not case.enters_intervals for case in result.cases.values())
+    if dev:
         yield f"{count(dev, 'dev case is', 'dev cases are')} shown but not counted in any interval."
     if holdout := count_stand_ins(result.cases):
         yield not_shown(holdout)

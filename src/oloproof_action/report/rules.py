@@ -102,7 +102,8 @@ def in_full(result: Result) -> Iterator[Block]:
     lines += filter(None, map(_other_inputs, rules))
     if lines:
         yield Bullets(lines)
-    if pooled := [rule.id for rule in rules if rule.rerun]:
+    pooled = [rule.id for rule in rules if rule.rerun]
+    if pooled:
         yield Names("Pooled with a rerun, and so held to a stricter level:", pooled)
 
 

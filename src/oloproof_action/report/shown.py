@@ -30,7 +30,10 @@ class ShownResult(Result, frozen=True, kw_only=True, dict=True):
 
     def moved(self, *moves: Move) -> list[str]:
         """Return the cases that made these moves, in the order of the moves."""
-        return [case_id for move in moves for case_id, made in self.moves.items() if made is move]
+        case_ids = []
+        for move in moves:
+            case_ids += [case_id for case_id, made in self.moves.items() if made is move]
+        return case_ids
 
     @cached_property
     def broken(self) -> list[str]:

@@ -56,7 +56,8 @@ def map_columns(project: Project, file: File, input_keys: list[str], dialogue: D
             )
         columns |= _expected_columns(others, dialogue)
     dialogue.check_answered()
-    if unused := [name for name in others if name not in columns.values() and plain_name(name) not in KEYS]:
+    unused = [name for name in others if name not in columns.values() and plain_name(name) not in KEYS]
+    if unused:
         fix = "--columns expected.KEY=NAME, for each expectation, checks several."
         dialogue.left_out.append(f"the columns {some(unused, 20)}, which nothing checks. {fix}")
     unique = [name for name in ids if are_unique(rows, [name])]

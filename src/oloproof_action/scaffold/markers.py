@@ -30,7 +30,8 @@ def find_command(project: Project, steps: list[CiStep], tests: list[File], dialo
     """Return the one command that plainly runs the evals, or else ask. The user has named `tests`."""
     evals, scripts, other_tests = _commands(project, tests)
     of_jobs = {}
-    if tasks := tuple(path.name for path in dialogue.options.tests if not path.exists()):
+    tasks = tuple(path.name for path in dialogue.options.tests if not path.exists())
+    if tasks:
         evals = {command: tool for command, tool in evals.items() if command.endswith(tasks)}
     for step in steps:
         if not tests and not step.command.startswith("cd ../"):  # which is another service's

@@ -144,7 +144,8 @@ def _used_for_grading(project: Project, named: list[File], text: str) -> list[Fi
 def _is_nearest(project: Project, file: File, evals: File) -> bool:
     """Return whether no file of the same name lies closer to the evals, as in another service."""
     for folder in evals.parents:
-        if namesakes := [other for other in project.within(folder) if other.name == file.name]:
+        namesakes = [other for other in project.within(folder) if other.name == file.name]
+        if namesakes:
             return file in namesakes
     return True
 

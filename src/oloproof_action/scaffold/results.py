@@ -91,7 +91,8 @@ def _tables_of(project: Project, run: FirstRun, options: Options) -> list[_Table
             tables += _tables_in(pattern, contents)
     if not options.results:
         return tables
-    if chosen := [table for table in tables if options.results in (table.name, *table.patterns)]:
+    chosen = [table for table in tables if options.results in (table.name, *table.patterns)]
+    if chosen:
         return chosen
     offered = some([table.name for table in tables], 20) or "no rows"
     raise ConfigError(f"--results names {options.results}, but the run wrote {offered}.")
@@ -189,7 +190,8 @@ def _columns_of(table: _Table, dialogue: Dialogue) -> tuple[WideColumns, list[Sc
         if name not in ids and (score := scores.of_cells(name, cells, dialogue)):
             found.append(score)
     names = [score.name for score in found]
-    if others := sorted({name for row in table.rows for name in row} - {*ids, *names}):
+    others = sorted({name for row in table.rows for name in row} - {*ids, *names})
+    if others:
         fix = "--score gives one a rule."
         dialogue.left_out.append(f"the columns {some(others, 30)}, which seem to be no scores. {fix}")
     cases = len(scores.finished(table.rows))

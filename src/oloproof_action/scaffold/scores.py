@@ -69,7 +69,8 @@ def possible_ids(rows: list[Row], options: Options) -> list[list[str]]:
     alone = [[name] for name in ranks]
     with_a_variant = [[name, variant] for name in ranks for variant in variants]
     for ways in (alone, with_a_variant):
-        if unique := [way for way in ways if are_unique(rows, [*way, "repeat"])]:
+        unique = [way for way in ways if are_unique(rows, [*way, "repeat"])]
+        if unique:
             best = min(ranks[way[0]] for way in unique)
             return [way for way in unique if ranks[way[0]] == best]
     return []

@@ -107,7 +107,8 @@ def _scores_of(project: Project, config: Config, dialogue: Dialogue) -> list[Sco
 def _tell_of_rules(scores: list[Score], dialogue: Dialogue) -> None:
     ruled = [score.name for score in scores if not score.is_at_worst]
     dialogue.took.append(f"a rule against a regression in {some(ruled, 20)}")
-    if at_worst := [score.name for score in scores if score.is_at_worst]:
+    at_worst = [score.name for score in scores if score.is_at_worst]
+    if at_worst:
         dialogue.left_out.append(
             f"the rules for {some(at_worst, 20)}, which no case passes yet, so that no change could make "
             f"them worse. They are comments in {POLICY_FILE}: enable each once a case passes."
@@ -138,7 +139,8 @@ def _required_addresses(config: Config) -> list[str]:
 def _steps_here(repository: Repository, project: Project, config: Config) -> list[str]:
     steps = []
     needed = [*config.system.required_secrets, *_required_addresses(config)]
-    if unset := [name for name in needed if name not in project.host.environ]:
+    unset = [name for name in needed if name not in project.host.environ]
+    if unset:
         steps.append(f"Export {', '.join(unset)} here. {HOW_TO_EXPORT}")
     if not repository.is_git:
         steps.append("Run `git init` here, and commit.")
@@ -152,9 +154,11 @@ def _steps_here(repository: Repository, project: Project, config: Config) -> lis
 
 def _steps_on_github(to_add: dict[str, str], workflow: str, jobs: Jobs | None) -> list[str]:
     steps = []
-    if secrets := [name for name, value in to_add.items() if "secrets." in value]:
+    secrets = [name for name, value in to_add.items() if "secrets." in value]
+    if secrets:
         steps.append(f"On GitHub, add the secrets that you use to the repository: {', '.join(secrets)}.")
-    if variables := [name for name in to_add if name not in secrets]:
+    variables = [name for name in to_add if name not in secrets]
+    if variables:
         steps.append(f"On GitHub, add the variables that you set here: {', '.join(variables)}.")
     if jobs is None:
         return [*steps, f"Check that {workflow} runs this config: init could not tell."]

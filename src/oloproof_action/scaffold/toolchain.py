@@ -54,7 +54,8 @@ def _node_version(project: Project, home: File) -> str:
     if pinned := _pinned(project, home, ".nvmrc", ".node-version", tool="node(?:js)?"):
         return pinned
     for folder in upwards(home):
-        if constraint := project.setting(folder / "package.json", "engines.node"):
+        constraint = project.setting(folder / "package.json", "engines.node")
+        if constraint:
             return str(constraint)  # setup-node takes a range
     return _USUAL_NODE
 
@@ -64,7 +65,8 @@ def _pinned(project: Project, home: File, *names: str, tool: str) -> str | None:
     pattern = rf"^\s*(?:v|{tool}[-@ ]*)?(\d+(?:\.\d+)*|lts/\S+)"
     for folder in upwards(home):
         for name in (*names, ".tool-versions"):
-            if version := re.search(pattern, project.text(folder / name), re.MULTILINE):
+            version = re.search(pattern, project.text(folder / name), re.MULTILINE)
+            if version:
                 return version[1]
     return None
 

@@ -43,7 +43,8 @@ def with_files(cases: tuple[Case, ...], tree: Tree, folder: str) -> tuple[tuple[
         paths = dict.fromkeys(path for named in case.files for path in paths_of[named.path])
         looked_up.append(replace(case, files=tuple(files[path] for path in paths)))
     notices = []
-    if absent := sorted(name for name in names if not paths_of[name]):
+    absent = sorted(name for name in names if not paths_of[name])
+    if absent:
         notices.append(
             f"Cases name {some(absent)} under `files`, which git does not have. Paths are relative to the "
             "config's folder. If this is not a list of attachments, move it under `metadata`."

@@ -304,7 +304,8 @@ class Policy(Section):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if both := [decision for decision in self.warn_on if decision in self.block_on]:
+        both = [decision for decision in self.warn_on if decision in self.block_on]
+        if both:
             rest = ", ".join(decision for decision in self.block_on if decision not in both)
             raise ValueError(
                 f"{both[0]} is in both block_on and warn_on. To warn only, set block_on: [{rest}]"

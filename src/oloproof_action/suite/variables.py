@@ -25,7 +25,8 @@ def variables_in(text: str) -> list[str]:
     """Return the name of every variable that the text may read."""
     names = []
     for match in _VARIABLE.finditer(text):
-        if name := match["bare"] or match["name"]:
+        name = match["bare"] or match["name"]
+        if name:
             names += [name, *variables_in(match["word"] or "")]
     return names
 

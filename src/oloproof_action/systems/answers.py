@@ -23,7 +23,7 @@ class CallRecord(Struct, frozen=True):
     latency_ms: float | None = None  # beside a failure: what the next try starts from
     usage: Usage = NO_USAGE
     failed_attempts: int = 0  # tries that failed before the latest, in any run
-    in_doubt: bool = False  # it went down with a process, and the search for the culprit is not over
+    is_suspect: bool = False  # it went down with a process, and the search for the culprit is not over
     judgments: Sequence[Judgment] = ()  # if an eval tool graded the answer itself
 
 
@@ -65,7 +65,7 @@ class AnswerCache:
         return (repeat, key) in self._new
 
     def is_reusable(self, record: CallRecord | None) -> bool:
-        if record is None or record.in_doubt:
+        if record is None or record.is_suspect:
             return False
         return record.failure is None or self._rule.keeps(record.failure)
 
@@ -127,8 +127,8 @@ def _to_json(answer: CallRecord) -> bytes:
         "usage": _known_parts(answer.usage),
         "failed_attempts": answer.failed_attempts,
     }
-    if answer.in_doubt:
-        fields["in_doubt"] = True
+    if answer.is_suspect:
+        fields["is_suspect"] = True
     if answer.judgments:
         fields["judgments"] = answer.judgments
     return to_json(fields)

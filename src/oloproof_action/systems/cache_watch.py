@@ -51,13 +51,13 @@ class CacheWatch:
         is_same = output == earlier
         self._was_steady |= is_same
         self._varied += earlier is not ABSENT and not is_same
-        if input_key in self._answered and self._is_suspect(is_same, relayed):
+        if input_key in self._answered and self._looks_cached(is_same, relayed):
             self._saw_a_cache = True
             return True
         self._answered.add(input_key)
         return False
 
-    def _is_suspect(self, is_same: bool, relayed: "Relayed | None") -> bool:
+    def _looks_cached(self, is_same: bool, relayed: "Relayed | None") -> bool:
         if relayed and self._replay and self._replay.would_see_a_cache:
             return relayed.sent_fewer
         return is_same

@@ -87,7 +87,7 @@ class Observer:
         """
         questions = [_Question(case, repeat, keys[case.id]) for case, repeat in draw.calls(self._system.side)]
         # A trial stores its crashes too, or a crash could be tried again until it went away.
-        may_fail_whole = not draw.is_whole or self._resources.trial
+        may_fail_whole = not draw.is_whole or self._resources.some_cases_only
         self._cache.begin_draw([question.entry for question in questions], may_fail_whole)
         if unanswered := self._unanswered(questions):
             with self._turns.turn():
@@ -160,7 +160,7 @@ class Observer:
         suspects = []
         for number, question in enumerate(questions):
             record = self._cache.get(*question.entry)
-            if record and record.in_doubt:
+            if record and record.is_suspect:
                 suspects.append((Call(number, self._input(question)), CallResult(failure=record.failure)))
         if suspects and not self._resources.budget.exhausted:
             self._receive(questions, self._search(questions).settle(suspects))
@@ -191,9 +191,9 @@ class Observer:
     def _search(self, questions: Sequence[_Question]) -> CulpritSearch:
         """Start the system if need be, and return its caller. A call has the number of its question."""
 
-        def keep_in_doubt(call: Call, lost: CallResult) -> None:
+        def keep_as_suspect(call: Call, lost: CallResult) -> None:
             """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
-            self._keep(questions[call.number], lost, None, in_doubt=True)
+            self._keep(questions[call.number], lost, None, is_suspect=True)
 
         if self._runner is None:
             launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
@@ -202,7 +202,7 @@ class Observer:
         if self._replay:
             slots = [Slot(question.key, question.repeat) for question in questions]
             runner = RelayedRunner(runner, self._replay, slots, self._relayed)
-        return CulpritSearch(runner, self._may_call, keep_in_doubt)
+        return CulpritSearch(runner, self._may_call, keep_as_suspect)
 
     def _receive(
         self, questions: Sequence[_Question], finished: Iterator[tuple[Call, CallResult]]
@@ -213,10 +213,10 @@ class Observer:
             question, relayed = questions[call.number], self._relayed.pop(call.number, None)
             if self._replay and not relayed:
                 continue
-            is_suspect = not result.failure and self._watch.may_be_cached(
+            may_be_cached = not result.failure and self._watch.may_be_cached(
                 question.key, result.output, relayed
             )
-            if is_suspect or (relayed and relayed.refused_the_relay):
+            if may_be_cached or (relayed and relayed.refused_the_relay):
                 self._charge(result, relayed)
                 again.append(call.number)
                 continue
@@ -244,7 +244,7 @@ class Observer:
         return {**case.input, field: seed}
 
     def _keep(
-        self, question: _Question, result: CallResult, relayed: "Relayed | None", in_doubt: bool = False
+        self, question: _Question, result: CallResult, relayed: "Relayed | None", is_suspect: bool = False
     ) -> None:
         if result.failure and self._resources.stopping.is_set():
             return  # the call was cut short, which says nothing about the system
@@ -260,13 +260,15 @@ class Observer:
             failed_attempts += earlier.failed_attempts + 1
             timed_out_ms = earlier.latency_ms
         # A call that once timed out keeps that latency, or retries would drop the slowest calls.
-        if failure and failure.kind == TIMEOUT and not in_doubt:
+        if failure and failure.kind == TIMEOUT and not is_suspect:
             timed_out_ms = self._system.spec.timeout_s * 1000
         if failure:
             silent_s = relayed.silent_s if relayed else 0
             self._failed[question.case.id, question.repeat] = question, silent_s
             failure = self._turns.sandbox().clean_failure(failure)
-            record = CallRecord(created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts, in_doubt)
+            record = CallRecord(
+                created_at, None, failure, timed_out_ms, NO_USAGE, failed_attempts, is_suspect
+            )
         else:
             output = self._resources.redact(result.output)
             latency_ms = timed_out_ms or result.latency_ms
@@ -302,7 +304,7 @@ class Observer:
         is_reusable = self._cache.is_reusable(record)
         if record is None:
             record = CallRecord(0.0, failure=_NOT_CALLED)
-        elif record.in_doubt or not (is_new or is_reusable):
+        elif record.is_suspect or not (is_new or is_reusable):
             record = CallRecord(0.0, failure=_NOT_CALLED, failed_attempts=record.failed_attempts + 1)
         latency_ms = record.latency_ms
         if record.failure:

@@ -51,7 +51,7 @@ class ToolObserver:
         self._tool.close()
 
     def _is_worth_another_run(self, repeat: int, run: Imported) -> bool:
-        """A whole run is dear. So only an outage is made up for unasked, and other gaps with a rerun."""
+        """Return whether a whole run should fill the gaps: unasked after an outage, or else in a rerun."""
         outline = self._cache.get(repeat, WHOLE_RUN)
         assert outline
         if run.refusal and outline.output.get("unset") != self._tool.unset_secrets:

@@ -30,7 +30,7 @@ class Turns:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Calls are made inside this. A side that shares state leaves nothing running after it."""
+        """Hold the turn while calls are made. A side that shares state leaves nothing running after it."""
         if not self._system.takes_turns:
             with self._hints():
                 yield

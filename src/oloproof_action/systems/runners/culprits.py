@@ -21,12 +21,12 @@ _NO_CULPRIT = (
 class CulpritSearch(Struct, frozen=True):
     runner: SystemRunner
     may_retry: Callable[[], bool] = lambda: True
-    # Told of each call that is in doubt, so that a later run can finish a search which this one cannot.
+    # Told of each suspect, so that a later run can finish a search which this one cannot.
     on_suspect: Callable[[Call, CallResult], None] = lambda call, lost: None
     needs_culprit: bool = True  # otherwise a crash that no call repeats is forgiven, as a grader's is
 
     def run(self, calls: Iterable[Call], width: int) -> Iterator[tuple[Call, CallResult]]:
-        """Make the calls, and yield each with its result. One that is left in doubt is left out."""
+        """Make the calls, and yield each with its result. A suspect that is not settled is left out."""
         suspects = []
         for call, result in self.runner.run(calls, width):
             if result.lost_process is None:
