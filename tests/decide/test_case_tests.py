@@ -311,11 +311,19 @@ def test_scores_that_cannot_show_a_break_buy_no_repeats(criterion):
     assert (moves(source.decide()), source.repeats_of(0)) == ({"c0": Move.WORSE}, (1, 1))
 
 
-@pytest.mark.parametrize(("calls", "repeats"), [(15, 1), (16, 9)])
+@pytest.mark.parametrize(("calls", "repeats"), [(29, 1), (30, 9)])
 def test_a_case_is_begun_only_if_the_calls_reach_the_stage_at_which_it_could_break(calls, repeats):
     source = Scripted(200, breaking(0))
     source.decide(confirm_calls=calls)
     assert source.repeats_of(0) == (repeats, repeats)
+
+
+def test_calls_are_set_aside_for_a_case_that_still_passes_now_and_then():
+    def score(side, n, repeat):
+        return float(side == "base" or n > 1 or repeat % 5 == 4)
+
+    result = Scripted(200, score).decide(confirm_calls=40, confirmed_breaks="fail")
+    assert result.decision is FAIL
 
 
 def test_critical_cases_take_none_of_the_calls_for_doubts():

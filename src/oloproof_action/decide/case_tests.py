@@ -49,14 +49,19 @@ class _Plan(Struct, frozen=True):
         return 0
 
     def at_level(self, level: float) -> "_Plan":
-        """Return the plan with its first test no earlier than it could show a break at this level.
+        """Return the plan with its first test no earlier than it could show a break at this level of a test.
 
         In a large suite, a case that fails every time then takes one or two more repeats, and not eight.
         """
         first, second, *later = self.tested_at
-        while first + 1 < second and 1 / math.comb(2 * first, first) > level / len(self.tested_at):
+        while first + 1 < second and not _can_show_a_break(first, level):
             first += 1
         return _Plan((first, second, *later), self.goes_on)
+
+    def repeats_to_reserve(self, level: float) -> int:
+        """Return the first doubling that could show a break. A case that passes now and then needs it all."""
+        enough = [repeats for repeats in self.tested_at if _can_show_a_break(repeats, level)]
+        return min(enough, default=self.tested_at[-1])
 
 
 _ORDINARY = _Plan((8, 16, 32), {1: 0.5, 2: 0.5, 4: 0.5, 8: 0.15, 16: 0.03})
@@ -72,7 +77,7 @@ class CaseTest(Struct, frozen=True):
     move: Move | None = None
     chance: float = 1.0  # of such a fall between alike sides, if all that is missing speaks against the head
     wanted: int = 0  # the repeats that it needs next on each side, while it is in doubt
-    calls_to_tell: int = 0  # the fewest further calls that could then show it broken
+    calls_to_tell: int = 0  # the further calls to set aside, so that it could then be shown broken
     is_due: bool = False  # it is in doubt, and the run may draw those repeats
 
     @property
@@ -181,14 +186,16 @@ def _tested(test: CaseTest, level: float, evidence: Evidence, policy: Policy) ->
         move = Move.WORSE  # so sure a fall of a critical case still asks for a review
     calls = 0
     if wanted:
-        repeats_to_tell = max(wanted, _plan_for(test.is_critical, level).tested_at[0])
+        plan = _CRITICAL if test.is_critical else _ORDINARY
+        repeats_to_tell = max(wanted, plan.repeats_to_reserve(level / len(plan.tested_at)))
         calls = 2 * (repeats_to_tell - test.scores.repeats)
     return CaseTest(test.case, test.scores, test.is_critical, move, chance, wanted, calls)
 
 
 @cache
-def _plan_for(is_critical: bool, level: float) -> _Plan:
-    return (_CRITICAL if is_critical else _ORDINARY).at_level(level)
+def _can_show_a_break(repeats: int, level: float) -> bool:
+    """Return whether a case that fell every time in so many repeats is significant at this level."""
+    return 1 / math.comb(2 * repeats, repeats) <= level
 
 
 @lru_cache(maxsize=65536)  # most cases' scores are the same after a draw as before it
@@ -199,11 +206,12 @@ def _outcome(
 
     Final scores, such as a file's, are tested once. Other scores are tested at each stage that they reach.
     """
-    plan = _plan_for(is_critical, level)
+    plan = _CRITICAL if is_critical else _ORDINARY
+    level /= 1 if is_final else len(plan.tested_at)
+    plan = plan.at_level(level)
     paired = scores.first(min(scores.repeats, plan.tested_at[-1]))
     chance = paired.chance_at_least()
     tested_at = [paired.repeats] if is_final else plan.tested_at
-    level /= len(tested_at)
     stages = [scores.first(repeats) for repeats in tested_at if repeats <= scores.repeats]
     fallen = [stage for stage in stages if stage.chance_at_most() <= level]
     if any(stage.without_crashes().chance_at_most() <= level for stage in fallen):
