@@ -128,7 +128,7 @@ def _to_json(answer: CallRecord) -> bytes:
         "failed_attempts": answer.failed_attempts,
     }
     if answer.is_suspect:
-        fields["is_suspect"] = True
+        fields["in_doubt"] = True
     if answer.judgments:
         fields["judgments"] = answer.judgments
     return to_json(fields)
@@ -143,6 +143,7 @@ def _known_parts(usage: Usage) -> dict[str, Json]:
 def _from_stored(stored: Stored) -> CallRecord:
     fields = stored.value
     fields["usage"] = Usage(**fields["usage"])
+    fields["is_suspect"] = fields.pop("in_doubt", False)
     if "judgments" in fields:
         fields["judgments"] = [Judgment(**_with_failure(each)) for each in fields["judgments"]]
     return CallRecord(stored.created_at, **_with_failure(fields))
