@@ -215,3 +215,19 @@ def test_only_a_rerun_over_the_suite_is_decided_without_what_the_budget_refuses(
     source = Scripted(50, breaking(0, 1))
     source.decide(*rules, allowance=Allowance(reruns=1))
     assert {draw.optional for draw in source.draws if draw.rerun} == {may_be_left_out}
+
+
+@pytest.mark.parametrize(
+    ("down", "state", "decision"),
+    [
+        (["base"], RunState.COMPLETE, Decision.MANUAL_REVIEW),
+        (["head"], RunState.RUN_ERROR, None),
+        (["base", "head"], RunState.RUN_ERROR, None),
+    ],
+)
+def test_a_side_that_answers_only_its_first_repeat_is_a_side_that_cannot_be_run(down, state, decision):
+    def score(side, n, repeat):
+        return OUTAGE if repeat and side in down else 1.0
+
+    result = Scripted(50, score).decide(SUITE)
+    assert (result.run_state, result.decision) == (state, decision)

@@ -10,7 +10,6 @@ from oloproof_action.records import (
     Problem,
     RunState,
     Stopped,
-    outage,
 )
 
 
@@ -42,32 +41,8 @@ def problem_in(evidence: Evidence) -> Problem | None:
         return Problem(RunState.PARTIAL, Cause.UNATTEMPTED, message)
     if evidence.shard:  # its few cases may all fail in a sound run
         return None
-    return evidence.outage_of("head") or _outage_in_a_later_draw(evidence)
-
-
-def _outage_in_a_later_draw(evidence: Evidence) -> Problem | None:
-    """Return a problem if a side gave no new answer when the whole suite was drawn again.
-
-    That leaves every case missing, which would hide what earlier looks found.
-    """
-    measured = evidence.measurements
-    if not any(each.failure for each in measured.records):
-        return None
-    if evidence.requests and evidence.requests.cached_repeats:  # the rules decline, and say why
-        return None
-    ahead: set[str] = set()  # their answers may be from before the outage
-    repeats = measured.first_repeats
-    for draw in measured.draws[1:]:
-        if draw.case_ids is not None:
-            ahead.update(draw.case_ids)
-            continue
-        executions = [each for each in measured.executions if each.case_id not in ahead]
-        judgments = [each for each in measured.judgments if each.case_id not in ahead]
-        others = replace(measured, executions=executions, judgments=judgments)
-        for side in evidence.sides:
-            if problem := outage(others, side, range(repeats, draw.repeats)):
-                what = "The rerun failed." if draw.rerun else "Further repeats failed."
-                message = f"{what} {problem.message} Earlier answers are kept for the next run."
-                return replace(problem, message=message)
-        repeats = draw.repeats
+    if problem := evidence.outage_of("head"):
+        return problem
+    if problem := evidence.later_outage_of("head"):
+        return replace(problem, message=f"{problem.message} Earlier answers are kept for the next run.")
     return None

@@ -12,7 +12,7 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.records.case import CATEGORY
 from oloproof_action.records.execution import Side
 from oloproof_action.records.measurements import Measurements, UsageMetric
-from oloproof_action.records.problem import Problem, outage
+from oloproof_action.records.problem import Problem, later_outage, outage
 from oloproof_action.records.replay import Requests
 
 Shard = tuple[int, int]  # I of N, from 1
@@ -121,9 +121,7 @@ class Evidence(Struct, frozen=True, dict=True):
     stop: Problem | None = None  # why the gathering ended early
     base_stop: Problem | None = None  # why the base could not be run
     capabilities: Capabilities = Capabilities()
-    base_renewed: bool = (
-        False  # the provider's model had changed, so the base's stored answers were set aside
-    )
+    base_renewed: bool = False  # the provider's model had changed, so stored answers were set aside
     cut_short: bool = False  # an optional draw could not be finished, so the run is decided without it
     replaced: bool = False  # evidence that once blocked this same change is gone
     reruns_asked: int = 0
@@ -137,7 +135,8 @@ class Evidence(Struct, frozen=True, dict=True):
         """Why there is no baseline: the base could not be run, or not one of its cases was measured."""
         if self.base_stop or self.stop or self.shard:  # a part of the cases may all fail in a sound run
             return self.base_stop
-        return self.outage_of("base")
+        # Its model may have been retired since its first repeats were stored, and this change may mend that.
+        return self.outage_of("base") or self.later_outage_of("base")
 
     @property
     def sides(self) -> Sequence[Side]:
@@ -170,3 +169,14 @@ class Evidence(Struct, frozen=True, dict=True):
     def outage_of(self, side: Side) -> Problem | None:
         every_repeat = range(self.measurements.repeats)
         return outage(self.measurements, side, every_repeat)
+
+    def later_outage_of(self, side: Side) -> Problem | None:
+        if not self._has_failures:
+            return None
+        if self.requests and self.requests.cached_repeats:  # the rules decline, and say why
+            return None
+        return later_outage(self.measurements, side)
+
+    @cached_property
+    def _has_failures(self) -> bool:
+        return any(each.failure for each in self.measurements.records)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oloproof_action.errors import Cause
 from oloproof_action.records.case import Case
@@ -32,6 +33,27 @@ class Problem(Struct, frozen=True):
 def outage(measured: Measurements, side: Side, repeats: range) -> Problem | None:
     """Return a problem if, in these repeats, not one of a side's cases was observed or judged."""
     return _nothing_observed(measured, side, repeats) or _nothing_judged(measured, side, repeats)
+
+
+def later_outage(measured: Measurements, side: Side) -> Problem | None:
+    """Return a problem if a side gave no new answer when the whole suite was drawn again.
+
+    That leaves every case missing, which would hide what earlier looks found.
+    """
+    ahead: set[str] = set()  # their answers may be from before the outage
+    repeats = measured.first_repeats
+    for draw in measured.draws[1:]:
+        if draw.case_ids is not None:
+            ahead.update(draw.case_ids)
+            continue
+        executions = [each for each in measured.executions if each.case_id not in ahead]
+        judgments = [each for each in measured.judgments if each.case_id not in ahead]
+        others = replace(measured, executions=executions, judgments=judgments)
+        if problem := outage(others, side, range(repeats, draw.repeats)):
+            what = "The rerun failed." if draw.rerun else "Further repeats failed."
+            return replace(problem, message=f"{what} {problem.message}")
+        repeats = draw.repeats
+    return None
 
 
 def _nothing_observed(measured: Measurements, side: Side, repeats: range) -> Problem | None:
