@@ -10,6 +10,7 @@ from oloproof_action.gather.live_try import (
     further_try,
     judge_try,
     new_try,
+    notices_of_try,
     unfinished,
     went_wrong,
     without_a_request,
@@ -151,7 +152,14 @@ def test_a_tool_is_tried_on_the_stretch_with_most_cases_that_always_passed(start
 
 
 HELD = ["c1", "c2", "c3"]
-MISSED, OUTAGE = LiveTry(HELD, missed=["c0"]), LiveTry(HELD, unanswered=["c0"], cause="HTTP 503")
+OUTAGE = LiveTry(HELD, unanswered=["c0"], cause="HTTP 503")
+
+
+def scored_worse(*missed, held=(), under=("label",)):
+    return LiveTry(held, missed, worse_under=dict.fromkeys(missed, under))
+
+
+MISSED = scored_worse("c0", held=HELD)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +186,7 @@ def step_after(tries, texts, **fields):
     return next_draw(infer(given), Policies(policy()), Allowance())
 
 
-TWICE = [MISSED, LiveTry(missed=["c0"])]
+TWICE = [MISSED, scored_worse("c0")]
 GOES_LIVE = StartAgain(head_live=True)
 FLAKY, STEADY = "11011011 1", "11111111 1"
 
@@ -188,11 +196,11 @@ def test_the_base_repeats_a_case_that_missed_before_the_whole_head_is_paid_for()
     assert (ids(draw), draw.sides, draw.repeats) == (["c0"], ("base",), range(1, 8))
 
 
-def test_the_misses_of_a_flaky_case_lead_to_a_try_of_other_cases():
+def test_the_misses_of_a_flaky_case_lead_to_a_larger_try_of_other_cases():
     step = step_after(TWICE, [FLAKY])
-    assert isinstance(step, TryLive) and len(step.cases) == 4 and "c0" not in ids(step)
+    assert isinstance(step, TryLive) and len(step.cases) == 5 and "c0" not in ids(step)
     assert step_after([*TWICE, LiveTry(["c4", *HELD])], [FLAKY]) is None
-    assert ids(step_after([*TWICE, LiveTry(HELD, missed=["c4"])], [FLAKY])) == ["c4"]
+    assert ids(step_after([*TWICE, scored_worse("c4", held=HELD)], [FLAKY])) == ["c4"]
 
 
 @pytest.mark.parametrize(
@@ -201,8 +209,11 @@ def test_the_misses_of_a_flaky_case_lead_to_a_try_of_other_cases():
         (TWICE, [STEADY], {}),
         (TWICE, ["10000000 1"], {}),  # the provider has changed
         (TWICE, ["1!!!!!!! 1"], {}),  # the model is retired
-        ([LiveTry(HELD[1:], missed=["c0", "c1"])], [FLAKY, STEADY], {}),
-        ([LiveTry(missed=[f"c{n}"]) for n in range(3)], [FLAKY] * 3, {}),
+        ([scored_worse("c0", "c1", held=HELD[1:])], [FLAKY, STEADY], {}),
+        ([scored_worse(f"c{n}") for n in range(3)], [FLAKY] * 3, {}),
+        ([MISSED, LiveTry(missed=["c0"])], [FLAKY], {}),  # it failed, as the base never did
+        ([MISSED, LiveTry(missed=["c0"])], ["1 1"], {}),
+        ([MISSED, scored_worse("c0", under=("label", "tone"))], [FLAKY], {}),
         (TWICE, ["1 1"], {"single_cases": False}),
         (TWICE, ["1 1"], {"cut_short": True}),
         (TWICE, ["1 1"], {"subject": Subject("run")}),
@@ -266,6 +277,28 @@ def test_a_case_misses_if_it_scores_a_quarter_of_the_range_below_its_floor(befor
 )
 def test_the_heads_own_failure_is_a_miss(execution, outcome):
     assert judged(["1 1"], "-", executions=[execution]) == [outcome]
+
+
+def test_a_miss_names_its_criteria_unless_the_case_failed():
+    given = replayed(["1 1"] * 3)
+    crash = Execution("head", "c1", 0, failure=Failure("timeout"))
+    live = replace(evidence(["- 0", "- 0", "- 1"]).measurements, executions=[crash])
+    tried = judge_try(TryLive(given.measurements.cases), live, given, policy())
+    assert (tried.missed, tried.worse_under) == (["c0", "c1"], {"c0": ["label"]})
+
+
+@pytest.mark.parametrize(
+    ("cases", "critical", "tried"), [(40, {7}, 1), (40, set(range(39)), 3), (19, set(range(18)), 0)]
+)
+def test_a_try_takes_a_critical_and_an_ordinary_case_if_there_is_room(cases, critical, tried):
+    given = replayed(["1 1"] * cases, case=lambda n: {"critical": n in critical})
+    assert sum(case.critical for case in new_try(given, policy()).cases) == tried
+
+
+def test_a_pass_owns_up_to_its_misses():
+    requests = Requests(live_tries=[*TWICE, LiveTry(["c4", *HELD])])
+    [notice] = notices_of_try(requests)
+    assert notice.endswith("in 4 cases. A miss in 1 case was put down to chance.")
 
 
 def test_a_criterion_that_no_rule_reads_cannot_miss():

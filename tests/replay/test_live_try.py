@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from oloproof_action.records import Decision, RunState
+from oloproof_action.records import Decision, Reason, RunState
 from support.project import NO_REGRESSION
 from support.provider import Provider, Reply, chat, passes_good_outputs, prefers_good_answers
 from support.replaying import APP, add_comment, draws, reword, set_up
@@ -160,8 +160,34 @@ def test_a_flaky_case_that_misses_costs_a_few_repeats_and_not_a_whole_pass(proje
     refactor_of_stored_main(project, model, kind, cases=50, concurrency={"system": 1})
     labels, model.answer = iter(["no", "no", "yes", "no"]), flaky_in_one_case
     result = project.compare()
-    assert (result.decision, went_live(result), model.count()) == (Decision.PASS, False, 5 + 7 + 4)
+    assert (result.decision, went_live(result), model.count()) == (Decision.PASS, False, 5 + 7 + 5)
     assert (project.compare().decision, model.count()) == (Decision.PASS, 0)
+
+
+def test_a_head_that_fails_live_is_not_excused_by_a_flaky_base(project, model):
+    def answer(call):
+        if call.headers["user-agent"] == "banned":
+            return Reply({"error": "bad request"}, 400) if next(bans, False) else chat({"label": "yes"})
+        times = sum(other.body == call.body for other in model.calls)
+        return chat({"label": "no" if times % 2 else "yes"})
+
+    refactor_of_stored_main(project, model, cases=8)
+    project.write("app.py", BANNED)
+    bans, model.answer = iter([True]), answer
+    assert went_live(project.compare())
+
+
+@pytest.mark.parametrize("kind", ["callable", "results", "http"])
+def test_a_change_that_replaces_a_retired_model_has_no_baseline(project, model, kind):
+    rules = [NO_REGRESSION | {"over": "suite", "margin": 0.2}, FLOOR]
+    refactor_of_stored_main(project, model, kind, cases=8, rules=rules)
+    project.write("app.py", APP.replace('"small"', '"successor"'))
+    retired = Reply({"error": "no such model"}, 404)
+    model.answer = lambda call: retired if call.body["model"] == "small" else model.draw(call)
+    for _ in range(2):
+        result = project.compare()
+        assert result.decision is Decision.MANUAL_REVIEW, result.problem
+        assert result.rules[0].reason is Reason.NO_BASELINE
 
 
 def test_a_tools_try_reaches_a_case_that_the_base_passed_and_all_of_its_requests(project, model):

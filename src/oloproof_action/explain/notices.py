@@ -124,7 +124,8 @@ def replay_notices(evidence: Evidence) -> Iterator[str]:
         line = "replay_ignore: ['{}']".format(requests.drift.replace("'", "''"))
         yield (
             "The base's requests have changed by themselves since they were recorded, so they were paid for "
-            f"again. If the model may ignore that text, add `{line}` under `system`."
+            f"again. If the model may ignore that text, add `{line}` under `system`. "
+            "The savings begin once that is on main."
         )
     if not (requests.any_seen or requests.asked_no_model):
         yield Caveat(

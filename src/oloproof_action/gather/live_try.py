@@ -46,18 +46,21 @@ def size_of_try(cases: int) -> int:
 
 
 def new_try(evidence: Evidence, policy: Policy) -> TryLive:
-    """Return a try of a tenth of the suite at most, from the cases that always scored best."""
+    """Return a try of a tenth of the suite at most, from the cases that always scored best.
+
+    Each excused case adds one, or a head that fails most cases could try until it is lucky.
+    """
     assert evidence.requests
     cases = evidence.measurements.cases
     lowest = _steady_cases(evidence, policy)
-    size = size_of_try(len(_judged_ids(evidence)))
+    size = size_of_try(len(_judged_ids(evidence))) + len(_flaky_cases(evidence, policy))
     # Heads that send the same requests get the same cases, or a comment would be a new choice of them.
     first_repeat = evidence.requests.first_repeat
     seed = digest([evidence.subject.fingerprints.get("base"), first_repeat and first_repeat.requests])
     if evidence.capabilities.single_cases:
         steady = [case for case in cases if case.id in lowest]
         steady.sort(key=lambda case: (-lowest[case.id], digest([seed, case.id])))
-        return TryLive(steady[:size])
+        return TryLive(_of_both_kinds(steady, size))
 
     # The relay cannot tell a tool's cases apart, so they are taken from one stretch of its run.
     def steady_from(start: int) -> list[Case]:
@@ -71,19 +74,23 @@ def new_try(evidence: Evidence, policy: Policy) -> TryLive:
 def cases_that_may_be_flaky(evidence: Evidence) -> set[str]:
     """Return the cases that missed, if they are few and more repeats of the base could excuse them.
 
-    A case was chosen for passing once or twice, as a flaky case often does.
+    A case was chosen for passing once or twice, as a flaky case often does. A failure is never excused.
     """
     assert evidence.requests
-    missed = {case_id for each in evidence.requests.live_tries for case_id in each.missed}
-    can_repeat_base = "base" in evidence.sides and evidence.capabilities.single_cases
-    return missed if can_repeat_base and len(missed) <= _MOST_FLAKY else set()
+    if "base" not in evidence.sides or not evidence.capabilities.single_cases:
+        return set()
+    missed: set[str] = set()
+    for tried in evidence.requests.live_tries:
+        if set(tried.missed) - tried.worse_under.keys():
+            return set()
+        missed.update(tried.missed)
+    return missed if len(missed) <= _MOST_FLAKY else set()
 
 
 def tries_that_count(evidence: Evidence, policy: Policy) -> Sequence[LiveTry]:
-    """Return the tries since the last that went wrong only in cases which the base has shown to be flaky."""
+    """Return the tries since the last that went wrong only in flaky cases."""
     assert evidence.requests
-    unsteady = cases_that_may_be_flaky(evidence) - _steady_cases(evidence, policy).keys()
-    flaky = unsteady & _varied_on_the_base(evidence.measurements, policy)
+    flaky = _flaky_cases(evidence, policy)
     counted: list[LiveTry] = []
     for tried in evidence.requests.live_tries:
         counted.append(tried)
@@ -125,13 +132,14 @@ def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Pol
         steady = _steady_cases(replayed, policy)
         watched = {case.id: case for case in replayed.measurements.cases if case.id in steady}
 
-    missed = watched.keys() - {record.case_id for record in live.records}
+    worse_under: dict[str, list[str]] = defaultdict(list)
     floors = _floors(replayed.measurements, policy)
     for judgment, score in _scaled_scores(live, policy):
         floor = floors[judgment.case_id].get(judgment.criterion, 0)
         if judgment.case_id in watched and score < floor - _WORSE_BY:
-            missed.add(judgment.case_id)
+            worse_under[judgment.case_id].append(judgment.criterion)
 
+    failed = watched.keys() - {record.case_id for record in live.records}
     unanswered, cause = set(), ""
     answered = {each.case_id for each in live.executions if each.output is not None}
     for record in _records_that_count(live, policy):
@@ -140,12 +148,14 @@ def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Pol
             continue
         is_graders = case_id in answered and not failure.permanent
         if failure.is_own and not is_graders:
-            missed.add(case_id)
+            failed.add(case_id)
         else:
             unanswered.add(case_id)
             cause = failure.kind if is_hidden(watched[case_id]) else failure.summary
+    missed = (failed | worse_under.keys()) - unanswered
     held = tried.keys() - missed - unanswered
-    return LiveTry(sorted(held), sorted(missed - unanswered), sorted(unanswered), cause)
+    only_worse = {case_id: worse_under[case_id] for case_id in sorted(missed - failed)}
+    return LiveTry(sorted(held), sorted(missed), sorted(unanswered), cause, worse_under=only_worse)
 
 
 def without_a_request(tried: LiveTry, replayed: Evidence) -> LiveTry:
@@ -178,8 +188,10 @@ def notices_of_try(requests: Requests) -> Iterator[str]:
     if not requests.live_tries or unfinished(requests.live_tries):
         return
     held = {case_id for each in requests.live_tries for case_id in each.held}
+    missed = {case_id for each in requests.live_tries for case_id in each.missed}
     if held:
-        yield f"The head also held up on new replies, in {count(len(held), 'case')}."
+        by_chance = f" A miss in {count(len(missed), 'case')} was put down to chance." if missed else ""
+        yield f"The head also held up on new replies, in {count(len(held), 'case')}.{by_chance}"
     else:
         yield Caveat(
             "The head passed on recorded replies, and could not be tried on the provider, "
@@ -215,17 +227,39 @@ def _steady_cases(evidence: Evidence, policy: Policy) -> dict[str, float]:
     return {case_id: floor for case_id, floor in lowest.items() if floor >= best - _WORSE_BY}
 
 
-def _varied_on_the_base(measured: Measurements, policy: Policy) -> set[str]:
-    """Return the cases whose further repeats on the base went both ways.
+def _of_both_kinds(ranked: Sequence[Case], size: int) -> list[Case]:
+    """Return the first cases, with a critical and an ordinary one among them if there is room.
 
-    A case that fails all of those is not flaky: the provider no longer does as it did.
+    Critical cases matter most, but are often refusals, which any apology passes.
     """
+    ordinary = [case for case in ranked if not case.critical]
+    critical = [case for case in ranked if case.critical]
+    leading = ordinary[:1] + critical[:1]
+    others = [case for case in ranked if case not in leading]
+    return (leading + others)[:size]
+
+
+def _flaky_cases(evidence: Evidence, policy: Policy) -> set[str]:
+    """Return the cases that missed only under criteria in which the base's further repeats go both ways.
+
+    A case that fails all of those is not flaky: the provider no longer does as it did. Nor is one that is
+    still as steady as any, since the next try could choose it again.
+    """
+    assert evidence.requests
+    flaky = cases_that_may_be_flaky(evidence)
+    if not flaky:
+        return flaky
+    measured = evidence.measurements.of_cases(flaky)
     further = defaultdict(list)
-    of_all = measured.repeats
     for judgment, score in _scaled_scores(measured, policy):
-        if judgment.side == "base" and judgment.repeat >= of_all:
+        if judgment.side == "base" and judgment.repeat >= measured.repeats:
             further[judgment.case_id, judgment.criterion].append(score)
-    return {case_id for (case_id, _), scores in further.items() if max(scores) - min(scores) > _WORSE_BY}
+    varied = {key for key, scores in further.items() if max(scores) - min(scores) > _WORSE_BY}
+    for tried in evidence.requests.live_tries:
+        for case_id, criteria in tried.worse_under.items():
+            if any((case_id, criterion) not in varied for criterion in criteria):
+                flaky.discard(case_id)
+    return flaky - _steady_cases(evidence, policy).keys()
 
 
 def _records_that_count(measured: Measurements, policy: Policy) -> list[Execution | Judgment]:

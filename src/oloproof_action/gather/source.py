@@ -152,10 +152,9 @@ class SystemSource:
             if error.reason is Cause.BUDGET or replayed.capabilities.single_cases:
                 raise
             tried = LiveTry(missed=[case.id for case in step.cases])  # one case may end a tool's whole run
-        if (
-            side_replay.met_outage
-        ):  # which the system may have shown as an error of its own, or as a wrong answer
-            tried = replace(tried, missed=(), unanswered=[*tried.missed, *tried.unanswered])
+        # The system may have shown an outage as an error of its own, or as a wrong answer.
+        if side_replay.met_outage:
+            tried = LiveTry(tried.held, unanswered=[*tried.missed, *tried.unanswered], cause=tried.cause)
         if replayed.capabilities.single_cases and not side_replay.has_asked:
             tried = live_try.without_a_request(tried, replayed)
         if tried.unanswered and not tried.missed:  # the next try pays only for the replies that it lacks

@@ -70,6 +70,7 @@ class LiveTry(Struct, frozen=True):
     unanswered: Sequence[str] = ()  # for an outage or the budget, which say nothing about the head
     cause: str = ""  # of that
     idle: Sequence[str] = ()  # they sent no request, which says nothing about the head either
+    worse_under: Mapping[str, Sequence[str]] = {}  # the criteria of each miss that was no failure
 
 
 class Requests(Struct, frozen=True):

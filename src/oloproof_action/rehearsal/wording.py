@@ -75,7 +75,8 @@ def _cost(rehearsal: Rehearsal) -> Iterator[str]:
     passes = own.passes - min(own.passes / 2, evidence.measurements.repeats)
     of_an_edit = _price(rehearsal.passes, passes)
     if evidence.requests and evidence.requests.any_seen:
-        yield f"A refactor: {_price(rehearsal.passes, size_of_try(cases) / cases)}. The rest is replayed."
+        of_a_try = _price(rehearsal.passes, size_of_try(cases) / cases)
+        yield f"A refactor: {of_a_try}, once main's answers are stored. The rest is replayed."
     elif rehearsal.suite.config.system.replay:
         yield f"A refactor: {of_an_edit}."
     else:
