@@ -124,3 +124,10 @@ def test_ascii_text_splits_into_the_same_words_as_any_other():
     for _ in range(300):
         text = "".join(draw.choices(characters, k=30)) + "!"
         assert split_words(f"{text}é") == [*split_words(text), "é"]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"), [("got twelve apples", "got twelve …"), ("got " + "7" * 400, "got 7777777777 …")]
+)
+def test_an_opening_ends_with_a_word_unless_little_would_be_left(text, shown):
+    assert diffs.opening(text, 14) == shown

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from oloproof_action import bundles, outputs
+from oloproof_action.errors import Cause
 from oloproof_action.records import (
     Case,
     CaseRequests,
@@ -14,9 +15,12 @@ from oloproof_action.records import (
     Decision,
     Failure,
     Item,
+    Problem,
     RequestDifference,
     Requests,
+    RunState,
     Spending,
+    Stopped,
     Touch,
 )
 from oloproof_action.report import html, markdown, terminal, trace
@@ -260,3 +264,10 @@ def test_show_lists_the_rule_of_a_slice_whose_value_holds_the_word_and():
     cases = numbered(3, metadata={"category": "terms and conditions"})
     result = decided(cases, each([1], BREAKS), rules=[NO_BREAKS | {"per": "metadata.category"}])
     assert "no-breaks/terms and conditions is FAIL" in trace.render(result, "c1")
+
+
+def test_the_end_of_a_traceback_does_not_begin_with_an_underline():
+    detail = "    return ask(case)\n           ^^^^^^^^^\n  File 'app.py'\n    raise Gone\nGone: 404"
+    problem = Problem(RunState.RUN_ERROR, Cause.NOTHING_OBSERVED, "No answer.", detail)
+    screen = first_screen(replace(worst_fail(), ending=Stopped(problem)))
+    assert "Gone: 404" in screen and "^" not in screen

@@ -126,8 +126,11 @@ def _shortened(same: str, follows: bool, precedes: bool) -> str:
 
 
 def opening(text: str, characters: int) -> str:
-    """Return the start of a text up to the end of a word, and an ellipsis if there is more."""
+    """Return the start of a text, and an ellipsis if there is more. Only a very long word is cut."""
     if len(text) <= characters:
         return text
-    words = split_words(text[:characters])
-    return "".join(words[:-1] or words).rstrip() + " …"
+    start = text[:characters]
+    whole_words = "".join(split_words(start)[:-1])
+    if len(whole_words) >= characters / 2:
+        start = whole_words
+    return start.rstrip() + " …"

@@ -91,6 +91,8 @@ def _what_happened(result: ShownResult, room: _Room) -> Iterator[Block]:
     if problem := result.problem:
         cause, _, more = problem.message.partition("\n")
         last_lines = problem.detail.rstrip().split("\n")[-LAST_LINES:]
+        if not last_lines[0].strip(" ^~"):  # it only underlines a line that is left out
+            del last_lines[0]
         yield Paragraph(cause)
         yield from verbatim(more, "\n".join(last_lines))
         yield Paragraph("Nothing was decided, so this is no verdict on the change.")
