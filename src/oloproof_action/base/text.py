@@ -15,7 +15,9 @@ def count(number: int, one: str, many: str | None = None) -> str:
 
 def some(names: Sequence[str], most: int = 3) -> str:
     """Return the first few names, and how many more there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    first = ", ".join(names[:most])
+    more = len(names) - most
+    return f"{first} and {more:,} more" if more > 0 else first
 
 
 def nearest(name: str, names: Iterable[str]) -> str:

@@ -77,8 +77,12 @@ def about_edited_evaluator(
     if not higher and not lower:
         return f"{edit} moves none of {verdicts}."
     up, down = ("From fail to pass", "From pass to fail") if criterion.pass_fail else ("Higher", "Lower")
-    lists = [f"{label}: {_listed(moved)}." for label, moved in ((up, higher), (down, lower)) if moved]
-    return " ".join([f"{edit} moves {len(higher) + len(lower):,} of {verdicts}.", *lists])
+    sentence = f"{edit} moves {len(higher) + len(lower):,} of {verdicts}."
+    if higher:
+        sentence += f" {up}: {_listed(higher)}."
+    if lower:
+        sentence += f" {down}: {_listed(lower)}."
+    return sentence
 
 
 def _listed(cases: Sequence[Case]) -> str:

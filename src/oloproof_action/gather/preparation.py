@@ -44,9 +44,11 @@ class Request(Struct, frozen=True):
     def subject(self) -> Subject:
         """What the request alone says of its subject, for a run that stops before git is read."""
         refs: dict[Side, str] = {"base": self.base or "", "head": self.head or ""}
-        commits = {
-            side: ref for side, ref in refs.items() if len(ref) in (40, 64) and not ref.strip(hexdigits)
-        }
+        commits = {}
+        for side, ref in refs.items():
+            is_commit_id = len(ref) in (40, 64) and not ref.strip(hexdigits)
+            if is_commit_id:
+                commits[side] = ref
         return Subject("compare" if self.base else "run", commits=commits)
 
 

@@ -84,4 +84,5 @@ def unusable_base(change: Change, systems: Mapping[Side, System]) -> Problem | N
 
 
 def _differing(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
-    return sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+    paths = before.keys() | after.keys()
+    return sorted(path for path in paths if before.get(path) != after.get(path))

@@ -99,7 +99,10 @@ def additions(log: LoggedInputs, cases: Sequence[Case], sample: int | None, seed
             seen.add(likeness)
             new.append(position)
     chosen = sorted(new[:sample])
-    return Additions([log.rows[each] for each in chosen], len(order) - len(new), len(new) - len(chosen))
+    rows = [log.rows[each] for each in chosen]
+    known = len(order) - len(new)
+    unsampled = len(new) - len(chosen)
+    return Additions(rows, known, unsampled)
 
 
 def as_cases(rows: Iterable[Row], cases: Sequence[Case], source: str, today: date) -> list[Row]:

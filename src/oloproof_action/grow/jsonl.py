@@ -19,7 +19,8 @@ def is_jsonl(path: str) -> bool:
 def as_line(value: Json) -> str:
     """Return a value as one line of JSON. A number such as version 1.10 keeps its spelling."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{as_line(key)}: {as_line(item)}" for key, item in value.items()) + "}"
+        members = [f"{as_line(key)}: {as_line(item)}" for key, item in value.items()]
+        return "{" + ", ".join(members) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(as_line, value)) + "]"
     if isinstance(value, Written):

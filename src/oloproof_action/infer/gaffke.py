@@ -31,7 +31,8 @@ def lower_bound(values: ArrayLike, minimum: float, alpha: float) -> float:
         return float(minimum)
     # Pass/fail counts recur from slice to slice. Long lists of scores would only fill the memory.
     solve = _remembered_quantile if len(points) <= 16 else _quantile
-    share = solve(tuple((points / points[-1]).tolist()), tuple(counts.tolist()), alpha - _NOISE)
+    scaled = points / points[-1]
+    share = solve(tuple(scaled.tolist()), tuple(counts.tolist()), alpha - _NOISE)
     return float(minimum + points[-1] * max(share - ROUNDING, 0.0))
 
 

@@ -12,7 +12,8 @@ from oloproof_action.records import Bar, Range
 # A plan passes 4 times in 5, so it turns on the futures around the unluckiest fifth.
 _DOUBTFUL = np.linspace(0.14, 0.26, 13)
 # Plans are round numbers, since more digits would claim more than the assumption can give.
-_SIZES = [*range(1, 100), *(digits * 10**zeros for zeros in (1, 2, 3, 4) for digits in range(10, 100)), 10**6]
+_LARGE_SIZES = [digits * 10**zeros for zeros in (1, 2, 3, 4) for digits in range(10, 100)]
+_SIZES = [*range(1, 100), *_LARGE_SIZES, 10**6]
 
 
 class Plan(Struct, frozen=True):
@@ -54,7 +55,9 @@ def flips(rate: float, span: Range, drop: float = 0.0) -> Outlook:
     """Return paired pass/fail results where a share `drop` breaks, and a share `rate` flips by chance."""
     broke = min(1.0, drop + rate / 2)
     fixed = min(1 - broke, rate / 2)
-    return Outlook(np.array([span[0], 0.0, span[1]]), np.array([broke, 1 - broke - fixed, fixed]))
+    unchanged = 1 - broke - fixed
+    worst, best = span
+    return Outlook(np.array([worst, 0.0, best]), np.array([broke, unchanged, fixed]))
 
 
 def size_to_pass(
@@ -107,7 +110,8 @@ def _tally(values: Floats) -> tuple[Floats, Floats]:
         return points, counts.astype(float)
     # Sharing each value between its two neighbours on a grid keeps the mean, and nearly the variance.
     steps = np.linspace(0, 1, 24)
-    grid = np.union1d(np.quantile(values, steps), points[0] + steps * (points[-1] - points[0]))
+    evenly_spaced = points[0] + steps * (points[-1] - points[0])
+    grid = np.union1d(np.quantile(values, steps), evenly_spaced)
     below, toward_next = np.divmod(np.interp(values, grid, np.arange(len(grid))), 1)
     neighbours = np.append(below, below + 1).astype(int)
     shares = np.bincount(neighbours, np.append(1 - toward_next, toward_next), len(grid))

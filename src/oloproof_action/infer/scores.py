@@ -114,7 +114,8 @@ def score_table(
             place = place * repeats + repeat
             places *= repeats
         scores[side] = _averaged(place, score, applies, places, bottom, top)
-        off_scale |= bool(np.any(scores[side].least < bottom) or np.any(scores[side].most > top))
+        off_scale |= bool(np.any(scores[side].least < bottom))
+        off_scale |= bool(np.any(scores[side].most > top))
     return ScoreTable(measure, scores["head"], scores.get("base"), off_scale)
 
 

@@ -88,7 +88,8 @@ def _needs(
             if noise is None or pass_fail:  # for a floor on scores, all or nothing is the hardest case
                 outlook = flips(noise or 0.0, span, drop / width)
             else:
-                outlook = Outlook(np.clip([-drop - noise, -drop + noise], *span), np.array([0.5, 0.5]))
+                changes = np.clip([-drop - noise, -drop + noise], *span)
+                outlook = Outlook(changes, np.array([0.5, 0.5]))
             if drop <= allowed_drop:
                 yield Need(drop, noise, Decision.PASS, size_to_pass(outlook, span, passing, alpha))
             else:

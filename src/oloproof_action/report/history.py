@@ -42,8 +42,10 @@ def timeline(trend: Trend) -> Table:
         if point.holdout_began_to_fail:
             began.append(f"{point.holdout_began_to_fail:,} in the holdout")
         figures = ", ".join(f"{name} {figure(point, name)}" for name in point.metrics)
-        about = "; ".join([f"{_day(point)}, {count(point.cases, 'case')}", *changes(point)])
-        rows.append([[Code(point.commit[:7]), f" {point.title}"], separated(began), figures, about])
+        run = f"{_day(point)}, {count(point.cases, 'case')}"
+        about = "; ".join([run, *changes(point)])
+        commit = [Code(point.commit[:7]), f" {point.title}"]
+        rows.append([commit, separated(began), figures, about])
     return Table(["Commit", "Began to fail", "Figures", "Run"], rows)
 
 
@@ -75,7 +77,8 @@ def of_branch(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool) 
     for standing, title in _SECTIONS.items():
         pasts = [past for past in shown if past.standing is standing]
         if pasts:
-            folds.append(Fold(f"{title} ({_count_cases(pasts):,})", [Bullets(list(map(_standing, pasts)))]))
+            cases = Bullets([_standing(past) for past in pasts])
+            folds.append(Fold(f"{title} ({_count_cases(pasts):,})", [cases]))
     return Report("History", _runs_of(len(points), trend), screen, folds)
 
 
@@ -93,9 +96,8 @@ def of_case(trend: Trend, pasts: Sequence[CasePast]) -> Report:
         is_edited = any(outcome.edited for outcome in outcomes.values())
         rows.append(_row(point, cells, "the case or its grading changed" if is_edited else ""))
     troubles = [Paragraph(_standing(past)) for past in pasts if past.standing is not Standing.SOUND]
-    return Report(
-        "History", f"{pasts[0].case_id} in {_runs_of(len(rows), trend)}", [*troubles, _table(names, rows)]
-    )
+    summary = f"{pasts[0].case_id} in {_runs_of(len(rows), trend)}"
+    return Report("History", summary, [*troubles, _table(names, rows)])
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:

@@ -113,7 +113,8 @@ def _slice_table(result: ShownResult, shown: Sequence[Slice]) -> Table:
     rows = []
     for row in shown:
         name, metric = slice_name(row.key, row.value), row.metric
-        rows.append([Code(name), Code(metric.name), f"{metric.head.eligible:,}", *_figures(metric, result)])
+        cases = f"{metric.head.eligible:,}"
+        rows.append([Code(name), Code(metric.name), cases, *_figures(metric, result)])
     if len({row.metric.name for row in result.slices}) == 1:
         for cells in (header, *rows):
             del cells[1]
@@ -130,8 +131,11 @@ def _headings(result: ShownResult) -> list[str]:
 def _figures(metric: Metric, result: ShownResult) -> list[str]:
     if not result.compared:
         return [scale_of(metric).interval(metric.head) + with_missing(metric.head)]
-    moved = [f"{len(metric.regressed):,}", f"{len(metric.fixed):,}"] if metric.graded else [NOTHING] * 2
-    return [*both_sides(metric), change_of(metric), *moved]
+    worse = better = NOTHING
+    if metric.graded:
+        worse = f"{len(metric.regressed):,}"
+        better = f"{len(metric.fixed):,}"
+    return [*both_sides(metric), change_of(metric), worse, better]
 
 
 def side_by_side(result: ShownResult) -> Iterator[Block]:

@@ -64,7 +64,8 @@ def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
 def _title(rule: Rule) -> str:
     bar = f"{rule.bar_key}: {getattr(rule, rule.bar_key):g}" if rule.bar_key else "superiority"
     kind = "equivalence, " if rule.form == "equivalence" else ""
-    return " ".join(printable(f"{rule.id} ({rule.metric}, {kind}{bar})").split())
+    title = printable(f"{rule.id} ({rule.metric}, {kind}{bar})")
+    return " ".join(title.split())
 
 
 def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:

@@ -93,9 +93,8 @@ class Caches:
     def _listed(self) -> set[str]:
         paths: set[str] = set()
         for folder in self._folders:
-            if (
-                os.access(folder, os.R_OK) and os.path.realpath(folder) == folder
-            ):  # a link could lead anywhere
+            is_link = os.path.realpath(folder) != folder  # which could lead anywhere
+            if os.access(folder, os.R_OK) and not is_link:
                 paths.update(entry.path for entry in os.scandir(folder) if entry.name not in _BUILDS)
         return paths - self._always_kept
 

@@ -262,8 +262,9 @@ def _swallows_rows(record: str, separator: str, width: int) -> bool:
 def _header(names: list[str], known: Collection[str]) -> list[str]:
     """Return the columns' names. If known names are capitalised, capitals are mere style in all."""
     header = [known_name(name, known) for name in names]
-    if any(old[:1].isupper() and new[:1].islower() for old, new in zip(names, header, strict=True)):
-        return [re.sub(r"[^\W_]+", _uncapitalised, name) for name in header]
+    for written, read in zip(names, header, strict=True):
+        if written[:1].isupper() and read[:1].islower():
+            return [re.sub(r"[^\W_]+", _uncapitalised, name) for name in header]
     return header
 
 
