@@ -138,10 +138,21 @@ def test_a_try_takes_cases_that_always_passed(other):
     assert ids(new_try(replayed([other] * 18 + ["11 11"] * 2), policy())) == ["c18", "c19"]
 
 
+def test_a_try_is_never_empty_though_every_case_once_failed():
+    assert len(new_try(replayed(["11 1?"] * 20), policy()).cases) == 2
+
+
 def test_a_try_takes_the_best_graded_cases_of_those_that_were_replayed():
     given = replayed(["8 8"] * 17 + ["9 9"] * 3, criterion=Criterion("label", (0, 9), pass_fail=False))
     cases = {f"c{n}": CaseRequests(was_replayed=n != 19) for n in range(20)}
     assert ids(new_try(replace(given, requests=Requests(cases=cases)), policy())) == ["c17", "c18"]
+
+
+def test_a_tools_stretch_ends_with_its_run():
+    for seed in range(20):
+        subject = Subject(fingerprints={"base": str(seed)})
+        given = replayed(["0 0"] * 19 + ["1 1"], single_cases=False, subject=subject)
+        assert new_try(given, policy()).stretch == (0.9, 1)
 
 
 @pytest.mark.parametrize("start", [0, 7, 18])
@@ -214,6 +225,8 @@ def test_the_misses_of_a_flaky_case_lead_to_a_larger_try_of_other_cases():
         ([MISSED, LiveTry(missed=["c0"])], [FLAKY], {}),  # it failed, as the base never did
         ([MISSED, LiveTry(missed=["c0"])], ["1 1"], {}),
         ([MISSED, scored_worse("c0", under=("label", "tone"))], [FLAKY], {}),
+        ([scored_worse("c1", held=["c2", "c3", "c4"]), scored_worse("c0")], [FLAKY, STEADY], {}),
+        (TWICE, ["10000000 10101010"], {}),  # only the head varies
         (TWICE, ["1 1"], {"single_cases": False}),
         (TWICE, ["1 1"], {"cut_short": True}),
         (TWICE, ["1 1"], {"subject": Subject("run")}),
@@ -221,6 +234,13 @@ def test_the_misses_of_a_flaky_case_lead_to_a_larger_try_of_other_cases():
 )
 def test_misses_that_flakiness_does_not_explain_send_the_head_live(tries, texts, fields):
     assert step_after(tries, texts, **fields) == GOES_LIVE
+
+
+@pytest.mark.parametrize(("base", "is_excused"), [("90999999", True), ("95555555", False)])
+def test_a_graded_case_is_flaky_if_the_bases_new_scores_lie_far_apart(base, is_excused):
+    graded = Criterion("label", (0, 9), pass_fail=False)
+    given = replayed([f"{base} 9", *["9 9"] * 40], TWICE, criterion=graded)
+    assert isinstance(next_draw(infer(given), Policies(policy()), Allowance()), TryLive) is is_excused
 
 
 def test_a_case_that_would_be_chosen_again_is_not_excused():
