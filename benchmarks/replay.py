@@ -82,7 +82,7 @@ def harmless_edits(folder, model, edits, rng):
 
 
 def main():
-    edits = int(sys.argv[1]) if sys.argv[1:] else 10
+    edits = int(sys.argv[1]) if sys.argv[1:] else 100
     rng = random.Random(22)
 
     def mildly_noisy(call):

@@ -4,9 +4,14 @@ import pytest
 
 from oloproof_action import bundles, outputs
 from oloproof_action.records import Decision, Move, RunState
-from support.project import NO_REGRESSION, rule
+from support.project import APP, NO_REGRESSION, rule
 
 SUITE = NO_REGRESSION | {"over": "suite"}
+STARTS_ONCE = """
+marker = pathlib.Path(os.environ["CALLS"] + ".started")
+if BEHAVIOUR.get("starts_once"):
+    marker.touch(exist_ok=False)
+"""
 
 
 @pytest.fixture
@@ -55,6 +60,30 @@ def test_a_case_that_the_budget_leaves_in_doubt_keeps_a_review_from_passing(proj
     result = project.compare()
     assert (result.decision, result.breaks.ids(Move.UNCHECKED)) == (Decision.INSUFFICIENT_EVIDENCE, ["c0"])
     assert project.compare().decision is Decision.MANUAL_REVIEW
+
+
+def with_a_side_that_starts_once(project, side, **head):
+    project.write("app.py", APP + STARTS_ONCE)
+    project.behave(starts_once=[1] if side == "base" else [])
+    project.commit()
+    project.behave(starts_once=[1] if side == "head" else [], **head)
+    return project.compare()
+
+
+@pytest.mark.parametrize("side", ["base", "head"])
+def test_a_side_that_cannot_start_again_leaves_its_case_in_doubt(project, side):
+    project.policy(NO_REGRESSION | {"margin": 0.5}, confirmed_breaks="review")
+    result = with_a_side_that_starts_once(project, side, wrong=[0])
+    assert (result.decision, result.breaks.ids(Move.UNCHECKED)) == (Decision.INSUFFICIENT_EVIDENCE, ["c0"])
+
+
+def test_a_head_that_cannot_start_for_the_next_look_ends_the_run(project):
+    assert with_a_side_that_starts_once(project, "head").run_state is RunState.RUN_ERROR
+
+
+def test_a_base_that_cannot_start_for_the_next_look_is_given_up(project):
+    result = with_a_side_that_starts_once(project, "base")
+    assert (result.decision, rule(result).reason) == (Decision.MANUAL_REVIEW, "no_baseline")
 
 
 def test_merged_shards_settle_at_the_same_look(project, tmp_path):

@@ -90,6 +90,10 @@ def numbered(count):
     return named(*(f"row{n}" for n in range(count)))
 
 
+def lines(rows):
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
 BY_INPUT = (ASKED[:2], ASKED)
 MOVED = (ASKED[:2], [case("1", "hi"), case("2", "why"), case("3", "bye")])
 GROWN, INSERTED = [*OLD, NEW], [OLD[0], NEW, OLD[1]]
@@ -103,6 +107,12 @@ EDITS = {
     "by another file's positions": ("d.json", OLD, GROWN, (numbered(9), numbered(9)), []),
     "by positions of another kind": ("j.json", OLD, INSERTED, (named(1, 2), named(1, 2, 3)), []),
     "saved by Excel": ("a.csv", "q\nhi\nbye", '\ufeffq\r\nhi\r\n"bye"\r\nwhy\r\n', BY_INPUT, ["3"]),
+    "tabs": ("a.tsv", "q\ta\nhi\t2\nbye\t2\n", "q\ta\nhi\t2\n\nbye\t2\nwhy\t1\n", BY_INPUT, ["3"]),
+    "a line each": ("a.jsonl", lines(OLD), lines(GROWN), BY_INPUT, ["3"]),
+    "a file that had no rows": ("l.json", [], [NEW], BY_INPUT, []),
+    "a file of prose": ("a.txt", "- hi\n- bye\n", "- hi\n- bye\n- why\n", BY_INPUT, []),
+    "a value that every case shows": ("m.json", OLD, [*OLD, {"q": "t["}], (named(1, 2), named(1, 2, 3)), []),
+    "a case lost and one more added": ("n.json", OLD, GROWN, ([*ASKED[:2], case("4", "who")], ASKED), []),
     "an old case again": ("e.json", OLD, [*OLD, {"q": "hi", "a": 1}], BY_INPUT, []),
     "a case that the base has in code": ("i.json", OLD, GROWN, (ASKED, ASKED), []),
     "an example beside a new case": ("h.json", OLD, [*OLD, {"say": "please"}], BY_INPUT, []),
