@@ -305,6 +305,14 @@ def test_a_break_is_confirmed_in_its_own_slice_alone():
     assert [row.metric.confirmed for row in result.slices] == [("c0",), ()]
 
 
+@pytest.mark.parametrize(("head", "move"), [("00000000", Move.WORSE), ("11111111", None)])
+def test_an_unvalidated_judge_calls_no_critical_case_broken(head, move):
+    texts = [f"11111111 {head}", *["1 1"] * 20]
+    given = evidence(texts, lambda n: {"critical": n == 0}, Criterion("label", judge=True))
+    (test,) = examine_cases(infer(given), policy())
+    assert (test.move, test.chance < 0.001) == (move, move is not None)
+
+
 @pytest.mark.parametrize("criterion", [Criterion("label", judge=True), replace(LABEL, pairwise=True)])
 def test_scores_that_cannot_show_a_break_buy_no_repeats(criterion):
     source = Scripted(200, breaking(0), criterion=criterion)

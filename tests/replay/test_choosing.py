@@ -142,6 +142,12 @@ def test_a_try_is_never_empty_though_every_case_once_failed():
     assert len(new_try(replayed(["11 1?"] * 20), policy()).cases) == 2
 
 
+def test_a_case_is_tried_though_the_base_failed_it_or_a_criterion_that_no_rule_reads():
+    given = replayed(["11 1?"] * 18 + ["1? 11", "11 11"])
+    given = with_criterion(given, ["11 11"] * 19 + ["11 1?"], Criterion("tone"))
+    assert ids(new_try(given, policy())) == ["c18", "c19"]
+
+
 def test_a_try_takes_the_best_graded_cases_of_those_that_were_replayed():
     given = replayed(["8 8"] * 17 + ["9 9"] * 3, criterion=Criterion("label", (0, 9), pass_fail=False))
     cases = {f"c{n}": CaseRequests(was_replayed=n != 19) for n in range(20)}
