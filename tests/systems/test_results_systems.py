@@ -208,3 +208,18 @@ def test_a_run_that_has_lost_one_answer_is_made_again(project):
         assert db.execute("DELETE FROM entries WHERE key = '0/c7'").rowcount == 1
     result = project.run()
     assert (result.evidence.spending.system_calls, result.metrics["score"].head.observed) == (1, 100)
+
+
+@pytest.mark.parametrize(
+    ("calls", "state", "decision"),
+    [(1, RunState.PARTIAL, None), (3, RunState.COMPLETE, Decision.INSUFFICIENT_EVIDENCE)],
+)
+def test_a_budget_may_end_a_tools_later_looks_but_not_its_first_runs(project, calls, state, decision):
+    system = {"callable": None, "results": {"command": "python checks/tool.py {output}"}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["checks"], budget={"calls": calls})
+    project.write("checks/count", "50")
+    project.policy(NO_REGRESSION | {"metric": "score", "over": "suite"})
+    project.commit()
+    project.behave(edited=[1])
+    result = project.compare()
+    assert (result.run_state, result.decision, result.evidence.base_stop) == (state, decision, None)
