@@ -1,12 +1,14 @@
 """When a receipt says that the answers behind a block are gone."""
 
+from contextlib import closing
+
 import pytest
 from msgspec.structs import replace
 
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.evidence import receipts
-from oloproof_action.evidence.receipts import FirstReplies, Receipt
+from oloproof_action.evidence.receipts import FirstReplies, Receipt, Receipts
 from oloproof_action.records import (
     Drawn,
     Evidence,
@@ -17,6 +19,7 @@ from oloproof_action.records import (
     Requests,
     Subject,
 )
+from oloproof_action.store.store import Store
 from support import drawn
 
 SUBJECT = Subject(fingerprints={"base": "b", "head": "h"}, suite_hash="suite", policy_hash="a" * 64)
@@ -61,7 +64,7 @@ def test_another_policy_may_settle_on_fewer_of_the_same_answers():
 
 def test_relaxing_a_failed_rule_leaves_the_receipt_of_a_block():
     def floor(least):
-        return drawn.policy(FLOOR | {"min": least}, block_on=["FAIL"])
+        return drawn.policy(FLOOR | {"min": least}, FLOOR | {"id": "other", "min": 0}, block_on=["FAIL"])
 
     evidence = drawn.evidence(["1 0"] * 20, subject=SUBJECT)
     result = pipeline.conclude(evidence, Policies(head=floor(0.1), base=floor(0.9)))
@@ -140,6 +143,76 @@ def test_a_receipt_remembers_lost_answers_whatever_the_new_ones_say(texts, were_
     receipt = Receipt.unpacked(receipts.issue(concluded(texts, replaced=were_replaced), earlier))
     assert receipt.blocked is (were_replaced or texts is BLOCKED)
     assert receipt.first_answers == (7 if were_replaced else 1)
+
+
+def test_a_loss_is_remembered_under_a_policy_that_blocks_nothing():
+    result = drawn.concluded(concluded(PASSED, replaced=True).evidence, FLOOR, block_on=[])
+    assert not result.blocking
+    assert Receipt.unpacked(receipts.issue(result, block(rerun=0, answers=7))).blocked
+
+
+@pytest.mark.parametrize("requests", [None, Requests(first_repeat=FirstRepeat("others", [NEW]))])
+def test_a_loss_is_remembered_for_the_requests_that_the_head_sends_now(requests):
+    first = concluded(BLOCKED, requests=Requests(first_repeat=FirstRepeat("same", [OLD])))
+    earlier = Receipt.unpacked(receipts.issue(first, None))
+    result = concluded(PASSED, replaced=True, requests=requests)
+    text = receipts.issue(result, earlier)
+    next_run = result.evidence if requests else first.evidence
+    assert receipts.latest_of_same_requests(next_run, [text]).replies.until_ms == 1000
+
+
+def test_the_newest_readable_receipt_of_the_same_requests_counts():
+    given = concluded(BLOCKED, requests=Requests(first_repeat=FirstRepeat("same", [OLD])))
+    older = Receipt.unpacked(receipts.issue(given, None))
+    newer = replace(older, replies=replace(older.replies, until_ms=5000))
+    texts = [each.packed() for each in (older, newer, older, block(rerun=0, answers=1))]
+    assert receipts.latest_of_same_requests(given.evidence, [*texts, "damaged"]) == newer
+
+
+def test_another_policys_new_repeats_replace_nothing():
+    earlier = block(rerun=0, answers=8, subject=replace(SUBJECT, policy_hash="b" * 64))
+    assert not receipts.replaced(earlier, answered([OLD, NEW], looks=(1, 2)))
+
+
+@pytest.fixture
+def earlier_runs(tmp_path):
+    with closing(Store(tmp_path, expire_days=7)) as store:
+
+        def of_head(head="h", owner="", given=()):
+            subject = replace(SUBJECT, fingerprints={"base": "b", "head": head})
+            return Receipts(store, subject, [each.packed() for each in given], True, owner)
+
+        yield of_head
+
+
+@pytest.mark.parametrize(("owners", "reruns"), [(("a", "a"), 2), (("a", "b"), 0), (("", ""), 0)])
+def test_two_heads_share_their_reruns_only_if_they_share_their_replies(earlier_runs, owners, reruns):
+    earlier_runs("first", owners[0]).allow_reruns(2, fresh=False)
+    assert earlier_runs("second", owners[1]).allow_reruns(0, fresh=False) == reruns
+
+
+def test_a_given_receipt_keeps_the_count_of_reruns_when_the_store_is_lost(earlier_runs):
+    assert earlier_runs(given=[block(rerun=2, answers=1)]).allow_reruns(0, fresh=False) == 2
+
+
+@pytest.mark.parametrize(
+    ("times", "fields", "is_lost"),
+    [
+        ([OLD], {}, True),
+        ([NEW], {"base_renewed": True}, False),
+        ([OLD, NEW], {"shard": (1, 2)}, False),
+        ([NEW, NEW], {"shard": (1, 2)}, True),
+    ],
+)
+def test_a_shard_misses_only_all_of_its_answers_and_a_renewed_base_none(earlier_runs, times, fields, is_lost):
+    earlier = replace(block(rerun=0, answers=50), first_answers=50)
+    evidence = replace(answered(times, looks=(len(times),)), **fields)
+    assert earlier_runs(given=[earlier]).blocked_on_lost_answers(evidence) is is_lost
+
+
+def test_a_shards_first_run_has_lost_nothing(earlier_runs):
+    evidence = replace(answered([NEW], looks=(1,)), shard=(1, 2))
+    assert not earlier_runs().blocked_on_lost_answers(evidence)
 
 
 def test_a_run_without_a_decision_gets_no_receipt():
