@@ -189,12 +189,12 @@ def test_a_forgery_that_claims_earlier_rules_is_shown_with_its_true_decision(tmp
 
 @pytest.mark.heavy
 def test_a_full_disk_costs_the_bundle_but_not_the_decision(project, tmp_path):
+    project.cases(200)
     project.commit()
-    project.behave(wrong=range(100))
+    project.behave(wrong=range(200))
     command = ("compare", "--base", "main", "--evidence", tmp_path / "bundle")
-    done = project.cli(
-        *command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-    )
+    limit = (50_000, 50_000)  # above any file that a sandbox is given, compiled or not
+    done = project.cli(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     assert done.returncode == 1
     assert f"{tmp_path / 'bundle'} cannot be written: File too large" in done.stderr
     assert project.cli(*command).returncode == 1

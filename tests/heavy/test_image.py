@@ -186,8 +186,8 @@ def test_two_real_samples_of_one_model_pass_with_the_known_interval(job, tmp_pat
 
     metric = result["metrics"]["right"]
     assert (status["state"], result["decision"]) == ("success", "PASS")
-    # Among 800 cases, each of the 25 worse ones takes 16 repeats a side to be shown broken.
-    assert result["calls"]["system"] == 2 * 800 + 25 * 15 * 2
+    # Among 800 cases, each of the 25 worse ones takes 10 repeats a side to be shown broken.
+    assert result["calls"]["system"] == 2 * 800 + 25 * 9 * 2
     assert (len(metric["fixed"]), len(metric["regressed"])) == (28, 25)
     interval = metric["difference"]["lower"], metric["difference"]["upper"]
     assert interval == pytest.approx((-0.0155, 0.0231), abs=1e-4)
