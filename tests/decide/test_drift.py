@@ -7,21 +7,12 @@ from msgspec.structs import replace
 
 from oloproof_action.decide.drift import examine_drift
 from oloproof_action.records import Criterion, Decision, Draw, Execution, RequestCounts, Requests, Subject
-from support.drawn import LABEL, MARGIN, ONE_SYSTEM, evidence, policy, with_criterion
+from support.drawn import LABEL, MARGIN, ONE_SYSTEM, answered, dated, evidence, policy, with_criterion
 from support.scripted import Scripted, breaking
 
 FLOOR = {"id": "rule", "metric": "label", "min": 0.99}
 NO_REGRESSIONS = {"id": "rule", "metric": "label", "max_regressions": 0}
 DAY = 86_400
-
-
-def dated(given, stored):
-    """Have the base's first repeats come from an earlier run."""
-    executions = [
-        replace(each, created_at=1.0 if each.side == "base" and each.repeat < stored else 3.0)
-        for each in given.measurements.executions
-    ]
-    return replace(given, created_at=2.0, measurements=replace(given.measurements, executions=executions))
 
 
 def with_stored_base(source, stored):
@@ -56,12 +47,6 @@ def test_criteria_that_fail_together_are_one_coincidence():
 def test_nothing_is_asked_where_nothing_blocks():
     source = with_stored_base(Scripted(200, lambda side, n, repeat: float(side == "base" or n > 0)), stored=1)
     assert (source.decide(MARGIN, confirm_calls=0).decision, source.calls) == (Decision.PASS, 400)
-
-
-def answered(texts, **fields):
-    given = evidence(texts, **fields)
-    executions = [Execution(each.side, each.case_id, each.repeat) for each in given.measurements.judgments]
-    return replace(given, measurements=replace(given.measurements, executions=executions))
 
 
 def drift_of(texts, stored, rules=(), **fields):

@@ -3,8 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from oloproof_action.change.policies import Policies
-from oloproof_action.gather.draws import Allowance, StartAgain, next_draw
+from oloproof_action.gather.draws import StartAgain
 from oloproof_action.gather.live_try import (
     TryLive,
     further_try,
@@ -15,7 +14,6 @@ from oloproof_action.gather.live_try import (
     went_wrong,
     without_a_request,
 )
-from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
     CaseRequests,
     Criterion,
@@ -29,7 +27,7 @@ from oloproof_action.records import (
 )
 from oloproof_action.replay.owners import Choice, owners_to_try, unshared_live_owner, unshared_owner
 from oloproof_action.replay.traces import Trace
-from support.drawn import MARGIN, evidence, policy, with_criterion
+from support.drawn import MARGIN, evidence, next_step, policy, with_criterion
 
 OWN, LIVE = "own", "own+live"
 
@@ -200,7 +198,7 @@ def test_a_lone_miss_and_an_outage_are_asked_once_more(tries, is_wrong, again):
 def step_after(tries, texts, **fields):
     """Return what follows these tries, in a suite that begins with these cases and is otherwise steady."""
     given = replayed([*texts, *["1 1"] * 40], tries, **fields)
-    return next_draw(infer(given), Policies(policy()), Allowance())
+    return next_step(given)
 
 
 TWICE = [MISSED, scored_worse("c0")]
@@ -246,13 +244,13 @@ def test_misses_that_flakiness_does_not_explain_send_the_head_live(tries, texts,
 def test_a_graded_case_is_flaky_if_the_bases_new_scores_lie_far_apart(base, is_excused):
     graded = Criterion("label", (0, 9), pass_fail=False)
     given = replayed([f"{base} 9", *["9 9"] * 40], TWICE, criterion=graded)
-    assert isinstance(next_draw(infer(given), Policies(policy()), Allowance()), TryLive) is is_excused
+    assert isinstance(next_step(given), TryLive) is is_excused
 
 
 def test_a_case_that_would_be_chosen_again_is_not_excused():
     graded = Criterion("label", (0, 9), pass_fail=False)
     given = replayed(["99696969 9", *["7 7"] * 40], TWICE, criterion=graded)
-    assert next_draw(infer(given), Policies(policy()), Allowance()) == GOES_LIVE
+    assert next_step(given) == GOES_LIVE
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from oloproof_action import pipeline
 from oloproof_action.change.policies import Policies
 from oloproof_action.decide.gate import decide
+from oloproof_action.gather.draws import Allowance, next_draw
 from oloproof_action.infer.inference import infer
 from oloproof_action.records import (
     Capabilities,
@@ -57,6 +58,21 @@ def repeats_in(text):
     return min(map(len, text.split()))
 
 
+def answered(texts, **fields):
+    given = evidence(texts, **fields)
+    executions = [Execution(each.side, each.case_id, each.repeat) for each in given.measurements.judgments]
+    return replace(given, measurements=replace(given.measurements, executions=executions))
+
+
+def dated(given, stored):
+    """Have the base's first repeats come from an earlier run."""
+    executions = [
+        replace(each, created_at=1.0 if each.side == "base" and each.repeat < stored else 3.0)
+        for each in given.measurements.executions
+    ]
+    return replace(given, created_at=2.0, measurements=replace(given.measurements, executions=executions))
+
+
 def with_criterion(given, texts, criterion):
     """The same cases, judged under one more criterion."""
     measured = given.measurements
@@ -84,6 +100,11 @@ def _judged(side, case, criterion, marks):
 
 def policy(*rules, **keys):
     return Policy(rules=list(rules or [MARGIN]), **keys)
+
+
+def next_step(given, *rules, allowance=None, **keys):
+    """What the loop would do next."""
+    return next_draw(infer(given), Policies(policy(*rules, **keys)), allowance or Allowance())
 
 
 def concluded(given, *rules, **keys):

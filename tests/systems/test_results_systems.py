@@ -21,12 +21,16 @@ sys.exit(any(not row.endswith(",1") for row in rows[1:]))
 """
 
 
+def configure(project, **keys):
+    system = {"callable": None, "results": {"command": "python checks/tool.py {output}"}}
+    project.config(system, dataset=None, evaluators=None, suite_paths=["checks"], **keys)
+
+
 @pytest.fixture
 def project(project):
     for name, content in {"tool.py": TOOL, "accepted": "yes", "count": "100"}.items():
         project.write(f"checks/{name}", content)
-    system = {"callable": None, "results": {"command": "python checks/tool.py {output}"}}
-    project.config(system, dataset=None, evaluators=None, suite_paths=["checks"])
+    configure(project)
     project.policy(NO_REGRESSION | {"metric": "score"})
     return project
 
@@ -215,8 +219,7 @@ def test_a_run_that_has_lost_one_answer_is_made_again(project):
     [(1, RunState.PARTIAL, None), (3, RunState.COMPLETE, Decision.INSUFFICIENT_EVIDENCE)],
 )
 def test_a_budget_may_end_a_tools_later_looks_but_not_its_first_runs(project, calls, state, decision):
-    system = {"callable": None, "results": {"command": "python checks/tool.py {output}"}}
-    project.config(system, dataset=None, evaluators=None, suite_paths=["checks"], budget={"calls": calls})
+    configure(project, budget={"calls": calls})
     project.write("checks/count", "50")
     project.policy(NO_REGRESSION | {"metric": "score", "over": "suite"})
     project.commit()
