@@ -12,7 +12,7 @@ from oloproof_action.suite.system import SystemSpec
 SPEC = SystemSpec(callable="app:answer", replay=True)
 
 
-def side(repeats):
+def side(repeats, spec):
     """By input, a text such as "ab a -": each repeat's requests, where `-` stands for none."""
     traces = {}
     for key, text in repeats.items():
@@ -22,12 +22,12 @@ def side(repeats):
     exchanges = SimpleNamespace(counts=Counter(), tunnelled=set(), saw_unreplayable=False)
     has_asked = any(trace.asked for trace in traces.values())
     return SimpleNamespace(
-        traces=traces, has_asked=has_asked, spec=SPEC, exchanges=exchanges, answers_name="answers"
+        traces=traces, has_asked=has_asked, spec=spec, exchanges=exchanges, answers_name="answers"
     )
 
 
-def compared(base, head):
-    sides = {"base": side(base), "head": side(head)}
+def compared(base, head, spec=SPEC):
+    sides = {"base": side(base, spec), "head": side(head, spec)}
     suite = SimpleNamespace(config=SimpleNamespace(system=SPEC), cases=[])
     store = SimpleNamespace(notes=lambda kind, names: {})
     resources = SimpleNamespace(host=SimpleNamespace(environ={}), store=store)
@@ -59,3 +59,21 @@ def test_a_head_must_ask_if_the_base_asks_for_even_one_case(base, head, unasked,
     requests = compared({"one": base, "two": "-"}, {"one": head, "two": "-"})
     assert (requests.asked_no_model, requests.any_seen) == (unasked, any_seen)
     assert not requests.nothing_matches
+
+
+@pytest.mark.parametrize(
+    ("system", "must_ask"),
+    [
+        ({"secrets": ["OPENAI_API_KEY"]}, True),
+        ({"secrets": ["OURS"], "replay": ["https://gateway.test"]}, True),
+        ({"secrets": ["OURS"]}, False),
+        ({"replay": ["https://gateway.test"]}, False),
+    ],
+)
+def test_a_side_that_was_called_must_ask_if_it_has_a_providers_key_or_a_gateways(system, must_ask):
+    requests = compared({}, {"one": "-"}, SPEC.model_copy(update=system))
+    assert requests.asked_no_model == (["head"] if must_ask else [])
+
+
+def test_a_cache_shows_in_a_repeat_that_only_the_base_has_had():
+    assert compared({"one": "a -"}, {"one": "a"}).cached_repeats == ["base"]

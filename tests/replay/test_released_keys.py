@@ -8,7 +8,7 @@ from oloproof_action.replay.matching import Incoming
 from oloproof_action.replay.recordings import Recordings
 from oloproof_action.replay.released_keys import ReleasedKeys
 from oloproof_action.suite.system import SystemSpec
-from support.relaying import QUESTION
+from support.relaying import QUESTION, asking, exchange
 
 SPEC = SystemSpec(callable="a:b", secrets=["KEY", "PW"])
 ENVIRON = {"KEY": "sk-a-real-key", "PW": "a-password"}
@@ -17,10 +17,10 @@ WITH_A_LOGIN = "ce16861e6227089db5a750738b6fe827"
 WITHOUT_A_KEY = "5440c02b3eb048d914dfb7e215ce535e"
 
 
-def find(key, written_as, headers, body=QUESTION):
+def find(key, written_as, headers, body=QUESTION, network=None):
     url = "https://llm.test/v1/chat/completions"
     incoming = Incoming("POST", url, headers, json.dumps(body).encode(), written_as)
-    return ReleasedKeys({key}, SPEC, ENVIRON, {}).find(incoming)
+    return ReleasedKeys({key}, SPEC, ENVIRON, network or {}).find(incoming)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,10 @@ def test_a_request_with_another_login_or_none_is_not(request_):
     assert find(WITH_A_LOGIN, *request_) is None
 
 
+def test_a_request_through_another_proxy_is_not():
+    assert find(WITHOUT_A_KEY, "ana:written@llm.test", [BASIC], network={"HTTPS_PROXY": "a hash"}) is None
+
+
 def test_the_relay_looks_for_a_reply_under_its_released_key(behind, monkeypatch):
     monkeypatch.setattr(Recordings, "released_keys", lambda self: {WITHOUT_A_KEY})
     side = behind("https://ana:written@llm.test/v1")
@@ -53,3 +57,11 @@ def test_the_relay_looks_for_a_reply_under_its_released_key(behind, monkeypatch)
     del side.client.headers["accept"]
     side.client.post(side.url, content=json.dumps(QUESTION))
     assert side.log.trace().requests == {WITHOUT_A_KEY}
+
+
+def test_a_request_that_no_released_version_recorded_has_todays_key_or_none(behind, monkeypatch):
+    monkeypatch.setattr(Recordings, "released_keys", lambda self: {WITHOUT_A_KEY})
+    side = behind("http://llm.test/v1")
+    for request in (asking("a"), asking("b"), asking()._replace(content=b"no JSON")):
+        exchange(side.exchanges, 1, request)
+    assert sorted(map(len, side.log.trace().requests)) == [0, 32, 32]

@@ -17,12 +17,12 @@ DATE = r"\d{4}-\d\d-\d\d"
 BODY = {"model": "small", "messages": [{"role": "user", "content": "Hé"}]}
 
 
-def read(url=URL, headers=None, body=BODY, version=None, key="first-key", ignore=()):
+def read(url=URL, headers=None, body=BODY, version=None, key="first-key", ignore=(), network=None):
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
     headers = {"Authorization": f"Bearer {key}"} | (headers or {})
     given = [(name, value) for name, value in headers.items() if value]
     spec = SystemSpec(callable="a:b", version=version, replay_ignore=ignore)
-    return read_request(url, given, content, spec, redactor({"KEY": key}))
+    return read_request(url, given, content, spec, redactor({"KEY": key}), network or {})
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,7 @@ def read(url=URL, headers=None, body=BODY, version=None, key="first-key", ignore
         {"body": json.dumps(dict(reversed(BODY.items())), indent=1, ensure_ascii=False).encode()},
         {"headers": {"User-Agent": "OpenAI/9", "X-Stainless-Retry-Count": "2", "x-stainless-os": "MacOS"}},
         {"headers": {"traceparent": "00-1", "Content-Length": "9", "Accept-Encoding": "br"}},
+        {"headers": {"x-b3-traceid": "1", "x-datadog-parent-id": "2"}},
         {"headers": {"x-irid": "1", "amz-sdk-invocation-id": "2", "X-Amz-Date": "3"}},
         {"body": BODY | {"user": "ana", "metadata": {"session_id": "1"}, "prompt_cache_key": "2"}},
     ],
@@ -48,7 +49,9 @@ def test_what_the_model_cannot_see_leaves_a_request_the_same(change):
         {"url": URL + "?api-version=2"},
         {"body": BODY | {"temperature": 0}},
         {"body": BODY | {"messages": [BODY["messages"][0] | {"metadata": "1"}]}},
+        {"url": URL + "?beta"},
         {"version": "2"},
+        {"network": {"HTTPS_PROXY": "a hash"}},
         {"headers": {"Authorization": None}},
         {"headers": {"Authorization": "Bearer another"}},
         {"headers": {"x-stainless-read-timeout": "1"}},
@@ -69,6 +72,25 @@ def test_the_order_of_a_schemas_properties_counts():
 def test_no_credential_is_kept_with_a_request():
     request = read(URL + "?key=in-query", {"x-api-key": "in-header"}, BODY | {"stop": "first-key"})
     assert not any(secret in request.shown.decode() for secret in ("in-query", "in-header", "first-key"))
+
+
+def test_a_file_is_kept_as_its_hash_and_a_header_that_is_no_credential_as_it_is():
+    first, second = (read(headers={"x-tier": "flex"}, body={"image": text * 20_000}) for text in "AB")
+    assert (first.key != second.key, len(first.shown) < 500) == (True, True)
+    assert json.loads(first.shown)["headers"]["x-tier"] == ["flex"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "model"),
+    [
+        ("/deployments/mine/chat/completions", BODY, "small"),
+        ("/models/gemini:generateContent", {}, "gemini"),
+        ("/model/nova/converse", {}, "nova"),
+        ("/chat/completions", {}, None),
+    ],
+)
+def test_a_request_names_its_model_in_its_body_or_its_path(path, body, model):
+    assert read(f"https://llm.test{path}", body=body).model == model
 
 
 @pytest.mark.parametrize("signature", ["AWS4-HMAC-SHA256 Signature=%d", "Bearer ya29.%d", "Bearer eyJa.%d.b"])
@@ -106,6 +128,19 @@ def test_a_pattern_that_swallows_a_message_is_a_config_error_but_a_tool_may_answ
         read(body=saying("You are kind."), ignore=["You are.*"])
     first, second = (read(body=saying(f"2027-01-0{day}", "tool"), ignore=[DATE]) for day in (1, 2))
     assert first.key == second.key
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"role": "tool", "content": "Monday"},
+        {"type": "tool_result", "content": [{"text": "Monday"}]},
+        {"toolResult": {"content": [{"text": "Monday"}]}},
+        {"role": "user", "content": "", "name": "Monday", "index": 1},
+    ],
+)
+def test_a_pattern_may_cover_all_of_a_tools_result_or_of_a_text_that_is_no_message(part):
+    assert b'"Monday"' not in read(body={"messages": [part]}, ignore=["Mon[a-z]+"]).shown
 
 
 def test_a_pattern_that_never_ends_is_a_config_error(monkeypatch):
@@ -148,6 +183,8 @@ def test_only_a_models_endpoints_are_recorded(method, path, is_asked):
         *(("POST", path, False) for path in ("/v1/traces/ingest", "/v1/messages/count_tokens", "/api/runs")),
         ("POST", "/v1/publishers/anthropic/models/count-tokens:rawPredict", False),
         ("GET", "/v1/videos", False),
+        ("DELETE", "/v1/videos", False),
+        ("POST", "/v1/threads/t", False),
     ],
 )
 def test_speech_asks_a_model_and_tracing_does_not(method, path, is_asked):
@@ -165,6 +202,8 @@ def test_speech_asks_a_model_and_tracing_does_not(method, path, is_asked):
         ({"messages": [{"content": [{"toolUse": {"input": {"file_id": "7"}}}]}]}, True),
         ({"tools": [{"type": "file_search", "vector_store_ids": ["vs_1"]}]}, False),
         ({"input": [{"content": [{"type": "input_file", "file_id": "file-1"}]}]}, False),
+        ({"input": [{"role": "user", "content": "Hi"}, {"type": "item_reference", "id": "1"}]}, False),
+        ({"model": "@preset/shop"}, False),
         ({"cachedContent": "cachedContents/1"}, False),
         ({"data_sources": [{"type": "azure_search"}]}, False),
         ({"previous_response_id": None, "background": False, "prompt": "Once upon"}, True),
@@ -179,6 +218,7 @@ def test_a_request_that_names_what_the_provider_holds_is_not_replayed(more, is_r
 def test_neither_a_threads_messages_nor_a_body_that_is_no_json_is_replayed():
     assert not read("https://llm.test/v1/threads/t1/messages").is_replayable
     assert not read(body=b"\xff").is_replayable
+    assert not read(body=[BODY]).is_replayable
 
 
 def prompt(*texts, **more):

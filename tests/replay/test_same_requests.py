@@ -4,33 +4,28 @@ from types import SimpleNamespace
 
 import pytest
 
-from oloproof_action.gather.preparation import prepare
+from oloproof_action.errors import CannotRun, ConfigError
 from oloproof_action.replay.dry_run import DryRun, RequestsDiffer
 from oloproof_action.replay.owners import live_owner
-from oloproof_action.replay.traces import POOL, Slot, Trace
+from oloproof_action.replay.traces import POOL, ReplayedSystem, Slot, Trace
+from oloproof_action.sandbox.boot.oloproof_calls import START_UP, UNKNOWN
+from support.relaying import asking, config_of, exchange
 
 FIRST, SECOND, FIRST_POOL = Slot("input", 0), Slot("input", 1), Slot(POOL, 0)
 OWN, LIVE = "own", live_owner("own", "head")
 
 
 @pytest.fixture
-def dry_run(project):
+def dry_run(resources, recordings):
     """Return a function that begins a dry run on an owner's traces, which are given by slot."""
-    project.cases(1)
-    project.config({"replay": True})
-    project.commit()
-    with (
-        prepare(project.request(None, warm=True), project.host) as prepared,
-        prepared.resources(project.host) as resources,
-    ):
+    config = config_of()
 
-        def begin(earlier, owner=OWN):
-            traces = {slot.name: trace for slot, trace in earlier.items()}
-            recordings = SimpleNamespace(traces=lambda _: traces, released_keys=set)
-            system = prepared.systems["head"].for_replay()
-            return DryRun(system, prepared.suite.config, resources, recordings, owner)
+    def begin(earlier, owner=OWN):
+        for slot, trace in earlier.items():
+            recordings.keep_trace(owner, slot.name, trace, 0)
+        return DryRun(ReplayedSystem(config.system, "head", {}), config, resources, recordings, owner)
 
-        yield begin
+    return begin
 
 
 def sent(requests, **fields):
@@ -96,3 +91,37 @@ def test_only_a_recordable_request_of_the_first_repeat_shows_in_a_receipt(dry_ru
     with pytest.raises(RequestsDiffer) as raised:
         call(dry_run({slot: sent("a")}), slot, "b", has_unreplayable=unreplayable)
     assert raised.value.shows_in_first_repeat is shows
+
+
+def test_the_same_request_is_a_difference_if_its_reply_cannot_be_recorded(dry_run):
+    assert differs(call, dry_run({FIRST: sent("a")}), requests="a", has_unreplayable=True)
+
+
+def test_a_dry_run_sends_nothing_and_stores_nothing(dry_run, recordings):
+    run = dry_run({})
+    run.open_call(FIRST)
+    assert (exchange(run.exchanges, UNKNOWN, asking()), run.exchanges.is_shut_off) == (412, True)
+    run.close()  # as after a difference, with a call left open
+    assert (list(run.traces), recordings.traces("")) == ([FIRST_POOL.name], {})
+
+
+def test_replies_come_at_once_unless_the_earlier_head_gave_up_on_one(dry_run):
+    run = dry_run({FIRST: sent("a"), SECOND: sent("a", gave_up=True)})
+    assert run.exchanges.unpaced == {FIRST.name}
+
+
+@pytest.mark.parametrize(("paths", "raised"), [(["/models"], RequestsDiffer), ([], CannotRun)])
+def test_a_system_that_fails_to_start_differs_only_if_it_was_denied_a_request(dry_run, paths, raised):
+    run = dry_run({})
+    with pytest.raises(raised), run.turn():
+        for path in paths:
+            exchange(run.exchanges, START_UP, asking(path=path))
+        raise CannotRun("It did not start.")
+
+
+def test_the_relays_own_failure_ends_a_dry_run(dry_run, relays):
+    run = dry_run({})
+    run.connect(SimpleNamespace(environ={}, cwd=None))
+    relays[0].failure = ConfigError("the real cause")
+    with pytest.raises(ConfigError), run.turn():
+        pass
