@@ -49,7 +49,7 @@ def _run_tool(prepared: Prepared, resources: Resources, dry_run: DryRun) -> None
                 return
             call_id, _ = dry_run.open_call(Slot(WHOLE_RUN, repeat))
             try:
-                tool.run()
+                tool.run(repeat)
             except CannotRun:
                 if not dry_run.exchanges.denied:  # otherwise it may have failed for want of a reply
                     raise

@@ -47,6 +47,15 @@ def declared_variables(spec: SystemSpec, outside: Mapping[str, str], side: Side)
     return declared
 
 
+def hash_seed(repeat: int = 0) -> dict[str, str]:
+    """Return the variable by which Python orders sets, for a process that serves this repeat alone.
+
+    Left to chance, each side would keep an order of its own, and an unchanged case could differ every time.
+    So a process that may serve several repeats has the first one's seed, on both sides and in every run.
+    """
+    return {"PYTHONHASHSEED": str(repeat)}
+
+
 def _opt_outs(outside: Mapping[str, str]) -> list[str]:
     return [name for name, value in outside.items() if _OPT_OUT.search(name) and value.lower() in _YES_OR_NO]
 

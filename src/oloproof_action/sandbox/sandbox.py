@@ -17,7 +17,7 @@ from oloproof_action.errors import CannotRun
 from oloproof_action.records import Failure, Side
 from oloproof_action.resources import Resources
 from oloproof_action.sandbox.checkout import Sources, check_out
-from oloproof_action.sandbox.environment import declared_variables, system_environment
+from oloproof_action.sandbox.environment import declared_variables, hash_seed, system_environment
 from oloproof_action.sandbox.guard import SEARCH_PATHS, Guard, keeping_import_hooks
 from oloproof_action.sandbox.hints import lacks_a_tool
 from oloproof_action.sandbox.home import Caches, built_files, copy_private_files, make_own_folders
@@ -131,7 +131,7 @@ class Sandbox:
             command = ["/bin/sh", "-c", keeping_import_hooks(command)]
         for argument in command:
             self._check(argument, "A command")
-        environ = {**extra, **self.environ, **(overrides or {})}
+        environ = {**hash_seed(), **extra, **self.environ, **(overrides or {})}
         return self.processes.start(command, self.cwd, environ, **streams)
 
     def stop_all(self) -> None:

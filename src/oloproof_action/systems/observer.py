@@ -161,7 +161,7 @@ class Observer:
         for number, question in enumerate(questions):
             record = self._cache.get(*question.entry)
             if record and record.is_suspect:
-                suspects.append((Call(number, self._input(question)), CallResult(failure=record.failure)))
+                suspects.append((self._as_call(number, question), CallResult(failure=record.failure)))
         if suspects and not self._resources.budget.exhausted:
             self._receive(questions, self._search(questions).settle(suspects))
         return {call.number for call, _ in suspects}
@@ -196,7 +196,8 @@ class Observer:
             self._keep(questions[call.number], lost, None, is_suspect=True)
 
         if self._runner is None:
-            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system)
+            repeat = questions[0].repeat if self._watch.never_asks_twice else 0
+            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system, repeat)
             self._runner = self._cleanup.enter_context(launched)
         runner = self._runner
         if self._replay:
@@ -233,7 +234,10 @@ class Observer:
             if not self._may_call():
                 return
             self._watch.note_call(question.key)
-            yield Call(number, self._input(question))
+            yield self._as_call(number, question)
+
+    def _as_call(self, number: int, question: _Question) -> Call:
+        return Call(number, self._input(question), question.repeat)
 
     def _input(self, question: _Question) -> Json:
         case = question.case

@@ -68,10 +68,10 @@ class ToolObserver:
         if self._replay is None:
             for limit in ("usd", "tokens"):
                 budget.note_uncounted(limit, "a tool's runs", "without `system.replay`.")
-            run, created_at = self._tool.run(), time.time()
+            run, created_at = self._tool.run(repeat), time.time()
         else:
             call_id, _ = self._replay.open_call(Slot(WHOLE_RUN, repeat))
-            run = self._tool.run()
+            run = self._tool.run(repeat)
             relayed = self._replay.close_call(call_id)
             if relayed is None:
                 raise too_few

@@ -15,6 +15,7 @@ from oloproof_action.failures.printed import last_error
 from oloproof_action.providers.parallel import each
 from oloproof_action.records import Failure, Origin
 from oloproof_action.sandbox.boot.oloproof_errors import STRUCTURE_MARK
+from oloproof_action.sandbox.environment import hash_seed
 from oloproof_action.sandbox.processes import Process, ending
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.runners.runner import (
@@ -53,8 +54,9 @@ class CommandRunner:
     def _call(self, call: Call) -> CallResult:
         started = time.monotonic()
         pipe = subprocess.PIPE
+        variables = _ASK_FOR_STRUCTURE | hash_seed(call.repeat)
         with self._sandbox.start(
-            self._command, _ASK_FOR_STRUCTURE, overrides=call.variables, stdin=pipe, stdout=pipe, stderr=pipe
+            self._command, variables, overrides=call.variables, stdin=pipe, stdout=pipe, stderr=pipe
         ) as process:
             streams = _Streams(process, json.dumps(call.input, ensure_ascii=False).encode() + b"\n")
             try:

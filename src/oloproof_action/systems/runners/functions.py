@@ -29,10 +29,12 @@ class FunctionRunner:
     calls are in. If a process dies or freezes, nobody knows which call did it: see culprits.py.
     """
 
-    def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int, timeout_s: float) -> None:
+    def __init__(
+        self, sandbox: Sandbox, target: str, role: Role, threads: int, timeout_s: float, repeat: int = 0
+    ) -> None:
         self._stopping = sandbox.resources.stopping
         self._timeout_s = timeout_s
-        self._start_worker = partial(WorkerProcess, sandbox, target, role, threads)
+        self._start_worker = partial(WorkerProcess, sandbox, target, role, threads, repeat)
         self._current: WorkerProcess | None = self._start_worker()  # the one that takes new calls
         self._workers = [self._current]
 

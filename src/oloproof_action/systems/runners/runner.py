@@ -30,6 +30,7 @@ _NUMBER_TOO_LONG = unusable("output too large", "the answer holds a number of th
 class Call(Struct, frozen=True):
     number: int  # tells the caller which of its calls a result belongs to
     input: Json
+    repeat: int = 0
     # Under replay: how the relay knows this try, and the addresses that say so.
     relay_id: int = 0
     variables: Mapping[str, str] | None = None

@@ -28,6 +28,7 @@ from oloproof_action.providers.http import (
 from oloproof_action.providers.parallel import each
 from oloproof_action.providers.streams import read_events
 from oloproof_action.records import Failure, Origin
+from oloproof_action.sandbox.environment import hash_seed
 from oloproof_action.sandbox.processes import Process, ending, filled, shown
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.system import HttpSpec
@@ -116,7 +117,9 @@ class _BodyReader:
 class ServerRunner:
     """If our server dies or freezes, it is started again. For the calls in flight, see culprits.py."""
 
-    def __init__(self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float, output: str | None) -> None:
+    def __init__(
+        self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float, output: str | None, repeat: int
+    ) -> None:
         if spec.start and "{port}" not in spec.url:
             raise CannotRun("http.url needs {port}, or both sides would call the same server.")
         resources = sandbox.resources
@@ -124,6 +127,7 @@ class ServerRunner:
         self._spec = spec
         self._timeout_s = timeout_s
         self._output = output  # the setting `system.output`
+        self._hash_seed = hash_seed(repeat)
         self._stopping = resources.stopping
         self._budget = resources.budget
         self._headers = {name: sandbox.expand(value) for name, value in spec.headers.items()}
@@ -169,7 +173,7 @@ class ServerRunner:
         if not self._spec.start:
             return _Server(url)
         command = filled(self._sandbox.for_side(self._spec.start), "{port}", port)
-        process = self._sandbox.start(command, stdout=self._log, stderr=self._log)
+        process = self._sandbox.start(command, self._hash_seed, stdout=self._log, stderr=self._log)
         deadline = time.monotonic() + _START_LIMIT_S
         while process.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.02):
             with suppress(OSError), socket.create_connection((url.host, int(port)), timeout=1):

@@ -19,6 +19,7 @@ from oloproof_action.records import Failure, Origin, Reason, Refusal
 from oloproof_action.records.measurements import Record
 from oloproof_action.replay.side import SideReplay
 from oloproof_action.resources import Resources
+from oloproof_action.sandbox.environment import hash_seed
 from oloproof_action.sandbox.processes import ending, filled, shown
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.suite.model import listed
@@ -45,22 +46,23 @@ class Tool:
         self._runs = 0
         self.unset_secrets = system.spec.unset_secrets(resources.host.environ)
 
-    def run(self) -> Imported:
+    def run(self, repeat: int) -> Imported:
         """Run the tool once, and return its results. Raise CannotRun if it scored no case."""
         with self._turns.turn():
-            return self._run_in(self._turns.sandbox())
+            return self._run_in(self._turns.sandbox(), repeat)
 
     def close(self) -> None:
         self._turns.close()
 
-    def _run_in(self, sandbox: Sandbox) -> Imported:
+    def _run_in(self, sandbox: Sandbox, repeat: int) -> Imported:
         self._runs += 1
         output = sandbox.home / f"results-{self._runs}.json"  # some tools choose their format by the ending
         pytest_report = sandbox.home / f"pytest-{self._runs}.xml"
         patterns = listed(self._spec.file) or output_patterns(output)
         before = stamps(matching(patterns, sandbox.cwd, sandbox.home))
         command = filled(self._spec.command, "{output}", str(output))
-        code, printed = sandbox.run(command, self._spec.timeout_s, self._for_pytest(sandbox, pytest_report))
+        variables = self._for_pytest(sandbox, pytest_report) | hash_seed(repeat)
+        code, printed = sandbox.run(command, self._spec.timeout_s, variables)
         files = written(before, stamps(matching(patterns, sandbox.cwd, sandbox.home)))
         if code is None or code < 0 or not files:
             lacking = "" if files else f" and wrote no {' or '.join(listed(self._spec.file)) or '{output}'}"

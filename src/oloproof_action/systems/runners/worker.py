@@ -13,6 +13,7 @@ from oloproof_action.base.limits import MAX_OUTPUT_BYTES
 from oloproof_action.base.values import Json, to_json
 from oloproof_action.errors import CannotRun
 from oloproof_action.records import Failure
+from oloproof_action.sandbox.environment import hash_seed
 from oloproof_action.sandbox.processes import ending
 from oloproof_action.sandbox.sandbox import Sandbox
 from oloproof_action.systems.runners.runner import (
@@ -43,7 +44,7 @@ class SentCall(Struct, frozen=True):
 
 
 class WorkerProcess:
-    def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int) -> None:
+    def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int, repeat: int) -> None:
         self.in_flight: dict[int, SentCall] = {}  # by ticket, which no two calls to this process share
         self.is_shared = False  # the newest call had company, so a crash may be another call's doing
         self._sandbox = sandbox
@@ -68,7 +69,9 @@ class WorkerProcess:
             "max_bytes": MAX_OUTPUT_BYTES,
         }
         command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_start.py"), json.dumps(settings)]
-        self._process = sandbox.start(command, stdout=self._log, stderr=self._log, pass_fds=pipes)
+        self._process = sandbox.start(
+            command, hash_seed(repeat), stdout=self._log, stderr=self._log, pass_fds=pipes
+        )
         os.close(their_requests)
         os.close(their_replies)
         os.set_blocking(self._requests, False)
