@@ -11,6 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,6 +77,10 @@ class Tree:
     commit: str | None  # for the working tree, the commit that it started from
     on_disk: bool
     environ: Mapping[str, str] = field(repr=False)
+    # Many parts of a run ask for the same, and in a large repository each listing is slow.
+    _listings: dict[tuple[str, ...], dict[str, Entry]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self.root, self.environ, *arguments, stdin=stdin)
@@ -155,21 +160,19 @@ class Tree:
             return None
         return inner
 
+    @cached_property
     def working_trees(self) -> list[Path]:
-        """Return every folder in which this repository is checked out, the innermost first."""
+        """Every folder in which this repository is checked out, the innermost first."""
         lines = os.fsdecode(self.git("worktree", "list", "--porcelain")).splitlines()
         linked = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
         return sorted({folder.resolve() for folder in (self.root, *linked)}, reverse=True)
 
     def files(self, pathspecs: Sequence[str] = (), folder: str = "") -> dict[str, Entry]:
         """Return the files that match git pathspecs relative to `folder`; with none, every file."""
-        rooted = [_from_root(pathspec, folder) for pathspec in pathspecs]
-        files = {}
-        for row in self.list_paths("ls-files", "--stage", "--", *rooted):
-            details, path = row.split("\t", 1)
-            mode, object_id, _stage = details.split()
-            files[path] = Entry(mode, object_id)
-        return files
+        rooted = tuple(_from_root(pathspec, folder) for pathspec in pathspecs)
+        if rooted not in self._listings:
+            self._listings[rooted] = self._list(rooted)
+        return dict(self._listings[rooted])
 
     def included_by(self, pathspec: str, folder: str) -> str | None:
         """Return a pathspec's pattern from the root, or None if it excludes files."""
@@ -177,6 +180,14 @@ class Tree:
         if "exclude" in magic or "!" in magic or "^" in magic:
             return None
         return pattern
+
+    def _list(self, pathspecs: Sequence[str]) -> dict[str, Entry]:
+        files = {}
+        for row in self.list_paths("ls-files", "--stage", "--", *pathspecs):
+            details, path = row.split("\t", 1)
+            mode, object_id, _stage = details.split()
+            files[path] = Entry(mode, object_id)
+        return files
 
     def _read_committed(self, path: str, limit: int) -> bytes | None:
         if path.startswith(("../", "/")):

@@ -37,7 +37,7 @@ class Reference(Struct, frozen=True):
 class WorkingTrees:
     def __init__(self, sides: Sequence[Tree]) -> None:
         self.sides = sides
-        self.roots = sides[0].working_trees()
+        self.roots = sides[0].working_trees
 
     @cached_property
     def files(self) -> dict[str, Entry]:

@@ -57,7 +57,7 @@ def _targets(tree: Tree, links: Mapping[str, Entry]) -> list[str]:
     for path, content in tree.read_all(links).items():
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(content)))
         if posixpath.isabs(target):
-            located = locate_in(tree.working_trees(), target)
+            located = locate_in(tree.working_trees, target)
             if located:
                 targets.append(located[1])
         elif target.split("/")[0] != "..":

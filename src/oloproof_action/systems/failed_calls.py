@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from oloproof_action.base.values import Json, as_text, dig
+from oloproof_action.base.values import Json, as_text, dig, to_json
 from oloproof_action.errors import CannotRun
 from oloproof_action.failures.origins import origin_of_reported
 from oloproof_action.records import Case, Execution, Failure, Origin, Side
@@ -54,7 +54,7 @@ def reported_error(answer: Json, case: Case, config: Config, words_count: bool) 
     """
     if isinstance(answer, dict) and (failure := _flagged(answer, case, config)):
         return failure
-    quoted = _QUOTED_OUTAGE.search(as_text(answer)) if words_count and answer else None
+    quoted = _QUOTED_OUTAGE.search(to_json(answer).decode()) if words_count and answer else None
     if quoted and not _QUOTED_OUTAGE.search(as_text([case.input, case.expected])):
         return Failure("outage", f"the answer quotes a provider's error: {quoted[0]}", origin=Origin.PROVIDER)
     return None
