@@ -50,6 +50,13 @@ def test_the_commit_at_which_a_case_began_to_fail_is_named():
     assert "c0 began to fail label at 0000003 (Change 3); it last passed at 0000001." in printed(runs)
 
 
+@pytest.mark.parametrize(
+    ("scores", "may_be_chance"), [([1, 1, 0], True), ([0, 1, 0], True), ([1, 0, 0], False)]
+)
+def test_a_commit_is_not_blamed_outright_for_a_failure_that_no_later_one_has_shown(scores, may_be_chance):
+    assert ("may be chance" in printed(runs_of_one_case(scores))) == may_be_chance
+
+
 def test_a_case_that_fails_since_it_was_edited_is_not_blamed_on_the_system():
     runs = [
         past_run(0, [1.0], fingerprint="one"),

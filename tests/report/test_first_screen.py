@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from oloproof_action import bundles, outputs
 from oloproof_action.errors import Cause
+from oloproof_action.gather.live_try import notices_of_try
 from oloproof_action.records import (
     Case,
     CaseRequests,
     Caveat,
     Criterion,
     Decision,
+    Drawn,
     Failure,
     Item,
     Problem,
@@ -24,6 +26,7 @@ from oloproof_action.records import (
     Touch,
 )
 from oloproof_action.report import html, markdown, terminal, trace
+from support import drawn
 from support.comments import PARSERS, Page
 from support.results import CORRECT, NO_BREAKS, POLITE, decided, numbered, said
 from support.scenarios import SCENARIOS, result_of, with_ending
@@ -271,3 +274,19 @@ def test_the_end_of_a_traceback_does_not_begin_with_an_underline():
     problem = Problem(RunState.RUN_ERROR, Cause.NOTHING_OBSERVED, "No answer.", detail)
     screen = first_screen(replace(worst_fail(), ending=Stopped(problem)))
     assert "Gone: 404" in screen and "^" not in screen
+
+
+def test_a_floor_that_was_settled_early_says_why_its_figure_is_not_the_heads():
+    given = drawn.evidence(["1111 1110"] * 20 + ["1111 1111"] * 80)
+    given = replace(given, measurements=replace(given.measurements, draws=[Drawn(1), Drawn(4)]))
+    floor = {"id": "floor", "metric": "label", "min": 0.5}
+    comment = markdown.render(drawn.concluded(given, floor, drawn.MARGIN | {"over": "suite"}))
+    [row] = [line for line in comment.splitlines() if line.startswith("| ✅ `floor`")]
+    assert re.fullmatch(r".*\| 100\.0% \(.*\), in 1 repeat \| ≥ 50\.0% \| 100\.0% \| 95\.0% \|", row)
+
+
+def test_a_head_is_not_said_to_have_missed_the_live_try_of_an_earlier_commit():
+    [own] = notices_of_try(Requests(head_is_live=True))
+    [inherited] = notices_of_try(Requests(head_is_live=True, has_earlier_replies=True))
+    assert own.startswith("The head passed on recorded replies, but not")
+    assert inherited.startswith("An earlier commit with the same requests went wrong")

@@ -195,6 +195,17 @@ def test_terminal_columns_line_up_under_wide_characters_and_brackets_stay_text()
     assert text.splitlines()[2:] == ["  Slice    Cases", "  返品     1", "  [bold]a  2"]
 
 
+@pytest.mark.parametrize("words_before", range(10, 20))
+def test_the_terminal_never_breaks_code_that_is_to_be_copied(words_before):
+    code = r"`replay_ignore: ['(?<=Today is )\d+ \w+ \d+']`"
+    advice = blocks.Paragraph(f"{'word ' * words_before}{code} under system.")
+    text = terminal.write(
+        blocks.Report("PLAN", "x", [advice], []), blocks.SizeLimits(5, 0, 500), colour=False
+    )
+    assert code in text
+    assert max(map(len, text.splitlines())) <= 100
+
+
 def test_the_terminal_never_breaks_a_long_path():
     path = "/very-long" * 15
     broken = stops.stopped(Problem(RunState.CONFIG_ERROR, "bad_config", f"There is no {path} here."))

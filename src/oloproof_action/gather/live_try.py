@@ -180,7 +180,12 @@ def unfinished(tries: Sequence[LiveTry]) -> Problem | None:
 
 
 def notices_of_try(requests: Requests) -> Iterator[str]:
-    if requests.head_is_live:
+    if requests.head_is_live and requests.has_earlier_replies:
+        yield Caveat(
+            "An earlier commit with the same requests went wrong when it was tried on the provider. "
+            "So the head is decided on that commit's new replies, and on none of the base's."
+        )
+    elif requests.head_is_live:
         yield Caveat(
             "The head passed on recorded replies, but not when a few cases were tried on the provider. "
             "So it was run again on new replies alone, and decided on those."

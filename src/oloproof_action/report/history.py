@@ -127,7 +127,13 @@ def _standing(past: CasePast) -> str:
     text = f"{case_id} began to fail {metric} at {first.commit[:7]} ({_title(first.title)})"
     if first.definition != passed.definition:
         text += ", when the case or its grading changed"
-    return f"{text}; it last passed at {passed.commit[:7]}."
+    text += f"; it last passed at {passed.commit[:7]}."
+    versions = {
+        outcome.fingerprint for outcome in past.outcomes if outcome.failed and outcome.run >= first.run
+    }
+    if len(versions) == 1 and first.definition == passed.definition:
+        text += " Only that version has failed it, which may be chance."
+    return text
 
 
 def _verdict(point: TrendPoint, name: str, outcome: PastOutcome | None) -> str:

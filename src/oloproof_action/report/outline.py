@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from oloproof_action.diagnose.stages import ANSWER
 from oloproof_action.explain.steps import other_ways
 from oloproof_action.records import Caveat, Decided, Factor, Move, Subject, Trial
 from oloproof_action.report import (
@@ -161,9 +162,13 @@ def _in_common(result: ShownResult) -> Iterator[Block]:
         return
     if files := result.evidence.subject.changed_files:
         yield Names("Files of the system that changed:", files)
-    if diagnosis.breakdown:
+    counts = diagnosis.breakdown
+    # With no other stage beside it, this says only that the answers which scored worse have changed.
+    if [factor.label for factor in (*diagnosis.factors, *counts) if factor.kind == "stage"] == [ANSWER]:
+        counts = [factor for factor in counts if factor.kind != "stage"]
+    if counts:
         yield Paragraph("Plain counts, which claim nothing:")
-        yield Bullets(list(map(factor_line, diagnosis.breakdown)))
+        yield Bullets(list(map(factor_line, counts)))
 
 
 def factor_line(factor: Factor) -> Line:

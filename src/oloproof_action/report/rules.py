@@ -182,6 +182,10 @@ def _figure(result: Result, rule: Verdict) -> str:
         figure += f" at {level(rule.confidence)}"
     if rule.kind == "interval_threshold":
         figure += with_missing(rule.metric.head)
+        if (
+            rule.repeats and rule.repeats < result.evidence.measurements.repeats
+        ):  # the head's column has all of them
+            figure += f", in {count(rule.repeats, 'repeat')}"
     return figure
 
 

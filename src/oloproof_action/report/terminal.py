@@ -1,5 +1,6 @@
 """The report for a terminal or a CI log, laid out by Rich."""
 
+import re
 from collections.abc import Sequence
 from io import StringIO
 
@@ -23,6 +24,8 @@ _TRIAL_LIMITS = SizeLimits(rows=200, cards=25, characters=2_000)  # its cases ar
 _SYMBOLS = {"PASS": "✓", "FAIL": "✗", "INSUFFICIENT_EVIDENCE": "?", "MANUAL_REVIEW": "!"}
 _COLOURS = {"PASS": "green", "FAIL": "red", "INSUFFICIENT_EVIDENCE": "yellow", "MANUAL_REVIEW": "magenta"}
 _DIFF_COLOURS = {"-": "red", "+": "green", " ": "dim"}
+_CODE = re.compile(r"`[^`\n]{1,100}`")
+_HELD_SPACE = "\udfff"  # at which no line breaks. No printable text has it.
 
 
 def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -> str:
@@ -140,10 +143,12 @@ class _Printer:
         return printable(clip(part, self.limits.characters))
 
     def _wrapped(self, text: Text, prefix: str = "") -> None:
-        """Print prose under a hanging prefix. A long word, such as a path to copy, stays whole."""
+        """Print prose under a hanging prefix. What may be copied stays whole: code, and a long word."""
+        text.plain = _CODE.sub(lambda code: code[0].replace(" ", _HELD_SPACE), text.plain)
         longest_word = max(map(cell_len, text.plain.split()), default=0)
         for line in text.wrap(self.console, max(_PROSE_WIDTH - len(prefix), longest_word)):
             line.rstrip()
+            line.plain = line.plain.replace(_HELD_SPACE, " ")
             self._unwrapped(Text(prefix) + line)
             prefix = " " * len(prefix)
 
