@@ -1,7 +1,7 @@
 """Whom the relay serves, what it opens, and how it reaches a host."""
 
-import base64
 import json
+import os
 import socket
 import ssl
 import threading
@@ -13,37 +13,21 @@ import pytest
 from pydantic import ValidationError
 
 from oloproof_action.errors import ConfigError
+from oloproof_action.host import Host
 from oloproof_action.replay import certificates
 from oloproof_action.replay.addresses import OpenedPlaces, Place
 from oloproof_action.suite.system import SystemSpec
+from support.hosts import certified
 from support.provider import Provider, chat
-from support.relaying import QUESTION
+from support.relaying import QUESTION, basic, connect, let_it_catch_up
 from support.replaying import set_up
 
 OPENAI = "https://api.openai.com/v1"
 
 
-def basic(login):
-    return "Basic " + base64.b64encode(login.encode()).decode()
-
-
 def trusting(side, file):
     """A client that trusts one file's authorities alone."""
     return httpx.Client(proxy=side.proxy, verify=ssl.create_default_context(cafile=file), trust_env=False)
-
-
-def connect(side, head):
-    proxy = httpx.URL(side.proxy)
-    connection = socket.create_connection((proxy.host, proxy.port), timeout=5)
-    login = basic(proxy.userinfo.decode())
-    connection.sendall(f"{head}\r\nHost: any\r\nProxy-Authorization: {login}\r\n\r\n".encode())
-    return connection
-
-
-def let_it_catch_up(side):
-    """Once the relay has answered a new connection, it has heard of what happened on the others."""
-    with connect(side, "GET / HTTP/1.1") as connection:
-        connection.recv(1)
 
 
 @pytest.mark.parametrize(
@@ -101,16 +85,45 @@ def test_a_request_reaches_its_provider_as_written_through_the_systems_proxy(beh
     assert (len(side.recorded), side.tunnelled) == (2, set())
 
 
+def test_plain_http_reaches_the_systems_proxy_with_its_whole_url_and_the_proxys_login(behind, company):
+    proxy = company.environ["HTTP_PROXY"].replace("//", "//team@")
+    behind("http://shop.test/v1", HTTP_PROXY=proxy).ask()
+    [call] = company.calls
+    assert call.path == "http://shop.test/v1/chat/completions"
+    assert call.headers["proxy-authorization"] == basic("team:")
+
+
+def test_an_https_proxy_gets_its_login_only_over_tls(behind, tmp_path):
+    tls, authority = certified(["127.0.0.1"], tmp_path)
+    proxy = Provider(lambda call: chat("Hello"))
+    proxy.socket = tls.wrap_socket(proxy.socket, server_side=True)
+    with proxy:
+        address = f"https://team:word@127.0.0.1:{proxy.server_port}"
+        behind("http://shop.test/v1", HTTP_PROXY=address, SSL_CERT_FILE=authority).ask()
+    assert proxy.calls[0].headers["proxy-authorization"] == basic("team:word")
+
+
+def test_nothing_is_tunnelled_through_a_proxy_that_has_refused(behind, scripted):
+    def script(connection):
+        connection.sendall(b"HTTP/1.1 403 Forbidden\r\n\r\nNot a host's words")
+
+    side = behind(OPENAI, HTTP_PROXY=scripted(script, ending=b"\r\n\r\n"))
+    with connect(side, "CONNECT shop.test:80 HTTP/1.1") as connection, suppress(ConnectionResetError):
+        connection.recv(100)
+        connection.sendall(b"{}")
+        assert connection.recv(100) == b""
+
+
 def test_the_relays_password_goes_no_further(behind, model):
     behind(model.url).ask()
     assert "proxy-authorization" not in model.calls[0].headers
 
 
-def test_another_host_keeps_its_own_certificate_and_is_noted(behind, company):
+@pytest.mark.parametrize("scheme", ["https", "http"])
+def test_another_host_keeps_its_own_certificate_and_is_noted(behind, company, scheme):
     side = behind(OPENAI, **company.environ)
     with trusting(side, company.environ["SSL_CERT_FILE"]) as client:
-        for scheme in ("https", "http"):
-            assert client.post(f"{scheme}://shop.test/chat/completions", json=QUESTION).status_code == 200
+        assert client.post(f"{scheme}://shop.test/chat/completions", json=QUESTION).status_code == 200
     assert (side.recorded, side.tunnelled) == ([], {"shop.test"})
 
 
@@ -124,6 +137,67 @@ def test_a_client_that_does_not_believe_the_relay_gets_a_tunnel_when_it_tries_ag
     assert (side.recorded, side.tunnelled) == ([], {"api.openai.com"})
     assert "passed unseen" in str(side.exchanges.notices)
     assert side.log.unfinished_handshakes == 1
+
+
+def test_a_client_with_its_own_authorities_gets_a_tunnel_though_another_has_believed_the_relay(
+    behind, company
+):
+    side = behind(OPENAI, **company.environ)
+    side.ask()
+    with trusting(side, company.environ["SSL_CERT_FILE"]) as client:
+        with pytest.raises(httpx.ConnectError):
+            client.post(side.url, json=QUESTION)
+        let_it_catch_up(side)
+        assert client.post(side.url, json=QUESTION).status_code == 200
+    assert side.tunnelled == {"api.openai.com"}
+
+
+@pytest.mark.parametrize("was_believed", [True, False])
+def test_a_hang_up_in_the_handshake_is_a_refusal_only_if_the_relay_was_never_believed(
+    behind, company, was_believed
+):
+    side = behind(OPENAI, **company.environ)
+    if was_believed:
+        side.ask()
+    hello = ssl.MemoryBIO()
+    with pytest.raises(ssl.SSLWantReadError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(
+            ssl.MemoryBIO(), hello, False, "a.test"
+        ).do_handshake()
+    with connect(side, "CONNECT api.openai.com:443 HTTP/1.1") as connection:
+        connection.recv(100)
+        connection.sendall(hello.read())
+        connection.recv(1)
+    for _ in range(2):
+        let_it_catch_up(side)
+    is_refusal = not was_believed
+    assert (side.log.unfinished_handshakes, "passed unseen" in str(side.exchanges.notices)) == (
+        is_refusal,
+    ) * 2
+
+
+def test_plain_http_in_a_tunnel_to_a_provider_is_recorded_and_may_wait_for_leave_to_send(behind, model):
+    side, body = behind(model.url), json.dumps(QUESTION).encode()
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: any\r\nContent-Length: {len(body)}"
+    accepted = []
+    model.verify_request = lambda *connection: accepted.append(connection) or True
+    with connect(side, f"CONNECT {Place.of(model.url)} HTTP/1.1") as connection:
+        connection.recv(100)
+        connection.sendall(f"{head}\r\nExpect: 100-continue\r\nConnection: close\r\n\r\n".encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        connection.sendall(body)
+        while connection.recv(1000):
+            pass
+    assert (len(side.recorded), len(accepted), side.tunnelled) == (1, 1, set())
+
+
+def test_a_host_may_answer_in_a_tunnel_once_its_client_has_finished(behind, scripted):
+    place = Place.of(scripted(lambda connection: connection.sendall(connection.recv(1) or b"Hello")))
+    with connect(behind(OPENAI), f"CONNECT {place} HTTP/1.1") as connection:
+        connection.recv(100)
+        connection.sendall(b"{}")
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.recv(100) == b"Hello"
 
 
 def test_grpc_to_a_provider_is_tunnelled(behind, company):
@@ -157,6 +231,7 @@ def test_a_websocket_to_a_provider_passes_both_ways(behind, scripted):
     with connect(side, head) as connection, connection.makefile("rb") as replies:
         connection.sendall(b"\x81yes")
         assert replies.read().endswith(b"\r\n\r\n\x81Hi\x81YES")
+    assert side.tunnelled == {"127.0.0.1"}
 
 
 @pytest.mark.parametrize("shut_off", [{"is_dry_run": True}, {"placeholders": {"KEY": "none"}}])
@@ -193,6 +268,30 @@ def test_the_system_is_given_its_own_authorities_and_ours_and_nothing_else(behin
     assert (len(others), own in bundle.read_text(), "only root" in bundle.read_text()) == (1, True, False)
     assert Path(settings["REQUESTS_CA_BUNDLE"]).read_text().count("BEGIN") > 50
     assert not any("PRIVATE" in file.read_text() for file in bundle.parent.rglob("*.*"))
+
+
+def test_the_sandboxs_user_can_read_the_authorities_and_alone_write_the_log(behind, company, monkeypatch):
+    owners = {}
+    monkeypatch.setattr(Host, "sandbox_user", 1234)
+    monkeypatch.setattr(os, "chown", lambda path, user, group: owners.update({path.name: user}))
+    usual = os.umask(0o077)
+    try:
+        settings = behind(OPENAI, **company.environ).relay.settings
+    finally:
+        os.umask(usual)
+    bundle = Path(settings["SSL_CERT_FILE"])
+    paths = (bundle.parent, bundle, bundle.with_name("SSL_CERT_DIR"), bundle.with_name("connections"))
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o711, 0o644, 0o755, 0o600]
+    assert owners == {"connections": 1234}
+
+
+def test_a_closed_relay_serves_no_open_connection(behind, model):
+    side = behind(model.url)
+    side.ask()
+    side.relay.close()
+    with pytest.raises(httpx.TransportError):
+        side.ask()
+    assert model.count() == 1
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from oloproof_action.replay.recordings import Recordings
 from oloproof_action.store.store import Store
 from oloproof_action.suite.system import SystemSpec
 from support.provider import Provider, Reply, chat
-from support.relaying import QUESTION, SECRETS
+from support.relaying import QUESTION, SECRETS, let_it_catch_up
 
 SPEC = SystemSpec(callable="a:b")
 STREAM_START = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -85,6 +85,33 @@ def test_a_stream_replays_in_its_chunks_and_no_sooner_than_they_came(behind, scr
     with side.client.stream("POST", side.url, json=QUESTION) as reply:
         assert list(reply.iter_raw()) == pieces
     assert time.monotonic() - started >= 0.1
+
+
+def slowed(side):
+    """Make the side's one recording take an hour, and begin the call that gets it."""
+    [key], [recording] = side.log.given, side.recorded
+    side.recordings.keep_reply(key, recording._replace(chunks=[(3600, len(recording.content))]))
+    side.begin_call()
+
+
+def test_an_unpaced_reply_comes_at_once_and_with_its_length(behind, model):
+    side = behind(model.url)
+    first = side.ask()
+    slowed(side)
+    side.exchanges.unpaced = {side.log.name}
+    replayed = side.ask()
+    assert (replayed.content, replayed.headers["content-length"]) == (first.content, str(len(first.content)))
+
+
+def test_a_client_that_leaves_a_slow_recording_is_known_to_have_given_up(behind, model):
+    side = behind(model.url)
+    side.ask()
+    slowed(side)
+    with pytest.raises(httpx.ReadTimeout):
+        side.ask(timeout=httpx.Timeout(5, read=0.05))
+    for _ in range(2):
+        let_it_catch_up(side)
+    assert side.log.trace().gave_up
 
 
 @pytest.mark.parametrize("sent", [b"", STREAM_START + chunk(FIRST)])

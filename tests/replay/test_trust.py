@@ -1,5 +1,6 @@
 """Through the relay, each client trusts a provider just as it would without."""
 
+import os
 import shutil
 import ssl
 from pathlib import Path
@@ -73,6 +74,19 @@ def test_a_client_that_reads_a_folder_beside_the_file_still_trusts_it(behind, co
     settings = side.relay.settings
     assert is_answered(side, cafile=settings["SSL_CERT_FILE"], capath=settings["SSL_CERT_DIR"])
     assert len(side.recorded) == 1
+
+
+def test_an_intermediate_authority_is_enough(behind, company, tmp_path):
+    intermediate = trustme.CA().create_child_ca()
+    intermediate.issue_cert("api.openai.com").configure_cert(company.tls)
+    intermediate.cert_pem.write_to_path(tmp_path / "hosts.pem")
+    side = behind(OPENAI, **company.environ)
+    assert (side.ask().status_code, len(side.recorded)) == (200, 1)
+
+
+def test_a_variable_that_names_a_pipe_keeps_no_run_waiting(behind, model, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert behind(model.url, SSL_CERT_FILE="pipe").ask().status_code == 200
 
 
 def test_a_client_that_alone_knows_its_providers_authority_never_meets_ours(behind, company):

@@ -1,6 +1,8 @@
 """A real client behind a relay with no child process, and requests that need no socket at all."""
 
+import base64
 import json
+import socket
 import ssl
 import threading
 from contextlib import closing
@@ -152,3 +154,21 @@ class Relayed:
     @property
     def tunnelled(self):
         return set(self.exchanges.tunnelled)
+
+
+def basic(login):
+    return "Basic " + base64.b64encode(login.encode()).decode()
+
+
+def connect(side, head):
+    proxy = httpx.URL(side.proxy)
+    connection = socket.create_connection((proxy.host, proxy.port), timeout=5)
+    login = basic(proxy.userinfo.decode())
+    connection.sendall(f"{head}\r\nHost: any\r\nProxy-Authorization: {login}\r\n\r\n".encode())
+    return connection
+
+
+def let_it_catch_up(side):
+    """Once the relay has answered a new connection, it has heard of what happened on the others."""
+    with connect(side, "GET / HTTP/1.1") as connection:
+        connection.recv(1)
