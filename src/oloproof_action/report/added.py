@@ -35,9 +35,11 @@ class AddedCases:
     def warning(self) -> Iterator[str]:
         """Yield a note, if the head does not pass every added case."""
         added = f"This change adds {count(len(self.views), 'case')}, of which"
-        if failing := self.by_standing[_OnTheHead.FAILS]:
+        failing = self.by_standing[_OnTheHead.FAILS]
+        unknown = self.by_standing[_OnTheHead.MISSING] + self.by_standing[_OnTheHead.NOT_GRADED]
+        if failing:
             yield f"{added} {count(len(failing), 'fails', 'fail')}."
-        elif unknown := self.by_standing[_OnTheHead.MISSING] + self.by_standing[_OnTheHead.NOT_GRADED]:
+        elif unknown:
             yield f"{added} {len(unknown):,} got no verdict."
 
     def fold(self, most_cards: int) -> Fold:
@@ -47,7 +49,9 @@ class AddedCases:
                 view = self.views[id]
                 on_the_head = _scores(view) if standing is _OnTheHead.SCORED else standing
                 rows.append([CaseId(id), on_the_head, view.case.source or "none given"])
-        body: list[Block] = [Table(["Added case", "On the head", "Source"], rows)] if rows else []
+        body: list[Block] = []
+        if rows:
+            body.append(Table(["Added case", "On the head", "Source"], rows))
         if holdout := count_stand_ins(self.views):
             body.append(Paragraph(f"Added and not shown: {count(holdout, 'holdout case')}."))
         body += cards.of_cases(self.result, self.by_standing[_OnTheHead.FAILS], most_cards)
@@ -66,4 +70,5 @@ def _standing(view: CaseView) -> _OnTheHead:
 
 
 def _scores(view: CaseView) -> str:
-    return ", ".join(f"{grade.name} {grade.tallies[-1]}" for grade in view.grades if grade.can_block)
+    grades = [grade for grade in view.grades if grade.can_block]
+    return ", ".join(f"{grade.name} {grade.tallies[-1]}" for grade in grades)

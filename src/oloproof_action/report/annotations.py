@@ -37,7 +37,8 @@ def annotations(result: Result) -> list[Annotation]:
     for id in result.critical_first(happened):
         case = result.cases[id]
         if case.file and case.line and len(notes) < MOST:
-            title = f"{'Critical case' if case.critical else 'Case'} {clip(id, 100)} {happened[id]}"
+            noun = "Critical case" if case.critical else "Case"
+            title = f"{noun} {clip(id, 100)} {happened[id]}"
             message = _message(cards.card(result.view(id)))
             notes.append(Annotation(case.file, case.line, _one_line(title), message))
     return notes

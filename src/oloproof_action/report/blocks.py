@@ -139,7 +139,9 @@ def clip(text: str, characters: int) -> str:
     if len(text) <= characters + 40:
         return text
     tail = characters // 3
-    return f"{text[: characters - tail]} … [{len(text) - characters:,} more characters] … {text[-tail:]}"
+    start = text[: characters - tail]
+    omitted = len(text) - characters
+    return f"{start} … [{omitted:,} more characters] … {text[-tail:]}"
 
 
 def left_out(total: int, shown: int) -> str:

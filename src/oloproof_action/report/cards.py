@@ -28,7 +28,8 @@ def of_cases(result: ShownResult, ids: Sequence[str], most_cards: int) -> Iterat
     """Yield a card for each of the first cases. A format without cards gets the cases' names."""
     shown = named(ids)
     if shown and most_cards:
-        yield Cards([card(result.view(id)) for id in shown[:most_cards]], len(shown))
+        views = [result.view(id) for id in shown[:most_cards]]
+        yield Cards([card(view) for view in views], len(shown))
     elif shown:
         yield Names.of_cases("", shown)
     if len(shown) < len(ids):
@@ -44,7 +45,8 @@ def card(view: CaseView) -> Card:
     if case.rationale:
         fields.append(("Rationale", case.rationale))
     fields += [_grade(view, grade) for grade in view.notable]
-    return Card([CaseId(case.id), *(f" · {tag}" for tag in view.tags)], fields, changed)
+    tags = [f" · {tag}" for tag in view.tags]
+    return Card([CaseId(case.id), *tags], fields, changed)
 
 
 def differences(view: CaseView) -> Iterator[Diff]:
@@ -80,8 +82,9 @@ def _expected(view: CaseView) -> Iterator[Field]:
 
 def _answers(view: CaseView) -> Iterator[Field]:
     """Yield the shown answers one by one, where there is no diff: one side, an error, or no difference."""
+    called = [repeat for repeat in view.shown.values() if repeat.execution]
     for field in view.graded_fields:
-        texts = {repeat.label: repeat.text(field) for repeat in view.shown.values() if repeat.execution}
+        texts = {repeat.label: repeat.text(field) for repeat in called}
         if len(set(texts.values())) < len(texts):
             texts = {"Both sides": texts.popitem()[1]}
         for label, text in texts.items():
@@ -89,7 +92,8 @@ def _answers(view: CaseView) -> Iterator[Field]:
 
 
 def _grade(view: CaseView, grade: CaseGrade) -> Field:
-    line = [Code(grade.name), " (lower is better) " if grade.lower_is_better else " ", Strong(grade.verdicts)]
+    remark = " (lower is better) " if grade.lower_is_better else " "
+    line = [Code(grade.name), remark, Strong(grade.verdicts)]
     reason = view.reason(grade) if view.shows_change(grade) else "in other repeats than the one shown"
     if reason:
         line += [" · ", reason]

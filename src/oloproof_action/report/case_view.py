@@ -81,9 +81,10 @@ class Repeat(Struct):
 
     def usage(self, now: float) -> list[str]:
         """Return what the answer took, as far as that is known."""
-        execution, parts = self.execution, []
+        execution = self.execution
         if execution is None:
             return []
+        parts = []
         if execution.latency_ms is not None:
             parts.append(amount(execution.latency_ms, "latency_ms"))
         tokens = (execution.input_tokens or 0) + (execution.output_tokens or 0)
@@ -144,7 +145,10 @@ class CaseGrade(Struct):
         if len(failures) == len(judgments):
             return f"missing ({failures[0].kind})"
         scores = [judgment.score for judgment in judgments if judgment.score is not None]
-        words = _wins(scores) if self.criterion.pairwise else _scores(scores, self.criterion.pass_fail)
+        if self.criterion.pairwise:
+            words = _wins(scores)
+        else:
+            words = _scores(scores, self.criterion.pass_fail)
         return f"{words}, {len(failures)} missing" if failures else words
 
     def shown_by(self, repeat: Repeat) -> float:
@@ -170,10 +174,12 @@ def _scores(scores: Sequence[float], pass_fail: bool) -> str:
 
 def _wins(shares: Sequence[float]) -> str:
     """Return a side's shares of a pairwise judge's wins in words, such as `lost` or `won 1, tied 3`."""
-    outcomes = Counter(map(_win_or_loss, sorted(shares, reverse=True)))
+    if not shares:
+        return "not judged"
     if len(shares) == 1:
         return _win_or_loss(shares[0])
-    return ", ".join(f"{word} {times}" for word, times in outcomes.items()) or "not judged"
+    outcomes = Counter(map(_win_or_loss, sorted(shares, reverse=True)))
+    return ", ".join(f"{word} {times}" for word, times in outcomes.items())
 
 
 def _win_or_loss(share: float) -> str:
@@ -248,7 +254,9 @@ class CaseView(Struct, dict=True):
 
     def shows_change(self, grade: CaseGrade) -> bool:
         """Return whether the shown repeats differ as the grade does. One pair may not show every grade."""
-        return not grade.moved or sum(map(grade.shown_by, self.shown.values())) > 0
+        if not grade.moved:
+            return True
+        return sum(map(grade.shown_by, self.shown.values())) > 0
 
     def reason(self, grade: CaseGrade) -> str:
         """Return what the evaluator said of the shown answer, if the grade is about that answer."""
@@ -281,14 +289,20 @@ class CaseView(Struct, dict=True):
 
     def judged(self, repeat: Repeat) -> list[tuple[CaseGrade, Judgment]]:
         """Return each judgment of a repeat, with the grade that it is a part of."""
-        return [
-            (grade, repeat.judgments[grade.name]) for grade in self.grades if grade.name in repeat.judgments
-        ]
+        judged = []
+        for grade in self.grades:
+            if grade.name in repeat.judgments:
+                judged.append((grade, repeat.judgments[grade.name]))
+        return judged
 
     def slices(self, keys: Sequence[str]) -> list[str]:
         """Return the name of the case's slice under each key that it has."""
-        values = {key: self.case.slice_value(key) for key in keys}
-        return [slice_name(key, value) for key, value in values.items() if value is not None]
+        names = []
+        for key in dict.fromkeys(keys):
+            value = self.case.slice_value(key)
+            if value is not None:
+                names.append(slice_name(key, value))
+        return names
 
 
 def repeats_of(executions: Sequence[Execution], judgments: Sequence[Judgment]) -> list[Repeat]:

@@ -43,7 +43,8 @@ def of_rules(rules: Sequence[Verdict]) -> str:
 
 
 def of_trend(trend: Trend) -> str:
-    names = [name for name, metric in trend.points[-1].metrics.items() if metric.head.estimate is not None]
+    latest = trend.points[-1]
+    names = [name for name, metric in latest.metrics.items() if metric.head.estimate is not None]
     charts = "".join(_trend(trend, name) for name in names[:_MOST_TRENDS])
     return f'<div class="charts">{charts}</div><p class="quiet">{_TREND_KEY}</p>'
 
@@ -70,7 +71,8 @@ def _plot(rule: Verdict) -> str:
         return ""
     middle = sum(bars) / len(bars)
     points = _known(interval.lower, interval.estimate, interval.upper, *bars)
-    half_width = max(abs(point - middle) for point in points) * 1.1 or 1
+    farthest = max(abs(point - middle) for point in points)
+    half_width = farthest * 1.1 or 1
 
     def x(value: float | None, edge: float = 0) -> float:
         return edge if value is None else 0.5 + (value - middle) / half_width / 2
@@ -85,8 +87,9 @@ def _plot(rule: Verdict) -> str:
     shapes.append(f'<line class="span" x1="{lower:.2%}" x2="{upper:.2%}" y1="16" y2="16"/>')
     if interval.estimate is not None:
         shapes.append(f'<circle cx="{x(interval.estimate):.2%}" cy="16" r="7"/>')
+    label = f"{rule.id} {_VERBS[rule.decision]}"
     caption = f"{scale(rule).interval(interval)}, needs {scale(rule).bar(bar)}"
-    return _figure(rule.decision, f"{rule.id} {_VERBS[rule.decision]}", caption, 44, shapes)
+    return _figure(rule.decision, label, caption, 44, shapes)
 
 
 def _bar(x: str, left: str, right: str) -> str:
@@ -102,7 +105,10 @@ def _trend(trend: Trend, name: str) -> str:
     drawn: dict[int, Summary] = {}  # by the run's place
     values = []
     for place, point in enumerate(points):
-        if name in point.metrics and (head := point.metrics[name].head).estimate is not None:
+        if name not in point.metrics:
+            continue
+        head = point.metrics[name].head
+        if head.estimate is not None:
             drawn[place] = head
             values += _known(head.lower, head.estimate, head.upper)
     lowest, highest = min(values), max(values)
@@ -114,12 +120,13 @@ def _trend(trend: Trend, name: str) -> str:
     ]
     style, room = ("level", 20) if len(points) <= _MOST_LEVEL_LABELS else ("on-end", 60)
     # A commit stands under each dot, or under every few of many, counted back from the latest.
-    for place in range(len(points) - 1, -1, -math.ceil(len(points) / _MOST_LABELS)):
+    stride = math.ceil(len(points) / _MOST_LABELS)
+    for place in range(len(points) - 1, -1, -stride):
         commit = escape(points[place].commit[:7])
-        shapes.append(
-            f'<text class="commit {style}" x="{_across(place, trend)}" y="{_HEIGHT + 4}">{commit}</text>'
-        )
-    caption = f"from {figure(points[min(drawn)], name)} to {figure(points[-1], name)}"
+        x = _across(place, trend)
+        shapes.append(f'<text class="commit {style}" x="{x}" y="{_HEIGHT + 4}">{commit}</text>')
+    first = points[min(drawn)]
+    caption = f"from {figure(first, name)} to {figure(points[-1], name)}"
     return _figure("trend", name, caption, _HEIGHT + room, shapes)
 
 
@@ -132,19 +139,23 @@ def _runs(trend: Trend, name: str, drawn: dict[int, Summary], lowest: float, hig
 
     from_before = ""
     for place, summary in drawn.items():
-        point, values = trend.points[place], _known(summary.lower, summary.estimate, summary.upper)
-        x, y = _across(place, trend), height_of(summary.estimate or 0)
+        point = trend.points[place]
+        x = _across(place, trend)
+        y = height_of(summary.estimate or 0)
         if point.cases_changed or name in point.regraded:
             edge = _across(place - 0.5, trend)
             yield f'<line class="bar" x1="{edge}" x2="{edge}" y2="{_HEIGHT}"/>'
         elif from_before:
             yield f'<line class="step" {from_before} x2="{x}" y2="{y}"/>'
+        values = _known(summary.lower, summary.estimate, summary.upper)
         low, high = height_of(values[0]), height_of(values[-1])
         yield f'<line class="whisker" x1="{x}" x2="{x}" y1="{low}" y2="{high}"/>'
-        title = escape(plain(f"{point.commit[:7]} {point.title}: {figure(point, name)}"))
+        commit = f"{point.commit[:7]} {point.title}"
+        title = escape(plain(f"{commit}: {figure(point, name)}"))
         yield f'<circle cx="{x}" cy="{y}" r="3.5"><title>{title}</title></circle>'
         from_before = f'x1="{x}" y1="{y}"'
 
 
 def _across(place: float, trend: Trend) -> str:
-    return f"{_LEFT + (place + 0.5) * (_RIGHT - _LEFT) / len(trend.points):.2%}"
+    offset = (place + 0.5) * (_RIGHT - _LEFT) / len(trend.points)
+    return f"{_LEFT + offset:.2%}"

@@ -32,10 +32,12 @@ def laid_out(value: Json) -> str:
         turns = [f"{turn.speaker}: {turn.text}" for turn in conversation.turns]
         rest = [laid_out(conversation.rest)] if conversation.rest else []
         return "\n".join(turns + rest)
-    if isinstance(value, str) and value.startswith(("{", "[")) and "\n" not in value.strip():
+    if not isinstance(value, str):
+        return _indented(value)
+    if value.startswith(("{", "[")) and "\n" not in value.strip():
         with suppress(ValueError, RecursionError):
             return _indented(json.loads(value))
-    return value if isinstance(value, str) else _indented(value)
+    return value
 
 
 def comparable(before: Json, after: Json) -> tuple[str, str]:
@@ -49,11 +51,13 @@ def comparable(before: Json, after: Json) -> tuple[str, str]:
 def by_line(before: str, after: str) -> Iterator[DiffLine]:
     """Yield the changed lines, cut down to the words around each change, with one line of context."""
     # An empty text has no line, or a diff would show a blank one as removed.
-    old, new = (text.split("\n") if text else [] for text in (before, after))
+    old = before.split("\n") if before else []
+    new = after.split("\n") if after else []
     parts = alignment(old, new, bridge_spaces=False)
     for index, (old_part, new_part) in enumerate(parts):
         if old[old_part] == new[new_part]:
-            yield from _context(old[old_part], follows=index > 0, precedes=index < len(parts) - 1)
+            is_last = index == len(parts) - 1
+            yield from _context(old[old_part], follows=index > 0, precedes=not is_last)
         else:
             yield from _replacement(old[old_part], new[new_part])
 
@@ -82,9 +86,11 @@ def excerpt(diff: Diff, limits: SizeLimits) -> list[DiffLine]:
         if sign != " " and not completes_a_change and len(lines) >= 2 * most:
             return [*lines, DiffLine(" ", "… and more changes")]
         texts = [line.text for line in group]
-        lines += [DiffLine(sign, clip(text, limits.characters)) for text in texts[:most]]
+        for text in texts[:most]:
+            lines.append(DiffLine(sign, clip(text, limits.characters)))
         if len(texts) > most:
-            lines.append(DiffLine(sign, f"… {count(len(texts) - most, 'more line')}"))
+            more = count(len(texts) - most, "more line")
+            lines.append(DiffLine(sign, f"… {more}"))
     return lines
 
 
@@ -102,16 +108,19 @@ def _context(lines: Sequence[str], follows: bool, precedes: bool) -> Iterator[Di
 
 def _replacement(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
     stretches = by_word("\n".join(old), "\n".join(new))
-    pairs = []
+    removed, added = [], []
     for index, (before, after) in enumerate(stretches):
         if before == after:
-            before = after = _shortened(before, follows=index > 0, precedes=index < len(stretches) - 1)
+            is_last = index == len(stretches) - 1
+            before = after = _shortened(before, follows=index > 0, precedes=not is_last)
         elif (before + after).isspace():
             before, after = before.translate(_VISIBLE), after.translate(_VISIBLE)
-        pairs.append((before, after))
-    for sign, lines, pieces in zip("-+", (old, new), zip(*pairs, strict=True), strict=True):
+        removed.append(before)
+        added.append(after)
+    for sign, lines, pieces in ("-", old, removed), ("+", new, added):
         if lines:
-            yield from (DiffLine(sign, line or "↵") for line in "".join(pieces).split("\n"))
+            for line in "".join(pieces).split("\n"):
+                yield DiffLine(sign, line or "↵")
 
 
 def _shortened(same: str, follows: bool, precedes: bool) -> str:

@@ -112,8 +112,10 @@ def _decision(result: ShownResult, room: _Room) -> Iterator[Block]:
     if result.decision is Decision.INSUFFICIENT_EVIDENCE and headings.none_broke(result):
         yield Paragraph("No case broke.")
     troubled = not_passing(result)
-    cases, causes = _cases(result, room), _causes(result, room)
-    if not troubled or troubled[0].cases or headings.has_breaks(troubled[0], result):
+    cases = _cases(result, room)
+    causes = _causes(result, room)
+    cases_lead = not troubled or troubled[0].cases or headings.has_breaks(troubled[0], result)
+    if cases_lead:
         yield from (*cases, *causes)
     else:
         yield from (*causes, *cases)
@@ -127,12 +129,14 @@ def _cases(result: ShownResult, room: _Room) -> Iterator[Block]:
     if not ids or not room.cases:
         return
     sides = ["Base", "Head"] if result.compared else ["Head"]
-    rows = [_row(result.view(id), len(sides)) for id in named(ids)[: room.cases]]
+    shown = named(ids)[: room.cases]
+    rows = [_row(result.view(id), len(sides)) for id in shown]
     if rows:
         yield Table(["Case", *sides, "What went wrong"], rows)
     if rest := Names.of_cases("", ids).remainder(room.cases):
         yield Paragraph(f"Not shown here: {' and '.join(rest)}.")
-    if room.edit and (result.broken or (result.worse and result.decision is Decision.FAIL)):
+    fails_as_worse = result.worse and result.decision is Decision.FAIL
+    if room.edit and (result.broken or fails_as_worse):
         files = result.evidence.subject.changed_files
         if traced := replay.likeliest_cause(result):
             yield from traced
@@ -149,8 +153,9 @@ def _row(view: CaseView, sides: int) -> list[Line]:
     if Move.CRASHES in grade.outcomes:
         tallies[-1] = "crashed"
     wrong = diffs.opening(" ".join(view.what_went_wrong(grade).split()), _REASON_CHARACTERS)
-    criterion = [Code(grade.name), " "] if len(view.grades) > 1 or not wrong else []
-    return [name, *tallies, [*criterion, wrong]]
+    if len(view.grades) > 1 or not wrong:
+        return [name, *tallies, [Code(grade.name), " ", wrong]]
+    return [name, *tallies, [wrong]]
 
 
 def _files(paths: Sequence[str]) -> str:
@@ -180,7 +185,8 @@ def _cause(rule: Verdict, room: _Room) -> Iterator[Block]:
     else:
         yield Paragraph(_cut(rules.in_words(rule), room))
     if rule.details and not rule.cases:
-        items = [_cut(rules.item(detail), room) for detail in rule.details[: room.cases or 1]]
+        shown = rule.details[: room.cases or 1]
+        items = [_cut(rules.item(detail), room) for detail in shown]
         more = len(rule.details) - len(items)
         if more:
             items.append(f"and {more:,} more")
@@ -200,9 +206,12 @@ def _average(result: ShownResult) -> Iterator[Block]:
     if result.decision is Decision.PASS:
         others = " Every other rule passes too." if len(measured) > 1 else ""
         yield Paragraph([*rules.in_words(rule), others])
+        return
     # Under a broken case, an average that rose or that leaves cases out would only mislead.
-    elif not metric.missing and len(metric.regressed) > len(metric.fixed) and rules.figure_in_words(rule):
-        yield Paragraph(rules.figure_in_words(rule))
+    if metric.missing or len(metric.regressed) <= len(metric.fixed):
+        return
+    if figure := rules.figure_in_words(rule):
+        yield Paragraph(figure)
 
 
 def _words(block: Block) -> int:
@@ -217,4 +226,5 @@ def _words(block: Block) -> int:
             lines = [*header, *(cell for row in rows for cell in row)]
         case Diff():
             lines = [" ".join(line) for line in diffs.lines_of(block)]
-    return sum(len("".join(line).replace("\n", " ↵ ").split()) for line in lines)
+    text = " ".join("".join(line) for line in lines)
+    return len(text.replace("\n", " ↵ ").split())

@@ -103,7 +103,9 @@ def has_breaks(rule: Verdict, result: ShownResult) -> bool:
 
 def none_broke(result: ShownResult) -> bool:
     """Return whether every case was compared, none broke, and any that scored worse was repeated."""
-    if not result.compared or result.missing or result.broken or result.moved(Move.UNCHECKED):
+    if not result.compared or result.missing:
+        return False
+    if result.broken or result.moved(Move.UNCHECKED):
         return False
     return result.evidence.capabilities.single_cases or not result.worse
 
@@ -164,7 +166,8 @@ def _of_pass(result: ShownResult) -> str:
 
 def _breaks(result: ShownResult) -> str:
     broken = len(result.broken)
-    critical = sum(case.critical for case in result.breaks.cases if case.move in (Move.BROKE, Move.CRASHES))
+    breaks = [case for case in result.breaks.cases if case.move in (Move.BROKE, Move.CRASHES)]
+    critical = sum(case.critical for case in breaks)
     verb = "broke" if result.moved(Move.BROKE) else "crashed"
     if critical == broken:
         return f"{count(broken, 'critical case')} {verb}"

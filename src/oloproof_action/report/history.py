@@ -66,9 +66,11 @@ def of_branch(trend: Trend, troubled: Sequence[CasePast], reveal_holdout: bool) 
     names = union(point.metrics for point in points)
     rows = []
     for point in points:
-        cells = [f"{point.cases:,}", *(figure(point, name) for name in names)]
-        rows.append(_row(point, cells, "; ".join(changes(point))))
-    screen: list[Block] = [*map(Paragraph, slide_warnings(trend)), _table(["Cases", *names], rows)]
+        figures = [figure(point, name) for name in names]
+        mark = "; ".join(changes(point))
+        rows.append(_row(point, [f"{point.cases:,}", *figures], mark))
+    screen: list[Block] = [Paragraph(warning) for warning in slide_warnings(trend)]
+    screen.append(_table(["Cases", *names], rows))
     shown = [past for past in troubled if reveal_holdout or not past.hidden]
     hidden = _count_cases(troubled) - _count_cases(shown)
     if hidden:
@@ -117,20 +119,21 @@ def _count_cases(pasts: Sequence[CasePast]) -> int:
 
 
 def _standing(past: CasePast) -> str:
-    case_id, metric, runs = past.case_id, past.metric, count(len(past.outcomes), "run")
+    case_id, metric = past.case_id, past.metric
+    runs = count(len(past.outcomes), "run")
     if past.standing is Standing.FLAKY:
         failures = sum(outcome.failed for outcome in past.outcomes)
         return f"{case_id} is flaky on {metric}: it failed in {failures:,} of {runs}."
     first, passed = past.first_failure, past.last_pass
     if not (first and passed):
         return f"{case_id} has never passed {metric}, in {runs}."
-    text = f"{case_id} began to fail {metric} at {first.commit[:7]} ({_title(first.title)})"
+    commit = f"{first.commit[:7]} ({_title(first.title)})"
+    text = f"{case_id} began to fail {metric} at {commit}"
     if first.definition != passed.definition:
         text += ", when the case or its grading changed"
     text += f"; it last passed at {passed.commit[:7]}."
-    versions = {
-        outcome.fingerprint for outcome in past.outcomes if outcome.failed and outcome.run >= first.run
-    }
+    since = [outcome for outcome in past.outcomes if outcome.run >= first.run]
+    versions = {outcome.fingerprint for outcome in since if outcome.failed}
     if len(versions) == 1 and first.definition == passed.definition:
         text += " Only that version has failed it, which may be chance."
     return text
@@ -164,14 +167,16 @@ def slide_warnings(trend: Trend | None) -> list[Line]:
 
 def _slide(slide: Slide, trend: Trend) -> Line:
     metric = trend.points[-1].metrics[slide.metric]
-    value = scale_of(metric).value
+    best = scale_of(metric).value(slide.best)
+    latest = scale_of(metric).value(slide.latest)
     margin = scale_of(metric, change=True).size(slide.margin)
     line = [Code(trend.branch) if trend.branch else "This branch", " ", Strong("has slid:"), " "]
-    line += [Code(slide.metric), f" was {value(slide.best)} at its best, in ", Code(slide.best_commit[:7])]
-    line += [f", and is {value(slide.latest)} in ", Code(slide.latest_commit[:7])]
+    line += [Code(slide.metric), f" was {best} at its best, in ", Code(slide.best_commit[:7])]
+    line += [f", and is {latest} in ", Code(slide.latest_commit[:7])]
     line += [f", on the same {count(slide.cases, 'case')}. That is past the margin of ", Code(slide.rule)]
     line.append(f", {margin}, and more than chance explains. This decides nothing here.")
     if names := list(map(CaseId, slide.worse[:_MOST_CASES])):
         more = len(slide.worse) - len(names)
-        line += [" Worse since then: ", *separated(names), f" and {more:,} more." if more else "."]
+        ending = f" and {more:,} more." if more else "."
+        line += [" Worse since then: ", *separated(names), ending]
     return line

@@ -51,11 +51,16 @@ def conceal(result: Result) -> Result:
     """Return the result with a stand-in for each holdout case. A second time, nothing changes."""
     cases = result.evidence.measurements.cases
     # The policy of either side can make a case critical, and a veto must name its case.
-    vetoes = {id for rule in result.rules if rule.id == CRITICAL_CASES for id in rule.cases}
+    vetoes: set[str] = set()
+    for rule in result.rules:
+        if rule.id == CRITICAL_CASES:
+            vetoes.update(rule.cases)
     hidden = named(case.id for case in cases if is_hidden(case) and case.id not in vetoes)
     if not hidden:
         return result
-    stand_ins = _StandIns({id: StandIn(f"(holdout case {number})") for number, id in enumerate(hidden, 1)})
+    stand_ins = _StandIns()
+    for number, id in enumerate(hidden, 1):
+        stand_ins[id] = StandIn(f"(holdout case {number})")
     if isinstance(result.ending, Decided):
         result = replace(result, ending=stand_ins.decided(result.ending, cases))
     return replace(result, evidence=stand_ins.evidence(result.evidence))

@@ -92,7 +92,8 @@ class _Writer(Struct, frozen=True):
     def trend(self, trend: Trend | None) -> str:
         if trend is None or len(trend.points) < 2:
             return ""
-        title = _text(f"Trend of {trend.branch or 'this branch'} ({len(trend.points):,} runs)")
+        branch = trend.branch or "this branch"
+        title = _text(f"Trend of {branch} ({len(trend.points):,} runs)")
         content = charts.of_trend(trend) + self._table(history.timeline(trend))
         opened = " open" if trend.slides else ""
         return f"<details{opened}><summary>{title}</summary>\n{content}</details>"
@@ -105,7 +106,8 @@ class _Writer(Struct, frozen=True):
             case blocks.Paragraph(line):
                 return f"<p>{self._line(line)}</p>"
             case blocks.Bullets(items):
-                return "<ul>" + "".join(f"<li>{self._line(item)}</li>" for item in items) + "</ul>"
+                listed = "".join(f"<li>{self._line(item)}</li>" for item in items)
+                return f"<ul>{listed}</ul>"
             case blocks.Names():
                 return self._names(block)
             case blocks.Table():
@@ -153,10 +155,14 @@ class _Writer(Struct, frozen=True):
             return self._code(part)
         if isinstance(part, blocks.Strong):
             return f"<strong>{_text(part)}</strong>"
-        pieces = re.split("`([^`]+)`", plain(part))  # every second one stood in backticks
-        pieces[0::2] = map(escape, pieces[0::2])
-        pieces[1::2] = [self._code(blocks.CaseId(piece)) for piece in pieces[1::2]]
-        return "".join(pieces)
+        spans = []
+        for index, piece in enumerate(re.split("`([^`]+)`", plain(part))):
+            in_backticks = index % 2 == 1
+            if in_backticks:
+                spans.append(self._code(blocks.CaseId(piece)))
+            else:
+                spans.append(escape(piece))
+        return "".join(spans)
 
     def _code(self, name: str) -> str:
         text = plain(name)

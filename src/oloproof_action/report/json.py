@@ -73,7 +73,8 @@ def _breaks(result: ShownResult) -> Json:
 def _listed(lists: Mapping[str, Sequence[str]]) -> Json:
     """Return each list of ids without its holdout cases, and under `counts` its size with them."""
     counts = {name: len(ids) for name, ids in lists.items()}
-    return {name: named(ids) for name, ids in lists.items()} | {"counts": counts}
+    shown = {name: named(ids) for name, ids in lists.items()}
+    return shown | {"counts": counts}
 
 
 def _calls(evidence: Evidence) -> Json:
@@ -88,19 +89,23 @@ def _calls(evidence: Evidence) -> Json:
 
 
 def _requests(requests: Requests) -> Json:
-    differences = {id: requests.cases[id].difference for id in named(requests.cases)}
+    differences = {}
+    for id in named(requests.cases):
+        if difference := requests.cases[id].difference:
+            differences[id] = difference
     return {
         "sides": requests.counts,
         "usd_saved": requests.total.usd_saved,
         "touched": named(requests.cases_that_are(Touch.TOUCHED)),
         "counts": {touch: len(requests.cases_that_are(touch)) for touch in Touch},
-        "differences": {id: difference for id, difference in differences.items() if difference},
+        "differences": differences,
         "unattributed_difference": requests.unattributed_difference,
     }
 
 
 def _metric(metric: Metric, result: Result) -> Json:
-    fields = asdict(metric) | _listed({name: getattr(metric, name) for name in ID_LISTS})
+    lists = {name: getattr(metric, name) for name in ID_LISTS}
+    fields = asdict(metric) | _listed(lists)
     if metric.preferences:
         fields |= asdict(metric.preferences)
         fields |= {"base": None, "head": None, "loss_reasons": loss_reasons(result, metric)}

@@ -67,7 +67,8 @@ def with_approval(comment: str, approval: Approval, outcome: str) -> str:
     top, _, body = comment.replace("\r\n", "\n").partition("\n\n")
     # The last of a heading's own parts tells what becomes of the merge. A suite's name follows as code.
     own_parts, separator, name = top.partition(" · `")
-    heading = f"{own_parts.rpartition(' · ')[0]} · {headings.approved(outcome)}{separator}{name}"
+    title = own_parts.rpartition(" · ")[0]
+    heading = f"{title} · {headings.approved(outcome)}{separator}{name}"
     approved = _paragraphs([first_screen.approval(approval)], _LIMITS[0])
     return "\n\n".join([heading, *approved, _PROVISIONAL_PART.sub("", body)])
 
@@ -85,7 +86,8 @@ def _footer(bill: str, run_url: str | None, report_url: str | None) -> str:
     for label, url in (("full report", report_url), ("run", run_url)):
         if url:
             parts.append(f"[{label}]({quote(url, safe=':/?=&%#')})")
-    return f"<sub>{' · '.join([*parts, f'oloproof-action {VERSION}'])}</sub>"
+    parts.append(f"oloproof-action {VERSION}")
+    return f"<sub>{' · '.join(parts)}</sub>"
 
 
 def _ever_shorter_bodies(report: Report) -> Iterator[list[str]]:
@@ -95,7 +97,8 @@ def _ever_shorter_bodies(report: Report) -> Iterator[list[str]]:
             body.append("\n".join(_folded(fold, limits) for fold in report.folds))
         yield body
     titles = "; ".join(fold.title for fold in report.folds)
-    yield [*_paragraphs(report.first_screen, _LIMITS[-1]), f"Left out for lack of room: {titles}."]
+    shortest = _paragraphs(report.first_screen, _LIMITS[-1])
+    yield [*shortest, f"Left out for lack of room: {titles}."]
     yield ["The rest is left out for lack of room."]
 
 
@@ -123,10 +126,12 @@ def _block(block: Block, limits: SizeLimits) -> Iterator[str]:
         case blocks.Paragraph(line):
             yield opening(_line(line, limits))
         case blocks.Bullets(items):
-            yield "\n".join(f"- {opening(_line(item, limits))}" for item in items[: limits.rows])
+            lines = [_line(item, limits) for item in items[: limits.rows]]
+            yield "\n".join(f"- {opening(line)}" for line in lines)
             yield left_out(len(items), limits.rows)
         case blocks.Names(label, names):
-            listed = [code(clip(name, limits.characters // 4)) for name in names[: limits.rows]]
+            characters = limits.characters // 4
+            listed = [code(clip(name, characters)) for name in names[: limits.rows]]
             listed += block.remainder(limits.rows)
             yield f"{_line(label, limits)} {', '.join(listed)}"
         case blocks.Table():
@@ -160,8 +165,10 @@ def _diff(diff: blocks.Diff, limits: SizeLimits) -> str:
 
 def _card(card: blocks.Card, limits: SizeLimits) -> Iterator[str]:
     most = limits.rows + 6  # the input, the expectation and the leading criterion always fit
-    fields = [f"- {label}: {_line(value, limits)}" for label, value in card.fields[:most]]
-    yield "\n".join([f"#### {_line(card.title, limits)}", *fields])
+    lines = [f"#### {_line(card.title, limits)}"]
+    for label, value in card.fields[:most]:
+        lines.append(f"- {label}: {_line(value, limits)}")
+    yield "\n".join(lines)
     yield left_out(len(card.fields), most)
     for diff in card.diffs[: limits.cards]:
         yield _diff(diff, limits)

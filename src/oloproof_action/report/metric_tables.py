@@ -67,7 +67,8 @@ def advisory(result: ShownResult) -> Iterator[Block]:
         elif metric.preferences:
             unmoved.append([name, " ties on every case."])
         else:
-            unmoved.append([name, f" stays at {scale_of(metric).side(metric.head)}: no case changed."])
+            figure = scale_of(metric).side(metric.head)
+            unmoved.append([name, f" stays at {figure}: no case changed."])
     if result.advisory:
         yield Paragraph("No rule names these, so they are shown and never block.")
     if rows:
@@ -112,7 +113,8 @@ def _slice_table(result: ShownResult, shown: Sequence[Slice]) -> Table:
     header = ["Slice", "Metric", "Cases", *_headings(result)]
     rows = []
     for row in shown:
-        name, metric = slice_name(row.key, row.value), row.metric
+        metric = row.metric
+        name = slice_name(row.key, row.value)
         cases = f"{metric.head.eligible:,}"
         rows.append([Code(name), Code(metric.name), cases, *_figures(metric, result)])
     if len({row.metric.name for row in result.slices}) == 1:
@@ -150,9 +152,10 @@ def side_by_side(result: ShownResult) -> Iterator[Block]:
     metrics = result.metrics.values()
     if not any(metric.base for metric in metrics):
         return
-    rows = [
-        [Code(metric.name), *both_sides(metric), change_of(metric)] for metric in metrics if metric.graded
-    ]
+    rows = []
+    for metric in metrics:
+        if metric.graded:
+            rows.append([Code(metric.name), *both_sides(metric), change_of(metric)])
     usage = _usage_rows(result)
     header = ["Side by side", "Base", "Head", f"Change ({level(result.confidence)} interval)"]
     yield Table(header, [*rows, *usage.values()])
@@ -166,20 +169,26 @@ def _usage_rows(result: ShownResult) -> dict[str, list[str]]:
     Only calls that both sides answered count, so that a side that fails on long inputs looks no cheaper.
     """
     measured = result.evidence.measurements
-    pairs = paired(
-        [call for call in pooled(measured.executions, range(measured.repeats)) if not call.failure]
-    )
+    calls = pooled(measured.executions, range(measured.repeats))
+    pairs = paired([call for call in calls if not call.failure])
+    if not pairs:
+        return {}
+    of_base, of_head = zip(*pairs, strict=True)
     rows = {}
-    for source, label in _USAGE.items() if pairs else ():
-        base, head = (_typical(answers, source) for answers in zip(*pairs, strict=True))
-        if base is not None or head is not None:
-            change = f"{head / base:.2f}× (no interval)" if base and head is not None else NOTHING
-            rows[source] = [label, amount(base, source), amount(head, source), change]
+    for source, label in _USAGE.items():
+        base, head = _typical(of_base, source), _typical(of_head, source)
+        if base is None and head is None:
+            continue
+        change = NOTHING
+        if base and head is not None:
+            change = f"{head / base:.2f}× (no interval)"
+        rows[source] = [label, amount(base, source), amount(head, source), change]
     return rows
 
 
 def _typical(answers: Sequence[Execution], source: str) -> float | None:
-    amounts: list[float] = [value for each in answers if (value := getattr(each, source)) is not None]
+    reported = (getattr(answer, source) for answer in answers)
+    amounts: list[float] = [value for value in reported if value is not None]
     if not amounts:
         return None
     return median_low(amounts) if source == "latency_ms" else fmean(amounts)

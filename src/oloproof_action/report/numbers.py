@@ -57,7 +57,9 @@ class Scale(Struct, frozen=True):
     def size(self, change: float) -> str:
         """Return a change without its sign, and with all of its decimals: "5.0 points"."""
         digits = self.exact(abs(change)).removeprefix("+")
-        return f"{digits} points" if self.unit == "rate" else digits + _SUFFIXES.get(self.unit, "")
+        if self.unit == "rate":
+            return f"{digits} points"
+        return digits + _SUFFIXES.get(self.unit, "")
 
     def bar(self, bar: Bar) -> str:
         if bar.minimum is None:
@@ -93,7 +95,10 @@ class Scale(Struct, frozen=True):
 def scale_of(metric: Metric, change: bool = False) -> Scale:
     if metric.unit == "rate":
         return Scale("rate", 1, change)
-    size = metric.range[1] - metric.range[0] if metric.range else metric.head.estimate
+    size = metric.head.estimate
+    if metric.range:
+        low, high = metric.range
+        size = high - low
     return Scale(metric.unit, decimals_for(size), change)
 
 

@@ -57,10 +57,13 @@ def outline(result: ShownResult, *, on_github: bool, most_cards: int, whole: boo
     added = AddedCases(result)
     # These notes change what the reader should do, though none of them decides anything.
     notes: list[Line] = [notice for notice in result.notices if isinstance(notice, Caveat)]
-    notes += [*metric_tables.advisory_drops(result), *added.warning(), *history.slide_warnings(result.trend)]
+    notes += metric_tables.advisory_drops(result)
+    notes += added.warning()
+    notes += history.slide_warnings(result.trend)
     screen, notes_shown = first_screen(result, notes, on_github)
     screen += metric_tables.side_by_side(result)
-    notes = notes[notes_shown:] + [notice for notice in result.notices if not isinstance(notice, Caveat)]
+    notes = notes[notes_shown:]
+    notes += [notice for notice in result.notices if not isinstance(notice, Caveat)]
     ways = other_ways(result, on_github)
     folds = [
         Fold("Other ways forward", [Bullets(ways)] if ways else [], is_provisional=True),
@@ -134,37 +137,47 @@ def _other_cases(result: ShownResult, said: set[str], most_cards: int) -> Fold:
             body.append(Names.of_cases(label, unsaid))
     if most_cards:
         worse = {*result.worse, *result.worse_on_advisory}
-        body += cards.of_cases(result, [id for id in named(moved) if id in worse], most_cards)
+        ids = [id for id in named(moved) if id in worse]
+        body += cards.of_cases(result, ids, most_cards)
     return Fold(f"{title} ({len(moved):,})", body)
 
 
 def reproduce(subject: Subject, case_id: str) -> str:
     """Return the shell commands that bring a case up on the reader's own machine."""
-    config = [] if subject.config in (None, "oloproof.yaml") else ["--config", str(subject.config)]
-    base = subject.commits.get("base")
-    evaluate = ["compare", "--base", base[:12], *config] if base else ["run", *config]
+    config = []
+    if subject.config not in (None, "oloproof.yaml"):
+        config = ["--config", str(subject.config)]
+    if base := subject.commits.get("base"):
+        evaluate = ["compare", "--base", base[:12], *config]
+    else:
+        evaluate = ["run", *config]
     for name, value in subject.head_env.items():
         evaluate += ["--env", f"{name}={value}"]
     if not case_id.isprintable() or len(case_id) > 200:
         case_id = "CASE_ID"
-    show = ["show", *config, "--", case_id] if case_id.startswith("-") else ["show", case_id, *config]
+    if case_id.startswith("-"):
+        show = ["show", *config, "--", case_id]
+    else:
+        show = ["show", case_id, *config]
     return f"oloproof-action {shlex.join(evaluate)}\noloproof-action {shlex.join(show)}"
 
 
 def _in_common(result: ShownResult) -> Iterator[Block]:
     diagnosis = result.diagnosis
+    troubled = result.worse if result.compared else result.failing
     if diagnosis.factors:
         yield Paragraph("These go together with the failures. That is association, not cause.")
         yield Bullets([[*factor_line(factor), " ", factor.assumption] for factor in diagnosis.factors])
-    elif result.worse if result.compared else result.failing:
+    elif troubled:
         yield Paragraph("Nothing stands out: no kind of case is hit more than chance would explain.")
     else:
         return
     if files := result.evidence.subject.changed_files:
         yield Names("Files of the system that changed:", files)
     counts = diagnosis.breakdown
+    stages = [factor.label for factor in (*diagnosis.factors, *counts) if factor.kind == "stage"]
     # With no other stage beside it, this says only that the answers which scored worse have changed.
-    if [factor.label for factor in (*diagnosis.factors, *counts) if factor.kind == "stage"] == [ANSWER]:
+    if stages == [ANSWER]:
         counts = [factor for factor in counts if factor.kind != "stage"]
     if counts:
         yield Paragraph("Plain counts, which claim nothing:")

@@ -59,7 +59,9 @@ _LEGEND: dict[str, Json] = {
 def page_data(result: ShownResult) -> Json:
     """Return the legend and a row for each case, most urgent first."""
     urgent = [result.in_trouble, result.worse, result.missing, result.failing, result.worse_on_advisory]
-    ids = named(union([*urgent, result.moves, result.cases])) if result.metrics else []
+    ids = []
+    if result.metrics:
+        ids = named(union([*urgent, result.moves, result.cases]))
     added = set(result.evidence.suite_changes.added_cases)
     rows = [_row(result.view(id), id in added, result) for id in ids]
     return {"legend": _LEGEND, "holdout": count_stand_ins(result.cases), "cases": rows}
@@ -136,7 +138,8 @@ def _graded_fields(view: CaseView) -> list[Json]:
     graded = []
     for field in view.graded_fields:
         if field and all(repeat.answered for repeat in view.shown.values()):
-            graded.append({"field": plain(field), "sides": list(_answers(view.shown, field).values())})
+            answers = _answers(view.shown, field)
+            graded.append({"field": plain(field), "sides": list(answers.values())})
     return graded
 
 
@@ -189,7 +192,8 @@ def _answers(pair: Mapping[Side, Repeat], field: str | None = None) -> dict[Side
     outputs = {side: repeat.output(field) for side, repeat in pair.items() if repeat.answered}
     if len(outputs) < 2:
         return {side: _within_limits([diffs.laid_out(output)]) for side, output in outputs.items()}
-    return dict(zip(outputs, _marked(*diffs.comparable(*outputs.values())), strict=True))
+    before, after = diffs.comparable(*outputs.values())
+    return dict(zip(outputs, _marked(before, after), strict=True))
 
 
 @lru_cache(maxsize=8)  # a case's equal repeats ask for the same two texts
@@ -205,7 +209,8 @@ def _marked(before: str, after: str) -> list[list[str]]:
 def _within_limits(pieces: list[str]) -> list[str]:
     """Shorten a very long answer in the middle of each piece, so that its changes stay."""
     if sum(map(len, pieces)) > _MOST_IN_AN_ANSWER:
-        kept, rest = pieces[:_MOST_PIECES], "".join(pieces[_MOST_PIECES:])
+        kept = pieces[:_MOST_PIECES]
+        rest = "".join(pieces[_MOST_PIECES:])
         pieces = [clip(piece, _MOST_IN_AN_ANSWER // len(kept)) for piece in kept]
         if rest:
             pieces.append(f" … [{len(rest):,} more characters]")

@@ -55,14 +55,19 @@ def as_text(rules: Sequence[RulePlan], review: Review | None) -> str:
         summary = f"this suite is not enough for {stuck:,} of {count(len(rules), 'rule')}"
     else:
         summary = "this suite is large enough for a flawless result to pass every rule"
-    folds = [Fold(_title(plan.rule), list(_rule(plan, counted=review is not None))) for plan in rules]
+    folds = []
+    for plan in rules:
+        body = list(_rule(plan, counted=review is not None))
+        folds.append(Fold(_title(plan.rule), body))
     if review:
         folds.append(Fold("The cases", list(_review(review))))
     return terminal.write(Report("PLAN", summary, [], folds), _LIMITS, colour=False)
 
 
 def _title(rule: Rule) -> str:
-    bar = f"{rule.bar_key}: {getattr(rule, rule.bar_key):g}" if rule.bar_key else "superiority"
+    bar = "superiority"
+    if key := rule.bar_key:
+        bar = f"{key}: {getattr(rule, key):g}"
     kind = "equivalence, " if rule.form == "equivalence" else ""
     title = printable(f"{rule.id} ({rule.metric}, {kind}{bar})")
     return " ".join(title.split())
@@ -73,7 +78,8 @@ def _rule(plan: RulePlan, counted: bool) -> Iterator[Block]:
     if rule.per or not plan.claims:
         yield _feasibility(rule, plan.scopes, counted)
     elif counted:
-        yield Paragraph(f"It counts {_cases_and_groups(plan.scopes[0].cases, plan.scopes[0].groups)}.")
+        scope = plan.scopes[0]
+        yield Paragraph(f"It counts {_cases_and_groups(scope.cases, scope.groups)}.")
     if plan.claims:
         yield from _claims(plan, counted)
     stuck = [each for each in plan.scopes if each.obstacle]
@@ -110,7 +116,8 @@ def _reach(rule: Rule, reach: RuleFeasibility | Claim, with_bar: bool) -> dict[s
     size, bar = reach.smallest_suite, reach.tightest_bar
     cells = {"Smallest suite that could pass": NOTHING if size is None else f"{size:,}"}
     if rule.bar_key and with_bar:
-        cells[f"{_TIGHTEST[rule.bar_key]} it can pass"] = NOTHING if bar is None else f"{bar:.12g}"
+        heading = f"{_TIGHTEST[rule.bar_key]} it can pass"
+        cells[heading] = NOTHING if bar is None else f"{bar:.12g}"
     return cells
 
 
@@ -120,7 +127,8 @@ def _claims(plan: RulePlan, counted: bool) -> Iterator[Block]:
     header = ["In the smallest slice" if rule.per else "Two claims"]
     columns = []
     for claim, subject in zip(plan.claims, ("other inputs too", "these cases only"), strict=True):
-        header.append(f"over: {claim.over}{' (yours)' if claim.over == rule.over else ''}")
+        yours = " (yours)" if claim.over == rule.over else ""
+        header.append(f"over: {claim.over}{yours}")
         cells = {"It speaks of": subject} | _reach(rule, claim, counted)
         if counted:
             best = "If every case is flawless" if rule.margin is None else "If no case changes"
@@ -128,7 +136,8 @@ def _claims(plan: RulePlan, counted: bool) -> Iterator[Block]:
         cells["A run takes at most"] = _effort(claim.at_most)
         columns.append(cells)
     wide, narrow = columns
-    yield Table(header, [[label, wide[label], narrow[label]] for label in wide])
+    rows = [[label, wide[label], narrow[label]] for label in wide]
+    yield Table(header, rows)
     if counted:
         sides = "both sides" if rule.compares else "the head"
         yield Paragraph(f"Calls are for {sides}, without repeats of single cases. Stored answers are free.")
@@ -161,7 +170,8 @@ def _needs(plan: RulePlan) -> Iterator[Block]:
     rows = []
     for needs in by_drop:
         sizes = ["over 1M" if need.total is None else f"{need.total:,}" for need in needs]
-        rows.append([_truth(plan, needs[0]), needs[0].decision, *sizes])
+        first = needs[0]
+        rows.append([_truth(plan, first), first.decision, *sizes])
     yield Table(["If the head is truly", "To", *header], rows)
     if any(need.decision is Decision.FAIL for need in plan.needs):
         yield Paragraph(
@@ -174,8 +184,10 @@ def _truth(plan: RulePlan, need: Need) -> str:
         return "unchanged"
     size = f"{need.drop:g}"
     if plan.pass_fail:
-        size = f"{need.drop * 100:g} point{'' if need.drop == 0.01 else 's'}"
-    return f"{size} {'worse' if plan.rule.compares else 'short of perfect'}"
+        unit = "point" if need.drop == 0.01 else "points"
+        size = f"{need.drop * 100:g} {unit}"
+    direction = "worse" if plan.rule.compares else "short of perfect"
+    return f"{size} {direction}"
 
 
 def _cases_and_groups(cases: int, groups: int) -> str:
@@ -190,7 +202,8 @@ def _review(review: Review) -> Iterator[Block]:
     if list(review.categories) == ["(none)"]:
         yield Paragraph("No case has a metadata.category. With one, a report can say where failures cluster.")
     else:
-        yield Table(["Category", "Cases"], [[name, f"{n:,}"] for name, n in review.categories.items()])
+        rows = [[name, f"{size:,}"] for name, size in review.categories.items()]
+        yield Table(["Category", "Cases"], rows)
     for field, cases in review.lacking.items():
         lacking = len(cases.ids) + cases.holdout
         if lacking == review.cases:

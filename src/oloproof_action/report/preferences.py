@@ -43,7 +43,8 @@ def losses(result: Result) -> Fold:
             cases += f" ({hidden:,} in the holdout)"
         body.append(Paragraph(["On ", Code(name), f" the base's answer was better in {cases}."]))
         if reasons := loss_reasons(result, metric):
-            body.append(Bullets([[CaseId(id), ": ", why] for id, why in reasons.items()]))
+            lines = [[CaseId(id), ": ", why] for id, why in reasons.items()]
+            body.append(Bullets(lines))
     return Fold(f"Losses, and why ({total:,})", body)
 
 
@@ -51,7 +52,9 @@ def loss_reasons(result: Result, metric: Metric) -> dict[str, str]:
     """Return the reason for each lost case's worst repeat, by id, without holdout cases."""
     worst: dict[str, Judgment] = {}
     for judgment in result.evidence.measurements.judgments:
-        if judgment.criterion == metric.name and judgment.side == "head" and judgment.score is not None:
+        if judgment.criterion != metric.name or judgment.side != "head":
+            continue
+        if judgment.score is not None:
             earlier = worst.setdefault(judgment.case_id, judgment)
             if judgment.score < (earlier.score or 0):
                 worst[judgment.case_id] = judgment

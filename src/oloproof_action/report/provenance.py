@@ -96,7 +96,8 @@ def attempts(result: Result) -> Fold:
             ]
         rows.append([Code(attempt.commit[:7]), attempt.outcome, started_by])
     table = Table(["Commit", "Outcome", "Started by"], rows)
-    return Fold(f"Attempts ({len(rows):,})", [Paragraph(_LUCK), table] if rows else [])
+    body: list[Block] = [Paragraph(_LUCK), table] if rows else []
+    return Fold(f"Attempts ({len(rows):,})", body)
 
 
 def evidence(result: ShownResult) -> Fold:
@@ -119,13 +120,16 @@ def _denominators(result: Result) -> Table:
     rows = []
     for metric in result.metrics.values():
         sides = {"pairs": metric.head} if metric.preferences else {"base": metric.base, "head": metric.head}
-        rows += [_denominator(metric, side, summary) for side, summary in sides.items() if summary]
+        for side, summary in sides.items():
+            if summary:
+                rows.append(_denominator(metric, side, summary))
     value = f"Value ({level(result.confidence)} interval)"
     return Table(["Metric", "Total", "Eligible", "Observed", "Missing", value], rows)
 
 
 def _denominator(metric: Metric, side: str, summary: Summary) -> list[Line]:
-    sizes = [f"{size:,}" for size in (summary.total, summary.eligible, summary.observed, summary.missing)]
+    counts = (summary.total, summary.eligible, summary.observed, summary.missing)
+    sizes = [f"{size:,}" for size in counts]
     value = change_of(metric) if metric.preferences else scale_of(metric).interval(summary)
     return [[Code(metric.name), f" {side}"], *sizes, value]
 
@@ -134,10 +138,12 @@ def _errors(result: Result) -> Iterator[Line]:
     """Yield a line for each kind of error on each side, the commonest first."""
     messages: dict[tuple[Side, str], dict[str, str]] = defaultdict(dict)
     for judgment in result.evidence.measurements.judgments:
-        if judgment.failure:
-            messages[judgment.side, judgment.failure.kind][judgment.case_id] = judgment.failure.message
-    for (side, kind), by_case in sorted(messages.items(), key=lambda item: -len(item[1])):
-        line = [Code(kind), f" on the {side}: {count(len(by_case), 'case')}"]
+        if failure := judgment.failure:
+            messages[judgment.side, failure.kind][judgment.case_id] = failure.message
+    commonest_first = sorted(messages.items(), key=lambda item: -len(item[1]))
+    for (side, kind), by_case in commonest_first:
+        cases = count(len(by_case), "case")
+        line = [Code(kind), f" on the {side}: {cases}"]
         if example := next(filter(None, by_case.values()), None):
             line += [", as in ", Code(example)]
         yield line
@@ -161,7 +167,8 @@ def _weights(result: ShownResult) -> Iterator[str]:
 
 
 def origin_and_cost(result: Result) -> Iterator[Block]:
-    spent, totals = result.evidence.spending, usage(result)
+    spent = result.evidence.spending
+    totals = usage(result)
     rows = []
     for label, field, unit in _FIGURES:
         values = [getattr(side, field) for side in totals.values()]
@@ -185,7 +192,8 @@ def _origin(result: Result, totals: dict[Side, Totals]) -> list[Line]:
     lines: list[Line] = []
     for side in BOTH_SIDES:
         if identity := _identity(subject, side):
-            lines.append([side.capitalize(), *identity, ".", _reuse(totals[side]) if side in totals else ""])
+            reuse = _reuse(totals[side]) if side in totals else ""
+            lines.append([side.capitalize(), *identity, ".", reuse])
     if lines and subject.command != "scores":
         lines.append(_calls(spent))
     for criterion in result.evidence.measurements.criteria:
@@ -221,7 +229,8 @@ def _reuse(side: Totals) -> str:
     text = ""
     if side.oldest_reused_s is not None:
         oldest = age(side.oldest_reused_s)
-        text += f" Reused {side.reused:,} of {count(side.answers, 'answer')}, the oldest {oldest} old."
+        answers = count(side.answers, "answer")
+        text += f" Reused {side.reused:,} of {answers}, the oldest {oldest} old."
     if side.failed_attempts:
         text += f" Retried after {count(side.failed_attempts, 'failed attempt')}."
     return text

@@ -28,8 +28,9 @@ class _SharedEdit(NamedTuple):
 def likeliest_cause(result: ShownResult) -> list[Block]:
     """Return the edit that most of the broken cases had in a request, or say that they had none."""
     requests = _seen(result)
+    suspects = result.broken or result.worse
     # A crash cuts a case's requests short, which would read as an edit to them.
-    answering = [id for id in result.broken or result.worse if result.moves[id] is not Move.CRASHES]
+    answering = [id for id in suspects if result.moves[id] is not Move.CRASHES]
     for cases, example, difference in _shared_edits(requests, answering):
         opening = f"{_some_suspects(len(cases), result)} had this edit in a request to the model, at "
         glimpse = replace(_diff(difference, example), is_glimpse=True)
@@ -51,7 +52,8 @@ def of_run(result: ShownResult, most_diffs: int) -> Iterator[Block]:
     suspects = result.broken or result.worse
     verb = "Broke" if result.broken else "Scored worse"
     edits = _shared_edits(requests, suspects)[:most_diffs]
-    everywhere = Counter(case.difference.edit for case in requests.cases.values() if case.difference)
+    differences = [case.difference for case in requests.cases.values() if case.difference]
+    everywhere = Counter(difference.edit for difference in differences)
     for cases, example, difference in edits:
         spared = everywhere[difference.edit] - len(cases)
         others = count(spared, "other case") if spared else "no other case"
@@ -115,7 +117,8 @@ def _summary(requests: Requests) -> str:
     if total.usd_saved:
         text += f", saving {amount(total.usd_saved, 'cost_usd')}"
     touches = Counter(case.touch for case in requests.cases.values())
-    unknown, cases = touches[Touch.UNKNOWN], touches.total()
+    unknown = touches[Touch.UNKNOWN]
+    cases = touches.total()
     if unknown < cases:
         text += f". The change touched the requests of {touches[Touch.TOUCHED]:,} of {count(cases, 'case')}"
     if 0 < unknown < cases:
@@ -130,7 +133,8 @@ def _counts(requests: Requests) -> Table:
         ["Replayed", *(f"{side.replayed:,}" for side in sides)],
     ]
     if requests.total.usd_saved is not None:
-        rows.append(["Saved", *(amount(side.usd_saved or 0, "cost_usd") for side in sides)])
+        savings = [amount(side.usd_saved or 0, "cost_usd") for side in sides]
+        rows.append(["Saved", *savings])
     return Table(["In this run", *map(str.capitalize, requests.counts)], rows)
 
 

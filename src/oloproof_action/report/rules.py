@@ -55,7 +55,9 @@ def in_words(rule: Verdict) -> Line:
 def figure_in_words(rule: Verdict) -> Line:
     """Return "On these 50 cases, `correct` moved +0.5 points (−2.7 to +3.8).", or nothing with no figure."""
     metric, interval = rule.metric, rule.interval
-    if not (metric and interval) or interval.estimate is None or rule.reason is Reason.SYSTEM_UNCHANGED:
+    if not (metric and interval):
+        return []
+    if interval.estimate is None or rule.reason is Reason.SYSTEM_UNCHANGED:
         return []
     reach = these_cases(metric.head.eligible)
     if rule.over == "traffic":
@@ -73,7 +75,8 @@ def _estimate(rule: Verdict, article: str) -> Line:
     value = scale(rule).value(rule.interval.estimate)
     if rule.kind == "max_ratio":
         value += " the base's"
-    return f"{article} {noun} " if noun else "", *_measured(rule), f" {verb} {value}"
+    opening = f"{article} {noun} " if noun else ""
+    return opening, *_measured(rule), f" {verb} {value}"
 
 
 def _bar_in_words(rule: Verdict) -> str:
@@ -148,7 +151,8 @@ def _table(result: Result, rules: Sequence[Verdict]) -> Table:
         header += ["Base", "Head"]
         for rule, row in zip(rules, rows, strict=True):
             row += _sides(result, rule)
-    if metrics and (len(result.metrics) > 1 or any(rule.scope.slices for rule in rules)):
+    is_scoped = any(rule.scope.slices for rule in rules)
+    if metrics and (len(result.metrics) > 1 or is_scoped):
         header.append("Metric")
         for rule, row in zip(rules, rows, strict=True):
             row.append(_measured(rule))
@@ -159,8 +163,9 @@ def _heading_of_figures(result: Result) -> str:
     kinds = {rule.kind for rule in result.rules if rule.interval}
     if not kinds:
         return "Result"
-    all_changes = kinds.issubset(_OF_THE_CHANGE) and all(rule.count is None for rule in result.rules)
-    return f"{'Change' if all_changes else 'Result'} ({level(result.confidence)} interval)"
+    has_counts = any(rule.count is not None for rule in result.rules)
+    noun = "Change" if kinds.issubset(_OF_THE_CHANGE) and not has_counts else "Result"
+    return f"{noun} ({level(result.confidence)} interval)"
 
 
 def _figure(result: Result, rule: Verdict) -> str:
@@ -182,9 +187,8 @@ def _figure(result: Result, rule: Verdict) -> str:
         figure += f" at {level(rule.confidence)}"
     if rule.kind == "interval_threshold":
         figure += with_missing(rule.metric.head)
-        if (
-            rule.repeats and rule.repeats < result.evidence.measurements.repeats
-        ):  # the head's column has all of them
+        all_repeats = result.evidence.measurements.repeats
+        if rule.repeats and rule.repeats < all_repeats:  # the head's column has all of them
             figure += f", in {count(rule.repeats, 'repeat')}"
     return figure
 
@@ -212,7 +216,8 @@ def _measured(rule: Verdict) -> Line:
         return []
     if rule.scope.text is None:
         return [Code(rule.metric.name)]
-    return Code(rule.metric.name), " where ", Code(rule.scope.text.replace("metadata.", ""))
+    scope = rule.scope.text.replace("metadata.", "")
+    return Code(rule.metric.name), " where ", Code(scope)
 
 
 def scale(rule: Verdict) -> Scale:

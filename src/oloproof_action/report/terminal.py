@@ -34,7 +34,8 @@ def render(result: Result, reveal_holdout: bool = False, colour: bool = False) -
     report = outline(result, on_github=False, most_cards=limits.cards)
     text = write(report, limits, colour)
     if text.count("\n") > _SCREEN_HEIGHT:  # the decision has scrolled away
-        text += "\n" + write(Report(report.outcome, report.heading, []), limits, colour)
+        heading_alone = Report(report.outcome, report.heading, [])
+        text += "\n" + write(heading_alone, limits, colour)
     return text
 
 
@@ -65,13 +66,15 @@ class _Printer:
 
     def report(self, report: Report) -> None:
         tint = _COLOURS.get(report.outcome, "cyan")
-        self._unwrapped(self._text([report.outcome, " · ", report.heading], f"bold {tint}"))
+        heading = [report.outcome, " · ", report.heading]
+        self._unwrapped(self._text(heading, f"bold {tint}"))
         if report.first_screen:
             self.console.line()
             self._spaced(report.first_screen)
         for fold in report.folds:
             self.console.line()
-            self._unwrapped(Text(f"── {fold.title} ".ljust(_PROSE_WIDTH // 2, "─"), "bold"))
+            title = f"── {fold.title} ".ljust(_PROSE_WIDTH // 2, "─")
+            self._unwrapped(Text(title, "bold"))
             self._spaced(fold.blocks)
 
     def _spaced(self, content: Sequence[Block | blocks.Card]) -> None:
@@ -126,7 +129,8 @@ class _Printer:
         if not block.is_glimpse:
             self._wrapped(self._text([f"@@ {block.caption} @@"], "dim"), prefix="  ")
         for sign, line in diffs.excerpt(block, self.limits):
-            self._wrapped(Text.assemble((printable(line), _DIFF_COLOURS[sign])), prefix=f"  {sign} ")
+            coloured = Text.assemble((printable(line), _DIFF_COLOURS[sign]))
+            self._wrapped(coloured, prefix=f"  {sign} ")
 
     def _left_out(self, total: int, shown: int) -> None:
         if total > shown:
@@ -146,7 +150,8 @@ class _Printer:
         """Print prose under a hanging prefix. What may be copied stays whole: code, and a long word."""
         text.plain = _CODE.sub(lambda code: code[0].replace(" ", _HELD_SPACE), text.plain)
         longest_word = max(map(cell_len, text.plain.split()), default=0)
-        for line in text.wrap(self.console, max(_PROSE_WIDTH - len(prefix), longest_word)):
+        width = max(_PROSE_WIDTH - len(prefix), longest_word)
+        for line in text.wrap(self.console, width):
             line.rstrip()
             line.plain = line.plain.replace(_HELD_SPACE, " ")
             self._unwrapped(Text(prefix) + line)

@@ -38,8 +38,10 @@ def render(result: Result, case_id: str, reveal_holdout: bool = False, colour: b
             f"'{case_id}' is a holdout case. Pass --reveal-holdout to see it, and do not tune to it."
         )
     view = shown.view(case_id)
-    summary = ", ".join(union([*(grade.labels for grade in view.grades), view.tags]))
-    report = Report(case_id, summary or "nothing to note", [Cards([_about(view)], 1)], _links(view, shown))
+    labels = [grade.labels for grade in view.grades]
+    summary = ", ".join(union([*labels, view.tags])) or "nothing to note"
+    about = Cards([_about(view)], 1)
+    report = Report(case_id, summary, [about], _links(view, shown))
     return terminal.write(report, _EVERYTHING, colour)
 
 
@@ -56,7 +58,9 @@ def _links(view: CaseView, result: ShownResult) -> list[Fold]:
         "Clusters that it is in (association, not cause)": _clusters(view, result),
         "Rules that it enters": [_decided(rule) for rule in result.rules if _enters(view, rule)],
     }
-    folds += [Fold(title, [Bullets(lines)]) for title, lines in lists.items() if lines]
+    for title, lines in lists.items():
+        if lines:
+            folds.append(Fold(title, [Bullets(lines)]))
     return [fold for fold in folds if fold.blocks]
 
 
@@ -67,7 +71,8 @@ def _about(view: CaseView) -> Card:
     if case.group_id:
         facts["Group"] = case.group_id
     place = f"{case.file}:{case.line}" if case.file and case.line else "The case"
-    return Card(place, [(label, _in_full(value)) for label, value in facts.items()])
+    fields = [(label, _in_full(value)) for label, value in facts.items()]
+    return Card(place, fields)
 
 
 def _in_full(value: Json) -> str:
@@ -77,7 +82,8 @@ def _in_full(value: Json) -> str:
 def _answer(view: CaseView, repeat: Repeat, now: float) -> Card:
     fields: list[Field] = []
     if repeat.execution:
-        fields.append(("Output", repeat.text() if repeat.failure else _in_full(repeat.output())))
+        output = repeat.text() if repeat.failure else _in_full(repeat.output())
+        fields.append(("Output", output))
     if repeat.failure and repeat.failure.detail:
         fields.append(("Detail", repeat.failure.detail))
     for grade, judgment in view.judged(repeat):
@@ -89,7 +95,8 @@ def _answer(view: CaseView, repeat: Repeat, now: float) -> Card:
 
 
 def _contribution(grade: CaseGrade) -> Line:
-    return Code(grade.name), ": ", " · ".join([grade.verdicts, *grade.labels])
+    words = " · ".join([grade.verdicts, *grade.labels])
+    return Code(grade.name), ": ", words
 
 
 def _clusters(view: CaseView, result: Result) -> list[Line]:
@@ -110,6 +117,7 @@ def _enters(view: CaseView, rule: Verdict) -> bool:
     case = view.case
     if rule.metric is None:
         return case.id in rule.cases or (rule.id == CRITICAL_CASES and case.critical)
-    if rule.metric.graded and all(grade.name != rule.metric.name for grade in view.grades):
+    criteria = {grade.name for grade in view.grades}
+    if rule.metric.graded and rule.metric.name not in criteria:
         return False
     return rule.scope.covers(case) and (case.enters_intervals or rule.count is not None)

@@ -31,23 +31,30 @@ def headline(result: ShownResult, trial: Trial) -> str:
     if result.compared:
         counts["did worse than on the base"] = result.worse
         counts["did better than on the base"] = result.moved(*GAINS)
-    parts = [f"{len(ids):,} {words}" for words, ids in counts.items() if ids]
+    parts = []
+    for words, ids in counts.items():
+        if ids:
+            parts.append(f"{len(ids):,} {words}")
     pass_fail = all(metric.unit == "rate" for metric in result.deciding)
-    if not parts and pass_fail and any(metric.head.observed for metric in result.deciding):
+    any_observed = any(metric.head.observed for metric in result.deciding)
+    if not parts and pass_fail and any_observed:
         parts = ["none failed"]
     opening = f"Tried {tried:,} of {count(trial.suite_cases, 'case')}"
     return f"{opening}: {', '.join(parts)}." if parts else f"{opening}."
 
 
 def outline(result: ShownResult, trial: Trial, most_cards: int) -> Report:
-    views = sorted(map(result.view, result.cases), key=lambda view: not view.notable)
+    views = [result.view(id) for id in result.cases]
+    views.sort(key=lambda view: not view.notable)
     screen: list[Block] = [Paragraph([Strong(headline(result, trial)), _MEANING])]
     folds = []
     if views:
         names = [criterion.name for criterion in result.evidence.measurements.criteria]
-        screen.append(Table(["Case", *names], [_row(view, names) for view in views]))
+        rows = [_row(view, names) for view in views]
+        screen.append(Table(["Case", *names], rows))
         if shown := list(map(cards.card, views[:most_cards])):
-            folds.append(Fold(f"Cases ({len(views):,})", [Cards(shown, len(views))]))
+            total = len(views)
+            folds.append(Fold(f"Cases ({total:,})", [Cards(shown, total)]))
         folds.append(Fold("Evidence", list(provenance.origin_and_cost(result))))
     notices = list(result.notices)
     if problem := result.evidence.base_stop:
@@ -59,4 +66,5 @@ def outline(result: ShownResult, trial: Trial, most_cards: int) -> Report:
 
 def _row(view: CaseView, criteria: list[str]) -> list[str]:
     verdicts = {grade.name: grade.verdicts for grade in view.grades}
-    return [CaseId(view.case.id), *(verdicts.get(name, NOTHING) for name in criteria)]
+    cells = [verdicts.get(name, NOTHING) for name in criteria]
+    return [CaseId(view.case.id), *cells]
