@@ -28,7 +28,8 @@ Candidate = tuple[Factor, bool]  # a factor, and whether it stands out
 def diagnose(samples: Samples, metrics: Mapping[str, Metric], policy: Policy) -> Diagnosis:
     """Find what the cases in trouble have in common, under the criteria that can block."""
     subject, measurements = samples.evidence.subject, samples.evidence.measurements
-    names = {criterion.name for criterion in policy.ruled(measurements.criteria) or measurements.criteria}
+    criteria = policy.ruled(measurements.criteria) or measurements.criteria
+    names = {criterion.name for criterion in criteria}
     judged = [metric for name, metric in metrics.items() if name in names]
     if not any(metric.regressed or metric.failing or metric.missing for metric in judged):
         return Diagnosis()
@@ -87,17 +88,22 @@ def _by_slice(
 def _by_error(outcomes: Outcomes) -> Iterator[Candidate]:
     everyone = outcomes.missing.among
     for kind, sides in outcomes.errors.items():
-        base, head = sides["base"] & everyone, sides["head"] & everyone
+        base = sides["base"] & everyone
+        head = sides["head"] & everyone
         cases = base | head
         if not cases:
             continue
-        imbalance = chance_of_imbalance(outcomes.units(head - base), outcomes.units(base - head))
+        only_head = outcomes.units(head - base)
+        only_base = outcomes.units(base - head)
+        imbalance = chance_of_imbalance(only_head, only_base)
         new = outcomes.compared and imbalance * len(outcomes.errors) <= _LEVEL
         widespread = len(cases) >= max(5, len(everyone) / 10)
-        where = f"On the head {len(head):,}, on the base {len(base):,}. " if outcomes.compared else ""
-        assumption = f"{where}Assumes that errors of one class have one cause."
+        assumption = "Assumes that errors of one class have one cause."
+        if outcomes.compared:
+            assumption = f"On the head {len(head):,}, on the base {len(base):,}. {assumption}"
         verb: Verb = "went missing" if cases <= outcomes.lost else "fail"
-        yield Factor("error", kind, verb, len(cases), len(everyone), None, assumption), new or widespread
+        factor = Factor("error", kind, verb, len(cases), len(everyone), None, assumption)
+        yield factor, new or widespread
 
 
 def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Candidate]:
@@ -105,7 +111,8 @@ def _by_stage(outcomes: Outcomes, subject: Subject) -> Iterator[Candidate]:
     if not broke.hit:
         return
     measured = outcomes.measurements
-    stages = first_differences(list(pooled(measured.executions, range(measured.repeats))), subject.artifacts)
+    executions = list(pooled(measured.executions, range(measured.repeats)))
+    stages = first_differences(executions, subject.artifacts)
     assumption = "The first stage at which the sides differ; assumes that later differences follow from it."
     for stage, members in stages.items():
         hits = len(members & broke.hit)
@@ -124,11 +131,13 @@ def _by_criterion(outcomes: Outcomes) -> Iterator[Candidate]:
         return
     hits = {name: outcomes.units(outcome.hit) for name, outcome in criteria.items()}
     sizes = {name: outcomes.units(outcome.among) for name, outcome in criteria.items()}
+    all_hits = sum(hits.values())
+    all_units = sum(sizes.values())
     assumption = "Assumes that the criteria measure different things."
     for name, outcome in criteria.items():
         if not outcome.hit:
             continue
-        clustering = chance_of_clustering(hits[name], sizes[name], sum(hits.values()), sum(sizes.values()))
+        clustering = chance_of_clustering(hits[name], sizes[name], all_hits, all_units)
         chance = max(clustering, outcomes.imbalance(outcome, outcome.among))
         factor = Factor("criterion", name, "broke", len(outcome.hit), len(outcome.among), None, assumption)
         yield factor, chance * len(criteria) <= _LEVEL
@@ -140,13 +149,16 @@ def _by_stability(outcomes: Outcomes) -> Iterator[Candidate]:
     if outcome.hit and (outcomes.flaky or outcomes.measurements.repeats > 1):
         verb: Verb = "broke" if outcomes.compared else "fail"
         assumption = "A case is flaky if the repeats of one side disagree."
-        for label, members in (("consistent", outcome.among - outcomes.flaky), ("flaky", outcomes.flaky)):
+        kinds = {"consistent": outcome.among - outcomes.flaky, "flaky": outcomes.flaky}
+        for label, members in kinds.items():
             hits, inside, _ = _counts(outcome, members)
             if hits:
                 yield Factor("stability", label, verb, hits, inside, None, assumption), False
 
 
 def _counts(outcome: Occurrence, members: Set[str]) -> tuple[int, int, tuple[int, int] | None]:
-    hits, inside = len(members & outcome.hit), len(members & outcome.among)
+    hits = len(members & outcome.hit)
+    inside = len(members & outcome.among)
     outside = len(outcome.among) - inside
-    return hits, inside, (len(outcome.hit) - hits, outside) if outside else None
+    elsewhere = (len(outcome.hit) - hits, outside) if outside else None
+    return hits, inside, elsewhere

@@ -51,7 +51,10 @@ def _stages(artifacts: Artifacts) -> dict[str, Stage]:
 def _tool_steps(artifacts: Artifacts, output: Json) -> Json:
     steps = []
     for step in artifacts.entries(output, "agent_trajectory"):
-        if isinstance(step, dict) and str(step.get("kind", step.get("type"))).startswith("tool"):
+        if not isinstance(step, dict):
+            continue
+        kind = step.get("kind", step.get("type"))
+        if str(kind).startswith("tool"):
             steps.append(list(map(step.get, _TOOL_KEYS)))
     return artifacts.tool_calls(output), steps
 

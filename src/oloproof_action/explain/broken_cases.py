@@ -42,7 +42,10 @@ def about_unchecked(subject: str, finding: Finding, case_ids: Sequence[str], con
     doubt = f"{subject} may have broken"
     if finding.left_open:
         return Advice(f"{doubt}. That was left open, because another rule fails.")
-    due = {test.case.id: test for test in context.tests if test.is_due and test.case.id in case_ids}
+    due = {}
+    for test in context.tests:
+        if test.is_due and test.case.id in case_ids:
+            due[test.case.id] = test
     if due or context.evidence.cut_short:
         calls = sum(test.calls_to_tell for test in due.values()) or len(case_ids)
         remedy = f"The next run goes on from here (at least {price(calls, context.evidence)})."

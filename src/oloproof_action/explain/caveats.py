@@ -25,7 +25,8 @@ def uncompared(change: Change) -> str:
 
 def caveats(subject: Subject, change: Change, systems: Mapping[Side, SystemSpec]) -> Iterator[str]:
     """Yield a notice for each thing that a reader would assume was compared, and that was not."""
-    suite, head = change.head, systems["head"]
+    suite = change.head
+    head = systems["head"]
     if "base" in systems and uncompared_edits(change):
         yield uncompared(change)
     if suite.config.system.replay and not head.replay:
@@ -52,7 +53,9 @@ def advice_to_replay(subject: Subject, suite: Suite) -> Iterator[str]:
     has_a_key = keys.intersection([*spec.secret_names, *spec.env])
     if not (is_compared and has_a_key) or "replay" in spec.model_fields_set:
         return
-    price = count(len(suite.cases) * suite.config.replicates, "answer") if suite.cases else "every answer"
+    price = "every answer"
+    if suite.cases:
+        price = count(len(suite.cases) * suite.config.replicates, "answer")
     yield (
         f"Every edit of this system pays for {price} again. With `system.replay: true` it would "
         "pay only for the requests that it alters, and no other case could flip by chance. "
@@ -77,7 +80,8 @@ def about_edited_evaluator(
     if not higher and not lower:
         return f"{edit} moves none of {verdicts}."
     up, down = ("From fail to pass", "From pass to fail") if criterion.pass_fail else ("Higher", "Lower")
-    sentence = f"{edit} moves {len(higher) + len(lower):,} of {verdicts}."
+    moved = len(higher) + len(lower)
+    sentence = f"{edit} moves {moved:,} of {verdicts}."
     if higher:
         sentence += f" {up}: {_listed(higher)}."
     if lower:

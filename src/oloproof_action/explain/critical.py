@@ -54,7 +54,10 @@ def about_critical_cases(finding: CriticalFinding, context: Context) -> Advice:
             "The policy chooses critical cases, but no case matches.",
             "Correct `critical` in the policy, or add those cases.",
         )
-    details = [Item(f": {_what_happened(case, finding, context)}", case.case_id) for case in finding.cases]
+    details = []
+    for case in finding.cases:
+        happened = _what_happened(case, finding, context)
+        details.append(Item(f": {happened}", case.case_id))
     if finding.decision is Decision.PASS:
         return Advice(
             "No critical case broke." if finding.compared else "No critical case fails.", details=details
@@ -66,7 +69,8 @@ def about_critical_cases(finding: CriticalFinding, context: Context) -> Advice:
 def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
     alike = [case.case_id for case in finding.cases if case.reason is finding.reason]
     noun = "Critical case" if len(alike) == 1 else "Critical cases"
-    subject = f"{noun} {some([f'`{case_id}`' for case_id in alike])}"
+    names = some([f"`{case_id}`" for case_id in alike])
+    subject = f"{noun} {names}"
     if finding.reason is Reason.CRITICAL_CASE_UNCHECKED:
         return about_unchecked(subject, finding, alike, context)
 
@@ -80,7 +84,8 @@ def _about_veto(finding: CriticalFinding, context: Context) -> Advice:
     if finding.decision is not Decision.INSUFFICIENT_EVIDENCE:
         return Advice(cause, remedy)
 
-    gaps = [_gaps(case, context) for case in finding.cases if case.reason is Reason.CRITICAL_CASE_MISSING]
+    missing = [case for case in finding.cases if case.reason is Reason.CRITICAL_CASE_MISSING]
+    gaps = [_gaps(case, context) for case in missing]
     obstacles = [_beyond_a_rerun(of_case, context) for of_case in gaps]
     # A rerun alone would not settle the rule while one case needs more.
     remedy = remedy or next(filter(None, obstacles), "")

@@ -103,7 +103,8 @@ def _about_unasked_model(requests: Requests) -> Advice:
 def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
     if criterion.refusal:
         return Advice(criterion.refusal.sentence, criterion.refusal.remedy)
-    judge, option = f"The judge of `{criterion.name}`", f"--criterion {shlex.quote(criterion.name)}"
+    judge = f"The judge of `{criterion.name}`"
+    option = f"--criterion {shlex.quote(criterion.name)}"
     validate = "oloproof-action judge validate"
     label = f"Run `oloproof-action judge export {option}`, label the sample, then run `{validate}`."
     validation = criterion.validation
@@ -118,7 +119,8 @@ def _about_distrust(criterion: Criterion, policy: Policy) -> Advice:
             bias = f"{validation.bias:+.2f}, beyond the policy's {policy.maximum_evaluator_bias:g}"
             return Advice(f"{judge} has a bias of {bias}.", label)
         case Flaw.FAILURES_CAUGHT:
-            failures, share = validation.failures or 0, policy.minimum_failures_caught
+            failures = validation.failures or 0
+            share = policy.minimum_failures_caught
             if more := failures_needed(validation, share, policy.alpha):
                 too_few = f"too few labelled failures ({failures}) to show that it catches them"
                 return Advice(f"{judge} has {too_few}, and needs {more} more.", label)
@@ -143,11 +145,13 @@ def _about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
     nothing = "No case passes" if is_pass_fail else "Every case has the worst score for"
     cause = f"{nothing} {what}{where}, so this rule could not have seen a break."
 
-    measured, first = context.evidence.measurements, range(1)
-    shown = {
-        case.id: case for case in measured.cases if not is_hidden(case) and finding.scoped.scope.covers(case)
-    }
-    answers = {each.case_id: each for each in pooled(measured.executions, first) if each.side == "head"}
+    measured = context.evidence.measurements
+    first = range(1)
+    scope = finding.scoped.scope
+    cases = [case for case in measured.cases if not is_hidden(case)]
+    shown = {case.id: case for case in cases if scope.covers(case)}
+    of_head = [each for each in pooled(measured.executions, first) if each.side == "head"]
+    answers = {each.case_id: each for each in of_head}
     for judgment in pooled(measured.judgments, first):
         is_the_rules = judgment.side == "head" and judgment.criterion == finding.rule.metric
         if is_the_rules and judgment.score is not None and judgment.case_id in shown:
@@ -156,14 +160,17 @@ def _about_nothing_passing(finding: RuleFinding, context: Context) -> Advice:
 
 
 def _with_example(cause: str, case: Case, judgment: Judgment, answer: Execution | None) -> Advice:
-    facts, remedy = [], _ANY_SLIP
+    facts = []
     if case.expected is not None:
         facts.append(f"expects {brief(case.expected)}")
     if answer:
         facts.append(f"got {brief(answer.output)}")
     if judgment.reason:
         facts.append(f"was graded {brief(judgment.reason)}")
+    remedy = _ANY_SLIP
     if answer and answer.malformed:
         remedy = "The answer is not JSON: mend that, or remove `system.output: json`."
-    details = [Item(f" {', '.join(facts)}", case.id, "For example, ")] if facts else []
+    details = []
+    if facts:
+        details.append(Item(f" {', '.join(facts)}", case.id, "For example, "))
     return Advice(cause, remedy, details=details)

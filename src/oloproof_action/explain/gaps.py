@@ -26,15 +26,18 @@ def about_missing(finding: RuleFinding, context: Context, consequence: str) -> A
         return f"{count(number, 'case is', 'cases are')} missing ({why}), {consequence}."
 
     if len(gaps) * 2 < number:  # most have no error
-        why, remedy = "not applicable on one side only", "Make the criterion apply to both sides."
+        why = "not applicable on one side only"
+        remedy = "Make the criterion apply to both sides."
         if isinstance(finding.measure, UsageMetric):
-            why, remedy = f"the answers do not report {finding.measure.source}", "Have the system report it."
+            why = f"the answers do not report {finding.measure.source}"
+            remedy = "Have the system report it."
             if finding.measure.source == "cost_usd":
                 why = "the answers report no cost, and no tokens that have a price"
                 remedy = "Return `usage` and `model`, and add its prices, the cache's too, to `pricing`."
         return Advice(cause(f"mostly {why}" if gaps else why), remedy)
 
-    kind, alike = Counter(sorted(gap.failure.kind for gap in gaps)).most_common(1)[0]
+    kinds = sorted(gap.failure.kind for gap in gaps)
+    kind, alike = Counter(kinds).most_common(1)[0]
     why = f"mostly {kind}" if alike < number else kind
     if context.from_files or kind == "absent":
         return Advice(cause(why), SCORE_AGAIN)
@@ -63,12 +66,15 @@ def _recovery(cause: str, gaps: Sequence[_Gap], context: Context) -> Advice:
 
 def lost_to_errors(finding: RuleFinding, context: Context) -> bool:
     """Return whether the rule has a missing case that no rerun would try again."""
-    return not context.from_files and any(gap.failure.permanent for gap in _gaps(finding, context))
+    if context.from_files:
+        return False
+    return any(gap.failure.permanent for gap in _gaps(finding, context))
 
 
 def _gaps(finding: RuleFinding, context: Context) -> list[_Gap]:
     """Return, for each missing case that has an error, the gap most in the way: permanent, on the head."""
-    measurements, name = context.evidence.measurements, finding.rule.metric
+    measurements = context.evidence.measurements
+    name = finding.rule.metric
     records: Sequence[Execution | Judgment] = measurements.executions
     if isinstance(finding.measure, Criterion):
         records = [judgment for judgment in measurements.judgments if judgment.criterion == name]
@@ -82,4 +88,5 @@ def _gaps(finding: RuleFinding, context: Context) -> list[_Gap]:
 
 def _gap_of_case(gaps: Sequence[_Gap]) -> _Gap:
     worst = max(reversed(gaps), key=lambda gap: (gap.failure.permanent, gap.side == "head"))
-    return worst._replace(retries=sum(not gap.failure.permanent for gap in gaps))
+    retries = sum(not gap.failure.permanent for gap in gaps)
+    return worst._replace(retries=retries)

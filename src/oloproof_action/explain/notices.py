@@ -74,13 +74,14 @@ def _cases_outside_every_slice(findings: Findings, evidence: Evidence) -> Iterat
 
 def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[str]:
     """Say what was assumed: a system that caches its own answers looks deterministic too."""
-    if evidence.repeats_count_as_one and any(each.rule.over == "suite" for each in findings.rules):
+    over_the_suite = [finding for finding in findings.rules if finding.rule.over == "suite"]
+    if evidence.repeats_count_as_one and over_the_suite:
         yield (
             f"No answer varied in {evidence.measurements.repeats} repeats, which a cache in the server would "
             "explain, so they count as one. With `system.http.start`, each repeat gets a new server."
         )
-    of_the_suite = [each.look.repeats for each in findings.rules if each.rule.over == "suite" and each.sample]
-    repeats = max(of_the_suite, default=1)
+    looked_at = [finding.look.repeats for finding in over_the_suite if finding.sample]
+    repeats = max(looked_at, default=1)
     if repeats > 1 and not _any_answer_varied(evidence.measurements, range(repeats)):
         yield (
             f"No answer varied in {repeats} repeats, so the system was taken to be deterministic. "
@@ -91,7 +92,10 @@ def _answers_never_varied(findings: Findings, evidence: Evidence) -> Iterator[st
 def _any_answer_varied(measured: Measurements, repeats: range) -> bool:
     first: dict[object, object] = {}
     for call in pooled(measured.executions, repeats):
-        if not call.failure and first.setdefault((call.side, call.case_id), call.output) != call.output:
+        if call.failure:
+            continue
+        first_output = first.setdefault((call.side, call.case_id), call.output)
+        if first_output != call.output:
             return True
     if all(call.output is None for call in measured.executions):  # a file may hold scores alone
         for each in pooled(measured.judgments, repeats):

@@ -25,10 +25,15 @@ class OpenRule:
 
     def __init__(self, finding: RuleFinding, metric: Metric, context: Context) -> None:
         assert finding.measure and finding.sample and finding.interval
-        self.finding, self.metric, self.context = finding, metric, context
-        self.rule, self.measure = finding.rule, finding.measure
-        self.sample, self.interval = finding.sample, finding.interval
-        self.repeats, self.evidence = finding.look.repeats, context.evidence
+        self.finding = finding
+        self.metric = metric
+        self.context = context
+        self.rule = finding.rule
+        self.measure = finding.measure
+        self.sample = finding.sample
+        self.interval = finding.interval
+        self.repeats = finding.look.repeats
+        self.evidence = context.evidence
         estimate = finding.interval.estimate
         self.is_on_the_wrong_side = not within_bar(estimate, estimate, finding.bar)
         self.can_rerun = not context.from_files and wants_repeats(finding, context.evidence)
@@ -53,7 +58,8 @@ class OpenRule:
             return try_again(cause, f"The next run goes on from these repeats (up to {cost}).")
         if self.sample.missing and lost_to_errors(self.finding, self.context):  # no rerun retries them
             return replace(advice, other_ways=[*advice.other_ways, IF_IT_WAS_AN_OUTAGE])
-        ways = [*advice.other_ways, *filter(None, [self._narrower_claim(), self._supported_bar()])]
+        offers = [self._narrower_claim(), self._supported_bar()]
+        ways = [*advice.other_ways, *filter(None, offers)]
         if reruns := self._reruns_to_settle():
             if advice.cases_needed:
                 ways.insert(0, advice.remedy)
@@ -86,14 +92,14 @@ class OpenRule:
         return remedy
 
     def _more_cases(self, cause: str, plan: planner.Plan) -> Advice:
-        sample, measured = self.sample, self.evidence.measurements
+        sample = self.sample
+        measured = self.evidence.measurements
         more = max(plan.total - sample.units, 1)
         added = math.ceil(more * sample.cases / sample.units)
         total = len(measured.cases) + added
         if sample.grouped:
-            remedy = (
-                f"Add groups: about {count(sample.units + more, 'group')} ({count(total, 'case')}) in all"
-            )
+            groups = count(sample.units + more, "group")
+            remedy = f"Add groups: about {groups} ({count(total, 'case')}) in all"
         elif sample.cases < len(measured.cases):
             remedy = f"Add cases that count toward it: about {more:,} more ({total:,} in all)"
         else:
@@ -107,17 +113,21 @@ class OpenRule:
         return Advice(cause, remedy, total, other_ways=[assumption])
 
     def _plan(self) -> planner.Plan | None:
+        sample = self.sample
+        bar = self.rule.bar
         # After a rerun the values pool its repeats, and so would be held to its stricter level.
-        sample, bar, alpha = self.sample, self.rule.bar, self.finding.look.alpha
+        alpha = self.finding.look.alpha
         if sample.quantile is None:
             # A plan assumes that nothing really changed, unless that is known to be false.
             maybe_no_change = self.rule.compares and not self.finding.harm_is_certain
             return planner.cases_needed(sample.values, sample.span or (0, 1), bar, alpha, maybe_no_change)
         # A quantile meets its bar when enough of the cases do, which is a pass rate with a floor.
         if bar.minimum is None:
-            within, share = sample.values <= (bar.maximum or 0), sample.quantile
+            within = sample.values <= (bar.maximum or 0)
+            share = sample.quantile
         else:
-            within, share = sample.values >= bar.minimum, 1 - sample.quantile
+            within = sample.values >= bar.minimum
+            share = 1 - sample.quantile
         return planner.cases_needed(within.astype(float), (0.0, 1.0), Bar(share), alpha, paired=False)
 
     def _without_a_plan(self) -> str:
@@ -135,12 +145,13 @@ class OpenRule:
 
     def _narrower_claim(self) -> str:
         """Offer `over: suite` to a rule over traffic, if repeats of its cases could pass it."""
-        rule, scale, groups = self.rule, self.measure.range, self.sample.groups
+        rule = self.rule
+        scale = self.measure.range
+        groups = self.sample.groups
         if rule.over == "suite" or self.sample.quantile or scale is None:
             return ""
-        looks = planned_looks(
-            rule, scale, groups, self.evidence.measurements.first_repeats, self.context.policy
-        )
+        first_repeats = self.evidence.measurements.first_repeats
+        looks = planned_looks(rule, scale, groups, first_repeats, self.context.policy)
         if not could_pass(rule, scale, groups, looks[0]):
             return ""
         offer = "Ask only about these cases, with `over: suite`"
@@ -153,16 +164,19 @@ class OpenRule:
 
     def _supported_bar(self) -> str:
         """Offer the tightest bar that the interval meets, unless a case broke or that bar is worthless."""
-        key, span, value = self.rule.bar_key, self.sample.span, self._bar_met()
+        key = self.rule.bar_key
+        value = self._bar_met()
         if value is None or key is None:
             return ""
         if any(test.move in (Move.BROKE, Move.CRASHES) for test in self.context.tests):
             return ""
+        span = self.sample.span
         if span and not span[0] < value < span[1]:
             return ""  # it would ask for nothing
         if self.measure.range and not self.sample.quantile:
             low, high = self.measure.range
-            if abs(value - getattr(self.rule, key)) > (high - low) / 4:
+            eased_by = abs(value - getattr(self.rule, key))
+            if eased_by > (high - low) / 4:
                 return ""  # it would ask for far less than its owner wanted
         accept = "Accept" if self.context.from_files else "Have a maintainer accept"
         return f"{accept} the bar that the data does support, `{key}: {value:g}`."
@@ -170,7 +184,9 @@ class OpenRule:
     def _bar_met(self) -> float | None:
         bar = self.rule.bar
         ends = []
-        for limit, end in (bar.minimum, self.interval.lower), (bar.maximum, self.interval.upper):
+        limits = (bar.minimum, bar.maximum)
+        bounds = (self.interval.lower, self.interval.upper)
+        for limit, end in zip(limits, bounds, strict=True):
             if limit is None:
                 continue
             if end is None:
@@ -192,9 +208,8 @@ class OpenRule:
         return price_of_repeats(self._look_after(reruns).repeats - self.repeats, self.evidence)
 
     def _look_after(self, reruns: int) -> Look:
-        return rerun_look(
-            self.rule, self.evidence.measurements.reruns + reruns, self.evidence, self.context.policy
-        )
+        in_all = self.evidence.measurements.reruns + reruns
+        return rerun_look(self.rule, in_all, self.evidence, self.context.policy)
 
     def _would_be_narrow_enough(self, reruns: int) -> bool:
         """Return whether the interval would clear its bar, once narrowed by the root of the repeats."""

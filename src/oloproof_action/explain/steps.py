@@ -38,7 +38,9 @@ def by_urgency(result: Result) -> list[Verdict]:
     def rank(rule: Verdict) -> tuple[int, ...]:
         blocks = rule.action is Action.BLOCK or rule.lifted
         is_proven = rule.reason in PROVEN_BREAKS
-        net_gain = len(rule.metric.fixed) - len(rule.metric.regressed) if rule.metric else 0
+        net_gain = 0
+        if rule.metric:
+            net_gain = len(rule.metric.fixed) - len(rule.metric.regressed)
         return (
             not blocks,
             -rule.decision.severity,
@@ -101,7 +103,9 @@ def _is_approved(result: Result) -> bool:
 
 
 def _can_be_approved(result: Result) -> bool:
-    return bool(result.blocking) and all(rule.decision in result.liftable for rule in result.blocking)
+    if not result.blocking:
+        return False
+    return all(rule.decision in result.liftable for rule in result.blocking)
 
 
 def _remedy(leading: Verdict, result: Result, on_github: bool) -> list[str]:

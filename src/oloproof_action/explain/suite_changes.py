@@ -21,7 +21,8 @@ def about_suite_changes(finding: SuiteChangesFinding) -> Advice:
     for dilution in finding.dilutions:
         rule = dilution.finding.scoped.shown_id
         details.append(Item(f"added cases carry rule {rule}: on the base's own cases {_harm(dilution)}"))
-    more = f", and {count(len(details) - 1, 'more change')}" if len(details) > 1 else ""
+    others = len(details) - 1
+    more = f", and {count(others, 'more change')}" if others else ""
     return Advice(
         f"This change alters what it is judged by: {details[0]}{more}.",
         "Undo any edit that was a slip, and have a maintainer review the others.",
@@ -39,7 +40,8 @@ def _edits(edits: Sequence[EditedExpectation]) -> Iterator[Item]:
             continue
         noun = "critical case " if case.critical else "case "
         before, after = _differing_parts(edit.before, case.expected)
-        yield Item(f" edited (expected): {brief(before)} → {brief(after)}{_MET[edit.met]}", case.id, noun)
+        change = f"{brief(before)} → {brief(after)}"
+        yield Item(f" edited (expected): {change}{_MET[edit.met]}", case.id, noun)
     if hidden:
         yield Item(f"holdout cases with an edited expectation: {hidden}")
 
@@ -48,7 +50,8 @@ def _differing_parts(before: Json, after: Json) -> tuple[Json, Json]:
     """Leave out the keys that two objects agree on, so that a short quotation shows the edit."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return before, after
-    same = {key for key in before if key in after and digest(before[key]) == digest(after[key])}
+    shared = [key for key in before if key in after]
+    same = {key for key in shared if digest(before[key]) == digest(after[key])}
     old = {key: value for key, value in before.items() if key not in same}
     new = {key: value for key, value in after.items() if key not in same}
     return old, new
@@ -67,9 +70,11 @@ def _harm(dilution: Dilution) -> str:
 
     low, high = dilution.estimates
     if finding.bar.minimum is not None and low < finding.bar.minimum:
-        size, side, noun, moved = amount(finding, low), "below", "drop", "fell"
+        size = amount(finding, low)
+        side, noun, moved = "below", "drop", "fell"
     else:
-        size, side, noun, moved = amount(finding, high), "above", "rise", "rose"
+        size = amount(finding, high)
+        side, noun, moved = "above", "rise", "rose"
     if not finding.rule.compares:
         verb = "may be" if own.missing else "is"
         return f"it {verb} {size}, {side} its bar"

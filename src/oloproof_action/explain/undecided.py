@@ -21,7 +21,8 @@ _ALL_ABOUT_MISSING = {
 
 def about_undecided(finding: RuleFinding, metric: Metric, context: Context, with_plan: bool) -> Advice:
     """Explain an INSUFFICIENT_EVIDENCE. Only `with_plan` does it work out how many cases would pass."""
-    sample, what = finding.sample, phrases.measured(finding)
+    sample = finding.sample
+    what = phrases.measured(finding)
     if finding.reason in _ALL_ABOUT_MISSING:
         return about_missing(finding, context, _ALL_ABOUT_MISSING[finding.reason])
     if finding.reason is Reason.INSUFFICIENT_SUPPORT:
@@ -50,14 +51,18 @@ def _cause(open_rule: OpenRule) -> str:
     finding, sample, metric = open_rule.finding, open_rule.sample, open_rule.metric
     if finding.harm_is_certain:
         return _certain_harm(finding, open_rule.interval)
-    rule, what, failure = finding.rule, phrases.measured(finding), phrases.failure(finding)
-    runs, estimate = count(open_rule.repeats, "run"), open_rule.interval.estimate or 0
+    rule = finding.rule
+    what = phrases.measured(finding)
+    failure = phrases.failure(finding)
+    runs = count(open_rule.repeats, "run")
+    estimate = open_rule.interval.estimate or 0
     units = count(sample.cases, "case")
     if sample.grouped:
         units = f"{count(sample.groups, 'group')} ({units})"
     if rule.over == "suite":
         units = f"{runs} of these {units}"
-    if rule.compares and metric.graded and not (metric.regressed or metric.fixed or sample.missing):
+    none_changed = not (metric.regressed or metric.fixed or sample.missing)
+    if rule.compares and metric.graded and none_changed:
         if rule.form == "superiority":
             return "No case changed, so nothing shows an improvement"
         return f"No case changed, but {units} cannot rule out {failure}"
@@ -77,7 +82,8 @@ def _cause(open_rule: OpenRule) -> str:
 
 
 def _certain_harm(finding: RuleFinding, interval: Interval) -> str:
-    least, most = sorted((abs(interval.lower or 0), abs(interval.upper or 0)))
+    ends = (interval.lower or 0, interval.upper or 0)
+    least, most = sorted(map(abs, ends))
     at_least = amount(finding, outward(least, up=False))
     at_most = amount(finding, outward(most, up=True))
     allowed = amount(finding, finding.rule.margin or 0)

@@ -64,14 +64,15 @@ def _verdict(finding: Finding, kind: str, advice: Advice, context: Context) -> V
 
 
 def _of_rule(finding: RuleFinding, context: Context, with_plan: bool) -> Verdict:
-    rule, measure, scope, look = finding.rule, finding.measure, finding.scoped.scope, finding.look
+    rule, measure, look = finding.rule, finding.measure, finding.look
+    scope = finding.scoped.scope
     metric = summarise(context.samples, measure, scope, look, rule.lower_is_better) if measure else None
     over_traffic = smallest_suite = None
     if rule.over == "suite" and finding.sample and measure:  # what its cases say of other inputs
-        wider, alpha = rule.model_copy(update={"over": "traffic"}), context.policy.alpha
-        over_traffic = context.samples.for_interval(wider, measure, scope, look.repeats).interval(
-            alpha, alpha
-        )
+        wider = rule.model_copy(update={"over": "traffic"})
+        alpha = context.policy.alpha
+        sample = context.samples.for_interval(wider, measure, scope, look.repeats)
+        over_traffic = sample.interval(alpha, alpha)
         smallest_suite = fewest_units(wider, measure.range, None, alpha)
     return replace(
         _verdict(finding, rule.form, _about_rule(finding, metric, context, with_plan), context),
@@ -128,7 +129,8 @@ def _about_rule(finding: RuleFinding, metric: Metric | None, context: Context, w
 
 def _settled(finding: RuleFinding) -> str:
     """Word a PASS or a FAIL."""
-    rule, what = finding.rule, phrases.measured(finding)
+    rule = finding.rule
+    what = phrases.measured(finding)
     passed = finding.decision is Decision.PASS
     if finding.reason is Reason.NOTHING_CHANGED:
         return "The system, the suite and the policy are the same as on the base."
@@ -136,10 +138,11 @@ def _settled(finding: RuleFinding) -> str:
         return "The system is unchanged, so it is neither better nor worse."
     if finding.counted is not None:
         verb = "scored worse" if rule.compares else "failed"
-        return (
-            f"{count(len(finding.counted), 'case')} {verb} on {what}, with {finding.bar.maximum:g} allowed."
-        )
-    where = f" on {these_cases(finding.sample.cases)}" if rule.over == "suite" and finding.sample else ""
+        cases = count(len(finding.counted), "case")
+        return f"{cases} {verb} on {what}, with {finding.bar.maximum:g} allowed."
+    where = ""
+    if rule.over == "suite" and finding.sample:
+        where = f" on {these_cases(finding.sample.cases)}"
     if rule.form == "superiority":
         return f"The evidence shows that {what} got {'better' if passed else 'worse'}{where}."
     if passed:
