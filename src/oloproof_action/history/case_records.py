@@ -17,7 +17,8 @@ def troubled_cases(runs: Sequence[PastRun]) -> list[CasePast]:
     for run in runs:
         for grades in run.grades.values():
             ever_failed.update(run.case_ids[position] for position in grades.failing)
-    pasts = case_pasts(runs, [case_id for case_id in runs[-1].case_ids if case_id in ever_failed])
+    case_ids = [case_id for case_id in runs[-1].case_ids if case_id in ever_failed]
+    pasts = case_pasts(runs, case_ids)
     return [past for past in pasts if past.standing is not Standing.SOUND]
 
 
@@ -31,7 +32,8 @@ def case_pasts(runs: Sequence[PastRun], case_ids: Sequence[str]) -> list[CasePas
         for name, grades in run.grades.items():
             failing, flaky = set(grades.failing), set(grades.flaky)
             for case_id in positions.keys() & case_ids:
-                at, so_far = positions[case_id], outcomes[case_id, name]
+                at = positions[case_id]
+                so_far = outcomes[case_id, name]
                 hidden[case_id] = at in holdout
                 definition = run.case_keys[at] + grades.grader
                 outcome = PastOutcome(
@@ -65,16 +67,18 @@ def _past(case_id: str, metric: str, outcomes: Sequence[PastOutcome], hidden: bo
         standing = Standing.ALWAYS_FAILING
     else:
         standing = Standing.BEGAN_TO_FAIL
-        last_pass, first_failure = known[passes[-1] : passes[-1] + 2]
+        last_pass = known[passes[-1]]
+        first_failure = known[passes[-1] + 1]
     return CasePast(case_id, metric, outcomes, standing, hidden, last_pass, first_failure)
 
 
 def _is_flaky(known: Sequence[PastOutcome]) -> bool:
     """Return whether the case, as now written, flips with no change to the system, or keeps flipping."""
-    alike = [outcome for outcome in known if outcome.definition == known[-1].definition][-_RECENT_RUNS:]
-    flips = [(one, other) for one, other in pairwise(alike) if one.failed != other.failed]
-    if any(outcome.flaky for outcome in alike):
+    alike = [outcome for outcome in known if outcome.definition == known[-1].definition]
+    recent = alike[-_RECENT_RUNS:]
+    if any(outcome.flaky for outcome in recent):
         return True
+    flips = [(one, other) for one, other in pairwise(recent) if one.failed != other.failed]
     if any(one.fingerprint == other.fingerprint for one, other in flips):
         return True
     return len(flips) >= _FLIPS_OF_A_FLAKY_CASE

@@ -24,8 +24,9 @@ _MOST_UNPACKED_BYTES = 200_000_000
 
 def keep_run(store: Path, config: str, run: PastRun) -> None:
     """Add a run, in the place of any run of the same commit on the same answers."""
+    commit = run.commit
     # Names sort by age, which a file's own time would not after a copy or a cache's restore.
-    name = f"{int(run.commit.committed_at):012d}-{run.answered_at:017.6f}-{run.commit.id[:12]}"
+    name = f"{int(commit.committed_at):012d}-{run.answered_at:017.6f}-{commit.id[:12]}"
     content = zlib.compress(to_json(run))
     with suppress(OSError):  # a full disk must not cost the run its decision
         folder = _folder_of(store, config)

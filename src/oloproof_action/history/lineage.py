@@ -26,7 +26,8 @@ def read_lineage(tree: Tree, ref: str, branch: str | None) -> Lineage:
     tip = Commit(commit_id, title.strip()[:200], float(committed_at))
     commits = _git(tree, "rev-list", "--first-parent", f"--max-count={_MOST_COMMITS}", tip.id, "--").split()
     shallow = _git(tree, "rev-parse", "--is-shallow-repository") == "true"
-    return Lineage(branch or _branch_named(tree, ref), tip, commits[::-1], shallow)
+    branch = branch or _branch_named(tree, ref)
+    return Lineage(branch, tip, commits[::-1], shallow)
 
 
 def runs_of(lineage: Lineage, runs: Sequence[PastRun]) -> list[PastRun]:

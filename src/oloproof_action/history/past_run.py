@@ -65,7 +65,8 @@ def past_run(result: Result, suite: Suite, commit: Commit, branch: str | None) -
     rules = list(_watched_rules(samples, suite))
     # A pairwise judge has nothing to say of one side alone.
     metrics = {name: metric for name, metric in result.metrics.items() if metric.preferences is None}
-    graded = {criterion.name for criterion in measured.criteria} | {rule.metric for rule in rules}
+    graded = {criterion.name for criterion in measured.criteria}
+    graded.update(rule.metric for rule in rules)
     answered_at = max((each.created_at for each in measured.executions), default=0)
     return PastRun(
         commit=commit,
@@ -90,7 +91,8 @@ def _figures_only(metric: Metric) -> Metric:
 
 
 def _case_key(case: Case) -> str:
-    return digest([case.input_key, case.expected, [file.content_id for file in case.files]])[:8]
+    files = [file.content_id for file in case.files]
+    return digest([case.input_key, case.expected, files])[:8]
 
 
 def _grades(samples: Samples, metric: Metric, suite: Suite) -> Grades:
@@ -99,9 +101,10 @@ def _grades(samples: Samples, metric: Metric, suite: Suite) -> Grades:
     means = samples.table(measure, samples.evidence.measurements.repeats).head.mean
     positions = samples.index.positions
     parts = measure.parts if isinstance(measure, Criterion) else ()
-    evaluators = [spec for spec in suite.config.evaluators if spec.criterion in (metric.name, *parts)]
+    criteria = (metric.name, *parts)
+    graders = [_grader(spec, suite) for spec in suite.config.evaluators if spec.criterion in criteria]
     return Grades(
-        grader=digest([measure.range, *(_grader(spec, suite) for spec in evaluators)])[:8],
+        grader=digest([measure.range, *graders])[:8],
         scores=[None if np.isnan(mean) else mean for mean in means.tolist()],
         failing=[positions[case_id] for case_id in metric.failing],
         flaky=[positions[case_id] for case_id in metric.flaky] if measure.pass_fail else [],
@@ -110,7 +113,8 @@ def _grades(samples: Samples, metric: Metric, suite: Suite) -> Grades:
 
 def _grader(spec: EvaluatorSpec, suite: Suite) -> str:
     settings = spec.identity(type(spec).model_fields.keys() - _NOT_GRADING)
-    paths = {suite.locate(name) for name in (*spec.data_files(), *spec.code_files())}
+    names = (*spec.data_files(), *spec.code_files())
+    paths = {suite.locate(name) for name in names}
     if isinstance(spec, JudgeSpec):  # labels measure a judge, and do not change it
         paths -= {suite.locate(spec.labels_file), suite.locate(spec.validation_file)}
     if isinstance(spec, PythonSpec):
@@ -120,7 +124,8 @@ def _grader(spec: EvaluatorSpec, suite: Suite) -> str:
 
 def _watched_rules(samples: Samples, suite: Suite) -> Iterator[WatchedRule]:
     measured = samples.evidence.measurements
-    with_margin = [rule for rule in suite.policy.directed(measured.criteria).rules if rule.margin is not None]
+    policy = suite.policy.directed(measured.criteria)
+    with_margin = [rule for rule in policy.rules if rule.margin is not None]
     for scoped in scoped_rules(with_margin, measured.cases):
         rule = scoped.rule
         measure = samples.measure(rule.metric)

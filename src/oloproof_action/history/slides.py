@@ -56,24 +56,28 @@ def _matching_positions(earlier: PastRun, latest: PastRun) -> list[int]:
     """Return where the earlier run had each of the latest's cases, or −1 if it is new or was edited."""
     cases = zip(earlier.case_ids, earlier.case_keys, strict=True)
     positions = {case: position for position, case in enumerate(cases)}
-    return [positions.get(case, -1) for case in zip(latest.case_ids, latest.case_keys, strict=True)]
+    latest_cases = zip(latest.case_ids, latest.case_keys, strict=True)
+    return [positions.get(case, -1) for case in latest_cases]
 
 
 def _beyond_margin(
     earlier: PastRun, latest: PastRun, rule: WatchedRule, matching: Sequence[int]
 ) -> Iterator[_LargeDrop]:
     """Yield the drop on the cases that both runs scored with the same grader, if it is beyond the margin."""
-    old, new = earlier.grades.get(rule.metric), latest.grades[rule.metric]
+    old = earlier.grades.get(rule.metric)
+    new = latest.grades[rule.metric]
     if old is None or old.grader != new.grader:
         return
     at = np.array(rule.positions, dtype=np.intp)
-    before = np.array([*old.scores, None], dtype=float)[np.array(matching)[at]]  # −1 picks the None
+    earlier_at = np.array(matching)[at]
+    before = np.array([*old.scores, None], dtype=float)[earlier_at]  # −1 picks the None
     after = np.array(new.scores, dtype=float)[at]
     shared = ~np.isnan(before + after)
     if not shared.any():
         return
     worse = at[got_worse(before, after, rule.lower_is_better)].tolist()
-    _, group = np.unique(np.array(latest.groups)[at][shared], return_inverse=True)
+    groups = np.array(latest.groups)[at]
+    _, group = np.unique(groups[shared], return_inverse=True)
     sizes = np.bincount(group)
     before = np.bincount(group, before[shared]) / sizes
     after = np.bincount(group, after[shared]) / sizes

@@ -44,12 +44,16 @@ def trend_of(runs: Sequence[PastRun], branch: str | None) -> Trend:
             began[past.first_failure.run].append(past)
     points = []
     for place, run in enumerate(runs):
-        points.append(_point(run, runs[max(place - 1, 0)], began[place]))
+        before = runs[max(place - 1, 0)]
+        points.append(_point(run, before, began[place]))
     return Trend(branch, points, list(find_slides(runs)))
 
 
 def _point(run: PastRun, before: PastRun, began_to_fail: Sequence[CasePast]) -> TrendPoint:
-    graded_in_both = [name for name in run.grades if name in before.grades]
+    regraded = []
+    for name, grades in run.grades.items():
+        if name in before.grades and grades.grader != before.grades[name].grader:
+            regraded.append(name)
     return TrendPoint(
         commit=run.commit.id,
         title=run.commit.title,
@@ -57,7 +61,7 @@ def _point(run: PastRun, before: PastRun, began_to_fail: Sequence[CasePast]) -> 
         metrics=run.metrics,
         cases=len(run.case_ids),
         cases_changed=_cases(run) != _cases(before),
-        regraded=[name for name in graded_in_both if run.grades[name].grader != before.grades[name].grader],
+        regraded=regraded,
         began_to_fail=list(dict.fromkeys(past.case_id for past in began_to_fail if not past.hidden)),
         holdout_began_to_fail=len({past.case_id for past in began_to_fail if past.hidden}),
     )

@@ -37,9 +37,13 @@ def rules_that_cannot_pass(suite: Suite, comparing: bool) -> list[str]:
         if rule.compares and not comparing:
             continue
         stuck = [each for each in feasibility_of(rule, suite, index, None) if each.obstacle]
-        if stuck:
-            others = f" The same goes for {len(stuck) - 1:,} more of its slices." if len(stuck) > 1 else ""
-            warnings.append(f"Rule '{stuck[0].id}' {stuck[0].obstacle}{others}")
+        if not stuck:
+            continue
+        first, *others = stuck
+        warning = f"Rule '{first.id}' {first.obstacle}"
+        if others:
+            warning += f" The same goes for {len(others):,} more of its slices."
+        warnings.append(warning)
     return warnings
 
 
@@ -87,7 +91,8 @@ def fewest_units(rule: Rule, scale: Range | None, quantile: float | None, alpha:
 
 def measure_of(rule: Rule, suite: Suite) -> Measure:
     """Return what a rule measures. A `results` system's criteria are unknown, and taken as pass/fail."""
-    measure = find_metric(rule.metric, (*suite.criteria, *suite.combined), suite.usage_metrics)
+    criteria = (*suite.criteria, *suite.combined)
+    measure = find_metric(rule.metric, criteria, suite.usage_metrics)
     return measure or Criterion(rule.metric)
 
 
@@ -103,7 +108,8 @@ def _counted(scoped: ScopedRule, index: CaseIndex, eligible: Set[str] | None) ->
     if not scoped.rule.counts:
         at = at[index.enters_intervals[at]]
     if eligible is not None:
-        at = np.extract([case_id in eligible for case_id in index.ids(at)], at)
+        is_eligible = [case_id in eligible for case_id in index.ids(at)]
+        at = np.extract(is_eligible, at)
     return at
 
 
@@ -131,8 +137,10 @@ def _obstacle(
     if has.smallest_suite is None:
         return _unreachable(rule, measure_of(rule, suite), scale)
     if has.groups < has.smallest_suite:
-        repeats = _with_repeats(rule, has.groups, scale, suite) if scale and not quantile else ""
-        return _too_small(rule, has, has.smallest_suite) + repeats
+        obstacle = _too_small(rule, has, has.smallest_suite)
+        if scale and not quantile:
+            obstacle += _with_repeats(rule, has.groups, scale, suite)
+        return obstacle
     if rule.min_support and has.cases < rule.min_support:
         return f"cannot pass: min_support is {rule.min_support:,}, and it has {has.cases:,}. Add cases."
     return None
@@ -153,11 +161,10 @@ def _too_small(rule: Rule, has: RuleFeasibility, smallest: int) -> str:
     unless = " unless scores improve" if rule.form == "non_inferiority" else ""
     best = "even a flawless result needs" if rule.margin is None else "identical results on both sides need"
     unit = "cases" if has.groups == has.cases else "independent groups of cases"
-    easier = "" if has.tightest_bar is None else f", or set {rule.bar_key}: {has.tightest_bar:.12g}"
-    return (
-        f"cannot pass{unless}: {best} {smallest:,} {unit}, and it has {has.groups:,}. "
-        f"Add {smallest - has.groups:,} or more{easier}."
-    )
+    fix = f"Add {smallest - has.groups:,} or more"
+    if has.tightest_bar is not None:
+        fix += f", or set {rule.bar_key}: {has.tightest_bar:.12g}"
+    return f"cannot pass{unless}: {best} {smallest:,} {unit}, and it has {has.groups:,}. {fix}."
 
 
 def _with_repeats(rule: Rule, groups: int, scale: Range, suite: Suite) -> str:

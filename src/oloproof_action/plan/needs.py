@@ -50,7 +50,8 @@ def plan_rules(suite: Suite, eligible: Mapping[str, Set[str]], drop: float | Non
 def _plan(
     rule: Rule, suite: Suite, index: CaseIndex, eligible: Set[str] | None, drop: float | None
 ) -> RulePlan:
-    measure, policy = measure_of(rule, suite), suite.policy
+    policy = suite.policy
+    measure = measure_of(rule, suite)
     scopes = feasibility_of(rule, suite, index, eligible)
     flips_whole = measure.pass_fail or measure.pairwise
     scale = scale_of(rule, measure)
@@ -91,9 +92,11 @@ def _needs(
                 changes = np.clip([-drop - noise, -drop + noise], *span)
                 outlook = Outlook(changes, np.array([0.5, 0.5]))
             if drop <= allowed_drop:
-                yield Need(drop, noise, Decision.PASS, size_to_pass(outlook, span, passing, alpha))
+                total = size_to_pass(outlook, span, passing, alpha)
+                yield Need(drop, noise, Decision.PASS, total)
             else:
-                yield Need(drop, noise, Decision.FAIL, size_to_pass(outlook, span, failing, alpha / slices))
+                total = size_to_pass(outlook, span, failing, alpha / slices)
+                yield Need(drop, noise, Decision.FAIL, total)
 
 
 def _drops(rule: Rule, allowed_drop: float, asked_drop: float | None, width: float) -> list[float]:

@@ -48,7 +48,10 @@ class Simulator:
         planted = {"base": _by_case(judgments, "base"), "head": _by_case(judgments, "head")}
 
         def answers(side: Side, case_id: str, repeat: int) -> Scores:
-            return self._observed[case_id][0] | planted[side].get(case_id, [{}])[0]
+            observed = self._observed[case_id][0]
+            if case_id not in planted[side]:
+                return observed
+            return observed | planted[side][case_id][0]
 
         return self._played(policy, answers)
 
@@ -75,7 +78,8 @@ class Simulator:
         """
         pools = dict(self._observed)
         steady = [case_id for case_id in pools if case_id not in self.flaky]
-        for case_id, flaky in zip(chance.sample(steady, len(steady)), self.flaky, strict=False):
+        shuffled = chance.sample(steady, len(steady))
+        for case_id, flaky in zip(shuffled, self.flaky, strict=False):
             pools[case_id] = pools[flaky]
         return cache(lambda side, case_id, repeat: chance.choice(pools[case_id]))
 
@@ -105,7 +109,8 @@ def _by_case(judgments: Sequence[Judgment], side: Side) -> dict[str, list[Scores
     answers: dict[str, dict[int, Scores]] = defaultdict(lambda: defaultdict(dict))
     for each in judgments:
         if each.side == side:
-            answers[each.case_id][each.repeat][each.criterion] = each.failure or each.score
+            scores = answers[each.case_id][each.repeat]
+            scores[each.criterion] = each.failure or each.score
     return {case_id: list(repeats.values()) for case_id, repeats in answers.items()}
 
 
@@ -113,5 +118,6 @@ def _vary(repeats: list[Scores]) -> bool:
     """Return whether a case's repeats differ in a score, or in whether they have one."""
     seen = set()
     for scores in repeats:
-        seen.add(frozenset(item for item in scores.items() if not isinstance(item[1], Failure)))
+        scored = {name: score for name, score in scores.items() if not isinstance(score, Failure)}
+        seen.add(frozenset(scored.items()))
     return len(seen) > 1

@@ -98,7 +98,10 @@ def _scratch_store(resources: Resources) -> Iterator[Resources]:
 def _swapped(answered: Sequence[Execution], cases: Sequence[Case]) -> dict[str, Json]:
     """Return for each case the answer of another, with another expectation as far as there are any."""
     expected = {case.id: case.expected for case in cases}
-    kinds = {each.case_id: as_text(expected[each.case_id] or each.output) for each in answered}
+    kinds = {}
+    for each in answered:
+        kind = expected[each.case_id] or each.output
+        kinds[each.case_id] = as_text(kind)
     in_order = sorted(answered, key=lambda each: kinds[each.case_id])
     shift = max(Counter(kinds.values()).values(), default=0)  # which takes a case past all of its own kind
     if shift == len(in_order):
@@ -106,7 +109,8 @@ def _swapped(answered: Sequence[Execution], cases: Sequence[Case]) -> dict[str, 
     # Real answers only change places, so that a check of their form finds no more than it did.
     outputs = {}
     for position, execution in enumerate(in_order):
-        outputs[execution.case_id] = in_order[(position + shift) % len(in_order)].output
+        other = in_order[(position + shift) % len(in_order)]
+        outputs[execution.case_id] = other.output
     return outputs
 
 
@@ -118,7 +122,9 @@ def _usd_of(evidence: Evidence, prepared: Prepared, resources: Resources) -> flo
     suite = prepared.suite
     if suite.config.system.results and evidence.requests:  # its file may leave its graders out, or all costs
         runs = usage_of_runs(resources.store, suite.path, prepared.systems["head"].fingerprint)
-        costs = [cost_of(usage, suite.config.pricing) or 0 for run in runs for usage in run]
+        costs = []
+        for run in runs:
+            costs += [cost_of(usage, suite.config.pricing) or 0 for usage in run]
         if any(costs):
             return sum(costs) / len(runs)
     return (of_answers + of_judges) / evidence.measurements.repeats or None

@@ -96,7 +96,9 @@ def ungraded(measured: Measurements) -> dict[str, tuple[int, Failure]]:
     unanswered = {(each.case_id, each.repeat) for each in measured.executions if each.failure}
     failed = defaultdict(list)
     for each in measured.judgments:
-        if each.side == "head" and each.failure and (each.case_id, each.repeat) not in unanswered:
+        if each.side != "head" or not each.failure:
+            continue
+        if (each.case_id, each.repeat) not in unanswered:
             failed[each.criterion].append((cases[each.case_id], each.failure))
     return {name: (len(failures), Failure.example(failures)) for name, failures in failed.items()}
 
@@ -147,9 +149,10 @@ def _fell(metric: Metric, alpha: float, is_steady: bool) -> bool:
     The planted answers are graded once, so a noisy judge's slips look like breaks to the gate. So do verdicts
     that merely changed places. Both make as many cases better as worse.
     """
-    if is_steady and not metric.fixed and len(metric.regressed) >= min(_FEW_CASES, metric.head.total):
+    worse, better = len(metric.regressed), len(metric.fixed)
+    if is_steady and not better and worse >= min(_FEW_CASES, metric.head.total):
         return True
-    return chance_of_imbalance(len(metric.regressed), len(metric.fixed)) <= alpha
+    return chance_of_imbalance(worse, better) <= alpha
 
 
 def _forecasts(simulator: Simulator, policy: Policy, host: Host) -> list[Forecast]:
@@ -157,9 +160,11 @@ def _forecasts(simulator: Simulator, policy: Policy, host: Host) -> list[Forecas
     ranges = {each.name: each.range for each in simulator.real.measurements.criteria}
     forecasts: list[Forecast] = []
     while True:
-        forecast = simulator.harmless(policy, partial(host.progress, f"margin {len(forecasts) + 1}"))
+        progress = partial(host.progress, f"margin {len(forecasts) + 1}")
+        forecast = simulator.harmless(policy, progress)
         forecasts.append(forecast)
-        is_too_tight = any(forecast.blocked_by[rule.id] > TOO_OFTEN for rule in policy.rules if rule.margin)
+        with_margin = [rule for rule in policy.rules if rule.margin]
+        is_too_tight = any(forecast.blocked_by[rule.id] > TOO_OFTEN for rule in with_margin)
         wider = [_widened(rule, ranges.get(rule.metric)) for rule in policy.rules]
         if wider == policy.rules or (len(forecasts) > 1 and not is_too_tight):
             return forecasts

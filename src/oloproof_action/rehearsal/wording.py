@@ -23,18 +23,22 @@ def answers(rehearsal: Rehearsal) -> dict[str, list[str]]:
 
 
 def _can_it_fail(rehearsal: Rehearsal) -> Iterator[str]:
-    planting, requests = rehearsal.planting, rehearsal.passes.evidence.requests
+    planting = rehearsal.planting
+    requests = rehearsal.passes.evidence.requests
     if planting.unproven:
         yield f"{planting.unproven} {planting.error}".strip()
     else:
         rules = ", ".join(f"{rule.id} {rule.decision}" for rule in planting.noticed_by)
-        who, what = ("requests", "replies") if rehearsal.suite.config.system.results else ("cases", "answers")
-        yield f"Yes. When {who} got one another's {what}, it blocked: {rules}."
+        swap = "cases got one another's answers"
+        if rehearsal.suite.config.system.results:
+            swap = "requests got one another's replies"
+        yield f"Yes. When {swap}, it blocked: {rules}."
     if requests and requests.tunnelled:
         yield f"It reached only {some(requests.tunnelled, 5)}."
     elif requests and not requests.any_seen and not planting.unproven:
         yield "No request to a model was seen. If the system should ask one, check that no stand-in answered."
-    for name, metric in planting.result.metrics.items() if planting.result else ():
+    metrics = planting.result.metrics if planting.result else {}
+    for name, metric in metrics.items():
         if metric.base and None not in (metric.base.estimate, metric.head.estimate):
             yield f"{name} went from {metric.base.estimate:.2f} to {metric.head.estimate:.2f}."
     if not rehearsal.suite.policy.block_on:
@@ -47,14 +51,16 @@ def _rules_to_add(rehearsal: Rehearsal) -> Iterator[str]:
     for criterion in measured.criteria:
         if criterion in ruled or criterion.parts or not criterion.range:
             continue
-        score = as_measured(Score(criterion.name, criterion.range, bool(criterion.lower_is_better)), measured)
+        declared = Score(criterion.name, criterion.range, bool(criterion.lower_is_better))
+        score = as_measured(declared, measured)
         if not score.is_at_worst:
             yield f"{score.name} has no rule. To block a drop, add to release.yaml:\n- {rule_text(score)}"
 
 
 def _noise(rehearsal: Rehearsal) -> Iterator[str]:
     measured = rehearsal.passes.evidence.measurements
-    shown = [case.id for case in measured.cases if case.id in rehearsal.flaky and not is_hidden(case)]
+    flaky = [case for case in measured.cases if case.id in rehearsal.flaky]
+    shown = [case.id for case in flaky if not is_hidden(case)]
     names = f": {some(shown, 20)}" if shown else ""
     cases = count(len(measured.cases), "case")
     yield f"{len(rehearsal.flaky) or 'None'} of {cases} scored differently in two runs{names}."
@@ -84,8 +90,10 @@ def _cost(rehearsal: Rehearsal) -> Iterator[str]:
     yield f"A prompt edit: {of_an_edit}, once main's answers are stored."
     if any(criterion.judge for criterion in evidence.measurements.criteria):
         yield "Each judge adds up to one call for each answer."
-    at_wider = f", and {wider[0].blocked:.0%}{_at(wider[0])}" if wider else ""
-    yield f"A harmless edit would be blocked about {own.blocked:.0%} of the time{_at(own)}{at_wider}."
+    how_often = f"about {own.blocked:.0%} of the time{_at(own)}"
+    if wider:
+        how_often += f", and {wider[0].blocked:.0%}{_at(wider[0])}"
+    yield f"A harmless edit would be blocked {how_often}."
     yield "That is rough, since two runs show only some of the flaky cases."
 
 
@@ -106,18 +114,25 @@ def _price(of_one: Passes, passes: float) -> str:
 
 def _at(forecast: Forecast) -> str:
     margins = sorted({rule.margin for rule in forecast.rules.values() if rule.margin})
-    return f" at a margin of {' or '.join(f'{margin:g}' for margin in margins)}" if margins else ""
+    if not margins:
+        return ""
+    listed = " or ".join(f"{margin:g}" for margin in margins)
+    return f" at a margin of {listed}"
 
 
 def _lines_to_change(rehearsal: Rehearsal) -> Iterator[str]:
     own, *wider = rehearsal.forecasts
     without_scores = ungraded(rehearsal.passes.evidence.measurements)
     for rule_id, share in own.blocked_by.items():
-        stuck, rule = rehearsal.stuck.get(rule_id), own.rules.get(rule_id)
+        stuck = rehearsal.stuck.get(rule_id)
+        rule = own.rules.get(rule_id)
         if share <= TOO_OFTEN and not stuck:
             continue
         trouble = "cannot pass" if stuck else f"would block {share:.0%} of harmless edits"
-        easier = [each.rules[rule_id] for each in wider if rule and each.blocked_by[rule_id] <= TOO_OFTEN]
+        easier = []
+        for forecast in wider:
+            if rule and forecast.blocked_by[rule_id] <= TOO_OFTEN:
+                easier.append(forecast.rules[rule_id])
         if rule and rule.metric in without_scores:
             fix = "First mend what leaves answers without a score, and rehearse again."
         elif easier and easier[0] != rule:
