@@ -16,17 +16,23 @@ def fitting_evaluator(
 
     Each pair is an answer and its expectation. `key` is where the cases hold these expectations.
     """
-    fields = dict.fromkeys(field for answer, _ in pairs if isinstance(answer, dict) for field in answer)
+    fields: dict[str, None] = {}
+    for answer, _ in pairs:
+        if isinstance(answer, dict):
+            fields |= dict.fromkeys(answer)
+    fields_to_try = [key] if key in fields else [*fields, None]
     checks = [(_equals, {"type": "exact_match", "strip": True})]
     checks.append((_equals_in_any_case, {"type": "exact_match", "strip": True, "casefold": True}))
     if not _has_a_label_inside_another(expectations):
         checks += [(_contains, {"type": "contains"}), (_states, {"type": "facts"})]
-    best, most = None, 0
+    best = None
+    most_passed = 0
     for passes, evaluator in checks:
-        for field in [key] if key in fields else [*fields, None]:
+        for field in fields_to_try:
             passed = sum(passes(_text(dig(answer, field)), right) for answer, right in pairs)
-            if passed > most:
-                best, most = evaluator | {"field": field}, passed
+            if passed > most_passed:
+                best = evaluator | {"field": field}
+                most_passed = passed
     return best
 
 
@@ -41,11 +47,16 @@ def likely_evaluator(key: str | None, expectations: list[Json]) -> Evaluator:
 
 def _has_a_label_inside_another(expectations: list[Json]) -> bool:
     """Return whether a search for one label would pass another, as one for `safe` passes `unsafe`."""
-    labels = {right.strip().lower() for right in expectations if isinstance(right, str) and right.strip()}
+    texts = [right for right in expectations if isinstance(right, str)]
+    labels = {text.strip().lower() for text in texts} - {""}
     if 2 * len(labels) > len(expectations):  # these are answers, since labels recur
         return False
     for inner, outer in permutations(labels, 2):
-        if inner in (outer if len(inner) > _SHORT_WORD else outer.replace("_", " ").split()):
+        if len(inner) > _SHORT_WORD:
+            is_inside = inner in outer
+        else:
+            is_inside = inner in outer.replace("_", " ").split()
+        if is_inside:
             return True
     return False
 

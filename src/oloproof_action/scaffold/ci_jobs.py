@@ -59,7 +59,8 @@ def steps_that_run_evals(project: Project) -> Iterator[CiStep]:
         if file.suffix not in (".yml", ".yaml"):
             continue
         try:
-            workflow = _Workflow.model_validate(parse_yaml(project.text(file), str(file))[0])
+            document, _ = parse_yaml(project.text(file), str(file))
+            workflow = _Workflow.model_validate(document)
         except (ConfigError, ValidationError):
             continue  # GitHub would not run it either, or it is beyond what we read
         for job in workflow.jobs.values():
@@ -87,10 +88,13 @@ def _of_job(project: Project, file: File, workflow: _Workflow, job: _Job) -> Ite
         folder = resolve(ROOT, step.folder or job.folder or workflow.folder)
         installing, running = _lines_of(step.run)
         installs += installers.in_folder(project, folder, installing)
-        is_a_report = "always()" in as_text(step.condition) or "failure()" in as_text(step.condition)
+        condition = as_text(step.condition)
+        is_a_report = "always()" in condition or "failure()" in condition
         if any(map(_runs_evals, running)) and not is_a_report:
-            env = {name: as_text(value) for name, value in (workflow.env | job.env | step.env).items()}
-            command = project.run_in(folder, _as_run_here("\n".join(running), env))
+            in_scope = workflow.env | job.env | step.env
+            env = {name: as_text(value) for name, value in in_scope.items()}
+            script = _as_run_here("\n".join(running), env)
+            command = project.run_in(folder, script)
             yield CiStep(file, command, env, list(installs), dict(versions))
 
 

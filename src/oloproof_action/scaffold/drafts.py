@@ -88,12 +88,14 @@ def for_evals(project: Project, evals: Evals, step: CiStep, tests: list[File], d
 
     # The install steps of the team's job come first, and then our own for a language that those leave out.
     installs = list(step.installs)
-    if in_python and not has_word(" ".join(step.installs), PYTHON_PROGRAMS):
+    of_the_job = " ".join(step.installs)
+    if in_python and not has_word(of_the_job, PYTHON_PROGRAMS):
         installs += installers.for_python(project, home, _python_packages(evals, text), is_for_evals=True)
-    if in_node and not has_word(" ".join(step.installs), NODE_PROGRAMS):
+    if in_node and not has_word(of_the_job, NODE_PROGRAMS):
         package = evals.tool.node_package
         packages = [] if f"{package}@" in evals.command else package.split()
-        installs += installers.for_node(project, (evals.named or [evals.folder])[0], packages)
+        place = evals.named[0] if evals.named else evals.folder
+        installs += installers.for_node(project, place, packages)
     setup = _setup(project, home, installs, dialogue)
 
     results = {
@@ -109,9 +111,8 @@ def for_evals(project: Project, evals: Evals, step: CiStep, tests: list[File], d
     settings = _settings(project, {"results": results, "setup": setup or None} | variables, dialogue)
     grading = project.from_config(suite.paths)
     dialogue.took.append(f"the files that grade: {some(grading, 8)}")
-    settings["suite_paths"] = grading + [
-        f":(exclude){path}" for path in project.from_config(suite.of_the_system)
-    ]
+    of_the_system = project.from_config(suite.of_the_system)
+    settings["suite_paths"] = grading + [f":(exclude){path}" for path in of_the_system]
 
     commands = f"{setup} {evals.command}"
     toolchain = toolchain_for(project, home, f"{commands} node" if in_node else commands)
@@ -148,17 +149,21 @@ def _languages(evals: Evals, files: list[File], text: str) -> tuple[bool, bool]:
     """Return whether the evals need Python, and whether they need Node.js."""
     tool = evals.tool
     suffixes = {file.suffix for file in evals.named or files}
-    if not (tool.node_package or has_word(evals.command, NODE_PROGRAMS) or suffixes.intersection(JAVASCRIPT)):
+    in_node = tool.node_package or has_word(evals.command, NODE_PROGRAMS) or suffixes.intersection(JAVASCRIPT)
+    if not in_node:
         return True, False
     if tool is tools.PROMPTFOO and (".py" in text or "type: python" in text):
         return True, True
-    return bool(tool.python_package) or has_word(evals.command, PYTHON_PROGRAMS) or ".py" in suffixes, True
+    in_python = bool(tool.python_package) or has_word(evals.command, PYTHON_PROGRAMS) or ".py" in suffixes
+    return in_python, True
 
 
 def _python_packages(evals: Evals, text: str) -> list[str]:
     packages = evals.tool.python_package.split()
     if evals.tool is tools.INSPECT:  # which leaves each provider's SDK to its user
-        packages += [_INSPECTS_SDKS[each.name] for each in providers_in(text) if each.name in _INSPECTS_SDKS]
+        for provider in providers_in(text):
+            if provider.name in _INSPECTS_SDKS:
+                packages.append(_INSPECTS_SDKS[provider.name])
     if "pytest" in evals.command and "pytest" not in packages:
         packages.append("pytest")
     return packages

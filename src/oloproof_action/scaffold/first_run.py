@@ -65,13 +65,18 @@ def run_once(layout: Layout, new_files: dict[File, str], host: Host) -> FirstRun
             (sandbox.checkout / file).write_text(text, encoding="utf-8")
         output = sandbox.home / "results.json"
         before = stamps(_files_in(sandbox.checkout))
-        code, printed = sandbox.run(filled(spec.command, "{output}", str(output)), spec.timeout_s)
+        command = filled(spec.command, "{output}", str(output))
+        code, printed = sandbox.run(command, spec.timeout_s)
         contents = {}
         for on_disk in written(before, stamps(_files_in(sandbox.checkout))):
             file = File(on_disk.relative_to(sandbox.checkout))
-            contents[file] = read_file(on_disk, str(file)) if file.suffix in _RESULTS else b""
-        outputs = matching(output_patterns(output), sandbox.cwd, sandbox.home)
-        return FirstRun(code, Text.from_ansi(printed).plain, list(map(read_file, outputs)), contents)
+            if file.suffix in _RESULTS:
+                contents[file] = read_file(on_disk, str(file))
+            else:
+                contents[file] = b""
+        output_files = matching(output_patterns(output), sandbox.cwd, sandbox.home)
+        outputs = [read_file(path) for path in output_files]
+        return FirstRun(code, Text.from_ansi(printed).plain, outputs, contents)
 
 
 @contextmanager

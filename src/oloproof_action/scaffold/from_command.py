@@ -53,7 +53,8 @@ def with_a_command(project: Project, dialogue: Dialogue) -> Draft:
     dialogue.say(f"Running `{evals.command}` once, in a checkout of its own.")
     try:
         run = run_once(draft.layout(project), draft.new_files, project.host)
-        _take(project, draft, run, _usable_results(project, draft, evals.tool, run, dialogue), dialogue)
+        results = _usable_results(project, draft, evals.tool, run, dialogue)
+        _take(project, draft, run, results, dialogue)
     except CannotRun as error:
         if isinstance(error, _EvalsAtFault) and run.code is not None and evals.second_try:
             dialogue.say("That gave no usable results. Its paths may start beside its config.")
@@ -79,7 +80,8 @@ def draft_of_evals(project: Project, dialogue: Dialogue) -> tuple[Draft, tools.E
         raise ConfigError(f"only GitHub can fill in `{command}`. Give it as --command, with its values.")
     step = next((step for step in steps if step.command == command), NO_STEP)
     evals = tools.read_command(project, command)
-    if evals.tool is tools.PROMPTFOO and step is NO_STEP and not dialogue.options.command:
+    is_our_guess = step is NO_STEP and not dialogue.options.command
+    if evals.tool is tools.PROMPTFOO and is_our_guess:
         config = evals.named[0]
         if config.parent != evals.folder:
             evals.second_try = project.run_in(config.parent, tools.promptfoo_command(config.name))
@@ -103,7 +105,8 @@ def _usable_results(
     results = find_results(project, run, dialogue)
     dialogue.check_answered()
     if results is None:
-        wrote = f"wrote only {some(list(map(str, run.written)), 5)}" if run.written else "wrote no file"
+        written = [str(file) for file in run.written]
+        wrote = f"wrote only {some(written, 5)}" if written else "wrote no file"
         why = f"{ended}, and {wrote}. A gate needs each case's id and score.{printed}"
         if tool is tools.SCRIPT:
             in_node = has_word(draft.results["command"], NODE_PROGRAMS)
@@ -111,7 +114,8 @@ def _usable_results(
             why += "".join(f"\nOr leave the script aside: {way}" for way in ways_with_a_function(project))
         raise _refusal(project, draft, why, None)
     if all(score.is_at_worst for score in results.scores):
-        failure = next((judgment.failure for judgment in results.run.judgments if judgment.failure), None)
+        failures = (judgment.failure for judgment in results.run.judgments if judgment.failure)
+        failure = next(failures, None)
         cause = f" The first error is: {failure.message}" if failure else printed
         raise _refusal(project, draft, f"Every case fails already, so none could get worse.{cause}", failure)
     return results
@@ -131,7 +135,8 @@ def _refusal(project: Project, draft: Draft, why: str, failure: Failure | None) 
 def _take(project: Project, draft: Draft, run: FirstRun, results: Results, dialogue: Dialogue) -> None:
     """Add to the draft where its results are and how to read them. What the run writes does not grade."""
     columns = results.columns
-    files = project.from_config(File(pattern) for pattern in results.patterns if pattern != OUTPUT)
+    patterns = [File(pattern) for pattern in results.patterns if pattern != OUTPUT]
+    files = project.from_config(patterns)
     draft.scores = results.scores
     keys = {
         "file": files[0] if len(files) == 1 else files,

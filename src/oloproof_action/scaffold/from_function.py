@@ -91,16 +91,22 @@ def _input_keys(source: str, name: str) -> list[str]:
     except (SyntaxError, ValueError):
         return []  # the first run will report it
     for node in body:
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.name != name:
-            continue
-        parameters = [parameter.arg for parameter in node.args.posonlyargs + node.args.args]
-        required = parameters[: len(parameters) - len(node.args.defaults)]
-        if len(required) > 1 or not parameters:
-            return required
-        keys = re.findall(rf"\b{parameters[0]}(?:\[|\.get\()'(\w+)'", ast.unparse(node))
-        takes_an_object = "dict" in ast.unparse(node.args).partition(",")[0].lower()
-        return list(dict.fromkeys(keys)) or (["question"] if takes_an_object else [])
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name:
+            return _keys_of_function(node)
     return []
+
+
+def _keys_of_function(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:
+    signature = function.args
+    parameters = [parameter.arg for parameter in signature.posonlyargs + signature.args]
+    required = parameters[: len(parameters) - len(signature.defaults)]
+    if len(required) > 1 or not parameters:
+        return required
+    keys = re.findall(rf"\b{parameters[0]}(?:\[|\.get\()'(\w+)'", ast.unparse(function))
+    if keys:
+        return list(dict.fromkeys(keys))
+    takes_an_object = "dict" in ast.unparse(signature).partition(",")[0].lower()
+    return ["question"] if takes_an_object else []
 
 
 def _by_expectation(cases: list[Case]) -> dict[str | None, list[Case]]:
@@ -108,10 +114,13 @@ def _by_expectation(cases: list[Case]) -> dict[str | None, list[Case]]:
     by_key: dict[str | None, list[Case]] = defaultdict(list)
     for case in cases:
         if isinstance(case.expected, dict):
-            for key in dict.fromkeys(_FACTS if key == "forbidden" else key for key in case.expected):
+            keys = [_FACTS if key == "forbidden" else key for key in case.expected]
+            for key in dict.fromkeys(keys):
                 by_key[key].append(case)
+    if by_key:
+        return by_key
     expecting = [case for case in cases if case.expected not in (None, {})]
-    return by_key or ({None: expecting} if expecting else {})
+    return {None: expecting} if expecting else {}
 
 
 def _sample_answers(
@@ -140,10 +149,14 @@ def _evaluator(key: str | None, cases: list[Case], answers: dict[str, Json], dia
     if key == _FACTS:
         return {"criterion": key, "type": "facts", "expected_field": key}
     rights = {case.id: dig(case.expected, key) for case in cases}
-    pairs = [(answers[case_id], right) for case_id, right in rights.items() if case_id in answers]
-    evaluator = checks.fitting_evaluator(pairs, key, list(rights.values()))
+    pairs = []
+    for case_id, right in rights.items():
+        if case_id in answers:
+            pairs.append((answers[case_id], right))
+    expectations = list(rights.values())
+    evaluator = checks.fitting_evaluator(pairs, key, expectations)
     if evaluator is None:
-        evaluator = checks.likely_evaluator(key, list(rights.values()))
+        evaluator = checks.likely_evaluator(key, expectations)
         if answers:
             dialogue.doubts.append(
                 f"how to check `{criterion}`, since no answer met its expectation. While no case passes, "

@@ -27,7 +27,8 @@ def golden_files(project: Project) -> list[File]:
 
 
 def ways_with_a_function(project: Project, target: str = "MODULE:FUNCTION") -> list[str]:
-    return [f"--system {target} {option('--cases', str(file))}" for file in golden_files(project)[:3]]
+    cases_options = [option("--cases", str(file)) for file in golden_files(project)[:3]]
+    return [f"--system {target} {cases}" for cases in cases_options]
 
 
 def has_rows(project: Project, file: File) -> bool:
@@ -44,7 +45,7 @@ def map_columns(project: Project, file: File, input_keys: list[str], dialogue: D
     if not names:
         raise ConfigError("this file has no cases: add some, each with an input and its answer", str(file))
     columns = dict(dialogue.options.columns)
-    ids = [name for name in names if words(name)[-1:] == ["id"] or words(name) == ["name"]]
+    ids = [name for name in names if _is_named_as_id(name)]
     contents = [name for name in names if name not in ids]
     if not any(key.startswith("input") for key in columns):
         columns |= _input_columns(rows[0], contents or names, input_keys, dialogue)
@@ -56,7 +57,8 @@ def map_columns(project: Project, file: File, input_keys: list[str], dialogue: D
             )
         columns |= _expected_columns(others, dialogue)
     dialogue.check_answered()
-    unused = [name for name in others if name not in columns.values() and plain_name(name) not in KEYS]
+    unmapped = [name for name in others if name not in columns.values()]
+    unused = [name for name in unmapped if plain_name(name) not in KEYS]
     if unused:
         fix = "--columns expected.KEY=NAME, for each expectation, checks several."
         dialogue.left_out.append(f"the columns {some(unused, 20)}, which nothing checks. {fix}")
@@ -66,10 +68,18 @@ def map_columns(project: Project, file: File, input_keys: list[str], dialogue: D
     return {key: name for key, name in columns.items() if key != name}
 
 
+def _is_named_as_id(name: str) -> bool:
+    parts = words(name)
+    return parts[-1:] == ["id"] or parts == ["name"]
+
+
 def _rows(project: Project, file: File) -> list[Row]:
     data = project.read(file)
-    known = [*KEYS, *known_names(column_names(data, str(file)))] if file.suffix in _TABLES else KEYS
-    rows = [row for _, row in Dataset(str(file), data, known).rows()]
+    known = list(KEYS)
+    if file.suffix in _TABLES:
+        known += known_names(column_names(data, str(file)))
+    dataset = Dataset(str(file), data, known)
+    rows = [row for _, row in dataset.rows()]
     if not all(isinstance(row, dict) for row in rows):
         raise ConfigError('a case is an object, such as {"question": "Hi", "expected": "Hello"}', str(file))
     return rows

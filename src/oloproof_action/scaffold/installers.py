@@ -85,25 +85,29 @@ class _PythonFolder(Struct):
         dependencies = self._setting("project.dependencies")
         if files or (for_tests and not dependencies):
             return self._with_pip(f"pip install{requirements}")
-        if dependencies or self._groups_and_extras():
+        groups_and_extras = self._groups_and_extras()
+        if dependencies or groups_and_extras:
             # pip cannot install a project's dependencies without building the project.
-            install = f"uv pip install -r pyproject.toml{self._groups_and_extras()}{requirements}"
+            install = f"uv pip install -r pyproject.toml{groups_and_extras}{requirements}"
             return ["pip install uv", " ".join([install, *self.packages])]
         if "setuptools" in self.project.text(self.folder / "setup.py"):
             return self._with_pip("pip install -e .")
         return []
 
     def _uv(self, root: File, is_workspace_root: bool) -> list[str]:
-        commands, uv = [], "uv"
+        commands = []
+        uv = "uv"
         if not shutil.which("uv", path=self.project.host.environ.get("PATH")):
             # Not into the virtualenv, which uv replaces if the project pins another Python.
-            commands, uv = ["pip install --target .uv uv"], ".uv/bin/uv"
+            commands.append("pip install --target .uv uv")
+            uv = ".uv/bin/uv"
         sync = f"{uv} sync --no-install-project"
         if self.project.has(root / "uv.lock"):
             sync += " --frozen"
         if is_workspace_root:
             sync += " --all-packages"
-        return [*commands, sync + self._groups_and_extras(), *_adding(f"{uv} pip install", self.packages)]
+        commands.append(sync + self._groups_and_extras())
+        return commands + _adding(f"{uv} pip install", self.packages)
 
     def _through_uv(self, install: str) -> list[str]:
         """Return commands that keep an installer's own dependencies out of the virtualenv that it fills."""
@@ -118,15 +122,22 @@ class _PythonFolder(Struct):
             members = self.project.setting(root / "pyproject.toml", "tool.uv.workspace.members")
             if members is None:
                 continue
-            if root == self.folder or any(self.folder.match(str(root / member)) for member in members):
+            if root == self.folder:
                 return root
+            for member in members:
+                if self.folder.match(str(root / member)):
+                    return root
         return None
 
     def _requirements_for_tests(self) -> list[str]:
         """Return files such as requirements-dev.txt, requirements/test.txt and evals/requirements.txt."""
         names = [{"requirements", group, "txt"} for group in self.groups]
-        paths = [relative(file, self.folder) for file in self.project.within(self.folder)]
-        return [path for path in paths if path.endswith(".txt") and set(words(path)) in names]
+        paths = []
+        for file in self.project.within(self.folder):
+            path = relative(file, self.folder)
+            if path.endswith(".txt") and set(words(path)) in names:
+                paths.append(path)
+        return paths
 
     def _groups_and_extras(self) -> str:
         groups = self._flags("--group", "dependency-groups")
@@ -135,7 +146,8 @@ class _PythonFolder(Struct):
     def _flags(self, flag: str, key: str) -> str:
         """Return the flag for each wanted group that pyproject.toml has under a key."""
         declared = self._setting(key) or ()
-        return "".join(f" {flag}={name}" for name in declared if name in self.groups)
+        wanted = [name for name in declared if name in self.groups]
+        return "".join(f" {flag}={name}" for name in wanted)
 
     def _has(self, name: str) -> bool:
         return self.project.has(self.folder / name)
@@ -153,5 +165,6 @@ def _pnpm_version(project: Project, lock: File) -> str:
     manager = str(project.setting(lock.with_name("package.json"), "packageManager"))
     if manager.startswith("pnpm@"):
         return manager.removeprefix("pnpm@").partition("+")[0]
-    lock_format = project.text(lock).partition("lockfileVersion:")[2].lstrip(" '\"").partition(".")[0]
+    after_the_key = project.text(lock).partition("lockfileVersion:")[2]
+    lock_format = after_the_key.lstrip(" '\"").partition(".")[0]
     return _PNPM_FOR_FORMAT.get(lock_format, _USUAL_PNPM)

@@ -43,13 +43,18 @@ def find_command(project: Project, steps: list[CiStep], tests: list[File], dialo
         dialogue.doubts.append("whether these tests are evals. They are the only ones.")
         plain = offered
     if len(plain) == 1:
-        for command in () if of_jobs else scripts:
-            dialogue.left_out.append(f"`{command}`. If that runs your evals, give it as --command.")
+        if not of_jobs:
+            for command in scripts:
+                dialogue.left_out.append(f"`{command}`. If that runs your evals, give it as --command.")
         return next(iter(plain))
 
-    choices = [f"{option('--command', command)}  ({source})" for command, source in offered.items()]
+    choices = []
+    for command, source in offered.items():
+        flag = option("--command", command)
+        choices.append(f"{flag}  ({source})")
     if choices and dialogue.prompt:
-        return list(offered)[dialogue.prompt("Which command runs your evals?", choices)]
+        chosen = dialogue.prompt("Which command runs your evals?", choices)
+        return list(offered)[chosen]
     choices = choices or ["--command COMMAND  (whatever runs your evals)"]
     choices += ways_with_a_function(project) or ["--system MODULE:FUNCTION --cases FILE"]
     why = "there are several suites of evals, and a config runs one" if plain else "no tool's evals are here"
@@ -76,9 +81,11 @@ def _commands(project: Project, chosen: list[File]) -> tuple[Commands, Commands,
         if chosen or runner in (tools.DEEPEVAL, tools.EVALITE) or _is_among_evals(file, home):
             together[runner, home].append(file)
         else:
-            other_tests[project.run_in(home, _test_command(project, runner, home, [file]))] = runner.name
+            command = _test_command(project, runner, home, [file])
+            other_tests[project.run_in(home, command)] = runner.name
     for (tool, home), tests in together.items():
-        evals[project.run_in(home, _test_command(project, tool, home, tests))] = tool.name
+        command = _test_command(project, tool, home, tests)
+        evals[project.run_in(home, command)] = tool.name
     return evals, scripts, other_tests
 
 
@@ -86,8 +93,12 @@ def _not_yet_gated(project: Project) -> list[File]:
     """Return the files in the config's folder, less those of suites further down and of hidden folders."""
     files = project.within(project.folder)
     gated = {file.parent for file in files if file.name == "oloproof.yaml"} - {project.folder}
-    visible = [file for file in files if "/." not in f"/{relative(file, project.folder)}"]
-    return [file for file in visible if not lies_in(file, gated)]
+    not_gated = []
+    for file in files:
+        is_hidden = "/." in f"/{relative(file, project.folder)}"
+        if not is_hidden and not lies_in(file, gated):
+            not_gated.append(file)
+    return not_gated
 
 
 def _suites_in(project: Project, home: File, file: File, is_test: bool) -> tuple[KnownTool, list[str]]:
@@ -99,10 +110,12 @@ def _suites_in(project: Project, home: File, file: File, is_test: bool) -> tuple
     if "inspect_ai" in text and (tasks := _INSPECT_TASK.findall(text)):
         return tools.INSPECT, [f"inspect eval {path}@{task}" for task in tasks]
     if library := tools.library_of(project, file):
-        return library, [f"python -m pytest {path} -m ''" if is_test else f"python {path}"]
+        command = f"python -m pytest {path} -m ''" if is_test else f"python {path}"
+        return library, [command]
     if is_test or not _is_script_of_evals(file, text):
         return tools.SCRIPT, []
-    return tools.SCRIPT, [f"python {path}" if file.suffix == ".py" else f"npx tsx {path}"]
+    interpreter = "python" if file.suffix == ".py" else "npx tsx"
+    return tools.SCRIPT, [f"{interpreter} {path}"]
 
 
 def _is_script_of_evals(file: File, text: str) -> bool:

@@ -40,7 +40,10 @@ def not_the_system(project: Project) -> list[str]:
     others = _other_services(project)
     unread = [*others, File(".github"), File("docs"), File(".gitignore")]
     code = project.texts(file for file in project.files if not lies_in(file, unread))
-    patterns = [*_NEVER_THE_SYSTEM, *(f"{other}/**" for other in others if other.name not in code)]
+    patterns = list(_NEVER_THE_SYSTEM)
+    for other in others:
+        if other.name not in code:
+            patterns.append(f"{other}/**")
     if ".md" in code.replace("README.md", ""):  # it may read any document, as with glob("*.md")
         return patterns
     return patterns + [pattern for pattern in _DOCUMENTS if pattern.rstrip("/*") not in code]
@@ -54,7 +57,8 @@ def _other_services(project: Project) -> list[File]:
     is_workspace = "workspace" in above or project.nearest(folder, "pnpm-workspace.yaml")
     if folder.parent == ROOT or is_for_tests(folder) or is_workspace:
         return []
-    return sorted({file.parent for file in manifests if file.parent.parent == folder.parent} - {folder})
+    services = {file.parent for file in manifests if file.parent.parent == folder.parent}
+    return sorted(services - {folder})
 
 
 def suite_files(project: Project, evals: Evals, chosen: list[File]) -> SuiteFiles:
@@ -63,8 +67,11 @@ def suite_files(project: Project, evals: Evals, chosen: list[File]) -> SuiteFile
     if not named:
         raise ConfigError("init cannot tell which files hold the evals. Name them with --tests PATH.")
     paths = [_evals_folder(project, path) for path in named]
-    used = _used_for_grading(project, named, project.texts(project.within(*paths)))
-    own_copy = list(filter(tools.is_promptfoo_config, named)) if evals.tool is tools.PROMPTFOO else []
+    text = project.texts(project.within(*paths))
+    used = _used_for_grading(project, named, text)
+    own_copy = []
+    if evals.tool is tools.PROMPTFOO:
+        own_copy = list(filter(tools.is_promptfoo_config, named))
     system, grading = _promptfoo_files(project, own_copy[0]) if own_copy else ([], [])
     paths += grading + [file for file in used if file not in system]
     if evals.saver:
@@ -87,11 +94,14 @@ def less_what_is_written(project: Project, suite_paths: list[str], written: dict
     others = [file for file in project.within(*grading) if file not in written]
     text = project.texts(others)
     golden = golden_files(project)
-    needed = [str(file) for file in others if file.name in text or file in golden]
+    needed = [file for file in others if file.name in text or file in golden]
     excluded = {}
     for file, pattern in written.items():
+        if not lies_in(file, grading):
+            continue
         # A pattern such as evals/*.json is not excluded if that would hide edits to evals/golden.json.
-        if lies_in(file, grading) and not any(fnmatch(other, pattern) for other in needed):
+        hides_edits = any(fnmatch(str(other), pattern) for other in needed)
+        if not hides_edits:
             excluded[pattern] = File(pattern)
     kept = [path for path in suite_paths if path not in project.from_config(written)]
     return kept + [f":(exclude,glob){path}" for path in project.from_config(excluded.values())]
@@ -102,7 +112,8 @@ def _unnamed(project: Project, evals: Evals) -> list[File]:
     files = project.within(evals.folder)
     if evals.tool is tools.EVALITE:
         return [file for file in files if file.stem.endswith((".eval", "evalite.config"))]
-    return sorted({folder for file in files for folder in file.parents if is_named_as_evals(folder.name)})
+    folders = {folder for file in files for folder in file.parents}
+    return sorted(folder for folder in folders if is_named_as_evals(folder.name))
 
 
 def _evals_folder(project: Project, path: File) -> File:
@@ -131,7 +142,8 @@ def _used_for_grading(project: Project, named: list[File], text: str) -> list[Fi
         elif file.suffix in CODE:
             is_used = file.stem in mentioned and (is_beside_the_tests or _is_named_as_grader(file))
         elif is_beside_the_tests:
-            is_used = file.name in mentioned or (file.parent not in above and file.parent.name in mentioned)
+            is_in_a_named_folder = file.parent not in above and file.parent.name in mentioned
+            is_used = file.name in mentioned or is_in_a_named_folder
         else:
             is_used = (
                 file.name in mentioned and _is_nearest(project, file, named[0]) and has_rows(project, file)

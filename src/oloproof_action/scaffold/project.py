@@ -35,7 +35,8 @@ class Project:
         self.host = host
         self.config = config
         self.folder = File(config).parent  # where the config's commands and paths start
-        self.files = [file for file in map(File, sorted(tree.files())) if _INSTALLED.isdisjoint(file.parts)]
+        files = map(File, sorted(tree.files()))
+        self.files = [file for file in files if _INSTALLED.isdisjoint(file.parts)]
         self._paths = {path for file in self.files for path in upwards(file)}
 
     def has(self, path: File) -> bool:

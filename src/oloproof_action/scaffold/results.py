@@ -49,7 +49,8 @@ class _Table(Struct):
 
     @property
     def name(self) -> str:
-        return f"{self.patterns[0]}:{self.key}" if self.key else self.patterns[0]
+        pattern = self.patterns[0]
+        return f"{pattern}:{self.key}" if self.key else pattern
 
 
 def pattern_of(project: Project, file: File) -> str:
@@ -85,8 +86,9 @@ def _tables_of(project: Project, run: FirstRun, options: Options) -> list[_Table
     for file, content in run.written.items():
         if content:
             files[pattern_of(project, file)].append(content)
+    sources = {OUTPUT: run.output} if run.output else files
     tables = []
-    for pattern, contents in [(OUTPUT, run.output)] if run.output else files.items():
+    for pattern, contents in sources.items():
         with suppress(ConfigError):  # a run writes many files that are not meant for us
             tables += _tables_in(pattern, contents)
     if not options.results:
@@ -108,7 +110,11 @@ def _tables_in(pattern: str, contents: list[bytes]) -> list[_Table]:
             lists[key] += map(scores.flat, rows)
     if len(lists) > 1 and len(lists[None]) == 1:
         del lists[None]  # the summary around the other lists
-    return [_Table([pattern], contents, key, rows) for key, rows in lists.items() if rows]
+    tables = []
+    for key, rows in lists.items():
+        if rows:
+            tables.append(_Table([pattern], contents, key, rows))
+    return tables
 
 
 def _is_a_known_format(contents: list[bytes]) -> bool:
@@ -117,14 +123,19 @@ def _is_a_known_format(contents: list[bytes]) -> bool:
     except ConfigError:
         return False
     # A plain `score` may have further scores beside it, which the scores format would take for metadata.
-    return [criterion.name for criterion in imported.criteria] != ["score"] or bool(imported.judges)
+    names = [criterion.name for criterion in imported.criteria]
+    return names != ["score"] or bool(imported.judges)
 
 
 def _lists_in(file: ResultFile) -> dict[str | None, list[Json]]:
     if file.syntax == "table":
-        sheet = read_table(file.data, file.name, known_names(column_names(file.data, file.name)))
-        rows = [cells for _, cells in sheet.rows]
-        return {None: [{name: cell_value(row[name], sheet.decimal_comma) for name in row} for row in rows]}
+        known = known_names(column_names(file.data, file.name))
+        sheet = read_table(file.data, file.name, known)
+        rows = []
+        for _, cells in sheet.rows:
+            row = {name: cell_value(cell, sheet.decimal_comma) for name, cell in cells.items()}
+            rows.append(row)
+        return {None: rows}
     if file.syntax != "json":
         return {}
     records = [record for _, record in file.records if isinstance(record, dict)]
@@ -138,9 +149,11 @@ def _distinct(tables: list[_Table], options: Options) -> list[_Table]:
     """Return the tables with results, less any that repeats another. Those that share a suite are joined."""
     kept: list[_Table] = []
     seen: list[set[tuple[str, str, str]]] = []
-    for table in sorted(tables, key=lambda table: (-len(_cells(table, options)), "*" in table.name)):
+    fullest_first = sorted(tables, key=lambda table: (-len(_cells(table, options)), "*" in table.name))
+    for table in fullest_first:
         cells = _cells(table, options)
-        if table.rows and (not cells or any(cells <= others for others in seen)):
+        is_a_copy = any(cells <= others for others in seen)
+        if table.rows and (not cells or is_a_copy):
             continue  # no results, latest.json beside a dated copy, or a list of the failures
         seen.append(cells)
         for other in kept:
@@ -156,13 +169,17 @@ def _distinct(tables: list[_Table], options: Options) -> list[_Table]:
 
 def _cells(table: _Table, options: Options) -> set[tuple[str, str, str]]:
     """Return each case's value in each column that could be a score."""
-    if not table.rows or not (ids := scores.possible_ids(table.rows, options)):
+    if not table.rows:
+        return set()
+    ids = scores.possible_ids(table.rows, options)
+    if not ids:
         return set()
     columns = scores.possible_scores(table.rows, options)
     cells = set()
     for row in table.rows:
         case = as_text([str(row[name]) for name in ids[0]])
-        cells |= {(case, name, str(row.get(name))) for name in columns}
+        for name in columns:
+            cells.add((case, name, str(row.get(name))))
     return cells
 
 
@@ -178,7 +195,8 @@ def _are_parts_of_one(table: _Table, other: _Table, options: Options) -> bool:
 
 def _columns_of(table: _Table, dialogue: Dialogue) -> tuple[WideColumns, list[Score]]:
     """Return how to read a table's rows, and their scores. Every other column is named as left out."""
-    choices = {option("--id", *names): names for names in scores.possible_ids(table.rows, dialogue.options)}
+    possible_ids = scores.possible_ids(table.rows, dialogue.options)
+    choices = {option("--id", *names): names for names in possible_ids}
     ids = dialogue.choose("Which column names a case, in the same way in every run?", choices)
     possible = scores.possible_scores(table.rows, dialogue.options)
     for name in scores.named(dialogue.options):
@@ -190,7 +208,8 @@ def _columns_of(table: _Table, dialogue: Dialogue) -> tuple[WideColumns, list[Sc
         if name not in ids and (score := scores.of_cells(name, cells, dialogue)):
             found.append(score)
     names = [score.name for score in found]
-    others = sorted({name for row in table.rows for name in row} - {*ids, *names})
+    columns = {name for row in table.rows for name in row}
+    others = sorted(columns - {*ids, *names})
     if others:
         fix = "--score gives one a rule."
         dialogue.left_out.append(f"the columns {some(others, 30)}, which seem to be no scores. {fix}")
@@ -204,8 +223,10 @@ def _scores_of_a_tool(run: Imported, dialogue: Dialogue) -> list[Score]:
     """Return a score for each criterion of a file in a known format."""
     found = []
     for criterion in run.criteria:
-        name, scale = criterion.name, criterion.range or (0, 1)
-        values = [each.score for each in run.judgments if each.criterion == name and each.score is not None]
+        name = criterion.name
+        scale = criterion.range or (0, 1)
+        judgments = [each for each in run.judgments if each.criterion == name]
+        values = [each.score for each in judgments if each.score is not None]
         if not values or name in dialogue.options.no_score:
             score = None
         elif name in run.lower_is_better and max(values) <= 1:  # the file itself says how to read it

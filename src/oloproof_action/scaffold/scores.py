@@ -53,7 +53,8 @@ def flat(row: Row) -> Row:
     flattened: Row = {}
     for name, value in row.items():
         if isinstance(value, dict):
-            flattened |= {f"{name}.{key}": inner for key, inner in flat(value).items()}
+            for key, inner in flat(value).items():
+                flattened[f"{name}.{key}"] = inner
         else:
             flattened[name] = value
     return flattened
@@ -61,7 +62,11 @@ def flat(row: Row) -> Row:
 
 def possible_ids(rows: list[Row], options: Options) -> list[list[str]]:
     """Return the likeliest ways to tell the rows apart, each a column or several together."""
-    names = [name for name in rows[0] if all(row.get(name) not in (None, "") for row in rows)]
+    names = []
+    for name in rows[0]:
+        is_always_filled = all(row.get(name) not in (None, "") for row in rows)
+        if is_always_filled:
+            names.append(name)
     if options.id:
         return [list(options.id)] if set(options.id) <= set(names) else []
     ranks = {name: rank for name in names if (rank := _rank_as_id(name))}
@@ -85,7 +90,8 @@ def _rank_as_id(name: str) -> int | None:
         return 1 if parts[:-1] in ([], ["case"], ["test"]) else 2
     if parts[-1] in ("name", "case", "test", "scenario", "task"):
         return 3
-    if is_input(name.rpartition(".")[2]) or parts in (["input"], ["q"]):
+    last_key = name.rpartition(".")[2]
+    if is_input(last_key) or parts in (["input"], ["q"]):
         return 4
     return None
 
@@ -119,7 +125,8 @@ def possible_scores(rows: list[Row], options: Options) -> dict[str, list[str]]:
 
 def named(options: Options) -> list[str]:
     """Return the columns that the user named as scores."""
-    return [given.partition("=")[0] for given in options.score] + list(options.lower_is_better)
+    columns = [given.partition("=")[0] for given in options.score]
+    return [*columns, *options.lower_is_better]
 
 
 def of_cells(name: str, cells: list[str], dialogue: Dialogue) -> Score | None:
@@ -135,16 +142,20 @@ def of_cells(name: str, cells: list[str], dialogue: Dialogue) -> Score | None:
         return Score(name, passing=passing or _PASSING[:4])
     choices: dict[str, Score | None] = {}
     for verdict in verdicts:
-        choices[option("--score", f"{name}={verdict}")] = Score(name, passing=[verdict])
+        flag = option("--score", f"{name}={verdict}")
+        choices[flag] = Score(name, passing=[verdict])
     choices[option("--no-score", name)] = None
     return dialogue.choose(f"Which word of {name} passes? --score may be given for several.", choices)
 
 
 def of_numbers(name: str, values: list[float], dialogue: Dialogue) -> Score | None:
     """Return the score that has these values, on the smallest usual scale. Ask which way is better."""
-    top = next((top for top in _TOPS if max(values) <= top), max(values))
-    bounds = (0 if min(values) >= 0 else min(-top, *values), top)
-    higher, lower = Score(name, bounds), Score(name, bounds, lower_is_better=True)
+    highest = max(values)
+    top = next((top for top in _TOPS if highest <= top), highest)
+    bottom = 0 if min(values) >= 0 else min(-top, *values)
+    bounds = (bottom, top)
+    higher = Score(name, bounds)
+    lower = Score(name, bounds, lower_is_better=True)
     if name in named(dialogue.options):
         return lower if name in dialogue.options.lower_is_better else higher
     is_lower = lower_is_better(name)
@@ -158,7 +169,7 @@ def of_numbers(name: str, values: list[float], dialogue: Dialogue) -> Score | No
         option("--lower-is-better", name): lower,
         option("--no-score", name): None,
     }
-    question = f"Is {name} a score, of which more is better? It ran up to {max(values):g}."
+    question = f"Is {name} a score, of which more is better? It ran up to {highest:g}."
     return dialogue.choose(question, choices)
 
 
@@ -166,11 +177,13 @@ def _is_another_thing(name: str) -> bool:
     parts = words(name)
     if not parts:
         return False
-    if parts[-1].startswith(_SCORES) or parts[-1] in ("ok", "match", "matches"):
-        return parts[0] in ("expected", "metadata", "input", "min", "max") and not name.endswith("match")
-    if any(_PARTS.intersection(words(key)[:1]) for key in name.split(".")):
-        return parts[-1] not in _CHECKED or parts[0] == "metadata"
-    return has_word(name, _NEVER_SCORES) or name.rpartition(".")[2].lower() in _NOT_ALONE
+    first, last = parts[0], parts[-1]
+    if last.startswith(_SCORES) or last in ("ok", "match", "matches"):
+        return first in ("expected", "metadata", "input", "min", "max") and not name.endswith("match")
+    keys = name.split(".")
+    if any(_PARTS.intersection(words(key)[:1]) for key in keys):
+        return last not in _CHECKED or first == "metadata"
+    return has_word(name, _NEVER_SCORES) or keys[-1].lower() in _NOT_ALONE
 
 
 def _is_named_as_score(name: str) -> bool:
@@ -179,21 +192,31 @@ def _is_named_as_score(name: str) -> bool:
 
 def _numbers(cells: list[str]) -> list[float]:
     """Return the cells as numbers, of which true is 1, or none unless every cell is one."""
-    try:
-        return [float(cell if truth(cell) is None else bool(truth(cell))) for cell in cells]
-    except ValueError:
-        return []
+    numbers = []
+    for cell in cells:
+        verdict = truth(cell)
+        try:
+            numbers.append(float(cell if verdict is None else verdict))
+        except ValueError:
+            return []
+    return numbers
 
 
 def _passing_words(name: str, options: Options) -> list[str]:
     """Return the words that the user gave as in --score verdict=correct."""
-    return [given.partition("=")[2] for given in options.score if given.startswith(f"{name}=")]
+    passing = []
+    for given in options.score:
+        if given.startswith(f"{name}="):
+            passing.append(given.partition("=")[2])
+    return passing
 
 
 def _may_be_verdicts(name: str, cells: set[str]) -> bool:
-    are_short = all(len(cell.split()) <= _LONGEST_VERDICT and not cell.startswith("[") for cell in cells)
-    if len(cells) > _MOST_VERDICTS or not are_short:
+    if len(cells) > _MOST_VERDICTS:
         return False
+    for cell in cells:
+        if len(cell.split()) > _LONGEST_VERDICT or cell.startswith("["):
+            return False
     has_a_pass = any(_plain(cell) in _PASSING for cell in cells)
     return has_a_pass or has_word(name, _VERDICTS) or _is_named_as_score(name)
 

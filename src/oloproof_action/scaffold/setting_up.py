@@ -42,9 +42,10 @@ def set_up(template: str, host: Host, dialogue: Dialogue) -> list[str]:
         root = repository.root
         project = Project(root, repository.working_tree(), path, host)
         config, draft = _write_config(project, writer, dialogue)
-        if not writer.keeps(root / project.folder / POLICY_FILE):
+        policy_file = root / project.folder / POLICY_FILE
+        if not writer.keeps(policy_file):
             scores = draft.scores or _scores_of(project, config, dialogue)
-            writer.create(root / project.folder / POLICY_FILE, policy_text(scores, config.replicates))
+            writer.create(policy_file, policy_text(scores, config.replicates))
             _tell_of_rules(scores, dialogue)
 
         env = _env_of(config)
@@ -67,7 +68,8 @@ def _check(options: Options) -> None:
         raise ConfigError("give --system for a function, or --command or --tests for evals, not both.")
     if options.system is None and (options.cases or options.columns):
         raise ConfigError("--cases needs the function that answers them: add --system MODULE:FUNCTION.")
-    if options.system == "" or (options.command is not None and not options.command.strip()):
+    is_command_empty = options.command is not None and not options.command.strip()
+    if options.system == "" or is_command_empty:
         raise ConfigError("--system or --command is empty. Give it a value, or leave it out.")
 
 
@@ -79,7 +81,8 @@ def _write_config(project: Project, writer: Writer, dialogue: Dialogue) -> tuple
             fix = f"To use them, delete {project.config} or choose another --config."
             dialogue.left_out.append(f"your options. {fix}")
         config = read_config(project.read(File(project.config)), project.config).value
-        return config, Draft({}, toolchain_for(project, project.folder, str(config.system.commands)))
+        toolchain = toolchain_for(project, project.folder, str(config.system.commands))
+        return config, Draft({}, toolchain)
 
     if options.system:
         draft = with_a_function(project, options.system, dialogue)
@@ -98,7 +101,8 @@ def _scores_of(project: Project, config: Config, dialogue: Dialogue) -> list[Sco
         if not results.score:
             dialogue.doubts.append(SCORES_UNSEEN)
         return [Score(name) for name in listed(results.score) or [OVERALL]]
-    cases, _ = read_cases(Layout(project.tree, project.config, config).datasets, config.columns)
+    layout = Layout(project.tree, project.config, config)
+    cases, _ = read_cases(layout.datasets, config.columns)
     declared = [evaluator.declared() for evaluator in config.evaluators]
     criteria = [criterion for criterion in declared if not criterion.pairwise] or declared
     return [Score(each.name, each.range or (0, 1), cases=independent(cases)) for each in criteria]

@@ -28,7 +28,8 @@ class Toolchain(NamedTuple):
 
     @property
     def fits_the_image(self) -> bool:
-        return not self.node and f"{self.python or IMAGE_PYTHON}.".startswith(f"{IMAGE_PYTHON}.")
+        python = self.python or IMAGE_PYTHON
+        return not self.node and f"{python}.".startswith(f"{IMAGE_PYTHON}.")
 
 
 def toolchain_for(project: Project, home: File, commands: str) -> Toolchain:

@@ -95,7 +95,8 @@ def read_command(project: Project, command: str) -> Evals:
     library = library_of(project, named[0]) if named else None
     tool = tool_in(body or command) or library or SCRIPT
     if tool is PROMPTFOO:
-        by_default = [file for file in project.files if file.with_suffix("") == folder / "promptfooconfig"]
+        default_config = folder / "promptfooconfig"
+        by_default = [file for file in project.files if file.with_suffix("") == default_config]
         named = list(filter(is_promptfoo_config, named)) or by_default or named
     if tool is SCRIPT or "{output}" in command:
         return Evals(command, folder, named, tool)
@@ -151,12 +152,14 @@ def library_of(project: Project, script: File) -> KnownTool | None:
 def home_of(project: Project, path: File) -> File:
     """Return the folder of the project that evals belong to: the nearest with a manifest or the config."""
     is_node = path.suffix in JAVASCRIPT or is_promptfoo_config(path)
+    manifest = "package.json" if is_node else "pyproject.toml"
     for folder in upwards(path):
-        if project.has(folder / ("package.json" if is_node else "pyproject.toml")):
+        if project.has(folder / manifest):
             return folder
         # The evals' own folder may have a requirements.txt or the config, while the system lies above it.
         has_manifest = project.has(folder / "requirements.txt") or project.has(folder / "setup.py")
-        if (folder == project.folder or (has_manifest and not is_node)) and not is_for_tests(folder):
+        may_be_home = folder == project.folder or (has_manifest and not is_node)
+        if may_be_home and not is_for_tests(folder):
             return folder
     return ROOT
 
@@ -165,9 +168,12 @@ def _named_in(project: Project, folder: File, command: str) -> list[File]:
     """Return the files, and folders of tests, that a command names, also as `python -m` would read them."""
     named = []
     for word in PATH.findall(command):
-        for spelling in (word, f"{word.replace('.', '/')}.py"):
+        as_module = word.replace(".", "/") + ".py"
+        for spelling in (word, as_module):
             path = resolve(folder, spelling)
-            if project.has(path) and (path in project.files or any(map(is_for_tests, upwards(path)))):
+            if not project.has(path):
+                continue
+            if path in project.files or any(map(is_for_tests, upwards(path))):
                 named.append(path)
     return list(dict.fromkeys(named))
 
@@ -181,8 +187,9 @@ def _call_of(invocation: str, command: str) -> re.Match[str] | None:
 def _followed_by(command: str, invocation: str, flags: str) -> str:
     call = _call_of(invocation, command)
     assert call
-    before, after = command[: call.end()], command[call.end() :]
-    return f"{before.rstrip()} {flags} {after.lstrip(' ')}".rstrip()
+    before = command[: call.end()].rstrip()
+    after = command[call.end() :].lstrip(" ")
+    return f"{before} {flags} {after}".rstrip()
 
 
 def _through(saver: str, command: str) -> str:

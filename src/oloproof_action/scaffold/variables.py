@@ -39,7 +39,8 @@ def find_variables(
     example = _read_dotenv(project, home, *_EXAMPLES)
     local = _read_dotenv(project, home, ".env") | dict(project.host.environ)  # whose values are never written
     set_here = {name for name, value in local.items() if value}
-    code = project.texts(file for file in project.within(home) if file.parts[0] != ".github") + of_evals
+    files = [file for file in project.within(home) if file.parts[0] != ".github"]
+    code = project.texts(files) + of_evals
     names = {*example, *of_job, *of_tool, *_READ.findall(of_evals)}
     for name in _READ.findall(code):
         if name in set_here or name.endswith(_FOR_A_SERVICE) or has_word(name, _FOR_A_MODEL):
@@ -56,22 +57,24 @@ def find_variables(
     confidential = {name for name in names & set_here if may_hold_credential(name, local[name])}
     required |= confidential & _ADDRESSES
 
-    secrets, optional, env = [], [], {}
+    secrets = []
+    optional = []
+    env = {}
     for name in [*sorted(names - of_job.keys()), *of_job]:
         if not _may_be_passed_on(name, of_job):
             continue
+        example_value = example.get(name, "")
         if name in required:
             secrets.append(name)
         elif name in of_job:
             env[name] = _from_job(name, of_job[name])
-        elif name.endswith("*") or name in confidential or may_hold_credential(name, example.get(name, "")):
+        elif name.endswith("*") or name in confidential or may_hold_credential(name, example_value):
             optional.append(name)
         else:
-            env[name] = _expansion(name, example.get(name, ""), name in set_here, code)
+            env[name] = _expansion(name, example_value, name in set_here, code)
     # Replay must be told of the team's own addresses of models.
-    addresses = [
-        name for name in env if has_word(name, _FOR_A_MODEL) and local.get(name, "").startswith("http")
-    ]
+    for_models = [name for name in env if has_word(name, _FOR_A_MODEL)]
+    addresses = [name for name in for_models if local.get(name, "").startswith("http")]
     return {"replay": addresses or True, "secrets": secrets, "optional_secrets": optional, "env": env}
 
 
@@ -79,8 +82,11 @@ def withheld_tokens(project: Project) -> str:
     """Return a line with the edit for each file that reads a credential of GitHub's runner."""
     lines = ""
     for file in project.within(project.folder):
-        names = _READ.findall(project.texts([file])) if file.suffix in CODE else []
-        for name in sorted({name for name in names if is_runner_credential(name) and "TOKEN" in name}):
+        if file.suffix not in CODE:
+            continue
+        names = _READ.findall(project.texts([file]))
+        tokens = {name for name in names if is_runner_credential(name) and "TOKEN" in name}
+        for name in sorted(tokens):
             lines += (
                 f"\nNo system is given {name}, which could speak for your job. If it is your model's key, "
                 f"replace {name} with MODELS_API_KEY in {file}, and export that."
@@ -93,7 +99,8 @@ def providers_in(text: str) -> list[ProviderVariables]:
     lower = text.lower()
     named = []
     for provider in PROVIDER_VARIABLES:
-        if any(spelling in lower for spelling in _SPELLINGS.get(provider.name, [provider.name.lower()])):
+        spellings = _SPELLINGS.get(provider.name, [provider.name.lower()])
+        if any(spelling in lower for spelling in spellings):
             named.append(provider)
     return named
 
@@ -105,7 +112,8 @@ def _of_providers(providers: list[ProviderVariables], names: set[str], set_here:
         if provider.name == "Bedrock":  # whose variables differ between OIDC, a profile and a key
             found.add("AWS_*")
         else:
-            found |= (names | set_here).intersection(provider.keys) or {provider.keys[0]}
+            keys_in_use = (names | set_here).intersection(provider.keys)
+            found |= keys_in_use or {provider.keys[0]}
     for provider in PROVIDER_VARIABLES:
         if (names | found).intersection(provider.keys):
             found |= {provider.addresses[0], *set_here.intersection(provider.addresses)}
@@ -133,7 +141,8 @@ def _from_job(name: str, written: str) -> str:
 
 def _expansion(name: str, example: str, is_set_here: bool, code: str) -> str:
     """Return how `env` takes a variable from outside."""
-    is_usable = example and not any(mark in example.lower() for mark in _PLACEHOLDERS)
+    is_placeholder = any(mark in example.lower() for mark in _PLACEHOLDERS)
+    is_usable = example and not is_placeholder
     if name in _ADDRESSES and (is_set_here or example) and not is_usable:
         return f"${{{name}}}"  # without it, a gateway's key would go to the provider
     if is_usable and not _has_a_default(name, code):
@@ -150,6 +159,10 @@ def _has_a_default(name: str, code: str) -> bool:
 
 def _read_dotenv(project: Project, home: File, *names: str) -> dict[str, str]:
     """Return the variables of the files with these names, in `home` and above. The nearest file wins."""
-    texts = [project.text(folder / name) for folder in upwards(home) for name in names]
-    values = dotenv_values(stream=io.StringIO("\n".join(reversed(texts))), interpolate=False)
+    texts = []
+    for folder in upwards(home):
+        for name in names:
+            texts.append(project.text(folder / name))
+    nearest_last = "\n".join(reversed(texts))
+    values = dotenv_values(stream=io.StringIO(nearest_last), interpolate=False)
     return {name: value or "" for name, value in values.items() if name.isidentifier()}

@@ -69,11 +69,14 @@ def add_to_workflow(writer: Writer, root: Path, template: str, jobs: Jobs) -> tu
         return WORKFLOW, running.get(jobs.config)
 
     others = list(running.values())
-    jobs = jobs._replace(name=_new_name(jobs.config, [other.name for other in others]))
+    taken = [other.name for other in others]
+    jobs = jobs._replace(name=_new_name(jobs.config, taken))
     if jobs.action == PLACEHOLDER_ACTION:
         jobs = jobs._replace(action=others[0].action)
     added = jobs_text(template, jobs)
-    if _jobs_in(f"{before}\n{added}") == _jobs_in(before) | _jobs_in(f"jobs:\n{added}"):
+    once_appended = _jobs_in(f"{before}\n{added}")
+    intended = _jobs_in(before) | _jobs_in(f"jobs:\n{added}")
+    if once_appended == intended:
         writer.extend(file, added, f"the jobs of {jobs.name}")
         return WORKFLOW, jobs
     # It was rearranged, so that lines at its end would not be jobs.
@@ -107,8 +110,11 @@ def _new_name(config: str, taken: list[str]) -> str:
     """Return a name such as oloproof-support, from as much of the config's path as it takes to be new."""
     words = re.findall(r"[A-Za-z0-9_]+", str(File(config).with_suffix("")))
     words = [word for word in words if word != _DEFAULT_NAME] or ["root"]
-    names = ["-".join([_DEFAULT_NAME, *words[start:]]) for start in reversed(range(len(words)))]
-    names += [f"{names[0]}-{number}" for number in range(2, len(taken) + 2)]
+    names = []
+    for start in reversed(range(len(words))):
+        names.append("-".join([_DEFAULT_NAME, *words[start:]]))
+    shortest = names[0]
+    names += [f"{shortest}-{number}" for number in range(2, len(taken) + 2)]
     return next(name for name in names if name not in taken)
 
 
@@ -128,7 +134,8 @@ def jobs_text(template: str, jobs: Jobs) -> str:
     evaluating = evaluating.replace("  evaluate:\n", f"  evaluate{suffix}:\n")
     evaluating = evaluating.replace('group: "oloproof-', f'group: "{jobs.name}-')
     evaluating += _evaluating_steps(jobs.action.replace("@", "/gate@", 1), inputs, jobs.toolchain)
-    answering = f"  command{suffix}:\n" + answering.replace(_COMMAND_STEP, _step(jobs.action, inputs))
+    answering = answering.replace(_COMMAND_STEP, _step(jobs.action, inputs))
+    answering = f"  command{suffix}:\n{answering}"
 
     pairs = [f"{name}: {quoted(value)}" for name, value in jobs.env.items()]
     env = "\n          ".join(["        env:", *pairs]) + "\n"
