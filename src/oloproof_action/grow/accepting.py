@@ -85,14 +85,17 @@ def _acceptance(suite: Suite, case: Case, runs: Sequence[Measurements]) -> Accep
             raise CannotAccept(f"its repeats disagree, {brief(expected)} and {brief(other)}. Edit it by hand")
     if was_redacted(expected):
         raise CannotAccept("its answer holds a secret")
-    return Acceptance(case, expected, [name for name in written_by_hand(suite.config) if name in unmet])
+    still_unmet = [name for name in written_by_hand(suite.config) if name in unmet]
+    return Acceptance(case, expected, still_unmet)
 
 
 def _last_run_of(case: Case, runs: Sequence[Measurements]) -> tuple[Measurements, Case]:
     """Return the first of the runs that has the case, and the case as that run had it."""
     for run in runs:
         for graded in run.cases:
-            if graded.id == case.id and (graded.input_key, graded.files) == (case.input_key, case.files):
+            if graded.id != case.id:
+                continue
+            if graded.input_key == case.input_key and graded.files == case.files:
                 return run, graded
     raise CannotAccept("it has not been run with its present input. Try it first, with `run --only ID`")
 
@@ -112,7 +115,8 @@ def _outputs(run: Measurements, case: Case) -> list[Json]:
 def _criteria_met(run: Measurements, case_id: str) -> tuple[set[str], set[str]]:
     """Return the criteria on which every repeat of the head had the top score, and those where not."""
     top = {criterion.name: criterion.range[1] for criterion in run.criteria if criterion.range}
-    met, unmet = set(), set()
+    met = set()
+    unmet = set()
     for judgment in run.judgments:
         if judgment.case_id == case_id and judgment.side == "head" and judgment.applies:
             if judgment.score == top.get(judgment.criterion):

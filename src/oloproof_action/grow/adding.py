@@ -113,18 +113,22 @@ def as_cases(rows: Iterable[Row], cases: Sequence[Case], source: str, today: dat
         case_id = _id_of(row, taken)
         taken.add(case_id)
         metadata = (row.get("metadata") or {}) | {"added": today.isoformat()}
-        case = {"id": case_id} | {key: row[key] for key in _KEYS if key in row and key != "id"}
+        case = {"id": case_id}
+        for key in _KEYS:
+            if key in row and key != "id":
+                case[key] = row[key]
         stamped.append(case | {"source": source, "metadata": metadata})
     return stamped
 
 
 def shape_notice(rows: Sequence[Row], cases: Sequence[Case]) -> str | None:
     """Return a notice if the suite's inputs are all objects with some keys, and the new ones lack them."""
-    if not cases or not all(isinstance(case.input, dict) for case in cases):
+    inputs = [case.input for case in cases]
+    if not inputs or not all(isinstance(input, dict) for input in inputs):
         return None
-    usual = [key for key in cases[0].input if all(key in case.input for case in cases)]
-    for key in usual:
-        if not all(isinstance(row["input"], dict) and key in row["input"] for row in rows):
+    new_inputs = [row["input"] for row in rows]
+    for key in inputs[0]:
+        if _all_have(inputs, key) and not _all_have(new_inputs, key):
             fix = f"If your system needs it, undo this and pass --columns input.{key}=NAME"
             return f"Every other input is an object with '{key}', and some of these are not. {fix}"
     return None
@@ -150,6 +154,10 @@ def _case_keys(written: Mapping[str, Json], columns: Columns) -> tuple[Row, list
         elif value is not None and value != "":
             row[key] = value
     return row, others
+
+
+def _all_have(inputs: Sequence[Json], key: str) -> bool:
+    return all(isinstance(input, dict) and key in input for input in inputs)
 
 
 def _check_mapping(dataset: Dataset, columns: Columns, names: Sequence[str], has_inputs: bool) -> None:

@@ -79,7 +79,8 @@ def _fields(spec: specs.EvaluatorSpec, output: Json, old: Json, config: Config, 
         raise CannotAccept(f"its answer has no {field}, which {spec.criterion} reads")
     if value is None and isinstance(spec, specs.ExactMatchSpec) and _path(spec):
         return {_path(spec): None}
-    if value is None or (value == "" and not isinstance(spec, specs.ExactMatchSpec)):
+    may_be_blank = isinstance(spec, specs.ExactMatchSpec)
+    if value is None or (value == "" and not may_be_blank):
         raise CannotAccept(f"its answer is empty, which would leave {spec.criterion} nothing to check")
     if not isinstance(spec, specs.Compares):
         return _like_the_old(old, value, spec.criterion)
@@ -90,9 +91,9 @@ def _fields(spec: specs.EvaluatorSpec, output: Json, old: Json, config: Config, 
 
 def _like_the_old(old: Json, value: Json, criterion: str) -> _Fields:
     """Return the fields for an evaluator that gets all of `expected`. Only the old one shows its shape."""
-    if not isinstance(old, dict | list) and (old is None or not isinstance(value, dict | list)):
-        return {"": value}
-    if isinstance(old, list) and isinstance(value, list):
+    both_are_scalars = not isinstance(old, dict | list) and not isinstance(value, dict | list)
+    both_are_lists = isinstance(old, list) and isinstance(value, list)
+    if old is None or both_are_scalars or both_are_lists:
         return {"": value}
     if isinstance(old, dict) and isinstance(value, dict) and old.keys() & value.keys():
         return {key: value[key] for key in old if key in value}
@@ -112,6 +113,7 @@ def _tools(output: Json, old: Json, config: Config, given: Json) -> list[Json]:
     tools: list[Json] = []
     for made in calls:
         actual = made.arguments or {}
-        arguments = {key: value for key, value in actual.items() if key in checked.get(made.name, ())}
+        checked_keys = checked.get(made.name, ())
+        arguments = {key: value for key, value in actual.items() if key in checked_keys}
         tools.append({"name": made.name, "arguments": arguments} if arguments else made.name)
     return tools

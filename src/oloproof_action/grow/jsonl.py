@@ -45,7 +45,8 @@ def with_rows_added(content: bytes, rows: Iterable[Json]) -> bytes:
     ending = _ending(first_line) or b"\n"
     if content.removeprefix(codecs.BOM_UTF8) and not _ending(content):
         content += ending
-    return content + b"".join(as_line(row).encode() + ending for row in rows)
+    lines = [as_line(row).encode() + ending for row in rows]
+    return content + b"".join(lines)
 
 
 def with_rows_replaced(content: bytes, rows: Mapping[int, Json]) -> bytes:
@@ -53,7 +54,8 @@ def with_rows_replaced(content: bytes, rows: Mapping[int, Json]) -> bytes:
     body = content.removeprefix(codecs.BOM_UTF8)
     lines = body.splitlines(keepends=True)
     for number, row in rows.items():
-        lines[number - 1] = as_line(row).encode() + _ending(lines[number - 1])
+        ending = _ending(lines[number - 1])
+        lines[number - 1] = as_line(row).encode() + ending
     return content.removesuffix(body) + b"".join(lines)
 
 

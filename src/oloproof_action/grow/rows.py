@@ -29,7 +29,8 @@ def with_value(whole: Json, steps: Sequence[str], value: Json) -> Json:
     step, rest = steps[0], steps[1:]
     if isinstance(whole, list) and dig(whole, step) is not ABSENT:
         items = list(whole)
-        items[int(step)] = with_value(items[int(step)], rest, value)
+        index = int(step)
+        items[index] = with_value(items[index], rest, value)
         return items
     keys = whole if isinstance(whole, dict) else {}
     return keys | {step: with_value(keys.get(step), rest, value)}

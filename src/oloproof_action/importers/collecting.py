@@ -21,8 +21,9 @@ ScoreRanges = Range | Mapping[str, Range] | None  # one for all scores, or each 
 
 def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges) -> Imported:
     """Return the measurements that a file's rows make."""
-    labels = sorted({row.repeat for row in rows}, key=lambda label: (len(label), label))
-    repeats = {label: index for index, label in enumerate(labels)}
+    labels = {row.repeat for row in rows}
+    in_order = sorted(labels, key=lambda label: (len(label), label))
+    repeats = {label: index for index, label in enumerate(in_order)}
     cases = _cases(rows, name)
     criteria = _criteria(rows, name, score_range)
     check_size(len(cases), len(criteria), len(repeats), name)
@@ -33,9 +34,11 @@ def collect(rows: Sequence[Row], name: str, side: Side, score_range: ScoreRanges
     for row in rows:
         if row.answer:
             key = (row.case.id, repeats[row.repeat])
-            executions.setdefault(key, Execution(side, *key, failure=row.failure, **asdict(row.answer)))
-        for criterion in row.scores if row.judge else ():
-            judges[criterion].add(row.judge)
+            execution = Execution(side, *key, failure=row.failure, **asdict(row.answer))
+            executions.setdefault(key, execution)
+        if row.judge:
+            for criterion in row.scores:
+                judges[criterion].add(row.judge)
         for criterion, is_lower in row.lower_is_better.items():
             directions[criterion].add(is_lower)
 
@@ -127,7 +130,8 @@ def _judgments(
             if score is None or isinstance(score, Failure):
                 judgments[key] = Judgment(side, *key, None, score, reason)
             else:
-                judgments[key] = Judgment(side, *key, _rounded(score, criteria[criterion]), None, reason)
+                rounded = _rounded(score, criteria[criterion])
+                judgments[key] = Judgment(side, *key, rounded, None, reason)
     return list(judgments.values())
 
 
@@ -137,11 +141,14 @@ def _rounded(score: float, criterion: Criterion) -> float:
     if low <= score <= high:
         return float(score)
     nearest = low if score < low else high
-    return float(nearest if abs(score - nearest) <= _ROUNDING * (high - low) else score)
+    if abs(score - nearest) <= _ROUNDING * (high - low):
+        return float(nearest)
+    return float(score)
 
 
 def check_size(cases: int, criteria: int, repeats: int, name: str) -> None:
-    if cases > MAX_CASES or repeats > MAX_REPEATS or cases * criteria * repeats > MAX_JUDGMENTS:
+    judgments = cases * criteria * repeats
+    if cases > MAX_CASES or repeats > MAX_REPEATS or judgments > MAX_JUDGMENTS:
         raise ConfigError(
             f"{cases:,} cases, {criteria:,} criteria and {repeats:,} repeats are over the limit of "
             f"{MAX_CASES:,} cases, {MAX_REPEATS:,} repeats and {MAX_JUDGMENTS:,} scores. "
@@ -165,7 +172,8 @@ def complete(
     given: list[Judgment] = []
     for judgments in sides.values():
         given += [judgment for judgment in judgments if judgment.score is not None or judgment.failure]
-    if len(given) == len(sides) * len(ids) * len(criteria) * repeats:
+    places = len(sides) * len(ids) * len(criteria) * repeats
+    if len(given) == places:
         return given
     applies = {(judgment.case_id, judgment.criterion) for judgment in given}
     by_place = {(each.side, each.case_id, each.repeat, each.criterion): each for each in given}

@@ -126,11 +126,16 @@ def _with_pytests_verdicts(graded: list[Row], report: ResultFile) -> Iterator[Ro
             verdicts[name] = test
     ungraded = dict(verdicts)
     for row in graded:
-        name = row.case.id if row.case.id in verdicts else row.case.id.partition(": ")[0]
+        name = row.case.id
+        if name not in verdicts:
+            name = name.partition(": ")[0]
         ungraded.pop(name, None)
-        if name in verdicts and row.scores[OVERALL] is True and verdicts[name].scores[OVERALL] is not None:
+        if name in verdicts and row.scores[OVERALL] is True:
             test = verdicts[name]
-            row = replace(row, scores={**row.scores, **test.scores}, reasons={**row.reasons, **test.reasons})
+            if test.scores[OVERALL] is not None:
+                scores = {**row.scores, **test.scores}
+                reasons = {**row.reasons, **test.reasons}
+                row = replace(row, scores=scores, reasons=reasons)
         yield row
     for name, test in ungraded.items():
         yield replace(test, case=replace(test.case, id=name), repeat="1", is_auxiliary=True)

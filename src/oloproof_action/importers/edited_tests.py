@@ -39,15 +39,17 @@ def with_edits_checked(evidence: Evidence, change: Change, base: Imported | None
 
 def show_same_tests(base: Imported, head: Imported) -> bool:
     """Return whether both files tell of each case's graders, and agree on those and on the cases."""
-    if any(case.id not in file.graders for file in (base, head) for case in file.cases):
-        return False
+    for file in (base, head):
+        if any(case.id not in file.graders for case in file.cases):
+            return False
     return _tests(base) == _tests(head)
 
 
 def _tests(file: Imported) -> dict[str, str]:
     tests = {}
     for case in file.cases:
-        tests[case.id] = digest([case.input_key, case.expected, case.metadata, file.graders[case.id]])
+        grader = file.graders[case.id]
+        tests[case.id] = digest([case.input_key, case.expected, case.metadata, grader])
     return tests
 
 
@@ -95,7 +97,8 @@ def _moved(measured: Measurements, policy: Policy) -> tuple[dict[str, set[str]],
         before = on_base.get((each.criterion, each.case_id, each.repeat))
         if each.side == "base" or before is None or before == each.score:
             continue
-        if each.score is not None and (each.score < before) == (each.criterion in lower_is_better):
+        should_fall = each.criterion in lower_is_better
+        if each.score is not None and (each.score < before) == should_fall:
             gains[each.criterion].add(each.case_id)
         else:
             losses[each.criterion].add(each.case_id)

@@ -68,7 +68,8 @@ def rows(file: ResultFile) -> Iterator[Row]:
 def _rows(file: ResultFile) -> Iterator[Row]:
     for export in file.parsed(_Export):
         for each in export.evals:
-            if each.status != "success" and all(result.input is None for result in each.results):
+            has_no_inputs = all(result.input is None for result in each.results)
+            if each.status != "success" and has_no_inputs:
                 file.stops.append(Failure(LOAD_ERROR, f"the data of {each.name} did not load"))
             names = [f"{each.name}: {name_from_input(result.input)}" for result in each.results]
             names = told_apart(names, [result.expected for result in each.results])

@@ -52,7 +52,8 @@ def from_files(
 
 
 def _margin_policy(base: Imported, head: Imported, margin: float) -> Policy:
-    names = dict.fromkeys(criterion.name for criterion in (*head.criteria, *base.criteria))
+    criteria = (*head.criteria, *base.criteria)
+    names = dict.fromkeys(criterion.name for criterion in criteria)
     rules = []
     for name in names:
         rule_id = f"no-regression/{name}" if len(names) > 1 else "no-regression"

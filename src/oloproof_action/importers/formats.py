@@ -73,7 +73,10 @@ def read(
     try:
         for content in contents:
             file = ResultFile(without_fence(content), name, notices, stops, pytest_report)
-            found = list(wide.rows(file, columns)) if columns else _rows(file, format or _recognised(file))
+            if columns:
+                found = list(wide.rows(file, columns))
+            else:
+                found = _rows(file, format or _recognised(file))
             if not found:
                 raise ConfigError("this file holds no results: check that the tool ran its cases", name)
             rows += [_shortened(row, redact) for row in found]
@@ -86,7 +89,9 @@ def read(
 
 def _recognised(file: ResultFile) -> str:
     """Return the format that a file's content shows. Without a tool's mark, its syntax decides."""
-    first = file.records[0][1] if file.syntax == "json" and file.records else None
+    first = None
+    if file.syntax == "json" and file.records:
+        _, first = file.records[0]
     if isinstance(first, dict) and "case_id" not in first:
         for format, importer in IMPORTERS.items():
             if any(mark <= first.keys() for mark in importer.marks):
@@ -118,7 +123,8 @@ def _shortened(row: Row, redact: Redact) -> Row:
     case = row.case
     redacted = redact(case.input)
     if redacted != case.input:  # its id may be the start of that input
-        old, new = name_from_input(case.input), name_from_input(redacted)
+        old = name_from_input(case.input)
+        new = name_from_input(redacted)
         group = case.group_id and case.group_id.replace(old, new)
         case = replace(case, id=case.id.replace(old, new), group_id=group)
     scores = dict(row.scores)

@@ -5,6 +5,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import dropwhile
 
 from msgspec.structs import replace
 from pydantic import AliasChoices, AliasPath, Field
@@ -184,11 +185,13 @@ def _archived_parts(file: ResultFile) -> Iterator[Json]:
                 raise ConfigError(message, file.name)
             samples = [name for name in names if name.startswith("samples/") and not name.endswith("/")]
             wanted = [headers[0], *samples]
-            if sum(archive.getinfo(name).file_size for name in wanted) > MAX_FILE_BYTES:
+            unpacked_bytes = sum(archive.getinfo(name).file_size for name in wanted)
+            if unpacked_bytes > MAX_FILE_BYTES:
                 limit = f"{MAX_FILE_BYTES // 10**6:,} MB"
                 raise ConfigError(f"this log unpacks to over {limit}: run with --no-log-images", file.name)
             for name in wanted:
-                yield tool_json(decode(archive.read(name), file.name), f"{file.name}/{name}")
+                text = decode(archive.read(name), file.name)
+                yield tool_json(text, f"{file.name}/{name}")
     except _DAMAGE as error:
         raise ConfigError(f"this archive is damaged ({error}): export it again", file.name) from None
 
@@ -197,7 +200,8 @@ def _log_rows(log: _Log) -> Iterator[Row]:
     samples = {(sample.id, sample.epoch): sample for sample in log.samples}
     planned = log.eval.dataset.sample_ids
     order = {case_id: index for index, case_id in enumerate(planned)}
-    for sample in sorted(samples.values(), key=lambda each: (order.get(each.id, 0), each.id, each.epoch)):
+    as_planned = sorted(samples.values(), key=lambda each: (order.get(each.id, 0), each.id, each.epoch))
+    for sample in as_planned:
         yield _row(sample)
     # A run that stops early logs only the samples that it reached.
     unreached = Failure(NOT_RUN, f"Inspect did not log it. The run's status is {log.status}.")
@@ -257,8 +261,7 @@ def _system_failure(sample: _Sample) -> Failure | None:
 def _answer(sample: _Sample) -> ImportedAnswer:
     """Return the answer. Inspect's totals include the scorers' work, which is not the system's."""
     events = sample.events
-    start = next((place for place, event in enumerate(events) if event.begins_scoring), len(events))
-    scoring = events[start:]
+    scoring = list(dropwhile(lambda event: not event.begins_scoring, events))
     seconds = sample.total_time
     if scoring and scoring[0].timestamp and events[0].timestamp:
         seconds = (scoring[0].timestamp - events[0].timestamp).total_seconds()

@@ -66,7 +66,8 @@ class _TestCase(NamedTuple):
     @property
     def is_load_error(self) -> bool:
         """Whether the entry stands for a file of tests that did not load, under pytest, Jest or Vitest."""
-        classname, name = self.element.get("classname"), self.element.get("name")
+        classname = self.element.get("classname")
+        name = self.element.get("name")
         if self.element.find("{*}error[@message='collection failure']") is not None:
             return True
         if not self.has_failed:
@@ -116,7 +117,8 @@ def _errors_outside_tests(root: Element) -> Iterator[Failure]:
     """Yield a failure if the file counts more than its tests show, as for a Go package that did not build."""
     counts = [root.get("failures", ""), root.get("errors", "")]
     counted = sum(int(count) for count in counts if count.isdecimal())
-    if counted > sum(element.tag.lower().endswith(("error", "failure")) for element in root.iter()):
+    shown = sum(element.tag.lower().endswith(("error", "failure")) for element in root.iter())
+    if counted > shown:
         yield Failure(LOAD_ERROR, "its file counts an error that belongs to no test, such as a failed build")
     for skip in root.iterfind(".//{*}skipped[@message='collection skipped']"):
         if "could not import" in (skip.text or ""):  # pytest.importorskip
@@ -129,7 +131,8 @@ def _tests(root: Element, notices: list[str]) -> dict[str, list[_TestCase]]:
     go_suites = set(filter(go_tests.is_go_suite, root.iter("testsuite")))
     by_name = defaultdict(list)
     for element in root.iterfind(".//{*}testcase"):
-        entry = _TestCase(element, suites[element].get("name", ""), suites[element] in go_suites)
+        suite = suites[element]
+        entry = _TestCase(element, suite.get("name", ""), suite in go_suites)
         by_name[entry.name].append(entry)
     tests = {}
     shared = []
@@ -165,8 +168,9 @@ def _go_parents(tests: dict[str, list[_TestCase]]) -> dict[str, bool]:
     for name, entries in tests.items():
         if entries[0].is_go:
             package, separator, test = name.rpartition("::")
+            has_failed = any(entry.has_failed for entry in entries)
             for parent in _enclosing(test, "/"):
-                parents[package + separator + parent] |= any(entry.has_failed for entry in entries)
+                parents[package + separator + parent] |= has_failed
     return parents
 
 
@@ -187,7 +191,8 @@ def _are_one_test(entries: list[_TestCase], root: Element) -> bool:
     first, last = entries[0], entries[-1]
     if len(entries) == 1 or first.is_load_error or first.is_go:
         return True
-    if all(entry.has_failed_on_the_jvm for entry in entries[:-1]):  # as Gradle writes its retries
+    earlier = entries[:-1]
+    if all(entry.has_failed_on_the_jvm for entry in earlier):  # as Gradle writes its retries
         return True
     if first.suite == "pytest" or root.get("name") == "pytest tests":
         return True
@@ -195,9 +200,10 @@ def _are_one_test(entries: list[_TestCase], root: Element) -> bool:
     if error is not None and error.get("message", "").startswith("failed on teardown"):
         return True
     # `junit_suite_name` hides that it was pytest. Its reruns leave entries that hold no outcome.
-    is_rerun = all(entry.element.find("{*}failure") is None for entry in entries[:-1])
+    is_rerun = all(entry.element.find("{*}failure") is None for entry in earlier)
     function = first.element.get("name", "").partition("[")[0]
-    return is_rerun and root.get("name") is None and function.startswith("test_") and function.isidentifier()
+    is_test_function = function.startswith("test_") and function.isidentifier()
+    return is_rerun and root.get("name") is None and is_test_function
 
 
 def _load_failure(entry: Element) -> Failure:
@@ -244,11 +250,13 @@ def _verdict(entries: list[_TestCase]) -> tuple[Score, str]:
 
 
 def _score_and_reason(entry: Element) -> tuple[Score, str]:
-    error, skipped = entry.find("{*}error"), entry.find("{*}skipped")
+    error = entry.find("{*}error")
     if error is not None:
         return system_failure(_cause(error), _declared_class(error), error.text or ""), ""
     if failures := entry.findall("{*}failure"):
-        return lowest(_crash(failure) or False for failure in failures), _message(failures[0])
+        score = lowest(_crash(failure) or False for failure in failures)
+        return score, _message(failures[0])
+    skipped = entry.find("{*}skipped")
     if skipped is None:
         return True, ""
     if skipped.get("type") == "pytest.xfail":

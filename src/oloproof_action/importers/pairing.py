@@ -80,21 +80,26 @@ def _without_idle_auxiliaries(files: list[Imported]) -> list[Imported]:
             has_error = judgment.failure and judgment.failure.kind != ABSENT_KIND
             if judgment.case_id not in auxiliary or has_error or judgment.score == 0:
                 idle.discard(judgment.case_id)
-    return [
-        _with_ids(file, {case.id: case.id for case in file.cases if case.id not in idle}) for file in files
-    ]
+    without_idle = []
+    for file in files:
+        kept_ids = {case.id: case.id for case in file.cases if case.id not in idle}
+        without_idle.append(_with_ids(file, kept_ids))
+    return without_idle
 
 
 def _renumbered(base: Imported, head: Imported) -> Imported:
     """Return the base with the head's ids for the same inputs, if ids are positions and cases have moved."""
-    base_ids, head_ids = _positions_by_input(base), _positions_by_input(head)
-    new_ids = {base_ids[key]: head_ids[key] for key in base_ids.keys() & head_ids.keys()}
+    base_ids = _positions_by_input(base)
+    head_ids = _positions_by_input(head)
+    on_both_sides = base_ids.keys() & head_ids.keys()
+    new_ids = {base_ids[key]: head_ids[key] for key in on_both_sides}
     if all(old == new for old, new in new_ids.items()):
         return base
     head_inputs = {case.id: case.input_key for case in head.cases}
     taken = set(new_ids.values())
     for case in base.cases:
-        names_another = case.id in taken or head_inputs.get(case.id, case.input_key) != case.input_key
+        has_another_input = head_inputs.get(case.id, case.input_key) != case.input_key
+        names_another = case.id in taken or has_another_input
         new_ids.setdefault(case.id, f"{case.id} (base)" if names_another else case.id)
     notice = "The cases are numbered and some have moved, so they were paired by input."
     return replace(_with_ids(base, new_ids), notices=[*base.notices, notice])
@@ -132,7 +137,8 @@ def _edits(before: dict[str, Case], after: Sequence[Case]) -> tuple[list[str], d
             continue
         if old.input_key and new.input_key:
             edited.append(new.id)
-        if old.expected is None or new.expected is None or old.expected == new.expected:
+        both_expect = old.expected is not None and new.expected is not None
+        if not both_expect or old.expected == new.expected:
             continue
         if as_text(old.expected) != as_text(new.expected):  # a table's 14 is also "14"
             expected_before[new.id] = old.expected
@@ -145,7 +151,8 @@ def _joined(sides: dict[Side, Imported]) -> Paired:
     cases = {case.id: case for case in head.cases}
     for case in first.cases:
         cases[case.id] = merged_case(cases.get(case.id, case), case)
-    names = dict.fromkeys(criterion.name for criterion in (*head.criteria, *first.criteria))
+    criteria = (*head.criteria, *first.criteria)
+    names = dict.fromkeys(criterion.name for criterion in criteria)
     repeats = max(first.repeats, head.repeats)
     check_size(len(cases), len(names), repeats, head.name)
     judgments = {side: file.judgments for side, file in sides.items()}
@@ -168,9 +175,12 @@ def _criterion(name: str, files: Sequence[Imported]) -> Criterion:
     """Return a criterion as both sides declare it, with a refusal if their scores cannot be compared."""
     scores = [_scores(file, name) for file in files]
     scored = list(compress(files, scores)) or files  # the others know no scale
-    declared = [criterion for file in scored for criterion in file.criteria if criterion.name == name]
+    declared = []
+    for file in scored:
+        declared += [criterion for criterion in file.criteria if criterion.name == name]
+    ranges = {criterion.range for criterion in declared}
     shown = {file.lower_is_better[name] for file in scored if name in file.lower_is_better}
-    if len({criterion.range for criterion in declared}) > 1 or len(shown) > 1:
+    if len(ranges) > 1 or len(shown) > 1:
         sentence = f"The base and the head score '{name}' on different scales."
         refusal = Refusal(Reason.SCALES_DIFFER, sentence, "Score both on the same one.")
         return Criterion(name, None, pass_fail=False, refusal=refusal)
@@ -203,11 +213,17 @@ def _out_of_range(criterion: Criterion, scores: Sequence[float], file_name: str)
 
 
 def _judges_differ(name: str, files: Sequence[Imported]) -> Refusal | None:
-    judges = [", ".join(sorted(file.judges.get(name, ()))) or "an unnamed judge" for file in files]
-    if judges[0] == judges[-1]:
+    on_base = _judges_of(files[0], name)
+    on_head = _judges_of(files[-1], name)
+    if on_base == on_head:
         return None
-    sentence = f"'{name}' was judged by {judges[0]} on the base and by {judges[-1]} on the head."
+    sentence = f"'{name}' was judged by {on_base} on the base and by {on_head} on the head."
     return Refusal(Reason.JUDGES_DIFFER, sentence, "Score both with the same judge.")
+
+
+def _judges_of(file: Imported, name: str) -> str:
+    judges = sorted(file.judges.get(name, ()))
+    return ", ".join(judges) or "an unnamed judge"
 
 
 def _left_out(base: Imported, head: Imported) -> Refusal | None:
@@ -220,7 +236,8 @@ def _left_out(base: Imported, head: Imported) -> Refusal | None:
             "The tool never ran to its end, so nobody knows what it left out.",
             "Have it load and run every case (for pytest, `--maxfail=0`) and end without a crash.",
         )
-    if base.exit_code == 0 and head.exit_code and not head.stopped and head.failings <= base.failings:
+    only_the_head_failed = base.exit_code == 0 and head.exit_code
+    if only_the_head_failed and not head.stopped and head.failings <= base.failings:
         return Refusal(
             Reason.FAILURE_NOT_IN_RESULTS,
             f"The tool exited with {head.exit_code} on the head and 0 on the base, "

@@ -165,14 +165,16 @@ def _rows(file: ResultFile) -> Iterator[Row]:
             metadata = {**row.case.metadata, "variant": variant}
             group = row.case.group_id or name
             case = replace(row.case, id=f"{name} [{variant}]", group_id=group, metadata=metadata)
-            scores = {**row.scores, **other_columns, f"{OVERALL}[{variant}]": row.scores[OVERALL]}
+            own_column = {f"{OVERALL}[{variant}]": row.scores[OVERALL]}
+            scores = {**row.scores, **other_columns, **own_column}
             row = replace(row, case=case, scores=scores)
         yield row
 
 
 def _results(file: ResultFile) -> list[_Result]:
     """Return the results. JSONL has one on each line, and JSON has all under `results`."""
-    if all(isinstance(record, dict) and "success" in record for _, record in file.records):
+    is_jsonl = all(isinstance(record, dict) and "success" in record for _, record in file.records)
+    if is_jsonl:
         return file.parsed(_Result)
     return [result for output in file.parsed(_Output) for result in output.results]
 
@@ -217,8 +219,10 @@ def _first_failure(checks: list[_Check]) -> Failure | None:
 def _verdict(result: _Result, checks: list[_Check]) -> Score:
     """Return the test's own verdict, unless it rests on a grader that broke."""
     broken = [check for check in checks if check.failure]
+    if not broken:
+        return result.success
     # Earlier versions turn a broken grader into a pass under `not-`.
-    if not broken or (result.success and not any(check.passed for check in broken)):
+    if result.success and not any(check.passed for check in broken):
         return result.success
     in_sets = [part for check in checks for part in check.component_results]
     wrong = [check for check in checks if not (check.passed or check.failure or check in in_sets)]
@@ -269,7 +273,8 @@ def _variants(results: list[_Result]) -> list[str]:
             if len(prompts_by_provider) > 1:
                 parts.append(provider)
             if len(prompts) > 1:
-                parts.append(name if name and uses[name] == 1 else f"prompt {number}")
+                is_named_apart = name and uses[name] == 1
+                parts.append(name if is_named_apart else f"prompt {number}")
             variants[provider, index] = ", ".join(parts)
     return [variants[column] for column in columns]
 

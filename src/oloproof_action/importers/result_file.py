@@ -103,7 +103,8 @@ def tool_json(text: str, name: str, line: int = 1) -> Json:
         text = _ESCAPE.sub(_mended_escape, text)
     try:
         value = _DECODER.decode(text)
-        if text.count("{") + text.count("[") <= MAX_DEPTH or not too_deep(value):
+        brackets = text.count("{") + text.count("[")
+        if brackets <= MAX_DEPTH or not too_deep(value):
             return value
     except (ValueError, RecursionError):
         pass

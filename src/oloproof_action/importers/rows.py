@@ -102,7 +102,8 @@ def name_from_input(input: Json) -> str:
 
 def told_apart(names: list[str], contents: list[Json]) -> list[str]:
     """Return the names, with a hash of the content added to each name that stands for several contents."""
-    marked = [(name, digest(content)[:8]) for name, content in zip(names, contents, strict=True)]
+    marks = [digest(content)[:8] for content in contents]
+    marked = list(zip(names, marks, strict=True))
     contents_per_name = Counter(name for name, _ in set(marked))
     return [name if contents_per_name[name] == 1 else f"{name} #{mark}" for name, mark in marked]
 
@@ -142,7 +143,8 @@ def worst_of(scores: Mapping[str, Score]) -> Score:
 def lowest(scores: Iterable[Score]) -> Score:
     """Return the lowest score. A missing score leaves that open, unless another score has failed."""
     scores = list(scores)
-    worst = min((score for score in scores if isinstance(score, int | float)), default=None)
+    numbers = [score for score in scores if isinstance(score, int | float)]
+    worst = min(numbers, default=None)
     failures = [score for score in scores if isinstance(score, Failure)]
     if failures and worst != 0:
         return failures[0]

@@ -19,10 +19,12 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
         earlier = number * repeats
         executions += [replace(each, side=side, repeat=earlier + each.repeat) for each in run.executions]
         judgments += [replace(each, side=side, repeat=earlier + each.repeat) for each in run.judgments]
+    cases = {case.id: case for run in runs for case in run.cases}
+    repeats_in_all = (len(runs) - 1) * repeats + runs[-1].repeats
     return replace(
         runs[0],
         name=f"the {side}'s results",
-        cases=list({case.id: case for run in runs for case in run.cases}.values()),
+        cases=list(cases.values()),
         criteria=_criteria(runs),
         lower_is_better={name: lower for run in runs for name, lower in run.lower_is_better.items()},
         auxiliary=[case_id for run in runs for case_id in run.auxiliary],
@@ -30,7 +32,7 @@ def pooled_runs(runs: Sequence[Imported], side: Side, repeats: int) -> Imported:
         stopped=runs[0].stopped if all(run.stopped for run in runs) else None,
         executions=executions,
         judgments=judgments,
-        draws=(Drawn((len(runs) - 1) * repeats + runs[-1].repeats),),
+        draws=(Drawn(repeats_in_all),),
     )
 
 
@@ -86,15 +88,18 @@ def _place(judgment: Judgment) -> tuple[str, int, str]:
 def _extended(earlier: Imported, later: Imported) -> Imported:
     """Return the earlier run, with the cases that only the later run reached."""
     reached = {case.id for case in earlier.cases}
+    new_cases = [case for case in later.cases if case.id not in reached]
+    new_judgments = [each for each in later.judgments if each.case_id not in reached]
+    new_executions = [each for each in later.executions if each.case_id not in reached]
     return replace(
         earlier,
         stopped=later.stopped,
         auxiliary=later.auxiliary,
         notices=later.notices,
-        cases=[*earlier.cases, *(case for case in later.cases if case.id not in reached)],
+        cases=[*earlier.cases, *new_cases],
         criteria=_criteria([earlier, later]),
-        judgments=[*earlier.judgments, *(each for each in later.judgments if each.case_id not in reached)],
-        executions=[*earlier.executions, *(each for each in later.executions if each.case_id not in reached)],
+        judgments=[*earlier.judgments, *new_judgments],
+        executions=[*earlier.executions, *new_executions],
     )
 
 

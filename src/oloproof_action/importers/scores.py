@@ -70,7 +70,8 @@ def _from_table(file: ResultFile) -> tuple[Sheet, Values]:
         sheet.header[sheet.header.index("id")] = "case_id"
         for _, cells in sheet.rows:
             cells["case_id"] = cells.pop("id")
-    return sheet, {name: sheet.values(name) for name in sheet.header if name not in _TEXT_COLUMNS}
+    values = {name: sheet.values(name) for name in sheet.header if name not in _TEXT_COLUMNS}
+    return sheet, values
 
 
 def objects(file: ResultFile) -> list[tuple[int, dict[str, Json]]]:
@@ -86,7 +87,9 @@ def _from_json(file: ResultFile) -> tuple[Sheet, Values]:
     keys = dict.fromkeys(key for _, record in objects(file) for key in record)
     columns = {key: known_name(key, _COLUMNS) for key in keys}
     if "case_id" not in columns.values():
-        columns = {key: "case_id" if column == "id" else column for key, column in columns.items()}
+        for key in keys:
+            if columns[key] == "id":
+                columns[key] = "case_id"
     texts = []
     for line, record in file.records:
         cells = {}
@@ -102,8 +105,9 @@ def _from_json(file: ResultFile) -> tuple[Sheet, Values]:
 
 
 def _no_column(column: str, names: list[str], path: str) -> ConfigError:
+    present = some(names, 20) or "none"
     return ConfigError(
-        f"there is no column '{column}'.{nearest(column, names)} This file has {some(names, 20) or 'none'}. "
+        f"there is no column '{column}'.{nearest(column, names)} This file has {present}. "
         "Name the columns with --id COLUMN --score COLUMN, or with `id` and `score` under system.results.",
         path,
         1,
@@ -114,11 +118,13 @@ def _case(sheet: Sheet, line: int, cells: dict[str, str], values: dict[str, Json
     if not cells.get("case_id"):
         raise ConfigError("this row has no case_id: add one, or remove the row", sheet.path, line)
     input_key = digest(values["input"]) if "input" in values else ""
-    asked, expected = values.pop("input", None), values.pop("expected", None)
+    asked = values.pop("input", None)
+    expected = values.pop("expected", None)
     for name, value in values.items():  # what is left is metadata
         values[name] = as_label(value)
     critical = "critical" in cells and bool(sheet.truth(cells["critical"], "critical", line))
-    return Case(cells["case_id"], asked, input_key, expected, values, cells.get("group_id") or None, critical)
+    group_id = cells.get("group_id") or None
+    return Case(cells["case_id"], asked, input_key, expected, values, group_id, critical)
 
 
 def _graded(case: Case, sheet: Sheet, line: int, cells: dict[str, str]) -> Row:

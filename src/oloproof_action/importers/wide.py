@@ -106,9 +106,10 @@ def _json_records(file: ResultFile, columns: WideColumns) -> list[_Record]:
     if len(keys) > 1:
         fix = "name one with `rows` under system.results"
         raise ConfigError(f"the rows could be under {some(keys, 20)}: {fix}", file.name)
-    if keys[0] not in lists:
-        raise ConfigError(f"there are no rows under '{keys[0]}'.{nearest(keys[0], lists)}", file.name)
-    return [_Record(0, row) for row in lists[keys[0]]]
+    [key] = keys
+    if key not in lists:
+        raise ConfigError(f"there are no rows under '{key}'.{nearest(key, lists)}", file.name)
+    return [_Record(0, row) for row in lists[key]]
 
 
 def _row(sheet: Sheet, record: _Record, columns: WideColumns, suffix: str) -> Row:
@@ -118,8 +119,9 @@ def _row(sheet: Sheet, record: _Record, columns: WideColumns, suffix: str) -> Ro
     failure = _failure(others.get("error"))
     scores = {column + suffix: _score(sheet, record, columns, column, failure) for column in columns.scores}
     output = _first(others, _OUTPUTS)
+    case_id = _case_id(sheet, record, columns)
     return Row(
-        _case(_case_id(sheet, record, columns), plain, others, sheet, record.line),
+        _case(case_id, plain, others, sheet, record.line),
         scores,
         repeat=as_text(others.get("repeat", "")),
         line=record.line,
@@ -134,9 +136,12 @@ def _score(sheet: Sheet, record: _Record, columns: WideColumns, column: str, err
         if column in columns.optional and is_the_error_kept:
             return None
         return error or UNSCORED
+    if error:
+        return error
     if column in columns.passing:
-        return error or cell.lower() in map(str.lower, columns.passing[column])
-    return error or score_in(sheet, cell, column, record.line)
+        passing_words = map(str.lower, columns.passing[column])
+        return cell.lower() in passing_words
+    return score_in(sheet, cell, column, record.line)
 
 
 def _case_id(sheet: Sheet, record: _Record, columns: WideColumns) -> str:
