@@ -94,7 +94,8 @@ def conclusions(result: Result) -> dict[str, list[Json]]:
 
 
 def seal(manifest: Mapping[str, Json]) -> str:
-    return digest({key: value for key, value in manifest.items() if key != "seal"})
+    sealed = {key: value for key, value in manifest.items() if key != "seal"}
+    return digest(sealed)
 
 
 def read(folder: Path) -> Bundle:

@@ -49,7 +49,8 @@ def results(config: Path, store: Path | None) -> Iterator[bundle.Bundle]:
 
 def measurements(config: Path, store: Path | None) -> list[Measurements]:
     """Return what the kept trials and results measured, the newest first. A head under --env is another."""
-    kept = [*map(bundle.read, _trial_folders(config, store)), *results(config, store)]
+    trials = map(bundle.read, _trial_folders(config, store))
+    kept = [*trials, *results(config, store)]
     own = [each.evidence for each in kept if not each.evidence.subject.head_env]
     own.sort(key=lambda evidence: evidence.created_at, reverse=True)
     return [evidence.measurements for evidence in own]

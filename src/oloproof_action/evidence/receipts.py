@@ -50,22 +50,23 @@ class Receipt(Struct, frozen=True):
 
     def packed(self) -> str:
         outcome = "b" if self.blocked else "p"
-        text = (
-            f"{self.identity}{outcome}{self.until_ms:x}.{self.rerun}.{self.first_answers}.{self.last_answers}"
-        )
-        if self.replies:
-            text += f"-{self.replies.requests_key}.{self.replies.until_ms:x}.{self.replies.calls}"
+        counts = f"{self.rerun}.{self.first_answers}.{self.last_answers}"
+        text = f"{self.identity}{outcome}{self.until_ms:x}.{counts}"
+        if replies := self.replies:
+            text += f"-{replies.requests_key}.{replies.until_ms:x}.{replies.calls}"
         return text
 
     @classmethod
     def unpacked(cls, text: str) -> "Receipt | None":
         """Return the receipt that a text spells, or None for any other text."""
-        identity, rest = text[:_IDENTITY_LENGTH], text[_IDENTITY_LENGTH:]
+        identity = text[:_IDENTITY_LENGTH]
+        rest = text[_IDENTITY_LENGTH:]
         of_answers, _, of_replies = rest[1:].partition("-")
         try:
             until, *counts = of_answers.split(".")
             rerun, first, last = map(int, counts)
-            receipt = cls(identity, _IS_BLOCKED[rest[0]], int(until, 16), rerun, first, last)
+            blocked = _IS_BLOCKED[rest[0]]
+            receipt = cls(identity, blocked, int(until, 16), rerun, first, last)
             if not of_replies:
                 return receipt
             requests_key, until, calls = of_replies.split(".")
@@ -87,7 +88,8 @@ class Receipts:
         self._given = given
         head = owner or subject.fingerprints["head"]
         self._reruns_key = digest({**subject.fingerprints, "head": head})
-        self._receipt = latest(subject, [*self._stored(_evidence_key(subject)), *given])
+        stored = self._stored(_evidence_key(subject))
+        self._receipt = latest(subject, [*stored, *given])
         self._earlier_reruns = 0
 
     def allow_reruns(self, asked: int, fresh: bool) -> int:
@@ -182,7 +184,8 @@ def replaced(earlier: Receipt | None, evidence: Evidence) -> bool:
         return True
     if not earlier.identity.startswith(_evidence_key(evidence.subject)):
         return False  # the earlier answers were another head's
-    measured, until_ms = evidence.measurements, earlier.until_ms
+    measured = evidence.measurements
+    until_ms = earlier.until_ms
     if measured.draws and _count_answers(measured, measured.first_repeats, until_ms) < earlier.first_answers:
         return True
     if earlier.identity != identity(evidence.subject):
@@ -243,9 +246,10 @@ def _first_repeat(evidence: Evidence) -> FirstRepeat | None:
 
 
 def _requests_key(evidence: Evidence) -> str:
-    first_repeat, subject = _first_repeat(evidence), evidence.subject
+    first_repeat = _first_repeat(evidence)
     if first_repeat is None:
         return ""
+    subject = evidence.subject
     return digest([first_repeat.requests, subject.fingerprints.get("base"), subject.suite_hash])[:12]
 
 

@@ -24,7 +24,8 @@ def share(cases: Sequence[Case], shard: Shard | None) -> Sequence[Case]:
     for case, group in members:
         keys[group] = min(case.input_key, keys.get(group, case.input_key))
     number, count = shard
-    return [case for case, group in members if int(keys[group], 16) % count == number - 1]
+    own_groups = {group for group, key in keys.items() if int(key, 16) % count == number - 1}
+    return [case for case, group in members if group in own_groups]
 
 
 def join(bundles: Sequence[Bundle]) -> Evidence:
@@ -44,7 +45,9 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
     sides = ("head",) if base_stop else ("base", "head")
     # A budget may have kept one shard from a later look.
     shortest = min((part.measurements for part in parts), key=lambda each: (each.repeats, each.reruns))
-    draws, executions, judgments = list(shortest.whole_draws), [], []
+    draws = list(shortest.whole_draws)
+    executions = []
+    judgments = []
     for part in parts:
         for draw in part.measurements.draws:
             if draw.case_ids is not None:
@@ -69,7 +72,10 @@ def join(bundles: Sequence[Bundle]) -> Evidence:
 
 def _absent_shards(parts: Sequence[Evidence], count: int) -> Problem | None:
     present = {part.shard for part in parts}
-    absent = [str(number) for number in range(1, count + 1) if (number, count) not in present]
+    absent = []
+    for number in range(1, count + 1):
+        if (number, count) not in present:
+            absent.append(str(number))
     if not absent:
         return None
     message = f"Of {count} shards, no bundle came from: {', '.join(absent)}."

@@ -101,7 +101,8 @@ def rows_of_format_1(measured: Measurements) -> Measurements:
 
     draws = list(measured.draws)
     for case_id, numbers in further.items():
-        draws.append(Drawn(measured.repeats + len(numbers), [case_id], rerun=measured.reruns))
+        repeats = measured.repeats + len(numbers)
+        draws.append(Drawn(repeats, [case_id], rerun=measured.reruns))
     executions = list(map(as_today, measured.executions))
     judgments = list(map(as_today, measured.judgments))
     return replace(measured, executions=executions, judgments=judgments, draws=draws)

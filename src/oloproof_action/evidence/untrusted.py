@@ -47,7 +47,9 @@ def _is_whole(evidence: Evidence, replicates: int) -> bool:
     repeats = range(measured.repeats)
     names = [criterion.name for criterion in measured.criteria]
     sides = ("head",) if evidence.base_stop else ("base", "head")
-    given = Counter((j.side, j.case_id, j.criterion, j.repeat) for j in pooled(measured.judgments, repeats))
-    if given.total() != len(sides) * len(ids) * len(names) * len(repeats):
+    judgments = pooled(measured.judgments, repeats)
+    given = Counter((each.side, each.case_id, each.criterion, each.repeat) for each in judgments)
+    places = len(sides) * len(ids) * len(names) * len(repeats)
+    if not given or given.total() != places:
         return False
-    return bool(given) and all(key in given for key in product(sides, ids, names, repeats))
+    return all(key in given for key in product(sides, ids, names, repeats))

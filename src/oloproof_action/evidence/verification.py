@@ -73,7 +73,8 @@ def _has_other_means(stored: bundle.Bundle, recomputed: Result) -> bool:
 
 def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
     for key in ("run_state", "decision", "action"):
-        claimed, value = stored.manifest.get(key), getattr(recomputed, key)
+        claimed = stored.manifest.get(key)
+        value = getattr(recomputed, key)
         if claimed != value:
             yield f"{bundle.MANIFEST} has the {key} {claimed}, but the judgments give {value}."
     today = bundle.conclusions(recomputed)
@@ -84,26 +85,34 @@ def _differences(stored: bundle.Bundle, recomputed: Result) -> Iterator[str]:
         return
     yield "decisions.jsonl does not follow from the judgments."
     for rule in today["decisions"]:
-        was = next((old.get("decision") for old in rules if old.get("id") == rule["id"]), "absent")
-        if was != rule["decision"]:
-            yield f"{rule['id']} was {was}, and is now {rule['decision']} ({rule['reason']})."
+        rule_id = rule["id"]
+        decision = rule["decision"]
+        stored_decisions = (old.get("decision") for old in rules if old.get("id") == rule_id)
+        was = next(stored_decisions, "absent")
+        if was != decision:
+            yield f"{rule_id} was {was}, and is now {decision} ({rule['reason']})."
 
 
 def _agree(rows: Sequence[Row], others: Sequence[Row], fields: Sequence[str]) -> bool:
     if len(rows) != len(others):
         return False
     for row, other in zip(rows, others, strict=True):
-        if not all(_alike(dig(row, field), dig(other, field)) for field in fields):
-            return False
+        for field in fields:
+            if not _alike(dig(row, field), dig(other, field)):
+                return False
     return True
 
 
 def _alike(one: Json, other: Json) -> bool:
     """Return whether two values are equal but for the last digits, in which machines may differ."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_alike(one[key], other[key]) for key in one)
+        if one.keys() != other.keys():
+            return False
+        return all(_alike(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
         return len(one) == len(other) and all(map(_alike, one, other))
     if isinstance(one, float) and isinstance(other, float):
         return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-7)
-    return bool(one == other) or (one in (None, ABSENT) and other in (None, ABSENT))
+    if one == other:
+        return True
+    return one in (None, ABSENT) and other in (None, ABSENT)

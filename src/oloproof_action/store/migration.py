@@ -54,7 +54,10 @@ class _OldStore:
             repeat = self._further.get((fingerprint, key, repeat), repeat)
             try:
                 old = from_json(content)
-                answers = _tool_run(old, tries) if key == _TOOL_RUN else {key: _answer(old, final, tries)}
+                if key == _TOOL_RUN:
+                    answers = _tool_run(old, tries)
+                else:
+                    answers = {key: _answer(old, final, tries)}
             except (ValueError, TypeError, KeyError):
                 self.is_damaged = True
                 continue
@@ -68,16 +71,18 @@ class _OldStore:
                 self.is_damaged = True
                 continue
             if kind == "looks":  # the count of reruns, which is now a part of a receipt
-                kind, content = "receipt", to_json(f"{'0' * 18}p0.{from_json(content)}.0.0")
+                reruns = from_json(content)
+                kind = "receipt"
+                content = to_json(f"{'0' * 18}p0.{reruns}.0.0")
             yield new_row(notes_shelf(kind), key, content, 0, expires_at)  # notes had no date
 
     def recordings(self) -> Iterator[TableRow]:
         if not self._has_checksums:
             return
         columns = "key, owner, config, kind, created_at, expires_at"
-        slots = {
-            (owner, _slot(key, old)): _slot(key, new) for (owner, key, old), new in self._further.items()
-        }
+        slots = {}
+        for (owner, key, old), new in self._further.items():
+            slots[owner, _slot(key, old)] = _slot(key, new)
         for content, key, owner, config, kind, *times in self._rows("recordings", columns, 2):
             key = _with_slots(key, owner, slots)
             if kind == "reply":
@@ -138,9 +143,13 @@ def _answer(old: Json, final: bool, tries: int) -> Json:
         _add_origin(answer["failure"])
     # Read anew where the answer holds it, so that both sides are counted by the same release.
     usage = usage_of(output)
-    answer["usage"] = dict(zip(_USAGE_FIELDS, spent, strict=False)) if usage is NO_USAGE else usage._asdict()
-    if usage is NO_USAGE and answer["usage"].get("model"):
-        answer["usage"]["cache_read_tokens"] = None  # they were not told apart, so the tokens have no price
+    if usage is NO_USAGE:
+        answer["usage"] = dict(zip(_USAGE_FIELDS, spent, strict=False))
+        if answer["usage"].get("model"):
+            # They were not told apart, so the tokens have no price.
+            answer["usage"]["cache_read_tokens"] = None
+    else:
+        answer["usage"] = usage._asdict()
     return answer
 
 
@@ -160,7 +169,8 @@ def _tool_run(run: Json, reruns: int) -> dict[str, Json]:
     answers: dict[str, Json] = defaultdict(lambda: {"usage": {}, "judgments": []})
     for judgment in run.pop("judgments"):
         _add_origin(judgment.get("failure"))
-        answers[tool_answer_key(judgment["case_id"], judgment["repeat"])]["judgments"].append(judgment)
+        answer = answers[tool_answer_key(judgment["case_id"], judgment["repeat"])]
+        answer["judgments"].append(judgment)
     for execution in run.pop("executions", ()):
         _add_origin(execution.get("failure"))
         answer = answers[tool_answer_key(execution["case_id"], execution["repeat"])]

@@ -118,7 +118,8 @@ class Store:
 
     def notes(self, kind: str, keys: Iterable[str]) -> dict[str, Json]:
         """Return the values of those of these notes that exist."""
-        return {key: stored.value for key, stored in self.get(notes_shelf(kind), keys).items()}
+        found = self.get(notes_shelf(kind), keys)
+        return {key: stored.value for key, stored in found.items()}
 
     def keep_note(self, kind: str, key: str, value: Json) -> None:
         self.put(notes_shelf(kind), key, to_json(value))
