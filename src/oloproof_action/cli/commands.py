@@ -92,13 +92,23 @@ def init(
     """Turn your evals into a gate: write its config, its policy and the workflow. Overwrites nothing."""
     from oloproof_action.cli import init
 
-    columns_of_results = (id or (), score or (), lower_is_better or (), no_score or ())
-    of_a_function = (system, cases, init.parse_columns(columns or ()))
-    init.init(
-        init.Options(
-            config, command, tests or (), results, *columns_of_results, timeout, *of_a_function, setup, action
-        )
+    options = init.Options(
+        config=config,
+        command=command,
+        tests=tests or (),
+        results=results,
+        id=id or (),
+        score=score or (),
+        lower_is_better=lower_is_better or (),
+        no_score=no_score or (),
+        timeout=timeout,
+        system=system,
+        cases=cases,
+        columns=init.parse_columns(columns or ()),
+        setup=setup,
+        action=action,
     )
+    init.init(options)
 
 
 @app.command()
@@ -128,7 +138,8 @@ def run(
     from oloproof_action.pipeline import Request
 
     request = Request(config, store=store, reruns=reruns, fresh=fresh)
-    deciding.evaluate(request, only or (), failed, Reports(json, markdown, html, evidence, reveal_holdout))
+    reports = Reports(json, markdown, html, evidence, reveal_holdout)
+    deciding.evaluate(request, only or (), failed, reports)
 
 
 @app.command()
@@ -161,8 +172,10 @@ def compare(
     if "" in (base, head):
         raise ConfigError("--base and --head each take a branch, tag or commit, and one of them is empty.")
     share = parse_shard(shard or "", "--shard")
-    request = Request(config, base, head, store, reruns, fresh, share, head_env=deciding.parse_env(env or ()))
-    deciding.evaluate(request, only or (), failed, Reports(json, markdown, html, evidence, reveal_holdout))
+    head_env = deciding.parse_env(env or ())
+    request = Request(config, base, head, store, reruns, fresh, share, head_env=head_env)
+    reports = Reports(json, markdown, html, evidence, reveal_holdout)
+    deciding.evaluate(request, only or (), failed, reports)
 
 
 @app.command()

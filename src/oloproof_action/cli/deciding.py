@@ -55,11 +55,14 @@ def scores(
         margin = _DEFAULT_MARGIN
     if not 0 <= margin < math.inf:
         raise ConfigError("--margin is the drop that you can live with, such as 0.05.")
-    if score_range and not -math.inf < score_range[0] < score_range[1] < math.inf:
-        raise ConfigError("--range takes the lowest score and then the highest, such as 0 10.")
+    if score_range:
+        low, high = score_range
+        if not -math.inf < low < high < math.inf:
+            raise ConfigError("--range takes the lowest score and then the highest, such as 0 10.")
     _refuse_to_overwrite([base_file, head_file, policy], reports)
     columns = WideColumns(ids, score_columns)
-    _finish(pipeline.scores(base_file, head_file, policy, margin, score_range, columns), reports)
+    result = pipeline.scores(base_file, head_file, policy, margin, score_range, columns)
+    _finish(result, reports)
 
 
 def _refuse_to_overwrite(inputs: list[Path | None], reports: Reports) -> None:

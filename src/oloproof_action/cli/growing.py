@@ -48,10 +48,12 @@ def add(
         read_cases(datasets | {target: content}, own_names)  # nothing is written that would not load
         jsonl.save(layout.tree.root / target, content)
         ids = [row["id"] for row in rows]
-        show(f"Added {count(len(ids), 'case')} to {_near(layout, target)}: {some(ids)}.")
+        added = count(len(ids), "case")
+        show(f"Added {added} to {_near(layout, target)}: {some(ids)}.")
     else:
         _print_instead(layout, target, "Add these to it, or to a .jsonl file listed under `dataset`", written)
-    for notice in filter(None, [*_about(new), *log.notices, adding.shape_notice(rows, cases)]):
+    notices = [*_about(new), *log.notices, adding.shape_notice(rows, cases)]
+    for notice in filter(None, notices):
         warn(notice)
 
 
@@ -78,14 +80,16 @@ def accept(
     for path, own in by_file.items():
         if path in edited:
             jsonl.save(suite.tree.root / path, edited[path])
-            show(f"Accepted {count(len(own), 'answer')} in {_near(suite, path)}.")
+            answers = count(len(own), "answer")
+            show(f"Accepted {answers} in {_near(suite, path)}.")
         else:
             rows = [with_keys({}, new_keys(each, remarks), suite.config.columns) for each in own]
             _print_instead(suite, path, "Set these in it yourself", rows)
 
 
 def _require_words(text: str, complaint: str) -> None:
-    if not text.strip() or not text.replace("\n", "").replace("\t", "").isprintable():
+    on_one_line = text.replace("\n", "").replace("\t", "")
+    if not text.strip() or not on_one_line.isprintable():
         raise ConfigError(complaint)
 
 
@@ -100,7 +104,8 @@ def _dataset_contents(layout: Layout) -> dict[str, bytes]:
     for name in layout.dataset_files:
         path = layout.locate(name)
         in_repository = not path.startswith(("../", "/"))
-        if in_repository and jsonl.is_jsonl(path) and not os.path.lexists(layout.tree.root / path):
+        can_be_made = in_repository and jsonl.is_jsonl(path)
+        if can_be_made and not os.path.lexists(layout.tree.root / path):
             contents[path] = b""
         else:
             contents[path] = layout.read(name)

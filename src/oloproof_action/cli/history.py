@@ -45,14 +45,16 @@ def _runs(config: Path, store: Path | None) -> tuple[list[PastRun], str | None]:
         if commit is None:
             return [], None
         lineage = read_lineage(repository.at(commit), "HEAD", None)
-    return runs_of(lineage, read_runs(store or default_folder(config), path)), lineage.branch
+    runs = read_runs(store or default_folder(config), path)
+    return runs_of(lineage, runs), lineage.branch
 
 
 def _pasts(runs: Sequence[PastRun], case_id: str, reveal_holdout: bool) -> list[CasePast]:
     pasts = case_pasts(runs, [case_id])
     if not pasts:
-        holdout = set(runs[-1].hidden)
-        visible = [each for position, each in enumerate(runs[-1].case_ids) if position not in holdout]
+        latest = runs[-1]
+        holdout = set(latest.hidden)
+        visible = [each for position, each in enumerate(latest.case_ids) if position not in holdout]
         raise ConfigError(f"no run in the history has the case '{case_id}'.{nearest(case_id, visible)}")
     if pasts[0].hidden and not reveal_holdout:
         fix = "Pass --reveal-holdout to see it, and do not tune to it."

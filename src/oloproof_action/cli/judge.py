@@ -33,8 +33,9 @@ def export(criterion: str | None, size: int, seed: int | None, config: Path, sto
         outputs.save_bytes(suite.tree.root / name, content)
     outputs.save(path, sample.table, "utf-8-sig")  # without the mark, Excel garbles accents
 
-    added = f"Added {count(sample.added, 'pair' if is_pairwise else 'output')} to {os.path.relpath(path)}"
-    show(f"{added}, in random order, with neither their side nor the judge's verdict.")
+    added = count(sample.added, "pair" if is_pairwise else "output")
+    where = os.path.relpath(path)
+    show(f"Added {added} to {where}, in random order, with neither their side nor the judge's verdict.")
     if sample.suspects:
         show(f"{sample.suspects} of them were chosen as likely failures, without asking the judge.")
     if sample.images:

@@ -21,7 +21,8 @@ def plan(config: Path, drop: float | None, json: Path | None) -> None:
         suite = replace(suite, criteria=criteria(suite))  # with each judge's validation
         eligible = eligible_cases(suite)
     rules = plan_rules(suite, eligible, drop)
-    if drop and not any(need.drop == drop for rule in rules for need in rule.needs):
+    planned_drops = [need.drop for rule in rules for need in rule.needs]
+    if drop and drop not in planned_drops:
         raise ConfigError(
             f"no rule bounds a mean that can drop by {drop:g}. For 3 points, write --drop 0.03."
         )

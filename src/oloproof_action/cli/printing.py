@@ -30,7 +30,8 @@ def say(text: str, mark: str = "") -> None:
     wrapped = textwrap.fill(
         mark + first, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
-    print(inert("\n".join([wrapped, *(indent + line for line in quoted)])), flush=True)
+    indented = [indent + line for line in quoted]
+    print(inert("\n".join([wrapped, *indented])), flush=True)
 
 
 def show(*lines: str) -> None:

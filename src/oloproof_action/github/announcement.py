@@ -100,7 +100,9 @@ class Announcement:
                 set_check()
 
     def _entry(self, commit: str, earlier: EarlierRuns, decided: Result, state: State) -> Finished:
-        carried = [run for run in earlier.runs if run.commit != commit] if self._pull else []
+        carried = []
+        if self._pull:
+            carried = [run for run in earlier.runs if run.commit != commit]
         return Finished(
             pull=self._started.pull,
             base=self._target.base,

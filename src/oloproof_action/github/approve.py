@@ -34,7 +34,8 @@ def approve(job: Job, command: Command) -> str | None:
         check_policy(command, result, policy)
 
     outcome = result.run.outcome
-    approval = Approval(command.by, command.argument[:LONGEST_REASON], pull.head, command.is_by_author)
+    reason = command.argument[:LONGEST_REASON]
+    approval = Approval(command.by, reason, pull.head, command.is_by_author)
     entry = Approved(pull=pull.number, base=pull.base, approval=approval, lifted=result.blocking)
     description = describe_approval(outcome, approval, evaluated=not result.lacked_secrets)
     record(job, pull.head, entry, "success", description)
@@ -43,7 +44,8 @@ def approve(job: Job, command: Command) -> str | None:
         if report and report.head == pull.head:
             post_report(job, pull, with_approval(report.text, approval, outcome))
             return None
-    return f"{outcome} on {code(pull.head[:7])} is approved by {code(command.by)}: {code(approval.reason)}"
+    commit = code(pull.head[:7])
+    return f"{outcome} on {commit} is approved by {code(command.by)}: {code(reason)}"
 
 
 def _base_policies(job: Job, command: Command, result: Finished) -> list[Approvals]:

@@ -29,7 +29,8 @@ def read_ledger(job: Job, pull: Pull, commit: str | None = None) -> Ledger:
     """Return the pull request's ledger on `commit`, or on its head."""
     if job.settings.check == "none":
         return Ledger(pull.base)
-    return Ledger.of(pull, job.client.statuses(commit or pull.head, _context(job)))
+    statuses = job.client.statuses(commit or pull.head, _context(job))
+    return Ledger.of(pull, statuses)
 
 
 def last_run_on(job: Job, commit: str) -> Started | Finished | None:

@@ -83,7 +83,8 @@ def _set_outcome(job: Job, result: Result) -> None:
 def _annotate(job: Job, result: Result) -> None:
     if result.exit_code:
         message = result.problem.message if result.problem else headings.headline(result)
-        job.output.annotate("error", message, title=f"{job.settings.name}: {result.outcome}")
+        title = f"{job.settings.name}: {result.outcome}"
+        job.output.annotate("error", message, title=title)
     level = "error" if result.exit_code == 1 else "warning"
     for note in annotations.annotations(result):
         job.output.annotate(level, note.message, file=note.file, line=note.line, title=note.title)

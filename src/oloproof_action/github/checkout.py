@@ -120,7 +120,8 @@ class Checkout:
         merge = self._merge(base, pull.head).head
         if head != merge:
             self._have(head)
-            if self._tree(head) != self._tree(merge) or self._parents(head) != [base, pull.head]:
+            has_same_files = self._tree(head) == self._tree(merge)
+            if not has_same_files or self._parents(head) != [base, pull.head]:
                 raise ConfigError("The bundle is not about this pull request's head. Update the branch.")
         return claimed
 
@@ -180,7 +181,9 @@ class Checkout:
         return True
 
     def _merges(self, commit: str, pull: Pull) -> bool:
-        return self._repository.find(commit) is not None and self._parents(commit)[1:] == [pull.head]
+        if self._repository.find(commit) is None:
+            return False
+        return self._parents(commit)[1:] == [pull.head]
 
     def _tree(self, commit: str) -> str:
         return self._git("rev-parse", f"{commit}^{{tree}}")

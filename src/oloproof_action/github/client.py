@@ -130,7 +130,8 @@ class Client:
     def put_comment(self, number: int, marker: str, body: str) -> None:
         """Edit our comment that starts with `marker`, or create it. Each try looks for it again."""
         if comment := self._find(number, marker):
-            self._repo.get_issue(number).get_comment(comment.id).edit(self._clean(body))
+            issue = self._repo.get_issue(number)
+            issue.get_comment(comment.id).edit(self._clean(body))
         else:
             self._post(f"/issues/{number}/comments", {"body": self._clean(body)})
 
@@ -199,7 +200,8 @@ class Client:
             if run.get("conclusion") != "skipped":  # an edit's run, which a re-run would skip again
                 files[run["id"]] = workflow_file(run.get("path", ""))
         if workflow and any(files.values()):
-            return max((run_id for run_id, file in files.items() if file == workflow), default=None)
+            of_the_workflow = [run_id for run_id, file in files.items() if file == workflow]
+            return max(of_the_workflow, default=None)
         return max(files) if len(files) == 1 else None
 
     @_retried("re-run the workflow", "actions: write")

@@ -27,7 +27,9 @@ class Command(Struct, frozen=True):
     @classmethod
     def parse(cls, comment: Json, pull: Pull, permission: str, argument: str) -> Self:
         written = parse_time(comment.get("created_at")) or datetime.now(UTC)
-        return cls(comment["id"], comment["user"]["login"], permission in ADMINS, written, argument, pull)
+        by = comment["user"]["login"]
+        is_admin = permission in ADMINS
+        return cls(comment["id"], by, is_admin, written, argument, pull)
 
     @property
     def is_by_author(self) -> bool:

@@ -30,4 +30,5 @@ def read_report(job: Job, pull: Pull) -> PostedReport | None:
 
 def reply(job: Job, number: int, comment_id: int, text: str) -> None:
     marker = f"<!-- oloproof-action:reply {comment_id} {job.settings.name} -->"
-    job.client.put_comment(number, marker, f"{marker}\n**{markdown.text(job.settings.name)}:** {text}")
+    name = markdown.text(job.settings.name)
+    job.client.put_comment(number, marker, f"{marker}\n**{name}:** {text}")

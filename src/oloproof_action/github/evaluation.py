@@ -45,7 +45,8 @@ def evaluate(job: Job, target: Target, earlier: EarlierRuns) -> Result:
     copy_runs(workspace.main_store, workspace.store)
     result = _run_pipeline(job, target, earlier, workspace)
     # The merge and the run both open the store, and may say the same of it.
-    return replace(result, notices=list(dict.fromkeys([*result.notices, *notices])))
+    distinct = dict.fromkeys([*result.notices, *notices])
+    return replace(result, notices=list(distinct))
 
 
 def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Workspace) -> Result:
@@ -60,7 +61,8 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
     if settings.event == "workflow_run" and not bundles:
         return _no_bundle(job)
     with tempfile.TemporaryDirectory() as scratch:
-        commits, below = _commits(job, target, Checkout(settings, Path(scratch)), bundles)
+        checkout = Checkout(settings, Path(scratch))
+        commits, below = _commits(job, target, checkout, bundles)
     request = replace(request, base=commits.base, head=commits.head, branch=target.base or None)
     if not target.queued:
         receipts = [run.receipt for run in earlier.runs if run.receipt]
@@ -69,7 +71,9 @@ def _run_pipeline(job: Job, target: Target, earlier: EarlierRuns, workspace: Wor
 
     request = replace(request, reruns=0 if shard else QUEUE_RERUNS)
     result = inherit_in_queue(earlier.ledger, request, host) or _decide(job, request, host, bundles)
-    if below is None or inherit_approval(result, target, earlier.ledger).action is Action.BLOCK:
+    if below is None:
+        return result
+    if inherit_approval(result, target, earlier.ledger).action is Action.BLOCK:
         return result
     return held_to_entry_below(job, result, below)
 

@@ -21,7 +21,8 @@ def inherit_in_queue(ledger: Ledger, request: Request, host: Host) -> Result | N
         return None
     if not last.run.receipt.startswith(identify(request, host)):
         return None
-    return inherit(last, Subject(commits={"base": str(request.base), "head": str(request.head)}))
+    subject = Subject(commits={"base": str(request.base), "head": str(request.head)})
+    return inherit(last, subject)
 
 
 def inherit(entry: Finished, subject: Subject) -> Result:
@@ -36,7 +37,8 @@ def inherit(entry: Finished, subject: Subject) -> Result:
         Verdict(rule, BUILT_IN, decided, Reason.INHERITED, explanation, action=entry.action)
         for rule, decided in decisions.items()
     ]
-    return Result(Evidence(subject), Inherited(decision, rules, liftable=tuple(entry.blocking.values())))
+    inherited = Inherited(decision, rules, liftable=tuple(entry.blocking.values()))
+    return Result(Evidence(subject), inherited)
 
 
 def inherit_approval(result: Result, target: Target, ledger: Ledger) -> Result:

@@ -49,7 +49,11 @@ class JobOutput:
 
     def annotate(self, level: str, message: str, **place: str | int | None) -> None:
         """Add an annotation, unless the same one is there already."""
-        properties = (f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in place.items() if value)
+        properties = []
+        for key, value in place.items():
+            if value:
+                escaped = str(value).translate(_IN_PROPERTY)
+                properties.append(f"{key}={escaped}")
         command = f"{level} {','.join(properties)}".rstrip()
         # `##[` starts an older form of command, anywhere in a line.
         line = f"::{command}::{message.translate(_IN_MESSAGE)}".replace("##[", "## [")
@@ -59,7 +63,8 @@ class JobOutput:
 
     def set_outputs(self, **outputs: str) -> None:
         """Set the step's outputs. None holds a line break: each is a fixed word or a one-line path."""
-        self._append(self._outputs, "".join(f"{name}={value}\n" for name, value in outputs.items()))
+        lines = [f"{name}={value}\n" for name, value in outputs.items()]
+        self._append(self._outputs, "".join(lines))
 
     def summarise(self, markdown: str) -> None:
         self._append(self._summary, f"{markdown}\n")
@@ -70,8 +75,9 @@ class JobOutput:
                 stream.write(without_token(text, self._token))
 
     def _print(self, text: str) -> None:
+        line = f"{without_token(text, self._token)}\n"
         with self._lock:
-            sys.stdout.buffer.write(f"{without_token(text, self._token)}\n".encode(errors="replace"))
+            sys.stdout.buffer.write(line.encode(errors="replace"))
             sys.stdout.buffer.flush()
 
 

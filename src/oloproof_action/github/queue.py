@@ -20,7 +20,8 @@ _SECONDS_BETWEEN_POLLS = 20.0  # an hour in all, which is how long a queue waits
 
 def commits_of_entry(job: Job, target: Target, checkout: Checkout) -> tuple[Commits, str | None]:
     """Return the commits to compare, and the unmerged entry below that has to pass too, if there is one."""
-    commits = checkout.of_group(str(target.commit), job.settings.payload["merge_group"].get("base_sha"))
+    base = job.settings.payload["merge_group"].get("base_sha")
+    commits = checkout.of_group(str(target.commit), base)
     if not target.base:
         return commits, None
     merged = checkout.last_merged(commits.base, target.base)

@@ -100,7 +100,8 @@ def _involves_link(folder: Path) -> bool:
 
 def _leading_to_and_below(folder: Path, root: Path) -> Iterator[Path]:
     """Yield a folder inside `root`, the folders between the two, and all that it holds."""
-    if root not in folder.parents or folder.resolve() != folder or not folder.exists():
+    is_really_inside = root in folder.parents and folder.resolve() == folder
+    if not is_really_inside or not folder.exists():
         return
     yield folder
     yield from (parent for parent in folder.parents if root in parent.parents)
