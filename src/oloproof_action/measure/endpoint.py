@@ -52,7 +52,8 @@ class Endpoint:
         # As written, since a variable's value may be private. None stands for the provider's own address.
         self._written_url = spec.base_url or _address_of_key(spec, system, resources.host.environ)
         self._base_url = self._expanded_base_url()
-        self._address = _api_root(self._base_url or _ADDRESSES[spec.provider], spec.provider)
+        url = self._base_url or _ADDRESSES[spec.provider]
+        self._address = _api_root(url, spec.provider)
         self._headers = None if resources.replays_without_key else self._all_headers()
         client = HttpClient(spec.timeout_s, resources.stopping, resources.rate_limits)
         self._client = stack.enter_context(closing(client))
@@ -64,9 +65,10 @@ class Endpoint:
     @property
     def route(self) -> list[Json]:
         """Return what decides, beside its name, which model answers. A gateway may choose it by a header."""
-        headers = {
-            name.lower(): self._header(name) for name in self._spec.headers if not is_credential_name(name)
-        }
+        headers = {}
+        for name in self._spec.headers:
+            if not is_credential_name(name):
+                headers[name.lower()] = self._header(name)
         if headers:
             return [self._base_url, headers]
         return [self._base_url]
@@ -104,7 +106,9 @@ class Endpoint:
 
     def _all_headers(self) -> dict[str, str]:
         self._check_secrets_are_set()
-        return self._key_headers() | {name.lower(): self._header(name) for name in self._spec.headers}
+        key_headers = self._key_headers()
+        declared = {name.lower(): self._header(name) for name in self._spec.headers}
+        return key_headers | declared
 
     def _check_secrets_are_set(self) -> None:
         in_headers = required_in(credential_headers(self._spec.headers))
@@ -137,16 +141,20 @@ class Endpoint:
                 )
             return self._fatal(problem, str(error))
         kind = "timeout" if isinstance(error, httpx.TimeoutException) else "connection error"
-        return self._unavailable(kind, str(error) or f"no reply in {self._spec.timeout_s:g} s")
+        said = str(error) or f"no reply in {self._spec.timeout_s:g} s"
+        return self._unavailable(kind, said)
 
     def _status_fault(self, response: httpx.Response, body: Json) -> Exception:
-        status, said = response.status_code, response.text
-        kind, error = f"HTTP {status}", error_in(response)
+        status = response.status_code
+        said = response.text
+        kind = f"HTTP {status}"
+        error = error_in(response)
         if error.is_flagged:
             return Rejected("refusal", f"the provider flagged this case ({kind}): {said}")
         if can_never_fit(response):
             return Rejected(kind, said)
-        if status in (400, 404, 422, 500, 501) and _says(error.field + error.message, _BAD_FORMAT):
+        may_be_about_format = status in (400, 404, 422, 500, 501)
+        if may_be_about_format and _says(error.field + error.message, _BAD_FORMAT):
             return FormatRefused(kind, said)
         self._check_the_account(response, error)
         # Every call has the same settings. Once one has worked, any other objection is to this case alone.
@@ -177,7 +185,8 @@ class Endpoint:
             self._stop(response, "needs a workspace for this key", fix)
         if status == 403 or _says(words, _BAD_KEY):
             self._stop_for_the_key(response)
-        if status in (404, 405) or error.status == 404 or response.is_redirect or _says(words, _BAD_MODEL):
+        is_not_there = status in (404, 405) or error.status == 404 or response.is_redirect
+        if is_not_there or _says(words, _BAD_MODEL):
             self._stop(response, "has no such model or address", "Check model and base_url")
         # One long case can run into a limit on tokens, so only the field at fault counts for those.
         setting = "temperature" if "temperature" in words else error.field
@@ -202,7 +211,8 @@ class Endpoint:
     def _fatal(self, problem: str, said: str) -> CannotRun:
         address = self._written_url or self._address
         model = f"The model behind {self._spec.criterion} ({self._spec.model} at {address})"
-        return CannotRun(f"{model} {problem}.", self._resources.redact(said)[:2000])
+        detail = self._resources.redact(said)[:2000]
+        return CannotRun(f"{model} {problem}.", detail)
 
 
 def _address_of_key(spec: AsksModel, system: SystemSpec, environ: Mapping[str, str]) -> str | None:
@@ -229,7 +239,9 @@ def _address_of_key(spec: AsksModel, system: SystemSpec, environ: Mapping[str, s
                 raise CannotRun(
                     f"The system sends {key} to the {name} in its `env`, so it may be a gateway's key. {fix}"
                 )
-    return None if address == own_address else f"${{{variable}}}"
+    if address == own_address:
+        return None
+    return f"${{{variable}}}"
 
 
 def _api_root(base_url: str, provider: str) -> str:

@@ -51,7 +51,8 @@ class Measurer:
         self._cases = {case.id: case for case in suite.cases}
         self._evaluators = build_evaluators(suite)
         # A duel never shows a break, so only a rule over the suite needs it judged again in each repeat.
-        duels = {each.spec.criterion for each in self._evaluators if isinstance(each.spec, PairwiseJudgeSpec)}
+        specs = [each.spec for each in self._evaluators]
+        duels = {spec.criterion for spec in specs if isinstance(spec, PairwiseJudgeSpec)}
         duels -= {rule.metric for rule in policy.rules if rule.over == "suite"}
         self._graded_anew = _read_by(policy, suite) - duels
         self._expectations = {each.spec.criterion: expectations(each) for each in self._evaluators}
@@ -131,8 +132,12 @@ class Measurer:
         required: dict[_Call, dict[str, Grade]] = defaultdict(dict)
         for judgment in graded:
             if judgment.criterion in spec.requires:
-                required[_call(judgment)][judgment.criterion] = Grade(judgment.score, judgment.failure)
-        entries = {_call(each): self._screen(judge, each, required[_call(each)]) for each in executions}
+                grade = Grade(judgment.score, judgment.failure)
+                required[_call(judgment)][judgment.criterion] = grade
+        entries = {}
+        for execution in executions:
+            call = _call(execution)
+            entries[call] = self._screen(judge, execution, required[call])
         pairs = [(_call(base), _call(head)) for base, head in paired(executions)]
         outcomes = judge.grade_pairs([(entries[base], entries[head]) for base, head in pairs])
         grades = dict.fromkeys(entries, INAPPLICABLE)  # as it stays without a base
@@ -148,7 +153,8 @@ class Measurer:
         for position, execution in enumerate(executions):
             required = {name: earlier[name][position] for name in evaluator.spec.requires}
             entries.append(self._screen(evaluator, execution, required))
-        graded = iter(evaluator.grade_all([entry for entry in entries if isinstance(entry, Answer)]))
+        answers = [entry for entry in entries if isinstance(entry, Answer)]
+        graded = iter(evaluator.grade_all(answers))
         grades = []
         for execution, entry in zip(executions, entries, strict=True):
             if isinstance(entry, Answer):
@@ -204,9 +210,15 @@ def _checked(grade: Grade, evaluator: Evaluator[Any], answer: Answer, execution:
 
 def _rests_on_a_possible_thought(evaluator: Evaluator[Any], answer: Answer) -> bool:
     """Return whether an answer that passed would not, without the parts that may be a thought."""
-    sought = evaluator.spec.pattern if isinstance(evaluator.spec, RegexSpec) else as_text(answer.expected)
+    if isinstance(evaluator.spec, RegexSpec):
+        sought = evaluator.spec.pattern
+    else:
+        sought = as_text(answer.expected)
     rest = without_possible_thoughts(answer.value, sought)
-    return rest != answer.value and evaluator.grade_all([answer._replace(value=rest)])[0].score != 1
+    if rest == answer.value:
+        return False
+    [grade] = evaluator.grade_all([answer._replace(value=rest)])
+    return grade.score != 1
 
 
 def _expectation_if_usable(evaluator: Evaluator[Any], case: Case) -> Json:

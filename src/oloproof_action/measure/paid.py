@@ -61,7 +61,8 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
         def ask(key: str) -> Grade:
             return self._ask(key, questions[key])
 
-        outcomes = each(list(questions), ask, self.suite.config.concurrency.judge, self.resources.stopping)
+        width = self.suite.config.concurrency.judge
+        outcomes = each(list(questions), ask, width, self.resources.stopping)
         for done, (key, grade) in enumerate(outcomes, 1):
             self.resources.host.progress(self.spec.criterion, done, len(questions))
             yield key, grade
@@ -137,5 +138,7 @@ class PaidEvaluator(StoringEvaluator[ModelSpec]):
 
     def _usd(self, calls: Sequence[Usage]) -> float | None:
         """Return what these calls cost, or None if the model has no price or a reply gave no counts."""
-        priced = [call._replace(model=self.spec.model) for call in calls or [Usage(0, 0)]]
+        if not calls:
+            calls = [Usage(0, 0)]
+        priced = [call._replace(model=self.spec.model) for call in calls]
         return cost_of(total_of(priced), self.suite.config.pricing)

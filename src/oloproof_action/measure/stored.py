@@ -62,9 +62,12 @@ class StoringEvaluator(Evaluator[Spec]):
 
     def _load(self, keys: Sequence[str]) -> None:
         by_stored_key = {self.key_in_store(key): key for key in keys}
-        for stored_key, verdict in self.resources.store.notes("verdict", by_stored_key).items():
-            self._grades[by_stored_key[stored_key]] = Grade(verdict["score"], reason=verdict["reason"])
-            self.reused.append(Usage(**{name: verdict[name] for name in Usage._fields if name in verdict}))
+        verdicts = self.resources.store.notes("verdict", by_stored_key)
+        for stored_key, verdict in verdicts.items():
+            key = by_stored_key[stored_key]
+            self._grades[key] = Grade(verdict["score"], reason=verdict["reason"])
+            spent = {name: verdict[name] for name in Usage._fields if name in verdict}
+            self.reused.append(Usage(**spent))
 
 
 def _key(identity: str, question: Json, draw: int | None) -> str:

@@ -22,15 +22,19 @@ class ExpectedCall(Struct, frozen=True):
     arguments: dict[str, Json]  # these must be among the actual ones
 
     def is_met_by(self, call: ToolCall) -> bool:
+        if call.name != self.name:
+            return False
         actual = call.arguments or {}
-        agree = (
-            is_same(value, actual.get(key, ABSENT), untyped=False) for key, value in self.arguments.items()
-        )
-        return call.name == self.name and all(agree)
+        for key, value in self.arguments.items():
+            if not is_same(value, actual.get(key, ABSENT), untyped=False):
+                return False
+        return True
 
     def may_be_met_by(self, call: ToolCall) -> bool:
         """Return whether it is met, or might be if the call's arguments had been recorded."""
-        return self.is_met_by(call) or (call.name == self.name and call.arguments is None)
+        if call.arguments is None:
+            return call.name == self.name
+        return self.is_met_by(call)
 
     def __str__(self) -> str:
         return f"{self.name} with {as_text(self.arguments)}" if self.arguments else self.name
@@ -51,14 +55,18 @@ class TrajectoryEvaluator(ArtifactEvaluator[Spec]):
 
 class ToolCalled(TrajectoryEvaluator[ToolCalledSpec]):
     def grade_artifacts(self, answer: Answer) -> Grade:
-        wanted, needed = ExpectedCall(self.spec.tool_name, self.spec.arguments), self.spec.min_calls
+        wanted = ExpectedCall(self.spec.tool_name, self.spec.arguments)
+        needed = self.spec.min_calls
         calls = self.artifacts.tool_calls(answer.value, answer.case.input)
         count = sum(wanted.is_met_by(call) for call in calls)
         if count >= needed:
             return PASSED
         if sum(wanted.may_be_met_by(call) for call in calls) >= needed:
             raise Unrecorded(_NO_ARGUMENTS)
-        reason = f"made {count} of {needed} calls to {wanted}" if count else f"never called {wanted}"
+        if count:
+            reason = f"made {count} of {needed} calls to {wanted}"
+        else:
+            reason = f"never called {wanted}"
         return self.if_complete(answer, failed(reason))
 
 
@@ -108,7 +116,8 @@ def expected_call(written: Json) -> ExpectedCall:
         return ExpectedCall(written, {})
     if not isinstance(written, dict):
         raise _bad_expectation(written)
-    name, arguments = written.get("name"), written.get("arguments", {})
+    name = written.get("name")
+    arguments = written.get("arguments", {})
     has_stray_key = not written.keys() <= {"name", "arguments"}
     if has_stray_key or not isinstance(name, str) or not isinstance(arguments, dict):
         raise _bad_expectation(written)

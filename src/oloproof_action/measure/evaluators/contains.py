@@ -52,6 +52,8 @@ def _standing_alone(wanted: str) -> str:
         before = _NO_NUMBER_BEFORE
     if wanted[-1].isdecimal():
         after = _NO_NUMBER_AFTER
-    if len(wanted) <= _LONGEST_SHORT_WORD and all(map(str.islower, wanted.lower())):
-        before, after = f"(?<!{_LETTER})", f"(?!{_LETTER})"
+    is_short = len(wanted) <= _LONGEST_SHORT_WORD
+    if is_short and all(map(str.islower, wanted.lower())):
+        before = f"(?<!{_LETTER})"
+        after = f"(?!{_LETTER})"
     return before + regex.escape(wanted) + after

@@ -37,7 +37,8 @@ def accepted_answers(expected: Json, any_of: bool) -> list[Json]:
         return []
     if not any_of:
         return [expected]
-    if isinstance(expected, str) and expected.startswith("[") and expected.endswith("]") and "," in expected:
+    is_in_brackets = isinstance(expected, str) and expected.startswith("[") and expected.endswith("]")
+    if is_in_brackets and "," in expected:
         raise CannotGrade(f'got the text {brief(expected)}. Write a list as JSON, such as ["grey", "gray"].')
     if expected == []:
         raise CannotGrade("needs at least one accepted answer, but the list is empty.")
@@ -55,11 +56,14 @@ def is_same(expected: Json, value: Json, untyped: bool) -> bool:
     if isinstance(expected, str) and isinstance(value, str):
         return expected == value
     if isinstance(expected, dict) and isinstance(value, dict):
-        fields = (is_same(expected[key], value[key], untyped) for key in value)
-        return expected.keys() == value.keys() and all(fields)
+        if expected.keys() != value.keys():
+            return False
+        return all(is_same(expected[key], value[key], untyped) for key in value)
     if isinstance(expected, list) and isinstance(value, list):
-        items = (is_same(one, other, False) for one, other in zip(expected, value, strict=True))
-        return len(expected) == len(value) and all(items)
+        if len(expected) != len(value):
+            return False
+        pairs = zip(expected, value, strict=True)
+        return all(is_same(one, other, untyped=False) for one, other in pairs)
     if expected == value:
         return isinstance(expected, bool) == isinstance(value, bool)
     return untyped and same_cell(expected, value)

@@ -31,7 +31,8 @@ class Python(StoringEvaluator[PythonSpec]):
         self._function: Function | None = None
         self._note_key = digest(self.identity())
         self._data_id = ""  # of the files that it has read, less those in its identity
-        self._add_reads(resources.store.notes("reads", [self._note_key]).get(self._note_key, []))
+        stored_reads = resources.store.notes("reads", [self._note_key])
+        self._add_reads(stored_reads.get(self._note_key, []))
         # An import error should come before any call, but not at the price of a `setup` that may be needless.
         if self.may_call and not self.suite.config.system.setup and not resources.replays_without_key:
             self._started()
@@ -56,14 +57,16 @@ class Python(StoringEvaluator[PythonSpec]):
         return self.suite.grading_files | self.suite.unlisted_helpers | self.suite.unlisted_data
 
     def identity(self) -> Json:
-        suite, system = self.suite, self.suite.config.system
+        system = self.suite.config.system
         identity: list[Json] = [self.spec.callable, self.spec.range, self._known_files, system.env]
         # What follows is added only where it is in use, so that other verdicts keep their keys.
-        variables = set(variables_in("\n".join(system.env.values()))) - set(system.secret_names)
+        in_env = variables_in("\n".join(system.env.values()))
+        variables = set(in_env) - set(system.secret_names)
         if variables:
             identity.append(fingerprinted_values(system, variables, self.resources.host.environ))
         if system.setup:
-            identity.append([system.setup, setup_files(system.setup, suite.tree, suite.folder)])
+            files = setup_files(system.setup, self.suite.tree, self.suite.folder)
+            identity.append([system.setup, files])
         return identity
 
     def question(self, answer: Answer) -> Json:
@@ -95,18 +98,24 @@ class Python(StoringEvaluator[PythonSpec]):
         self.paths_read.update(paths)
         read = files_read(self.paths_read, self.suite.tree.files())
         data = {path: content for path, content in read.items() if path not in self._known_files}
-        before, self._data_id = self._data_id, digest(data) if data else ""
+        before = self._data_id
+        self._data_id = digest(data) if data else ""
         return self._data_id != before
 
     def _read(self, returned: Json) -> Grade:
-        name, bounds = self.spec.callable, self.spec.range
+        name = self.spec.callable
+        bounds = self.spec.range
         if returned is None:
             return INAPPLICABLE
         if isinstance(returned, Failure):
             return Grade(failure=replace(returned, kind=f"evaluator {returned.kind}"))
         if isinstance(returned, bool) and bounds in (None, (0, 1)):
             return PASSED if returned else failed(f"{name} returned False")
-        if bounds and type(returned) in (int, float) and bounds[0] <= returned <= bounds[1]:
-            return Grade(float(returned))
-        wanted = f"a number from {bounds[0]:g} to {bounds[1]:g}" if bounds else "a bool, or declare `range`"
+        if bounds:
+            low, high = bounds
+            if type(returned) in (int, float) and low <= returned <= high:
+                return Grade(float(returned))
+            wanted = f"a number from {low:g} to {high:g}"
+        else:
+            wanted = "a bool, or declare `range`"
         return missing("evaluator invalid result", f"{name} returned {brief(returned)}: return {wanted}")

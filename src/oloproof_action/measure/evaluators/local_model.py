@@ -48,6 +48,7 @@ class LocalModel:
             "attention_mask": encoded.attention_mask,
             "token_type_ids": encoded.type_ids,
         }
-        batch = {slot.name: [inputs[slot.name]] for slot in self._session.get_inputs()}
+        taken = [slot.name for slot in self._session.get_inputs()]
+        batch = {name: [inputs[name]] for name in taken}
         states = self._session.run(None, batch)
         return states[0][0].mean(axis=0).tolist()

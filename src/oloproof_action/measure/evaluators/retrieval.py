@@ -66,7 +66,8 @@ class Retrieval(ArtifactEvaluator[RetrievalSpec]):
             case "ndcg":
                 best_grades = sorted(relevant.values(), reverse=True)[: self.spec.depth]
                 ideal = _discounted_gain(enumerate(best_grades, 1))
-                actual = _discounted_gain((rank, relevant[unit]) for unit, rank in ranks.items())
+                ranked_grades = [(rank, relevant[unit]) for unit, rank in ranks.items()]
+                actual = _discounted_gain(ranked_grades)
                 return min(actual / ideal, 1.0)
 
     @property

@@ -40,9 +40,11 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
         self._embed: Callable[[list[str]], Reply]
         if self.spec.provider == "local":
             model = LocalModel(self.spec, self.suite)
-            self._embed, self._origin = model.embed, [model.fingerprint]
+            self._embed = model.embed
+            self._origin = [model.fingerprint]
         else:
-            endpoint, name = Endpoint(self.spec, self.suite.config.system, resources, stack), self.spec.model
+            endpoint = Endpoint(self.spec, self.suite.config.system, resources, stack)
+            name = self.spec.model
             self._embed = lambda texts: endpoint.post("/embeddings", {"model": name, "input": texts})
             self._origin = [part or "" for part in endpoint.route]
 
@@ -89,7 +91,8 @@ class SemanticMatch(PaidEvaluator[SemanticMatchSpec]):
         return self._embed(question)
 
     def read(self, question: Json, reply: Reply) -> Grade:
-        one, other = dig(reply.value, "data.0.embedding"), dig(reply.value, "data.1.embedding")
+        one = dig(reply.value, "data.0.embedding")
+        other = dig(reply.value, "data.1.embedding")
         try:
             product = sum(a * b for a, b in zip(one, other, strict=True))
             cosine = product / (math.hypot(*one) * math.hypot(*other))

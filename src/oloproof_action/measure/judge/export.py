@@ -30,7 +30,8 @@ def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int
     exported = {row.material for row in read_labels(table, spec, judge.rubric)}
     generator = random.Random(seed)
     if isinstance(judge, PairwiseJudge):
-        drawn, suspects = _draw_pairs(_pairs(judge, measured), exported, size, generator), 0
+        drawn = _draw_pairs(_pairs(judge, measured), exported, size, generator)
+        suspects = 0
     else:
         drawn, suspects = _draw(_pool(judge, measured, exported), size, generator)
 
@@ -38,8 +39,12 @@ def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int
     for material in drawn:
         cells = dict(zip(spec.parts, material, strict=True))
         rows.append({"rubric": rubric_name(spec, judge.rubric), **cells})
-    header = list(dict.fromkeys([*(table.header if table else ()), *columns(spec)]))
-    text = write_table(header, ([row.get(name) for name in header] for row in rows))
+    existing_columns = table.header if table else ()
+    header = list(dict.fromkeys([*existing_columns, *columns(spec)]))
+    lines = []
+    for row in rows:
+        lines.append([row.get(name) for name in header])
+    text = write_table(header, lines)
     images = judge.images.known_in(chain.from_iterable(drawn))
     by_path = {judge.beside_labels(name): content for name, content in images.items()}
     return LabelSample(text, len(drawn), suspects, by_path)
@@ -47,7 +52,8 @@ def draw_sample(judge: Judge[Json], measured: Measurements, size: int, seed: int
 
 def exportable_cases(judge: Judge[Json], measured: Measurements) -> dict[str, Case]:
     """Return the comparison's cases by id, less those that it, or the suite as it is now, holds out."""
-    held_out = {case.id for case in (*measured.cases, *judge.suite.cases) if case.split == "holdout"}
+    then_and_now = (*measured.cases, *judge.suite.cases)
+    held_out = {case.id for case in then_and_now if case.split == "holdout"}
     return {case.id: case for case in measured.cases if case.id not in held_out}
 
 
@@ -87,7 +93,8 @@ def _pairs(judge: PairwiseJudge, measured: Measurements) -> set[Material]:
     cases = exportable_cases(judge, measured)
     pairs = set()
     for base, head in paired(_shown_to_judge(judge, measured)):
-        pair = judge.pair(cases[head.case_id], judge.graded_part(base.output), judge.graded_part(head.output))
+        case = cases[head.case_id]
+        pair = judge.pair(case, judge.graded_part(base.output), judge.graded_part(head.output))
         if pair != swapped(pair):
             pairs.add(min(pair, swapped(pair)))
     return pairs
@@ -97,7 +104,7 @@ def _draw_pairs(
     pairs: Set[Material], exported: Set[Material], size: int, generator: random.Random
 ) -> list[Material]:
     """Return a sample of the pairs not yet exported either way round. A coin says which answer is A."""
-    new = sorted(pair for pair in pairs if pair not in exported and swapped(pair) not in exported)
+    new = sorted(pair for pair in pairs - exported if swapped(pair) not in exported)
     drawn = generator.sample(new, min(size, len(new)))
     return [generator.choice([pair, swapped(pair)]) for pair in drawn]
 

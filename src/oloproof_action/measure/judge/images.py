@@ -58,7 +58,8 @@ class Images:
     def add(self, content: bytes, kind: str) -> Image:
         """Remember an image, under a name that follows from its content."""
         suffix = kind.lower().replace("jpg", "jpeg")
-        name = f"{FOLDER}/{hashlib.sha256(content).hexdigest()[:16]}.{suffix}"
+        content_id = hashlib.sha256(content).hexdigest()[:16]
+        name = f"{FOLDER}/{content_id}.{suffix}"
         self._contents[name] = content
         return Image(name, content)
 
@@ -69,8 +70,8 @@ class Images:
 
     def with_markers(self, text: str) -> str:
         """Return the text with a marker in place of each image."""
-        text = _DATA_URL.sub(lambda match: self._marker(match[2], match[1]) or match[0], text)
-        text = _BARE.sub(lambda match: self._marker(match[0], str(match.lastgroup)) or match[0], text)
+        text = _DATA_URL.sub(self._mark_data_url, text)
+        text = _BARE.sub(self._mark_bare, text)
         return _ADDRESS.sub(r"\1[image \2]", text)
 
     def named_in(self, texts: Iterable[str]) -> list[Image]:
@@ -82,6 +83,14 @@ class Images:
         """By name, the content of each image that `add` was given and that these texts have a marker of."""
         names = {name for text in texts for name in _MARKER.findall(text)}
         return {name: self._contents[name] for name in names & self._contents.keys()}
+
+    def _mark_data_url(self, match: re.Match[str]) -> str:
+        kind, encoded = match.groups()
+        return self._marker(encoded, kind) or match[0]
+
+    def _mark_bare(self, match: re.Match[str]) -> str:
+        encoded = match[0]
+        return self._marker(encoded, kind=str(match.lastgroup)) or encoded
 
     def _marker(self, encoded: str, kind: str) -> str | None:
         try:

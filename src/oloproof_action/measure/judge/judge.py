@@ -63,7 +63,8 @@ class Judge(PaidEvaluator[Judging]):
 
     def notices(self) -> list[str]:
         record = self.spec.validation_file
-        if not self.suite.tree.read(self.suite.locate(record)) or self.criterion().validation:
+        content = self.suite.tree.read(self.suite.locate(record))
+        if not content or self.criterion().validation:
             return []
         command = f"oloproof-action judge validate --criterion {shlex.quote(self.spec.criterion)}"
         return [
@@ -76,7 +77,8 @@ class Judge(PaidEvaluator[Judging]):
         if not self.spec.rubric_file:
             return (self.spec.rubric_text or "").strip()
         path = self.suite.locate(self.spec.rubric_file)
-        text = decode(self.suite.tree.read(path) or b"", path).replace("\r\n", "\n").strip()
+        content = self.suite.tree.read(path) or b""
+        text = decode(content, path).replace("\r\n", "\n").strip()
         if not text:
             fix = "Write the rubric there, and commit it."
             raise CannotGrade(f"{path} is absent or empty. {fix}", "rubric_file")
@@ -92,11 +94,13 @@ class Judge(PaidEvaluator[Judging]):
 
     def grade_material(self, materials: Sequence[Material]) -> list[Grade]:
         """Grade rows of the labels file. One that a person added may hold an image as base64."""
-        return self.look_up_or_ask([tuple(map(self.images.with_markers, cells)) for cells in materials])
+        marked = [tuple(map(self.images.with_markers, cells)) for cells in materials]
+        return self.look_up_or_ask(marked)
 
     def beside_labels(self, name: str) -> str:
         """Return the path, from the repository's root, of a file in the labels file's folder."""
-        return self.suite.locate(posixpath.join(posixpath.dirname(self.spec.labels_file), name))
+        folder = posixpath.dirname(self.spec.labels_file)
+        return self.suite.locate(posixpath.join(folder, name))
 
     def open(self, resources: Resources, stack: ExitStack) -> None:
         super().open(resources, stack)
@@ -127,8 +131,10 @@ class Judge(PaidEvaluator[Judging]):
     def _attachment(self, file: CaseFile) -> str | None:
         """Return the line that stands for a case's file in its material, if the file is an image."""
         if file not in self._attachments and has_image_suffix(file.path) and not is_too_large(file):
-            image = self.images.add_file(self.suite.tree.read(file.path) or b"")
-            self._attachments[file] = image and f"{posixpath.basename(file.path)}: {image.marker}"
+            content = self.suite.tree.read(file.path) or b""
+            image = self.images.add_file(content)
+            name = posixpath.basename(file.path)
+            self._attachments[file] = f"{name}: {image.marker}" if image else None
         return self._attachments.get(file)
 
     def _valid_verdict(self, given: Json) -> str | bool | None:

@@ -28,7 +28,8 @@ def tagged(parts: Sequence[str], material: Material) -> str:
     sections = []
     for name, cell in zip(parts, material, strict=True):
         if cell or name not in _OPTIONAL_PARTS:
-            sections.append(f"<{name}-{mark}>\n{_readable(cell)}\n</{name}-{mark}>")
+            tag = f"{name}-{mark}"
+            sections.append(f"<{tag}>\n{_readable(cell)}\n</{tag}>")
     return "\n\n".join(sections)
 
 

@@ -71,15 +71,19 @@ class PairwiseJudge(Judge[PairwiseJudgeSpec]):
     def grade_material(self, materials: Sequence[Material]) -> list[Grade]:
         """Grade rows of the labels file as A, B or a tie, by the way in which the two orders lean."""
         marked = [tuple(map(self.images.with_markers, cells)) for cells in materials]
-        return [_as_label(grade) for grade in self._in_both_orders(marked, [0] * len(marked), "answer_b")]
+        draws = [0] * len(marked)
+        grades = self._in_both_orders(marked, draws, "answer_b")
+        return [_as_label(grade) for grade in grades]
 
     def _in_both_orders(self, pairs: Sequence[Material], draws: Sequence[int], second: str) -> list[Grade]:
         """Grade each pair's second answer, which reasons call `second`. Identical ones cost no call."""
-        differing = [position for position, (_, one, other) in enumerate(pairs) if one != other]
-        questions, question_draws = [], []
-        for position in differing:
-            questions += [pairs[position], swapped(pairs[position])]
-            question_draws += [draws[position]] * 2
+        differing, questions, question_draws = [], [], []
+        for position, pair in enumerate(pairs):
+            _, one, other = pair
+            if one != other:
+                differing.append(position)
+                questions += [pair, swapped(pair)]
+                question_draws += [draws[position]] * 2
         asked = self.look_up_or_ask(questions, question_draws)
         grades = [_IDENTICAL] * len(pairs)
         for position, as_b, as_a in zip(differing, asked[::2], asked[1::2], strict=True):

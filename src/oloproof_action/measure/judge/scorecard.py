@@ -45,7 +45,8 @@ def shortfall(trial: JudgedLabels, validation: Validation, policy: Policy) -> st
     if found is Flaw.BLIND:
         return f"A judge with one verdict for everything could never show a regression. {_IMPROVE}"
     if found is Flaw.BIAS:
-        return f"The judge is too {'kind' if validation.bias > 0 else 'harsh'}. {_IMPROVE}"
+        leaning = "kind" if validation.bias > 0 else "harsh"
+        return f"The judge is too {leaning}. {_IMPROVE}"
     missing = [judged.grade.failure for judged in trial.rows if judged.grade.failure]
     if missing and not flaw(_at_best(validation, len(missing)), policy):
         cause = f"The judge gave no verdict on {len(missing)} of the {trial.noun}s ({missing[0].kind})."
@@ -106,12 +107,14 @@ def _figures(trial: JudgedLabels, validation: Validation, policy: Policy) -> Ite
 
 def _errors_by_label(trial: JudgedLabels) -> Iterator[str]:
     pairs = _label_verdict_pairs(trial)
-    for label, count in Counter(label for label, _ in pairs).most_common():
+    labels = Counter(label for label, _ in pairs)
+    for label, count in labels.most_common():
         errors = Counter(verdict for given, verdict in pairs if given == label and verdict != label)
         instead = "".join(f", {times} {verdict}" for verdict, times in errors.most_common())
         missed = errors.total()
         yield f"Labelled {label}: the judge missed {missed} of {count} ({missed / count:.0%}){instead}"
-    if len({verdict for _, verdict in pairs} - {"missing"}) == 1:
+    verdicts = {verdict for _, verdict in pairs} - {"missing"}
+    if len(verdicts) == 1:
         same = f"The judge gave every {trial.noun} the same verdict"
         yield f"{same}, so nothing shows that it tells good from bad."
 
@@ -121,8 +124,9 @@ def _splits_between_labellers(rows: Sequence[JudgedRow]) -> Iterator[str]:
     if not shared:
         return
     split = [judged for judged in shared if len(set(judged.row.labels)) > 1]
-    between = _kappa([(judged.row.labels[0], judged.row.labels[1]) for judged in shared])
-    yield f"\nThe labellers agree on {len(shared) - len(split)} of {len(shared)}; kappa {between}"
+    agreed = len(shared) - len(split)
+    label_pairs = [(judged.row.labels[0], judged.row.labels[1]) for judged in shared]
+    yield f"\nThe labellers agree on {agreed} of {len(shared)}; kappa {_kappa(label_pairs)}"
     for judged in split:
         yield f"  {_place(judged)}"
 
@@ -152,12 +156,16 @@ def _verdict(rubric: Rubric, judged: JudgedRow) -> str:
 
 def _kappa(pairs: list[tuple[str, str]]) -> str:
     value = kappa([one for one, _ in pairs], [other for _, other in pairs])
-    return "undefined, since every label is the same" if value is None else f"{value:.2f}"
+    if value is None:
+        return "undefined, since every label is the same"
+    return f"{value:.2f}"
 
 
 def _place(judged: JudgedRow) -> str:
     row = judged.row
-    return f"line {row.line}, labelled {' / '.join(row.labels)}: {brief(_one_line(row.material[-1]))}"
+    labels = " / ".join(row.labels)
+    answer = _one_line(row.material[-1])
+    return f"line {row.line}, labelled {labels}: {brief(answer)}"
 
 
 def _one_line(text: str) -> str:

@@ -30,7 +30,9 @@ class JudgedRow(Struct, frozen=True):
     @property
     def agrees(self) -> bool:
         """Return whether the judge matches everyone. A missing verdict, or a split of labels, does not."""
-        return not self.grade.failure and all(score == self.grade.score for score in self.scores)
+        if self.grade.failure:
+            return False
+        return all(score == self.grade.score for score in self.scores)
 
 
 class JudgedLabels(Struct, frozen=True):
@@ -57,7 +59,8 @@ class JudgedLabels(Struct, frozen=True):
         for judged in self.rows:
             theirs = [score for score in judged.scores if score is not None]
             if theirs and judged.grade.score is not None:
-                differences.append((judged.grade.score - fmean(theirs)) / (highest - lowest))
+                difference = judged.grade.score - fmean(theirs)
+                differences.append(difference / (highest - lowest))
         return differences
 
     @property
@@ -70,7 +73,10 @@ class JudgedLabels(Struct, frozen=True):
 
 def find_judge(suite: Suite, criterion: str | None) -> Judge[Json]:
     """Return the judge of this criterion or, if none is named, the suite's only judge."""
-    judges = {each.spec.criterion: each for each in build_evaluators(suite) if isinstance(each, Judge)}
+    judges = {}
+    for evaluator in build_evaluators(suite):
+        if isinstance(evaluator, Judge):
+            judges[evaluator.spec.criterion] = evaluator
     if not judges:
         raise ConfigError(
             "this suite has no rubric_judge or pairwise_judge, so there is nothing to validate.", suite.path
@@ -100,7 +106,8 @@ def try_judge(judge: Judge[Json], resources: Resources) -> JudgedLabels:
         raise CannotRun(f"The judge gave no verdict at all ({failures[0].kind}): {failures[0].message}")
     judged = []
     for row, grade in zip(labelled, grades, strict=True):
-        judged.append(JudgedRow(row, [judge.rubric.scores[label] for label in row.labels], grade))
+        scores = [judge.rubric.scores[label] for label in row.labels]
+        judged.append(JudgedRow(row, scores, grade))
     return JudgedLabels(judge.rubric, judged, unlabelled=len(rows) - len(labelled))
 
 
@@ -111,7 +118,8 @@ def record_of(judge: Judge[Json], trial: JudgedLabels) -> ValidationFile:
         low = high = _preferences_shared(trial)
     else:
         bias = round(fmean(trial.differences or [0]), 6)
-        low, high = _catches(trial, trial.rubric.is_low), _catches(trial, trial.rubric.is_high)
+        low = _catches(trial, trial.rubric.is_low)
+        high = _catches(trial, trial.rubric.is_high)
     return ValidationFile(
         model=judge.spec.model,
         rubric_version=judge.rubric.version,
@@ -135,9 +143,15 @@ def _catches(trial: JudgedLabels, is_failure: Callable[[float | None], bool]) ->
 
 def _preferences_shared(trial: JudgedLabels) -> Catches:
     """Count the pairs in which someone found a worse answer, and those in which the judge found the same."""
-    unequal = [judged for judged in trial.rows if set(judged.scores) != {TIED}]
-    caught = [judged for judged in unequal if set(judged.scores) - {TIED} == {judged.grade.score}]
-    return Catches(labelled=len(unequal), caught=len(caught))
+    labelled = caught = 0
+    for judged in trial.rows:
+        scores = set(judged.scores)
+        if scores == {TIED}:
+            continue
+        labelled += 1
+        if scores - {TIED} == {judged.grade.score}:
+            caught += 1
+    return Catches(labelled=labelled, caught=caught)
 
 
 def _nothing_labelled(judge: Judge[Json], was_exported: bool) -> ConfigError:

@@ -74,7 +74,8 @@ def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[st
             continue
         if not isinstance(value, dict) or not {key, "rationale"} <= value.keys():
             continue
-        before, after = text[: opening.start()].strip("`\n\r\t "), text[end:].strip("`\n\r\t ")
+        before = text[: opening.start()].strip("`\n\r\t ")
+        after = text[end:].strip("`\n\r\t ")
         is_at_an_end = before.lower() in ("", "json") or not after
         is_nested = before.endswith(("[", '":')) or after.startswith(("]", "}", ","))
         if is_at_an_end and not is_nested and not _is_quotation(value, key, material):
@@ -84,7 +85,11 @@ def _object_among_words(text: str, key: str, material: Sequence[str]) -> dict[st
 
 def _is_quotation(verdict: dict[str, Json], key: str, material: Sequence[str]) -> bool:
     """Return whether the graded text holds this verdict, which the judge may then merely be citing."""
-    return any(key in part and "rationale" in part and str(verdict["rationale"]) in part for part in material)
+    for part in material:
+        has_both_keys = key in part and "rationale" in part
+        if has_both_keys and str(verdict["rationale"]) in part:
+            return True
+    return False
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Json]]) -> Json:

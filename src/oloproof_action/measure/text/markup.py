@@ -20,7 +20,8 @@ _EMPHASIS = re.compile(r"(?P<times>(?<=\d)\*++(?=\d)|(?<=\w)\*(?=\w))|\*++|`++|~
 _HTML = re.compile(r"<(?P<tag>/?\w{1,6})(?: [^<>]{0,2000})?/?>|<!--[^<>]{0,2000}-->|(?P<entity>&#?\w{1,8};)")
 _INLINE_TAGS = "a b i u s ins del strike em strong code mark span small sub font"
 _BLOCK_TAGS = "br hr p div ol ul li h1 h2 h3 h4 h5 h6 table tr td th"
-_TAGS = dict.fromkeys(_INLINE_TAGS.split(), "") | dict.fromkeys(_BLOCK_TAGS.split(), "\n\n")
+_TAGS = dict.fromkeys(_INLINE_TAGS.split(), "")
+_TAGS |= dict.fromkeys(_BLOCK_TAGS.split(), "\n\n")
 _TAGS |= {"br": "\n", "sup": "^", "/sup": ""}
 
 # As in Pandoc, a formula touches both its dollar signs and no digit follows it, so "$5 to $10" is none.
@@ -56,7 +57,8 @@ def without_struck_out(text: str) -> str:
 def link_targets(text: str) -> list[str]:
     """Return the addresses behind the text's links, which `without_markup` drops."""
     anchors = [markup[0] for markup in _HTML.finditer(text) if markup[0].startswith("<a ")]
-    return [target for _, target in _LINK.findall(text)] + anchors
+    targets = [target for _, target in _LINK.findall(text)]
+    return targets + anchors
 
 
 def _with_quotes_joined(text: str) -> str:

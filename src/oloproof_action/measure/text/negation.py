@@ -51,7 +51,9 @@ _NEAR_INSTEAD = 3
 
 @cache
 def _grammar(language: str) -> _Grammar:
-    return _Grammar(*(frozenset(words.split()) for words in _WORDS[language].split("|")))
+    groups = _WORDS[language].split("|")
+    word_sets = [frozenset(words.split()) for words in groups]
+    return _Grammar(*word_sets)
 
 
 class _Clause(Struct):
@@ -70,7 +72,8 @@ class _Clause(Struct):
     def read(self, word: Token, grammar: _Grammar) -> None:
         self.reach -= 1
         # A verb right after the negation is the very one that it denies, as in "não pode".
-        is_next_verb = self.previous not in grammar.far and (word in grammar.modals or word in grammar.verbs)
+        is_verb = word in grammar.modals or word in grammar.verbs
+        is_next_verb = is_verb and self.previous not in grammar.far
         if word in grammar.turns or (is_next_verb and self.is_relative):
             self.denied = self.is_relative = False
             self.opened_negated &= word not in grammar.turns
@@ -112,9 +115,10 @@ def _negated_in_sentence(phrases: Sequence[list[Token]], grammar: _Grammar) -> I
         elif in_a_list[position]:
             clause = copy(list_head)
         yield from _read(phrase, clause, grammar)
-        carried = [*carried[-1:], _Clause() if _is_condition(phrase, grammar) else clause]
+        passed_on = _Clause() if _is_condition(phrase, grammar) else clause
+        carried = [*carried[-1:], passed_on]
         if not grammar.far.isdisjoint(phrase):
-            list_head = carried[-1]
+            list_head = passed_on
         elif len(phrase) > _FEW:
             list_head = _Clause()
 
@@ -127,7 +131,8 @@ def _read(phrase: Sequence[Token], clause: _Clause, grammar: _Grammar) -> Iterat
         clause.read(word, grammar)
         if clause.reach >= _FEW - 1 and not was_denied:  # at a clause's first negation, or just after it
             # A pronoun that comes first is the subject, as in "that is not".
-            opening = " ".join(map(str, phrase[max(1, position - 3) : position + 1]))
+            start = max(1, position - 3)
+            opening = " ".join(map(str, phrase[start : position + 1]))
             clause.is_relative |= bool(_RELATIVE_OPENING.search(opening))
 
 
@@ -166,5 +171,7 @@ def _are_in_a_list(phrases: Sequence[list[Token]], grammar: _Grammar) -> list[bo
 
 def _is_condition(phrase: Sequence[Token], grammar: _Grammar) -> bool:
     """Return whether a phrase keeps its negation to itself, as in "if it is late, or does not fit" twice."""
-    opens_with_or = bool(phrase) and phrase[0] in grammar.ors and phrase[0] not in grammar.far
+    if not phrase:
+        return False
+    opens_with_or = phrase[0] in grammar.ors and phrase[0] not in grammar.far
     return opens_with_or or not grammar.ifs.isdisjoint(phrase)

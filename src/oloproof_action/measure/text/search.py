@@ -44,7 +44,8 @@ class Text:
             return self._standing.affirms(statement)
         if self._language not in LANGUAGES:
             return self.has(statement)
-        return not all(self._negated[place] for place in self._places(statement, inside_words=False))
+        places = self._places(statement, inside_words=False)
+        return not all(self._negated[place] for place in places)
 
     def has(self, statement: str, *, inside_words: bool = False) -> bool:
         """Return whether the statement is made anywhere.
@@ -57,7 +58,8 @@ class Text:
     def _places(self, statement: str, inside_words: bool) -> Iterator[int]:
         """Yield the position, among the words, at which each occurrence starts."""
         wanted = _read_statement(statement, self._language, inside_words)
-        place, counted = -1, 0
+        place = -1
+        counted = 0
         offset = self._haystack.find(wanted.needle) if wanted.words else -1
         while offset >= 0:
             place += self._haystack.count(_GAP, counted, offset + 1)
@@ -106,10 +108,11 @@ def _versions(statement: str, words: Sequence[Token]) -> list[int]:
     names = {word.casefold() for word in re.findall(r"\w+", statement) if not word.islower()}
     positions = []
     for position in range(1, len(words)):
-        name, number = words[position - 1], words[position]
+        name = words[position - 1]
+        number = words[position]
         if not isinstance(name, str) or not isinstance(number, Decimal) or number == int(number):
             continue
-        is_name = name in names or (len(words) == 2 and name.isascii() and name.isalpha())
+        is_name = name in names or (len(words) == 2 and name.isalpha())
         if is_name and name.isascii() and name not in _CURRENCY_CODES:
             positions.append(position)
     return positions

@@ -142,7 +142,8 @@ def _joined(before: Sequence[Token], written: str, token: Token, was_spelled: bo
     if written in _SHORT_SCALES and _is_currency(str(before[0])):
         return amount * _SHORT_SCALES[written]  # $20k
     if written in _FRACTIONS:
-        return amount + (Decimal(written[0]) / Decimal(written[2])).copy_sign(amount)  # 2½
+        fraction = Decimal(written[0]) / Decimal(written[2])
+        return amount + fraction.copy_sign(amount)  # 2½
     return None
 
 
@@ -153,7 +154,9 @@ def _is_currency(token: str) -> bool:
 def _has_a_telling_zero(written: str) -> bool:
     """Return whether these digits end as 1.10 does, and not as 1.0."""
     whole, _, decimals = written.partition(".")
-    return whole.isdecimal() and decimals.isdecimal() and decimals.endswith("0") and decimals.strip("0") != ""
+    if not (whole.isdecimal() and decimals.isdecimal()):
+        return False
+    return decimals.endswith("0") and decimals.strip("0") != ""
 
 
 def _plain(text: str, language: str) -> str:
@@ -185,7 +188,9 @@ def _number(digits: str, language: str) -> Token:
         digits = in_english.replace(",", "")
     if "/" in digits or ":" in digits:
         return "/".join(map(_without_leading_zero, digits.split("/")))  # 03/04/2026 and 09:30
-    is_amount = len(digits) <= _MOST_DIGITS and digits.removeprefix("-").replace(".", "", 1).isdecimal()
+    if len(digits) > _MOST_DIGITS:
+        return digits
+    is_amount = digits.removeprefix("-").replace(".", "", 1).isdecimal()
     return Decimal(digits) if is_amount else digits
 
 
