@@ -37,11 +37,14 @@ def with_files(cases: tuple[Case, ...], tree: Tree, folder: str) -> tuple[tuple[
     paths_of = {name: finder.find(name) for name in names}
     entries = {path: finder.everything[path] for path in chain(*paths_of.values())}
     sizes = tree.sizes(entries)
-    files = {path: CaseFile(path, entry.object_id, sizes.get(path, 0)) for path, entry in entries.items()}
+    files = {}
+    for path, entry in entries.items():
+        files[path] = CaseFile(path, entry.object_id, sizes.get(path, 0))
     looked_up = []
     for case in cases:
         paths = dict.fromkeys(path for named in case.files for path in paths_of[named.path])
-        looked_up.append(replace(case, files=tuple(files[path] for path in paths)))
+        own_files = tuple(files[path] for path in paths)
+        looked_up.append(replace(case, files=own_files))
     notices = []
     absent = sorted(name for name in names if not paths_of[name])
     if absent:
@@ -79,10 +82,12 @@ class _Finder:
         self._tree = tree
         self._folder = folder
         self.everything = tree.files()
-        self._folders = {str(parent) for path in self.everything for parent in PurePosixPath(path).parents}
-        self._passages = {
-            path for path, entry in self.everything.items() if entry.mode in (SYMLINK, SUBMODULE)
-        }
+        self._folders: set[str] = set()
+        self._passages: set[str] = set()
+        for path, entry in self.everything.items():
+            self._folders.update(map(str, PurePosixPath(path).parents))
+            if entry.mode in (SYMLINK, SUBMODULE):
+                self._passages.add(path)
 
     def find(self, name: str) -> list[str]:
         """Return the files that a name stands for. A spreadsheet's cell may hold several names."""
@@ -97,7 +102,8 @@ class _Finder:
         return paths
 
     def _find_one(self, name: str) -> list[str]:
-        path = posixpath.normpath(posixpath.join(self._folder, name.strip().replace("\\", "/")))
+        relative = name.strip().replace("\\", "/")
+        path = posixpath.normpath(posixpath.join(self._folder, relative))
         if path == (self._folder or "."):
             return []  # which would be the whole system
         on_the_way = {path, *map(str, PurePosixPath(path).parents)}

@@ -82,12 +82,14 @@ def read_cases(
         file_notices += dataset.notices
         unmapped -= dataset.keys_mapped
     if cases and unmapped:
-        column, case = columns[min(unmapped)], next(iter(cases.values()))
+        column = columns[min(unmapped)]
+        case = next(iter(cases.values()))
         hint = nearest(column, case.metadata) or " Correct or remove it."
         raise ConfigError(
             f"no case has '{column}', which `columns` in oloproof.yaml names.{hint}", case.file, 1
         )
-    return tuple(cases.values()), [*filter(None, key_notices.values()), *file_notices]
+    notices = [notice for notice in key_notices.values() if notice]
+    return tuple(cases.values()), notices + file_notices
 
 
 def _add(case: Case, cases: dict[str, Case]) -> None:
@@ -127,16 +129,24 @@ def read_case(row: Json, dataset: Dataset, line: int, notices: dict[str, str]) -
     except ValidationError as error:
         _, message = explain(row, error.errors())
         if "input" not in row and others:
-            fix = how_to_map([*others, *row.keys() & {"expected"}], dataset.columns)
-            message += f". This case has {', '.join([*row, *others])}. {fix}"
+            names = list(others)
+            if "expected" in row:
+                names.append("expected")
+            fix = how_to_map(names, dataset.columns)
+            all_keys = ", ".join([*row, *others])
+            message += f". This case has {all_keys}. {fix}"
         raise ConfigError(message, path, line) from None
     if not valid.id and "id" not in notices:
         notices["id"] = f"{path}:{line}: cases without an id are named by their content. Give each an id."
     if valid.expected is None:
         _note_references(others, f"{path}:{line}", notices)
     metadata = others | (valid.metadata or {})
+    case_id = valid.id
+    if not case_id:
+        content_id = digest([valid.input, valid.expected])
+        case_id = f"case-{content_id[:10]}"
     return Case(
-        id=valid.id or f"case-{digest([valid.input, valid.expected])[:10]}",
+        id=case_id,
         input=valid.input,
         input_key=digest(valid.input),
         expected=valid.expected,
@@ -168,7 +178,8 @@ def _split_keys(row: Json, path: str, line: int, notices: dict[str, str]) -> tup
     """Return a row's known keys, however they are capitalised, and its other keys."""
     known, others = {}, {}
     for key, value in row.items():
-        name = key if key in KEYS or key in notices else known_name(key, KEYS)
+        is_familiar = key in KEYS or key in notices
+        name = key if is_familiar else known_name(key, KEYS)
         if key in KEYS or (name in KEYS and name not in row):
             known[name] = value
             continue

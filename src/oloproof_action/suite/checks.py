@@ -13,7 +13,10 @@ from oloproof_action.suite.policy import Policy, Rule
 
 def check_metrics(config: Document[Config], criteria: Sequence[Criterion]) -> None:
     metrics = config.value.metrics
-    names = {"evaluators": [each.name for each in criteria], "metrics": [each.id for each in metrics]}
+    names = {
+        "evaluators": [criterion.name for criterion in criteria],
+        "metrics": [metric.id for metric in metrics],
+    }
     seen = set()
     for section in names:
         for position, name in enumerate(names[section]):
@@ -21,7 +24,9 @@ def check_metrics(config: Document[Config], criteria: Sequence[Criterion]) -> No
                 raise config.error((section, position), f"two metrics are named '{name}'. Rename one.")
             seen.add(name)
     for position, metric in enumerate(metrics):
-        for part in metric.criteria if isinstance(metric, EveryCriterion) else ():
+        if not isinstance(metric, EveryCriterion):
+            continue
+        for part in metric.criteria:
             if complaint := _not_pass_fail(part, criteria):
                 raise config.error(("metrics", position, "criteria"), complaint)
 
@@ -156,9 +161,10 @@ def _bar_off_scale(rule: Rule, scale: Range) -> str | None:
     """Return a complaint about a bar such as `margin: 5` for five points, which lets everything through."""
     low, high = scale
     hint = " Write a percentage as a share: 5% is 0.05." if scale == (0, 1) else ""
+    ends = f"{low:g} to {high:g}"
     if rule.margin is not None and rule.margin >= high - low:
-        return f"a margin of {rule.margin:g} spans the metric's whole range, {low:g} to {high:g}.{hint}"
+        return f"a margin of {rule.margin:g} spans the metric's whole range, {ends}.{hint}"
     for bar in (rule.min, rule.max):
         if bar is not None and not low <= bar <= high:
-            return f"{bar:g} lies outside the metric's range, {low:g} to {high:g}.{hint}"
+            return f"{bar:g} lies outside the metric's range, {ends}.{hint}"
     return None

@@ -45,7 +45,8 @@ def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
     system = config["system"] if isinstance(config.get("system"), dict) else {}
     evaluators = _sections(config, "evaluators")
     metrics = _sections(config, "metrics")
-    for location, section in {(): config, ("system",): system, **evaluators, **metrics}.items():
+    sections = {(): config, ("system",): system, **evaluators, **metrics}
+    for location, section in sections.items():
         _refuse_lacking(section, location, error)
     if isinstance(system.get("http"), dict):
         _adapt_http(system, evaluators.values())
@@ -54,7 +55,8 @@ def adapt_config(config: Json, error: ErrorAt) -> Iterator[str]:
     if isinstance(system.get("paths"), list) and isinstance(system.get("code_paths"), list):
         system["paths"] += system.pop("code_paths")  # without `paths`, every file counts already
     is_theirs = "name" in system  # which only that package asks for
-    idle = _drop(config, _IDLE_IN_CONFIG) + [f"system.{key}" for key in _drop(system, _IDLE_IN_SYSTEM)]
+    idle = _drop(config, _IDLE_IN_CONFIG)
+    idle += [f"system.{key}" for key in _drop(system, _IDLE_IN_SYSTEM)]
     for evaluator in evaluators.values():
         if is_theirs and evaluator.get("type") == "exact_match":
             evaluator.setdefault("strip", True)
@@ -80,8 +82,14 @@ def _is_among(name: Json, patterns: Iterable[str]) -> bool:
 
 
 def _sections(config: Json, key: str) -> dict[Location, Json]:
-    listed = config[key] if isinstance(config.get(key), list) else []
-    return {(key, index): section for index, section in enumerate(listed) if isinstance(section, dict)}
+    listed = config.get(key)
+    if not isinstance(listed, list):
+        return {}
+    sections: dict[Location, Json] = {}
+    for index, section in enumerate(listed):
+        if isinstance(section, dict):
+            sections[key, index] = section
+    return sections
 
 
 def _refuse_lacking(section: Json, location: Location, error: ErrorAt) -> None:
@@ -96,7 +104,8 @@ def _refuse_lacking(section: Json, location: Location, error: ErrorAt) -> None:
 
 def _refuse_recorder(evaluators: dict[Location, Json], error: ErrorAt) -> None:
     kinds = ("hit_rate", "recall", "mrr", "ndcg", "citation_validity", "agent_")
-    if any(str(evaluator.get("type")).startswith(kinds) for evaluator in evaluators.values()):
+    types = (str(evaluator.get("type")) for evaluator in evaluators.values())
+    if any(name.startswith(kinds) for name in types):
         fix = "Return the records in the output, and say where: `artifacts: {retrieval: PATH}` under system."
         raise error(("system", "records"), f"{_lacking('recording through current_case()')} {fix}")
 

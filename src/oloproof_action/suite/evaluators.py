@@ -148,7 +148,10 @@ class PythonSpec(EvaluatorSpec):
 
 def is_plain_address(url: str) -> bool:
     match = re.fullmatch(r"https?://(\[[\w:]+\]|[\w-]+(\.[\w-]+)*)(:(?P<port>\d{1,5}))?(/[^\s?#]*)?", url)
-    return match is not None and 0 < int(match["port"] or 80) < 2**16
+    if match is None:
+        return False
+    port = int(match["port"] or 80)
+    return 0 < port < 2**16
 
 
 class AsksModel(ReadsField):
@@ -252,7 +255,8 @@ class JudgeSpec(AsksModel):
 
     @model_validator(mode="after")
     def _has_one_rubric(self) -> Self:
-        if sum(source is not None for source in (self.rubric, self.rubric_text, self.rubric_file)) != 1:
+        sources = [self.rubric, self.rubric_text, self.rubric_file]
+        if sum(source is not None for source in sources) != 1:
             raise ValueError("give exactly one of rubric_text, rubric_file and `rubric: groundedness`")
         return self
 
@@ -282,10 +286,12 @@ class RubricJudgeSpec(JudgeSpec):
         names = self.level_names
         if self.rubric and (self.levels or self.rubric_version != GROUNDEDNESS.version):
             raise ValueError("the built-in rubric has its own levels and version: remove yours")
-        if len(names) == 1 or len({NOT_APPLICABLE, *map(str.casefold, names)}) <= len(names):
+        distinct = {name.casefold() for name in names} - {NOT_APPLICABLE}
+        if len(names) == 1 or len(distinct) < len(names):
             raise ValueError(f"give two levels or more, with different names other than {NOT_APPLICABLE}")
         if self.pass_at and self.pass_at not in names[1:]:
-            raise ValueError(f"pass_at names a level above the worst: {', '.join(names[1:]) or 'add levels'}")
+            choices = ", ".join(names[1:]) or "add levels"
+            raise ValueError(f"pass_at names a level above the worst: {choices}")
         return self
 
 

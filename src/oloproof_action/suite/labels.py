@@ -58,13 +58,18 @@ def read_labels(table: Sheet | None, spec: JudgeSpec, rubric: Rubric) -> list[La
         if cells["rubric"].casefold() == name.casefold():
             material = tuple(cells.get(part, "") for part in spec.parts)
             row = by_material.setdefault(material, LabelRow(line, material, []))
-            row.labels.extend(_verdict(label, rubric, table.path, line) for label in written)
+            for label in written:
+                row.labels.append(_verdict(label, rubric, table.path, line))
     return list(by_material.values())
 
 
 def labels_digest(rows: list[LabelRow]) -> str:
     """Return a digest of the labels, which sorting or saving the file again does not change."""
-    return digest(sorted([*row.material, *sorted(row.labels)] for row in rows if row.labels))
+    labelled = []
+    for row in rows:
+        if row.labels:
+            labelled.append([*row.material, *sorted(row.labels)])
+    return digest(sorted(labelled))
 
 
 def _verdict(label: str, rubric: Rubric, path: str, line: int) -> str:

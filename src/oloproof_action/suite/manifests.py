@@ -72,7 +72,8 @@ def dependencies_in(tree: Tree, manifest: str) -> Json:
             return [dig(document, key) for key in _DEPENDENCY_KEYS[name]]
     text = content.decode("utf-8-sig", errors="replace")
     if name == "setup.cfg":
-        text = "\n".join(part for part in f"\n{text}".split("\n[") if part.startswith("options"))
+        sections = f"\n{text}".split("\n[")
+        text = "\n".join(section for section in sections if section.startswith("options"))
     lines = [line.strip() for line in text.splitlines()]
     if name == "setup.py" and "setuptools" not in text and "distutils" not in text:
         return []  # an ordinary module of that name
@@ -164,9 +165,10 @@ def _named_by(setup: str | list[str], tree: Tree, folder: str) -> dict[str, bool
         text, own_folder = unread.pop()
         words = ["Makefile" if word == "make" else word for word in _WORD.findall(text)]
         for before, word in zip(["", *words], words, strict=False):
-            paths = {posixpath.normpath(posixpath.join(each, word)) for each in (folder, own_folder)}
+            from_config = posixpath.normpath(posixpath.join(folder, word))
+            from_own_folder = posixpath.normpath(posixpath.join(own_folder, word))
             names_others = before in ("-r", "-c") or word.endswith(_SCRIPTS_AND_LISTS)
-            for path in paths - named.keys():
+            for path in {from_config, from_own_folder} - named.keys():
                 named[path] = names_others
                 if names_others and path in files:
                     content = tree.read(path) or b""

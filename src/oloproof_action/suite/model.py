@@ -30,8 +30,10 @@ class Section(BaseModel):
     @classmethod
     def _has_only_known_keys(cls, written: Json) -> Json:
         """Refuse an unknown key together with the known ones, which pydantic's own error leaves out."""
+        if not isinstance(written, dict):
+            return written
         keys = [str(info.validation_alias or name) for name, info in cls.model_fields.items()]
-        for key in written if isinstance(written, dict) else ():
+        for key in written:
             if key not in keys:
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'", {"key": key, "keys": keys})
         return written

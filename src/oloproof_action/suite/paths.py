@@ -22,7 +22,7 @@ def files_in_paths(tree: Tree, pathspecs: Sequence[str], folder: str) -> dict[st
         if path:
             files |= _on_the_way_to(path, everything)
     followed: set[str] = set()
-    while links := {path: files[path] for path in files.keys() - followed if files[path].mode == SYMLINK}:
+    while links := _links_not_followed(files, followed):
         followed.update(links)
         for target in _targets(tree, links):
             files |= _on_the_way_to(target, everything)
@@ -37,7 +37,10 @@ def files_read(paths: Collection[str], everything: Mapping[str, Entry]) -> dict[
     """
     seen = {path: "" for path in everything if posixpath.dirname(path) in paths}
     for path in paths:
-        found = {path: everything[path]} if path in everything else _on_the_way_to(path, everything)
+        if path in everything:
+            found = {path: everything[path]}
+        else:
+            found = _on_the_way_to(path, everything)
         seen |= {name: entry.object_id for name, entry in found.items()}
     return dict(sorted(seen.items()))
 
@@ -51,11 +54,16 @@ def _on_the_way_to(path: str, everything: Mapping[str, Entry]) -> dict[str, Entr
     return {}
 
 
+def _links_not_followed(files: Mapping[str, Entry], followed: set[str]) -> dict[str, Entry]:
+    return {path: files[path] for path in files.keys() - followed if files[path].mode == SYMLINK}
+
+
 def _targets(tree: Tree, links: Mapping[str, Entry]) -> list[str]:
     """Return where the links lead, from the root. Those that leave the repository are left out."""
     targets = []
     for path, content in tree.read_all(links).items():
-        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(content)))
+        folder = posixpath.dirname(path)
+        target = posixpath.normpath(posixpath.join(folder, os.fsdecode(content)))
         if posixpath.isabs(target):
             located = locate_in(tree.working_trees, target)
             if located:
@@ -68,7 +76,9 @@ def _targets(tree: Tree, links: Mapping[str, Entry]) -> list[str]:
 def locate_in(working_trees: Collection[Path], path: str) -> tuple[Path, str] | None:
     """Return the working tree that holds an absolute path, and the path from there."""
     # As it is written comes first, since a link inside the tree may lead elsewhere on each side.
-    for spelling in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
+    as_written = Path(os.path.normpath(path))
+    resolved = Path(os.path.realpath(path))
+    for spelling in (as_written, resolved):
         for folder in (spelling, *spelling.parents):
             if Path(os.path.realpath(folder)) in working_trees:
                 return folder, spelling.relative_to(folder).as_posix()

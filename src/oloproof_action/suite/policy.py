@@ -166,8 +166,9 @@ class Critical(Section):
         return [replace(case, critical=True) if self.chooses(case) else case for case in cases]
 
     def chooses(self, case: Case) -> bool:
-        by_id = any(_matches(case, pattern) for pattern in self.ids)
-        return by_id or any(case.slice_value(key) == value for key, value in self.values)
+        if any(_matches(case, pattern) for pattern in self.ids):
+            return True
+        return any(case.slice_value(key) == value for key, value in self.values)
 
     def unmatched(self, cases: Sequence[Case]) -> list[str]:
         """Return the patterns and values that choose no case."""
@@ -278,11 +279,14 @@ class Policy(Section):
         """
         lower = {criterion.name for criterion in criteria if criterion.lower_is_better}
         for rule in self.rules:
-            if rule.min is not None or (rule.direction == "min" and "direction" in rule.model_fields_set):
+            says_more_is_better = rule.direction == "min" and "direction" in rule.model_fields_set
+            if rule.min is not None or says_more_is_better:
                 lower.discard(rule.metric)
         rules = []
         for rule in self.rules:
-            rules.append(rule.model_copy(update={"direction": "max"}) if rule.metric in lower else rule)
+            if rule.metric in lower:
+                rule = rule.model_copy(update={"direction": "max"})
+            rules.append(rule)
         return self.model_copy(update={"rules": rules})
 
     def worst_score(self, criterion: Criterion) -> float | None:

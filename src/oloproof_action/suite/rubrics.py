@@ -59,9 +59,11 @@ class Rubric(Struct, frozen=True):
     def wording(self) -> str:
         if not self.levels:
             return self.text
-        lines = [f"- {level.name}: {level.description} Example: {level.example}" for level in self.levels]
+        lines = ["Levels, from worst to best:"]
+        for level in self.levels:
+            lines.append(f"- {level.name}: {level.description} Example: {level.example}")
         unrated = f"If no level can be given:\n- {NOT_APPLICABLE}: {self.not_applicable}"
-        return "\n\n".join([self.text, "\n".join(["Levels, from worst to best:", *lines]), unrated])
+        return "\n\n".join([self.text, "\n".join(lines), unrated])
 
 
 class PairRubric(Rubric, frozen=True):

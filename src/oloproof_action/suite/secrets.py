@@ -56,7 +56,10 @@ def fingerprinted_values(
     system: SystemSpec, names: set[str], environ: Mapping[str, str]
 ) -> dict[str, str | None]:
     """Return these variables' values without the credentials in them, which may rotate."""
-    keys = {found.value for _, found in _credentials(_system_settings(system), environ) if not found.doubtful}
+    keys = set()
+    for _, credential in _credentials(_system_settings(system), environ):
+        if not credential.doubtful:
+            keys.add(credential.value)
     values = {}
     for name in names:
         value = environ.get(name)
@@ -70,7 +73,8 @@ def _system_settings(system: SystemSpec) -> list[tuple[str, str]]:
     """Return each text of a system's config that could hold a credential, as written, with its name."""
     settings = list(system.env.items())
     if system.http:
-        settings += [("url", system.http.url), *system.http.headers.items()]
+        settings.append(("url", system.http.url))
+        settings += system.http.headers.items()
     for command in system.commands:
         settings.append(("command", command if isinstance(command, str) else " ".join(command)))
     return settings

@@ -55,7 +55,8 @@ class Layout(Struct, frozen=True, dict=True):
         path = self.locate(relative)
         if (content := self.tree.read(path, limit)) is None:
             advice = "Paths are relative to the config's folder, and a commit holds only committed files."
-            raise ConfigError(f"{path} does not exist.{nearest(path, self.tree.files())} {advice}", self.path)
+            hint = nearest(path, self.tree.files())
+            raise ConfigError(f"{path} does not exist.{hint} {advice}", self.path)
         return content
 
     @cached_property
@@ -78,7 +79,9 @@ class Layout(Struct, frozen=True, dict=True):
     @cached_property
     def own_files(self) -> set[str]:
         """The files that hold expectations, which the system has no business reading."""
-        data = {self.locate(name) for evaluator in self.config.evaluators for name in evaluator.data_files()}
+        data: set[str] = set()
+        for evaluator in self.config.evaluators:
+            data.update(map(self.locate, evaluator.data_files()))
         return self._compared_by_meaning | data
 
     @property
@@ -130,7 +133,9 @@ class Layout(Struct, frozen=True, dict=True):
     @cached_property
     def _code(self) -> dict[str, str]:
         """The evaluators' modules, with all that they import."""
-        code = [self.locate(name) for evaluator in self.config.evaluators for name in evaluator.code_files()]
+        code: list[str] = []
+        for evaluator in self.config.evaluators:
+            code += map(self.locate, evaluator.code_files())
         return with_imports(code, self.tree, self.folder) if code else {}
 
     @property
@@ -185,7 +190,8 @@ def load_suite(tree: Tree, path: str) -> Suite:
     notices: list[str] = []
     if not config.value.system.results:  # whose criteria are known only once its tool has run
         check_metrics(config, criteria)
-        check_rules(policy.value, (*criteria, *layout.combined), layout.usage_metrics, policy.error)
+        all_criteria = (*criteria, *layout.combined)
+        check_rules(policy.value, all_criteria, layout.usage_metrics, policy.error)
         cases, notices = read_cases(layout.datasets, config.value.columns)
         cases, file_notices = with_files(cases, tree, layout.folder)
         notices += file_notices + unread_expectations(config.value, cases)

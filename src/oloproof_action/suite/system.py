@@ -169,9 +169,11 @@ class SystemSpec(Section):
     def unset_secrets(self, environ: Mapping[str, str]) -> list[str]:
         """Return the secrets, patterns of secrets and credentials in `env` for which nothing is set."""
         in_env = filter(is_credential_name, variables_in("\n".join(self.env.values())))
+        patterns = [*self.secret_names, *self.optional_secrets, *in_env]
+        set_names = [name for name, value in environ.items() if value]
         unset = []
-        for pattern in dict.fromkeys([*self.secret_names, *self.optional_secrets, *in_env]):
-            if not any(value and fnmatchcase(name, pattern) for name, value in environ.items()):
+        for pattern in dict.fromkeys(patterns):
+            if not any(fnmatchcase(name, pattern) for name in set_names):
                 unset.append(pattern)
         return unset
 
@@ -203,7 +205,8 @@ class SystemSpec(Section):
             )
         if isinstance(self.replay, list):
             for entry in self.replay:
-                if not (is_address(entry) or self.env.get(entry) or entry in self.secrets):
+                is_variable = self.env.get(entry) or entry in self.secrets
+                if not (is_address(entry) or is_variable):
                     raise ValueError(
                         f"replay has {entry}, which names no host: give an address such as "
                         "https://gateway.example, or a variable that `env` sets to one"

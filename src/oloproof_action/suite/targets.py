@@ -21,7 +21,7 @@ def is_target(text: str) -> bool:
 def module_files(module: str) -> list[str]:
     """Return the files that a module may be in, from the config's folder."""
     stem = module.replace(".", "/")
-    return [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
+    return [f"{stem}.py", f"{stem}/__init__.py", f"src/{stem}.py", f"src/{stem}/__init__.py"]
 
 
 def _checked(text: str) -> str:
@@ -53,8 +53,11 @@ def files_named_in(modules: Iterable[str], tree: Tree) -> dict[str, str]:
         for node in _nodes(tree.read(path) or b""):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 names.add(posixpath.basename(node.value))
-    files = tree.files()
-    return {path: files[path].object_id for path in files if posixpath.basename(path) in names}
+    named = {}
+    for path, entry in tree.files().items():
+        if posixpath.basename(path) in names:
+            named[path] = entry.object_id
+    return named
 
 
 def _nodes(source: bytes) -> Iterable[ast.AST]:

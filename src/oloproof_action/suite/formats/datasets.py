@@ -60,13 +60,15 @@ class Dataset(Struct, frozen=True, dict=True):
         if suffix not in _READERS:
             message = f"a dataset's name ends in {', '.join(_READERS)}, .csv, .tsv: rename or export it"
             raise ConfigError(message, self.path)
-        return _READERS[suffix](decode(without_fence(self.data), self.path), self.path)
+        text = decode(without_fence(self.data), self.path)
+        return _READERS[suffix](text, self.path)
 
     def _table_rows(self) -> NumberedRows:
         sheet = self._sheet()
-        typed = {
-            name: sheet.values(name) for name in sheet.header if name in _NESTING or name not in self.keys
-        }
+        typed = {}
+        for name in sheet.header:
+            if name in _NESTING or name not in self.keys:
+                typed[name] = sheet.values(name)
         self.notices.extend(sheet.notices)
         for index, (line, cells) in enumerate(sheet.rows):
             if cells.get("id") == "":
@@ -75,13 +77,15 @@ class Dataset(Struct, frozen=True, dict=True):
             values = []
             for name, cell in cells.items():
                 if cell:
-                    values.append((name, typed[name][index] if name in typed else cell))
+                    value = typed[name][index] if name in typed else cell
+                    values.append((name, value))
             yield line, self._nested(values, line)
 
     def _sheet(self) -> Sheet:
         """Return the table under our keys. They are mapped first, since a key decides how cells are read."""
+        known = [*self.keys, *known_names(self.columns.values())]
         try:
-            sheet = read_table(self.data, self.path, [*self.keys, *known_names(self.columns.values())])
+            sheet = read_table(self.data, self.path, known)
         except NoHeader as error:
             if not error.names:
                 raise
@@ -93,7 +97,8 @@ class Dataset(Struct, frozen=True, dict=True):
         column_of = self._mapped({name: name for name in sheet.header})
         rows = []
         for line, cells in sheet.rows:
-            rows.append((line, {key: cells[column] for key, column in column_of.items()}))
+            by_key = {key: cells[column] for key, column in column_of.items()}
+            rows.append((line, by_key))
         return replace(sheet, header=list(column_of), rows=rows)
 
     def _mapped(self, row: Mapping[str, Json]) -> dict[str, Json]:

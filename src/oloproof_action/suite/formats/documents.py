@@ -38,13 +38,15 @@ class Document(Struct, Generic[T], frozen=True):
 
 def read_config(data: bytes, path: str) -> Document[Config]:
     raw = _parsed(data, path, "dataset, system and evaluators")
-    raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_config(raw.value, raw.error))
+    for notice in compat.adapt_config(raw.value, raw.error):
+        raw.notices.append(f"{path}: {notice}")
     return _validated(Config, raw)
 
 
 def read_policy(data: bytes, path: str) -> Document[Policy]:
     raw = _parsed(data, path, "rules")
-    raw.notices.extend(f"{path}: {notice}" for notice in compat.adapt_policy(raw.value, raw.error))
+    for notice in compat.adapt_policy(raw.value, raw.error):
+        raw.notices.append(f"{path}: {notice}")
     return _validated(Policy, raw)
 
 
@@ -61,10 +63,12 @@ def _validated(model: type[Model], raw: Document[Json]) -> Document[Model]:
     except ValidationError as error:
         faults = error.errors()
     # `env: {DEBUG: true}` means the text "true".
-    words = [fault for fault in faults if fault["type"] == "string_type" and isinstance(fault["input"], bool)]
+    not_texts = [fault for fault in faults if fault["type"] == "string_type"]
+    words = [fault for fault in not_texts if isinstance(fault["input"], bool)]
     for fault in words:
         *around, key = _written(fault, raw.value)
-        reduce(getitem, around, raw.value)[key] = as_text(fault["input"])
+        section = reduce(getitem, around, raw.value)
+        section[key] = as_text(fault["input"])
     if words:
         return _validated(model, raw)
     raise raw.error(*explain(raw.value, faults))
@@ -94,8 +98,9 @@ def explain(value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
             return location, f"{within}'type' is missing: add it"
         case "union_tag_invalid":
             types = context["expected_tags"].replace("'", "")
-            hint = nearest(context["tag"], types.split(", "))
-            return (*location, "type"), f"unknown type '{context['tag']}'.{hint} The types are {types}."
+            tag = context["tag"]
+            hint = nearest(tag, types.split(", "))
+            return (*location, "type"), f"unknown type '{tag}'.{hint} The types are {types}."
         case "value_error":
             return location, f"{within}{context['error']}"
         case "too_short" | "string_too_short" if context["min_length"] == 1:
@@ -106,7 +111,8 @@ def explain(value: Json, faults: list[ErrorDetails]) -> tuple[Location, str]:
             return location, f"{name} should be a list, such as [a, b], not '{given}'"
         case "float_parsing":
             return location, f"{name} should be a number written like 0.05, not '{given}'"
-    return location, f"{name} {fault['msg'].removeprefix('Input ')}, not '{given}'"
+    complaint = fault["msg"].removeprefix("Input ")
+    return location, f"{name} {complaint}, not '{given}'"
 
 
 def _dotted(location: Location) -> str:
@@ -120,7 +126,8 @@ def _written(fault: ErrorDetails, value: Json) -> Location:
     is_tag = False
     for step in fault["loc"]:
         # An evaluator's type can also be the name of one of its keys.
-        is_tag = not is_tag and isinstance(value, dict) and value.get("type") == step
+        names_the_type = isinstance(value, dict) and value.get("type") == step
+        is_tag = names_the_type and not is_tag
         if _holds(value, step) and not is_tag:
             location = (*location, step)
             value = value[step]

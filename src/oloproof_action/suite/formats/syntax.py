@@ -41,7 +41,8 @@ def without_fence(data: bytes) -> bytes:
         return data
     closings = list(_FENCE.finditer(data, opening.end()))
     end = closings[-1].start() if closings else len(data)
-    return b"\n" * data.count(b"\n", 0, opening.start()) + data[opening.end() : end]
+    lines_before = data.count(b"\n", 0, opening.start())
+    return b"\n" * lines_before + data[opening.end() : end]
 
 
 def parse_json(text: str, path: str, first_line: int = 1) -> Json:
@@ -49,7 +50,8 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
         raise _json_error(str(error), text, path, first_line) from None
-    if text.count("{") + text.count("[") > MAX_DEPTH and too_deep(value):
+    brackets = text.count("{") + text.count("[")
+    if brackets > MAX_DEPTH and too_deep(value):
         raise ConfigError(TOO_DEEP, path, first_line)
     try:
         _LOSS_FINDER.raw_decode(text.lstrip())
@@ -60,7 +62,8 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Json:
 
 def _check_keys(pairs: list[tuple[str, Json]]) -> None:
     if len(dict(pairs)) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        counts = Counter(key for key, _ in pairs)
+        [(key, _)] = counts.most_common(1)
         raise ValueError(f"'{key}' is set twice in one object: keep one")
 
 

@@ -11,7 +11,7 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import compress, count, islice, zip_longest
+from itertools import islice, zip_longest
 
 from msgspec import Struct
 
@@ -21,9 +21,8 @@ from oloproof_action.errors import ConfigError
 from oloproof_action.suite.formats.columns import plain_name
 from oloproof_action.suite.formats.syntax import NUMBER, decode, number, parse_json, spellings, without_fence
 
-_TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True) | dict.fromkeys(
-    ("false", "no", "n", "fail", "failed", "off", "0", "0.0"), False
-)
+_TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "passed", "on", "1", "1.0"), True)
+_TRUTH |= dict.fromkeys(("false", "no", "n", "fail", "failed", "off", "0", "0.0"), False)
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # or a number with three decimals
 _GROUPED_DIGITS = re.compile(
@@ -100,8 +99,10 @@ class Sheet(Struct, frozen=True):
         self._note(column, filter(_FORMULA_ERROR.fullmatch, texts), _BROKEN_FORMULA)
         if column.startswith("expected"):
             self._note(column, filter(_is_formatted_number, texts), _NUMBER_AS_TEXT)
-        elif 2 * len({*numbers, *filter(_DECIMAL_COMMA.fullmatch, texts)}) > distinct:
-            self._note(column, texts, _COLUMN_AS_TEXT)
+        else:
+            like_numbers = numbers.union(filter(_DECIMAL_COMMA.fullmatch, texts))
+            if 2 * len(like_numbers) > distinct:
+                self._note(column, texts, _COLUMN_AS_TEXT)
         if self.decimal_comma and not texts:
             with_point = {cell for cell in numbers if "." in cell and _THOUSANDS.fullmatch(cell)}
             if with_point and any("," in cell for cell in numbers):  # then the point is no decimal mark
@@ -116,7 +117,8 @@ class Sheet(Struct, frozen=True):
         """Add a notice about the first row that has one of these cells, if there are any."""
         if doubtful := set(cells):
             line, cell = self._first(column, doubtful)
-            self.notices.append(f"{self.path}:{line}: {notice.format(column=column, cell=_opening(cell))}")
+            message = notice.format(column=column, cell=_opening(cell))
+            self.notices.append(f"{self.path}:{line}: {message}")
 
     def _first(self, column: str, cells: set[str]) -> tuple[int, str]:
         return next((line, row[column]) for line, row in self.rows if row[column] in cells)
@@ -126,7 +128,10 @@ def _is_formatted_number(cell: str) -> bool:
     """Return whether a text is a number with separators, or in full-width digits."""
     if _GROUPED_DIGITS.fullmatch(cell):
         return True
-    return not cell.isascii() and bool(NUMBER.fullmatch(unicodedata.normalize("NFKC", cell)))
+    if cell.isascii():
+        return False
+    normalized = unicodedata.normalize("NFKC", cell)
+    return bool(NUMBER.fullmatch(normalized))
 
 
 def _opening(cell: str) -> str:
@@ -158,7 +163,8 @@ def _as_pandas_wrote(cell: str) -> Json:
     """Return the list or the object that Python would print as this cell, or else the cell's text."""
     source = cell
     if _NUMPY_TEXTS.fullmatch(cell):
-        source = f"[{', '.join(re.findall(_QUOTED, cell))}]"
+        texts = ", ".join(re.findall(_QUOTED, cell))
+        source = f"[{texts}]"
     try:
         with warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
             value = parse_json(json.dumps(ast.literal_eval(source)), "")
@@ -166,7 +172,9 @@ def _as_pandas_wrote(cell: str) -> Json:
         return cell
     # Python reads more than it prints: 'a' 'b' as 'ab', and a tuple or a number as a key would change too.
     is_faithful = "".join(repr(value).split()) == "".join(source.split())
-    return value if is_faithful and not isinstance(value, str) else cell
+    if is_faithful and not isinstance(value, str):
+        return value
+    return cell
 
 
 def same_cell(expected: Json, output: Json) -> bool:
@@ -285,14 +293,16 @@ def _find_header(text: str, path: str, known: Collection[str]) -> tuple[int, str
         if is_inside_a_cell:
             continue
         for separator in separators:
-            columns = {known_name(cell, known).partition(".")[0] for cell in next(_split([row], separator))}
+            cells = next(_split([row], separator))
+            columns = {known_name(cell, known).partition(".")[0] for cell in cells}
             known_columns = len(columns.intersection(known))
             if known_columns > most_known:
                 most_known, best_line, best_separator = known_columns, line, separator
         if best_line == line and _spans_the_table(opening[line - 1 :], best_separator):
             break  # a row of data may hold more such words by chance
     if not most_known:
-        message = f"no row names the columns: add a header, such as {','.join(islice(known, 2))}"
+        example = ",".join(islice(known, 2))
+        message = f"no row names the columns: add a header, such as {example}"
         raise NoHeader(message, path, _likely_header(opening, separators))
     return best_line, best_separator
 
@@ -308,8 +318,16 @@ def _likely_header(lines: list[str], separators: str) -> list[str]:
 
 def _spans_the_table(lines: list[str], separator: str) -> bool:
     """Return whether the first line names every column that the rows below it fill. A title does not."""
-    named, *below = (set(compress(count(), cells)) for cells in _split(lines, separator))
-    return len(named) > 1 and set().union(*below) <= named | {0}  # pandas names no index
+    header, *rows = _split(lines, separator)
+    named = _filled_columns(header)
+    if len(named) < 2:
+        return False
+    named.add(0)  # pandas names no index
+    return all(_filled_columns(cells) <= named for cells in rows)
+
+
+def _filled_columns(cells: list[str]) -> set[int]:
+    return {position for position, cell in enumerate(cells) if cell}
 
 
 def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
