@@ -62,7 +62,10 @@ class Budget:
     def is_out_of_time(self) -> bool:
         """Return whether `minutes` have passed, for work that is slow without making a call."""
         limit = self._limits.get("minutes")
-        if limit is None or time.monotonic() - self._started < limit * 60:
+        if limit is None:
+            return False
+        seconds = time.monotonic() - self._started
+        if seconds < limit * 60:
             return False
         self.exhausted = f"minutes: {limit:g}"
         return True

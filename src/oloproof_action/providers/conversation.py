@@ -27,7 +27,8 @@ def read_conversation(value: Json) -> Conversation | None:
     for key, part in value.items():
         turns = _turns(part)
         if turns:
-            return Conversation(turns, {other: value[other] for other in value if other != key})
+            others = {other: value[other] for other in value if other != key}
+            return Conversation(turns, others)
     return None
 
 

@@ -43,7 +43,7 @@ class ProviderError(NamedTuple):
             if codes.intersection(self.codes):
                 return status
         for code in self.codes:
-            if len(code) == 3 and code.isascii() and code.isdecimal() and code[0] in "45":
+            if re.fullmatch("[45][0-9][0-9]", code):
                 return int(code)
         return None
 
@@ -60,7 +60,10 @@ def can_never_fit(response: httpx.Response) -> bool:
     if response.status_code != 429:
         return False
     amounts = _LIMIT_AND_REQUEST.search(error_in(response).message)
-    return amounts is not None and int(amounts[2]) > int(amounts[1])
+    if amounts is None:
+        return False
+    limit, requested = amounts.groups()
+    return int(requested) > int(limit)
 
 
 def read_error(body: Json) -> ProviderError:

@@ -105,7 +105,8 @@ def addresses_of_keys(system: SystemSpec, outside: Mapping[str, str]) -> set[str
 
 def is_given(system: SystemSpec, variables: Sequence[str]) -> bool:
     """Return whether the system gets the value of one of these outside variables, under whatever name."""
-    patterns = [*system.secrets, *system.optional_secrets, *variables_in("\n".join(system.env.values()))]
+    in_env = variables_in("\n".join(system.env.values()))
+    patterns = [*system.secrets, *system.optional_secrets, *in_env]
     return any(fnmatch.filter(variables, pattern) for pattern in patterns)
 
 

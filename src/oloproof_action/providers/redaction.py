@@ -24,15 +24,19 @@ def redactor(secrets: Mapping[str, str], words: Mapping[str, str] = {}) -> Calla
     markers: dict[str, str] = {}  # by pattern
     numbers: dict[Json, Json] = {}
     for name, secret in _long(secrets).items():
+        marker = _marker(name)
         # A marker that is already there maps to itself, so redacting twice changes nothing.
-        for pattern in (re.escape(_marker(name)), *_patterns(secret)):
-            markers.setdefault(pattern, _marker(name))
+        for pattern in (re.escape(marker), *_patterns(secret)):
+            markers.setdefault(pattern, marker)
         if _NUMBER.fullmatch(secret):
-            numbers.setdefault(json.loads(secret), _number_marker(name))
-            markers[re.escape(_number_marker(name))] = _number_marker(name)
+            number_marker = _number_marker(name)
+            numbers.setdefault(json.loads(secret), number_marker)
+            markers[re.escape(number_marker)] = number_marker
     for name, word in words.items():
-        for pattern in (re.escape(_marker(name)), rf"(?<!\w){re.escape(word)}(?!\w)"):
-            markers.setdefault(pattern, _marker(name))
+        marker = _marker(name)
+        standing_alone = rf"(?<!\w){re.escape(word)}(?!\w)"
+        for pattern in (re.escape(marker), standing_alone):
+            markers.setdefault(pattern, marker)
     return _replacer(markers, numbers)
 
 
@@ -93,7 +97,8 @@ def _replacer(in_texts: Mapping[str, str], whole_values: Mapping[Json, Json]) ->
 
 
 def _patterns(secret: str) -> list[str]:
-    patterns = [re.escape(spelling) for spelling in sorted(_spellings(secret) | _in_base64(secret))]
+    spellings = _spellings(secret) | _in_base64(secret)
+    patterns = [re.escape(spelling) for spelling in sorted(spellings)]
     lines = [line.strip() for line in secret.splitlines() if line.strip()]
     if len(lines) > 1:
         patterns.append(_LINE_BREAK_AND_MARGIN.join(map(re.escape, lines)))

@@ -110,7 +110,8 @@ class Reply:
                 self.error = self.error or part
             elif isinstance(part, dict):
                 self._add_object(part)
-                self._add_text(spoken(dig(part, "choices.0.message.content")) or spoken(part.get("content")))
+                in_first_choice = dig(part, "choices.0.message.content")
+                self._add_text(spoken(in_first_choice) or spoken(part.get("content")))
 
     def _add_object(self, content: dict[str, Json]) -> None:
         self._has_object = True
@@ -134,7 +135,8 @@ class Reply:
                 self.envelope[key] = holder[key]
         record = holder.get("usage") or holder.get("usageMetadata")
         if isinstance(record, dict):
-            self.envelope["usage"] |= {name: count for name, count in record.items() if count is not None}
+            counts = {name: count for name, count in record.items() if count is not None}
+            self.envelope["usage"] |= counts
 
     def _add_piece(self, kind: str, content: dict[str, Json]) -> None:
         if self._text_path:
@@ -227,17 +229,24 @@ def _first_text(content: Json, paths: tuple[str, ...]) -> str | None:
 def _reports_error(content: Json) -> bool:
     if not isinstance(content, dict):
         return False
-    if content.get("error") or "error" in (content.get("type"), content.get("object")):
+    kinds = (content.get("type"), content.get("object"))
+    if content.get("error") or "error" in kinds:
         return True
     if dig(content, "interaction.status") in _FAILED:
         return True
-    return any(choice.get("error") or choice.get("finish_reason") == "error" for choice in _choices(content))
+    return any(map(_choice_failed, _choices(content)))
+
+
+def _choice_failed(choice: dict[str, Json]) -> bool:
+    return bool(choice.get("error")) or choice.get("finish_reason") == "error"
 
 
 def _is_finished(part: Json) -> bool:
     if isinstance(part, list):  # a bare embedding
         return True
-    if not isinstance(part, dict) or part.get("status") in _UNFINISHED or part.get("done") is False:
+    if not isinstance(part, dict):
+        return False
+    if part.get("status") in _UNFINISHED or part.get("done") is False:
         return False
     if part.keys() <= _KEYS_OF_A_GATEWAYS_ERROR:
         return isinstance(part.get("message"), dict)

@@ -109,12 +109,14 @@ def _frames(body: bytes) -> Iterator[tuple[dict[str, str], bytes]]:
     while start < len(body):
         length = int.from_bytes(body[start : start + 4])
         frame = body[start : start + length]
-        content, checksum = frame[:-_CHECKSUM_BYTES], frame[-_CHECKSUM_BYTES:]
-        if len(content) < _PRELUDE.size or zlib.crc32(content) != int.from_bytes(checksum):
+        content = frame[:-_CHECKSUM_BYTES]
+        checksum = int.from_bytes(frame[-_CHECKSUM_BYTES:])
+        if len(content) < _PRELUDE.size or zlib.crc32(content) != checksum:
             raise ValueError("a frame is cut short or damaged")
         _, headers_length, _ = _PRELUDE.unpack_from(content)
         headers_end = _PRELUDE.size + headers_length
-        yield _headers(content[_PRELUDE.size : headers_end]), content[headers_end:]
+        headers = _headers(content[_PRELUDE.size : headers_end])
+        yield headers, content[headers_end:]
         start += length
 
 

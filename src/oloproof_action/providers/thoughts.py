@@ -116,7 +116,8 @@ def spoken(content: Json) -> str:
 def _is_thought_block(part: Json) -> bool:
     if not isinstance(part, dict):
         return False
-    return part.get("thought") is True or part.get("part_kind", part.get("type")) in _THOUGHT_KINDS
+    kind = part.get("part_kind", part.get("type"))
+    return part.get("thought") is True or kind in _THOUGHT_KINDS
 
 
 def _after_possible_thoughts(text: str, sought: str) -> str:
@@ -128,7 +129,8 @@ def _after_possible_thoughts(text: str, sought: str) -> str:
         is_document = block.is_whole and _ends(text, block)  # it has nothing but elements
         if is_document or block.name in _HTML_ELEMENTS or block.name in sought:
             return text
-        is_value = len(block.inside.split()) <= _MOST_WORDS_IN_A_VALUE and "?" not in block.inside
+        is_short = len(block.inside.split()) <= _MOST_WORDS_IN_A_VALUE
+        is_value = is_short and "?" not in block.inside
         if not (block.is_whole and is_value):
             start = block.end
     return text[start:]
@@ -154,7 +156,8 @@ def _without_inner_thoughts(text: str, sought: str) -> str:
 def _leading_blocks(text: str) -> Iterator[_Block]:
     """Yield the blocks that the text begins with, up to the first words that are outside any."""
     tags = list(_tags(text))
-    opening, end = None, 0
+    opening = None
+    end = 0
     if unopened := _unopened(text, tags):
         end = unopened.end
         yield _Block(unopened.name, text[: unopened.start], end, is_whole=False)
@@ -166,8 +169,10 @@ def _leading_blocks(text: str) -> Iterator[_Block]:
                 return
             opening = tag
         elif tag.closes and tag.name == opening.name:
-            yield _Block(tag.name, text[opening.end : tag.start], tag.end, is_whole=True)
-            opening, end = None, tag.end
+            inside = text[opening.end : tag.start]
+            yield _Block(tag.name, inside, tag.end, is_whole=True)
+            opening = None
+            end = tag.end
     if opening:
         yield _Block(opening.name, text[opening.end :], len(text), is_whole=False)
 
@@ -192,7 +197,8 @@ def _tags(text: str) -> Iterator[Tag]:
     for match in _TAG.finditer(text):
         words = (match["name"] or "think").lower().replace("-", "_").split("_")
         name = "_".join(word for word in words if word not in _WORDS_OF_AN_EDGE)
-        closes = bool(match["slash"] or match["channel_end"]) or ("end" in words and "|" in match[0])
+        is_end_token = "end" in words and "|" in match[0]
+        closes = bool(match["slash"] or match["channel_end"] or is_end_token)
         if has_square_tags or name == "think" or not match[0].startswith("["):
             yield Tag(name, closes, *match.span())
 

@@ -117,7 +117,9 @@ class _Reader:
         before = len(self.calls)
         unread = {key: value for key, value in message.items() if key not in _NO_FURTHER_CALLS}
         for key in _INNER_KEYS:
-            inner = [message[key]] if is_message(message.get(key)) else message.get(key)
+            inner = message.get(key)
+            if is_message(inner):
+                inner = [inner]
             if not isinstance(inner, list):
                 continue
             unread[key] = [part for part in inner if not isinstance(part, dict)]
@@ -154,7 +156,8 @@ class _Reader:
         """Add a call. Of two in one step with one id and name, the later is the better parsed copy."""
         call = _tool_call(record)
         for position in range(self._step_start, len(self.calls)):
-            if call.id and (self.calls[position].id, self.calls[position].name) == (call.id, call.name):
+            earlier = self.calls[position]
+            if call.id and earlier.id == call.id and earlier.name == call.name:
                 self.calls[position] = call
                 return
         self.calls.append(call)
@@ -175,7 +178,8 @@ def _tells_of_a_tool(value: Json) -> bool:
         return False
     for key, item in value.items():
         is_about_tools = "tool" in key.lower() or key.lower().startswith(("function", "action"))
-        if item and isinstance(item, str | list | dict) and (is_about_tools or _tells_of_a_tool(item)):
+        holds_something = item and isinstance(item, str | list | dict)
+        if holds_something and (is_about_tools or _tells_of_a_tool(item)):
             return True
     return False
 

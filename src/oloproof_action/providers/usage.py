@@ -110,8 +110,10 @@ def usage_of(answer: Json) -> Usage:
     if isinstance(answer, list):
         return _total([_unwrapped(message) for message in answer])
     usage = _own_usage(answer)
-    if usage is NO_USAGE and isinstance(answer, dict) and isinstance(answer.get("messages"), list):
-        return usage_of(answer["messages"])
+    if usage is NO_USAGE and isinstance(answer, dict):
+        messages = answer.get("messages")
+        if isinstance(messages, list):
+            return usage_of(messages)
     return usage
 
 
@@ -120,7 +122,8 @@ def total_of(usages: Sequence[Usage]) -> Usage:
     if len(usages) == 1:
         return usages[0]
     inputs, outputs, costs, models, *_ = zip(*usages, strict=True)
-    model = models[0] if models.count(models[0]) == len(models) else None
+    share_a_model = models.count(models[0]) == len(models)
+    model = models[0] if share_a_model else None
     return Usage(sum_if_known(inputs), sum_if_known(outputs), sum_if_known(costs), model, calls=tuple(usages))
 
 
@@ -149,7 +152,8 @@ def _own_usage(answer: Json) -> Usage:
     if answer.keys().isdisjoint(_BARE_KEYS):
         return NO_USAGE
     # Among the answer's own keys, one such as `max_tokens` is no count of ours.
-    return _read({key: value for key, value in answer.items() if key in _KNOWN_COUNTS}, answer)
+    counts = {key: value for key, value in answer.items() if key in _KNOWN_COUNTS}
+    return _read(counts, answer)
 
 
 def _total_of_calls(records: list[Json], answer: dict[str, Json]) -> Usage:
@@ -251,8 +255,9 @@ def _tokens(counts: Mapping[str, float | None]) -> tuple[int | None, int | None]
     total = _count(counts, _TOTAL_COUNTS)
     if input_tokens is not None and output_tokens is not None and total == input_tokens + output_tokens:
         return input_tokens, output_tokens
-    if any(amount != 0 and name not in _KNOWN_COUNTS for name, amount in counts.items()):
-        return None, None
+    for name, amount in counts.items():
+        if amount != 0 and name not in _KNOWN_COUNTS:
+            return None, None
     if input_tokens is not None and total is not None and total >= input_tokens + (output_tokens or 0):
         return input_tokens, total - input_tokens  # some servers count reasoning only in the total
     return input_tokens, output_tokens
@@ -262,7 +267,8 @@ def _count(counts: Mapping[str, float | None], names: Mapping[str, tuple[str, ..
     for name, left_out in names.items():
         if name not in counts:
             continue
-        total = sum_if_known([counts.get(part, 0) for part in (name, *left_out)])
+        amounts = [counts.get(part, 0) for part in (name, *left_out)]
+        total = sum_if_known(amounts)
         return None if total is None else int(total)
     return None
 
@@ -288,7 +294,9 @@ def _is_free(message: Json, after_a_reply: bool) -> bool:
     speaker = message.get("role") or message.get("type") or message.get("kind")
     if speaker in _NO_MODELS:
         return True
-    return bool(speaker) and not after_a_reply and not any(map(message.get, _RECORD_KEYS))
+    if not speaker or after_a_reply:
+        return False
+    return not any(map(message.get, _RECORD_KEYS))
 
 
 def _model(answer: dict[str, Json]) -> str | None:
