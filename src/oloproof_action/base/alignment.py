@@ -50,7 +50,9 @@ def by_word(before: str, after: str) -> list[Stretch]:
     old, new = split_words(before), split_words(after)
     stretches = []
     for old_part, new_part in alignment(old, new, bridge_spaces=True):
-        stretches.append(Stretch("".join(old[old_part]), "".join(new[new_part])))
+        old_text = "".join(old[old_part])
+        new_text = "".join(new[new_part])
+        stretches.append(Stretch(old_text, new_text))
     return stretches
 
 
@@ -64,11 +66,13 @@ def alignment(old: Sequence[str], new: Sequence[str], bridge_spaces: bool) -> li
     for old_start, new_start, size in _matches(old, new):
         after_change = old_start > old_end or new_start > new_end
         is_last = old_start + size == len(old) and new_start + size == len(new)
-        if bridge_spaces and after_change and not is_last and size == 1 and old[old_start] == " ":
+        is_a_space = size == 1 and old[old_start] == " "
+        if bridge_spaces and is_a_space and after_change and not is_last:
             continue
         if after_change:
             parts.append((slice(old_end, old_start), slice(new_end, new_start)))
-        old_end, new_end = old_start + size, new_start + size
+        old_end = old_start + size
+        new_end = new_start + size
         if size:
             parts.append((slice(old_start, old_end), slice(new_start, new_end)))
     return parts

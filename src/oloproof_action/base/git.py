@@ -111,7 +111,7 @@ class Tree:
 
     def read_all(self, files: Mapping[str, Entry]) -> dict[str, bytes]:
         """Return what git holds for each of these files, with one call of git."""
-        files = {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
+        files = _without_submodules(files)
         if not files:
             return {}
         object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
@@ -126,7 +126,7 @@ class Tree:
 
     def sizes(self, files: Mapping[str, Entry]) -> dict[str, int]:
         """Return each file's size in bytes, in LFS too, without reading a large one."""
-        files = {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
+        files = _without_submodules(files)
         object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
         reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin=object_ids.encode())
         sizes = {}
@@ -194,7 +194,8 @@ class Tree:
             return None
         asked = f"{self.commit}:{path}\n".encode()
         details = self.git("cat-file", "--batch-check", "--follow-symlinks", stdin=asked).split()
-        if details[1:2] != [b"blob"] or not details[-1].isdigit():
+        is_file = details[1:2] == [b"blob"] and details[-1].isdigit()
+        if not is_file:
             return self._read_in_submodule(path, limit)
         object_id, _, size = details
         check_file_size(int(size), path, limit)
@@ -223,6 +224,10 @@ def _split_magic(pathspec: str) -> tuple[str, str]:
     if magic is None:
         return "", pathspec
     return magic[0], pathspec[magic.end() :]
+
+
+def _without_submodules(files: Mapping[str, Entry]) -> dict[str, Entry]:
+    return {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
 
 
 class Repository:
@@ -281,7 +286,8 @@ class Repository:
             ) from None
 
     def at(self, commit: str) -> Tree:
-        tree = Tree(self.root, commit, False, {**self._environ, "GIT_INDEX_FILE": str(self._new_index())})
+        environ = self._environ | {"GIT_INDEX_FILE": str(self._new_index())}
+        tree = Tree(self.root, commit, False, environ)
         tree.git("read-tree", "--no-sparse-checkout", commit)
         return tree
 

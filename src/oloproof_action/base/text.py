@@ -10,7 +10,9 @@ _BRIEF_CHARACTERS = 80
 
 
 def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+    plural = many or f"{one}s"
+    noun = one if number == 1 else plural
+    return f"{number:,} {noun}"
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
@@ -43,7 +45,8 @@ _LOG_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
 def printable(text: str) -> str:
     if text.isprintable():  # as most text is, which this tells far sooner than the pattern
         return text
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def safe_to_log(text: str) -> str:

@@ -17,9 +17,9 @@ _NO_LFS = ("-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c", "filte
 
 def check_out(tree: Tree, files: Mapping[str, Entry], destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
-    paths = [os.fsencode(path) for path, entry in files.items() if entry.mode != SUBMODULE]
+    paths = [path for path, entry in files.items() if entry.mode != SUBMODULE]
     options = ("--force", "--ignore-skip-worktree-bits", f"--prefix={destination}/", "-z", "--stdin")
-    tree.git(*_NO_LFS, "checkout-index", *options, stdin=b"\0".join(paths))
+    tree.git(*_NO_LFS, "checkout-index", *options, stdin=os.fsencode("\0".join(paths)))
     for path, entry in files.items():
         file = destination / path
         if entry.mode == SUBMODULE:
@@ -30,7 +30,10 @@ def check_out(tree: Tree, files: Mapping[str, Entry], destination: Path) -> None
 
 def check_submodules_are_committed(tree: Tree, files: Mapping[str, Entry]) -> None:
     """Refuse an edit inside a submodule. A fingerprint knows only its commit, and would miss the edit."""
-    submodules = [f":(literal){path}" for path, entry in files.items() if entry.mode == SUBMODULE]
+    submodules = []
+    for path, entry in files.items():
+        if entry.mode == SUBMODULE:
+            submodules.append(f":(literal){path}")
     if not tree.on_disk or not submodules:
         return
     edited = tree.list_paths("diff-files", "--name-only", "--ignore-submodules=untracked", "--", *submodules)

@@ -32,7 +32,8 @@ def download_caches(host: Host) -> dict[str, str]:
         folder.mkdir(exist_ok=True)
         _hide_from_git(folder)
         if host.sandbox_user is not None:
-            if not all(parent.stat().st_mode & stat.S_IXOTH for parent in folder.parents):
+            is_reachable = all(parent.stat().st_mode & stat.S_IXOTH for parent in folder.parents)
+            if not is_reachable:
                 return {}
             _give_to(host.sandbox_user, folder)
     except OSError:

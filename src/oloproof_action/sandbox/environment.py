@@ -57,7 +57,11 @@ def hash_seed(repeat: int = 0) -> dict[str, str]:
 
 
 def _opt_outs(outside: Mapping[str, str]) -> list[str]:
-    return [name for name, value in outside.items() if _OPT_OUT.search(name) and value.lower() in _YES_OR_NO]
+    names = []
+    for name, value in outside.items():
+        if _OPT_OUT.search(name) and value.lower() in _YES_OR_NO:
+            names.append(name)
+    return names
 
 
 def _check_secrets_are_set(names: list[str], outside: Mapping[str, str]) -> None:

@@ -77,7 +77,8 @@ class Guard:
             rows = "".join(f"{name}\t{folder}\n" for name, folder in packages.items())
             (boot / f"{language}-packages.tsv").write_bytes(os.fsencode(rows))
         python_path = [str(boot), environ.get("PYTHONPATH")]
-        node_hook = f"--require {json.dumps(str(boot / 'node_hook.cjs'), ensure_ascii=False)}"
+        quoted_path = json.dumps(str(boot / "node_hook.cjs"), ensure_ascii=False)
+        node_hook = f"--require {quoted_path}"
         return {
             "PYTHONPATH": os.pathsep.join(filter(None, python_path)),
             "NODE_OPTIONS": f"{node_hook} {environ.get('NODE_OPTIONS', '')}".strip(),
@@ -110,7 +111,10 @@ class Guard:
         for number, folder in enumerate(folders):
             stand_ins = self._home / "linked" / str(number)
             for name, target in _link_targets(folder).items():
-                if not target.startswith(roots) or (twin := self._twin(target)) == target:
+                if not target.startswith(roots):
+                    continue
+                twin = self._twin(target)
+                if twin == target:
                     continue
                 with suppress(FileNotFoundError):
                     Path(twin).chmod(0o755)  # an installer did that to the working tree's copy
@@ -132,7 +136,8 @@ def _link_targets(folder: str) -> dict[str, str]:
 
 @cache  # there are hundreds, and every sandbox asks
 def _follow_links(folder: str, modified_at: int) -> dict[str, str]:
-    return {entry.name: os.path.realpath(entry) for entry in os.scandir(folder) if entry.is_symlink()}
+    links = [entry for entry in os.scandir(folder) if entry.is_symlink()]
+    return {link.name: os.path.realpath(link) for link in links}
 
 
 def keeping_import_hooks(shell_command: str) -> str:

@@ -70,7 +70,8 @@ def _missing_tool(error: CannotRun, in_container: bool) -> str | None:
 def _missing_variable(error: CannotRun, outside: Mapping[str, str], given: Mapping[str, str]) -> str | None:
     text = f"{error}\n{error.detail}".lower()
     is_about_variables = any(words in text for words in _ABOUT_VARIABLES)
-    last_words = "\n".join([str(error), *error.detail.splitlines()[-3:]])
+    last_lines = error.detail.splitlines()[-3:]
+    last_words = "\n".join([str(error), *last_lines])
     for name in _VARIABLE_NAME.findall(last_words):
         if name in given or is_runner_credential(name):
             continue

@@ -104,8 +104,11 @@ def built_files(sandbox: Path) -> dict[str, int]:
     times: dict[str, int] = {}
     for top in ("checkout", "venv", "home"):
         for folder, _, names in os.walk(sandbox / top):
-            if not folder.endswith("__pycache__"):
-                times |= {f"{folder}/{name}": os.lstat(f"{folder}/{name}").st_mtime_ns for name in names}
+            if folder.endswith("__pycache__"):
+                continue
+            for name in names:
+                path = f"{folder}/{name}"
+                times[path] = os.lstat(path).st_mtime_ns
     return times
 
 

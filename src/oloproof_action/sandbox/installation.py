@@ -47,7 +47,8 @@ _RUN_ON_INSTALL = (
 
 def snapshots_folder(host: Host) -> Path | None:
     """Return where snapshots are kept. None in a job, whose machine is new each time."""
-    if host.sandbox_user is not None or host.environ.get(DOWNLOADS_VARIABLE) or "HOME" not in host.environ:
+    is_in_a_job = host.sandbox_user is not None or host.environ.get(DOWNLOADS_VARIABLE)
+    if is_in_a_job or "HOME" not in host.environ:
         return None
     caches = host.environ.get("XDG_CACHE_HOME") or Path(host.environ["HOME"], ".cache")
     return Path(caches, "oloproof-action", "installs")
@@ -80,9 +81,8 @@ class Installation(Struct, frozen=True):
                 manifests[path] = chosen[path]
         key = digest([self.setup, settings, folder, interpreter, manifests])
         snapshot = Snapshot(snapshots / f"python-{key}")
-        is_restored = (
-            snapshot.restore(self.checkout.parent, [self._venv]) and (self._venv / "bin" / "python").exists()
-        )
+        python = self._venv / "bin" / "python"
+        is_restored = snapshot.restore(self.checkout.parent, [self._venv]) and python.exists()
         if not is_restored:
             shutil.rmtree(self._venv, ignore_errors=True)
             self._make_virtualenv()
@@ -123,7 +123,8 @@ def split_npm_install(setup: str, checkout: Path, files: Mapping[str, Entry]) ->
     content = "".join(file.read_text(errors="replace") for file in manifests if file.is_file())
     if '"file:' in content:
         return None
-    runs_scripts = any("--ignore-scripts" not in step for step in match["npm"].split("&&") if "npm " in step)
+    npm_steps = [step for step in match["npm"].split("&&") if "npm " in step]
+    runs_scripts = any("--ignore-scripts" not in step for step in npm_steps)
     builds_addon = any(path.endswith("binding.gyp") for path in files)
     has_scripts = any(f'"{script}"' in content for script in _RUN_ON_INSTALL)
     if runs_scripts and (builds_addon or has_scripts):
@@ -144,7 +145,8 @@ def reusable_python_files(venv: Path, own_names: Collection[str]) -> list[str]:
     """Return the bare virtualenv and the untouched packages from a registry, from the sandbox's home."""
     own_names = {_normal_name(name) for name in own_names}
     files: list[Path] = []
-    for package in distributions(path=[str(site) for site in venv.glob("lib/*/site-packages")]):
+    sites = [str(site) for site in venv.glob("lib/*/site-packages")]
+    for package in distributions(path=sites):
         is_local = package.read_text("direct_url.json") or _normal_name(package.name or "") in own_names
         if not is_local:
             files += _files_as_installed(package)
@@ -163,7 +165,9 @@ def _files_as_installed(package: Distribution) -> list[Path]:
         return []
     installed_at = records[0].stat().st_mtime_ns  # an installer writes it last
     for file in files:
-        if file.suffix != ".pyc" and (not file.exists() or file.stat().st_mtime_ns > installed_at):
+        if file.suffix == ".pyc":
+            continue
+        if not file.exists() or file.stat().st_mtime_ns > installed_at:
             return []
     return [file for file in files if file.exists()]
 

@@ -6,6 +6,7 @@ unless it only installs packages or the config gives each side its own.
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 
 from oloproof_action.errors import CannotRun
 from oloproof_action.providers.known import PROVIDER_VARIABLES
@@ -29,12 +30,15 @@ def takes_turns(spec: SystemSpec, outside: Mapping[str, str]) -> bool:
     shared = shared_addresses(spec, outside)
     if not steps:  # the system may still load a database as it starts, as may a tool's fixtures
         return any(not address.startswith(("http", "ws")) for address in shared)
-    return bool(shared) or not all(_is_given_its_side(step, spec) for step in steps)
+    if shared:
+        return True
+    return not all(_is_given_its_side(step, spec) for step in steps)
 
 
 def shared_addresses(spec: SystemSpec, outside: Mapping[str, str]) -> list[str]:
     """Return the addresses of services that both sides are given, less those of models."""
-    values = {name: outside.get(name, "") for name in [*spec.secrets, *spec.optional_secrets_in(outside)]}
+    secrets = [*spec.secrets, *spec.optional_secrets_in(outside)]
+    values = {name: outside.get(name, "") for name in secrets}
     for name, written in spec.env.items():
         with suppress(CannotRun):  # the run will say what is not set
             values[name] = "" if SIDE.search(written) else expand(written, outside)
@@ -56,10 +60,11 @@ def split_installs(setup: Command) -> tuple[Command, Command]:
     bare = [line.strip("() ") for line in lines]
     if all(not line or line.startswith("cd ") or _installs(line) for line in bare):
         return setup, ""
-    count = 0
-    while "||" not in setup and count < len(steps) and _installs(steps[count]):
-        count += 1
-    return "&&".join(steps[:count]).strip(), "&&".join(steps[count:]).strip()
+    if "||" in setup:
+        return "", setup.strip()
+    installs = list(takewhile(_installs, steps))
+    rest = steps[len(installs) :]
+    return "&&".join(installs).strip(), "&&".join(rest).strip()
 
 
 def _installs(step: str) -> bool:
@@ -77,7 +82,12 @@ def _loading_steps(spec: SystemSpec) -> list[Command]:
     """Return `prepare`, which is where a config says that it loads state, or else any step that could."""
     if spec.prepare:
         return [spec.prepare]
-    steps = [spec.setup and split_installs(spec.setup)[1], spec.http and spec.http.start]
+    steps: list[Command | None] = []
+    if spec.setup:
+        _, own_code = split_installs(spec.setup)
+        steps.append(own_code)
+    if spec.http:
+        steps.append(spec.http.start)
     return [step for step in steps if step]
 
 

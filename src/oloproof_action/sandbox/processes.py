@@ -155,7 +155,8 @@ class Log:
         self._file.close()
 
     def _end_of_file(self) -> bytes:
-        return os.pread(self.fileno(), _TAIL_BYTES, max(0, self._size() - _TAIL_BYTES))
+        start = max(0, self._size() - _TAIL_BYTES)
+        return os.pread(self.fileno(), _TAIL_BYTES, start)
 
     def _size(self) -> int:
         return os.fstat(self.fileno()).st_size

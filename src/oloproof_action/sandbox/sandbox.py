@@ -58,7 +58,9 @@ class Sandbox:
         self.cwd.mkdir(parents=True, exist_ok=True)
         self._caches = Caches(self.home)
         own_folders = make_own_folders(self.home, self._host)
-        self.environ |= {name: value for name, value in own_folders.items() if name not in self._spec.env}
+        for name, folder in own_folders.items():
+            if name not in self._spec.env:
+                self.environ[name] = folder
         if self._host.sandbox_user is not None:
             self.environ |= copy_private_files(self.home, self.environ, self._host)
         self._keep_out_of_working_trees(sources, other_side)
@@ -239,4 +241,5 @@ class Sandbox:
 
     def _log_progress(self, name: str, log: Log, seconds: float) -> None:
         last_line = self.tail(log).rpartition("\n")[2][:100]
-        self._host.log(self.clean(f"{self._side}: {name} has run for {seconds:.0f} s. {last_line}"))
+        progress = f"{self._side}: {name} has run for {seconds:.0f} s. {last_line}"
+        self._host.log(self.clean(progress))

@@ -86,7 +86,8 @@ def _link_all(source: Path, destination: Path, paths: Iterable[str]) -> None:
 def _move_scripts(folder: Path, old_home: str, new_home: str) -> None:
     """Rewrite a virtualenv's scripts, which name their Python by its full path."""
     for script in folder.glob("*"):
-        if script.is_symlink() or not script.is_file() or script.stat().st_size > _LARGEST_SCRIPT:
+        is_plain_file = not script.is_symlink() and script.is_file()
+        if not is_plain_file or script.stat().st_size > _LARGEST_SCRIPT:
             continue
         content = script.read_bytes()
         if os.fsencode(old_home) in content:

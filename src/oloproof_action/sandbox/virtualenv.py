@@ -56,7 +56,8 @@ def users_installer_settings(host: Host) -> dict[str, str]:
             continue
         if upper == "UV_PYTHON" and os.sep in value:
             continue  # an environment, where "3.12" would be a version
-        if host.sandbox_user is not None and upper.endswith(("_DIR", "_CACHE")) and os.sep in value:
+        is_folder = upper.endswith(("_DIR", "_CACHE")) and os.sep in value
+        if host.sandbox_user is not None and is_folder:
             continue  # a folder of the runner's, as setup-uv exports one
         settings[name] = value
     return settings

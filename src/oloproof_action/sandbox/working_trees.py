@@ -75,8 +75,11 @@ class WorkingTrees:
         is_folder = inside == "." or any(path.startswith(f"{inside}/") for path in self.files)
         if is_folder or inside in self.files:
             return True
-        parents = [self.files.get(str(parent)) for parent in PurePosixPath(inside).parents]
-        return any(entry and entry.mode in (SUBMODULE, SYMLINK) for entry in parents)
+        for parent in PurePosixPath(inside).parents:
+            entry = self.files.get(str(parent))
+            if entry and entry.mode in (SUBMODULE, SYMLINK):
+                return True
+        return False
 
 
 def _is_among_installed_packages(root: Path, inside: str) -> bool:

@@ -58,7 +58,8 @@ def contents(value: Any) -> Any:
 
 
 def public_fields(value: Any, names: Any) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in names if not name.startswith("_") and hasattr(value, name)}
+    public = (name for name in names if not name.startswith("_"))
+    return {name: getattr(value, name) for name in public if hasattr(value, name)}
 
 
 class StreamedText:

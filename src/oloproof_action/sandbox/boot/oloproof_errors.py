@@ -31,15 +31,15 @@ def structure(error: BaseException, depth: int = 0) -> dict[str, Any]:
     fields["modules"] = [kind.__module__ for kind in kinds]
     fields["url_paths"] = url_paths(error)
     fields["is_declared"] = is_declared(error)
-    statuses = [
-        each for each in values_at(error, STATUS_PATHS) if isinstance(each, int) and 400 <= each < 600
-    ]
-    if statuses:
-        fields["status"] = int(statuses[0])
+    for status in values_at(error, STATUS_PATHS):
+        if isinstance(status, int) and 400 <= status < 600:
+            fields["status"] = int(status)
+            break
     if depth == DEEPEST_CAUSE:
         return fields
     if "BaseExceptionGroup" in classes:
-        fields["causes"] = [structure(member, depth + 1) for member in value_at(error, "exceptions")]
+        members = value_at(error, "exceptions")
+        fields["causes"] = [structure(member, depth + 1) for member in members]
     elif error.__cause__ is not None:
         fields["causes"] = [structure(error.__cause__, depth + 1)]
     elif error.__context__ is not None:
@@ -82,7 +82,8 @@ def is_in_checkout(module: str) -> bool:
     file: str | None = getattr(sys.modules.get(module), "__file__", None)
     if not file or "site-packages" in file:
         return False
-    return os.path.realpath(file).startswith(os.environ["OLOPROOF_CHECKOUT"] + os.sep)
+    checkout = os.environ["OLOPROOF_CHECKOUT"] + os.sep
+    return os.path.realpath(file).startswith(checkout)
 
 
 def values_at(value: Any, paths: tuple[str, ...]) -> list[Any]:

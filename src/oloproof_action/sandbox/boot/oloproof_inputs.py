@@ -25,9 +25,12 @@ def input_taker(function: Callable[..., Any]) -> Callable[[Any], Any]:
     def call(value: Any) -> Any:
         if not isinstance(value, dict):
             return function(value)
-        if takes_whole and wants_an_object(declared) and not isinstance(value.get(names[0]), dict):
+        if not takes_whole:
+            return function(**value)
+        first = names[0]
+        if wants_an_object(declared) and not isinstance(value.get(first), dict):
             return function(value)
-        if not takes_whole or (names[0] in value and fits(declared, (), value)):
+        if first in value and fits(declared, (), value):
             return function(**value)
         return function(value)
 

@@ -100,10 +100,13 @@ class Replies:
 
     def send_error(self, ticket: int, error: BaseException) -> None:
         if isinstance(error, UnusableAnswer):
-            kind, facts = b"unusable", {"kind": error.kind, "message": str(error)}
+            kind = b"unusable"
+            facts = {"kind": error.kind, "message": str(error)}
         else:
-            kind, facts = b"raised", describe(error)
-        self.unsent.put(b"%d 0 %s %s\n" % (ticket, kind, encode(facts).encode(errors="replace")))
+            kind = b"raised"
+            facts = describe(error)
+        payload = encode(facts).encode(errors="replace")
+        self.unsent.put(b"%d 0 %s %s\n" % (ticket, kind, payload))
 
 
 class Worker:

@@ -94,7 +94,8 @@ def is_built_from_repository(record: str, own: dict[str, str]) -> bool:
         source = unquote(origin.partition('"file://')[2].partition('"')[0])
         if in_checkout(source) != source:
             return True
-    folder = own.get(normal_name(os.path.basename(record).partition("-")[0]))
+    distribution = os.path.basename(record).partition("-")[0]
+    folder = own.get(normal_name(distribution))
     if folder is None:
         return False
     if origin:  # a wheel, an archive or a clone
@@ -145,8 +146,7 @@ class CheckoutFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name in PIP_COMMANDS and "OLOPROOF_USERS_PATH" in os.environ:
             refuse_install_into_users_python()
-        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        spec = self.found_by_others(name, path, target)
         if spec is None:
             return None
         if spec.has_location and spec.origin:
@@ -154,6 +154,15 @@ class CheckoutFinder:
         if spec.submodule_search_locations:
             self.turn_namespace(spec, list(spec.submodule_search_locations))
         return spec
+
+    def found_by_others(self, name: str, path: Any, target: Any) -> ModuleSpec | None:
+        for finder in sys.meta_path:
+            if finder is self or not hasattr(finder, "find_spec"):
+                continue
+            spec = finder.find_spec(name, path, target)
+            if spec:
+                return spec
+        return None
 
     def turn_module(self, spec: ModuleSpec, file: str) -> ModuleSpec | None:
         if self.is_copy(file):
@@ -199,7 +208,8 @@ def refuse_install_into_users_python() -> None:
     """End a pip that `setup` or `prepare` started in the user's own Python, by its path or its version."""
     if sys.prefix.startswith(SANDBOX):
         return
-    is_on_path = os.path.dirname(sys.executable) in os.environ["OLOPROOF_USERS_PATH"].split(os.pathsep)
+    users_path = os.environ["OLOPROOF_USERS_PATH"].split(os.pathsep)
+    is_on_path = os.path.dirname(sys.executable) in users_path
     is_in_working_tree = os.path.realpath(sys.prefix).startswith(tuple(WORKING_TREES))
     if is_on_path or is_in_working_tree or sys.prefix == sys.base_prefix:
         sys.exit(f"This would install into your own {sys.prefix}. Use plain `pip`, in system.setup.")
@@ -226,7 +236,8 @@ def log_reads(log_path: str) -> None:
             is_search = event == "os.listdir" and "importlib" in sys._getframe(1).f_code.co_filename
             if path not in logged and not is_search:
                 logged.add(path)
-                os.write(log, os.fsencode(f"{os.path.realpath(path)}\0{path}\0"))
+                real = os.path.realpath(path)
+                os.write(log, os.fsencode(f"{real}\0{path}\0"))
         except (TypeError, ValueError, OSError):  # such as a descriptor in the place of a path
             return
 
