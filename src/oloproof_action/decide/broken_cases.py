@@ -1,6 +1,7 @@
 """The built-in rule `broken-cases`: a slice that collapsed, and whatever `confirmed_breaks` asks for."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from oloproof_action.decide.case_tests import CaseTest, case_ids, is_testable
 from oloproof_action.decide.collapses import Collapse, find_collapses
@@ -30,7 +31,8 @@ def decide_broken_cases(
     if broken and policy.on_breaks == "fail":
         return BrokenCasesFinding(BROKEN_CASES, Decision.FAIL, Reason.CONFIRMED_BREAKS, broken)
     if collapses := find_collapses(tests, samples, policy):
-        cases = list(dict.fromkeys(case_id for collapse in collapses for case_id in collapse.broken))
+        collapsed = chain.from_iterable(collapse.broken for collapse in collapses)
+        cases = list(dict.fromkeys(collapsed))
         reason = Reason.SLICE_COLLAPSED
         return BrokenCasesFinding(BROKEN_CASES, Decision.MANUAL_REVIEW, reason, cases, collapses)
     if policy.on_breaks == "show":

@@ -133,12 +133,14 @@ def with_broken(overview: Overview, tests: Sequence[CaseTest]) -> Overview:
     metrics = {name: told(metric, WHOLE_SUITE) for name, metric in overview.metrics.items()}
     slices = []
     for row in overview.slices:
-        slices.append(replace(row, metric=told(row.metric, WHOLE_SUITE.narrowed(row.key, row.value))))
+        scope = WHOLE_SUITE.narrowed(row.key, row.value)
+        slices.append(replace(row, metric=told(row.metric, scope)))
     return replace(overview, metrics=metrics, slices=tuple(slices))
 
 
 def case_ids(tests: Sequence[CaseTest], *moves: Move) -> list[str]:
-    return list(dict.fromkeys(test.case.id for test in tests if test.move in moves))
+    moved = [test.case.id for test in tests if test.move in moves]
+    return list(dict.fromkeys(moved))
 
 
 def _test_each_case(samples: Samples, policy: Policy) -> list[CaseTest]:
@@ -154,7 +156,8 @@ def _test_each_case(samples: Samples, policy: Policy) -> list[CaseTest]:
         alpha /= 2  # for each kind of case
     for_both = [criterion for criterion in ruled if criterion in for_critical]
     critical_tests = critical_cases * len(for_critical)
-    ordinary_tests = len(measured.cases) * len(ruled) - critical_cases * len(for_both)
+    ruled_tests = len(measured.cases) * len(ruled)
+    ordinary_tests = ruled_tests - critical_cases * len(for_both)
 
     by_criterion = []
     for criterion in policy.blocking(measured.criteria):
@@ -167,9 +170,13 @@ def _test_each_case(samples: Samples, policy: Policy) -> list[CaseTest]:
                 continue
             if case.critical and scores.criterion in for_critical:
                 test = CaseTest(case, scores, is_critical=True)
-                tests.append(_tested(test, alpha / critical_tests, evidence, policy))
+                level = alpha / critical_tests
             elif (scores.base != scores.head or scores.has_gaps) and scores.criterion in ruled:
-                tests.append(_tested(CaseTest(case, scores), alpha / ordinary_tests, evidence, policy))
+                test = CaseTest(case, scores)
+                level = alpha / ordinary_tests
+            else:
+                continue
+            tests.append(_tested(test, level, evidence, policy))
     return tests
 
 
@@ -222,7 +229,8 @@ def _outcome(
         return Move.FIXED, chance, 0
 
     wanted = plan.next_repeats(scores, chance)
-    if is_critical and scores.repeats < CRITICAL_REPEATS and set(scores.head) != {scores.best}:
+    lacks_critical_repeats = is_critical and scores.repeats < CRITICAL_REPEATS
+    if lacks_critical_repeats and set(scores.head) != {scores.best}:
         wanted = CRITICAL_REPEATS
     elif scores.is_blind and scores.repeats >= _BLIND_REPEATS:
         wanted = 0

@@ -33,7 +33,8 @@ class Collapse(Struct, frozen=True):
 
 def find_collapses(tests: Sequence[CaseTest], samples: Samples, policy: Policy) -> list[Collapse]:
     """Find the slices that stand out, and in which enough cases fell and never came back."""
-    fallen = [test for test in tests if test.chance < 1 and _has_fallen(test.scores, policy)]
+    worse = [test for test in tests if test.chance < 1]
+    fallen = [test for test in worse if _has_fallen(test.scores, policy)]
     if len(fallen) < _COLLAPSE_CASES:
         return []
     slices = slices_of(samples)
@@ -43,8 +44,8 @@ def find_collapses(tests: Sequence[CaseTest], samples: Samples, policy: Policy) 
     collapses = []
     for scope in _slices_that_stand_out(slices, crashed, samples, policy):
         for criterion in policy.ruled(samples.evidence.measurements.criteria):
-            inside = [test.case for test in fallen if test.criterion == criterion and scope.covers(test.case)]
-            broken = [case.id for case in inside]
+            of_criterion = [test.case for test in fallen if test.criterion == criterion]
+            broken = [case.id for case in of_criterion if scope.covers(case)]
             passed = len(_passed_on_base(scope, criterion, samples, policy).union(broken))
             if len(broken) >= _COLLAPSE_CASES and len(broken) >= _COLLAPSE_SHARE * passed:
                 collapses.append(Collapse(scope, criterion.name, broken, passed))
@@ -54,12 +55,17 @@ def find_collapses(tests: Sequence[CaseTest], samples: Samples, policy: Policy) 
 
 def _has_fallen(scores: CaseScores, policy: Policy) -> bool:
     """Return whether the head's best score is a fall from most of the base's."""
-    base, head = scores.known("base"), scores.known("head")
+    base = scores.known("base")
+    head = scores.known("head")
     if not base or not head or policy.worst_score(scores.criterion) is None:
         return False
     width = scores.best - scores.worst
     after = (max(head) - scores.worst) / width
-    falls = sum(_is_a_fall((score - scores.worst) / width, after) for score in base)
+    falls = 0
+    for score in base:
+        before = (score - scores.worst) / width
+        if _is_a_fall(before, after):
+            falls += 1
     return falls >= _WORKED_SHARE * len(base)
 
 
@@ -84,7 +90,8 @@ def _slices_that_stand_out(
     hit = list(hit_slices(outcomes, slices, outcomes.broke))
     if crashed:
         hit += hit_slices(outcomes, slices, outcomes.broke_or(crashed))
-    return list(dict.fromkeys(Scope((name,)) for name, stands_out in hit if stands_out))
+    names = [name for name, stands_out in hit if stands_out]
+    return [Scope((name,)) for name in dict.fromkeys(names)]
 
 
 def _passed_on_base(scope: Scope, criterion: Criterion, samples: Samples, policy: Policy) -> set[str]:

@@ -86,9 +86,10 @@ def _start_of_the_comparison(evidence: Evidence) -> float:
     """Return when the run that paid for the head began, so that running it again asks the base no more."""
     times = [each.created_at for each in evidence.measurements.executions if each.side == "head"]
     requests = evidence.requests.counts.get("head") if evidence.requests else None
-    if max(times, default=0) >= evidence.created_at or (requests and requests.made):
+    latest = max(times, default=0)
+    if latest >= evidence.created_at or (requests and requests.made):
         return evidence.created_at
-    return max(times, default=0) - _ONE_RUN
+    return latest - _ONE_RUN
 
 
 def _new_repeats_wanted(then_and_now: CaseScores, scores: CaseScores, evidence: Evidence) -> int:
@@ -99,7 +100,11 @@ def _new_repeats_wanted(then_and_now: CaseScores, scores: CaseScores, evidence: 
     then = then_and_now.known("base")
     now = then_and_now.known("head")
     head = scores.known("head")
-    if not now or fmean(now) - fmean(head) > _KEPT_LEAD * (fmean(then) - fmean(head)):
+    if not now:
+        return 0
+    lead_now = fmean(now) - fmean(head)
+    lead_then = fmean(then) - fmean(head)
+    if lead_now > _KEPT_LEAD * lead_then:
         return 0
     most = _MOST_NEW if evidence.capabilities.single_cases else _MOST_NEW_OF_A_TOOL
     return max(min(repeats, most - repeats), 0)

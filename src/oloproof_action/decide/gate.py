@@ -58,7 +58,8 @@ class Findings(Struct, frozen=True):
 
 def decide(samples: Samples, policies: Policies) -> Findings:
     """Decide every rule that applies to this evidence."""
-    evidence, policy = samples.evidence, policies.deciding
+    evidence = samples.evidence
+    policy = policies.deciding
     if not evidence.measurements.cases:
         return _without_running(samples, policy, Look(evidence.measurements.repeats, policy.alpha))
 
@@ -80,9 +81,11 @@ def decide(samples: Samples, policies: Policies) -> Findings:
         built_in.append(replaced)
     if changes := decide_suite_changes(measured, samples, policy):
         built_in.append(changes)
-    alpha = policy.alpha_at(max((finding.look.rerun for finding in rules), default=0))
+    last_rerun = max((finding.look.rerun for finding in rules), default=0)
+    alpha = policy.alpha_at(last_rerun)
     last_look = Look(evidence.measurements.repeats, alpha, evidence.measurements.reruns)
-    on_the_base = any(blocks_on_the_base(finding, policy, evidence) for finding in (*rules, *built_in))
+    findings = [*rules, *built_in]
+    on_the_base = any(blocks_on_the_base(finding, policy, evidence) for finding in findings)
     return Findings(rules, built_in, last_look, tests, stop, on_the_base)
 
 

@@ -40,8 +40,10 @@ def blocks_on_the_base(finding: Finding, policy: Policy, evidence: Evidence) -> 
     """Return whether a finding blocks, and rests on the base's answers."""
     if isinstance(finding, RuleFinding):
         compares = finding.rule.compares and finding.reason is not Reason.POLICY_REQUIRES_REVIEW
+    elif isinstance(finding, CriticalFinding):
+        compares = finding.compared
     else:
-        compares = finding.id == BROKEN_CASES or (isinstance(finding, CriticalFinding) and finding.compared)
+        compares = finding.id == BROKEN_CASES
     return compares and release(finding, policy, evidence) is Action.BLOCK
 
 

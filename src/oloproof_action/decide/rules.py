@@ -30,7 +30,8 @@ def decide_rule(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy
 
 
 def _by_the_evidence(scoped: ScopedRule, look: Look, samples: Samples, policy: Policy) -> RuleFinding:
-    rule, evidence = scoped.rule, samples.evidence
+    rule = scoped.rule
+    evidence = samples.evidence
     criteria = evidence.measurements.criteria
     contradiction = trust.self_contradiction(rule.metric, evidence.measurements, look.repeats)
     distrust = contradiction or trust.distrust(rule.metric, criteria, policy)
@@ -95,7 +96,8 @@ def _by_count(finding: RuleFinding, count: Count) -> RuleFinding:
 
 def _if_supported(finding: RuleFinding, sample: Sample | Count) -> RuleFinding:
     """Leave the rule undecided if too little was observed. A FAIL stands whatever is missing."""
-    rule, missing = finding.rule, sample.missing
+    rule = finding.rule
+    missing = sample.missing
     observed = sample.observed_cases
     share_missing = (sample.cases - observed) / sample.cases
     if finding.decision is Decision.FAIL:

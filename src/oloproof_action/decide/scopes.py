@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from oloproof_action.records import WHOLE_SUITE, Case, Scope
 from oloproof_action.records.holdout import slice_aliases
@@ -39,14 +38,16 @@ def scoped_rules(rules: Iterable[Rule], cases: Sequence[Case]) -> Iterator[Scope
         if rule.per is None:
             yield ScopedRule(rule.id, rule, scope)
             continue
-        counted = [case for case in cases if scope.covers(case) and (rule.counts or case.enters_intervals)]
+        in_scope = filter(scope.covers, cases)
+        counted = [case for case in in_scope if rule.counts or case.enters_intervals]
         given = {case.slice_value(rule.per) for case in counted}
         values = sorted(value for value in given if value is not None)
         aliases = slice_aliases(cases, rule.per, values)
         for value in values:
-            scoped = ScopedRule(f"{rule.id}/{value}", rule, scope.narrowed(rule.per, value), len(values))
+            concealed = None
             if alias := aliases.get(value):
-                scoped = replace(scoped, concealed=(f"{rule.id}/{alias}", scope.narrowed(rule.per, alias)))
-            yield scoped
+                concealed = (f"{rule.id}/{alias}", scope.narrowed(rule.per, alias))
+            of_value = scope.narrowed(rule.per, value)
+            yield ScopedRule(f"{rule.id}/{value}", rule, of_value, len(values), concealed)
         if not values:  # it must not vanish, and so pass, because of a misspelt key
             yield ScopedRule(rule.id, rule, scope.narrowed(rule.per, "(any)"))

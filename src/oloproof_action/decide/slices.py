@@ -26,7 +26,8 @@ def slices_of(samples: Samples) -> dict[SliceName, set[str]]:
         in_suite_order = sorted(samples.index.slice(key).items(), key=itemgetter(1))
         for value, positions in in_suite_order:
             members = [cases[position] for position in positions]
-            if len(members) < len(cases) and not all(map(is_hidden, members)):
+            is_whole_suite = len(members) == len(cases)
+            if not is_whole_suite and not all(map(is_hidden, members)):
                 slices[key, value] = {case.id for case in members}
     return slices
 
@@ -39,8 +40,10 @@ def hit_slices(
         return
     totals = outcomes.units(event.hit), outcomes.units(event.among)
     for name, members in slices.items():
-        hit, inside = members & event.hit, members & event.among
-        if len(hit) * len(event.among) > len(event.hit) * len(inside):
+        hit = members & event.hit
+        inside = members & event.among
+        exceeds_its_share = len(hit) * len(event.among) > len(event.hit) * len(inside)
+        if exceeds_its_share:
             clustering = chance_of_clustering(outcomes.units(hit), outcomes.units(inside), *totals)
             clusters = clustering * len(slices) <= _LEVEL
             yield name, clusters and outcomes.imbalance(event, members) <= _LEANING

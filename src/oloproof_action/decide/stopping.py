@@ -21,7 +21,8 @@ def why_stop(
 ) -> LeftOpen | None:
     """Return why the looks that are still planned are not worth their price, if they are not."""
     evidence = samples.evidence
-    blocking = [each for each in (*rules, *built_in) if release(each, policy, evidence) is Action.BLOCK]
+    findings = [*rules, *built_in]
+    blocking = [finding for finding in findings if release(finding, policy, evidence) is Action.BLOCK]
     # Whoever may approve a FAIL must see all else that speaks against the change.
     is_final = Decision.FAIL not in policy.approvals.liftable
     if is_final and any(finding.decision is Decision.FAIL for finding in blocking):
@@ -30,7 +31,8 @@ def why_stop(
     unfinished = [finding for finding in rules if has_looks_to_come(finding, samples, policy)]
     if not unfinished or evidence.measurements.reruns:  # a rerun goes on regardless
         return None
-    if any(each.reason in _BREAKS for each in blocking) and not any(map(_is_beyond_its_bar, unfinished)):
+    cases_broke = any(finding.reason in _BREAKS for finding in blocking)
+    if cases_broke and not any(map(_is_beyond_its_bar, unfinished)):
         return LeftOpen.CASES_BROKE
     if not any(_may_settle(finding, samples, policy) for finding in unfinished):
         return LeftOpen.UNLIKELY_TO_SETTLE

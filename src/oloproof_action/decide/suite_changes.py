@@ -74,7 +74,8 @@ def _edited_expectations(samples: Samples, policy: Policy) -> list[EditedExpecta
     earlier = samples.evidence.suite_changes.earlier_expectations
     if not earlier:
         return []
-    criteria = [each for each in policy.ruled(measured.criteria) or measured.criteria if each.pass_fail]
+    relevant = policy.ruled(measured.criteria) or measured.criteria
+    criteria = [criterion for criterion in relevant if criterion.pass_fail]
     on_head = defaultdict(list)
     for judgment in measured.judgments:
         if judgment.side == "head" and judgment.case_id in earlier and judgment.score is not None:
@@ -88,14 +89,17 @@ def _edited_expectations(samples: Samples, policy: Policy) -> list[EditedExpecta
             if scores := on_head[case.id, criterion.name]:
                 misses = sum(score == policy.worst_score(criterion) for score in scores)
                 passes.append(misses < len(scores) / 2)
-        edits.append(EditedExpectation(case, earlier[case.id], all(passes) if passes else None))
+        met = all(passes) if passes else None
+        edits.append(EditedExpectation(case, earlier[case.id], met))
     return edits
 
 
 def _regrouping(samples: Samples, added: set[str]) -> Regrouping | None:
     index = samples.index
-    before = len(set(group_labels([case for case in index.cases if case.id not in added])))
-    after = index.count_groups(np.flatnonzero([case.id not in added for case in index.cases]))
+    own_cases = [case for case in index.cases if case.id not in added]
+    is_own = [case.id not in added for case in index.cases]
+    before = len(set(group_labels(own_cases)))
+    after = index.count_groups(np.flatnonzero(is_own))
     return Regrouping(before, after) if after < before else None
 
 
@@ -111,16 +115,22 @@ def _dilution(finding: RuleFinding, samples: Samples, added: set[str], policy: P
         return None if within_bar(*estimates, finding.bar) else Dilution(finding, own, estimates)
     if finding.decision in policy.block_on:
         return None
-    fails = decide_interval(own.interval(look.alpha, look.alpha), finding.bar) is Decision.FAIL
-    return Dilution(finding, own, None) if fails else None
+    interval = own.interval(look.alpha, look.alpha)
+    if decide_interval(interval, finding.bar) is Decision.FAIL:
+        return Dilution(finding, own, None)
+    return None
 
 
 def _estimates(sample: Sample, bar: Bar) -> Range:
     """Return the lowest and the highest estimate that the missing cases leave possible."""
     if sample.quantile is None:
-        return round(float(sample.low.mean()), 9), round(float(sample.high.mean()), 9)
+        lowest = float(sample.low.mean())
+        highest = float(sample.high.mean())
+        return round(lowest, 9), round(highest, 9)
     if bar.minimum is None:
-        worst = np.quantile(np.nan_to_num(sample.observed, nan=np.inf), sample.quantile, method="higher")
+        filled = np.nan_to_num(sample.observed, nan=np.inf)
+        worst = np.quantile(filled, sample.quantile, method="higher")
     else:
-        worst = np.quantile(np.nan_to_num(sample.observed, nan=-np.inf), sample.quantile, method="lower")
+        filled = np.nan_to_num(sample.observed, nan=-np.inf)
+        worst = np.quantile(filled, sample.quantile, method="lower")
     return float(worst), float(worst)

@@ -72,7 +72,9 @@ class Scope(Struct, frozen=True):
     @property
     def text(self) -> str | None:
         """The scope as the JSON result spells it, or None for the whole suite."""
-        return " and ".join(f"{key}={value}" for key, value in self.slices) or None
+        if not self.slices:
+            return None
+        return " and ".join(f"{key}={value}" for key, value in self.slices)
 
 
 WHOLE_SUITE = Scope()

@@ -57,7 +57,8 @@ class Subject(Struct, frozen=True):
     @property
     def system_unchanged(self) -> bool:
         """Whether both sides are one system, which is then called once."""
-        return "base" in self.fingerprints and self.fingerprints["base"] == self.fingerprints.get("head")
+        base = self.fingerprints.get("base")
+        return base is not None and base == self.fingerprints.get("head")
 
 
 class SuiteChanges(Struct, frozen=True):
@@ -96,9 +97,10 @@ class Spending(Struct, frozen=True):
         """Add the parts up. An amount that no part knows stays None."""
         totals = {}
         for name in Spending.__struct_fields__:
-            amounts = [getattr(part, name) for part in parts if getattr(part, name) is not None]
-            if amounts:
-                totals[name] = sum(amounts)
+            amounts = [getattr(part, name) for part in parts]
+            known = [amount for amount in amounts if amount is not None]
+            if known:
+                totals[name] = sum(known)
         return Spending(**totals)
 
 
@@ -153,7 +155,8 @@ class Evidence(Struct, frozen=True, dict=True):
         scores: dict[Side, dict[object, float | None]] = {"base": {}, "head": {}}
         for each in self.measurements.judgments:
             if each.case_id in edited:
-                scores[each.side][each.case_id, each.criterion, each.repeat] = each.score
+                key = (each.case_id, each.criterion, each.repeat)
+                scores[each.side][key] = each.score
         return scores["base"] == scores["head"]
 
     @cached_property
@@ -162,9 +165,14 @@ class Evidence(Struct, frozen=True, dict=True):
         measured = self.measurements
         if self.capabilities.new_processes or measured.repeats < 2:
             return False
-        first: dict[str, Json] = {}
-        answers = [each for each in measured.executions if not each.failure]
-        return all(first.setdefault(each.case_id, each.output) == each.output for each in answers)
+        first_outputs: dict[str, Json] = {}
+        for execution in measured.executions:
+            if execution.failure:
+                continue
+            first = first_outputs.setdefault(execution.case_id, execution.output)
+            if first != execution.output:
+                return False
+        return True
 
     def outage_of(self, side: Side) -> Problem | None:
         every_repeat = range(self.measurements.repeats)

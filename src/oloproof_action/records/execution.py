@@ -41,7 +41,8 @@ class Draw(Struct, frozen=True):
         """Return each case and repeat that a side has yet to answer."""
         calls = []
         for case in self.cases:
-            start = max(self.repeats.start, self.in_hand.get((side, case.id), 0))
+            answered = self.in_hand.get((side, case.id), 0)
+            start = max(self.repeats.start, answered)
             calls += [(case, repeat) for repeat in range(start, self.repeats.stop)]
         return calls
 
@@ -103,7 +104,10 @@ class Execution(Struct, frozen=True, omit_defaults=True):
 
 def paired(executions: Sequence[Execution]) -> list[tuple[Execution, Execution]]:
     """Return the base's and the head's call for each repeat of a case that both sides have."""
-    of_base = {(each.case_id, each.repeat): each for each in executions if each.side == "base"}
+    of_base = {}
+    for base in executions:
+        if base.side == "base":
+            of_base[base.case_id, base.repeat] = base
     pairs = []
     for head in executions:
         key = head.case_id, head.repeat

@@ -185,10 +185,17 @@ class Measurements(Struct, frozen=True):
 
     def until(self, rerun: int) -> "Measurements":
         """Return the measurements as they stood when this rerun ended. The first run is rerun 0."""
-        then = replace(self, draws=[draw for draw in self.draws if draw.rerun <= rerun])
-        of_all, ahead = then.repeats, then.cases_ahead()
+        draws = [draw for draw in self.draws if draw.rerun <= rerun]
+        then = replace(self, draws=draws)
+        of_all = then.repeats
+        ahead = then.cases_ahead()
 
         def drawn(records: Sequence[Record]) -> list[Record]:
-            return [each for each in records if each.repeat < ahead.get((each.side, each.case_id), of_all)]
+            kept = []
+            for record in records:
+                repeats = ahead.get((record.side, record.case_id), of_all)
+                if record.repeat < repeats:
+                    kept.append(record)
+            return kept
 
         return replace(then, executions=drawn(self.executions), judgments=drawn(self.judgments))

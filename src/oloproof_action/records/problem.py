@@ -73,8 +73,11 @@ def _nothing_observed(measured: Measurements, side: Side, repeats: range) -> Pro
 def _nothing_judged(measured: Measurements, side: Side, repeats: range) -> Problem | None:
     # Against a base that gave no answer, a pairwise judge's only judgments are the head's own few errors.
     pairwise = {criterion.name for criterion in measured.criteria if criterion.pairwise}
-    executions = pooled(measured.executions, repeats) if pairwise else ()
-    unanswered = {(each.case_id, each.repeat) for each in executions if each.side == side and each.failure}
+    unanswered = set()
+    if pairwise:
+        for execution in pooled(measured.executions, repeats):
+            if execution.side == side and execution.failure:
+                unanswered.add((execution.case_id, execution.repeat))
     missing = []
     for judgment in pooled(measured.judgments, repeats):
         if judgment.side != side or not judgment.applies:
@@ -94,7 +97,11 @@ def _with_example(
     cause: Cause, message: str, failed: Sequence[Execution | Judgment], cases: Sequence[Case]
 ) -> Problem:
     by_id = {case.id: case for case in cases}
-    example = Failure.example([(by_id[each.case_id], each.failure) for each in failed if each.failure])
+    failures = []
+    for record in failed:
+        if record.failure:
+            failures.append((by_id[record.case_id], record.failure))
+    example = Failure.example(failures)
     return Problem(
         RunState.RUN_ERROR, cause, f"{message} ({example.summary}).", example.detail, example.permanent
     )

@@ -97,14 +97,16 @@ class Result(Struct, frozen=True):
         """The most severe decision of any rule, or None unless the run is COMPLETE."""
         if isinstance(self.ending, Inherited):
             return self.ending.decision
-        return max((rule.decision for rule in self.rules), key=lambda each: each.severity, default=None)
+        decisions = [rule.decision for rule in self.rules]
+        return max(decisions, key=lambda decision: decision.severity, default=None)
 
     @property
     def action(self) -> Action:
         """The most severe action of any rule. A run with no decision blocks, unless it was approved."""
         if self.run_state is not RunState.COMPLETE and not self.approval:
             return Action.BLOCK
-        return max((rule.action for rule in self.rules), key=list(Action).index, default=Action.ALLOW)
+        actions = [rule.action for rule in self.rules]
+        return max(actions, key=list(Action).index, default=Action.ALLOW)
 
     @property
     def exit_code(self) -> int:
