@@ -26,7 +26,8 @@ def failures_needed(validation: Validation, minimum: float, alpha: float) -> int
     The judge is taken to go on catching the same share. Where there are too few labelled failures
     for even a perfect judge, it is taken to catch every further failure.
     """
-    failures, caught = validation.failures or 0, validation.caught
+    failures = validation.failures or 0
+    caught = validation.caught
     if not minimum:
         return 0
     if failures and caught / failures > minimum:
@@ -36,7 +37,8 @@ def failures_needed(validation: Validation, minimum: float, alpha: float) -> int
     else:
         return None
     for more in range(_MOST_FAILURES):
-        if _shows(caught + int(rate * more), failures + more, minimum, alpha):
+        more_caught = int(rate * more)
+        if _shows(caught + more_caught, failures + more, minimum, alpha):
             return more
     return None
 
@@ -60,7 +62,8 @@ def kappa(judge: ArrayLike, person: ArrayLike) -> float | None:
     of_judge = np.bincount(judged, minlength=len(labels))
     of_person = np.bincount(labelled, minlength=len(labels))
     chance = of_judge @ of_person / len(judged) ** 2
-    return float((np.mean(judged == labelled) - chance) / (1 - chance))
+    agreed = np.mean(judged == labelled)
+    return float((agreed - chance) / (1 - chance))
 
 
 def _shows(successes: int, total: int, minimum: float, alpha: float) -> bool:

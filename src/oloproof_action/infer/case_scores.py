@@ -47,11 +47,11 @@ class CaseScores(Struct, frozen=True, dict=True):
 
     @property
     def worst(self) -> float:
-        return min(self.sign * end for end in self.criterion.range or (-math.inf, math.inf))
+        return min(self._ends)
 
     @property
     def best(self) -> float:
-        return max(self.sign * end for end in self.criterion.range or (-math.inf, math.inf))
+        return max(self._ends)
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -68,13 +68,18 @@ class CaseScores(Struct, frozen=True, dict=True):
         both = self.first(self.repeats)
         base = both.known("base")
         head = both.known("head")
-        if not base or not head or math.isclose(fmean(base), fmean(head), abs_tol=TIE):
+        if not base or not head:
             return 0.0
-        return fmean(head) - fmean(base)
+        before = fmean(base)
+        after = fmean(head)
+        if math.isclose(before, after, abs_tol=TIE):
+            return 0.0
+        return after - before
 
     @property
     def fell_every_time(self) -> bool:
-        return _are_all_below(self.known("head"), self.known("base")) and self.chance_at_least() < 1
+        always_lower = _are_all_below(self.known("head"), self.known("base"))
+        return always_lower and self.chance_at_least() < 1
 
     def first(self, repeats: int) -> "CaseScores":
         return CaseScores(self.criterion, self.sign, self.base[:repeats], self.head[:repeats])
@@ -93,20 +98,32 @@ class CaseScores(Struct, frozen=True, dict=True):
 
     def chance_at_most(self) -> float:
         """Return the chance of such a fall between alike sides, if what is missing helps the head."""
-        return self._chance(self._filled(self.base, self.worst), self._filled(self.head, self.best))
+        base = self._filled(self.base, missing=self.worst)
+        head = self._filled(self.head, missing=self.best)
+        return self._chance(base, head)
 
     def chance_at_least(self) -> float:
         """Return the chance of such a fall between alike sides, if what is missing harms the head."""
-        base = self.base
+        of_base = self.base
         if self._fell_wherever_answered:
-            base = _crashes_as_missing(base)
-        return self._chance(self._filled(base, self.best), self._filled(self.head, self.worst))
+            of_base = _crashes_as_missing(of_base)
+        base = self._filled(of_base, missing=self.best)
+        head = self._filled(self.head, missing=self.worst)
+        return self._chance(base, head)
 
     def tally(self, side: Side) -> Tally:
         repeats = getattr(self, side)[: len(self.head)]
         scores = [score for score in repeats if not isinstance(score, Gap)]
         mean = self.sign * fmean(scores) + 0.0 if scores else None  # the sum turns −0.0 into 0.0
-        return Tally(len(repeats), len(scores), scores.count(self.best), mean, repeats.count(Gap.CRASH))
+        passed = scores.count(self.best)
+        crashes = repeats.count(Gap.CRASH)
+        return Tally(len(repeats), len(scores), passed, mean, crashes)
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """The ends of the criterion's range, with the sign that the scores have."""
+        bottom, top = self.criterion.range or (-math.inf, math.inf)
+        return self.sign * bottom, self.sign * top
 
     @property
     def _fell_wherever_answered(self) -> bool:
@@ -127,8 +144,11 @@ class CaseScores(Struct, frozen=True, dict=True):
         if not base or not head:
             return 1.0
         is_graded = self.criterion.range and not self.criterion.pass_fail
-        if is_graded and fmean(base) - fmean(head) < _LEAST_FALL * (self.best - self.worst) - TIE:
-            return 1.0
+        if is_graded:
+            fall = fmean(base) - fmean(head)
+            width = self.best - self.worst
+            if fall < _LEAST_FALL * width - TIE:
+                return 1.0
         return chance_of_fall(base, head)
 
 

@@ -16,8 +16,11 @@ def chance_of_clustering(hits: int, inside: int, all_hits: int, everyone: int) -
     log_ways = _log_choose(all_hits, hits) + _log_choose(misses, inside - hits)
     of_exactly = math.exp(log_ways - _log_choose(everyone, inside))
     so_far = np.arange(hits, min(inside, all_hits))
+    hits_outside = all_hits - so_far
+    misses_inside = inside - so_far
+    misses_outside = misses - misses_inside
     # The chance of each further hit, as a share of the chance before it.
-    shares = (all_hits - so_far) * (inside - so_far) / ((so_far + 1) * (misses - inside + so_far + 1))
+    shares = hits_outside * misses_inside / ((so_far + 1) * (misses_outside + 1))
     chance = of_exactly * (1 + shares.cumprod().sum())
     return float(f"{chance:.10g}")  # so that a chance of one half is just that
 
@@ -34,7 +37,9 @@ def chance_of_fall(before: Sequence[float], after: Sequence[float]) -> float:
     scores = [*before, *after]
     if len(set(scores)) <= 2:
         worst = min(scores)
-        return chance_of_clustering(after.count(worst), len(after), scores.count(worst), len(scores))
+        hits = after.count(worst)
+        all_hits = scores.count(worst)
+        return chance_of_clustering(hits, len(after), all_hits, len(scores))
     in_order = np.sort(scores)
     ranks = np.searchsorted(in_order, scores) + np.searchsorted(in_order, scores, "right")  # ties share
     observed = int(ranks[len(before) :].sum())
@@ -44,7 +49,9 @@ def chance_of_fall(before: Sequence[float], after: Sequence[float]) -> float:
     ways[0, 0] = 1
     for rank in ranks[ranks <= observed]:
         ways[1:, rank:] += ways[:-1, :-rank].copy()
-    return float(ways[-1].sum() / math.comb(len(scores), len(after)))
+    ways_as_low = ways[-1].sum()
+    all_ways = math.comb(len(scores), len(after))
+    return float(ways_as_low / all_ways)
 
 
 def chance_of_imbalance(worse: int, better: int) -> float:

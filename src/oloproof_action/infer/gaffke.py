@@ -33,7 +33,8 @@ def lower_bound(values: ArrayLike, minimum: float, alpha: float) -> float:
     solve = _remembered_quantile if len(points) <= 16 else _quantile
     scaled = points / points[-1]
     share = solve(tuple(scaled.tolist()), tuple(counts.tolist()), alpha - _NOISE)
-    return float(minimum + points[-1] * max(share - ROUNDING, 0.0))
+    height = points[-1] * max(share - ROUNDING, 0.0)
+    return float(minimum + height)
 
 
 def upper_bound(values: ArrayLike, maximum: float, alpha: float) -> float:
@@ -57,7 +58,8 @@ def chance_below(gaps: Floats, counts: Floats) -> float:
         return float(drift < 0)
     nodes, weights = _quadrature(gaps, counts)
     angle, decay = _characteristic(gaps, counts, nodes)
-    return float(0.5 - weights @ (np.sin(angle) * np.exp(-decay) / nodes) / math.pi)
+    integrand = np.sin(angle) * np.exp(-decay) / nodes
+    return float(0.5 - weights @ integrand / math.pi)
 
 
 def _quadrature(gaps: Floats, counts: Floats) -> tuple[Floats, Floats]:
@@ -65,13 +67,17 @@ def _quadrature(gaps: Floats, counts: Floats) -> tuple[Floats, Floats]:
     moments = counts * gaps
     squares = gaps**2
     edges = [0.0]
-    end, decay, speed = 1.0, 0.0, abs(moments.sum())
+    end = 1.0
+    decay = 0.0
+    speed = abs(moments.sum())
     while decay < 30:
         stretch = 1 + squares * end**2
-        speed_before, speed = speed, abs(moments @ (1 / stretch))
+        speed_before = speed
+        speed = abs(moments @ (1 / stretch))
         start = edges[-1]
-        panels = 1 + int((end - start) * max(speed_before, speed) / 10)
-        edges += [start + (end - start) * (i + 1) / panels for i in range(panels)]
+        length = end - start
+        panels = 1 + int(length * max(speed_before, speed) / 10)
+        edges += [start + length * (i + 1) / panels for i in range(panels)]
         decay = float(counts @ np.log(stretch)) / 2
         end *= 2
     nodes, weights = _legendre()
@@ -89,10 +95,12 @@ def _legendre() -> tuple[Floats, Floats]:
 def _characteristic(gaps: Floats, counts: Floats, nodes: Floats) -> tuple[Floats, Floats]:
     """Return the characteristic function at each node, as its angle and minus the log of its size."""
     # Among many gaps nearly all are small, and one power series stands for all of those.
-    small = (np.abs(gaps) * nodes[-1] < 0.5) & (len(gaps) > _TERMS)
-    products = np.outer(gaps[~small], nodes)
-    angle = counts[~small] @ np.arctan(products)
-    decay = counts[~small] @ np.log1p(products**2) / 2
+    are_many = len(gaps) > _TERMS
+    small = (np.abs(gaps) * nodes[-1] < 0.5) & are_many
+    large = ~small
+    products = np.outer(gaps[large], nodes)
+    angle = counts[large] @ np.arctan(products)
+    decay = counts[large] @ np.log1p(products**2) / 2
     if not small.any():
         return angle, decay
     scaled = gaps[small] * nodes[-1]
@@ -111,16 +119,19 @@ def _quantile(points: tuple[float, ...], counts: tuple[int, ...], alpha: float) 
     weights = np.array(counts, dtype=float)
     size = weights.sum()
     mean = weights @ values / size
-    deviation = math.sqrt(weights @ (values - mean) ** 2 / size / (size + 1))
+    variance = weights @ (values - mean) ** 2 / size
+    deviation = math.sqrt(variance / (size + 1))
 
     def depth(chance: float) -> float:
         """Return roughly a z-score. It is nearly linear in the candidate, so its root takes few steps."""
-        return math.sqrt(-2 * math.log(min(max(chance, 1e-16), 1.0)))
+        clipped = min(max(chance, 1e-16), 1.0)
+        return math.sqrt(-2 * math.log(clipped))
 
     def excess(candidate: float) -> float:
         return depth(alpha) - depth(chance_below(values - candidate, weights))
 
-    guess = float(max(mean - (depth(alpha) - 0.75) * deviation, mean / 4))
+    z_score = depth(alpha) - 0.75
+    guess = float(max(mean - z_score * deviation, mean / 4))
     return _root(excess, guess, guess + deviation / 8)
 
 

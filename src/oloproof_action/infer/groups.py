@@ -15,10 +15,13 @@ def group_labels(cases: Sequence[Case]) -> list[int]:
 
     def find(position: int) -> int:
         while leader[position] != position:
-            leader[position] = position = leader[leader[position]]
+            leader[position] = leader[leader[position]]
+            position = leader[position]
         return position
 
-    for keys in ([case.group_id for case in cases], [case.input_key for case in cases]):
+    group_ids = [case.group_id for case in cases]
+    input_keys = [case.input_key for case in cases]
+    for keys in (group_ids, input_keys):
         first: dict[str, int] = {}
         for position, key in enumerate(keys):
             earlier = first.setdefault(key, position) if key else position

@@ -31,7 +31,8 @@ class CaseIndex:
             return np.arange(len(self.cases))
         key, value = scope.slices[-1]
         candidates = self.slice(key).get(value, [])
-        return np.array([each for each in candidates if scope.covers(self.cases[each])], dtype=np.intp)
+        covered = [position for position in candidates if scope.covers(self.cases[position])]
+        return np.array(covered, dtype=np.intp)
 
     def count_groups(self, positions: Positions) -> int:
         return len(set(self.groups[positions].tolist()))

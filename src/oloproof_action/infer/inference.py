@@ -33,14 +33,17 @@ class Samples:
     def renewed(self, evidence: Evidence) -> "Samples":
         """Return the samples of the same run's later evidence. Tables of the repeats so far still hold."""
         renewed = Samples(evidence)
-        before, after = self.evidence.measurements, evidence.measurements
-        only_grew = after.draws[: len(before.draws)] == before.draws and after.cases is before.cases
+        before = self.evidence.measurements
+        after = evidence.measurements
+        drawn = len(before.draws)
+        keeps_draws = after.draws[:drawn] == before.draws
+        only_grew = keeps_draws and after.cases is before.cases
         if not only_grew or evidence.sides != self.evidence.sides:
             return renewed
         renewed.index = self.index
         renewed._tables = self._tables
         repeated: set[str] = set()
-        for draw in after.draws[len(before.draws) :]:
+        for draw in after.draws[drawn:]:
             if draw.case_ids is None:
                 return renewed
             repeated.update(draw.case_ids)
@@ -76,7 +79,8 @@ class Samples:
         table = self.table(measure, repeats)
         at = self.counted(table, scope)
         if without:
-            at = at[[case_id not in without for case_id in self.index.ids(at)]]
+            is_kept = [case_id not in without for case_id in self.index.ids(at)]
+            at = at[is_kept]
         if rule.over == "traffic":
             return samples.sample_of(_values(rule, table), self.index, at)
         by_repeat = self.table(measure, repeats, apart=True)
@@ -93,7 +97,10 @@ class Samples:
     def all_at_worst(self, criterion: Criterion, scope: Scope, repeats: int, rule: Rule) -> int:
         """Return how many cases a rule counts in a scope, if no answer beats the worst score. Else 0."""
         table = self.table(criterion, repeats)
-        at = self.eligible(table, scope) if rule.counts else self.counted(table, scope)
+        if rule.counts:
+            at = self.eligible(table, scope)
+        else:
+            at = self.counted(table, scope)
         return len(at) if table.is_all_worst(at, rule.lower_is_better) else 0
 
     def share_missing_on_head(self, rule: Rule, measure: Measure, scope: Scope, repeats: int) -> float:

@@ -38,12 +38,14 @@ def overview(samples: Samples, policy: Policy, look: Look, ruled: Iterable[Measu
         if measure.name not in metrics:
             lower_is_better = _lower_is_better(measure, policy)
             metrics[measure.name] = summarise(samples, measure, WHOLE_SUITE, look, lower_is_better)
-    return Overview(metrics, tuple(_slices(samples, policy, look)), look.rerun, look.confidence)
+    slices = tuple(_slices(samples, policy, look))
+    return Overview(metrics, slices, look.rerun, look.confidence)
 
 
 def _lower_is_better(measure: Measure, policy: Policy) -> bool:
     """Return what the rules on a measure say. Without any, an imported criterion may know."""
-    if isinstance(measure, Criterion) and not any(rule.metric == measure.name for rule in policy.rules):
+    is_ruled = any(rule.metric == measure.name for rule in policy.rules)
+    if isinstance(measure, Criterion) and not is_ruled:
         return bool(measure.lower_is_better)
     return policy.lower_is_better(measure.name)
 
@@ -61,6 +63,7 @@ def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lowe
     if table.base:
         sides = {"base": table.base, "head": table.head}
     summaries = {side: _summary(samples, table, scores, scope, look) for side, scores in sides.items()}
+    unobserved = [~scores.observed for scores in sides.values()]
     metric = Metric(
         name=measure.name,
         head=summaries["head"],
@@ -70,7 +73,7 @@ def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lowe
         range=measure.range,
         lower_is_better=lower_is_better,
         groups=index.count_groups(samples.counted(table, scope)),
-        missing=ids(np.any([~scores.observed for scores in sides.values()], axis=0)),
+        missing=ids(np.any(unobserved, axis=0)),
     )
     if not isinstance(measure, Criterion):
         # Every call's usage differs a little from every other's, so no case is listed as changed.
@@ -93,7 +96,8 @@ def summarise(samples: Samples, measure: Measure, scope: Scope, look: Look, lowe
         return metric
     in_scope = set(index.ids(eligible))
     asked = asked_about(samples.evidence.measurements, measure.name, look.repeats)
-    return as_preference(metric, len(eligible), [each for each in asked if each.case_id in in_scope])
+    asked_in_scope = [judgment for judgment in asked if judgment.case_id in in_scope]
+    return as_preference(metric, len(eligible), asked_in_scope)
 
 
 def _summary(samples: Samples, table: ScoreTable, scores: Scores, scope: Scope, look: Look) -> Summary:
@@ -113,11 +117,13 @@ def _summary(samples: Samples, table: ScoreTable, scores: Scores, scope: Scope, 
 
 def _difference(samples: Samples, table: ScoreTable, scope: Scope, look: Look) -> Interval | None:
     """Bound head − base. Quantiles do not subtract, and the base's latencies are from another day."""
-    if table.base is None or table.measure.quantile is not None or table.measure.unit == "latency_ms":
+    measure = table.measure
+    if table.base is None or measure.quantile is not None or measure.unit == "latency_ms":
         return None
     if samples.evidence.sides_identical:
         return Interval(0.0, 0.0, 0.0)
-    sample = sample_of(difference(table, table.base), samples.index, samples.counted(table, scope))
+    values = difference(table, table.base)
+    sample = sample_of(values, samples.index, samples.counted(table, scope))
     return sample.interval(look.alpha, look.alpha)
 
 
@@ -125,11 +131,12 @@ def _slices(samples: Samples, policy: Policy, look: Look) -> Iterator[Slice]:
     criteria = samples.evidence.measurements.criteria
     for key in samples.evidence.subject.slices:
         members = samples.index.slice(key)
-        largest = sorted(members, key=lambda value: -len(members[value]))[:_SLICE_VALUES]
+        largest_first = sorted(members, key=lambda value: -len(members[value]))
+        shown = sorted(largest_first[:_SLICE_VALUES])
         for criterion in policy.ruled(criteria) or criteria:
             if criterion.pairwise and "base" not in samples.evidence.sides:
                 continue
             lower_is_better = _lower_is_better(criterion, policy)
-            for value in sorted(largest):
+            for value in shown:
                 scope = WHOLE_SUITE.narrowed(key, value)
                 yield Slice(key, value, summarise(samples, criterion, scope, look, lower_is_better))

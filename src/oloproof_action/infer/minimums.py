@@ -34,5 +34,6 @@ def outward(value: float, up: bool) -> float:
     if not value:
         return 0.0
     step = 10.0 ** (math.floor(math.log10(abs(value))) - 1)
-    steps = math.ceil(value / step) if up else math.floor(value / step)
+    rounded = math.ceil if up else math.floor
+    steps = rounded(value / step)
     return float(f"{steps * step:.2g}")

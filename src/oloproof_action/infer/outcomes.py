@@ -29,11 +29,12 @@ class Outcomes:
         of_all = range(measurements.repeats)
         scored: dict[str, set[str]] = {metric.name: set() for metric in metrics}
         for judgment in pooled(measurements.judgments, of_all):
-            if judgment.criterion in scored:
-                if judgment.failure:
-                    self.errors[judgment.failure.kind][judgment.side].add(judgment.case_id)
-                elif judgment.score is not None:
-                    scored[judgment.criterion].add(judgment.case_id)
+            if judgment.criterion not in scored:
+                continue
+            if judgment.failure:
+                self.errors[judgment.failure.kind][judgment.side].add(judgment.case_id)
+            elif judgment.score is not None:
+                scored[judgment.criterion].add(judgment.case_id)
         lost_on_head = _union(sides["head"] for sides in self.errors.values())
         # Under `on_execution_error: fail`, no judgment has these.
         for execution in pooled(measurements.executions, of_all):
@@ -57,14 +58,18 @@ class Outcomes:
         """Return the cases that broke or crashed. A case that only the base crashed on went the other way."""
         on_base = _union(sides["base"] for sides in self.errors.values())
         recovered = on_base - self.missing.hit - self.broke.hit
+        hit = {*self.broke.hit, *crashed}
+        among = {*self.broke.among, *crashed}
         opposite = recovered.union(self.broke.opposite or ())
-        return Occurrence({*self.broke.hit, *crashed}, {*self.broke.among, *crashed}, opposite)
+        return Occurrence(hit, among, opposite)
 
     def imbalance(self, event: Occurrence, members: Set[str]) -> float:
         """Return the chance that noise hits so many more of these cases than it moves the other way."""
         if event.opposite is None:
             return 0.0
-        return chance_of_imbalance(self.units(members & event.hit), self.units(members & event.opposite))
+        worse = self.units(members & event.hit)
+        better = self.units(members & event.opposite)
+        return chance_of_imbalance(worse, better)
 
     def units(self, cases: Set[str]) -> int:
         """Return how many independent groups these cases make. A group that moves is one coincidence."""
@@ -73,7 +78,8 @@ class Outcomes:
     @cached_property
     def _groups(self) -> dict[str, int]:
         cases = self.measurements.cases
-        return {case.id: label for case, label in zip(cases, group_labels(cases), strict=True)}
+        ids = [case.id for case in cases]
+        return dict(zip(ids, group_labels(cases), strict=True))
 
 
 def _union(lists: Iterable[Iterable[str]]) -> set[str]:

@@ -19,18 +19,22 @@ def chance_of_settling(sample: Sample, bar: Bar, last: Look, compares: bool) -> 
     Most changes are harmless, so a comparison gets the benefit of the doubt that this one is too.
     """
     by_group = np.arange(sample.units).reshape(sample.groups, sample.repeats)
-    units = by_group[:, np.arange(last.repeats) % sample.repeats].ravel()
+    repeats_in_turn = np.arange(last.repeats) % sample.repeats
+    units = by_group[:, repeats_in_turn].ravel()
     recurring = replace(sample, low=sample.low[units], high=sample.high[units])
     interval = recurring.interval(last.alpha, last.alpha)
 
-    # One repeat cannot tell noise from differences between cases, so all of it may be noise.
-    variance = sample.low[by_group].var(axis=1, ddof=1).mean() if sample.repeats > 1 else sample.low.var()
+    if sample.repeats > 1:
+        variance = sample.low[by_group].var(axis=1, ddof=1).mean()
+    else:  # one repeat cannot tell noise from differences between cases, so all of it may be noise
+        variance = sample.low.var()
     to_come = 1 - sample.repeats / last.repeats
     noise = math.sqrt(variance * to_come / len(units)) + 1e-12
     doubt = to_come * math.sqrt(variance / sample.units)  # about the estimate, as far as it moves the last
     shifts = [NormalDist(0, math.hypot(noise, doubt))]
     if compares:
-        toward_no_change = np.clip(-to_come * (sample.mean or 0), -_PLAUSIBLE * doubt, _PLAUSIBLE * doubt)
+        furthest = _PLAUSIBLE * doubt
+        toward_no_change = np.clip(-to_come * (sample.mean or 0), -furthest, furthest)
         shifts.append(NormalDist(toward_no_change, noise))
     return max(_chance_of_one_side(interval, bar, shift) for shift in shifts)
 

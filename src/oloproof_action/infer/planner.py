@@ -31,18 +31,21 @@ class Outlook(Struct, frozen=True):
 def cases_needed(values: ArrayLike, span: Range, bar: Bar, alpha: float, paired: bool) -> Plan | None:
     """Return the size at which the suite, keeping the observed `values`, would pass 4 times in 5."""
     observed = np.asarray(values, dtype=float)
-    could_tie = (bar.minimum is None or bar.minimum < 0) and (bar.maximum is None or bar.maximum > 0)
-    if paired and could_tie and np.isin(observed, (0.0, *span)).all():
+    minimum_allows_a_tie = bar.minimum is None or bar.minimum < 0
+    maximum_allows_a_tie = bar.maximum is None or bar.maximum > 0
+    could_tie = paired and minimum_allows_a_tie and maximum_allows_a_tie
+    if could_tie and np.isin(observed, (0.0, *span)).all():
         rate = (np.count_nonzero(observed) + 1) / (len(observed) + 2)
         outlook = flips(rate, span)
         assumption = f"if nothing really changed and {_percent(rate)} of cases keep flipping"
     elif not len(observed):
         return None
-    elif paired and could_tie:
+    elif could_tie:
         # A small sample tends to miss the rare large swing, so one more is added, half up and half down.
         centred = observed - observed.mean()
         swing = np.abs(centred).max()
-        outlook = _resembling(np.clip(np.concatenate([centred, centred, [-swing, swing]]), *span))
+        with_swing = np.concatenate([centred, centred, [-swing, swing]])
+        outlook = _resembling(np.clip(with_swing, *span))
         assumption = "if nothing really changed and scores keep varying as they did"
     else:
         outlook = _resembling(observed)
@@ -57,7 +60,9 @@ def flips(rate: float, span: Range, drop: float = 0.0) -> Outlook:
     fixed = min(1 - broke, rate / 2)
     unchanged = 1 - broke - fixed
     worst, best = span
-    return Outlook(np.array([worst, 0.0, best]), np.array([broke, unchanged, fixed]))
+    values = np.array([worst, 0.0, best])
+    chances = np.array([broke, unchanged, fixed])
+    return Outlook(values, chances)
 
 
 def size_to_pass(
@@ -66,12 +71,14 @@ def size_to_pass(
     """Return the size at which `observed` and new cases pass 4 times in 5, or None if a million do not."""
     seen = np.asarray(observed, dtype=float)
     kept, kept_counts = _tally(seen)
+    values = np.append(outlook.values, kept)
+    bottom, top = span
     # For each end of the bar, how far every value lies on its good side: new, kept, then the worst one.
     ends = []
     if bar.minimum is not None:
-        ends.append(np.concatenate([outlook.values, kept, [span[0]]]) - bar.minimum)
+        ends.append(np.append(values, bottom) - bar.minimum)
     if bar.maximum is not None:
-        ends.append(bar.maximum - np.concatenate([outlook.values, kept, [span[1]]]))
+        ends.append(bar.maximum - np.append(values, top))
     settled = np.append(kept_counts, 1.0)
     new = len(outlook.values)
     tries = max(4000, 60_000 // new)
@@ -82,12 +89,15 @@ def size_to_pass(
 
     def is_enough(total: int) -> bool:
         # The seed is fixed so that the same evidence gets the same plan.
-        futures = np.random.default_rng(0).multinomial(total - len(seen), outlook.chances, tries)
+        generator = np.random.default_rng(0)
+        futures = generator.multinomial(total - len(seen), outlook.chances, tries)
         # Rank the futures by a z-score, which is cheap, and give the real test only to the doubtful ones.
         scores = []
         for gaps in ends:
-            lead = futures @ gaps[:new] + settled @ gaps[new:]
-            squares = futures @ gaps[:new] ** 2 + settled @ gaps[new:] ** 2
+            new_gaps = gaps[:new]
+            settled_gaps = gaps[new:]
+            lead = futures @ new_gaps + settled @ settled_gaps
+            squares = futures @ new_gaps**2 + settled @ settled_gaps**2
             scores.append(lead / np.sqrt(squares + 1e-300))
         unluckiest_first = np.argsort(np.min(scores, axis=0))
         doubtful = futures[unluckiest_first[(_DOUBTFUL * tries).astype(int)]]
@@ -112,9 +122,11 @@ def _tally(values: Floats) -> tuple[Floats, Floats]:
     steps = np.linspace(0, 1, 24)
     evenly_spaced = points[0] + steps * (points[-1] - points[0])
     grid = np.union1d(np.quantile(values, steps), evenly_spaced)
-    below, toward_next = np.divmod(np.interp(values, grid, np.arange(len(grid))), 1)
+    places = np.interp(values, grid, np.arange(len(grid)))
+    below, toward_next = np.divmod(places, 1)
     neighbours = np.append(below, below + 1).astype(int)
-    shares = np.bincount(neighbours, np.append(1 - toward_next, toward_next), len(grid))
+    weights = np.append(1 - toward_next, toward_next)
+    shares = np.bincount(neighbours, weights, len(grid))
     return grid, shares[: len(grid)].astype(float)
 
 

@@ -7,8 +7,11 @@ from oloproof_action.records import Judgment, Measurements, Metric, Preferences,
 
 def asked_about(measured: Measurements, criterion: str, repeats: int) -> list[Judgment]:
     """Return the head's judgment of each pair on which the judge gave a verdict in both orders."""
-    judgments = pooled(measured.judgments, range(repeats))
-    return [each for each in judgments if each.criterion == criterion and each.orders_contradict is not None]
+    asked = []
+    for judgment in pooled(measured.judgments, range(repeats)):
+        if judgment.criterion == criterion and judgment.orders_contradict is not None:
+            asked.append(judgment)
+    return asked
 
 
 def contradictions(asked: list[Judgment]) -> int:
@@ -17,8 +20,10 @@ def contradictions(asked: list[Judgment]) -> int:
 
 def as_preference(metric: Metric, cases: int, asked: list[Judgment]) -> Metric:
     """Return the metric of so many cases without its sides' shares, which are no level of quality."""
-    wins, losses = len(metric.fixed), len(metric.regressed)
-    ties = cases - wins - losses - len(metric.missing) if metric.base else 0
+    wins = len(metric.fixed)
+    losses = len(metric.regressed)
+    judged = cases - len(metric.missing)
+    ties = judged - wins - losses if metric.base else 0
     return replace(
         metric,
         head=_counts_only(metric.head),

@@ -22,11 +22,16 @@ def bounds(observed: ArrayLike, missing: int, q: float, alpha_lower: float, alph
         # Ties would make the interval a point. It opens downward, so that it still meets a `max` there.
         lower = math.nextafter(lower, 0) if lower > 0 else -math.inf
     estimate = np.quantile(values, q, method="inverted_cdf")
-    return Interval(*(float(value) if math.isfinite(value) else None for value in (estimate, lower, upper)))
+    return Interval(_if_finite(estimate), _if_finite(lower), _if_finite(upper))
+
+
+def _if_finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
 
 def _rank(size: int, q: float, alpha: float) -> int:
     """Return the largest k with BinCDF(k − 1; size, q) ≤ α."""
     from scipy.special import bdtr  # slow to load
 
-    return int(np.searchsorted(bdtr(np.arange(size), size, q), alpha, side="right"))
+    cumulative = bdtr(np.arange(size), size, q)
+    return int(np.searchsorted(cumulative, alpha, side="right"))

@@ -125,19 +125,23 @@ def sample_of(values: Values, index: CaseIndex, at: Positions, repeats: int = 1)
     every_repeat = np.arange(repeats)
     places = (at[:, np.newaxis] * repeats + every_repeat).ravel()
     groups = (index.groups[at, np.newaxis] * repeats + every_repeat).ravel()
-    observed, low, high = values.observed[places], values.low[places], values.high[places]
+    observed = values.observed[places]
+    low = values.low[places]
+    high = values.high[places]
     seen = ~np.isnan(observed)
     labels, unit = np.unique(groups, return_inverse=True)
     if len(labels) < len(places):
         sizes = np.bincount(unit)
         seen_sizes = np.bincount(unit, seen)
-        observed = np.bincount(unit, np.where(seen, observed, 0)) / np.where(seen_sizes, seen_sizes, np.nan)
+        seen_totals = np.bincount(unit, np.where(seen, observed, 0))
+        observed = seen_totals / np.where(seen_sizes, seen_sizes, np.nan)
         low = np.bincount(unit, low) / sizes
         high = np.bincount(unit, high) / sizes
     if values.span:  # sums of floats can land a hair outside it
         low = np.clip(low, *values.span)
         high = np.clip(high, *values.span)
-    missing = index.ids(at[~seen.reshape(-1, repeats).all(axis=1)])
+    has_every_repeat = seen.reshape(-1, repeats).all(axis=1)
+    missing = index.ids(at[~has_every_repeat])
     observed_cases = int(seen.sum()) / repeats
     return Sample(
         observed, low, high, values.span, values.quantile, len(at), missing, observed_cases, repeats

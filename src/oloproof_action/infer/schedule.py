@@ -20,7 +20,9 @@ def schedule(rule: Rule, scope: Scope, samples: Samples, policy: Policy, reruns:
     measure = samples.measure(rule.metric)
     if measure and rule.over == "suite" and evidence.capabilities.more_repeats:
         looks = planned_looks(rule, measure.range, samples.groups(measure, scope), first, policy)
-    return [*looks, *(rerun_look(rule, rerun, evidence, policy) for rerun in range(1, reruns + 1))]
+    for rerun in range(1, reruns + 1):
+        looks.append(rerun_look(rule, rerun, evidence, policy))
+    return looks
 
 
 def planned_looks(rule: Rule, scale: Range | None, groups: int, first: int, policy: Policy) -> list[Look]:
@@ -49,7 +51,8 @@ def rerun_look(rule: Rule, rerun: int, evidence: Evidence, policy: Policy) -> Lo
     if rule.over == "suite":
         repeats = max(first, policy.max_repeats) * 2**rerun
     else:  # one run of an eval tool may give several repeats, as Inspect's epochs do
-        repeats = first + rerun * policy.reruns.repeats * max(evidence.capabilities.repeats_a_tool_run, 1)
+        repeats_a_run = max(evidence.capabilities.repeats_a_tool_run, 1)
+        repeats = first + rerun * policy.reruns.repeats * repeats_a_run
     return Look(repeats, policy.alpha_at(rerun), rerun)
 
 

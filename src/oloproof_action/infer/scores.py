@@ -71,7 +71,10 @@ class ScoreTable(Struct, frozen=True, dict=True):
         if self.base is None or self.measure.range is None:
             return np.zeros_like(self.eligible)
         bottom, top = self.measure.range
-        never_worst = self.base.most < top if lower_is_better else self.base.least > bottom
+        if lower_is_better:
+            never_worst = self.base.most < top
+        else:
+            never_worst = self.base.least > bottom
         return self.base.has_score & never_worst
 
     def is_all_worst(self, at: Positions, lower_is_better: bool) -> bool:
@@ -81,8 +84,10 @@ class ScoreTable(Struct, frozen=True, dict=True):
         bottom, top = self.measure.range
         sides = [self.head, self.base] if self.base else [self.head]
         if lower_is_better:
-            return bool(min(scores.least[at].min(initial=np.inf) for scores in sides) == top)
-        return bool(max(scores.most[at].max(initial=-np.inf) for scores in sides) == bottom)
+            lowest = min(scores.least[at].min(initial=np.inf) for scores in sides)
+            return bool(lowest == top)
+        highest = max(scores.most[at].max(initial=-np.inf) for scores in sides)
+        return bool(highest == bottom)
 
 
 def got_worse(before: Floats, after: Floats, lower_is_better: bool) -> Flags:
@@ -108,7 +113,8 @@ def score_table(
     off_scale = False
     for side in evidence.sides:
         rows = _rows(evidence, measure, side, range(repeats), positions)
-        place, repeat, score, applies = np.array(rows, dtype=float).reshape(-1, 4).T  # None becomes NaN
+        columns = np.array(rows, dtype=float).reshape(-1, 4).T  # None becomes NaN
+        place, repeat, score, applies = columns
         places = len(positions)
         if apart:
             place = place * repeats + repeat
@@ -174,12 +180,14 @@ def _averaged(place: Floats, score: Floats, applies: Floats, cases: int, bottom:
     most = np.full(cases, -np.inf)
     np.minimum.at(least, case[seen], score[seen])
     np.maximum.at(most, case[seen], score[seen])
-    squares = by_case(np.where(seen, score - average[case], 0) ** 2)
+    deviations = np.where(seen, score - average[case], 0)
+    variance = by_case(deviations**2) / np.maximum(observed - 1, 1)
+    has_gaps = missing > 0
     return Scores(
-        mean=np.where(missing > 0, np.nan, average),
-        low=(total + missing * np.where(missing > 0, bottom, 0)) / repeats,
-        high=(total + missing * np.where(missing > 0, top, 0)) / repeats,
-        spread=np.where(most > least, np.sqrt(squares / np.maximum(observed - 1, 1)), 0),
+        mean=np.where(has_gaps, np.nan, average),
+        low=(total + missing * np.where(has_gaps, bottom, 0)) / repeats,
+        high=(total + missing * np.where(has_gaps, top, 0)) / repeats,
+        spread=np.where(most > least, np.sqrt(variance), 0),
         least=least,
         most=most,
         applies=by_case(applies) > 0,
