@@ -46,5 +46,6 @@ def _evaluate(
     from oloproof_action import pipeline
     from oloproof_action.host import Host
 
-    request = pipeline.Request(Path(config), base, head, Path(store) if store else None, reruns, fresh)
+    store_dir = Path(store) if store else None
+    request = pipeline.Request(Path(config), base, head, store_dir, reruns, fresh)
     return pipeline.evaluate(request, Host(dict(os.environ)))

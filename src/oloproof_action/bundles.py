@@ -61,7 +61,8 @@ def last_full_result(request: Request) -> Result | None:
     """Return the last result that ran every case, with the head as it is or under the request's --env."""
     for stored in last.results(request.config, request.store):
         result = _conclude_again(stored.evidence, stored.policies)
-        if last.is_full(result) and result.evidence.subject.head_env in ({}, request.head_env):
+        head_env = result.evidence.subject.head_env
+        if last.is_full(result) and head_env in ({}, request.head_env):
             return result
     return None
 

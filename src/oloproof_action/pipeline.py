@@ -126,12 +126,14 @@ def with_history(result: Result, prepared: Prepared) -> Result:
     """Add the branch's trend to a result that is already decided, and a complete `run` to the history."""
     request = prepared.request
     store = request.store or default_folder(request.config)
-    return with_trend(result, prepared.suite, store, request.base or request.head or "HEAD", request.branch)
+    ref = request.base or request.head or "HEAD"
+    return with_trend(result, prepared.suite, store, ref, request.branch)
 
 
 def _trial(prepared: Prepared, resources: Resources) -> Result:
     """Make a full run's first draw for the chosen cases alone, and leave no receipt."""
-    evidence, suite = prepared.before_calls, prepared.suite
+    evidence = prepared.before_calls
+    suite = prepared.suite
     if evidence.measurements.cases:
         with closing(SystemSource(prepared, resources)) as source:
             source.collect(first_draw(evidence, suite.config.replicates))

@@ -54,10 +54,10 @@ def open_resources(
     fresh: bool = False,
     trial: bool = False,
 ) -> Iterator[Resources]:
-    # The head's names come first, since they are the ones that later runs will know.
-    secrets = find_secrets([suite.config.system, *systems], suite.config.evaluators, host.environ)
-    folder = store_dir or default_folder(suite.tree.root / suite.path)
     head = suite.config.system
+    # The head's names come first, since they are the ones that later runs will know.
+    secrets = find_secrets([head, *systems], suite.config.evaluators, host.environ)
+    folder = store_dir or default_folder(suite.tree.root / suite.path)
     lacks_key = not all(host.environ.get(name) for name in head.required_secrets)
     stopping = threading.Event()
     with (

@@ -35,8 +35,9 @@ def grown_files(change: Change) -> list[GrownFile]:
     base, head = change.base, change.head
     if base is None or not head.config.system.results:
         return []
+    before = Layout(base.tree, head.path, head.config)
     grown = []
-    for path, content in Layout(base.tree, head.path, head.config).shared_grading_files.items():
+    for path, content in before.shared_grading_files.items():
         if head.shared_grading_files.get(path, content) == content:
             continue
         header_before, rows_before = _read(base.tree, path)
@@ -55,7 +56,8 @@ def changes_by_rows(
     `before` are the cases of the base's own suite, and are empty if those are not known.
     """
     new = _new_cases(before, after)
-    has_too_few = len(new) < sum(len(file.added) for file in files)
+    new_rows = sum(len(file.added) for file in files)
+    has_too_few = len(new) < new_rows
     changes = SuiteChanges()
     for file in files:
         added = [] if has_too_few else _cases_of_new_rows(file, new, after)
@@ -75,8 +77,9 @@ def _new_cases(before: Sequence[Case], after: Sequence[Case]) -> list[Case]:
     unmatched = Counter(case.input_key or case.id for case in before)
     new = []
     for case in after:
-        if unmatched[case.input_key or case.id]:
-            unmatched[case.input_key or case.id] -= 1
+        key = case.input_key or case.id
+        if unmatched[key]:
+            unmatched[key] -= 1
         else:
             new.append(case)
     return new if before and unmatched.total() == 0 else []
@@ -94,7 +97,8 @@ def _cases_of_new_rows(file: GrownFile, new: Sequence[Case], cases: Sequence[Cas
     if set(positions.values()) == set(range(len(file.rows))):  # a row in the middle moves the later numbers
         return [case_id for case_id, position in positions.items() if position in file.added]
     for position in file.added:
-        if not any(_tells_apart(value, new, cases) for value in _values(file.rows[position])):
+        values = _values(file.rows[position])
+        if not any(_tells_apart(value, new, cases) for value in values):
             return []
     return [case.id for case in new]
 
@@ -127,12 +131,16 @@ def _read(tree: Tree, path: str) -> tuple[Json, list[Json]]:
     try:
         text = decode(tree.read(path) or b"", path)
         if suffix in ("csv", "tsv"):
-            lines = csv.reader(text.splitlines(keepends=True), "excel-tab" if suffix == "tsv" else "excel")
+            dialect = "excel-tab" if suffix == "tsv" else "excel"
+            lines = csv.reader(text.splitlines(keepends=True), dialect)
             table = [line for line in lines if line]
             return table[:1], list(table[1:])
         if suffix in ("jsonl", "ndjson"):
             return None, [parse_json(line, path) for _, line in json_lines(text)]
-        document = parse_json(text, path) if suffix == "json" else parse_yaml(text, path)[0]
+        if suffix == "json":
+            document = parse_json(text, path)
+        else:
+            document = parse_yaml(text, path)[0]
     except (ConfigError, csv.Error):
         return None, []
     if isinstance(document, list):

@@ -47,7 +47,8 @@ class Change(Struct, frozen=True, dict=True):
 
     def check_applies(self, warm: bool, shard: Shard | None) -> None:
         head = self.head
-        if self.base is None and not warm and all(rule.compares for rule in head.policy.rules):
+        only_compares = all(rule.compares for rule in head.policy.rules)
+        if self.base is None and not warm and only_compares:
             raise ConfigError(
                 "every rule here needs a base, so `run` would decide nothing. "
                 "Use `compare --base REF`, or add a rule with min, max or max_failures.",
@@ -60,10 +61,14 @@ class Change(Struct, frozen=True, dict=True):
 
 
 def read_change(repository: Repository, path: str, base_ref: str | None, head_ref: str | None) -> Change:
-    base_tree = repository.at(repository.merge_base(base_ref, head_ref or "HEAD")) if base_ref else None
-    if not head_ref:
+    base_tree = None
+    if base_ref:
+        base_tree = repository.at(repository.merge_base(base_ref, head_ref or "HEAD"))
+    if head_ref:
+        head_tree = repository.at(repository.resolve(head_ref))
+    else:
         check_sizes_on_disk(repository.root, path)
-    head_tree = repository.at(repository.resolve(head_ref)) if head_ref else repository.working_tree()
+        head_tree = repository.working_tree()
     if base_tree is None:
         return Change(load_suite(head_tree, path))
     if head_tree.read(path, MAX_CONFIG_BYTES) is None and base_tree.read(path) is not None:
@@ -74,7 +79,8 @@ def read_change(repository: Repository, path: str, base_ref: str | None, head_re
 
 
 def _read_base(tree: Tree, head: Suite) -> Base:
-    path = head.path if tree.read(head.path) is not None else _moved_from(tree, head)
+    is_in_place = tree.read(head.path) is not None
+    path = head.path if is_in_place else _moved_from(tree, head)
     if path is None:
         return Base(tree)
     unreadable: dict[str, str] = {}
@@ -107,8 +113,9 @@ def _cases(layout: Layout, head: Suite) -> tuple[Case, ...]:
         return ()
     names_files = any("files" in case.metadata or case.files for case in head.cases)
     # The same rows may name files whose content differs.
-    same_rows = layout.datasets == head.datasets and layout.config.columns == head.config.columns
-    if same_rows and not names_files:
+    same_datasets = layout.datasets == head.datasets
+    same_columns = layout.config.columns == head.config.columns
+    if same_datasets and same_columns and not names_files:
         return head.cases
     cases, _ = read_cases(layout.datasets, layout.config.columns)
     return with_files(cases, layout.tree, layout.folder)[0]
@@ -123,4 +130,5 @@ def _moved_from(base: Tree, head: Suite) -> str | None:
             configs[path] = _config(base, path)
         except ConfigError:
             continue  # some other YAML file
-    return max(sorted(configs), key=lambda path: configs[path].project == head.config.project, default=None)
+    of_same_project = [path for path in configs if configs[path].project == head.config.project]
+    return min(of_same_project or configs, default=None)

@@ -20,9 +20,11 @@ def unapplied_manifests(base: Tree, head: Layout) -> Iterator[str]:
     before, after = base.files(), head.tree.files()
     changed = []
     for path in sorted(before.keys() | after.keys()):
-        if before.get(path) == after.get(path) or posixpath.basename(path) in _APPLIED_BY_ANY_BUILD:
+        if before.get(path) == after.get(path):
             continue
-        if lists_packages(path) and dependencies_in(base, path) != dependencies_in(head.tree, path):
+        if posixpath.basename(path) in _APPLIED_BY_ANY_BUILD or not lists_packages(path):
+            continue
+        if dependencies_in(base, path) != dependencies_in(head.tree, path):
             changed.append(path)
     if changed and system.paths:
         files = files_in_paths(head.tree, system.paths, head.folder)

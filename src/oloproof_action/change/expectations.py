@@ -7,14 +7,16 @@ from oloproof_action.records import Case
 
 def before_edits(change: Change) -> dict[str, Case]:
     """Return the base's version of each case whose expectation the head edits, by its id on the head."""
-    if change.base is None or change.base.cases is None or change.base.cases is change.head.cases:
+    base_cases = change.base.cases if change.base else None
+    head_cases = change.head.cases
+    if base_cases is None or base_cases is head_cases:
         return {}
-    by_id = {case.id: case for case in change.base.cases}
-    kept = {case.id for case in change.head.cases}
+    by_id = {case.id: case for case in base_cases}
+    kept = {case.id for case in head_cases}
     # A new id does not make a new case of the same input.
-    by_input = {case.input_key: case for case in change.base.cases if case.id not in kept}
+    by_input = {case.input_key: case for case in base_cases if case.id not in kept}
     edited = {}
-    for case in change.head.cases:
+    for case in head_cases:
         before = by_id.get(case.id) or by_input.get(case.input_key)
         if before and digest(before.expected) != digest(case.expected):
             edited[case.id] = before

@@ -31,17 +31,23 @@ class Policies(Struct, frozen=True, dict=True):
 
     @classmethod
     def from_json(cls, stored: dict[Side, Json]) -> "Policies":
-        return cls(**{side: Policy.model_validate(policy) for side, policy in stored.items()})
+        by_side = {side: Policy.model_validate(policy) for side, policy in stored.items()}
+        return cls(**by_side)
 
     def as_json(self) -> dict[Side, Json]:
-        sides: dict[Side, Policy | None] = {"base": self.base, "head": self.head}
-        return {side: p.model_dump(mode="json", exclude_unset=True) for side, p in sides.items() if p}
+        written: dict[Side, Json] = {}
+        if self.base:
+            written["base"] = self.base.model_dump(mode="json", exclude_unset=True)
+        written["head"] = self.head.model_dump(mode="json", exclude_unset=True)
+        return written
 
     def directed(self, criteria: Sequence[Criterion]) -> "Policies":
         """Return the policies with the directions that only a tool's results show."""
         if not any(criterion.lower_is_better for criterion in criteria):
             return self
-        return Policies(self.head.directed(criteria), self.base and self.base.directed(criteria))
+        head = self.head.directed(criteria)
+        base = self.base.directed(criteria) if self.base else None
+        return Policies(head, base)
 
     @property
     def are_written_alike(self) -> bool:
@@ -75,8 +81,10 @@ class Policies(Struct, frozen=True, dict=True):
             "confirmed_breaks": max(base.on_breaks, head.on_breaks, key=_ON_BREAKS.index),
             "max_repeats": base.max_repeats if base.has_rule_over("suite") else head.max_repeats,
         }
-        stricter |= {key: max(getattr(base, key), getattr(head, key)) for key in _HIGHER}
-        stricter |= {key: min(getattr(base, key), getattr(head, key)) for key in _LOWER}
+        for key in _HIGHER:
+            stricter[key] = max(getattr(base, key), getattr(head, key))
+        for key in _LOWER:
+            stricter[key] = min(getattr(base, key), getattr(head, key))
         return base.model_copy(update=stricter)
 
     def _head_rules(self) -> list[Rule]:
@@ -96,7 +104,8 @@ class Policies(Struct, frozen=True, dict=True):
         by_id = {rule.id: rule for rule in self.head.rules}
         for old in self.relaxed:
             if old.id in by_id:
-                yield f"rule {old.id}: {', '.join(_loosened(old, by_id[old.id]))}"
+                edits = ", ".join(_loosened(old, by_id[old.id]))
+                yield f"rule {old.id}: {edits}"
             else:
                 yield f"rule {old.id} removed"
         yield from _loosened_settings(self.base, self.head)
@@ -138,7 +147,8 @@ def _dropped(setting: str, before: Sequence[str], after: Sequence[str]) -> Itera
 def _loosened_settings(old: Policy, new: Policy) -> Iterator[str]:
     for key in (*_HIGHER, *_LOWER):
         before, after = getattr(old, key), getattr(new, key)
-        if after < before if key in _HIGHER else after > before:
+        is_looser = after < before if key in _HIGHER else after > before
+        if is_looser:
             yield _arrow(key, before, after)
     yield from _dropped("block_on", old.block_on, new.block_on)
     yield from _dropped("warn_on", old.warn_on, new.warn_on + new.block_on)

@@ -22,7 +22,8 @@ def with_better_gradings(
     for judgment in judgments:
         other = by_answer.get(_answer(judgment)) if judgment.side == "base" else None
         if other:
-            judgment = replace(_better(judgment, other, by_name[judgment.criterion], policy), side="base")
+            better = _better(judgment, other, by_name[judgment.criterion], policy)
+            judgment = replace(better, side="base")
         improved.append(judgment)
     return improved
 
@@ -36,10 +37,16 @@ def _better(own: Judgment, other: Judgment, criterion: Criterion, policy: Policy
         return own
     lower_is_better = policy.lower_is_better(criterion.name)
     if own.score is not None and other.score is not None:
-        is_better = other.score < own.score if lower_is_better else other.score > own.score
+        if lower_is_better:
+            is_better = other.score < own.score
+        else:
+            is_better = other.score > own.score
         return other if is_better else own
     # One grading is missing. It could have been the better one, unless the other is the best there is.
-    missing, graded = (own, other) if own.score is None else (other, own)
+    if own.score is None:
+        missing, graded = own, other
+    else:
+        missing, graded = other, own
     if criterion.range and graded.score == criterion.range[0 if lower_is_better else 1]:
         return graded
     return missing

@@ -33,7 +33,11 @@ def edited_and_added_tests(change: Change) -> tuple[list[str], list[str]]:
 def _edited(before: dict[str, str], after: dict[str, str], change: Change) -> list[str]:
     """Return the files whose content differs or is gone, less those that only have new rows."""
     grown = {file.path for file in grown_files(change)}
-    return [path for path, content in before.items() if after.get(path) != content and path not in grown]
+    edited = []
+    for path, content in before.items():
+        if after.get(path) != content and path not in grown:
+            edited.append(path)
+    return edited
 
 
 def edits_that_results_can_clear(change: Change) -> list[str]:
@@ -41,8 +45,9 @@ def edits_that_results_can_clear(change: Change) -> list[str]:
     base, head = change.base, change.head
     if base is None or base.layout is None:
         return []
+    on_both_sides = base.layout.own_copies.keys() & head.own_copies.keys()
     cleared = []
-    for path in sorted(base.layout.own_copies.keys() & head.own_copies.keys() & head.grading_files.keys()):
+    for path in sorted(on_both_sides & head.grading_files.keys()):
         is_edited = base.layout.own_copies[path] != head.own_copies[path]
         if is_edited and _only_names_graders(path, base.tree) and _only_names_graders(path, head.tree):
             cleared.append(path)

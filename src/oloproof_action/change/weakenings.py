@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from oloproof_action.base.git import Tree
 from oloproof_action.base.text import some
-from oloproof_action.base.values import digest
+from oloproof_action.base.values import Json, digest
 from oloproof_action.change.added_rows import grown_files
 from oloproof_action.change.change import Change
 from oloproof_action.change.dependencies import unapplied_manifests
@@ -85,7 +85,8 @@ def changed_cases(
         if is_hidden(old):
             hidden += 1
         else:
-            yield f"{'critical case' if old.critical else 'case'} {old.id} {what}"
+            kind = "critical case" if old.critical else "case"
+            yield f"{kind} {old.id} {what}"
     if hidden:
         yield f"holdout cases removed or edited: {hidden}"
 
@@ -93,8 +94,7 @@ def changed_cases(
 def _what_changed(old: Case, new: Case | None, fields: Sequence[str]) -> str:
     if new is None:
         return "removed"
-    # Digests tell `true` from 1, which == does not.
-    edited = [name for name in fields if digest(getattr(old, name)) != digest(getattr(new, name))]
+    edited = [name for name in fields if _differ(getattr(old, name), getattr(new, name))]
     if old.files != new.files:
         edited.append("files")
     changes = []
@@ -105,6 +105,10 @@ def _what_changed(old: Case, new: Case | None, fields: Sequence[str]) -> str:
     return " and ".join(changes)
 
 
+def _differ(before: Json, after: Json) -> bool:
+    return digest(before) != digest(after)  # digests tell `true` from 1, which == does not
+
+
 def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -> Iterator[str]:
     """Yield the system's edited files that a case names, since both sides get the head's copy of those."""
     content_ids = {file.path: file.content_id for case in after for file in case.files}
@@ -112,7 +116,8 @@ def _taken_by_cases(base: Tree, before: Sequence[Case], after: Sequence[Case]) -
     if not newly_named:
         return
     on_base = base.files()
-    edited = [path for path in newly_named & on_base.keys() if on_base[path].object_id != content_ids[path]]
+    existing = newly_named & on_base.keys()
+    edited = [path for path in existing if on_base[path].object_id != content_ids[path]]
     if edited:
         yield f"a case's `files` takes the edit to {some(sorted(edited))} out of the comparison"
 
@@ -134,7 +139,7 @@ def _edits(name: str, old: Section, new: Section | None) -> Iterator[str]:
         return
     was = old.model_dump(mode="json")
     now = new.model_dump(mode="json")
-    keys = [key for key in was | now if digest(was.get(key)) != digest(now.get(key))]
+    keys = [key for key in was | now if _differ(was.get(key), now.get(key))]
     if keys:
         yield f"{name} changed ({', '.join(keys)})"
 
@@ -145,13 +150,18 @@ def _grading_files(base: Layout, head: Layout, left_to_results: Sequence[str]) -
     is_graded_by = _relative(head, replace(base, tree=head.tree, path=head.path).grading_files)
     named: set[str] = set()
     for spec in base.config.evaluators:
-        named.update(map(posixpath.normpath, [*spec.data_files(), *spec.code_files()]))
+        files = [*spec.data_files(), *spec.code_files()]
+        named.update(map(posixpath.normpath, files))
     for name in sorted(was_graded_by.keys() | (is_graded_by.keys() & named)):
-        if was_graded_by.get(name) != is_graded_by.get(name) and base.locate(name) not in left_to_results:
-            what = "edited" if name in was_graded_by else "added"
-            if name not in is_graded_by:
-                what = "removed"
-            yield f"grading file {base.locate(name)} {what}"
+        if was_graded_by.get(name) == is_graded_by.get(name):
+            continue
+        path = base.locate(name)
+        if path in left_to_results:
+            continue
+        what = "edited" if name in was_graded_by else "added"
+        if name not in is_graded_by:
+            what = "removed"
+        yield f"grading file {path} {what}"
     for path in _helpers_of_grading_alone(base):
         if head.tree.read(path) != base.tree.read(path):
             yield f"grading file {path} edited"
@@ -167,15 +177,20 @@ def _helpers_of_grading_alone(layout: Layout) -> list[str]:
         words += command.split() if isinstance(command, str) else command
     programs = []
     for word in words:  # as in `python app.py`, `python -m app` and `uvicorn app:server`
-        programs += [word] if word.endswith(".py") else module_files(word.partition(":")[0])
-    of_system = {*with_imports(map(layout.locate, programs), layout.tree, layout.folder)}
+        if word.endswith(".py"):
+            programs.append(word)
+        else:
+            programs += module_files(word.partition(":")[0])
+    located = map(layout.locate, programs)
+    of_system = set(with_imports(located, layout.tree, layout.folder))
     if system.paths:
         of_system.update(files_in_paths(layout.tree, system.paths, layout.folder))
     return sorted(layout.unlisted_helpers.keys() - of_system)
 
 
 def _relative(layout: Layout, files: dict[str, str]) -> dict[str, str]:
-    return {posixpath.relpath(path, layout.folder or "."): content for path, content in files.items()}
+    folder = layout.folder or "."
+    return {posixpath.relpath(path, folder): content for path, content in files.items()}
 
 
 def _measuring(base: Layout, head: Layout, policy: Policy) -> Iterator[str]:
@@ -241,7 +256,8 @@ def _workflow(base: Tree, head: Tree, path: str | None, has_config: bool) -> Ite
         return
     if before is None:
         folder = [f":(literal){posixpath.dirname(path) or '.'}"]
-        for gone in sorted(base.files(folder).keys() - head.files(folder).keys()):
+        removed = base.files(folder).keys() - head.files(folder).keys()
+        for gone in sorted(removed):
             if _GATE in (base.read(gone) or b""):
                 yield f"workflow {gone} replaced by {path}"
     elif has_config or _GATE in before:

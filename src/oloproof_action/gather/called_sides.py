@@ -42,7 +42,8 @@ class CalledSides(Sides):
         measurer: Measurer,
     ) -> None:
         super().__init__(prepared, resources, side_replays)
-        suite, shard = prepared.suite, prepared.request.shard
+        suite = prepared.suite
+        shard = prepared.request.shard
         self._measurer = measurer
         self._earlier_graders = EarlierGraders(
             prepared.change, prepared.policies.deciding, measurer, resources, self._cleanup
@@ -101,8 +102,9 @@ class CalledSides(Sides):
 
     def _observe(self, draw: Draw) -> list[Execution]:
         """Return both sides' executions of the draw, for this shard's cases."""
-        own = replace(draw, cases=[case for case in draw.cases if case.id in self._own_cases])
-        keys = answer_keys(own.cases)
+        cases = [case for case in draw.cases if case.id in self._own_cases]
+        own = replace(draw, cases=cases)
+        keys = answer_keys(cases)
         self.inputs |= keys
         observed = self._on_each_side(draw, lambda side: self._observers[side].observe(own, keys))
         base = observed.get("base", [])
@@ -120,7 +122,8 @@ class CalledSides(Sides):
         self, executions: list[Execution], judgments: list[Judgment]
     ) -> list[Judgment]:
         """Grade the base again where the change edits an expectation, and keep the better grading."""
-        edited = [each for each in executions if each.side == "base" and each.case_id in self._before_edits]
+        of_base = [execution for execution in executions if execution.side == "base"]
+        edited = [execution for execution in of_base if execution.case_id in self._before_edits]
         if not edited:
             return judgments
         as_before = self._measurer.expecting(self._before_edits).measure(edited)
@@ -130,6 +133,7 @@ class CalledSides(Sides):
 
 def _scores_failures(suite: Suite, policy: Policy) -> bool:
     """Return whether a rule reads a criterion that scores a failed call, with `on_execution_error: fail`."""
-    ruled = {criterion.name for criterion in policy.ruled((*suite.criteria, *suite.combined))}
+    criteria = (*suite.criteria, *suite.combined)
+    ruled = {criterion.name for criterion in policy.ruled(criteria)}
     evaluators = [each for each in suite.config.evaluators if each.criterion in ruled]
     return any(each.on_execution_error == "fail" for each in evaluators)

@@ -138,7 +138,8 @@ class _Needs:
 
     def first_look(self, findings: Findings) -> Draw | None:
         """Return the first look over the suite. No case is in doubt before it has those repeats."""
-        if all(finding.look.is_preview for finding in findings.measured if finding.rule.over == "suite"):
+        over_suite = [finding for finding in findings.measured if finding.rule.over == "suite"]
+        if all(finding.look.is_preview for finding in over_suite):
             return self._look(findings, self._measured.reruns)
         return None
 
@@ -196,13 +197,16 @@ class _Needs:
         """Return what a small edit will need of its base: the second look, and the critical cases."""
         if not self._allowance.for_later:
             return None
-        margins = [rule for rule in self._policy.rules if rule.over == "suite" and rule.margin is not None]
+        over_suite = [rule for rule in self._policy.rules if rule.over == "suite"]
+        margins = [rule for rule in over_suite if rule.margin is not None]
         sizes = []
         for scoped in scoped_rules(margins, self._measured.cases):
             looks = schedule(scoped.rule, scoped.scope, self._samples, self._policy, reruns=0)
             measure = self._samples.measure(scoped.rule.metric)
-            groups = self._samples.groups(measure, scoped.scope) if measure else 0
-            if measure and could_pass(scoped.rule, measure.range, groups, looks[0]):
+            if measure is None:
+                continue
+            groups = self._samples.groups(measure, scoped.scope)
+            if could_pass(scoped.rule, measure.range, groups, looks[0]):
                 sizes += [look.repeats for look in looks[:2]]
         if draw := self._next_of(sizes):
             return draw
@@ -212,14 +216,17 @@ class _Needs:
     def every_look(self) -> Draw | None:
         """Return the next repeats that any rule could need."""
         rules = rules_in_force(self._evidence, self._policy)
-        over_suite = any(rule.over == "suite" for rule in rules)
-        if over_suite and (draw := self._next_of(doublings(self._measured.first_repeats, self._policy))):
-            return draw
+        is_over_suite = [rule.over == "suite" for rule in rules]
+        if any(is_over_suite):
+            sizes = doublings(self._measured.first_repeats, self._policy)
+            if draw := self._next_of(sizes):
+                return draw
         rerun = self._measured.reruns + 1
         if rerun > self._allowance.reruns or not rules:
             return None
-        repeats = max(rerun_look(rule, rerun, self._evidence, self._policy).repeats for rule in rules)
-        return self._of_suite(repeats, rerun, optional=all(rule.over == "suite" for rule in rules))
+        looks = [rerun_look(rule, rerun, self._evidence, self._policy) for rule in rules]
+        repeats = max(look.repeats for look in looks)
+        return self._of_suite(repeats, rerun, optional=all(is_over_suite))
 
     def _holds_back(self, findings: Findings) -> bool:
         """Return whether a finding blocks the head's answers, or would if the head had not relaxed a rule."""

@@ -79,7 +79,8 @@ class EarlierGraders:
         answers = [each for each in executions if each.case_id not in self._added_cases]
         of_base = self._copy_of(spec)
         now = {(each.criterion, each.side, each.case_id, each.repeat): each for each in judgments}
-        kinder, harsher = set(), set()
+        kinder = set()
+        harsher = set()
         for answer, old in zip(answers, of_base.measure(answers), strict=True):
             new = now[old.criterion, old.side, old.case_id, old.repeat]
             if self._is_kinder(new, old):
@@ -88,7 +89,9 @@ class EarlierGraders:
                 kinder.add(answer.case_id)
             elif self._is_kinder(old, new):
                 harsher.add(answer.case_id)
-        return chance_of_imbalance(len(kinder - harsher), len(harsher - kinder)) <= _BEYOND_CHANCE
+        only_kinder = len(kinder - harsher)
+        only_harsher = len(harsher - kinder)
+        return chance_of_imbalance(only_kinder, only_harsher) <= _BEYOND_CHANCE
 
     def _edited_files(self, spec: EvaluatorSpec) -> list[str]:
         """Return the edited files that a grader imports, names or opens, less those that a review covers."""
@@ -97,8 +100,9 @@ class EarlierGraders:
         paths |= self._of_head.paths_read(spec)
         before, after = (files_read(paths, files) for files in self._files)
         edited = {path for path, _ in before.items() ^ after.items()}
-        of_suite = {*base.grading_files, *head.grading_files, *head.own_files, *paths_of_files(head.cases)}
-        return sorted(edited - of_suite)
+        grading_files = {*base.grading_files, *head.grading_files}
+        case_files = paths_of_files(head.cases)
+        return sorted(edited.difference(grading_files, head.own_files, case_files))
 
     @cached_property
     def _files(self) -> tuple[dict[str, Entry], dict[str, Entry]]:
@@ -107,7 +111,8 @@ class EarlierGraders:
     def _copy_of(self, spec: EvaluatorSpec) -> Measurer:
         if spec.criterion not in self._copies:
             base = self._base
-            config = base.config.model_copy(update={"evaluators": [spec.model_copy(update={"requires": []})]})
+            alone = spec.model_copy(update={"requires": []})
+            config = base.config.model_copy(update={"evaluators": [alone]})
             suite = replace(self._head, tree=base.tree, path=base.path, config=config)
             measurer = Measurer(suite, self._resources, self._policy)
             self._copies[spec.criterion] = self._stack.enter_context(measurer)
@@ -139,7 +144,8 @@ def moved_verdicts(
     now = [each for each in pooled(judgments, _FIRST_REPEAT) if each.side == "base"]
     for criterion in change.head.criteria:
         if criterion.name in edited and not criterion.pairwise:  # which grades no answer of the base alone
-            old, new = _scores(before, criterion), _scores(now, criterion)
+            old = _scores(before, criterion)
+            new = _scores(now, criterion)
             yield Caveat(about_edited_evaluator(criterion, old, new, change.head.cases))
 
 
@@ -148,16 +154,22 @@ def _edited(change: Change) -> set[str]:
     base = change.base.layout if change.base else None
     if base is None:
         return set()
-    before = {spec.criterion: _definition(spec, base) for spec in base.config.evaluators}
-    now = {spec.criterion: _definition(spec, change.head) for spec in change.head.config.evaluators}
-    return {name for name in before.keys() & now.keys() if before[name] != now[name]}
+    before = _definitions(base)
+    now = _definitions(change.head)
+    on_both_sides = before.keys() & now.keys()
+    return {name for name in on_both_sides if before[name] != now[name]}
 
 
-def _definition(spec: EvaluatorSpec, layout: Layout) -> object:
-    files = spec.code_files()
-    if isinstance(spec, JudgeSpec) and spec.rubric_file:
-        files = [*files, spec.rubric_file]
-    return spec, [layout.tree.read(layout.locate(name)) for name in files]
+def _definitions(layout: Layout) -> dict[str, object]:
+    """Return each criterion's evaluator, with the content of its code and rubric."""
+    definitions: dict[str, object] = {}
+    for spec in layout.config.evaluators:
+        files = spec.code_files()
+        if isinstance(spec, JudgeSpec) and spec.rubric_file:
+            files = [*files, spec.rubric_file]
+        contents = [layout.tree.read(layout.locate(name)) for name in files]
+        definitions[spec.criterion] = (spec, contents)
+    return definitions
 
 
 def _graded_as_on_the_base(
@@ -168,7 +180,10 @@ def _graded_as_on_the_base(
     try:
         suite = load_suite(change.base.tree, change.base.path)
         asked = {case.id: (case.input, case.expected) for case in change.head.cases}
-        same = {case.id for case in suite.cases if asked.get(case.id) == (case.input, case.expected)}
+        same = set()
+        for case in suite.cases:
+            if asked.get(case.id) == (case.input, case.expected):
+                same.add(case.id)
         with Measurer(suite, resources, suite.policy).without_calls() as measurer:
             return measurer.measure([each for each in answers if each.case_id in same])
     except (ConfigError, CannotRun):  # the edit may be what repairs the base's evaluator

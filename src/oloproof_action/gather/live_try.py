@@ -32,6 +32,8 @@ _WORSE_BY = 0.25  # of a criterion's range
 _MOST_OUTAGES = 2  # tries that one run makes while the provider fails
 _MOST_FLAKY = 2  # cases whose misses may turn out to be chance
 
+_RepeatScores = list[tuple[int, float]]  # one case's scores under one criterion, each after its repeat
+
 
 class TryLive(Struct, frozen=True):
     """A step of the loop: have the head answer these cases on new replies."""
@@ -53,10 +55,13 @@ def new_try(evidence: Evidence, policy: Policy) -> TryLive:
     assert evidence.requests
     cases = evidence.measurements.cases
     lowest = _steady_cases(evidence, policy)
-    size = size_of_try(len(_judged_ids(evidence))) + len(_flaky_cases(evidence, policy))
+    judged = _judged_ids(evidence)
+    excused = _flaky_cases(evidence, policy)
+    size = size_of_try(len(judged)) + len(excused)
     # Heads that send the same requests get the same cases, or a comment would be a new choice of them.
     first_repeat = evidence.requests.first_repeat
-    seed = digest([evidence.subject.fingerprints.get("base"), first_repeat and first_repeat.requests])
+    requests_digest = first_repeat.requests if first_repeat else None
+    seed = digest([evidence.subject.fingerprints.get("base"), requests_digest])
     if evidence.capabilities.single_cases:
         steady = [case for case in cases if case.id in lowest]
         steady.sort(key=lambda case: (-lowest[case.id], digest([seed, case.id])))
@@ -64,11 +69,14 @@ def new_try(evidence: Evidence, policy: Policy) -> TryLive:
 
     # The relay cannot tell a tool's cases apart, so they are taken from one stretch of its run.
     def steady_from(start: int) -> list[Case]:
-        return [case for case in cases[start : start + size] if case.id in lowest]
+        in_stretch = cases[start : start + size]
+        return [case for case in in_stretch if case.id in lowest]
 
-    starts = sorted(range(len(cases) - size + 1), key=lambda start: digest([seed, start]))
-    start = max(starts, key=lambda start: len(steady_from(start)))
-    return TryLive(steady_from(start), (start / len(cases), (start + size) / len(cases)))
+    starts = range(len(cases) - size + 1)
+    shuffled = sorted(starts, key=lambda start: digest([seed, start]))
+    start = max(shuffled, key=lambda start: len(steady_from(start)))
+    stretch = (start / len(cases), (start + size) / len(cases))
+    return TryLive(steady_from(start), stretch)
 
 
 def cases_that_may_be_flaky(evidence: Evidence) -> set[str]:
@@ -94,7 +102,8 @@ def tries_that_count(evidence: Evidence, policy: Policy) -> Sequence[LiveTry]:
     counted: list[LiveTry] = []
     for tried in evidence.requests.live_tries:
         counted.append(tried)
-        if went_wrong(counted) and all(flaky.issuperset(each.missed) for each in counted):
+        only_flaky_missed = all(flaky.issuperset(each.missed) for each in counted)
+        if went_wrong(counted) and only_flaky_missed:
             counted = []
     return counted
 
@@ -103,10 +112,12 @@ def further_try(evidence: Evidence, policy: Policy) -> TryLive | None:
     """Return a try of a lone miss and of the cases that an outage hit, or of others if no case asked."""
     assert evidence.requests
     tries = evidence.requests.live_tries
-    if tries[-1].idle:
+    last = tries[-1]
+    if last.idle:
         return new_try(evidence, policy)
-    pending = {*tries[-1].missed, *tries[-1].unanswered}
-    if not pending or sum(bool(each.unanswered) for each in tries) >= _MOST_OUTAGES:
+    pending = {*last.missed, *last.unanswered}
+    outages = sum(bool(tried.unanswered) for tried in tries)
+    if not pending or outages >= _MOST_OUTAGES:
         return None
     cases = [case for case in evidence.measurements.cases if case.id in pending]
     return TryLive(cases, new_try(evidence, policy).stretch)
@@ -115,9 +126,10 @@ def further_try(evidence: Evidence, policy: Policy) -> TryLive | None:
 def went_wrong(tries: Sequence[LiveTry]) -> bool:
     """Return whether the head missed twice, or once in a few cases. One miss in four may well be chance."""
     first = next((each for each in tries if not each.idle), LiveTry())
-    is_full = len([*first.held, *first.missed, *first.unanswered]) >= _MOST_CASES
+    size = len(first.held) + len(first.missed) + len(first.unanswered)
+    tolerated = 1 if size >= _MOST_CASES else 0
     misses = sum(len(each.missed) for each in tries)
-    return misses > (1 if is_full else 0)
+    return misses > tolerated
 
 
 def setbacks(tries: Sequence[LiveTry]) -> int:
@@ -140,10 +152,12 @@ def judge_try(step: TryLive, live: Measurements, replayed: Evidence, policy: Pol
             worse_under[judgment.case_id].append(judgment.criterion)
 
     failed = watched.keys() - {record.case_id for record in live.records}
-    unanswered, cause = set(), ""
+    unanswered = set()
+    cause = ""
     answered = {each.case_id for each in live.executions if each.output is not None}
     for record in _records_that_count(live, policy):
-        case_id, failure = record.case_id, record.failure
+        case_id = record.case_id
+        failure = record.failure
         if failure is None or case_id not in watched:
             continue
         is_graders = case_id in answered and not failure.permanent
@@ -169,9 +183,12 @@ def without_a_request(tried: LiveTry, replayed: Evidence) -> LiveTry:
 
 def unfinished(tries: Sequence[LiveTry]) -> Problem | None:
     """Return a problem while a case has not held, since a PASS must have been able to fail."""
-    if not tries or not (tries[-1].missed or tries[-1].unanswered):
+    if not tries:
         return None
-    cause = tries[-1].cause or "the provider failed"
+    last = tries[-1]
+    if not (last.missed or last.unanswered):
+        return None
+    cause = last.cause or "the provider failed"
     message = (
         f"The head passed on recorded replies, but could not be tried on the provider ({cause}). "
         "Run again, which pays only for the requests that failed."
@@ -222,7 +239,8 @@ def _steady_cases(evidence: Evidence, policy: Policy) -> dict[str, float]:
     assert evidence.requests
     candidates = _judged_ids(evidence) - _idle_ids(evidence)
     records = _records_that_count(evidence.measurements, policy)
-    answered = candidates - {each.case_id for each in records if each.side == "head" and each.failure}
+    failed = {record.case_id for record in records if record.side == "head" and record.failure}
+    answered = candidates - failed
     replayed = {case_id for case_id, case in evidence.requests.cases.items() if case.was_replayed}
     floors = _floors(evidence.measurements, policy)
     lowest = {}
@@ -259,7 +277,10 @@ def _flaky_cases(evidence: Evidence, policy: Policy) -> set[str]:
     for judgment, score in _scaled_scores(measured, policy):
         if judgment.side == "base" and judgment.repeat >= measured.repeats:
             further[judgment.case_id, judgment.criterion].append(score)
-    varied = {key for key, scores in further.items() if max(scores) - min(scores) > _WORSE_BY}
+    varied = set()
+    for key, scores in further.items():
+        if max(scores) - min(scores) > _WORSE_BY:
+            varied.add(key)
     for tried in evidence.requests.live_tries:
         for case_id, criteria in tried.worse_under.items():
             if any((case_id, criterion) not in varied for criterion in criteria):
@@ -279,9 +300,10 @@ def _floors(measured: Measurements, policy: Policy) -> Mapping[str, dict[str, fl
 
     If every case has once done so badly that it could not miss, a case's floor is its usual score instead.
     """
-    by_criterion: dict[str, dict[str, list[tuple[int, float]]]] = defaultdict(lambda: defaultdict(list))
+    by_criterion: dict[str, dict[str, _RepeatScores]] = defaultdict(lambda: defaultdict(list))
     for judgment, score in _scaled_scores(measured, policy):
-        by_criterion[judgment.criterion][judgment.case_id].append((judgment.repeat, score))
+        by_case = by_criterion[judgment.criterion]
+        by_case[judgment.case_id].append((judgment.repeat, score))
     floors: dict[str, dict[str, float]] = defaultdict(dict)
     for criterion, by_case in by_criterion.items():
         can_miss = any(_worst(scores) > _WORSE_BY for scores in by_case.values())
@@ -290,11 +312,11 @@ def _floors(measured: Measurements, policy: Policy) -> Mapping[str, dict[str, fl
     return floors
 
 
-def _worst(scores: Sequence[tuple[int, float]]) -> float:
+def _worst(scores: _RepeatScores) -> float:
     return min(score for _, score in scores)
 
 
-def _usual(scores: Sequence[tuple[int, float]]) -> float:
+def _usual(scores: _RepeatScores) -> float:
     """Return the mean, or the first repeat's score if lower, since a tool's try replays that repeat."""
     mean = fmean(score for _, score in scores)
     of_first_repeat = [score for repeat, score in scores if repeat == 0]
@@ -303,13 +325,15 @@ def _usual(scores: Sequence[tuple[int, float]]) -> float:
 
 def _scaled_scores(measured: Measurements, policy: Policy) -> Iterator[tuple[Judgment, float]]:
     """Yield each judgment that a rule reads, with its score from 0 for the worst to 1. Duels are left out."""
-    criteria = {each.name: each for each in policy.ruled(measured.criteria)}
+    ranges = {}
+    for criterion in policy.ruled(measured.criteria):
+        if criterion.range is not None and not criterion.pairwise:
+            ranges[criterion.name] = criterion.range
     for judgment in measured.judgments:
-        criterion = criteria.get(judgment.criterion)
-        if judgment.score is None or criterion is None or criterion.range is None or criterion.pairwise:
+        if judgment.score is None or judgment.criterion not in ranges:
             continue
-        low, high = criterion.range
+        low, high = ranges[judgment.criterion]
         score = (judgment.score - low) / (high - low)
-        if policy.lower_is_better(criterion.name):
+        if policy.lower_is_better(judgment.criterion):
             score = 1 - score
         yield judgment, score

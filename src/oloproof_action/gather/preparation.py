@@ -79,7 +79,8 @@ class Prepared(Struct, frozen=True):
         return {"head": self.systems["head"]} if self.subject.system_unchanged else dict(self.systems)
 
     def resources(self, host: Host) -> AbstractContextManager[Resources]:
-        request, specs = self.request, [system.spec for system in self.systems.values()]
+        request = self.request
+        specs = [system.spec for system in self.systems.values()]
         return open_resources(self.suite, host, request.store, specs, request.fresh, bool(request.trial))
 
 
@@ -96,17 +97,20 @@ def prepare(request: Request, host: Host) -> Iterator[Prepared]:
             subject = replace(subject, nothing_changed=False)  # its cases are wanted all the same
         needs_calls = not (subject.nothing_changed or change.config_removed)
 
-        suite, notices, warnings, to_measure = change.head, list(change.head.notices), [], Measurements()
+        suite = change.head
+        notices = list(suite.notices)
+        warnings = []
+        to_measure = Measurements()
         if not change.config_removed:
             notices += measure.notices(suite)
             criteria = measure.criteria(suite)  # even with nothing to run, a bad evaluator is an error
         if needs_calls:
             warnings = system_warnings(suite.config, systems, host)
-            to_measure = Measurements(
-                change.policies.deciding.critical.marked(suite.cases), criteria, draws=()
-            )
+            cases = change.policies.deciding.critical.marked(suite.cases)
+            to_measure = Measurements(cases, criteria, draws=())
         warnings += _unknown_settings(request, change)
-        notices += map(Caveat, caveats(subject, change, {side: each.spec for side, each in systems.items()}))
+        specs = {side: system.spec for side, system in systems.items()}
+        notices += map(Caveat, caveats(subject, change, specs))
         before_calls = Evidence(
             subject,
             to_measure,

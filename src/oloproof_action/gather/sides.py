@@ -59,9 +59,10 @@ class Sides(ABC):
 
     def _on_each_side(self, draw: Draw, work: Callable[[Side], Work]) -> dict[Side, Work]:
         """Do the work on the draw's sides. A head that cannot run ends the run, and a base is given up."""
+        sides = [side for side in draw.sides if side in self.systems]
         done = {}
         with ThreadPoolExecutor(self._at_once) as threads:
-            started = {side: threads.submit(work, side) for side in draw.sides if side in self.systems}
+            started = {side: threads.submit(work, side) for side in sides}
             try:
                 for side in reversed(started):  # the head first, whose failure leaves nothing to wait for
                     try:

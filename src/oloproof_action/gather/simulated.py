@@ -38,7 +38,8 @@ class SimulatedSource:
     def collect(self, draw: Step) -> None:
         assert isinstance(draw, Draw), "made-up scores are neither stored nor replayed"
         measured = self._evidence.measurements
-        executions, judgments = list(measured.executions), list(measured.judgments)
+        executions = list(measured.executions)
+        judgments = list(measured.judgments)
         for side in draw.sides:
             for case, repeat in draw.calls(side):
                 failure = None
@@ -47,7 +48,8 @@ class SimulatedSource:
                     if isinstance(score, Failure):
                         failure, score = score, None
                     judgments.append(_judgment(side, case.id, repeat, criterion.name, score, failure))
-                executions.append(_execution(side, case.id, repeat, judgments[-1].score, failure))
+                output = judgments[-1].score
+                executions.append(_execution(side, case.id, repeat, output, failure))
         draws = (*measured.draws, draw.logged())
         measured = replace(measured, executions=executions, judgments=judgments, draws=draws)
         self._evidence = replace(self._evidence, measurements=measured)

@@ -71,7 +71,8 @@ class SystemSource:
                 self._start_again(step)
 
     def evidence(self) -> Evidence:
-        budget, sides = self._resources.budget, self._sides
+        budget = self._resources.budget
+        sides = self._sides
         known = replace(
             self._prepared.before_calls,
             spending=budget.spending(self._measurer.spending),
@@ -154,7 +155,8 @@ class SystemSource:
             tried = LiveTry(missed=[case.id for case in step.cases])  # one case may end a tool's whole run
         # The system may have shown an outage as an error of its own, or as a wrong answer.
         if side_replay.met_outage:
-            tried = LiveTry(tried.held, unanswered=[*tried.missed, *tried.unanswered], cause=tried.cause)
+            unanswered = [*tried.missed, *tried.unanswered]
+            tried = LiveTry(tried.held, unanswered=unanswered, cause=tried.cause)
         if replayed.capabilities.single_cases and not side_replay.has_asked:
             tried = live_try.without_a_request(tried, replayed)
         if tried.unanswered and not tried.missed:  # the next try pays only for the replies that it lacks
@@ -201,4 +203,5 @@ def _replay_of(prepared: Prepared, resources: Resources) -> "Replay | None":
         return None
     from oloproof_action.replay.replay import Replay  # which is slow to import
 
-    return Replay({side: system.for_replay() for side, system in systems.items()}, prepared.suite, resources)
+    replayed = {side: system.for_replay() for side, system in systems.items()}
+    return Replay(replayed, prepared.suite, resources)

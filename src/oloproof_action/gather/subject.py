@@ -30,7 +30,11 @@ def describe(
     """Return the commits, fingerprints and hashes of a change, and the files that it touches."""
     head, base = change.head, change.base
     head_tree = change.without_config or head.tree
-    commits: dict[Side, str | None] = {"base": base.tree.commit if base else None, "head": head_tree.commit}
+    commits: dict[Side, str] = {}
+    if base and base.tree.commit:
+        commits["base"] = base.tree.commit
+    if head_tree.commit:
+        commits["head"] = head_tree.commit
     fingerprints = {side: system.fingerprint for side, system in sorted(systems.items())}
     inside: list[str] = []
     outside: list[str] = []
@@ -43,7 +47,7 @@ def describe(
         command="compare" if base else "run",
         project=head.config.project,
         config=head.path,
-        commits={side: commit for side, commit in commits.items() if commit},
+        commits=commits,
         uncommitted=head_tree.uncommitted,
         fingerprints=fingerprints,
         suite_hash=head.hash,
@@ -61,12 +65,14 @@ def _is_same_suite(change: Change, workflow: str | None) -> bool:
     base, head = change.base, change.head
     if base is None or base.layout is None:
         return False
+    critical_on_base = sum(case.critical for case in base.cases or ())
+    critical_on_head = sum(case.critical for case in head.cases)
     return (
         base.layout.config == head.config
         and change.policies.are_written_alike
         and base.layout.grading_files == head.grading_files
         and base.layout.unlisted_data == head.unlisted_data
-        and sum(case.critical for case in base.cases or ()) == sum(case.critical for case in head.cases)
+        and critical_on_base == critical_on_head
         and (workflow is None or base.tree.read(workflow) == head.tree.read(workflow))
     )
 

@@ -44,7 +44,8 @@ class ToolSides(Sides):
         wanted = math.ceil(draw.repeats.stop / self._repeats_a_run)
 
         def further_runs(side: Side) -> list[Imported]:
-            return [self._observers[side].observe(run) for run in range(len(self._runs[side]), wanted)]
+            in_hand = len(self._runs[side])
+            return [self._observers[side].observe(run) for run in range(in_hand, wanted)]
 
         new_runs = self._on_each_side(draw, further_runs)
         if self._accept(replace(draw, repeats=range(wanted))):
@@ -73,7 +74,10 @@ class ToolSides(Sides):
     @property
     def _repeats_a_run(self) -> int:
         """A tool may itself repeat each case, as Inspect does with epochs."""
-        return max((run.repeats for side in self.systems for run in self._runs[side]), default=1)
+        repeats = []
+        for side in self.systems:
+            repeats += [run.repeats for run in self._runs[side]]
+        return max(repeats, default=1)
 
     def _with_further_base_runs(self, measured: Measurements, head: Imported) -> Measurements:
         """Add the runs that the base alone has had, which show whether the provider's model has changed."""

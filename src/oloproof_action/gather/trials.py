@@ -28,7 +28,9 @@ def select(cases: Sequence[Case], selection: Selection) -> tuple[list[Case], lis
     """Return the selected cases in the suite's order, and a notice if holdout cases were left out."""
     chosen = list(cases)
     if selection.only:
-        ids = {case.id for text in selection.only for case in _matching(text, cases)}
+        ids: set[str] = set()
+        for text in selection.only:
+            ids.update(case.id for case in _matching(text, cases))
         chosen = [case for case in chosen if case.id in ids]
     if selection.among is not None:
         chosen = [case for case in chosen if case.id in selection.among]
@@ -37,7 +39,8 @@ def select(cases: Sequence[Case], selection: Selection) -> tuple[list[Case], lis
         return visible, []
     if not visible and selection.among is None:
         raise ConfigError(f"--only matches nothing but holdout cases. {_HOLDOUT}")
-    return visible, [f"This leaves out {count(len(chosen) - len(visible), 'holdout case')}. {_HOLDOUT}"]
+    hidden = count(len(chosen) - len(visible), "holdout case")
+    return visible, [f"This leaves out {hidden}. {_HOLDOUT}"]
 
 
 def trial_result(evidence: Evidence, policy: Policy, suite_cases: int) -> Result:
@@ -45,13 +48,16 @@ def trial_result(evidence: Evidence, policy: Policy, suite_cases: int) -> Result
     if evidence.stop:
         return Result(evidence, Stopped(evidence.stop), evidence.notices)
     look = Look(evidence.measurements.repeats, policy.alpha)
-    return Result(evidence, Trial(suite_cases, overview(infer(evidence), policy, look, ())), evidence.notices)
+    figures = overview(infer(evidence), policy, look, ())
+    return Result(evidence, Trial(suite_cases, figures), evidence.notices)
 
 
 def failed_cases(result: Result) -> set[str]:
     """Return the cases that failed or broke on any criterion, or that the head could not answer."""
-    graded = [metric for metric in result.metrics.values() if metric.graded]
-    ids = {case_id for metric in graded for case_id in (*metric.failing, *metric.regressed)}
+    ids: set[str] = set()
+    for metric in result.metrics.values():
+        if metric.graded:
+            ids.update(metric.failing, metric.regressed)
     for judgment in result.evidence.measurements.judgments:
         if judgment.side == "head" and judgment.failure:
             ids.add(judgment.case_id)
