@@ -115,7 +115,8 @@ def answer_keys(cases: Iterable[Case]) -> dict[str, str]:
 def _answer_key(case: Case) -> str:
     if not case.files:
         return exact_digest(case.input)
-    return digest([exact_digest(case.input), {file.path: file.content_id for file in case.files}])
+    content_ids = {file.path: file.content_id for file in case.files}
+    return digest([exact_digest(case.input), content_ids])
 
 
 def _to_json(answer: CallRecord) -> bytes:

@@ -54,7 +54,9 @@ def reported_error(answer: Json, case: Case, config: Config, words_count: bool) 
     """
     if isinstance(answer, dict) and (failure := _flagged(answer, case, config)):
         return failure
-    quoted = _QUOTED_OUTAGE.search(to_json(answer).decode()) if words_count and answer else None
+    if not (words_count and answer):
+        return None
+    quoted = _QUOTED_OUTAGE.search(to_json(answer).decode())
     if quoted and not _QUOTED_OUTAGE.search(as_text([case.input, case.expected])):
         return Failure("outage", f"the answer quotes a provider's error: {quoted[0]}", origin=Origin.PROVIDER)
     return None
@@ -71,9 +73,11 @@ def is_graded_now(failure: Failure | None, case: Case, config: Config) -> bool:
 
 def _flagged(answer: dict[str, Json], case: Case, config: Config) -> Failure | None:
     error = answer.get("error")
+    errors = answer.get("errors")
     has_error = error and isinstance(error, bool | str | dict | list)
-    has_errors = answer.get("errors") and isinstance(answer["errors"], str | dict | list)
-    says_no = answer.get("success") is False or answer.get("ok") is False or answer.get("status") == "error"
+    has_errors = errors and isinstance(errors, str | dict | list)
+    denies_success = answer.get("success") is False or answer.get("ok") is False
+    says_no = denies_success or answer.get("status") == "error"
     if not (has_error or has_errors or says_no):
         return None
     graded = _graded_keys(case, config)
@@ -85,7 +89,8 @@ def _flagged(answer: dict[str, Json], case: Case, config: Config) -> Failure | N
     if pairs and all(given == expected for given, expected in pairs):
         return None
     # A validator's errors are the reasons for its verdict, right or wrong.
-    if not says_no and any(type(given) is type(expected) is bool for given, expected in pairs):
+    gives_a_verdict = any(type(given) is type(expected) is bool for given, expected in pairs)
+    if gives_a_verdict and not says_no:
         return None
     message = f"if this is an answer, name its verdict's key in `expected`: {as_text(answer)}"
     return Failure(REPORTED_FAILURE, message, origin=origin_of_reported(answer))
@@ -119,19 +124,31 @@ def stalled(
     stall if the head's answers take far less. And the head is excused as many timeouts as the base has just
     had, since the base's are tried again too.
     """
-    of_base = Counter(each.failure.kind for each in base if each.failure and not each.reused)
-    latencies = sorted(each.latency_ms for each in head if each.latency_ms is not None)
-    slow_s = latencies[len(latencies) * 9 // 10] / 1000 if latencies else float("inf")
+    of_base: Counter[str] = Counter()
+    for execution in base:
+        if execution.failure and not execution.reused:
+            of_base[execution.failure.kind] += 1
+    slow_s = _seconds_of_a_slow_answer(head)
     excused = []
-    for each in head:
-        if each.reused or each.failure is None or each.failure.origin is not Origin.UNKNOWN:
+    for execution in head:
+        failure = execution.failure
+        if execution.reused or failure is None or failure.origin is not Origin.UNKNOWN:
             continue
-        if silences.get((each.case_id, each.repeat), 0) > _STALL_FACTOR * slow_s:
-            excused.append(each)
-        elif "timeout" in each.failure.kind.lower() and of_base[each.failure.kind]:
-            of_base[each.failure.kind] -= 1
-            excused.append(each)
+        silent_s = silences.get((execution.case_id, execution.repeat), 0)
+        if silent_s > _STALL_FACTOR * slow_s:
+            excused.append(execution)
+        elif "timeout" in failure.kind.lower() and of_base[failure.kind]:
+            of_base[failure.kind] -= 1
+            excused.append(execution)
     return excused
+
+
+def _seconds_of_a_slow_answer(executions: Sequence[Execution]) -> float:
+    """Return the 90th percentile of the latencies, or infinity if none is known."""
+    latencies = sorted(each.latency_ms for each in executions if each.latency_ms is not None)
+    if not latencies:
+        return float("inf")
+    return latencies[len(latencies) * 9 // 10] / 1000
 
 
 def choose_probe(count: int) -> list[int]:

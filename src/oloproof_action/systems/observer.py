@@ -85,7 +85,8 @@ class Observer:
 
         `keys` are the cases' `answer_keys`.
         """
-        questions = [_Question(case, repeat, keys[case.id]) for case, repeat in draw.calls(self._system.side)]
+        calls = draw.calls(self._system.side)
+        questions = [_Question(case, repeat, keys[case.id]) for case, repeat in calls]
         # A trial stores its crashes too, or a crash could be tried again until it went away.
         may_fail_whole = not draw.is_whole or self._resources.some_cases_only
         self._cache.begin_draw([question.entry for question in questions], may_fail_whole)
@@ -143,14 +144,16 @@ class Observer:
 
     def _call_guarded(self, questions: Sequence[_Question]) -> None:
         """Make the calls. A side that has never answered is probed first, in case it is broken."""
-        self._done, self._to_do = 0, len(questions)
+        self._done = 0
+        self._to_do = len(questions)
         made = self._finish_earlier_search(questions)
         if not self._cache.has_answer:
             probe = _probe_of(questions) - made
             self._call([questions[number] for number in sorted(probe)])
             failed_calls.stop_if_probe_failed_alike(self._failures_of_silent_side(questions))
             made |= probe
-        self._call([question for number, question in enumerate(questions) if number not in made])
+        remaining = [question for number, question in enumerate(questions) if number not in made]
+        self._call(remaining)
         failed = self._failures_of_silent_side(questions)
         if failed and self._whole_suite:
             raise failed_calls.no_answer(failed)
@@ -185,8 +188,10 @@ class Observer:
                 batch = [question for question in pending if question.repeat == pending[0].repeat]
             if self._watch.needs_new_process(question.key for question in batch):
                 self._stop_runner()
-            finished = self._search(batch).run(self._within_budget(batch), self._config.concurrency.system)
-            pending = self._receive(batch, finished) + pending[len(batch) :]
+            search = self._search(batch)
+            finished = search.run(self._within_budget(batch), self._config.concurrency.system)
+            to_ask_again = self._receive(batch, finished)
+            pending = to_ask_again + pending[len(batch) :]
 
     def _search(self, questions: Sequence[_Question]) -> CulpritSearch:
         """Start the system if need be, and return its caller. A call has the number of its question."""
@@ -197,7 +202,8 @@ class Observer:
 
         if self._runner is None:
             repeat = questions[0].repeat if self._watch.never_asks_twice else 0
-            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system, repeat)
+            width = self._config.concurrency.system
+            launched = launch(self._system, self._turns.sandbox(), width, repeat)
             self._runner = self._cleanup.enter_context(launched)
         runner = self._runner
         if self._replay:
@@ -211,7 +217,8 @@ class Observer:
         """Keep the calls' results. Return the questions to ask again, in their order."""
         again = []
         for call, result in finished:
-            question, relayed = questions[call.number], self._relayed.pop(call.number, None)
+            question = questions[call.number]
+            relayed = self._relayed.pop(call.number, None)
             if self._replay and not relayed:
                 continue
             may_be_cached = not result.failure and self._watch.may_be_cached(
@@ -244,7 +251,8 @@ class Observer:
         field = self._system.spec.seed_field
         if field is None or not isinstance(case.input, dict):
             return case.input
-        seed = int(digest([case.input_key, question.repeat]), 16) % 2**31
+        call_digest = digest([case.input_key, question.repeat])
+        seed = int(call_digest, 16) % 2**31
         return {**case.input, field: seed}
 
     def _keep(
@@ -254,7 +262,8 @@ class Observer:
             return  # the call was cut short, which says nothing about the system
         usage = self._charge(result, relayed)
         created_at = relayed.created_at if relayed else time.time()
-        failure = result.failure or self._reported_error(result.output or result.envelope, question.case)
+        answer = result.output or result.envelope
+        failure = result.failure or self._reported_error(answer, question.case)
         if relayed:
             failure = _as_relayed(failure, relayed)
         failed_attempts = result.retries
@@ -347,10 +356,10 @@ def _as_relayed(failure: Failure | None, relayed: "Relayed") -> Failure | None:
         # Graded as a wrong answer, an outage on the base would lower the bar for the head.
         message = "The provider failed the call's last request, so its answer is not the model's."
         return Failure("outage", message, origin=Origin.PROVIDER)
-    if failure and failure.origin is Origin.PROVIDER and failure.kind != "outage" and relayed.met_no_outage:
+    if failure is None:
+        return _CACHED if relayed.is_cached else None
+    if failure.origin is Origin.PROVIDER and failure.kind != "outage" and relayed.met_no_outage:
         return replace(failure, origin=Origin.UNKNOWN)
-    if failure is None and relayed.is_cached:
-        return _CACHED
     return failure
 
 

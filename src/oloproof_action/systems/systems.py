@@ -88,25 +88,28 @@ def locate_systems(change: Change, host: Host, head_env: Mapping[str, str] = {})
     base = base_layout(change)
     specs = [layout.config.system for layout in (head, base) if layout]
     turns = any(takes_turns(spec, host.environ) for spec in specs)  # one side alone cannot take turns
-    exclusive = any(spec.exclusive or (spec.exclusive is None and spec.prepare) for spec in specs)
+    exclusive = any(map(_declares_state, specs))
     both = _BothSides(head, turns, exclusive, _case_files(head), host)
     as_run = _with_env(head, head_env)
-    systems: dict[Side, System] = {"head": _locate("head", head.tree, as_run, head.cases, both)}
-    if not systems["head"].files and head.config.system.paths and not change.config_removed:
+    of_head = _locate("head", head.tree, as_run, head.cases, both)
+    if not of_head.files and head.config.system.paths and not change.config_removed:
         raise ConfigError(
             "system.paths matches no file. Paths are relative to the config's folder.", head.path
         )
-    if base and change.base:
-        tree = change.base.tree
-        system = _locate("base", tree, base, [*head.cases, *(change.base.cases or ())], both)
-        # The base would run the head's copy of all that changed, so its number would be the head's.
-        if system.fingerprint == systems["head"].fingerprint and uncompared_edits(change):
-            return systems
-        if system.for_replay().network != systems["head"].for_replay().network:
-            systems["head"] = _locate("head", head.tree, _without_replay(as_run), head.cases, both)
-        systems["base"] = replace(system, other_tree=head.tree)
-        systems["head"] = replace(systems["head"], other_tree=tree)
-    return systems
+    if not (base and change.base):
+        return {"head": of_head}
+    base_tree = change.base.tree
+    base_cases = change.base.cases or ()
+    of_base = _locate("base", base_tree, base, [*head.cases, *base_cases], both)
+    # The base would run the head's copy of all that changed, so its number would be the head's.
+    if of_base.fingerprint == of_head.fingerprint and uncompared_edits(change):
+        return {"head": of_head}
+    if of_base.for_replay().network != of_head.for_replay().network:
+        of_head = _locate("head", head.tree, _without_replay(as_run), head.cases, both)
+    return {
+        "head": replace(of_head, other_tree=base_tree),
+        "base": replace(of_base, other_tree=head.tree),
+    }
 
 
 def base_layout(change: Change) -> Layout | None:
@@ -124,6 +127,12 @@ def base_layout(change: Change) -> Layout | None:
     if base.layout and _is_comparable(base.layout.config.system, head.config.system):
         return base.layout
     return None
+
+
+def _declares_state(spec: SystemSpec) -> bool:
+    if spec.exclusive is None:
+        return bool(spec.prepare)
+    return spec.exclusive
 
 
 def _with_env(head: Layout, env: Mapping[str, str]) -> Layout:
@@ -156,7 +165,11 @@ def _with_system(head: Layout, spec: SystemSpec) -> Layout:
 
 
 def _case_files(head: Suite) -> tuple[Tree, Mapping[str, Entry]] | None:
-    paths = {file.path for case in head.cases for file in case.files if not is_too_large(file)}
+    paths = set()
+    for case in head.cases:
+        for file in case.files:
+            if not is_too_large(file):
+                paths.add(file.path)
     if not paths:
         return None
     files = {path: entry for path, entry in head.tree.files().items() if path in paths}
@@ -186,9 +199,11 @@ def _locate(side: Side, tree: Tree, layout: Layout, cases: Sequence[Case], both:
     grading_files = None
     if spec.results:
         own_copies = Layout(tree, head.path, head.config).own_copies
-        everything, files = everything | own_copies, files | own_copies
+        everything = everything | own_copies
+        files = files | own_copies
         tests = files_in_paths(head.tree, head.config.suite_paths, head.folder)
-        graders = head.tree, {path: entry for path, entry in tests.items() if path not in head.own_copies}
+        shared_tests = {path: entry for path, entry in tests.items() if path not in head.own_copies}
+        graders = head.tree, shared_tests
         grading_files = head.shared_grading_files
     fingerprint = digest([_settings(spec, both), layout.folder, files, grading_files])
     system = System(side, spec, layout.folder, tree, everything, files, graders, fingerprint)
@@ -202,7 +217,8 @@ def _without_suite_and_reports(
     spec = layout.config.system
     named = {layout.locate(path) for path in spec.paths}
     too_large = {file.path for case in cases for file in case.files if is_too_large(file)}
-    left_out = (layout.own_files - named) | paths_of_files(cases) | _our_reports(tree, too_large)
+    of_suite = (layout.own_files - named) | paths_of_files(cases)
+    left_out = of_suite | _our_reports(tree, too_large)
     if spec.results:
         # The base's own tests go too, or one that the head deleted would still run there.
         left_out |= files_in_paths(tree, head.config.suite_paths, head.folder).keys()

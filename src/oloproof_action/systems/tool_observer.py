@@ -68,7 +68,8 @@ class ToolObserver:
         if self._replay is None:
             for limit in ("usd", "tokens"):
                 budget.note_uncounted(limit, "a tool's runs", "without `system.replay`.")
-            run, created_at = self._tool.run(repeat), time.time()
+            run = self._tool.run(repeat)
+            created_at = time.time()
         else:
             call_id, _ = self._replay.open_call(Slot(WHOLE_RUN, repeat))
             run = self._tool.run(repeat)
@@ -103,14 +104,16 @@ class ToolObserver:
             "reruns": self._reruns,
             "unset": self._tool.unset_secrets,
         }
-        records[WHOLE_RUN] = CallRecord(min(each.created_at for each in run.executions), outline)
+        oldest = min(execution.created_at for execution in run.executions)
+        records[WHOLE_RUN] = CallRecord(oldest, outline)
+        may_store = not self._replay or self._replay.may_store
         for key, record in records.items():
             stored = self._cache.get(repeat, key)
             if stored == record:
                 continue
             if stored:
                 self._cache.forget(repeat, key)
-            self._cache.add(repeat, key, record, may_store=not self._replay or self._replay.may_store)
+            self._cache.add(repeat, key, record, may_store)
 
     def _recall(self, repeat: int) -> Imported | None:
         """Return a run under this side's retry rule, or None unless the store has all of its answers.
@@ -126,7 +129,8 @@ class ToolObserver:
             record = self._cache.get(repeat, key)
             if record is None:
                 return None
-            executions.append(self._execution(record, reused=not self._cache.is_new(repeat, key)))
+            reused = not self._cache.is_new(repeat, key)
+            executions.append(self._execution(record, reused))
             judgments += record.judgments
         run = from_plain(outline.output["run"], Imported)
         return with_faults_kept(replace(run, executions=executions, judgments=judgments), self._rule.keeps)
@@ -164,5 +168,6 @@ def _dated(run: Imported, created_at: float) -> Imported:
     executions = {}
     for judgment in run.judgments:
         key = judgment.case_id, judgment.repeat
-        executions[key] = replace(given.get(key) or Execution(judgment.side, *key), created_at=created_at)
+        execution = given.get(key) or Execution(judgment.side, *key)
+        executions[key] = replace(execution, created_at=created_at)
     return replace(run, executions=list(executions.values()))

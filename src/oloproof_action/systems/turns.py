@@ -47,7 +47,8 @@ class Turns:
                     self._sandbox.stop_all()
 
     def sandbox(self) -> Sandbox:
-        system, spec = self._system, self._system.spec
+        system = self._system
+        spec = system.spec
         is_remote = spec.http and not spec.http.start
         if self._sandbox and not self._is_prepared and not self._sandbox.set_up_again():
             self.close()
@@ -68,7 +69,8 @@ class Turns:
             self._sandbox = None
 
     def _new_sandbox(self) -> Sandbox:
-        system, replay = self._system, self._replay
+        system = self._system
+        replay = self._replay
         resources = replay.resources if replay else self._resources
         self._sandbox = Sandbox(system.spec, system.folder, resources, system.side)
         return self._sandbox

@@ -43,7 +43,8 @@ class CulpritSearch(Struct, frozen=True):
             by_process[lost.lost_process].append((call, lost))
         for group in by_process.values():
             allowed = (call for call, _ in group if self.may_retry())
-            alone = {call.number: result for call, result in self.runner.run(allowed, 1)}
+            one_by_one = self.runner.run(allowed, 1)
+            alone = {call.number: result for call, result in one_by_one}
             are_cleared = not self.needs_culprit or any(map(_brought_down, alone.values()))
             if not are_cleared and len(alone) < len(group):
                 continue

@@ -22,7 +22,8 @@ def written(before: Stamps, after: Stamps) -> list[Path]:
 
 def output_patterns(output: Path) -> list[str]:
     """Return what {output} stands for. Some tools take it for a folder, and name the files in it."""
-    return [escape(str(output)), f"{escape(str(output))}/*"]
+    pattern = escape(str(output))
+    return [pattern, f"{pattern}/*"]
 
 
 def matching(patterns: Sequence[str], folder: Path, within: Path) -> list[Path]:

@@ -166,8 +166,9 @@ class ServerRunner:
 
     def _start(self) -> _Server:
         port = _free_port()
+        address = self._sandbox.expand(self._spec.url).replace("{port}", port)
         try:
-            url = httpx.URL(self._sandbox.expand(self._spec.url).replace("{port}", port))
+            url = httpx.URL(address)
         except httpx.InvalidURL as error:
             raise CannotRun(f"http.url is not a valid address: {self._sandbox.clean(str(error))}") from None
         if not self._spec.start:
@@ -175,10 +176,13 @@ class ServerRunner:
         command = filled(self._sandbox.for_side(self._spec.start), "{port}", port)
         process = self._sandbox.start(command, self._hash_seed, stdout=self._log, stderr=self._log)
         deadline = time.monotonic() + _START_LIMIT_S
-        while process.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.02):
+        while process.poll() is None and time.monotonic() < deadline:
+            if self._stopping.wait(0.02):
+                break
             with suppress(OSError), socket.create_connection((url.host, int(port)), timeout=1):
                 return _Server(url, process, loading_until=time.monotonic() + self._timeout_s)
-        message = f"http.start (`{shown(self._spec.start)}`) {ending(process.poll())} and never listened."
+        how_it_ended = ending(process.poll())
+        message = f"http.start (`{shown(self._spec.start)}`) {how_it_ended} and never listened."
         raise CannotRun(message, self._sandbox.tail(self._log))
 
     def _call(self, call: Call) -> CallResult:
@@ -256,7 +260,8 @@ class ServerRunner:
             failure = timed_out(self._timeout_s)
         else:
             printed = self._sandbox.tail(self._log)
-            failure = Failure(_kind_of(error), str(error), detail=printed, origin=server.origin_of(error))
+            origin = server.origin_of(error)
+            failure = Failure(_kind_of(error), str(error), detail=printed, origin=origin)
         return self._blame_if_down(server, CallResult(failure=failure))
 
     def _blame_if_down(self, server: _Server, result: CallResult) -> CallResult:

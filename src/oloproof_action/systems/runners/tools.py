@@ -65,8 +65,11 @@ class Tool:
         code, printed = sandbox.run(command, self._spec.timeout_s, variables)
         files = written(before, stamps(matching(patterns, sandbox.cwd, sandbox.home)))
         if code is None or code < 0 or not files:
-            lacking = "" if files else f" and wrote no {' or '.join(listed(self._spec.file)) or '{output}'}"
-            raise CannotRun(f"`{shown(self._spec.command)}` {ending(code)}{lacking}.", printed)
+            message = f"`{shown(self._spec.command)}` {ending(code)}"
+            if not files:
+                expected = " or ".join(listed(self._spec.file)) or "{output}"
+                message += f" and wrote no {expected}"
+            raise CannotRun(f"{message}.", printed)
         try:
             results = self._read(files, pytest_report, sandbox.checkout)
         except ConfigError as error:
@@ -77,8 +80,9 @@ class Tool:
         if not results.has_scores:
             raise CannotRun(f"The tool's file has no score for any case. {_cause(results)}".strip(), printed)
         if code == OUTAGE_EXIT_CODE:
-            judgments, executions = map(_excused, results.judgments), map(_excused, results.executions)
-            results = replace(results, judgments=list(judgments), executions=list(executions))
+            judgments = [_excused(judgment) for judgment in results.judgments]
+            executions = [_excused(execution) for execution in results.executions]
+            results = replace(results, judgments=judgments, executions=executions)
         stopped = results.stopped or early_stop(code, printed)
         results = replace(results, stopped=stopped, exit_code=code)
         return replace(results, refusal=_skipped_without(unset, results) or _failed_unseen(results))
@@ -93,7 +97,8 @@ class Tool:
         return variables
 
     def _read(self, files: list[Path], pytest_report: Path, checkout: Path) -> Imported:
-        spec, side = self._spec, self._system.side
+        spec = self._spec
+        side = self._system.side
         contents = [_without_path(read_file(file, file.name), checkout) for file in files]
         report = b""
         if pytest_report.is_file() and not pytest_report.is_symlink():

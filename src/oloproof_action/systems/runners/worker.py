@@ -68,7 +68,8 @@ class WorkerProcess:
             "import_last": import_last,
             "max_bytes": MAX_OUTPUT_BYTES,
         }
-        command = [sandbox.python, str(sandbox.home / "boot" / "oloproof_start.py"), json.dumps(settings)]
+        script = sandbox.home / "boot" / "oloproof_start.py"
+        command = [sandbox.python, str(script), json.dumps(settings)]
         self._process = sandbox.start(
             command, hash_seed(repeat), stdout=self._log, stderr=self._log, pass_fds=pipes
         )
@@ -81,7 +82,8 @@ class WorkerProcess:
         self.is_shared = bool(self.in_flight)
         self._last_ticket += 1
         self.in_flight[self._last_ticket] = SentCall(call, time.monotonic())
-        self._unsent += to_json([self._last_ticket, call.relay_id, call.input]) + b"\n"
+        request = [self._last_ticket, call.relay_id, call.input]
+        self._unsent += to_json(request) + b"\n"
 
     def sent_before(self, moment: float) -> list[int]:
         """Return the tickets of the calls that have been in flight since before then."""
@@ -125,7 +127,8 @@ class WorkerProcess:
         failed = []
         for sent in self.in_flight.values():
             latency_ms = (time.monotonic() - sent.sent_at) * 1000
-            failed.append((sent.call, CallResult(None, failure, latency_ms, lost_process=lost_process)))
+            result = CallResult(None, failure, latency_ms, lost_process=lost_process)
+            failed.append((sent.call, result))
         return failed
 
     def stop(self) -> Failure:
