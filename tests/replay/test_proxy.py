@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import ssl
+import struct
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -69,7 +70,8 @@ def test_a_variable_that_names_no_host_is_a_config_error(behind):
 def test_only_the_runs_children_are_served(behind, company, login):
     side = behind(OPENAI, **company.environ)
     with httpx.Client(proxy=f"http://{login}{side.proxy.partition('@')[2]}", trust_env=False) as stranger:
-        assert stranger.post("http://shop.test/chat/completions", json=QUESTION).status_code == 407
+        refusal = stranger.post("http://shop.test/chat/completions", json=QUESTION)
+        assert (refusal.status_code, refusal.headers["proxy-authenticate"]) == (407, "Basic")
         with pytest.raises(httpx.ProxyError, match="407"):
             stranger.post(side.url, json=QUESTION)
     assert (company.calls, company.tunnels) == ([], [])
@@ -285,13 +287,46 @@ def test_the_sandboxs_user_can_read_the_authorities_and_alone_write_the_log(behi
     assert owners == {"connections": 1234}
 
 
-def test_a_closed_relay_serves_no_open_connection(behind, model):
-    side = behind(model.url)
-    side.ask()
-    side.relay.close()
-    with pytest.raises(httpx.TransportError):
-        side.ask()
-    assert model.count() == 1
+def left_waiting(behind, scripted):
+    """Return a relay, a connection whose request the provider has, and the event that it is left."""
+    arrived, left = threading.Event(), threading.Event()
+    side = behind(scripted(lambda connection: arrived.set() or connection.recv(1) or left.set()))
+    connection = connect(side, f"POST {side.url} HTTP/1.1\r\nContent-Length: 2")
+    connection.sendall(b"{}")
+    assert arrived.wait(5)
+    return side, connection, left
+
+
+def test_a_relay_that_closes_leaves_the_provider(behind, scripted):
+    side, connection, left = left_waiting(behind, scripted)
+    with connection:
+        side.relay.close()
+        assert left.wait(5)
+
+
+def test_a_client_that_resets_its_connection_is_no_outage_of_the_provider(behind, scripted):
+    side, connection, left = left_waiting(behind, scripted)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
+    assert left.wait(5)
+    let_it_catch_up(side)
+    assert (side.log.provider_failed, side.log.lost_to_outage) == (False, set())
+
+
+def test_a_request_that_comes_before_the_last_ones_reply_is_not_lost(behind, model):
+    def answer(call):
+        if len(model.calls) == 1:
+            connection.sendall(f"{head}\r\nHost: any\r\n{login}\r\nConnection: close\r\n\r\n{{}}".encode())
+            let_it_catch_up(side)
+        return chat("Hello")
+
+    model.answer, side = answer, behind(model.url)
+    head = f"POST http://{Place.of(model.url)} HTTP/1.1\r\nContent-Length: 2"  # with no path, as urllib may
+    login = f"Proxy-Authorization: {basic(httpx.URL(side.proxy).userinfo.decode())}"
+    with connect(side, head) as connection, connection.makefile("rb") as replies:
+        connection.sendall(b"{}")
+        assert replies.read().count(b"Hello") == 2
+    assert [call.path for call in model.calls] == ["/", "/"]
 
 
 @pytest.mark.parametrize(

@@ -232,6 +232,8 @@ def prompt(*texts, **more):
         (prompt("a\nb\nc\nd"), prompt("a\nB\nc\nD"), ("messages[0].content", "b\nd", "B\nD")),
         (prompt("a\nb\nc", "x"), prompt("A\nb", "y"), ("messages[0].content", "a\nc", "A")),
         (prompt("a\nc"), prompt("a\nb\nc"), ("messages[0].content", "", "b")),
+        (prompt("a", seed=1), prompt("a", seed="1"), ("", "", "")),
+        (prompt("a" * 300), prompt("b"), ("messages[0].content", "a" * 200 + "…", "b")),
         (prompt("a"), prompt("b", model="large"), ("model", "small", "large")),
         (prompt("a", tools=[{"name": "find"}]), prompt("a"), ("tools[0].name", "find", "")),
         (
