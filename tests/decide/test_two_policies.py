@@ -3,6 +3,7 @@
 import pytest
 
 from oloproof_action.change.policies import Policies
+from oloproof_action.records import Criterion
 from support.drawn import MARGIN, policy
 
 SUITE = MARGIN | {"over": "suite"}
@@ -69,6 +70,35 @@ def test_other_settings_are_named_where_they_could_let_more_through(base, head, 
 def test_every_criterion_that_counts_for_critical_cases_on_either_side_counts(base, head):
     policies = two({"critical": {"criteria": base}}, {"critical": {"criteria": head}})
     assert policies.deciding.critical_names == {"label", "tone"}
+
+
+@pytest.mark.parametrize(("base", "head"), [(["safe"], []), ([], ["safe"])])
+def test_a_criterion_that_only_one_sides_critical_cases_name_counts(base, head):
+    policies = two({"critical": {"criteria": base}}, {"critical": {"criteria": head}})
+    assert policies.deciding.critical_names == {"label", "tone", "safe"}
+
+
+def test_a_direction_that_a_tool_shows_for_one_criterion_reaches_both_policies():
+    criteria = [Criterion("label"), Criterion("tone", lower_is_better=True)]
+    rules = {"rules": [MARGIN, MARGIN | {"id": "calm", "metric": "tone"}]}
+    directed = two(rules, rules).directed(criteria)
+    assert directed.base.lower_is_better("tone") and directed.head.lower_is_better("tone")
+    assert not directed.deciding.lower_is_better("label")
+    assert Policies(policy(*rules["rules"])).directed(criteria).deciding.lower_is_better("tone")
+
+
+def test_a_default_that_is_written_out_is_another_policy():
+    assert two({}, {}).are_written_alike
+    assert not two({}, {"confidence_level": 0.95}).are_written_alike
+
+
+@pytest.mark.parametrize(
+    ("rule", "added"),
+    [(FLOOR, {"max_missing_fraction": 0.1}), (FLOOR | {"requires_manual_review": True}, {})],
+)
+def test_a_new_limit_and_a_review_that_was_always_asked_for_are_no_weakening(rule, added):
+    base = {"rules": [rule], "block_on": [FAIL]}
+    assert list(two(base, base | {"rules": [rule | added]}).weakenings()) == []
 
 
 @pytest.mark.parametrize(("rule", "repeats"), [(SUITE, 16), (MARGIN, 32)])

@@ -16,6 +16,7 @@ PYPROJECT = "[project]\nversion = '%s'\ndependencies = ['dep==%s']"
         ("requirements.txt", "dep==1", "dep==2", {"paths": ["app.py"]}, True),
         ("requirements.txt", "dep==1", "# pinned\ndep==1\n", {}, False),
         ("web/pnpm-lock.yaml", "a", "b", {"paths": ["app.py"]}, False),
+        ("web/pnpm-lock.yaml", "a", "b", {}, True),
         ("pyproject.toml", PYPROJECT % (1, 1), PYPROJECT % (1, 2), {}, True),
         ("pyproject.toml", PYPROJECT % (1, 1), PYPROJECT % (2, 1), {}, False),
         ("package.json", "{}", '{"dependencies": {"dep": "2"}}', {}, True),
