@@ -29,7 +29,8 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, url: str) -> "Place":
         parts = urlsplit(url)
-        return cls(parts.hostname or "", parts.port or _USUAL_PORTS.get(parts.scheme, 0))
+        port = parts.port or _USUAL_PORTS.get(parts.scheme, 0)
+        return cls(parts.hostname or "", port)
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
@@ -63,7 +64,9 @@ class OpenedPlaces:
 
     def patterns(self) -> list[str]:
         """Return patterns of host:port that match these places."""
-        return [f"{host}:{port}" for host, port in self.named] + [f"{host}:*" for host in _PROVIDERS]
+        named = [f"{host}:{port}" for host, port in self.named]
+        providers = [f"{host}:*" for host in _PROVIDERS]
+        return named + providers
 
     def are_hidden_by(self, entry: str) -> bool:
         """Return whether an entry of NO_PROXY would lead a client past the relay to one of these places."""

@@ -96,7 +96,8 @@ async def _forward(
 
 
 async def _replay(client: Downstream, replayed: Replayed) -> None:
-    started, recording = time.monotonic(), replayed.recording
+    started = time.monotonic()
+    recording = replayed.recording
     headers = [("Content-Type", recording.content_type), *recording.headers]
     if not is_stream(recording.content_type):
         headers.append(("Content-Length", str(len(recording.content))))
@@ -104,7 +105,8 @@ async def _replay(client: Downstream, replayed: Replayed) -> None:
     unsent: list[h11.Event] = [h11.Response(status_code=200, reason="OK", headers=encoded)]
     chunks = recording.timed_chunks()
     for number, (seconds, chunk) in enumerate(chunks, 1):
-        if replayed.is_paced and await client.leaves_within(started + seconds - time.monotonic()):
+        wait_s = started + seconds - time.monotonic()
+        if replayed.is_paced and await client.leaves_within(wait_s):
             replayed.log.gave_up = True
             return
         unsent.append(h11.Data(chunk))

@@ -42,9 +42,13 @@ class Certificates:
         self._authorities = _new_authorities(self.clients_roots)
         self.variables = {}
         for name, roots in by_variable.items():
-            ours = [each.cert_pem.bytes() for group, each in self._authorities.items() if roots in group]
+            ours = []
+            for group, authority in self._authorities.items():
+                if roots in group:
+                    ours.append(authority.cert_pem.bytes())
             if name == CERTIFICATE_FOLDER:
-                self.variables[name] = f"{_write_folder(folder / name, ours)}:{_folders(environ)}"
+                our_folder = _write_folder(folder / name, ours)
+                self.variables[name] = f"{our_folder}:{_folders(environ)}"
             else:
                 own = roots - usual if name in _ADDING else roots
                 self.variables[name] = _write(folder / f"{name}.pem", [*ours, *own])

@@ -38,21 +38,28 @@ class Comparison:
         self._touches = Touches(recordings)
 
     def requests(self, inputs: Mapping[str, str], differs_unseen: bool) -> Requests:
-        base, head, spec = self.base, self.head, self._suite.config.system
+        base = self.base
+        head = self.head
+        spec = self._suite.config.system
         slots = {key: self._slots(key) for key in {POOL, *inputs.values()}}
         every_slot = list(itertools.chain(*slots.values()))
-        unattributed, cases = every_slot, {}
+        unattributed = every_slot
+        cases = {}
         if not spec.results:
             unattributed = slots[POOL]
             cases = {case_id: self._case(key, slots) for case_id, key in inputs.items()}
-        unasked = [side for side, side_replay in self._sides.items() if self._asked_no_model(side_replay)]
-        cached = [
-            side
-            for side, side_replay in self._sides.items()
-            if _has_cached_repeats(side_replay.traces, slots)
-        ]
+        unasked = []
+        cached = []
+        tunnelled: set[str] = set()
+        for side, side_replay in self._sides.items():
+            if self._asked_no_model(side_replay):
+                unasked.append(side)
+                tunnelled.update(self._tunnelled(side_replay))
+            if _has_cached_repeats(side_replay.traces, slots):
+                cached.append(side)
         drift = self._touches.drift(self._base_before, base, self._showable_slots(inputs))
-        of_base, of_head = _reply_keys(base, every_slot), _reply_keys(head, every_slot)
+        of_base = _reply_keys(base, every_slot)
+        of_head = _reply_keys(head, every_slot)
         return Requests(
             cases=cases,
             any_seen=_any_asked(base) or _any_asked(head),
@@ -62,15 +69,17 @@ class Comparison:
             head_was_replayed=self._was_replayed(every_slot),
             asked_no_model=unasked,
             cached_repeats=cached,
-            tunnelled=sorted({host for side in unasked for host in self._tunnelled(self._sides[side])}),
+            tunnelled=sorted(tunnelled),
             first_repeat=self._first_repeat(slots, differs_unseen),
         )
 
     def _slots(self, input_key: str) -> list[str]:
         names: list[str] = []
-        while (name := Slot(input_key, len(names)).name) in self.head or name in self.base:
+        while True:
+            name = Slot(input_key, len(names)).name
+            if name not in self.head and name not in self.base:
+                return names
             names.append(name)
-        return names
 
     def _showable_slots(self, inputs: Mapping[str, str]) -> list[str]:
         """Return the first slots whose requests hold no word of a holdout case."""
@@ -101,7 +110,8 @@ class Comparison:
 
     def _tunnelled(self, side_replay: SideReplay) -> Sequence[str]:
         """Return the hosts that a side reached unseen. A run on stored answers has them from a note."""
-        store, name = self._resources.store, side_replay.answers_name
+        store = self._resources.store
+        name = side_replay.answers_name
         if side_replay.exchanges.tunnelled:
             store.keep_note("tunnelled", name, sorted(side_replay.exchanges.tunnelled))
         hosts: Sequence[str] = store.notes("tunnelled", [name]).get(name, ())
@@ -114,7 +124,8 @@ class Comparison:
             return None
         answered = [trace for trace in traces if trace.given and None not in trace.given.values()]
         is_afresh = differs_unseen or self._sides["head"].exchanges.saw_unreplayable
-        return FirstRepeat(digest(reply_keys), sorted(trace.newest for trace in answered), is_afresh)
+        times = sorted(trace.newest for trace in answered)
+        return FirstRepeat(digest(reply_keys), times, is_afresh)
 
 
 def _any_asked(traces: Traces) -> bool:
@@ -130,9 +141,11 @@ def _has_cached_repeats(traces: Traces, slots: _Slots) -> bool:
     for input_key, names in slots.items():
         if input_key != POOL:
             called.append([traces[name] for name in names if name in traces])
-    if any(later.is_cached(repeats[0]) for repeats in called for later in repeats[1:]):
-        return True
+    for repeats in called:
+        if any(later.is_cached(repeats[0]) for later in repeats[1:]):
+            return True
     # Of a pool, only a repeat of every case can be compared with the first.
     is_repeated = min(map(len, called), default=0) > 1
-    first, second = (traces.get(Slot(POOL, repeat).name, NO_TRACE) for repeat in (0, 1))
+    first = traces.get(Slot(POOL, 0).name, NO_TRACE)
+    second = traces.get(Slot(POOL, 1).name, NO_TRACE)
     return is_repeated and second.is_cached(first)

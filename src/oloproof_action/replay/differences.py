@@ -39,8 +39,10 @@ def first_difference(base_requests: Sequence[Json], head_request: Json, number: 
     hunks = _hunks(base, head)
     removed, added = next(hunks, ([], []))
     first = (added or removed or [_Line("", "", "")])[0]
-    base_text, head_text = _texts(removed, first.place), _texts(added, first.place)
-    old, new = "\n".join(base_text), "\n".join(head_text)
+    base_text = _texts(removed, first.place)
+    head_text = _texts(added, first.place)
+    old = "\n".join(base_text)
+    new = "\n".join(head_text)
     same = Prefix.similarity(old, new)
     # The words around the changed ones may be the case's own.
     changes = [(stretch.before, stretch.after) for stretch in by_word(old, new) if stretch.changed]
@@ -74,7 +76,8 @@ def pattern_for(before: str, after: str) -> str:
 
 def _chunks(text: str) -> list[str]:
     """Return the words of a text's first line, and the spaces between them."""
-    return ["".join(chunk) for _, chunk in groupby(text.partition("\n")[0], str.isspace)]
+    first_line = text.partition("\n")[0]
+    return ["".join(chunk) for _, chunk in groupby(first_line, str.isspace)]
 
 
 def _escaped(text: str) -> str:
@@ -108,10 +111,12 @@ def _flatten(value: Json, place: str = "", kind: str = "") -> Iterator[_Line]:
 
 def _hunks(base: list[_Line], head: list[_Line]) -> Iterator[tuple[list[_Line], list[_Line]]]:
     """Yield the first lines that each change removes and adds. A change of model is the only one."""
-    if base and head and base[0].place == head[0].place == "model" and base[0] != head[0]:
+    both_name_a_model = base and head and base[0].place == head[0].place == "model"
+    if both_name_a_model and base[0] != head[0]:
         yield base[:1], head[:1]
         return
-    old, new = [line.content for line in base], [line.content for line in head]
+    old = [line.content for line in base]
+    new = [line.content for line in head]
     for old_part, new_part in alignment(old, new, bridge_spaces=False):
         if old[old_part] != new[new_part]:
             yield base[old_part][:_LINES_SHOWN], head[new_part][:_LINES_SHOWN]
@@ -119,7 +124,11 @@ def _hunks(base: list[_Line], head: list[_Line]) -> Iterator[tuple[list[_Line], 
 
 def _texts(lines: list[_Line], place: str) -> list[str]:
     """Return the lines' texts. A line from elsewhere in the request says where it is from."""
-    return [line.text if line.place == place else f"{line.place}: {line.text}" for line in lines]
+    texts = []
+    for line in lines:
+        origin = "" if line.place == place else f"{line.place}: "
+        texts.append(origin + line.text)
+    return texts
 
 
 def _clipped(texts: list[str], same: int) -> str:

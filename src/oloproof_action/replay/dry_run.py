@@ -27,7 +27,8 @@ class DryRun(SideReplay):
     ) -> None:
         self._earlier = recordings.traces(owner)
         self._is_live = is_live(owner)
-        super().__init__(system, config, resources, recordings, Choice(owner, [self._earlier]), {"": {}})
+        choice = Choice(owner, [self._earlier])
+        super().__init__(system, config, resources, recordings, choice, {"": {}})
         self.exchanges.is_dry_run = True
         self.exchanges.unpaced = {name for name, trace in self._earlier.items() if not trace.gave_up}
         self.may_store = False
@@ -39,7 +40,8 @@ class DryRun(SideReplay):
     def end_repeat(self) -> None:
         """Raise RequestsDiffer if the repeat's calls have left out a request of the earlier head's pool."""
         pool = self.exchanges.pool
-        self._compare(pool, is_whole=not self._earlier.get(pool.name, NO_TRACE).is_partial)
+        earlier = self._earlier.get(pool.name, NO_TRACE)
+        self._compare(pool, is_whole=not earlier.is_partial)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -66,7 +68,8 @@ class DryRun(SideReplay):
             raise RequestsDiffer(self.exchanges.start_up)
 
     def _compare(self, log: RequestLog, is_whole: bool) -> None:
-        sent, earlier = log.given.keys(), self._earlier.get(log.name, NO_TRACE).given.keys()
+        sent = log.given.keys()
+        earlier = self._earlier.get(log.name, NO_TRACE).given.keys()
         # A reply that cannot be recorded would be new, beside the earlier head's others.
         if log.has_unreplayable or not sent <= earlier or (is_whole and sent != earlier):
             raise RequestsDiffer(log)

@@ -56,7 +56,11 @@ class Forward:
         by_name = dict(headers)
         self.status = status
         self.content_type = by_name.get("content-type", "")
-        self.headers = [each for each in headers if not (each[0] in _NOT_KEPT or is_credential_name(each[0]))]
+        kept = []
+        for name, value in headers:
+            if name not in _NOT_KEPT and not is_credential_name(name):
+                kept.append((name, value))
+        self.headers = kept
         match by_name.get("content-encoding", "").lower():
             case "gzip" | "deflate":
                 self._decode = zlib.decompressobj(_GZIP_OR_ZLIB).decompress
@@ -70,5 +74,6 @@ class Forward:
             return
         with suppress(zlib.error, brotli.error, zstd.ZstdError, EOFError):  # then the reply is never whole
             chunk = self._decode(encoded)
-            self.chunks.append((round(time.monotonic() - self.started, 4), len(chunk)))
+            seconds = round(time.monotonic() - self.started, 4)
+            self.chunks.append((seconds, len(chunk)))
             self.content += chunk

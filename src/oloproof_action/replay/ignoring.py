@@ -49,7 +49,8 @@ def _blanked(value: Json, pattern: str, key: str = "", is_from_a_tool: bool = Fa
     if isinstance(value, list):
         return [_blanked(item, pattern, key, is_from_a_tool) for item in value]
     if isinstance(value, dict):
-        is_from_a_tool |= value.get("role", value.get("type")) in _TOOL_RESULTS or key == "toolResult"
+        kind = value.get("role", value.get("type"))
+        is_from_a_tool |= kind in _TOOL_RESULTS or key == "toolResult"
         return {name: _blanked(item, pattern, name, is_from_a_tool) for name, item in value.items()}
     if not isinstance(value, str) or key in _NAMES:
         return value

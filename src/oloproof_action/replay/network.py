@@ -18,7 +18,9 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 
 class Network:
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._proxies = {name: environ.get(name.lower()) or environ.get(name, "") for name in _PROXIES}
+        self._proxies = {}
+        for name in _PROXIES:
+            self._proxies[name] = environ.get(name.lower()) or environ.get(name, "")
         self.not_proxied = self._proxies["NO_PROXY"].replace(",", " ").split()
 
     def proxy(self, scheme: str, place: Place) -> str | None:

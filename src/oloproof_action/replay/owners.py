@@ -36,7 +36,8 @@ class Choice(Struct, frozen=True):
 
 
 def live_owner(owner: str, *circumstances: object) -> str:
-    return f"{trunk_of(owner)}{_BRANCH}{digest([owner, *circumstances])[:16]}"
+    branch = digest([owner, *circumstances])[:16]
+    return f"{trunk_of(owner)}{_BRANCH}{branch}"
 
 
 def is_live(owner: str) -> bool:

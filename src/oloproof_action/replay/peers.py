@@ -69,12 +69,16 @@ class Peer:
     async def receive_arrived(self) -> list[h11.Event]:
         """Return the next event of a body, and those that came with it."""
         events = [await self.receive()]
-        while isinstance(events[-1], h11.Data) and isinstance(event := self.http.next_event(), h11.Event):
+        while isinstance(events[-1], h11.Data):
+            event = self.http.next_event()
+            if not isinstance(event, h11.Event):
+                break
             events.append(event)
         return events
 
     async def send(self, *events: h11.Event) -> None:
-        self.writer.write(b"".join(self.http.send(event) or b"" for event in events))
+        encoded = [self.http.send(event) or b"" for event in events]
+        self.writer.write(b"".join(encoded))
         await self.writer.drain()
 
     def start_over(self) -> None:
@@ -118,7 +122,9 @@ class Downstream(Peer):
     @asynccontextmanager
     async def peeking(self) -> AsyncIterator[bytes]:
         """Yield the next bytes, and read none in this block. asyncio cannot hand bytes back to TLS."""
-        loop, transport, readable = asyncio.get_running_loop(), self.writer.transport, asyncio.Event()
+        loop = asyncio.get_running_loop()
+        transport = self.writer.transport
+        readable = asyncio.Event()
         assert isinstance(transport, asyncio.Transport)
         transport.pause_reading()
         with transport.get_extra_info("socket").dup() as twin:
@@ -228,7 +234,8 @@ class Upstream:
         if proxy and not is_address(proxy):  # the message must not quote its password
             raise ConnectionError("it cannot use the proxy, which must be an http or https URL")
         tls = self._trusted if proxy and proxy.startswith("https") else None
-        reader, writer = await asyncio.open_connection(*(Place.of(proxy) if proxy else place), ssl=tls)
+        host, port = Place.of(proxy) if proxy else place
+        reader, writer = await asyncio.open_connection(host, port, ssl=tls)
         self._peer = Peer(reader, writer, h11.CLIENT)
 
 

@@ -97,7 +97,8 @@ class Recordings:
             self._template = request.key, zstd.ZstdCompressor(zstd_dict=dictionary)
         template_key, compressor = self._template
         packed = compressor.compress(request.shown, _WHOLE)
-        self._store.put(self._shelf(_REQUEST), request.key, template_key.encode() + b"\n" + packed)
+        content = template_key.encode() + b"\n" + packed
+        self._store.put(self._shelf(_REQUEST), request.key, content)
 
     def traces(self, name: str) -> dict[str, Trace]:
         """Return the traces that are kept under a name, by slot."""
@@ -112,7 +113,8 @@ class Recordings:
 
         The owner that was used last comes first.
         """
-        return {owner: stored.value for owner, stored in self._store.get(self._shelf(_HEAD)).items()}
+        rows = self._store.get(self._shelf(_HEAD))
+        return {owner: stored.value for owner, stored in rows.items()}
 
     def keep_head(self, owner: str, fingerprint: str) -> None:
         others = [other for other in self.heads().get(owner, ()) if other != fingerprint]

@@ -65,7 +65,8 @@ class Replay:
     def open_sides(self) -> Mapping[Side, SideReplay]:
         """Return the replay of each side that has one. `requests` tells of these from now on."""
         sides: dict[Side, SideReplay] = {}
-        base, of_base = self._systems.get("base"), {}
+        base = self._systems.get("base")
+        of_base = {}
         if base and base.spec.replay:
             name = free_history(base.fingerprint)
             of_base = self._recordings.traces(name)
@@ -154,7 +155,8 @@ class Replay:
         history: Mapping[str, dict[str, Trace]],
         resources: Resources | None = None,
     ) -> SideReplay:
-        system, resources = self._systems[side], resources or self._resources
+        system = self._systems[side]
+        resources = resources or self._resources
         name = digest([system.fingerprint, *circumstances])
         traces = self._recordings.traces(name)
         if not traces:  # any answers have outlived their recordings
@@ -174,9 +176,12 @@ class Replay:
         by_model = defaultdict(list)
         for reply_key in given:
             request = self._recordings.request(request_of(reply_key))
-            by_model[str(dig(request, "address")), str(dig(request, "body.model"))].append(reply_key)
+            address = str(dig(request, "address"))
+            model = str(dig(request, "body.model"))
+            by_model[address, model].append(reply_key)
         for reply_keys in by_model.values():
-            first, last = (round(share * len(reply_keys), 6) for share in (start, end))
+            first = round(start * len(reply_keys), 6)
+            last = round(end * len(reply_keys), 6)
             for reply_key in reply_keys[math.floor(first) : math.ceil(last)]:
                 del given[reply_key]
         return {slot_name: Trace(given)}

@@ -28,7 +28,8 @@ class Routes:
     def call_of_login(self, proxy_authorization: bytes) -> int | None:
         """Return the call that a login names, or None if the login is not ours."""
         with suppress(ValueError):
-            call, _, password = base64.b64decode(proxy_authorization.rpartition(b" ")[2]).partition(b":")
+            encoded = proxy_authorization.rpartition(b" ")[2]
+            call, _, password = base64.b64decode(encoded).partition(b":")
             if secrets.compare_digest(password, self._password.encode()):
                 return int(call)
         return None

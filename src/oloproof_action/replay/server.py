@@ -66,7 +66,8 @@ class Server:
         await self._closing.wait()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client, upstream = Downstream(reader, writer), Upstream(self._network, self._trusted)
+        client = Downstream(reader, writer)
+        upstream = Upstream(self._network, self._trusted)
         try:
             await self._serve_as_proxy(client, upstream)
             writer.close()
@@ -129,9 +130,11 @@ class Server:
     async def _serve_request(
         self, client: Downstream, upstream: Upstream, call: int, request: ProxiedRequest
     ) -> None:
-        call, place = self._routes.call_behind(client.port, call), request.place
+        call = self._routes.call_behind(client.port, call)
+        place = request.place
         if place in self._opened:
-            await answer(client, upstream, request, self._exchanges, call, self._opened.named.get(place, ""))
+            written_as = self._opened.named.get(place, "")
+            await answer(client, upstream, request, self._exchanges, call, written_as)
         else:
             self._exchanges.note_tunnel(place.host)
             await upstream.connect_for(request)

@@ -40,11 +40,13 @@ def usage_of_runs(store: Store, config: str, fingerprint: str) -> list[list[Usag
 
 def swap_replies(real: Store, scratch: Store, config: str, fingerprint: str) -> None:
     """Fill the scratch store with what a system was given, the replies moved on among like requests."""
-    source, copy = Recordings(real, config), Recordings(scratch, config)
+    source = Recordings(real, config)
+    copy = Recordings(scratch, config)
     for replies in _replies_given(source, fingerprint):
         requests = {key: source.request(request_of(key)) for key in replies}
         for keys in _steps(requests):
-            for key, other in zip(keys, [*keys[1:], keys[0]], strict=True):
+            moved_on = [*keys[1:], keys[0]]
+            for key, other in zip(keys, moved_on, strict=True):
                 copy.keep_reply(key, replies[other])
 
 
@@ -64,7 +66,8 @@ def _steps(requests: dict[str, Json]) -> list[list[str]]:
 
 def _step_of(body: dict[str, Json]) -> tuple[str, str]:
     """Return the digests of a request's settings, with its number of turns, and of its instructions."""
-    turns: list[Json] = next((body[key] for key in _CONVERSATIONS if isinstance(body.get(key), list)), [])
+    conversations = [body[key] for key in _CONVERSATIONS if isinstance(body.get(key), list)]
+    turns = conversations[0] if conversations else []
     texts = (*_CONVERSATIONS, *_INSTRUCTIONS, "prompt")
     settings = {key: value for key, value in body.items() if key not in texts}
     instructions = [*map(body.get, _INSTRUCTIONS), turns[:-1][:1]]

@@ -32,14 +32,19 @@ class Touches:
 
     def first_difference(self, base: Traces, head: Traces, slots: Iterable[str]) -> RequestDifference | None:
         for name in slots:
-            if name in base and name in head and base[name].given.keys() != head[name].given.keys():
-                return self._difference(tuple(base[name].given), tuple(head[name].given))
+            if name not in base or name not in head:
+                continue
+            of_base = base[name].given
+            of_head = head[name].given
+            if of_base.keys() != of_head.keys():
+                return self._difference(tuple(of_base), tuple(of_head))
         return None
 
     def drift(self, before: Traces, now: Traces, slots: Iterable[str]) -> str:
         """Return a pattern for the text by which one system's requests have changed by themselves, if any."""
         for name in slots:
-            earlier, later = before.get(name, NO_TRACE).given, now.get(name, NO_TRACE).given
+            earlier = before.get(name, NO_TRACE).given
+            later = now.get(name, NO_TRACE).given
             if earlier.keys() - later.keys() and later.keys() - earlier.keys():
                 difference = self._difference(tuple(earlier), tuple(later))
                 return pattern_for(difference.base, difference.head) if difference else ""

@@ -143,7 +143,8 @@ class RequestLog:
         Most such headers hold a new id each time, so only their names count.
         """
         by_name = {name.lower(): value for name, value in headers}
-        self.clients.add(digest([sorted(by_name), *map(by_name.get, _CLIENTS_HEADERS)])[:8])
+        values = [by_name.get(name) for name in _CLIENTS_HEADERS]
+        self.clients.add(digest([sorted(by_name), *values])[:8])
 
     def stop_waiting(self) -> None:
         if self.heard_at is not None:
