@@ -171,3 +171,23 @@ def test_an_outage_during_a_rerun_is_no_verdict_and_loses_nothing(project, confi
     # The head's lost calls, the second rerun that was asked for, and two that check each worse case's base.
     assert back.evidence.spending.system_calls == 291 + 582 + 3 * 2
     assert back.metrics["label"].regressed == ("c0", "c1", "c2")
+
+
+@pytest.mark.parametrize(("ruled", "is_drawn_again"), [(["label", "strict"], False), (["label"], True)])
+def test_a_scored_outage_stays_only_if_a_rule_reads_that_score(project, ruled, is_drawn_again):
+    label = {"type": "exact_match", "criterion": "label", "field": "label"}
+    project.config(evaluators=[label, label | {"criterion": "strict", "on_execution_error": "fail"}])
+    project.cases(2)
+    project.policy(*({"id": name, "metric": name, "min": 0.1} for name in ruled))
+    project.behave(outage=[0])
+    project.outage(True)
+    project.run()
+    project.outage(False)
+    assert bool(project.run().evidence.spending.system_calls) == is_drawn_again
+
+
+def test_a_shard_whose_few_cases_all_crash_is_not_a_broken_run(project):
+    project.cases(4)
+    project.policy({"id": "floor", "metric": "label", "min": 0.1})
+    project.behave(crash=range(4))
+    assert project.run(shard=(1, 2)).problem is None

@@ -84,6 +84,7 @@ def test_a_head_that_cannot_start_for_the_next_look_ends_the_run(project):
 def test_a_base_that_cannot_start_for_the_next_look_is_given_up(project):
     result = with_a_side_that_starts_once(project, "base")
     assert (result.decision, rule(result).reason) == (Decision.MANUAL_REVIEW, "no_baseline")
+    assert {record.side for record in result.evidence.measurements.records} == {"head"}
 
 
 def test_merged_shards_settle_at_the_same_look(project, tmp_path):

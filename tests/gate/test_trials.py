@@ -90,6 +90,12 @@ def test_a_crash_in_a_trial_is_not_drawn_again_and_leaves_no_receipt(project):
     assert (first.evidence.spending.system_calls, second.evidence.spending.system_calls) == (2, 0)
 
 
+def test_a_trial_whose_only_case_crashes_shows_that_case(project):
+    project.behave(crash=[1])
+    result = project.run(trial=Selection(["c1"]))
+    assert [execution.failure.kind for execution in result.evidence.measurements.executions] == ["KeyError"]
+
+
 def test_env_changes_the_head_alone_and_the_same_edit_then_reuses_its_answers(project):
     project.cases(3)
     project.write("app.py", "import os\nanswer = lambda case: {'label': os.environ['SAYS']}")

@@ -76,3 +76,33 @@ def test_a_head_that_gave_up_on_a_slow_reply_keeps_its_replies(project, model):
     assert draws(first) != draws(first, "base")
     add_comment(project)
     assert draws(project.compare()) == draws(first)
+
+
+def test_a_server_that_leaves_out_a_request_gets_none_of_the_earlier_replies(project, model):
+    twice = "def answer(case):\n    ask('First')\n    return ask('Second', PROMPTS['all'])"
+    first = reworded(project, model, twice, "http")
+    project.write("app.py", APP + twice.replace("ask('First')", "pass"))
+    assert draws(project.compare()) != draws(first)
+
+
+def test_a_tool_that_fails_in_its_dry_run_does_not_get_new_replies_for_it(project, model, tmp_path):
+    first = reworded(project, model, "", "results")
+    marker = str(tmp_path / "has-failed")
+    fails_once = f"if not os.path.exists({marker!r}):\n    os.mkdir({marker!r})\n    sys.exit(1)"
+    project.write("app.py", APP + fails_once)
+    assert project.compare().problem is not None
+    assert draws(project.compare()) == draws(first)
+
+
+def test_a_dry_run_in_which_every_call_fails_is_no_error_of_its_own(project, model):
+    reworded(project, model, "")
+    project.write("app.py", APP + "def answer(case):\n    return ask('Another question')")
+    assert project.compare().problem is None
+
+
+def test_a_head_that_turns_replay_on_is_recorded(project, model):
+    set_up(project, model, cases=1, system={"replay": None})
+    project.commit()
+    assert project.run().evidence.requests is None
+    set_up(project, model, cases=1)
+    assert project.compare().evidence.requests.counts["head"].made == 1

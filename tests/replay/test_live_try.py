@@ -353,3 +353,76 @@ def test_a_budget_that_just_covers_the_try_is_enough(project, model):
     config = (project.root / "oloproof.yaml").read_text()
     project.write("oloproof.yaml", f"{config}budget: {json.dumps({'calls': 1})}\n")
     assert (project.compare().decision, model.count()) == (Decision.PASS, 1)
+
+
+# As an embedded database does, it lets only one process have its file.
+HOLDS_A_LOCK = """
+import fcntl
+LOCK = open(os.environ["LOCK"], "w")
+fcntl.flock(LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB)
+"""
+
+
+def test_no_side_runs_twice_at_once_in_a_try_or_after_one_that_went_wrong(project, model, tmp_path):
+    env = {"OPENAI_BASE_URL": model.url, "LOCK": f"{tmp_path}/{{side}}"}
+    refactor_of_stored_main(project, model, cases=8, app=APP + HOLDS_A_LOCK, system={"env": env})
+    project.write("app.py", BANNED + HOLDS_A_LOCK)
+    wrong_if_banned(model)
+    result = project.compare()
+    assert (went_live(result), result.problem, result.evidence.base_problem) == (True, None, None)
+
+
+def test_a_tool_whose_whole_run_one_live_reply_ends_is_decided_on_new_replies(project, model):
+    removes_its_file = """
+plain = answer
+
+def answer(case):
+    try:
+        return plain(case)
+    except OSError:
+        os.remove(sys.argv[1])
+        raise
+"""
+    refactor_of_stored_main(project, model, "results", cases=8, app=APP + removes_its_file)
+    first_is_refused = iter([Reply({"error": "too long"}, 400)])
+    model.answer = lambda call: next(first_is_refused, None) or model.draw(call)
+    result = project.compare()
+    assert (result.decision, went_live(result)) == (Decision.PASS, True)
+
+
+def test_a_head_that_cannot_start_for_its_try_is_an_error_and_buys_no_new_replies(project, model, tmp_path):
+    refactor_of_stored_main(project, model, cases=8)
+    project.write("app.py", f"{APP}\nos.mkdir({str(tmp_path / 'only-once')!r})")
+    result = project.compare()
+    assert (result.run_state, model.count()) == (RunState.RUN_ERROR, 0)
+    assert "FileExistsError" in result.problem.message
+
+
+def test_a_budget_that_ends_a_tools_try_buys_no_whole_pass(project, model):
+    refactor_of_stored_main(project, model, "results", cases=30)
+    reword(project, {"0": "Be brief."})  # which takes the one run that the budget allows
+    config = (project.root / "oloproof.yaml").read_text()
+    project.write("oloproof.yaml", f"{config}budget: {json.dumps({'calls': 1})}\n")
+    assert project.compare().run_state is RunState.PARTIAL
+    project.write("oloproof.yaml", config)
+    result = project.compare()
+    assert (result.decision, went_live(result), model.count()) == (Decision.PASS, False, 1 + 3)
+
+
+def test_a_run_without_a_key_passes_on_recordings_and_says_that_it_was_not_tried(project, model):
+    refactor_of_stored_main(project, model, cases=8)
+    project.environ["OPENAI_API_KEY"] = ""
+    result = project.compare()
+    assert (result.decision, model.count()) == (Decision.PASS, 0)
+    assert any("since this run has no key" in notice for notice in result.notices)
+
+
+def test_sides_that_start_again_for_a_changed_model_first_end(project, model, tmp_path):
+    env = {"OPENAI_BASE_URL": model.url, "LOCK": f"{tmp_path}/{{side}}"}
+    refactor_of_stored_main(
+        project, model, cases=12, app=APP + HOLDS_A_LOCK, system={"env": env}, is_push=True
+    )
+    model.answer = lambda call: chat({"label": "yes" if "Question 0" in json.dumps(call.body) else "no"})
+    reword(project, {"all": "Be brief."})
+    result = project.compare()
+    assert (result.breaks.drifted, result.problem, result.evidence.base_problem) == (True, None, None)

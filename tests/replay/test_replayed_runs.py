@@ -275,7 +275,8 @@ def test_shards_keep_none_of_an_earlier_heads_replies(project, model, tmp_path):
 
     def merged():
         for n in (1, 2):
-            outputs.write(project.compare(shard=(n, 2)), evidence=tmp_path / str(n))
+            result = project.compare(shard=(n, 2), store=tmp_path / f"store-{n}")
+            outputs.write(result, evidence=tmp_path / str(n))
         return bundles.merge([tmp_path / "1", tmp_path / "2"])
 
     reword(project, {"all": "Be brief."})

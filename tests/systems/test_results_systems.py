@@ -226,3 +226,41 @@ def test_a_budget_may_end_a_tools_later_looks_but_not_its_first_runs(project, ca
     project.behave(edited=[1])
     result = project.compare()
     assert (result.run_state, result.decision, result.evidence.base_stop) == (state, decision, None)
+
+
+TWO_EPOCHS = """
+import json, sys, app
+with open(sys.argv[1], "w") as file:
+    for repeat in app.BEHAVIOUR.get("epochs", range(2)):
+        for n in range(20):
+            row = {"case_id": f"c{n}", "repeat": repeat, "score": app.answer({"n": n})["label"] == "yes"}
+            print(json.dumps(row), file=file)
+"""
+
+
+@pytest.mark.heavy
+def test_a_tool_that_repeats_each_case_itself_is_run_that_much_less(project):
+    project.write("checks/tool.py", "import sys; sys.path.insert(0, '.')" + TWO_EPOCHS)
+    project.policy(NO_REGRESSION | {"metric": "score", "over": "suite"})
+    project.commit()
+    project.behave(touched=[1])
+    result = project.compare()
+    assert (result.decision, result.evidence.measurements.repeats) == (Decision.PASS, 8)
+    assert result.evidence.spending.system_calls == 2 * 4
+
+
+@pytest.mark.heavy
+def test_runs_with_fewer_epochs_than_the_other_sides_leave_gaps_and_overwrite_nothing(project):
+    project.write("checks/tool.py", "import sys; sys.path.insert(0, '.')" + TWO_EPOCHS)
+    project.commit()
+    project.behave(epochs=[0])
+    measured = project.compare(reruns=1).evidence.measurements
+    places = [(each.side, each.case_id, each.repeat) for each in measured.judgments]
+    assert len(set(places)) == len(places) == 2 * 20 * measured.repeats
+    assert all(each.score == 1 for each in measured.judgments if each.side == "base")
+
+
+def test_a_rule_on_a_score_that_the_tool_does_not_write_is_a_config_error(project):
+    project.policy({"id": "floor", "metric": "scores", "min": 0.5})
+    result = project.run()
+    assert result.run_state is RunState.CONFIG_ERROR and "scores" in result.problem.message

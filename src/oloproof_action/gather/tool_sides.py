@@ -53,8 +53,6 @@ class ToolSides(Sides):
                 self._runs[side] += runs
 
     def measured(self, known: Evidence) -> Evidence:
-        if not self._draws:
-            return known
         repeats = self._repeats_a_run
         head = pooled_runs(self._runs["head"], "head", repeats)
         base = None
