@@ -9,7 +9,7 @@ from oloproof_action.base.files import LACK_OF_SPACE
 from oloproof_action.errors import ConfigError
 from oloproof_action.evidence import bundle
 from oloproof_action.records import Result
-from oloproof_action.report.shown import as_shown
+from oloproof_action.report.shown import ShownResult, as_shown
 
 _FORMATS = ("json", "markdown", "html")  # modules of report/, each loaded only if its file is asked for
 
@@ -20,13 +20,14 @@ def write(
     markdown: Path | None = None,
     html: Path | None = None,
     evidence: Path | None = None,
-    reveal_holdout: bool = False,
+    shown: ShownResult | None = None,
 ) -> list[str]:
     """Write each report that has a path. An evidence folder gets all three.
 
+    `shown` is what the reports may show, which by default is the result without its holdout.
     Return a warning for each that a full disk left unwritten, which must not cost a run its decision.
     """
-    shown = as_shown(result, reveal_holdout)
+    shown = shown or as_shown(result)
     files = (json, markdown, html)
     reports = {}
     for name, file, form in zip(bundle.REPORTS, files, _FORMATS, strict=True):

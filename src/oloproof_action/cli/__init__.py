@@ -21,9 +21,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # NumPy's idle threads would spin on the systems' cores
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin
     gc.set_threshold(1_000_000)  # a large suite makes millions of records, and hardly any cycles
     atexit.register(gc.freeze)  # nor need they be searched for cycles on the way out
     for stream in (sys.stdout, sys.stderr):

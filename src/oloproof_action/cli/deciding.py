@@ -19,6 +19,7 @@ from oloproof_action.importers.wide import WideColumns
 from oloproof_action.pipeline import Request
 from oloproof_action.records import Result, RunState, Trial
 from oloproof_action.report import terminal
+from oloproof_action.report.shown import as_shown
 
 _DEFAULT_MARGIN = 0.05
 
@@ -109,12 +110,12 @@ def with_trial(request: Request, only: Sequence[str], failed: bool, reports: Rep
 def _finish(result: Result, reports: Reports) -> NoReturn:
     """Write the files that were asked for, print the report, and exit with the result's code."""
     stream = sys.stderr if result.run_state is RunState.CONFIG_ERROR else sys.stdout
-    reveal = reports.reveal_holdout
+    shown = as_shown(result, reports.reveal_holdout)
     try:
         files = (reports.json, reports.markdown, reports.html, reports.evidence)
-        unwritten = outputs.write(result, *files, reveal)
+        unwritten = outputs.write(result, *files, shown)
     finally:
-        print(terminal.render(result, reveal, wants_colour(stream)), end="", file=stream)
+        print(terminal.render(shown, colour=wants_colour(stream)), end="", file=stream)
     for warning in unwritten:
         warn(f"Warning: {warning}")
     raise Exit(result.exit_code)

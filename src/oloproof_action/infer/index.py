@@ -18,6 +18,7 @@ class CaseIndex:
         self.groups = np.array(group_labels(cases), dtype=np.intp)
         self.enters_intervals = np.array([case.enters_intervals for case in cases], dtype=bool)
         self._slices: dict[str, Mapping[str, list[int]]] = {}
+        self._scopes: dict[Scope, Positions] = {}
 
     def slice(self, key: str) -> Mapping[str, list[int]]:
         """Return the positions of the cases that have each value of a slice."""
@@ -29,10 +30,12 @@ class CaseIndex:
         """Return the positions of the cases that a scope covers."""
         if not scope.slices:
             return np.arange(len(self.cases))
-        key, value = scope.slices[-1]
-        candidates = self.slice(key).get(value, [])
-        covered = [position for position in candidates if scope.covers(self.cases[position])]
-        return np.array(covered, dtype=np.intp)
+        if scope not in self._scopes:
+            key, value = scope.slices[-1]
+            candidates = self.slice(key).get(value, [])
+            covered = [position for position in candidates if scope.covers(self.cases[position])]
+            self._scopes[scope] = np.array(covered, dtype=np.intp)
+        return self._scopes[scope]
 
     def count_groups(self, positions: Positions) -> int:
         return len(set(self.groups[positions].tolist()))

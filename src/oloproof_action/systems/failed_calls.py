@@ -21,8 +21,9 @@ PROBE_SIZE = 20  # calls that must fail alike before a side that has never answe
 _STALL_FACTOR = 3  # a provider that is silent so many times longer than a slow answer takes has stalled
 _VERDICT_KEYS = {"error", "errors", "success", "ok"}
 # How the SDKs word an outage, for code that returns `str(error)` as its answer.
+# Each alternative begins with a plain character, which makes the search many times quicker.
 _QUOTED_OUTAGE = re.compile(
-    r"Error code: (429|5\d\d)|HTTP Error (429|5\d\d)|\b(429 Too Many|503 Service Unav|502 Bad Gate)"
+    r"Error code: (429|5\d\d)|HTTP Error (429|5\d\d)|429 Too Many|503 Service Unav|502 Bad Gate"
     r"|RateLimitError|APIConnectionError|rate_limit_e|overloaded_error|Connection error\.|Request timed out\."
 )
 
