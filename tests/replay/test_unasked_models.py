@@ -131,14 +131,15 @@ def test_repeats_that_send_other_requests_are_not_taken_for_cached(project, mode
     assert (len(set(draws(result))), result.evidence.requests.cached_repeats) == (9, [])
 
 
+# Answers are seen to vary in the second process. The third has the hash seed of any that is kept.
 @pytest.mark.parametrize(
-    ("replay", "varies", "processes"), [(True, False, 1), (False, True, 2), (False, False, 4)]
+    ("replay", "varies", "processes"), [(True, False, 1), (False, True, 3), (False, False, 6)]
 )
 def test_a_process_is_kept_wherever_a_cache_would_show(project, model, tmp_path, replay, varies, processes):
     if not varies:
         model.answer = lambda call: chat({"label": "yes"})
-    set_up(project, model, system={"replay": replay}, replicates=4)
+    set_up(project, model, system={"replay": replay}, replicates=6)
     project.write("app.py", APP + f"open({json.dumps(str(tmp_path / 'starts'))}, 'a').write('.')")
     project.commit()
     project.run()
-    assert ((tmp_path / "starts").read_text(), model.count()) == ("." * processes, 24)
+    assert ((tmp_path / "starts").read_text(), model.count()) == ("." * processes, 36)

@@ -1,5 +1,8 @@
 """Python orders a set by a seed that each process draws. That must not pass for a change, nor hide one."""
 
+import shutil
+from types import SimpleNamespace
+
 import pytest
 
 from support import replaying
@@ -37,22 +40,21 @@ def test_both_sides_order_a_set_alike_so_a_refactor_replays_and_moves_nothing(pr
 
 
 def run_without_a_model(project, kind, repeats, **system):
-    with replaying.Model() as model:
-        system |= {"replay": None, "secrets": None}
-        replaying.set_up(project, model, kind, cases=1, system=system, replicates=repeats)
+    system = {"replay": None, "secrets": None, "env": {}} | system
+    replaying.set_up(project, SimpleNamespace(url=""), kind, cases=1, system=system, replicates=repeats)
     project.policy(FLOOR)
     project.write("app.py", SAME_IN_ONE_PROCESS)
     return [output["order"] for output in outputs(project.run())]
 
 
-# A function or a server first has to show that it is steady, and so is started for each repeat.
-@pytest.mark.parametrize(
-    ("kind", "different"), [("callable", 3), ("http", 3), ("command", 4), ("results", 4)]
-)
-def test_repeats_in_new_processes_have_new_orders_so_an_answer_that_rests_on_one_varies(
-    project, kind, different
-):
-    assert len(set(run_without_a_model(project, kind, repeats=4))) == different
+@pytest.mark.parametrize("kind", replaying.KINDS)
+def test_each_repeat_of_a_steady_system_has_its_own_order_whichever_run_draws_it(project, kind):
+    """So an answer that rests on an order varies, and a stored base has the orders of a new head."""
+    run_without_a_model(project, kind, repeats=2)
+    in_two_runs = run_without_a_model(project, kind, repeats=4)
+    shutil.rmtree(project.root / ".oloproof-action")
+    assert run_without_a_model(project, kind, repeats=4) == in_two_runs
+    assert len(set(in_two_runs)) == 4
 
 
 def test_a_seed_in_the_config_stands(project):
@@ -65,9 +67,10 @@ def test_a_process_that_serves_many_repeats_has_one_order_wherever_it_begins(pro
         replaying.set_up(project, model, cases=6, system={"replay": None})
         project.write("app.py", replaying.APP + ORDERED_BY_HASH)
         project.run()
-        replaying.set_up(project, model, cases=6, system={"replay": None}, replicates=4)
+        replaying.set_up(project, model, cases=6, system={"replay": None}, replicates=6)
         project.write("app.py", replaying.APP + ORDERED_BY_HASH)
         result = project.run()
     assert any(each.reused for each in result.evidence.measurements.executions)
-    assert len(orders(result, "head")) == 24
-    assert len(set(orders(result, "head").values())) == 1
+    by_repeat = [orders(result, "head")["c0", repeat] for repeat in range(6)]
+    # Repeats 1 and 2 have processes of their own, and show that the answers vary.
+    assert [order == by_repeat[0] for order in by_repeat] == [True, False, False, True, True, True]

@@ -47,13 +47,13 @@ def declared_variables(spec: SystemSpec, outside: Mapping[str, str], side: Side)
     return declared
 
 
-def hash_seed(repeat: int = 0) -> dict[str, str]:
-    """Return the variable by which Python orders sets, for a process that serves this repeat alone.
+def hash_seed(seed: int = 0) -> dict[str, str]:
+    """Return the variable by which Python orders sets.
 
     Left to chance, each side would keep an order of its own, and an unchanged case could differ every time.
-    So a process that may serve several repeats has the first one's seed, on both sides and in every run.
+    So a process that serves one repeat has that repeat's number, and one that serves several has 0.
     """
-    return {"PYTHONHASHSEED": str(repeat)}
+    return {"PYTHONHASHSEED": str(seed)}
 
 
 def _opt_outs(outside: Mapping[str, str]) -> list[str]:

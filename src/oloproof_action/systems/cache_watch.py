@@ -34,10 +34,9 @@ class CacheWatch:
             return True
         return self._varied >= _VARIED_ANSWERS and not self._was_steady
 
-    @property
-    def never_asks_twice(self) -> bool:
-        """Whether it is settled that each further repeat gets a new process."""
-        return not self.may_ask_twice and (self._saw_a_cache or self._was_steady)
+    def seed_for(self, repeat: int) -> int:
+        """Return the hash seed of the process that is to serve a repeat, which may go on to serve others."""
+        return 0 if self.may_ask_twice else repeat
 
     def needs_new_process(self, input_keys: Iterable[str]) -> bool:
         return not self.may_ask_twice and not self._asked.isdisjoint(input_keys)

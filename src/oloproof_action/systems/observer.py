@@ -78,6 +78,7 @@ class Observer:
         self._watch = CacheWatch(replay)
         self._done = self._to_do = 0  # calls of this turn
         self._runner: SystemRunner | None = None
+        self._seed = 0  # by which the runner's process hashes
         self._cleanup = ExitStack()
 
     def observe(self, draw: Draw, keys: Mapping[str, str]) -> list[Execution]:
@@ -200,10 +201,12 @@ class Observer:
             """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
             self._keep(questions[call.number], lost, None, is_suspect=True)
 
+        seed = self._watch.seed_for(questions[0].repeat)
+        if seed != self._seed:
+            self._stop_runner()
+            self._seed = seed
         if self._runner is None:
-            repeat = questions[0].repeat if self._watch.never_asks_twice else 0
-            width = self._config.concurrency.system
-            launched = launch(self._system, self._turns.sandbox(), width, repeat)
+            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system, seed)
             self._runner = self._cleanup.enter_context(launched)
         runner = self._runner
         if self._replay:

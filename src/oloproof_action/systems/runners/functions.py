@@ -30,11 +30,11 @@ class FunctionRunner:
     """
 
     def __init__(
-        self, sandbox: Sandbox, target: str, role: Role, threads: int, timeout_s: float, repeat: int = 0
+        self, sandbox: Sandbox, target: str, role: Role, threads: int, timeout_s: float, seed: int = 0
     ) -> None:
         self._stopping = sandbox.resources.stopping
         self._timeout_s = timeout_s
-        self._start_worker = partial(WorkerProcess, sandbox, target, role, threads, repeat)
+        self._start_worker = partial(WorkerProcess, sandbox, target, role, threads, seed)
         self._current: WorkerProcess | None = self._start_worker()  # the one that takes new calls
         self._workers = [self._current]
 

@@ -12,18 +12,18 @@ from oloproof_action.systems.systems import System
 
 
 @contextmanager
-def launch(system: System, sandbox: Sandbox, width: int, repeat: int) -> Iterator[SystemRunner]:
-    """Start a system. A process that outlasts a call gets the hash seed of `repeat`."""
+def launch(system: System, sandbox: Sandbox, width: int, seed: int) -> Iterator[SystemRunner]:
+    """Start a system. A process that outlasts a call gets this hash seed."""
     spec = system.spec
     sandbox.clear_caches()
     runner: SystemRunner
     if spec.http:
         from oloproof_action.systems.runners.servers import ServerRunner  # httpx is slow to load
 
-        runner = ServerRunner(sandbox, spec.http, spec.timeout_s, spec.output, repeat)
+        runner = ServerRunner(sandbox, spec.http, spec.timeout_s, spec.output, seed)
     elif spec.command:
         runner = CommandRunner(sandbox, spec.command, spec.timeout_s, parses=spec.output is None)
     else:
-        runner = FunctionRunner(sandbox, str(spec.callable), Role.SYSTEM, width, spec.timeout_s, repeat)
+        runner = FunctionRunner(sandbox, str(spec.callable), Role.SYSTEM, width, spec.timeout_s, seed)
     with closing(runner):
         yield runner

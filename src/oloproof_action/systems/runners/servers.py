@@ -118,7 +118,7 @@ class ServerRunner:
     """If our server dies or freezes, it is started again. For the calls in flight, see culprits.py."""
 
     def __init__(
-        self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float, output: str | None, repeat: int
+        self, sandbox: Sandbox, spec: HttpSpec, timeout_s: float, output: str | None, seed: int
     ) -> None:
         if spec.start and "{port}" not in spec.url:
             raise CannotRun("http.url needs {port}, or both sides would call the same server.")
@@ -127,7 +127,7 @@ class ServerRunner:
         self._spec = spec
         self._timeout_s = timeout_s
         self._output = output  # the setting `system.output`
-        self._hash_seed = hash_seed(repeat)
+        self._hash_seed = hash_seed(seed)
         self._stopping = resources.stopping
         self._budget = resources.budget
         self._headers = {name: sandbox.expand(value) for name, value in spec.headers.items()}

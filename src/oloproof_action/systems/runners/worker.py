@@ -44,7 +44,7 @@ class SentCall(Struct, frozen=True):
 
 
 class WorkerProcess:
-    def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int, repeat: int) -> None:
+    def __init__(self, sandbox: Sandbox, target: str, role: Role, threads: int, seed: int) -> None:
         self.in_flight: dict[int, SentCall] = {}  # by ticket, which no two calls to this process share
         self.is_shared = False  # the newest call had company, so a crash may be another call's doing
         self._sandbox = sandbox
@@ -71,7 +71,7 @@ class WorkerProcess:
         script = sandbox.home / "boot" / "oloproof_start.py"
         command = [sandbox.python, str(script), json.dumps(settings)]
         self._process = sandbox.start(
-            command, hash_seed(repeat), stdout=self._log, stderr=self._log, pass_fds=pipes
+            command, hash_seed(seed), stdout=self._log, stderr=self._log, pass_fds=pipes
         )
         os.close(their_requests)
         os.close(their_replies)
