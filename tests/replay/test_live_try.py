@@ -85,7 +85,7 @@ def wrong_if_banned(model):
 
 
 def went_live(result):
-    return any("run again on new replies" in notice for notice in result.notices)
+    return any("on new replies alone" in notice for notice in result.notices)
 
 
 @pytest.mark.parametrize("kind", ["callable", "results", "http"])

@@ -200,7 +200,7 @@ def notices_of_try(requests: Requests) -> Iterator[str]:
     if requests.head_is_live and requests.has_earlier_replies:
         yield Caveat(
             "An earlier commit with the same requests went wrong when it was tried on the provider. "
-            "So the head is decided on that commit's new replies, and on none of the base's."
+            "So the head too is decided on new replies alone, starting with that commit's."
         )
     elif requests.head_is_live:
         yield Caveat(
