@@ -6,6 +6,9 @@
 The quick tests run once, to learn which of them reach each line. Each mutant is then put in place in a forked
 copy of this process, and meets the tests that reach it. No file is changed, so a test that starts the product
 as a command cannot notice a mutant. A survivor needs a test, unless it changes no decision.
+
+Against slow tests a mutant may outlast its time, which is no verdict. Name a few files with --tests, and try
+what is left against others with --again. Lines of a coroutine may wrongly read "not reached".
 """
 
 import argparse
