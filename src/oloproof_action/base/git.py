@@ -111,7 +111,7 @@ class Tree:
 
     def read_all(self, files: Mapping[str, Entry]) -> dict[str, bytes]:
         """Return what git holds for each of these files, with one call of git."""
-        files = _without_submodules(files)
+        files = without_submodules(files)
         if not files:
             return {}
         object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
@@ -126,7 +126,7 @@ class Tree:
 
     def sizes(self, files: Mapping[str, Entry]) -> dict[str, int]:
         """Return each file's size in bytes, in LFS too, without reading a large one."""
-        files = _without_submodules(files)
+        files = without_submodules(files)
         object_ids = "".join(f"{entry.object_id}\n" for entry in files.values())
         reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin=object_ids.encode())
         sizes = {}
@@ -226,7 +226,7 @@ def _split_magic(pathspec: str) -> tuple[str, str]:
     return magic[0], pathspec[magic.end() :]
 
 
-def _without_submodules(files: Mapping[str, Entry]) -> dict[str, Entry]:
+def without_submodules(files: Mapping[str, Entry]) -> dict[str, Entry]:
     return {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
 
 

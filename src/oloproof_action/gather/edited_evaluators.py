@@ -6,11 +6,9 @@ from evaluators that cost nothing. For any other file that a grader reads, the b
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
 
 from msgspec.structs import replace
 
-from oloproof_action.base.git import Entry
 from oloproof_action.base.text import legible, some
 from oloproof_action.change.change import Change
 from oloproof_action.change.weakenings import added_cases
@@ -98,15 +96,12 @@ class EarlierGraders:
         base, head = self._base, self._head
         paths = {*base.unlisted_helpers, *base.unlisted_data, *head.unlisted_data}
         paths |= self._of_head.paths_read(spec)
-        before, after = (files_read(paths, files) for files in self._files)
+        before = files_read(paths, base.tree.files())
+        after = files_read(paths, head.tree.files())
         edited = {path for path, _ in before.items() ^ after.items()}
         grading_files = {*base.grading_files, *head.grading_files}
         case_files = paths_of_files(head.cases)
         return sorted(edited.difference(grading_files, head.own_files, case_files))
-
-    @cached_property
-    def _files(self) -> tuple[dict[str, Entry], dict[str, Entry]]:
-        return self._base.tree.files(), self._head.tree.files()
 
     def _copy_of(self, spec: EvaluatorSpec) -> Measurer:
         if spec.criterion not in self._copies:

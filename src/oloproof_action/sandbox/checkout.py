@@ -5,7 +5,14 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from oloproof_action.base.git import LFS_POINTER, LFS_POINTER_BYTES, SUBMODULE, Entry, Tree
+from oloproof_action.base.git import (
+    LFS_POINTER,
+    LFS_POINTER_BYTES,
+    SUBMODULE,
+    Entry,
+    Tree,
+    without_submodules,
+)
 from oloproof_action.errors import CannotRun, ConfigError
 
 # What a checkout is made of: chosen files of one tree after another.
@@ -17,7 +24,7 @@ _NO_LFS = ("-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c", "filte
 
 def check_out(tree: Tree, files: Mapping[str, Entry], destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
-    paths = [path for path, entry in files.items() if entry.mode != SUBMODULE]
+    paths = without_submodules(files)
     options = ("--force", "--ignore-skip-worktree-bits", f"--prefix={destination}/", "-z", "--stdin")
     tree.git(*_NO_LFS, "checkout-index", *options, stdin=os.fsencode("\0".join(paths)))
     for path, entry in files.items():

@@ -34,7 +34,7 @@ class CacheWatch:
             return True
         return self._varied >= _VARIED_ANSWERS and not self._was_steady
 
-    def seed_for(self, repeat: int) -> int:
+    def hash_seed_for(self, repeat: int) -> int:
         """Return the hash seed of the process that is to serve a repeat, which may go on to serve others."""
         return 0 if self.may_ask_twice else repeat
 

@@ -78,7 +78,7 @@ class Observer:
         self._watch = CacheWatch(replay)
         self._done = self._to_do = 0  # calls of this turn
         self._runner: SystemRunner | None = None
-        self._seed = 0  # by which the runner's process hashes
+        self._hash_seed = 0  # of the runner's process
         self._cleanup = ExitStack()
 
     def observe(self, draw: Draw, keys: Mapping[str, str]) -> list[Execution]:
@@ -201,12 +201,12 @@ class Observer:
             """Store the crash at once, or a run that is cancelled or out of budget would forget it."""
             self._keep(questions[call.number], lost, None, is_suspect=True)
 
-        seed = self._watch.seed_for(questions[0].repeat)
-        if seed != self._seed:
+        hash_seed = self._watch.hash_seed_for(questions[0].repeat)
+        if hash_seed != self._hash_seed:
             self._stop_runner()
-            self._seed = seed
+            self._hash_seed = hash_seed
         if self._runner is None:
-            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system, seed)
+            launched = launch(self._system, self._turns.sandbox(), self._config.concurrency.system, hash_seed)
             self._runner = self._cleanup.enter_context(launched)
         runner = self._runner
         if self._replay:
